@@ -1,0 +1,54 @@
+"""Bayesian decision theory. A classifier says what is probable; minrisk says what to do."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from minrisk.basics.errors import InfeasibleError as InfeasibleError
+    from minrisk.basics.errors import InputError as InputError
+    from minrisk.basics.errors import MinriskWarning as MinriskWarning
+    from minrisk.theory.bayes import bayes_action as bayes_action
+    from minrisk.theory.loss import Loss as Loss
+
+__version__ = "0.1.0"
+
+# Each name is imported on first use, so that `minrisk --help` loads none of the numerical libraries.
+_HOMES = {
+    "DecisionClassifier": "estimator.classifier",
+    "Gaussian": "evidence.gaussian",
+    "InfeasibleError": "basics.errors",
+    "InputError": "basics.errors",
+    "Loss": "theory.loss",
+    "MinError": "criteria.min_error",
+    "MinRisk": "criteria.min_risk",
+    "Minimax": "criteria.minimax",
+    "MinriskWarning": "basics.errors",
+    "NeymanPearson": "criteria.neyman_pearson",
+    "Policy": "policy.policy",
+    "Scores": "evidence.scores",
+    "Summary": "policy.summary",
+    "bayes_action": "theory.bayes",
+    "best_thresholds": "learn.best_thresholds",
+    "evaluate": "assess.evaluate",
+    "fit": "learn.fit",
+    "load": "policy.policy",
+    "read_loss": "tables.loss_file",
+    "risk_scorer": "estimator.scorer",
+    "solve": "learn.solve",
+    "to_sql": "deploy.sql",
+    "write_report": "report.write",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module("minrisk.plot")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'minrisk' has no attribute {name!r}")
+    value = globals()[name] = getattr(import_module(f"minrisk.{_HOMES[name]}"), name)
+    return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "plot"]

@@ -1,0 +1,1 @@
+"""How good a policy is: figures, intervals and curves."""

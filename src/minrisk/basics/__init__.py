@@ -1,0 +1,1 @@
+"""Leaf utilities that every layer may use."""

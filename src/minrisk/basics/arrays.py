@@ -1,0 +1,17 @@
+"""Array types. Throughout, n counts rows, c classes and k actions."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.intp]
+Bools: TypeAlias = NDArray[np.bool_]
+
+
+def frozen(values: Any, dtype: Any = np.float64) -> NDArray[Any]:
+    """A read-only copy."""
+    array = np.array(values, dtype=dtype, order="C")
+    array.flags.writeable = False
+    return array

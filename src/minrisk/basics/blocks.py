@@ -1,0 +1,50 @@
+"""Working through rows in cache-sized blocks, on every core."""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from threading import Lock
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+_BLOCK_VALUES = 2**18
+# Each thread holds a few blocks, so this bounds the extra memory on a large machine.
+_MOST_THREADS = 8
+_all_cores = Lock()
+
+
+def block_rows(width: int) -> int:
+    """How many rows make a block when the work holds `width` numbers per row."""
+    return min(max(_BLOCK_VALUES // max(width, 1), 64), 65_536)
+
+
+def map_blocks(work: Callable[[int, int], T], rows: int, size: int) -> list[T]:
+    """`work(start, stop)` for each block, in order. The first block to fail, in that order, raises."""
+    if rows <= size:
+        return [work(0, rows)]
+    spans = [(start, min(start + size, rows)) for start in range(0, rows, size)]
+    threads = min(_cores(), _MOST_THREADS, len(spans) // 2)
+    # BLAS's thread count belongs to the process, so only one caller at a time may change it.
+    if threads < 2 or not _all_cores.acquire(blocking=False):
+        return [work(*span) for span in spans]
+    try:
+        run = -(-len(spans) // (8 * threads))
+        runs = [spans[first : first + run] for first in range(0, len(spans), run)]
+        with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(threads) as pool:
+            done = pool.map(lambda some: [work(*span) for span in some], runs)
+            return [result for results in done for result in results]
+    finally:
+        _all_cores.release()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@cache
+def _libraries() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

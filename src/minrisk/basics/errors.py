@@ -1,0 +1,41 @@
+"""Errors and warnings. A message names the cause, the place and the remedy."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+
+class InputError(ValueError):
+    """The data, the loss, an argument or a file cannot be used as given."""
+
+
+class InfeasibleError(ValueError):
+    """The limits that were asked for cannot be met, or cannot be guaranteed on so few rows."""
+
+
+class MinriskWarning(UserWarning):
+    """The result stands, but something about it deserves a look."""
+
+
+_collector: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
+
+
+def warn(message: str) -> None:
+    """Issue a warning, or hand it to the enclosing `held_warnings`."""
+    held = _collector.get()
+    if held is None:
+        warnings.warn(message, MinriskWarning, stacklevel=3)
+    elif message not in held:
+        held.append(message)
+
+
+@contextmanager
+def held_warnings() -> Iterator[list[str]]:
+    """Collect our warnings instead of issuing them: to store them in a summary, or to quiet a fold."""
+    held: list[str] = []
+    token = _collector.set(held)
+    try:
+        yield held
+    finally:
+        _collector.reset(token)

@@ -1,0 +1,1 @@
+"""The four criteria, the solver that serves them, and finite-sample guarantees."""

@@ -1,0 +1,1 @@
+"""From rows to log posteriors: score columns, fitted models, known distributions, calibration."""

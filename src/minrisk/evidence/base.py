@@ -1,0 +1,80 @@
+"""What every source of evidence supplies, and what every model is trained on."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.errors import InputError
+from minrisk.basics.record import Record
+from minrisk.basics.rows import Rows
+
+
+class Evidence(Record):
+    """Turns rows into log posteriors. A subclass is plain data, validated on loading, and is listed in `kinds`.
+
+    A row's scores never depend on the other rows. Methods are called on blocks of rows, from several threads.
+    """
+
+    kind: str
+    has_densities: ClassVar[bool] = False
+
+    @property
+    @abstractmethod
+    def columns(self) -> tuple[str, ...]:
+        """The columns that it reads, in the order that a plain array must have."""
+
+    @property
+    @abstractmethod
+    def class_count(self) -> int: ...
+
+    @abstractmethod
+    def log_scores(self, rows: Rows) -> Floats:
+        """log P(j|x) up to a constant per row, n × c, under the prior that the evidence was made with.
+
+        No NaN, no +∞, and something finite in each row. Column-major order is the fastest for the rule.
+        """
+
+    def log_likelihood(self, rows: Rows) -> Floats:
+        """log p(x|j), n × c, in the data's own units. Only where `has_densities`."""
+        raise InputError(f"This needs class densities, and {self.title} has none. Use a model such as 'gaussian'.")
+
+    @property
+    def required_columns(self) -> tuple[str, ...]:
+        """The numeric columns that may have no gaps."""
+        return ()
+
+    @property
+    def title(self) -> str:
+        """What it is, in a few words."""
+        return self.kind
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """Labelled rows for a model. A class may have no rows in a fold. Weights are positive, and count rows."""
+
+    rows: Rows
+    features: tuple[str, ...]
+    labels: Ints
+    class_count: int
+    weights: Floats | None = None
+    seed: int = 0
+
+    def take(self, index: Ints) -> "Training":
+        weights = None if self.weights is None else self.weights[index]
+        return Training(self.rows.take(index), self.features, self.labels[index], self.class_count, weights, self.seed)
+
+    @cached_property
+    def class_weight(self) -> Floats:
+        return np.bincount(self.labels, self.weights, self.class_count).astype(float)
+
+    @cached_property
+    def prior(self) -> Floats:
+        """The classes' shares. A class without rows counts as half the lightest row, so that its log is finite."""
+        lightest = 1.0 if self.weights is None else self.weights.min()
+        mass = np.maximum(self.class_weight, lightest / 2)
+        return mass / mass.sum()

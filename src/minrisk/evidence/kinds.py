@@ -1,0 +1,35 @@
+"""The kinds of evidence that a policy file may hold. A file can name these and nothing else."""
+
+from importlib import import_module
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, SerializeAsAny
+
+from minrisk.basics.names import listed
+from minrisk.basics.record import require
+from minrisk.evidence.base import Evidence
+
+# Imported when named, so that deciding on scores loads no model.
+KINDS = {
+    "scores": "scores.ScoreColumns",
+    "gaussian": "gaussian.GaussianClasses",
+    "naive-bayes": "naive_bayes.NaiveBayes",
+    "mixture": "mixture.MixtureClasses",
+    "kernel": "kernel.KernelClasses",
+    "logistic": "logistic.Logistic",
+    "boosted-trees": "trees.BoostedTrees",
+    "average": "average.Average",
+    "known": "known.classes.KnownClasses",
+}
+
+
+def _revive(value: Any) -> Any:
+    if isinstance(value, Evidence):
+        return value
+    kind = value.get("kind") if isinstance(value, dict) else None
+    require(isinstance(kind, str) and kind in KINDS, f"kind must be one of {listed(KINDS)}, not {kind!r}")
+    module, _, name = KINDS[str(kind)].rpartition(".")
+    return getattr(import_module(f"minrisk.evidence.{module}"), name).model_validate(value)
+
+
+AnyEvidence = Annotated[SerializeAsAny[Evidence], BeforeValidator(_revive)]

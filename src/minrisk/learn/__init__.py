@@ -1,0 +1,1 @@
+"""From labelled rows or known distributions to a policy."""

@@ -1,0 +1,1 @@
+"""Evidence, rule and summary, frozen together: deciding, explaining and the policy file."""

@@ -1,0 +1,1 @@
+"""Loss, prior, posterior and rule: the mathematics on arrays."""

@@ -1,0 +1,103 @@
+"""The Bayes rule: conditional risks, and the action of least risk.
+
+Losses are k × c, or k × c × n when they depend on the row. Kernels put classes and actions on the first axis, where
+NumPy reduces fastest.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.blocks import block_rows, map_blocks
+from minrisk.basics.errors import InputError
+from minrisk.basics.frames import as_rows
+from minrisk.basics.names import listed
+from minrisk.theory.loss import Loss
+from minrisk.theory.posterior import ROUNDING, log_sum_exp, probability_problem, safe_log
+
+TIE = 1e-12
+"""Regrets this close, relatively, are tied. So rounding, which differs between batches and engines, decides nothing."""
+
+_UNDERFLOW = 1e-250
+
+
+def conditional_risk(posteriors: Floats, losses: Floats) -> Floats:
+    """R(i|x) = Σ_j λ_ij P(j|x), n × k."""
+    return (losses @ posteriors.T if losses.ndim == 2 else np.einsum("kcn,nc->kn", losses, posteriors)).T
+
+
+def regret(losses: Floats) -> Floats:
+    """λ_ij − min_i λ_ij. It has the same Bayes rule, and its sums suffer no cancellation."""
+    return losses - losses.min(axis=0)
+
+
+def first_true(mask: np.ndarray) -> Ints:
+    """For each column, the first row that is true. Much faster than `argmax` down a short axis."""
+    count = len(mask)
+    if mask.shape[1] < 128:
+        return mask.argmax(axis=0)
+    ranks = np.arange(count, 0, -1, dtype=np.uint8 if count < 256 else np.uint16)[:, None]
+    return count - (mask.view(np.uint8) * ranks).max(axis=0)
+
+
+def least_regret(regrets: Floats) -> Ints:
+    """For each column of k × n conditional regrets, the first action that ties with the least."""
+    least = regrets.min(axis=0)
+    least *= 1 + TIE
+    return first_true(regrets <= least)
+
+
+def bayes_rule(log_scores: Floats, regrets: Floats) -> Ints:
+    """α(x) = argmin_i Σ_j regret_ij exp(s_j), for log posteriors s up to a constant per row."""
+    scores = np.ascontiguousarray(log_scores.T)
+    shifted = scores - scores.max(axis=0)
+    risks = conditional_risk(np.exp(shifted).T, regrets).T
+    least = risks.min(axis=0)
+    chosen = first_true(risks <= least * (1 + TIE))
+    if len(least) and least.min() < _UNDERFLOW:
+        # Where two actions both seem free, the posteriors that would part them have underflowed: use logs.
+        rows = np.flatnonzero((risks < _UNDERFLOW).sum(axis=0) > 1)
+        logs = safe_log(regrets[:, :, None] if regrets.ndim == 2 else regrets[:, :, rows])
+        log_risks = np.stack([log_sum_exp(action + shifted[:, rows], axis=0) for action in logs])
+        chosen[rows] = first_true(log_risks <= log_risks.min(axis=0) + TIE)
+    return chosen
+
+
+def largest_score(log_scores: Floats) -> Ints:
+    """The first class that ties with the largest posterior."""
+    scores = np.ascontiguousarray(log_scores.T)
+    return first_true(scores >= scores.max(axis=0) - TIE)
+
+
+def bayes_action(proba: Any, loss: Loss) -> Ints:
+    """The action of least conditional risk for each row, as a position in `loss.actions`.
+
+    `proba` is rows × classes in the order of `loss.classes`, or a table with a column named after each class.
+
+    >>> bayes_action([[0.95, 0.05], [0.8, 0.2]], Loss.from_matrix([[0, 9], [1, 0]], rows="actions")).tolist()
+    [0, 1]
+    """
+    if not isinstance(loss, Loss):
+        raise InputError("loss must be a Loss. Build one with Loss.from_matrix(matrix, rows='actions').")
+    names = tuple(map(str, loss.classes))
+    if isinstance(proba, np.ndarray) and proba.ndim in (1, 2) and proba.shape[-1] != len(names):
+        raise InputError(f"proba has shape {proba.shape}. Give it one column for each of the classes {listed(names)}.")
+    rows = as_rows(proba, names)
+    # The row of ones makes the same product yield the row sums.
+    table = np.vstack([regret(loss.matrix), np.ones(len(names))])
+    chosen = np.empty(len(rows), dtype=np.intp)
+
+    def decide(start: int, stop: int) -> None:
+        block = rows.block(start, stop).matrix(names)
+        with np.errstate(invalid="ignore", over="ignore"):
+            product = table @ block.T
+        sums = product[-1]
+        plausible = block.min() >= 0 and sums.min() >= 1 - ROUNDING and sums.max() <= 1 + ROUNDING
+        if not plausible and (problem := probability_problem(block)):
+            raise InputError(f"In {rows.place(start + problem[0])}, {problem[1]}.")
+        chosen[start:stop] = least_regret(product[:-1])
+
+    if len(rows):
+        map_blocks(decide, len(rows), block_rows(sum(table.shape)))
+    return chosen

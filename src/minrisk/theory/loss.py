@@ -1,0 +1,222 @@
+"""The loss table λ: what each action costs under each class."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from numbers import Real
+from typing import Any, Literal
+
+import numpy as np
+
+from minrisk.basics.arrays import Bools, Floats, frozen
+from minrisk.basics.errors import InputError
+from minrisk.basics.limits import MAX_ACTIONS, MAX_CLASSES, check_limit
+from minrisk.basics.names import Label, as_label, listed, matches, position_of
+from minrisk.basics.rows import Rows
+from minrisk.theory.formula import Formula, evaluate_formula, formula_columns, formula_text, parse_formula
+
+REJECT = "reject"
+_NOT_FINITE = ("inf", "infinity", "nan")
+
+
+class Loss:
+    """The loss of each action under each class, as `{action: {class: loss}}`.
+
+    A gain is a negative loss. A cell is a number, or arithmetic over the row's columns.
+
+    >>> Loss({"approve": {"good": 0, "bad": "0.6 * amount"}, "decline": {"good": 1, "bad": 0}}).columns
+    ('amount',)
+    """
+
+    def __init__(self, table: Mapping[Any, Mapping[Any, float | str]]) -> None:
+        if not isinstance(table, Mapping) or not all(isinstance(row, Mapping) for row in table.values()):
+            raise InputError(
+                "A loss is {action: {class: loss}}. For a matrix use Loss.from_matrix, for a file read_loss."
+            )
+        check_limit(len(table), MAX_ACTIONS, "actions", "Merge some of them.")
+        self._actions = _names(list(table), "actions")
+        self._classes = _names(list(next(iter(table.values()))), "classes")
+        check_limit(len(self._classes), MAX_CLASSES, "classes", "Merge some of them.")
+        self._cells = tuple(_row(action, row, self._classes) for action, row in table.items())
+        self._fixed = frozen([[cell if isinstance(cell, float) else 0.0 for cell in row] for row in self._cells])
+        self._varying = [
+            (i, j, cell)
+            for i, row in enumerate(self._cells)
+            for j, cell in enumerate(row)
+            if not isinstance(cell, float)
+        ]
+
+    @classmethod
+    def from_matrix(
+        cls,
+        matrix: Any,
+        *,
+        rows: Literal["actions", "classes"],
+        actions: Sequence[Any] | None = None,
+        classes: Sequence[Any] | None = None,
+    ) -> "Loss":
+        """A loss from a matrix whose `rows` are the actions or the classes.
+
+        A pandas table brings its own names. Otherwise classes default to 0, 1, …, and actions to the classes.
+        """
+        if rows not in ("actions", "classes"):
+            raise InputError(f"rows must be 'actions' or 'classes', not {rows!r}.")
+        if hasattr(matrix, "to_dict") and hasattr(matrix, "loc"):
+            named = cls((matrix.T if rows == "actions" else matrix).to_dict())
+            return named._reordered(actions, classes)
+        cells = np.array(matrix, dtype=object)
+        if cells.ndim != 2:
+            raise InputError("The loss matrix must have two dimensions, and rows of one length.")
+        cells = cells if rows == "actions" else cells.T
+        classes = range(cells.shape[1]) if classes is None else classes
+        names = _names(list(classes if actions is None else actions), "actions"), _names(list(classes), "classes")
+        if cells.shape != (len(names[0]), len(names[1])):
+            raise InputError(
+                f"With rows={rows!r} the matrix holds {cells.shape[0]} actions and {cells.shape[1]} classes, but "
+                f"{len(names[0])} actions and {len(names[1])} classes are named. Check rows=, actions= and classes=."
+            )
+        return cls({action: dict(zip(names[1], row, strict=True)) for action, row in zip(names[0], cells, strict=True)})
+
+    @classmethod
+    def zero_one(cls, classes: Sequence[Any], reject: float | str | None = None) -> "Loss":
+        """λ_ij = 0 if i = j, else 1, with one action per class and perhaps `reject` at a flat cost."""
+        check_limit(len(classes), MAX_CLASSES, "classes", "Merge some of them.")
+        loss = cls.from_matrix(1 - np.eye(len(classes)), rows="actions", classes=classes)
+        return loss if reject is None else loss.with_reject(reject)
+
+    def with_reject(self, cost: float | str) -> "Loss":
+        """This loss with one more action, `reject`, that costs the same under every class."""
+        if matches(REJECT, self.actions + self.classes):
+            raise InputError(
+                "A class or action is already named 'reject'. Put the extra action in the loss table under another name."
+            )
+        return Loss(self.to_dict() | {REJECT: dict.fromkeys(self.classes, cost)})
+
+    @property
+    def actions(self) -> tuple[Label, ...]:
+        return self._actions
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self._classes
+
+    @property
+    def cells(self) -> tuple[tuple[Formula, ...], ...]:
+        """The parsed cells, actions × classes."""
+        return self._cells
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that the formulas read; none for a fixed loss."""
+        return tuple(dict.fromkeys(name for _, _, cell in self._varying for name in formula_columns(cell)))
+
+    @property
+    def matrix(self) -> Floats:
+        """A fixed loss as actions × classes."""
+        if self.columns:
+            raise InputError(f"This needs a fixed loss, but the loss reads {listed(self.columns)}. Use fit on a table.")
+        return self._fixed
+
+    def values(self, rows: Rows) -> Floats:
+        """λ for these rows: k × c if the loss is fixed, else k × c × n."""
+        if not self._varying:
+            return self._fixed
+        columns = {name: rows.numbers(name) for name in self.columns}
+        for name, numbers in columns.items():
+            rows.refuse(
+                np.isnan(numbers), name, "is missing, and the loss needs it. Fill it in, or decide with --on-missing."
+            )
+            rows.refuse(np.isinf(numbers), name, "is infinite, and the loss needs a finite number.")
+        values = np.repeat(self._fixed[:, :, None], len(rows), axis=2)
+        for i, j, cell in self._varying:
+            values[i, j] = evaluate_formula(cell, columns.__getitem__)
+            if not (finite := np.isfinite(values[i, j])).all():
+                raise InputError(
+                    f"In {rows.place(int(finite.argmin()))}, the loss {formula_text(cell)!r} of {self.actions[i]!r} "
+                    "is not finite. Check for a division by zero."
+                )
+        return values
+
+    def to_dict(self) -> dict[Label, dict[Label, float | str]]:
+        return {
+            action: {
+                label: cell if isinstance(cell, float) else formula_text(cell)
+                for label, cell in zip(self.classes, row, strict=True)
+            }
+            for action, row in zip(self.actions, self._cells, strict=True)
+        }
+
+    def _reordered(self, actions: Sequence[Any] | None, classes: Sequence[Any] | None) -> "Loss":
+        table = [list(row.values()) for row in self.to_dict().values()]
+        return Loss(
+            {
+                action: {
+                    label: table[position_of(action, self.actions, "action", "actions=")][
+                        position_of(label, self.classes, "class", "classes=")
+                    ]
+                    for label in (self.classes if classes is None else classes)
+                }
+                for action in (self.actions if actions is None else actions)
+            }
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Loss) and self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash(self._identity())
+
+    def _identity(self) -> tuple[object, ...]:
+        return self.actions, self.classes, self.cells
+
+    def __repr__(self) -> str:
+        return f"Loss({self.to_dict()!r})"
+
+
+def correct_actions(loss: Loss, mean_loss: Floats) -> Bools:
+    """c × k: a class's correct action is the one with its name, else all those of least mean loss."""
+    correct = (mean_loss == mean_loss.min(axis=0)).T
+    by_text = {str(action): [i] for i, action in enumerate(loss.actions)}
+    for j, label in enumerate(loss.classes):
+        if len(named := by_text.get(str(label)) or matches(label, loss.actions)) == 1:
+            correct[j] = np.arange(len(loss.actions)) == named[0]
+    return correct
+
+
+def _names(names: list[Any], what: str) -> tuple[Label, ...]:
+    labels = tuple(as_label(name) for name in names)
+    if len(labels) < 2:
+        raise InputError(f"A loss needs two {what} or more, but has {listed(labels) or 'none'}.")
+    if len({str(label) for label in labels}) < len(labels) or len(set(labels)) < len(labels):
+        raise InputError(f"The {what} of a loss must differ, but they are {listed(labels)}.")
+    if any(not str(label).strip() for label in labels):
+        raise InputError(f"One of the {what} of the loss has no name.")
+    return labels
+
+
+def _row(action: Any, row: Mapping[Any, Any], classes: tuple[Label, ...]) -> tuple[Formula, ...]:
+    if tuple(row) != classes:
+        where = f"the loss of action {str(action)!r}"
+        found = {classes[position_of(label, classes, "class", where)]: cell for label, cell in row.items()}
+        if len(found) < len(row):
+            raise InputError(f"A class is named twice in {where}: {listed(row)}. Keep one.")
+        row = found
+    return tuple(_cell(row.get(label), action, label) for label in classes)
+
+
+def _cell(value: Any, action: Any, label: Label) -> Formula:
+    if isinstance(value, float) and abs(value) < 1e300:
+        return float(value)
+    where = f"The loss of action {str(action)!r} under class {str(label)!r}"
+    if value is None or (isinstance(value, str) and not value.strip()):
+        raise InputError(f"{where} is missing. Give every cell a value; write 0 for no loss.")
+    if isinstance(value, str) and value.strip().lower().lstrip("+-") not in _NOT_FINITE:
+        try:
+            formula = parse_formula(value)
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from None
+        if formula_columns(formula):
+            return formula
+        value = evaluate_formula(formula, str)
+    if not isinstance(value, Real) or not abs(value) < 1e300:  # type: ignore[operator]
+        raise InputError(f"{where} is {value}. Give a finite number or a formula; a large number forbids an action.")
+    return float(value)

@@ -1,0 +1,83 @@
+"""Priors: reading them, moving posteriors between them, and estimating them from unlabelled rows."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats
+from minrisk.basics.errors import InputError, warn
+from minrisk.basics.names import Label, listed, position_of
+
+
+def prior_vector(prior: Mapping[Any, float], classes: Sequence[Label], where: str = "the prior") -> Floats:
+    """`{class: P(class)}` in class order. One class may be left out: it takes the remainder."""
+    if not hasattr(prior, "items"):
+        raise InputError(f"Give {where} by name, as {{class: probability}}; the classes are {listed(classes)}.")
+    vector = np.full(len(classes), np.nan)
+    for label, value in prior.items():
+        position = position_of(label, classes, "class", where)
+        if not np.isnan(vector[position]):
+            raise InputError(f"Class {str(label)!r} is named twice in {where}. Keep one.")
+        if not isinstance(value, Real) or not 0 < float(value) < 1:
+            raise InputError(f"In {where}, class {str(label)!r} has {value!r}. Give a number above 0 and below 1.")
+        vector[position] = value
+    absent, total = np.isnan(vector), np.nansum(vector)
+    if absent.sum() > 1:
+        names = listed(label for label, left_out in zip(classes, absent, strict=True) if left_out)
+        raise InputError(f"In {where}, {names} are left out. Give every class, or all but one.")
+    if absent.any() and total < 1 - 1e-12:
+        vector[absent] = 1 - total
+    elif absent.any() or abs(total - 1) > 1.001e-3:
+        raise InputError(f"In {where}, the probabilities sum to {total:g}. All the classes together must sum to 1.")
+    return vector / vector.sum()
+
+
+def prior_shift(old: Floats, new: Floats) -> Floats:
+    """What to add to log posteriors: P_new(j|x) ∝ P_old(j|x) P_new(j) / P_old(j)."""
+    return np.log(new) - np.log(old)
+
+
+def estimate_prior(posteriors: Floats, prior: Floats) -> Floats:
+    """The priors under which these rows are most likely, by EM (Saerens, Latinne and Decaestecker, 2002).
+
+    `posteriors` were made under `prior`. Each step sets P(j) to the mean posterior under the last P.
+    """
+    likelihoods = posteriors / prior
+
+    def step(current: Floats) -> Floats:
+        return current * ((1 / (likelihoods @ current)) @ likelihoods) / len(likelihoods)
+
+    def fit(current: Floats) -> float:
+        return float(np.log(likelihoods @ current).mean())
+
+    estimate = prior
+    for _ in range(2_000):
+        once = step(estimate)
+        twice = step(once)
+        move, bend = once - estimate, twice - 2 * once + estimate
+        if np.abs(move).max() < 1e-10:
+            break
+        # Plain EM crawls when the classes overlap; extrapolating two steps (SQUAREM) keeps its fixed point.
+        stride = max(1.0, float(np.linalg.norm(move) / max(float(np.linalg.norm(bend)), 1e-16)))
+        leap = estimate + 2 * stride * move + stride**2 * bend
+        while leap.min() <= 0 and stride > 1.01:
+            stride = (stride + 1) / 2
+            leap = estimate + 2 * stride * move + stride**2 * bend
+        estimate = step(leap) if leap.min() > 0 and fit(leap / leap.sum()) >= fit(twice) else twice
+    else:
+        warn("The estimate of the priors did not settle: these rows say little about them.")
+    # A prior of exactly 0 would override every loss, and n rows cannot tell 0 from half a row.
+    estimate = np.maximum(estimate, np.minimum(prior, 0.5 / len(posteriors)))
+    return estimate / estimate.sum()
+
+
+def worst_prior(class_risk: Floats, low: Floats, high: Floats) -> Floats:
+    """The prior within [low, high] that maximises Σ_j P(j) R_j, along the last axis."""
+    order = np.argsort(-class_risk, axis=-1, kind="stable")
+    room = (high - low)[order]
+    extra = np.clip(1 - low.sum() - (np.cumsum(room, axis=-1) - room), 0, room)
+    prior = np.empty_like(extra)
+    np.put_along_axis(prior, order, low[order] + extra, axis=-1)
+    return prior
