@@ -15,12 +15,21 @@ from minrisk.basics.rows import Categories, Rows
 
 def read_labels(y: Any, rows: Rows) -> Categories:
     """`y` holds one label per row, or names the column that does."""
-    labels = rows.categories(y) if isinstance(y, str) else categories_of(_one_per_row(y, rows, "y"))
-    if len(rows) and labels.codes.min() < 0:
-        where = f"column {y!r}" if isinstance(y, str) else "y"
-        row = int(labels.codes.argmin())
-        raise InputError(f"In {rows.place(row)}, the class ({where}) is missing. Fill it in, or remove the row.")
-    return labels
+    return _complete(y, rows, "y", "class")
+
+
+def read_ids(ids: Any, rows: Rows) -> Categories:
+    """`ids` holds one key per row, or names the column that does."""
+    return _complete(ids, rows, "id", "id")
+
+
+def _complete(given: Any, rows: Rows, argument: str, what: str) -> Categories:
+    values = rows.categories(given) if isinstance(given, str) else categories_of(_one_per_row(given, rows, argument))
+    if len(rows) and values.codes.min() < 0:
+        where = f"column {given!r}" if isinstance(given, str) else argument
+        row = int(values.codes.argmin())
+        raise InputError(f"In {rows.place(row)}, the {what} ({where}) is missing. Fill it in, or remove the row.")
+    return values
 
 
 def classes_of(labels: Categories) -> tuple[Label, ...]:

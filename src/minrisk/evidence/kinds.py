@@ -12,6 +12,7 @@ from minrisk.evidence.base import Evidence
 # Imported when named, so that deciding on scores loads no model.
 KINDS = {
     "scores": "scores.ScoreColumns",
+    "likelihoods": "scores.LikelihoodColumns",
     "gaussian": "gaussian.GaussianClasses",
     "naive-bayes": "naive_bayes.NaiveBayes",
     "mixture": "mixture.MixtureClasses",

@@ -52,7 +52,12 @@ def bayes_rule(log_scores: Floats, regrets: Floats) -> Ints:
     """α(x) = argmin_i Σ_j regret_ij exp(s_j), for log posteriors s up to a constant per row."""
     scores = np.ascontiguousarray(log_scores.T)
     shifted = scores - scores.max(axis=0)
-    risks = conditional_risk(np.exp(shifted).T, regrets).T
+    return bayes_rule_on(np.exp(shifted), shifted, regrets)
+
+
+def bayes_rule_on(posteriors: Floats, shifted: Floats, regrets: Floats) -> Ints:
+    """The same, for a caller that holds the posteriors and their logs, both c × n."""
+    risks = conditional_risk(posteriors.T, regrets).T
     least = risks.min(axis=0)
     chosen = first_true(risks <= least * (1 + TIE))
     if len(least) and least.min() < _UNDERFLOW:

@@ -1,0 +1,136 @@
+"""What a criterion asks for, as arrays, and how its dual values become the table W."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from minrisk.basics.arrays import Bools, Floats
+from minrisk.theory.loss import Loss
+from minrisk.theory.prior import worst_prior
+from minrisk.theory.rule import Rule, TableRule
+
+SLACK = 1e-9
+"""A limit counts as kept when it is exceeded by no more than this share of itself: sums of floats are not exact."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """What a rule does: P(action|class), c × k, and the class risks R_j."""
+
+    action_rate: Floats
+    class_risk: Floats
+
+
+class Population(Protocol):
+    """Rows or known distributions: anything that can say what a rule does on it."""
+
+    @property
+    def prior(self) -> Floats:
+        """The P(j) under which rules see the posteriors."""
+
+    @property
+    def loss_range(self) -> float:
+        """The largest mean loss of a cell less the smallest; positive."""
+
+    @property
+    def tolerance(self) -> float:
+        """The gap at which the solver may stop, as a share of `loss_range`."""
+
+    @property
+    def is_continuous(self) -> bool:
+        """Whether outcomes are exact and vary smoothly with W, so that Newton's method can polish the answer."""
+
+    def outcome(self, rule: TableRule) -> Outcome: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Limit:
+    """At most `bound` of the rows of class `label` take the `counted` actions. A capacity has no label: all rows."""
+
+    label: int | None
+    counted: Bools
+    bound: float
+
+    def cells(self, prior: Floats) -> Floats:
+        """The coefficients on P(action|class), c × k."""
+        return np.outer(prior if self.label is None else np.arange(len(prior)) == self.label, self.counted)
+
+
+@dataclass(frozen=True, eq=False)
+class Dual:
+    """The weight of each class's risk, and each limit's Lagrange multiplier."""
+
+    prior: Floats
+    multipliers: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Goal:
+    """Minimise the risk of the `weighed` classes, or the worst risk over `prior_range`, within `limits`."""
+
+    loss: Loss
+    correct: Bools
+    weighed: Bools
+    limits: tuple[Limit, ...] = ()
+    prior_range: tuple[Floats, Floats] | None = None
+    confidence: float | None = None
+    randomize: bool = False
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether W = λ answers it."""
+        return not self.limits and self.prior_range is None
+
+    @cached_property
+    def bounds(self) -> Floats:
+        return np.array([limit.bound for limit in self.limits])
+
+    @cached_property
+    def error_limits(self) -> dict[int, Limit]:
+        """The limits that belong to a class, by their position in `limits`."""
+        return {position: limit for position, limit in enumerate(self.limits) if limit.label is not None}
+
+    def with_bounds(self, bounds: dict[int, float]) -> "Goal":
+        limits = [replace(limit, bound=bounds.get(i, limit.bound)) for i, limit in enumerate(self.limits)]
+        return replace(self, limits=tuple(limits))
+
+    def class_weights(self, prior: Floats) -> Floats:
+        return prior * self.weighed / (prior @ self.weighed)
+
+    def value(self, class_risk: Floats, prior: Floats) -> Floats:
+        """The objective, for class risks along the last axis."""
+        if self.prior_range is None:
+            return class_risk @ self.class_weights(prior)
+        return (worst_prior(class_risk, *self.prior_range) * class_risk).sum(axis=-1)
+
+    def cells(self, prior: Floats) -> Floats:
+        """Every limit's coefficients, limits × c × k."""
+        return np.array([limit.cells(prior) for limit in self.limits]).reshape(-1, *self.correct.shape)
+
+    def rule(self, dual: Dual, prior: Floats) -> TableRule:
+        """The rule that minimises the Lagrangian: w_j = dual prior ÷ P(j), m_ij = multiplier ÷ P(j), and prices."""
+        penalty, price = np.zeros(self.correct.T.shape), np.zeros(self.correct.shape[1])
+        for limit, multiplier in zip(self.limits, dual.multipliers, strict=True):
+            if limit.label is None:
+                price[limit.counted] += multiplier
+            else:
+                penalty[limit.counted, limit.label] += multiplier / prior[limit.label]
+        return TableRule(dual.prior / prior, penalty, price)
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A rule, with what was learnt in finding it."""
+
+    rule: Rule
+    dual: Dual
+    table: TableRule
+    """W at the dual values. Less its prices, it is what a hard capacity minimises."""
+    outcome: Outcome | None = None
+    """What `rule` does on the population that it was found on."""
+    gap: float | None = None
+    determinism_cost: float | None = None
+    error_bounds: dict[int, float] | None = None
+    """For each guaranteed limit, by position, the upper confidence bound on its rate."""

@@ -1,0 +1,53 @@
+"""Minimax: the least risk under the least favourable prior."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from minrisk.basics.arrays import Bools
+from minrisk.basics.errors import InputError
+from minrisk.criteria.base import Criterion, as_loss, by_position, checked_mapping
+from minrisk.criteria.goal import Goal
+from minrisk.theory.loss import Loss
+
+
+@dataclass(frozen=True)
+class Minimax(Criterion):
+    """Least max_P Σ_j P(j) R_j, over all priors or those within `prior_range`, as in `{"bad": (0.01, 0.2)}`."""
+
+    name: ClassVar[str] = "minimax"
+    loss: Loss | None = None
+    _: KW_ONLY
+    prior_range: Mapping[Any, tuple[float, float]] | None = None
+    randomize: bool = False
+
+    def __post_init__(self) -> None:
+        if self.loss is not None:
+            object.__setattr__(self, "loss", as_loss(self.loss))
+        if self.prior_range is not None:
+            ranges = checked_mapping(self.prior_range, "prior_range", "{'bad': (0.01, 0.2)}")
+            object.__setattr__(self, "prior_range", {label: _interval(label, ends) for label, ends in ranges.items()})
+
+    def goal(self, loss: Loss, correct: Bools) -> Goal:
+        low, high = np.zeros(len(correct)), np.ones(len(correct))
+        for j, ends in by_position(self.prior_range or {}, loss.classes, "class", "the prior range").items():
+            low[j], high[j] = ends
+        if low.sum() > 1 + 1e-12 or high.sum() < 1 - 1e-12:
+            raise InputError(
+                f"No prior fits the prior range: its lower ends sum to {low.sum():g} and its upper ends to "
+                f"{high.sum():g}. Widen it until 1 lies between those sums."
+            )
+        return Goal(loss, correct, np.ones(len(correct), dtype=bool), prior_range=(low, high), randomize=self.randomize)
+
+
+def _interval(label: Any, ends: Any) -> tuple[float, float]:
+    problem = InputError(f"The prior range of {str(label)!r} is {ends!r}. Give (low, high), with 0 ≤ low ≤ high ≤ 1.")
+    try:
+        low, high = map(float, ends)
+    except (TypeError, ValueError):
+        raise problem from None
+    if not 0 <= low <= high <= 1:
+        raise problem
+    return low, high

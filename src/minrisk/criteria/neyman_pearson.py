@@ -1,0 +1,81 @@
+"""Neyman-Pearson: the least remaining error or risk, with chosen errors held under limits."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from minrisk.basics.arrays import Bools
+from minrisk.basics.errors import InputError
+from minrisk.criteria.base import (
+    Criterion,
+    as_loss,
+    by_position,
+    capacity_limits,
+    checked_capacity,
+    checked_mapping,
+    checked_share,
+)
+from minrisk.criteria.goal import Goal, Limit
+from minrisk.theory.loss import Loss
+
+
+@dataclass(frozen=True)
+class NeymanPearson(Criterion):
+    """Least error of the other classes, or least risk under `loss`, with P(error|j) ≤ `max_error[j]`.
+
+    `{"bad": {"approve": 0.05}}` limits one action instead. All limits hold together on new data with probability
+    `confidence`; None keeps them on the given rows only. Known distributions need no margin, and ignore it.
+    """
+
+    name: ClassVar[str] = "neyman-pearson"
+    max_error: Mapping[Any, float | Mapping[Any, float]]
+    _: KW_ONLY
+    loss: Loss | None = None
+    confidence: float | None = 0.95
+    capacity: Mapping[Any, float] | None = None
+    randomize: bool = False
+
+    def __post_init__(self) -> None:
+        given = checked_mapping(self.max_error, "max_error", "{'bad': 0.05}")
+        if not given or any(rate == {} for rate in given.values()):
+            raise InputError("Neyman-Pearson needs a limit. Give --max-error CLASS=RATE, or max_error={class: rate}.")
+        object.__setattr__(self, "max_error", {label: _rates(label, rate) for label, rate in given.items()})
+        object.__setattr__(self, "capacity", checked_capacity(self.capacity))
+        if self.loss is not None:
+            object.__setattr__(self, "loss", as_loss(self.loss))
+        if self.confidence is not None:
+            checked_share(self.confidence, "The confidence")
+
+    def goal(self, loss: Loss, correct: Bools) -> Goal:
+        limits, weighed = [], np.ones(len(correct), dtype=bool)
+        for j, rate in by_position(self.max_error, loss.classes, "class", "the error limits").items():
+            weighed[j] = False
+            if isinstance(rate, Mapping):
+                rates = by_position(rate, loss.actions, "action", "the error limits")
+                limits += [Limit(j, np.arange(len(loss.actions)) == i, bound) for i, bound in rates.items()]
+            elif correct[j].all():
+                raise InputError(
+                    f"Every action costs the same under class {str(loss.classes[j])!r}, so none is an error. "
+                    "Name the action to limit, as CLASS:ACTION=RATE."
+                )
+            else:
+                limits.append(Limit(j, ~correct[j], rate))
+        if self.loss is not None or not weighed.any():
+            weighed[:] = True
+        return Goal(
+            loss,
+            correct,
+            weighed,
+            (*limits, *capacity_limits(self.capacity, loss)),
+            confidence=self.confidence,
+            randomize=self.randomize,
+        )
+
+
+def _rates(label: Any, rate: Any) -> float | dict[Any, float]:
+    what = f"The error limit of {str(label)!r}"
+    if isinstance(rate, Mapping):
+        return {action: checked_share(value, what) for action, value in rate.items()}
+    return checked_share(rate, what)

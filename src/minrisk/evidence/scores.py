@@ -1,0 +1,175 @@
+"""Evidence from columns that another model has filled."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, Self, TypeAlias
+
+import numpy as np
+from pydantic import model_validator
+
+from minrisk.basics.arrays import Floats
+from minrisk.basics.errors import InputError
+from minrisk.basics.names import Label, as_label, listed, name_key, position_of
+from minrisk.basics.record import Vector, require
+from minrisk.basics.rows import Rows
+from minrisk.evidence.base import Evidence
+from minrisk.theory.posterior import ROUNDING, probability_problem, safe_log, two_class_scores
+
+Scale: TypeAlias = Literal["proba", "logit", "loglik", "score"]
+Columns: TypeAlias = Mapping[Any, str | int] | str
+SCALES: tuple[Scale, ...] = ("proba", "logit", "loglik", "score")
+PLACEHOLDER = "{class}"
+_TITLES = {"proba": "probabilities", "logit": "logits", "loglik": "log-likelihoods", "score": "a score"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scores:
+    """Columns of X that hold another model's output, as `{class: column}` or a pattern such as `"p_{class}"`.
+
+    Give one of `proba`, `logit` (logits or log posteriors), `loglik` (log-likelihoods) or `score` (two classes, any
+    scale; higher means the named class). With two classes one column is enough. An array's columns go by position.
+    `trained_prior` is the prior that the model was trained under, if that was not the labels' shares.
+    """
+
+    proba: Columns | None = None
+    logit: Columns | None = None
+    loglik: Columns | None = None
+    score: Columns | None = None
+    trained_prior: Mapping[Any, float] | None = None
+
+    def __post_init__(self) -> None:
+        if sum(getattr(self, scale) is not None for scale in SCALES) != 1:
+            raise InputError("Give exactly one of proba, logit, loglik and score.")
+        given = getattr(self, self.scale)
+        if not (given.count(PLACEHOLDER) == 1 if isinstance(given, str) else isinstance(given, Mapping) and given):
+            raise InputError(
+                f"{self.scale} is {given!r}, which names no class. Give CLASS=COLUMN ({{class: column}} in Python), "
+                "or a pattern such as 'p_{class}'."
+            )
+        if self.trained_prior is not None and self.scale in ("loglik", "score"):
+            raise InputError(f"A trained prior applies to proba and logit; {self.scale} holds no prior. Leave it out.")
+
+    @property
+    def scale(self) -> Scale:
+        return next(scale for scale in SCALES if getattr(self, scale) is not None)
+
+    def named_columns(self, rows: Rows) -> dict[Label, str]:
+        """`{class: column}`, in the table's spelling."""
+        given = getattr(self, self.scale)
+        if not isinstance(given, str):
+            return {as_label(label): _column(rows, column) for label, column in given.items()}
+        before, _, after = (part.casefold() for part in given.partition(PLACEHOLDER))
+        found: dict[Label, str] = {
+            name[len(before) : len(name) - len(after)]: name
+            for name in rows.columns
+            if len(name) > len(before + after)
+            and name.casefold().startswith(before)
+            and name.casefold().endswith(after)
+        }
+        if not found:
+            raise InputError(f"No column of {rows.source} fits {given!r}. The columns are {listed(rows.columns)}.")
+        return found
+
+    def bind(self, rows: Rows, classes: Sequence[Label], offset: Floats) -> "ScoreColumns":
+        named = self.named_columns(rows)
+        if isinstance(getattr(self, self.scale), str):
+            # A pattern such as 's{class}' also fits columns that are no scores, such as 'split'.
+            keys = {name_key(label) for label in classes}
+            named = {label: name for label, name in named.items() if name_key(label) in keys}
+        names: list[str | None] = [None] * len(classes)
+        for label, name in named.items():
+            names[position_of(label, classes, "class", self.scale)] = name
+        present = [name for name in names if name is not None]
+        if len(set(present)) < len(named):
+            raise InputError(f"In {self.scale}, a class or a column is named twice. Give each class its own column.")
+        if self.scale == "score" and (len(classes), len(present)) != (2, 1):
+            raise InputError("A score is one column for two classes. For more, give proba, logit or loglik columns.")
+        if len(present) < len(classes) and (len(classes), len(present)) != (2, 1):
+            absent = listed(label for label, name in zip(classes, names, strict=True) if name is None)
+            raise InputError(f"{self.scale} has no column for {absent}. Give one for each class.")
+        kind = LikelihoodColumns if self.scale == "loglik" and len(present) == len(classes) else ScoreColumns
+        return kind(scale=self.scale, names=tuple(names), offset=offset)
+
+
+class ScoreColumns(Evidence):
+    """One column per class, in class order; None for the class that a lone column leaves out."""
+
+    kind: str = "scores"
+    scale: Scale
+    names: tuple[str | None, ...]
+    offset: Vector
+    """Added to the log scores: the log prior for likelihoods, or the shift away from a trained prior."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        lone = (len(self.names), len(self.columns)) == (2, 1)
+        require(len(self.offset) == len(self.names), "offset must have one entry per class")
+        require(lone or (None not in self.names and self.scale != "score"), "names must hold one column per class")
+        return self
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(name for name in self.names if name is not None)
+
+    @property
+    def required_columns(self) -> tuple[str, ...]:
+        return self.columns
+
+    @property
+    def class_count(self) -> int:
+        return len(self.names)
+
+    @property
+    def title(self) -> str:
+        return f"{_TITLES[self.scale]} in {listed(self.columns, most=4)}"
+
+    def log_scores(self, rows: Rows) -> Floats:
+        scores = self._read(rows)
+        return scores + self.offset if self.offset.any() else scores
+
+    def _read(self, rows: Rows) -> Floats:
+        values = rows.matrix(self.columns)
+        if len(values) and np.isnan(values.min()):
+            row, column = np.argwhere(np.isnan(values))[0]
+            raise InputError(
+                f"In {rows.place(row)}, the score in column {self.columns[column]!r} is missing. Fill it in, or name "
+                "an action for such rows with decide's --on-missing."
+            )
+        return self._from_probabilities(rows, values) if self.scale == "proba" else self._from_logs(rows, values)
+
+    def _from_probabilities(self, rows: Rows, values: Floats) -> Floats:
+        if None in self.names:
+            given = values[:, 0]
+            rest = np.where(given > 1 + ROUNDING, 0.0, np.clip(1 - given, 0, 1))
+            values = np.stack([rest, given] if self.names[0] is None else [given, rest]).T
+        if problem := probability_problem(values):
+            raise InputError(f"In {rows.place(problem[0])} ({listed(self.columns, most=4)}), {problem[1]}.")
+        return safe_log(values)
+
+    def _from_logs(self, rows: Rows, values: Floats) -> Floats:
+        if None in self.names:
+            return two_class_scores(values[:, 0] if self.names[0] is None else -values[:, 0])
+        if not (usable := np.isfinite(values.max(axis=1))).all():
+            raise InputError(
+                f"In {rows.place(int(usable.argmin()))} ({listed(self.columns, most=4)}), a score is +infinity, or "
+                "every score is -infinity. Give finite values; -infinity rules a class out."
+            )
+        return values
+
+
+class LikelihoodColumns(ScoreColumns):
+    """A log-likelihood for every class."""
+
+    kind: str = "likelihoods"
+    has_densities: ClassVar[bool] = True
+
+    def log_likelihood(self, rows: Rows) -> Floats:
+        return self._read(rows)
+
+
+def _column(rows: Rows, column: str | int) -> str:
+    if isinstance(column, str) or str(column) in rows.columns:
+        return rows.resolve(str(column))
+    if not 0 <= column < len(rows.columns):
+        raise InputError(f"X has {len(rows.columns)} column(s), so there is none at position {column}. Count from 0.")
+    return rows.columns[column]

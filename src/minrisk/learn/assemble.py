@@ -1,0 +1,80 @@
+"""A solved goal and its evidence, put together as a policy."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats
+from minrisk.basics.names import Label
+from minrisk.criteria.base import Criterion
+from minrisk.criteria.goal import Goal, Solution
+from minrisk.evidence.base import Evidence
+from minrisk.evidence.calibration import Calibration
+from minrisk.policy.decider import Decider, Novelty
+from minrisk.policy.figures import named
+from minrisk.policy.summary import ErrorLimit, Summary
+from minrisk.policy.words import with_rule_described
+
+
+def make_decider(
+    goal: Goal,
+    solution: Solution,
+    evidence: Evidence,
+    calibration: Calibration,
+    source_prior: Floats | None,
+    prior: Floats | None,
+    novelty: Novelty | None = None,
+) -> Decider:
+    capped = len(goal.error_limits) < len(goal.limits)
+    unpriced = replace(solution.table, price=np.zeros(len(goal.loss.actions))) if capped else None
+    return Decider(goal.loss, evidence, calibration, solution.rule, source_prior, prior, prior, novelty, unpriced)
+
+
+def problem_summary(
+    criterion: Criterion, goal: Goal, solution: Solution, decider: Decider, prior_given: bool
+) -> Summary:
+    """The problem and its rule. `policy.figures.with_figures` adds what is measured."""
+    classes, actions = goal.loss.classes, goal.loss.actions
+    limits, capacity, price = [], {}, {}
+    for position, (limit, multiplier) in enumerate(zip(goal.limits, solution.dual.multipliers.tolist(), strict=True)):
+        counted = tuple(actions[i] for i in np.flatnonzero(limit.counted))
+        if limit.label is None:
+            capacity[counted[0]], price[counted[0]] = limit.bound, multiplier
+        else:
+            bound = (solution.error_bounds or {}).get(position)
+            label = classes[limit.label]
+            limits.append(
+                ErrorLimit(label=label, actions=counted, limit=limit.bound, bound=bound, multiplier=multiplier)
+            )
+    keys = _limit_keys(limits)
+    ranges = {} if goal.prior_range is None else dict(zip(classes, zip(*goal.prior_range, strict=True), strict=True))
+    summary = Summary(
+        criterion=criterion.name,
+        classes=classes,
+        actions=actions,
+        correct_actions={
+            label: tuple(actions[i] for i in np.flatnonzero(row))
+            for label, row in zip(classes, goal.correct, strict=True)
+        },
+        prior=None if decider.prior is None else named(classes, decider.prior),
+        prior_given=prior_given,
+        limits=tuple(limits),
+        confidence=goal.confidence if solution.error_bounds else None,
+        capacity=capacity or None,
+        prior_range={label: ends for label, ends in ranges.items() if ends != (0, 1)} or None,
+        model=decider.evidence.title,
+        calibration=decider.calibration.method,
+        least_favorable_prior=None if goal.prior_range is None else named(classes, solution.dual.prior),
+        gap=solution.gap,
+        determinism_cost=solution.determinism_cost,
+        multiplier={key: limit.multiplier for key, limit in zip(keys, limits, strict=True)} or None,
+        class_error_bound={key: limit.bound for key, limit in zip(keys, limits, strict=True) if limit.bound} or None,
+        price=price or None,
+    )
+    return with_rule_described(summary, decider)
+
+
+def _limit_keys(limits: list[ErrorLimit]) -> list[Label]:
+    """A limit goes by its class, or by `class:action` where the class has several."""
+    labels = [limit.label for limit in limits]
+    return [limit.label if labels.count(limit.label) == 1 else f"{limit.label}:{limit.actions[0]}" for limit in limits]
