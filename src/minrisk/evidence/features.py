@@ -1,0 +1,96 @@
+"""Reading feature columns for a model: numbers with gaps, and categories by their text."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import numpy as np
+from pydantic import AfterValidator
+
+from minrisk.basics.arrays import Floats
+from minrisk.basics.errors import InputError
+from minrisk.basics.names import category_text
+from minrisk.basics.record import Vector, require
+from minrisk.basics.rows import Rows
+from minrisk.evidence.base import Training
+
+FARTHEST = 1e100
+"""How many standard deviations from the centre a row can lie before it is drawn in, so that squares stay finite."""
+_LARGEST_IN_TRAINING = 1e140
+
+
+def _shares(prior: Floats) -> Floats:
+    require((prior > 0).all() and abs(prior.sum() - 1) < 1e-6, "must be positive and sum to 1")
+    return prior
+
+
+def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
+    require(len(set(names)) == len(names), "must not repeat a name")
+    return names
+
+
+Shares = Annotated[Vector, AfterValidator(_shares)]
+Names = Annotated[tuple[str, ...], AfterValidator(_distinct)]
+
+
+def finite_matrix(rows: Rows, names: Sequence[str]) -> Floats:
+    """Numeric columns, NaN where missing. An infinite value is an error."""
+    values = rows.matrix(names)
+    _refuse(np.isinf(values), rows, names, "is infinite. Give a finite number, or leave it empty.")
+    return values
+
+
+def training_matrix(rows: Rows, names: Sequence[str]) -> Floats:
+    """`finite_matrix`, for values whose variance will be taken."""
+    values = finite_matrix(rows, names)
+    problem = f"is beyond ±{_LARGEST_IN_TRAINING:g}, too large to fit a model to. Rescale it, or leave it empty."
+    _refuse(np.abs(values) > _LARGEST_IN_TRAINING, rows, names, problem)
+    return values
+
+
+def _refuse(bad: np.ndarray, rows: Rows, names: Sequence[str], problem: str) -> None:
+    if bad.any():
+        column = int(bad[bad.any(axis=1).argmax()].argmax())
+        rows.refuse(bad[:, column], names[column], problem)
+
+
+def require_numeric(training: Training, model: str) -> None:
+    for name in training.features:
+        if not training.rows.is_numeric(name):
+            require_numbers(training.rows, name, model)
+
+
+def require_numbers(rows: Rows, name: str, model: str) -> None:
+    """Refuse a column that cannot be read as numbers. True and false can."""
+    try:
+        rows.numbers(name)
+    except InputError as error:
+        raise InputError(
+            f"The model {model!r} takes numeric columns only, and {name!r} is not one. Ignore that column, or use a "
+            f"model that takes categories, such as 'naive-bayes' or 'auto'. {error}"
+        ) from None
+
+
+def drawn_in(values: Floats, centre: Floats, scale: Floats) -> Floats:
+    """The rows, with those beyond `FARTHEST` moved towards the centre along their own direction."""
+    with np.errstate(divide="ignore", over="ignore"):
+        log_distance = np.log(np.abs(values - centre)) - np.log(scale)
+    excess = np.fmax.reduce(log_distance, axis=1, initial=-np.inf) - np.log(FARTHEST)
+    if not (excess > 0).any():
+        return values
+    return np.where(excess[:, None] > 0, centre + (values - centre) * np.exp(-excess.clip(0))[:, None], values)
+
+
+def row_weights(training: Training) -> Floats:
+    return np.ones(len(training.labels)) if training.weights is None else training.weights
+
+
+def category_counts(training: Training, name: str) -> dict[str, Floats]:
+    """The weight of each class in each category that occurs, by the category's one spelling."""
+    column, c = training.rows.categories(name), training.class_count
+    cells = (column.codes + 1) * c + training.labels
+    table = np.bincount(cells, training.weights, (len(column.values) + 1) * c).reshape(-1, c)[1:].astype(float)
+    counts: dict[str, Floats] = {}
+    for code in np.flatnonzero(table.any(axis=1)):
+        text = category_text(column.values[code])
+        counts[text] = counts.get(text, 0.0) + table[code]
+    return counts

@@ -1,0 +1,34 @@
+"""The models that can be fitted by name."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+from minrisk.basics.errors import InputError
+from minrisk.basics.names import suggestion
+from minrisk.evidence.base import Evidence, Training
+from minrisk.evidence.gaussian import Gaussian
+from minrisk.evidence.naive_bayes import fit_naive_bayes
+
+Fitter: TypeAlias = Callable[[Training], Evidence]
+
+_GENERATIVE: dict[str, Fitter] = {
+    "gaussian": Gaussian("full"),
+    "gaussian-shared": Gaussian("shared"),
+    "gaussian-diagonal": Gaussian("diagonal"),
+    "naive-bayes": fit_naive_bayes,
+}
+_DISCRIMINATIVE: dict[str, Fitter] = {}
+MODELS = _GENERATIVE | _DISCRIMINATIVE
+
+
+def fitter_of(model: str | Fitter) -> Fitter:
+    if callable(model):
+        return model
+    if not isinstance(model, str) or model not in MODELS:
+        raise InputError(f"Unknown model {model!r}. {suggestion(model, ['auto', *MODELS])}")
+    return MODELS[model]
+
+
+def has_densities(model: object) -> bool:
+    """Whether a model gives p(x|j). 'auto' can: asked for densities, it chooses among the models that have them."""
+    return isinstance(model, Gaussian) or (isinstance(model, str) and (model == "auto" or model in _GENERATIVE))

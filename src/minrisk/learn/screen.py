@@ -1,0 +1,65 @@
+"""Leaving out the columns that cannot help a model: empty ones, constant ones and identifiers."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+
+from minrisk.basics.names import listed
+from minrisk.basics.rows import Rows
+from minrisk.evidence.base import Training
+
+_GLANCE = 256
+_FEWEST_FOR_IDENTIFIER = 20
+_MOSTLY = 0.95
+_IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?(id|uid|uuid)|id[\W_].*|index|key|row|unnamed: 0|)|.*[a-z](Id|ID)")
+
+_EMPTY = "no values"
+_CONSTANT = "the same value in every row"
+_IDENTIFIER = "a different value in nearly every row, like an identifier"
+
+
+def screened(training: Training) -> tuple[Training, list[str]]:
+    """The training set without such columns, and a sentence for each kind that was left out."""
+    rows = training.rows
+    first = rows.block(0, min(_GLANCE, len(rows)))
+    flaws = {name: _flaw(rows, first, name) for name in training.features}
+    if all(flaws.values()):
+        # With nothing else to go on, a column that counts 1, 2, 3, … is meant as the feature.
+        counters = [name for name in flaws if flaws[name] == _IDENTIFIER and not _IDENTIFIER_NAME.fullmatch(name)]
+        flaws |= {name: None for name in counters if rows.is_numeric(name)}
+    notes = []
+    for flaw in (_EMPTY, _CONSTANT, _IDENTIFIER):
+        if names := [name for name in flaws if flaws[name] == flaw]:
+            subject = f"column {listed(names)}: it has" if len(names) == 1 else f"columns {listed(names)}: each has"
+            notes.append(f"Left out the {subject} {flaw}.")
+    features = tuple(name for name in flaws if not flaws[name])
+    return (replace(training, features=features) if notes else training), notes
+
+
+def _flaw(rows: Rows, first: Rows, name: str) -> str | None:
+    if not rows.is_numeric(name):
+        codes = rows.categories(name).codes
+        counts = np.bincount(codes[codes >= 0])
+        distinct, present = np.count_nonzero(counts), counts.sum()
+        if distinct < 2:
+            return _EMPTY if not distinct else _CONSTANT if present == len(rows) else None
+        return _IDENTIFIER if present >= _FEWEST_FOR_IDENTIFIER and distinct >= _MOSTLY * present else None
+    # The first rows clear nearly every column, without a pass over the rest.
+    return _numeric_flaw(first, name) and _numeric_flaw(rows, name)
+
+
+def _numeric_flaw(rows: Rows, name: str) -> str | None:
+    x = rows.numbers(name)
+    if np.isnan(x).all():
+        return _EMPTY
+    if np.isinf(x).any():
+        return None
+    if (x == x[0]).all():
+        return _CONSTANT
+    if len(x) < _FEWEST_FOR_IDENTIFIER or (x != np.floor(x)).any():
+        return None
+    # Distinct whole numbers may well be prices or counts, so it takes the name too, or the rows' own numbering.
+    if _IDENTIFIER_NAME.fullmatch(name) and len(np.unique(x)) >= _MOSTLY * len(x):
+        return _IDENTIFIER
+    return _IDENTIFIER if x[0] in (0, 1) and (x == x[0] + np.arange(len(x))).all() else None
