@@ -1,0 +1,84 @@
+"""Finding the header row under any title rows, and the columns in it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from minrisk.basics.errors import InputError, warn
+from minrisk.basics.names import listed, name_key, position_of
+
+HEADER_SEARCH_ROWS = 200
+SAMPLE_ROWS = 1_000
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The columns that a table must have. One of the `hints` marks the header too, but may be absent."""
+
+    names: Sequence[str] = ()
+    patterns: Sequence[str] = ()
+    only: bool = False
+    hints: Sequence[str] = ()
+
+    def header_row(self, rows: Sequence[Sequence[str]]) -> tuple[int, bool]:
+        """The header's position, and whether its names vouch for it. Otherwise it is the first well-filled row."""
+        rows = rows[:HEADER_SEARCH_ROWS]
+        filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+        most = max(filled, default=0)
+        full = next((position for position, count in enumerate(filled) if 2 * count > most), 0)
+        # A title may hold the name of a column, so sparse rows come last.
+        order = sorted(range(len(rows)), key=lambda position: 2 * filled[position] <= most)
+        closest, closest_count = full, 0
+        for position in order if self._count else ():
+            count = self._found_in(rows[position])
+            if count == self._count:
+                return position, True
+            if count > closest_count:
+                closest, closest_count = position, count
+        return closest, False
+
+    def kept(self, header: Sequence[str], source: str) -> list[int]:
+        """The positions of the columns to read. A wanted column that is absent is an error."""
+        names = [name.strip() for name in header]
+        keys = [name_key(name) for name in names]
+        named = [name for name in names if name]
+        found = set()
+        for name in self.names:
+            spelling = named[position_of(name.strip(), named, "column", source)]
+            alike = [other for other, key in zip(names, keys, strict=True) if key == name_key(name)]
+            if len(alike) > 1 and not set(alike) <= set(self.names):
+                warn(f"{source} has the columns {listed(alike)}. {spelling!r} is used, as it is spelt exactly so.")
+            found.add(names.index(spelling))
+        for pattern in self.patterns:
+            matching = {position for position, key in enumerate(keys) if _pattern_test(pattern).fullmatch(key)}
+            if not matching:
+                raise InputError(f"No column of {source} matches {pattern!r}. Its columns are {listed(named)}.")
+            found |= matching
+        return sorted(found) if self.only and found else list(range(len(header)))
+
+    def _found_in(self, row: Sequence[str]) -> int:
+        keys = {name_key(cell) for cell in row}
+        patterns = sum(any(map(_pattern_test(pattern).fullmatch, keys)) for pattern in self.patterns)
+        return sum(name_key(name) in keys for name in self.names) + patterns + (not keys.isdisjoint(self.hints))
+
+    @property
+    def _count(self) -> int:
+        return len(self.names) + len(self.patterns) + bool(self.hints)
+
+
+def _pattern_test(pattern: str) -> re.Pattern[str]:
+    return re.compile(".+".join(map(re.escape, name_key(pattern).split("{class}"))))
+
+
+def distinct_names(header: Sequence[str]) -> list[str]:
+    """Names that Polars and Parquet accept: none empty, none repeated."""
+    taken, seen, names = set(header), set(), []
+    for position, name in enumerate(header):
+        if not name.strip() or name in seen:
+            name = f"{name.strip() or 'column'}_{position + 1}"
+            while name in taken:
+                name += "_"
+            taken.add(name)
+        seen.add(name)
+        names.append(name)
+    return names

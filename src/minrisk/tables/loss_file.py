@@ -1,0 +1,145 @@
+"""A loss table in a file: actions down the side, classes down the side, or one row per cell."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from minrisk.basics.errors import InputError
+from minrisk.basics.limits import MAX_ACTIONS, MAX_CLASSES, check_limit
+from minrisk.basics.names import Label, listed, name_key
+from minrisk.tables.header import Wanted
+from minrisk.tables.loss_cells import loss_notation, read_cell
+from minrisk.tables.numbers import readings
+from minrisk.tables.options import ReadOptions
+from minrisk.tables.read import read_whole
+from minrisk.tables.rows import FileRows
+from minrisk.theory.loss import Loss
+
+_ROLES = {"action": "action", "actions": "action", "class": "class", "classes": "class"}
+_LOSS_NAMES = ("loss", "cost")
+
+
+@dataclass(frozen=True)
+class _Column:
+    name: str
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class _Cell:
+    action: str
+    label: str
+    text: str
+    row: int
+
+
+def read_loss(
+    path: str | os.PathLike[str],
+    *,
+    encoding: str = "utf-8",
+    sheet: str | None = None,
+    separator: str | None = None,
+    decimal: str | None = None,
+    classes: Sequence[Label] | None = None,
+) -> Loss:
+    """Read a loss from a CSV, TSV, Excel or Parquet file.
+
+    The first cell, `action` or `class`, says what the rows are. Without it, the data's `classes` must be found on one
+    side only. The columns `action`, `class` and `loss` give one cell per row. `decimal` is "point" or "comma".
+    """
+    rows = read_whole(path, ReadOptions(encoding, sheet, separator, decimal), Wanted(hints=tuple(_ROLES)))
+    columns = _columns(rows)
+    cells = _long_cells(columns) or _wide_cells(columns, rows, classes)
+    notation = loss_notation((cell.text for cell in cells), rows.layout.decimals)
+    table: dict[str, dict[str, float | str]] = {}
+    for cell in cells:
+        losses = table.setdefault(cell.action, {})
+        try:
+            if not cell.action or not cell.label:
+                raise InputError("lacks a name. Name every action and class, and remove any notes.")
+            if cell.label in losses:
+                raise InputError("is given a second time. Keep one.")
+            losses[cell.label] = read_cell(cell.text, notation)
+        except InputError as error:
+            raise InputError(
+                f"In {rows.place(cell.row)}, the loss of action {cell.action!r} under class {cell.label!r} {error}"
+            ) from None
+    labels = dict.fromkeys(cell.label for cell in cells)
+    try:
+        return Loss({action: dict.fromkeys(labels, "") | losses for action, losses in table.items()})
+    except InputError as error:
+        raise InputError(f"In {rows.source}: {error}") from None
+
+
+def _columns(rows: FileRows) -> list[_Column]:
+    """The columns as stripped text, without those that are empty throughout."""
+    where = f"cells in {rows.source}"
+    check_limit(len(rows) * rows.frame.width, 3 * MAX_ACTIONS * MAX_CLASSES, where, "Check that it is the loss file.")
+    columns = [
+        _Column(name.strip(), ["" if cell is None else str(cell).strip() for cell in cells])
+        for name, cells in zip(rows.layout.header, rows.frame, strict=True)
+    ]
+    columns = [column for column in columns if column.name or any(column.cells)]
+    if len(columns) < 3:
+        raise InputError(
+            f"{rows.source} has {len(columns)} column(s). A loss file has one of names, headed 'action', and one for "
+            "each class. If it has, name the character between them with --separator."
+        )
+    return columns
+
+
+def _long_cells(columns: list[_Column]) -> list[_Cell] | None:
+    roles = {_ROLES.get(name_key(column.name)): column for column in columns}
+    losses = [column for column in columns if name_key(column.name) in _LOSS_NAMES]
+    if "action" not in roles or "class" not in roles or len(losses) != 1:
+        return None
+    actions, labels = [_name(cell) for cell in roles["action"].cells], [_name(cell) for cell in roles["class"].cells]
+    if len(set(actions)) * len(set(labels)) > len(actions):
+        # Cells would be missing, so names that differ only in case are one name.
+        actions, labels = _one_spelling(actions), _one_spelling(labels)
+    return [_Cell(*cell, row) for row, cell in enumerate(zip(actions, labels, losses[0].cells, strict=True))]
+
+
+def _wide_cells(columns: list[_Column], rows: FileRows, classes: Sequence[Label] | None) -> list[_Cell]:
+    marked = (
+        column
+        for column in columns
+        if name_key(column.name) in _ROLES and (column is columns[0] or not any(map(readings, column.cells)))
+    )
+    side = next(marked, columns[0])
+    others = [column for column in columns if column is not side]
+    down, across = [_name(cell) for cell in side.cells], [_name(column.name) for column in others]
+    role = _ROLES.get(name_key(side.name)) or _role_of_rows(down, across, classes or (), rows.source)
+    actions, labels = (down, across) if role == "action" else (across, down)
+    check_limit(len(actions), MAX_ACTIONS, f"actions in {rows.source}", "Check that it is the loss file.")
+    check_limit(len(labels), MAX_CLASSES, f"classes in {rows.source}", "Check that it is the loss file.")
+    return [
+        _Cell(*((name, top) if role == "action" else (top, name)), column.cells[row], row)
+        for row, name in enumerate(down)
+        for top, column in zip(across, others, strict=True)
+    ]
+
+
+def _role_of_rows(down: list[str], across: list[str], classes: Sequence[Label], source: str) -> str:
+    known = set(map(name_key, classes))
+    # Each role, with the names that would then be the classes.
+    sides = {"class": set(map(name_key, down)), "action": set(map(name_key, across))}
+    roles = [role for role, names in sides.items() if known and known <= names]
+    if len(roles) == 2:
+        roles = [role for role, names in sides.items() if known == names]
+    if len(roles) != 1:
+        raise InputError(
+            f"Nothing in {source} says whether its rows ({listed(down, 4)}) are actions or classes. "
+            "Write 'action' or 'class' in its first cell."
+        )
+    return roles[0]
+
+
+def _name(text: str) -> str:
+    return re.sub(r"^([+-]?\d+)[.,]0{0,2}$|^([+-]?\d+)\.0+$", r"\1\2", text)
+
+
+def _one_spelling(names: list[str]) -> list[str]:
+    first: dict[str, str] = {}
+    return [first.setdefault(name_key(name), name) for name in names]

@@ -1,0 +1,70 @@
+"""Pushing batches into one Parquet file. Polars only pulls them, so it runs in a thread, behind a short queue."""
+
+import io
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from queue import Empty, Full, Queue
+from threading import Event
+from typing import Any, BinaryIO
+
+import polars as pl
+from polars.io.plugins import register_io_source
+
+_POLL_SECONDS = 0.01
+
+
+class _Watched(io.RawIOBase):
+    """Remembers why a write failed, which Polars reports as an error of its own."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+        self.error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        try:
+            return self._stream.write(data)
+        except OSError as error:
+            self.error = error
+            raise
+
+
+@contextmanager
+def parquet_sink(stream: BinaryIO) -> Iterator[Callable[[pl.DataFrame], None]]:
+    """Yields `push(frame)`. The first frame sets the schema."""
+    waiting: Queue[pl.DataFrame | None] = Queue(maxsize=1)
+    abandoned = Event()
+    job: Future[None] | None = None
+
+    def frames(*_: object) -> Iterator[pl.DataFrame]:
+        while not abandoned.is_set():
+            with suppress(Empty):
+                if (frame := waiting.get(timeout=_POLL_SECONDS)) is None:
+                    return
+                yield frame
+        raise InterruptedError("The rows stopped short, so the file gets no footer.")
+
+    def sink(schema: pl.Schema) -> None:
+        watched: Any = _Watched(stream)
+        try:
+            register_io_source(frames, schema=schema).sink_parquet(watched, compression="snappy")
+        except Exception as error:
+            raise watched.error or error from None
+
+    def push(frame: pl.DataFrame | None) -> None:
+        nonlocal job
+        if job is None and frame is not None:
+            job = pool.submit(sink, frame.schema)
+        while job is not None and not job.done():
+            with suppress(Full):
+                waiting.put(frame, timeout=_POLL_SECONDS)
+                break
+        if job is not None and (frame is None or job.done()):
+            job.result()
+
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            yield push
+            push(None)
+        finally:
+            abandoned.set()

@@ -1,0 +1,87 @@
+"""The one reader of data and loss files."""
+
+import os
+import sys
+import zlib
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import nullcontext
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from minrisk.basics.errors import InputError, warn
+from minrisk.basics.progress import progress
+from minrisk.tables.header import Wanted
+from minrisk.tables.options import ReadOptions
+from minrisk.tables.parquet_file import parquet_batches
+from minrisk.tables.rows import FileRows
+from minrisk.tables.text_file import text_batches
+
+PARQUET_SUFFIXES = (".parquet", ".pq")
+WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+
+
+def read_table(
+    path: str | os.PathLike[str],
+    options: ReadOptions,
+    *,
+    needed: Sequence[str] = (),
+    patterns: Sequence[str] = (),
+    only_needed: bool = False,
+) -> FileRows:
+    """A whole file; `-` is standard input. The header is the row with the `needed` columns and `patterns`."""
+    rows = read_whole(path, options, Wanted(needed, patterns, only_needed))
+    for column, name in enumerate(rows.layout.header):
+        if not name.strip() and rows.frame.to_series(column).str.strip_chars().str.len_bytes().sum():
+            warn(f"Column {column + 1} of {rows.source} has no name, so it is not used. Name it to use it.")
+    return rows
+
+
+def read_batches(
+    path: str | os.PathLike[str],
+    options: ReadOptions,
+    *,
+    needed: Sequence[str] = (),
+    patterns: Sequence[str] = (),
+    only_needed: bool = False,
+    description: str = "Reading",
+) -> Generator[FileRows, None, None]:
+    """The rows of `read_table` in bounded memory, with a progress bar. No batch is empty."""
+    return _batches(os.fspath(path), options, Wanted(needed, patterns, only_needed), description)
+
+
+def read_whole(path: str | os.PathLike[str], options: ReadOptions, wanted: Wanted) -> FileRows:
+    batches = list(_batches(os.fspath(path), options, wanted, "Reading"))
+    lines = [batch.lines for batch in batches if batch.lines is not None]
+    frame = pl.concat([batch.frame for batch in batches], rechunk=False)
+    return FileRows(frame, batches[0].layout, np.concatenate(lines) if lines else None)
+
+
+def _batches(path: str, options: ReadOptions, wanted: Wanted, description: str) -> Generator[FileRows, None, None]:
+    source = "standard input" if path == "-" else path
+    try:
+        batches = _by_format(path, source, options, wanted, description)
+        first = next(batches, None)
+        if first is None:
+            raise InputError(f"{source} has a header but no rows. Check that it is the right file, and whole.")
+        yield first
+        del first
+        yield from batches
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read {source}: {reason}. Check the name, and that the file is whole.") from None
+
+
+def _by_format(path: str, source: str, options: ReadOptions, wanted: Wanted, description: str) -> Iterator[FileRows]:
+    suffix = Path(path).suffix.lower()
+    with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
+        if suffix in PARQUET_SUFFIXES:
+            yield from parquet_batches(path, options, wanted, description)
+        elif suffix in WORKBOOK_SUFFIXES:
+            from minrisk.tables.sheet import sheet_batches
+
+            yield from sheet_batches(path, options, wanted)
+        else:
+            with progress(description, None if path == "-" else os.path.getsize(path) or None) as advance:
+                yield from text_batches(stream, source, options, wanted, advance)

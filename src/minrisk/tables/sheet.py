@@ -1,0 +1,75 @@
+"""One sheet of a workbook, read whole, as text."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import fastexcel
+import numpy as np
+import polars as pl
+
+from minrisk.basics.errors import InputError
+from minrisk.basics.names import listed, position_of
+from minrisk.tables.header import SAMPLE_ROWS, Wanted, distinct_names
+from minrisk.tables.layout import Layout
+from minrisk.tables.numbers import Decimals
+from minrisk.tables.options import ReadOptions
+from minrisk.tables.rows import FileRows
+
+
+def sheet_batches(path: str, options: ReadOptions, wanted: Wanted) -> Iterator[FileRows]:
+    try:
+        book = fastexcel.read_excel(path)
+        sheet, text = _chosen_sheet(book, path, options, wanted)
+        cells = _with_exact_numbers(book, sheet, text, options.decimal_mark or ".")
+    except fastexcel.FastExcelError as error:
+        reason = str(error).splitlines()[0]
+        raise InputError(f"Cannot read {path} as a workbook ({reason}). Save it again, without a password.") from None
+    source = f"{path}, sheet {sheet!r}"
+    sample = _sample(cells)
+    position, _ = wanted.header_row(sample)
+    header = sample[position]
+    kept = wanted.kept(header, source)
+    filled = cells.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series().fill_null(False)
+    index = np.flatnonzero(filled.to_numpy())
+    index = index[index > position]
+    cells.columns = distinct_names(header)
+    layout = Layout(source, header, kept, options, Decimals(options.decimal_mark, sample=sample[position + 1 :]))
+    if len(index):
+        yield FileRows(pl.DataFrame([cells.to_series(column).gather(index) for column in kept]), layout, index + 1)
+
+
+def _chosen_sheet(book: Any, path: str, options: ReadOptions, wanted: Wanted) -> tuple[str, pl.DataFrame]:
+    """The sheet of `--sheet`, else the only one with the wanted columns."""
+    names = book.sheet_names
+    if options.sheet is not None:
+        names = [names[position_of(options.sheet, names, "sheet", path)]]
+    sheets = {name: _load(book, name, "string") for name in names}
+    sheets = {name: text for name, text in sheets.items() if not text.is_empty()}
+    if not sheets:
+        raise InputError(f"In {path}, sheet {listed(names)} is empty. It needs a header row and rows of data.")
+    fitting = [name for name, text in sheets.items() if wanted.header_row(_sample(text))[1]]
+    if not fitting and (wanted.names or wanted.patterns):
+        fitting = [next(iter(sheets))]  # Reading it will name the column that it lacks.
+    if len(fitting := fitting or list(sheets)) > 1:
+        raise InputError(f"The table could be on any of the sheets {listed(fitting)} of {path}. Choose with --sheet.")
+    return fitting[0], sheets[fitting[0]]
+
+
+def _load(book: Any, sheet: str, dtype: str) -> pl.DataFrame:
+    return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+
+
+def _with_exact_numbers(book: Any, sheet: str, text: pl.DataFrame, mark: str) -> pl.DataFrame:
+    """As text, fastexcel rounds numbers to nine places, and as floats it turns the text `007` into 7."""
+    columns = []
+    for words, floats, truths in zip(text, _load(book, sheet, "float"), _load(book, sheet, "boolean"), strict=True):
+        # Only number cells convert to both, apart from TRUE and FALSE, which are no numbers as text.
+        rounded = words.cast(pl.Float64, strict=False)
+        is_number = truths.is_not_null() & floats.is_not_null() & rounded.is_not_null()
+        exact = words.zip_with((rounded == floats).fill_null(True), floats.cast(pl.String))
+        columns.append(exact.str.replace(".", mark, literal=True).zip_with(is_number, words))
+    return pl.DataFrame(columns)
+
+
+def _sample(cells: pl.DataFrame) -> list[list[str]]:
+    return [[cell or "" for cell in row] for row in cells.head(SAMPLE_ROWS).iter_rows()]

@@ -1,0 +1,108 @@
+"""Writing a file's rows back, with columns of our own added, a batch at a time."""
+
+import gzip
+import io
+import re
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, BinaryIO, TypeAlias
+
+import polars as pl
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.atomic import atomic_file
+from minrisk.basics.errors import InputError, warn
+from minrisk.basics.names import Label, name_key
+from minrisk.tables.parquet_sink import parquet_sink
+from minrisk.tables.read import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES
+from minrisk.tables.rows import FileRows
+
+_FORMULA = re.compile(r"[\t\r]|\s*[=+@＝＋＠－-]")
+_SIGNED_NUMBER = re.compile(r"[+-](?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?%?)?")
+
+
+@dataclass(frozen=True)
+class Named:
+    """A column of our own names, as positions in `names`."""
+
+    index: Ints
+    names: Sequence[Label]
+
+
+Added: TypeAlias = Mapping[str, Named | Floats]
+"""New columns by name. NaN is written as an empty cell."""
+
+
+@contextmanager
+def table_writer(path: Path | None) -> Iterator[Callable[[FileRows, Added], None]]:
+    """Yields `write(rows, added)`. The file appears only if the block ends well. None is CSV on standard output."""
+    name = "" if path is None else path.name.lower()
+    plain_name = name.removesuffix(".gz")
+    is_parquet = name.endswith(PARQUET_SUFFIXES)
+    if not is_parquet and plain_name.endswith((*WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES, ".json", ".zip")):
+        raise InputError(f"Cannot write {path} in that format. End the name in .csv, .tsv, .csv.gz or .parquet.")
+    with ExitStack() as stack:
+        stream: Any = sys.stdout.buffer if path is None else stack.enter_context(atomic_file(path))
+        if name != plain_name:
+            stream = stack.enter_context(gzip.GzipFile("", "wb", compresslevel=4, fileobj=stream, mtime=0))
+        sink = stack.enter_context(parquet_sink(stream)) if is_parquet else None
+        separator = "\t" if plain_name.endswith((".tsv", ".tab")) else ","
+        names: list[str] = []
+
+        def write(rows: FileRows, added: Added) -> None:
+            first = not names
+            if first:
+                names.extend(_free_names(list(added), rows))
+            columns = [_series(*column, for_text=sink is None) for column in zip(names, added.values(), strict=True)]
+            frame = rows.frame.hstack(columns)
+            if sink is not None:
+                sink(frame)
+            else:
+                _write_text(stream, frame, separator, [*rows.layout.header, *names] if first else None)
+
+        yield write
+
+
+def inert(text: str) -> str:
+    """`text`, behind an apostrophe if a spreadsheet would run it as a formula. Numbers such as -1 are harmless."""
+    return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
+
+
+def _free_names(wanted: list[str], rows: FileRows) -> list[str]:
+    theirs = {name_key(name) for name in rows.frame.columns}
+    names: list[str] = []
+    for name in wanted:
+        free, number = name, 1
+        while name_key(free) in theirs or free in names or (number > 1 and free in wanted):
+            number += 1
+            free = f"{name}_{number}"
+        if free != name:
+            warn(f"{rows.source} already has a column {name!r}. It is kept, and the new one is {free!r}.")
+        names.append(free)
+    return names
+
+
+def _series(name: str, values: Named | Floats, *, for_text: bool) -> pl.Series:
+    if not isinstance(values, Named):
+        return pl.Series(name, values, nan_to_null=True)
+    if for_text:
+        return pl.Series(name, [inert(str(label)) for label in values.names]).gather(values.index)
+    alike = len({type(label) for label in values.names}) == 1
+    return pl.Series(name, [label if alike else str(label) for label in values.names]).gather(values.index)
+
+
+def _write_text(stream: BinaryIO, frame: pl.DataFrame, separator: str, header: list[str] | None) -> None:
+    for name, dtype in frame.schema.items():
+        if dtype.is_nested() or dtype in (pl.Binary, pl.Duration):
+            raise InputError(f"Column {name!r} holds {dtype}, which CSV cannot. Write Parquet: -o NAME.parquet.")
+    # Polars would turn the stream's own errors, such as a closed pipe, into others.
+    text = io.BytesIO()
+    if header is not None:
+        names = pl.DataFrame([pl.Series(str(i), [name or None], pl.String) for i, name in enumerate(header)])
+        names.write_csv(text, include_header=False, separator=separator)
+    frame.write_csv(text, include_header=False, separator=separator)
+    stream.write(text.getbuffer())
+    stream.flush()
