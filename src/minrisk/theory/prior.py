@@ -81,3 +81,14 @@ def worst_prior(class_risk: Floats, low: Floats, high: Floats) -> Floats:
     prior = np.empty_like(extra)
     np.put_along_axis(prior, order, low[order] + extra, axis=-1)
     return prior
+
+
+def nearest_prior(weights: Floats, low: Floats, high: Floats) -> Floats:
+    """The prior within [low, high] that is nearest to the positive `weights`: clip(t · weights), for the t that fits."""
+    prior = weights / weights.sum()
+    if ((prior >= low) & (prior <= high)).all():
+        return prior
+    # The clipped sum is piecewise linear in t, with a corner wherever a class meets an end.
+    corners = np.unique(np.concatenate([low, high]) / np.tile(prior, 2))
+    totals = np.clip(corners[:, None] * prior, low, high).sum(axis=1)
+    return np.clip(np.interp(1.0, totals, corners) * prior, low, high)

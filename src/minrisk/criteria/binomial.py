@@ -1,0 +1,26 @@
+"""Exact binomial tails: how many errors on n rows still prove a limit."""
+
+from bisect import bisect_right
+from math import ceil, log, log1p
+
+
+def allowed_errors(rows: int, limit: float, doubt: float) -> int:
+    """The most errors e with P(Binomial(rows, limit) ≤ e) ≤ doubt; −1 if even none would prove nothing.
+
+    `rows − e` is the rank of the order statistic of Tong, Feng and Li (2018).
+    """
+    from scipy.special import betaincc
+
+    return bisect_right(range(rows), doubt, key=lambda errors: betaincc(errors + 1, rows - errors, limit)) - 1
+
+
+def upper_bound(errors: int, rows: int, doubt: float) -> float:
+    """Clopper and Pearson's: the rate at which P(Binomial(rows, rate) ≤ errors) = doubt."""
+    from scipy.special import betainccinv
+
+    return 1.0 if errors >= rows else float(betainccinv(errors + 1, rows - errors, doubt))
+
+
+def rows_needed(limit: float, doubt: float) -> int:
+    """The least n with (1 − limit)^n ≤ doubt."""
+    return ceil(log(doubt) / log1p(-limit))

@@ -1,0 +1,55 @@
+"""From scored rows to a rule: which method serves which goal."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from minrisk.basics.errors import warn
+from minrisk.criteria.goal import Goal, Outcome, Solution
+from minrisk.criteria.guarantee import certify
+from minrisk.criteria.master import best_mixture
+from minrisk.criteria.sample import Sample
+from minrisk.criteria.solver import deliver, optimise, plain_solution, solve_goal
+from minrisk.criteria.thresholds import is_fenced, threshold_solution
+from minrisk.criteria.trials import Trials
+from minrisk.criteria.tuning import tune
+
+
+def takes_thresholds(goal: Goal, ranks_only: bool) -> bool:
+    """Whether, given labels, the rule is a set of thresholds on the score."""
+    if len(goal.correct) != 2 or goal.loss.columns:
+        return False
+    return is_fenced(goal) if goal.confidence is not None else ranks_only or _needs_labels(goal)
+
+
+def find_rule(goal: Goal, sample: Sample, certifying: Sample | None = None, seed: int = 0) -> Solution:
+    """A guarantee is certified on `certifying`; thresholds on scores that never saw `sample` need no other rows."""
+    if sample.labels is not None and takes_thresholds(goal, sample.ranks_only):
+        return threshold_solution(goal, certifying or sample, seed)
+    if goal.is_plain:
+        return plain_solution(goal, np.ones(len(goal.correct)))
+    if sample.labels is None or not _needs_labels(goal):
+        return solve_goal(goal, sample.under_posteriors())
+    optimum = optimise(goal, sample.under_posteriors())
+    trials = Trials(goal, sample.under_labels())
+    if certifying is not None:
+        return replace(certify(trials, optimum.dual, certifying), gap=optimum.gap)
+    trials.attempt(optimum.dual)
+    tune(trials, optimum.dual, first_step=0.3, passes=100)
+    tune(trials, trials.best().dual or optimum.dual, first_step=0.05, passes=40)
+    return deliver(trials, best_mixture(trials, trials.seen), trials.best().dual or optimum.dual, optimum.gap)
+
+
+def warn_if_indiscriminate(goal: Goal, outcome: Outcome | None) -> None:
+    """Limits can always be kept by flagging everyone, which is seldom what was hoped for."""
+    if goal.error_limits and outcome is not None and (rates := outcome.action_rate.min(axis=0)).max() >= 0.99:
+        warn(
+            f"To keep the limits, this rule gives {str(goal.loss.actions[int(rates.argmax())])!r} to "
+            f"{'everyone' if rates.max() > 1 - 1e-9 else 'nearly everyone'}, whatever their class. Loosen a limit, "
+            "add rows, or use evidence that parts the classes better."
+        )
+
+
+def _needs_labels(goal: Goal) -> bool:
+    """A capacity counts rows, whatever their class; minimax and error limits depend on the classes."""
+    return goal.prior_range is not None or bool(goal.error_limits)
