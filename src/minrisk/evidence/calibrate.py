@@ -8,6 +8,7 @@ from minrisk.basics.names import suggestion
 from minrisk.evidence.calibration import Calibration, Uncalibrated
 from minrisk.evidence.fit_affine import fit_affine
 from minrisk.evidence.fit_isotonic import fit_isotonic
+from minrisk.evidence.sampling import counting_rows, thinned
 from minrisk.theory.posterior import log_posterior
 
 METHODS = ("auto", "none", "affine", "temperature", "isotonic")
@@ -34,24 +35,6 @@ def fit_calibration(method: str, log_scores: Floats, labels: Ints, weights: Floa
     if method == "auto":
         return _best(log_scores, labels, weights)
     return fit_affine("affine" if method == "affine" else "temperature", log_scores, labels, weights)
-
-
-def counting_rows(weights: Floats | None) -> Floats | None:
-    """Weights count rows. Those that average less than 1 are shares instead, and are scaled to average 1."""
-    return weights if weights is None or weights.mean() >= 1 else weights / weights.mean()
-
-
-def thinned(labels: Ints, weights: Floats | None, most: int, seed: int) -> tuple[Ints, Floats]:
-    """At most `most` rows of each class, and weights that keep each class's total. Rare classes lose nothing."""
-    counts = np.bincount(labels)
-    weights = np.ones(len(labels)) if weights is None else weights
-    if counts.max() <= most:
-        return np.arange(len(labels)), weights
-    order, random = np.argsort(labels.astype(np.int16), kind="stable"), np.random.default_rng(seed)
-    classes = np.split(order, np.cumsum(counts)[:-1])
-    kept = np.sort(np.concatenate([random.choice(rows, min(most, len(rows)), replace=False) for rows in classes]))
-    before, after = np.bincount(labels, weights), np.bincount(labels[kept], weights[kept])
-    return kept, weights[kept] * before[labels[kept]] / after[labels[kept]]
 
 
 def log_losses(log_scores: Floats, labels: Ints) -> Floats:

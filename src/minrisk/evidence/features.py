@@ -1,6 +1,9 @@
 """Reading feature columns for a model: numbers with gaps, and categories by their text."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
 from typing import Annotated
 
 import numpy as np
@@ -8,9 +11,10 @@ from pydantic import AfterValidator
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
+from minrisk.basics.frames import ArrayRows
 from minrisk.basics.names import category_text
 from minrisk.basics.record import Vector, require
-from minrisk.basics.rows import Rows
+from minrisk.basics.rows import Categories, Rows
 from minrisk.evidence.base import Training
 
 FARTHEST = 1e100
@@ -80,10 +84,6 @@ def drawn_in(values: Floats, centre: Floats, scale: Floats) -> Floats:
     return np.where(excess[:, None] > 0, centre + (values - centre) * np.exp(-excess.clip(0))[:, None], values)
 
 
-def row_weights(training: Training) -> Floats:
-    return np.ones(len(training.labels)) if training.weights is None else training.weights
-
-
 def category_counts(training: Training, name: str) -> dict[str, Floats]:
     """The weight of each class in each category that occurs, by the category's one spelling."""
     column, c = training.rows.categories(name), training.class_count
@@ -94,3 +94,57 @@ def category_counts(training: Training, name: str) -> dict[str, Floats]:
         text = category_text(column.values[code])
         counts[text] = counts.get(text, 0.0) + table[code]
     return counts
+
+
+def commonest_categories(training: Training, name: str, most: int) -> tuple[str, ...]:
+    """A column's `most` heaviest categories, in the order of their text."""
+    counts = category_counts(training, name)
+    return tuple(sorted(sorted(counts, key=lambda text: (-counts[text].sum(), text))[:most]))
+
+
+def in_order(names: Iterable[str], order: Sequence[str]) -> tuple[str, ...]:
+    """`names` in the table's own order, which is what a plain array of the same columns has."""
+    wanted = set(names)
+    return tuple(name for name in order if name in wanted)
+
+
+def read_once(rows: Rows) -> Rows:
+    """The same rows, with each column converted once however many folds and models ask for it."""
+    is_matrix = isinstance(rows, ArrayRows) and rows.columns and rows.values(rows.columns[0]).dtype.kind in "iuf"
+    return rows if is_matrix else _Remembered(rows)
+
+
+class _Remembered(Rows):
+    def __init__(self, rows: Rows) -> None:
+        self._rows, self.columns, self.source = rows, rows.columns, rows.source
+        self._is_numeric, self._numbers, self._categories = (
+            cache(rows.is_numeric),
+            cache(rows.numbers),
+            cache(rows.categories),
+        )
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def is_numeric(self, name: str) -> bool:
+        return self._is_numeric(name)
+
+    def numbers(self, name: str) -> Floats:
+        return self._numbers(name)
+
+    def categories(self, name: str) -> Categories:
+        return self._categories(name)
+
+    def place(self, row: int) -> str:
+        return self._rows.place(row)
+
+    def position(self, name: str) -> int:
+        return self._rows.position(name)
+
+
+@contextmanager
+def quiet_solvers() -> Iterator[None]:
+    """Silence scikit-learn's remarks on convergence: the out-of-fold figures say how good a fit is."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module=r"(sklearn|scipy)\.")
+        yield

@@ -6,7 +6,11 @@ from typing import TypeAlias
 from minrisk.basics.errors import InputError
 from minrisk.basics.names import suggestion
 from minrisk.evidence.base import Evidence, Training
+from minrisk.evidence.fit_logistic import fit_logistic
+from minrisk.evidence.fit_trees import fit_boosted_trees
 from minrisk.evidence.gaussian import Gaussian
+from minrisk.evidence.kernel import fit_kernel
+from minrisk.evidence.mixture import fit_mixture
 from minrisk.evidence.naive_bayes import fit_naive_bayes
 
 Fitter: TypeAlias = Callable[[Training], Evidence]
@@ -16,8 +20,13 @@ _GENERATIVE: dict[str, Fitter] = {
     "gaussian-shared": Gaussian("shared"),
     "gaussian-diagonal": Gaussian("diagonal"),
     "naive-bayes": fit_naive_bayes,
+    "mixture": fit_mixture,
+    "kernel": fit_kernel,
 }
-_DISCRIMINATIVE: dict[str, Fitter] = {}
+_DISCRIMINATIVE: dict[str, Fitter] = {
+    "logistic": fit_logistic,
+    "boosted-trees": fit_boosted_trees,
+}
 MODELS = _GENERATIVE | _DISCRIMINATIVE
 
 

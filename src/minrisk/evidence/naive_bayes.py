@@ -10,9 +10,10 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.record import Matrix, Record, Vector, require
 from minrisk.basics.rows import Rows
 from minrisk.evidence.base import Evidence, Training
-from minrisk.evidence.features import Names, Shares, category_counts, drawn_in, finite_matrix, row_weights
+from minrisk.evidence.features import Names, Shares, category_counts, drawn_in, finite_matrix
 from minrisk.evidence.moments import RIDGE, Moments
 from minrisk.evidence.normal import normal_log_density, require_near, require_variances
+from minrisk.evidence.sampling import row_weights
 
 Key = TypeVar("Key")
 

@@ -1,6 +1,6 @@
 """Fitting a model and its calibration so that every row is scored by a fit that has not seen it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -10,11 +10,16 @@ from minrisk.basics.blocks import block_rows, map_blocks
 from minrisk.basics.progress import progress
 from minrisk.basics.rows import Rows
 from minrisk.evidence.base import Evidence, Training
-from minrisk.evidence.calibrate import check_method, counting_rows, fit_calibration
+from minrisk.evidence.calibrate import check_method, fit_calibration
 from minrisk.evidence.calibration import Calibration, Uncalibrated
+from minrisk.evidence.features import quiet_solvers, read_once
 from minrisk.evidence.gaussian import Gaussian
 from minrisk.evidence.models import Fitter, fitter_of
+from minrisk.evidence.sampling import counting_rows, stratified_folds
+from minrisk.learn.choose import candidates, choose
 from minrisk.learn.screen import screened
+
+_FOLDS_TO_CHOOSE = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,29 +43,22 @@ def cross_fit(
 ) -> CrossFit:
     """`folds` hold the positions of each fold's held-out rows, and partition the rows; or there are none."""
     check_method(calibrate)
+    ours = isinstance(model, str | Gaussian)
+    fitter = None if isinstance(model, str) and model == "auto" else fitter_of(model)
     notes: list[str] = []
-    if isinstance(model, str | Gaussian):
-        training, notes = screened(replace(training, weights=counting_rows(training.weights)))
-    fitter = fitter_of("naive-bayes" if model == "auto" else model)
-    if not len(folds):
-        evidence = fitter(training)
-        if calibrate in ("auto", "none"):
-            return CrossFit(evidence, Uncalibrated(), notes=notes)
-        scores = in_blocks(evidence.log_scores, training.rows, evidence)
-        notes.append("The calibration was fitted on the model's own training rows, so it may be overconfident.")
-        return replace(cross_calibrate(evidence, scores, training, folds, calibrate), scores=None, notes=notes)
-    scores = np.empty((training.class_count, len(training.labels))).T
-    densities = np.empty_like(scores) if need_densities else None
-    with progress("Fitting", len(folds) + 1) as advance:
-        evidence = fitter(training)
-        advance(1)
-        for fold in folds:
-            fitted, held_out = fitter(training.take(outside(fold, len(scores)))), training.rows.take(fold)
-            scores[fold] = in_blocks(fitted.log_scores, held_out, fitted)
-            if densities is not None:
-                densities[fold] = in_blocks(fitted.log_likelihood, held_out, fitted)
-            advance(1)
-    return replace(cross_calibrate(evidence, scores, training, folds, calibrate), log_likelihood=densities, notes=notes)
+    if ours:
+        training, notes = screened(
+            replace(training, rows=read_once(training.rows), weights=counting_rows(training.weights))
+        )
+    if fitter is None:
+        result = _automatic(training, folds, calibrate, need_densities)
+    elif len(folds):
+        fit = _out_of_fold({"": fitter}, training, folds, need_densities, side_by_side=ours)[""]
+        result = cross_calibrate(fit.evidence, fit.scores, training, folds, calibrate)
+        result = replace(result, log_likelihood=fit.log_likelihood)
+    else:
+        result = _without_folds(fitter(training), training, calibrate)
+    return replace(result, notes=notes + result.notes)
 
 
 def cross_calibrate(
@@ -68,15 +66,8 @@ def cross_calibrate(
 ) -> CrossFit:
     """Calibrate `scores`, which `evidence` or its like gave to rows it had not seen: once per fold, and once on all."""
     check_method(calibrate)
-    if calibrate == "none":
-        return CrossFit(evidence, Uncalibrated(), scores, [(scores, Uncalibrated()) for _ in folds])
-
-    def fitted_on(rows: Ints | slice) -> Calibration:
-        weights = None if training.weights is None else training.weights[rows]
-        return fit_calibration(calibrate, scores[rows], training.labels[rows], weights, training.seed)
-
-    by_fold = [(scores, fitted_on(outside(fold, len(scores)))) for fold in folds]
-    return CrossFit(evidence, fitted_on(slice(None)), scores, by_fold)
+    by_fold = [(scores, _calibration(calibrate, scores, training, outside(fold, len(scores)))) for fold in folds]
+    return CrossFit(evidence, _calibration(calibrate, scores, training, slice(None)), scores, by_fold)
 
 
 def outside(fold: Ints, rows: int) -> Ints:
@@ -86,3 +77,81 @@ def outside(fold: Ints, rows: int) -> Ints:
 def in_blocks(score: Callable[[Rows], Floats], rows: Rows, evidence: Evidence) -> Floats:
     size = block_rows(len(evidence.columns) + evidence.class_count)
     return np.concatenate(map_blocks(lambda start, stop: score(rows.block(start, stop)), len(rows), size))
+
+
+def _calibration(method: str, scores: Floats, training: Training, rows: Ints | slice) -> Calibration:
+    if method == "none":
+        return Uncalibrated()
+    weights = None if training.weights is None else training.weights[rows]
+    return fit_calibration(method, scores[rows], training.labels[rows], weights, training.seed)
+
+
+def _without_folds(evidence: Evidence, training: Training, calibrate: str) -> CrossFit:
+    if calibrate in ("auto", "none"):
+        return CrossFit(evidence, Uncalibrated())
+    scores = in_blocks(evidence.log_scores, training.rows, evidence)
+    note = "The calibration was fitted on the model's own training rows, so it may be overconfident."
+    return CrossFit(evidence, _calibration(calibrate, scores, training, slice(None)), notes=[note])
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    evidence: Evidence
+    scores: Floats
+    log_likelihood: Floats | None
+
+
+def _out_of_fold(
+    fitters: Mapping[str, Fitter], training: Training, folds: Sequence[Ints], need_densities: bool, side_by_side: bool
+) -> dict[str, _Fit]:
+    """Each model, fitted once on all rows and once without each fold. A caller's model may not be safe in threads."""
+    n, c = len(training.labels), training.class_count
+    whole: dict[str, Evidence] = {}
+    scores = {name: np.empty((c, n)).T for name in fitters}
+    densities = {name: np.empty((c, n)).T for name in fitters if need_densities}
+    # The slowest models are listed last and start first, so that the cores finish together.
+    jobs = [(name, fold) for name in reversed(list(fitters)) for fold in (None, *folds)]
+
+    def run(first: int, last: int) -> None:
+        for name, fold in jobs[first:last]:
+            if fold is None:
+                whole[name] = fitters[name](training)
+            else:
+                fitted, held_out = fitters[name](training.take(outside(fold, n))), training.rows.take(fold)
+                scores[name][fold] = in_blocks(fitted.log_scores, held_out, fitted)
+                if need_densities:
+                    densities[name][fold] = in_blocks(fitted.log_likelihood, held_out, fitted)
+            advance(1)
+
+    with progress("Fitting" if len(fitters) == 1 else f"Comparing {len(fitters)} models", len(jobs)) as advance:
+        if side_by_side:
+            # Warning filters belong to the process. Set here too, they hold in whatever order the threads end.
+            with quiet_solvers():
+                map_blocks(run, len(jobs), 1)
+        else:
+            run(0, len(jobs))
+    return {name: _Fit(whole[name], scores[name], densities.get(name)) for name in fitters}
+
+
+def _automatic(training: Training, folds: Sequence[Ints], calibrate: str, need_densities: bool) -> CrossFit:
+    """The choice is made again without each fold, so the rows that judge it have had no say in it."""
+    n = len(training.labels)
+    compared_on = folds if len(folds) else stratified_folds(training.labels, _FOLDS_TO_CHOOSE, training.seed)
+    fits = _out_of_fold(candidates(training, need_densities), training, compared_on, need_densities, side_by_side=True)
+    scores = {name: fit.scores for name, fit in fits.items()}
+
+    def chosen_on(rows: Ints) -> CrossFit:
+        choice = choose(scores, training, rows, may_average=not need_densities, may_calibrate=calibrate != "none")
+        combined, first = choice.scores(scores), fits[next(iter(choice.members))]
+        return CrossFit(
+            choice.evidence({name: fit.evidence for name, fit in fits.items()}, training.features),
+            _calibration(calibrate, combined, training, rows),
+            combined if len(folds) else None,
+            log_likelihood=first.log_likelihood if len(folds) else None,
+            comparison=choice.comparison,
+        )
+
+    subsets = [np.arange(n), *(outside(fold, n) for fold in folds)]
+    with progress("Choosing", None):
+        final, *others = map_blocks(lambda i, _: chosen_on(subsets[i]), len(subsets), 1)
+    return replace(final, by_fold=[(one.scores, one.calibration) for one in others if one.scores is not None])

@@ -1,0 +1,143 @@
+"""Fitting boosted trees with LightGBM, and copying them into our own arrays."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from minrisk.basics.arrays import Bools, Floats, Ints
+from minrisk.evidence.base import Training
+from minrisk.evidence.features import commonest_categories
+from minrisk.evidence.sampling import row_weights, stratified_folds
+from minrisk.evidence.trees import MOST_LEAVES, BoostedTrees, Feature, Tree
+
+_MOST_CATEGORIES = 250
+_MOST_TREES = 3000
+_PATIENCE = 30
+_FEWEST_FOR_STOPPING = 30
+
+
+def fit_boosted_trees(training: Training) -> BoostedTrees:
+    """The number of rounds is found on rows held out of `training`; then the trees are grown on all of it."""
+    import lightgbm
+
+    described = (_feature(training, name) for name in training.features)
+    read = [(feature, feature.read(training.rows)) for feature in described]
+    read = [(feature, column) for feature, column in read if _varies(column)]
+    intercepts = np.log(training.prior)
+    if not read or np.count_nonzero(training.class_weight) < 2:
+        return BoostedTrees(features=(), intercepts=intercepts, trees=())
+    features, values = [feature for feature, _ in read], np.column_stack([column for _, column in read])
+    (n, _), c, weights = values.shape, training.class_count, row_weights(training)
+    settings = _settings(n, c, training.seed)
+    data = lightgbm.Dataset(
+        values.clip(-1e290, 1e290),
+        training.labels,
+        weight=weights / weights.mean(),
+        init_score=np.full(n, intercepts[1] - intercepts[0]) if c == 2 else np.tile(intercepts, (n, 1)),
+        categorical_feature=[i for i, feature in enumerate(features) if feature.categories is not None],
+        params=settings,
+    )
+    booster = lightgbm.train(settings, data, _best_rounds(data, settings, training))
+    return from_lightgbm(booster.dump_model(), features, intercepts, np.isnan(values).any(axis=0))
+
+
+def _feature(training: Training, name: str) -> Feature:
+    if training.rows.is_numeric(name):
+        return Feature(column=name)
+    return Feature(column=name, categories=commonest_categories(training, name, _MOST_CATEGORIES))
+
+
+def _varies(column: Floats) -> bool:
+    return not np.isnan(column).all() and bool((column != column[0]).any())
+
+
+def _settings(n: int, c: int, seed: int) -> dict[str, Any]:
+    """Small steps and random subsets, with trees that grow with the data."""
+    objective = {"objective": "binary"} if c == 2 else {"objective": "multiclass", "num_class": c}
+    return objective | {
+        "learning_rate": 0.05 if n * c < 20_000 else 0.1,
+        "num_leaves": int(np.clip(np.sqrt(n) / 4, 4, MOST_LEAVES)),
+        "min_data_in_leaf": int(np.clip(n // (10 * c), 1, 10)),
+        "min_data_in_bin": 1 if n < 255 else 3,
+        "lambda_l2": 1.0,
+        # A rare class has almost no curvature, so its Newton steps would overshoot.
+        "max_delta_step": 4.0,
+        "feature_fraction_bynode": 0.5,
+        "bagging_fraction": 0.8 if n >= _FEWEST_FOR_STOPPING else 1.0,
+        "bagging_freq": 1,
+        "max_cat_to_onehot": 8,
+        "min_data_per_group": 20,
+        "feature_pre_filter": False,
+        # The folds run side by side instead, and the result does not depend on the number of cores.
+        "num_threads": 1,
+        "force_col_wise": True,
+        "deterministic": True,
+        "seed": seed % 2**31,
+        "verbosity": -1,
+    }
+
+
+def _best_rounds(data: Any, settings: dict[str, Any], training: Training) -> int:
+    import lightgbm
+
+    n, per_round = len(training.labels), settings.get("num_class", 1)
+    if n < _FEWEST_FOR_STOPPING:
+        return 100
+    # One fifth of many rows says enough. Few rows are cheap, and need every fifth in turn.
+    held_out = stratified_folds(training.labels, 5, training.seed)[: int(np.clip(6000 // (n * per_round), 1, 5))]
+    folds: list[tuple[Ints, Ints]] = [(np.delete(np.arange(n), fold), fold) for fold in held_out]
+    most = int(np.clip(_MOST_TREES // per_round, 30, 1000))
+    stop = lightgbm.early_stopping(_PATIENCE, verbose=False, min_delta=1e-5)
+    history = lightgbm.cv(settings, data, most, folds=folds, callbacks=[stop])
+    return len(next(iter(history.values())))  # type: ignore[arg-type]
+
+
+def from_lightgbm(dump: dict[str, Any], features: Sequence[Feature], intercepts: Floats, gappy: Bools) -> BoostedTrees:
+    """`dump` is `Booster.dump_model()`. `gappy` marks the features that had gaps in training."""
+    trees, intercepts, per_round = [], intercepts.copy(), dump["num_tree_per_iteration"]
+    for i, info in enumerate(dump["tree_info"]):
+        root, output = info["tree_structure"], 1 if per_round == 1 else i % per_round
+        if "split_feature" in root:
+            trees.append(_tree(root, output, gappy))
+        else:
+            intercepts[output] += root["leaf_value"]
+    return BoostedTrees(features=tuple(features), intercepts=intercepts, trees=tuple(trees))
+
+
+def _tree(root: dict[str, Any], output: int, gappy: Bools) -> Tree:
+    splits, leaves = [root], []
+    children: dict[str, list[int]] = {"left": [], "right": []}
+    for split in splits:
+        for side, numbers in children.items():
+            child = split[f"{side}_child"]
+            if "split_feature" in child:
+                numbers.append(len(splits))
+                splits.append(child)
+            else:
+                leaves.append(child["leaf_value"])
+                numbers.append(-len(leaves))
+    members = {
+        i: tuple(map(int, str(split["threshold"]).split("||")))
+        for i, split in enumerate(splits)
+        if split["decision_type"] == "=="
+    }
+    return Tree.model_validate(
+        children
+        | {
+            "output": output,
+            "feature": [split["split_feature"] for split in splits],
+            "threshold": [0.0 if i in members else split["threshold"] for i, split in enumerate(splits)],
+            "members": members,
+            "gap_left": [int(_gap_goes_left(split, gappy[split["split_feature"]])) for split in splits],
+            "leaves": leaves,
+        }
+    )
+
+
+def _gap_goes_left(split: dict[str, Any], learnt: bool) -> bool:
+    """Where training had no gaps LightGBM would read one as 0. Following most rows assumes less."""
+    if learnt:
+        return split["default_left"] and split["decision_type"] == "<="
+    left, right = (split[side] for side in ("left_child", "right_child"))
+    return left.get("internal_count", left.get("leaf_count")) > right.get("internal_count", right.get("leaf_count"))

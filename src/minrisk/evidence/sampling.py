@@ -1,0 +1,41 @@
+"""Weighting, thinning and splitting training rows."""
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.evidence.base import Training
+
+
+def row_weights(training: Training) -> Floats:
+    return np.ones(len(training.labels)) if training.weights is None else training.weights
+
+
+def counting_rows(weights: Floats | None) -> Floats | None:
+    """Weights count rows. Those that average less than 1 are shares instead, and are scaled to average 1."""
+    return weights if weights is None or weights.mean() >= 1 else weights / weights.mean()
+
+
+def thinned(labels: Ints, weights: Floats | None, most: int, seed: int) -> tuple[Ints, Floats]:
+    """At most `most` rows of each class, and weights that keep each class's total. Rare classes lose nothing."""
+    counts = np.bincount(labels)
+    weights = np.ones(len(labels)) if weights is None else weights
+    if counts.max() <= most:
+        return np.arange(len(labels)), weights
+    order, random = np.argsort(labels.astype(np.int16), kind="stable"), np.random.default_rng(seed)
+    classes = np.split(order, np.cumsum(counts)[:-1])
+    kept = np.sort(np.concatenate([random.choice(rows, min(most, len(rows)), replace=False) for rows in classes]))
+    before, after = np.bincount(labels, weights), np.bincount(labels[kept], weights[kept])
+    return kept, weights[kept] * before[labels[kept]] / after[labels[kept]]
+
+
+def distinct_rows(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
+    """Each different row once, with its total weight, in an order that does not depend on the rows' own."""
+    distinct, group = np.unique(np.where(np.isnan(values), np.inf, values), axis=0, return_inverse=True)
+    return np.where(np.isinf(distinct), np.nan, distinct), np.bincount(group, weights).astype(float)
+
+
+def stratified_folds(labels: Ints, count: int, seed: int) -> list[Ints]:
+    """The held-out rows of each fold: every class is shuffled, and dealt out in turn."""
+    shuffled = np.random.default_rng(seed).permutation(len(labels))
+    dealt = shuffled[np.argsort(labels[shuffled], kind="stable")]
+    return [np.sort(dealt[fold::count]) for fold in range(min(count, len(labels)))]
