@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.rows import Rows
 from minrisk.policy.decider import Decider
 
 
@@ -31,3 +32,16 @@ class Judged:
                 chosen = np.where(self.novel, decider.novelty.action, chosen)
             parts.append((share, chosen))
         return parts
+
+    def take(self, index: Ints | slice) -> "Judged":
+        labels, weights, novel = (
+            None if values is None else values[index] for values in (self.labels, self.weights, self.novel)
+        )
+        losses = self.losses if self.losses.ndim == 2 else self.losses[:, :, index]
+        return Judged(self.decider, self.raw[index], losses, labels, weights, novel)
+
+
+def judge(decider: Decider, rows: Rows, labels: Ints | None, weights: Floats | None = None) -> Judged:
+    evidence, novelty = decider.evidence, decider.novelty
+    novel = None if novelty is None else novelty.flags(evidence.log_likelihood(rows))
+    return Judged(decider, evidence.log_scores(rows), decider.loss.values(rows), labels, weights, novel)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats
-from minrisk.basics.names import Label
+from minrisk.basics.names import Label, name_key
 from minrisk.criteria.goal import Outcome
 from minrisk.policy.summary import MeasuredOn, Summary
 from minrisk.theory.prior import worst_prior
@@ -15,7 +15,9 @@ _PROBLEM = (
     *("criterion", "classes", "actions", "correct_actions", "prior", "prior_given", "confidence", "capacity"),
     *("prior_range", "rule", "model", "calibration", "candidates", "least_favorable_prior", "gap", "multiplier"),
     *("determinism_cost", "class_error_bound", "price", "likelihood_ratio_threshold", "boundaries"),
+    *("regions", "positive", "profile"),
 )
+_YES = ("1", "true", "yes", "y", "positive", "pos")
 
 
 def named(names: Sequence[Label], values: Floats) -> dict[Label, Any]:
@@ -73,7 +75,38 @@ def with_figures(
         baseline_action=actions[int(single_action_risk.argmin())],
         worst_case_risk=worst,
         limits=tuple(limits),
+        **(_detection(summary, outcome.action_rate, prior) if len(classes) == 2 and seen.all() else {}),
     )
+
+
+def positive_class(summary: Summary, prior: Floats) -> int:
+    """Which of two classes is the one to detect: one named like 1 or "yes", else the rarer, else the second."""
+    if summary.positive in summary.classes:
+        return summary.classes.index(summary.positive)
+    affirmed = [j for j, label in enumerate(summary.classes) if name_key(label) in _YES]
+    if len(affirmed) == 1 and {name_key(label) for label in summary.classes} != {"1", "2"}:
+        return affirmed[0]
+    return int(prior[1] <= prior[0])
+
+
+def _detection(summary: Summary, action_rate: Floats, prior: Floats) -> dict[str, Any]:
+    """A row is called a class when it gets an action that is correct for that class; other actions call neither."""
+    positive = positive_class(summary, prior)
+    called = action_rate @ correct_mask(summary).T
+    joint = prior[:, None] * called
+    predictive = [float(joint[j, j] / joint[:, j].sum()) if joint[:, j].any() else None for j in (0, 1)]
+    return {
+        "positive": summary.classes[positive],
+        "sensitivity": float(called[positive, positive]),
+        "specificity": float(called[1 - positive, 1 - positive]),
+        "positive_predictive_value": predictive[positive],
+        "negative_predictive_value": predictive[1 - positive],
+    }
+
+
+def is_plain(summary: Summary) -> bool:
+    """Whether the criterion asks for the least risk and nothing else."""
+    return summary.criterion in ("min-error", "min-risk") and not summary.capacity
 
 
 def stored_outcome(summary: Summary) -> tuple[Outcome, Floats] | None:

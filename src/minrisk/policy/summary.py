@@ -3,13 +3,15 @@
 from functools import partial
 from typing import Annotated, Any, Literal, TypeAlias, TypeVar
 
-from pydantic import AfterValidator, ValidationInfo
+from pydantic import AfterValidator, Field, ValidationInfo
 
 from minrisk.basics.names import Label
 from minrisk.basics.record import Record
+from minrisk.policy.profile import Profile
 
 T = TypeVar("T")
 MeasuredOn: TypeAlias = Literal["exact", "simulation", "cross-validation", "held-out", "training", "model"]
+Interval: TypeAlias = tuple[float, float]
 
 
 def _keyed_by(field: str, values: dict[Label, Any], info: ValidationInfo) -> dict[Label, Any]:
@@ -41,6 +43,48 @@ class Candidate(Record):
     chosen: bool
 
 
+class Check(Record):
+    """Whether a limit held on the measured rows. A capacity has no `label`.
+
+    The verdict is `unclear` when the rate is over the limit, but by no more than sampling error explains.
+    """
+
+    label: Label | None
+    actions: tuple[Label, ...]
+    limit: float
+    rate: float
+    verdict: Literal["held", "unclear", "broken"]
+
+
+class SafeRange(Record):
+    """Where one loss (or, with no `action`, one prior) may lie with the policy within 5% of the least risk.
+
+    An end is None if there is none. A loss that depends on the row is scaled as a whole, and given by its mean.
+    """
+
+    action: Label | None = None
+    label: Label
+    value: float
+    low: float | None
+    high: float | None
+
+
+class Group(Record):
+    """The figures of the rows that share one value of the `by` column. `name` is None where it is missing."""
+
+    name: str | None
+    classes: tuple[Label, ...]
+    actions: tuple[Label, ...]
+    rows: int
+    risk: float
+    risk_interval: Interval | None
+    baseline_risk: float
+    error: float
+    class_error: ByClass[float | None]
+    action_share: ByAction[float]
+    checks: tuple[Check, ...] = ()
+
+
 class Summary(Record):
     """Read a figure as `summary.risk` or `summary["risk"]`. One that does not apply is None."""
 
@@ -56,6 +100,7 @@ class Summary(Record):
     prior_range: ByClass[tuple[float, float]] | None = None
 
     rule: tuple[str, ...] = ()
+    regions: tuple[str, ...] = ()
     model: str | None = None
     calibration: str | None = None
     candidates: tuple[Candidate, ...] = ()
@@ -63,7 +108,7 @@ class Summary(Record):
     measured_on: MeasuredOn | None = None
     rows: int | None = None
     risk: float | None = None
-    risk_interval: tuple[float, float] | None = None
+    risk_interval: Interval | None = None
     class_risk: ByClass[float | None] | None = None
     error: float | None = None
     class_error: ByClass[float | None] | None = None
@@ -73,8 +118,24 @@ class Summary(Record):
     baseline_risk: float | None = None
     baseline_action: Label | None = None
     most_probable_risk: float | None = None
+    baseline_saving_interval: Interval | None = None
+    most_probable_saving_interval: Interval | None = None
+    class_rows: ByClass[int] | None = None
+    class_error_interval: ByClass[Interval | None] | None = None
+    promised_risk: float | None = None
+    miscalibration_loss: float | None = None
+    checks: tuple[Check, ...] = ()
+    safe_ranges: tuple[SafeRange, ...] | None = None
+    groups: tuple[Group, ...] = ()
+
+    positive: Label | None = None
+    sensitivity: float | None = None
+    specificity: float | None = None
+    positive_predictive_value: float | None = None
+    negative_predictive_value: float | None = None
 
     worst_case_risk: float | None = None
+    worst_case_interval: Interval | None = None
     least_favorable_prior: ByClass[float] | None = None
     gap: float | None = None
     determinism_cost: float | None = None
@@ -84,8 +145,16 @@ class Summary(Record):
     likelihood_ratio_threshold: float | None = None
     boundaries: list[float] | None = None
 
+    standard_error: float | None = None
+    class_standard_error: ByClass[float] | None = None
+    bayes_error: float | None = None
+    bayes_risk: float | None = None
+    bhattacharyya_bound: float | None = None
+    chernoff_bound: float | None = None
+
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
+    profile: Profile | None = Field(default=None, repr=False)
 
     def __getitem__(self, key: str) -> Any:
         if key not in type(self).model_fields:
@@ -94,7 +163,7 @@ class Summary(Record):
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
-        return self.model_dump(mode="json")
+        return self.model_dump(mode="json", exclude={"profile"})
 
     def __str__(self) -> str:
         from minrisk.policy.text import summary_text

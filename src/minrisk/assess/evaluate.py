@@ -1,0 +1,113 @@
+"""A policy, measured on labelled rows."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from minrisk.assess.judged import judge
+from minrisk.assess.measure import measure_tally
+from minrisk.assess.tally import Tally
+from minrisk.basics.blocks import map_blocks
+from minrisk.basics.errors import InputError, warn
+from minrisk.basics.frames import as_array, categories_of
+from minrisk.basics.labels import class_index, read_labels, read_weights
+from minrisk.basics.rows import Categories, Rows
+from minrisk.policy.figures import without_figures
+from minrisk.policy.policy import Policy
+from minrisk.policy.summary import Summary
+from minrisk.theory.prior import prior_vector
+
+_BLOCKS_AT_ONCE = 16
+
+
+def evaluate(
+    policy: Policy,
+    X: Any,
+    y: Any,
+    *,
+    sample_weight: Any = None,
+    by: Any = None,
+    prior: Mapping[Any, float] | None = None,
+) -> Summary:
+    """What `policy` does on rows whose classes are known, and whether its limits held.
+
+    `y`, `sample_weight` and `by` each hold one value per row, or name a column of `X`. `by` adds figures per group.
+    Rows are reweighted to `prior`, else to the prior that the policy was given, if any. The rule is never changed.
+    """
+    return evaluate_batches(policy, [checked_policy(policy)._rows(X)], y, weight=sample_weight, by=by, prior=prior)
+
+
+def evaluate_batches(
+    policy: Policy,
+    batches: Iterable[Rows],
+    target: Any,
+    *,
+    weight: Any = None,
+    by: Any = None,
+    prior: Mapping[Any, float] | None = None,
+) -> Summary:
+    """`evaluate`, on one batch at a time."""
+    if prior is not None:
+        prior_vector(prior, policy.classes)
+    return evaluate_tally(policy, tally_batches(policy, batches, target, weight=weight, by=by), prior=prior)
+
+
+def tally_batches(
+    policy: Policy, batches: Iterable[Rows], target: Any, *, weight: Any = None, by: Any = None, seed: int = 0
+) -> Tally:
+    tally = Tally(policy.summary, seed)
+    for rows in batches:
+        if len(rows):
+            _add_rows(tally, policy, rows, target, weight, by)
+    return tally
+
+
+def evaluate_tally(policy: Policy, tally: Tally, *, prior: Mapping[Any, float] | None = None) -> Summary:
+    """The summary of a finished tally. Its warnings are issued."""
+    fitted, vector = policy.summary, None
+    if prior is not None:
+        vector = prior_vector(prior, policy.classes)
+    elif fitted.prior_given and fitted.prior is not None:
+        vector = np.array([fitted.prior[label] for label in policy.classes])
+    problem = without_figures(fitted).replace(prior_given=vector is not None, profile=None)
+    summary = measure_tally(problem, tally, "held-out", prior=vector)
+    if summary.class_rows == fitted.class_rows:
+        note = "These look like the rows that the policy was fitted on. If they are, the figures may flatter it."
+        summary = summary.replace(notes=(*summary.notes, note))
+    for message in summary.warnings:
+        warn(message)
+    return summary
+
+
+def checked_policy(policy: object) -> Policy:
+    if not isinstance(policy, Policy):
+        raise InputError(f"The first argument must be a policy from fit, solve or load; not {type(policy).__name__}.")
+    return policy
+
+
+def _add_rows(tally: Tally, policy: Policy, rows: Rows, target: Any, weight: Any, by: Any) -> None:
+    labels = class_index(read_labels(target, rows), policy.classes, rows)
+    weights, groups, size = read_weights(weight, rows), _read_groups(by, rows), policy._block_rows
+    # Scoring runs on every core, a few blocks at a time so that memory stays bounded.
+    for first in range(0, len(rows), _BLOCKS_AT_ONCE * size):
+
+        def score(start: int, stop: int, first: int = first) -> tuple[Any, Categories | None]:
+            span = slice(first + start, first + stop)
+            block = rows.block(span.start, span.stop)
+            judged = judge(policy._decider, block, labels[span], None if weights is None else weights[span])
+            return judged, groups and Categories(groups.codes[span], groups.values)
+
+        for judged, its_groups in map_blocks(score, min(_BLOCKS_AT_ONCE * size, len(rows) - first), size):
+            tally.add(judged, its_groups)
+
+
+def _read_groups(by: Any, rows: Rows) -> Categories | None:
+    if by is None or isinstance(by, str):
+        return None if by is None else rows.categories(by)
+    values = as_array(by)
+    if values.shape not in ((len(rows),), (len(rows), 1)):
+        raise InputError(
+            f"by must name a column, or hold one value for each of the {len(rows):,} rows; its shape is {values.shape}."
+        )
+    return categories_of(values.reshape(-1))

@@ -1,0 +1,96 @@
+"""How sure the figures are: 95% intervals."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from minrisk.assess.sums import MASS, MOST_PROBABLE, PAID, PROMISED, SINGLE, Sums
+from minrisk.basics.arrays import Floats
+from minrisk.policy.summary import Interval
+from minrisk.theory.prior import worst_prior
+
+TAIL = 0.025
+_REPLICATES = 1_999
+
+
+def binomial_interval(rate: float, rows: float, tail: float = TAIL) -> Interval:
+    """Clopper and Pearson's, with `tail` beyond each end."""
+    from scipy.special import betainccinv, betaincinv
+
+    hits, misses = rate * rows, (1 - rate) * rows
+    low = betaincinv(hits, misses + 1, tail) if hits > 1e-9 else 0.0
+    return float(low), float(betainccinv(hits + 1, misses, tail)) if misses > 1e-9 else 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class Weighting:
+    """How classes are averaged. With `is_known`, by `prior` itself; else each replicate has its own shares."""
+
+    prior: Floats
+    is_known: bool
+
+
+class Bootstrap:
+    """Rubin's Bayesian bootstrap, paired across rules.
+
+    A plain bootstrap cannot imagine a mistake that it has not seen, and gives [0, 0] for no mistakes on 20 rows. So
+    each end adds half a row of the outcome that would move it most, as Jeffreys' interval does for a proportion.
+    """
+
+    def __init__(self, sums: Sums, weighting: Weighting, baseline: int, seed: int) -> None:
+        rng, seen = np.random.default_rng(seed), sums.mass > 0
+        filled = sums.buckets[:, sums.buckets[MASS].any(axis=1)][:, :, seen]
+        self._losses, self._met = sums.mean_loss()[:, seen], sums.met
+        single = filled[SINGLE + baseline] if sums.fixed_loss is None else filled[MASS] * self._losses[baseline]
+        draws = rng.standard_exponential((_REPLICATES, filled.shape[1]))
+        self._totals = [draws @ series for series in (*filled[:SINGLE], single)]
+        self._extra = rng.standard_gamma(0.5, _REPLICATES)
+        self._row_weight = sums.squared_weight[seen] / sums.mass[seen]
+        self._prior, self._is_known, self._baseline = weighting.prior[seen], weighting.is_known, baseline
+        self._mass, self._means = sums.mass[seen], filled.sum(axis=1) / sums.mass[seen]
+        self._taken = self._losses[sums.met.any(axis=1)]
+
+    def risk(self) -> Interval:
+        return self._interval(self._totals[PAID], self._taken)
+
+    def baseline_saving(self) -> Interval:
+        return self._interval(self._totals[SINGLE] - self._totals[PAID], self._losses[self._baseline] - self._taken)
+
+    def most_probable_saving(self, class_action: np.ndarray) -> Interval:
+        own, probable = np.nonzero(self._met)
+        outcomes = self._losses[class_action[probable]] - self._losses[own]
+        return self._interval(self._totals[MOST_PROBABLE] - self._totals[PAID], outcomes)
+
+    def worst_case(self, low: Floats, high: Floats) -> Interval:
+        """The largest of several noisy class risks is biased upwards, so the lower end is reflected about it."""
+        risks, own = self._totals[PAID] / self._totals[MASS], self._means[PAID]
+        worst = (worst_prior(risks, low, high) * risks).sum(axis=1)
+        prior = worst_prior(own, low, high)
+        overshoot = (worst_prior(risks - own, low, high) * (risks - own)).sum(axis=1)
+        plain = self._ends(self._totals[PAID], self._taken, prior, True)
+        least = max(prior @ own - np.quantile(overshoot, 1 - TAIL), prior @ self._taken.min(axis=0))
+        return float(min(least, plain[0])), float(max(np.quantile(worst, 1 - TAIL), plain[1]))
+
+    def surprise_variance(self) -> float:
+        """The variance of the risk delivered less the risk promised."""
+        surprise = self._totals[PAID] - self._totals[PROMISED]
+        return float(self._average(surprise, self._totals[MASS], self._prior, self._is_known).var())
+
+    def _interval(self, totals: Floats, outcomes: Floats) -> Interval:
+        return self._ends(totals, outcomes, self._prior, self._is_known)
+
+    def _ends(self, totals: Floats, outcomes: Floats, prior: Floats, is_known: bool) -> Interval:
+        """`outcomes` holds the values that a row of each class could have had, one class to a column."""
+        means = totals.mean(axis=0) / self._mass
+        ends = []
+        for sign, extremes in ((-1, outcomes.min(axis=0)), (1, outcomes.max(axis=0))):
+            pull = sign * (extremes - (means if is_known else prior @ means)) * prior * self._row_weight / self._mass
+            extra = np.outer(self._extra, self._row_weight * (np.arange(len(prior)) == pull.argmax()))
+            replicates = self._average(totals + extra * extremes, self._totals[MASS] + extra, prior, is_known)
+            ends.append(float(np.quantile(replicates, 0.5 + sign * (0.5 - TAIL))))
+        return min(ends), max(ends)
+
+    def _average(self, totals: Floats, mass: Floats, prior: Floats, is_known: bool) -> Floats:
+        if is_known:
+            return (totals / mass) @ prior
+        return (totals @ (prior / self._mass)) / (mass @ (prior / self._mass))

@@ -1,0 +1,97 @@
+"""From judged rows to a summary's figures."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from minrisk.assess.checks import check_limits
+from minrisk.assess.intervals import Bootstrap, Weighting, binomial_interval
+from minrisk.assess.judged import Judged
+from minrisk.assess.sums import MOST_PROBABLE, Sums
+from minrisk.assess.tally import Tally
+from minrisk.basics.arrays import Floats
+from minrisk.basics.errors import InputError
+from minrisk.basics.names import listed, sorted_labels
+from minrisk.policy.figures import prior_ends, with_figures, without_figures
+from minrisk.policy.phrases import broken_warning
+from minrisk.policy.summary import Group, MeasuredOn, Summary
+
+
+def measure(
+    summary: Summary, batches: Iterable[Judged], measured_on: MeasuredOn, *, prior: Floats | None, seed: int = 0
+) -> Summary:
+    """`summary` with the figures of these rows, reweighted to `prior`, or at their own class shares."""
+    tally = Tally(summary, seed)
+    for batch in batches:
+        tally.add(batch)
+    return measure_tally(summary, tally, measured_on, prior=prior)
+
+
+def measure_tally(summary: Summary, tally: Tally, measured_on: MeasuredOn, *, prior: Floats | None) -> Summary:
+    """What deserves a warning is added to `warnings`, and left to the caller to issue."""
+    sums, warnings = tally.sums, list(summary.warnings)
+    if not sums.rows:
+        raise InputError("There are no rows to measure the policy on. Give rows, with a weight above 0.")
+    seen = sums.mass > 0
+    if prior is not None and not seen.all():
+        absent = listed(label for label, has_rows in zip(summary.classes, seen, strict=True) if not has_rows)
+        warnings.append(
+            f"No row has class {absent}, so the figures cannot be reweighted to the prior. They are for the class "
+            "shares of these rows."
+        )
+        prior, summary = None, summary.replace(prior_given=False)
+    weighting = Weighting(sums.mass / sums.mass.sum() if prior is None else prior, prior is not None)
+    summary = with_figures(summary, sums.outcome(), weighting.prior, sums.mean_loss(), measured_on)
+    figures: dict[str, Any] = {
+        "rows": sums.rows,
+        "most_probable_risk": float(weighting.prior[seen] @ sums.class_mean(MOST_PROBABLE)[seen]),
+    }
+    if tally.has_labels:
+        bootstrap = _bootstrap(summary, sums, weighting, tally.seed)
+        checks = check_limits(summary, sums, weighting)
+        warnings += [broken_warning(check) for check in checks if check.verdict == "broken"]
+        figures |= _intervals(summary, tally, bootstrap) | {"checks": checks}
+        figures["groups"] = _groups(summary, tally, weighting)
+    return summary.replace(**figures, warnings=tuple(dict.fromkeys(warnings)))
+
+
+def _bootstrap(summary: Summary, sums: Sums, weighting: Weighting, seed: int) -> Bootstrap:
+    return Bootstrap(sums, weighting, summary.actions.index(summary.baseline_action), seed)
+
+
+def _intervals(summary: Summary, tally: Tally, bootstrap: Bootstrap) -> dict[str, Any]:
+    errors = zip((summary.class_error or {}).items(), tally.sums.effective_rows, strict=True)
+    return {
+        "class_rows": dict(zip(summary.classes, tally.sums.class_rows.tolist(), strict=True)),
+        "risk_interval": bootstrap.risk(),
+        "baseline_saving_interval": bootstrap.baseline_saving(),
+        "most_probable_saving_interval": bootstrap.most_probable_saving(tally.class_action),
+        "worst_case_interval": None if summary.worst_case_risk is None else bootstrap.worst_case(*prior_ends(summary)),
+        "class_error_interval": {
+            label: None if error is None else binomial_interval(error, rows) for (label, error), rows in errors
+        },
+    }
+
+
+def _groups(summary: Summary, tally: Tally, weighting: Weighting) -> tuple[Group, ...]:
+    """A row keeps the weight that it has in the whole, so the groups' risks average to the overall risk."""
+    reweighting = weighting.prior / np.where(tally.sums.mass > 0, tally.sums.mass, 1)
+    names = [*map(str, sorted_labels(name for name in tally.groups if name is not None)), None]
+    problem, groups = without_figures(summary), []
+    for name in names:
+        if (sums := tally.groups.get(name)) is None:
+            continue
+        shares = Weighting(reweighting * sums.mass / (reweighting @ sums.mass), is_known=False)
+        own = with_figures(problem, sums.outcome(), shares.prior, sums.mean_loss(), "held-out")
+        keys = "classes", "actions", "risk", "baseline_risk", "error", "class_error", "action_share"
+        groups.append(
+            Group(
+                name=name,
+                rows=sums.rows,
+                risk_interval=_bootstrap(own, sums, shares, tally.seed).risk() if sums.rows > 1 else None,
+                checks=check_limits(summary, sums, shares),
+                **{key: own[key] for key in keys},
+            )
+        )
+    return tuple(groups)

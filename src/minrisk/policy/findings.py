@@ -1,0 +1,201 @@
+"""What a summary says, as tables and sentences. The printed summary, the notebook and the report only lay them out."""
+
+from dataclasses import dataclass
+
+from minrisk.policy.phrases import (
+    CRITERIA,
+    limit_words,
+    measured_words,
+    number,
+    percent,
+    short,
+    span,
+    stated_percent,
+    verdict_words,
+)
+from minrisk.policy.summary import Check, ErrorLimit, Summary
+
+MOST_LISTED = 12
+
+
+@dataclass(frozen=True)
+class Table:
+    """Each row starts with its name."""
+
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def title(summary: Summary) -> str:
+    calibration = None if summary.calibration in (None, "none") else f"{summary.calibration} calibration"
+    details = ", ".join(filter(None, [summary.model, calibration]))
+    return f"{CRITERIA[summary.criterion]} policy" + (f" ({details})" if details else "")
+
+
+def risk_table(summary: Summary) -> Table | None:
+    """The loss per row beside the alternatives'."""
+    if summary.risk is None:
+        return None
+    doubt = f"(standard error {summary.standard_error:.1g})" if summary.standard_error else ""
+    rows = [
+        ["this policy", number(summary.risk), f"({span(summary.risk_interval)})" if summary.risk_interval else doubt]
+    ]
+    for name, risk, interval in (
+        ("most probable class", summary.most_probable_risk, summary.most_probable_saving_interval),
+        (f"always {summary.baseline_action}", summary.baseline_risk, summary.baseline_saving_interval),
+    ):
+        if risk is None:
+            continue
+        saving = risk - summary.risk
+        if abs(saving) <= 1e-9 * abs(risk) and max(map(abs, interval or (0,))) <= 1e-9 * abs(risk):
+            words = "the same"
+        elif saving >= 0:
+            words = f"the policy saves {number(saving)}" + (f" ({span(interval)})" if interval else "")
+        else:
+            words = f"the policy costs {number(-saving)} more"
+            words += f" ({span((-interval[1], -interval[0]))})" if interval else ""
+        rows.append([name, number(risk), words])
+    heading = f"Loss per row, {measured_words(summary)}" + (", at the given prior" * _is_reweighted(summary))
+    return Table(heading + (" (95% intervals)" if summary.risk_interval else ""), [], rows)
+
+
+def action_table(summary: Summary, most_classes: int = MOST_LISTED, most_actions: int = MOST_LISTED) -> Table | None:
+    """Actions against classes. A large problem gives only the classes that add most to the risk."""
+    if not (summary.action_rate and summary.prior and summary.class_risk and summary.class_error):
+        return None
+    prior, risks, errors = summary.prior, summary.class_risk, summary.class_error
+    labels, actions = list(summary.classes), summary.actions if len(summary.actions) <= most_actions else ()
+    heading = "Actions taken on each class" if actions else "Errors on each class"
+    if len(labels) > most_classes:
+        weighs = summary.criterion != "minimax"
+        labels = sorted(labels, key=lambda label: -(prior[label] if weighs else 1) * (risks[label] or 0))[:most_classes]
+        heading += f" (the {most_classes} costliest of {len(summary.classes):,})"
+    rows = []
+    for label in labels:
+        rates, risk, error = summary.action_rate[label], risks[label], errors[label]
+        if rates is None or risk is None or error is None:
+            rows.append([str(label), "no rows", *[""] * (len(actions) + 1 + (not actions))])
+            continue
+        shares = [percent(rates[action]) for action in actions] or [percent(error)]
+        rows.append([str(label), percent(prior[label]), *shares, number(risk)])
+    totals = [percent((summary.action_share or {})[action]) for action in actions] or [percent(summary.error or 0)]
+    rows.append(["all rows", "", *totals, number(summary.risk or 0)])
+    return Table(heading, ["class", "share", *(map(str, actions) if actions else ["error"]), "loss"], rows)
+
+
+def detection_words(summary: Summary) -> str | None:
+    if summary.sensitivity is None or summary.specificity is None:
+        return None
+    figures = [
+        ("sensitivity", summary.sensitivity),
+        ("specificity", summary.specificity),
+        ("positive predictive value", summary.positive_predictive_value),
+        ("negative predictive value", summary.negative_predictive_value),
+    ]
+    listed = ", ".join(f"{name} {percent(value)}" for name, value in figures if value is not None)
+    return f"As a test for {summary.positive}: {listed}."
+
+
+def promises(summary: Summary) -> list[str]:
+    """What the criterion set out to keep, how that fared, and what it costs."""
+    checks = {(check.label, check.actions): check for check in summary.checks}
+    lines = _minimax(summary) if summary.criterion == "minimax" else []
+    lines += [_error_limit(summary, limit, checks.get((limit.label, limit.actions))) for limit in summary.limits]
+    for action, share in (summary.capacity or {}).items():
+        words = f"On average, {limit_words(None, [action], share)}."
+        words += _outcome(summary, checks.get((None, (action,))), (summary.action_share or {}).get(action))
+        if (price := (summary.price or {}).get(action)) is not None:
+            words += f" One more {action} would save {number(price)}." if price else " More capacity would not help."
+        lines.append(words)
+    if summary.determinism_cost is not None and summary.determinism_cost > 1e-3 * abs(summary.risk or 0):
+        lines.append(f"A rule that draws lots (--randomize) could do better by {number(summary.determinism_cost)}.")
+    return lines
+
+
+def rule_in_features(summary: Summary) -> list[str]:
+    """The rule as a textbook gives it, where it has such a form."""
+    lines = []
+    if summary.regions:
+        lines.append(f"That is: {'; '.join(summary.regions)}.")
+    if summary.likelihood_ratio_threshold is not None and summary.measured_on in ("exact", "simulation"):
+        first, second = summary.classes
+        lines.append(
+            f"As a likelihood-ratio test: {summary.correct_actions[first][0]} when p(x|{first}) / p(x|{second}) > "
+            f"{short(summary.likelihood_ratio_threshold, 6)}."
+        )
+    return lines
+
+
+def theory_words(summary: Summary) -> list[str]:
+    """What only known distributions can tell."""
+    figures = [
+        ("Bayes risk", summary.bayes_risk),
+        ("Bayes error", summary.bayes_error),
+        ("its Chernoff bound", summary.chernoff_bound),
+        ("its Bhattacharyya bound", summary.bhattacharyya_bound),
+    ]
+    listed = ", ".join(f"{name} {number(value, 4)}" for name, value in figures if value is not None)
+    return [f"The least that any rule reaches at this prior: {listed}."] if listed else []
+
+
+def group_table(summary: Summary) -> Table | None:
+    if not summary.groups:
+        return None
+    actions = summary.actions if len(summary.actions) <= 4 else ()
+    header = ["group", "rows", "loss", "95% interval", "error", *map(str, actions)]
+    rows = []
+    for group in summary.groups:
+        interval = span(group.risk_interval) if group.risk_interval else ""
+        row = ["(missing)" if group.name is None else group.name, f"{group.rows:,}", number(group.risk), interval]
+        row += [percent(group.error), *(percent(group.action_share[action]) for action in actions)]
+        if summary.checks:
+            verdicts = {check.verdict for check in group.checks}
+            row.append(next((word for word in ("broken", "unclear", "held") if word in verdicts), ""))
+        rows.append(row)
+    return Table("By group", header + ["limits"] * bool(summary.checks), rows)
+
+
+def _is_reweighted(summary: Summary) -> bool:
+    return summary.prior_given and summary.measured_on not in ("exact", "simulation")
+
+
+def _minimax(summary: Summary) -> list[str]:
+    lines = []
+    if summary.worst_case_risk is not None:
+        ranges = (summary.prior_range or {}).items()
+        within = " and ".join(
+            f"{label} is {stated_percent(a)} to {stated_percent(b)} of rows" for label, (a, b) in ranges
+        )
+        where = "the given range of priors" if len(ranges) > 3 else f"priors where {within}" if within else "all priors"
+        interval = f" (95% interval {span(summary.worst_case_interval)})" if summary.worst_case_interval else ""
+        lines.append(f"The worst loss per row, over {where}, is {number(summary.worst_case_risk)}{interval}.")
+    if summary.least_favorable_prior:
+        shares = sorted(summary.least_favorable_prior.items(), key=lambda item: -item[1])
+        listed = ", ".join(f"{label} {percent(share)}" for label, share in shares[:MOST_LISTED])
+        gap = "" if summary.gap is None else f" The solver's gap is {summary.gap:.2g}."
+        lines.append(f"The least favourable prior is {listed}{', …' * (len(shares) > MOST_LISTED)}.{gap}")
+    return lines
+
+
+def _error_limit(summary: Summary, limit: ErrorLimit, check: Check | None) -> str:
+    words = limit_words(limit.label, limit.actions, limit.limit)
+    if summary.confidence is not None and limit.bound is not None:
+        words = f"With {stated_percent(summary.confidence)} confidence, {words} (upper bound {percent(limit.bound)})."
+    elif summary.measured_on in ("exact", "simulation"):
+        words = f"A{words[1:]}."
+    else:
+        words = f"Aim, with no guarantee: {words}."
+    words += _outcome(summary, check, limit.rate)
+    if limit.multiplier is not None:
+        cost = "what the limit costs, in loss per unit of this rate" if limit.multiplier else "the limit costs nothing"
+        words += f" Multiplier {short(limit.multiplier, 4)}: {cost}."
+    return words
+
+
+def _outcome(summary: Summary, check: Check | None, rate: float | None) -> str:
+    if check is not None:
+        return f" Measured: {verdict_words(check)}."
+    if rate is None:
+        return ""
+    return f" {'Expected' if summary.measured_on == 'model' else 'Achieved'}: {percent(rate)}."

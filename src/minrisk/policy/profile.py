@@ -1,0 +1,51 @@
+"""Aggregates of the measured rows, which plots and the what-if panel work from. They hold no row."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import model_validator
+
+from minrisk.basics.record import Matrix, Record, Tensor, Vector, require
+
+
+class Reliability(Record):
+    """Bins of rows: the mean probability that was claimed, how often it came true, and the bin's share of the rows."""
+
+    claimed: Vector
+    observed: Vector
+    share: Vector
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require(len(self.claimed) == len(self.observed) == len(self.share), "the bins must be equally many")
+        return self
+
+
+class Cells(Record):
+    """A histogram of the posteriors. With two classes and a fixed loss, cells ascend in the second's posterior."""
+
+    prior: Vector
+    """What the posteriors were made under."""
+    posterior: Matrix
+    """P(j|cell), c × cells."""
+    mass: Matrix
+    """P(cell|j), c × cells, up to a factor per class."""
+    losses: Tensor | None = None
+    """Each cell's mean λ, k × c × cells, where the loss depends on the row."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        shape = self.posterior.shape
+        require(self.mass.shape == shape and len(self.prior) == shape[0], "the cells must cover each class")
+        require(self.losses is None or self.losses.shape[1:] == shape, "the losses must cover each cell")
+        require((self.prior > 0).all() and (self.mass >= 0).all() and self.mass.any(axis=1).all(), "a class is empty")
+        require((self.posterior >= 0).all() and np.all(self.posterior.any(axis=0)), "a cell has no posterior")
+        return self
+
+
+class Profile(Record):
+    cells: Cells | None = None
+    reliability: Reliability | None = None
+    """Of the second class's posterior with two classes, else of the largest posterior."""
+    raw_reliability: Reliability | None = None
+    """The same before calibration, if there was any."""
