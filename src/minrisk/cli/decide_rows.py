@@ -11,8 +11,9 @@ import numpy as np
 from minrisk.basics.arrays import Floats
 from minrisk.basics.names import Label
 from minrisk.policy.policy import Policy
+from minrisk.tables.header import Wanted
 from minrisk.tables.options import ReadOptions
-from minrisk.tables.read import read_batches, read_table
+from minrisk.tables.read import read_batches, read_whole
 from minrisk.tables.rows import FileRows
 from minrisk.tables.write import Named, table_writer
 
@@ -36,10 +37,13 @@ def decide_file(
     """Write each row of `data` with its action, and count the rows of each action."""
     needed = [*policy.columns, *([] if id is None else [id])]
     counts = np.zeros(len(policy.actions), np.intp)
-    with (
-        table_writer(output) as write,
-        closing(_batches(data, options, needed, estimate_prior or hard_capacity)) as batches,
-    ):
+    if estimate_prior or hard_capacity:
+        batches = _one_batch(data, options, needed)
+    else:
+        # A progress bar would be drawn over rows that go to the terminal.
+        on_screen = output is None and sys.stdout.isatty()
+        batches = read_batches(data, options, needed=needed, description=None if on_screen else "Deciding")
+    with table_writer(output) as write, closing(batches):
         for rows in batches:
             if estimate_prior:
                 policy = _with_estimated_prior(policy, rows)
@@ -56,16 +60,13 @@ def decide_file(
     return Counter(dict(zip(policy.actions, counts.tolist(), strict=True)))
 
 
-def _batches(data: str, options: ReadOptions, needed: list[str], whole: bool) -> Generator[FileRows, None, None]:
-    if whole:
-        yield read_table(data, options, needed=needed)
-    else:
-        yield from read_batches(data, options, needed=needed, description="Deciding")
+def _one_batch(data: str, options: ReadOptions, needed: list[str]) -> Generator[FileRows, None, None]:
+    yield read_whole(data, options, Wanted(needed))
 
 
 def _with_estimated_prior(policy: Policy, rows: FileRows) -> Policy:
-    policy = policy.with_prior("estimate", rows.take(np.flatnonzero(~policy.incomplete(rows))))
-    shares = ", ".join(f"{label} {share:.4g}" for label, share in policy.summary.prior.items())
+    policy = policy.with_prior("estimate", rows)
+    shares = ", ".join(f"{label} {share:.4g}" for label, share in (policy.summary.prior or {}).items())
     print(f"Estimated priors: {shares}", file=sys.stderr)
     return policy
 
@@ -73,7 +74,7 @@ def _with_estimated_prior(policy: Policy, rows: FileRows) -> Policy:
 def _details(policy: Policy, rows: FileRows) -> dict[str, Floats]:
     names = [*(f"posterior_{label}" for label in policy.classes), *(f"risk_{action}" for action in policy.actions)]
     values = np.full((len(names), len(rows)), np.nan)
-    complete = np.flatnonzero(~policy.incomplete(rows))
+    complete = np.flatnonzero(~policy._incomplete(rows))
     if len(complete):
         usable = rows if len(complete) == len(rows) else rows.take(complete)
         values[:, complete] = np.hstack([policy.posterior(usable), policy.risks(usable)]).T

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from minrisk.basics.errors import InputError, warn
 from minrisk.basics.names import listed, name_key, position_of
+from minrisk.tables.numbers import readings
 
 HEADER_SEARCH_ROWS = 200
 SAMPLE_ROWS = 1_000
@@ -30,6 +31,8 @@ class Wanted:
         order = sorted(range(len(rows)), key=lambda position: 2 * filled[position] <= most)
         closest, closest_count = full, 0
         for position in order if self._count else ():
+            if self.hints and _is_under_a_header(rows, position):
+                continue
             count = self._found_in(rows[position])
             if count == self._count:
                 return position, True
@@ -64,6 +67,13 @@ class Wanted:
     @property
     def _count(self) -> int:
         return len(self.names) + len(self.patterns) + bool(self.hints)
+
+
+def _is_under_a_header(rows: Sequence[Sequence[str]], position: int) -> bool:
+    """Whether a row holds numbers, and follows a full row. So an action named `action` is not taken for the header."""
+    row, before = rows[position], rows[position - 1] if position else ()
+    follows = len(before) == len(row) and all(cell.strip() for cell in before[1:])
+    return follows and any(readings(cell.strip()) for cell in row)
 
 
 def _pattern_test(pattern: str) -> re.Pattern[str]:

@@ -37,5 +37,9 @@ class Layout:
         return self.decimals.notation(self.kept[column])
 
     def is_text(self, column: int) -> bool:
+        return self.kept[column] in self._text_positions
+
+    @cached_property
+    def _text_positions(self) -> set[int]:
         names = [name.strip() for name in self.file_header]
-        return any(position_of(name, names, "column", "--text") == self.kept[column] for name in self.options.text)
+        return {position_of(name, names, "column", "--text") for name in self.options.text}

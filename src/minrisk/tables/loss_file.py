@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 from minrisk.basics.errors import InputError
 from minrisk.basics.limits import MAX_ACTIONS, MAX_CLASSES, check_limit
@@ -18,6 +19,7 @@ from minrisk.theory.loss import Loss
 
 _ROLES = {"action": "action", "actions": "action", "class": "class", "classes": "class"}
 _LOSS_NAMES = ("loss", "cost")
+_WRONG_FILE = "Check that it is the loss file."
 
 
 @dataclass(frozen=True)
@@ -48,10 +50,11 @@ def read_loss(
     The first cell, `action` or `class`, says what the rows are. Without it, the data's `classes` must be found on one
     side only. The columns `action`, `class` and `loss` give one cell per row. `decimal` is "point" or "comma".
     """
-    rows = read_whole(path, ReadOptions(encoding, sheet, separator, decimal), Wanted(hints=tuple(_ROLES)))
+    rows = read_whole(path, ReadOptions(encoding, sheet, separator, decimal), Wanted(hints=tuple(_ROLES)), _check_size)
     columns = _columns(rows)
-    cells = _long_cells(columns) or _wide_cells(columns, rows, classes)
-    notation = loss_notation((cell.text for cell in cells), rows.layout.decimals)
+    cells = _long_cells(columns, rows.source) or _wide_cells(columns, rows, classes)
+    notation = loss_notation({cell.text for cell in cells}, rows.layout.decimals)
+    read = cache(partial(read_cell, notation=notation))
     table: dict[str, dict[str, float | str]] = {}
     for cell in cells:
         losses = table.setdefault(cell.action, {})
@@ -60,7 +63,7 @@ def read_loss(
                 raise InputError("lacks a name. Name every action and class, and remove any notes.")
             if cell.label in losses:
                 raise InputError("is given a second time. Keep one.")
-            losses[cell.label] = read_cell(cell.text, notation)
+            losses[cell.label] = read(cell.text)
         except InputError as error:
             raise InputError(
                 f"In {rows.place(cell.row)}, the loss of action {cell.action!r} under class {cell.label!r} {error}"
@@ -72,10 +75,19 @@ def read_loss(
         raise InputError(f"In {rows.source}: {error}") from None
 
 
+def _check_size(batch: FileRows) -> None:
+    keys = {_ROLES.get(name_key(name)) for name in batch.columns}
+    most = MAX_ACTIONS * MAX_CLASSES if {"action", "class"} <= keys else max(MAX_ACTIONS, MAX_CLASSES)
+    check_limit(batch.offset + len(batch), most, f"rows or more in {batch.source}", _WRONG_FILE)
+
+
+def _check_counts(actions: int, labels: int, source: str) -> None:
+    check_limit(actions, MAX_ACTIONS, f"actions in {source}", _WRONG_FILE)
+    check_limit(labels, MAX_CLASSES, f"classes in {source}", _WRONG_FILE)
+
+
 def _columns(rows: FileRows) -> list[_Column]:
     """The columns as stripped text, without those that are empty throughout."""
-    where = f"cells in {rows.source}"
-    check_limit(len(rows) * rows.frame.width, 3 * MAX_ACTIONS * MAX_CLASSES, where, "Check that it is the loss file.")
     columns = [
         _Column(name.strip(), ["" if cell is None else str(cell).strip() for cell in cells])
         for name, cells in zip(rows.layout.header, rows.frame, strict=True)
@@ -89,7 +101,7 @@ def _columns(rows: FileRows) -> list[_Column]:
     return columns
 
 
-def _long_cells(columns: list[_Column]) -> list[_Cell] | None:
+def _long_cells(columns: list[_Column], source: str) -> list[_Cell] | None:
     roles = {_ROLES.get(name_key(column.name)): column for column in columns}
     losses = [column for column in columns if name_key(column.name) in _LOSS_NAMES]
     if "action" not in roles or "class" not in roles or len(losses) != 1:
@@ -98,6 +110,7 @@ def _long_cells(columns: list[_Column]) -> list[_Cell] | None:
     if len(set(actions)) * len(set(labels)) > len(actions):
         # Cells would be missing, so names that differ only in case are one name.
         actions, labels = _one_spelling(actions), _one_spelling(labels)
+    _check_counts(len(set(actions)), len(set(labels)), source)
     return [_Cell(*cell, row) for row, cell in enumerate(zip(actions, labels, losses[0].cells, strict=True))]
 
 
@@ -112,8 +125,7 @@ def _wide_cells(columns: list[_Column], rows: FileRows, classes: Sequence[Label]
     down, across = [_name(cell) for cell in side.cells], [_name(column.name) for column in others]
     role = _ROLES.get(name_key(side.name)) or _role_of_rows(down, across, classes or (), rows.source)
     actions, labels = (down, across) if role == "action" else (across, down)
-    check_limit(len(actions), MAX_ACTIONS, f"actions in {rows.source}", "Check that it is the loss file.")
-    check_limit(len(labels), MAX_CLASSES, f"classes in {rows.source}", "Check that it is the loss file.")
+    _check_counts(len(actions), len(labels), rows.source)
     return [
         _Cell(*((name, top) if role == "action" else (top, name)), column.cells[row], row)
         for row, name in enumerate(down)

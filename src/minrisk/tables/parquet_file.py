@@ -1,12 +1,12 @@
 """Parquet, a batch at a time. Columns keep their types."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 import polars as pl
 
 from minrisk.basics.errors import InputError
-from minrisk.basics.progress import progress
 from minrisk.tables.header import Wanted
 from minrisk.tables.layout import Layout
 from minrisk.tables.numbers import Decimals
@@ -16,14 +16,19 @@ from minrisk.tables.rows import FileRows
 BATCH_CELLS = 2**20
 
 
-def parquet_batches(path: str, options: ReadOptions, wanted: Wanted, description: str) -> Iterator[FileRows]:
+def parquet_batches(
+    path: str,
+    options: ReadOptions,
+    wanted: Wanted,
+    bar: Callable[[float], AbstractContextManager[Callable[[float], None]]],
+) -> Iterator[FileRows]:
     try:
         # An absolute path is never taken for a URL.
         table = pl.scan_parquet(Path(path).absolute(), glob=False, hive_partitioning=False)
         header = table.collect_schema().names()
         layout = Layout(path, header, wanted.kept(header, path), options, Decimals(options.decimal_mark))
         size, offset = max(BATCH_CELLS // max(len(layout.kept), 1), 1), 0
-        with progress(description, table.select(pl.len()).collect().item()) as advance:
+        with bar(table.select(pl.len()).collect().item()) as advance:
             for frame in table.select(pl.nth(layout.kept)).collect_batches(chunk_size=size):
                 if frame.height:
                     yield FileRows(frame, layout, offset=offset)

@@ -3,8 +3,8 @@
 import os
 import sys
 import zlib
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -33,7 +33,7 @@ def read_table(
     """A whole file; `-` is standard input. The header is the row with the `needed` columns and `patterns`."""
     rows = read_whole(path, options, Wanted(needed, patterns, only_needed))
     for column, name in enumerate(rows.layout.header):
-        if not name.strip() and rows.frame.to_series(column).str.strip_chars().str.len_bytes().sum():
+        if not name.strip() and _holds_values(rows.frame.to_series(column)):
             warn(f"Column {column + 1} of {rows.source} has no name, so it is not used. Name it to use it.")
     return rows
 
@@ -45,20 +45,34 @@ def read_batches(
     needed: Sequence[str] = (),
     patterns: Sequence[str] = (),
     only_needed: bool = False,
-    description: str = "Reading",
+    description: str | None = "Reading",
 ) -> Generator[FileRows, None, None]:
-    """The rows of `read_table` in bounded memory, with a progress bar. No batch is empty."""
+    """The rows of `read_table` in bounded memory, with a progress bar if it has a `description`. No batch is empty."""
     return _batches(os.fspath(path), options, Wanted(needed, patterns, only_needed), description)
 
 
-def read_whole(path: str | os.PathLike[str], options: ReadOptions, wanted: Wanted) -> FileRows:
-    batches = list(_batches(os.fspath(path), options, wanted, "Reading"))
+def read_whole(
+    path: str | os.PathLike[str], options: ReadOptions, wanted: Wanted, check: Callable[[FileRows], None] | None = None
+) -> FileRows:
+    """`check` sees each batch as it comes, and may refuse the file before the rest is read."""
+    batches = []
+    with closing(_batches(os.fspath(path), options, wanted, "Reading")) as coming:
+        for batch in coming:
+            if check is not None:
+                check(batch)
+            batches.append(batch)
     lines = [batch.lines for batch in batches if batch.lines is not None]
     frame = pl.concat([batch.frame for batch in batches], rechunk=False)
     return FileRows(frame, batches[0].layout, np.concatenate(lines) if lines else None)
 
 
-def _batches(path: str, options: ReadOptions, wanted: Wanted, description: str) -> Generator[FileRows, None, None]:
+def _holds_values(cells: pl.Series) -> bool:
+    return bool(cells.str.strip_chars().str.len_bytes().sum() if cells.dtype == pl.String else cells.count())
+
+
+def _batches(
+    path: str, options: ReadOptions, wanted: Wanted, description: str | None
+) -> Generator[FileRows, None, None]:
     source = "standard input" if path == "-" else path
     try:
         batches = _by_format(path, source, options, wanted, description)
@@ -73,15 +87,20 @@ def _batches(path: str, options: ReadOptions, wanted: Wanted, description: str) 
         raise InputError(f"Cannot read {source}: {reason}. Check the name, and that the file is whole.") from None
 
 
-def _by_format(path: str, source: str, options: ReadOptions, wanted: Wanted, description: str) -> Iterator[FileRows]:
+def _by_format(
+    path: str, source: str, options: ReadOptions, wanted: Wanted, description: str | None
+) -> Iterator[FileRows]:
+    def bar(total: float | None) -> AbstractContextManager[Callable[[float], None]]:
+        return nullcontext(lambda amount: None) if description is None else progress(description, total)
+
     suffix = Path(path).suffix.lower()
     with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
         if suffix in PARQUET_SUFFIXES:
-            yield from parquet_batches(path, options, wanted, description)
+            yield from parquet_batches(path, options, wanted, bar)
         elif suffix in WORKBOOK_SUFFIXES:
             from minrisk.tables.sheet import sheet_batches
 
             yield from sheet_batches(path, options, wanted)
         else:
-            with progress(description, None if path == "-" else os.path.getsize(path) or None) as advance:
+            with bar(None if path == "-" else os.path.getsize(path) or None) as advance:
                 yield from text_batches(stream, source, options, wanted, advance)

@@ -90,7 +90,12 @@ class FileRows(Rows):
     def _numbers(self, column: int) -> Floats:
         values = self._read(column)
         if values.null_count():
-            raise self._no_number(column, values.is_null().arg_true()[0])
+            # A column of nothing but true and false counts as 1 and 0, as it does in Parquet and in a data frame.
+            words = self._cells(column).str.strip_chars().str.to_lowercase()
+            truths = words.replace_strict({"true": 1.0, "false": 0.0}, default=None, return_dtype=pl.Float64)
+            if not (values.is_nan().fill_null(False) | truths.is_not_null()).all():
+                raise self._no_number(column, values.is_null().arg_true()[0])
+            values = truths.fill_null(np.nan)
         return without_codes(values.to_numpy(), self.layout.options.missing)
 
     def _no_number(self, column: int, row: int, more: str = "") -> InputError:

@@ -15,6 +15,8 @@ from minrisk.tables.numbers import Decimals
 from minrisk.tables.options import ReadOptions
 from minrisk.tables.rows import FileRows
 
+_MOMENT = r"^(\d{4}-\d\d-\d\d) \d\d:\d\d:\d\d(?:\.\d+)?$"
+
 
 def sheet_batches(path: str, options: ReadOptions, wanted: Wanted) -> Iterator[FileRows]:
     try:
@@ -67,8 +69,14 @@ def _with_exact_numbers(book: Any, sheet: str, text: pl.DataFrame, mark: str) ->
         rounded = words.cast(pl.Float64, strict=False)
         is_number = truths.is_not_null() & floats.is_not_null() & rounded.is_not_null()
         exact = words.zip_with((rounded == floats).fill_null(True), floats.cast(pl.String))
-        columns.append(exact.str.replace(".", mark, literal=True).zip_with(is_number, words))
+        columns.append(exact.str.replace(".", mark, literal=True).zip_with(is_number, _with_plain_dates(words)))
     return pl.DataFrame(columns)
+
+
+def _with_plain_dates(words: pl.Series) -> pl.Series:
+    """fastexcel adds midnight to a date, which a CSV of the same sheet would not have."""
+    moments = words.filter(words.str.contains(_MOMENT))
+    return words.str.replace(_MOMENT, "${1}") if moments.str.ends_with(" 00:00:00").all() else words
 
 
 def _sample(cells: pl.DataFrame) -> list[list[str]]:

@@ -45,7 +45,7 @@ def table_writer(path: Path | None) -> Iterator[Callable[[FileRows, Added], None
     if not is_parquet and plain_name.endswith((*WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES, ".json", ".zip")):
         raise InputError(f"Cannot write {path} in that format. End the name in .csv, .tsv, .csv.gz or .parquet.")
     with ExitStack() as stack:
-        stream: Any = sys.stdout.buffer if path is None else stack.enter_context(atomic_file(path))
+        stream: Any = stack.enter_context(_standard_output() if path is None else atomic_file(path))
         if name != plain_name:
             stream = stack.enter_context(gzip.GzipFile("", "wb", compresslevel=4, fileobj=stream, mtime=0))
         sink = stack.enter_context(parquet_sink(stream)) if is_parquet else None
@@ -104,5 +104,23 @@ def _write_text(stream: BinaryIO, frame: pl.DataFrame, separator: str, header: l
         names = pl.DataFrame([pl.Series(str(i), [name or None], pl.String) for i, name in enumerate(header)])
         names.write_csv(text, include_header=False, separator=separator)
     frame.write_csv(text, include_header=False, separator=separator)
-    stream.write(text.getbuffer())
+    _write_all(stream, text.getbuffer())
+
+
+def _write_all(stream: BinaryIO, data: memoryview) -> None:
+    # Under PYTHONUNBUFFERED, standard output may take a part of the data and report no error.
+    while data:
+        data = data[stream.write(data) :]
     stream.flush()
+
+
+@contextmanager
+def _standard_output() -> Iterator[BinaryIO]:
+    try:
+        yield sys.stdout.buffer
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(
+            f"Cannot write to standard output: {error.strerror or error}. What it holds is incomplete. Check for room."
+        ) from None
