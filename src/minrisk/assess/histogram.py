@@ -45,6 +45,5 @@ class Histogram:
 
     def filled(self) -> tuple[Floats, Floats]:
         """The posteriors and each class's weight, both 2 × bins, for the bins that have rows."""
-        second = np.concatenate([_GRID, 1 - _GRID[-2::-1]])
-        used = self._mass.any(axis=0)
-        return np.array([second[::-1], second])[:, used], self._mass[:, used]
+        second, used = np.concatenate([_GRID, 1 - _GRID[-2::-1]]), np.flatnonzero(self._mass.sum(axis=0))
+        return np.array([second[-1 - used], second[used]]), self._mass[:, used]

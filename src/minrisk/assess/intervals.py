@@ -43,7 +43,7 @@ class Bootstrap:
         self._losses, self._met = sums.mean_loss()[:, seen], sums.met
         single = filled[SINGLE + baseline] if sums.fixed_loss is None else filled[MASS] * self._losses[baseline]
         draws = rng.standard_exponential((_REPLICATES, filled.shape[1]))
-        self._totals = [draws @ series for series in (*filled[:SINGLE], single)]
+        self._totals = np.split(draws @ np.hstack([*filled[:SINGLE], single]), SINGLE + 1, axis=1)
         self._extra = rng.standard_gamma(0.5, _REPLICATES)
         self._row_weight = sums.squared_weight[seen] / sums.mass[seen]
         self._prior, self._is_known, self._baseline = weighting.prior[seen], weighting.is_known, baseline

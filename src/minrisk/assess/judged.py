@@ -34,11 +34,11 @@ class Judged:
         return parts
 
     def take(self, index: Ints | slice) -> "Judged":
-        labels, weights, novel = (
-            None if values is None else values[index] for values in (self.labels, self.weights, self.novel)
-        )
+        def some(values: np.ndarray | None) -> np.ndarray | None:
+            return None if values is None else values[index]
+
         losses = self.losses if self.losses.ndim == 2 else self.losses[:, :, index]
-        return Judged(self.decider, self.raw[index], losses, labels, weights, novel)
+        return Judged(self.decider, self.raw[index], losses, some(self.labels), some(self.weights), some(self.novel))
 
 
 def judge(decider: Decider, rows: Rows, labels: Ints | None, weights: Floats | None = None) -> Judged:

@@ -5,17 +5,23 @@ from typing import Any
 
 import numpy as np
 
+from minrisk.assess.cells import grid_cells, ordered_cells
 from minrisk.assess.checks import check_limits
 from minrisk.assess.intervals import Bootstrap, Weighting, binomial_interval
 from minrisk.assess.judged import Judged
-from minrisk.assess.sums import MOST_PROBABLE, Sums
+from minrisk.assess.safe_ranges import safe_ranges
+from minrisk.assess.sums import MOST_PROBABLE, PROMISED, Sums
 from minrisk.assess.tally import Tally
+from minrisk.assess.trust import broken_promise_warning, is_broken_promise, miscalibration_loss, reliability
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.basics.names import listed, sorted_labels
-from minrisk.policy.figures import prior_ends, with_figures, without_figures
+from minrisk.policy.figures import is_plain, prior_ends, with_figures, without_figures
 from minrisk.policy.phrases import broken_warning
+from minrisk.policy.profile import Profile
 from minrisk.policy.summary import Group, MeasuredOn, Summary
+
+_FEWEST_TO_JUDGE = 30
 
 
 def measure(
@@ -34,14 +40,15 @@ def measure_tally(summary: Summary, tally: Tally, measured_on: MeasuredOn, *, pr
     if not sums.rows:
         raise InputError("There are no rows to measure the policy on. Give rows, with a weight above 0.")
     seen = sums.mass > 0
-    if prior is not None and not seen.all():
+    if prior is not None and summary.prior_given and not seen.all():
         absent = listed(label for label, has_rows in zip(summary.classes, seen, strict=True) if not has_rows)
         warnings.append(
             f"No row has class {absent}, so the figures cannot be reweighted to the prior. They are for the class "
             "shares of these rows."
         )
         prior, summary = None, summary.replace(prior_given=False)
-    weighting = Weighting(sums.mass / sums.mass.sum() if prior is None else prior, prior is not None)
+    is_known = prior is not None and summary.prior_given
+    weighting = Weighting(prior if prior is not None and seen.all() else sums.mass / sums.mass.sum(), is_known)
     summary = with_figures(summary, sums.outcome(), weighting.prior, sums.mean_loss(), measured_on)
     figures: dict[str, Any] = {
         "rows": sums.rows,
@@ -53,7 +60,48 @@ def measure_tally(summary: Summary, tally: Tally, measured_on: MeasuredOn, *, pr
         warnings += [broken_warning(check) for check in checks if check.verdict == "broken"]
         figures |= _intervals(summary, tally, bootstrap) | {"checks": checks}
         figures["groups"] = _groups(summary, tally, weighting)
-    return summary.replace(**figures, warnings=tuple(dict.fromkeys(warnings)))
+    summary = with_profile(summary.replace(**figures), tally, weighting.prior)
+    if tally.has_labels and tally.has_posteriors:
+        summary, warning = _with_promise(summary, tally, weighting.prior, bootstrap)
+        warnings += filter(None, [warning])
+    return summary.replace(warnings=tuple(dict.fromkeys(warnings)))
+
+
+def with_profile(summary: Summary, tally: Tally, prior: Floats) -> Summary:
+    """Add the aggregates for plots, and the safe ranges that are found from the same rows."""
+    sums, kept = tally.sums, tally.reservoir.rows()
+    made_under, cells, ranges = prior if tally.posterior_prior is None else tally.posterior_prior, None, None
+    if sums.mass.all() and prior.max() < 1:
+        # Posteriors are right, if at all, on rows mixed as under their own prior.
+        mixed = kept.reweighted(made_under) if tally.has_labels else kept
+        if tally.histogram is not None and sums.fixed_loss is not None:
+            cells = ordered_cells(*tally.histogram.filled(), sums.fixed_loss, made_under)
+        else:
+            cells = grid_cells(mixed, tally.has_labels, made_under)
+        if tally.has_posteriors:
+            ranges = safe_ranges(summary, mixed, sums.fixed_loss, sums.mean_loss(), prior)
+    after = before = None
+    if tally.has_labels and tally.has_posteriors:
+        kept = kept.reweighted(prior)
+        after = reliability(kept.log_posteriors, kept)
+        before = None if kept.raw_log_posteriors is None else reliability(kept.raw_log_posteriors, kept)
+    return summary.replace(profile=Profile(cells=cells, reliability=after, raw_reliability=before), safe_ranges=ranges)
+
+
+def _with_promise(summary: Summary, tally: Tally, prior: Floats, bootstrap: Bootstrap) -> tuple[Summary, str | None]:
+    """Add the risk that the posteriors promise; and a warning, if the policy does not deliver it."""
+    sums, seen, lost = tally.sums, tally.sums.mass > 0, None
+    promised = float(prior[seen] @ sums.class_mean(PROMISED)[seen])
+    if is_plain(summary) and seen.all():
+        lost = miscalibration_loss(tally.reservoir.rows().reweighted(prior), sums.fixed_loss, tally.seed)
+    summary = summary.replace(promised_risk=promised, miscalibration_loss=lost)
+    # With few mistakes the bootstrap sees too little spread, and with overconfident posteriors they expect too little.
+    expected_variance = float((prior[seen] / sums.mass[seen]) ** 2 @ sums.promised_variance[seen])
+    variance = max(bootstrap.surprise_variance(), expected_variance)
+    least_possible = float(prior[seen] @ sums.mean_loss()[:, seen].min(axis=0))
+    if sums.rows < _FEWEST_TO_JUDGE or not is_broken_promise(promised, summary.risk or 0, variance, least_possible):
+        return summary, None
+    return summary, broken_promise_warning(summary, prior, tally.posterior_prior, float(sums.effective_rows.sum()))
 
 
 def _bootstrap(summary: Summary, sums: Sums, weighting: Weighting, seed: int) -> Bootstrap:

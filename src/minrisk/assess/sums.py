@@ -129,8 +129,11 @@ class Sums:
         believed = own * block.posteriors
         promised = believed.sum(axis=0)
         usual = block.class_action[block.most_probable]
-        series = [1.0, own[labels, rows], losses[usual, labels] if losses.ndim == 2 else losses[usual, labels, rows]]
-        series += [promised, *(() if losses.ndim == 2 else losses[:, labels, rows])]
+        series = [np.ones(1), own[labels, rows]]
+        if losses.ndim == 2:
+            series += [losses.take(usual * classes + labels), promised]
+        else:
+            series += [losses[usual, labels, rows], promised, *losses[:, labels, rows]]
         places = (block.draws * self.buckets.shape[1]).astype(np.intp) * classes + labels
         for sums, values in zip(self.buckets, series, strict=True):
             np.add.at(sums.reshape(-1), places, weights * values)

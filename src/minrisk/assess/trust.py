@@ -1,0 +1,80 @@
+"""Whether the posteriors can be trusted: their reliability, the risk that they promise, and what their errors cost."""
+
+import numpy as np
+
+from minrisk.assess.reservoir import Kept
+from minrisk.basics.arrays import Floats
+from minrisk.evidence.calibrate import fit_calibration
+from minrisk.policy.phrases import number, percent
+from minrisk.policy.profile import Reliability
+from minrisk.policy.summary import Summary
+from minrisk.theory.bayes import bayes_rule, regret
+
+_BINS = 10
+_STANDARD_ERRORS = 3.5
+_SIZEABLE = 0.1
+"""A promise is broken when it is out by more than chance allows, and by this share of the avoidable loss."""
+_MOST_RECALIBRATED = 10_000
+
+
+def reliability(log_posteriors: Floats, kept: Kept) -> Reliability:
+    """Bins are halfway between equally wide and equally full, so that neither rare nor sure classes crowd them."""
+    claim = np.ones(len(kept.labels), dtype=np.intp) if len(log_posteriors) == 2 else log_posteriors.argmax(axis=0)
+    claimed = np.exp(log_posteriors[claim, np.arange(len(claim))])
+    order = np.argsort(claimed)
+    claimed, weights, came_true = claimed[order], kept.weights[order], (kept.labels == claim)[order]
+    below = (np.cumsum(weights) - weights)[np.searchsorted(claimed, claimed)] / weights.sum()
+    position = (below + (claimed - claimed[0]) / (np.ptp(claimed) or 1)) / 2
+    bins = np.minimum(position * _BINS, _BINS - 1).astype(np.intp)
+    mass, *totals = (np.bincount(bins, weights * values) for values in (1, claimed, came_true))
+    mean_claimed, observed = (np.round(total[mass > 0] / mass[mass > 0], 6) for total in totals)
+    return Reliability(claimed=mean_claimed, observed=observed, share=np.round(mass[mass > 0] / mass.sum(), 6))
+
+
+def miscalibration_loss(kept: Kept, fixed_loss: Floats | None, seed: int) -> float:
+    """The risk of the Bayes rule on the posteriors, less its risk once they are recalibrated on these rows.
+
+    It is 0 where recalibrating gains no more than chance would.
+    """
+    fitted = kept.thinned(min(_MOST_RECALIBRATED, 300_000 // len(kept.log_posteriors)))
+    weights = fitted.weights * fitted.weights.sum() / (fitted.weights @ fitted.weights)
+    calibration = fit_calibration("auto", fitted.log_posteriors.T, fitted.labels, weights, seed)
+    if calibration.method == "none":
+        return 0.0
+    losses, rows = kept.losses if fixed_loss is None else fixed_loss, np.arange(len(kept.labels))
+    assert losses is not None
+
+    def risk(log_posteriors: Floats) -> float:
+        chosen = bayes_rule(log_posteriors, regret(losses))
+        paid = losses[chosen, kept.labels] if losses.ndim == 2 else losses[chosen, kept.labels, rows]
+        return float(np.average(paid, weights=kept.weights))
+
+    return max(risk(kept.log_posteriors.T) - risk(calibration.apply(kept.log_posteriors.T)), 0.0)
+
+
+def is_broken_promise(promised: float, delivered: float, variance: float, least_possible: float) -> bool:
+    gap, avoidable = abs(delivered - promised), max(delivered, promised) - least_possible
+    return gap > _STANDARD_ERRORS * variance**0.5 and gap > _SIZEABLE * avoidable + 1e-9 * abs(delivered)
+
+
+def broken_promise_warning(summary: Summary, prior: Floats, posterior_prior: Floats | None, rows: float) -> str:
+    assert summary.promised_risk is not None
+    assert summary.risk is not None
+    words = (
+        f"The probabilities promise a loss of {number(summary.promised_risk)} per row, but the policy delivers "
+        f"{number(summary.risk)}."
+    )
+    if summary.miscalibration_loss == 0:
+        words += " Recalibrating on these rows would not lower that loss."
+    elif summary.miscalibration_loss is not None:
+        words += f" About {number(summary.miscalibration_loss, 2)} of that is due to miscalibration."
+    if posterior_prior is not None:
+        shifts = np.abs(prior - posterior_prior) / np.sqrt(posterior_prior * (1 - posterior_prior) / rows)
+        if shifts[j := shifts.argmax()] > _STANDARD_ERRORS:
+            return words + (
+                f" Class {str(summary.classes[j])!r} is {percent(prior[j])} of these rows, and the policy expects "
+                f"{percent(posterior_prior[j])}. If these are the shares to expect, give the policy that prior."
+            )
+    if summary.calibration in (None, "none"):
+        return words + " Fit with labels and --calibrate affine, or on rows more like these."
+    return words + " Fit another model, or on rows more like these."

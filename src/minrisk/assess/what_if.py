@@ -1,0 +1,32 @@
+"""The minimum-risk rule under other losses or priors, from a summary's aggregates. The report's script mirrors this."""
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats
+from minrisk.criteria.goal import Outcome
+from minrisk.policy.profile import Cells
+from minrisk.theory.bayes import conditional_risk, least_regret, regret
+
+
+def class_shares(cells: Cells) -> Floats:
+    """P(cell|j)."""
+    return cells.mass / cells.mass.sum(axis=1, keepdims=True)
+
+
+def shifted_posteriors(cells: Cells, prior: Floats) -> Floats:
+    """P(j|cell) under `prior`, c × cells. A class with prior 0 still counts where nothing else is possible."""
+    joint = cells.posterior * (np.maximum(prior, 1e-30) / cells.prior)[:, None]
+    return joint / joint.sum(axis=0)
+
+
+def cell_losses(cells: Cells, mean_loss: Floats) -> Floats:
+    """λ in each cell, k × c × cells."""
+    shape = (*mean_loss.shape, cells.mass.shape[1])
+    return np.broadcast_to(mean_loss[:, :, None], shape) if cells.losses is None else cells.losses
+
+
+def bayes_outcome(cells: Cells, losses: Floats, prior: Floats) -> Outcome:
+    """What the Bayes rule does, for `losses` of k × c × cells."""
+    chosen = least_regret(conditional_risk(shifted_posteriors(cells, prior).T, regret(losses)).T)
+    shares, paid = class_shares(cells), losses[chosen, :, np.arange(len(chosen))].T
+    return Outcome(shares @ (chosen[:, None] == np.arange(len(losses))), (shares * paid).sum(axis=1))
