@@ -1,0 +1,1 @@
+"""Policies in production: as SQL, and on Spark."""

@@ -1,0 +1,56 @@
+"""Python's actions beside a database's, and policies made without fitting."""
+
+import sys
+
+import numpy as np
+
+import minrisk as mr
+from minrisk.evidence.calibration import Uncalibrated
+from minrisk.evidence.scores import ScoreColumns
+from minrisk.policy.decider import Decider
+from minrisk.theory.rule import Rule, TableRule
+from tests.deploy.databases import numbered
+
+_SIZES = [0.0, 5e-324, 1e-310, 1e-300, 1e-160, 1e-17, 0.5, 1.0, 37.0, 710.0, 746.0, 800.0, 1e17, 1e160, 1e300]
+EXTREMES = [None, np.nan, *(sign * size for size in [*_SIZES, sys.float_info.max, np.inf] for sign in (1, -1))]
+
+
+def policy_of(loss, evidence, calibration=None, rule=None, **more):
+    rule = Rule.pure(rule or TableRule.plain(len(loss.actions), len(loss.classes)))
+    summary = mr.Summary(criterion="min-risk", classes=loss.classes, actions=loss.actions, correct_actions={})
+    return mr.Policy(Decider(loss, evidence, calibration or Uncalibrated(), rule, **more), summary)
+
+
+def score_columns(scale, *names, offset=None):
+    return ScoreColumns(scale=scale, names=names, offset=np.zeros(len(names)) if offset is None else offset)
+
+
+def python_actions(policy, table):
+    """None for each row that `decide` refuses."""
+    try:
+        with np.errstate(over="ignore"):
+            return policy.decide(table).tolist()
+    except mr.InputError:
+        half = len(table) // 2
+        return python_actions(policy, table[:half]) + python_actions(policy, table[half:]) if half else [None]
+
+
+def sql_actions(database, policy, table):
+    database.load(table)
+    names, rows = database.run(mr.to_sql(policy, database.dialect))
+    assert names == [*table.column_names, "action"]
+    return [row[-1] for row in sorted(rows, key=lambda row: row[0])]
+
+
+def assert_same_actions(database, policy, columns, distinct=2):
+    table = numbered(columns)
+    expected, found = python_actions(policy, table), sql_actions(database, policy, table)
+    pairs = enumerate(zip(expected, found, strict=True))
+    wrong = [f"{table[i : i + 1].to_pylist()}: {got}, not {want}" for i, (want, got) in pairs if want != got]
+    assert not wrong, "\n".join([f"{len(wrong)} rows differ", *wrong[:8]])
+    assert len(set(expected) - {None}) >= distinct
+
+
+def spoiled(values, random, share=0.15, choices=EXTREMES):
+    """The values, with a share of them replaced."""
+    return [choices[random.integers(len(choices))] if random.random() < share else x for x in values.tolist()]
