@@ -4,9 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from minrisk.assess.evaluate import evaluate as evaluate
     from minrisk.basics.errors import InfeasibleError as InfeasibleError
     from minrisk.basics.errors import InputError as InputError
     from minrisk.basics.errors import MinriskWarning as MinriskWarning
+    from minrisk.criteria.min_error import MinError as MinError
+    from minrisk.criteria.min_risk import MinRisk as MinRisk
+    from minrisk.criteria.minimax import Minimax as Minimax
+    from minrisk.criteria.neyman_pearson import NeymanPearson as NeymanPearson
+    from minrisk.deploy.sql import to_sql as to_sql
+    from minrisk.estimator.classifier import DecisionClassifier as DecisionClassifier
+    from minrisk.estimator.scorer import risk_scorer as risk_scorer
+    from minrisk.evidence.gaussian import Gaussian as Gaussian
+    from minrisk.evidence.scores import Scores as Scores
+    from minrisk.learn.best_thresholds import best_thresholds as best_thresholds
+    from minrisk.learn.fit import fit as fit
+    from minrisk.learn.solve import solve as solve
+    from minrisk.policy.policy import Policy as Policy
+    from minrisk.policy.policy import load as load
+    from minrisk.policy.summary import Summary as Summary
+    from minrisk.report.write import write_report as write_report
+    from minrisk.tables.loss_file import read_loss as read_loss
     from minrisk.theory.bayes import bayes_action as bayes_action
     from minrisk.theory.loss import Loss as Loss
 

@@ -7,6 +7,8 @@ from functools import cache
 from threading import Lock
 from typing import Any, TypeVar
 
+import numpy as np
+
 T = TypeVar("T")
 
 _BLOCK_VALUES = 2**18
@@ -24,6 +26,7 @@ def map_blocks(work: Callable[[int, int], T], rows: int, size: int) -> list[T]:
     """`work(start, stop)` for each block, in order. The first block to fail, in that order, raises."""
     if rows <= size:
         return [work(0, rows)]
+    _keep_heap()
     spans = [(start, min(start + size, rows)) for start in range(0, rows, size)]
     threads = min(_cores(), _MOST_THREADS, len(spans) // 2)
     # BLAS's thread count belongs to the process, so only one caller at a time may change it.
@@ -37,6 +40,12 @@ def map_blocks(work: Callable[[int, int], T], rows: int, size: int) -> list[T]:
             return [result for results in done for result in results]
     finally:
         _all_cores.release()
+
+
+@cache
+def _keep_heap() -> None:
+    """Having freed one large block, glibc keeps smaller ones for reuse. Else half our time goes to page faults."""
+    np.empty(30 * 2**20, np.uint8)
 
 
 def _cores() -> int:

@@ -1,8 +1,11 @@
-"""A progress bar on standard error, shown only on a terminal."""
+"""A progress bar on standard error, shown only on a terminal and only for work that takes a while."""
 
 import sys
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+
+_QUIET_SECONDS = 0.5
 
 
 @contextmanager
@@ -15,6 +18,13 @@ def progress(description: str, total: float | None) -> Iterator[Callable[[float]
     from rich.markup import escape
     from rich.progress import Progress
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False, redirect_stderr=False) as bar:
-        task = bar.add_task(escape(description), total=total)
-        yield lambda amount: bar.advance(task, amount)
+    bar = Progress(console=Console(stderr=True), transient=True, redirect_stdout=False, redirect_stderr=False)
+    task, due = bar.add_task(escape(description), total=total), time.monotonic() + _QUIET_SECONDS
+    with ExitStack() as shown:
+
+        def advance(amount: float) -> None:
+            bar.advance(task, amount)
+            if not bar.live.is_started and time.monotonic() > due:
+                shown.enter_context(bar)
+
+        yield advance

@@ -1,6 +1,7 @@
 """Rows of named columns, whatever holds them. Inner code reads all data through this."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -83,7 +84,8 @@ class Rows(ABC):
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        return {name: i for i, name in enumerate(self.columns) if self.columns.count(name) == 1}
+        counts = Counter(self.columns)
+        return {name: i for i, name in enumerate(self.columns) if counts[name] == 1}
 
 
 class Subset(Rows):

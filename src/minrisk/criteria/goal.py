@@ -134,3 +134,5 @@ class Solution:
     determinism_cost: float | None = None
     error_bounds: dict[int, float] | None = None
     """For each guaranteed limit, by position, the upper confidence bound on its rate."""
+    start: Dual | None = None
+    """The dual values under the posteriors, from which tuning on labels set out."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from minrisk.basics.errors import warn
-from minrisk.criteria.goal import Goal, Outcome, Solution
+from minrisk.criteria.goal import Dual, Goal, Outcome, Solution
 from minrisk.criteria.guarantee import certify
 from minrisk.criteria.master import best_mixture
 from minrisk.criteria.sample import Sample
@@ -22,22 +22,30 @@ def takes_thresholds(goal: Goal, ranks_only: bool) -> bool:
     return is_fenced(goal) if goal.confidence is not None else ranks_only or _needs_labels(goal)
 
 
-def find_rule(goal: Goal, sample: Sample, certifying: Sample | None = None, seed: int = 0) -> Solution:
-    """A guarantee is certified on `certifying`; thresholds on scores that never saw `sample` need no other rows."""
+def find_rule(
+    goal: Goal, sample: Sample, certifying: Sample | None = None, seed: int = 0, start: Dual | None = None
+) -> Solution:
+    """A guarantee is certified on `certifying`; thresholds on scores that never saw `sample` need no other rows.
+
+    `start` saves solving under the posteriors again, where like rows have been solved already.
+    """
     if sample.labels is not None and takes_thresholds(goal, sample.ranks_only):
         return threshold_solution(goal, certifying or sample, seed)
     if goal.is_plain:
         return plain_solution(goal, np.ones(len(goal.correct)))
     if sample.labels is None or not _needs_labels(goal):
         return solve_goal(goal, sample.under_posteriors())
-    optimum = optimise(goal, sample.under_posteriors())
+    gap = None
+    if start is None:
+        optimum = optimise(goal, sample.under_posteriors())
+        start, gap = optimum.dual, optimum.gap
     trials = Trials(goal, sample.under_labels())
     if certifying is not None:
-        return replace(certify(trials, optimum.dual, certifying), gap=optimum.gap)
-    trials.attempt(optimum.dual)
-    tune(trials, optimum.dual, first_step=0.3, passes=100)
-    tune(trials, trials.best().dual or optimum.dual, first_step=0.05, passes=40)
-    return deliver(trials, best_mixture(trials, trials.seen), trials.best().dual or optimum.dual, optimum.gap)
+        return replace(certify(trials, start, certifying), gap=gap)
+    trials.attempt(start)
+    tune(trials, start, first_step=0.3, passes=100)
+    tune(trials, trials.best().dual or start, first_step=0.05, passes=40)
+    return replace(deliver(trials, best_mixture(trials, trials.seen), trials.best().dual or start, gap), start=start)
 
 
 def warn_if_indiscriminate(goal: Goal, outcome: Outcome | None) -> None:

@@ -42,6 +42,9 @@ class Evidence(Record):
         """log p(x|j), n × c, in the data's own units. Only where `has_densities`."""
         raise InputError(f"This needs class densities, and {self.title} has none. Use a model such as 'gaussian'.")
 
+    def require_storable(self) -> None:
+        """Raise an InputError if a policy file cannot hold this."""
+
     @property
     def required_columns(self) -> tuple[str, ...]:
         """The numeric columns that may have no gaps."""

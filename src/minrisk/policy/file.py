@@ -61,7 +61,7 @@ class _PolicyFile(Record):
     rule: tuple[Annotated[_Table | _Thresholds, Field(discriminator="kind")], ...]
     unpriced: _Table | None
     novel: _Novel | None
-    array_width: Annotated[int, Field(ge=1, le=10**7)] | None
+    array_columns: tuple[str, ...] | None
     calibration: Calibration
     evidence: AnyEvidence
     summary: Summary
@@ -130,6 +130,7 @@ class _PolicyFile(Record):
 
 
 def write_policy(policy: Policy, path: str | os.PathLike[str]) -> None:
+    policy._decider.evidence.require_storable()
     content = (_layout(_stored(policy).model_dump(mode="json")) + "\n").encode()
     check_limit(len(content), MAX_POLICY_BYTES, "bytes in this policy", "Fit a smaller model.")
     with atomic_file(path) as stream:
@@ -195,7 +196,7 @@ def _stored(policy: Policy) -> _PolicyFile:
         novel=None
         if novelty is None
         else _Novel(action=actions[novelty.action], rate=novelty.rate, threshold=novelty.threshold),
-        array_width=policy._array_width,
+        array_columns=policy._array_columns,
         calibration=decider.calibration,
         evidence=decider.evidence,
         summary=policy.summary,
@@ -228,7 +229,7 @@ def _revived(stored: _PolicyFile) -> Policy:
         None if novel is None else Novelty(actions.index(novel.action), novel.rate, novel.threshold),
         None if stored.unpriced is None else table(stored.unpriced),
     )
-    return Policy(decider, stored.summary, stored.array_width)
+    return Policy(decider, stored.summary, stored.array_columns)
 
 
 def _layout(value: Any, indent: str = "") -> str:

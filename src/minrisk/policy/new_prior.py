@@ -43,7 +43,7 @@ def with_prior(policy: Policy, prior: Any, X: Any) -> Policy:
         summary = summary.replace(rows=policy.summary.rows, notes=policy.summary.notes)
     else:
         note = "The new prior changes the actions, so the earlier figures no longer apply. Run evaluate for new ones."
-        summary = summary.replace(boundaries=None, gap=None, determinism_cost=None, notes=(note,))
+        summary = summary.replace(boundaries=None, regions=(), gap=None, determinism_cost=None, notes=(note,))
     with held_warnings() as warnings:
         _check_promises(summary, vector, changed=not np.allclose(vector, policy._decider.prior, rtol=1e-6, atol=0))
     for message in warnings:

@@ -12,7 +12,7 @@ from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.blocks import block_rows, map_blocks
 from minrisk.basics.draws import draws_by_id, draws_by_number
 from minrisk.basics.errors import InfeasibleError, InputError, warn
-from minrisk.basics.frames import as_rows, default_names
+from minrisk.basics.frames import as_array, as_rows, is_unnamed
 from minrisk.basics.labels import read_ids
 from minrisk.basics.names import Label, label_array, position_of
 from minrisk.basics.rows import Rows
@@ -27,12 +27,12 @@ from minrisk.theory.loss import Loss
 class Policy:
     """Evidence, a rule and its summary. Made by `fit`, `solve` and `load`; never modified.
 
-    `X` is a table with named columns, or an array: as wide as the one it was fitted on, else in the order of `columns`.
+    `X` is a table with named columns, or an array of the columns that it was fitted on, or of `columns`.
     """
 
     _decider: Decider
     summary: Summary
-    _array_width: int | None = None
+    _array_columns: tuple[str, ...] | None = None
 
     @property
     def loss(self) -> Loss:
@@ -48,8 +48,9 @@ class Policy:
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
-        """The columns that it reads: the evidence's, then the loss's."""
-        return tuple(dict.fromkeys(self._decider.evidence.columns + self.loss.columns))
+        """The columns that it reads, the loss's included."""
+        read = dict.fromkeys(self._decider.evidence.columns + self.loss.columns)
+        return tuple(dict.fromkeys([*(name for name in self._array_columns or () if name in read), *read]))
 
     def decide(
         self,
@@ -85,7 +86,7 @@ class Policy:
         if self.summary.limits and (hard_capacity or fallback is not None):
             option = "A hard capacity" if hard_capacity else "An action for rows with missing values"
             warn(f"{option} changes actions after the rule, so the error limits are no longer guaranteed.")
-        if id is not None and not self._decider.rule.is_random and isinstance(id, str):
+        if isinstance(id, str):
             rows.require([id])
         if hard_capacity:
             return self._within_capacity(rows, fallback)
@@ -118,6 +119,24 @@ class Policy:
             X, len(self.actions), lambda rows: conditional_risk(self._posterior(rows), self.loss.values(rows))
         )
 
+    def discriminants(self, X: Any, form: str = "rule") -> Floats:
+        """g_i(x), in the form `rule`, `risk` (one per action), `posterior`, `joint` or `log-joint` (one per class)."""
+        from minrisk.policy.discriminants import discriminants
+
+        return discriminants(self, X, form)
+
+    def explain(self, row: Any, *, id: Any = None, seed: int = 0) -> Any:
+        """The worked steps for one case. Print it."""
+        from minrisk.policy.explain import explain
+
+        return explain(self, row, id=id, seed=seed)
+
+    def surfaces(self) -> Any:
+        """The decision surfaces g_i(x) = g_j(x) that have a formula, for the rule as deployed."""
+        from minrisk.policy.surfaces import surfaces
+
+        return surfaces(self)
+
     def with_prior(self, prior: Mapping[Any, float] | Literal["estimate"], X: Any = None) -> "Policy":
         """This policy under other priors, without refitting. `"estimate"` finds them from the unlabelled rows `X`."""
         from minrisk.policy.new_prior import with_prior
@@ -136,8 +155,17 @@ class Policy:
     def __str__(self) -> str:
         return str(self.summary)
 
+    def _repr_html_(self) -> str:
+        from minrisk.policy.notebook import summary_html
+
+        return summary_html(self.summary)
+
     def _rows(self, X: Any) -> Rows:
-        rows = as_rows(X, self.columns if self._array_width is None else default_names(self._array_width))
+        names = self.columns
+        if self._array_columns not in (None, names) and is_unnamed(X):
+            X, whole = as_array(X), self._array_columns or ()
+            names = names if X.ndim == 2 and X.shape[1] == len(names) != len(whole) else whole
+        rows = as_rows(X, names)
         if not len(rows):
             rows.require(self.columns)
         return rows

@@ -62,7 +62,7 @@ class Loss:
             raise InputError(f"rows must be 'actions' or 'classes', not {rows!r}.")
         if hasattr(matrix, "to_dict") and hasattr(matrix, "loc"):
             named = cls((matrix.T if rows == "actions" else matrix).to_dict())
-            return named._reordered(actions, classes)
+            return named.reordered(actions, classes)
         cells = np.array(matrix, dtype=object)
         if cells.ndim != 2:
             raise InputError("The loss matrix must have two dimensions, and rows of one length.")
@@ -145,7 +145,8 @@ class Loss:
             for action, row in zip(self.actions, self._cells, strict=True)
         }
 
-    def _reordered(self, actions: Sequence[Any] | None, classes: Sequence[Any] | None) -> "Loss":
+    def reordered(self, actions: Sequence[Any] | None, classes: Sequence[Any] | None) -> "Loss":
+        """This loss with its actions and classes in another order. None keeps the present one."""
         table = [list(row.values()) for row in self.to_dict().values()]
         return Loss(
             {
@@ -167,6 +168,16 @@ class Loss:
 
     def _identity(self) -> tuple[object, ...]:
         return self.actions, self.classes, self.cells
+
+    def __str__(self) -> str:
+        """The table, with an action on each line."""
+        lines = [["action", *map(str, self.classes)]]
+        for action, row in self.to_dict().items():
+            lines.append([str(action), *(cell if isinstance(cell, str) else f"{cell:.12g}" for cell in row.values())])
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        return "\n".join(
+            "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for name, *cells in lines
+        )
 
     def __repr__(self) -> str:
         return f"Loss({self.to_dict()!r})"

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.basics.arrays import Floats
-from minrisk.basics.errors import InputError, warn
+from minrisk.basics.errors import InputError, held_warnings, warn
 from minrisk.basics.names import Label, listed, position_of
 
 
@@ -39,18 +39,19 @@ def prior_shift(old: Floats, new: Floats) -> Floats:
     return np.log(new) - np.log(old)
 
 
-def estimate_prior(posteriors: Floats, prior: Floats) -> Floats:
+def estimate_prior(posteriors: Floats, prior: Floats, weights: Floats | None = None) -> Floats:
     """The priors under which these rows are most likely, by EM (Saerens, Latinne and Decaestecker, 2002).
 
     `posteriors` were made under `prior`. Each step sets P(j) to the mean posterior under the last P.
     """
     likelihoods = posteriors / prior
+    mass = np.full(len(posteriors), 1 / len(posteriors)) if weights is None else weights / weights.sum()
 
     def step(current: Floats) -> Floats:
-        return current * ((1 / (likelihoods @ current)) @ likelihoods) / len(likelihoods)
+        return current * ((mass / (likelihoods @ current)) @ likelihoods)
 
     def fit(current: Floats) -> float:
-        return float(np.log(likelihoods @ current).mean())
+        return float(mass @ np.log(likelihoods @ current))
 
     estimate = prior
     for _ in range(2_000):
@@ -71,6 +72,14 @@ def estimate_prior(posteriors: Floats, prior: Floats) -> Floats:
     # A prior of exactly 0 would override every loss, and n rows cannot tell 0 from half a row.
     estimate = np.maximum(estimate, np.minimum(prior, 0.5 / len(posteriors)))
     return estimate / estimate.sum()
+
+
+def weights_for_prior(posteriors: Floats, made_under: Floats, wanted: Floats, weights: Floats | None) -> Floats:
+    """Weights that make unlabelled rows, whatever their own class shares, stand for a population with `wanted`."""
+    with held_warnings():
+        own = estimate_prior(posteriors, made_under, weights)
+    ratio = (posteriors @ (wanted / made_under)) / (posteriors @ (own / made_under))
+    return ratio if weights is None else ratio * weights
 
 
 def worst_prior(class_risk: Floats, low: Floats, high: Floats) -> Floats:

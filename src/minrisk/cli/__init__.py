@@ -1,0 +1,60 @@
+"""The command line: arguments in, text out."""
+
+import gc
+import io
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import Any, NoReturn
+
+from minrisk.basics.errors import InfeasibleError, InputError, MinriskWarning
+
+
+def main(arguments: Sequence[str] | None = None) -> NoReturn:
+    """Exits with 2 on bad input, and with 3 on limits that cannot be met."""
+    # Loading the libraries makes many objects and no garbage; collecting among them costs a fifth of a short run.
+    gc.set_threshold(100_000)
+    from minrisk.cli.app import app
+
+    # Unwinding lets a half-written file be removed.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("always", MinriskWarning)
+            warnings.showwarning = _Warner()
+            try:
+                app(arguments, prog_name="minrisk")
+            finally:
+                sys.stdout.flush()
+                gc.freeze()
+    except (InputError, InfeasibleError) as error:
+        _fail(str(error), 3 if isinstance(error, InfeasibleError) else 2)
+    except MemoryError:
+        _fail("Out of memory. Fit on a sample of the rows, or leave out options that read the whole input.", 1)
+    except OSError as error:
+        # Python flushes standard output once more as it exits, which would fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            _fail(f"{error}. Check that there is room for the output.", 2)
+    sys.exit(0)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(status)
+
+
+class _Warner:
+    """Prints each warning once, however many batches raise it."""
+
+    def __init__(self) -> None:
+        self._shown: set[str] = set()
+
+    def __call__(self, message: Warning | str, *place: Any, **more: Any) -> None:
+        if str(message) not in self._shown:
+            self._shown.add(str(message))
+            print(f"warning: {message}", file=sys.stderr)

@@ -1,0 +1,38 @@
+"""The commands. Each imports what it needs when it runs, so that `--help` starts at once."""
+
+from typing import Annotated
+
+import typer
+
+from minrisk import __version__
+from minrisk.cli.decide import decide
+from minrisk.cli.demo import demo
+from minrisk.cli.evaluate import evaluate
+from minrisk.cli.export import export
+from minrisk.cli.fit import fit
+from minrisk.cli.show import show
+from minrisk.cli.solve import solve
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"minrisk {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _introduce(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """A classifier says what is probable; minrisk says what to do. Start with: minrisk demo"""
+
+
+for command in (demo, fit, solve, decide, evaluate, show, export):
+    app.command()(command)

@@ -1,0 +1,100 @@
+"""The model, the rows and the loss that `fit`'s flags name."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from minrisk.basics.errors import InputError
+from minrisk.basics.labels import classes_of, read_labels
+from minrisk.basics.names import Label, sorted_labels
+from minrisk.basics.rows import Rows
+from minrisk.cli.pairs import pairs, shares
+from minrisk.evidence.gaussian import Gaussian
+from minrisk.evidence.models import MODELS
+from minrisk.evidence.scores import PLACEHOLDER, Scores
+from minrisk.tables.loss_file import read_loss
+from minrisk.tables.options import ReadOptions
+from minrisk.tables.read import read_table
+from minrisk.theory.loss import Loss
+
+Model = str | Scores | Gaussian
+_COLUMN_FORM = "CLASS=COLUMN or as a pattern such as 'p_{class}'"
+
+
+def chosen_model(
+    name: str | None, shrinkage: float | None, columns: dict[str, list[str] | None], trained_prior: list[str] | None
+) -> Model:
+    given = {scale: texts for scale, texts in columns.items() if texts}
+    if len(given) + (name is not None) > 1:
+        both = " and ".join(f"--{flag}" for flag in [*given, *["model"] * (name is not None)])
+        raise InputError(f"{both} each say where the evidence comes from. Give one of them.")
+    if trained_prior and not given:
+        raise InputError("--trained-prior is for another model's scores. Give --proba or --logit, or use --prior.")
+    if shrinkage is not None:
+        gaussian = MODELS.get(name or "")
+        if not isinstance(gaussian, Gaussian):
+            raise InputError("--shrinkage is for Gaussian models. Leave it out, or add --model gaussian.")
+        return replace(gaussian, shrinkage=shrinkage)
+    if not given:
+        return name or "auto"
+    [(scale, texts)] = given.items()
+    is_pattern = len(texts) == 1 and PLACEHOLDER in texts[0]
+    named: dict[str, Any] = {scale: texts[0] if is_pattern else pairs(texts, f"--{scale}", _COLUMN_FORM)}
+    return Scores(**named, trained_prior=shares(trained_prior, "--trained-prior", "CLASS=P"))
+
+
+def read_inputs(
+    data: str,
+    options: ReadOptions,
+    loss_path: Path | None,
+    loss_options: ReadOptions,
+    model: Model,
+    target: str | None,
+    others: Sequence[str | None],
+) -> tuple[Rows, Loss | None, Sequence[Label]]:
+    """The rows, the loss and the data's classes. With scores, only the columns in use are read."""
+    if target is None and not isinstance(model, Scores):
+        raise InputError(
+            "Say which column holds the class with --target COLUMN, or name another model's output with "
+            "--proba CLASS=COLUMN."
+        )
+    try:
+        loss = None if loss_path is None else _read_loss(loss_path, loss_options, None)
+    except InputError:
+        # It may need the data's classes to say which way round it is. Any other fault comes up again below.
+        loss = None
+        if loss_path is not None and not loss_path.is_file():
+            raise
+    columns = getattr(model, model.scale) if isinstance(model, Scores) else {}
+    needed = [target, *others, *(loss.columns if loss else ()), *(() if isinstance(columns, str) else columns.values())]
+    rows = read_table(
+        data,
+        options,
+        needed=[name for name in dict.fromkeys(needed) if name is not None],
+        patterns=[columns] if isinstance(columns, str) else (),
+        only_needed=isinstance(model, Scores) and (loss is not None or loss_path is None),
+    )
+    if target is None and isinstance(model, Scores):
+        classes = sorted_labels(model.named_columns(rows))
+    else:
+        classes = classes_of(read_labels(target, rows))
+    if loss is None and loss_path is not None:
+        loss = _read_loss(loss_path, loss_options, classes)
+    return rows, loss, classes
+
+
+def _read_loss(path: Path, options: ReadOptions, classes: Sequence[Label] | None) -> Loss:
+    try:
+        return read_loss(
+            path,
+            encoding=options.encoding,
+            sheet=options.sheet,
+            separator=options.separator,
+            decimal=options.decimal,
+            classes=classes,
+        )
+    except InputError as error:
+        # Here the plain flags belong to the data.
+        raise InputError(re.sub(r"--(sheet|separator)\b", r"--loss-\1", str(error))) from None

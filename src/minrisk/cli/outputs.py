@@ -1,0 +1,47 @@
+"""What several commands print and write."""
+
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from minrisk.basics.errors import InputError
+
+
+def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path | str | None]) -> None:
+    """Refuse before the work starts what would fail after it, or would overwrite an input."""
+    taken = {Path(path).resolve() for path in inputs if path is not None}
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise InputError(f"Writing {path} would overwrite another file of this command. Choose another name.")
+        if path.is_dir() or not path.resolve().parent.is_dir():
+            why = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
+            raise InputError(f"Cannot write {path}: {why}. Give a file's name in a folder that exists.")
+        taken.add(path.resolve())
+
+
+def print_json(content: Any) -> None:
+    print(json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False))
+
+
+def print_summary(summary: Any, as_json: bool) -> None:
+    if as_json:
+        print_json(summary.to_dict())
+    else:
+        from minrisk.policy.text import summary_text
+
+        print(summary_text(summary, warnings=False))
+
+
+def tell(message: str) -> None:
+    """News that is no result goes to standard error, after the results so far."""
+    sys.stdout.flush()
+    print(message, file=sys.stderr)
+
+
+def tell_written(policy: Path | None, report: Path | None) -> None:
+    if policy is not None:
+        tell(f"Saved the policy to {policy}")
+    if report is not None:
+        tell(f"Wrote the report to {report}")

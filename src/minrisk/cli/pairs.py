@@ -1,0 +1,31 @@
+"""Flags of the form NAME=VALUE."""
+
+from collections.abc import Iterable
+from decimal import Decimal, InvalidOperation
+
+from minrisk.basics.errors import InputError
+
+
+def pairs(texts: Iterable[str], flag: str, form: str) -> dict[str, str]:
+    """The last = parts name from value, since a class may be called `<=50K`."""
+    found: dict[str, str] = {}
+    for text in texts:
+        name, _, value = (part.strip() for part in text.rpartition("="))
+        if not name or not value:
+            raise InputError(f"{flag} is {text!r}. Write it as {form}, and repeat the flag for more.")
+        if name in found:
+            raise InputError(f"{flag} names {name!r} twice. Keep one.")
+        found[name] = value
+    return found
+
+
+def number(text: str, flag: str) -> float:
+    """`5%` is exactly 0.05."""
+    try:
+        return float(Decimal(text.strip().removesuffix("%")).scaleb(-2 * text.strip().endswith("%")))
+    except (InvalidOperation, ValueError):
+        raise InputError(f"In {flag}, {text!r} is not a number. Write it as 0.05 or 5%.") from None
+
+
+def shares(texts: list[str] | None, flag: str, form: str) -> dict[str, float] | None:
+    return {name: number(value, flag) for name, value in pairs(texts, flag, form).items()} if texts else None

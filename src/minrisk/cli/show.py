@@ -1,0 +1,27 @@
+"""`minrisk show`."""
+
+from textwrap import indent
+
+from minrisk.basics.errors import warn
+from minrisk.cli import flags
+from minrisk.cli.outputs import print_json, print_summary
+
+
+def show(policy_path: flags.PolicyPath, json: flags.Json = False) -> None:
+    """Print a policy: its rule, its figures, its loss and its decision surfaces."""
+    from minrisk.policy.policy import load
+
+    policy = load(policy_path)
+    for message in policy.summary.warnings:
+        warn(message)
+    surfaces = policy.surfaces()
+    if json:
+        loss = {str(action): {str(j): cell for j, cell in row.items()} for action, row in policy.loss.to_dict().items()}
+        more = {"columns": policy.columns, "loss": loss, "surfaces": [surface.to_dict() for surface in surfaces]}
+        print_json(policy.summary.to_dict() | more)
+        return
+    print_summary(policy.summary, as_json=False)
+    print("\nLoss", indent(str(policy.loss), "  "), sep="\n")
+    print(f"\nColumns read: {', '.join(policy.columns) or 'none'}")
+    if surfaces:
+        print("\nDecision surfaces", *surfaces, sep="\n")

@@ -1,0 +1,58 @@
+"""Actions that no posterior makes best. Usually a cell of the loss is mistyped."""
+
+import numpy as np
+
+from minrisk.basics.arrays import Bools, Floats
+from minrisk.basics.errors import warn
+from minrisk.basics.names import listed
+from minrisk.criteria.goal import Goal
+from minrisk.theory.bayes import regret
+from minrisk.theory.rule import bands
+
+
+def warn_of_idle_actions(goal: Goal, losses: Floats, spared: int | None = None) -> None:
+    """A limit may call on a dear action, and so may novel rows, whose action is `spared`."""
+    if goal.limits:
+        return
+    idle = [goal.loss.actions[i] for i in np.flatnonzero(idle_actions(losses)) if i != spared]
+    if idle:
+        subject = f"The action {listed(idle)}" if len(idle) == 1 else f"The actions {listed(idle)}"
+        warn(
+            f"{subject} can never be best{' on these rows' * (losses.ndim == 3)}: whatever the probabilities, "
+            "another action costs no more. Check the loss."
+        )
+
+
+def idle_actions(losses: Floats) -> Bools:
+    """Exact for a fixed loss. Under per-row losses, it finds the actions that one other beats in every cell."""
+    actions = np.arange(len(losses))
+    if losses.ndim == 3:
+        cells = losses.reshape(len(losses), -1)
+        return np.array(
+            [((cells <= own).all(1) & ((actions < i) | (cells < own).any(1))).any() for i, own in enumerate(cells)]
+        )
+    if losses.shape[1] == 2:
+        return ~np.isin(actions, bands(losses)[1])
+    regrets = regret(losses)
+    idle = ~np.isin(actions, regrets.argmin(axis=0))
+    for action in np.flatnonzero(idle):
+        # Ties go to the action listed first, so a later copy is no rival.
+        rivals = (actions < action) | (regrets != regrets[action]).any(axis=1)
+        idle[action] = _best_lead(regrets[rivals] - regrets[action]) <= 1e-9
+    return idle
+
+
+def _best_lead(leads: Floats) -> float:
+    """max over posteriors p of min_i leads_i · p, each rival's lead on its own scale."""
+    from scipy.optimize import linprog
+
+    rivals, classes = leads.shape
+    leads = leads / np.maximum(np.abs(leads).max(axis=1, keepdims=True), 1e-300)
+    return -linprog(
+        np.append(np.zeros(classes), -1),
+        A_ub=np.column_stack([-leads, np.ones(rivals)]),
+        b_ub=np.zeros(rivals),
+        A_eq=[np.append(np.ones(classes), 0)],
+        b_eq=[1],
+        bounds=[(0, None)] * classes + [(None, None)],
+    ).fun
