@@ -1,0 +1,1 @@
+"""Measurements of speed, memory, quality and guarantees. Each module prints Markdown."""

@@ -1,0 +1,99 @@
+"""Timing minrisk and a peer side by side."""
+
+import time
+import tracemalloc
+from dataclasses import dataclass
+from functools import cache
+from statistics import median
+
+import numpy as np
+
+from minrisk.basics.blocks import map_blocks
+
+HEADER = (
+    "| work | minrisk | peer | ratio | target | floor | peak MB, minrisk / peer | answers |\n"
+    "|---|--:|--:|--:|--:|--:|--:|---|"
+)
+
+
+@dataclass(frozen=True)
+class Race:
+    work: str
+    ours: float
+    theirs: float
+    target: float
+    floor: float
+    peaks: tuple[float, float]
+    agree: bool
+
+    def __str__(self):
+        ratio = self.theirs / self.ours
+        cells = [
+            self.work,
+            duration(self.ours),
+            duration(self.theirs),
+            f"{ratio:.1f}×" + " (short)" * (ratio < self.target),
+            f"{self.target:g}×",
+            duration(self.floor),
+            " / ".join(f"{peak:,.0f}" for peak in self.peaks),
+            "agree" if self.agree else "DIFFER",
+        ]
+        return f"| {' | '.join(cells)} |"
+
+
+def race(work, ours, theirs, agree, *, target, floor, repeats=5):
+    """Medians of alternating runs, after one run of each that is checked, and one that is traced for memory."""
+    agreed = bool(agree(ours(), theirs()))
+    peaks = peak_megabytes(ours), peak_megabytes(theirs)
+    times = [(seconds(ours), seconds(theirs)) for _ in range(repeats)]
+    return Race(work, *map(median, zip(*times, strict=True)), target, floor, peaks, agreed)
+
+
+def seconds(work):
+    """The time of one call; a quick one is repeated for 20 ms."""
+    start, calls = time.perf_counter(), 0
+    while (elapsed := time.perf_counter() - start) < 0.02 or not calls:
+        work()
+        calls += 1
+    return elapsed / calls
+
+
+def median_seconds(work, repeats=5):
+    work()
+    return median(seconds(work) for _ in range(repeats))
+
+
+def peak_megabytes(work):
+    """What Python and NumPy allocate at the peak, the result included."""
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()
+
+
+def duration(time):
+    for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
+        if time >= size:
+            return f"{time / size:.{2 if time < 10 * size else 1 if time < 100 * size else 0}f} {unit}"
+    return "< 1 µs"
+
+
+@cache
+def bandwidth():
+    """Bytes read from memory per second, by every core."""
+    values = np.ones(50_000_000)
+    return values.nbytes / median_seconds(lambda: map_blocks(lambda a, b: values[a:b].max(), len(values), 2**20))
+
+
+@cache
+def multiply_rate():
+    """Floating-point operations per second in a large matrix product."""
+    matrix = np.ones((1500, 1500))
+    return 2 * len(matrix) ** 3 / median_seconds(lambda: matrix @ matrix)
+
+
+def floor(*inputs, operations=0):
+    """The time to read these arrays once, or to do so many operations, whichever is longer."""
+    return max(sum(array.nbytes for array in inputs) / bandwidth(), operations / multiply_rate())
