@@ -1,0 +1,1 @@
+"""Known distributions as populations for the solver: what a rule does on them, without rows."""

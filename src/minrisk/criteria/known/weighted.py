@@ -1,0 +1,32 @@
+"""Weighted rows that stand in for known distributions, so that whatever is drawn from rows can be drawn for them."""
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.rows import Rows
+from minrisk.criteria.known.changes import grid_around
+from minrisk.criteria.known.line import interval_masses
+from minrisk.criteria.known.points import enumerated
+from minrisk.criteria.known.simulation import draw
+from minrisk.evidence.known.classes import KnownClasses
+
+_POINTS_PER_CLASS = 2**15
+_MOST_VALUES = 2**22
+
+
+def weighted_rows(known: KnownClasses) -> tuple[Rows, Ints, Floats]:
+    """The rows, each one's class and its weight. Each class's weights sum to 1; multiply them by a prior."""
+    size = min(_POINTS_PER_CLASS, _MOST_VALUES // known.class_count // max(len(known.axes), known.class_count))
+    size = 2 ** int(np.log2(max(size, 16)))
+    if (landmarks := known.line_landmarks) is not None:
+        grid = grid_around(landmarks, max(size // len(landmarks), 1))
+        points, masses = (grid[:-1] / 2 + grid[1:] / 2)[:, None], interval_masses(known, grid[1:-1])
+    elif (every := enumerated(known)) is not None and len(every.values) <= 4 * size:
+        points, masses = every.values, every.masses
+    else:
+        rng = np.random.default_rng(known.seed % 2**64)
+        points = np.concatenate([draw(one, size, rng) for one in known.distributions])
+        masses = np.repeat(np.eye(known.class_count), size, axis=1)
+    labels, kept = np.nonzero((masses > 1e-15) & ~known.unusable(points, known.log_densities(points)))
+    weights = masses[labels, kept]
+    return known.rows_of(points[kept]), labels, weights / np.bincount(labels, weights)[labels]

@@ -1,0 +1,1 @@
+"""Class distributions that the user states instead of fitting."""

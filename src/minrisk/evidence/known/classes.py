@@ -1,0 +1,151 @@
+"""Evidence from class distributions that are known."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from minrisk.basics.arrays import Bools, Floats
+from minrisk.basics.errors import InputError
+from minrisk.basics.frames import ArrayRows, default_names
+from minrisk.basics.record import require
+from minrisk.basics.rows import Rows
+from minrisk.evidence.base import Evidence
+from minrisk.evidence.features import Shares, finite_matrix
+from minrisk.evidence.known.base import Axis, Distribution
+from minrisk.evidence.known.compound import AnyDistribution, require_alike, shared_landmarks, shared_words
+from minrisk.evidence.known.read import distribution_of
+from minrisk.evidence.known.table import code_of
+
+_UNDERFLOW = -700.0
+
+
+class KnownClasses(Evidence):
+    """log_scores_j = log p(x|j) + log prior[j], with p(x|j) from `distributions`. `seed` drives any simulation."""
+
+    kind: Literal["known"] = "known"
+    has_densities: ClassVar[bool] = True
+    prior: Shares
+    distributions: tuple[AnyDistribution, ...]
+    seed: int = 0
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require(len(self.distributions) == len(self.prior), "distributions must have one entry per class")
+        require_alike(self.distributions, [f"distribution {j + 1}" for j in range(len(self.prior))])
+        return self
+
+    @property
+    def axes(self) -> tuple[Axis, ...]:
+        return self.distributions[0].axes
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        return default_names(len(self.axes))
+
+    @cached_property
+    def required_columns(self) -> tuple[str, ...]:
+        if all(one.takes_gaps for one in self.distributions):
+            return ()
+        return tuple(name for name, words in zip(self.columns, self.words, strict=True) if not words)
+
+    @property
+    def class_count(self) -> int:
+        return len(self.prior)
+
+    @property
+    def title(self) -> str:
+        return "known distributions" if self.axes else "no observation"
+
+    @cached_property
+    def words(self) -> list[dict[float, str]]:
+        """Per column, the values that are words, by their codes."""
+        return [{code_of(word): word for word in words} for words in shared_words(self.distributions)]
+
+    @cached_property
+    def line_landmarks(self) -> Floats | None:
+        """For one continuous axis with distribution functions: every class's quantiles and edges, ascending."""
+        landmarks = shared_landmarks(self.distributions) if self.axes == ("continuous",) else None
+        return None if landmarks is None else landmarks[0]
+
+    def rows_of(self, points: Floats) -> Rows:
+        """Points as a table, with words in place of their codes."""
+        if any(self.words):
+            by_column = zip(self.words, points.T.tolist(), strict=True)
+            points = np.array([[words.get(x, x) for x in column] for words, column in by_column], dtype=object).T
+        return ArrayRows(points, self.columns)
+
+    def log_scores(self, rows: Rows) -> Floats:
+        return self.log_likelihood(rows) + np.log(self.prior)
+
+    def log_likelihood(self, rows: Rows) -> Floats:
+        points = self._points(rows)
+        logs = self.log_densities(points)
+        if (unusable := self.unusable(points, logs)).any():
+            row = int(unusable.argmax())
+            raise InputError(f"In {rows.place(row)}, {self._fault(rows.block(row, row + 1), points[row], logs[row])}")
+        return logs
+
+    def log_densities(self, points: Floats) -> Floats:
+        """log p(x|j) at points as the distributions take them, n × c. A row may be −∞ throughout."""
+        return np.array([one.log_density(points) for one in self.distributions]).T
+
+    def unusable(self, points: Floats, logs: Floats) -> Bools:
+        """Where no class can produce the point, or a density that has underflowed might be the largest."""
+        best = logs.max(axis=1)
+        unusable = ~(best > -np.inf)
+        if self.axes == ("continuous",) and len(far := np.flatnonzero(best < _UNDERFLOW)):
+            for j, one in enumerate(self.distributions):
+                unusable[far] |= (logs[far, j] == -np.inf) & one.covers(points[far, 0])
+        return unusable
+
+    def require_storable(self) -> None:
+        for source in _sources(self.distributions):
+            raise InputError(
+                f"This policy cannot be saved: {source.where} is a Python object, and a policy file holds no code. "
+                "Use a distribution that scipy.stats knows by name, a table or a mixture; or solve again where needed."
+            )
+
+    def _points(self, rows: Rows) -> Floats:
+        points = np.empty((len(self.columns), len(rows)))
+        for axis, (name, words) in enumerate(zip(self.columns, self.words, strict=True)):
+            if words:
+                column = rows.categories(name)
+                points[axis] = np.array([*map(code_of, column.values), np.nan])[column.codes]
+            else:
+                points[axis] = finite_matrix(rows, [name])[:, 0]
+            if name in self.required_columns:
+                problem = "is missing, and these distributions need it. Fill it in, or decide with --on-missing."
+                rows.refuse(np.isnan(points[axis]), name, problem)
+        return points.T
+
+    def _fault(self, row: Rows, point: Floats, logs: Floats) -> str:
+        values = ", ".join(
+            f"{name} = {row.categories(name).values[row.categories(name).codes[0]]!r}"
+            if words
+            else f"{name} = {x:.12g}"
+            for name, words, x in zip(self.columns, self.words, point, strict=True)
+            if not np.isnan(x)
+        )
+        if self.axes == ("continuous",) and any(one.covers(point)[0] for one in self.distributions):
+            return f"{values} lies too far in the tails for the densities to be computed. Check the value and its unit."
+        return f"no class can produce {values}. Correct the value, or widen a distribution."
+
+
+def class_distributions(given: Mapping[Any, Any], places: list[str], source: str = "") -> tuple[Any, ...]:
+    """Each class's distribution, checked against the others. `places` say where each was given."""
+    distributions = tuple(distribution_of(value, where) for value, where in zip(given.values(), places, strict=True))
+    try:
+        require_alike(distributions, [f"class {str(label)!r}" for label in given])
+    except ValueError as error:
+        raise InputError(f"The classes{source} must share one observation, but {error}.") from None
+    return distributions
+
+
+def _sources(distributions: tuple[Distribution, ...]) -> Iterator[Any]:
+    for one in distributions:
+        if hasattr(one, "source"):
+            yield one.source
+        yield from _sources(one.parts)

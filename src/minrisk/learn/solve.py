@@ -1,0 +1,83 @@
+"""From known class distributions to a policy."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from minrisk.basics.errors import InputError, held_warnings, warn
+from minrisk.basics.names import Label, as_label, listed
+from minrisk.criteria.base import Criterion, by_position, checked_criterion
+from minrisk.criteria.goal import Solution
+from minrisk.criteria.known.base import KnownPopulation
+from minrisk.criteria.known.spaces import space_of
+from minrisk.criteria.solver import solve_goal
+from minrisk.evidence.calibration import Uncalibrated
+from minrisk.evidence.known.classes import KnownClasses, class_distributions
+from minrisk.learn.assemble import make_decider, problem_summary
+from minrisk.policy.policy import Policy
+from minrisk.policy.solved import remeasure
+from minrisk.theory.loss import Loss, correct_actions
+from minrisk.theory.prior import prior_vector
+
+
+def solve(
+    criterion: Criterion, distributions: Mapping[Any, Any], *, prior: Mapping[Any, float] | None = None, seed: int = 0
+) -> Policy:
+    """The best rule for classes whose distributions are known, with its exact figures.
+
+    `distributions` is `{class: distribution}`: one from `scipy.stats`, a table `{value: probability}`, a list of
+    independent components, None for no observation, a dict as in a problem file, or any object with `logpdf` and
+    `rvs`. Priors left out are equal. `seed` drives the simulation that serves where no exact method does.
+
+    >>> from scipy.stats import norm
+    >>> from minrisk import MinError
+    >>> solve(MinError(), {"noise": norm(0, 1), "signal": norm(2, 1)}).summary.boundaries
+    [1.0]
+    """
+    if not isinstance(seed, Integral):
+        raise InputError(f"The seed is {seed!r}. Give a whole number.")
+    loss, given = _loss_and_order(checked_criterion(criterion), distributions)
+    vector = np.full(len(given), 1 / len(given)) if prior is None else prior_vector(prior, loss.classes)
+    places = [f"class {str(label)!r}" for label in given]
+    known = KnownClasses(prior=vector, distributions=class_distributions(given, places), seed=int(seed))
+    goal = criterion.goal(loss, correct_actions(loss, loss.matrix))
+    space = space_of(known, loss.classes)
+    with held_warnings() as warnings:
+        solution = solve_goal(goal, KnownPopulation(space, vector, loss.matrix))
+        _warn_of_ties(solution, loss)
+    for message in warnings:
+        warn(message)
+    decider = make_decider(goal, solution, known, Uncalibrated(), vector, vector)
+    summary = problem_summary(criterion, goal, solution, decider, prior_given=prior is not None)
+    return Policy(decider, remeasure(decider, summary.replace(warnings=tuple(warnings)), space))
+
+
+def _warn_of_ties(solution: Solution, loss: Loss) -> None:
+    """A likelihood ratio that is flat over much of the line, as between two Laplace densities, leaves no threshold."""
+    assert solution.outcome is not None
+    least = solution.outcome.action_rate.min(axis=0)
+    if solution.determinism_cost and len(solution.dual.multipliers) and least.max() > 1 - 1e-9:
+        warn(
+            f"To keep the limits, this rule gives {str(loss.actions[int(least.argmax())])!r} to everyone: too many "
+            "observations share one likelihood ratio for a threshold to part them. Add --randomize (randomize=True)."
+        )
+
+
+def _loss_and_order(criterion: Criterion, distributions: Any) -> tuple[Loss, dict[Label, Any]]:
+    """The loss, and the distributions in the order of its classes."""
+    if not isinstance(distributions, Mapping) or len(distributions) < 2:
+        raise InputError(
+            "Give the distributions of two classes or more by name, as in {'a': norm(0, 1), 'b': norm(2, 1)}."
+        )
+    loss = criterion.loss_for([as_label(label) for label in distributions])
+    if loss.columns:
+        raise InputError(
+            f"The loss reads {listed(loss.columns)}, and known distributions have no rows to read from. "
+            "Give every cell a number."
+        )
+    found = by_position(distributions, loss.classes, "class", "the distributions (the loss has no such class)")
+    if absent := [label for j, label in enumerate(loss.classes) if j not in found]:
+        raise InputError(f"The loss has the class {listed(absent)}, which has no distribution. Give it one.")
+    return loss, {label: found[j] for j, label in enumerate(loss.classes)}

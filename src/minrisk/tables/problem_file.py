@@ -1,0 +1,80 @@
+"""A problem file: class distributions, priors and a loss, in TOML. It names distributions, and runs no code."""
+
+import os
+import tomllib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from minrisk.basics.errors import InputError
+from minrisk.basics.limits import check_limit
+from minrisk.basics.names import suggestion
+from minrisk.evidence.known.classes import class_distributions
+from minrisk.theory.loss import Loss
+from minrisk.theory.prior import prior_vector
+
+MAX_PROBLEM_BYTES = 2**27
+_SECTIONS = ("classes", "loss")
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The arguments of `solve`, and the loss for its criterion."""
+
+    distributions: dict[str, Any]
+    prior: dict[str, float] | None
+    loss: Loss | None
+
+
+def read_problem(path: str | os.PathLike[str]) -> Problem:
+    content = _parsed(path)
+    for key in content:
+        if key not in _SECTIONS:
+            raise InputError(f"Unknown section {key!r} in {path}. {suggestion(key, _SECTIONS)}")
+    classes = content.get("classes")
+    if not isinstance(classes, dict) or len(classes) < 2 or not all(isinstance(one, dict) for one in classes.values()):
+        raise InputError(f"{path} needs two classes or more. Give each its own section, headed [classes.NAME].")
+    places = [f"[classes.{label}] of {path}" for label in classes]
+    given = {label: _description(one, where) for (label, one), where in zip(classes.items(), places, strict=True)}
+    distributions = dict(zip(classes, class_distributions(given, places, f" of {path}"), strict=True))
+    prior = {label: one["prior"] for label, one in classes.items() if "prior" in one} or None
+    if prior is not None:
+        prior_vector(prior, list(classes), f"the priors of {path}")
+    return Problem(distributions, prior, _loss(content["loss"], path) if "loss" in content else None)
+
+
+def _parsed(path: str | os.PathLike[str]) -> dict[str, Any]:
+    try:
+        check_limit(Path(path).stat().st_size, MAX_PROBLEM_BYTES, f"bytes in {path}", "Is it a problem file?")
+        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Write numbers as 0.5, not .5 or 0,5; and put text, and any name with "
+            'a space, in straight quotes (").'
+        ) from None
+
+
+def _description(section: dict[str, Any], where: str) -> dict[str, Any] | None:
+    """A class with a prior alone has no observation."""
+    keys = {key: value for key, value in section.items() if key != "prior"}
+    if keys and not isinstance(keys.get("distribution"), str):
+        raise InputError(
+            f'In {where}, the distribution is not named. Add a line such as distribution = "norm"; the keys are now '
+            f"{', '.join(map(repr, keys))}."
+        )
+    return keys or None
+
+
+def _loss(table: Any, path: str | os.PathLike[str]) -> Loss:
+    if not isinstance(table, dict) or not all(isinstance(row, dict) for row in table.values()):
+        raise InputError(
+            f"In {path}, the loss needs a section per action, headed [loss.ACTION], with a line per class."
+        )
+    try:
+        return Loss(table)
+    except InputError as error:
+        raise InputError(f"In [loss] of {path}: {error}") from None
