@@ -53,7 +53,9 @@ class Average(Evidence):
 
     @property
     def title(self) -> str:
-        *others, last = (member.evidence.title for member in self.members)
+        *others, last = (
+            f"{member.evidence.title} ({weight:.0%})" for member, weight in zip(self.members, self.weights, strict=True)
+        )
         return f"an average of {', '.join(others)} and {last}" if others else last
 
     def log_scores(self, rows: Rows) -> Floats:

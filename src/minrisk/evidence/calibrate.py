@@ -13,8 +13,8 @@ from minrisk.theory.posterior import log_posterior
 
 METHODS = ("auto", "none", "affine", "temperature", "isotonic")
 
-_MARGIN = 2.0
-"""The log-likelihood that calibrating must gain beyond its parameters' worth. Chance does so 2 times in 100."""
+_MARGIN = 3.0
+"""The log-likelihood that calibrating must gain beyond its parameters' worth. Chance does so about once in 100."""
 
 
 def check_method(method: str) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.basics.arrays import Bools, Floats, Ints
+from minrisk.basics.arrays import Bools, Floats
 from minrisk.evidence.base import Training
 from minrisk.evidence.features import commonest_categories
 from minrisk.evidence.sampling import row_weights, stratified_folds
@@ -13,12 +13,13 @@ from minrisk.evidence.trees import MOST_LEAVES, BoostedTrees, Feature, Tree
 
 _MOST_CATEGORIES = 250
 _MOST_TREES = 3000
+_MOST_ROWS_BY_TREES = 120_000_000
+_AMPLE_ROWS = 30_000
 _PATIENCE = 30
 _FEWEST_FOR_STOPPING = 30
 
 
 def fit_boosted_trees(training: Training) -> BoostedTrees:
-    """The number of rounds is found on rows held out of `training`; then the trees are grown on all of it."""
     import lightgbm
 
     described = (_feature(training, name) for name in training.features)
@@ -38,8 +39,7 @@ def fit_boosted_trees(training: Training) -> BoostedTrees:
         categorical_feature=[i for i, feature in enumerate(features) if feature.categories is not None],
         params=settings,
     )
-    booster = lightgbm.train(settings, data, _best_rounds(data, settings, training))
-    return from_lightgbm(booster.dump_model(), features, intercepts, np.isnan(values).any(axis=0))
+    return from_lightgbm(_grown(data, training, settings), features, intercepts, np.isnan(values).sum(axis=0) > 0)
 
 
 def _feature(training: Training, name: str) -> Feature:
@@ -53,10 +53,10 @@ def _varies(column: Floats) -> bool:
 
 
 def _settings(n: int, c: int, seed: int) -> dict[str, Any]:
-    """Small steps and random subsets, with trees that grow with the data."""
+    """Random subsets, trees that grow with the data, and steps as small as the rounds allow."""
     objective = {"objective": "binary"} if c == 2 else {"objective": "multiclass", "num_class": c}
     return objective | {
-        "learning_rate": 0.05 if n * c < 20_000 else 0.1,
+        "learning_rate": min(max(0.05 if n * c < 20_000 else 0.1, 25 / _most_rounds(n, c)), 0.25),
         "num_leaves": int(np.clip(np.sqrt(n) / 4, 4, MOST_LEAVES)),
         "min_data_in_leaf": int(np.clip(n // (10 * c), 1, 10)),
         "min_data_in_bin": 1 if n < 255 else 3,
@@ -64,7 +64,7 @@ def _settings(n: int, c: int, seed: int) -> dict[str, Any]:
         # A rare class has almost no curvature, so its Newton steps would overshoot.
         "max_delta_step": 4.0,
         "feature_fraction_bynode": 0.5,
-        "bagging_fraction": 0.8 if n >= _FEWEST_FOR_STOPPING else 1.0,
+        "bagging_fraction": 0.8 if _FEWEST_FOR_STOPPING <= n < _AMPLE_ROWS else 1.0,
         "bagging_freq": 1,
         "max_cat_to_onehot": 8,
         "min_data_per_group": 20,
@@ -78,19 +78,33 @@ def _settings(n: int, c: int, seed: int) -> dict[str, Any]:
     }
 
 
-def _best_rounds(data: Any, settings: dict[str, Any], training: Training) -> int:
+def _most_rounds(n: int, c: int) -> int:
+    """A round grows one tree for two classes, and one per class for more."""
+    trees = min(_MOST_TREES, max(_MOST_ROWS_BY_TREES // n, 600))
+    return int(np.clip(trees // (1 if c == 2 else c), 30, 1000))
+
+
+def _grown(data: Any, training: Training, settings: dict[str, Any]) -> dict[str, Any]:
+    """The number of rounds is found on held-out rows; then the trees are grown again on all, if that adds much."""
     import lightgbm
 
-    n, per_round = len(training.labels), settings.get("num_class", 1)
+    n, c = len(training.labels), training.class_count
     if n < _FEWEST_FOR_STOPPING:
-        return 100
-    # One fifth of many rows says enough. Few rows are cheap, and need every fifth in turn.
-    held_out = stratified_folds(training.labels, 5, training.seed)[: int(np.clip(6000 // (n * per_round), 1, 5))]
-    folds: list[tuple[Ints, Ints]] = [(np.delete(np.arange(n), fold), fold) for fold in held_out]
-    most = int(np.clip(_MOST_TREES // per_round, 30, 1000))
-    stop = lightgbm.early_stopping(_PATIENCE, verbose=False, min_delta=1e-5)
-    history = lightgbm.cv(settings, data, most, folds=folds, callbacks=[stop])
-    return len(next(iter(history.values())))  # type: ignore[arg-type]
+        return lightgbm.train(settings, data, 100).dump_model()
+    # One part of many rows says enough. Few rows are cheap, and need every part in turn.
+    parts = stratified_folds(training.labels, 10 if n >= _AMPLE_ROWS else 5, training.seed)
+    held_out = parts[: max(6000 // (n * settings.get("num_class", 1)), 1)]
+    history: dict[str, Any] = lightgbm.cv(
+        settings,
+        data,
+        _most_rounds(n, c),
+        folds=[(np.delete(np.arange(n), fold), fold) for fold in held_out],
+        callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False, min_delta=1e-5)],
+        return_cvbooster=True,
+    )
+    tried = history.pop("cvbooster").boosters[0]
+    rounds = len(next(iter(history.values())))
+    return (tried if n >= _AMPLE_ROWS else lightgbm.train(settings, data, rounds)).dump_model(rounds)
 
 
 def from_lightgbm(dump: dict[str, Any], features: Sequence[Feature], intercepts: Floats, gappy: Bools) -> BoostedTrees:

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
+from importlib import import_module
 
 import numpy as np
 
@@ -18,23 +19,29 @@ from minrisk.evidence.sampling import thinned
 
 _MOST_JOINT_COLUMNS = 100
 _MOST_KERNEL_ROWS = 20_000
-_MOST_CURVE_VALUES = 5_000_000
+_MOST_CURVE_VALUES = 2_000_000
+_KERNEL_SHARE_GAINED = 0.02
+_KERNEL_NATS_GAINED = 4.0
 _LEAST_SHARE = 0.1
 _PRIOR_ROWS = 1.0
 
 
 def candidates(training: Training, need_densities: bool) -> dict[str, Fitter]:
     """Models that err in different ways, the simplest first, less those that do not suit the table's size."""
-    rows, n = training.rows, len(training.labels)
+    # The candidates run in threads, where importing packages that import each other can deadlock.
+    for library in ("sklearn.linear_model", "sklearn.cluster", "lightgbm"):
+        import_module(library)
+    rows, n, c = training.rows, len(training.labels), training.class_count
     numeric = [name for name in training.features if rows.is_numeric(name)]
     joint = 0 < len(numeric) <= _MOST_JOINT_COLUMNS
     plain = joint and len(numeric) == len(training.features) and not np.isnan(rows.matrix(numeric)).any()
+    curve_values = n * len(numeric) * (1 if c == 2 else c)
     suitable = {
         "logistic": not need_densities,
         "naive-bayes": True,
         "gaussian-shared": plain and need_densities,
         "gaussian": plain,
-        "logistic with curves": not need_densities and 0 < n * len(numeric) <= _MOST_CURVE_VALUES,
+        "logistic with curves": not need_densities and 0 < curve_values <= _MOST_CURVE_VALUES,
         "mixture": joint and need_densities,
         "kernel": joint and n <= _MOST_KERNEL_ROWS,
         "boosted-trees": not need_densities,
@@ -79,17 +86,30 @@ def choose(
         calibrations[name] = fit_calibration("auto" if may_calibrate else "none", own, labels, weights, training.seed)
         losses[m] = log_losses(calibrations[name].apply(own), labels)
     weights = weights / weights.mean()
-    alone, likelihoods = losses @ weights / len(rows), np.exp(-np.minimum(losses, 500.0))
-    # Rounding lets the simpler model win a tie.
-    best = int(np.argmin(alone.round(9)))
-    members, shares = _stacked(likelihoods, weights)
-    together = float(-np.log(shares @ likelihoods[members]) @ weights / len(rows))
-    averages = may_average and len(members) > 1 and together < alone[best] - 1e-9
-    comparison = [(name, float(alone[m]), m == best and not averages) for m, name in enumerate(names)]
-    if not averages:
-        return Choice({names[best]: calibrations[names[best]]}, np.ones(1), comparison)
-    comparison.append((f"average of {', '.join(names[m] for m in members)}", together, True))
+    members, shares, loss = _best_blend(losses, weights, np.arange(len(names)), may_average)
+    if "kernel" in (names[m] for m in members):
+        # It copies the training rows into the policy and is slow to decide with, so it has to win clearly.
+        without = _best_blend(losses, weights, np.flatnonzero(np.array(names) != "kernel"), may_average)
+        if without[2] - loss < max(_KERNEL_SHARE_GAINED * loss, _KERNEL_NATS_GAINED / len(rows)):
+            members, shares, loss = without
+    alone = losses @ weights / len(rows)
+    comparison = [(name, float(alone[m]), members.tolist() == [m]) for m, name in enumerate(names)]
+    if len(members) > 1:
+        comparison.append(("average", loss, True))
     return Choice({names[m]: calibrations[names[m]] for m in members}, shares, comparison)
+
+
+def _best_blend(losses: Floats, weights: Floats, among: Ints, may_average: bool) -> tuple[Ints, Floats, float]:
+    """The members, their shares and their mean log loss. A tie goes to the first single model."""
+    alone = losses[among] @ weights / len(weights)
+    best = int(np.argmin(alone.round(9)))
+    if may_average:
+        likelihoods = np.exp(-np.minimum(losses[among], 500.0))
+        members, shares = _stacked(likelihoods, weights)
+        together = float(-np.log(shares @ likelihoods[members]) @ weights / len(weights))
+        if len(members) > 1 and together < alone[best] - 1e-9:
+            return among[members], shares, together
+    return among[[best]], np.ones(1), float(alone[best])
 
 
 def _stacked(likelihoods: Floats, weights: Floats) -> tuple[Ints, Floats]:

@@ -9,11 +9,13 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.blocks import block_rows, map_blocks
 from minrisk.basics.progress import progress
 from minrisk.basics.rows import Rows
+from minrisk.evidence.average import Average
 from minrisk.evidence.base import Evidence, Training
 from minrisk.evidence.calibrate import check_method, fit_calibration
 from minrisk.evidence.calibration import Calibration, Uncalibrated
 from minrisk.evidence.features import quiet_solvers, read_once
 from minrisk.evidence.gaussian import Gaussian
+from minrisk.evidence.kernel import KernelClasses
 from minrisk.evidence.models import Fitter, fitter_of
 from minrisk.evidence.sampling import counting_rows, stratified_folds
 from minrisk.learn.choose import candidates, choose
@@ -58,6 +60,8 @@ def cross_fit(
         result = replace(result, log_likelihood=fit.log_likelihood)
     else:
         result = _without_folds(fitter(training), training, calibrate)
+    if _holds_rows(result.evidence):
+        notes.append("Kernel densities keep the training rows' numbers: share this policy only as you would the data.")
     return replace(result, notes=notes + result.notes)
 
 
@@ -77,6 +81,12 @@ def outside(fold: Ints, rows: int) -> Ints:
 def in_blocks(score: Callable[[Rows], Floats], rows: Rows, evidence: Evidence) -> Floats:
     size = block_rows(len(evidence.columns) + evidence.class_count)
     return np.concatenate(map_blocks(lambda start, stop: score(rows.block(start, stop)), len(rows), size))
+
+
+def _holds_rows(evidence: Evidence) -> bool:
+    if isinstance(evidence, Average):
+        return any(_holds_rows(member.evidence) for member in evidence.members)
+    return isinstance(evidence, KernelClasses) and bool(evidence.clouds)
 
 
 def _calibration(method: str, scores: Floats, training: Training, rows: Ints | slice) -> Calibration:

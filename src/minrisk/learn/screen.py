@@ -12,6 +12,7 @@ from minrisk.evidence.base import Training
 _GLANCE = 256
 _FEWEST_FOR_IDENTIFIER = 20
 _MOSTLY = 0.95
+_SPARSEST_NUMBERING = 4
 _IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?(id|uid|uuid)|id[\W_].*|index|key|row|unnamed: 0|)|.*[a-z](Id|ID)")
 
 _EMPTY = "no values"
@@ -62,4 +63,5 @@ def _numeric_flaw(rows: Rows, name: str) -> str | None:
     # Distinct whole numbers may well be prices or counts, so it takes the name too, or the rows' own numbering.
     if _IDENTIFIER_NAME.fullmatch(name) and len(np.unique(x)) >= _MOSTLY * len(x):
         return _IDENTIFIER
-    return _IDENTIFIER if x[0] in (0, 1) and (x == x[0] + np.arange(len(x))).all() else None
+    # The numbering may skip the rows that were held out or dropped.
+    return _IDENTIFIER if (x[1:] > x[:-1]).all() and x[-1] < x[0] + _SPARSEST_NUMBERING * len(x) else None

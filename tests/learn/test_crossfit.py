@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+import minrisk as mr
+from minrisk.basics.frames import as_rows
+from minrisk.evidence.sampling import stratified_folds
+from minrisk.learn.crossfit import cross_calibrate, cross_fit, outside
+from tests.evidence.samples import blobs, fit, training
+
+
+def test_each_row_is_scored_by_the_fit_that_left_it_out():
+    X, y = blobs()
+    folds = stratified_folds(y, 4, 0)
+    fitted = cross_fit("gaussian", training(X, y), folds, "none", need_densities=True)
+    assert fitted.evidence == mr.Gaussian()(training(X, y))
+    for fold in folds:
+        rest = outside(fold, len(y))
+        model = mr.Gaussian()(training(X[rest], y[rest]))
+        assert fitted.scores[fold] == pytest.approx(model.log_scores(as_rows(X[fold])))
+        assert fitted.log_likelihood[fold] == pytest.approx(model.log_likelihood(as_rows(X[fold])))
+
+
+def test_a_folds_calibration_ignores_its_own_labels():
+    X, y = blobs()
+    folds, evidence = stratified_folds(y, 3, 0), mr.Gaussian()(training(X, y))
+    changed = y.copy()
+    changed[folds[0]] = 0
+    first, second = (cross_calibrate(evidence, X, training(X, labels), folds, "affine") for labels in (y, changed))
+    assert first.by_fold[0][1] == second.by_fold[0][1]
+    assert first.by_fold[1][1] != second.by_fold[1][1]
+
+
+def test_a_callers_model_gets_every_column_and_its_weights_as_given():
+    X, y = blobs()
+    X[:, 0], seen = 1.0, []
+
+    def model(part):
+        seen.append((len(part.labels), part.features, part.weights.max()))
+        return mr.Gaussian()(part)
+
+    cross_fit(model, training(X, y, np.full(300, 0.01)), stratified_folds(y, 3, 0), "none")
+    assert seen == [(rows, ("x1", "x2", "x3"), 0.01) for rows in (300, 200, 200, 200)]
+
+
+def test_calibrating_without_folds_says_that_it_may_be_overconfident():
+    fitted = cross_fit("gaussian", training(*blobs()), [], "affine")
+    assert (fitted.scores, fitted.calibration.method) == (None, "affine")
+    assert "overconfident" in fitted.notes[0]
+
+
+def test_rows_sorted_by_class_are_measured_as_well_as_any():
+    X, y = blobs(600)
+    order = np.lexsort((X[:, 0], y))
+    assert fit(X[order], y[order], model="gaussian").summary.risk == pytest.approx(
+        fit(X, y, model="gaussian").summary.risk, abs=0.02
+    )
+
+
+def test_calibration_mends_a_naive_bayes_that_counts_one_column_ten_times():
+    random = np.random.default_rng(0)
+    y = np.arange(4000) % 2
+    X = np.repeat(random.normal(y, 1)[:, None], 10, axis=1)
+    # The true log-odds are x − ½.
+    assert fit(X, y, model="naive-bayes").posterior([[1.5] * 10])[0, 1] == pytest.approx(0.731, abs=0.03)
+
+
+def test_a_policy_that_holds_training_rows_says_so():
+    assert any("training rows" in note for note in fit(*blobs(), model="kernel").summary.notes)

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+
+from minrisk.learn.screen import screened
+from tests.evidence.samples import fit, training
+
+N = 400
+RANDOM = np.random.default_rng(0)
+Y, USEFUL = np.arange(N) % 2, RANDOM.normal(size=N)
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "why"),
+    [
+        ("note", [None] * N, "no values"),
+        ("gone", np.full(N, np.nan), "no values"),
+        ("site", ["a"] * N, "the same value"),
+        ("year", np.full(N, 2020), "the same value"),
+        ("email", [f"user{i}@example.com" for i in range(N)], "identifier"),
+        ("customer_id", RANDOM.permutation(10 * N)[:N], "identifier"),
+        ("CustomerID", RANDOM.permutation(10 * N)[:N], "identifier"),
+        ("n", np.arange(1, N + 1), "identifier"),
+        ("case", np.arange(5001, 5001 + N), "identifier"),
+    ],
+)
+def test_columns_that_cannot_help_are_left_out_with_a_notice(name, column, why):
+    policy = fit({"x": USEFUL, name: column}, Y, model="naive-bayes")
+    assert policy.columns == ("x",)
+    assert any(repr(name) in note and why in note for note in policy.summary.notes)
+
+
+@pytest.mark.parametrize(
+    ("name", "column"),
+    [
+        ("price", RANDOM.permutation(10 * N)[:N]),
+        ("paid", RANDOM.permutation(10 * N)[:N]),
+        ("store_id", np.arange(N) % 7),
+        ("index", RANDOM.normal(size=N)),
+        ("late", (np.arange(N) > 390).astype(float)),
+        ("ticked", np.where(Y, "yes", None)),
+    ],
+)
+def test_columns_that_only_resemble_them_are_kept(name, column):
+    assert screened(training({"x": USEFUL, name: column}, Y))[0].features == ("x", name)
+
+
+def test_a_lone_column_that_counts_is_the_feature():
+    assert screened(training({"dose": np.arange(N)}, Y))[0].features == ("dose",)
