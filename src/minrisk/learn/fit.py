@@ -74,15 +74,18 @@ class _Found:
     notes: list[str] = field(default_factory=list)
 
 
-def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter) -> Policy:
-    """`model` may also be any function from a `Training` to an `Evidence`."""
+def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: Ints | None = None) -> Policy:
+    """`model` may also be any function from a `Training` to an `Evidence`.
+
+    A caller that fits the model behind `Scores` itself keeps `rows_to_certify` from it, and passes them as `held`.
+    """
     goal = task.goal
     with held_warnings() as warnings:
         warn_of_idle_actions(goal, task.cases.losses, None if task.novel is None else task.novel[0])
         if task.cases.labels is None:
             found = _without_labels(task, model, calibrate)
         elif goal.confidence is not None:
-            found = _with_guarantee(task, model, calibrate, splitter)
+            found = _with_guarantee(task, model, calibrate, splitter, held)
         else:
             found = _cross_validated(task, model, calibrate, splitter(task))
         warn_if_indiscriminate(goal, found.solution.outcome)
@@ -158,11 +161,21 @@ def _fold_rule(task: Task, beliefs: Beliefs, rest: Scored, overall: Solution, no
     return overall
 
 
-def _with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter) -> _Found:
+def rows_to_certify(task: Task) -> Ints:
+    """The cases that a model must not see, if they are to certify the task's guarantee."""
+    goal, labels = task.goal, task.cases.labels
+    assert labels is not None
+    assert goal.confidence is not None
+    doubt = fence_doubt(goal) if takes_thresholds(goal, ranks_only=False) else 1 - goal.confidence
+    return certifying_rows(goal, labels, doubt, task.seed)
+
+
+def _with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter, held: Ints | None) -> _Found:
     goal, cases = task.goal, task.cases
-    assert cases.labels is not None and goal.confidence is not None
+    assert cases.labels is not None
+    assert goal.confidence is not None
     refuse_unequal_weights(goal, cases.labels, cases.weights)
-    from_outside, thresholds = isinstance(model, Scores), takes_thresholds(goal, ranks_only=False)
+    from_outside, thresholds = isinstance(model, Scores) and held is None, takes_thresholds(goal, ranks_only=False)
     notes = [
         "The guarantee assumes that each class's certifying rows and its future rows are independent draws from one "
         "distribution" + (", and that the scores' model was not trained on these rows." if from_outside else ".")
@@ -173,7 +186,7 @@ def _with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter) 
         certifying, measured_on = _own_scores(task, fitted), "training"
         solution = find_rule(goal, beliefs.sample(certifying), seed=task.seed)
     else:
-        held = certifying_rows(goal, cases.labels, fence_doubt(goal) if thresholds else 1 - goal.confidence, task.seed)
+        held = rows_to_certify(task) if held is None else held
         rest = with_cases(task, outside(held, len(cases)))
         fitted, beliefs = _learn(rest, task, model, calibrate, splitter(rest))
         scored = _own_scores(rest, fitted)
