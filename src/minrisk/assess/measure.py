@@ -71,21 +71,22 @@ def with_profile(summary: Summary, tally: Tally, prior: Floats) -> Summary:
     """Add the aggregates for plots, and the safe ranges that are found from the same rows."""
     sums, kept = tally.sums, tally.reservoir.rows()
     made_under, cells, ranges = prior if tally.posterior_prior is None else tally.posterior_prior, None, None
-    if sums.mass.all() and prior.max() < 1:
+    if sums.mass.all() and prior.max() < 1 and tally.has_posteriors:
         # Posteriors are right, if at all, on rows mixed as under their own prior.
         mixed = kept.reweighted(made_under) if tally.has_labels else kept
         if tally.histogram is not None and sums.fixed_loss is not None:
             cells = ordered_cells(*tally.histogram.filled(), sums.fixed_loss, made_under)
         else:
             cells = grid_cells(mixed, tally.has_labels, made_under)
-        if tally.has_posteriors:
-            ranges = safe_ranges(summary, mixed, sums.fixed_loss, sums.mean_loss(), prior)
+        ranges = safe_ranges(summary, mixed, sums.fixed_loss, sums.mean_loss(), prior)
     after = before = None
     if tally.has_labels and tally.has_posteriors:
         kept = kept.reweighted(prior)
         after = reliability(kept.log_posteriors, kept)
         before = None if kept.raw_log_posteriors is None else reliability(kept.raw_log_posteriors, kept)
-    return summary.replace(profile=Profile(cells=cells, reliability=after, raw_reliability=before), safe_ranges=ranges)
+    paid = sums.paid / sums.mass[:, None] if sums.fixed_loss is None and sums.mass.all() else None
+    profile = Profile(cells=cells, paid=paid, reliability=after, raw_reliability=before)
+    return summary.replace(profile=profile, safe_ranges=ranges)
 
 
 def _with_promise(summary: Summary, tally: Tally, prior: Floats, bootstrap: Bootstrap) -> tuple[Summary, str | None]:

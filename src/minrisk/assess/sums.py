@@ -69,6 +69,8 @@ class Sums:
         self.squared_weight = np.zeros(classes)
         self.promised_variance = np.zeros(classes)
         self.taken = np.zeros((classes, actions))
+        self.paid = np.zeros((classes, actions))
+        """The loss that went with `taken`, where it depends on the row."""
         self.met = np.zeros((actions, classes), dtype=bool)
         """Which actions the rule took on rows with which most probable class."""
         self.fixed_loss: Floats | None = None
@@ -101,6 +103,7 @@ class Sums:
         self.squared_weight += other.squared_weight
         self.promised_variance += other.promised_variance
         self.taken += other.taken
+        self.paid += other.paid
         self.met |= other.met
 
     @property
@@ -139,6 +142,10 @@ class Sums:
             np.add.at(sums.reshape(-1), places, weights * values)
         for share, chosen in block.choices:
             np.add.at(self.taken.reshape(-1), labels * actions + chosen, share * weights)
+            if losses.ndim == 3:
+                np.add.at(
+                    self.paid.reshape(-1), labels * actions + chosen, share * weights * losses[chosen, labels, rows]
+                )
         self.class_rows += np.bincount(labels, minlength=classes)
         self.squared_weight += np.bincount(labels, weights**2, classes)
         variance = np.maximum((believed * own).sum(axis=0) - promised**2, 0)
@@ -155,3 +162,6 @@ class Sums:
             totals[SINGLE:] += np.einsum("cn,kcn->kc", membership, losses)
         for share, chosen in block.choices:
             self.taken += share * np.array([np.bincount(chosen, row, self.taken.shape[1]) for row in membership])
+            if losses.ndim == 3:
+                paid = membership * losses[chosen, :, np.arange(len(chosen))].T
+                self.paid += share * np.array([np.bincount(chosen, row, self.taken.shape[1]) for row in paid])

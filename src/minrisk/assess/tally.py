@@ -3,7 +3,7 @@
 import numpy as np
 
 from minrisk.assess.histogram import Histogram
-from minrisk.assess.judged import Judged
+from minrisk.assess.judged import Judged, has_posteriors
 from minrisk.assess.reservoir import Reservoir
 from minrisk.assess.sums import Block, Sums
 from minrisk.basics.arrays import Floats
@@ -31,7 +31,6 @@ class Tally:
         self.histogram: Histogram | None = None
         self.has_labels = True
         self.has_posteriors = True
-        """False for a score of arbitrary scale that was not calibrated."""
         self.posterior_prior: Floats | None = None
 
     def add(self, judged: Judged, groups: Categories | None = None) -> None:
@@ -40,7 +39,7 @@ class Tally:
             judged, groups = judged.take(kept), groups and Categories(groups.codes[kept], groups.values)
         decider, (classes, actions) = judged.decider, self._shape
         self.has_labels, self.posterior_prior = judged.labels is not None, decider.prior
-        self.has_posteriors = getattr(decider.evidence, "scale", "") != "score" or decider.calibration.method != "none"
+        self.has_posteriors = has_posteriors(decider)
         size = block_rows(4 * (classes * actions if judged.losses.ndim == 3 else max(classes, actions)))
         for start in range(0, len(judged.raw), size):
             part = judged.take(slice(start, start + size))

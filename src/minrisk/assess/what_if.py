@@ -30,3 +30,19 @@ def bayes_outcome(cells: Cells, losses: Floats, prior: Floats) -> Outcome:
     chosen = least_regret(conditional_risk(shifted_posteriors(cells, prior).T, regret(losses)).T)
     shares, paid = class_shares(cells), losses[chosen, :, np.arange(len(chosen))].T
     return Outcome(shares @ (chosen[:, None] == np.arange(len(losses))), (shares * paid).sum(axis=1))
+
+
+def pooled_by_rank(cells: Cells) -> Cells:
+    """Two classes: the cells, pooled until their class shares rise with the posterior, which then become it.
+
+    This one isotonic fit gives the ROC's convex hull, and the best threshold for every loss and prior.
+    """
+    from scipy.optimize import isotonic_regression
+
+    posteriors = shifted_posteriors(cells, cells.prior)
+    rank = np.unique(np.stack([posteriors[1], -posteriors[0]]), axis=1, return_inverse=True)[1].ravel()
+    shares = np.array([np.bincount(rank, row) for row in class_shares(cells)])
+    shares = shares[:, shares.any(axis=0)]
+    starts = isotonic_regression(shares[1] / shares.sum(axis=0), weights=shares.sum(axis=0)).blocks[:-1]
+    pooled = np.add.reduceat(shares, starts, axis=1)
+    return Cells(prior=np.full(2, 0.5), posterior=pooled / pooled.sum(axis=0), mass=pooled)

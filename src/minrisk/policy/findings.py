@@ -37,10 +37,9 @@ def risk_table(summary: Summary) -> Table | None:
     """The loss per row beside the alternatives'."""
     if summary.risk is None:
         return None
-    doubt = f"(standard error {summary.standard_error:.1g})" if summary.standard_error else ""
-    rows = [
-        ["this policy", number(summary.risk), f"({span(summary.risk_interval)})" if summary.risk_interval else doubt]
-    ]
+    doubt = f"({span(summary.risk_interval)})" if summary.risk_interval and summary.rows else ""
+    doubt = f"(standard error {summary.standard_error:.1g})" if summary.standard_error else doubt
+    rows = [["this policy", number(summary.risk), doubt]]
     for name, risk, interval in (
         ("most probable class", summary.most_probable_risk, summary.most_probable_saving_interval),
         (f"always {summary.baseline_action}", summary.baseline_risk, summary.baseline_saving_interval),
@@ -57,7 +56,7 @@ def risk_table(summary: Summary) -> Table | None:
             words += f" ({span((-interval[1], -interval[0]))})" if interval else ""
         rows.append([name, number(risk), words])
     heading = f"Loss per row, {measured_words(summary)}" + (", at the given prior" * _is_reweighted(summary))
-    return Table(heading + (" (95% intervals)" if summary.risk_interval else ""), [], rows)
+    return Table(heading + (" (95% intervals)" if summary.class_rows else ""), [], rows)
 
 
 def action_table(summary: Summary, most_classes: int = MOST_LISTED, most_actions: int = MOST_LISTED) -> Table | None:
@@ -84,9 +83,9 @@ def action_table(summary: Summary, most_classes: int = MOST_LISTED, most_actions
     return Table(heading, ["class", "share", *(map(str, actions) if actions else ["error"]), "loss"], rows)
 
 
-def detection_words(summary: Summary) -> str | None:
-    if summary.sensitivity is None or summary.specificity is None:
-        return None
+def detection_words(summary: Summary) -> list[str]:
+    if summary.sensitivity is None or summary.specificity is None or summary.model == "no observation":
+        return []
     figures = [
         ("sensitivity", summary.sensitivity),
         ("specificity", summary.specificity),
@@ -94,7 +93,7 @@ def detection_words(summary: Summary) -> str | None:
         ("negative predictive value", summary.negative_predictive_value),
     ]
     listed = ", ".join(f"{name} {percent(value)}" for name, value in figures if value is not None)
-    return f"As a test for {summary.positive}: {listed}."
+    return [f"As a test for {summary.positive}: {listed}."]
 
 
 def promises(summary: Summary) -> list[str]:

@@ -45,6 +45,8 @@ class Cells(Record):
 
 class Profile(Record):
     cells: Cells | None = None
+    paid: Matrix | None = None
+    """Each action's part of each class's risk, c × k, where the loss depends on the row."""
     reliability: Reliability | None = None
     """Of the second class's posterior with two classes, else of the largest posterior."""
     raw_reliability: Reliability | None = None

@@ -169,3 +169,11 @@ class Summary(Record):
         from minrisk.policy.text import summary_text
 
         return summary_text(self)
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        from minrisk.policy.notebook import summary_html
+
+        return summary_html(self)

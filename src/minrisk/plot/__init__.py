@@ -1,0 +1,21 @@
+"""Plots of a policy. Each draws on the matplotlib `ax` that it is given, or on a new one, and returns it."""
+
+from minrisk.plot.one_feature import densities
+from minrisk.plot.outcomes import actions, class_risks
+from minrisk.plot.performance import net_benefit, reliability, risk_by_prior, risk_by_rejection, roc
+from minrisk.plot.rule import conditional_risk, triangle
+from minrisk.plot.two_features import regions
+
+__all__ = [
+    "actions",
+    "class_risks",
+    "conditional_risk",
+    "densities",
+    "net_benefit",
+    "regions",
+    "reliability",
+    "risk_by_prior",
+    "risk_by_rejection",
+    "roc",
+    "triangle",
+]

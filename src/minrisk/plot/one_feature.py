@@ -1,0 +1,106 @@
+"""One feature: the class densities, the boundaries and the errors."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.errors import InputError
+from minrisk.plot.space import Space
+from minrisk.plot.style import GREY, INK, action_colour, action_key, axes, class_colour, finish, text, tint
+from minrisk.policy.figures import correct_mask
+from minrisk.policy.policy import Policy
+
+_POINTS, _BINS, _MOST_VALUES = 800, 40, 80
+_DASHES = ("-", "--", "-.", ":")
+
+
+def densities(policy: Policy, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
+    """P(j) p(x|j) for each class, over the rule's regions. The shaded areas are the errors.
+
+    A fitted policy needs rows `X`; and labels `y`, for a histogram, if its model has no densities.
+    """
+    space = Space.of(policy, X, y)
+    if problem := why_no_densities(space):
+        raise InputError(problem)
+    ax, summary, name = axes(ax), policy.summary, policy._decider.evidence.columns[0]
+    is_discrete = not space.numeric
+    x, joint, chosen = _on_values(space, name) if is_discrete else _on_grid(space, name)
+    wrong, key = ~correct_mask(summary)[:, chosen] & (chosen >= 0), _draw_regions(ax, space, x, chosen, is_discrete)
+    for j, label in enumerate(summary.classes):
+        colour = class_colour(summary, j)
+        if is_discrete:
+            width = 0.8 / len(joint)
+            faces = [tint(colour, 0.8) if error else (1.0, 1.0, 1.0) for error in wrong[j]]
+            ax.bar(np.arange(len(x)) - 0.4 + (j + 0.5) * width, joint[j], width, color=faces, edgecolor=colour)
+            key.append((Patch(facecolor="white", edgecolor=colour), f"class {text(label, 20)}"))
+        else:
+            ax.fill_between(x, joint[j], where=wrong[j].tolist(), color=colour, alpha=0.55, linewidth=0)
+            key.append((ax.plot(x, joint[j], color=colour, linestyle=_DASHES[j % 4])[0], f"class {text(label, 20)}"))
+    key.append((Patch(color=GREY), "errors"))
+    # A density that is infinite at an edge must not flatten the rest.
+    top = joint.max() if is_discrete else min(joint.max(), 3 * np.quantile(joint.max(axis=0), 0.98)) or joint.max()
+    ax.set(ylim=(0, 1.12 * top), xlabel=text(name), ylabel=f"prior × {'probability' if is_discrete else 'density'}")
+    return finish(ax, key)
+
+
+def why_no_densities(space: Space) -> str | None:
+    evidence = space.policy._decider.evidence
+    if len(evidence.columns) != 1:
+        return f"This plot is for one feature, and the policy reads {len(evidence.columns)}. Use regions."
+    if not space.numeric and (space.known is None or space.known.axes != ("discrete",)):
+        return f"This plot needs a numeric feature of several values, and {evidence.columns[0]!r} is not one."
+    if not evidence.has_densities and space.labels is None:
+        return f"This model ({evidence.title}) has no densities, so the plot needs labels. Pass y."
+    return None
+
+
+def _prior(space: Space) -> Floats:
+    prior = space.policy.summary.prior or dict.fromkeys(space.policy.classes, 1 / len(space.policy.classes))
+    return np.array([prior[label] for label in space.policy.classes])[:, None]
+
+
+def _on_grid(space: Space, name: str) -> tuple[Floats, Floats, Ints]:
+    low, high = space.extent(name)
+    evidence, values = space.policy._decider.evidence, space.rows.numbers(name)
+    if getattr(evidence, "scale", None) == "proba":
+        low, high = max(low, 0), min(high, 1)
+    near = [edge for edge in space.policy.summary.boundaries or () if abs(2 * edge - low - high) < 2 * (high - low)]
+    margin = 0.03 * (high - low)
+    x = np.linspace(min([low, *np.subtract(near, margin)]), max([high, *np.add(near, margin)]), _POINTS)
+    logs, chosen = space.at({name: x})
+    if logs is not None:
+        return x, np.exp(logs.T.clip(max=300)) * _prior(space), chosen
+    edges, bins = np.linspace(x[0], x[-1], _BINS + 1), np.arange(_POINTS) * _BINS // _POINTS
+    own = [values[(space.labels == j) & np.isfinite(values)] for j in range(len(space.policy.classes))]
+    heights = np.array([np.histogram(one, edges)[0] / max(len(one), 1) / (edges[1] - edges[0]) for one in own])
+    return x, heights[:, bins] * _prior(space), chosen
+
+
+def _on_values(space: Space, name: str) -> tuple[Floats, Floats, Ints]:
+    values, counts = np.unique(space.values(name), return_counts=True)
+    x = np.sort(values[np.argsort(-counts, kind="stable")[:_MOST_VALUES]])
+    logs, chosen = space.at({name: x})
+    assert logs is not None
+    return x, np.exp(logs.T) * _prior(space), chosen
+
+
+def _draw_regions(ax: Axes, space: Space, x: Floats, chosen: Ints, is_discrete: bool) -> list[tuple[Artist, str]]:
+    changes = np.flatnonzero(np.diff(chosen)) + 1
+    if is_discrete:
+        edges = np.r_[0, changes, len(x)] - 0.5
+        words, ticks = space.known.words[0] if space.known else {}, range(0, len(x), -(-len(x) // 12))
+        ax.set_xticks(ticks, [text(words.get(x[tick], f"{x[tick]:g}"), 12) for tick in ticks])
+    else:
+        edges = np.r_[x[0], (x[changes - 1] + x[changes]) / 2, x[-1]]
+    actions = chosen[np.r_[0, changes]]
+    for action, low, high in zip(actions, edges[:-1], edges[1:], strict=True):
+        if action >= 0:
+            ax.axvspan(low, high, color=tint(action_colour(action), 0.12), linewidth=0, zorder=0)
+    for edge in edges[1:-1][(actions[1:] >= 0) & (actions[:-1] >= 0)]:
+        ax.axvline(edge, color=INK, linewidth=0.7, linestyle=":")
+    ax.set_xlim(edges[0], edges[-1])
+    return action_key(space.policy.summary, np.unique(actions[actions >= 0]), 0.12)

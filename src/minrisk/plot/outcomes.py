@@ -1,0 +1,59 @@
+"""What the rule does to each class. Each plot takes a policy, or the summary that `evaluate` returns."""
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from minrisk.assess.measured import Measured, Source
+from minrisk.plot.style import GREY, INK, action_colour, axes, class_colour, finish, text, tint
+from minrisk.policy.phrases import percent, short
+
+MOST_ANNOTATED = 10
+MOST_BARS = 15
+_MOST_TICKS = 20
+
+
+def actions(source: Source, *, ax: Axes | None = None) -> Axes:
+    """Actions against classes: the share of each class that takes each action, over that cell's loss."""
+    measured = Measured.of(source, "This plot")
+    summary, rates, ax = measured.summary, measured.outcome.action_rate, axes(ax)
+    classes, count = rates.shape
+    annotated = max(classes, count) <= MOST_ANNOTATED
+    # The square root keeps rare mistakes visible beside the correct actions.
+    strengths = np.sqrt(rates) * (0.55 if annotated else 1)
+    full = np.array([tint(action_colour(i) if annotated else INK, 1) for i in range(count)])
+    ax.imshow((1 - strengths[:, :, None] * (1 - full)).clip(0, 1), aspect="auto", interpolation="none")
+    if annotated:
+        roomy = max(classes, count) <= 5
+        for (j, i), rate in np.ndenumerate(rates):
+            loss = short(measured.mean_loss[i, j], 3 if roomy else 2)
+            if roomy:
+                ax.text(i, j, f"{percent(rate)}\nloss {loss}", ha="center", va="center", color=INK)
+            elif rate >= 0.005:
+                ax.text(i, j, f"{rate:.0%}\n({loss})", ha="center", va="center", color=INK, size=7, linespacing=1)
+    for axis, names in ((ax.xaxis, summary.actions), (ax.yaxis, summary.classes)):
+        ticks = range(0, len(names), -(-len(names) // _MOST_TICKS))
+        axis.set_ticks(ticks, [text(names[tick], 18) for tick in ticks], size="medium" if annotated else "small")
+    if max(len(str(name)) for name in summary.actions) * min(count, _MOST_TICKS) > 36:
+        for label in ax.get_xticklabels():
+            label.set(rotation=40, horizontalalignment="right", rotation_mode="anchor")
+    ax.tick_params(length=0)
+    ax.spines[:].set(visible=True, color=GREY, linewidth=0.5)
+    ax.set(xlabel="action taken", ylabel="true class")
+    return finish(ax)
+
+
+def class_risks(source: Source, *, ax: Axes | None = None) -> Axes:
+    """Each class's risk R_j beside the overall risk; of many classes, the worst."""
+    measured = Measured.of(source, "This plot")
+    summary, risks, ax = measured.summary, measured.outcome.class_risk, axes(ax)
+    shown = np.argsort(-risks, kind="stable")[:MOST_BARS]
+    ax.barh(range(len(shown)), risks[shown], color=[class_colour(summary, j) for j in shown], height=0.7)
+    ax.set_yticks(range(len(shown)), [text(summary.classes[j], 18) for j in shown])
+    ax.invert_yaxis()
+    key: list[tuple[Artist, str]] = [(ax.axvline(summary.risk or 0, color=INK, linewidth=1), "all rows")]
+    if summary.worst_case_risk is not None:
+        key.append((ax.axvline(summary.worst_case_risk, color=INK, linewidth=1, linestyle=":"), "worst case"))
+    ax.set_xlabel("loss per row of the class")
+    ax.set_ylabel("class" if len(shown) == len(risks) else f"the worst {len(shown)} of {len(risks):,} classes")
+    return finish(ax, key)

@@ -1,0 +1,121 @@
+"""The rule, drawn over the posteriors."""
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.patches import Polygon
+from matplotlib.ticker import FuncFormatter, NullFormatter
+
+from minrisk.assess.evaluate import checked_policy
+from minrisk.assess.measured import Measured, require_classes
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.plot.style import INK, action_colour, action_key, axes, finish, text, tint
+from minrisk.policy.figures import positive_class
+from minrisk.policy.policy import Policy
+from minrisk.policy.words import posterior_bands
+from minrisk.theory.bayes import regret
+from minrisk.theory.posterior import posterior, two_class_scores
+from minrisk.theory.rule import PureRule, TableRule, bands
+
+_CORNERS = np.array([[0, 0], [1, 0], [0.5, 3**0.5 / 2]])
+_CROWDED, _FARTHEST = 3.5, 20.0
+"""Log-odds beyond which a threshold is too near an end for a linear axis, and for any axis."""
+
+
+def conditional_risk(policy: Policy, *, ax: Axes | None = None) -> Axes:
+    """Two classes: each action's R(i|x) against the posterior, over the bands in which the rule takes it."""
+    summary = checked_policy(policy).summary
+    require_classes(summary, 2, "This plot")
+    ax, losses, shown = axes(ax), typical_losses(policy), shown_class(policy)
+    thresholds, actions = drawn_bands(policy)
+    farthest = np.abs(thresholds).max(initial=0)
+    reach = min(farthest + 2, _FARTHEST) if farthest > _CROWDED else 30
+    odds = np.union1d(np.linspace(-reach, reach, 121 if reach < 30 else 2), thresholds.clip(-reach, reach))
+    shares, edges = (_probability(values.clip(-reach, reach)) for values in (odds, np.r_[-reach, thresholds, reach]))
+    risks = np.outer(losses[:, 1 - shown], 1 - shares) + np.outer(losses[:, shown], shares)
+    key: list[tuple[Artist, str]] = []
+    for i, risk in enumerate(risks):
+        key.append((ax.plot(shares, risk, color=action_colour(i), linewidth=1.2)[0], text(summary.actions[i])))
+    highest = -np.inf
+    for i, low, high in zip(actions, edges[:-1], edges[1:], strict=True):
+        inside = (shares >= low) & (shares <= high)
+        ax.axvspan(low, high, color=tint(action_colour(i), 0.15), linewidth=0, zorder=0)
+        ax.plot(shares[inside], risks[i, inside], color=action_colour(i), linewidth=3.5, solid_capstyle="butt")
+        highest = max(highest, risks[i, inside].max())
+    for place, edge in enumerate(edges[1:-1]):
+        ax.axvline(edge, color=INK, linewidth=0.7, linestyle=":")
+        label = f" {edge:.3g}" if edge < 0.995 else f" 1 − {1 - edge:.2g}"
+        ax.text(edge, 0.98 - 0.07 * (place % 3), label, transform=ax.get_xaxis_transform(), va="top", size="small")
+    lowest = losses.min()
+    span = min(2.5 * (highest - lowest), np.ptp(losses)) or np.ptp(losses) or 1.0
+    if reach < 30:
+        ax.set_xscale("logit")
+        ax.xaxis.set_major_formatter(FuncFormatter(lambda p, _: f"{p:.2g}" if p < 0.995 else f"1 − {1 - p:.1g}"))
+        ax.xaxis.set_minor_formatter(NullFormatter())
+    ax.set(xlim=(shares[0], shares[-1]) if reach < 30 else (0, 1), ylim=(lowest - 0.02 * span, lowest + 1.05 * span))
+    ax.set(xlabel=f"P({text(summary.classes[shown])})", ylabel="expected loss of the action")
+    return finish(ax, key)
+
+
+def triangle(policy: Policy, *, ax: Axes | None = None) -> Axes:
+    """Three classes: the action for every posterior. A corner is certainty of its class."""
+    summary = checked_policy(policy).summary
+    require_classes(summary, 3, "The triangle")
+    ax, table = axes(ax), regret(policy._decider.table(_likeliest_part(policy), typical_losses(policy)))
+    taken = []
+    for i, row in enumerate(table):
+        region = np.eye(3)
+        for rival, other in enumerate(table):
+            region = region[:0] if rival < i and (row == other).all() else _where_not_positive(region, row - other)
+        if len(region) > 2:
+            colour = tint(action_colour(i), 0.3)
+            ax.add_patch(Polygon(region @ _CORNERS, facecolor=colour, edgecolor=INK, linewidth=0.7))
+            taken.append(i)
+    for label, (x, y), side in zip(summary.classes, _CORNERS, ("left", "right", "center"), strict=True):
+        ax.text(x, y + (0.02 if y else -0.02), f"surely {text(label, 16)}", ha=side, va="bottom" if y else "top")
+    ax.set(xlim=(-0.1, 1.1), ylim=(-0.08, 0.96), aspect="equal")
+    ax.set_axis_off()
+    return finish(ax, action_key(summary, taken))
+
+
+def typical_losses(policy: Policy) -> Floats:
+    """The loss table, or its mean where it depends on the row."""
+    if not policy.loss.columns:
+        return policy.loss.matrix
+    return Measured.of(policy.summary, "Drawing a loss that depends on the row").mean_loss
+
+
+def shown_class(policy: Policy) -> int:
+    prior = policy.summary.prior
+    return positive_class(policy.summary, np.array([(prior or {}).get(label, 0.5) for label in policy.classes]))
+
+
+def drawn_bands(policy: Policy) -> tuple[Floats, Ints]:
+    """Thresholds on the log-odds of `shown_class`, ascending, and the action in each band."""
+    decider, part = policy._decider, _likeliest_part(policy)
+    if isinstance(part, TableRule):
+        thresholds, actions = bands(decider.table(part, typical_losses(policy)))
+    else:
+        thresholds, actions = posterior_bands(decider, part)
+    return (thresholds, actions) if shown_class(policy) else (-thresholds[::-1], actions[::-1])
+
+
+def _likeliest_part(policy: Policy) -> PureRule:
+    rule = policy._decider.rule
+    return rule.parts[int(rule.shares.argmax())]
+
+
+def _probability(odds: Floats) -> Floats:
+    return posterior(two_class_scores(odds))[:, 1]
+
+
+def _where_not_positive(corners: Floats, slope: Floats) -> Floats:
+    """The part of a convex polygon of posteriors p where slope · p ≤ 0."""
+    kept = []
+    for here, there in zip(corners, np.roll(corners, -1, axis=0), strict=True):
+        now, then = slope @ here, slope @ there
+        if now <= 0:
+            kept.append(here)
+        if np.sign(now) * np.sign(then) < 0:
+            kept.append(here + (there - here) * now / (now - then))
+    return np.array(kept).reshape(-1, 3)

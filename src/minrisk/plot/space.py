@@ -1,0 +1,114 @@
+"""A policy's features: where each class lies, and what the rule does at any point."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from minrisk.assess.evaluate import checked_policy
+from minrisk.assess.judged import Judged, judge
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.errors import InputError
+from minrisk.basics.frames import as_rows
+from minrisk.basics.labels import class_index, read_labels
+from minrisk.basics.rows import Rows
+from minrisk.criteria.known.weighted import weighted_rows
+from minrisk.evidence.known.classes import KnownClasses
+from minrisk.evidence.known.table import code_of
+from minrisk.policy.policy import Policy
+
+_MOST_ROWS = 40_000
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """`rows` are a sample of the user's rows, or of the known distributions."""
+
+    policy: Policy
+    rows: Rows
+    labels: Ints | None
+
+    @classmethod
+    def of(cls, policy: Policy, X: Any, y: Any) -> "Space":
+        evidence = checked_policy(policy)._decider.evidence
+        if not evidence.columns:
+            raise InputError("This policy reads no feature, so there is nothing to plot it against.")
+        if isinstance(evidence, KnownClasses):
+            points, labels, weights = weighted_rows(evidence)
+            even = np.searchsorted(np.cumsum(weights), (np.arange(_MOST_ROWS) + 0.5) / _MOST_ROWS * weights.sum())
+            return cls(policy, points.take(even), labels[even])
+        if X is None or not len(rows := policy._rows(X)):
+            raise InputError("This plot needs rows, to know where the features lie. Pass X, and y to show the classes.")
+        kept = np.sort(np.random.default_rng(0).choice(len(rows), min(len(rows), _MOST_ROWS), replace=False))
+        return cls(
+            policy,
+            rows.take(kept),
+            None if y is None else class_index(read_labels(y, rows), policy.classes, rows)[kept],
+        )
+
+    @property
+    def known(self) -> KnownClasses | None:
+        evidence = self.policy._decider.evidence
+        return evidence if isinstance(evidence, KnownClasses) else None
+
+    @cached_property
+    def numeric(self) -> list[str]:
+        """The features that can be an axis."""
+        names = self.policy._decider.evidence.columns
+        if self.known is not None:
+            return [name for name, axis in zip(names, self.known.axes, strict=True) if axis == "continuous"]
+        numbers = {name: self.rows.numbers(name) for name in names if self.rows.is_numeric(name)}
+        return [name for name, values in numbers.items() if len(np.unique(values[np.isfinite(values)])) > 2]
+
+    def values(self, name: str) -> Floats:
+        """A column as numbers. A known distribution's words go by their codes."""
+        if self.known is None or not self.known.words[self.known.columns.index(name)]:
+            return self.rows.numbers(name)
+        column = self.rows.categories(name)
+        return np.array([code_of(value) for value in column.values])[column.codes]
+
+    def extent(self, name: str) -> tuple[float, float]:
+        """Where nearly all of each class lies, less any heavy tail, and a margin."""
+        values = self.rows.numbers(name)
+        labels = np.zeros(len(values), dtype=np.intp) if self.labels is None else self.labels
+        ends = []
+        for label in np.unique(labels[np.isfinite(values)]):
+            own = values[(labels == label) & np.isfinite(values)]
+            least, low, high, most = np.quantile(own, [0.001, 0.1, 0.9, 0.999])
+            reach = 1.5 * (high - low) or np.inf
+            ends += [max(least, low - reach), min(most, high + reach)]
+        margin = 0.05 * np.ptp(ends) or 1.0
+        return float(min(ends) - margin), float(max(ends) + margin)
+
+    def at(self, axes: dict[str, Floats]) -> tuple[Floats | None, Ints]:
+        """log p(x|j), if the model has densities, and the action; with every other column at its typical value.
+
+        A random rule is drawn by its likeliest part. The action is −1 where no class can be.
+        """
+        decider, count = self.policy._decider, len(next(iter(axes.values())))
+        columns = {
+            name: axes[name] if name in axes else np.full(count, self._typical(name)) for name in self.policy.columns
+        }
+        if self.known is None:
+            rows, possible = as_rows(columns), np.ones(count, dtype=bool)
+            logs = decider.evidence.log_likelihood(rows) if decider.evidence.has_densities else None
+            judged = judge(decider, rows, None)
+        else:
+            logs = self.known.log_densities(np.column_stack(list(columns.values())))
+            possible = np.isfinite(logs.max(axis=1))
+            judged = Judged(decider, logs[possible] + np.log(self.known.prior), decider.loss.matrix, None)
+        chosen = np.full(count, -1)
+        if possible.any():
+            chosen[possible] = max(judged.choices(), key=lambda part: part[0])[1]
+        return logs, chosen
+
+    def _typical(self, name: str) -> Any:
+        """The median, or the commonest category."""
+        if self.known is not None or self.rows.is_numeric(name):
+            values = self.values(name)
+            values = np.sort(values[np.isfinite(values)])
+            return values[len(values) // 2] if len(values) else np.nan
+        column = self.rows.categories(name)
+        counts = np.bincount(column.codes[column.codes >= 0])
+        return column.values[counts.argmax()] if len(counts) else None

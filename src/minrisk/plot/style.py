@@ -1,0 +1,110 @@
+"""What all plots share: colours, and names that stay text."""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+from matplotlib import font_manager, rcParams
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.colors import ListedColormap, to_rgb
+from matplotlib.patches import Patch
+from matplotlib.text import Text
+from matplotlib.ticker import FuncFormatter
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.policy.figures import correct_mask
+from minrisk.policy.summary import Summary
+
+INK, GREY, FAINT = "#1f2933", "#7b8794", "#cbd2d9"
+SIZE = (4.9, 3.8)
+# Okabe and Ito's colours, then some of Paul Tol's muted ones: both sets are made for colour-blind readers.
+_COLOURS = (
+    *("#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#c7bb12"),
+    *("#332288", "#882255", "#117733", "#555555", "#44aa99"),
+)
+_WIDE_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "PingFang SC", "Arial Unicode MS")
+MOST_NAMED = len(_COLOURS)
+
+
+def action_colour(action: int) -> str:
+    return _COLOURS[action % len(_COLOURS)]
+
+
+def class_colour(summary: Summary, label: int) -> str:
+    """The colour of the class's correct action."""
+    return action_colour(int(correct_mask(summary)[label].argmax()))
+
+
+def tint(colour: str, strength: float = 0.2) -> tuple[float, float, float]:
+    red, green, blue = (1 - strength * (1 - part) for part in to_rgb(colour))
+    return red, green, blue
+
+
+def text(name: object, longest: int = 28) -> str:
+    """A user's name, safe to draw: matplotlib would read `$5 to $9` as mathematics."""
+    plain = "".join(char if char.isprintable() else " " for char in str(name))
+    plain = plain if len(plain) <= longest else plain[: longest - 1] + "…"
+    return plain.replace("$", r"\$") if rcParams["text.parse_math"] else plain
+
+
+def axes(ax: Axes | None) -> Axes:
+    if ax is None:
+        from matplotlib import pyplot
+
+        ax = pyplot.figure(figsize=SIZE, layout="constrained").add_subplot()
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
+
+
+def as_percent(*some: Any) -> None:
+    for axis in some:
+        axis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.6g}%"))
+
+
+def action_key(summary: Summary, actions: Sequence[int] | Ints, strength: float = 0.3) -> list[tuple[Artist, str]]:
+    colours = [action_colour(i) for i in actions]
+    return [
+        (Patch(facecolor=tint(colour, strength), edgecolor=colour), text(summary.actions[i]))
+        for i, colour in zip(actions, colours, strict=True)
+    ]
+
+
+def fill_regions(ax: Axes, x: Floats, y: Floats, chosen: Ints) -> None:
+    """Tint each action's region, and outline it. −1 is no action."""
+    for action in np.unique(chosen[chosen >= 0]):
+        inside, colour = (chosen == action).astype(float), action_colour(action)
+        ax.contourf(x, y, inside, levels=[0.5, 1.5], cmap=ListedColormap([tint(colour, 0.25)]))
+        if not inside.all():
+            ax.contour(x, y, inside, levels=[0.5], colors=INK, linewidths=0.7)
+
+
+def finish(ax: Axes, key: Sequence[tuple[Artist, str]] = ()) -> Axes:
+    """Put the key above the plot, where it hides nothing, and find a font for every script."""
+    if 0 < len(key) <= MOST_NAMED + 4:
+        handles, labels = zip(*key, strict=True)
+        longest = max(sum(1 + (char > "\u2e80") for char in label) for label in labels)
+        ax.legend(
+            handles,
+            labels,
+            loc="lower left",
+            bbox_to_anchor=(0, 1),
+            ncols=max(1, min(6, 56 // (longest + 6))),
+            frameon=False,
+            fontsize="small",
+            borderpad=0,
+            handlelength=1.6,
+            handletextpad=0.5,
+            columnspacing=1.2,
+        )
+    for label in ax.findobj(Text):
+        if not label.get_text().isascii():
+            label.set_fontfamily([*label.get_fontfamily(), *_fallback_fonts()])
+    return ax
+
+
+@cache
+def _fallback_fonts() -> list[str]:
+    installed = {font.name for font in font_manager.fontManager.ttflist}
+    return [name for name in _WIDE_FONTS if name in installed][:1]

@@ -1,0 +1,109 @@
+"""Two features, or a slice through more: each action's region, and the decision surfaces between them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.errors import InputError
+from minrisk.basics.names import listed, position_of
+from minrisk.plot.space import Space
+from minrisk.plot.style import GREY, MOST_NAMED, action_key, axes, class_colour, fill_regions, finish, text
+from minrisk.policy.policy import Policy
+
+_BINS, _ENCLOSED, _FEWEST_ROWS = 48, 0.8, 10
+_MOST_VALUES = 1_500_000
+
+
+def regions(
+    policy: Policy, X: Any = None, y: Any = None, *, columns: Sequence[Any] | None = None, ax: Axes | None = None
+) -> Axes:
+    """The action at each point of two `columns`, with an outline round 80% of each class.
+
+    A fitted policy needs rows `X`, and labels `y` for the outlines. With more features this is a slice, by default
+    along the two that best part the classes; the others are held at their median, or their commonest category.
+    """
+    space = Space.of(policy, X, y)
+    if problem := why_no_regions(space):
+        raise InputError(problem)
+    if columns is not None and (isinstance(columns, str) or len(set(columns)) != 2 or len(columns) != 2):
+        raise InputError(f"columns must name two different features, among {listed(space.numeric)}.")
+    names = [space.numeric[position_of(name, space.numeric, "numeric feature", "columns")] for name in columns or ()]
+    return draw_regions(space, names or telling_columns(space), axes(ax))[0]
+
+
+def why_no_regions(space: Space) -> str | None:
+    if getattr(space.policy._decider.evidence, "scale", None) is not None:
+        return "This plot is for features, and the policy reads scores. Use conditional_risk or triangle."
+    if len(space.numeric) < 2:
+        return f"This plot needs two numeric features, and the policy reads {len(space.numeric)}."
+    return None
+
+
+def telling_columns(space: Space) -> list[str]:
+    """The feature that best parts the classes (else the actions), and the one that adds most to it."""
+    values = np.nan_to_num(_standardised(space.rows.matrix(space.numeric)))
+    groups = space.policy.action_index(space.rows) if space.labels is None else space.labels
+    counts = np.maximum(np.bincount(groups), 1)
+
+    def parting(columns: Floats) -> Floats:
+        between = np.array([(np.bincount(groups, column) ** 2 / counts).sum() for column in columns.T])
+        return between / ((columns**2).sum(axis=0) + 0.05 * len(columns))
+
+    first = int(parting(values).argmax())
+    scores = parting(values - np.outer(values[:, first], values[:, first] @ values) / len(values))
+    scores[first] = -1
+    return [space.numeric[i] for i in sorted([first, int(scores.argmax())])]
+
+
+def draw_regions(space: Space, names: Sequence[str], ax: Axes) -> tuple[Axes, Ints]:
+    """Also gives the actions that appear."""
+    summary, others = space.policy.summary, len(space.policy.columns) - 2
+    side = int(np.clip((_MOST_VALUES / len(space.policy.columns)) ** 0.5, 40, 400 if space.known else 200))
+    x, y = (np.linspace(*space.extent(name), side) for name in names)
+    grid = dict(zip(names, (axis.ravel() for axis in np.meshgrid(x, y)), strict=True))
+    chosen = space.at(grid)[1].reshape(side, side)
+    fill_regions(ax, x, y, chosen)
+    taken = np.unique(chosen[chosen >= 0])
+    key = action_key(summary, taken, 0.25)
+    if space.labels is not None and len(summary.classes) <= MOST_NAMED:
+        points = space.rows.matrix(names)
+        for j in range(len(summary.classes)):
+            _outline(ax, points[(space.labels == j) & np.isfinite(points).all(axis=1)], (x, y), space, j)
+        key.append((Line2D([], [], color=GREY, linestyle="--"), f"{_ENCLOSED:.0%} of a class"))
+    held = f"\n(slice: {others:,} other column{'s' * (others > 1)} held at the median or commonest value)"
+    ax.set(xlabel=text(names[0], 40), ylabel=text(names[1], 40), xlim=(x[0], x[-1]), ylim=(y[0], y[-1]))
+    if others:
+        ax.annotate(held, (0.5, 0), xycoords=ax.xaxis.label, ha="center", va="center", size="x-small", color=GREY)
+    return finish(ax, key), taken
+
+
+def _outline(ax: Axes, points: Floats, grid: tuple[Floats, Floats], space: Space, label: int) -> None:
+    """From a smoothed histogram, so that no row is shown."""
+    from scipy.ndimage import gaussian_filter
+
+    edges = [np.linspace(axis[0], axis[-1], _BINS + 1) for axis in grid]
+    counts = np.histogramdd(points, edges)[0]
+    if counts.sum() < _FEWEST_ROWS:
+        return
+    spread = np.subtract(*np.quantile(points, [0.84, 0.16], axis=0)) / 2 / [edge[1] - edge[0] for edge in edges]
+    smooth = gaussian_filter(counts, np.maximum(spread * len(points) ** (-1 / 6), 0.7), mode="constant").T
+    order = np.argsort(-smooth, axis=None)
+    enclosed = min(_ENCLOSED * len(points), counts.sum())
+    level = smooth.ravel()[order[np.searchsorted(np.cumsum(counts.T.ravel()[order]), enclosed)]]
+    x, y = ((edge[1:] + edge[:-1]) / 2 for edge in edges)
+    colour = class_colour(space.policy.summary, label)
+    ax.contour(x, y, smooth, levels=[level * (1 - 1e-9)], colors=colour, linewidths=1.3, linestyles="--")
+    row, column = np.unravel_index(order[0], smooth.shape)
+    box = {"facecolor": "white", "edgecolor": colour, "linewidth": 0.6, "pad": 1.5, "alpha": 0.85}
+    name = text(space.policy.classes[label], 16)
+    ax.text(x[column], y[row], name, ha="center", va="center", size="x-small", bbox=box)
+
+
+def _standardised(values: Floats) -> Floats:
+    values = np.where(np.isfinite(values), values, np.nan)
+    values = values / np.nanmax(np.abs(values), axis=0)
+    return (values - np.nanmean(values, axis=0)) / np.nanstd(values, axis=0)

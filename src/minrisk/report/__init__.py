@@ -1,0 +1,1 @@
+"""One HTML file for the owner of a decision."""

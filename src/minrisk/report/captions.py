@@ -1,0 +1,132 @@
+"""A sentence or two on what each plot shows for this problem."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from minrisk.assess import curves
+from minrisk.assess.measured import Measured
+from minrisk.plot.outcomes import MOST_ANNOTATED
+from minrisk.plot.rule import drawn_bands
+from minrisk.policy.figures import correct_mask, is_plain
+from minrisk.policy.phrases import either, number, percent
+from minrisk.policy.policy import Policy
+from minrisk.policy.summary import Summary
+
+
+def densities(policy: Policy) -> str:
+    words = "The background gives the action at each value, and the filled areas are the rows that get a wrong one"
+    if policy.summary.error is not None and policy.summary.measured_on in ("exact", "simulation"):
+        words += f": {percent(policy.summary.error)} of all"
+    return f"{words}.{_random(policy)}"
+
+
+def regions(policy: Policy, names: Sequence[str]) -> str:
+    words = f"The colours give the action for each {names[0]} and {names[1]}; the solid lines are where it changes."
+    if len(policy.columns) > 2:
+        words += " This is one slice: a row that differs in its other columns may get another action."
+    return words + _random(policy)
+
+
+def bands(policy: Policy) -> str:
+    taken = drawn_bands(policy)[1]
+    if is_plain(policy.summary):
+        words = "Each line is what an action is expected to cost. The rule (thick) takes the cheapest."
+    else:
+        words = "Each line is what an action is expected to cost. The rule (thick) may leave the cheapest to keep its promise."
+    if idle := [action for i, action in enumerate(policy.actions) if i not in taken]:
+        words += f" It never takes {either(idle)} here."
+    return words + _typical(policy) + _random(policy)
+
+
+def triangle(policy: Policy) -> str:
+    words = (
+        "Each point is one set of probabilities: the nearer a corner, the likelier its class. The colour is the action."
+    )
+    return words + _typical(policy) + _random(policy)
+
+
+def actions(summary: Summary) -> str:
+    measured = Measured.of(summary, "The report")
+    rates, losses = measured.outcome.action_rate, measured.mean_loss
+    words = "Each cell gives the share of a class that gets an action, over the loss of one such row."
+    if max(rates.shape) > MOST_ANNOTATED:
+        words = "The darker a cell, the more of that class gets that action."
+    excess = measured.prior[:, None] * rates * (losses - losses.min(axis=0)).T * ~correct_mask(summary)
+    j, i = np.unravel_index(excess.argmax(), excess.shape)
+    if excess[j, i] <= 0:
+        return f"{words} No row got a costly action."
+    share = percent(rates[j, i])
+    return f"{words} Most is lost on the {share} of {summary.classes[j]} rows that get {summary.actions[i]}."
+
+
+def class_risks(summary: Summary) -> str:
+    risks = Measured.of(summary, "The report").outcome.class_risk
+    worst, best = (f"{number(risks[j])} for {summary.classes[j]}" for j in (risks.argmax(), risks.argmin()))
+    words = f"The loss per row runs from {best} to {worst}."
+    return words + " Minimax lowers the largest, at a cost to the rest." * (summary.criterion == "minimax")
+
+
+def risk_by_prior(summary: Summary) -> str:
+    curve = curves.risk_by_prior(summary)
+    assert curve.minimax is not None
+    hindsight = ", chosen in hindsight" if summary.class_rows else ""
+    return (
+        f"Left as it is, the policy costs from {number(curve.policy_risk[0])} with no {curve.label} rows to "
+        f"{number(curve.policy_risk[-1])} with nothing else. The best rule for each share{hindsight}{',' * bool(hindsight)} "
+        f"costs most at {percent(curve.minimax[0])} {curve.label}: {number(curve.minimax[1])}."
+    )
+
+
+def roc(summary: Summary) -> str:
+    curve = curves.roc(summary)
+    (false, true), *wider = curve.operating_points
+    words = f"The policy catches {percent(true)} of {curve.positive} rows, and flags {percent(false)} of the others."
+    for false, true in wider:
+        words += f" With the actions in between, that is {percent(true)} and {percent(false)}."
+    return f"{words} The curve is what other thresholds would give; its area is {curve.area:.3f}."
+
+
+def risk_by_rejection(summary: Summary) -> str:
+    curve = curves.risk_by_rejection(summary)
+    if curve.risk is None or curve.action is None:
+        rest = np.interp(0.1, curve.share[:-1], curve.remaining_risk[:-1])
+        return (
+            f"Setting aside the least sure 10% of rows would take the loss on the rest from "
+            f"{number(curve.remaining_risk[0])} to {number(rest)}."
+        )
+    best, share = int(curve.risk.argmin()), (summary.action_share or {})[curve.action]
+    return (
+        f"The policy gives {curve.action} to {percent(share)} of rows. Without it the loss would be "
+        f"{number(curve.risk[0])}; it is least, {number(curve.risk[best])}, at {percent(curve.share[best])}."
+    )
+
+
+def net_benefit(summary: Summary) -> str:
+    curve = curves.net_benefit(summary)
+    words = f"Net benefit is the {curve.positive} rows caught, less false alarms at the price that a threshold implies."
+    gain = curve.net_benefit - np.maximum(curve.treat_all, 0)
+    if gain.max() <= 1e-9:
+        return f"{words} The model does not beat acting on all or on none at any threshold."
+    best, worse = gain.argmax(), np.flatnonzero(gain <= 1e-9)
+    low, high = worse[worse < best].max(initial=-1) + 1, worse[worse > best].min(initial=len(gain)) - 1
+    return f"{words} The model beats acting on all or on none from {curve.threshold[low]:.2g} to {curve.threshold[high]:.2g}."
+
+
+def reliability(summary: Summary) -> str:
+    words = "On the diagonal, a probability comes true as often as it claims."
+    if summary.promised_risk is not None and summary.risk is not None:
+        words += f" These promise a loss of {number(summary.promised_risk)}, and deliver {number(summary.risk)}."
+    if summary.miscalibration_loss:
+        words += f" Recalibrating on these rows would save about {number(summary.miscalibration_loss, 2)} per row."
+    elif summary.miscalibration_loss is not None:
+        words += " Recalibrating on these rows would save nothing."
+    return words
+
+
+def _typical(policy: Policy) -> str:
+    return " This is a row with the mean losses; each row has its own." * bool(policy.loss.columns)
+
+
+def _random(policy: Policy) -> str:
+    return " The rule draws lots, and this is its likeliest draw." * policy._decider.rule.is_random

@@ -1,0 +1,35 @@
+"""What the what-if panel's script works from."""
+
+from typing import Any
+
+import numpy as np
+
+from minrisk.assess.judged import has_posteriors
+from minrisk.assess.measured import Measured
+from minrisk.policy.figures import positive_class, stored_outcome
+from minrisk.policy.policy import Policy
+from minrisk.policy.profile import Profile
+from minrisk.policy.summary import Summary
+
+_MOST_CELLS, _MOST_IN_GRID = 15_000, 144
+
+
+def panel_data(policy: Policy, summary: Summary) -> dict[str, Any] | None:
+    """None without figures for every class, or for a loss table too large to embed."""
+    size, profile = len(summary.classes) * len(summary.actions), summary.profile or Profile()
+    if stored_outcome(summary) is None or size > _MOST_CELLS or (policy.loss.columns and profile.paid is None):
+        return None
+    measured = Measured.of(summary, "The what-if panel")
+    has_thresholds = len(summary.classes) == 2 and not policy.loss.columns and has_posteriors(policy._decider)
+    return {
+        "classes": [str(label) for label in summary.classes],
+        "actions": [str(action) for action in summary.actions],
+        "loss": measured.mean_loss.tolist(),
+        "prior": measured.prior.tolist(),
+        "rate": np.round(measured.outcome.action_rate, 12).tolist(),
+        "paid": None if profile.paid is None else profile.paid.tolist(),
+        "cells": None if profile.cells is None else profile.cells.model_dump(),
+        "positive": positive_class(summary, measured.prior) if has_thresholds else None,
+        "policyPrior": None if policy._decider.prior is None else policy._decider.prior.tolist(),
+        "grid": size <= _MOST_IN_GRID,
+    }

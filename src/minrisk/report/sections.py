@@ -1,0 +1,149 @@
+"""The tables and sentences that only the report has."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from minrisk.policy.findings import Table, risk_table
+from minrisk.policy.phrases import either, measured_words, number, percent, short
+from minrisk.policy.policy import Policy
+from minrisk.policy.summary import SafeRange, Summary
+
+_MOST_IN_FULL, _MOST_EXCEPTIONS, _MOST_RANGES, _MOST_COLUMNS = 400, 300, 16, 40
+_AIMS = {
+    "min-error": "The fewest mistakes: each row gets its most probable class, unless rejecting it is cheaper.",
+    "min-risk": "The least expected loss: each row gets the action that costs least, averaged over its probable classes.",
+    "minimax": "The least loss in the worst case, for class shares that are unknown or may change.",
+    "neyman-pearson": "The least error or loss that keeps the chosen errors within their limits.",
+}
+_MEASUREMENTS = {
+    "exact": "They are integrals over the given distributions, and are as good as those are.",
+    "simulation": "They come from seeded quasi-random points of the given distributions.",
+    "cross-validation": "Each row was judged by a model and a rule that were made without it.",
+    "held-out": "They are a fair guide only if the model was not fitted on these rows, and future rows are like them.",
+    "training": "Expect new rows to do somewhat worse.",
+    "model": "No labels checked them: if the probabilities are wrong, so are they.",
+}
+
+
+@dataclass(frozen=True)
+class Bar:
+    """Places are percentages of the track."""
+
+    name: str
+    value: str
+    words: str
+    span: tuple[float, float]
+    interval: tuple[float, float] | None
+
+
+def risk_bars(summary: Summary) -> list[Bar]:
+    """The policy first, then the alternatives."""
+    table = risk_table(summary)
+    risks = [risk for risk in (summary.risk, summary.most_probable_risk, summary.baseline_risk) if risk is not None]
+    ends = [0.0, *risks, *(summary.risk_interval or ())]
+
+    def places(first: float, second: float) -> tuple[float, float]:
+        low, high = (100 * (value - min(ends)) / (max(ends) - min(ends) or 1) for value in sorted([first, second]))
+        return round(low, 2), round(high - low, 2)
+
+    intervals = [summary.risk_interval and places(*summary.risk_interval), None, None]
+    rows = zip(table.rows if table else [], risks, intervals, strict=False)
+    return [Bar(name, value, words, places(0, risk), interval) for (name, value, words), risk, interval in rows]
+
+
+def fitting_warnings(policy: Policy) -> list[str]:
+    return [f"When the policy was made: {warning}" for warning in policy.summary.warnings]
+
+
+def class_table(summary: Summary) -> Table | None:
+    if not (summary.class_error and summary.class_risk and summary.prior):
+        return None
+    rows, counts, intervals = [], summary.class_rows, summary.class_error_interval
+    for label in summary.classes:
+        error, risk, interval = summary.class_error[label], summary.class_risk[label], (intervals or {}).get(label)
+        row = [str(label), *([f"{counts[label]:,}"] if counts else []), percent(summary.prior[label])]
+        row += [either(summary.correct_actions[label]), "" if error is None else percent(error)]
+        if intervals:
+            row.append("" if interval is None else f"{percent(interval[0])} to {percent(interval[1])}")
+        rows.append([*row, "" if risk is None else number(risk)])
+    header = ["class", *["rows"] * bool(counts), "share", "correct action", "error"]
+    return Table("", [*header, *["95% interval"] * bool(intervals), "loss per row"], rows)
+
+
+def range_table(summary: Summary) -> Table | None:
+    """Of many losses, those with the least room."""
+    priors = [one for one in summary.safe_ranges or () if one.action is None]
+    losses = [one for one in summary.safe_ranges or () if one.action is not None]
+    title = ""
+    if len(losses) > _MOST_RANGES:
+        title = f"Of {len(losses)} losses, the {_MOST_RANGES // 2} with the least room"
+        losses = sorted(losses, key=_room)[: _MOST_RANGES // 2]
+    rows = [[f"loss of {one.action} on {one.label}", short(one.value), _range_words(one)] for one in losses]
+    rows += [[f"share of {one.label}", percent(one.value), _range_words(one)] for one in priors]
+    return Table(title, ["value", "now", "may be"], rows) if rows else None
+
+
+def loss_table(policy: Policy) -> Table:
+    """A large table is given by its commonest value, and the cells that differ from it."""
+    cells = {
+        action: {label: cell if isinstance(cell, str) else f"{cell:,.12g}" for label, cell in row.items()}
+        for action, row in policy.loss.to_dict().items()
+    }
+    if len(policy.actions) * len(policy.classes) <= _MOST_IN_FULL:
+        rows = [[str(action), *row.values()] for action, row in cells.items()]
+        return Table("The loss of each action, by the row's true class", ["action", *map(str, policy.classes)], rows)
+    named = [row[action] for action, row in cells.items() if action in row]
+    match = Counter(named).most_common(1)[0][0] if named else None
+    usual = Counter(cell for row in cells.values() for cell in row.values()).most_common(1)[0][0]
+    rows = [
+        [str(action), str(label), cell]
+        for action, row in cells.items()
+        for label, cell in row.items()
+        if cell != (match if action == label else usual)
+    ]
+    title = f"Each action costs {usual}" + ("" if match is None else f", and {match} on the class of its own name")
+    if len(rows) > _MOST_EXCEPTIONS:
+        title += f", except in {len(rows):,} cells. The policy file has them all; the first {_MOST_EXCEPTIONS} are"
+    elif rows:
+        title += ", except"
+    return Table(title, ["action", "class", "loss"] if rows else [], rows[:_MOST_EXCEPTIONS])
+
+
+def candidate_table(summary: Summary) -> Table | None:
+    rows = [[one.model, number(one.log_loss), "chosen" * one.chosen] for one in summary.candidates]
+    return Table("Models compared (lower is better)", ["model", "log loss", ""], rows) if rows else None
+
+
+def method(policy: Policy, summary: Summary) -> list[tuple[str, str]]:
+    columns = ", ".join(policy.columns[:_MOST_COLUMNS]) or "none"
+    if len(policy.columns) > _MOST_COLUMNS:
+        columns += f" and {len(policy.columns) - _MOST_COLUMNS:,} more"
+    items = [("Aim", _AIMS[summary.criterion]), ("Columns read", columns), ("Evidence", summary.model or "")]
+    if summary.calibration not in (None, "none"):
+        items.append(("Calibration", str(summary.calibration)))
+    if summary.measured_on is not None:
+        words = measured_words(summary)
+        items.append(("Figures", f"{words[0].upper()}{words[1:]}. {_MEASUREMENTS[summary.measured_on]}"))
+    if summary.rows is not None:
+        shares = "Given, and the rows are reweighted to them." if summary.prior_given else "Those of the rows."
+        items.append(("Class shares", shares))
+    if summary.class_error_interval:
+        words = (
+            "A paired bootstrap for losses and savings, and exact binomial intervals for errors. They cover the luck "
+            "of these rows, not a change in the rows to come."
+        )
+        items.append(("Intervals", words))
+    return items
+
+
+def _room(one: SafeRange) -> float:
+    return min((abs(end - one.value) for end in (one.low, one.high) if end is not None), default=float("inf"))
+
+
+def _range_words(one: SafeRange) -> str:
+    low, high = (
+        end if end is None else percent(end) if one.action is None else short(end) for end in (one.low, one.high)
+    )
+    if low is None or high is None:
+        return f"{low} or more" if low else f"up to {high}" if high else "anything"
+    return f"{low} to {high}"
