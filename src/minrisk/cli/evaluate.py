@@ -42,6 +42,6 @@ def evaluate(
     if report is not None:
         from minrisk.report.write import write_report
 
-        write_report(policy, report)
+        write_report(policy, report, summary=summary)
     print_summary(summary, json)
     tell_written(None, report)

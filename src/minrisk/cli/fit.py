@@ -95,7 +95,7 @@ def fit(
     if report is not None:
         from minrisk.report.write import write_report
 
-        write_report(policy, report)
+        write_report(policy, report, rows, target, summary=policy.summary)
     if output is not None:
         policy.save(output)
     print_summary(policy.summary, json)
