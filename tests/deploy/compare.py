@@ -17,7 +17,8 @@ EXTREMES = [None, np.nan, *(sign * size for size in [*_SIZES, sys.float_info.max
 
 def policy_of(loss, evidence, calibration=None, rule=None, **more):
     rule = Rule.pure(rule or TableRule.plain(len(loss.actions), len(loss.classes)))
-    summary = mr.Summary(criterion="min-risk", classes=loss.classes, actions=loss.actions, correct_actions={})
+    correct = {label: (label,) if label in loss.actions else () for label in loss.classes}
+    summary = mr.Summary(criterion="min-risk", classes=loss.classes, actions=loss.actions, correct_actions=correct)
     return mr.Policy(Decider(loss, evidence, calibration or Uncalibrated(), rule, **more), summary)
 
 

@@ -110,11 +110,10 @@ def test_a_random_rule_is_refused_with_the_alternatives():
         mr.to_sql(replace(policy, _decider=replace(policy._decider, rule=rule)), "duckdb")
 
 
-@pytest.mark.parametrize(("model", "name"), [("kernel", "kernel"), ("mixture", "mixture")])
-def test_other_models_are_refused_by_name(model, name):
+def test_another_model_is_refused_by_name():
     rows = as_rows({"x": np.random.default_rng(0).normal(size=40)})
-    policy = policy_of(FIXED, MODELS[model](Training(rows, ("x",), np.arange(40) % 2, 2)))
-    with pytest.raises(mr.InputError, match=f"(?i){name}.*--model logistic"):
+    policy = policy_of(FIXED, MODELS["kernel"](Training(rows, ("x",), np.arange(40) % 2, 2)))
+    with pytest.raises(mr.InputError, match=r"(?i)kernel.*--model logistic"):
         mr.to_sql(policy, "duckdb")
 
 

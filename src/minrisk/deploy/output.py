@@ -4,13 +4,6 @@ from collections.abc import Iterable, Sequence
 
 from minrisk.basics.errors import InputError
 from minrisk.basics.names import Label
-from minrisk.policy.policy import Policy
-
-
-def checked_policy(policy: object) -> Policy:
-    if not isinstance(policy, Policy):
-        raise InputError(f"The first argument must be a policy, not {type(policy).__name__}. Open a file with load.")
-    return policy
 
 
 def column_values(actions: Sequence[Label]) -> list[Label]:

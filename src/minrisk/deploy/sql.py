@@ -1,7 +1,8 @@
 """A policy as one SELECT."""
 
+from minrisk.assess.evaluate import checked_policy
 from minrisk.basics.errors import InputError, warn
-from minrisk.deploy.output import check_free, checked_policy, column_values
+from minrisk.deploy.output import check_free, column_values
 from minrisk.deploy.query.cuts import action_by_cuts, has_cuts
 from minrisk.deploy.query.engines import TESTED, engine_of
 from minrisk.deploy.query.evidence import log_likelihoods, log_scores

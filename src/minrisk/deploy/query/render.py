@@ -168,7 +168,7 @@ def _function(name: str, nodes: list[Any], ends_in_null: bool, engine: Engine) -
         case "double" | "text":
             return exp.Cast(this=nodes[0], to=exp.DataType.build(name))
         case "try double":
-            return exp.TryCast(this=nodes[0], to=exp.DataType.build("double"))
+            return exp.TryCast(this=nodes[0], to=exp.DataType.build("double"), safe=True)
         case "trim" | "rtrim":
             return exp.Trim(this=nodes[0], expression=nodes[1], position="TRAILING" if name == "rtrim" else None)
     return _FUNCTIONS[name].from_arg_list(nodes)

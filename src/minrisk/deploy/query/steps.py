@@ -59,8 +59,9 @@ class Steps:
         """+ - * or / as in NumPy, for operands of any size: an overflow gives ±∞, and an underflow 0."""
         if operator == "/" and (isinstance(right, Value) or right == 0):
             left, right = self.name("part", left), self.name("part", right)
-            # The angle is ±π, and carries the sign of the zero.
-            unbounded = left * inf * call("atan2", right, -1.0)
+            # Both keep the sign of the zero: the angle is ±π, and the power ±∞. Spark's angle is always +π.
+            sign = call("atan2" if self.engine.traps else "power", right, -1.0)
+            unbounded = left * inf * sign
             return case((right.equals(0), unbounded), otherwise=self._untrapped(operator, left, right))
         if right == (0 if operator in "+-" else 1):
             return as_value(left)

@@ -1,0 +1,6 @@
+"""Policies on Spark DataFrames: `decide`, `evaluate` and `fit`. The executors need minrisk installed."""
+
+from minrisk.deploy.spark.apply import decide, evaluate
+from minrisk.deploy.spark.learn import fit
+
+__all__ = ["decide", "evaluate", "fit"]

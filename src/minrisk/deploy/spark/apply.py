@@ -1,0 +1,80 @@
+"""Deciding and evaluating, where the rows are."""
+
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from minrisk.assess.evaluate import checked_policy, evaluate_tally, tally_batches
+from minrisk.assess.tally import Tally
+from minrisk.basics.errors import InputError, held_warnings
+from minrisk.basics.names import Label
+from minrisk.basics.rows import Rows
+from minrisk.deploy.output import check_free, column_values
+from minrisk.deploy.spark.batches import batch_rows, header_of, merged, resolved, with_plain_names
+from minrisk.policy.policy import Policy
+from minrisk.policy.summary import Summary
+from minrisk.theory.prior import prior_vector
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+
+def decide(
+    policy: Policy,
+    frame: "DataFrame",
+    *,
+    id: str | None = None,
+    seed: int = 0,
+    on_missing: Label | None = None,
+    output: str = "action",
+) -> "DataFrame":
+    """`frame` with one more column, `output`: what `policy.decide` gives each row, under any partitioning.
+
+    A random rule needs `id`, the column that keys its draws. The result is lazy: a bad row fails the job that reads it.
+    """
+    policy, header = checked_policy(policy), header_of(frame)
+    check_free(output, header.columns)
+    if id is None and policy._decider.rule.is_random:
+        raise InputError("A random rule draws by each row's key, and Spark's rows have no numbers. Give id=COLUMN.")
+    names = resolved(header, [id, *policy.columns]) or [header.columns[0]]
+    # Deciding no rows checks the other arguments, and issues any warning here and once.
+    policy.action_index(header, seed=seed, on_missing=on_missing)
+    positions, actions = list(map(frame.columns.index, names)), column_values(policy.actions)
+
+    def with_actions(batches: Iterator[Any]) -> Iterator[Any]:
+        import pyarrow as pa
+
+        for batch in batches:
+            rows = batch_rows(batch.select(positions), names)
+            with held_warnings():
+                chosen = policy.action_index(rows, id=id, seed=seed, on_missing=on_missing)
+            yield batch.append_column("action", pa.array(actions).take(chosen))
+
+    from pyspark.sql import types
+
+    kinds = {str: types.StringType, int: types.LongType, float: types.DoubleType, bool: types.BooleanType}
+    plain = with_plain_names(frame)
+    schema = types.StructType([*plain.schema, types.StructField("action", kinds[type(actions[0])]())])
+    return plain.mapInArrow(with_actions, schema).toDF(*frame.columns, output)
+
+
+def evaluate(
+    policy: Policy,
+    frame: "DataFrame",
+    y: str,
+    *,
+    sample_weight: str | None = None,
+    by: str | None = None,
+    prior: Mapping[Any, float] | None = None,
+) -> Summary:
+    """`minrisk.evaluate` in one pass over `frame`. `y`, `sample_weight` and `by` name its columns."""
+    policy, header = checked_policy(policy), header_of(frame)
+    if y is None:
+        raise InputError("Evaluating needs labels. Give the name of their column as y.")
+    names = resolved(header, [*policy.columns, y, sample_weight, by])
+    if prior is not None:
+        prior_vector(prior, policy.classes)
+
+    def tally(batches: Iterator[Rows], partition: int) -> Tally:
+        return tally_batches(policy, batches, y, weight=sample_weight, by=by, seed=partition)
+
+    return evaluate_tally(policy, merged(frame, names, tally) or Tally(policy.summary), prior=prior)

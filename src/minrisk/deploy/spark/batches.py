@@ -1,0 +1,130 @@
+"""A Spark DataFrame's partitions as `Rows`, and one total of what is measured on each."""
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import reduce
+from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
+
+from minrisk.basics.errors import InputError
+from minrisk.basics.frames import FrameRows, as_rows
+from minrisk.basics.rows import Rows
+
+if TYPE_CHECKING:
+    from pyspark.sql import Column, DataFrame
+
+SOURCE = "the DataFrame"
+_VALUES_SHOWN = 3
+
+
+class Mergeable(Protocol):
+    def merge(self, other: Self) -> Self: ...
+
+
+M = TypeVar("M", bound=Mergeable)
+
+
+class BatchRows(FrameRows):
+    """A DataFrame's rows have no numbers, so a message shows a row's first values instead."""
+
+    source = SOURCE
+
+    @classmethod
+    def of(cls, table: Any) -> "BatchRows":
+        """`table` is an Arrow table."""
+        import narwhals as nw
+
+        return cls(nw.from_native(table, eager_only=True))
+
+    def place(self, row: int) -> str:
+        shown = zip(self.columns[:_VALUES_SHOWN], self._frame.row(int(row)), strict=False)
+        return f"the row with {', '.join(f'{name} = {value!r:.40}' for name, value in shown)}"
+
+    def block(self, start: int, stop: int) -> Rows:
+        return self if stop - start == len(self) else BatchRows(self._frame[start:stop])
+
+
+def header_of(frame: object) -> Rows:
+    """The DataFrame's columns with no rows, for checking names before any job starts."""
+    try:
+        from pyspark.sql import DataFrame
+    except ImportError:
+        raise InputError("This needs Spark. Install it with: pip install 'minrisk[spark]'") from None
+    if not isinstance(frame, DataFrame):
+        raise InputError(
+            f"This takes a Spark DataFrame, not {type(frame).__name__}. For a table in memory, use policy.decide, "
+            "minrisk.evaluate or minrisk.fit."
+        )
+    header = as_rows({name: [] for name in frame.columns})
+    header.source = SOURCE
+    return header
+
+
+def resolved(header: Rows, names: Iterable[Any]) -> list[str]:
+    """The DataFrame's spellings of the names that are not None, each once."""
+    given = [name for name in names if name is not None]
+    if others := [name for name in given if not isinstance(name, str)]:
+        raise InputError(f"On Spark, give a column by its name, not as {type(others[0]).__name__}.")
+    return list(dict.fromkeys(map(header.resolve, given)))
+
+
+def column(name: str) -> "Column":
+    """Unquoted, a dot would mean a field of a struct."""
+    from pyspark.sql.functions import col
+
+    return col(f"`{name.replace('`', '``')}`")
+
+
+def with_plain_names(frame: "DataFrame") -> "DataFrame":
+    """`mapInArrow` fails on names that hold dots or repeat."""
+    return frame.toDF(*(f"c{position}" for position in range(len(frame.columns))))
+
+
+def batch_rows(batch: Any, names: Sequence[str]) -> Rows:
+    import pyarrow as pa
+
+    return BatchRows.of(pa.table(batch.columns, names=list(names)))
+
+
+def merged(frame: "DataFrame", names: Sequence[str], measure: Callable[[Iterator[Rows], int], M | None]) -> M | None:
+    """The total of `measure(batches, partition)` over the partitions. Only that total reaches the driver."""
+
+    def measure_partition(batches: Iterator[Any]) -> Iterator[Any]:
+        from pyspark import TaskContext
+
+        context = TaskContext.get()
+        partition = context.partitionId() if context else 0
+        rows = (batch_rows(batch, names) for batch in batches if len(batch))
+        yield _packed(partition, lambda: measure(rows, partition))
+
+    def merge_partitions(batches: Iterator[Any]) -> Iterator[Any]:
+        parts = (_unpacked(part.as_py()) for batch in batches for part in batch["part"])
+        yield _packed(0, lambda: total(parts))
+
+    schema = "partition long, part binary"
+    parts = with_plain_names(frame.select(*map(column, names))).mapInArrow(measure_partition, schema)
+    # In order, so that the same DataFrame gives the same last digits.
+    results = parts.repartition(1).sortWithinPartitions("partition").mapInArrow(merge_partitions, schema).collect()
+    return total(_unpacked(result.part) for result in results)
+
+
+def total(parts: Iterable[M | None]) -> M | None:
+    present = (part for part in parts if part is not None)
+    first = next(present, None)
+    return None if first is None else reduce(lambda so_far, part: so_far.merge(part), present, first)
+
+
+def _packed(partition: int, compute: Callable[[], object]) -> Any:
+    """Bad input travels as a value, so that the caller gets our message and not a failed job's stack trace."""
+    import pyarrow as pa
+
+    try:
+        result = compute()
+    except InputError as error:
+        result = error
+    return pa.record_batch({"partition": [partition], "part": [pickle.dumps(result)]})
+
+
+def _unpacked(part: bytes) -> Any:
+    if isinstance(result := pickle.loads(part), InputError):
+        raise result
+    return result

@@ -1,0 +1,161 @@
+"""Fitting to a Spark DataFrame: a sample comes to the driver, and mergeable statistics stand for the other rows."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats
+from minrisk.basics.errors import InputError
+from minrisk.basics.labels import class_index, classes_of, read_labels
+from minrisk.basics.limits import MAX_CLASSES
+from minrisk.basics.names import Label, listed, matches
+from minrisk.basics.rows import Rows
+from minrisk.criteria.base import Criterion, checked_criterion
+from minrisk.deploy.spark.batches import BatchRows, column, header_of, resolved
+from minrisk.deploy.spark.pooled import Labelling, PooledGaussian, PooledNaiveBayes
+from minrisk.evidence.base import Training
+from minrisk.evidence.calibrate import check_method
+from minrisk.evidence.gaussian import Gaussian
+from minrisk.evidence.models import fitter_of
+from minrisk.evidence.sampling import counting_rows
+from minrisk.evidence.scores import Scores
+from minrisk.learn.fit import fit_task
+from minrisk.learn.screen import screened
+from minrisk.learn.splits import stratified
+from minrisk.learn.task import Task, read_task
+from minrisk.policy.policy import Policy
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+_KEYS = 2**53
+
+
+def fit(
+    criterion: Criterion,
+    frame: "DataFrame",
+    y: str | None = None,
+    *,
+    model: str | Scores | Gaussian = "auto",
+    sample: int = 200_000,
+    id: str | None = None,
+    calibrate: str = "auto",
+    prior: Mapping[Any, float] | None = None,
+    sample_weight: str | None = None,
+    ignore: Iterable[str] = (),
+    novel: Mapping[Any, float] | None = None,
+    folds: int = 5,
+    seed: int = 0,
+) -> Policy:
+    """`minrisk.fit`, bringing only about `sample` random rows to the driver. `y` and `sample_weight` name columns.
+
+    Gaussian and naive Bayes models learn from the other rows too. The calibration, the rule and the figures come
+    from the sample, as does any other model. With `id`, a column of unique keys, partitioning cannot change the sample.
+    """
+    criterion, header, splitter = checked_criterion(criterion), header_of(frame), stratified(folds)
+    check_method(calibrate)
+    if isinstance(sample, bool) or not isinstance(sample, int | np.integer) or sample < 1:
+        raise InputError(f"sample is {sample!r}. Give a number of rows, such as 200_000.")
+    spec, scores = _mergeable(model), model if isinstance(model, Scores) else None
+    id, y, sample_weight = (next(iter(resolved(header, [name])), None) for name in (id, y, sample_weight))
+    ignored = resolved(header, [id, *([ignore] if isinstance(ignore, str) else ignore)])
+    inputs = scores.named_columns(header).values() if scores else (n for n in header.columns if n not in ignored)
+    loss_columns = criterion.given_loss.columns if criterion.given_loss else ()
+    frame = _flat(frame, resolved(header, [id, *inputs, *loss_columns, y, sample_weight]))
+    counts = _class_counts(frame, y, sample_weight)
+    rows = int(counts.numbers("rows").sum())
+    # EM runs without the sample, so at least half of the rows stay outside it.
+    drawn, rest = (frame, None) if rows <= sample else _split(frame, min(sample / rows, 0.5 if spec else 1), id, seed)
+    table = drawn.toArrow() if id is None else drawn.toArrow().sort_by(id)
+    if y is not None and rest is not None:
+        _require_every_class(counts, BatchRows.of(table), y)
+    options: dict[str, Any] = {"prior": prior, "sample_weight": sample_weight, "novel": novel, "seed": seed}
+    task = read_task(criterion, BatchRows.of(table), y, scores, ignore=set(ignored) & set(frame.columns), **options)
+    if rest is None:
+        return fit_task(task, model, calibrate, splitter)
+    notes = [f"The rule and the figures come from a random sample of {len(table):,} of the {rows:,} rows."]
+    if spec is None or y is None:
+        policy = fit_task(task, model, calibrate, splitter)
+    else:
+        labelling, left_out = _labelling(task, y, sample_weight)
+        notes += [f"The model's statistics include the other {rows - len(table):,}.", *left_out]
+        pooled = (
+            PooledGaussian(rest, labelling, spec) if isinstance(spec, Gaussian) else PooledNaiveBayes(rest, labelling)
+        )
+        shares = _shares(counts, labelling.classes) if prior is None else task.given_prior
+        policy = fit_task(replace(task, features=labelling.features, given_prior=shares), pooled, calibrate, splitter)
+    summary = policy.summary.replace(prior_given=prior is not None, notes=(*notes, *policy.summary.notes))
+    return replace(policy, summary=summary)
+
+
+def _mergeable(model: object) -> Gaussian | str | None:
+    """The model, if its statistics merge."""
+    if not isinstance(model, str | Scores | Gaussian):
+        raise InputError(f"model must be a name such as 'gaussian', or Scores(...), not {type(model).__name__}.")
+    if isinstance(model, Scores) or model == "auto":
+        return None
+    fitter = fitter_of(model)
+    return fitter if isinstance(fitter, Gaussian) else "naive-bayes" if model == "naive-bayes" else None
+
+
+def _flat(frame: "DataFrame", names: list[str]) -> "DataFrame":
+    from pyspark.sql.types import AtomicType, NullType
+
+    chosen = frame.select(*map(column, names))
+    if nested := [field.name for field in chosen.schema if not isinstance(field.dataType, AtomicType | NullType)]:
+        raise InputError(
+            f"A model takes plain values, and {listed(nested)} holds arrays, maps, structs or vectors. Split it into "
+            "columns, or leave it out with ignore=."
+        )
+    return chosen
+
+
+def _class_counts(frame: "DataFrame", y: str | None, weight: str | None) -> Rows:
+    """One row for each `label`, with its `rows` and `weight`."""
+    from pyspark.sql import functions as f
+
+    weights = f.lit(1.0) if weight is None else column(weight).try_cast("double")
+    groups = frame.groupBy((f.lit("") if y is None else column(y)).alias("label"))
+    counts = groups.agg(f.count("*").alias("rows"), f.sum(weights).alias("weight"))
+    # The allowance is for several spellings of a class. A target with more values is refused below.
+    rows = BatchRows.of(counts.limit(10 * MAX_CLASSES).toArrow())
+    if y is not None and len(rows):
+        labels = rows.categories("label")
+        if missing := int(rows.numbers("rows")[labels.codes < 0].sum()):
+            raise InputError(f"The class (column {y!r}) is missing in {missing:,} row(s). Filter them out.")
+        classes_of(labels)
+    return rows
+
+
+def _split(frame: "DataFrame", share: float, id: str | None, seed: int) -> list["DataFrame"]:
+    if id is None:
+        return frame.randomSplit([share, 1 - share], seed)
+    from pyspark.sql import functions as f
+
+    drawn = f.pmod(f.xxhash64(column(id).cast("string"), f.lit(str(seed))), f.lit(_KEYS)) < int(share * _KEYS)
+    return [frame.where(drawn), frame.where(~drawn)]
+
+
+def _require_every_class(counts: Rows, sample: Rows, y: str) -> None:
+    sampled = sample.categories(y).values
+    if absent := [label for label in classes_of(counts.categories("label")) if not matches(label, sampled)]:
+        raise InputError(f"The sample of {len(sample):,} rows holds none of class {listed(absent)}. Raise sample=.")
+
+
+def _labelling(task: Task, y: str, weight: str | None) -> tuple[Labelling, list[str]]:
+    """Columns are screened on the sample, before an identifier's values could be counted across the cluster."""
+    cases, classes = task.cases, task.goal.loss.classes
+    assert cases.labels is not None
+    training, notes = screened(Training(cases.rows, task.features, cases.labels, len(classes), cases.weights))
+    counting = counting_rows(cases.weights)
+    scale = 1.0 if counting is None or cases.weights is None else float(counting[0] / cases.weights[0])
+    return Labelling(training.features, classes, y, weight, scale), notes
+
+
+def _shares(counts: Rows, classes: tuple[Label, ...]) -> Floats:
+    """The classes' shares of all the rows, which are surer than the sample's."""
+    labels = class_index(read_labels("label", counts), classes, counts)
+    mass = np.bincount(labels, counts.numbers("weight"), len(classes))
+    return mass / mass.sum()
