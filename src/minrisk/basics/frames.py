@@ -35,7 +35,7 @@ def as_rows(data: Any, names: Sequence[str] | None = None) -> Rows:
         return _array_rows(as_array(data), names)
     if not isinstance(native, nw.DataFrame):
         raise InputError(
-            f"X must be a NumPy array, a dict of columns, or a pandas, Polars or Arrow table, not {type(data).__name__}."
+            f"X must be an array, a dict of columns, or a pandas, Polars or Arrow table, not {type(data).__name__}."
         )
     return FrameRows(native)
 

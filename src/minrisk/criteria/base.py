@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -13,11 +13,13 @@ from minrisk.basics.names import Label, listed, position_of
 from minrisk.criteria.goal import Goal, Limit
 from minrisk.theory.loss import Loss
 
+CriterionName = Literal["min-error", "min-risk", "minimax", "neyman-pearson"]
+
 
 class Criterion(ABC):
     """What makes one rule better than another."""
 
-    name: ClassVar[str]
+    name: ClassVar[CriterionName]
 
     @property
     def given_loss(self) -> Loss | None:

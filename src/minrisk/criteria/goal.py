@@ -55,7 +55,7 @@ class Limit:
 
     def cells(self, prior: Floats) -> Floats:
         """The coefficients on P(action|class), c × k."""
-        return np.outer(prior if self.label is None else np.arange(len(prior)) == self.label, self.counted)
+        return np.outer(prior if self.label is None else np.eye(len(prior))[self.label], self.counted)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.errors import InfeasibleError, InputError
 from minrisk.criteria.binomial import allowed_errors, rows_needed, upper_bound
 from minrisk.criteria.goal import Dual, Goal, Solution
@@ -49,9 +49,10 @@ def too_few_rows(goal: Goal, position: int, rows: int, needed: int, why: str = "
     )
 
 
-def refuse_unequal_weights(goal: Goal, labels: Ints, weights: Floats | None) -> None:
+def refuse_unequal_weights(goal: Goal, labels: Ints | Bools, weights: Floats | None) -> None:
     for limit in goal.error_limits.values() if weights is not None else ():
-        assert weights is not None and limit.label is not None
+        assert weights is not None
+        assert limit.label is not None
         if np.ptp(weights[labels == limit.label]) > 0:
             raise InputError(
                 f"The rows of class {str(goal.loss.classes[limit.label])!r} have unequal weights, and a guarantee "
@@ -66,7 +67,8 @@ def certify(trials: Trials, start: Dual, certifying: Sample) -> Solution:
     any limit is passed with probability at most 1 − confidence, with no division among rules or limits.
     """
     goal = trials.goal
-    assert goal.confidence is not None and certifying.labels is not None
+    assert goal.confidence is not None
+    assert certifying.labels is not None
     tests = limit_tests(goal, np.bincount(certifying.labels, minlength=len(goal.correct)), 1 - goal.confidence)
     path = [_tightened(goal, tests, errors) for errors in _STANDARD_ERRORS]
     for step, bounds in enumerate(path):

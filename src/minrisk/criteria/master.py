@@ -25,7 +25,7 @@ class Master:
         self._origin = trials.seen[0].outcome.class_risk.min()
         self._columns: list[Trial] = []
         self._lp = highspy.Highs()  # type: ignore[no-untyped-call]
-        options = {"output_flag": False, "presolve": "off", "simplex_strategy": 4}
+        options: dict[str, bool | float | str] = {"output_flag": False, "presolve": "off", "simplex_strategy": 4}
         for name, value in (options | {f"{side}_feasibility_tolerance": 1e-10 for side in ("primal", "dual")}).items():
             self._lp.setOptionValue(name, value)
         self.seeking_feasibility = self._goal.prior_range is None

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from minrisk.theory.loss import Loss
 class MinError(Criterion):
     """Least P(error). `reject` adds an action of that name at that cost, where an error costs 1."""
 
-    name: ClassVar[str] = "min-error"
+    name = "min-error"
     reject: float | None = None
     capacity: Mapping[Any, float] | None = None
     randomize: bool = False

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from minrisk.theory.loss import Loss
 class MinRisk(Criterion):
     """Least R = Σ_j P(j) R_j. `capacity` holds actions to a share of the rows, as in `{"review": 0.05}`."""
 
-    name: ClassVar[str] = "min-risk"
+    name = "min-risk"
     loss: Loss
     _: KW_ONLY
     capacity: Mapping[Any, float] | None = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from minrisk.theory.loss import Loss
 class Minimax(Criterion):
     """Least max_P Σ_j P(j) R_j, over all priors or those within `prior_range`, as in `{"bad": (0.01, 0.2)}`."""
 
-    name: ClassVar[str] = "minimax"
+    name = "minimax"
     loss: Loss | None = None
     _: KW_ONLY
     prior_range: Mapping[Any, tuple[float, float]] | None = None

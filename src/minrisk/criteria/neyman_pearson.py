@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class NeymanPearson(Criterion):
     `confidence`; None keeps them on the given rows only. Known distributions need no margin, and ignore it.
     """
 
-    name: ClassVar[str] = "neyman-pearson"
+    name = "neyman-pearson"
     max_error: Mapping[Any, float | Mapping[Any, float]]
     _: KW_ONLY
     loss: Loss | None = None

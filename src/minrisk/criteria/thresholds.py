@@ -42,7 +42,9 @@ def fence_doubt(goal: Goal) -> float:
 
 
 def threshold_solution(goal: Goal, sample: Sample, seed: int) -> Solution:
-    assert sample.labels is not None and sample.odds is not None and sample.prior is not None
+    assert sample.labels is not None
+    assert sample.odds is not None
+    assert sample.prior is not None
     roc = _Roc(goal, sample)
     if goal.is_plain:
         cuts, actions = least_risk_cuts(goal.loss.matrix * sample.prior, roc.below, np.ones(2))
@@ -63,7 +65,9 @@ def threshold_solution(goal: Goal, sample: Sample, seed: int) -> Solution:
 
 class _Roc:
     def __init__(self, goal: Goal, sample: Sample) -> None:
-        assert sample.labels is not None and sample.odds is not None and sample.prior is not None
+        assert sample.labels is not None
+        assert sample.odds is not None
+        assert sample.prior is not None
         self.prior, self.losses, self.order = sample.prior, goal.loss.matrix, band_order(goal)
         self.resolution = 0.0 if sample.ranks_only else RESOLUTION
         free = slice(None) if sample.forced is None else sample.forced < 0

@@ -67,7 +67,7 @@ def problem_summary(
         least_favorable_prior=None if goal.prior_range is None else named(classes, solution.dual.prior),
         gap=solution.gap,
         determinism_cost=solution.determinism_cost,
-        multiplier={key: limit.multiplier for key, limit in zip(keys, limits, strict=True)} or None,
+        multiplier={key: limit.multiplier or 0.0 for key, limit in zip(keys, limits, strict=True)} or None,
         class_error_bound={key: limit.bound for key, limit in zip(keys, limits, strict=True) if limit.bound} or None,
         price=price or None,
     )

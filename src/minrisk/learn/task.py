@@ -168,8 +168,9 @@ def _unlabelled_classes(criterion: Criterion, rows: Rows, scores: Scores | None,
     if criterion.given_loss is not None:
         return criterion.given_loss.classes
     classes = list(scores.named_columns(rows))
-    for names in (prior, scores.trained_prior) if len(classes) == 1 else ():
-        classes += [as_label(name) for name in (names if hasattr(names, "items") else ()) if not matches(name, classes)]
+    for names in (prior, scores.trained_prior, getattr(criterion, "max_error", None)):
+        if len(classes) == 1 and isinstance(names, Mapping):
+            classes += [as_label(name) for name in names if not matches(name, classes)]
     if len(classes) < 2:
         raise InputError(
             f"Only the class {listed(classes)} is named, so the other is unknown. Give a loss, labels, or a column "

@@ -155,7 +155,8 @@ def read_policy(path: str | os.PathLike[str]) -> Policy:
         raise InputError(f"{damaged}: format_version is {version!r}. {remedy}")
     if version > FORMAT_VERSION:
         raise InputError(
-            f"{path} has format version {version}, newer than this minrisk reads (up to {FORMAT_VERSION}). Upgrade minrisk."
+            f"{path} has format version {version}, newer than this minrisk reads (up to {FORMAT_VERSION}). "
+            "Upgrade minrisk."
         )
     try:
         return _revived(_PolicyFile.model_validate(content))

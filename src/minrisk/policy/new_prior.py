@@ -29,6 +29,7 @@ def with_prior(policy: Policy, prior: Any, X: Any) -> Policy:
         vector = _estimate(policy, policy._rows(X), decider.prior)
     else:
         vector = prior_vector(prior, policy.classes)
+    changed = not np.allclose(vector, decider.prior, rtol=1e-6, atol=0)
     # These criteria promise something about each class, which any change of action would break.
     keeps_actions = policy.summary.criterion in ("minimax", "neyman-pearson")
     decider = replace(decider, prior=vector)
@@ -45,7 +46,7 @@ def with_prior(policy: Policy, prior: Any, X: Any) -> Policy:
         note = "The new prior changes the actions, so the earlier figures no longer apply. Run evaluate for new ones."
         summary = summary.replace(boundaries=None, regions=(), gap=None, determinism_cost=None, notes=(note,))
     with held_warnings() as warnings:
-        _check_promises(summary, vector, changed=not np.allclose(vector, policy._decider.prior, rtol=1e-6, atol=0))
+        _check_promises(summary, vector, changed)
     for message in warnings:
         warn(message)
     summary = with_rule_described(summary, decider).replace(warnings=tuple(warnings))
@@ -73,13 +74,9 @@ def _check_promises(summary: Summary, prior: Floats, changed: bool) -> None:
             f"{high[j]:g}, so the worst-case risk does not cover it. Fit again with a wider range."
         )
     for action, share in (summary.capacity or {}).items() if changed else ():
+        capacity = f"The capacity of {str(action)!r} ({share:.1%})"
         remedy = "Fit again with this prior, or decide with --hard-capacity."
         if summary.action_share is None:
-            warn(
-                f"The capacity of {str(action)!r} ({share:.1%}) was set under another prior and may no longer hold. {remedy}"
-            )
+            warn(f"{capacity} was set under another prior and may no longer hold. {remedy}")
         elif summary.action_share[action] > share * (1 + 1e-6):
-            taken = summary.action_share[action]
-            warn(
-                f"The capacity of {str(action)!r} ({share:.1%}) no longer holds: it now takes {taken:.1%} of rows. {remedy}"
-            )
+            warn(f"{capacity} no longer holds: it now takes {summary.action_share[action]:.1%} of rows. {remedy}")

@@ -172,7 +172,9 @@ class Policy:
 
     def _incomplete(self, rows: Rows) -> Bools:
         """The rows that lack a score or a column of the loss."""
-        return np.isnan(rows.matrix(self._decider.evidence.required_columns + self.loss.columns)).any(axis=1)
+        return np.logical_or.reduce(
+            np.isnan(rows.matrix(self._decider.evidence.required_columns + self.loss.columns)).T
+        )
 
     def _posterior(self, rows: Rows) -> Floats:
         return self._decider.posterior(self._decider.evidence.log_scores(rows))

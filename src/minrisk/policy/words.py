@@ -23,7 +23,7 @@ def with_rule_described(summary: Summary, decider: Decider) -> Summary:
 
 
 def posterior_bands(decider: Decider, rule: PureRule) -> tuple[Floats, Ints]:
-    """Two classes, fixed loss: the thresholds on the log-odds of the posterior that users see, and each band's action."""
+    """Two classes, fixed loss: thresholds on the log-odds of the posterior that users see, and each band's action."""
     if isinstance(rule, TableRule):
         return bands(decider.table(rule, decider.loss.matrix))
     return log_odds(decider.calibration.apply(two_class_scores(rule.thresholds)) + decider.shift), rule.actions
@@ -59,10 +59,8 @@ def _describe(decider: Decider) -> tuple[str, ...]:
     else:
         lines = [f"draw one of {len(rule.parts)} close rules at random; each takes the action of least adjusted loss"]
     if decider.novelty is not None:
-        action = decider.loss.actions[decider.novelty.action]
-        lines.append(
-            f"but {action} when the row is less likely under every class than all but {decider.novelty.rate:.2%} of rows"
-        )
+        action, rate = decider.loss.actions[decider.novelty.action], decider.novelty.rate
+        lines.append(f"but {action} when the row is less likely under every class than all but {100 * rate:g}% of rows")
     return tuple(lines)
 
 
@@ -129,7 +127,8 @@ def _table_words(decider: Decider, rule: TableRule) -> str:
         if not len(extra) and not rule.price.any():
             return "choose the most probable class" + (", after weighting the classes" if weighted else "")
         if len(extra) == 1 and np.ptp(extra) == 0 and not weighted and not rule.price[:classes].any():
-            return f"choose the most probable class, but {loss.actions[-1]} when its probability is below {1 - extra[0, 0]:.3g}"
+            least = 1 - extra[0, 0]
+            return f"choose the most probable class, but {loss.actions[-1]} when its probability is below {least:.3g}"
     words = "take the action of least expected loss"
     if loss.columns:
         words += f", given the row's {' and '.join(loss.columns)}"

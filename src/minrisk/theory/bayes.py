@@ -37,7 +37,7 @@ def first_true(mask: np.ndarray) -> Ints:
     count = len(mask)
     if mask.shape[1] < 128:
         return mask.argmax(axis=0)
-    ranks = np.arange(count, 0, -1, dtype=np.uint8 if count < 256 else np.uint16)[:, None]
+    ranks: np.ndarray = np.arange(count, 0, -1, dtype=np.uint8 if count < 256 else np.uint16)[:, None]
     return count - (mask.view(np.uint8) * ranks).max(axis=0)
 
 

@@ -87,7 +87,7 @@ class Loss:
         """This loss with one more action, `reject`, that costs the same under every class."""
         if matches(REJECT, self.actions + self.classes):
             raise InputError(
-                "A class or action is already named 'reject'. Put the extra action in the loss table under another name."
+                "A class or action is already named 'reject'. Put the extra action in the loss under another name."
             )
         return Loss(self.to_dict() | {REJECT: dict.fromkeys(self.classes, cost)})
 

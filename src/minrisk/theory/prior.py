@@ -93,7 +93,7 @@ def worst_prior(class_risk: Floats, low: Floats, high: Floats) -> Floats:
 
 
 def nearest_prior(weights: Floats, low: Floats, high: Floats) -> Floats:
-    """The prior within [low, high] that is nearest to the positive `weights`: clip(t · weights), for the t that fits."""
+    """The prior within [low, high] nearest to the positive `weights`: clip(t · weights), for the t that fits."""
     prior = weights / weights.sum()
     if ((prior >= low) & (prior <= high)).all():
         return prior

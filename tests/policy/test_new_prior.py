@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from scipy.optimize import minimize_scalar
+
+import minrisk as mr
+
+
+def sample(shares, rows=3000, seed=0):
+    random = np.random.default_rng(seed)
+    y = random.choice(len(shares), rows, p=shares)
+    return random.normal(size=(rows, 3)) + 2 * np.eye(3)[y], y
+
+
+def fitted(criterion, shares, **options):
+    return mr.fit(criterion, *sample(shares), model="gaussian", **options)
+
+
+def test_a_new_prior_equals_fitting_with_it():
+    X, _ = sample([0.5, 0.3, 0.2], seed=1)
+    prior = {0: 0.1, 1: 0.1}
+    moved, refitted = (
+        fitted(mr.MinError(), [0.5, 0.3, 0.2]).with_prior(prior),
+        fitted(mr.MinError(), [0.5, 0.3, 0.2], prior=prior),
+    )
+    assert moved.posterior(X) == pytest.approx(refitted.posterior(X))
+    assert np.array_equal(moved.decide(X), refitted.decide(X))
+    assert moved.summary.risk is None
+
+
+def test_the_estimate_is_the_maximum_likelihood_prior():
+    policy, (X, _) = fitted(mr.MinError(), [0.5, 0.5]), sample([0.9, 0.1], seed=1)
+    likelihoods = policy.posterior(X) / list(policy.summary.prior.values())
+    best = minimize_scalar(lambda p: -np.log(likelihoods @ [1 - p, p]).sum(), bounds=(0, 1), options={"xatol": 1e-9})
+    estimate = policy.with_prior("estimate", X).summary.prior[1]
+    assert estimate == pytest.approx(best.x, abs=1e-6)
+    assert estimate == pytest.approx(0.1, abs=0.02)
+
+
+@pytest.mark.parametrize("shares", [[0.6, 0.4], [0.5, 0.3, 0.2]])
+@pytest.mark.parametrize("criterion", [mr.Minimax(), mr.NeymanPearson({0: 0.1})])
+def test_a_new_prior_changes_no_minimax_or_neyman_pearson_action(criterion, shares):
+    policy, (X, _) = fitted(criterion, shares), sample(shares, seed=1)
+    moved = policy.with_prior(dict.fromkeys(range(1, len(shares)), 0.01))
+    assert np.array_equal(moved.decide(X), policy.decide(X))
+    assert moved.posterior(X)[:, 0].mean() > policy.posterior(X)[:, 0].mean()
+    assert moved.summary.class_error == policy.summary.class_error
+    assert moved.summary.risk == pytest.approx(
+        np.dot(*(list(moved.summary[key].values()) for key in ("prior", "class_risk")))
+    )
+
+
+def test_promises_that_a_new_prior_breaks_are_warned_of():
+    with pytest.warns(mr.MinriskWarning, match="outside the prior range"):
+        fitted(mr.Minimax(prior_range={1: (0.3, 0.6)}), [0.5, 0.5]).with_prior({1: 0.1})
+    with pytest.warns(mr.MinriskWarning, match="capacity of '1'"):
+        fitted(mr.MinError(capacity={1: 0.1}), [0.8, 0.2]).with_prior({1: 0.6})
+
+
+def test_scores_of_unknown_prior_cannot_be_moved():
+    with pytest.raises(mr.InputError, match="--trained-prior"):
+        mr.fit(mr.MinError(), [[0.2, 0.8]], model=mr.Scores(proba={0: 0, 1: 1})).with_prior({0: 0.5})
