@@ -82,6 +82,14 @@ def test_affine_on_two_classes_is_logistic_regression():
     assert posterior(ours)[:, 1] == pytest.approx(expit(expected), abs=1e-3)
 
 
+@pytest.mark.parametrize("method", FITTED)
+def test_a_weight_of_two_is_a_repeated_row(method):
+    (scores, y), weights = honest(30, 3), 1 + np.arange(30) % 3
+    weighted = fit_calibration(method, scores, y, weights.astype(float), 0).apply(scores)
+    repeated = fit_calibration(method, scores.repeat(weights, axis=0), y.repeat(weights), None, 0).apply(scores)
+    assert posterior(weighted) == pytest.approx(posterior(repeated), abs=1e-9)
+
+
 def test_thinning_many_rows_keeps_a_rare_classs_share():
     random = np.random.default_rng(0)
     odds = random.normal(-6, 1.5, 400_000)

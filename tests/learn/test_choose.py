@@ -55,7 +55,7 @@ def test_the_choice_does_not_flatter_the_figures(monkeypatch):
 
     monkeypatch.setattr(crossfit, "candidates", lambda *_: {str(i): guessing(i) for i in range(1, 31)})
     flattered, reported = [], []
-    for seed in range(15):
+    for seed in range(80):
         X, y = np.random.default_rng(seed).choice([-1.0, 1.0], (40, 30)), np.arange(40) % 2
         folds = stratified_folds(y, 4, seed)
         fitted = crossfit.cross_fit("auto", training(X, y), folds, "none")
@@ -63,7 +63,7 @@ def test_the_choice_does_not_flatter_the_figures(monkeypatch):
         for fold, (scores, _) in zip(folds, fitted.by_fold, strict=True):
             reported.append(scores[fold].argmax(axis=1) != y[fold])
     assert np.mean(flattered) < 0.38
-    assert np.mean(reported) == pytest.approx(0.5, abs=0.06)
+    assert np.mean(reported) == pytest.approx(0.5, abs=0.04)
 
 
 def test_auto_comes_close_to_the_true_model_on_new_rows_and_in_its_figures():

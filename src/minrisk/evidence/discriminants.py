@@ -16,6 +16,7 @@ from minrisk.evidence.normal import LOG_2PI, Covariance, normal_log_density
 Discriminant: TypeAlias = Callable[[Floats], Floats]
 
 _CACHED_VALUES = 2**16
+_ONE = np.ones(1)
 
 
 def linear_discriminant(prior: Floats, means: Floats, covariance: Covariance) -> Discriminant:
@@ -59,12 +60,17 @@ def quadratic_discriminant(prior: Floats, normals: Normals) -> Discriminant:
     """g_j = −½ ‖W_j (x − μ_j)‖² − ½ log |2πΣ_j| + log P(j), where W_j'W_j = Σ_j⁻¹."""
     centre = prior @ np.array([mean for mean, _ in normals])
     maps = [np.column_stack([spread.whitener, spread.whitener @ (centre - mean)]) for mean, spread in normals]
+    stacked = np.sqrt(0.5) * np.concatenate(maps)
     constants = np.log(prior) + [spread.log_peak for _, spread in normals]
-    return partial(_quadratic, centre, np.concatenate(maps), constants[:, None])
+    return partial(_quadratic, centre, stacked, constants[:, None])
 
 
 def _quadratic(centre: Floats, maps: Floats, constants: Floats, values: Floats) -> Floats:
     (n, d), c = values.shape, len(constants)
+    if n == 1:
+        # The same sums in fewer calls, which are all that one row costs.
+        white = maps.dot(np.concatenate((values[0] - centre, _ONE))).reshape(c, d)
+        return constants - np.vecdot(white, white)[:, None]
     moved, scores = np.empty((n, d + 1)), np.empty((c, n))
     np.subtract(values, centre, out=moved[:, :d])
     moved[:, d] = 1.0
@@ -72,6 +78,4 @@ def _quadratic(centre: Floats, maps: Floats, constants: Floats, values: Floats) 
     for start in range(0, n, size):
         white = (maps @ moved[start : start + size].T).reshape(c, d, -1)
         np.einsum("jdn,jdn->jn", white, white, out=scores[:, start : start + size])
-    scores *= -0.5
-    scores += constants
-    return scores
+    return np.subtract(constants, scores, out=scores)

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.evidence.calibration import Affine, floored
 
 _FLOORS = (1e-12, 1e-8, 1e-5, 1e-3, 1e-2, 1e-1)
@@ -27,6 +27,14 @@ def fit_affine(method: Literal["affine", "temperature"], log_scores: Floats, lab
     return min(fits, key=lambda fit: fit[0])[1]
 
 
+def _typical_margin(scores: Floats, counted: Bools, weights: Floats) -> float:
+    """The weighted median distance below the best score."""
+    if not counted.any():
+        return 1.0
+    uneven = np.broadcast_to(weights, scores.shape)[counted] if np.ptp(weights) else None
+    return max(float(np.quantile(-scores[counted], 0.5, method="inverted_cdf", weights=uneven)), 1e-100)
+
+
 class _Likelihood:
     """−Σ w log softmax(a·s + b)_label + ½ log(1 + a) + ½ Σ log(1 + b²/4), for scores s in units of their spread.
 
@@ -37,8 +45,7 @@ class _Likelihood:
         scores = np.ascontiguousarray(log_scores.T)
         scores = scores - scores.max(axis=0)
         self._possible = scores > -1e100
-        margins = -scores[self._possible & (scores < 0)]
-        self._spread = max(float(np.median(margins)), 1e-100) if len(margins) else 1.0
+        self._spread = _typical_margin(scores, self._possible & (scores < 0), weights)
         self._scores = np.where(self._possible, scores, 0.0) / self._spread
         self._own = self._scores[labels, np.arange(len(labels))]
         self._weights, self._class_weight = weights, np.bincount(labels, weights, len(scores))

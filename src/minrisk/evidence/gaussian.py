@@ -135,6 +135,7 @@ class Gaussian:
 
     covariance: Form = "full"
     shrinkage: float = 0.0
+    has_densities: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         if self.covariance not in get_args(Form):

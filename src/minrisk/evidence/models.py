@@ -40,4 +40,6 @@ def fitter_of(model: str | Fitter) -> Fitter:
 
 def has_densities(model: object) -> bool:
     """Whether a model gives p(x|j). 'auto' can: asked for densities, it chooses among the models that have them."""
-    return isinstance(model, Gaussian) or (isinstance(model, str) and (model == "auto" or model in _GENERATIVE))
+    if isinstance(model, str):
+        return model == "auto" or model in _GENERATIVE
+    return getattr(model, "has_densities", False)
