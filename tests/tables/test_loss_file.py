@@ -33,6 +33,7 @@ def cell(saved):
         "\ufeffLoss per case;;\r\n;;\r\n Actions ; good ; bad\r\npass;0,0;900%\r\n\r\nblock;1;0\r\n;;\r\n",
         "Costs,2024,\n,,\naction,good,bad\npass,0,9\nblock,1,0\n",
         ",action,good,bad,\n,pass,0,9,\n,block,1,0,\n",
+        "action,good,bad,Notes\npass,0,9,\nblock,1,0,one call\n",
         "good,bad,action\n0,9,pass\n1,0,block\n",
         "action\tgood\tbad\npass\t0\t3 × 3\nblock\t1\t0\n",
     ],
@@ -81,6 +82,10 @@ def test_an_action_named_action_is_not_the_header(saved):
     assert (loss.actions, loss.classes) == (("action", "wait", "ask"), ("good", "bad"))
 
 
+def test_a_class_may_be_named_like_a_column_of_notes(saved):
+    assert mr.read_loss(saved("action,spam,comment\nkeep,1,0\ndrop,0,5\n")).classes == ("spam", "comment")
+
+
 def test_classes_that_are_numbers(saved):
     loss = mr.read_loss(saved("Costs,,\naction,0.0,1.0\npass,0,9\nblock,1,0\n"))
     assert loss.classes == ("0", "1")
@@ -90,6 +95,7 @@ def test_classes_that_are_numbers(saved):
     ("text", "separator", "value"),
     [
         ("-2.5", ",", -2.5),
+        ("(5 - 10)", ",", -5),
         ("1,200.50", ",", 1200.5),
         ("12% * amount", ",", "0.12 * amount"),
         ("min(amount, 500)", ",", "min(amount, 500)"),
@@ -135,6 +141,8 @@ def test_another_cell_or_the_option_settles_the_decimal_mark(cell):
         ("inf", "not finite"),
         ("1/0", "not finite"),
         ("$5", "not expected"),
+        ("(2.50)", r"accounting format. Write -2\.50"),
+        ("5-10", "a range"),
         ("2 *", "ends too soon"),
         ("print(1)", "no function 'print'"),
     ],

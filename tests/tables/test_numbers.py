@@ -42,6 +42,7 @@ def column(saved):
         ("1\u202f234", 1234),
         ("1'234.5", 1234.5),
         ("0,123", 0.123),
+        ("－０．０２", -0.02),
         ("-inf", -math.inf),
     ],
 )
@@ -90,7 +91,9 @@ def test_a_stated_decimal_mark_refuses_the_other(column):
         column(["0,5"], decimal="point").numbers("x")
 
 
-@pytest.mark.parametrize("text", ["high", "1_000", "0x10", "1.2.3", "12,34,5", "5 kg", "1e", "%", "2024-01-02", "true"])
+@pytest.mark.parametrize(
+    "text", ["high", "1_000", "0x10", "1.2.3", "12,34,5", "5 kg", "10²", "1e", "%", "2024-01-02", "true"]
+)
 def test_a_word_among_numbers_is_named(column, text):
     rows = column(["0.1", "0.2", text, "0.4"])
     for use in (rows.numbers, rows.is_numeric):

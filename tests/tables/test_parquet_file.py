@@ -43,6 +43,7 @@ def test_a_categorical_column_of_digits_is_not_numeric(parquet):
 
 def test_batches_keep_the_order_and_the_row_numbers(parquet, monkeypatch):
     monkeypatch.setattr(parquet_file, "BATCH_CELLS", 100)
+    monkeypatch.setattr(parquet_file, "WINDOW_ROWS", 300)
     path = parquet({"p": np.arange(1_000.0), "other": np.zeros(1_000)})
     batches = list(read_batches(path, ReadOptions(), needed=["p"], only_needed=True))
     assert [batch.frame.shape for batch in batches] == [(100, 1)] * 10

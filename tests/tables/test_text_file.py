@@ -157,6 +157,11 @@ def test_only_needed_columns_are_held(saved):
     assert rows.frame.columns == ["P_good", "p_bad", "y"]
 
 
+def test_a_column_that_only_the_loss_asks_for_is_blamed_on_the_loss(saved):
+    with pytest.raises(InputError, match="The loss reads a column 'high'"):
+        read_table(saved(CLEAN), ReadOptions(), needed=["p", "high"], for_loss=["high"])
+
+
 def test_one_column(saved):
     assert read(saved("p\n0,5\n0,25\n"), decimal="comma").numbers("p").tolist() == [0.5, 0.25]
     with pytest.raises(InputError, match="--decimal comma"):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from minrisk.basics.errors import InputError, warn
-from minrisk.basics.names import listed, name_key, position_of
+from minrisk.basics.names import listed, name_key, position_of, suggestion
 from minrisk.tables.numbers import readings
 
 HEADER_SEARCH_ROWS = 200
@@ -14,12 +14,16 @@ SAMPLE_ROWS = 1_000
 
 @dataclass(frozen=True)
 class Wanted:
-    """The columns that a table must have. One of the `hints` marks the header too, but may be absent."""
+    """The columns that a table must have. One of the `hints` marks the header too, but may be absent.
+
+    `for_loss` are those of the `names` that a loss reads: a stray word in a loss file becomes one.
+    """
 
     names: Sequence[str] = ()
     patterns: Sequence[str] = ()
     only: bool = False
     hints: Sequence[str] = ()
+    for_loss: Sequence[str] = ()
 
     def header_row(self, rows: Sequence[Sequence[str]]) -> tuple[int, bool]:
         """The header's position, and whether its names vouch for it. Otherwise it is the first well-filled row."""
@@ -47,6 +51,11 @@ class Wanted:
         named = [name for name in names if name]
         found = set()
         for name in self.names:
+            if name in self.for_loss and name_key(name) not in keys:
+                raise InputError(
+                    f"The loss reads a column {name!r}, which {source} does not have. Add the column, or correct the "
+                    f"loss, whose cells must be numbers or formulas. {suggestion(name, named)}"
+                )
             spelling = named[position_of(name.strip(), named, "column", source)]
             alike = [other for other, key in zip(names, keys, strict=True) if key == name_key(name)]
             if len(alike) > 1 and not set(alike) <= set(self.names):

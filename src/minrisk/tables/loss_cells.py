@@ -28,6 +28,7 @@ def read_cell(text: str, notation: Notation) -> float | str:
     if value is not None and math.isnan(value):
         raise InputError("is missing. Give every cell a value; write 0 for no loss.")
     if value is None:
+        _refuse_false_arithmetic(text)
         formula = _read_formula(text, notation)
         if formula_columns(formula):
             return formula_text(formula)
@@ -35,6 +36,14 @@ def read_cell(text: str, notation: Notation) -> float | str:
     if not math.isfinite(value):
         raise InputError(f"is {text!r}, which is not finite. A large number forbids an action.")
     return value
+
+
+def _refuse_false_arithmetic(text: str) -> None:
+    """An accountant's (20) and the range 5-10 would both parse, to values that were not meant."""
+    if text.startswith("(") and text.endswith(")") and readings(inner := text[1:-1].strip()):
+        raise InputError(f"is {text!r}, which could be a gain in accounting format. Write -{inner} or {inner}.")
+    if re.fullmatch(r"\d[\d.,]*%?(?:[-–]\d[\d.,]*%?)+", text):
+        raise InputError(f"is {text!r}, which could be a range or a date. Give one number, or put spaces around '-'.")
 
 
 def _read_formula(text: str, notation: Notation) -> Formula:

@@ -19,6 +19,7 @@ from minrisk.theory.loss import Loss
 
 _ROLES = {"action": "action", "actions": "action", "class": "class", "classes": "class"}
 _LOSS_NAMES = ("loss", "cost")
+_NOTE_NAMES = ("note", "comment", "remark", "description")
 _WRONG_FILE = "Check that it is the loss file."
 
 
@@ -121,7 +122,7 @@ def _wide_cells(columns: list[_Column], rows: FileRows, classes: Sequence[Label]
         if name_key(column.name) in _ROLES and (column is columns[0] or not any(map(readings, column.cells)))
     )
     side = next(marked, columns[0])
-    others = [column for column in columns if column is not side]
+    others = [column for column in columns if column is not side and not _holds_notes(column)]
     down, across = [_name(cell) for cell in side.cells], [_name(column.name) for column in others]
     role = _ROLES.get(name_key(side.name)) or _role_of_rows(down, across, classes or (), rows.source)
     actions, labels = (down, across) if role == "action" else (across, down)
@@ -131,6 +132,10 @@ def _wide_cells(columns: list[_Column], rows: FileRows, classes: Sequence[Label]
         for row, name in enumerate(down)
         for top, column in zip(across, others, strict=True)
     ]
+
+
+def _holds_notes(column: _Column) -> bool:
+    return name_key(column.name).removesuffix("s") in _NOTE_NAMES and not any(map(readings, column.cells))
 
 
 def _role_of_rows(down: list[str], across: list[str], classes: Sequence[Label], source: str) -> str:

@@ -15,11 +15,12 @@ from minrisk.basics.arrays import Floats
 _NO_NUMBER = frozenset({"", "na", "n/a", "#n/a", "n.a.", "<na>", "nan", "null", "none", "\\n", "?", "-", "–", "—", "."})
 _OTHER = {".": ",", ",": "."}
 _SPACES = " \u00a0\u202f\u2009'’"
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．，＋－％", "0123456789.,+-%")
 _NUMBER = {
     mark: re.compile(
         rf"(?P<sign>[+−-]?)(?=[{mark}]?\d)"
         rf"(?P<whole>[1-9]\d{{0,2}}(?P<gap>[{other}{_SPACES}])\d{{3}}(?:(?P=gap)\d{{3}})*|\d*)"
-        rf"(?:[{mark}](?P<part>\d*))?(?:[eE](?P<power>[+-]?\d{{1,9}}))?(?P<percent>\s*[%％])?"
+        rf"(?:[{mark}](?P<part>\d*))?(?:[eE](?P<power>[+-]?\d{{1,9}}))?(?P<percent>\s*%)?"
     )
     for mark, other in _OTHER.items()
 }
@@ -37,7 +38,7 @@ def readings(text: str) -> dict[str, float]:
     """The value of `text` under each decimal mark that makes it a number."""
     found = {}
     for mark, pattern in _NUMBER.items():
-        if number := pattern.fullmatch(text):
+        if number := pattern.fullmatch(text.translate(_FULL_WIDTH)):
             whole = number["whole"].replace(number["gap"] or " ", "")
             # Shifting the exponent, unlike dividing, makes 12% the same float as 0.12.
             power = int(number["power"] or 0) - 2 * bool(number["percent"])

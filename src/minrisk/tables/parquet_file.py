@@ -14,6 +14,8 @@ from minrisk.tables.options import ReadOptions
 from minrisk.tables.rows import FileRows
 
 BATCH_CELLS = 2**20
+# Polars reads several row groups ahead, however large. A window of pyarrow's usual group stops that.
+WINDOW_ROWS = 2**20
 
 
 def parquet_batches(
@@ -28,12 +30,14 @@ def parquet_batches(
         header = table.collect_schema().names()
         layout = Layout(path, header, wanted.kept(header, path), options, Decimals(options.decimal_mark))
         size, offset = max(BATCH_CELLS // max(len(layout.kept), 1), 1), 0
-        with bar(table.select(pl.len()).collect().item()) as advance:
-            for frame in table.select(pl.nth(layout.kept)).collect_batches(chunk_size=size):
-                if frame.height:
-                    yield FileRows(frame, layout, offset=offset)
-                offset += frame.height
-                advance(frame.height)
+        count, kept = table.select(pl.len()).collect().item(), table.select(pl.nth(layout.kept))
+        with bar(count) as advance:
+            for start in range(0, count, WINDOW_ROWS):
+                for frame in kept.slice(start, WINDOW_ROWS).collect_batches(chunk_size=size):
+                    if frame.height:
+                        yield FileRows(frame, layout, offset=offset)
+                    offset += frame.height
+                    advance(frame.height)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         reason = str(error).splitlines()[0]
         raise InputError(f"Cannot read {path} as Parquet ({reason}). Check that the file is whole.") from None

@@ -15,6 +15,7 @@ from minrisk.basics.progress import progress
 from minrisk.tables.header import Wanted
 from minrisk.tables.options import ReadOptions
 from minrisk.tables.parquet_file import parquet_batches
+from minrisk.tables.pipe import interruptible
 from minrisk.tables.rows import FileRows
 from minrisk.tables.text_file import text_batches
 
@@ -29,9 +30,10 @@ def read_table(
     needed: Sequence[str] = (),
     patterns: Sequence[str] = (),
     only_needed: bool = False,
+    for_loss: Sequence[str] = (),
 ) -> FileRows:
     """A whole file; `-` is standard input. The header is the row with the `needed` columns and `patterns`."""
-    rows = read_whole(path, options, Wanted(needed, patterns, only_needed))
+    rows = read_whole(path, options, Wanted(needed, patterns, only_needed, for_loss=for_loss))
     for column, name in enumerate(rows.layout.header):
         if not name.strip() and _holds_values(rows.frame.to_series(column)):
             warn(f"Column {column + 1} of {rows.source} has no name, so it is not used. Name it to use it.")
@@ -103,4 +105,4 @@ def _by_format(
             yield from sheet_batches(path, options, wanted)
         else:
             with bar(None if path == "-" else os.path.getsize(path) or None) as advance:
-                yield from text_batches(stream, source, options, wanted, advance)
+                yield from text_batches(interruptible(stream), source, options, wanted, advance)

@@ -119,7 +119,7 @@ def _standard_output() -> Iterator[BinaryIO]:
     try:
         yield sys.stdout.buffer
     except BrokenPipeError:
-        raise
+        pass  # The reader, such as `head`, has all that it wants.
     except OSError as error:
         raise InputError(
             f"Cannot write to standard output: {error.strerror or error}. What it holds is incomplete. Check for room."
