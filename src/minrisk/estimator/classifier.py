@@ -1,0 +1,180 @@
+"""`DecisionClassifier`: a scikit-learn classifier that also decides."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import assert_all_finite, get_tags, indexable
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from minrisk.basics.arrays import Floats
+from minrisk.basics.errors import InputError
+from minrisk.basics.frames import as_rows
+from minrisk.basics.labels import read_ids
+from minrisk.basics.names import Label, as_label, label_array, position_of
+from minrisk.criteria.base import Criterion, checked_criterion
+from minrisk.estimator.fitting import Request, fit_policy
+from minrisk.estimator.foreign import Output, check_model
+from minrisk.estimator.metadata import route
+
+
+class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    """The best policy under `criterion` around a scikit-learn classifier or pipeline.
+
+    `model` is cloned and fitted; wrap it in `FrozenEstimator` to use it as it is. `cv` is a number of shuffled,
+    stratified folds (0 for none), a splitter, or a list of splits. `trained_prior` gives the class shares that the
+    model's probabilities assume, if it was trained on resampled or reweighted classes. `calibrate`, `prior` and `seed`
+    are as in `fit`.
+
+    Once fitted it has `model_`, `classes_`, `actions_`, and `policy_`: a `Policy` over `policy_input(X)`, which can be
+    printed, saved and exported.
+
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from minrisk import MinError
+    >>> X, y = [[x] for x in range(20)], ["low"] * 10 + ["high"] * 10
+    >>> classifier = DecisionClassifier(MinError(reject=0.2), LogisticRegression(), calibrate="none").fit(X, y)
+    >>> classifier.decide([[2], [9.4], [17]]).tolist(), classifier.predict([[2], [9.4], [17]]).tolist()
+    (['low', 'reject', 'high'], ['low', 'low', 'high'])
+    """
+
+    __metadata_request__fit = {"sample_weight": True, "groups": True}  # noqa: RUF012
+
+    def __init__(
+        self,
+        criterion: Criterion,
+        model: Any,
+        *,
+        cv: Any = 5,
+        calibrate: str = "auto",
+        prior: Mapping[Any, float] | None = None,
+        trained_prior: Mapping[Any, float] | None = None,
+        n_jobs: int | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.criterion = criterion
+        self.model = model
+        self.cv = cv
+        self.calibrate = calibrate
+        self.prior = prior
+        self.trained_prior = trained_prior
+        self.n_jobs = n_jobs
+        self.seed = seed
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, **params: Any) -> Self:
+        """Fit the model, its calibration and the rule. A frozen model needs no `y` if the criterion needs none.
+
+        No group is split between folds. `params` go to the model's `fit`.
+        """
+        check_model(self.model)
+        # The loss caches what it derives, and scikit-learn wants parameters untouched.
+        criterion, is_frozen = deepcopy(checked_criterion(self.criterion)), isinstance(self.model, FrozenEstimator)
+        if is_frozen:
+            check_is_fitted(self.model)
+        for name, value in {"y": y, "sample_weight": sample_weight, "groups": groups}.items():
+            if isinstance(value, str):
+                raise InputError(f"{name} is {value!r}. Give that column's values, and take it out of X.")
+        y = None if y is None and is_frozen else _checked_labels(y)
+        X, y, sample_weight, groups = indexable(X, y, sample_weight, groups)
+        classes = np.asarray(self.model.classes_) if is_frozen else np.unique(y)
+        if len(classes) < 2:
+            raise InputError("y holds only one class, so there is nothing to tell apart. Give rows of two or more.")
+        output = Output(tuple(map(as_label, classes)), hasattr(self.model, "predict_proba"))
+        request = Request(
+            **self.get_params(deep=False) | {"criterion": criterion},
+            output=output,
+            X=X,
+            y=y,
+            sample_weight=sample_weight,
+            groups=groups,
+            routed=route(self, sample_weight, groups, params),
+        )
+        self._trained, self.policy_ = fit_policy(request)
+        self._output, self.classes_ = output, classes
+        self.model_, self.actions_ = self._trained.model, label_array(self.policy_.actions)
+        self._class_order = [position_of(label, self.policy_.classes, "class", "the model") for label in output.classes]
+        return self
+
+    def decide(
+        self, X: Any, *, id: Any = None, seed: int = 0, hard_capacity: bool = False, on_missing: Label | None = None
+    ) -> np.ndarray:
+        """The action for each row. The options are those of `Policy.decide`."""
+        table = self.policy_input(X)
+        if isinstance(id, str):
+            ids = read_ids(id, as_rows(X))
+            id = np.array(ids.values, dtype=object)[ids.codes]
+        return self.policy_.decide(table, id=id, seed=seed, hard_capacity=hard_capacity, on_missing=on_missing)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """The class for which the row's action is correct; the most probable, if there are several.
+
+        Where the action is correct for no class, as `reject` is, the least risky action that is takes its place.
+        """
+        table, policy = self.policy_input(X), self.policy_
+        correct_actions = [policy.summary.correct_actions[policy.classes[j]] for j in self._class_order]
+        correct = np.array([[action in own for own in correct_actions] for action in policy.actions])
+        chosen, names_class = policy.action_index(table), correct.any(axis=1)
+        if not names_class[chosen].all():
+            next_best = np.where(names_class, policy.risks(table), np.inf).argmin(axis=1)
+            chosen = np.where(names_class[chosen], chosen, next_best)
+        if correct.sum(axis=1).max() == 1:
+            return self.classes_[correct.argmax(axis=1)[chosen]]
+        return self.classes_[np.where(correct[chosen], self._posterior(table), -1).argmax(axis=1)]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """P(j|x), calibrated and under `prior`: rows × `classes_`."""
+        return self._posterior(self.policy_input(X))
+
+    def risks(self, X: Any) -> Floats:
+        """R(i|x) under the user's loss: rows × `actions_`."""
+        table = self.policy_input(X)
+        return self.policy_.risks(table)
+
+    def policy_input(self, X: Any) -> dict[str, Floats]:
+        """The columns that `policy_` reads: the model's own output, and those of X that the loss names."""
+        check_is_fitted(self)
+        values = self._output.of(self.model_, self._trained.view(X))
+        return self._output.table(values, X, self.policy_.loss.columns)
+
+    @property
+    def n_features_in_(self) -> int:
+        return self.model_.n_features_in_
+
+    @property
+    def feature_names_in_(self) -> np.ndarray:
+        return self.model_.feature_names_in_
+
+    def get_metadata_routing(self) -> Any:
+        return (
+            MetadataRouter(owner=self)
+            .add_self_request(self)
+            .add(model=self.model, method_mapping=MethodMapping().add(caller="fit", callee="fit"))
+            .add(splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
+        )
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.non_deterministic = getattr(self.criterion, "randomize", False)
+        if hasattr(self.model, "__sklearn_tags__") and not isinstance(self.model, type):
+            own = get_tags(self.model)
+            tags.input_tags = own.input_tags
+            if own.classifier_tags is not None:
+                tags.classifier_tags.multi_class = own.classifier_tags.multi_class
+                tags.classifier_tags.poor_score = own.classifier_tags.poor_score
+        return tags
+
+    def _posterior(self, table: Mapping[str, Floats]) -> Floats:
+        return self.policy_.posterior(table)[:, self._class_order]
+
+
+def _checked_labels(y: Any) -> np.ndarray:
+    if y is None:
+        raise InputError("y should be a 1d array with one class for each row. Only a frozen model can do without.")
+    labels = column_or_1d(y, warn=True)
+    assert_all_finite(labels, input_name="y")
+    check_classification_targets(labels)
+    return labels

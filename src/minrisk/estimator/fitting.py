@@ -1,0 +1,201 @@
+"""A policy over a scikit-learn classifier's output: each row is scored by a fit that has not seen it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import TimeSeriesSplit
+from sklearn.utils import _safe_indexing
+from sklearn.utils.parallel import Parallel, delayed
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.errors import InputError, held_warnings, warn
+from minrisk.basics.frames import as_rows
+from minrisk.basics.labels import read_ids
+from minrisk.basics.names import listed
+from minrisk.criteria.base import Criterion
+from minrisk.estimator.folds import Folding, Split
+from minrisk.estimator.foreign import Output, Trained, held_out_output, model_name, settings, train
+from minrisk.estimator.metadata import Routed
+from minrisk.evidence.calibrate import check_method
+from minrisk.learn.fit import fit_task, rows_to_certify
+from minrisk.learn.task import Task, read_task, with_cases
+from minrisk.policy.policy import Policy
+
+
+@dataclass(frozen=True, eq=False)
+class Request:
+    """The classifier's parameters and the arguments of its `fit`."""
+
+    criterion: Criterion
+    model: Any
+    cv: Any
+    calibrate: str
+    prior: Mapping[Any, float] | None
+    trained_prior: Mapping[Any, float] | None
+    n_jobs: int | None
+    seed: int
+    output: Output
+    X: Any
+    y: np.ndarray | None
+    sample_weight: Any
+    groups: Any
+    routed: Routed
+
+    def table(self, values: Floats) -> dict[str, Floats]:
+        loss = self.criterion.loss_for(self.output.classes)
+        return self.output.table(values, self.X, loss.columns)
+
+    def task(self, values: Floats) -> Task:
+        task = read_task(
+            self.criterion,
+            self.table(values),
+            self.y,
+            self.output.scores(),
+            prior=self.prior,
+            sample_weight=self.sample_weight,
+            seed=self.seed,
+        )
+        if len(task.goal.loss.classes) != len(self.output.classes):
+            raise InputError(
+                f"The model's classes are {listed(self.output.classes)}, but the problem's are "
+                f"{listed(task.goal.loss.classes)}. Give rows of every class, and spell each class one way."
+            )
+        if task.goal.confidence is not None and self.groups is not None:
+            raise _no_guarantee("rows of one group are not", "Keep one row per group and leave out groups")
+        if task.goal.confidence is not None and isinstance(self.cv, TimeSeriesSplit):
+            raise _no_guarantee("rows in time order are not", "Give a number of folds if their order does not matter")
+        return task
+
+
+def fit_policy(request: Request) -> tuple[Trained, Policy]:
+    check_method(request.calibrate)
+    with held_warnings() as warnings:
+        trained, policy, notes = (_frozen if isinstance(request.model, FrozenEstimator) else _learnt)(request)
+    name, output = model_name(request.model), request.output
+    if any(isinstance(part, FrozenEstimator) for part in (request.model, *settings(request.model).values())):
+        notes.append("The figures hold only if the frozen model was not trained on these rows.")
+    if request.groups is not None:
+        notes.append("The intervals count rows as independent, so with groups they are too narrow.")
+    notes.append(f"The columns {listed(output.names.values(), most=4)} hold the {name}'s own {output.method}.")
+    summary = policy.summary.replace(model=name, warnings=tuple(warnings), notes=(*policy.summary.notes, *notes))
+    for message in warnings:
+        warn(message)
+    return trained, replace(policy, summary=summary)
+
+
+def _frozen(request: Request) -> tuple[Trained, Policy, list[str]]:
+    """Its output is like any outside scores. `cv` serves only to measure the calibration and the rule."""
+    task = request.task(request.output.of(request.model, request.X))
+
+    def folds(part: Task) -> list[Ints]:
+        rows, folding = _rows_of(part), _folding(request)
+        splits = folding.splits(request.cv, rows, request.X, request.y, request.routed.splitter)
+        held_out = folding.rule_folds(splits)
+        if splits and sum(map(len, held_out)) < len(rows):
+            raise InputError(
+                "A frozen model needs no rows to learn from, so cv must hold out every row. Give a number of folds, "
+                "or a splitter such as KFold or GroupKFold."
+            )
+        return [np.searchsorted(rows, fold) for fold in held_out]
+
+    policy = fit_task(task, request.output.scores(request.trained_prior), _calibration(request), folds)
+    return Trained(request.model), policy, []
+
+
+def _learnt(request: Request) -> tuple[Trained, Policy, list[str]]:
+    assert request.y is not None
+    output, calibrate, notes = request.output, _calibration(request), []
+    values = np.zeros((len(request.y), len(output.names)))
+    task, folding = request.task(values), _folding(request)
+    rows = _rows_of(task)
+    certifying = None if task.goal.confidence is None else rows_to_certify(task)
+    learning = rows if certifying is None else np.delete(rows, certifying)
+    splits = folding.splits(request.cv, learning, request.X, request.y, request.routed.splitter)
+    folds = folding.rule_folds(splits)
+    scored = np.sort(np.concatenate(folds)) if folds else learning
+    if len(scored) < len(learning):
+        notes.append(_check_partial(task, np.searchsorted(rows, scored)))
+    if request.sample_weight is not None and not request.routed.weighs_model:
+        warn(
+            f"The {model_name(request.model)} was fitted without the sample weights, which reached only the "
+            "calibration, the rule and the figures. Use a model that takes sample_weight."
+        )
+    trained = _train_and_score(request, learning, splits, values)
+    if not splits or certifying is not None:
+        rest = rows[certifying] if splits else rows
+        values[rest] = output.of(trained.model, trained.view(_safe_indexing(request.X, rest)))
+    if not splits and calibrate == "auto":
+        # On its own training rows a model looks better than it is.
+        calibrate = "none"
+    scores = output.scores(_trained_prior(request, task, learning))
+    task = replace(task, cases=replace(task.cases, rows=as_rows(request.table(values)).take(rows)))
+    if len(scored) < len(learning):
+        task = with_cases(task, np.searchsorted(rows, scored))
+    policy = fit_task(task, scores, calibrate, lambda _: [np.searchsorted(scored, fold) for fold in folds], certifying)
+    return trained, policy, notes
+
+
+def _train_and_score(request: Request, learning: Ints, splits: list[Split], values: Floats) -> Trained:
+    """Fill in the held-out rows of `values`, and return the model of all the `learning` rows."""
+    shared = request.model, request.X, request.y, request.routed.model
+    jobs = [delayed(train)(*shared, learning), *(delayed(held_out_output)(*shared, request.output, s) for s in splits)]
+    trained, *outputs = Parallel(request.n_jobs)(jobs)
+    for (_, held_out), output in zip(splits, outputs, strict=True):
+        values[held_out] = output
+    return trained
+
+
+def _check_partial(task: Task, scored: Ints) -> str:
+    """Where `cv` never holds out some rows, as in a time series, the rest must do. Returns a note that says so."""
+    if task.goal.confidence is not None:
+        raise _no_guarantee("this cv sets some apart, never to be held out", "Give a number of folds")
+    shares = task.cases.take(scored).shares
+    if not shares.all():
+        absent = listed(label for label, share in zip(task.goal.loss.classes, shares, strict=True) if not share)
+        raise InputError(f"cv never holds out a row of class {absent}. Use a stratified splitter, or larger test sets.")
+    return (
+        f"cv held out {len(scored):,} of the {len(task.cases):,} rows. The calibration, the rule and the figures rest "
+        "on those; the model was then fitted to all."
+    )
+
+
+def _no_guarantee(cause: str, remedy: str) -> InputError:
+    return InputError(
+        f"A guarantee counts the rows as independent draws from one distribution, and {cause}. {remedy}, or give up "
+        "the guarantee with confidence=None."
+    )
+
+
+def _trained_prior(request: Request, task: Task, learning: Ints) -> Mapping[Any, float] | None:
+    """The class shares that the model saw. None lets its output stand as it is."""
+    unweighted = request.sample_weight is not None and not request.routed.weighs_model
+    if request.trained_prior is not None or not (unweighted or request.prior or len(learning) < len(task.cases)):
+        return request.trained_prior
+    seen = task.cases.take(np.searchsorted(_rows_of(task), learning))
+    shares = (replace(seen, weights=None) if unweighted else seen).shares
+    return dict(zip(task.goal.loss.classes, shares.tolist(), strict=True))
+
+
+def _calibration(request: Request) -> str:
+    if request.output.is_probability:
+        return request.calibrate
+    if request.calibrate == "none" or request.y is None:
+        raise InputError(
+            f"{model_name(request.model)} has no predict_proba, and its decision function is no probability until it "
+            "is calibrated. Give labels, and leave out calibrate='none'."
+        )
+    return "affine" if request.calibrate == "auto" else request.calibrate
+
+
+def _folding(request: Request) -> Folding:
+    assert request.y is not None
+    codes = None if request.groups is None else read_ids("groups", as_rows({"groups": request.groups})).codes
+    return Folding(np.unique(request.y, return_inverse=True)[1], codes, request.seed)
+
+
+def _rows_of(task: Task) -> Ints:
+    """Where the task's cases stand in X."""
+    return np.arange(len(task.cases)) if task.kept is None else task.kept

@@ -1,0 +1,84 @@
+"""A scorer for grid search and cross-validation: minus the mean loss of the decisions."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils.metadata_routing import UNUSED
+
+from minrisk.basics.errors import InputError, held_warnings
+from minrisk.basics.frames import as_rows
+from minrisk.basics.labels import class_index, read_labels, read_weights
+from minrisk.basics.names import as_label
+from minrisk.basics.rows import Rows
+from minrisk.criteria.base import Criterion
+from minrisk.criteria.min_error import MinError
+from minrisk.criteria.min_risk import MinRisk
+from minrisk.estimator.foreign import Output, model_name
+from minrisk.evidence.scores import Scores
+from minrisk.learn.fit import fit_task
+from minrisk.learn.splits import stratified
+from minrisk.learn.task import Cases, read_task
+from minrisk.theory.bayes import bayes_rule, regret
+from minrisk.theory.loss import Loss
+
+
+def risk_scorer(criterion: Criterion | Loss) -> "RiskScorer":
+    """A `scoring=` for scikit-learn that decides from a classifier's `predict_proba`, and gives minus the risk.
+
+    A loss stands for `MinRisk(loss)`; the columns that it names are read from X. Minimax, error limits and capacities
+    have their rule set on the rows being scored, so their score ranks models but does not forecast the risk.
+    """
+    return RiskScorer(criterion if isinstance(criterion, Criterion) else MinRisk(criterion))
+
+
+class RiskScorer(BaseEstimator):  # type: ignore[misc]
+    """`BaseEstimator` supplies its repr and its part in metadata routing."""
+
+    __metadata_request__score = {"estimator": UNUSED, "sample_weight": True}  # noqa: RUF012
+
+    def __init__(self, criterion: Criterion) -> None:
+        self.criterion = criterion
+
+    def score(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        if not hasattr(estimator, "predict_proba"):
+            raise InputError(
+                f"{model_name(estimator)} has no predict_proba to decide from. Wrap it in DecisionClassifier, which "
+                "calibrates its decision function."
+            )
+        known = tuple(map(as_label, estimator.classes_))
+        labels = read_labels("y", as_rows({"y": y}))
+        loss = self.criterion.loss_for(list(dict.fromkeys(known + labels.values)))
+        output = Output(loss.classes, is_probability=True)
+        rows = as_rows(output.table(output.of(estimator, X), X, loss.columns))
+        weights = read_weights(sample_weight, rows)
+        if weights is not None and not weights.any():
+            raise InputError("Every weight is zero. Give some rows a positive weight.")
+        cases = Cases(rows, loss.values(rows), class_index(labels, loss.classes, rows), weights)
+        if isinstance(self.criterion, MinRisk | MinError) and not self.criterion.capacity:
+            return -_bayes_risk(cases, output.scores(), loss)
+        return -_best_value(self.criterion, rows, y, weights, output.scores())
+
+    __call__ = score
+
+    def _accept_sample_weight(self) -> bool:
+        """What a search with several scorers asks of each, when routing is off."""
+        return True
+
+
+def _bayes_risk(cases: Cases, scores: Scores, loss: Loss) -> float:
+    """The mean loss of the Bayes rule. It needs no row of every class, as a small fold may lack."""
+    log_scores = scores.bind(cases.rows, loss.classes, np.zeros(len(loss.classes))).log_scores(cases.rows)
+    chosen, losses = bayes_rule(log_scores, regret(cases.losses)), cases.losses
+    incurred = losses[chosen, cases.labels] if losses.ndim == 2 else losses[chosen, cases.labels, np.arange(len(cases))]
+    return float(np.average(incurred, weights=cases.weights))
+
+
+def _best_value(criterion: Criterion, rows: Rows, y: Any, weights: Any, scores: Scores) -> float:
+    """What the criterion minimises, under the best rule for these rows. A guarantee's margin is left out."""
+    task = read_task(criterion, rows, np.asarray(y), scores, sample_weight=weights)
+    task = replace(task, goal=replace(task.goal, confidence=None))
+    with held_warnings():
+        class_risk = fit_task(task, scores, "none", stratified(0)).summary.class_risk or {}
+    return float(task.goal.value(np.array([class_risk[label] for label in task.goal.loss.classes]), task.cases.shares))
