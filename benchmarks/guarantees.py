@@ -53,7 +53,7 @@ class Scenario:
     def simulate(self, draws, seed=0, future_rows=100_000):
         """The number of draws that broke a limit, the number refused, and the mean risk of the others."""
         random = np.random.default_rng(seed)
-        future, labels = draw(random, self.classes, future_rows)
+        future, _ = draw(random, self.classes, future_rows)
         broken, risks = 0, []
         for number in range(draws):
             X, y = draw(random, self.classes, self.rows)

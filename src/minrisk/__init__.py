@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from minrisk import plot as plot
+    from minrisk.assess import curves as curves
     from minrisk.assess.evaluate import evaluate as evaluate
     from minrisk.basics.errors import InfeasibleError as InfeasibleError
     from minrisk.basics.errors import InputError as InputError
@@ -56,12 +58,14 @@ _HOMES = {
     "to_sql": "deploy.sql",
     "write_report": "report.write",
 }
+_MODULES = {"curves": "assess.curves", "plot": "plot"}
+_MODULES = {"curves": "assess.curves", "plot": "plot"}
 __all__ = sorted(_HOMES)
 
 
 def __getattr__(name: str) -> Any:
-    if name == "plot":
-        return import_module("minrisk.plot")
+    if name in _MODULES:
+        return import_module(f"minrisk.{_MODULES[name]}")
     if name not in _HOMES:
         raise AttributeError(f"module 'minrisk' has no attribute {name!r}")
     value = globals()[name] = getattr(import_module(f"minrisk.{_HOMES[name]}"), name)
@@ -69,4 +73,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "plot"]
+    return [*__all__, *_MODULES]

@@ -58,8 +58,9 @@ def position_of(name: object, names: Sequence[Label], what: str, where: str) -> 
 
 
 def suggestion(name: object, names: Sequence[Label]) -> str:
-    close = difflib.get_close_matches(str(name), [str(other) for other in names], n=1)
-    return (f"Did you mean {close[0]!r}? " if close else "") + f"Use one of {listed(names)}."
+    spellings = {name_key(other): str(other) for other in names}
+    close = difflib.get_close_matches(name_key(name), spellings, n=1)
+    return (f"Did you mean {spellings[close[0]]!r}? " if close else "") + f"Use one of {listed(names)}."
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:

@@ -73,6 +73,7 @@ def read_inputs(
         data,
         options,
         needed=[name for name in dict.fromkeys(needed) if name is not None],
+        for_loss=loss.columns if loss else (),
         patterns=[columns] if isinstance(columns, str) else (),
         only_needed=isinstance(model, Scores) and (loss is not None or loss_path is None),
     )

@@ -22,7 +22,7 @@ def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path | str | 
 
 
 def print_json(content: Any) -> None:
-    print(json.dumps(content, indent=2, ensure_ascii=False, allow_nan=False))
+    print(json.dumps(content, indent=2, allow_nan=False))
 
 
 def print_summary(summary: Any, as_json: bool) -> None:

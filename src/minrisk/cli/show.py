@@ -6,6 +6,8 @@ from minrisk.basics.errors import warn
 from minrisk.cli import flags
 from minrisk.cli.outputs import print_json, print_summary
 
+_MOST_SURFACES = 20
+
 
 def show(policy_path: flags.PolicyPath, json: flags.Json = False) -> None:
     """Print a policy: its rule, its figures, its loss and its decision surfaces."""
@@ -24,4 +26,6 @@ def show(policy_path: flags.PolicyPath, json: flags.Json = False) -> None:
     print("\nLoss", indent(str(policy.loss), "  "), sep="\n")
     print(f"\nColumns read: {', '.join(policy.columns) or 'none'}")
     if surfaces:
-        print("\nDecision surfaces", *surfaces, sep="\n")
+        print("\nDecision surfaces", *surfaces[:_MOST_SURFACES], sep="\n")
+    if len(surfaces) > _MOST_SURFACES:
+        print(f"… and {len(surfaces) - _MOST_SURFACES:,} more; --json gives them all.")

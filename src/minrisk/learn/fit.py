@@ -23,6 +23,7 @@ from minrisk.learn.scored import Beliefs, Scored
 from minrisk.learn.scoring import score_labelled, score_unlabelled
 from minrisk.learn.splits import Splitter, certifying_rows, stratified
 from minrisk.learn.task import Task, read_task, with_cases
+from minrisk.policy.boundaries import with_boundaries
 from minrisk.policy.policy import Policy
 from minrisk.policy.summary import Candidate, MeasuredOn
 from minrisk.theory.posterior import posterior
@@ -100,6 +101,7 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: I
         # Held-out rows have other class shares than the whole.
         prior = decider.prior if found.measured_on == "held-out" else task.given_prior
         summary = measure(summary, found.judged, found.measured_on, prior=prior, seed=task.seed)
+    summary = with_boundaries(summary, decider, task.cases.rows)
     summary = summary.replace(notes=(*found.fitted.notes, *found.notes, *summary.notes))
     for message in summary.warnings:
         warn(message)

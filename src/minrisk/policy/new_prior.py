@@ -38,19 +38,24 @@ def with_prior(policy: Policy, prior: Any, X: Any) -> Policy:
         if isinstance(decider.rule.parts[0], ThresholdRule):
             decider = replace(decider, rule=Rule.pure(_priced_table(policy)))
     summary = without_figures(policy.summary).replace(prior=named(policy.classes, vector), prior_given=True)
-    measured = stored_outcome(policy.summary)
-    if keeps_actions and measured is not None and policy.summary.measured_on is not None:
+    summary, measured = with_rule_described(summary, decider), stored_outcome(policy.summary)
+    if not keeps_actions:
+        summary = summary.replace(boundaries=None, regions=(), gap=None, determinism_cost=None)
+    if decider.evidence.kind == "known":
+        from minrisk.policy.solved import remeasure
+
+        summary = remeasure(decider, summary)
+    elif keeps_actions and measured is not None and policy.summary.measured_on is not None:
         summary = with_figures(summary, measured[0], vector, measured[1], policy.summary.measured_on)
         summary = summary.replace(rows=policy.summary.rows, notes=policy.summary.notes)
     else:
         note = "The new prior changes the actions, so the earlier figures no longer apply. Run evaluate for new ones."
-        summary = summary.replace(boundaries=None, regions=(), gap=None, determinism_cost=None, notes=(note,))
+        summary = summary.replace(notes=(note,))
     with held_warnings() as warnings:
         _check_promises(summary, vector, changed)
     for message in warnings:
         warn(message)
-    summary = with_rule_described(summary, decider).replace(warnings=tuple(warnings))
-    return replace(policy, _decider=decider, summary=summary)
+    return replace(policy, _decider=decider, summary=summary.replace(warnings=tuple(warnings)))
 
 
 def _estimate(policy: Policy, rows: Rows, prior: Floats) -> Floats:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -21,6 +21,10 @@ from minrisk.policy.hard_capacity import assign_within
 from minrisk.policy.summary import Summary
 from minrisk.theory.bayes import conditional_risk, regret
 from minrisk.theory.loss import Loss
+
+if TYPE_CHECKING:
+    from minrisk.policy.explanation import Explanation
+    from minrisk.policy.quadric import Surface
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -125,17 +129,23 @@ class Policy:
 
         return discriminants(self, X, form)
 
-    def explain(self, row: Any, *, id: Any = None, seed: int = 0) -> Any:
+    def explain(self, row: Any, *, id: Any = None, seed: int = 0) -> "Explanation":
         """The worked steps for one case. Print it."""
         from minrisk.policy.explain import explain
 
         return explain(self, row, id=id, seed=seed)
 
-    def surfaces(self) -> Any:
+    def surfaces(self) -> "tuple[Surface, ...]":
         """The decision surfaces g_i(x) = g_j(x) that have a formula, for the rule as deployed."""
         from minrisk.policy.surfaces import surfaces
 
         return surfaces(self)
+
+    def trace_surfaces(self, limits: Mapping[str, tuple[float, float]]) -> dict[tuple[Label, Label], Floats]:
+        """Points where two actions' regions meet, within `{column: (low, high)}`: for surfaces with no formula."""
+        from minrisk.policy.tracing import trace_surfaces
+
+        return trace_surfaces(self, limits)
 
     def with_prior(self, prior: Mapping[Any, float] | Literal["estimate"], X: Any = None) -> "Policy":
         """This policy under other priors, without refitting. `"estimate"` finds them from the unlabelled rows `X`."""

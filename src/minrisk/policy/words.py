@@ -52,16 +52,29 @@ def _describe(decider: Decider) -> tuple[str, ...]:
     if not rule.is_random:
         lines = _describe_part(decider, rule.parts[0])
     elif len(rule.parts) <= _MOST_PARTS and len(decider.loss.classes) == 2 and not decider.loss.columns:
-        lines = [
-            f"with probability {share:.4g}: {', '.join(_describe_part(decider, part))}"
-            for part, share in zip(rule.parts, rule.shares, strict=True)
-        ]
+        lines = _describe_draws(decider)
     else:
         lines = [f"draw one of {len(rule.parts)} close rules at random; each takes the action of least adjusted loss"]
     if decider.novelty is not None:
         action, rate = decider.loss.actions[decider.novelty.action], decider.novelty.rate
         lines.append(f"but {action} when the row is less likely under every class than all but {100 * rate:g}% of rows")
     return tuple(lines)
+
+
+def _describe_draws(decider: Decider) -> list[str]:
+    parts, shares = decider.rule.parts, decider.rule.shares
+    words = [_describe_part(decider, part) for part in parts]
+    if any(other != words[0] for other in words):
+        return [f"with probability {share:.4g}: {', '.join(own)}" for own, share in zip(words, shares, strict=True)]
+    # The parts differ only on the rows that tie at a threshold.
+    cuts, actions = zip(*(posterior_bands(decider, part) for part in parts), strict=True)
+    if len(parts) > 2 or len(cuts[0]) != 1:
+        return [*words[0], "rows right at a threshold draw their side at random"]
+    own_cuts = [
+        part.thresholds if isinstance(part, ThresholdRule) else cut for part, cut in zip(parts, cuts, strict=True)
+    ]
+    action, chance = decider.loss.actions[actions[0][1]], shares[np.argmin(own_cuts)]
+    return [*words[0], f"right at the threshold, {action} with probability {chance:.4g}"]
 
 
 def _describe_part(decider: Decider, rule: PureRule) -> list[str]:
