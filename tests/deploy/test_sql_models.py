@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import minrisk as mr
+from minrisk.basics.errors import held_warnings
 from minrisk.basics.frames import as_rows
 from minrisk.evidence.average import Average, Member
 from minrisk.evidence.base import Training
@@ -89,7 +90,25 @@ def test_an_average_of_models(database):
         Member(evidence=fitted("naive-bayes"), calibration=Affine(scale=0.8, bias=[0, 0.2, 0], floor=1e-4)),
     ]
     average = Average(inputs=fitted("logistic").columns, members=members, weights=[0.3, 0.7])
-    assert_same_actions(database, policy_of(LOSS, average), new_rows(), distinct=4)
+    policy = policy_of(LOSS, average)
+    assert_same_actions(database, policy, new_rows(), distinct=4)
+    # A planner that pasted each helper column into this filter would never finish.
+    query = f"SELECT COUNT(*) FROM ({mr.to_sql(policy, database.dialect)}) AS decided WHERE action = 'a'"
+    assert database.run(query)[1] == [(python_actions(policy, numbered(new_rows())).count("a"),)]
+
+
+@pytest.mark.parametrize(
+    "criterion",
+    [mr.Minimax(), mr.NeymanPearson({"True": 0.1}), mr.MinError(reject=0.1, capacity={"reject": 0.2})],
+    ids=["minimax", "error limit", "capacity"],
+)
+def test_a_tuned_rule_agrees_on_its_own_rows_which_lie_at_its_thresholds(database, criterion, tmp_path):
+    columns, y = population(4, 500)
+    discrete = {"flag": columns["flag"], "kind": columns["kind"], "x": columns["x"].round()}
+    with held_warnings():
+        policy = mr.fit(criterion, discrete, (y == 2).astype(str), model="naive-bayes", folds=0)
+        policy.with_prior({"True": 0.2}).save(tmp_path / "policy.json")
+    assert_same_actions(database, mr.load(tmp_path / "policy.json"), discrete)
 
 
 @pytest.mark.filterwarnings("ignore:In SQL, a row with a gap")

@@ -16,6 +16,8 @@ def column_values(actions: Sequence[Label]) -> list[Label]:
 def check_free(output: object, taken: Iterable[str]) -> None:
     """Engines ignore the case of a name."""
     if not isinstance(output, str) or not output.strip():
-        raise InputError(f"output must name the new column, but it is {output!r}.")
+        raise InputError(f"The new column needs a name, but output (--column) is {output!r}.")
     if output.casefold() in {name.casefold() for name in taken}:
-        raise InputError(f"The table already has a column {output!r}. Give the new one another name with output=.")
+        raise InputError(
+            f"The table already has a column {output!r}. Give the new one another name with output= (--column)."
+        )
