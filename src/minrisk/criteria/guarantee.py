@@ -86,7 +86,7 @@ def certify(trials: Trials, start: Dual, certifying: Sample) -> Solution:
 
     # A constant rule that no limit counts against is safe without a test.
     chosen = next((t for t in trials.seen if t.dual is None and not t.rates.any() and certifying.forced is None), None)
-    for trial in dict.fromkeys(candidates):
+    for trial in map(trials.plainest, dict.fromkeys(candidates)):
         if any(count > tests[position].allowed for position, count in errors(trial).items()):
             break
         chosen = trial

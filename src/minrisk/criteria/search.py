@@ -45,7 +45,8 @@ def find_rule(
     trials.attempt(start)
     tune(trials, start, first_step=0.3, passes=100)
     tune(trials, trials.best().dual or start, first_step=0.05, passes=40)
-    return replace(deliver(trials, best_mixture(trials, trials.seen), trials.best().dual or start, gap), start=start)
+    best = trials.plainest(trials.best())
+    return replace(deliver(trials, best, best_mixture(trials, trials.seen), best.dual or start, gap), start=start)
 
 
 def warn_if_indiscriminate(goal: Goal, outcome: Outcome | None) -> None:

@@ -42,7 +42,7 @@ def solve_goal(goal: Goal, population: Population) -> Solution:
         best = trials.best()
         if excess(best.rates, goal.bounds) or best.value > trials.value(mixed) + population.tolerance * scale:
             tune(trials, optimum.dual, first_step=0.02)
-    return deliver(trials, optimum.mixture, optimum.dual, optimum.gap)
+    return deliver(trials, trials.best(), optimum.mixture, optimum.dual, optimum.gap)
 
 
 def plain_solution(goal: Goal, prior: Floats, population: Population | None = None) -> Solution:
@@ -53,9 +53,9 @@ def plain_solution(goal: Goal, prior: Floats, population: Population | None = No
     )
 
 
-def deliver(trials: Trials, mixture: Mixture, dual: Dual, gap: float | None) -> Solution:
-    """The mixture if randomising was asked for and helps; else the best rule seen that keeps every limit."""
-    goal, best, mixed = trials.goal, trials.best(), trials.blend(mixture)
+def deliver(trials: Trials, best: Trial, mixture: Mixture, dual: Dual, gap: float | None) -> Solution:
+    """The mixture if randomising was asked for and helps; else the `best` pure rule, if it keeps every limit."""
+    goal, mixed = trials.goal, trials.blend(mixture)
     feasible, table = not excess(best.rates, goal.bounds), goal.rule(dual, trials.prior)
     mixture_feasible = excess(trials.rates(mixed), goal.bounds) <= FEASIBLE
     cost = best.value - trials.value(mixed)

@@ -55,6 +55,14 @@ class Trials:
         values = np.array([trial.value for trial in self.seen])
         return self.seen[best_position(values, risks @ self.prior, excess(rates, bounds))]
 
+    def plainest(self, trial: Trial) -> Trial:
+        """The same actions on this population, with 0 for each multiplier that changes none of them."""
+        for position in range(len(self.goal.limits)):
+            if (dual := trial.dual) is not None and dual.multipliers[position]:
+                without = self.attempt(Dual(dual.prior, dual.multipliers * (np.arange(len(trial.rates)) != position)))
+                trial = without if np.array_equal(without.outcome.action_rate, trial.outcome.action_rate) else trial
+        return trial
+
     def blend(self, mixture: Mixture) -> Outcome:
         shares = np.array([share for _, share in mixture])
         rates = np.array([trial.outcome.action_rate for trial, _ in mixture])
