@@ -59,7 +59,6 @@ _HOMES = {
     "write_report": "report.write",
 }
 _MODULES = {"curves": "assess.curves", "plot": "plot"}
-_MODULES = {"curves": "assess.curves", "plot": "plot"}
 __all__ = sorted(_HOMES)
 
 
