@@ -14,6 +14,7 @@ from minrisk.basics.names import Label, position_of
 from minrisk.policy.figures import correct_mask, positive_class, prior_ends
 from minrisk.policy.policy import Policy
 from minrisk.policy.profile import Cells, Profile, Reliability
+from minrisk.policy.summary import Summary
 from minrisk.theory.bayes import conditional_risk, regret
 
 __all__ = ["net_benefit", "reliability", "risk_by_prior", "risk_by_rejection", "roc"]
@@ -120,12 +121,12 @@ def net_benefit(source: Source) -> NetBenefit:
 def risk_by_rejection(source: Source, action: Any = None) -> RiskByRejection:
     """Risk as more rows go to `action`, and the rest take the best of the other actions.
 
-    The default is the capped action, else one that costs the same under every class. Without either, the rows of
+    The default is the capped action, else one that is correct for no class. Without either, the rows of
     greatest conditional risk are set aside, as in Chow's rule.
     """
     measured = Measured.of(source, what := "Risk against the share rejected")
     actions, cells = measured.summary.actions, measured.cells(what)
-    aside = reject_action(measured) if action is None else position_of(action, actions, "action", "action")
+    aside = reject_action(measured.summary) if action is None else position_of(action, actions, "action", "action")
     losses, joint = cell_losses(cells, measured.mean_loss), class_shares(cells) * measured.prior[:, None]
     expected = conditional_risk(shifted_posteriors(cells, measured.prior).T, losses).T
     paid, mass = np.einsum("kcn,cn->kn", losses, joint), joint.sum(axis=0)
@@ -154,14 +155,12 @@ def reliability(source: Source, *, calibrated: bool = True) -> Reliability:
     return Reliability(claimed=1 - bins.claimed[::-1], observed=1 - bins.observed[::-1], share=bins.share[::-1])
 
 
-def reject_action(measured: Measured) -> int | None:
-    actions, capped = measured.summary.actions, list(measured.summary.capacity or ())
-    if capped:
-        return actions.index(capped[0])
-    flat = np.flatnonzero(np.ptp(measured.mean_loss, axis=1) <= 1e-9 * np.ptp(measured.mean_loss))
-    if len(flat) and len(actions) > 2:
-        return int(flat[0])
-    return actions.index("reject") if "reject" in actions and "reject" not in measured.summary.classes else None
+def reject_action(summary: Summary) -> int | None:
+    """The capped action, else the busiest of those that are correct for no class."""
+    if summary.capacity:
+        return summary.actions.index(next(iter(summary.capacity)))
+    spare = np.flatnonzero(~correct_mask(summary).any(axis=0)).tolist()
+    return max(spare, key=lambda i: (summary.action_share or {}).get(summary.actions[i], 0), default=None)
 
 
 def _measured_bayes(measured: Measured) -> Callable[[Floats], Floats]:

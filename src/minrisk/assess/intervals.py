@@ -47,7 +47,7 @@ class Bootstrap:
         self._extra = rng.standard_gamma(0.5, _REPLICATES)
         self._row_weight = sums.squared_weight[seen] / sums.mass[seen]
         self._prior, self._is_known, self._baseline = weighting.prior[seen], weighting.is_known, baseline
-        self._mass, self._means = sums.mass[seen], filled.sum(axis=1) / sums.mass[seen]
+        self._mass, self._class_risk = sums.mass[seen], sums.class_mean(PAID)[seen]
         self._taken = self._losses[sums.met.any(axis=1)]
 
     def risk(self) -> Interval:
@@ -62,14 +62,15 @@ class Bootstrap:
         return self._interval(self._totals[MOST_PROBABLE] - self._totals[PAID], outcomes)
 
     def worst_case(self, low: Floats, high: Floats) -> Interval:
-        """The largest of several noisy class risks is biased upwards, so the lower end is reflected about it."""
-        risks, own = self._totals[PAID] / self._totals[MASS], self._means[PAID]
+        """The largest of several noisy risks is biased upwards, so the lower end rests on bounds that hold together."""
+        risks = self._totals[PAID] / self._totals[MASS]
+        floors = np.quantile(risks, TAIL / len(low), axis=0)
         worst = (worst_prior(risks, low, high) * risks).sum(axis=1)
-        prior = worst_prior(own, low, high)
-        overshoot = (worst_prior(risks - own, low, high) * (risks - own)).sum(axis=1)
-        plain = self._ends(self._totals[PAID], self._taken, prior, True)
-        least = max(prior @ own - np.quantile(overshoot, 1 - TAIL), prior @ self._taken.min(axis=0))
-        return float(min(least, plain[0])), float(max(np.quantile(worst, 1 - TAIL), plain[1]))
+        plain = self._ends(self._totals[PAID], self._taken, worst_prior(self._class_risk, low, high), True)
+        least = min(
+            worst_prior(floors, low, high) @ floors, worst_prior(self._class_risk, low, high) @ self._class_risk
+        )
+        return float(least), float(max(np.quantile(worst, 1 - TAIL), plain[1]))
 
     def surprise_variance(self) -> float:
         """The variance of the risk delivered less the risk promised."""

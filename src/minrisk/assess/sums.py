@@ -43,11 +43,12 @@ class Block:
 
     @cached_property
     def choices(self) -> list[tuple[float, Ints]]:
-        return self.judged.choices()
+        # Rules return the narrowest integers that will do, which would overflow as indices into a table.
+        return [(share, chosen.astype(np.intp)) for share, chosen in self.judged.choices()]
 
     @cached_property
     def most_probable(self) -> Ints:
-        return largest_score(self.scores.T)
+        return largest_score(self.scores.T).astype(np.intp)
 
     @cached_property
     def own_losses(self) -> Floats:

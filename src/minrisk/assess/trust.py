@@ -12,7 +12,7 @@ from minrisk.theory.bayes import bayes_rule, regret
 
 _BINS = 10
 _STANDARD_ERRORS = 3.5
-_SIZEABLE = 0.1
+_SIZEABLE = 0.2
 """A promise is broken when it is out by more than chance allows, and by this share of the avoidable loss."""
 _MOST_RECALIBRATED = 10_000
 

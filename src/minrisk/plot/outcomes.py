@@ -8,7 +8,7 @@ from minrisk.assess.measured import Measured, Source
 from minrisk.plot.style import GREY, INK, action_colour, axes, class_colour, finish, text, tint
 from minrisk.policy.phrases import percent, short
 
-MOST_ANNOTATED = 10
+MOST_ANNOTATED = 12
 MOST_BARS = 15
 _MOST_TICKS = 20
 
@@ -26,15 +26,15 @@ def actions(source: Source, *, ax: Axes | None = None) -> Axes:
     if annotated:
         roomy = max(classes, count) <= 5
         for (j, i), rate in np.ndenumerate(rates):
-            loss = short(measured.mean_loss[i, j], 3 if roomy else 2)
+            loss = short(float(measured.mean_loss[i, j]), 3 if roomy else 2)
             if roomy:
                 ax.text(i, j, f"{percent(rate)}\nloss {loss}", ha="center", va="center", color=INK)
             elif rate >= 0.005:
-                ax.text(i, j, f"{rate:.0%}\n({loss})", ha="center", va="center", color=INK, size=7, linespacing=1)
+                ax.text(i, j, f"{rate:.0%}\n{loss}", ha="center", va="center", color=INK, size=7, linespacing=1)
     for axis, names in ((ax.xaxis, summary.actions), (ax.yaxis, summary.classes)):
         ticks = range(0, len(names), -(-len(names) // _MOST_TICKS))
         axis.set_ticks(ticks, [text(names[tick], 18) for tick in ticks], size="medium" if annotated else "small")
-    if max(len(str(name)) for name in summary.actions) * min(count, _MOST_TICKS) > 36:
+    if sum(len(label.get_text()) for label in ax.get_xticklabels()) > 38:
         for label in ax.get_xticklabels():
             label.set(rotation=40, horizontalalignment="right", rotation_mode="anchor")
     ax.tick_params(length=0)
@@ -54,6 +54,7 @@ def class_risks(source: Source, *, ax: Axes | None = None) -> Axes:
     key: list[tuple[Artist, str]] = [(ax.axvline(summary.risk or 0, color=INK, linewidth=1), "all rows")]
     if summary.worst_case_risk is not None:
         key.append((ax.axvline(summary.worst_case_risk, color=INK, linewidth=1, linestyle=":"), "worst case"))
+    ax.locator_params(axis="x", nbins=5)
     ax.set_xlabel("loss per row of the class")
     ax.set_ylabel("class" if len(shown) == len(risks) else f"the worst {len(shown)} of {len(risks):,} classes")
     return finish(ax, key)

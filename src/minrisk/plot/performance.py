@@ -10,7 +10,7 @@ from minrisk.assess import curves
 from minrisk.assess.measured import Measured, Source, summary_of
 from minrisk.plot.style import FAINT, GREY, INK, action_colour, as_percent, axes, finish, text
 from minrisk.policy.figures import prior_ends
-from minrisk.policy.phrases import stated_percent
+from minrisk.policy.phrases import action_words, class_words, stated_percent
 
 _POLICY: dict[str, Any] = {"color": INK, "marker": "o", "linestyle": "", "clip_on": False, "zorder": 5}
 _LIMIT: dict[str, Any] = {"color": INK, "linewidth": 1, "linestyle": ":"}
@@ -34,7 +34,7 @@ def risk_by_prior(source: Source, label: Any = None, *, ax: Axes | None = None) 
     highest = max(curve.bayes_risk.max(), summary.risk or 0)
     top = min(max(highest, curve.policy_risk.max()), lowest + 3 * (highest - lowest))
     ax.set(xlim=(0, 1), ylim=(lowest, lowest + (1.1 * (top - lowest) or 1)), ylabel="loss per row")
-    ax.set_xlabel(f"share of rows that are {text(curve.label)}")
+    ax.set_xlabel(f"share of rows that are {text(class_words(curve.label))}")
     as_percent(ax.xaxis)
     return finish(ax, key)
 
@@ -60,7 +60,10 @@ def roc(source: Source, *, ax: Axes | None = None) -> Axes:
         key.append((line, f"limit {stated_percent(limit.limit)}"))
     negative = next(label for label in summary.classes if label != curve.positive)
     ax.set(xlim=(-0.01 * right, right), ylim=(bottom, 1 + 0.01 * (1 - bottom)))
-    ax.set(xlabel=f"{text(negative)} rows flagged (false alarms)", ylabel=f"{text(curve.positive, 20)} rows caught")
+    ax.set(
+        xlabel=f"{text(class_words(negative))} rows flagged (false alarms)",
+        ylabel=f"{text(class_words(curve.positive), 20)} rows caught",
+    )
     as_percent(ax.xaxis, ax.yaxis)
     return finish(ax, key)
 
@@ -81,7 +84,7 @@ def risk_by_rejection(source: Source, action: Any = None, *, ax: Axes | None = N
         )
         if (capacity := (summary.capacity or {}).get(curve.action)) is not None:
             key.append((ax.axvline(capacity, **_LIMIT), f"capacity {stated_percent(capacity)}"))
-    aside = "set aside, least sure first" if curve.action is None else f"that get {text(curve.action)}"
+    aside = "set aside, least sure first" if curve.action is None else f"that get {text(action_words(curve.action))}"
     ax.set(xlim=(0, 1), xlabel=f"share of rows {aside}", ylabel="loss per row")
     as_percent(ax.xaxis)
     return finish(ax, key)
@@ -103,7 +106,7 @@ def reliability(source: Source, *, ax: Axes | None = None) -> Axes:
     top = min(1.0, 1.1 * max(max(bins.claimed.max(), bins.observed.max()) for bins, *_ in shown)) or 1.0
     claim = "the likeliest class"
     if len(summary.classes) == 2:
-        claim = text(summary.classes[1] if summary.positive is None else summary.positive)
+        claim = text(class_words(summary.classes[1] if summary.positive is None else summary.positive))
     ax.set(xlim=(0, top), ylim=(0, top), xlabel=f"claimed probability of {claim}", ylabel="how often it came true")
     as_percent(ax.xaxis, ax.yaxis)
     return finish(ax, key)

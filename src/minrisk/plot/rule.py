@@ -11,6 +11,7 @@ from minrisk.assess.measured import Measured, require_classes
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.plot.style import INK, action_colour, action_key, axes, finish, text, tint
 from minrisk.policy.figures import positive_class
+from minrisk.policy.phrases import action_words
 from minrisk.policy.policy import Policy
 from minrisk.policy.words import posterior_bands
 from minrisk.theory.bayes import regret
@@ -35,7 +36,9 @@ def conditional_risk(policy: Policy, *, ax: Axes | None = None) -> Axes:
     risks = np.outer(losses[:, 1 - shown], 1 - shares) + np.outer(losses[:, shown], shares)
     key: list[tuple[Artist, str]] = []
     for i, risk in enumerate(risks):
-        key.append((ax.plot(shares, risk, color=action_colour(i), linewidth=1.2)[0], text(summary.actions[i])))
+        key.append(
+            (ax.plot(shares, risk, color=action_colour(i), linewidth=1.2)[0], text(action_words(summary.actions[i])))
+        )
     highest = -np.inf
     for i, low, high in zip(actions, edges[:-1], edges[1:], strict=True):
         inside = (shares >= low) & (shares <= high)
@@ -44,7 +47,7 @@ def conditional_risk(policy: Policy, *, ax: Axes | None = None) -> Axes:
         highest = max(highest, risks[i, inside].max())
     for place, edge in enumerate(edges[1:-1]):
         ax.axvline(edge, color=INK, linewidth=0.7, linestyle=":")
-        label = f" {edge:.3g}" if edge < 0.995 else f" 1 − {1 - edge:.2g}"
+        label = f"\u00a0{edge:.3g}" if edge < 0.995 else f"\u00a01 − {1 - edge:.2g}"
         ax.text(edge, 0.98 - 0.07 * (place % 3), label, transform=ax.get_xaxis_transform(), va="top", size="small")
     lowest = losses.min()
     span = min(2.5 * (highest - lowest), np.ptp(losses)) or np.ptp(losses) or 1.0

@@ -15,6 +15,7 @@ from matplotlib.ticker import FuncFormatter
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.policy.figures import correct_mask
+from minrisk.policy.phrases import action_words
 from minrisk.policy.summary import Summary
 
 INK, GREY, FAINT = "#1f2933", "#7b8794", "#cbd2d9"
@@ -25,6 +26,7 @@ _COLOURS = (
     *("#332288", "#882255", "#117733", "#555555", "#44aa99"),
 )
 _WIDE_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "PingFang SC", "Arial Unicode MS")
+_KEY_WIDTH = 62
 MOST_NAMED = len(_COLOURS)
 
 
@@ -33,7 +35,9 @@ def action_colour(action: int) -> str:
 
 
 def class_colour(summary: Summary, label: int) -> str:
-    """The colour of the class's correct action."""
+    """The colour of the class's correct action, while there are enough to go round."""
+    if len(summary.actions) > MOST_NAMED:
+        return GREY
     return action_colour(int(correct_mask(summary)[label].argmax()))
 
 
@@ -66,7 +70,7 @@ def as_percent(*some: Any) -> None:
 def action_key(summary: Summary, actions: Sequence[int] | Ints, strength: float = 0.3) -> list[tuple[Artist, str]]:
     colours = [action_colour(i) for i in actions]
     return [
-        (Patch(facecolor=tint(colour, strength), edgecolor=colour), text(summary.actions[i]))
+        (Patch(facecolor=tint(colour, strength), edgecolor=colour), text(action_words(summary.actions[i])))
         for i, colour in zip(actions, colours, strict=True)
     ]
 
@@ -84,13 +88,13 @@ def finish(ax: Axes, key: Sequence[tuple[Artist, str]] = ()) -> Axes:
     """Put the key above the plot, where it hides nothing, and find a font for every script."""
     if 0 < len(key) <= MOST_NAMED + 4:
         handles, labels = zip(*key, strict=True)
-        longest = max(sum(1 + (char > "\u2e80") for char in label) for label in labels)
+        widths = [6 + sum(1 + (char > "\u2e80") for char in label) for label in labels]
         ax.legend(
             handles,
             labels,
             loc="lower left",
             bbox_to_anchor=(0, 1),
-            ncols=max(1, min(6, 56 // (longest + 6))),
+            ncols=len(key) if sum(widths) <= _KEY_WIDTH else max(1, _KEY_WIDTH // max(widths)),
             frameon=False,
             fontsize="small",
             borderpad=0,

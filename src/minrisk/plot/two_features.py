@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.basics.names import listed, position_of
 from minrisk.plot.space import Space
@@ -15,7 +15,7 @@ from minrisk.plot.style import GREY, MOST_NAMED, action_key, axes, class_colour,
 from minrisk.policy.policy import Policy
 
 _BINS, _ENCLOSED, _FEWEST_ROWS = 48, 0.8, 10
-_MOST_VALUES = 1_500_000
+_MOST_VALUES, _MOST_COMPARED = 600_000, 2_000
 
 
 def regions(
@@ -32,7 +32,7 @@ def regions(
     if columns is not None and (isinstance(columns, str) or len(set(columns)) != 2 or len(columns) != 2):
         raise InputError(f"columns must name two different features, among {listed(space.numeric)}.")
     names = [space.numeric[position_of(name, space.numeric, "numeric feature", "columns")] for name in columns or ()]
-    return draw_regions(space, names or telling_columns(space), axes(ax))[0]
+    return _draw(space, names or telling_columns(space), axes(ax))
 
 
 def why_no_regions(space: Space) -> str | None:
@@ -59,8 +59,17 @@ def telling_columns(space: Space) -> list[str]:
     return [space.numeric[i] for i in sorted([first, int(scores.argmax())])]
 
 
-def draw_regions(space: Space, names: Sequence[str], ax: Axes) -> tuple[Axes, Ints]:
-    """Also gives the actions that appear."""
+def slice_agreement(space: Space, names: Sequence[str]) -> float | None:
+    """How often the slice shows a row's real action; 0 if no better than one action for all, None if it is whole."""
+    if len(space.policy.columns) == 2:
+        return None
+    rows = space.rows.take(np.arange(0, len(space.rows), -(-len(space.rows) // _MOST_COMPARED)))
+    shown, real = space.at({name: rows.numbers(name) for name in names})[1], space.policy.action_index(rows)
+    agreement = float((shown == real).mean())
+    return agreement if agreement > np.bincount(real).max() / len(real) else 0.0
+
+
+def _draw(space: Space, names: Sequence[str], ax: Axes) -> Axes:
     summary, others = space.policy.summary, len(space.policy.columns) - 2
     side = int(np.clip((_MOST_VALUES / len(space.policy.columns)) ** 0.5, 40, 400 if space.known else 200))
     x, y = (np.linspace(*space.extent(name), side) for name in names)
@@ -74,11 +83,9 @@ def draw_regions(space: Space, names: Sequence[str], ax: Axes) -> tuple[Axes, In
         for j in range(len(summary.classes)):
             _outline(ax, points[(space.labels == j) & np.isfinite(points).all(axis=1)], (x, y), space, j)
         key.append((Line2D([], [], color=GREY, linestyle="--"), f"{_ENCLOSED:.0%} of a class"))
-    held = f"\n(slice: {others:,} other column{'s' * (others > 1)} held at the median or commonest value)"
-    ax.set(xlabel=text(names[0], 40), ylabel=text(names[1], 40), xlim=(x[0], x[-1]), ylim=(y[0], y[-1]))
-    if others:
-        ax.annotate(held, (0.5, 0), xycoords=ax.xaxis.label, ha="center", va="center", size="x-small", color=GREY)
-    return finish(ax, key), taken
+    held = f"\n(slice: {others:,} other column{'s' * (others > 1)} at the median or mode)" * bool(others)
+    ax.set(xlabel=text(names[0], 40) + held, ylabel=text(names[1], 40), xlim=(x[0], x[-1]), ylim=(y[0], y[-1]))
+    return finish(ax, key)
 
 
 def _outline(ax: Axes, points: Floats, grid: tuple[Floats, Floats], space: Space, label: int) -> None:
@@ -97,7 +104,11 @@ def _outline(ax: Axes, points: Floats, grid: tuple[Floats, Floats], space: Space
     x, y = ((edge[1:] + edge[:-1]) / 2 for edge in edges)
     colour = class_colour(space.policy.summary, label)
     ax.contour(x, y, smooth, levels=[level * (1 - 1e-9)], colors=colour, linewidths=1.3, linestyles="--")
-    row, column = np.unravel_index(order[0], smooth.shape)
+    # Where classes overlap, their names must not: each goes to its own side of its outline.
+    inside = np.argwhere(smooth >= level)
+    angle = 2 * np.pi * label / len(space.policy.classes)
+    offsets = (inside - inside.mean(axis=0)) / (inside.std(axis=0) + 1e-9) - [np.cos(angle), np.sin(angle)]
+    row, column = inside[(offsets**2).sum(axis=1).argmin()]
     box = {"facecolor": "white", "edgecolor": colour, "linewidth": 0.6, "pad": 1.5, "alpha": 0.85}
     name = text(space.policy.classes[label], 16)
     ax.text(x[column], y[row], name, ha="center", va="center", size="x-small", bbox=box)

@@ -13,7 +13,7 @@ from minrisk.theory.prior import worst_prior
 
 _PROBLEM = (
     *("criterion", "classes", "actions", "correct_actions", "prior", "prior_given", "confidence", "capacity"),
-    *("prior_range", "rule", "model", "calibration", "candidates", "least_favorable_prior", "gap", "multiplier"),
+    *("prior_range", "rule", "model", "calibration", "least_favorable_prior", "gap", "multiplier"),
     *("determinism_cost", "class_error_bound", "price", "likelihood_ratio_threshold", "boundaries"),
     *("regions", "positive", "profile"),
 )

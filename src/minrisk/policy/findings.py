@@ -2,8 +2,11 @@
 
 from dataclasses import dataclass
 
+from minrisk.policy.figures import is_plain
 from minrisk.policy.phrases import (
     CRITERIA,
+    action_words,
+    class_words,
     limit_words,
     measured_words,
     number,
@@ -13,7 +16,7 @@ from minrisk.policy.phrases import (
     stated_percent,
     verdict_words,
 )
-from minrisk.policy.summary import Check, ErrorLimit, Summary
+from minrisk.policy.summary import Check, ErrorLimit, SafeRange, Summary
 
 MOST_LISTED = 12
 
@@ -28,18 +31,22 @@ class Table:
 
 
 def title(summary: Summary) -> str:
+    return f"{CRITERIA[summary.criterion]} policy"
+
+
+def subtitle(summary: Summary) -> str:
     calibration = None if summary.calibration in (None, "none") else f"{summary.calibration} calibration"
-    details = ", ".join(filter(None, [summary.model, calibration]))
-    return f"{CRITERIA[summary.criterion]} policy" + (f" ({details})" if details else "")
+    return ", ".join(filter(None, [summary.model, calibration]))
 
 
 def risk_table(summary: Summary) -> Table | None:
     """The loss per row beside the alternatives'."""
     if summary.risk is None:
         return None
+    digits = 4 if summary.measured_on == "exact" else 3
     doubt = f"({span(summary.risk_interval)})" if summary.risk_interval and summary.rows else ""
     doubt = f"(standard error {summary.standard_error:.1g})" if summary.standard_error else doubt
-    rows = [["this policy", number(summary.risk), doubt]]
+    rows = [["this policy", number(summary.risk, digits), doubt]]
     for name, risk, interval in (
         ("most probable class", summary.most_probable_risk, summary.most_probable_saving_interval),
         (f"always {summary.baseline_action}", summary.baseline_risk, summary.baseline_saving_interval),
@@ -50,11 +57,13 @@ def risk_table(summary: Summary) -> Table | None:
         if abs(saving) <= 1e-9 * abs(risk) and max(map(abs, interval or (0,))) <= 1e-9 * abs(risk):
             words = "the same"
         elif saving >= 0:
-            words = f"the policy saves {number(saving)}" + (f" ({span(interval)})" if interval else "")
+            words = f"the policy saves {number(saving, digits)}" + (f" ({span(interval)})" if interval else "")
         else:
-            words = f"the policy costs {number(-saving)} more"
+            words = f"the policy costs {number(-saving, digits)} more"
             words += f" ({span((-interval[1], -interval[0]))})" if interval else ""
-        rows.append([name, number(risk), words])
+        if saving < 0 and not is_plain(summary):
+            words += ", for its promises"
+        rows.append([name, number(risk, digits), words])
     heading = f"Loss per row, {measured_words(summary)}" + (", at the given prior" * _is_reweighted(summary))
     return Table(heading + (" (95% intervals)" if summary.class_rows else ""), [], rows)
 
@@ -84,7 +93,7 @@ def action_table(summary: Summary, most_classes: int = MOST_LISTED, most_actions
 
 
 def detection_words(summary: Summary) -> list[str]:
-    if summary.sensitivity is None or summary.specificity is None or summary.model == "no observation":
+    if summary.positive is None or summary.sensitivity is None or summary.model == "no observation":
         return []
     figures = [
         ("sensitivity", summary.sensitivity),
@@ -93,7 +102,7 @@ def detection_words(summary: Summary) -> list[str]:
         ("negative predictive value", summary.negative_predictive_value),
     ]
     listed = ", ".join(f"{name} {percent(value)}" for name, value in figures if value is not None)
-    return [f"As a test for {summary.positive}: {listed}."]
+    return [f"As a test for {class_words(summary.positive)}: {listed}."]
 
 
 def promises(summary: Summary) -> list[str]:
@@ -105,7 +114,9 @@ def promises(summary: Summary) -> list[str]:
         words = f"On average, {limit_words(None, [action], share)}."
         words += _outcome(summary, checks.get((None, (action,))), (summary.action_share or {}).get(action))
         if (price := (summary.price or {}).get(action)) is not None:
-            words += f" One more {action} would save {number(price)}." if price else " More capacity would not help."
+            words += (
+                f" Room for one more row would save {number(price)}." if price else " More capacity would not help."
+            )
         lines.append(words)
     if summary.determinism_cost is not None and summary.determinism_cost > 1e-3 * abs(summary.risk or 0):
         lines.append(f"A rule that draws lots (--randomize) could do better by {number(summary.determinism_cost)}.")
@@ -116,7 +127,7 @@ def rule_in_features(summary: Summary) -> list[str]:
     """The rule as a textbook gives it, where it has such a form."""
     lines = []
     if summary.regions:
-        lines.append(f"That is: {'; '.join(summary.regions)}.")
+        lines += ["That is:", *summary.regions]
     if summary.likelihood_ratio_threshold is not None and summary.measured_on in ("exact", "simulation"):
         first, second = summary.classes
         lines.append(
@@ -138,6 +149,32 @@ def theory_words(summary: Summary) -> list[str]:
     return [f"The least that any rule reaches at this prior: {listed}."] if listed else []
 
 
+def remarks(summary: Summary) -> list[str]:
+    """What follows the tables, in a few sentences."""
+    lines = [*detection_words(summary), *theory_words(summary), *_room_words(summary)]
+    if summary.miscalibration_loss and summary.miscalibration_loss > 0.02 * abs(summary.risk or 0):
+        lines.append(f"About {number(summary.miscalibration_loss, 2)} of the loss per row is due to miscalibration.")
+    return lines
+
+
+def range_name(one: SafeRange) -> str:
+    label = class_words(one.label)
+    return f"share of {label}" if one.action is None else f"loss of {action_words(one.action)} on {label}"
+
+
+def range_words(one: SafeRange) -> str:
+    shown = percent if one.action is None else short
+    low, high = (None if end is None else shown(end) for end in (one.low, one.high))
+    if low is None or high is None:
+        return f"{low} or more" if low else f"up to {high}" if high else "anything"
+    return f"{low} to {high}"
+
+
+def candidate_table(summary: Summary) -> Table | None:
+    rows = [[one.model, number(one.log_loss), "chosen" * one.chosen] for one in summary.candidates]
+    return Table("Models compared, out of fold (lower is better)", ["model", "log loss", ""], rows) if rows else None
+
+
 def group_table(summary: Summary) -> Table | None:
     if not summary.groups:
         return None
@@ -155,6 +192,18 @@ def group_table(summary: Summary) -> Table | None:
     return Table("By group", header + ["limits"] * bool(summary.checks), rows)
 
 
+def _room_words(summary: Summary) -> list[str]:
+    """Two classes: the safe ranges of the positive's share and of the largest loss. The report has the others."""
+    ranges = summary.safe_ranges or ()
+    losses = [one for one in ranges if one.action is not None]
+    if summary.criterion != "min-risk" or len(summary.classes) != 2 or not losses:
+        return []
+    chosen = [max(losses, key=lambda one: one.value)]
+    chosen += [one for one in ranges if one.action is None and one.label == summary.positive]
+    listed = ", or ".join(f"the {range_name(one)} is {range_words(one)}" for one in chosen)
+    return [f"It stays within 5% of the best policy if {listed}."]
+
+
 def _is_reweighted(summary: Summary) -> bool:
     return summary.prior_given and summary.measured_on not in ("exact", "simulation")
 
@@ -164,14 +213,14 @@ def _minimax(summary: Summary) -> list[str]:
     if summary.worst_case_risk is not None:
         ranges = (summary.prior_range or {}).items()
         within = " and ".join(
-            f"{label} is {stated_percent(a)} to {stated_percent(b)} of rows" for label, (a, b) in ranges
+            f"{class_words(label)} is {stated_percent(a)} to {stated_percent(b)} of rows" for label, (a, b) in ranges
         )
         where = "the given range of priors" if len(ranges) > 3 else f"priors where {within}" if within else "all priors"
         interval = f" (95% interval {span(summary.worst_case_interval)})" if summary.worst_case_interval else ""
         lines.append(f"The worst loss per row, over {where}, is {number(summary.worst_case_risk)}{interval}.")
     if summary.least_favorable_prior:
         shares = sorted(summary.least_favorable_prior.items(), key=lambda item: -item[1])
-        listed = ", ".join(f"{label} {percent(share)}" for label, share in shares[:MOST_LISTED])
+        listed = ", ".join(f"{percent(share)} {class_words(label)}" for label, share in shares[:MOST_LISTED])
         gap = "" if summary.gap is None else f" The solver's gap is {summary.gap:.2g}."
         lines.append(f"The least favourable prior is {listed}{', …' * (len(shares) > MOST_LISTED)}.{gap}")
     return lines
@@ -186,9 +235,13 @@ def _error_limit(summary: Summary, limit: ErrorLimit, check: Check | None) -> st
     else:
         words = f"Aim, with no guarantee: {words}."
     words += _outcome(summary, check, limit.rate)
-    if limit.multiplier is not None:
-        cost = "what the limit costs, in loss per unit of this rate" if limit.multiplier else "the limit costs nothing"
-        words += f" Multiplier {short(limit.multiplier, 4)}: {cost}."
+    if limit.multiplier:
+        words += (
+            f" Loosening it by a tenth would lower the remaining error or loss by about "
+            f"{number(limit.multiplier * limit.limit / 10, 2)} (multiplier {short(limit.multiplier, 4)})."
+        )
+    elif limit.multiplier is not None:
+        words += " It costs nothing (multiplier 0)."
     return words
 
 

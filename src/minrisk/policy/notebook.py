@@ -12,13 +12,14 @@ _LEFT = ' style="text-align:left"'
 
 def summary_html(summary: Summary) -> str:
     parts = [
-        f"<p><strong>{escape(findings.title(summary))}</strong></p>",
+        f"<p><strong>{escape(findings.title(summary))}</strong> {escape(findings.subtitle(summary))}</p>",
         _items([*summary.rule, *findings.rule_in_features(summary)]),
         _items([f"Warning: {warning}" for warning in summary.warnings]),
         _table(findings.risk_table(summary)),
         _table(findings.action_table(summary)),
-        _items([*findings.detection_words(summary), *findings.theory_words(summary), *findings.promises(summary)]),
+        _items([*findings.remarks(summary), *findings.promises(summary)]),
         _table(findings.group_table(summary)),
+        _table(findings.candidate_table(summary)),
         _items(summary.notes),
     ]
     # These classes stop Jupyter and Sphinx from reading the dollar signs in a name as mathematics.

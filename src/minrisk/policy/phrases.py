@@ -45,15 +45,29 @@ def span(interval: Interval) -> str:
     return f"{number(interval[0])} to {number(interval[1])}"
 
 
+def class_words(label: Label) -> str:
+    """A class in a sentence. A bare number would read as a count: "2% of 0 rows"."""
+    return f"class {label}" if _needs_noun(label) else str(label)
+
+
+def action_words(action: Label) -> str:
+    return f"action {action}" if _needs_noun(action) else str(action)
+
+
+def _needs_noun(name: Label) -> bool:
+    text = str(name)
+    return text.isascii() and (sum(map(str.isalpha, text)) < 2 or text.lower() in ("true", "false", "yes", "no"))
+
+
 def either(names: Sequence[Label], most: int = 4) -> str:
-    texts = [str(name) for name in names]
+    texts = [action_words(name) for name in names]
     if len(texts) > most:
         return f"any of {len(texts)} actions"
     return texts[0] if len(texts) == 1 else f"{', '.join(texts[:-1])} or {texts[-1]}"
 
 
 def limit_words(label: Label | None, actions: Sequence[Label], limit: float) -> str:
-    rows = "all rows" if label is None else f"{label} rows"
+    rows = "all rows" if label is None else f"{class_words(label)} rows"
     return f"at most {stated_percent(limit)} of {rows} get {either(actions)}"
 
 

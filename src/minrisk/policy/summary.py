@@ -1,12 +1,12 @@
 """The one record of a problem and its figures, shared by `policy.summary`, `evaluate` and `--json`."""
 
 from functools import partial
-from typing import Annotated, Any, Literal, TypeAlias, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
 
-from pydantic import AfterValidator, Field, ValidationInfo
+from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from minrisk.basics.names import Label
-from minrisk.basics.record import Record
+from minrisk.basics.record import Record, require
 from minrisk.policy.profile import Profile
 
 T = TypeVar("T")
@@ -155,6 +155,15 @@ class Summary(Record):
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     profile: Profile | None = Field(default=None, repr=False)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        shape, profile = (len(self.classes), len(self.actions)), self.profile or Profile()
+        if (cells := profile.cells) is not None:
+            actions = shape[1] if cells.losses is None else len(cells.losses)
+            require((len(cells.prior), actions) == shape, "the profile's cells must cover each class and action")
+        require(profile.paid is None or profile.paid.shape == shape, "the profile must cover each class and action")
+        return self
 
     def __getitem__(self, key: str) -> Any:
         if key not in type(self).model_fields:

@@ -13,13 +13,14 @@ _WIDTH = 100
 def summary_text(summary: Summary, *, warnings: bool = True) -> str:
     """The rule, what it costs, what it does to each class, and what it promises."""
     sections = [
-        [findings.title(summary)],
+        [findings.title(summary) + (f" ({details})" if (details := findings.subtitle(summary)) else "")],
         ["Rule", *_wrapped([*summary.rule, *findings.rule_in_features(summary)])],
         _table(findings.risk_table(summary), words_last=True),
         _table(findings.action_table(summary)),
-        _wrapped([*findings.detection_words(summary), *findings.theory_words(summary)], indent=""),
+        _wrapped(findings.remarks(summary), indent=""),
         ["Promises", *_wrapped(promises)] if (promises := findings.promises(summary)) else [],
         _table(findings.group_table(summary)),
+        _table(findings.candidate_table(summary)),
         _wrapped([f"Note: {note}" for note in summary.notes], indent=""),
         _wrapped([f"Warning: {warning}" for warning in summary.warnings if warnings], indent=""),
     ]

@@ -9,31 +9,30 @@ from minrisk.assess.measured import Measured
 from minrisk.plot.outcomes import MOST_ANNOTATED
 from minrisk.plot.rule import drawn_bands
 from minrisk.policy.figures import correct_mask, is_plain
-from minrisk.policy.phrases import either, number, percent
+from minrisk.policy.phrases import action_words, class_words, either, number, percent
 from minrisk.policy.policy import Policy
+from minrisk.policy.profile import Profile
 from minrisk.policy.summary import Summary
 
 
 def densities(policy: Policy) -> str:
     words = "The background gives the action at each value, and the filled areas are the rows that get a wrong one"
-    if policy.summary.error is not None and policy.summary.measured_on in ("exact", "simulation"):
+    if policy.summary.error is not None and policy.summary.rows is None and not _random(policy):
         words += f": {percent(policy.summary.error)} of all"
     return f"{words}.{_random(policy)}"
 
 
-def regions(policy: Policy, names: Sequence[str]) -> str:
+def regions(policy: Policy, names: Sequence[str], agreement: float | None) -> str:
     words = f"The colours give the action for each {names[0]} and {names[1]}; the solid lines are where it changes."
-    if len(policy.columns) > 2:
-        words += " This is one slice: a row that differs in its other columns may get another action."
+    if agreement is not None:
+        words += f" This is one slice: the other columns change the action of about {1 - agreement:.0%} of rows."
     return words + _random(policy)
 
 
 def bands(policy: Policy) -> str:
     taken = drawn_bands(policy)[1]
-    if is_plain(policy.summary):
-        words = "Each line is what an action is expected to cost. The rule (thick) takes the cheapest."
-    else:
-        words = "Each line is what an action is expected to cost. The rule (thick) may leave the cheapest to keep its promise."
+    choice = "takes the cheapest" if is_plain(policy.summary) else "may leave the cheapest to keep its promise"
+    words = f"Each line is what an action is expected to cost. The rule (thick) {choice}."
     if idle := [action for i, action in enumerate(policy.actions) if i not in taken]:
         words += f" It never takes {either(idle)} here."
     return words + _typical(policy) + _random(policy)
@@ -49,20 +48,24 @@ def triangle(policy: Policy) -> str:
 def actions(summary: Summary) -> str:
     measured = Measured.of(summary, "The report")
     rates, losses = measured.outcome.action_rate, measured.mean_loss
-    words = "Each cell gives the share of a class that gets an action, over the loss of one such row."
+    words = "Each cell gives the share of a class that gets an action, over the loss table's figure for it."
     if max(rates.shape) > MOST_ANNOTATED:
         words = "The darker a cell, the more of that class gets that action."
-    excess = measured.prior[:, None] * rates * (losses - losses.min(axis=0)).T * ~correct_mask(summary)
-    j, i = np.unravel_index(excess.argmax(), excess.shape)
+    paid = (summary.profile or Profile()).paid
+    paid = rates * losses.T if paid is None else paid
+    excess = measured.prior[:, None] * (paid - rates * losses.min(axis=0)[:, None]) * ~correct_mask(summary)
+    j, i = divmod(int(excess.argmax()), len(losses))
     if excess[j, i] <= 0:
         return f"{words} No row got a costly action."
-    share = percent(rates[j, i])
-    return f"{words} Most is lost on the {share} of {summary.classes[j]} rows that get {summary.actions[i]}."
+    rows = f"{percent(rates[j, i])} of {class_words(summary.classes[j])} rows"
+    return f"{words} Most is lost on the {rows} that get {action_words(summary.actions[i])}."
 
 
 def class_risks(summary: Summary) -> str:
     risks = Measured.of(summary, "The report").outcome.class_risk
-    worst, best = (f"{number(risks[j])} for {summary.classes[j]}" for j in (risks.argmax(), risks.argmin()))
+    worst, best = (
+        f"{number(risks[j])} for {class_words(summary.classes[j])}" for j in (risks.argmax(), risks.argmin())
+    )
     words = f"The loss per row runs from {best} to {worst}."
     return words + " Minimax lowers the largest, at a cost to the rest." * (summary.criterion == "minimax")
 
@@ -70,18 +73,19 @@ def class_risks(summary: Summary) -> str:
 def risk_by_prior(summary: Summary) -> str:
     curve = curves.risk_by_prior(summary)
     assert curve.minimax is not None
-    hindsight = ", chosen in hindsight" if summary.class_rows else ""
+    label, hindsight = class_words(curve.label), ", chosen in hindsight," * bool(summary.class_rows)
     return (
-        f"Left as it is, the policy costs from {number(curve.policy_risk[0])} with no {curve.label} rows to "
-        f"{number(curve.policy_risk[-1])} with nothing else. The best rule for each share{hindsight}{',' * bool(hindsight)} "
-        f"costs most at {percent(curve.minimax[0])} {curve.label}: {number(curve.minimax[1])}."
+        f"Left as it is, the policy costs from {number(curve.policy_risk[0])} with no {label} rows to "
+        f"{number(curve.policy_risk[-1])} with nothing else. The best rule for each share{hindsight} costs most at "
+        f"{percent(curve.minimax[0])} {label}: {number(curve.minimax[1])}."
     )
 
 
 def roc(summary: Summary) -> str:
     curve = curves.roc(summary)
     (false, true), *wider = curve.operating_points
-    words = f"The policy catches {percent(true)} of {curve.positive} rows, and flags {percent(false)} of the others."
+    caught = f"{percent(true)} of {class_words(curve.positive)} rows"
+    words = f"The policy catches {caught}, and flags {percent(false)} of the others."
     for false, true in wider:
         words += f" With the actions in between, that is {percent(true)} and {percent(false)}."
     return f"{words} The curve is what other thresholds would give; its area is {curve.area:.3f}."
@@ -97,20 +101,21 @@ def risk_by_rejection(summary: Summary) -> str:
         )
     best, share = int(curve.risk.argmin()), (summary.action_share or {})[curve.action]
     return (
-        f"The policy gives {curve.action} to {percent(share)} of rows. Without it the loss would be "
+        f"The policy gives {action_words(curve.action)} to {percent(share)} of rows. Without it the loss would be "
         f"{number(curve.risk[0])}; it is least, {number(curve.risk[best])}, at {percent(curve.share[best])}."
     )
 
 
 def net_benefit(summary: Summary) -> str:
     curve = curves.net_benefit(summary)
-    words = f"Net benefit is the {curve.positive} rows caught, less false alarms at the price that a threshold implies."
+    words = f"Net benefit is the {class_words(curve.positive)} rows caught, less false alarms at the threshold's odds."
     gain = curve.net_benefit - np.maximum(curve.treat_all, 0)
     if gain.max() <= 1e-9:
         return f"{words} The model does not beat acting on all or on none at any threshold."
     best, worse = gain.argmax(), np.flatnonzero(gain <= 1e-9)
     low, high = worse[worse < best].max(initial=-1) + 1, worse[worse > best].min(initial=len(gain)) - 1
-    return f"{words} The model beats acting on all or on none from {curve.threshold[low]:.2g} to {curve.threshold[high]:.2g}."
+    ends = f"{curve.threshold[low]:.2g} to {curve.threshold[high]:.2g}"
+    return f"{words} The model beats acting on all or on none from {ends}."
 
 
 def reliability(summary: Summary) -> str:

@@ -15,17 +15,17 @@ from matplotlib.figure import Figure
 from minrisk import plot
 from minrisk.assess.curves import reject_action
 from minrisk.assess.judged import has_posteriors
-from minrisk.assess.measured import Measured
 from minrisk.plot.one_feature import why_no_densities
 from minrisk.plot.space import Space
-from minrisk.plot.style import INK, MOST_NAMED, SIZE, axes
-from minrisk.plot.two_features import draw_regions, telling_columns, why_no_regions
+from minrisk.plot.style import INK, MOST_NAMED, SIZE
+from minrisk.plot.two_features import slice_agreement, telling_columns, why_no_regions
 from minrisk.policy.figures import stored_outcome
 from minrisk.policy.policy import Policy
 from minrisk.policy.profile import Profile
 from minrisk.policy.summary import Summary
 from minrisk.report import captions
 
+_LEAST_AGREEMENT = 0.7
 _STYLE = {
     "svg.fonttype": "none",
     **dict.fromkeys(["text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"], INK),
@@ -55,10 +55,11 @@ def _of_features(policy: Policy, X: Any, y: Any) -> Iterator[Chart]:
         if len(policy.classes) <= MOST_NAMED:
             yield _chart("Where the classes lie", partial(plot.densities, policy, X, y), captions.densities(policy))
     elif why_no_regions(space) is None and len(policy.actions) <= MOST_NAMED:
-        ax, taken = draw_regions(space, names := telling_columns(space), axes(_new_axes()))
-        # A slice that misses every boundary would suggest that the rule ignores the features.
-        if len(taken) > 1:
-            yield Chart("Where each action is taken", _svg(ax, "regions"), captions.regions(policy, names))
+        names = telling_columns(space)
+        # A slice that most rows are far from would show a rule that they do not follow.
+        if (agreement := slice_agreement(space, names)) is None or agreement >= _LEAST_AGREEMENT:
+            draw = partial(plot.regions, policy, X, y, columns=names)
+            yield _chart("Where each action is taken", draw, captions.regions(policy, names, agreement))
 
 
 def _of_rule(policy: Policy, summary: Summary) -> Iterator[Chart]:
@@ -85,7 +86,7 @@ def _of_figures(policy: Policy, summary: Summary) -> Iterator[Chart]:
             if two:
                 yield chart("If the class shares change", plot.risk_by_prior, captions.risk_by_prior)
                 yield chart("Catches against false alarms", plot.roc, captions.roc)
-            rejects = reject_action(Measured.of(summary, "The report")) is not None
+            rejects = reject_action(summary) is not None
             if rejects or (summary.criterion == "min-error" and not two):
                 yield chart("What setting rows aside buys", plot.risk_by_rejection, captions.risk_by_rejection)
             if two and summary.criterion == "min-risk" and summary.class_rows and not policy.loss.columns:

@@ -3,15 +3,15 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from minrisk.policy.findings import Table, risk_table
-from minrisk.policy.phrases import either, measured_words, number, percent, short
+from minrisk.policy.findings import Table, range_name, range_words, risk_table
+from minrisk.policy.phrases import measured_words, number, percent, short
 from minrisk.policy.policy import Policy
 from minrisk.policy.summary import SafeRange, Summary
 
 _MOST_IN_FULL, _MOST_EXCEPTIONS, _MOST_RANGES, _MOST_COLUMNS = 400, 300, 16, 40
 _AIMS = {
     "min-error": "The fewest mistakes: each row gets its most probable class, unless rejecting it is cheaper.",
-    "min-risk": "The least expected loss: each row gets the action that costs least, averaged over its probable classes.",
+    "min-risk": "The least expected loss: each row gets the action that is cheapest, given its probabilities.",
     "minimax": "The least loss in the worst case, for class shares that are unknown or may change.",
     "neyman-pearson": "The least error or loss that keeps the chosen errors within their limits.",
 }
@@ -62,7 +62,7 @@ def class_table(summary: Summary) -> Table | None:
     for label in summary.classes:
         error, risk, interval = summary.class_error[label], summary.class_risk[label], (intervals or {}).get(label)
         row = [str(label), *([f"{counts[label]:,}"] if counts else []), percent(summary.prior[label])]
-        row += [either(summary.correct_actions[label]), "" if error is None else percent(error)]
+        row += [", ".join(map(str, summary.correct_actions[label][:3])), "" if error is None else percent(error)]
         if intervals:
             row.append("" if interval is None else f"{percent(interval[0])} to {percent(interval[1])}")
         rows.append([*row, "" if risk is None else number(risk)])
@@ -78,8 +78,8 @@ def range_table(summary: Summary) -> Table | None:
     if len(losses) > _MOST_RANGES:
         title = f"Of {len(losses)} losses, the {_MOST_RANGES // 2} with the least room"
         losses = sorted(losses, key=_room)[: _MOST_RANGES // 2]
-    rows = [[f"loss of {one.action} on {one.label}", short(one.value), _range_words(one)] for one in losses]
-    rows += [[f"share of {one.label}", percent(one.value), _range_words(one)] for one in priors]
+    rows = [[range_name(one), short(one.value), range_words(one)] for one in losses]
+    rows += [[range_name(one), percent(one.value), range_words(one)] for one in priors]
     return Table(title, ["value", "now", "may be"], rows) if rows else None
 
 
@@ -109,11 +109,6 @@ def loss_table(policy: Policy) -> Table:
     return Table(title, ["action", "class", "loss"] if rows else [], rows[:_MOST_EXCEPTIONS])
 
 
-def candidate_table(summary: Summary) -> Table | None:
-    rows = [[one.model, number(one.log_loss), "chosen" * one.chosen] for one in summary.candidates]
-    return Table("Models compared (lower is better)", ["model", "log loss", ""], rows) if rows else None
-
-
 def method(policy: Policy, summary: Summary) -> list[tuple[str, str]]:
     columns = ", ".join(policy.columns[:_MOST_COLUMNS]) or "none"
     if len(policy.columns) > _MOST_COLUMNS:
@@ -138,12 +133,3 @@ def method(policy: Policy, summary: Summary) -> list[tuple[str, str]]:
 
 def _room(one: SafeRange) -> float:
     return min((abs(end - one.value) for end in (one.low, one.high) if end is not None), default=float("inf"))
-
-
-def _range_words(one: SafeRange) -> str:
-    low, high = (
-        end if end is None else percent(end) if one.action is None else short(end) for end in (one.low, one.high)
-    )
-    if low is None or high is None:
-        return f"{low} or more" if low else f"up to {high}" if high else "anything"
-    return f"{low} to {high}"
