@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from minrisk.assess.solved import with_solved_ranges
 from minrisk.basics.errors import InputError, held_warnings, warn
 from minrisk.basics.names import Label, as_label, listed
 from minrisk.criteria.base import Criterion, by_position, checked_criterion
@@ -51,7 +52,8 @@ def solve(
         warn(message)
     decider = make_decider(goal, solution, known, Uncalibrated(), vector, vector)
     summary = problem_summary(criterion, goal, solution, decider, prior_given=prior is not None)
-    return Policy(decider, remeasure(decider, summary.replace(warnings=tuple(warnings)), space))
+    summary = remeasure(decider, summary.replace(warnings=tuple(warnings)), space)
+    return Policy(decider, with_solved_ranges(summary, decider))
 
 
 def _warn_of_ties(solution: Solution, loss: Loss) -> None:

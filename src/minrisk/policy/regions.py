@@ -7,7 +7,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.names import Label
-from minrisk.criteria.known.changes import rounded
+from minrisk.criteria.known.changes import local_widths, rounded
 from minrisk.policy.summary import Summary
 
 _MOST_STRETCHES = 12
@@ -35,7 +35,7 @@ def with_intervals(
         for left, right in pairwise(possible)
         if (chances[left] != chances[right]).any()
     ]
-    texts = _distinct(edges)
+    texts = ["", *_cut_texts(edges[1:-1], grid), ""]
     stretches = [(chances[m], _between(column, texts[m], texts[m + 1], "<")) for m in possible]
     return summary.replace(boundaries=boundaries, regions=_sentences(stretches, summary.actions))
 
@@ -74,10 +74,11 @@ def _run_starts(chances: Floats) -> Ints:
     return np.flatnonzero(np.append(True, (chances[1:] != chances[:-1]).any(axis=1)))
 
 
-def _distinct(edges: Floats) -> list[str]:
-    """Seven digits, or as many as tell the edges apart. An infinite one is left empty."""
-    digits = next((n for n in range(7, 17) if len({f"{edge:.{n}g}" for edge in edges}) == len(edges)), 17)
-    return [f"{edge:.{digits}g}" if np.isfinite(edge) else "" for edge in edges]
+def _cut_texts(cuts: Floats, grid: Floats) -> list[str]:
+    """Seven digits; more where the cuts lie close together, or far from 0 beside the classes' spread."""
+    least = 3 + int(np.log10((np.abs(cuts) / local_widths(cuts, grid)).max(initial=1e4)))
+    digits = next((n for n in range(least, 17) if len({f"{cut:.{n}g}" for cut in cuts}) == len(cuts)), 17)
+    return [f"{cut:.{digits}g}" for cut in cuts]
 
 
 def _between(column: str, low: str, high: str, less: str) -> str:
@@ -90,7 +91,7 @@ def _between(column: str, low: str, high: str, less: str) -> str:
 
 def _sentences(stretches: list[tuple[Floats, str]], actions: Sequence[Label]) -> tuple[str, ...]:
     """One sentence for each choice, naming everywhere that it is made. None if they would be too many to read."""
-    if len(stretches) > max(_MOST_STRETCHES, len(actions)):
+    if len(stretches) > max(_MOST_STRETCHES, 2 * len(actions)):
         return ()
     choices = [_choice(chances, actions) for chances, _ in stretches]
     ordered = sorted(zip(choices, stretches, strict=True), key=lambda pair: choices.index(pair[0]))

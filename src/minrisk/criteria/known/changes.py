@@ -53,10 +53,15 @@ def action_changes(probe: Probe, grid: Floats, on_grid: tuple[Ints, Floats]) -> 
 
 def rounded(cuts: Floats, grid: Floats) -> Floats:
     """A cut that is a short decimal but for the allowance for ties, as that decimal: 0.5, not 0.500000000001."""
-    cells = np.searchsorted(grid, cuts)
-    widths = grid[np.minimum(cells + 2, len(grid) - 1)] - grid[np.maximum(cells - 3, 0)]
+    widths = local_widths(cuts, grid)
     short = np.array([round(float(cut), 4 - int(np.log10(width))) for cut, width in zip(cuts, widths, strict=True)])
     return np.where(np.abs(short - cuts) < 1e-8 * widths, short, cuts) + 0.0
+
+
+def local_widths(x: Floats, grid: Floats) -> Floats:
+    """The span of the few cells around each x: the scale on which the densities vary there."""
+    cells = np.searchsorted(grid, x)
+    return grid[np.minimum(cells + 2, len(grid) - 1)] - grid[np.maximum(cells - 3, 0)]
 
 
 def _near_dips(margins: Floats, changed: Bools) -> Bools:

@@ -20,7 +20,8 @@ class GeneralisedChiSquare:
     constant: float
 
     def tails(self, threshold: float) -> tuple[float, float]:
-        """P(Q ≤ threshold) and P(Q > threshold). The smaller is right to about ten digits, however small."""
+        """P(Q ≤ threshold) and P(Q > threshold). Even a tiny one keeps its digits, unless it is within rounding of
+        an end of Q's range."""
         from scipy.special import ndtr
 
         spread = float(np.sqrt((2 * self.squares**2 + self.slopes**2).sum()))

@@ -11,6 +11,7 @@ from minrisk.evidence.known.univariate import in_far_tails
 from minrisk.theory.bayes import bayes_rule_on
 
 _GRID_POINTS = 2048
+_TIED = 1e-11
 
 
 class Line(Space):
@@ -24,10 +25,19 @@ class Line(Space):
 
     def regions(self, table: Floats) -> tuple[Floats, Ints]:
         """The cuts, ascending, and each interval's action: −1 where no class can produce x."""
+        cuts, actions = self._changes(table)
+        middles = np.append(self.grid[0], cuts) / 2 + np.append(cuts, self.grid[-1]) / 2
+        underflowed = (actions < 0) & np.any([one.covers(middles) for one in self._known.distributions], axis=0)
+        tied = _choose(table, self._shifted_logs(middles))[1] < _TIED
+        # Far out, densities underflow or their ratio is lost in rounding. No region ends there: its neighbour runs on.
+        kept = np.flatnonzero(~(underflowed | tied) | (interval_masses(self._known, cuts).max(axis=0) > 1e-9))
+        return cuts[kept[1:] - 1], actions[kept]
+
+    def _changes(self, table: Floats) -> tuple[Floats, Ints]:
         return action_changes(lambda x: _choose(table, self._shifted_logs(x)), self.grid, _choose(table, self._on_grid))
 
     def action_rate(self, table: Floats) -> Floats:
-        cuts, actions = self.regions(table)
+        cuts, actions = self._changes(table)
         return interval_masses(self._known, cuts) @ (actions[:, None] == np.arange(len(table)))
 
     def _shifted_logs(self, x: Floats) -> Floats:

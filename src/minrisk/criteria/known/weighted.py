@@ -19,8 +19,7 @@ def weighted_rows(known: KnownClasses) -> tuple[Rows, Ints, Floats]:
     size = min(_POINTS_PER_CLASS, _MOST_VALUES // known.class_count // max(len(known.axes), known.class_count))
     size = 2 ** int(np.log2(max(size, 16)))
     if (landmarks := known.line_landmarks) is not None:
-        grid = grid_around(landmarks, max(size // len(landmarks), 1))
-        points, masses = (grid[:-1] / 2 + grid[1:] / 2)[:, None], interval_masses(known, grid[1:-1])
+        points, masses = _on_line(known, landmarks, size)
     elif (every := enumerated(known)) is not None and len(every.values) <= 4 * size:
         points, masses = every.values, every.masses
     else:
@@ -30,3 +29,13 @@ def weighted_rows(known: KnownClasses) -> tuple[Rows, Ints, Floats]:
     labels, kept = np.nonzero((masses > 1e-15) & ~known.unusable(points, known.log_densities(points)))
     weights = masses[labels, kept]
     return known.rows_of(points[kept]), labels, weights / np.bincount(labels, weights)[labels]
+
+
+def _on_line(known: KnownClasses, landmarks: Floats, size: int) -> tuple[Floats, Floats]:
+    """A distribution function can be slow, so it gives the mass between landmarks, and the density shares that out."""
+    grid = grid_around(landmarks, max(size // len(landmarks), 1))
+    middles = grid[:-1] / 2 + grid[1:] / 2
+    cell = np.searchsorted(landmarks, grid[:-1], side="right")
+    shares = np.exp(known.log_densities(middles[:, None]).T.clip(max=600)) * np.diff(grid)
+    totals = np.array([np.bincount(cell, row) for row in shares])[:, cell]
+    return middles[:, None], interval_masses(known, landmarks)[:, cell] * shares / np.where(totals > 0, totals, 1.0)

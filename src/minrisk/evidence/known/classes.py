@@ -139,6 +139,8 @@ def class_distributions(given: Mapping[Any, Any], places: list[str], source: str
     distributions = tuple(distribution_of(value, where) for value, where in zip(given.values(), places, strict=True))
     try:
         require_alike(distributions, [f"class {str(label)!r}" for label in given])
+    except InputError:
+        raise
     except ValueError as error:
         raise InputError(f"The classes{source} must share one observation, but {error}.") from None
     return distributions

@@ -80,7 +80,7 @@ class Independent(_Compound):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        require(len(self.parts) > 1 and all(part.axes for part in self.parts), "two observed components are needed")
+        require(len(self.parts) > 1 and all(part.axes for part in self.parts), "each component needs an observation")
         return self
 
     @property

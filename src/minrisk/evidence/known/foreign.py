@@ -110,4 +110,4 @@ class Sampled(Distribution):
             return None
         with in_far_tails():
             integral = Integral.of(lambda x: self.log_density(x[:, None]), self._quantiles)
-        return integral if abs(integral.masses.sum() - 1) < 1e-7 else None
+        return integral if integral.is_normalised else None

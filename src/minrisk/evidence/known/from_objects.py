@@ -25,6 +25,8 @@ def described(value: Any, where: str) -> Description | Distribution:
         return _from_frozen(value, where)
     if isinstance(value, stats.Mixture):
         return {"distribution": "mixture", "weights": value.weights, "components": list(value.components)}
+    if isinstance(value, stats.gaussian_kde):
+        value = _ByRow(value)
     if isinstance(value, type):
         raise InputError(f"In {where}, {value.__name__} is a class, not a distribution. Call it with its parameters.")
     if all(hasattr(value, method) for method in ("icdf", "iccdf", "ccdf", "support")):
@@ -98,6 +100,19 @@ def _named(variable: Any) -> tuple[str, dict[str, Any]] | None:
         if family is not None and family is scipy_family(str(getattr(family, "name", ""))):
             return family.name, given
     return None
+
+
+class _ByRow:
+    """A kernel density estimate, which holds a point in each column, with a point in each row."""
+
+    def __init__(self, kde: Any) -> None:
+        self._kde = kde
+
+    def logpdf(self, x: Any) -> Any:
+        return self._kde.logpdf(x.T)
+
+    def rvs(self, size: int, random_state: np.random.Generator) -> Any:
+        return self._kde.resample(size, random_state).T
 
 
 class _AsFrozen:

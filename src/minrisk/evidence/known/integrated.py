@@ -47,6 +47,17 @@ class Integral:
         beyond = np.append(np.cumsum(self.masses[::-1])[::-1], 0.0)[cell + 1]
         return np.array([below, beyond + _mass(self.log_density, x, self.edges[cell + 1])]) / self.masses.sum()
 
+    def quantiles(self, levels: Floats) -> Floats:
+        """By interpolation within the cell, and one step of Newton's method that stays in it."""
+        flat, ends = levels.ravel(), np.append(0.0, np.cumsum(self.masses)) / self.masses.sum()
+        x, cell = np.interp(flat, ends, self.edges), np.searchsorted(ends[1:-1], flat)
+        step = (self.tails(x)[0] - flat) / np.exp(self.log_density(x).clip(-600, 600))
+        return np.clip(x - step, self.edges[cell], self.edges[cell + 1]).reshape(levels.shape)
+
+    @property
+    def is_normalised(self) -> bool:
+        return bool(abs(self.masses.sum() - 1) < 1e-7)
+
 
 def _mass(log_density: Callable[[Floats], Floats], low: Floats, high: Floats) -> Floats:
     half = (high - low) / 2

@@ -47,6 +47,8 @@ def distribution_of(given: Any, where: str, depth: int = 0) -> Distribution:
     if isinstance(given, list | tuple):
         given = {"distribution": "independent", "components": given}
     elif isinstance(given, Mapping) and not isinstance(given.get("distribution"), str):
+        if {"loc", "scale", "cov", "pmf", "components"} & set(given):
+            raise InputError(f'In {where}, the distribution is not named. Add a key such as distribution = "norm".')
         given = {"distribution": "table", "pmf": given}
     elif not isinstance(given, Mapping | Distribution):
         given = described(given, where)
@@ -72,6 +74,7 @@ def _check_keys(name: str, values: Mapping[str, Any], where: str) -> None:
     for key in values:
         if key not in required + optional:
             hint = suggestion(key, required + optional) if required + optional else "It takes none."
+            hint += " Its mean is loc, and its standard deviation is scale." * (name == "norm")
             raise InputError(f"In {where}, {name} has no parameter {str(key)!r}. {hint}")
     if absent := [key for key in required if key not in values]:
         raise InputError(f"In {where}, {name} needs {listed(absent)}. Add it.")

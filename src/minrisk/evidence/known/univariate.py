@@ -11,8 +11,10 @@ import numpy as np
 from pydantic import model_validator
 
 from minrisk.basics.arrays import Bools, Floats
+from minrisk.basics.errors import InputError
 from minrisk.basics.record import require
 from minrisk.evidence.known.base import Axis, Distribution
+from minrisk.evidence.known.integrated import Integral
 from minrisk.evidence.known.table import pick
 
 MOST_LEVELS = 2**18
@@ -55,6 +57,8 @@ class Univariate(Distribution):
             return self._landmarks[pick(np.exp(self._log_density(self._landmarks)), uniforms)]
         if self._inverts_quickly:
             return self.frozen.ppf(uniforms)
+        if self._integral is not None:
+            return self._integral.quantiles(uniforms)
         return self.frozen.rvs(size=uniforms.shape, random_state=rng)
 
     def landmarks(self) -> list[Floats]:
@@ -62,7 +66,16 @@ class Univariate(Distribution):
 
     def tails(self, x: Floats) -> Floats:
         with in_far_tails():
-            return np.array([self.frozen.cdf(x), self.frozen.sf(x)])
+            if self._integral is not None:
+                return self._integral.tails(x)
+            tails = np.array([self.frozen.cdf(x), self.frozen.sf(x)])
+            if np.isnan(tails).any():
+                # Some formulas fail in one tail at an edge of the support, or in both where the density is nil.
+                tails = np.where(np.isnan(tails), 1 - tails[::-1], tails)
+                lost = np.isnan(tails).any(axis=0) & ~(self._log_density(x) > -700)
+                beyond = x[lost] > np.median(self._landmarks)
+                tails[:, lost] = beyond, ~beyond
+        return tails
 
     def covers(self, x: Floats) -> Bools:
         return (self._support[0] < x) & (x < self._support[1])
@@ -83,7 +96,25 @@ class Univariate(Distribution):
         with in_far_tails():
             return self._levels() if self.axes == ("discrete",) else self._quantiles()
 
+    @cached_property
+    def _integral(self) -> Integral | None:
+        """For a density without a distribution function. SciPy's own quadrature can miss its peak, and say nothing."""
+        if self.axes == ("discrete",) or has_own(self.frozen.dist, "_cdf"):
+            return None
+        probes = np.append(np.sinh(np.linspace(-20, 20, 8001)), self._support).clip(*self._support)
+        with in_far_tails():
+            integral = Integral.of(lambda x: self.log_density(x[:, None]), np.unique(probes[np.isfinite(probes)]))
+        if not integral.is_normalised:
+            raise InputError(
+                f"The density of {type(self.frozen.dist).__name__} integrates to {integral.masses.sum():.7g}, not 1. "
+                "Normalise it; if it is a narrow peak, give its support (a and b) or a _cdf."
+            )
+        return integral
+
     def _quantiles(self) -> Floats:
+        if self._integral is not None:
+            points = np.append(self._integral.quantiles(np.r_[_TAIL_LEVELS, 0.5, 1 - _TAIL_LEVELS]), self._support)
+            return np.unique(points[np.isfinite(points)])
         # A search for a far quantile may fail, or take minutes where the distribution function is an integral.
         levels = _TAIL_LEVELS if self._inverts_quickly else np.array([1e-3, 0.02, 0.1, 0.3])
         points = np.concatenate([self.frozen.ppf(np.append(levels, 0.5)), self.frozen.isf(levels), self._support])
@@ -137,7 +168,9 @@ class Scipy(Univariate):
         return family(**(self.parameters | whole))
 
     def normal(self) -> tuple[Floats, Floats] | None:
-        return (np.array([self._location[0]]), np.array([[self._location[1] ** 2]])) if self.name == "norm" else None
+        if self.name != "norm" or not 1e-140 < self._location[1] < 1e140:
+            return None
+        return self._location[:1], self._location[1:, None] ** 2
 
     def _log_density(self, x: Floats) -> Floats:
         if self.name == "laplace":
@@ -166,7 +199,7 @@ def parameter_names(family: Any) -> tuple[list[str], list[str]]:
 def has_own(family: Any, method: str) -> bool:
     """Whether a family has a formula for this, in place of SciPy's slow generic method."""
     owner = getattr(type(family), method, type(family)).__qualname__
-    return not owner.startswith(("rv_continuous.", "rv_discrete."))
+    return not owner.startswith(("rv_generic.", "rv_continuous.", "rv_discrete."))
 
 
 def _is_count(value: Any, family: Any) -> TypeGuard[float]:
