@@ -89,8 +89,8 @@ def minimax(rows, classes=10):
     )
 
 
-def races(scale=1.0):
-    million = int(1_000_000 * scale)
+def races():
+    million = 1_000_000
     yield bayes_action(10 * million, 2, target=3.5)
     yield bayes_action(2 * million, 10, target=2)
     for prevalence, target in ((0.3, 20), (0.001, 10)):

@@ -63,3 +63,9 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
+
+
+def test_the_reference_names_every_export_and_every_key_of_the_summary():
+    reference = (ROOT / "docs/reference.md").read_text()
+    names = [*dir(mr), *(key for key in mr.Summary.model_fields if key != "profile")]
+    assert [name for name in names if f"`{name}`" not in reference] == []
