@@ -3,10 +3,19 @@
 import numpy as np
 
 import minrisk as mr
-from minrisk.basics.errors import held_warnings
+from minrisk.basics.errors import InputError, held_warnings
 from minrisk.basics.frames import as_rows
 from minrisk.evidence.base import Training
+from minrisk.evidence.fit_trees import load_lightgbm
 from minrisk.theory.posterior import posterior
+from tests.support import need
+
+
+def working_lightgbm():
+    try:
+        return load_lightgbm()
+    except InputError:
+        need(False, "OpenMP, for LightGBM")
 
 
 def training(X, y, weights=None, classes=None):
@@ -20,6 +29,8 @@ def posteriors(evidence, X):
 
 def fit(X, y, criterion=None, **options):
     """`mr.fit`, with its warnings left in the summary."""
+    if options.get("model") == "boosted-trees":
+        working_lightgbm()
     with held_warnings():
         return mr.fit(criterion or mr.MinError(), X, y, **options)
 

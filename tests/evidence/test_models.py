@@ -10,7 +10,17 @@ import pytest
 
 import minrisk as mr
 from minrisk.evidence.models import MODELS
-from tests.evidence.samples import blobs, fit, mixed, plain_fit, posteriors, taken, training, with_gaps
+from tests.evidence.samples import (
+    blobs,
+    fit,
+    mixed,
+    plain_fit,
+    posteriors,
+    taken,
+    training,
+    with_gaps,
+    working_lightgbm,
+)
 
 EVERY = [*MODELS, "auto"]
 
@@ -107,6 +117,8 @@ def test_weights_move_the_posteriors_as_they_move_the_classes(model):
 
 @pytest.mark.parametrize("model", MODELS)
 def test_a_class_without_rows_is_improbable(model):
+    if model == "boosted-trees":
+        working_lightgbm()
     X, y = blobs(100, c=2)
     assert posteriors(MODELS[model](training(X, 2 * y)), X)[:, 1].mean() < 0.03
 

@@ -1,15 +1,19 @@
-import lightgbm
 import numpy as np
 import pytest
 
 from minrisk.basics.frames import as_rows
 from minrisk.evidence.fit_trees import fit_boosted_trees, from_lightgbm
 from minrisk.evidence.trees import Feature
-from tests.evidence.samples import posteriors, training, with_gaps
+from tests.evidence.samples import posteriors, training, with_gaps, working_lightgbm
+
+
+@pytest.fixture(autouse=True)
+def lightgbm():
+    return working_lightgbm()
 
 
 @pytest.mark.parametrize("c", [2, 3])
-def test_our_arrays_give_what_lightgbm_predicts(c):
+def test_our_arrays_give_what_lightgbm_predicts(c, lightgbm):
     random = np.random.default_rng(0)
     values = np.column_stack([random.normal(size=1500), random.integers(-3, 4, 1500), random.integers(0, 20, 1500)])
     y = ((values[:, 0] > 0) + values[:, 1] + values[:, 2] + (random.random(1500) < 0.2)).astype(int) % c

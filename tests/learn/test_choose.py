@@ -1,6 +1,9 @@
+import sys
+
 import numpy as np
 import pytest
 
+import minrisk as mr
 from minrisk.evidence.calibrate import log_losses
 from minrisk.evidence.logistic import LinearEffect, Logistic
 from minrisk.evidence.models import has_densities
@@ -85,3 +88,14 @@ def test_asked_for_densities_auto_chooses_one_model_that_has_them():
     fitted = crossfit.cross_fit("auto", training(X, y), stratified_folds(y, 2, 0), "auto", need_densities=True)
     assert fitted.evidence.has_densities
     assert fitted.log_likelihood.shape == (120, 3)
+
+
+def test_without_openmp_auto_warns_and_trees_are_refused(monkeypatch, tmp_path):
+    (tmp_path / "lightgbm.py").write_text("raise OSError('libgomp.so.1: cannot open shared object file')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "lightgbm", raising=False)
+    summary = fit(*blobs(60), folds=2).summary
+    assert "boosted-trees" not in [candidate.model for candidate in summary.candidates]
+    assert any("libgomp1" in warning for warning in summary.warnings)
+    with pytest.raises(mr.InputError, match="libgomp1"):
+        mr.fit(mr.MinError(), *blobs(60), model="boosted-trees")

@@ -19,6 +19,8 @@ Y, USEFUL = np.arange(N) % 2, RANDOM.normal(size=N)
         ("email", [f"user{i}@example.com" for i in range(N)], "identifier"),
         ("customer_id", RANDOM.permutation(10 * N)[:N], "identifier"),
         ("CustomerID", RANDOM.permutation(10 * N)[:N], "identifier"),
+        ("opened", np.datetime64("2020-01-01") + np.arange(N) % 90, "dates"),
+        ("due", [f"{1 + i % 28}/3/2021" for i in range(N)], "dates"),
         ("n", np.arange(1, N + 1), "identifier"),
         ("case", np.arange(5001, 5001 + N), "identifier"),
     ],
@@ -42,6 +44,19 @@ def test_columns_that_cannot_help_are_left_out_with_a_notice(name, column, why):
 )
 def test_columns_that_only_resemble_them_are_kept(name, column):
     assert screened(training({"x": USEFUL, name: column}, Y))[0].features == ("x", name)
+
+
+@pytest.mark.parametrize(
+    ("column", "noticed"),
+    [
+        (["?", *(i % 50 for i in range(1, N))], True),
+        (USEFUL.astype(str), True),
+        ([f"{i % 50:05}" for i in range(N)], False),
+    ],
+)
+def test_measurements_held_as_text_are_noticed_and_codes_are_not(column, noticed):
+    notes = screened(training({"x": USEFUL, "a": column}, Y))[1]
+    assert any("'a' holds numbers as text" in note for note in notes) == noticed
 
 
 def test_a_lone_column_that_counts_is_the_feature():

@@ -53,10 +53,7 @@ class Average(Evidence):
 
     @property
     def title(self) -> str:
-        *others, last = (
-            f"{member.evidence.title} ({weight:.0%})" for member, weight in zip(self.members, self.weights, strict=True)
-        )
-        return f"an average of {', '.join(others)} and {last}" if others else last
+        return f"an average of {len(self.members)} models"
 
     def log_scores(self, rows: Rows) -> Floats:
         return averaged([one.calibration.apply(one.evidence.log_scores(rows)) for one in self.members], self.weights)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats
+from minrisk.basics.errors import InputError
 from minrisk.evidence.base import Training
 from minrisk.evidence.features import commonest_categories
 from minrisk.evidence.sampling import row_weights, stratified_folds
@@ -15,13 +16,24 @@ _MOST_CATEGORIES = 250
 _MOST_TREES = 3000
 _MOST_ROWS_BY_TREES = 120_000_000
 _AMPLE_ROWS = 30_000
+_COLUMNS_PER_TREE = 300
 _PATIENCE = 30
 _FEWEST_FOR_STOPPING = 30
 
 
-def fit_boosted_trees(training: Training) -> BoostedTrees:
-    import lightgbm
+def load_lightgbm() -> Any:
+    try:
+        import lightgbm
+    except OSError as error:
+        raise InputError(
+            f"LightGBM, which fits boosted trees, cannot start ({error}). It needs OpenMP: install the system package "
+            "libgomp1 (Debian, Ubuntu), libgomp (Fedora) or libomp (Homebrew)."
+        ) from None
+    return lightgbm
 
+
+def fit_boosted_trees(training: Training) -> BoostedTrees:
+    lightgbm = load_lightgbm()
     described = (_feature(training, name) for name in training.features)
     read = [(feature, feature.read(training.rows)) for feature in described]
     read = [(feature, column) for feature, column in read if _varies(column)]
@@ -29,8 +41,8 @@ def fit_boosted_trees(training: Training) -> BoostedTrees:
     if not read or np.count_nonzero(training.class_weight) < 2:
         return BoostedTrees(features=(), intercepts=intercepts, trees=())
     features, values = [feature for feature, _ in read], np.column_stack([column for _, column in read])
-    (n, _), c, weights = values.shape, training.class_count, row_weights(training)
-    settings = _settings(n, c, training.seed)
+    (n, d), c, weights = values.shape, training.class_count, row_weights(training)
+    settings = _settings(n, d, c, training.seed)
     data = lightgbm.Dataset(
         values.clip(-1e290, 1e290),
         training.labels,
@@ -52,7 +64,7 @@ def _varies(column: Floats) -> bool:
     return not np.isnan(column).all() and bool((column != column[0]).any())
 
 
-def _settings(n: int, c: int, seed: int) -> dict[str, Any]:
+def _settings(n: int, d: int, c: int, seed: int) -> dict[str, Any]:
     """Random subsets, trees that grow with the data, and steps as small as the rounds allow."""
     objective = {"objective": "binary"} if c == 2 else {"objective": "multiclass", "num_class": c}
     return objective | {
@@ -63,6 +75,7 @@ def _settings(n: int, c: int, seed: int) -> dict[str, Any]:
         "lambda_l2": 1.0,
         # A rare class has almost no curvature, so its Newton steps would overshoot.
         "max_delta_step": 4.0,
+        "feature_fraction": min(max(_COLUMNS_PER_TREE / d, 0.1), 1.0),
         "feature_fraction_bynode": 0.5,
         "bagging_fraction": 0.8 if _FEWEST_FOR_STOPPING <= n < _AMPLE_ROWS else 1.0,
         "bagging_freq": 1,
@@ -86,14 +99,13 @@ def _most_rounds(n: int, c: int) -> int:
 
 def _grown(data: Any, training: Training, settings: dict[str, Any]) -> dict[str, Any]:
     """The number of rounds is found on held-out rows; then the trees are grown again on all, if that adds much."""
-    import lightgbm
-
-    n, c = len(training.labels), training.class_count
+    lightgbm, n, c = load_lightgbm(), len(training.labels), training.class_count
     if n < _FEWEST_FOR_STOPPING:
         return lightgbm.train(settings, data, 100).dump_model()
     # One part of many rows says enough. Few rows are cheap, and need every part in turn.
     parts = stratified_folds(training.labels, 10 if n >= _AMPLE_ROWS else 5, training.seed)
-    held_out = parts[: max(6000 // (n * settings.get("num_class", 1)), 1)]
+    work = n * settings.get("num_class", 1) * max(len(training.features) // 50, 1)
+    held_out = parts[: max(6000 // work, 1)]
     history: dict[str, Any] = lightgbm.cv(
         settings,
         data,

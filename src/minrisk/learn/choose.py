@@ -8,12 +8,14 @@ from importlib import import_module
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.errors import InputError, warn
 from minrisk.evidence.average import Average, Member, averaged
 from minrisk.evidence.base import Evidence, Training
 from minrisk.evidence.calibrate import fit_calibration, log_losses
 from minrisk.evidence.calibration import Calibration
 from minrisk.evidence.features import in_order
 from minrisk.evidence.fit_logistic import fit_logistic
+from minrisk.evidence.fit_trees import load_lightgbm
 from minrisk.evidence.models import MODELS, Fitter
 from minrisk.evidence.sampling import thinned
 
@@ -29,7 +31,7 @@ _PRIOR_ROWS = 1.0
 def candidates(training: Training, need_densities: bool) -> dict[str, Fitter]:
     """Models that err in different ways, the simplest first, less those that do not suit the table's size."""
     # The candidates run in threads, where importing packages that import each other can deadlock.
-    for library in ("sklearn.linear_model", "sklearn.cluster", "lightgbm"):
+    for library in ("sklearn.linear_model", "sklearn.cluster"):
         import_module(library)
     rows, n, c = training.rows, len(training.labels), training.class_count
     numeric = [name for name in training.features if rows.is_numeric(name)]
@@ -44,10 +46,19 @@ def candidates(training: Training, need_densities: bool) -> dict[str, Fitter]:
         "logistic with curves": not need_densities and 0 < curve_values <= _MOST_CURVE_VALUES,
         "mixture": joint and need_densities,
         "kernel": joint and n <= _MOST_KERNEL_ROWS,
-        "boosted-trees": not need_densities,
+        "boosted-trees": not need_densities and _trees_can_be_fitted(),
     }
     fitters = MODELS | {"logistic with curves": partial(fit_logistic, curves=True)}
     return {name: fitters[name] for name, suits in suitable.items() if suits}
+
+
+def _trees_can_be_fitted() -> bool:
+    try:
+        load_lightgbm()
+    except InputError as error:
+        warn(f"Boosted trees, often the best model, were not tried. {error}")
+        return False
+    return True
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +68,12 @@ class Choice:
     members: dict[str, Calibration]
     shares: Floats
     comparison: list[tuple[str, float, bool]]
+
+    @property
+    def notes(self) -> list[str]:
+        ranked = sorted(zip(self.shares, self.members, strict=True), reverse=True)
+        parts = ", ".join(f"{share:.0%} {name}" for share, name in ranked)
+        return [f"The average is {parts}."] if len(ranked) > 1 else []
 
     def scores(self, scores: Mapping[str, Floats]) -> Floats:
         if len(self.members) == 1:

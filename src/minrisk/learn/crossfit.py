@@ -159,6 +159,7 @@ def _automatic(training: Training, folds: Sequence[Ints], calibrate: str, need_d
             combined if len(folds) else None,
             log_likelihood=first.log_likelihood if len(folds) else None,
             comparison=choice.comparison,
+            notes=choice.notes,
         )
 
     subsets = [np.arange(n), *(outside(fold, n) for fold in folds)]
