@@ -1,7 +1,5 @@
 """Condensing the measured rows into a histogram small enough for a policy file and a report."""
 
-from bisect import bisect_right
-
 import numpy as np
 
 from minrisk.assess.reservoir import Kept
@@ -10,9 +8,9 @@ from minrisk.policy.profile import Cells
 from minrisk.theory.bayes import conditional_risk, least_regret, regret
 
 MOST_CLASSES = 20
-_MOST_CELLS, _LEAST_CELLS, _MOST_VALUES = 1_500, 100, 24_000
+_MOST_CELLS, _LEAST_CELLS, _MOST_VALUES = 1_500, 100, 30_000
 _MOST_ROWS = 30_000
-_FINENESS = np.geomspace(0.5, 512, 63).tolist()
+_NARROW = 1e-3
 
 
 def ordered_cells(posteriors: Floats, mass: Floats, fixed_loss: Floats, prior: Floats) -> Cells:
@@ -26,8 +24,8 @@ def ordered_cells(posteriors: Floats, mass: Floats, fixed_loss: Floats, prior: F
     return Cells(prior=prior, posterior=_rounded(posteriors, 13), mass=_rounded(mass, 7))
 
 
-def grid_cells(kept: Kept, has_labels: bool, prior: Floats) -> Cells | None:
-    """Rows are pooled on the finest grid, in √posterior and log loss, that leaves few enough cells."""
+def pooled_cells(kept: Kept, has_labels: bool, mean_loss: Floats, prior: Floats) -> Cells | None:
+    """Rows that take one action, and are alike in their posteriors and their losses, share a cell."""
     classes = len(prior)
     cell_values = classes * (2 + (0 if kept.losses is None else len(kept.losses)))
     most = min(_MOST_VALUES // cell_values, _MOST_CELLS)
@@ -35,18 +33,13 @@ def grid_cells(kept: Kept, has_labels: bool, prior: Floats) -> Cells | None:
         return None
     kept = kept.thinned(_MOST_ROWS)
     posteriors = np.exp(kept.log_posteriors)
-    axes = np.sqrt(posteriors)
+    # Distance should follow what can change an action: a small posterior matters where much is at stake.
+    stakes = posteriors * (np.ptp(mean_loss, axis=0) + 1e-6 * (np.ptp(mean_loss) or 1))[:, None]
+    axes = (stakes / stakes.sum(axis=0)) ** 0.7
     if kept.losses is not None:
         varying = kept.losses[np.ptp(kept.losses, axis=2) > 0]
         axes = np.vstack([axes, np.arcsinh(varying / (np.abs(varying).mean(axis=1, keepdims=True) / 10)) / 8])
-    # A random projection of the grid's coordinates tells cells apart, and sorts far faster than they do.
-    projection = np.random.default_rng(0).integers(2**36, size=len(axes) + 1).astype(float)
-
-    def keys(fineness: float) -> Floats:
-        return projection[1:] @ np.floor(axes * fineness) + projection[0] * kept.chosen
-
-    fitting = bisect_right(_FINENESS, most, lo=1, key=lambda fineness: len(np.unique(keys(fineness))))
-    cell = np.unique(keys(_FINENESS[fitting - 1]), return_inverse=True)[1]
+    cell = _partition(axes, kept.chosen, most)
     membership = np.arange(classes)[:, None] == kept.labels if has_labels else posteriors
     mass, losses = _totals(membership * kept.weights, cell), None
     if not mass.any(axis=1).all():
@@ -58,6 +51,24 @@ def grid_cells(kept: Kept, has_labels: bool, prior: Floats) -> Cells | None:
     # Below this, only a loss ratio of over a million could matter; zeros keep the file small.
     means[means < 1e-7 * prior[:, None]] = 0
     return Cells(prior=prior, posterior=_rounded(means, 3), mass=_rounded(mass / mass.max(), 5), losses=losses)
+
+
+def _partition(axes: Floats, first: Ints, most: int) -> Ints:
+    """Each row's cell: from the cells `first`, the most spread out are halved along their widest axis, in rounds."""
+    cell, rows = np.unique(first, return_inverse=True)[1], np.arange(len(first))
+    while (count := cell.max() + 1) < most:
+        sizes = np.bincount(cell)
+        means = _totals(axes, cell) / sizes
+        spreads = _totals(axes**2, cell) - sizes * means**2
+        widest, spread = spreads.argmax(axis=0), spreads.max(axis=0)
+        halved = np.argsort(-spread, kind="stable")[: min(most - count, count // 2 + 1)]
+        halved = halved[spread[halved] > sizes[halved] * _NARROW**2]
+        if not len(halved):
+            break
+        other_half, axis = np.arange(count), widest[cell]
+        other_half[halved] = count + np.arange(len(halved))
+        cell = np.where(axes[axis, rows] > means[axis, cell], other_half[cell], cell)
+    return cell
 
 
 def _totals(values: Floats, cell: Ints) -> Floats:

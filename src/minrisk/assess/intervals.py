@@ -63,35 +63,31 @@ class Bootstrap:
 
     def worst_case(self, low: Floats, high: Floats) -> Interval:
         """The largest of several noisy risks is biased upwards, so the lower end rests on bounds that hold together."""
-        risks = self._totals[PAID] / self._totals[MASS]
-        floors = np.quantile(risks, TAIL / len(low), axis=0)
+        paid, mass = self._totals[PAID], self._totals[MASS]
+        floors = np.minimum(np.quantile(paid / mass, TAIL / len(low), axis=0), self._class_risk)
+        extra = np.outer(self._extra, self._row_weight)
+        risks = (paid + extra * self._taken.max(axis=0)) / (mass + extra)
         worst = (worst_prior(risks, low, high) * risks).sum(axis=1)
-        plain = self._ends(self._totals[PAID], self._taken, worst_prior(self._class_risk, low, high), True)
-        least = min(
-            worst_prior(floors, low, high) @ floors, worst_prior(self._class_risk, low, high) @ self._class_risk
-        )
-        return float(least), float(max(np.quantile(worst, 1 - TAIL), plain[1]))
+        return float(worst_prior(floors, low, high) @ floors), float(np.quantile(worst, 1 - TAIL))
 
     def surprise_variance(self) -> float:
         """The variance of the risk delivered less the risk promised."""
         surprise = self._totals[PAID] - self._totals[PROMISED]
-        return float(self._average(surprise, self._totals[MASS], self._prior, self._is_known).var())
+        return float(self._average(surprise, self._totals[MASS]).var())
 
     def _interval(self, totals: Floats, outcomes: Floats) -> Interval:
-        return self._ends(totals, outcomes, self._prior, self._is_known)
-
-    def _ends(self, totals: Floats, outcomes: Floats, prior: Floats, is_known: bool) -> Interval:
         """`outcomes` holds the values that a row of each class could have had, one class to a column."""
         means = totals.mean(axis=0) / self._mass
+        centre, leverage = means if self._is_known else self._prior @ means, self._prior * self._row_weight / self._mass
         ends = []
         for sign, extremes in ((-1, outcomes.min(axis=0)), (1, outcomes.max(axis=0))):
-            pull = sign * (extremes - (means if is_known else prior @ means)) * prior * self._row_weight / self._mass
-            extra = np.outer(self._extra, self._row_weight * (np.arange(len(prior)) == pull.argmax()))
-            replicates = self._average(totals + extra * extremes, self._totals[MASS] + extra, prior, is_known)
+            pull = sign * (extremes - centre) * leverage
+            extra = np.outer(self._extra, self._row_weight * (np.arange(len(pull)) == pull.argmax()))
+            replicates = self._average(totals + extra * extremes, self._totals[MASS] + extra)
             ends.append(float(np.quantile(replicates, 0.5 + sign * (0.5 - TAIL))))
         return min(ends), max(ends)
 
-    def _average(self, totals: Floats, mass: Floats, prior: Floats, is_known: bool) -> Floats:
-        if is_known:
-            return (totals / mass) @ prior
-        return (totals @ (prior / self._mass)) / (mass @ (prior / self._mass))
+    def _average(self, totals: Floats, mass: Floats) -> Floats:
+        if self._is_known:
+            return (totals / mass) @ self._prior
+        return (totals @ (self._prior / self._mass)) / (mass @ (self._prior / self._mass))

@@ -5,14 +5,20 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.assess.cells import grid_cells, ordered_cells
+from minrisk.assess.cells import ordered_cells, pooled_cells
 from minrisk.assess.checks import check_limits
 from minrisk.assess.intervals import Bootstrap, Weighting, binomial_interval
 from minrisk.assess.judged import Judged
 from minrisk.assess.safe_ranges import safe_ranges
 from minrisk.assess.sums import MOST_PROBABLE, PROMISED, Sums
 from minrisk.assess.tally import Tally
-from minrisk.assess.trust import broken_promise_warning, is_broken_promise, miscalibration_loss, reliability
+from minrisk.assess.trust import (
+    broken_promise_warning,
+    changed_shares,
+    is_broken_promise,
+    miscalibration_loss,
+    reliability,
+)
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.basics.names import listed, sorted_labels
@@ -60,11 +66,10 @@ def measure_tally(summary: Summary, tally: Tally, measured_on: MeasuredOn, *, pr
         warnings += [broken_warning(check) for check in checks if check.verdict == "broken"]
         figures |= _intervals(summary, tally, bootstrap) | {"checks": checks}
         figures["groups"] = _groups(summary, tally, weighting)
-    summary = with_profile(summary.replace(**figures), tally, weighting.prior)
+    summary = with_profile(summary.replace(**figures, warnings=tuple(warnings)), tally, weighting.prior)
     if tally.has_labels and tally.has_posteriors:
-        summary, warning = _with_promise(summary, tally, weighting.prior, bootstrap)
-        warnings += filter(None, [warning])
-    return summary.replace(warnings=tuple(dict.fromkeys(warnings)))
+        return _with_promise(summary, tally, weighting.prior, bootstrap)
+    return summary
 
 
 def with_profile(summary: Summary, tally: Tally, prior: Floats) -> Summary:
@@ -77,7 +82,7 @@ def with_profile(summary: Summary, tally: Tally, prior: Floats) -> Summary:
         if tally.histogram is not None and sums.fixed_loss is not None:
             cells = ordered_cells(*tally.histogram.filled(), sums.fixed_loss, made_under)
         else:
-            cells = grid_cells(mixed, tally.has_labels, made_under)
+            cells = pooled_cells(mixed, tally.has_labels, sums.mean_loss(), made_under)
         ranges = safe_ranges(summary, mixed, sums.fixed_loss, sums.mean_loss(), prior)
     after = before = None
     if tally.has_labels and tally.has_posteriors:
@@ -89,7 +94,7 @@ def with_profile(summary: Summary, tally: Tally, prior: Floats) -> Summary:
     return summary.replace(profile=profile, safe_ranges=ranges)
 
 
-def _with_promise(summary: Summary, tally: Tally, prior: Floats, bootstrap: Bootstrap) -> tuple[Summary, str | None]:
+def _with_promise(summary: Summary, tally: Tally, prior: Floats, bootstrap: Bootstrap) -> Summary:
     """Add the risk that the posteriors promise; and a warning, if the policy does not deliver it."""
     sums, seen, lost = tally.sums, tally.sums.mass > 0, None
     promised = float(prior[seen] @ sums.class_mean(PROMISED)[seen])
@@ -100,9 +105,12 @@ def _with_promise(summary: Summary, tally: Tally, prior: Floats, bootstrap: Boot
     expected_variance = float((prior[seen] / sums.mass[seen]) ** 2 @ sums.promised_variance[seen])
     variance = max(bootstrap.surprise_variance(), expected_variance)
     least_possible = float(prior[seen] @ sums.mean_loss()[:, seen].min(axis=0))
-    if sums.rows < _FEWEST_TO_JUDGE or not is_broken_promise(promised, summary.risk or 0, variance, least_possible):
-        return summary, None
-    return summary, broken_promise_warning(summary, prior, tally.posterior_prior, float(sums.effective_rows.sum()))
+    if sums.rows < _FEWEST_TO_JUDGE:
+        return summary
+    shares = changed_shares(summary, prior, tally.posterior_prior, float(sums.effective_rows.sum()))
+    if is_broken_promise(promised, summary.risk or 0, variance, least_possible):
+        return summary.replace(warnings=(*summary.warnings, broken_promise_warning(summary, shares)))
+    return summary.replace(notes=(*summary.notes, shares)) if shares and is_plain(summary) else summary
 
 
 def _bootstrap(summary: Summary, sums: Sums, weighting: Weighting, seed: int) -> Bootstrap:

@@ -57,7 +57,21 @@ def is_broken_promise(promised: float, delivered: float, variance: float, least_
     return gap > _STANDARD_ERRORS * variance**0.5 and gap > _SIZEABLE * avoidable + 1e-9 * abs(delivered)
 
 
-def broken_promise_warning(summary: Summary, prior: Floats, posterior_prior: Floats | None, rows: float) -> str:
+def changed_shares(summary: Summary, prior: Floats, expected: Floats | None, rows: float) -> str | None:
+    """A sentence on the class whose share is furthest from the policy's prior, if that is well beyond chance."""
+    if expected is None:
+        return None
+    spread = np.sqrt(expected * (1 - expected))
+    j = int((shifts := np.abs(prior - expected) / spread).argmax())
+    if shifts[j] <= max(_STANDARD_ERRORS / rows**0.5, _SIZEABLE * spread[j]):
+        return None
+    return (
+        f"Class {str(summary.classes[j])!r} counts for {percent(prior[j])} here, and the policy expects "
+        f"{percent(expected[j])}. If these are the shares to expect, give the policy that prior."
+    )
+
+
+def broken_promise_warning(summary: Summary, cause: str | None) -> str:
     assert summary.promised_risk is not None
     assert summary.risk is not None
     words = (
@@ -68,13 +82,8 @@ def broken_promise_warning(summary: Summary, prior: Floats, posterior_prior: Flo
         words += " Recalibrating on these rows would not lower that loss."
     elif summary.miscalibration_loss is not None:
         words += f" About {number(summary.miscalibration_loss, 2)} of that is due to miscalibration."
-    if posterior_prior is not None:
-        shifts = np.abs(prior - posterior_prior) / np.sqrt(posterior_prior * (1 - posterior_prior) / rows)
-        if shifts[j := shifts.argmax()] > _STANDARD_ERRORS:
-            return words + (
-                f" Class {str(summary.classes[j])!r} is {percent(prior[j])} of these rows, and the policy expects "
-                f"{percent(posterior_prior[j])}. If these are the shares to expect, give the policy that prior."
-            )
+    if cause is not None:
+        return f"{words} {cause}"
     if summary.calibration in (None, "none"):
         return words + " Fit with labels and --calibrate affine, or on rows more like these."
     return words + " Fit another model, or on rows more like these."

@@ -16,7 +16,9 @@ Interval: TypeAlias = tuple[float, float]
 
 def _keyed_by(field: str, values: dict[Label, Any], info: ValidationInfo) -> dict[Label, Any]:
     """JSON keys are text; give them back the types of the classes or actions."""
-    typed = {str(name).lower() if isinstance(name, bool) else str(name): name for name in info.data.get(field, ())}
+    typed = {str(name): name for name in info.data.get(field, ())}
+    # pydantic's versions differ in how they spell a truth value as a key.
+    typed |= {text.lower(): name for text, name in typed.items() if isinstance(name, bool)}
     return {typed.get(key, key) if isinstance(key, str) else key: value for key, value in values.items()}
 
 

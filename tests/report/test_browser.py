@@ -1,0 +1,158 @@
+"""The report, driven in headless Chromium."""
+
+import shutil
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import minrisk as mr
+from minrisk.assess.what_if import bayes_outcome, cell_losses
+from tests.assess.problems import BY_AMOUNT, LOAN, REVIEWED, loan_policy, loans, logit_policy, many_classes
+from tests.support import need
+
+NAMES = ["良性 <b>x</b>", "$5 to $9", "</script><img src=x>"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    need(chromium := shutil.which("chromium"), "Chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def opened(browser, tmp_path):
+    """Writes a report and opens it on a phone's screen. Any console message or further request fails the test."""
+    page, path, trouble = browser.new_page(viewport={"width": 390, "height": 800}), tmp_path / "report.html", []
+    page.on("console", lambda message: trouble.append(message.text))
+    page.on("pageerror", trouble.append)
+    page.on("request", lambda request: request.url.startswith(("data:", path.as_uri())) or trouble.append(request.url))
+
+    def open_report(policy, *rows, **options):
+        mr.write_report(policy, path, *rows, **options)
+        page.goto(path.as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        return page
+
+    yield open_report
+    page.close()
+    assert not trouble
+
+
+def set_loss(page, action, label, value):
+    page.fill(f"input[data-action='{action}'][data-class='{label}']", str(value))
+
+
+def set_prior(page, label, percentage):
+    page.fill(f"input:not([data-action])[data-class='{label}']", str(percentage))
+
+
+def shown(page, rule, actions):
+    names = [f"#{rule}-risk", *(f"#{rule}-share-{i}" for i in range(actions))]
+    return [float(page.get_attribute(name, "data-value")) for name in names]
+
+
+def figures(summary):
+    return [summary.risk, *summary.action_share.values()]
+
+
+def thresholds(page):
+    return page.eval_on_selector_all("#best-rule [data-value]", "lines => lines.map(line => +line.dataset.value)")
+
+
+@pytest.mark.parametrize(("count", "digits", "tolerance"), [(1_000, 2, 1e-9), (1_000, 15, 2e-3), (200_000, 15, 1e-3)])
+def test_what_if_equals_fitting_and_evaluating_again(opened, count, digits, tolerance):
+    rows = loans(count) | {"p": loans(count)["p"].round(digits)}
+    policy = loan_policy(mr.MinRisk(REVIEWED), prior={"bad": 0.3})
+    page, before = opened(policy, rows, "class"), mr.evaluate(policy, rows, "class")
+    assert shown(page, "own", 3) == pytest.approx(figures(before))
+    assert shown(page, "best", 3) == pytest.approx(figures(before), abs=tolerance)
+
+    set_loss(page, 0, 1, 10)
+    set_loss(page, 2, 0, 0.25)
+    set_prior(page, 1, 12)
+    loss = mr.Loss(REVIEWED.to_dict() | {"approve": {"good": 0, "bad": 10}, "review": {"good": 0.25, "bad": 0.5}})
+    after = mr.evaluate(loan_policy(mr.MinRisk(loss), prior={"bad": 0.12}), rows, "class")
+    assert shown(page, "best", 3) == pytest.approx(figures(after), abs=tolerance)
+    assert thresholds(page) == pytest.approx([0.75 / 1.25, 0.25 / 9.75])
+    rates = np.array([list(before.action_rate[label].values()) for label in loss.classes])
+    assert shown(page, "own", 3)[0] == pytest.approx([0.88, 0.12] @ (rates * loss.matrix.T).sum(axis=1))
+    assert page.input_value("input:not([data-action])[data-class='0']") == "88"
+
+    page.click("#what-if button")
+    assert thresholds(page) == pytest.approx([0.5, 0.1])
+    assert page.inner_text("#own-risk") == f"{before.risk:.3f}"
+
+
+def test_what_if_on_known_distributions_equals_solving_again(opened):
+    classes = {"good": stats.norm(0, 1), "bad": stats.laplace(2, 1)}
+    page = opened(mr.solve(mr.NeymanPearson({"good": 0.05}, loss=LOAN), classes, prior={"bad": 0.3}))
+    set_prior(page, 1, 10)
+    assert shown(page, "best", 2) == pytest.approx(
+        figures(mr.solve(mr.MinRisk(LOAN), classes, prior={"bad": 0.1}).summary), abs=1e-3
+    )
+
+
+def test_what_if_with_ten_classes(opened):
+    logits, labels = many_classes(5_000, 10)
+    policy = logit_policy(mr.MinError(), logits, labels)
+    page, losses = opened(policy), 1 - np.eye(10)
+    for action in range(1, 10):
+        losses[action, 0] = 8
+        set_loss(page, action, 0, 8)
+    again = logit_policy(mr.MinRisk(mr.Loss.from_matrix(losses, rows="actions")), logits, labels)
+    assert shown(page, "best", 10) == pytest.approx(figures(again.summary), abs=0.02)
+    cells, prior = policy.summary.profile.cells, np.bincount(labels) / len(labels)
+    mirrored = bayes_outcome(cells, cell_losses(cells, losses), prior)
+    assert shown(page, "best", 10) == pytest.approx([prior @ mirrored.class_risk, *prior @ mirrored.action_rate])
+    assert shown(page, "own", 10)[0] == pytest.approx(losses[logits.argmax(axis=1), labels].mean())
+
+
+def test_what_if_scales_a_loss_that_depends_on_the_row(opened):
+    rows, policy = loans(5_000), loan_policy(mr.MinRisk(BY_AMOUNT), prior={"bad": 0.3})
+    summary = mr.evaluate(policy, rows, "class")
+    page = opened(policy, summary=summary)
+    assert shown(page, "own", 2) == pytest.approx(figures(summary))
+    set_loss(page, 0, 1, 2 * summary.mean_loss["approve"]["bad"])
+    loss = mr.Loss(BY_AMOUNT.to_dict() | {"approve": {"good": 0, "bad": "10 * amount"}})
+    after = mr.evaluate(loan_policy(mr.MinRisk(loss), prior={"bad": 0.3}), rows, "class")
+    assert shown(page, "best", 2) == pytest.approx(figures(after), abs=0.01)
+    assert shown(page, "own", 2)[0] == pytest.approx(summary.risk + 0.3 * summary.class_risk["bad"])
+
+
+def test_100_classes_are_edited_one_cell_at_a_time(opened):
+    logits, labels = many_classes(5_000, 100)
+    page, losses = opened(logit_policy(mr.MinError(), logits, labels)), 1 - np.eye(100)
+    page.select_option("#picked-class", index=7)
+    page.select_option("#picked-action", index=7)
+    losses[7, 7] = 50
+    set_loss(page, 7, 7, 50)
+    assert shown(page, "own", 0) == pytest.approx([losses[logits.argmax(axis=1), labels].mean()])
+    assert page.evaluate("document.documentElement.scrollHeight") < 5_000
+
+
+def test_an_impossible_entry_hides_the_figures_until_it_is_mended(opened):
+    page = opened(loan_policy())
+    for enter, message in (
+        (lambda: set_prior(page, 1, 140), "below 100"),
+        (lambda: set_loss(page, 0, 1, ""), "a number"),
+    ):
+        enter()
+        assert message in page.inner_text("#problem")
+        assert page.is_hidden("#results")
+    set_loss(page, 0, 1, 0)
+    assert page.inner_text("#best-rule") == "always approve"
+
+
+def test_names_stay_text_in_the_page_and_its_plots(opened):
+    normal = stats.multivariate_normal
+    page = opened(
+        mr.solve(mr.Minimax(), dict(zip(NAMES, [normal([0, 0]), normal([2, 1]), normal([0, 3])], strict=True)))
+    )
+    assert page.locator("b, img").count() == 0
+    for name in NAMES:
+        assert name in page.inner_text("#losses")
+        assert name in page.locator("svg text").all_text_contents()

@@ -1,0 +1,103 @@
+import html
+import re
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import minrisk as mr
+from tests.assess.problems import BY_AMOUNT, LOAN, loan_policy, loans, logit_policy, many_classes
+
+SCORES = mr.Scores(proba={"bad": "p"})
+
+
+@pytest.fixture
+def written(tmp_path):
+    def write(policy, *rows, **options):
+        mr.write_report(policy, tmp_path / "report.html", *rows, **options)
+        return (tmp_path / "report.html").read_text("utf-8")
+
+    return write
+
+
+def plots(page):
+    return re.findall(r'role="img" aria-label="([^"]*)"', page)
+
+
+def test_the_first_screen_has_the_rule_the_loss_the_promise_and_the_warning(written):
+    policy = mr.fit(mr.NeymanPearson({"good": 0.1}), loans(1_000), "class", model=SCORES)
+    with pytest.warns(mr.MinriskWarning, match="is broken"):
+        summary = mr.evaluate(policy, loans(1_000) | {"p": loans(1_000)["p"] ** 0.5}, "class")
+    header = html.unescape(written(policy, summary=summary).partition("</header>")[0])
+    for expected in (*summary.rule, *summary.warnings, f"{summary.risk_interval[1]:.3f}", "With 95% confidence"):
+        assert expected in header
+
+
+def test_a_loaded_policy_gives_the_same_report_without_its_rows(written, tmp_path):
+    policy = mr.fit(mr.MinRisk(LOAN), loans(1_000), "class", model=SCORES)
+    policy.save(tmp_path / "policy.json")
+    page = written(mr.load(tmp_path / "policy.json"))
+    assert page == written(policy)
+    assert len(plots(page)) == 6
+    assert "cross-validated" in page
+
+
+def test_a_million_rows_make_a_small_file(written):
+    assert len(written(loan_policy(), loans(1_000_000), "class").encode()) < 300_000
+
+
+@pytest.mark.parametrize("classes", [3, 20, 120])
+def test_many_classes_make_a_small_file(written, classes):
+    assert len(written(logit_policy(mr.MinError(reject=0.4), *many_classes(10_000, classes))).encode()) < 600_000
+
+
+def test_no_value_of_a_row_is_embedded(written):
+    rows = loans(200)
+    features = {name: rows[name] for name in ("x", "amount")}
+    policy = mr.fit(mr.MinRisk(BY_AMOUNT), features, rows["class"], model="gaussian")
+    page = written(policy, features, rows["class"], summary=policy.summary)
+    assert "Where each action is taken" in plots(page)
+    numbers = np.array([float(text) for text in re.findall(r"\d+\.\d{6,}", page)])
+    private = np.abs(np.r_[rows["x"], rows["amount"], policy.posterior(features)[:, 1]])
+    assert np.mean(np.abs(private[:, None] / numbers - 1).min(axis=1) < 1e-5) < 0.02
+
+
+@pytest.mark.parametrize(
+    ("classes", "first_plot"),
+    [
+        ({"a": None, "b": None}, "What happens to each class"),
+        ({"a": {"low": 0.7, "high": 0.3}, "b": {"low": 0.2, "high": 0.8}}, "Where the classes lie"),
+        ({"a": stats.poisson(2), "b": stats.poisson(6)}, "Where the classes lie"),
+        ({"a": stats.uniform(0, 1), "b": stats.uniform(2, 1)}, "Where the classes lie"),
+        ({"a": stats.cauchy(0, 1), "b": stats.beta(0.5, 0.5)}, "Where the classes lie"),
+        ({"a": stats.norm(0, 1), "b": stats.norm(0, 1)}, "Where the classes lie"),
+        ({"a": stats.multivariate_normal([0, 0, 0]), "b": stats.multivariate_normal([2, 0.1, 2])}, "Where each action"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+def test_every_kind_of_solved_problem_gets_plots_that_suit_it(written, classes, first_plot):
+    page = written(mr.solve(mr.MinError(), classes, prior={"a": 0.6}))
+    assert plots(page)[0].startswith(first_plot)
+    assert not re.search(r"\b(nan|None|inf)\b", page)
+
+
+def test_a_policy_without_figures_still_gets_its_rule(written):
+    page = written(loan_policy().with_prior({"bad": 0.1}))
+    assert "Nothing has been measured" in page
+    assert plots(page) == ["Why the rule acts as it does"]
+
+
+def test_rows_of_one_class_get_their_figures(written):
+    assert "measured on 2 rows" in written(loan_policy(), {"p": [0.1, 0.4]}, ["good", "good"])
+
+
+def test_bad_input_leaves_an_earlier_report_untouched(tmp_path):
+    (path := tmp_path / "report.html").write_text("earlier")
+    for options, message in (
+        ({"y": "class"}, "without X"),
+        ({"X": {"q": [0.5]}, "y": ["good"]}, "Unknown column 'p'"),
+        ({"summary": loan_policy(mr.MinRisk(BY_AMOUNT)).summary}, "does not describe this policy"),
+    ):
+        with pytest.raises(mr.InputError, match=message):
+            mr.write_report(loan_policy(), path, **options)
+    assert path.read_text() == "earlier"
