@@ -7,6 +7,7 @@ from typing import Any
 from minrisk.assess.judged import Judged
 from minrisk.assess.measure import measure
 from minrisk.basics.arrays import Ints
+from minrisk.basics.blocks import one_blas_thread
 from minrisk.basics.errors import InfeasibleError, InputError, held_warnings, warn
 from minrisk.criteria.base import Criterion
 from minrisk.criteria.goal import Solution
@@ -75,6 +76,7 @@ class _Found:
     notes: list[str] = field(default_factory=list)
 
 
+@one_blas_thread
 def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: Ints | None = None) -> Policy:
     """`model` may also be any function from a `Training` to an `Evidence`.
 

@@ -123,8 +123,14 @@ class _PolicyFile(Record):
             "summary must cover each class",
         )
         require(all(set(row) == actions for row in by_action if row is not None), "summary must cover each action")
+        figures = ["measured_on", "risk", "error", "baseline_risk", "baseline_action"]
+        figures += ["class_risk", "class_error", "action_share", "action_rate", "mean_loss"]
+        require(len({summary[key] is None for key in figures}) == 1, "summary must have all its figures or none")
         for limit in summary.limits:
-            require(limit.label in classes and set(limit.actions) <= actions, "a limit must name a class and actions")
+            require(
+                limit.label in classes and set() < set(limit.actions) <= actions,
+                "a limit must name a class and actions",
+            )
         for action, share in (summary.capacity or {}).items():
             require(action in actions and 0 < share < 1, "a capacity must name an action and a share")
 
