@@ -78,9 +78,10 @@ def test_a_row_of_another_width_is_refused(saved, row, count, only_needed):
         read_table(saved(f"{CLEAN}{row}\n010,0.5,good\n"), ReadOptions(), needed=["p"], only_needed=only_needed)
 
 
-def test_a_short_row_and_a_long_one_do_not_cancel(saved):
+@pytest.mark.parametrize("rows", ["1,2\n1,2,3,4\n", "1,2\r\n1,2,3,4\r\n", '1,"2,"\n1,2,3,4\n'])
+def test_a_short_row_and_a_long_one_do_not_cancel(saved, rows):
     with pytest.raises(InputError, match="line 4"):
-        read(saved(CLEAN + "1,2\n1,2,3,4\n"))
+        read_table(saved(CLEAN + rows), ReadOptions(), needed=["p"], only_needed=True)
 
 
 def test_an_open_quote_does_not_swallow_the_rows_after_it(saved):
@@ -130,6 +131,16 @@ def test_batches_count_rows_and_lines_from_the_start_of_the_file(saved):
     assert last.offset == sum(map(len, earlier))
     with pytest.raises(InputError, match=r"line 104 .*data row 51"):
         last.numbers("p")
+
+
+@pytest.mark.parametrize("title", ["", "March,\n\n"])
+def test_a_class_named_in_place_of_its_column_does_not_make_its_row_the_header(saved, title):
+    with pytest.raises(InputError, match=r"Unknown column 'bad'.*'colour', 'class'"):
+        read(saved(title + "colour,class\n" + "red,good\nblue,bad\n" * 5), ["bad"])
+
+
+def test_a_column_may_hold_its_own_name(saved):
+    assert len(read(saved("Mail,\nwords,spam\n5,spam\n7,ham\n"), ["spam"])) == 2
 
 
 def test_columns_that_differ_only_in_case(saved):

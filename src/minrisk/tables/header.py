@@ -35,9 +35,9 @@ class Wanted:
         order = sorted(range(len(rows)), key=lambda position: 2 * filled[position] <= most)
         closest, closest_count = full, 0
         for position in order if self._count else ():
-            if self.hints and _is_under_a_header(rows, position):
-                continue
             count = self._found_in(rows[position])
+            if count and self._is_data(rows, position):
+                continue
             if count == self._count:
                 return position, True
             if count > closest_count:
@@ -68,6 +68,18 @@ class Wanted:
             found |= matching
         return sorted(found) if self.only and found else list(range(len(header)))
 
+    def _is_data(self, rows: Sequence[Sequence[str]], position: int) -> bool:
+        """Whether a row has a wanted name only as a value, as with `--target bad`, or an action named `action`."""
+        row = rows[position]
+        alike = [(at, other) for at, other in enumerate(rows) if len(other) == len(row) and at != position]
+        if not any(at < position and all(cell.strip() for cell in other[1:]) and any(other) for at, other in alike):
+            return False
+        if self.hints:
+            return any(readings(cell.strip()) for cell in row)
+        keys = set(map(name_key, self.names))
+        columns = [column for column, cell in enumerate(row) if name_key(cell) in keys]
+        return any(other[column] == row[column] for column in columns for _, other in alike)
+
     def _found_in(self, row: Sequence[str]) -> int:
         keys = {name_key(cell) for cell in row}
         patterns = sum(any(map(_pattern_test(pattern).fullmatch, keys)) for pattern in self.patterns)
@@ -76,13 +88,6 @@ class Wanted:
     @property
     def _count(self) -> int:
         return len(self.names) + len(self.patterns) + bool(self.hints)
-
-
-def _is_under_a_header(rows: Sequence[Sequence[str]], position: int) -> bool:
-    """Whether a row holds numbers, and follows a full row. So an action named `action` is not taken for the header."""
-    row, before = rows[position], rows[position - 1] if position else ()
-    follows = len(before) == len(row) and all(cell.strip() for cell in before[1:])
-    return follows and any(readings(cell.strip()) for cell in row)
 
 
 def _pattern_test(pattern: str) -> re.Pattern[str]:

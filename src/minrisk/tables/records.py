@@ -94,7 +94,11 @@ class Splitter:
     def split_regular(self, text: str, line: int, *, final: bool) -> Block | None:
         """None unless every record has the header's width and standard quotes. Polars would pad a short one."""
         data, width = text.encode(), len(self.names)
-        found = _record_ends(np.frombuffer(data, np.uint8, data.rfind(b"\n") + 1), ord(self.separator), width)
+        whole, separator, quoted = data.rfind(b"\n") + 1, ord(self.separator), _QUOTE in data
+        if quoted or _CR in data:
+            found = _record_ends(np.frombuffer(data, np.uint8, whole), separator, width)
+        else:
+            found = _line_ends(data, whole, separator, width)
         if found is None:
             return None
         size, lines_used = found
@@ -106,7 +110,7 @@ class Splitter:
             b"".join((header.encode(), memoryview(data)[:size])),
             separator=self.separator,
             infer_schema=False,
-            null_values=[""] if b'""' in data else None,
+            null_values=[""] if quoted else None,
             columns=None if len(self.kept) == width else list(self.kept),
         )
         if frame.height != len(lines_used) - 1 or _has_blank_row(frame):
@@ -126,6 +130,15 @@ class Splitter:
             f"The row in line {line} of {self.source} has {count} field(s), but the header has {width}. "
             f"{remedy} If fields are not parted by {self.separator!r}, give --separator."
         )
+
+
+def _line_ends(data: bytes, whole: int, separator: int, width: int) -> tuple[int, Ints] | None:
+    """`_record_ends` for text without quotes or carriage returns, whose separators and breaks must just repeat."""
+    marks = data.translate(None, bytes(set(range(256)) - {separator, _LF}))
+    count = marks.count(_LF)
+    row = bytes([separator]) * (width - 1) + b"\n"
+    regular = 0 < count * width <= len(marks) and marks.startswith(row * count)
+    return (whole, np.arange(count + 1)) if regular else None
 
 
 def _record_ends(data: np.ndarray, separator: int, width: int) -> tuple[int, Ints] | None:

@@ -5,8 +5,11 @@ import io
 import re
 import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
@@ -46,10 +49,13 @@ def table_writer(path: Path | None) -> Iterator[Callable[[FileRows, Added], None
         raise InputError(f"Cannot write {path} in that format. End the name in .csv, .tsv, .csv.gz or .parquet.")
     with ExitStack() as stack:
         stream: Any = stack.enter_context(_standard_output() if path is None else atomic_file(path))
+        # A write to a pipe may block for good, and only the main thread can be interrupted.
+        to_disk = path is not None and stream.seekable()
         if name != plain_name:
             stream = stack.enter_context(gzip.GzipFile("", "wb", compresslevel=4, fileobj=stream, mtime=0))
         sink = stack.enter_context(parquet_sink(stream)) if is_parquet else None
         separator = "\t" if plain_name.endswith((".tsv", ".tab")) else ","
+        behind: Callable[..., None] = stack.enter_context(_behind()) if to_disk and not is_parquet else call
         names: list[str] = []
 
         def write(rows: FileRows, added: Added) -> None:
@@ -61,9 +67,24 @@ def table_writer(path: Path | None) -> Iterator[Callable[[FileRows, Added], None
             if sink is not None:
                 sink(frame)
             else:
-                _write_text(stream, frame, separator, [*rows.layout.header, *names] if first else None)
+                behind(partial(_write_text, stream, frame, separator, [*rows.layout.header, *names] if first else None))
 
         yield write
+
+
+@contextmanager
+def _behind() -> Iterator[Callable[[Callable[[], None]], None]]:
+    """Yields `start(job)`, which waits for the job before it and runs this one while the caller goes on."""
+    with ThreadPoolExecutor(1) as pool:
+        last = pool.submit(lambda: None)
+
+        def start(job: Callable[[], None]) -> None:
+            nonlocal last
+            last.result()
+            last = pool.submit(job)
+
+        yield start
+        last.result()
 
 
 def inert(text: str) -> str:
