@@ -7,7 +7,6 @@ import pytest
 from scipy.stats import expon, multivariate_normal, norm
 
 import minrisk as mr
-from minrisk.policy.tracing import trace_surfaces
 
 
 def cases(classes, seed=0, n=900):
@@ -122,13 +121,13 @@ def test_traced_points_are_where_two_actions_tie_for_the_least_risk():
     loss = mr.Loss.from_matrix([[0, 1, 4], [1, 0, 1], [4, 1, 0]], rows="actions")
     classes = dict(enumerate([multivariate_normal([0, 0]), [norm(2), expon()], multivariate_normal([0, 3], 2)]))
     policy = mr.solve(mr.MinRisk(loss), classes)
-    traced = trace_surfaces(policy, {"x2": (0.1, 5), "x1": (-3, 4)})
+    traced = policy.trace_surfaces({"x2": (0.1, 5), "x1": (-3, 4)})
     assert {(0, 1), (1, 2)} <= set(traced)
     for pair, points in traced.items():
         risks = policy.risks(points)
         assert risks[:, pair] == pytest.approx(np.repeat(risks.min(axis=1, keepdims=True), 2, axis=1), abs=1e-9)
     with pytest.raises(mr.InputError, match="for each of 'x1', 'x2'"):
-        trace_surfaces(policy, {"x1": (0, 1)})
+        policy.trace_surfaces({"x1": (0, 1)})
 
 
 @pytest.mark.parametrize("model", ["gaussian", "kernel", "logistic", "boosted-trees"])

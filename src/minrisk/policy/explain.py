@@ -19,7 +19,7 @@ from minrisk.theory.rule import TableRule
 
 
 def explain(policy: Policy, row: Any, id: Any = None, seed: int = 0, first_row: int = 0) -> Explanation:
-    """`id` is a column's name or the row's key. With `seed` and `first_row` it gives a random rule `decide`'s draw."""
+    """`id` (a column's name, a number, or a list of one key), `seed` and `first_row` give a random rule its draw."""
     decider, classes, actions = policy._decider, policy.classes, policy.actions
     rows = _one_row(policy, row)
     draw = _draw(rows, id, seed, first_row) if decider.rule.is_random else None

@@ -11,7 +11,7 @@ from minrisk.evidence.known.compound import shared_landmarks
 from minrisk.evidence.known.univariate import MOST_LEVELS
 from minrisk.theory.bayes import bayes_rule_on
 
-MOST_POINTS = 2**20
+_MOST_POINTS = 2**20
 
 
 class Points(Space):
@@ -42,13 +42,14 @@ class Enumeration(Points):
         self.values = values
 
 
-def enumerated(known: KnownClasses) -> Enumeration | None:
+def enumerated(known: KnownClasses, most: int = _MOST_POINTS) -> Enumeration | None:
     """None if the observation is not discrete, or has too many values to sum to 1e-6."""
     if any(axis != "discrete" for axis in known.axes) or (levels := shared_landmarks(known.distributions)) is None:
         return None
-    if len(levels) > 32 or math.prod(map(len, levels)) > MOST_POINTS:
+    if len(levels) > 32 or math.prod(map(len, levels)) > most:
         return None
-    values = np.array(np.meshgrid(*levels, indexing="ij")).reshape(len(levels), -1).T if levels else np.zeros((1, 0))
+    mesh = np.meshgrid(*levels, indexing="ij", copy=False)
+    values = np.array(mesh).reshape(len(levels), -1).T if levels else np.zeros((1, 0))
     widths = np.ones(len(values))
     if len(levels) == 1 and len(values) >= MOST_LEVELS:
         values, widths = _with_long_tail(values[:, 0])
@@ -56,7 +57,7 @@ def enumerated(known: KnownClasses) -> Enumeration | None:
     masses = np.exp(logs.T) * widths
     if np.abs(masses.sum(axis=1) - 1).max() > 1e-7 or masses[:, widths > 1].max(initial=0) > 1e-6:
         return None
-    possible = masses.any(axis=0)
+    possible = slice(None) if masses.any(axis=0).all() else masses.any(axis=0)
     return Enumeration(values[possible], logs[possible], masses[:, possible])
 
 

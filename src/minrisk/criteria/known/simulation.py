@@ -30,9 +30,8 @@ class Simulation(Points):
         c = known.class_count
         size = 2 ** max(int(np.log2(min(_POINTS, _MOST_VALUES / c) / c / REPLICATES)), 1)
         rng = np.random.default_rng(known.seed % 2**64)
-        logs = np.array(
-            [[known.log_densities(draw(one, size, rng)) for one in known.distributions] for _ in range(REPLICATES)]
-        )
+        replicates = (np.concatenate([draw(one, size, rng) for one in known.distributions]) for _ in range(REPLICATES))
+        logs = np.array([*map(known.log_densities, replicates)]).reshape(REPLICATES, c, size, c)
         own = np.einsum("rjnj->jrn", logs).reshape(c, -1)
         for j in np.flatnonzero(np.isinf(own).mean(axis=1) > 1e-3).tolist():
             raise _mismatch(f"class {str(classes[j])!r} draws points to which it gives no density")

@@ -11,6 +11,7 @@ from minrisk.criteria.known.simulation import draw
 from minrisk.evidence.known.classes import KnownClasses
 
 _POINTS_PER_CLASS = 2**15
+_LINE_POINTS = 2**13
 _MOST_VALUES = 2**22
 
 
@@ -20,7 +21,7 @@ def weighted_rows(known: KnownClasses) -> tuple[Rows, Ints, Floats]:
     size = 2 ** int(np.log2(max(size, 16)))
     if (landmarks := known.line_landmarks) is not None:
         points, masses = _on_line(known, landmarks, size)
-    elif (every := enumerated(known)) is not None and len(every.values) <= 4 * size:
+    elif (every := enumerated(known, 4 * size)) is not None:
         points, masses = every.values, every.masses
     else:
         rng = np.random.default_rng(known.seed % 2**64)
@@ -33,7 +34,7 @@ def weighted_rows(known: KnownClasses) -> tuple[Rows, Ints, Floats]:
 
 def _on_line(known: KnownClasses, landmarks: Floats, size: int) -> tuple[Floats, Floats]:
     """A distribution function can be slow, so it gives the mass between landmarks, and the density shares that out."""
-    grid = grid_around(landmarks, max(size // len(landmarks), 1))
+    grid = grid_around(landmarks, max(min(size, _LINE_POINTS) // len(landmarks), 1))
     middles = grid[:-1] / 2 + grid[1:] / 2
     cell = np.searchsorted(landmarks, grid[:-1], side="right")
     shares = np.exp(known.log_densities(middles[:, None]).T.clip(max=600)) * np.diff(grid)

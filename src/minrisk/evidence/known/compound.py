@@ -93,7 +93,8 @@ class Independent(_Compound):
 
     def log_density(self, x: Floats) -> Floats:
         spans = _spans([len(part.axes) for part in self.components])
-        return np.sum([part.log_density(x[:, span]) for part, span in zip(self.components, spans, strict=True)], axis=0)
+        terms = (part.log_density(x[:, span]) for part, span in zip(self.components, spans, strict=True))
+        return sum(terms, np.zeros(len(x)))
 
     def draw(self, uniforms: Floats, rng: np.random.Generator) -> Floats:
         spans = _spans([part.draw_width for part in self.components])
