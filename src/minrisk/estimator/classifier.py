@@ -117,7 +117,7 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         table, policy = self.policy_input(X), self.policy_
         correct_actions = [policy.summary.correct_actions[policy.classes[j]] for j in self._class_order]
         correct = np.array([[action in own for own in correct_actions] for action in policy.actions])
-        chosen, names_class = policy.action_index(table), correct.any(axis=1)
+        chosen, names_class = policy.action_index(table), correct.sum(axis=1) > 0
         if not names_class[chosen].all():
             next_best = np.where(names_class, policy.risks(table), np.inf).argmin(axis=1)
             chosen = np.where(names_class[chosen], chosen, next_best)

@@ -130,6 +130,8 @@ def _learnt(request: Request) -> tuple[Trained, Policy, list[str]]:
     if not splits and calibrate == "auto":
         # On its own training rows a model looks better than it is.
         calibrate = "none"
+    elif not splits and calibrate != "none":
+        notes.append("With cv=0 the calibration was fitted on the model's training rows, so it may be overconfident.")
     scores = output.scores(_trained_prior(request, task, learning))
     task = replace(task, cases=replace(task.cases, rows=as_rows(request.table(values)).take(rows)))
     if len(scored) < len(learning):
