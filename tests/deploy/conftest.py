@@ -10,6 +10,9 @@ import pytest
 from tests.deploy.databases import DuckDB, Postgres, SparkSQL, SQLite
 from tests.support import need
 
+# Short jobs never repay the optimising compiler.
+_QUICK_START = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory):
@@ -41,6 +44,8 @@ def spark(tmp_path_factory):
         "spark.sql.shuffle.partitions": "2",
         "spark.sql.execution.arrow.maxRecordsPerBatch": "500",
         "spark.task.maxFailures": "1",
+        "spark.driver.extraJavaOptions": _QUICK_START,
+        "spark.executor.extraJavaOptions": _QUICK_START,
     }
     with pytest.MonkeyPatch.context() as patch:
         for name, value in environment.items():

@@ -17,6 +17,7 @@ from minrisk.evidence.scores import LikelihoodColumns
 from minrisk.policy.decider import Novelty
 from tests.deploy.compare import EXTREMES, assert_same_actions, policy_of, python_actions, spoiled, sql_actions
 from tests.deploy.databases import numbered
+from tests.evidence.samples import working_lightgbm
 
 LOSS = mr.Loss.zero_one(["a", "b", "c"], reject=0.35)
 NUMERIC = ("x", "small", "far")
@@ -54,6 +55,8 @@ def population(seed, rows):
 
 @cache
 def fitted(model):
+    if model == "boosted-trees":
+        working_lightgbm()
     columns, y = population(0, 900)
     if not model.startswith("gaussian"):
         columns["x"][:80][y[:80] == 0] = np.nan

@@ -20,13 +20,15 @@ class Engine:
     traps: bool = False
     """An overflow or an underflow stops the query."""
     most_columns: int | None = None
+    inlines: bool = False
+    """A filter on the action makes it paste each helper into all its uses, which grows exponentially."""
     substitutes: bool = False
     """It replaces `${name}` before parsing, even within quotes."""
 
 
-_SPARK = Engine("spark", "dropped", "Infinity", double_literals=True, try_cast=True, substitutes=True)
+_SPARK = Engine("spark", "dropped", "Infinity", double_literals=True, try_cast=True, inlines=True, substitutes=True)
 _ENGINES = [
-    replace(_SPARK, dialect="duckdb", substitutes=False),
+    Engine("duckdb", "dropped", "Infinity", double_literals=True, try_cast=True),
     Engine("postgres", "subquery", "Infinity", traps=True, most_columns=1664),
     Engine("sqlite", "subquery", "9e999", double_literals=True, most_columns=2000),
     _SPARK,

@@ -50,6 +50,9 @@ def select(engine: Engine, stages: list[dict[str, Value]], result: Value, table:
     source = _as_source(exp.Table(this=name, **dict(zip(("db", "catalog"), reversed(qualifiers), strict=False))))
     everything, action = exp.Column(this=exp.Star(), table=exp.to_identifier(_SOURCE)), _node(result, engine)
     if stages and engine.helpers == "dropped":
+        if engine.inlines:
+            # No filter is moved past a generator, and this one gives exactly one row.
+            action = exp.Explode(this=exp.Array(expressions=[action]))
         star = exp.Star(except_=[exp.column(name) for stage in stages for name in stage])
         columns = [[exp.Star(), *_defined(stage, engine)] for stage in stages]
         query = _chained(columns, source, [star, exp.Alias(this=action, alias=_quoted(output, engine))])
