@@ -31,11 +31,10 @@ class Simulation(Points):
         size = 2 ** max(int(np.log2(min(_POINTS, _MOST_VALUES / c) / c / REPLICATES)), 1)
         rng = np.random.default_rng(known.seed % 2**64)
         replicates = (np.concatenate([draw(one, size, rng) for one in known.distributions]) for _ in range(REPLICATES))
-        logs = np.array([*map(known.log_densities, replicates)]).reshape(REPLICATES, c, size, c)
-        own = np.einsum("rjnj->jrn", logs).reshape(c, -1)
+        logs = np.array([*map(known.log_densities, replicates)]).reshape(-1, c)
+        own = np.einsum("rjnj->jrn", logs.reshape(REPLICATES, c, size, c)).reshape(c, -1)
         for j in np.flatnonzero(np.isinf(own).mean(axis=1) > 1e-3).tolist():
             raise _mismatch(f"class {str(classes[j])!r} draws points to which it gives no density")
-        logs = logs.reshape(-1, c)
         # Rounding can put a point just outside every support. It keeps its place, and weighs nothing.
         possible = logs.max(axis=1) > -np.inf
         logs[~possible] = 0.0
