@@ -63,11 +63,11 @@ def test_each_row_is_scored_once_by_the_first_split_that_holds_it_out(cv):
     assert (f"held out {len(rows)} of the 120" in " ".join(summary.notes)) == (len(rows) < 120)
 
 
-@pytest.mark.parametrize("cv", [4, GroupKFold(4)], ids=repr)
+@pytest.mark.parametrize("cv", [5, None, GroupKFold(5)], ids=repr)
 def test_no_group_is_on_both_sides_of_a_split(cv):
     groups = np.array([f"patient {number % 17}" for number in range(len(y))])
     classifier, log = watched(mr.Minimax(), X, y, cv, groups=groups)
-    assert len(log) == 4
+    assert len(log) == 5
     assert all(set(groups[list(learnt)]).isdisjoint(groups[list(scored)]) for learnt, scored in log)
     assert classifier.policy_.summary.rows == len(y)
     assert "too narrow" in " ".join(classifier.policy_.summary.notes)

@@ -83,5 +83,7 @@ def test_what_it_cannot_score_is_named():
         mr.risk_scorer(FIXED)(LogisticRegression().fit(debt, y == "bad"), debt, y)
     with pytest.raises(mr.InputError, match="Every weight is zero"):
         mr.risk_scorer(FIXED)(LogisticRegression().fit(debt, y), debt, y, np.zeros(len(y)))
+    with pytest.raises(ValueError, match="inconsistent numbers of samples"):
+        mr.risk_scorer(FIXED)(LogisticRegression().fit(debt, y), debt, y[:1])
     with pytest.raises(mr.InputError, match="A loss is"):
         mr.risk_scorer([[0, 1], [1, 0]])

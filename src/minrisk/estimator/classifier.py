@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.basics.frames import as_rows
-from minrisk.basics.labels import read_ids
+from minrisk.basics.labels import read_ids, read_labels
 from minrisk.basics.names import Label, as_label, label_array, position_of
 from minrisk.criteria.base import Criterion, checked_criterion
 from minrisk.estimator.fitting import Request, fit_policy
@@ -175,6 +175,9 @@ def _checked_labels(y: Any) -> np.ndarray:
     if y is None:
         raise InputError("y should be a 1d array with one class for each row. Only a frozen model can do without.")
     labels = column_or_1d(y, warn=True)
+    if labels.dtype == object:
+        # This names the row of a missing label, which scikit-learn would call a regression target.
+        read_labels("y", as_rows({"y": labels}))
     assert_all_finite(labels, input_name="y")
     check_classification_targets(labels)
     return labels

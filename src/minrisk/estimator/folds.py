@@ -17,7 +17,7 @@ Split: TypeAlias = tuple[Ints, Ints]
 
 # Calibration and rule are found again for each fold, which leave-one-out would make quadratic.
 _MOST_RULE_FOLDS = 10
-_FOLDS_WITHIN_ONE_SPLIT = 5
+_USUAL_FOLDS = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +30,7 @@ class Folding:
 
     def splits(self, cv: Any, rows: Ints, X: Any, y: Any, params: Mapping[str, Any]) -> list[Split]:
         """`cv`'s splits, kept to `rows`. A splitter sees all of X, so that positions mean what its user meant."""
+        cv = _USUAL_FOLDS if cv is None else cv
         if isinstance(cv, Integral) and not isinstance(cv, bool) and (cv == 0 or cv >= 2):  # type: ignore[operator]
             return [(np.setdiff1d(rows, fold, assume_unique=True), fold) for fold in self._dealt(rows, int(cv))]
         if isinstance(cv, str) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
@@ -46,7 +47,7 @@ class Folding:
         """The held-out rows again, as the folds across which the calibration and the rule are measured."""
         held_out = [test for _, test in splits]
         if len(held_out) == 1:
-            return self._dealt(held_out[0], _FOLDS_WITHIN_ONE_SPLIT)
+            return self._dealt(held_out[0], _USUAL_FOLDS)
         count = min(len(held_out), _MOST_RULE_FOLDS)
         return [np.sort(np.concatenate(held_out[first::count])) for first in range(count)]
 

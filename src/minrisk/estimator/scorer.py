@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.metadata_routing import UNUSED
 
+from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError, held_warnings
 from minrisk.basics.frames import as_rows
 from minrisk.basics.labels import class_index, read_labels, read_weights
@@ -47,6 +49,7 @@ class RiskScorer(BaseEstimator):  # type: ignore[misc]
                 f"{model_name(estimator)} has no predict_proba to decide from. Wrap it in DecisionClassifier, which "
                 "calibrates its decision function."
             )
+        check_consistent_length(X, y := column_or_1d(y))
         known = tuple(map(as_label, estimator.classes_))
         labels = read_labels("y", as_rows({"y": y}))
         loss = self.criterion.loss_for(list(dict.fromkeys(known + labels.values)))
@@ -75,9 +78,9 @@ def _bayes_risk(cases: Cases, scores: Scores, loss: Loss) -> float:
     return float(np.average(incurred, weights=cases.weights))
 
 
-def _best_value(criterion: Criterion, rows: Rows, y: Any, weights: Any, scores: Scores) -> float:
+def _best_value(criterion: Criterion, rows: Rows, y: np.ndarray, weights: Floats | None, scores: Scores) -> float:
     """What the criterion minimises, under the best rule for these rows. A guarantee's margin is left out."""
-    task = read_task(criterion, rows, np.asarray(y), scores, sample_weight=weights)
+    task = read_task(criterion, rows, y, scores, sample_weight=weights)
     task = replace(task, goal=replace(task.goal, confidence=None))
     with held_warnings():
         class_risk = fit_task(task, scores, "none", stratified(0)).summary.class_risk or {}
