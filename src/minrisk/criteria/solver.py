@@ -59,7 +59,7 @@ def deliver(trials: Trials, best: Trial, mixture: Mixture, dual: Dual, gap: floa
     feasible, table = not excess(best.rates, goal.bounds), goal.rule(dual, trials.prior)
     mixture_feasible = excess(trials.rates(mixed), goal.bounds) <= FEASIBLE
     cost = best.value - trials.value(mixed)
-    cost = cost if cost > _NEGLIGIBLE * trials.population.loss_range else 0.0
+    cost = cost if cost > _NEGLIGIBLE * min(trials.population.loss_range, abs(best.value)) else 0.0
     if goal.randomize and mixture_feasible and (cost or not feasible):
         rule = Rule(tuple(trial.rule for trial, _ in mixture), np.array([share for _, share in mixture]))
         return Solution(rule, dual, table, mixed, gap)
