@@ -1,6 +1,8 @@
 """What must hold of every model."""
 
 import pickle
+import subprocess
+import sys
 from functools import cache
 
 import numpy as np
@@ -130,6 +132,18 @@ def test_the_callers_arrays_are_not_modified(model):
     for array in (X, y, weights):
         array.flags.writeable = False
     assert len(fit(X, y, model=model, sample_weight=weights, folds=2).decide(X)) == 60
+
+
+def test_deciding_imports_no_fitting_library(tmp_path):
+    for model in EVERY:
+        policy_for(model).save(tmp_path / f"{model}.json")
+    program = """
+import pathlib, sys, minrisk
+for path in pathlib.Path().glob("*.json"):
+    minrisk.load(path).decide({"colour": ["red"], "size": [1], "flag": [0], "spread": [2]})
+print(sorted({"sklearn", "lightgbm", "scipy"} & sys.modules.keys()))
+"""
+    assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True) == "[]\n"
 
 
 def test_an_unknown_model_gets_a_suggestion():
