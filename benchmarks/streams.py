@@ -1,8 +1,7 @@
-"""`minrisk decide` and `evaluate` as whole processes: time against pandas, start-up, and peak memory.
+"""`minrisk decide` and `evaluate` as whole processes. POSIX only.
 
-    python -m benchmarks.streams [--quick]
-
-The full run needs about 4 GB in the temporary folder. POSIX only.
+`python -m benchmarks.streams [--quick]` prints peak memory, and needs about 4 GB in the temporary folder.
+`benchmarks.speed` runs the races against pandas, and the start-up times.
 """
 
 import argparse
@@ -10,7 +9,9 @@ import os
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from statistics import median
 
@@ -19,8 +20,9 @@ import polars as pl
 import pyarrow.parquet as pq
 
 import minrisk as mr
-from benchmarks.harness import HEADER, Race, bandwidth, duration
+from benchmarks.harness import Race, bandwidth, duration
 
+ROWS = 5_000_000
 ACTIONS = ["approve", "review", "decline"]
 # No threshold falls on a score of six decimals: pandas' plain argmin would break such a tie by rounding error.
 LOSS = [[0, 13], [0.7, 0.7], [3, 0]]
@@ -108,23 +110,42 @@ def against_pandas(folder, suffix, rows, target, repeats):
     return Race(work, we.seconds, they.seconds, target, floor, (we.megabytes, they.megabytes), agree)
 
 
-def start_up(folder, repeats):
-    write_scores(folder / "small.csv", 100)
+@contextmanager
+def workplace():
+    """A temporary folder with the policy and a small file of scores."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        loss = mr.Loss.from_matrix(LOSS, rows="actions", actions=ACTIONS, classes=["good", "bad"])
+        scores = mr.Scores(proba={"bad": "p_bad"})
+        mr.fit(mr.MinRisk(loss), next(batches(1_000)), model=scores).save(folder / "policy.json")
+        write_scores(folder / "small.csv", 100)
+        yield folder
+
+
+def races(rows=ROWS, repeats=5):
+    with workplace() as folder:
+        for suffix, target in (("csv", 4), ("parquet", 2)):
+            yield against_pandas(folder, suffix, rows, target, repeats)
+
+
+def print_start_up(repeats=5):
     commands = {
         '`python -c "import sklearn.linear_model"`': ["-c", "import sklearn.linear_model"],
         "`minrisk --help`": [*MINRISK, "--help"],
         "`minrisk decide`, 100 rows": [*MINRISK, "decide", "policy.json", "small.csv"],
     }
-    runs = medians(folder, list(commands.values()), repeats)
+    with workplace() as folder:
+        runs = medians(folder, list(commands.values()), repeats)
     print("\n| start-up | time | share of the first (target: at most 0.5) |\n|---|--:|--:|")
     for name, one in zip(commands, runs, strict=True):
         print(f"| {name} | {duration(one.seconds)} | {one.seconds / runs[0].seconds:.2f} |")
 
 
-def memory(folder, sizes):
-    print("\n| input | rows | `decide` | peak MB | `evaluate` | peak MB |\n|---|--:|--:|--:|--:|--:|")
-    for suffix in ("csv", "parquet"):
-        for rows in sizes:
+def print_memory(sizes):
+    print("| input | rows | `decide` | peak MB | `evaluate` | peak MB |\n|---|--:|--:|--:|--:|--:|")
+    with workplace() as folder:
+        run(folder, *MINRISK, "evaluate", "policy.json", "small.csv", "--target", "label")  # Caches the bytecode.
+        for suffix, rows in product(("csv", "parquet"), sizes):
             data, output = folder / f"data.{suffix}", folder / f"ours.{suffix}"
             write_scores(data, rows)
             runs = [
@@ -138,29 +159,9 @@ def memory(folder, sizes):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="fewer rows and runs; the ratios are not the targets'")
-    parser.add_argument("--only", choices=["speed", "memory"], help="one half of the benchmark")
-    arguments = parser.parse_args()
-    rows, repeats = (200_000, 1) if arguments.quick else (5_000_000, 5)
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        loss = mr.Loss.from_matrix(LOSS, rows="actions", actions=ACTIONS, classes=["good", "bad"])
-        scores = mr.Scores(proba={"bad": "p_bad"})
-        mr.fit(mr.MinRisk(loss), next(batches(1_000)), model=scores).save(folder / "policy.json")
-        races = []
-        if arguments.only != "memory":
-            print(HEADER)
-            for suffix, target in (("csv", 4), ("parquet", 2)):
-                races.append(against_pandas(folder, suffix, rows, target, repeats))
-                print(races[-1], flush=True)
-            start_up(folder, repeats)
-        if arguments.only != "speed":
-            write_scores(folder / "small.csv", 100)
-            run(folder, *MINRISK, "evaluate", "policy.json", "small.csv", "--target", "label")  # Caches the bytecode.
-            memory(folder, [rows, 10 * rows])
-    if not all(race.agree for race in races):
-        raise SystemExit("minrisk and pandas wrote different tables.")
+    parser = argparse.ArgumentParser(description="Peak memory of decide and evaluate at 5 and 50 million rows.")
+    parser.add_argument("--quick", action="store_true", help="at 0.5 and 5 million rows")
+    print_memory([ROWS // 10, ROWS] if parser.parse_args().quick else [ROWS, 10 * ROWS])
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from minrisk.tables.numbers import Decimals
 from minrisk.tables.options import ReadOptions
 from minrisk.tables.rows import FileRows
 
-BATCH_CELLS = 2**20
+BATCH_CELLS = 2**19
 # Polars reads several row groups ahead, however large. A window of pyarrow's usual group stops that.
 WINDOW_ROWS = 2**20
 
