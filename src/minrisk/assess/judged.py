@@ -41,11 +41,6 @@ class Judged:
         return Judged(self.decider, self.raw[index], losses, some(self.labels), some(self.weights), some(self.novel))
 
 
-def has_posteriors(decider: Decider) -> bool:
-    """False for a score of arbitrary scale that was not calibrated: it only ranks the rows."""
-    return getattr(decider.evidence, "scale", None) != "score" or decider.calibration.method != "none"
-
-
 def judge(decider: Decider, rows: Rows, labels: Ints | None, weights: Floats | None = None) -> Judged:
     evidence, novelty = decider.evidence, decider.novelty
     novel = None if novelty is None else novelty.flags(evidence.log_likelihood(rows))

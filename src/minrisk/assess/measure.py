@@ -67,7 +67,7 @@ def measure_tally(summary: Summary, tally: Tally, measured_on: MeasuredOn, *, pr
         figures |= _intervals(summary, tally, bootstrap) | {"checks": checks}
         figures["groups"] = _groups(summary, tally, weighting)
     summary = with_profile(summary.replace(**figures, warnings=tuple(warnings)), tally, weighting.prior)
-    if tally.has_labels and tally.has_posteriors:
+    if tally.has_labels and sums.rows >= _FEWEST_TO_JUDGE:
         return _with_promise(summary, tally, weighting.prior, bootstrap)
     return summary
 
@@ -76,7 +76,7 @@ def with_profile(summary: Summary, tally: Tally, prior: Floats) -> Summary:
     """Add the aggregates for plots, and the safe ranges that are found from the same rows."""
     sums, kept = tally.sums, tally.reservoir.rows()
     made_under, cells, ranges = prior if tally.posterior_prior is None else tally.posterior_prior, None, None
-    if sums.mass.all() and prior.max() < 1 and tally.has_posteriors:
+    if sums.mass.all() and prior.max() < 1:
         # Posteriors are right, if at all, on rows mixed as under their own prior.
         mixed = kept.reweighted(made_under) if tally.has_labels else kept
         if tally.histogram is not None and sums.fixed_loss is not None:
@@ -85,7 +85,7 @@ def with_profile(summary: Summary, tally: Tally, prior: Floats) -> Summary:
             cells = pooled_cells(mixed, tally.has_labels, sums.mean_loss(), made_under)
         ranges = safe_ranges(summary, mixed, sums.fixed_loss, sums.mean_loss(), prior)
     after = before = None
-    if tally.has_labels and tally.has_posteriors:
+    if tally.has_labels:
         kept = kept.reweighted(prior)
         after = reliability(kept.log_posteriors, kept)
         before = None if kept.raw_log_posteriors is None else reliability(kept.raw_log_posteriors, kept)
@@ -105,8 +105,6 @@ def _with_promise(summary: Summary, tally: Tally, prior: Floats, bootstrap: Boot
     expected_variance = float((prior[seen] / sums.mass[seen]) ** 2 @ sums.promised_variance[seen])
     variance = max(bootstrap.surprise_variance(), expected_variance)
     least_possible = float(prior[seen] @ sums.mean_loss()[:, seen].min(axis=0))
-    if sums.rows < _FEWEST_TO_JUDGE:
-        return summary
     shares = changed_shares(summary, prior, tally.posterior_prior, float(sums.effective_rows.sum()))
     if is_broken_promise(promised, summary.risk or 0, variance, least_possible):
         return summary.replace(warnings=(*summary.warnings, broken_promise_warning(summary, shares)))

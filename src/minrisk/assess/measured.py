@@ -40,9 +40,7 @@ class Measured:
             return cells
         if self.summary.profile is None:
             raise InputError(f"{what} needs more than this summary holds. Pass the policy, or what evaluate returns.")
-        raise InputError(
-            f"{what} needs calibrated probabilities, and at most {MOST_CLASSES} classes (fewer with per-row losses)."
-        )
+        raise InputError(f"{what} is for at most {MOST_CLASSES} classes, and fewer where losses depend on the row.")
 
 
 def summary_of(source: Source) -> Summary:

@@ -71,7 +71,8 @@ class Reservoir:
         chosen = np.array([actions[index] for _, actions in block.choices])[parts, np.arange(len(index))]
         after = log_posterior(block.scores.take(index, axis=1).T).T
         before = None
-        if decider.calibration.method != "none":
+        # A score of arbitrary scale claims no probability until it is calibrated.
+        if decider.calibration.method != "none" and getattr(decider.evidence, "scale", None) != "score":
             before = log_posterior(judged.raw.T.take(index, axis=1).T + decider.shift).T
         losses = judged.losses[:, :, index] if varying else None
         self._extend([Kept(draws, labels[index], block.weights[index], chosen, after, before, losses)], rows)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from minrisk.assess.histogram import Histogram
-from minrisk.assess.judged import Judged, has_posteriors
+from minrisk.assess.judged import Judged
 from minrisk.assess.reservoir import Reservoir
 from minrisk.assess.sums import Block, Sums
 from minrisk.basics.arrays import Floats
@@ -30,7 +30,6 @@ class Tally:
         self.reservoir = Reservoir(classes)
         self.histogram: Histogram | None = None
         self.has_labels = True
-        self.has_posteriors = True
         self.posterior_prior: Floats | None = None
 
     def add(self, judged: Judged, groups: Categories | None = None) -> None:
@@ -39,7 +38,6 @@ class Tally:
             judged, groups = judged.take(kept), groups and Categories(groups.codes[kept], groups.values)
         decider, (classes, actions) = judged.decider, self._shape
         self.has_labels, self.posterior_prior = judged.labels is not None, decider.prior
-        self.has_posteriors = has_posteriors(decider)
         size = block_rows(4 * (classes * actions if judged.losses.ndim == 3 else max(classes, actions)))
         for start in range(0, len(judged.raw), size):
             part = judged.take(slice(start, start + size))
@@ -56,8 +54,7 @@ class Tally:
         """Take in `other`, and return this tally."""
         if not other.sums.rows:
             return self
-        self.has_labels, self.has_posteriors = other.has_labels, other.has_posteriors
-        self.posterior_prior = other.posterior_prior
+        self.has_labels, self.posterior_prior = other.has_labels, other.posterior_prior
         self.sums.merge(other.sums)
         self.reservoir.merge(other.reservoir)
         if other.histogram is not None:

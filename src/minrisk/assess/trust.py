@@ -5,6 +5,7 @@ import numpy as np
 from minrisk.assess.reservoir import Kept
 from minrisk.basics.arrays import Floats
 from minrisk.evidence.calibrate import fit_calibration
+from minrisk.evidence.calibration import Calibration
 from minrisk.policy.phrases import number, percent
 from minrisk.policy.profile import Reliability
 from minrisk.policy.summary import Summary
@@ -32,24 +33,31 @@ def reliability(log_posteriors: Floats, kept: Kept) -> Reliability:
 
 
 def miscalibration_loss(kept: Kept, fixed_loss: Floats | None, seed: int) -> float:
-    """The risk of the Bayes rule on the posteriors, less its risk once they are recalibrated on these rows.
+    """The risk of the Bayes rule on the posteriors, less its risk once they are recalibrated.
 
-    It is 0 where recalibrating gains no more than chance would.
+    Each half of the rows is recalibrated on the other. It is 0 where recalibrating gains no more than chance would.
     """
-    fitted = kept.thinned(min(_MOST_RECALIBRATED, 300_000 // len(kept.log_posteriors)))
-    weights = fitted.weights * fitted.weights.sum() / (fitted.weights @ fitted.weights)
-    calibration = fit_calibration("auto", fitted.log_posteriors.T, fitted.labels, weights, seed)
-    if calibration.method == "none":
+
+    def recalibration(rows: Kept, method: str) -> Calibration:
+        rows = rows.thinned(min(_MOST_RECALIBRATED, 300_000 // len(rows.log_posteriors)))
+        weights = rows.weights * rows.weights.sum() / (rows.weights @ rows.weights)
+        return fit_calibration(method, rows.log_posteriors.T, rows.labels, weights, seed)
+
+    def paid(rows: Kept, log_posteriors: Floats) -> Floats:
+        if rows.losses is None:
+            assert fixed_loss is not None
+            return fixed_loss[bayes_rule(log_posteriors, regret(fixed_loss)), rows.labels]
+        return rows.losses[bayes_rule(log_posteriors, regret(rows.losses)), rows.labels, np.arange(len(rows.labels))]
+
+    if (method := recalibration(kept, "auto").method) == "none":
         return 0.0
-    losses, rows = kept.losses if fixed_loss is None else fixed_loss, np.arange(len(kept.labels))
-    assert losses is not None
-
-    def risk(log_posteriors: Floats) -> float:
-        chosen = bayes_rule(log_posteriors, regret(losses))
-        paid = losses[chosen, kept.labels] if losses.ndim == 2 else losses[chosen, kept.labels, rows]
-        return float(np.average(paid, weights=kept.weights))
-
-    return max(risk(kept.log_posteriors.T) - risk(calibration.apply(kept.log_posteriors.T)), 0.0)
+    # The rows are in random order within each class.
+    halves, saved = [kept.take(np.arange(first, len(kept.labels), 2)) for first in (0, 1)], 0.0
+    for half, other in (halves, halves[::-1]):
+        before = half.log_posteriors.T
+        after = recalibration(other, method).apply(before)
+        saved += float(half.weights @ (paid(half, before) - paid(half, after)))
+    return max(float(saved / kept.weights.sum()), 0.0)
 
 
 def is_broken_promise(promised: float, delivered: float, variance: float, least_possible: float) -> bool:

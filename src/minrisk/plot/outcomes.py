@@ -5,7 +5,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from minrisk.assess.measured import Measured, Source
-from minrisk.plot.style import GREY, INK, action_colour, axes, class_colour, finish, text, tint
+from minrisk.plot.style import GREY, INK, action_colour, axes, class_colour, finish, text, tint, width
 from minrisk.policy.phrases import percent, short
 
 MOST_ANNOTATED = 12
@@ -29,12 +29,13 @@ def actions(source: Source, *, ax: Axes | None = None) -> Axes:
             loss = short(float(measured.mean_loss[i, j]), 3 if roomy else 2)
             if roomy:
                 ax.text(i, j, f"{percent(rate)}\nloss {loss}", ha="center", va="center", color=INK)
-            elif rate >= 0.005:
-                ax.text(i, j, f"{rate:.0%}\n{loss}", ha="center", va="center", color=INK, size=7, linespacing=1)
+            elif rate > 0.005:
+                ax.text(i, j, f"{rate:.0%}\n({loss})", ha="center", va="center", color=INK, size=7, linespacing=1)
     for axis, names in ((ax.xaxis, summary.actions), (ax.yaxis, summary.classes)):
         ticks = range(0, len(names), -(-len(names) // _MOST_TICKS))
         axis.set_ticks(ticks, [text(names[tick], 18) for tick in ticks], size="medium" if annotated else "small")
-    if sum(len(label.get_text()) for label in ax.get_xticklabels()) > 38:
+    widths = np.array([width(label.get_text()) for label in ax.get_xticklabels()])
+    if (widths[1:] + widths[:-1]).max() / 2 * len(widths) > 40:
         for label in ax.get_xticklabels():
             label.set(rotation=40, horizontalalignment="right", rotation_mode="anchor")
     ax.tick_params(length=0)

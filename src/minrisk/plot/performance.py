@@ -73,7 +73,7 @@ def risk_by_rejection(source: Source, action: Any = None, *, ax: Axes | None = N
     summary = summary_of(source)
     curve, ax = curves.risk_by_rejection(summary, action), axes(ax)
     # The last few rows make a noisy average.
-    enough = curve.share < 0.97
+    enough = curve.share < 0.9
     remaining = ax.plot(curve.share[enough], curve.remaining_risk[enough], color=GREY, linestyle="--")[0]
     key: list[tuple[Artist, str]] = [(remaining, "among the other rows")]
     if curve.action is not None and curve.risk is not None:

@@ -56,7 +56,8 @@ def conditional_risk(policy: Policy, *, ax: Axes | None = None) -> Axes:
         ax.xaxis.set_major_formatter(FuncFormatter(lambda p, _: f"{p:.2g}" if p < 0.995 else f"1 − {1 - p:.1g}"))
         ax.xaxis.set_minor_formatter(NullFormatter())
     ax.set(xlim=(shares[0], shares[-1]) if reach < 30 else (0, 1), ylim=(lowest - 0.02 * span, lowest + 1.05 * span))
-    ax.set(xlabel=f"P({text(summary.classes[shown])})", ylabel="expected loss of the action")
+    scale = ", on a log-odds scale" * bool(reach < 30)
+    ax.set(xlabel=f"P({text(summary.classes[shown])}){scale}", ylabel="expected loss of the action")
     return finish(ax, key)
 
 

@@ -53,6 +53,11 @@ def text(name: object, longest: int = 28) -> str:
     return plain.replace("$", r"\$") if rcParams["text.parse_math"] else plain
 
 
+def width(label: str) -> int:
+    """Roughly, in Latin letters."""
+    return sum(1 + (char > "\u2e80") for char in label)
+
+
 def axes(ax: Axes | None) -> Axes:
     if ax is None:
         from matplotlib import pyplot
@@ -77,10 +82,13 @@ def action_key(summary: Summary, actions: Sequence[int] | Ints, strength: float 
 
 def fill_regions(ax: Axes, x: Floats, y: Floats, chosen: Ints) -> None:
     """Tint each action's region, and outline it. −1 is no action."""
+    from scipy.ndimage import gaussian_filter
+
     for action in np.unique(chosen[chosen >= 0]):
-        inside, colour = (chosen == action).astype(float), action_colour(action)
+        # A slight blur turns the grid's staircase into the line that it stands for.
+        inside, colour = gaussian_filter((chosen == action).astype(float), 0.9), action_colour(action)
         ax.contourf(x, y, inside, levels=[0.5, 1.5], cmap=ListedColormap([tint(colour, 0.25)]))
-        if not inside.all():
+        if inside.min() < 0.5 < inside.max():
             ax.contour(x, y, inside, levels=[0.5], colors=INK, linewidths=0.7)
 
 
@@ -88,7 +96,7 @@ def finish(ax: Axes, key: Sequence[tuple[Artist, str]] = ()) -> Axes:
     """Put the key above the plot, where it hides nothing, and find a font for every script."""
     if 0 < len(key) <= MOST_NAMED + 4:
         handles, labels = zip(*key, strict=True)
-        widths = [6 + sum(1 + (char > "\u2e80") for char in label) for label in labels]
+        widths = [6 + width(label) for label in labels]
         ax.legend(
             handles,
             labels,

@@ -60,13 +60,13 @@ def telling_columns(space: Space) -> list[str]:
 
 
 def slice_agreement(space: Space, names: Sequence[str]) -> float | None:
-    """How often the slice shows a row's real action; 0 if no better than one action for all, None if it is whole."""
+    """How often the slice shows a row's real action; 0 if one action for all does about as well, None if whole."""
     if len(space.policy.columns) == 2:
         return None
     rows = space.rows.take(np.arange(0, len(space.rows), -(-len(space.rows) // _MOST_COMPARED)))
     shown, real = space.at({name: rows.numbers(name) for name in names})[1], space.policy.action_index(rows)
     agreement = float((shown == real).mean())
-    return agreement if agreement > np.bincount(real).max() / len(real) else 0.0
+    return agreement if 1 - agreement < 0.75 * (1 - np.bincount(real).max() / len(real)) else 0.0
 
 
 def _draw(space: Space, names: Sequence[str], ax: Axes) -> Axes:

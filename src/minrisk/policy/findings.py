@@ -152,9 +152,15 @@ def theory_words(summary: Summary) -> list[str]:
 def remarks(summary: Summary) -> list[str]:
     """What follows the tables, in a few sentences."""
     lines = [*detection_words(summary), *theory_words(summary), *_room_words(summary)]
-    if summary.miscalibration_loss and summary.miscalibration_loss > 0.02 * abs(summary.risk or 0):
+    if summary.miscalibration_loss and is_clearly_miscalibrated(summary):
         lines.append(f"About {number(summary.miscalibration_loss, 2)} of the loss per row is due to miscalibration.")
     return lines
+
+
+def is_clearly_miscalibrated(summary: Summary) -> bool:
+    """Whether miscalibration costs enough to matter, and more than the doubt in the risk itself."""
+    low, high = summary.risk_interval or (0, 0)
+    return (summary.miscalibration_loss or 0) > max((high - low) / 2, 0.02 * abs(summary.risk or 0))
 
 
 def range_name(one: SafeRange) -> str:

@@ -9,6 +9,7 @@ from minrisk.assess.measured import Measured
 from minrisk.plot.outcomes import MOST_ANNOTATED
 from minrisk.plot.rule import drawn_bands
 from minrisk.policy.figures import correct_mask, is_plain
+from minrisk.policy.findings import is_clearly_miscalibrated
 from minrisk.policy.phrases import action_words, class_words, either, number, percent
 from minrisk.policy.policy import Policy
 from minrisk.policy.profile import Profile
@@ -48,7 +49,7 @@ def triangle(policy: Policy) -> str:
 def actions(summary: Summary) -> str:
     measured = Measured.of(summary, "The report")
     rates, losses = measured.outcome.action_rate, measured.mean_loss
-    words = "Each cell gives the share of a class that gets an action, over the loss table's figure for it."
+    words = "Each cell gives the share of a class that gets an action and, below, that action's loss."
     if max(rates.shape) > MOST_ANNOTATED:
         words = "The darker a cell, the more of that class gets that action."
     paid = (summary.profile or Profile()).paid
@@ -102,7 +103,7 @@ def risk_by_rejection(summary: Summary) -> str:
     best, share = int(curve.risk.argmin()), (summary.action_share or {})[curve.action]
     return (
         f"The policy gives {action_words(curve.action)} to {percent(share)} of rows. Without it the loss would be "
-        f"{number(curve.risk[0])}; it is least, {number(curve.risk[best])}, at {percent(curve.share[best])}."
+        f"about {number(curve.risk[0])}; it is least, {number(curve.risk[best])}, at {percent(curve.share[best])}."
     )
 
 
@@ -123,7 +124,8 @@ def reliability(summary: Summary) -> str:
     if summary.promised_risk is not None and summary.risk is not None:
         words += f" These promise a loss of {number(summary.promised_risk)}, and deliver {number(summary.risk)}."
     if summary.miscalibration_loss:
-        words += f" Recalibrating on these rows would save about {number(summary.miscalibration_loss, 2)} per row."
+        words += f" Recalibrating on these rows would save about {number(summary.miscalibration_loss, 2)} per row"
+        words += "." if is_clearly_miscalibrated(summary) else ", too little to act on with these rows."
     elif summary.miscalibration_loss is not None:
         words += " Recalibrating on these rows would save nothing."
     return words

@@ -14,7 +14,6 @@ from matplotlib.figure import Figure
 
 from minrisk import plot
 from minrisk.assess.curves import reject_action
-from minrisk.assess.judged import has_posteriors
 from minrisk.plot.one_feature import why_no_densities
 from minrisk.plot.space import Space
 from minrisk.plot.style import INK, MOST_NAMED, SIZE
@@ -64,7 +63,7 @@ def _of_features(policy: Policy, X: Any, y: Any) -> Iterator[Chart]:
 
 def _of_rule(policy: Policy, summary: Summary) -> Iterator[Chart]:
     drawable = not policy.loss.columns or stored_outcome(policy.summary) is not None
-    if not drawable or not has_posteriors(policy._decider) or not policy.columns:
+    if not drawable or not policy.columns:
         return
     if len(policy.classes) == 2:
         yield _chart("Why the rule acts as it does", partial(plot.conditional_risk, policy), captions.bands(policy))

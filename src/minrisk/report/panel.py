@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.assess.judged import has_posteriors
 from minrisk.assess.measured import Measured
 from minrisk.policy.figures import positive_class, stored_outcome
 from minrisk.policy.policy import Policy
@@ -20,7 +19,7 @@ def panel_data(policy: Policy, summary: Summary) -> dict[str, Any] | None:
     if stored_outcome(summary) is None or size > _MOST_CELLS or (policy.loss.columns and profile.paid is None):
         return None
     measured = Measured.of(summary, "The what-if panel")
-    has_thresholds = len(summary.classes) == 2 and not policy.loss.columns and has_posteriors(policy._decider)
+    has_thresholds = len(summary.classes) == 2 and not policy.loss.columns
     return {
         "classes": [str(label) for label in summary.classes],
         "actions": [str(action) for action in summary.actions],
