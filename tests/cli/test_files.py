@@ -222,7 +222,9 @@ def test_a_bad_row_near_the_end_leaves_no_partial_output(name, row):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_ends_a_wait_for_input_and_leaves_no_partial_output(name, number):
     Path(name).write_text("earlier")
-    process = start("-", "-o", name)
+    # A job in the background inherits an ignored Ctrl-C.
+    heed = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
+    process = start("-", "-o", name, before=heed)
     try:
         process.stdin.write(LONG)
         process.stdin.flush()

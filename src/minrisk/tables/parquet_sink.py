@@ -11,6 +11,8 @@ from typing import Any, BinaryIO
 import polars as pl
 from polars.io.plugins import register_io_source
 
+from minrisk.tables.interrupts import reclaim_interrupt
+
 _POLL_SECONDS = 0.01
 
 
@@ -32,6 +34,7 @@ class _Watched(io.RawIOBase):
 @contextmanager
 def parquet_sink(stream: BinaryIO) -> Iterator[Callable[[pl.DataFrame], None]]:
     """Yields `push(frame)`. The first frame sets the schema."""
+    reclaim_interrupt()
     waiting: Queue[pl.DataFrame | None] = Queue(maxsize=1)
     abandoned = Event()
     job: Future[None] | None = None

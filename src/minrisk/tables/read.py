@@ -13,9 +13,9 @@ import polars as pl
 from minrisk.basics.errors import InputError, warn
 from minrisk.basics.progress import progress
 from minrisk.tables.header import Wanted
+from minrisk.tables.interrupts import interruptible, reclaim_interrupt
 from minrisk.tables.options import ReadOptions
 from minrisk.tables.parquet_file import parquet_batches
-from minrisk.tables.pipe import interruptible
 from minrisk.tables.rows import FileRows
 from minrisk.tables.text_file import text_batches
 
@@ -50,6 +50,7 @@ def read_batches(
     description: str | None = "Reading",
 ) -> Generator[FileRows, None, None]:
     """The rows of `read_table` in bounded memory, with a progress bar if it has a `description`. No batch is empty."""
+    reclaim_interrupt()
     return _batches(os.fspath(path), options, Wanted(needed, patterns, only_needed), description)
 
 
