@@ -1,7 +1,7 @@
 """A Gaussian mixture for each class: p(x|j) = Σ_m π_jm N(x; μ_jm, Σ_jm)."""
 
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -85,15 +85,21 @@ def _best_mixture(values: Floats, weights: Floats, seed: int) -> _Mixture:
 
 
 def _start(values: Floats, weights: Floats, count: int, seed: int) -> _Mixture:
-    from sklearn.cluster import KMeans
-
     filled, means, variances = np.nan_to_num(values), np.zeros((1, values.shape[1])), np.ones(values.shape[1])
     if count > 1:
-        with quiet_solvers():
-            clusters = KMeans(count, n_init=3, random_state=seed % 2**32).fit(filled, sample_weight=weights)
+        clusters = _k_means(filled, weights, count, seed)
         means = clusters.cluster_centers_
         variances = np.average((filled - means[clusters.labels_]) ** 2, axis=0, weights=weights) + 0.01
     return _Mixture(np.full(count, 1 / count), means, np.tile(np.diag(variances), (count, 1, 1)))
+
+
+def _k_means(values: Floats, weights: Floats, count: int, seed: int) -> Any:
+    from sklearn.cluster import KMeans
+    from threadpoolctl import threadpool_limits
+
+    # The folds already run side by side, and more threads than cores spend their time waiting for each other.
+    with quiet_solvers(), threadpool_limits(1, "openmp"):
+        return KMeans(count, n_init=3, random_state=seed % 2**32).fit(values, sample_weight=weights)
 
 
 def _expectation_maximisation(
