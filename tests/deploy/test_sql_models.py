@@ -87,6 +87,13 @@ def test_with_covariances_a_gap_gives_null_and_the_export_says_so(database, mode
     assert found == [None if gap else action for gap, action in zip(gaps, python_actions(policy, table), strict=True)]
 
 
+@pytest.mark.parametrize("model", ["gaussian", "gaussian-shared"])
+def test_one_gaussian_column_at_a_tie_at_a_gap_and_far_away(database, model):
+    training = Training(as_rows({"x": [-1.0, 0, 1, 2, 3, 4]}), ("x",), np.repeat([0, 1], 3), 2)
+    policy = policy_of(mr.Loss.zero_one("ab"), MODELS[model](training))
+    assert_same_actions(database, policy, {"x": [1.4, 1.5, 1.6, *EXTREMES]})
+
+
 def test_an_average_of_models(database):
     members = [
         Member(evidence=fitted("logistic"), calibration=Uncalibrated()),

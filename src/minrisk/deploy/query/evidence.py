@@ -24,7 +24,7 @@ def log_scores(steps: Steps, evidence: Evidence) -> list[Value]:
     match evidence:
         case ScoreColumns():
             return moved(steps, read_scores(steps, evidence), evidence.offset)
-        case GaussianClasses(covariance="shared") if len(evidence.features) > 1:
+        case GaussianClasses(covariance="shared") if evidence.features:
             return moved(steps, linear_scores(steps, evidence), np.log(evidence.prior))
         case GaussianClasses() | NaiveBayes():
             return moved(steps, log_likelihoods(steps, evidence), np.log(evidence.prior))

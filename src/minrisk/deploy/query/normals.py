@@ -46,7 +46,8 @@ def linear_scores(steps: Steps, model: GaussianClasses) -> list[Value]:
     centre, whitener = model.prior @ model.means, model.normals[0][1].whitener
     z, scale = _complete(steps, model, centre)
     white = (model.means - centre) @ whitener.T
-    return [_dot(mean @ whitener * scale, z) - 0.5 * float(mean @ mean) for mean in white]
+    scores = [_dot(mean @ whitener * scale, z) - 0.5 * float(mean @ mean) for mean in white]
+    return scores if len(z) > 1 else [case((z[0].is_null(), 0.0), otherwise=score) for score in scores]
 
 
 def _independent(steps: Steps, columns: Sequence[str], means: Floats, variances: Floats) -> list[Value]:
@@ -66,11 +67,12 @@ def _independent(steps: Steps, columns: Sequence[str], means: Floats, variances:
 
 
 def _complete(steps: Steps, model: GaussianClasses, centre: Floats) -> tuple[list[Value], Floats]:
-    """Marginalising a gap takes a matrix inverse for each row, so such a row gets no action."""
-    steps.notes.append(_GAPS)
+    """Marginalising one of several columns takes a matrix inverse for each row, so such a row gets no action."""
     scale = np.sqrt(model.covariances.diagonal(0, 1, 2).min(axis=0))
     z = _standardised(steps, model.features, centre, scale)
-    steps.requirements.append(~steps.name("complete", total(z)).is_null())
+    if len(z) > 1:
+        steps.notes.append(_GAPS)
+        steps.requirements.append(~steps.name("complete", total(z)).is_null())
     return z, scale
 
 
