@@ -6,23 +6,25 @@ import shutil
 import subprocess
 import sys
 import warnings
+from importlib.util import find_spec
 from pathlib import Path
 
 import matplotlib
 import pytest
 
 import minrisk as mr
-from tests.support import ROOT
+from tests.support import ROOT, need
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r'^```(\w*)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
-COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)", re.MULTILINE)
+COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
 
 def shell(command, folder):
     result = subprocess.run(["bash", "-c", command], cwd=folder, env=ENVIRONMENT, capture_output=True, text=True)
     assert result.returncode == 0, f"{command}\n{result.stderr}"
+    return result.stdout + result.stderr
 
 
 @pytest.fixture(scope="module")
@@ -35,6 +37,8 @@ def demo(tmp_path_factory):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run(page, demo, tmp_path, monkeypatch):
+    if "spark-submit" in page.read_text():
+        need(shutil.which("java") and find_spec("pyspark"), "Java and pyspark")
     shutil.copytree(demo, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     matplotlib.use("agg")
@@ -47,8 +51,9 @@ def test_examples_run(page, demo, tmp_path, monkeypatch):
             with warnings.catch_warnings(action="ignore", category=mr.MinriskWarning):
                 exec(compile(body, page.name, "exec"), names)
         elif language == "console":
-            for command in COMMAND.findall(body):
-                shell(command, tmp_path)
+            for command, shown in COMMAND.findall(body):
+                printed = shell(command, tmp_path)
+                assert [line for line in shown.splitlines() if line not in printed and "…" not in line] == [], printed
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
