@@ -82,7 +82,10 @@ def evaluate_tally(policy: Policy, tally: Tally, *, prior: Mapping[Any, float] |
 
 def checked_policy(policy: object) -> Policy:
     if not isinstance(policy, Policy):
-        raise InputError(f"The first argument must be a policy from fit, solve or load; not {type(policy).__name__}.")
+        raise InputError(
+            f"The first argument must be a policy from fit, solve or load; not {type(policy).__name__}. "
+            "A DecisionClassifier's is `.policy_`, and it reads `.policy_input(X)`."
+        )
     return policy
 
 

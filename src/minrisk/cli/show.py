@@ -1,7 +1,5 @@
 """`minrisk show`."""
 
-from textwrap import indent
-
 from minrisk.basics.errors import warn
 from minrisk.cli import flags
 from minrisk.cli.outputs import print_json, print_summary
@@ -11,6 +9,8 @@ _MOST_SURFACES = 20
 
 def show(policy_path: flags.PolicyPath, json: flags.Json = False) -> None:
     """Print a policy: its rule, its figures, its loss and its decision surfaces."""
+    from minrisk.policy.findings import loss_table
+    from minrisk.policy.layout import printable, table_lines, wrapped
     from minrisk.policy.policy import load
 
     policy = load(policy_path)
@@ -23,8 +23,8 @@ def show(policy_path: flags.PolicyPath, json: flags.Json = False) -> None:
         print_json(policy.summary.to_dict() | more)
         return
     print_summary(policy.summary, as_json=False)
-    print("\nLoss", indent(str(policy.loss), "  "), sep="\n")
-    print(f"\nColumns read: {', '.join(policy.columns) or 'none'}")
+    columns = wrapped([f"Columns read: {', '.join(policy.columns) or 'none'}"], indent="")
+    print("", *map(printable, [*table_lines(loss_table(policy.loss)), "", *columns]), sep="\n")
     if surfaces:
         print("\nDecision surfaces", *surfaces[:_MOST_SURFACES], sep="\n")
     if len(surfaces) > _MOST_SURFACES:

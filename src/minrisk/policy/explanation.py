@@ -6,7 +6,7 @@ from typing import Any
 
 from minrisk.basics.names import Label
 from minrisk.policy.findings import Table
-from minrisk.policy.text import _printable, _table, _wrapped
+from minrisk.policy.layout import printable, table_lines, wrapped
 
 _MOST_COLUMNS = 6
 _MOST_VALUES = 12
@@ -45,16 +45,16 @@ class Explanation:
 
     def __repr__(self) -> str:
         sections = [
-            _wrapped([self._observed()], indent=""),
-            _table(self._posteriors()),
-            _table(_risks("Conditional risk: R(action|x) = Σ loss × posterior", self.loss, self.risk, "risk")),
+            wrapped([self._observed()], indent=""),
+            table_lines(self._posteriors()),
+            table_lines(_risks("Conditional risk: R(action|x) = Σ loss × posterior", self.loss, self.risk, "risk")),
         ]
         if self.adjusted_loss is not None and self.adjusted_risk is not None:
             heading = "The criterion adjusts the loss"
-            table = _table(_risks(heading, self.adjusted_loss, self.adjusted_risk, "adjusted risk"))
-            sections.append(table + _wrapped([f"Here {'; '.join(self.adjustments)}."] * bool(self.adjustments)))
-        sections.append(_wrapped(self._decision(), indent=""))
-        return "\n\n".join("\n".join(map(_printable, lines)) for lines in sections)
+            table = table_lines(_risks(heading, self.adjusted_loss, self.adjusted_risk, "adjusted risk"))
+            sections.append(table + wrapped([f"Here {'; '.join(self.adjustments)}."] * bool(self.adjustments)))
+        sections.append(wrapped(self._decision(), indent=""))
+        return "\n\n".join("\n".join(map(printable, lines)) for lines in sections)
 
     def _observed(self) -> str:
         values = [

@@ -17,6 +17,7 @@ from minrisk.policy.phrases import (
     verdict_words,
 )
 from minrisk.policy.summary import Check, ErrorLimit, SafeRange, Summary
+from minrisk.theory.loss import Loss
 
 MOST_LISTED = 12
 
@@ -174,6 +175,14 @@ def range_words(one: SafeRange) -> str:
     if low is None or high is None:
         return f"{low} or more" if low else f"up to {high}" if high else "anything"
     return f"{low} to {high}"
+
+
+def loss_table(loss: Loss) -> Table:
+    rows = [
+        [str(action), *(cell if isinstance(cell, str) else short(cell, 12) for cell in row.values())]
+        for action, row in loss.to_dict().items()
+    ]
+    return Table("Loss", ["action", *map(str, loss.classes)], rows)
 
 
 def candidate_table(summary: Summary) -> Table | None:

@@ -1,10 +1,49 @@
 """The best actions for one whole input when some actions may be given to only so many rows."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.basics.errors import InfeasibleError
-from minrisk.theory.bayes import least_regret
+from minrisk.basics.errors import InfeasibleError, InputError
+from minrisk.basics.rows import Rows
+from minrisk.theory.bayes import conditional_risk, least_regret, regret
+
+if TYPE_CHECKING:
+    from minrisk.policy.policy import Policy
+
+
+def within_capacity(policy: "Policy", rows: Rows, fallback: int | None) -> Ints:
+    """Incomplete rows take `fallback` and novel rows their action; the others share the places that are left."""
+    decider, unpriced = policy._decider, policy._decider.unpriced
+    if unpriced is None or not policy.summary.capacity:
+        raise InputError("A hard capacity needs a policy with a capacity. Fit it with --capacity ACTION=SHARE.")
+    chosen = np.full(len(rows), -1)
+    if fallback is not None:
+        chosen[policy._incomplete(rows)] = fallback
+    if (novelty := decider.novelty) is not None:
+        whole = np.flatnonzero(chosen < 0)
+        likelihood = policy._per_row(rows.take(whole), len(policy.classes), decider.evidence.log_likelihood)
+        chosen[whole[novelty.flags(likelihood)]] = novelty.action
+    places = {}
+    for name, share in policy.summary.capacity.items():
+        action = policy.actions.index(name)
+        # The allowance keeps 0.29 × 100 from rounding down to 28.
+        most, taken = int(share * len(rows) * (1 + 1e-12)), int((chosen == action).sum())
+        if taken > most:
+            raise InfeasibleError(
+                f"{taken:,} rows take {str(name)!r} as novel or incomplete, and its capacity is {most:,} rows. "
+                "Give such rows another action, or raise the capacity."
+            )
+        places[action] = most - taken
+
+    def adjusted_risks(block: Rows) -> Floats:
+        return conditional_risk(policy._posterior(block), regret(decider.table(unpriced, policy.loss.values(block))))
+
+    undecided = np.flatnonzero(chosen < 0)
+    rest = rows if len(undecided) == len(rows) else rows.take(undecided)
+    chosen[undecided] = assign_within(policy._per_row(rest, len(policy.actions), adjusted_risks), places)
+    return chosen
 
 
 def assign_within(risks: Floats, places: dict[int, int]) -> Ints:

@@ -11,15 +11,15 @@ import numpy as np
 from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.blocks import block_rows, map_blocks
 from minrisk.basics.draws import draws_by_id, draws_by_number
-from minrisk.basics.errors import InfeasibleError, InputError, warn
+from minrisk.basics.errors import warn
 from minrisk.basics.frames import as_array, as_rows, is_unnamed
 from minrisk.basics.labels import read_ids
 from minrisk.basics.names import Label, label_array, position_of
 from minrisk.basics.rows import Rows
 from minrisk.policy.decider import Decider
-from minrisk.policy.hard_capacity import assign_within
+from minrisk.policy.hard_capacity import within_capacity
 from minrisk.policy.summary import Summary
-from minrisk.theory.bayes import conditional_risk, regret
+from minrisk.theory.bayes import conditional_risk
 from minrisk.theory.loss import Loss
 
 if TYPE_CHECKING:
@@ -93,7 +93,7 @@ class Policy:
         if isinstance(id, str):
             rows.require([id])
         if hard_capacity:
-            return self._within_capacity(rows, fallback)
+            return within_capacity(self, rows, fallback)
         ids = read_ids(id, rows) if id is not None and self._decider.rule.is_random else None
         by_id = None if ids is None else draws_by_id(ids, seed)
         chosen = np.empty(len(rows), dtype=np.intp)
@@ -199,37 +199,6 @@ class Policy:
         if len(rows):
             map_blocks(fill, len(rows), self._block_rows)
         return result
-
-    def _within_capacity(self, rows: Rows, fallback: int | None) -> Ints:
-        decider, unpriced = self._decider, self._decider.unpriced
-        if unpriced is None or not self.summary.capacity:
-            raise InputError("A hard capacity needs a policy with a capacity. Fit it with --capacity ACTION=SHARE.")
-        chosen = np.full(len(rows), -1)
-        if fallback is not None:
-            chosen[self._incomplete(rows)] = fallback
-        if (novelty := decider.novelty) is not None:
-            whole = np.flatnonzero(chosen < 0)
-            likelihood = self._per_row(rows.take(whole), len(self.classes), decider.evidence.log_likelihood)
-            chosen[whole[novelty.flags(likelihood)]] = novelty.action
-        places = {}
-        for name, share in self.summary.capacity.items():
-            action = self.actions.index(name)
-            # The allowance keeps 0.29 × 100 from rounding down to 28.
-            most, taken = int(share * len(rows) * (1 + 1e-12)), int((chosen == action).sum())
-            if taken > most:
-                raise InfeasibleError(
-                    f"{taken:,} rows take {str(name)!r} as novel or incomplete, and its capacity is {most:,} rows. "
-                    "Give such rows another action, or raise the capacity."
-                )
-            places[action] = most - taken
-
-        def adjusted_risks(block: Rows) -> Floats:
-            return conditional_risk(self._posterior(block), regret(decider.table(unpriced, self.loss.values(block))))
-
-        undecided = np.flatnonzero(chosen < 0)
-        rest = rows if len(undecided) == len(rows) else rows.take(undecided)
-        chosen[undecided] = assign_within(self._per_row(rest, len(self.actions), adjusted_risks), places)
-        return chosen
 
     @cached_property
     def _action_names(self) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.names import Label
-from minrisk.policy.text import _printable
+from minrisk.policy.layout import printable
 
 _ROUNDING = 1e-12
 _MOST_PRINTED = 60
@@ -47,7 +47,7 @@ class Surface:
         wrapper = textwrap.TextWrapper(100, "    ", "      ", break_long_words=False, break_on_hyphens=False)
         heading = f"  {first} beats {second} ({self.kind}{drawn}) where"
         wrapped = [heading, *(part for line in lines for part in wrapper.wrap(line))]
-        return "\n".join(_printable(line).replace(_GLUE, " ") for line in wrapped)
+        return "\n".join(printable(line).replace(_GLUE, " ") for line in wrapped)
 
 
 def quadric_kind(A: Floats, b: Floats, c: float) -> str | None:

@@ -1,55 +1,22 @@
 """A summary as plain text."""
 
-import textwrap
-import unicodedata
-
 from minrisk.policy import findings
-from minrisk.policy.findings import Table
+from minrisk.policy.layout import printable, table_lines, wrapped
 from minrisk.policy.summary import Summary
-
-_WIDTH = 100
 
 
 def summary_text(summary: Summary, *, warnings: bool = True) -> str:
     """The rule, what it costs, what it does to each class, and what it promises."""
     sections = [
         [findings.title(summary) + (f" ({details})" if (details := findings.subtitle(summary)) else "")],
-        ["Rule", *_wrapped([*summary.rule, *findings.rule_in_features(summary)])],
-        _table(findings.risk_table(summary), words_last=True),
-        _table(findings.action_table(summary)),
-        _wrapped(findings.remarks(summary), indent=""),
-        ["Promises", *_wrapped(promises)] if (promises := findings.promises(summary)) else [],
-        _table(findings.group_table(summary)),
-        _table(findings.candidate_table(summary)),
-        _wrapped([f"Note: {note}" for note in summary.notes], indent=""),
-        _wrapped([f"Warning: {warning}" for warning in summary.warnings if warnings], indent=""),
+        ["Rule", *wrapped([*summary.rule, *findings.rule_in_features(summary)])],
+        table_lines(findings.risk_table(summary), words_last=True),
+        table_lines(findings.action_table(summary)),
+        wrapped(findings.remarks(summary), indent=""),
+        ["Promises", *wrapped(promises)] if (promises := findings.promises(summary)) else [],
+        table_lines(findings.group_table(summary)),
+        table_lines(findings.candidate_table(summary)),
+        wrapped([f"Note: {note}" for note in summary.notes], indent=""),
+        wrapped([f"Warning: {warning}" for warning in summary.warnings if warnings], indent=""),
     ]
-    return "\n\n".join("\n".join(map(_printable, lines)) for lines in sections if lines)
-
-
-def _wrapped(sentences: list[str], indent: str = "  ") -> list[str]:
-    wrapper = textwrap.TextWrapper(_WIDTH, indent, indent + "  ", break_long_words=False, break_on_hyphens=False)
-    return [line for sentence in sentences for line in wrapper.wrap(sentence)]
-
-
-def _table(table: Table | None, words_last: bool = False) -> list[str]:
-    if table is None:
-        return []
-    rows = [table.header, *table.rows] if table.header else table.rows
-    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-    lines = [table.title]
-    for row in rows:
-        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
-        cells = [row[0] + gaps[0], *(gap + cell for gap, cell in zip(gaps[1:], row[1:], strict=True))]
-        lines.append("  ".join(["", *cells[:-1], row[-1] if words_last else cells[-1]]).rstrip())
-    return lines
-
-
-def _width(text: str) -> int:
-    """Columns in a terminal: Chinese characters take two, and combining accents none."""
-    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text if not unicodedata.combining(char))
-
-
-def _printable(line: str) -> str:
-    """A name must not break the line, or steer the terminal."""
-    return "".join(" " if unicodedata.category(char) == "Cc" else char for char in line)
+    return "\n\n".join("\n".join(map(printable, lines)) for lines in sections if lines)

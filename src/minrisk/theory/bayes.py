@@ -71,6 +71,11 @@ def bayes_rule_on(posteriors: Floats, shifted: Floats, regrets: Floats) -> Ints:
 
 def largest_score(log_scores: Floats) -> Ints:
     """The first class that ties with the largest posterior."""
+    if len(log_scores) == 1:
+        # On one row, NumPy's calls cost more than the work.
+        row = log_scores[0].tolist()
+        least = max(row) - TIE
+        return np.array([[score >= least for score in row].index(True)])
     scores = np.ascontiguousarray(log_scores.T)
     return first_true(scores >= scores.max(axis=0) - TIE)
 

@@ -169,16 +169,6 @@ class Loss:
     def _identity(self) -> tuple[object, ...]:
         return self.actions, self.classes, self.cells
 
-    def __str__(self) -> str:
-        """The table, with an action on each line."""
-        lines = [["action", *map(str, self.classes)]]
-        for action, row in self.to_dict().items():
-            lines.append([str(action), *(cell if isinstance(cell, str) else f"{cell:.12g}" for cell in row.values())])
-        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-        return "\n".join(
-            "  ".join([name.ljust(widths[0]), *map(str.rjust, cells, widths[1:])]) for name, *cells in lines
-        )
-
     def __repr__(self) -> str:
         return f"Loss({self.to_dict()!r})"
 

@@ -48,7 +48,7 @@ def header_of(frame: object) -> Rows:
     try:
         from pyspark.sql import DataFrame
     except ImportError:
-        raise InputError("This needs Spark. Install it with: pip install 'minrisk[spark]'") from None
+        raise InputError("This needs Spark. Install it with: pip install 'pyspark[sql]'") from None
     if not isinstance(frame, DataFrame):
         raise InputError(
             f"This takes a Spark DataFrame, not {type(frame).__name__}. For a table in memory, use policy.decide, "
