@@ -16,6 +16,8 @@ from minrisk.evidence.normal import Covariance, gap_groups
 Form: TypeAlias = Literal["full", "shared", "diagonal"]
 Normals: TypeAlias = Sequence[tuple[Floats, Covariance]]
 
+_RUN_ROWS = 256
+
 RIDGE = 1e-9
 """The share of a column's total variance that is added to its variance in each class."""
 
@@ -114,19 +116,27 @@ def _of_complete(values: Floats, labels: Ints, weights: Floats | None, c: int, f
         members = order[ends[j] - counts[j] : ends[j]]
         w = np.ones(len(members)) if weights is None else weights[members]
         part, origin = values.take(members, axis=0), values[members[0]]
-        part -= origin
+        _subtract(part, origin)
         mass[j] = w.sum()
-        offset = w @ part / mass[j]
+        # Unlike @, dot lets other threads run during a product with so short a result.
+        offset = w.dot(part) / mass[j]
         means[j] = origin + offset
         if form == "diagonal":
-            squares[j] = w @ np.square(part, out=part) - mass[j] * offset**2
+            squares[j] = w.dot(np.square(part, out=part)) - mass[j] * offset**2
             continue
         if weights is not None:
             part *= np.sqrt(w)[:, None]
-        scatter = part.T @ part - mass[j] * np.outer(offset, offset)
+        scatter = part.T.dot(part) - mass[j] * np.outer(offset, offset)
         squares[j] = np.diag(scatter)
         products[j % len(products)] += scatter
     return Moments(form, mass, np.repeat(mass[:, None], d, axis=1), means, np.maximum(squares, 0.0), products)
+
+
+def _subtract(values: Floats, row: Floats) -> None:
+    """`values -= row`, many rows at a time, since NumPy's loop over one short row is mostly overhead."""
+    runs, together = len(values) // _RUN_ROWS, len(values) // _RUN_ROWS * _RUN_ROWS
+    values[:together].reshape(runs, _RUN_ROWS * len(row))[...] -= np.tile(row, _RUN_ROWS)
+    values[together:] -= row
 
 
 def _of_seen(values: Floats, labels: Ints, weights: Floats, c: int, form: Form) -> Moments:
