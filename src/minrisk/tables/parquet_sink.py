@@ -16,19 +16,22 @@ from minrisk.tables.interrupts import reclaim_interrupt
 _POLL_SECONDS = 0.01
 
 
-class _Watched(io.RawIOBase):
-    """Remembers why a write failed, which Polars reports as an error of its own."""
+class _Guarded(io.RawIOBase):
+    """Keeps failures from Polars, whose threads would outlive a failed query and could abort Python as it exits."""
 
     def __init__(self, stream: BinaryIO) -> None:
         self._stream = stream
         self.error: OSError | None = None
+        self.abandoned = Event()
 
     def write(self, data: Any) -> int:
-        try:
-            return self._stream.write(data)
-        except OSError as error:
-            self.error = error
-            raise
+        # Dropping the rest leaves a file that stopped short without its footer.
+        if self.error is None and not self.abandoned.is_set():
+            try:
+                return self._stream.write(data)
+            except OSError as error:
+                self.error = error
+        return len(data)
 
 
 @contextmanager
@@ -36,23 +39,18 @@ def parquet_sink(stream: BinaryIO) -> Iterator[Callable[[pl.DataFrame], None]]:
     """Yields `push(frame)`. The first frame sets the schema."""
     reclaim_interrupt()
     waiting: Queue[pl.DataFrame | None] = Queue(maxsize=1)
-    abandoned = Event()
+    guarded: Any = _Guarded(stream)
     job: Future[None] | None = None
 
     def frames(*_: object) -> Iterator[pl.DataFrame]:
-        while not abandoned.is_set():
+        while not guarded.abandoned.is_set():
             with suppress(Empty):
                 if (frame := waiting.get(timeout=_POLL_SECONDS)) is None:
                     return
                 yield frame
-        raise InterruptedError("The rows stopped short, so the file gets no footer.")
 
     def sink(schema: pl.Schema) -> None:
-        watched: Any = _Watched(stream)
-        try:
-            register_io_source(frames, schema=schema).sink_parquet(watched, compression="snappy")
-        except Exception as error:
-            raise watched.error or error from None
+        register_io_source(frames, schema=schema).sink_parquet(guarded, compression="snappy")
 
     def push(frame: pl.DataFrame | None) -> None:
         nonlocal job
@@ -64,10 +62,12 @@ def parquet_sink(stream: BinaryIO) -> Iterator[Callable[[pl.DataFrame], None]]:
                 break
         if job is not None and (frame is None or job.done()):
             job.result()
+        if guarded.error is not None:
+            raise guarded.error
 
     with ThreadPoolExecutor(1) as pool:
         try:
             yield push
             push(None)
         finally:
-            abandoned.set()
+            guarded.abandoned.set()
