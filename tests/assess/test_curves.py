@@ -22,7 +22,7 @@ def rows():
 
 @pytest.fixture(scope="module")
 def summary(rows):
-    return mr.evaluate(loan_policy(), rows, "class", prior={"bad": 0.3})
+    return mr.evaluate(loan_policy(), rows, "class", reweight={"bad": 0.3})
 
 
 def test_the_histogram_keeps_four_digits_and_the_order_of_far_tails():
@@ -91,9 +91,9 @@ def test_net_benefit_counts_the_rows_above_each_threshold(rows, summary):
 
 
 def test_the_rejection_curve_passes_through_the_policy_and_both_extremes(rows):
-    summary = mr.evaluate(loan_policy(mr.MinRisk(REVIEWED)), loans(800), "class", prior={"bad": 0.3})
+    summary = mr.evaluate(loan_policy(mr.MinRisk(REVIEWED)), loans(800), "class", reweight={"bad": 0.3})
     curve = mr.curves.risk_by_rejection(summary)
-    without = mr.evaluate(loan_policy(), loans(800), "class", prior={"bad": 0.3})
+    without = mr.evaluate(loan_policy(), loans(800), "class", reweight={"bad": 0.3})
     assert (curve.action, curve.risk[0], curve.risk[-1]) == ("review", pytest.approx(without.risk), pytest.approx(0.5))
     assert np.interp(summary.action_share["review"], curve.share, curve.risk) == pytest.approx(summary.risk)
 

@@ -26,7 +26,7 @@ def assert_same(first, second, keys=POINT_FIGURES):
 def test_figures_equal_plain_weighted_means(loss, prior):
     policy, rows = loan_policy(mr.MinRisk(loss)), loans(1_500)
     weights, is_bad = np.random.default_rng(1).uniform(0.5, 2, 1_500), rows["class"] == "bad"
-    summary = mr.evaluate(policy, rows, "class", sample_weight=weights, prior=prior)
+    summary = mr.evaluate(policy, rows, "class", sample_weight=weights, reweight=prior)
     if prior:
         weights = weights * np.where(is_bad, 0.32 / weights[is_bad].sum(), 0.68 / weights[~is_bad].sum())
 
@@ -144,7 +144,7 @@ def test_a_capacity_is_checked_on_all_rows():
     rows = loans(3_000)
     assert mr.evaluate(policy, rows, "class").checks[0].verdict != "broken"
     doubtful = some(rows, (rows["p"] > 0.1) & (rows["p"] < 0.4))
-    with pytest.warns(mr.MinriskWarning, match="at most 10% of all rows get review is broken"):
+    with pytest.warns(mr.MinriskWarning, match="at most 10% of all rows are given review is broken"):
         (check,) = mr.evaluate(policy, doubtful, "class").checks
     assert check.rate == pytest.approx(np.mean(policy.decide(doubtful) == "review"))
 
@@ -180,3 +180,15 @@ def test_aggregates_are_saved_with_the_policy_but_stay_out_of_json(tmp_path):
 def test_bad_input_is_named(changes, message):
     with pytest.raises(mr.InputError, match=message):
         mr.evaluate(**{"policy": loan_policy(), "X": loans(600), "y": "class"} | changes)
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+def test_a_capacity_set_on_few_rows_is_seldom_called_broken_without_drift():
+    def verdict(seed):
+        random = np.random.default_rng(seed)
+        few, many = random.random(500), random.random(10_000)
+        criterion = mr.MinError(reject=0.1, capacity={"reject": 0.05})
+        policy = mr.fit(criterion, few, model=mr.Scores(proba={1: 0}, trained_prior={0: 0.5}))
+        return mr.evaluate(policy, many, (random.random(10_000) < many).astype(int)).checks[0].verdict
+
+    assert [verdict(seed) for seed in range(40)].count("broken") <= 6

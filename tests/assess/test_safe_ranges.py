@@ -28,7 +28,7 @@ def test_at_each_end_the_policy_is_5_percent_above_the_best(solved, tolerance):
     if solved:
         summary = mr.solve(mr.MinRisk(LOAN), CLASSES, prior={"bad": 0.3}).summary
     else:
-        summary = mr.evaluate(loan_policy(), loans(30_000), "class", prior={"bad": 0.3})
+        summary = mr.evaluate(loan_policy(), loans(30_000), "class", reweight={"bad": 0.3})
     assert len(summary.safe_ranges) == 6
     for one in summary.safe_ranges:
         assert one.low < one.value < one.high

@@ -187,3 +187,17 @@ def test_the_demo_overwrites_no_file_of_the_users(run):
     with pytest.raises(mr.InputError, match=r"would overwrite loss\.csv"):
         run("demo .")
     assert Path("loss.csv").read_text() == LOANS
+
+
+def test_a_prior_means_the_same_to_decide_evaluate_and_export(run):
+    run(f"{SCORES} --loss loss.csv -o policy.json")
+    decided = run("decide policy.json cases.csv --prior bad=0.05")
+    evaluate = "evaluate policy.json cases.csv --target class --json"
+    moved, reweighted, plain = (
+        json.loads(run(f"{evaluate} {flag}")) for flag in ("--prior bad=0.05", "--reweight bad=0.05", "")
+    )
+    assert moved["class_error"]["bad"] == pytest.approx(decided.count("bad,approve") / decided.count("bad,"))
+    assert reweighted["class_error"] == plain["class_error"]
+    assert moved["prior"] == reweighted["prior"] != plain["prior"]
+    run("export policy.json --sql duckdb --prior bad=0.05 -o query.sql")
+    assert Path("query.sql").read_text() == mr.to_sql(mr.load("policy.json").with_prior({"bad": 0.05}), "duckdb") + "\n"

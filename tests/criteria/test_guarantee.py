@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.stats import binom
+from sklearn.datasets import load_iris
 
 import minrisk as mr
 from benchmarks import guarantees
@@ -103,3 +104,27 @@ def test_options_that_change_actions_say_that_they_void_the_guarantee(option):
     policy = mr.fit(criterion, X, y, **logits("true"))
     with pytest.warns(mr.MinriskWarning, match="no longer guaranteed"):
         policy.decide(X, **option)
+
+
+@pytest.mark.parametrize("confidence", [0.95, None])
+def test_a_class_that_stands_apart_is_protected_at_no_cost(confidence):
+    X, y = load_iris(return_X_y=True)
+    for seed in range(6):
+        policy = mr.fit(mr.NeymanPearson({0: 0.15}, confidence=confidence), X, y, model="gaussian-shared", seed=seed)
+        assert np.mean(policy.decide(X) != y) < 0.06
+
+
+def test_the_nearest_guaranteed_limits_can_be_met():
+    X, y = draw(np.random.default_rng(0), 3, 400)
+    with pytest.raises(mr.InfeasibleError) as conflict:
+        mr.fit(mr.NeymanPearson({0: 0.05, 1: 0.05}), X, y, **logits("true"))
+    nearest = dict(enumerate(float(part.split()[-1]) for part in str(conflict.value).split(" (asked")[:-1]))
+    assert mr.fit(mr.NeymanPearson(nearest), X, y, **logits("true")).summary.class_error[0] <= nearest[0] < 0.35
+
+
+@pytest.mark.filterwarnings("ignore:A hard capacity")
+def test_a_hard_capacity_with_room_to_spare_keeps_certified_thresholds():
+    X, y = draw(np.random.default_rng(0), 2, 500)
+    criterion = mr.NeymanPearson({1: {"pass": 0.05}}, loss=guarantees.REVIEW, capacity={"review": 0.9})
+    policy = mr.fit(criterion, X, y, **logits("overconfident"))
+    assert np.array_equal(policy.decide(X, hard_capacity=True), policy.decide(X))

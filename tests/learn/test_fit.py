@@ -259,3 +259,23 @@ def test_bad_input_is_named(arguments, message):
     good = {"criterion": mr.MinRisk(LOANS), "X": {"p": [0.1, 0.2, 0.6, 0.7]}, "y": ["good", "bad"] * 2, "model": P_BAD}
     with pytest.raises(mr.InputError, match=message):
         mr.fit(**good | arguments)
+
+
+@pytest.mark.filterwarnings("ignore:The probabilities promise")
+def test_a_column_given_under_the_wrong_class_is_warned_of():
+    with pytest.warns(mr.MinriskWarning, match="run backwards"):
+        mr.fit(mr.MinRisk(LOANS), *calibrated(300), model=mr.Scores(proba={"good": "p"}))
+
+
+def test_a_sensitivity_given_as_an_error_limit_is_warned_of():
+    with pytest.warns(mr.MinriskWarning, match="limit the error to 0.05"):
+        mr.fit(mr.NeymanPearson({"bad": 0.95}), *calibrated(), model=P_BAD)
+
+
+def test_a_limit_on_unlabelled_rows_holds_when_their_shares_are_not_the_trained_prior():
+    random = np.random.default_rng(0)
+    y = (random.random(100_000) < 0.05).astype(int)
+    logit, model = 2 * random.normal(2 * y) - 2, mr.Scores(logit={1: 0}, trained_prior={0: 0.5})
+    policy = mr.fit(mr.NeymanPearson({0: 0.05}, confidence=None), logit, model=model)
+    assert policy.decide(logit)[y == 0].mean() == pytest.approx(0.05, abs=0.004)
+    assert policy.summary.prior[1] == pytest.approx(0.5)

@@ -32,9 +32,12 @@ def test_the_summary_gives_the_rule_the_alternatives_and_the_actions():
     ("criterion", "phrases"),
     [
         (mr.Minimax(), ["The worst loss per row, over all priors", "least favourable prior", "gap"]),
-        (mr.NeymanPearson({"good": 0.1}), ["With 95% confidence, at most 10% of good rows get bad", "multiplier"]),
+        (
+            mr.NeymanPearson({"good": 0.1}),
+            ["With 95% confidence, at most 10% of good rows are given bad", "multiplier"],
+        ),
         (mr.NeymanPearson({"good": 0.1}, confidence=None), ["no guarantee"]),
-        (mr.MinRisk(REVIEWED, capacity={"review": 0.1}), ["at most 10% of all rows get review", "would save"]),
+        (mr.MinRisk(REVIEWED, capacity={"review": 0.1}), ["at most 10% of all rows are given review", "would save"]),
     ],
 )
 def test_each_criterion_states_its_promises(criterion, phrases):
@@ -44,7 +47,7 @@ def test_each_criterion_states_its_promises(criterion, phrases):
 
 def test_numbered_classes_do_not_read_as_counts():
     policy = mr.solve(mr.NeymanPearson({0: 0.05}), {0: stats.norm(0, 1), 1: stats.norm(2, 1)})
-    assert "At most 5% of class 0 rows get action 1" in words(policy)
+    assert "At most 5% of class 0 rows are given action 1" in words(policy)
 
 
 def test_100_classes_fit_a_screen():

@@ -14,7 +14,8 @@ _FALSE_ALARM = 0.05
 """The chance of calling any limit broken when all hold exactly."""
 
 
-def check_limits(summary: Summary, sums: Sums, weighting: Weighting) -> tuple[Check, ...]:
+def check_limits(summary: Summary, sums: Sums, weighting: Weighting, fitted_rows: int | None) -> tuple[Check, ...]:
+    """A capacity's price was set on `fitted_rows`, whose luck is sampling error too."""
     seen, rates, rows = sums.mass > 0, sums.outcome().action_rate, sums.effective_rows
     count = len(summary.limits) + len(summary.capacity or {})
 
@@ -36,5 +37,5 @@ def check_limits(summary: Summary, sums: Sums, weighting: Weighting) -> tuple[Ch
         spread = by_class * (1 - by_class) + (0 if weighting.is_known else (by_class - rate) ** 2)
         variance = float(prior**2 @ (spread / rows[seen]))
         worth = rate * (1 - rate) / variance if variance > 1e-30 else float(1 / np.sum(prior**2 / rows[seen]))
-        checks.append(check(None, (action,), share, rate, worth))
+        checks.append(check(None, (action,), share, rate, 1 / (1 / worth + 1 / (fitted_rows or np.inf))))
     return tuple(checks)

@@ -28,14 +28,17 @@ def evaluate(
     *,
     sample_weight: Any = None,
     by: Any = None,
-    prior: Mapping[Any, float] | None = None,
+    reweight: Mapping[Any, float] | None = None,
 ) -> Summary:
     """What `policy` does on rows whose classes are known, and whether its limits held.
 
     `y`, `sample_weight` and `by` each hold one value per row, or name a column of `X`. `by` adds figures per group.
-    Rows are reweighted to `prior`, else to the prior that the policy was given, if any. The rule is never changed.
+    Rows count as the class shares in `reweight`, else as the prior that the policy was given, if any. The rule is
+    never changed: to change it too, evaluate `policy.with_prior(...)`.
     """
-    return evaluate_batches(policy, [checked_policy(policy)._rows(X)], y, weight=sample_weight, by=by, prior=prior)
+    return evaluate_batches(
+        policy, [checked_policy(policy)._rows(X)], y, weight=sample_weight, by=by, reweight=reweight
+    )
 
 
 def evaluate_batches(
@@ -45,12 +48,12 @@ def evaluate_batches(
     *,
     weight: Any = None,
     by: Any = None,
-    prior: Mapping[Any, float] | None = None,
+    reweight: Mapping[Any, float] | None = None,
 ) -> Summary:
     """`evaluate`, on one batch at a time."""
-    if prior is not None:
-        prior_vector(prior, policy.classes)
-    return evaluate_tally(policy, tally_batches(policy, batches, target, weight=weight, by=by), prior=prior)
+    if reweight is not None:
+        prior_vector(reweight, policy.classes, "the reweighting")
+    return evaluate_tally(policy, tally_batches(policy, batches, target, weight=weight, by=by), reweight=reweight)
 
 
 def tally_batches(
@@ -63,15 +66,15 @@ def tally_batches(
     return tally
 
 
-def evaluate_tally(policy: Policy, tally: Tally, *, prior: Mapping[Any, float] | None = None) -> Summary:
+def evaluate_tally(policy: Policy, tally: Tally, *, reweight: Mapping[Any, float] | None = None) -> Summary:
     """The summary of a finished tally. Its warnings are issued."""
     fitted, vector = policy.summary, None
-    if prior is not None:
-        vector = prior_vector(prior, policy.classes)
+    if reweight is not None:
+        vector = prior_vector(reweight, policy.classes, "the reweighting")
     elif fitted.prior_given and fitted.prior is not None:
         vector = np.array([fitted.prior[label] for label in policy.classes])
     problem = without_figures(fitted).replace(prior_given=vector is not None, profile=None)
-    summary = measure_tally(problem, tally, "held-out", prior=vector)
+    summary = measure_tally(problem, tally, "held-out", prior=vector, fitted_rows=fitted.rows)
     if summary.class_rows == fitted.class_rows:
         note = "These look like the rows that the policy was fitted on. If they are, the figures may flatter it."
         summary = summary.replace(notes=(*summary.notes, note))

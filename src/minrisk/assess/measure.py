@@ -40,7 +40,9 @@ def measure(
     return measure_tally(summary, tally, measured_on, prior=prior)
 
 
-def measure_tally(summary: Summary, tally: Tally, measured_on: MeasuredOn, *, prior: Floats | None) -> Summary:
+def measure_tally(
+    summary: Summary, tally: Tally, measured_on: MeasuredOn, *, prior: Floats | None, fitted_rows: int | None = None
+) -> Summary:
     """What deserves a warning is added to `warnings`, and left to the caller to issue."""
     sums, warnings = tally.sums, list(summary.warnings)
     if not sums.rows:
@@ -62,10 +64,10 @@ def measure_tally(summary: Summary, tally: Tally, measured_on: MeasuredOn, *, pr
     }
     if tally.has_labels:
         bootstrap = _bootstrap(summary, sums, weighting, tally.seed)
-        checks = check_limits(summary, sums, weighting)
+        checks = check_limits(summary, sums, weighting, fitted_rows)
         warnings += [broken_warning(check) for check in checks if check.verdict == "broken"]
         figures |= _intervals(summary, tally, bootstrap) | {"checks": checks}
-        figures["groups"] = _groups(summary, tally, weighting)
+        figures["groups"] = _groups(summary, tally, weighting, fitted_rows)
     summary = with_profile(summary.replace(**figures, warnings=tuple(warnings)), tally, weighting.prior)
     if tally.has_labels and sums.rows >= _FEWEST_TO_JUDGE:
         return _with_promise(summary, tally, weighting.prior, bootstrap)
@@ -129,7 +131,7 @@ def _intervals(summary: Summary, tally: Tally, bootstrap: Bootstrap) -> dict[str
     }
 
 
-def _groups(summary: Summary, tally: Tally, weighting: Weighting) -> tuple[Group, ...]:
+def _groups(summary: Summary, tally: Tally, weighting: Weighting, fitted_rows: int | None) -> tuple[Group, ...]:
     """A row keeps the weight that it has in the whole, so the groups' risks average to the overall risk."""
     reweighting = weighting.prior / np.where(tally.sums.mass > 0, tally.sums.mass, 1)
     names = [*map(str, sorted_labels(name for name in tally.groups if name is not None)), None]
@@ -145,7 +147,7 @@ def _groups(summary: Summary, tally: Tally, weighting: Weighting) -> tuple[Group
                 name=name,
                 rows=sums.rows,
                 risk_interval=_bootstrap(own, sums, shares, tally.seed).risk() if sums.rows > 1 else None,
-                checks=check_limits(summary, sums, shares),
+                checks=check_limits(summary, sums, shares, fitted_rows),
                 **{key: own[key] for key in keys},
             )
         )

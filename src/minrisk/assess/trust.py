@@ -75,7 +75,8 @@ def changed_shares(summary: Summary, prior: Floats, expected: Floats | None, row
         return None
     return (
         f"Class {str(summary.classes[j])!r} counts for {percent(prior[j])} here, and the policy expects "
-        f"{percent(expected[j])}. If these are the shares to expect, give the policy that prior."
+        f"{percent(expected[j])}. "
+        "If these are the shares to expect, give them with --prior (with_prior in Python)."
     )
 
 

@@ -59,7 +59,7 @@ def position_of(name: object, names: Sequence[Label], what: str, where: str) -> 
 
 def suggestion(name: object, names: Sequence[Label]) -> str:
     spellings = {name_key(other): str(other) for other in names}
-    close = difflib.get_close_matches(name_key(name), spellings, n=1)
+    close = difflib.get_close_matches(name_key(name), spellings, n=1, cutoff=0.7)
     return (f"Did you mean {spellings[close[0]]!r}? " if close else "") + f"Use one of {listed(names)}."
 
 

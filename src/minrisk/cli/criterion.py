@@ -36,6 +36,8 @@ class CriterionFlags:
             reject = None if self.reject is None else number(self.reject, "--reject")
             return MinError(reject=reject, capacity=capacity, randomize=self.randomize)
         if self.reject is not None:
+            if loss is None and len(classes) < 2:
+                raise InputError("--reject needs every class by name. Give a loss, labels, or a column for each class.")
             loss = (loss or Loss.zero_one(classes)).with_reject(number(self.reject, "--reject"))
         if name == Minimax.name:
             return Minimax(loss, prior_range=self._ranges(), randomize=self.randomize)

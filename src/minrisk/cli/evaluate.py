@@ -15,8 +15,9 @@ def evaluate(
     target: Annotated[str, flag("--target", "COLUMN", "The column that holds each row's class.")],
     weight: flags.Weight = None,
     by: Annotated[str | None, flag("--by", "COLUMN", "Break the figures down by this column's values.")] = None,
-    prior: Annotated[
-        list[str] | None, flag("--prior", "CLASS=P", "Reweight the figures to these class shares.")
+    prior: flags.NewPrior = None,
+    reweight: Annotated[
+        list[str] | None, flag("--reweight", "CLASS=P", "Count the rows as these class shares, and keep the rule.")
     ] = None,
     report: flags.Report = None,
     json: flags.Json = False,
@@ -34,10 +35,12 @@ def evaluate(
 
     check_outputs([report], [policy_path, data])
     policy, options = load(policy_path), ReadOptions(encoding, sheet, separator, decimal, missing or ())
+    if priors := shares(prior, "--prior", "CLASS=P"):
+        policy = policy.with_prior(priors)
     needed = list(dict.fromkeys([*policy.columns, *filter(None, [target, weight, by])]))
     with closing(read_batches(data, options, needed=needed, only_needed=True, description="Evaluating")) as batches:
         summary = evaluate_batches(
-            policy, batches, target, weight=weight, by=by, prior=shares(prior, "--prior", "CLASS=P")
+            policy, batches, target, weight=weight, by=by, reweight=shares(reweight, "--reweight", "CLASS=P")
         )
     if report is not None:
         from minrisk.report.write import write_report

@@ -1,9 +1,13 @@
 """`minrisk export`."""
 
+from pathlib import Path
 from typing import Annotated
 
+from minrisk.basics.atomic import atomic_file
 from minrisk.cli import flags
 from minrisk.cli.flags import flag
+from minrisk.cli.outputs import check_outputs
+from minrisk.cli.pairs import shares
 
 
 def export(
@@ -11,9 +15,20 @@ def export(
     sql: Annotated[str, flag("--sql", "DIALECT", "duckdb, postgres, sqlite, spark, …")],
     table: Annotated[str, flag("--table", "NAME", "The table to select from. Default: cases.")] = "cases",
     column: Annotated[str, flag("--column", "NAME", "The name of the added column. Default: action.")] = "action",
+    prior: flags.NewPrior = None,
+    output: Annotated[Path | None, flag("--output -o", "FILE", "Write the query here, not to standard output.")] = None,
 ) -> None:
     """Print a policy as one SQL query that adds each row's action."""
     from minrisk.deploy.sql import to_sql
     from minrisk.policy.policy import load
 
-    print(to_sql(load(policy_path), sql, table=table, output=column))
+    check_outputs([output], [policy_path])
+    policy = load(policy_path)
+    if priors := shares(prior, "--prior", "CLASS=P"):
+        policy = policy.with_prior(priors)
+    query = to_sql(policy, sql, table=table, output=column)
+    if output is None:
+        print(query)
+        return
+    with atomic_file(output) as stream:
+        stream.write(f"{query}\n".encode())

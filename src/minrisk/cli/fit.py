@@ -4,7 +4,7 @@ from typing import Annotated
 
 from minrisk.cli import flags
 from minrisk.cli.flags import flag
-from minrisk.cli.outputs import check_outputs, print_summary, tell_written
+from minrisk.cli.outputs import check_outputs, print_summary, tell, tell_written
 from minrisk.cli.pairs import shares
 
 _FEATURES, _SCORES, _FITTING = "Evidence from features", "Evidence from another model's scores", "Fitting"
@@ -100,3 +100,5 @@ def fit(
         policy.save(output)
     print_summary(policy.summary, json)
     tell_written(output, report)
+    if output is None and not json:
+        tell("The policy was not saved. To decide with it, add -o policy.json")

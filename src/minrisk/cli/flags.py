@@ -14,6 +14,7 @@ PolicyPath = Annotated[Path, typer.Argument(metavar="POLICY", help="A policy fil
 Data = Annotated[str, typer.Argument(metavar="DATA", help="CSV, TSV, Parquet or xlsx; - is standard input.")]
 Weight = Annotated[str | None, flag("--weight", "COLUMN", "The column of sample weights.")]
 Seed = Annotated[int, flag("--seed", "N", "Seed for everything random. Default: 0.")]
+NewPrior = Annotated[list[str] | None, flag("--prior", "CLASS=P", "Give the policy new class shares first.")]
 
 Output = Annotated[Path | None, flag("--output -o", "POLICY", "Save the policy here.", "Output")]
 Report = Annotated[Path | None, flag("--report", "HTML", "Write a report for the decision's owner.", "Output")]

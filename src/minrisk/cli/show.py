@@ -9,8 +9,8 @@ _MOST_SURFACES = 20
 
 def show(policy_path: flags.PolicyPath, json: flags.Json = False) -> None:
     """Print a policy: its rule, its figures, its loss and its decision surfaces."""
-    from minrisk.policy.findings import loss_table
     from minrisk.policy.layout import printable, table_lines, wrapped
+    from minrisk.policy.loss_table import loss_table
     from minrisk.policy.policy import load
 
     policy = load(policy_path)

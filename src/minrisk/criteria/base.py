@@ -46,9 +46,10 @@ def as_loss(loss: Any) -> Loss:
     return loss if isinstance(loss, Loss) else Loss(loss)
 
 
-def checked_share(value: Any, what: str) -> float:
+def checked_share(value: Any, what: str, example: float = 0.05) -> float:
     if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < 1:
-        raise InputError(f"{what} is {value!r}. Give a number above 0 and below 1, such as 0.05 for 5%.")
+        hint = f"such as {example} for {example:.0%}"
+        raise InputError(f"{what} is {value!r}. Give a number above 0 and below 1, {hint}.")
     return float(value)
 
 

@@ -10,10 +10,11 @@ from minrisk.criteria.binomial import allowed_errors, rows_needed, upper_bound
 from minrisk.criteria.goal import Dual, Goal, Solution
 from minrisk.criteria.sample import Sample
 from minrisk.criteria.trials import Trial, Trials, conflict, excess
-from minrisk.criteria.tuning import tune
+from minrisk.criteria.tuning import overshoot, tune
 from minrisk.theory.rule import Rule
 
 _STANDARD_ERRORS = np.linspace(0, 4.5, 19)
+_MOST_LOOSENINGS = 6
 
 
 @dataclass(frozen=True)
@@ -61,7 +62,23 @@ def refuse_unequal_weights(goal: Goal, labels: Ints | Bools, weights: Floats | N
 
 
 def certify(trials: Trials, start: Dual, certifying: Sample) -> Solution:
-    """Solve for a path of ever tighter limits, then test it on fresh rows from its safest end to the first failure.
+    """The best rule that passes on the `certifying` rows; else an error that names limits which did pass."""
+    found = _test_path(trials, start, certifying)
+    if isinstance(found, Solution):
+        return found
+    goal, reachable = trials.goal, found
+    for _ in range(_MOST_LOOSENINGS):
+        # Looser limits give another path, whose first rule may fail in turn, so the advice is tried before it is given.
+        reachable = np.where(reachable > goal.bounds, np.minimum(1.05 * reachable, 0.999), goal.bounds)
+        looser = Trials(goal.with_bounds(dict(enumerate(reachable))), trials.population)
+        if isinstance(found := _test_path(looser, start, certifying), Solution):
+            break
+        reachable = np.maximum(reachable, found)
+    raise unprovable(goal, reachable)
+
+
+def _test_path(trials: Trials, start: Dual, certifying: Sample) -> Solution | Floats:
+    """Test ever looser rules on fresh rows, up to the first failure. If the safest fails, give the rates that it proves.
 
     The order is fixed before the fresh rows are seen, and a rule must pass every limit's test. So a rule that breaks
     any limit is passed with probability at most 1 − confidence, with no division among rules or limits.
@@ -70,15 +87,7 @@ def certify(trials: Trials, start: Dual, certifying: Sample) -> Solution:
     assert goal.confidence is not None
     assert certifying.labels is not None
     tests = limit_tests(goal, np.bincount(certifying.labels, minlength=len(goal.correct)), 1 - goal.confidence)
-    path = [_tightened(goal, tests, errors) for errors in _STANDARD_ERRORS]
-    for step, bounds in enumerate(path):
-        tune(trials, start, 0.1 if step else 0.3, bounds, passes=24 if step else 60)
-        best = trials.best(bounds)
-        if excess(best.rates, bounds):
-            break
-        start = best.dual or start
-    candidates = [best for bounds in reversed(path) if not excess((best := trials.best(bounds)).rates, bounds)]
-    fresh = Trials(goal, certifying.under_labels())
+    candidates, fresh = _safest_first(trials, start, tests), Trials(goal, certifying.under_labels())
 
     def errors(trial: Trial) -> dict[int, int]:
         rates = fresh.rates(fresh.population.outcome(trial.rule))
@@ -86,7 +95,7 @@ def certify(trials: Trials, start: Dual, certifying: Sample) -> Solution:
 
     # A constant rule that no limit counts against is safe without a test.
     chosen = next((t for t in trials.seen if t.dual is None and not t.rates.any() and certifying.forced is None), None)
-    for trial in map(trials.plainest, dict.fromkeys(candidates)):
+    for trial in candidates:
         if any(count > tests[position].allowed for position, count in errors(trial).items()):
             break
         chosen = trial
@@ -94,10 +103,28 @@ def certify(trials: Trials, start: Dual, certifying: Sample) -> Solution:
         nearest = candidates[0] if candidates else trials.best()
         reachable = nearest.rates.copy()
         for position, count in errors(nearest).items():
-            reachable[position] = tests[position].bound(count)
-        raise unprovable(goal, reachable)
+            reachable[position] = max(reachable[position], tests[position].bound(count))
+        return reachable
     dual = chosen.dual or start
     return with_bounds(Solution(Rule.pure(chosen.rule), dual, goal.rule(dual, trials.prior), chosen.outcome), tests)
+
+
+def _safest_first(trials: Trials, start: Dual, tests: dict[int, Test]) -> list[Trial]:
+    """The best rule at each of a path of tightened limits, after some that are safer still.
+
+    Where the classes are well apart, the tightest rule only just clears the tuning rows, and would often fail alone.
+    """
+    path = [_tightened(trials.goal, tests, errors) for errors in _STANDARD_ERRORS]
+    tightest = path[0]
+    for step, bounds in enumerate(path):
+        tune(trials, start, 0.1 if step else 0.3, bounds, passes=24 if step else 60)
+        best = trials.best(bounds)
+        if excess(best.rates, bounds):
+            break
+        start, tightest = best.dual or start, bounds
+    safer = [trial for trial in overshoot(trials, start) if not excess(trial.rates, tightest)]
+    bests = [best for bounds in reversed(path) if not excess((best := trials.best(bounds)).rates, bounds)]
+    return [*reversed(safer), *map(trials.plainest, dict.fromkeys(bests))]
 
 
 def unprovable(goal: Goal, reachable: Floats) -> InfeasibleError:

@@ -46,7 +46,7 @@ class NeymanPearson(Criterion):
         if self.loss is not None:
             object.__setattr__(self, "loss", as_loss(self.loss))
         if self.confidence is not None:
-            checked_share(self.confidence, "The confidence")
+            checked_share(self.confidence, "The confidence", example=0.95)
 
     def goal(self, loss: Loss, correct: Bools) -> Goal:
         limits, weighed = [], np.ones(len(correct), dtype=bool)

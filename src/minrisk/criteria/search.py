@@ -12,7 +12,7 @@ from minrisk.criteria.sample import Sample
 from minrisk.criteria.solver import deliver, optimise, plain_solution, solve_goal
 from minrisk.criteria.thresholds import is_fenced, threshold_solution
 from minrisk.criteria.trials import Trials
-from minrisk.criteria.tuning import tune
+from minrisk.criteria.tuning import overshoot, tune
 
 
 def takes_thresholds(goal: Goal, ranks_only: bool) -> bool:
@@ -45,12 +45,19 @@ def find_rule(
     trials.attempt(start)
     tune(trials, start, first_step=0.3, passes=100)
     tune(trials, trials.best().dual or start, first_step=0.05, passes=40)
+    if goal.error_limits:
+        overshoot(trials, trials.best().dual or start)
     best = trials.plainest(trials.best())
     return replace(deliver(trials, best, best_mixture(trials, trials.seen), best.dual or start, gap), start=start)
 
 
 def warn_if_indiscriminate(goal: Goal, outcome: Outcome | None) -> None:
     """Limits can always be kept by flagging everyone, which is seldom what was hoped for."""
+    if loose := [limit.bound for limit in goal.error_limits.values() if limit.bound >= 0.75]:
+        warn(
+            f"A limit of {loose[0]:g} lets most of a class's rows go wrong. For a sensitivity or specificity of "
+            f"{loose[0]:g}, limit the error to {1 - loose[0]:.6g}."
+        )
     if goal.error_limits and outcome is not None and (rates := outcome.action_rate.min(axis=0)).max() >= 0.99:
         warn(
             f"To keep the limits, this rule gives {str(goal.loss.actions[int(rates.argmax())])!r} to "

@@ -38,6 +38,14 @@ def tune(trials: Trials, start: Dual, first_step: float, bounds: Floats | None =
             _keep_limits(trials, found, 0.3, bounds, passes)
 
 
+def overshoot(trials: Trials, dual: Dual) -> list[Trial]:
+    """Rules with ever larger multipliers on the error limits. Where that costs nothing, they are the better ones."""
+    limited = np.isin(np.arange(len(dual.multipliers)), list(trials.goal.error_limits))
+    logs = np.log(np.where(dual.multipliers > 0, dual.multipliers, 0.1 * trials.population.loss_range))
+    raised = (np.exp(np.minimum(logs + 2.0**power, _LOG_REACH)) for power in range(-1, 10))
+    return [trials.attempt(Dual(dual.prior, np.where(limited, more, dual.multipliers))) for more in raised]
+
+
 def _balance_classes(trials: Trials, start: Dual, first_step: float, passes: int) -> None:
     """Give more prior to the classes whose risk is above the others'."""
     assert trials.goal.prior_range is not None

@@ -119,13 +119,17 @@ def _without_labels(task: Task, model: Scores, calibrate: str) -> _Found:
     fitted, source_prior = score_unlabelled(task, model, calibrate)
     assert fitted.scores is not None
     cases, prior = task.cases, source_prior if task.given_prior is None else task.given_prior
-    if task.given_prior is not None and source_prior is not None:
-        weights = weights_for_prior(posterior(fitted.scores), source_prior, task.given_prior, cases.weights)
+    # A capacity alone counts the rows as they come, unless another prior is asked for.
+    counts_rows = task.given_prior is None and task.goal.limits and not task.goal.error_limits
+    if prior is not None and source_prior is not None and not counts_rows:
+        weights = weights_for_prior(posterior(fitted.scores), source_prior, prior, cases.weights)
         cases = replace(cases, weights=weights)
     scored = Scored(cases, fitted.scores, fitted.log_likelihood)
     beliefs = Beliefs(fitted.evidence, fitted.calibration, source_prior, prior).with_novelty(task.novel, scored)
     solution = find_rule(task.goal, beliefs.sample(scored))
-    return _Found(fitted, beliefs, solution, "model", [scored.judged(beliefs.decider(task.goal, solution))])
+    note = "The policy decides under the trained prior. If deployment has other class shares, give them with --prior."
+    notes = [note] if source_prior is not None and task.given_prior is None else []
+    return _Found(fitted, beliefs, solution, "model", [scored.judged(beliefs.decider(task.goal, solution))], notes)
 
 
 def _cross_validated(task: Task, model: Any, calibrate: str, folds: list[Ints]) -> _Found:

@@ -1,12 +1,14 @@
 """From a task's cases to calibrated scores: by fitting a model, or by reading another model's columns."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.basics.errors import InputError
+from minrisk.basics.errors import InputError, warn
+from minrisk.basics.names import Label
 from minrisk.evidence.base import Training
 from minrisk.evidence.calibrate import check_method
 from minrisk.evidence.calibration import Uncalibrated
@@ -14,6 +16,7 @@ from minrisk.evidence.models import has_densities
 from minrisk.evidence.scores import Scores
 from minrisk.learn.crossfit import CrossFit, cross_calibrate, cross_fit, in_blocks
 from minrisk.learn.task import Task
+from minrisk.theory.posterior import log_posterior
 from minrisk.theory.prior import prior_shift, prior_vector
 
 
@@ -34,6 +37,7 @@ def score_labelled(task: Task, model: Any, calibrate: str, folds: list[Ints], al
     offset = prior_shift(all_shares if trained is None else trained, cases.shares)
     read = _read(task, model, np.log(cases.shares) if model.scale == "loglik" else offset * (model.scale != "score"))
     assert read.scores is not None
+    _warn_if_backwards(read.scores, cases.labels, classes)
     fitted = cross_calibrate(read.evidence, read.scores, training, folds, calibrate)
     return replace(fitted, log_likelihood=read.log_likelihood)
 
@@ -64,6 +68,22 @@ def _read(task: Task, model: Scores, offset: Floats) -> CrossFit:
         raise _novel_needs(_DENSITIES)
     densities = None if task.novel is None else in_blocks(evidence.log_likelihood, rows, evidence)
     return CrossFit(evidence, Uncalibrated(), in_blocks(evidence.log_scores, rows, evidence), log_likelihood=densities)
+
+
+def _warn_if_backwards(scores: Floats, labels: Ints, classes: Sequence[Label]) -> None:
+    """A rank-sum test, on at most 20,000 rows: a class's own rows should not have its lowest scores."""
+    rows = np.random.default_rng(0).choice(len(labels), min(len(labels), 20_000), replace=False)
+    for j, own in enumerate(log_posterior(scores[rows]).T):
+        members, ranked = own[labels[rows] == j], np.sort(own)
+        if not 0 < len(members) < len(own):
+            continue
+        rank = np.mean(np.searchsorted(ranked, members, "left") + np.searchsorted(ranked, members, "right")) / 2
+        if rank - len(own) / 2 < -3.5 * np.sqrt(len(own) * (len(own) - len(members)) / (12 * len(members))):
+            warn(
+                f"The scores run backwards: rows of class {str(classes[j])!r} score lower for that class than other "
+                "rows do. Check that each column is given under the class that it speaks for."
+            )
+            return
 
 
 def _trained_prior(task: Task, model: Scores) -> Floats | None:

@@ -24,9 +24,10 @@ def actions(source: Source, *, ax: Axes | None = None) -> Axes:
     full = np.array([tint(action_colour(i) if annotated else INK, 1) for i in range(count)])
     ax.imshow((1 - strengths[:, :, None] * (1 - full)).clip(0, 1), aspect="auto", interpolation="none")
     if annotated:
-        roomy = max(classes, count) <= 5
+        roomy, paid = max(classes, count) <= 5, summary.profile.paid if summary.profile else None
         for (j, i), rate in np.ndenumerate(rates):
-            loss = short(float(measured.mean_loss[i, j]), 3 if roomy else 2)
+            # Under per-row losses, the rows that take an action are not typical of their class.
+            loss = short(float(paid[j, i] / rate if paid is not None and rate else measured.mean_loss[i, j]), 2 + roomy)
             if roomy:
                 ax.text(i, j, f"{percent(rate)}\nloss {loss}", ha="center", va="center", color=INK)
             elif rate > 0.005:

@@ -7,6 +7,7 @@ from minrisk.policy.phrases import (
     CRITERIA,
     action_words,
     class_words,
+    either,
     limit_words,
     measured_words,
     number,
@@ -17,7 +18,6 @@ from minrisk.policy.phrases import (
     verdict_words,
 )
 from minrisk.policy.summary import Check, ErrorLimit, SafeRange, Summary
-from minrisk.theory.loss import Loss
 
 MOST_LISTED = 12
 
@@ -152,7 +152,7 @@ def theory_words(summary: Summary) -> list[str]:
 
 def remarks(summary: Summary) -> list[str]:
     """What follows the tables, in a few sentences."""
-    lines = [*detection_words(summary), *theory_words(summary), *_room_words(summary)]
+    lines = [*detection_words(summary), *_accepted_words(summary), *theory_words(summary), *_room_words(summary)]
     if summary.miscalibration_loss and is_clearly_miscalibrated(summary):
         lines.append(f"About {number(summary.miscalibration_loss, 2)} of the loss per row is due to miscalibration.")
     return lines
@@ -177,14 +177,6 @@ def range_words(one: SafeRange) -> str:
     return f"{low} to {high}"
 
 
-def loss_table(loss: Loss) -> Table:
-    rows = [
-        [str(action), *(cell if isinstance(cell, str) else short(cell, 12) for cell in row.values())]
-        for action, row in loss.to_dict().items()
-    ]
-    return Table("Loss", ["action", *map(str, loss.classes)], rows)
-
-
 def candidate_table(summary: Summary) -> Table | None:
     rows = [[one.model, number(one.log_loss), "chosen" * one.chosen] for one in summary.candidates]
     return Table("Models compared, out of fold (lower is better)", ["model", "log loss", ""], rows) if rows else None
@@ -205,6 +197,17 @@ def group_table(summary: Summary) -> Table | None:
             row.append(next((word for word in ("broken", "unclear", "held") if word in verdicts), ""))
         rows.append(row)
     return Table("By group", header + ["limits"] * bool(summary.checks), rows)
+
+
+def _accepted_words(summary: Summary) -> list[str]:
+    """A reject counts as an error, so the error among the other rows is told too."""
+    correct = {action for actions in summary.correct_actions.values() for action in actions}
+    aside = [action for action in summary.actions if action not in correct]
+    share = sum((summary.action_share or {}).get(action, 0) for action in aside)
+    if not 0 < share < 1 - 1e-9:
+        return []
+    wrong = max((summary.error or 0) - share, 0) / (1 - share)
+    return [f"{percent(share)} of rows get {either(aside)}. Of the others, {percent(wrong)} get a wrong action."]
 
 
 def _room_words(summary: Summary) -> list[str]:
@@ -233,6 +236,14 @@ def _minimax(summary: Summary) -> list[str]:
         where = "the given range of priors" if len(ranges) > 3 else f"priors where {within}" if within else "all priors"
         interval = f" (95% interval {span(summary.worst_case_interval)})" if summary.worst_case_interval else ""
         lines.append(f"The worst loss per row, over {where}, is {number(summary.worst_case_risk)}{interval}.")
+    shares_now = summary.prior or {}
+    for label, (low, high) in (summary.prior_range or {}).items() if summary.worst_case_risk is not None else ():
+        if not low - 1e-9 <= shares_now[label] <= high + 1e-9:
+            lines.append(
+                f"The figures above count {class_words(label)} as {percent(shares_now[label])} of rows. That is "
+                "outside the range, so their loss may be higher than this."
+            )
+            break
     if summary.least_favorable_prior:
         shares = sorted(summary.least_favorable_prior.items(), key=lambda item: -item[1])
         listed = ", ".join(f"{percent(share)} {class_words(label)}" for label, share in shares[:MOST_LISTED])
@@ -250,9 +261,12 @@ def _error_limit(summary: Summary, limit: ErrorLimit, check: Check | None) -> st
     else:
         words = f"Aim, with no guarantee: {words}."
     words += _outcome(summary, check, limit.rate)
-    if limit.multiplier:
+    # A multiplier that was tuned against overconfident posteriors may be far from any real slope.
+    if (limit.multiplier or 0) * limit.limit / 10 > abs(summary.risk or 0) + abs(summary.baseline_risk or 0):
+        words += f" Its multiplier is {short(limit.multiplier or 0, 4)}."
+    elif limit.multiplier:
         words += (
-            f" Loosening it by a tenth would lower the remaining error or loss by about "
+            f" Allowing {stated_percent(1.1 * limit.limit)} would lower the remaining error or loss by about "
             f"{number(limit.multiplier * limit.limit / 10, 2)} (multiplier {short(limit.multiplier, 4)})."
         )
     elif limit.multiplier is not None:

@@ -8,6 +8,7 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InfeasibleError, InputError
 from minrisk.basics.rows import Rows
 from minrisk.theory.bayes import conditional_risk, least_regret, regret
+from minrisk.theory.rule import ThresholdRule
 
 if TYPE_CHECKING:
     from minrisk.policy.policy import Policy
@@ -37,8 +38,23 @@ def within_capacity(policy: "Policy", rows: Rows, fallback: int | None) -> Ints:
             )
         places[action] = most - taken
 
+    likeliest = int(decider.rule.shares.argmax())
+    rule = decider.rule.parts[likeliest]
+    # Thresholds were set on labels. Their multipliers belong to the ROC hull, and mean nothing to these posteriors.
+    keeps_bands = isinstance(rule, ThresholdRule) and (
+        policy.summary.limits or not any((policy.summary.price or {}).values())
+    )
+
     def adjusted_risks(block: Rows) -> Floats:
-        return conditional_risk(policy._posterior(block), regret(decider.table(unpriced, policy.loss.values(block))))
+        raw, losses = decider.evidence.log_scores(block), policy.loss.values(block)
+        risks = conditional_risk(
+            decider.posterior(raw), regret(decider.table(rule if keeps_bands else unpriced, losses))
+        )
+        if keeps_bands:
+            risks[np.arange(len(risks)), decider.choose_by(likeliest, raw, losses)] = np.nextafter(
+                risks.min(axis=1), -1
+            )
+        return risks
 
     undecided = np.flatnonzero(chosen < 0)
     rest = rows if len(undecided) == len(rows) else rows.take(undecided)

@@ -38,9 +38,9 @@ def with_prior(policy: Policy, prior: Any, X: Any) -> Policy:
         if isinstance(decider.rule.parts[0], ThresholdRule):
             decider = replace(decider, rule=Rule.pure(_priced_table(policy)))
     summary = without_figures(policy.summary).replace(prior=named(policy.classes, vector), prior_given=True)
-    summary, measured = with_rule_described(summary, decider), stored_outcome(policy.summary)
     if not keeps_actions:
         summary = summary.replace(boundaries=None, regions=(), gap=None, determinism_cost=None)
+    summary, measured = with_rule_described(summary, decider), stored_outcome(policy.summary)
     if decider.evidence.kind == "known":
         from minrisk.policy.solved import remeasure
 

@@ -68,7 +68,7 @@ def either(names: Sequence[Label], most: int = 4) -> str:
 
 def limit_words(label: Label | None, actions: Sequence[Label], limit: float) -> str:
     rows = "all rows" if label is None else f"{class_words(label)} rows"
-    return f"at most {stated_percent(limit)} of {rows} get {either(actions)}"
+    return f"at most {stated_percent(limit)} of {rows} are given {either(actions)}"
 
 
 def verdict_words(check: Check) -> str:
@@ -79,7 +79,7 @@ def broken_warning(check: Check) -> str:
     remedy = "Fit again on rows like these" + (", or decide with --hard-capacity." if check.label is None else ".")
     return (
         f"The limit that {limit_words(check.label, check.actions, check.limit)} is broken: {percent(check.rate)} "
-        f"do, which is more than sampling error explains. {remedy}"
+        f"are, which is more than sampling error explains. {remedy}"
     )
 
 

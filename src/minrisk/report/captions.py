@@ -49,7 +49,7 @@ def triangle(policy: Policy) -> str:
 def actions(summary: Summary) -> str:
     measured = Measured.of(summary, "The report")
     rates, losses = measured.outcome.action_rate, measured.mean_loss
-    words = "Each cell gives the share of a class that gets an action and, below, that action's loss."
+    words = "Each cell gives the share of a class that gets an action and, below, the loss on each such row."
     if max(rates.shape) > MOST_ANNOTATED:
         words = "The darker a cell, the more of that class gets that action."
     paid = (summary.profile or Profile()).paid

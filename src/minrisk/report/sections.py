@@ -1,6 +1,5 @@
 """The tables and sentences that only the report has."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 from minrisk.policy.findings import Table, range_name, range_words, risk_table
@@ -8,7 +7,7 @@ from minrisk.policy.phrases import measured_words, number, percent, short
 from minrisk.policy.policy import Policy
 from minrisk.policy.summary import SafeRange, Summary
 
-_MOST_IN_FULL, _MOST_EXCEPTIONS, _MOST_RANGES, _MOST_COLUMNS = 400, 300, 16, 40
+_MOST_RANGES, _MOST_COLUMNS = 16, 40
 _AIMS = {
     "min-error": "The fewest mistakes: each row gets its most probable class, unless rejecting it is cheaper.",
     "min-risk": "The least expected loss: each row gets the action that is cheapest, given its probabilities.",
@@ -80,33 +79,7 @@ def range_table(summary: Summary) -> Table | None:
         losses = sorted(losses, key=_room)[: _MOST_RANGES // 2]
     rows = [[range_name(one), short(one.value), range_words(one)] for one in losses]
     rows += [[range_name(one), percent(one.value), range_words(one)] for one in priors]
-    return Table(title, ["value", "now", "may be"], rows) if rows else None
-
-
-def loss_table(policy: Policy) -> Table:
-    """A large table is given by its commonest value, and the cells that differ from it."""
-    cells = {
-        action: {label: cell if isinstance(cell, str) else f"{cell:,.12g}" for label, cell in row.items()}
-        for action, row in policy.loss.to_dict().items()
-    }
-    if len(policy.actions) * len(policy.classes) <= _MOST_IN_FULL:
-        rows = [[str(action), *row.values()] for action, row in cells.items()]
-        return Table("The loss of each action, by the row's true class", ["action", *map(str, policy.classes)], rows)
-    named = [row[action] for action, row in cells.items() if action in row]
-    match = Counter(named).most_common(1)[0][0] if named else None
-    usual = Counter(cell for row in cells.values() for cell in row.values()).most_common(1)[0][0]
-    rows = [
-        [str(action), str(label), cell]
-        for action, row in cells.items()
-        for label, cell in row.items()
-        if cell != (match if action == label else usual)
-    ]
-    title = f"Each action costs {usual}" + ("" if match is None else f", and {match} on the class of its own name")
-    if len(rows) > _MOST_EXCEPTIONS:
-        title += f", except in {len(rows):,} cells. The policy file has them all; the first {_MOST_EXCEPTIONS} are"
-    elif rows:
-        title += ", except"
-    return Table(title, ["action", "class", "loss"] if rows else [], rows[:_MOST_EXCEPTIONS])
+    return Table(title, ["value", "now", "range in which this policy is near the best"], rows) if rows else None
 
 
 def method(policy: Policy, summary: Summary) -> list[tuple[str, str]]:

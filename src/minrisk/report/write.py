@@ -14,6 +14,7 @@ from minrisk.basics.atomic import atomic_file
 from minrisk.basics.errors import InputError
 from minrisk.plot.style import action_colour
 from minrisk.policy import findings, phrases
+from minrisk.policy.loss_table import loss_table
 from minrisk.policy.policy import Policy
 from minrisk.policy.summary import Summary
 from minrisk.report import sections
@@ -68,4 +69,6 @@ def _template() -> Template:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     assets = {name: files("minrisk.report").joinpath(f"report.{name}").read_text("utf-8") for name in ("css", "js")}
     helpers = {"findings": findings, "phrases": phrases, "sections": sections, "colour": action_colour}
-    return environment.get_template("report.html.j2", globals={**assets, **helpers, "version": __version__})
+    return environment.get_template(
+        "report.html.j2", globals={**assets, **helpers, "loss_table": loss_table, "version": __version__}
+    )

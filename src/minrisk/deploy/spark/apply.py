@@ -64,17 +64,17 @@ def evaluate(
     *,
     sample_weight: str | None = None,
     by: str | None = None,
-    prior: Mapping[Any, float] | None = None,
+    reweight: Mapping[Any, float] | None = None,
 ) -> Summary:
     """`minrisk.evaluate` in one pass over `frame`. `y`, `sample_weight` and `by` name its columns."""
     policy, header = checked_policy(policy), header_of(frame)
     if y is None:
         raise InputError("Evaluating needs labels. Give the name of their column as y.")
     names = resolved(header, [*policy.columns, y, sample_weight, by])
-    if prior is not None:
-        prior_vector(prior, policy.classes)
+    if reweight is not None:
+        prior_vector(reweight, policy.classes, "the reweighting")
 
     def tally(batches: Iterator[Rows], partition: int) -> Tally:
         return tally_batches(policy, batches, y, weight=sample_weight, by=by, seed=partition)
 
-    return evaluate_tally(policy, merged(frame, names, tally) or Tally(policy.summary), prior=prior)
+    return evaluate_tally(policy, merged(frame, names, tally) or Tally(policy.summary), reweight=reweight)

@@ -1,0 +1,74 @@
+"""A reader who follows the printed rule takes the policy's actions."""
+
+import re
+
+import numpy as np
+import pytest
+from scipy.stats import binom
+
+import minrisk as mr
+
+pytestmark = pytest.mark.filterwarnings("ignore:The probabilities promise")
+BANDS = {"pass": {"ok": 0, "bad": 10}, "flag": {"ok": 2, "bad": 0}, "review": {"ok": 0.5, "bad": 0.5}}
+
+
+def follow(lines, value):
+    for line in lines:
+        action, _, condition = line.replace(" otherwise", " when True").partition(" when ")
+        condition = re.sub(r"(\S+) is between (\S+) and (\S+)", r"\2 < \1 < \3", condition)
+        if eval(re.sub(r"P\(bad\)|\bs\b", repr(value), condition).replace("≥", ">=").replace("≤", "<=")):
+            return action
+
+
+def tied(scale, named, seed):
+    random = np.random.default_rng(seed)
+    bad = random.random(1500) < 0.3
+    points = random.binomial(20, 0.3 + 0.3 * (bad == (named == "bad")))
+    return {"s": points / 20 if scale == "proba" else points - 8 + 10**7 * (scale == "score") * (seed % 2)}, bad
+
+
+@pytest.mark.parametrize(
+    "criterion",
+    [
+        mr.MinRisk(BANDS),
+        mr.Minimax(BANDS),
+        mr.NeymanPearson({"bad": 0.05}),
+        mr.NeymanPearson({"ok": 0.05}),
+        mr.NeymanPearson({"bad": {"pass": 0.02}}, loss=BANDS),
+    ],
+)
+@pytest.mark.parametrize("named", ["bad", "ok"])
+@pytest.mark.parametrize("scale", ["proba", "logit", "score"])
+@pytest.mark.parametrize("seed", range(2))
+def test_the_cuts_on_a_column_of_tied_scores_are_the_policys(criterion, named, scale, seed):
+    X, bad = tied(scale, named, seed)
+    policy = mr.fit(criterion, X, np.where(bad, "bad", "ok"), model=mr.Scores(**{scale: {named: "s"}}), folds=0)
+    values = np.unique(X["s"])
+    lines = policy.summary.regions or policy.summary.rule
+    assert [follow(lines, value) for value in values.tolist()] == list(policy.decide({"s": values}))
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_tie_is_printed_on_the_side_that_it_goes_to(order):
+    values = {"s": np.array([0.05, 0.75])}
+    policy = mr.fit(mr.MinRisk(dict(list(BANDS.items())[::order])), values, model=mr.Scores(proba={"bad": "s"}))
+    assert [follow(policy.summary.rule, value) for value in (0.05, 0.75)] == list(policy.decide(values))
+
+
+def test_a_new_prior_moves_the_cut_on_the_column():
+    scores = mr.Scores(proba={"bad": "s"}, trained_prior={"bad": 0.5})
+    policy = mr.fit(mr.MinError(), {"s": [0.3]}, model=scores, prior={"ok": 0.5, "bad": 0.5}).with_prior({"bad": 0.1})
+    assert policy.summary.regions == ("bad when s ≥ 0.9", "ok otherwise")
+
+
+def test_a_draw_at_the_threshold_is_said_once():
+    policy = mr.solve(mr.NeymanPearson({"a": 0.1}, randomize=True), {"a": binom(10, 0.2), "b": binom(10, 0.5)})
+    assert policy.summary.rule[1:] == ("a otherwise", "right at the threshold, b with probability 0.763")
+
+
+@pytest.mark.parametrize("limited", ["ok", "bad"])
+def test_probabilities_of_only_zero_and_one_are_parted_in_words(limited):
+    y, random = np.arange(400) % 2, np.random.default_rng(0)
+    X = {"s": np.where(random.random(400) < 0.01, 1.0 - y, y)}
+    policy = mr.fit(mr.NeymanPearson({limited: 0.1}), X, np.where(y, "bad", "ok"), model=mr.Scores(proba={"bad": "s"}))
+    assert [follow(policy.summary.rule, value) for value in (0, 1)] == ["ok", "bad"]
