@@ -34,6 +34,11 @@ TARGETS = {
     "spambase.csv": "spam",
     "landsat.csv": "soil",
     "Dry_Bean_Dataset.xlsx": "Class",
+    "scores_pneumoniamnist_resnet50.csv": "label",
+    "scores_sst2_gpt2_4shot.csv": "label",
+    "scores_agnews_gpt2.csv": "label",
+    "scores_cifar10_resnet20.csv": "label",
+    "probs_imdb_cleanlab.csv": "label",
 }
 # The positive class, the loss of a false alarm and the loss of a miss.
 PROBLEMS = {
