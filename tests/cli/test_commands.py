@@ -201,3 +201,10 @@ def test_a_prior_means_the_same_to_decide_evaluate_and_export(run):
     assert moved["prior"] == reweighted["prior"] != plain["prior"]
     run("export policy.json --sql duckdb --prior bad=0.05 -o query.sql")
     assert Path("query.sql").read_text() == mr.to_sql(mr.load("policy.json").with_prior({"bad": 0.05}), "duckdb") + "\n"
+
+
+@pytest.mark.parametrize(("names", "classes"), [(("1", "-1.0"), (-1, 1)), (("007", "8"), ("007", "8"))])
+def test_classes_that_are_whole_numbers_are_numbers_in_the_policy(run, names, classes):
+    Path("cases.csv").write_text(Path("cases.csv").read_text().replace("bad", names[0]).replace("good", names[1]))
+    run(f"fit cases.csv --target class --proba {names[0]}=p -o policy.json")
+    assert mr.load("policy.json").classes == classes

@@ -144,10 +144,11 @@ def test_a_column_may_hold_its_own_name(saved):
 
 
 def test_columns_that_differ_only_in_case(saved):
-    with pytest.raises(InputError, match=r"could be any of 'Score', 'SCORE'.*Spell it exactly"):
+    with pytest.raises(InputError, match=r"'Score', 'SCORE'.*Rename or remove"):
         read(saved("Score,SCORE\n1,2\n"), ["score"])
-    with pytest.warns(MinriskWarning, match="'SCORE' is used"):
-        assert read(saved("Score,SCORE\n1,2\n"), ["SCORE"]).numbers("SCORE").tolist() == [2]
+    with pytest.raises(InputError, match=r"'Score', 'SCORE'.*Rename or remove"):
+        read(saved("Score,SCORE\n1,2\n"), ["SCORE"])
+    assert read(saved("Score,SCORE\n1,2\n"), ["Score", "SCORE"]).numbers("SCORE").tolist() == [2]
 
 
 def test_a_repeated_column_is_refused_only_if_it_is_used(saved):

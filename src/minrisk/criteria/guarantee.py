@@ -78,7 +78,7 @@ def certify(trials: Trials, start: Dual, certifying: Sample) -> Solution:
 
 
 def _test_path(trials: Trials, start: Dual, certifying: Sample) -> Solution | Floats:
-    """Test ever looser rules on fresh rows, up to the first failure. If the safest fails, give the rates that it proves.
+    """Test ever looser rules on fresh rows, up to the first failure. If the safest fails, give its upper bounds.
 
     The order is fixed before the fresh rows are seen, and a rule must pass every limit's test. So a rule that breaks
     any limit is passed with probability at most 1 − confidence, with no division among rules or limits.

@@ -8,7 +8,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.criteria.goal import SLACK, Dual
-from minrisk.criteria.trials import Trials, excess
+from minrisk.criteria.trials import Trial, Trials, excess
 from minrisk.theory.prior import nearest_prior
 
 _LOG_REACH = 600.0

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from minrisk.basics.errors import InputError, warn
+from minrisk.basics.errors import InputError
 from minrisk.basics.names import listed, name_key, position_of, suggestion
 from minrisk.tables.numbers import readings
 
@@ -56,11 +56,13 @@ class Wanted:
                     f"The loss reads a column {name!r}, which {source} does not have. Add the column, or correct the "
                     f"loss, whose cells must be numbers or formulas. {suggestion(name, named)}"
                 )
-            spelling = named[position_of(name.strip(), named, "column", source)]
             alike = [other for other, key in zip(names, keys, strict=True) if key == name_key(name)]
             if len(alike) > 1 and not set(alike) <= set(self.names):
-                warn(f"{source} has the columns {listed(alike)}. {spelling!r} is used, as it is spelt exactly so.")
-            found.add(names.index(spelling))
+                raise InputError(
+                    f"The header of {source} has the columns {listed(alike)}, and letter case does not tell columns "
+                    f"apart, so {name!r} could be either. Rename or remove one of them."
+                )
+            found.add(names.index(named[position_of(name.strip(), named, "column", source)]))
         for pattern in self.patterns:
             matching = {position for position, key in enumerate(keys) if _pattern_test(pattern).fullmatch(key)}
             if not matching:

@@ -124,6 +124,9 @@ class FileRows(Rows):
         names = self._category_names(spellings, column)
         values = names.drop_nulls().unique(maintain_order=True)
         codes = np.append(_positions(names, values), -1)[_positions(cells, spellings)]
+        if values.dtype == pl.String and not self.layout.is_text(column):
+            whole = values.cast(pl.Int64, strict=False)
+            values = whole if whole.cast(pl.String).equals(values) else values
         return Categories(codes, tuple(values.to_list()))
 
     def _category_names(self, spellings: pl.Series, column: int) -> pl.Series:
