@@ -51,6 +51,8 @@ def race(work, ours, theirs, agree, *, target, floor, repeats=5):
 
 def seconds(work):
     """The time of one call; a quick one is repeated for 20 ms."""
+    # BLAS's threads spin for a while after a call, and would take a core from whatever is timed next.
+    time.sleep(0.3)
     start, calls = time.perf_counter(), 0
     while (elapsed := time.perf_counter() - start) < 0.02 or not calls:
         work()
@@ -73,10 +75,10 @@ def peak_megabytes(work):
         tracemalloc.stop()
 
 
-def duration(time):
+def duration(taken):
     for unit, size in (("s", 1), ("ms", 1e-3), ("µs", 1e-6)):
-        if time >= size:
-            return f"{time / size:.{2 if time < 10 * size else 1 if time < 100 * size else 0}f} {unit}"
+        if taken >= size:
+            return f"{taken / size:.{2 if taken < 10 * size else 1 if taken < 100 * size else 0}f} {unit}"
     return "< 1 µs"
 
 

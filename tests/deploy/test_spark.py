@@ -100,7 +100,7 @@ def test_a_bad_row_is_named_by_its_values(spark):
 
 def test_evaluate_gives_the_figures_of_one_machine(frame, table):
     policy = mr.fit(mr.MinRisk(LOSS), table[::3], "y", model=SCORES)
-    options = {"sample_weight": "weight", "by": "kind", "prior": {"bad": 0.1}}
+    options = {"sample_weight": "weight", "by": "kind", "reweight": {"bad": 0.1}}
     expected = mr.evaluate(policy, table, "y", **options)
     # Six partitions for three kinds leave some empty.
     found = cluster.evaluate(policy, frame.repartition(6, "kind"), "y", **options)
