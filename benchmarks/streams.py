@@ -59,6 +59,7 @@ def run(folder, *arguments):
     """One Python process. Bytecode is cached, as in any installation, even where the environment forbids it."""
     cache = {"PYTHONPYCACHEPREFIX": str(folder / "bytecode"), "PYTHONDONTWRITEBYTECODE": ""}
     command = [sys.executable, "-c", METER, *arguments]
+    os.sync()  # Else this process waits for the disk to take what the one before it wrote.
     done = subprocess.run(command, cwd=folder, env=os.environ | cache, capture_output=True, text=True)
     if done.returncode:
         raise SystemExit(done.stderr)

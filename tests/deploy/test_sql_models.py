@@ -145,6 +145,17 @@ def test_categories_stored_as_numbers_and_booleans(database):
         assert_same_actions(database, policy, {"zip": zips * 3, "member": [True, False, None] * 5}, distinct=3)
 
 
+@pytest.mark.parametrize("trained", [[False, True], ["0", "1"]])
+@pytest.mark.parametrize("given", [[False, True], ["FALSE", "True"], [0, 1], [0.0, 1.0], ["0", "1"]])
+def test_true_and_false_are_one_and_zero(database, trained, given):
+    y = np.arange(100) % 2
+    training = Training(as_rows({"member": np.array(trained)[y]}), ("member",), y, 2)
+    policy = policy_of(mr.Loss.zero_one("ab", reject=0.2), MODELS["naive-bayes"](training))
+    columns = {"member": [*given, None]}
+    assert python_actions(policy, numbered(columns)) == ["a", "b", "reject"]
+    assert_same_actions(database, policy, columns)
+
+
 def test_a_model_of_no_columns_gives_the_priors_action(database):
     training = Training(as_rows({"x": [1.0] * 3}), ("x",), np.array([0, 1, 1]), 2)
     for model in ("gaussian", "naive-bayes"):

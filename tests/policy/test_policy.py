@@ -72,3 +72,19 @@ def test_a_missing_score_or_amount_is_an_error_or_takes_the_named_action(column)
 def test_no_rows_give_no_actions():
     policy = mr.fit(mr.MinRisk(REVIEW), cases(9), model=P)
     assert (policy.decide(cases(0)).shape, policy.posterior(cases(0)).shape) == ((0,), (0, 2))
+
+
+@pytest.mark.parametrize("matrix", [[[0, 9, 9], [1, 0, 1], [1, 1, 0], [0.5, 0.5, 0.5]], [[0, 2, 0], [0, 0, 1e-30]]])
+def test_probabilities_decide_as_their_logs_do(matrix):
+    random = np.random.default_rng(0)
+    tenths = random.multinomial(10, [1 / 3] * 3, 500) / 10
+    tiny = np.column_stack([np.ones(500), 10.0 ** random.integers(-330, -240, (500, 2))])
+    proba = np.vstack([tenths, tiny])
+    loss = mr.MinRisk(mr.Loss.from_matrix(matrix, rows="actions", actions=range(len(matrix))))
+    with np.errstate(divide="ignore"):
+        logs = np.log(proba)
+    columns = {j: j for j in range(3)}
+    direct = mr.fit(loss, proba, model=mr.Scores(proba=columns)).action_index(proba)
+    through_logs = mr.fit(loss, logs, model=mr.Scores(logit=columns)).action_index(logs)
+    assert np.array_equal(direct, through_logs)
+    assert set(direct) == set(range(len(matrix)))

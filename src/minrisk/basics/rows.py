@@ -10,7 +10,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.errors import InputError
-from minrisk.basics.names import Label, category_text, position_of
+from minrisk.basics.names import Label, category_positions, category_text, position_of
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Categories:
 
     def positions_in(self, known: Sequence[str]) -> Ints:
         """Each row's position among `known`, spelt as `category_text` spells them; −1 if missing or unseen."""
-        lookup = {text: position for position, text in enumerate(known)}
+        lookup = category_positions(known)
         return np.array([*(lookup.get(category_text(value), -1) for value in self.values), -1])[self.codes]
 
 

@@ -16,6 +16,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Exits with 2 on bad input, and with 3 on limits that cannot be met."""
     # Loading the libraries makes many objects and no garbage; collecting among them costs a fifth of a short run.
     gc.set_threshold(100_000)
+    # The work is spread over blocks of rows. BLAS's own threads would only spin, and take a core while libraries load.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from minrisk.cli.app import app
 
     # Unwinding lets a half-written file be removed.

@@ -128,6 +128,9 @@ class ScoreColumns(Evidence):
         return scores + self.offset if self.offset.any() else scores
 
     def _read(self, rows: Rows) -> Floats:
+        return safe_log(self.probabilities(rows)) if self.scale == "proba" else self._from_logs(rows)
+
+    def _values(self, rows: Rows) -> Floats:
         values = rows.matrix(self.columns)
         if len(values) and np.isnan(values.min()):
             row, column = np.argwhere(np.isnan(values))[0]
@@ -135,18 +138,21 @@ class ScoreColumns(Evidence):
                 f"In {rows.place(row)}, the score in column {self.columns[column]!r} is missing. Fill it in, or name "
                 "an action for such rows with decide's --on-missing."
             )
-        return self._from_probabilities(rows, values) if self.scale == "proba" else self._from_logs(rows, values)
+        return values
 
-    def _from_probabilities(self, rows: Rows, values: Floats) -> Floats:
+    def probabilities(self, rows: Rows) -> Floats:
+        """Columns of the scale "proba", checked, n × c. The offset is not applied."""
+        values = self._values(rows)
         if None in self.names:
             given = values[:, 0]
             rest = np.where(given > 1 + ROUNDING, 0.0, np.clip(1 - given, 0, 1))
             values = np.stack([rest, given] if self.names[0] is None else [given, rest]).T
         if problem := probability_problem(values):
             raise InputError(f"In {rows.place(problem[0])} ({listed(self.columns, most=4)}), {problem[1]}.")
-        return safe_log(values)
+        return values
 
-    def _from_logs(self, rows: Rows, values: Floats) -> Floats:
+    def _from_logs(self, rows: Rows) -> Floats:
+        values = self._values(rows)
         if None in self.names:
             return two_class_scores(values[:, 0] if self.names[0] is None else -values[:, 0])
         if not (usable := np.isfinite(values.max(axis=1))).all():

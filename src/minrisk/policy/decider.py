@@ -8,8 +8,9 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.rows import Rows
 from minrisk.evidence.base import Evidence
-from minrisk.evidence.calibration import Calibration
-from minrisk.theory.bayes import bayes_rule, largest_score
+from minrisk.evidence.calibration import Calibration, Uncalibrated
+from minrisk.evidence.scores import ScoreColumns
+from minrisk.theory.bayes import bayes_rule, bayes_rule_on, largest_score
 from minrisk.theory.loss import Loss
 from minrisk.theory.posterior import log_odds, posterior, two_class_scores
 from minrisk.theory.prior import prior_shift
@@ -64,6 +65,9 @@ class Decider:
 
     def choose(self, rows: Rows, draws: Floats | None = None) -> Ints:
         """Positions of the actions. A random rule needs one uniform draw per row."""
+        if draws is None and (given := self._given_posteriors) is not None:
+            columns, rule = given
+            return bayes_rule_on(columns.probabilities(rows).T, None, rule.regrets(self.loss.values(rows)))
         raw, losses = self.evidence.log_scores(rows), self.loss.values(rows)
         if draws is None:
             chosen = self.choose_by(0, raw, losses)
@@ -97,6 +101,15 @@ class Decider:
         if self.source_prior is None or prior is None:
             return np.zeros(len(self.loss.classes))
         return prior_shift(self.source_prior, prior)
+
+    @cached_property
+    def _given_posteriors(self) -> tuple[ScoreColumns, TableRule] | None:
+        """Probabilities that reach W unchanged need not go to logs and back, which is most of the work."""
+        evidence, rule = self.evidence, self.rule.parts[0]
+        if not (isinstance(evidence, ScoreColumns) and evidence.scale == "proba" and isinstance(rule, TableRule)):
+            return None
+        unchanged = isinstance(self.calibration, Uncalibrated) and not (evidence.offset.any() or self.rule_shift.any())
+        return (evidence, rule) if unchanged and self.novelty is None and self._biases[0] is None else None
 
     @cached_property
     def _biases(self) -> list[Floats | None]:

@@ -82,7 +82,8 @@ class FileRows(Rows):
         """Floats: NaN where a cell is missing, null where it is no number."""
         cells = self._cells(column)
         if cells.dtype != pl.String:
-            return cells.cast(pl.Float64).fill_null(np.nan)
+            floats = cells.cast(pl.Float64)
+            return floats.fill_null(np.nan) if floats.null_count() else floats
         if words := [word.strip() for word in self.layout.options.missing]:
             cells = cells.set(cells.str.strip_chars().is_in(words).fill_null(False), None)
         return read_numbers(cells, self.layout.notation(column))

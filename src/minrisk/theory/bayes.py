@@ -55,8 +55,8 @@ def bayes_rule(log_scores: Floats, regrets: Floats) -> Ints:
     return bayes_rule_on(np.exp(shifted), shifted, regrets)
 
 
-def bayes_rule_on(posteriors: Floats, shifted: Floats, regrets: Floats) -> Ints:
-    """The same, for a caller that holds the posteriors and their logs, both c × n."""
+def bayes_rule_on(posteriors: Floats, shifted: Floats | None, regrets: Floats) -> Ints:
+    """The same, for a caller that holds the posteriors, and their logs if they came from logs; both c × n."""
     risks = conditional_risk(posteriors.T, regrets).T
     least = risks.min(axis=0)
     chosen = first_true(risks <= least * (1 + TIE))
@@ -64,7 +64,8 @@ def bayes_rule_on(posteriors: Floats, shifted: Floats, regrets: Floats) -> Ints:
         # Where two actions both seem free, the posteriors that would part them have underflowed: use logs.
         rows = np.flatnonzero((risks < _UNDERFLOW).sum(axis=0) > 1)
         logs = safe_log(regrets[:, :, None] if regrets.ndim == 2 else regrets[:, :, rows])
-        log_risks = np.stack([log_sum_exp(action + shifted[:, rows], axis=0) for action in logs])
+        scores = safe_log(posteriors[:, rows]) if shifted is None else shifted[:, rows]
+        log_risks = np.stack([log_sum_exp(action + scores, axis=0) for action in logs])
         chosen[rows] = first_true(log_risks <= log_risks.min(axis=0) + TIE)
     return chosen
 
@@ -109,5 +110,5 @@ def bayes_action(proba: Any, loss: Loss) -> Ints:
         chosen[start:stop] = least_regret(product[:-1])
 
     if len(rows):
-        map_blocks(decide, len(rows), block_rows(sum(table.shape)))
+        map_blocks(decide, len(rows), block_rows(max(table.shape)))
     return chosen

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from minrisk.basics.names import category_positions
 from minrisk.deploy.query.steps import Steps
 from minrisk.deploy.query.values import Value, absolute, call, case, is_finite, is_number, label
 
@@ -38,18 +39,15 @@ def flushed(steps: Steps, value: Value, below: Value | float) -> Value:
 
 def category(steps: Steps, column: str, categories: Sequence[str]) -> Value:
     """The category's code, matched as `category_text` spells it."""
-    text, source = steps.name("text", _text(column)), Value("column", (column,))
+    text = steps.name("text", _text(column))
     branches = [(call("coalesce", text, label("")).equals(label("")), label(GAP))]
-    for code, name in enumerate(categories, 1):
+    for name, position in category_positions(categories).items():
         found = text.equals(label(name))
         if name in ("true", "false"):
             found = call("lower", text).equals(label(name))
-            if steps.engine.dialect == "sqlite" and not {"0", "1"} & set(categories):
-                # SQLite stores true and false as 1 and 0.
-                found |= _is_integer(column) & source.equals(label(int(name == "true")))
         elif re.fullmatch(r"[+-]?\d+", name):
             found |= call("rtrim", text, label("0")).equals(label(f"{name}."))
-        branches.append((found, label(code)))
+        branches.append((found, label(position + 1)))
     return steps.name("category", case(*branches))
 
 
