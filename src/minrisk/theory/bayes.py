@@ -110,5 +110,6 @@ def bayes_action(proba: Any, loss: Loss) -> Ints:
         chosen[start:stop] = least_regret(product[:-1])
 
     if len(rows):
-        map_blocks(decide, len(rows), block_rows(max(table.shape)))
+        # The work on a row is so light that, on blocks of the usual size, threads queue for the interpreter.
+        map_blocks(decide, len(rows), 2 * block_rows(max(table.shape)))
     return chosen

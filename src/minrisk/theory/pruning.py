@@ -36,8 +36,8 @@ def contending_ladder(scores: Floats, is_second: Bools, table: Floats) -> Ladder
     ladder = Ladder.of(scores[rows], is_second[rows])
     steps = np.empty(len(ladder), dtype=np.int16)
     _bucket(ladder.low, centre, steps)
-    skipped = np.cumsum(counts * ~kept, axis=1)
-    ladder.below[:, 1:] += skipped[:, np.searchsorted(filled, (steps.astype(np.intp) + _BUCKETS) // 2)]
+    steps_in_bucket = np.diff(np.searchsorted(steps, 2 * filled - _BUCKETS), append=len(steps))
+    ladder.below[:, 1:] += np.cumsum(counts * ~kept, axis=1).repeat(steps_in_bucket, axis=1)
     return ladder
 
 
