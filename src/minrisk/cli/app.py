@@ -29,7 +29,9 @@ def _print_version(asked: bool) -> None:
 
 @app.callback()
 def _introduce(
-    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+    version: Annotated[
+        bool, typer.Option("--version", metavar="", callback=_print_version, help="Print the version.")
+    ] = False,
 ) -> None:
     """A classifier says what is probable; minrisk says what to do. Start with: minrisk demo"""
 

@@ -7,7 +7,8 @@ import typer
 
 
 def flag(name: str, value: str | None, help: str, group: str | None = None) -> Any:
-    return typer.Option(*name.split(), metavar=value, help=help, rich_help_panel=group, show_default=False)
+    # A switch takes no value; without the empty name, its help would ask for "<bool>".
+    return typer.Option(*name.split(), metavar=value or "", help=help, rich_help_panel=group, show_default=False)
 
 
 PolicyPath = Annotated[Path, typer.Argument(metavar="POLICY", help="A policy file, from fit or solve.")]
