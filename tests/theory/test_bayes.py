@@ -5,7 +5,7 @@ import pytest
 import minrisk as mr
 
 
-@pytest.mark.parametrize(("classes", "actions", "rows"), [(2, 3, 200_000), (10, 11, 50_000), (3, 300, 500), (4, 2, 1)])
+@pytest.mark.parametrize(("classes", "actions", "rows"), [(2, 3, 400_000), (10, 11, 100_000), (3, 300, 500), (4, 2, 1)])
 def test_bayes_action_agrees_with_the_plain_formula(classes, actions, rows):
     random = np.random.default_rng(0)
     proba, matrix = random.dirichlet(np.ones(classes), rows), random.uniform(-1, 5, (actions, classes))
@@ -27,7 +27,7 @@ def test_a_table_is_matched_by_name():
 
 @pytest.mark.parametrize("values", [[-0.1, -2.3], [np.nan, 0.5], [np.inf, 0], [0.3, 0.4], [1.2, -0.2]])
 def test_what_is_no_probability_is_an_error_naming_the_row(values):
-    proba = np.full((200_000, 2), 0.5)
+    proba = np.full((400_000, 2), 0.5)
     proba[150_000] = values
     with pytest.raises(mr.InputError, match="row 150001"):
         mr.bayes_action(proba, mr.Loss.zero_one("ab"))
