@@ -8,7 +8,7 @@ from statistics import median
 
 import numpy as np
 
-from minrisk.basics.blocks import map_blocks
+from minrisk.basics.parallel import map_blocks
 
 HEADER = (
     "| work | minrisk | peer | ratio | target | floor | peak MB, minrisk / peer | answers |\n"

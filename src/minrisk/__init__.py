@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from minrisk import curves as curves
     from minrisk import plot as plot
-    from minrisk.assess import curves as curves
     from minrisk.assess.evaluate import evaluate as evaluate
     from minrisk.basics.errors import InfeasibleError as InfeasibleError
     from minrisk.basics.errors import InputError as InputError
@@ -17,15 +17,15 @@ if TYPE_CHECKING:
     from minrisk.deploy.sql import to_sql as to_sql
     from minrisk.estimator.classifier import DecisionClassifier as DecisionClassifier
     from minrisk.estimator.scorer import risk_scorer as risk_scorer
-    from minrisk.evidence.gaussian import Gaussian as Gaussian
+    from minrisk.evidence.models.gaussian.model import Gaussian as Gaussian
     from minrisk.evidence.scores import Scores as Scores
     from minrisk.learn.best_thresholds import best_thresholds as best_thresholds
     from minrisk.learn.fit import fit as fit
     from minrisk.learn.solve import solve as solve
     from minrisk.policy.policy import Policy as Policy
     from minrisk.policy.policy import load as load
-    from minrisk.policy.summary import Summary as Summary
     from minrisk.report.write import write_report as write_report
+    from minrisk.summary.record import Summary as Summary
     from minrisk.tables.loss_file import read_loss as read_loss
     from minrisk.theory.bayes import bayes_action as bayes_action
     from minrisk.theory.loss import Loss as Loss
@@ -35,7 +35,7 @@ __version__ = "0.1.0"
 # Each name is imported on first use, so that `minrisk --help` loads none of the numerical libraries.
 _HOMES = {
     "DecisionClassifier": "estimator.classifier",
-    "Gaussian": "evidence.gaussian",
+    "Gaussian": "evidence.models.gaussian.model",
     "InfeasibleError": "basics.errors",
     "InputError": "basics.errors",
     "Loss": "theory.loss",
@@ -46,7 +46,7 @@ _HOMES = {
     "NeymanPearson": "criteria.neyman_pearson",
     "Policy": "policy.policy",
     "Scores": "evidence.scores",
-    "Summary": "policy.summary",
+    "Summary": "summary.record",
     "bayes_action": "theory.bayes",
     "best_thresholds": "learn.best_thresholds",
     "evaluate": "assess.evaluate",
@@ -58,7 +58,7 @@ _HOMES = {
     "to_sql": "deploy.sql",
     "write_report": "report.write",
 }
-_MODULES = {"curves": "assess.curves", "plot": "plot"}
+_MODULES = {"curves": "curves", "plot": "plot"}
 __all__ = sorted(_HOMES)
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import minrisk as mr
 from minrisk.assess.evaluate import evaluate_batches, evaluate_tally, tally_batches
-from minrisk.basics.frames import as_rows
+from minrisk.data.frames import as_rows
 from tests.assess.problems import BY_AMOUNT, LOAN, REVIEWED, loan_policy, loans, logit_policy, losses_paid, many_classes
 
 POINT_FIGURES = ("risk", "error", "baseline_risk", "most_probable_risk", "promised_risk", "class_risk", "action_share")

@@ -3,10 +3,10 @@ import pytest
 from scipy import stats
 
 import minrisk as mr
+from minrisk.assess.class_totals import Block, Sums
+from minrisk.assess.decided_batch import judge
 from minrisk.assess.intervals import Bootstrap, Weighting
-from minrisk.assess.judged import judge
-from minrisk.assess.sums import Block, Sums
-from minrisk.basics.frames import as_rows
+from minrisk.data.frames import as_rows
 from tests.assess.problems import BY_AMOUNT, LOAN, loan_policy, loans, losses_paid
 
 

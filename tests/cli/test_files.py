@@ -16,9 +16,10 @@ import polars as pl
 import pytest
 
 import minrisk as mr
-from minrisk.cli import decide_rows
+from minrisk.cli import decide_stream as decide_rows
 from minrisk.cli.app import app
-from minrisk.tables import parquet_file, text_file
+from minrisk.tables import csv_file as text_file
+from minrisk.tables import parquet_file
 from tests.support import need, shared
 
 MAIN = "from minrisk.cli import main; main()"

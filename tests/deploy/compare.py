@@ -5,9 +5,9 @@ import sys
 import numpy as np
 
 import minrisk as mr
-from minrisk.evidence.calibration import Uncalibrated
+from minrisk.decision.decider import Decider
+from minrisk.evidence.calibration.maps import Uncalibrated
 from minrisk.evidence.scores import ScoreColumns
-from minrisk.policy.decider import Decider
 from minrisk.theory.rule import Rule, TableRule
 from tests.deploy.databases import numbered
 

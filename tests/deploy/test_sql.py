@@ -9,11 +9,11 @@ import pytest
 import sqlglot
 
 import minrisk as mr
-from minrisk.basics.frames import as_rows
-from minrisk.deploy.query.engines import ENGINES, TESTED
+from minrisk.data.frames import as_rows
+from minrisk.deploy.sql.engines import ENGINES, TESTED
 from minrisk.evidence.base import Training
-from minrisk.evidence.gaussian import GaussianClasses
-from minrisk.evidence.models import MODELS
+from minrisk.evidence.models.gaussian.model import GaussianClasses
+from minrisk.evidence.models.registry import MODELS
 from minrisk.theory.rule import Rule, TableRule
 from tests.deploy.compare import assert_same_actions, policy_of, score_columns, sql_actions
 from tests.deploy.databases import numbered
@@ -148,6 +148,6 @@ def test_what_cannot_be_exported_gets_one_clear_message(policy, arguments, messa
 
 
 def test_a_query_too_large_to_plan_is_refused(monkeypatch):
-    monkeypatch.setattr("minrisk.deploy.query.steps.MOST_TERMS", 1_000)
+    monkeypatch.setattr("minrisk.deploy.sql.steps.MOST_TERMS", 1_000)
     with pytest.raises(mr.InputError, match="over 1,000 terms"):
         mr.to_sql(policy_of(FIXED, wide_gaussian(100)), "duckdb")

@@ -7,14 +7,14 @@ import pytest
 
 import minrisk as mr
 from minrisk.basics.errors import held_warnings
-from minrisk.basics.frames import as_rows
-from minrisk.evidence.average import Average, Member
+from minrisk.data.frames import as_rows
+from minrisk.decision.decider import Novelty
 from minrisk.evidence.base import Training
-from minrisk.evidence.calibration import Affine, Uncalibrated
-from minrisk.evidence.fit_logistic import fit_logistic
-from minrisk.evidence.models import MODELS
+from minrisk.evidence.calibration.maps import Affine, Uncalibrated
+from minrisk.evidence.models.average import Average, Member
+from minrisk.evidence.models.logistic.fit import fit_logistic
+from minrisk.evidence.models.registry import MODELS
 from minrisk.evidence.scores import LikelihoodColumns
-from minrisk.policy.decider import Novelty
 from tests.deploy.compare import EXTREMES, assert_same_actions, policy_of, python_actions, spoiled, sql_actions
 from tests.deploy.databases import numbered
 from tests.evidence.samples import working_lightgbm

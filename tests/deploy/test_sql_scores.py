@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import minrisk as mr
-from minrisk.evidence.calibration import Affine, Curve, Isotonic
+from minrisk.evidence.calibration.maps import Affine, Curve, Isotonic
 from minrisk.theory.rule import TableRule, ThresholdRule
 from tests.deploy.compare import EXTREMES, assert_same_actions, policy_of, score_columns, spoiled, sql_actions
 from tests.deploy.databases import numbered

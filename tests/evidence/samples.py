@@ -4,9 +4,9 @@ import numpy as np
 
 import minrisk as mr
 from minrisk.basics.errors import InputError, held_warnings
-from minrisk.basics.frames import as_rows
+from minrisk.data.frames import as_rows
 from minrisk.evidence.base import Training
-from minrisk.evidence.fit_trees import load_lightgbm
+from minrisk.evidence.models.trees.fit import load_lightgbm
 from minrisk.theory.posterior import posterior
 from tests.support import need
 

@@ -5,7 +5,7 @@ from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 
 import minrisk as mr
-from minrisk.evidence.calibrate import fit_calibration, log_losses
+from minrisk.evidence.calibration.select import fit_calibration, log_losses
 from minrisk.theory.posterior import log_odds, posterior, safe_log, two_class_scores
 from tests.evidence.samples import fit
 from tests.support import shared

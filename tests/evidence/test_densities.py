@@ -6,10 +6,10 @@ from scipy.special import logsumexp
 from scipy.stats import multivariate_normal, norm
 from sklearn.mixture import GaussianMixture
 
-from minrisk.basics.frames import as_rows
-from minrisk.evidence.kernel import fit_kernel
-from minrisk.evidence.mixture import fit_mixture
-from minrisk.evidence.models import MODELS, has_densities
+from minrisk.data.frames import as_rows
+from minrisk.evidence.models.kernel import fit_kernel
+from minrisk.evidence.models.mixture import fit_mixture
+from minrisk.evidence.models.registry import MODELS, has_densities
 from tests.evidence.samples import blobs, posteriors, training, with_gaps
 
 

@@ -9,9 +9,9 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.naive_bayes import GaussianNB
 
 import minrisk as mr
-from minrisk.basics.frames import as_rows
-from minrisk.evidence.gaussian import gaussian_from
-from minrisk.evidence.moments import Moments
+from minrisk.data.frames import as_rows
+from minrisk.evidence.models.gaussian.model import gaussian_from
+from minrisk.evidence.models.gaussian.moments import Moments
 from tests.evidence.samples import blobs, plain_fit, posteriors, training, with_gaps
 from tests.support import shared
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, softmax
 
-from minrisk.evidence.fit_logistic import fit_logistic
+from minrisk.evidence.models.logistic.fit import fit_logistic
 from tests.evidence.samples import posteriors, training
 
 

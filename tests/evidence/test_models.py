@@ -11,7 +11,7 @@ import polars as pl
 import pytest
 
 import minrisk as mr
-from minrisk.evidence.models import MODELS
+from minrisk.evidence.models.registry import MODELS
 from tests.evidence.samples import (
     blobs,
     fit,

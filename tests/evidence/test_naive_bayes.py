@@ -6,7 +6,7 @@ import pytest
 from sklearn.naive_bayes import BernoulliNB, CategoricalNB, GaussianNB
 
 import minrisk as mr
-from minrisk.evidence.naive_bayes import Tallies, fit_naive_bayes, naive_bayes_from
+from minrisk.evidence.models.naive_bayes import Tallies, fit_naive_bayes, naive_bayes_from
 from tests.evidence.samples import blobs, fit, mixed, plain_fit, posteriors, training
 from tests.support import shared
 

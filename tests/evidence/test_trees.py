@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from minrisk.basics.frames import as_rows
-from minrisk.evidence.fit_trees import fit_boosted_trees, from_lightgbm
-from minrisk.evidence.trees import Feature
+from minrisk.data.frames import as_rows
+from minrisk.evidence.models.trees.fit import fit_boosted_trees, from_lightgbm
+from minrisk.evidence.models.trees.model import Feature
 from tests.evidence.samples import posteriors, training, with_gaps, working_lightgbm
 
 

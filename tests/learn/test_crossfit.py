@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import minrisk as mr
-from minrisk.basics.frames import as_rows
-from minrisk.evidence.sampling import stratified_folds
+from minrisk.data.frames import as_rows
+from minrisk.evidence.thinning import stratified_folds
 from minrisk.learn.crossfit import cross_calibrate, cross_fit, outside
 from tests.evidence.samples import blobs, fit, training
 

@@ -1,7 +1,7 @@
 import pytest
 import xlsxwriter
 
-from minrisk.tables import text_file
+from minrisk.tables import csv_file as text_file
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import minrisk as mr
-from minrisk.basics import limits
+from minrisk.basics import size_limits as limits
 from tests.support import ROOT
 
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import minrisk as mr
-from minrisk.basics.frames import as_rows
+from minrisk.data.frames import as_rows
 
 BLOCKING = mr.Loss({"pass": {"ok": 0, "bad": 9}, "block": {"bad": 0, "ok": 1}})
 

@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.assess.judged import judge
-from minrisk.assess.measure import measure_tally
-from minrisk.assess.tally import Tally
-from minrisk.basics.blocks import map_blocks
+from minrisk.assess.accumulator import Tally
+from minrisk.assess.decided_batch import judge
+from minrisk.assess.summarise import measure_tally
 from minrisk.basics.errors import InputError, warn
-from minrisk.basics.frames import as_array, categories_of
-from minrisk.basics.labels import class_index, read_labels, read_weights
-from minrisk.basics.rows import Categories, Rows
-from minrisk.policy.figures import without_figures
+from minrisk.basics.parallel import map_blocks
+from minrisk.data.frames import as_array, categories_of
+from minrisk.data.labels import class_index, read_labels, read_weights
+from minrisk.data.rows import Categories, Rows
 from minrisk.policy.policy import Policy
-from minrisk.policy.summary import Summary
+from minrisk.summary.figures import without_figures
+from minrisk.summary.record import Summary
 from minrisk.theory.prior import prior_vector
 
 _BLOCKS_AT_ONCE = 16

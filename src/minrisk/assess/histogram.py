@@ -5,7 +5,7 @@ A decimal grid keeps scores that were themselves rounded, such as 0.2, exactly o
 
 import numpy as np
 
-from minrisk.assess.sums import Block
+from minrisk.assess.class_totals import Block
 from minrisk.basics.arrays import Floats
 
 _FINE_DECADES, _DECADES = 4, 300

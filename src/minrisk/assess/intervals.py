@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minrisk.assess.sums import MASS, MOST_PROBABLE, PAID, PROMISED, SINGLE, Sums
+from minrisk.assess.class_totals import MASS, MOST_PROBABLE, PAID, PROMISED, SINGLE, Sums
 from minrisk.basics.arrays import Floats
-from minrisk.policy.summary import Interval
+from minrisk.summary.record import Interval
 from minrisk.theory.prior import worst_prior
 
 TAIL = 0.025

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.assess.sums import Block
+from minrisk.assess.class_totals import Block
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.theory.posterior import log_posterior
 

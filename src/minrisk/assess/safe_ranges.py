@@ -9,7 +9,7 @@ import numpy as np
 
 from minrisk.assess.reservoir import Kept
 from minrisk.basics.arrays import Floats
-from minrisk.policy.summary import SafeRange, Summary
+from minrisk.summary.record import SafeRange, Summary
 from minrisk.theory.posterior import posterior
 
 TOLERANCE = 0.05

@@ -3,8 +3,8 @@
 import numpy as np
 
 from minrisk.basics.arrays import Floats
-from minrisk.criteria.goal import Outcome
-from minrisk.policy.profile import Cells
+from minrisk.solver.goal import Outcome
+from minrisk.summary.profile import Cells
 from minrisk.theory.bayes import conditional_risk, least_regret, regret
 
 

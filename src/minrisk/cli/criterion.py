@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from minrisk.basics.errors import InputError
-from minrisk.basics.names import Label, matches, suggestion
 from minrisk.cli.pairs import number, pairs, shares
 from minrisk.criteria.base import Criterion
 from minrisk.criteria.min_error import MinError
 from minrisk.criteria.min_risk import MinRisk
 from minrisk.criteria.minimax import Minimax
 from minrisk.criteria.neyman_pearson import NeymanPearson
+from minrisk.data.names import Label, matches, suggestion
 from minrisk.theory.loss import Loss
 
 _NAMES = (MinError.name, MinRisk.name, Minimax.name, NeymanPearson.name)

@@ -43,7 +43,7 @@ def decide(
     missing: flags.Missing = None,
 ) -> None:
     """Add each row's action to a table."""
-    from minrisk.cli.decide_rows import decide_file
+    from minrisk.cli.decide_stream import decide_file
     from minrisk.policy.policy import load
     from minrisk.tables.options import ReadOptions
 
@@ -75,7 +75,7 @@ def decide(
 
 
 def _explain_row(policy: "Policy", data: str, options: "ReadOptions", row: int, id: str | None, seed: int) -> None:
-    from minrisk.policy.explain import explain
+    from minrisk.explain.steps import explain
     from minrisk.tables.read import read_batches
 
     seen = 0

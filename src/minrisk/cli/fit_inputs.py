@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from minrisk.basics.errors import InputError
-from minrisk.basics.labels import classes_of, read_labels
-from minrisk.basics.names import Label, sorted_labels
-from minrisk.basics.rows import Rows
 from minrisk.cli.pairs import pairs, shares
-from minrisk.evidence.gaussian import Gaussian
-from minrisk.evidence.models import MODELS
+from minrisk.data.labels import classes_of, read_labels
+from minrisk.data.names import Label, sorted_labels
+from minrisk.data.rows import Rows
+from minrisk.evidence.models.gaussian.model import Gaussian
+from minrisk.evidence.models.registry import MODELS
 from minrisk.evidence.scores import PLACEHOLDER, Scores
 from minrisk.tables.loss_file import read_loss
 from minrisk.tables.options import ReadOptions

@@ -29,7 +29,7 @@ def print_summary(summary: Any, as_json: bool) -> None:
     if as_json:
         print_json(summary.to_dict())
     else:
-        from minrisk.policy.text import summary_text
+        from minrisk.summary.text.terminal import summary_text
 
         print(summary_text(summary, warnings=False))
 

@@ -9,9 +9,9 @@ _MOST_SURFACES = 20
 
 def show(policy_path: flags.PolicyPath, json: flags.Json = False) -> None:
     """Print a policy: its rule, its figures, its loss and its decision surfaces."""
-    from minrisk.policy.layout import printable, table_lines, wrapped
-    from minrisk.policy.loss_table import loss_table
     from minrisk.policy.policy import load
+    from minrisk.summary.text.layout import printable, table_lines, wrapped
+    from minrisk.summary.text.loss_table import loss_table
 
     policy = load(policy_path)
     for message in policy.summary.warnings:

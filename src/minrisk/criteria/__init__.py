@@ -1,1 +1,1 @@
-"""The four criteria, the solver that serves them, and finite-sample guarantees."""
+"""What makes one rule better than another: one criterion to a file."""

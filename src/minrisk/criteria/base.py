@@ -9,8 +9,8 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools
 from minrisk.basics.errors import InputError
-from minrisk.basics.names import Label, listed, position_of
-from minrisk.criteria.goal import Goal, Limit
+from minrisk.data.names import Label, listed, position_of
+from minrisk.solver.goal import Goal, Limit
 from minrisk.theory.loss import Loss
 
 CriterionName = Literal["min-error", "min-risk", "minimax", "neyman-pearson"]

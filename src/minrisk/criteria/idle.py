@@ -4,8 +4,8 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.errors import warn
-from minrisk.basics.names import listed
-from minrisk.criteria.goal import Goal
+from minrisk.data.names import listed
+from minrisk.solver.goal import Goal
 from minrisk.theory.bayes import regret
 from minrisk.theory.rule import bands
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from minrisk.basics.arrays import Bools
-from minrisk.basics.names import Label
 from minrisk.criteria.base import Criterion, capacity_limits, checked_capacity
-from minrisk.criteria.goal import Goal
+from minrisk.data.names import Label
+from minrisk.solver.goal import Goal
 from minrisk.theory.loss import Loss
 
 

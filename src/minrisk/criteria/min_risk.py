@@ -8,7 +8,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools
 from minrisk.criteria.base import Criterion, as_loss, capacity_limits, checked_capacity
-from minrisk.criteria.goal import Goal
+from minrisk.solver.goal import Goal
 from minrisk.theory.loss import Loss
 
 

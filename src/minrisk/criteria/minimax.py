@@ -9,7 +9,7 @@ import numpy as np
 from minrisk.basics.arrays import Bools
 from minrisk.basics.errors import InputError
 from minrisk.criteria.base import Criterion, as_loss, by_position, checked_mapping
-from minrisk.criteria.goal import Goal
+from minrisk.solver.goal import Goal
 from minrisk.theory.loss import Loss
 
 

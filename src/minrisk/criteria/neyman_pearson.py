@@ -17,7 +17,7 @@ from minrisk.criteria.base import (
     checked_mapping,
     checked_share,
 )
-from minrisk.criteria.goal import Goal, Limit
+from minrisk.solver.goal import Goal, Limit
 from minrisk.theory.loss import Loss
 
 

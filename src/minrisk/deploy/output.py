@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from minrisk.basics.errors import InputError
-from minrisk.basics.names import Label
+from minrisk.data.names import Label
 
 
 def column_values(actions: Sequence[Label]) -> list[Label]:

@@ -14,13 +14,13 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
-from minrisk.basics.frames import as_rows
-from minrisk.basics.labels import read_ids, read_labels
-from minrisk.basics.names import Label, as_label, label_array, position_of
 from minrisk.criteria.base import Criterion, checked_criterion
+from minrisk.data.frames import as_rows
+from minrisk.data.labels import read_ids, read_labels
+from minrisk.data.names import Label, as_label, label_array, position_of
 from minrisk.estimator.fitting import Request, fit_policy
-from minrisk.estimator.foreign import Output, check_model
 from minrisk.estimator.metadata import route
+from minrisk.estimator.model_output import Output, check_model
 
 
 class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]

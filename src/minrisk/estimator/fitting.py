@@ -12,16 +12,16 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError, held_warnings, warn
-from minrisk.basics.frames import as_rows
-from minrisk.basics.labels import read_ids
-from minrisk.basics.names import listed
 from minrisk.criteria.base import Criterion
-from minrisk.estimator.folds import Folding, Split
-from minrisk.estimator.foreign import Output, Trained, held_out_output, model_name, settings, train
+from minrisk.data.frames import as_rows
+from minrisk.data.labels import read_ids
+from minrisk.data.names import listed
+from minrisk.estimator.cv import Folding, Split
 from minrisk.estimator.metadata import Routed
-from minrisk.evidence.calibrate import check_method
+from minrisk.estimator.model_output import Output, Trained, held_out_output, model_name, settings, train
+from minrisk.evidence.calibration.select import check_method
 from minrisk.learn.fit import fit_task, rows_to_certify
-from minrisk.learn.task import Task, read_task, with_cases
+from minrisk.learn.inputs import Task, read_task, with_cases
 from minrisk.policy.policy import Policy
 
 

@@ -10,18 +10,18 @@ from sklearn.utils.metadata_routing import UNUSED
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError, held_warnings
-from minrisk.basics.frames import as_rows
-from minrisk.basics.labels import class_index, read_labels, read_weights
-from minrisk.basics.names import as_label
-from minrisk.basics.rows import Rows
 from minrisk.criteria.base import Criterion
 from minrisk.criteria.min_error import MinError
 from minrisk.criteria.min_risk import MinRisk
-from minrisk.estimator.foreign import Output, model_name
+from minrisk.data.frames import as_rows
+from minrisk.data.labels import class_index, read_labels, read_weights
+from minrisk.data.names import as_label
+from minrisk.data.rows import Rows
+from minrisk.estimator.model_output import Output, model_name
 from minrisk.evidence.scores import Scores
 from minrisk.learn.fit import fit_task
-from minrisk.learn.splits import stratified
-from minrisk.learn.task import Cases, read_task
+from minrisk.learn.holdout import stratified
+from minrisk.learn.inputs import Cases, read_task
 from minrisk.theory.bayes import bayes_rule, regret
 from minrisk.theory.loss import Loss
 

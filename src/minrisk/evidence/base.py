@@ -10,7 +10,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.basics.record import Record
-from minrisk.basics.rows import Rows
+from minrisk.data.rows import Rows
 
 
 class Evidence(Record):

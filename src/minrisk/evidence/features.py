@@ -11,10 +11,10 @@ from pydantic import AfterValidator
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
-from minrisk.basics.frames import ArrayRows
-from minrisk.basics.names import category_text
 from minrisk.basics.record import Vector, require
-from minrisk.basics.rows import Categories, Rows
+from minrisk.data.frames import ArrayRows
+from minrisk.data.names import category_text
+from minrisk.data.rows import Categories, Rows
 from minrisk.evidence.base import Training
 
 FARTHEST = 1e100

@@ -5,21 +5,21 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, SerializeAsAny
 
-from minrisk.basics.names import listed
 from minrisk.basics.record import require
+from minrisk.data.names import listed
 from minrisk.evidence.base import Evidence
 
 # Imported when named, so that deciding on scores loads no model.
 KINDS = {
     "scores": "scores.ScoreColumns",
     "likelihoods": "scores.LikelihoodColumns",
-    "gaussian": "gaussian.GaussianClasses",
-    "naive-bayes": "naive_bayes.NaiveBayes",
-    "mixture": "mixture.MixtureClasses",
-    "kernel": "kernel.KernelClasses",
-    "logistic": "logistic.Logistic",
-    "boosted-trees": "trees.BoostedTrees",
-    "average": "average.Average",
+    "gaussian": "models.gaussian.model.GaussianClasses",
+    "naive-bayes": "models.naive_bayes.NaiveBayes",
+    "mixture": "models.mixture.MixtureClasses",
+    "kernel": "models.kernel.KernelClasses",
+    "logistic": "models.logistic.model.Logistic",
+    "boosted-trees": "models.trees.model.BoostedTrees",
+    "average": "models.average.Average",
     "known": "known.classes.KnownClasses",
 }
 

@@ -9,9 +9,9 @@ from pydantic import model_validator
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
-from minrisk.basics.names import Label, as_label, listed, name_key, position_of
 from minrisk.basics.record import Vector, require
-from minrisk.basics.rows import Rows
+from minrisk.data.names import Label, as_label, listed, name_key, position_of
+from minrisk.data.rows import Rows
 from minrisk.evidence.base import Evidence
 from minrisk.theory.posterior import ROUNDING, probability_problem, safe_log, two_class_scores
 

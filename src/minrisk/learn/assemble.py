@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from minrisk.basics.arrays import Floats
-from minrisk.basics.names import Label
 from minrisk.criteria.base import Criterion
-from minrisk.criteria.goal import Goal, Solution
+from minrisk.data.names import Label
+from minrisk.decision.decider import Decider, Novelty
 from minrisk.evidence.base import Evidence
-from minrisk.evidence.calibration import Calibration
-from minrisk.policy.decider import Decider, Novelty
-from minrisk.policy.figures import named
-from minrisk.policy.summary import ErrorLimit, Summary
-from minrisk.policy.words import with_rule_described
+from minrisk.evidence.calibration.maps import Calibration
+from minrisk.explain.rule_text import with_rule_described
+from minrisk.solver.goal import Goal, Solution
+from minrisk.summary.figures import named
+from minrisk.summary.record import ErrorLimit, Summary
 
 
 def make_decider(

@@ -8,23 +8,23 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.errors import InputError
-from minrisk.basics.frames import as_array, as_rows
-from minrisk.basics.labels import class_index, classes_of, read_labels, read_weights
-from minrisk.basics.names import Label, as_label, listed, position_of
-from minrisk.basics.rows import Rows
 from minrisk.criteria.base import Criterion, checked_criterion
-from minrisk.criteria.goal import Goal, Outcome
-from minrisk.criteria.guarantee import limit_tests, refuse_unequal_weights
-from minrisk.criteria.order_statistic import is_textbook, order_statistic_rule
-from minrisk.criteria.sample import Sample
-from minrisk.criteria.search import warn_if_indiscriminate
-from minrisk.criteria.thresholds import fence_doubt, is_fenced, threshold_solution
-from minrisk.learn.task import in_types_of
+from minrisk.data.frames import as_array, as_rows
+from minrisk.data.labels import class_index, classes_of, read_labels, read_weights
+from minrisk.data.names import Label, as_label, listed, position_of
+from minrisk.data.rows import Rows
+from minrisk.learn.inputs import in_types_of
+from minrisk.solver.dispatch import warn_if_indiscriminate
+from minrisk.solver.goal import Goal, Outcome
+from minrisk.solver.guarantee.certify import limit_tests, refuse_unequal_weights
+from minrisk.solver.order_statistic import is_textbook, order_statistic_rule
+from minrisk.solver.populations.rows import Sample
+from minrisk.solver.roc import fence_doubt, is_fenced, threshold_solution
 from minrisk.theory.loss import Loss, correct_actions
 from minrisk.theory.posterior import two_class_scores
 from minrisk.theory.prior import prior_vector
-from minrisk.theory.pruning import contending_ladder
 from minrisk.theory.roc import least_risk_cuts
+from minrisk.theory.roc_pruning import contending_ladder
 from minrisk.theory.rule import Rule, ThresholdRule
 
 

@@ -6,19 +6,19 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.basics.blocks import block_rows, map_blocks
+from minrisk.basics.parallel import block_rows, map_blocks
 from minrisk.basics.progress import progress
-from minrisk.basics.rows import Rows
-from minrisk.evidence.average import Average
+from minrisk.data.rows import Rows
 from minrisk.evidence.base import Evidence, Training
-from minrisk.evidence.calibrate import check_method, fit_calibration
-from minrisk.evidence.calibration import Calibration, Uncalibrated
+from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
+from minrisk.evidence.calibration.select import check_method, fit_calibration
 from minrisk.evidence.features import quiet_solvers, read_once
-from minrisk.evidence.gaussian import Gaussian
-from minrisk.evidence.kernel import KernelClasses
-from minrisk.evidence.models import Fitter, fitter_of
-from minrisk.evidence.sampling import counting_rows, stratified_folds
-from minrisk.learn.choose import candidates, choose
+from minrisk.evidence.models.average import Average
+from minrisk.evidence.models.gaussian.model import Gaussian
+from minrisk.evidence.models.kernel import KernelClasses
+from minrisk.evidence.models.registry import Fitter, fitter_of
+from minrisk.evidence.thinning import counting_rows, stratified_folds
+from minrisk.learn.model_choice import candidates, choose
 from minrisk.learn.screen import screened
 
 _FOLDS_TO_CHOOSE = 5

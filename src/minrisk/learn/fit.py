@@ -4,29 +4,29 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from minrisk.assess.judged import Judged
-from minrisk.assess.measure import measure
+from minrisk.assess.decided_batch import Judged
+from minrisk.assess.summarise import measure
 from minrisk.basics.arrays import Ints
-from minrisk.basics.blocks import one_blas_thread
 from minrisk.basics.errors import InfeasibleError, InputError, held_warnings, warn
+from minrisk.basics.parallel import one_blas_thread
 from minrisk.criteria.base import Criterion
-from minrisk.criteria.goal import Solution
-from minrisk.criteria.guarantee import refuse_unequal_weights
 from minrisk.criteria.idle import warn_of_idle_actions
-from minrisk.criteria.search import find_rule, takes_thresholds, warn_if_indiscriminate
-from minrisk.criteria.solver import plain_solution
-from minrisk.criteria.thresholds import fence_doubt
-from minrisk.evidence.gaussian import Gaussian
+from minrisk.evidence.models.gaussian.model import Gaussian
 from minrisk.evidence.scores import Scores
+from minrisk.explain.boundaries import with_boundaries
 from minrisk.learn.assemble import problem_summary
 from minrisk.learn.crossfit import CrossFit, outside
-from minrisk.learn.scored import Beliefs, Scored
-from minrisk.learn.scoring import score_labelled, score_unlabelled
-from minrisk.learn.splits import Splitter, certifying_rows, stratified
-from minrisk.learn.task import Task, read_task, with_cases
-from minrisk.policy.boundaries import with_boundaries
+from minrisk.learn.holdout import Splitter, certifying_rows, stratified
+from minrisk.learn.inputs import Task, read_task, with_cases
+from minrisk.learn.posterior_model import Beliefs, Scored
+from minrisk.learn.score_rows import score_labelled, score_unlabelled
 from minrisk.policy.policy import Policy
-from minrisk.policy.summary import Candidate, MeasuredOn
+from minrisk.solver.dispatch import find_rule, takes_thresholds, warn_if_indiscriminate
+from minrisk.solver.dual import plain_solution
+from minrisk.solver.goal import Solution
+from minrisk.solver.guarantee.certify import refuse_unequal_weights
+from minrisk.solver.roc import fence_doubt
+from minrisk.summary.record import Candidate, MeasuredOn
 from minrisk.theory.posterior import posterior
 from minrisk.theory.prior import weights_for_prior
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from minrisk.basics.names import listed
-from minrisk.basics.rows import Rows
+from minrisk.data.names import listed
+from minrisk.data.rows import Rows
 from minrisk.evidence.base import Training
 
 _GLANCE = 256

@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.assess.solved import with_solved_ranges
+from minrisk.assess.solved_profile import with_solved_ranges
 from minrisk.basics.errors import InputError, held_warnings, warn
-from minrisk.basics.names import Label, as_label, listed
 from minrisk.criteria.base import Criterion, by_position, checked_criterion
-from minrisk.criteria.goal import Solution
-from minrisk.criteria.known.base import KnownPopulation
-from minrisk.criteria.known.spaces import space_of
-from minrisk.criteria.solver import solve_goal
-from minrisk.evidence.calibration import Uncalibrated
+from minrisk.data.names import Label, as_label, listed
+from minrisk.evidence.calibration.maps import Uncalibrated
 from minrisk.evidence.known.classes import KnownClasses, class_distributions
+from minrisk.explain.exact_figures import remeasure
 from minrisk.learn.assemble import make_decider, problem_summary
 from minrisk.policy.policy import Policy
-from minrisk.policy.solved import remeasure
+from minrisk.solver.dual import solve_goal
+from minrisk.solver.goal import Solution
+from minrisk.solver.populations.base import KnownPopulation
+from minrisk.solver.populations.spaces import space_of
 from minrisk.theory.loss import Loss, correct_actions
 from minrisk.theory.prior import prior_vector
 

@@ -4,9 +4,9 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from minrisk.assess.measured import Measured, Source
+from minrisk.assess.curve_inputs import Measured, Source
 from minrisk.plot.style import GREY, INK, action_colour, axes, class_colour, finish, text, tint, width
-from minrisk.policy.phrases import percent, short
+from minrisk.summary.text.phrases import percent, short
 
 MOST_ANNOTATED = 12
 MOST_BARS = 15

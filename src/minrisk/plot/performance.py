@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from minrisk.assess import curves
-from minrisk.assess.measured import Measured, Source, summary_of
+from minrisk import curves
+from minrisk.assess.curve_inputs import Measured, Source, summary_of
 from minrisk.plot.style import FAINT, GREY, INK, action_colour, as_percent, axes, finish, text
-from minrisk.policy.figures import prior_ends
-from minrisk.policy.phrases import action_words, class_words, stated_percent
+from minrisk.summary.figures import prior_ends
+from minrisk.summary.text.phrases import action_words, class_words, stated_percent
 
 _POLICY: dict[str, Any] = {"color": INK, "marker": "o", "linestyle": "", "clip_on": False, "zorder": 5}
 _LIMIT: dict[str, Any] = {"color": INK, "linewidth": 1, "linestyle": ":"}

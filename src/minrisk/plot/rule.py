@@ -6,14 +6,14 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Polygon
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
+from minrisk.assess.curve_inputs import Measured, require_classes
 from minrisk.assess.evaluate import checked_policy
-from minrisk.assess.measured import Measured, require_classes
 from minrisk.basics.arrays import Floats, Ints
+from minrisk.explain.band_text import posterior_bands
 from minrisk.plot.style import INK, action_colour, action_key, axes, finish, text, tint
-from minrisk.policy.band_words import posterior_bands
-from minrisk.policy.figures import positive_class
-from minrisk.policy.phrases import action_words
 from minrisk.policy.policy import Policy
+from minrisk.summary.figures import positive_class
+from minrisk.summary.text.phrases import action_words
 from minrisk.theory.bayes import regret
 from minrisk.theory.posterior import posterior, two_class_scores
 from minrisk.theory.rule import PureRule, TableRule, bands

@@ -6,17 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from minrisk.assess.decided_batch import Judged, judge
 from minrisk.assess.evaluate import checked_policy
-from minrisk.assess.judged import Judged, judge
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
-from minrisk.basics.frames import as_rows
-from minrisk.basics.labels import class_index, read_labels
-from minrisk.basics.rows import Rows
-from minrisk.criteria.known.weighted import weighted_rows
+from minrisk.data.frames import as_rows
+from minrisk.data.labels import class_index, read_labels
+from minrisk.data.rows import Rows
 from minrisk.evidence.known.classes import KnownClasses
 from minrisk.evidence.known.table import code_of
 from minrisk.policy.policy import Policy
+from minrisk.solver.populations.weighted import weighted_rows
 
 _MOST_ROWS = 40_000
 

@@ -14,9 +14,9 @@ from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.policy.figures import correct_mask
-from minrisk.policy.phrases import action_words
-from minrisk.policy.summary import Summary
+from minrisk.summary.figures import correct_mask
+from minrisk.summary.record import Summary
+from minrisk.summary.text.phrases import action_words
 
 INK, GREY, FAINT = "#1f2933", "#7b8794", "#cbd2d9"
 SIZE = (4.9, 3.8)

@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
-from minrisk.basics.names import listed, position_of
+from minrisk.data.names import listed, position_of
 from minrisk.plot.space import Space
 from minrisk.plot.style import GREY, MOST_NAMED, action_key, axes, class_colour, fill_regions, finish, text
 from minrisk.policy.policy import Policy

@@ -1,1 +1,1 @@
-"""Evidence, rule and summary, frozen together: deciding, explaining and the policy file."""
+"""The public face of a policy, and the policy file."""

@@ -9,22 +9,22 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats, Ints
-from minrisk.basics.blocks import block_rows, map_blocks
-from minrisk.basics.draws import draws_by_id, draws_by_number
 from minrisk.basics.errors import warn
-from minrisk.basics.frames import as_array, as_rows, is_unnamed
-from minrisk.basics.labels import read_ids
-from minrisk.basics.names import Label, label_array, position_of
-from minrisk.basics.rows import Rows
-from minrisk.policy.decider import Decider
-from minrisk.policy.hard_capacity import within_capacity
-from minrisk.policy.summary import Summary
+from minrisk.basics.parallel import block_rows, map_blocks
+from minrisk.data.draws import draws_by_id, draws_by_number
+from minrisk.data.frames import as_array, as_rows, is_unnamed
+from minrisk.data.labels import read_ids
+from minrisk.data.names import Label, label_array, position_of
+from minrisk.data.rows import Rows
+from minrisk.decision.decider import Decider
+from minrisk.decision.hard_capacity import within_capacity
+from minrisk.summary.record import Summary
 from minrisk.theory.bayes import conditional_risk
 from minrisk.theory.loss import Loss
 
 if TYPE_CHECKING:
-    from minrisk.policy.explanation import Explanation
-    from minrisk.policy.quadric import Surface
+    from minrisk.explain.explanation import Explanation
+    from minrisk.explain.geometry.quadric import Surface
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -125,31 +125,31 @@ class Policy:
 
     def discriminants(self, X: Any, form: str = "rule") -> Floats:
         """g_i(x), in the form `rule`, `risk` (one per action), `posterior`, `joint` or `log-joint` (one per class)."""
-        from minrisk.policy.discriminants import discriminants
+        from minrisk.explain.discriminants import discriminants
 
         return discriminants(self, X, form)
 
     def explain(self, row: Any, *, id: Any = None, seed: int = 0) -> "Explanation":
         """The worked steps for one case. Print it."""
-        from minrisk.policy.explain import explain
+        from minrisk.explain.steps import explain
 
         return explain(self, row, id=id, seed=seed)
 
     def surfaces(self) -> "tuple[Surface, ...]":
         """The decision surfaces g_i(x) = g_j(x) that have a formula, for the rule as deployed."""
-        from minrisk.policy.surfaces import surfaces
+        from minrisk.explain.geometry.surfaces import surfaces
 
         return surfaces(self)
 
     def trace_surfaces(self, limits: Mapping[str, tuple[float, float]]) -> dict[tuple[Label, Label], Floats]:
         """Points where two actions' regions meet, within `{column: (low, high)}`: for surfaces with no formula."""
-        from minrisk.policy.tracing import trace_surfaces
+        from minrisk.explain.geometry.tracing import trace_surfaces
 
         return trace_surfaces(self, limits)
 
     def with_prior(self, prior: Mapping[Any, float] | Literal["estimate"], X: Any = None) -> "Policy":
         """This policy under other priors, without refitting. `"estimate"` finds them from the unlabelled rows `X`."""
-        from minrisk.policy.new_prior import with_prior
+        from minrisk.policy.reprior import with_prior
 
         return with_prior(self, prior, X)
 
@@ -166,7 +166,7 @@ class Policy:
         return str(self.summary)
 
     def _repr_html_(self) -> str:
-        from minrisk.policy.notebook import summary_html
+        from minrisk.summary.text.notebook import summary_html
 
         return summary_html(self.summary)
 

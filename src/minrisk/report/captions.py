@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from minrisk.assess import curves
-from minrisk.assess.measured import Measured
+from minrisk import curves
+from minrisk.assess.curve_inputs import Measured
 from minrisk.plot.outcomes import MOST_ANNOTATED
 from minrisk.plot.rule import drawn_bands
-from minrisk.policy.figures import correct_mask, is_plain
-from minrisk.policy.findings import is_clearly_miscalibrated
-from minrisk.policy.phrases import action_words, class_words, either, number, percent
 from minrisk.policy.policy import Policy
-from minrisk.policy.profile import Profile
-from minrisk.policy.summary import Summary
+from minrisk.summary.figures import correct_mask, is_plain
+from minrisk.summary.profile import Profile
+from minrisk.summary.record import Summary
+from minrisk.summary.text.findings import is_clearly_miscalibrated
+from minrisk.summary.text.phrases import action_words, class_words, either, number, percent
 
 
 def densities(policy: Policy) -> str:

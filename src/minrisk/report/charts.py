@@ -13,16 +13,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from minrisk import plot
-from minrisk.assess.curves import reject_action
+from minrisk.curves import reject_action
 from minrisk.plot.one_feature import why_no_densities
 from minrisk.plot.space import Space
 from minrisk.plot.style import INK, MOST_NAMED, SIZE
 from minrisk.plot.two_features import slice_agreement, telling_columns, why_no_regions
-from minrisk.policy.figures import stored_outcome
 from minrisk.policy.policy import Policy
-from minrisk.policy.profile import Profile
-from minrisk.policy.summary import Summary
 from minrisk.report import captions
+from minrisk.summary.figures import stored_outcome
+from minrisk.summary.profile import Profile
+from minrisk.summary.record import Summary
 
 _LEAST_AGREEMENT = 0.7
 _STYLE = {

@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.assess.measured import Measured
-from minrisk.policy.figures import positive_class, stored_outcome
+from minrisk.assess.curve_inputs import Measured
 from minrisk.policy.policy import Policy
-from minrisk.policy.profile import Profile
-from minrisk.policy.summary import Summary
+from minrisk.summary.figures import positive_class, stored_outcome
+from minrisk.summary.profile import Profile
+from minrisk.summary.record import Summary
 
 _MOST_CELLS, _MOST_IN_GRID = 15_000, 144
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from minrisk.policy.findings import Table, range_name, range_words, risk_table
-from minrisk.policy.phrases import measured_words, number, percent, short
 from minrisk.policy.policy import Policy
-from minrisk.policy.summary import SafeRange, Summary
+from minrisk.summary.record import SafeRange, Summary
+from minrisk.summary.text.findings import Table, range_name, range_words, risk_table
+from minrisk.summary.text.phrases import measured_words, number, percent, short
 
 _MOST_RANGES, _MOST_COLUMNS = 16, 40
 _AIMS = {

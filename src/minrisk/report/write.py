@@ -8,18 +8,18 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from minrisk import __version__
+from minrisk.assess.curve_inputs import summary_of
 from minrisk.assess.evaluate import checked_policy, evaluate
-from minrisk.assess.measured import summary_of
 from minrisk.basics.atomic import atomic_file
 from minrisk.basics.errors import InputError
 from minrisk.plot.style import action_colour
-from minrisk.policy import findings, phrases
-from minrisk.policy.loss_table import loss_table
 from minrisk.policy.policy import Policy
-from minrisk.policy.summary import Summary
 from minrisk.report import sections
 from minrisk.report.charts import charts
 from minrisk.report.panel import panel_data
+from minrisk.summary.record import Summary
+from minrisk.summary.text import findings, phrases
+from minrisk.summary.text.loss_table import loss_table
 
 
 def write_report(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from minrisk.basics.errors import InputError
-from minrisk.basics.names import listed, name_key, position_of, suggestion
+from minrisk.data.names import listed, name_key, position_of, suggestion
 from minrisk.tables.numbers import readings
 
 HEADER_SEARCH_ROWS = 200

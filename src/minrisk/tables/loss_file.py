@@ -7,14 +7,14 @@ from dataclasses import dataclass
 from functools import cache, partial
 
 from minrisk.basics.errors import InputError
-from minrisk.basics.limits import MAX_ACTIONS, MAX_CLASSES, check_limit
-from minrisk.basics.names import Label, listed, name_key
+from minrisk.basics.size_limits import MAX_ACTIONS, MAX_CLASSES, check_limit
+from minrisk.data.names import Label, listed, name_key
+from minrisk.tables.file_rows import FileRows
 from minrisk.tables.header import Wanted
 from minrisk.tables.loss_cells import loss_notation, read_cell
 from minrisk.tables.numbers import readings
 from minrisk.tables.options import ReadOptions
 from minrisk.tables.read import read_whole
-from minrisk.tables.rows import FileRows
 from minrisk.theory.loss import Loss
 
 _ROLES = {"action": "action", "actions": "action", "class": "class", "classes": "class"}

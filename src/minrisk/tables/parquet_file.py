@@ -7,11 +7,11 @@ from pathlib import Path
 import polars as pl
 
 from minrisk.basics.errors import InputError
+from minrisk.tables.file_rows import FileRows
+from minrisk.tables.file_schema import Layout
 from minrisk.tables.header import Wanted
-from minrisk.tables.layout import Layout
 from minrisk.tables.numbers import Decimals
 from minrisk.tables.options import ReadOptions
-from minrisk.tables.rows import FileRows
 
 BATCH_CELLS = 2**19
 # Polars reads several row groups ahead, however large. A window of pyarrow's usual group stops that.

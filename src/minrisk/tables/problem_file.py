@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from minrisk.basics.errors import InputError
-from minrisk.basics.limits import check_limit
-from minrisk.basics.names import suggestion
+from minrisk.basics.size_limits import check_limit
+from minrisk.data.names import suggestion
 from minrisk.evidence.known.classes import class_distributions
 from minrisk.theory.loss import Loss
 from minrisk.theory.prior import prior_vector

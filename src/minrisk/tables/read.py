@@ -12,12 +12,12 @@ import polars as pl
 
 from minrisk.basics.errors import InputError, warn
 from minrisk.basics.progress import progress
+from minrisk.tables.csv_file import text_batches
+from minrisk.tables.file_rows import FileRows
 from minrisk.tables.header import Wanted
 from minrisk.tables.interrupts import interruptible, reclaim_interrupt
 from minrisk.tables.options import ReadOptions
 from minrisk.tables.parquet_file import parquet_batches
-from minrisk.tables.rows import FileRows
-from minrisk.tables.text_file import text_batches
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")

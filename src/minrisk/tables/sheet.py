@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 
 from minrisk.basics.errors import InputError
-from minrisk.basics.names import listed, position_of
+from minrisk.data.names import listed, position_of
+from minrisk.tables.file_rows import FileRows
+from minrisk.tables.file_schema import Layout
 from minrisk.tables.header import SAMPLE_ROWS, Wanted, distinct_names
-from minrisk.tables.layout import Layout
 from minrisk.tables.numbers import Decimals
 from minrisk.tables.options import ReadOptions
-from minrisk.tables.rows import FileRows
 
 _MOMENT = r"^(\d{4}-\d\d-\d\d) \d\d:\d\d:\d\d(?:\.\d+)?$"
 

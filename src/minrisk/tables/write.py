@@ -18,10 +18,10 @@ import polars as pl
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.atomic import atomic_file
 from minrisk.basics.errors import InputError, warn
-from minrisk.basics.names import Label, name_key
+from minrisk.data.names import Label, name_key
+from minrisk.tables.file_rows import FileRows
 from minrisk.tables.parquet_sink import parquet_sink
 from minrisk.tables.read import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES
-from minrisk.tables.rows import FileRows
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+@＝＋＠－-]")
 _SIGNED_NUMBER = re.compile(r"[+-](?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?%?)?")

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.basics.blocks import block_rows, map_blocks
 from minrisk.basics.errors import InputError
-from minrisk.basics.frames import as_rows
-from minrisk.basics.names import listed
+from minrisk.basics.parallel import block_rows, map_blocks
+from minrisk.data.frames import as_rows
+from minrisk.data.names import listed
 from minrisk.theory.loss import Loss
 from minrisk.theory.posterior import ROUNDING, log_sum_exp, probability_problem, safe_log
 

@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from minrisk.basics.errors import InputError
-from minrisk.basics.limits import MAX_FORMULA_DEPTH, MAX_FORMULA_LENGTH, check_limit
+from minrisk.basics.size_limits import MAX_FORMULA_DEPTH, MAX_FORMULA_LENGTH, check_limit
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats, frozen
 from minrisk.basics.errors import InputError
-from minrisk.basics.limits import MAX_ACTIONS, MAX_CLASSES, check_limit
-from minrisk.basics.names import Label, as_label, listed, matches, position_of
-from minrisk.basics.rows import Rows
+from minrisk.basics.size_limits import MAX_ACTIONS, MAX_CLASSES, check_limit
+from minrisk.data.names import Label, as_label, listed, matches, position_of
+from minrisk.data.rows import Rows
 from minrisk.theory.formula import Formula, evaluate_formula, formula_columns, formula_text, parse_formula
 
 REJECT = "reject"

@@ -8,7 +8,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError, held_warnings, warn
-from minrisk.basics.names import Label, listed, position_of
+from minrisk.data.names import Label, listed, position_of
 
 
 def prior_vector(prior: Mapping[Any, float], classes: Sequence[Label], where: str = "the prior") -> Floats:

@@ -3,15 +3,15 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+from minrisk.assess.accumulator import Tally
 from minrisk.assess.evaluate import checked_policy, evaluate_tally, tally_batches
-from minrisk.assess.tally import Tally
 from minrisk.basics.errors import InputError, held_warnings
-from minrisk.basics.names import Label
-from minrisk.basics.rows import Rows
+from minrisk.data.names import Label
+from minrisk.data.rows import Rows
 from minrisk.deploy.output import check_free, column_values
 from minrisk.deploy.spark.batches import batch_rows, header_of, merged, resolved, with_plain_names
 from minrisk.policy.policy import Policy
-from minrisk.policy.summary import Summary
+from minrisk.summary.record import Summary
 from minrisk.theory.prior import prior_vector
 
 if TYPE_CHECKING:

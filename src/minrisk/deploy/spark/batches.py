@@ -6,8 +6,8 @@ from functools import reduce
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 from minrisk.basics.errors import InputError
-from minrisk.basics.frames import FrameRows, as_rows
-from minrisk.basics.rows import Rows
+from minrisk.data.frames import FrameRows, as_rows
+from minrisk.data.rows import Rows
 
 if TYPE_CHECKING:
     from pyspark.sql import Column, DataFrame

@@ -8,23 +8,23 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
-from minrisk.basics.labels import class_index, classes_of, read_labels
-from minrisk.basics.limits import MAX_CLASSES
-from minrisk.basics.names import Label, listed, matches
-from minrisk.basics.rows import Rows
+from minrisk.basics.size_limits import MAX_CLASSES
 from minrisk.criteria.base import Criterion, checked_criterion
+from minrisk.data.labels import class_index, classes_of, read_labels
+from minrisk.data.names import Label, listed, matches
+from minrisk.data.rows import Rows
 from minrisk.deploy.spark.batches import BatchRows, column, header_of, resolved
 from minrisk.deploy.spark.pooled import Labelling, PooledGaussian, PooledNaiveBayes
 from minrisk.evidence.base import Training
-from minrisk.evidence.calibrate import check_method
-from minrisk.evidence.gaussian import Gaussian
-from minrisk.evidence.models import fitter_of
-from minrisk.evidence.sampling import counting_rows
+from minrisk.evidence.calibration.select import check_method
+from minrisk.evidence.models.gaussian.model import Gaussian
+from minrisk.evidence.models.registry import fitter_of
 from minrisk.evidence.scores import Scores
+from minrisk.evidence.thinning import counting_rows
 from minrisk.learn.fit import fit_task
+from minrisk.learn.holdout import stratified
+from minrisk.learn.inputs import Task, read_task
 from minrisk.learn.screen import screened
-from minrisk.learn.splits import stratified
-from minrisk.learn.task import Task, read_task
 from minrisk.policy.policy import Policy
 
 if TYPE_CHECKING:

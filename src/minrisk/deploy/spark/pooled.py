@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from minrisk.basics.errors import InputError
-from minrisk.basics.labels import class_index, read_labels, read_weights
-from minrisk.basics.names import Label
-from minrisk.basics.rows import Rows
+from minrisk.data.labels import class_index, read_labels, read_weights
+from minrisk.data.names import Label
+from minrisk.data.rows import Rows
 from minrisk.deploy.spark.batches import M, merged, total
 from minrisk.evidence.base import Evidence, Training
 from minrisk.evidence.features import require_numeric
-from minrisk.evidence.gaussian import Gaussian, GaussianClasses, estimate_gaussian
-from minrisk.evidence.moments import Moments, Normals
-from minrisk.evidence.naive_bayes import Tallies, naive_bayes_from
+from minrisk.evidence.models.gaussian.model import Gaussian, GaussianClasses, estimate_gaussian
+from minrisk.evidence.models.gaussian.moments import Moments, Normals
+from minrisk.evidence.models.naive_bayes import Tallies, naive_bayes_from
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame

@@ -9,9 +9,9 @@ from pydantic import model_validator
 
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.errors import InputError
-from minrisk.basics.frames import ArrayRows, default_names
 from minrisk.basics.record import require
-from minrisk.basics.rows import Rows
+from minrisk.data.frames import ArrayRows, default_names
+from minrisk.data.rows import Rows
 from minrisk.evidence.base import Evidence
 from minrisk.evidence.features import Shares, finite_matrix
 from minrisk.evidence.known.base import Axis, Distribution

@@ -9,8 +9,8 @@ from pydantic import Field, model_validator
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.record import Vector, require
 from minrisk.evidence.known.base import Axis, Distribution, Nothing
-from minrisk.evidence.known.foreign import ForeignUnivariate, Sampled
 from minrisk.evidence.known.multivariate import MultivariateNormal, ScipyVector
+from minrisk.evidence.known.python_objects import ForeignUnivariate, Sampled
 from minrisk.evidence.known.table import Table, pick, require_shares
 from minrisk.evidence.known.univariate import Scipy
 from minrisk.theory.posterior import log_sum_exp, safe_log

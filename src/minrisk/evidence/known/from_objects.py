@@ -6,8 +6,8 @@ import numpy as np
 
 from minrisk.basics.errors import InputError
 from minrisk.evidence.known.base import Distribution
-from minrisk.evidence.known.foreign import DENSITY_METHODS, SAMPLER_METHODS, ForeignUnivariate, Sampled, Source
 from minrisk.evidence.known.multivariate import VECTOR_FAMILIES
+from minrisk.evidence.known.python_objects import DENSITY_METHODS, SAMPLER_METHODS, ForeignUnivariate, Sampled, Source
 from minrisk.evidence.known.univariate import in_far_tails, parameter_names, scipy_family
 
 Description = dict[str, Any]

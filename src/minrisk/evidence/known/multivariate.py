@@ -7,12 +7,12 @@ import numpy as np
 from pydantic import model_validator
 
 from minrisk.basics.arrays import Floats
-from minrisk.basics.limits import MAX_GAUSSIAN_DIMENSION
 from minrisk.basics.record import Matrix, Vector, require
+from minrisk.basics.size_limits import MAX_GAUSSIAN_DIMENSION
 from minrisk.evidence.known.base import Axis, Distribution
 from minrisk.evidence.known.table import require_shares
 from minrisk.evidence.known.univariate import MOST_LEVELS
-from minrisk.evidence.normal import Covariance, gap_groups
+from minrisk.evidence.models.gaussian.normal import Covariance, gap_groups
 
 VECTOR_FAMILIES: dict[str, tuple[Axis, tuple[str, ...]]] = {
     "dirichlet": ("on a simplex", ("alpha",)),

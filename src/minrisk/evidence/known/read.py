@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import ValidationError
 
 from minrisk.basics.errors import InputError
-from minrisk.basics.names import category_text, listed, suggestion
 from minrisk.basics.record import first_problem
+from minrisk.data.names import category_text, listed, suggestion
 from minrisk.evidence.known.base import Distribution, Nothing
 from minrisk.evidence.known.compound import Independent, Mixture
 from minrisk.evidence.known.from_objects import described

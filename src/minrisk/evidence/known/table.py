@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import model_validator
 
 from minrisk.basics.arrays import Floats
-from minrisk.basics.names import name_key
 from minrisk.basics.record import require
+from minrisk.data.names import name_key
 from minrisk.evidence.known.base import Axis, Distribution
 from minrisk.theory.posterior import safe_log
 

@@ -1,0 +1,61 @@
+"""The figures of a policy or a summary, as arrays, for curves and plots."""
+
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from minrisk.assess.posterior_bins import MOST_CLASSES
+from minrisk.basics.arrays import Floats
+from minrisk.basics.errors import InputError
+from minrisk.policy.policy import Policy
+from minrisk.solver.goal import Outcome
+from minrisk.summary.figures import stored_outcome
+from minrisk.summary.profile import Cells, Profile
+from minrisk.summary.record import Summary
+
+Source: TypeAlias = Policy | Summary
+
+
+@dataclass(frozen=True, eq=False)
+class Measured:
+    summary: Summary
+    outcome: Outcome
+    mean_loss: Floats
+    prior: Floats
+
+    @classmethod
+    def of(cls, source: Source, what: str) -> "Measured":
+        summary = summary_of(source)
+        if (stored := stored_outcome(summary)) is None or summary.prior is None:
+            raise InputError(
+                f"{what} needs figures for every class, and there are none. Pass evaluate(policy, X, y), on rows of "
+                "every class."
+            )
+        return cls(summary, *stored, np.array([summary.prior[label] for label in summary.classes]))
+
+    def cells(self, what: str) -> Cells:
+        cells = (self.summary.profile or Profile()).cells
+        if cells is not None:
+            return cells
+        if self.summary.profile is None:
+            raise InputError(f"{what} needs more than this summary holds. Pass the policy, or what evaluate returns.")
+        raise InputError(f"{what} is for at most {MOST_CLASSES} classes, and fewer where losses depend on the row.")
+
+
+def summary_of(source: Source) -> Summary:
+    """The summary, with the aggregates that a solved policy works out only when they are needed."""
+    if isinstance(source, Summary):
+        return source
+    if not isinstance(source, Policy):
+        raise InputError(f"Pass a policy, or the summary that evaluate returns; not {type(source).__name__}.")
+    if source.summary.profile is not None or source._decider.evidence.kind != "known":
+        return source.summary
+    from minrisk.assess.solved_profile import with_solved_profile
+
+    return with_solved_profile(source.summary, source._decider)
+
+
+def require_classes(summary: Summary, count: int, what: str) -> None:
+    if len(summary.classes) != count:
+        raise InputError(f"{what} is for {count} classes, and this problem has {len(summary.classes)}.")

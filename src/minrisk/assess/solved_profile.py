@@ -1,0 +1,24 @@
+"""Aggregates for a solved policy, from weighted points that stand for its distributions."""
+
+from minrisk.assess.accumulator import Tally
+from minrisk.assess.decided_batch import judge
+from minrisk.assess.summarise import with_profile
+from minrisk.decision.decider import Decider
+from minrisk.evidence.known.classes import KnownClasses
+from minrisk.solver.populations.weighted import weighted_rows
+from minrisk.summary.record import Summary
+
+
+def with_solved_profile(summary: Summary, decider: Decider) -> Summary:
+    """The points are left unlabelled: the posteriors are exact, and say more about rare errors than labels would."""
+    assert isinstance(decider.evidence, KnownClasses)
+    assert decider.prior is not None
+    rows, labels, weights = weighted_rows(decider.evidence)
+    tally = Tally(summary)
+    tally.add(judge(decider, rows, None, weights * decider.prior[labels]))
+    return with_profile(summary, tally, decider.prior)
+
+
+def with_solved_ranges(summary: Summary, decider: Decider) -> Summary:
+    """The aggregates themselves are not stored: the distributions give them again."""
+    return summary.replace(safe_ranges=with_solved_profile(summary, decider).safe_ranges)

@@ -1,1 +1,0 @@
-"""Known distributions as populations for the solver: what a rule does on them, without rows."""

@@ -1,0 +1,198 @@
+"""Curves as data. Each function takes a policy, or the summary that `evaluate` returns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from minrisk.assess.curve_inputs import Measured, Source, require_classes, summary_of
+from minrisk.assess.what_if import bayes_outcome, cell_losses, class_shares, pooled_by_rank, shifted_posteriors
+from minrisk.basics.arrays import Floats
+from minrisk.basics.errors import InputError
+from minrisk.data.names import Label, position_of
+from minrisk.policy.policy import Policy
+from minrisk.summary.figures import correct_mask, positive_class, prior_ends
+from minrisk.summary.profile import Cells, Profile, Reliability
+from minrisk.summary.record import Summary
+from minrisk.theory.bayes import conditional_risk, regret
+
+__all__ = ["net_benefit", "reliability", "risk_by_prior", "risk_by_rejection", "roc"]
+_BY_PRIOR = "Risk against the prior"
+
+
+@dataclass(frozen=True, eq=False)
+class RiskByPrior:
+    label: Label
+    prior: Floats
+    """P(label). The other classes keep their proportions."""
+    bayes_risk: Floats
+    """The risk of the best rule for each prior."""
+    policy_risk: Floats
+    """The risk of this policy, left as it is: a straight line."""
+    minimax: tuple[float, float] | None
+    """Two classes: the least favourable prior, within the policy's prior range, and its Bayes risk."""
+
+
+@dataclass(frozen=True, eq=False)
+class Roc:
+    positive: Label
+    false_positive_rate: Floats
+    true_positive_rate: Floats
+    hull: Floats
+    """The corners of the convex hull, as rows of (false, true) positive rates."""
+    operating_points: Floats
+    """Where the policy calls a row positive; and, with further actions, where it stops calling it negative."""
+    area: float
+
+
+@dataclass(frozen=True, eq=False)
+class RiskByRejection:
+    action: Label | None
+    share: Floats
+    """The share of rows that are set aside, those that gain most by it first."""
+    remaining_risk: Floats
+    """The loss per row among the others; NaN where none is left."""
+    risk: Floats | None
+    """The loss per row of all, with `action` taken on those set aside."""
+
+
+@dataclass(frozen=True, eq=False)
+class NetBenefit:
+    positive: Label
+    threshold: Floats
+    net_benefit: Floats
+    treat_all: Floats
+
+
+def risk_by_prior(source: Source, label: Any = None) -> RiskByPrior:
+    """Risk against the prior of class `label`: by default the positive class of two, else the rarest.
+
+    With two classes and a fixed loss, the best rule on rows is the best threshold in hindsight.
+    """
+    exact = source if isinstance(source, Policy) and source.summary.measured_on == "exact" else None
+    measured = Measured.of(source if exact is None else exact.summary, _BY_PRIOR)
+    summary, present = measured.summary, measured.prior
+    j = positive_class(summary, present) if len(present) == 2 else int(present.argmin())
+    j = j if label is None else position_of(label, summary.classes, "class", "label")
+    class_risk = _measured_bayes(measured) if exact is None else _exact_bayes(exact)
+    own = np.arange(len(present)) == j
+
+    def priors(share: float) -> Floats:
+        return np.where(own, share, (1 - share) * present / present[~own].sum())
+
+    def bayes_risk(share: float) -> float:
+        return float(priors(share) @ class_risk(priors(share)))
+
+    shares, minimax = np.union1d(np.linspace(0, 1, 101), [present[j]]), None
+    if len(present) == 2:
+        from scipy.optimize import minimize_scalar
+
+        low, high = prior_ends(summary)
+        least, most = max(low[j], 1 - high[1 - j]), min(high[j], 1 - low[1 - j])
+        found = minimize_scalar(lambda p: -bayes_risk(p), bounds=(least, max(least, most)), options={"xatol": 1e-9})
+        minimax, shares = (float(found.x), -float(found.fun)), np.union1d(shares, [found.x])
+    fixed = np.array([priors(share) for share in shares]) @ measured.outcome.class_risk
+    return RiskByPrior(summary.classes[j], shares, np.array(list(map(bayes_risk, shares))), fixed, minimax)
+
+
+def roc(source: Source) -> Roc:
+    """P(called positive | positive) against P(called positive | negative), for every threshold on the posterior."""
+    measured, cells, positive = _two_classes(source, "The ROC")
+    order = [1 - positive, positive]
+    rates, hull = (_rates_above(one, measured.prior, positive)[1][order] for one in (cells, pooled_by_rank(cells)))
+    correct, action_rate = correct_mask(measured.summary), measured.outcome.action_rate[order]
+    points = np.unique([action_rate @ correct[positive], action_rate @ ~correct[1 - positive]], axis=0)
+    area = float(np.trapezoid(rates[1], rates[0]))
+    return Roc(measured.summary.classes[positive], rates[0], rates[1], hull.T, points, area)
+
+
+def net_benefit(source: Source) -> NetBenefit:
+    """The decision curve: true positives − false positives · t / (1 − t), per row, for acting when P(positive) > t."""
+    measured, cells, positive = _two_classes(source, "The decision curve")
+    levels, rates = _rates_above(cells, measured.prior, positive)
+    thresholds = np.union1d(np.arange(1, 100) / 100, measured.prior[positive] * np.arange(1, 50) / 50)
+    above = rates[:, np.searchsorted(-levels, -thresholds * (1 + 1e-12))] * measured.prior[:, None]
+    odds, (true, false) = thresholds / (1 - thresholds), measured.prior[[positive, 1 - positive]]
+    benefit = above[positive] - above[1 - positive] * odds
+    return NetBenefit(measured.summary.classes[positive], thresholds, benefit, true - false * odds)
+
+
+def risk_by_rejection(source: Source, action: Any = None) -> RiskByRejection:
+    """Risk as more rows go to `action`, and the rest take the best of the other actions.
+
+    The default is the capped action, else one that is correct for no class. Without either, the rows of
+    greatest conditional risk are set aside, as in Chow's rule.
+    """
+    measured = Measured.of(source, what := "Risk against the share rejected")
+    actions, cells = measured.summary.actions, measured.cells(what)
+    aside = reject_action(measured.summary) if action is None else position_of(action, actions, "action", "action")
+    losses, joint = cell_losses(cells, measured.mean_loss), class_shares(cells) * measured.prior[:, None]
+    expected = conditional_risk(shifted_posteriors(cells, measured.prior).T, losses).T
+    paid, mass = np.einsum("kcn,cn->kn", losses, joint), joint.sum(axis=0)
+    others = np.array([i for i in range(len(actions)) if i != aside])
+    best = others[expected[others].argmin(axis=0)], np.arange(len(mass))
+    order = np.argsort((0 if aside is None else expected[aside]) - expected[best], kind="stable")
+    left, left_paid = (np.append(np.cumsum(values[order][::-1])[::-1], 0) for values in (mass, paid[best]))
+    share, remaining = (1 - left).clip(0, 1), left_paid / np.where(left > 0, left, np.nan)
+    if aside is None:
+        return RiskByRejection(None, share, remaining, None)
+    return RiskByRejection(actions[aside], share, remaining, left_paid + np.append(0, np.cumsum(paid[aside, order])))
+
+
+def reliability(source: Source, *, calibrated: bool = True) -> Reliability:
+    """Bins of rows, with the probability `claimed`, the frequency `observed` and the bin's `share` of the rows.
+
+    The claim is the positive class's posterior with two classes, else the largest posterior.
+    """
+    summary = summary_of(source)
+    profile = summary.profile or Profile()
+    bins = profile.reliability if calibrated else profile.raw_reliability or profile.reliability
+    if bins is None:
+        raise InputError("Reliability needs probabilities and labels. Pass evaluate(policy, X, y).")
+    if summary.positive != summary.classes[0]:
+        return bins
+    return Reliability(claimed=1 - bins.claimed[::-1], observed=1 - bins.observed[::-1], share=bins.share[::-1])
+
+
+def reject_action(summary: Summary) -> int | None:
+    """The capped action, else the busiest of those that are correct for no class."""
+    if summary.capacity:
+        return summary.actions.index(next(iter(summary.capacity)))
+    spare = np.flatnonzero(~correct_mask(summary).any(axis=0)).tolist()
+    return max(spare, key=lambda i: (summary.action_share or {}).get(summary.actions[i], 0), default=None)
+
+
+def _measured_bayes(measured: Measured) -> Callable[[Floats], Floats]:
+    """From a prior to the class risks of the best rule for it."""
+    cells = measured.cells(_BY_PRIOR)
+    if len(measured.prior) == 2 and cells.losses is None:
+        cells = pooled_by_rank(cells)
+    losses = cell_losses(cells, measured.mean_loss)
+    return lambda prior: bayes_outcome(cells, losses, prior).class_risk
+
+
+def _exact_bayes(policy: Policy) -> Callable[[Floats], Floats]:
+    from minrisk.evidence.known.classes import KnownClasses
+    from minrisk.solver.populations.spaces import space_of
+
+    known, losses = policy._decider.evidence, policy.loss.matrix
+    assert isinstance(known, KnownClasses)
+    space = space_of(known, policy.classes)
+    return lambda prior: (space.action_rate(regret(losses) * prior) * losses.T).sum(axis=1)
+
+
+def _two_classes(source: Source, what: str) -> tuple[Measured, Cells, int]:
+    measured = Measured.of(source, what)
+    require_classes(measured.summary, 2, what)
+    return measured, measured.cells(what), positive_class(measured.summary, measured.prior)
+
+
+def _rates_above(cells: Cells, prior: Floats, positive: int) -> tuple[Floats, Floats]:
+    """The positive's posteriors, descending, and each class's share before each of them and after the last."""
+    posteriors = shifted_posteriors(cells, prior)
+    # Near 1 the posterior has lost the digits that its complement still has.
+    order = np.lexsort((posteriors[1 - positive], -posteriors[positive]))
+    last = np.append(np.diff(posteriors[:, order]).any(axis=0), True)
+    rates = np.cumsum(class_shares(cells)[:, order], axis=1)[:, last]
+    return posteriors[positive, order][last], np.hstack([np.zeros((2, 1)), rates.clip(0, 1)])

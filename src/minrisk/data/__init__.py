@@ -1,0 +1,1 @@
+"""Rows, their labels and weights, and every way of splitting them."""

@@ -1,0 +1,52 @@
+"""A policy as one SELECT."""
+
+from minrisk.assess.evaluate import checked_policy
+from minrisk.basics.errors import InputError, warn
+from minrisk.decision.decider import Decider
+from minrisk.deploy.output import check_free, column_values
+from minrisk.deploy.sql.cuts import action_by_cuts, has_cuts
+from minrisk.deploy.sql.engines import TESTED, engine_of
+from minrisk.deploy.sql.evidence import log_likelihoods, log_scores
+from minrisk.deploy.sql.expression import Value, all_of, as_value, case, greatest, label
+from minrisk.deploy.sql.render import select
+from minrisk.deploy.sql.rule import chosen_action
+from minrisk.deploy.sql.steps import Steps
+from minrisk.policy.policy import Policy
+
+
+def to_sql(policy: Policy, dialect: str, table: str = "cases", *, output: str = "action") -> str:
+    """One SELECT that gives every column of `table`, and the policy's action as `output`.
+
+    `table` may be qualified, as in `risk.cases`. A row that `policy.decide` would refuse, such as one whose score is
+    NULL, gets NULL. A policy that cannot be exported exactly raises `InputError`.
+    """
+    decider, steps = checked_policy(policy)._decider, Steps(engine_of(dialect))
+    check_free(output, policy.columns)
+    if decider.rule.is_random:
+        raise InputError(
+            "A random rule cannot be exported: SQL cannot repeat its draws. Fit it without --randomize, or use "
+            "minrisk decide or minrisk.deploy.spark.decide."
+        )
+    action = _action(steps, decider)
+    result = case((all_of(steps.requirements), action)) if steps.requirements else action
+    query = select(steps.engine, steps.stages(result), result, table, output)
+    if steps.engine.dialect not in TESTED:
+        steps.notes.append(
+            f"Queries for {steps.engine.dialect} are not tested. Compare some rows with minrisk decide before use."
+        )
+    notes = list(dict.fromkeys(steps.notes))
+    for note in notes:
+        warn(note)
+    heading = [f"A minrisk policy ({policy.summary.criterion}). A row that it cannot decide gets NULL.", *notes]
+    return "".join(f"-- {line}\n" for line in heading) + query
+
+
+def _action(steps: Steps, decider: Decider) -> Value:
+    actions = [as_value(one) if isinstance(one, float) else label(one) for one in column_values(decider.loss.actions)]
+    if has_cuts(decider):
+        return action_by_cuts(steps, decider, actions)
+    action = chosen_action(steps, decider, log_scores(steps, decider.evidence), actions)
+    if (novelty := decider.novelty) is None:
+        return action
+    is_novel = greatest(*log_likelihoods(steps, decider.evidence)) < novelty.threshold
+    return case((is_novel, actions[novelty.action]), otherwise=action)

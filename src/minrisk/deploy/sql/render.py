@@ -1,0 +1,191 @@
+"""Values and helper columns as one SELECT. Names and labels enter as sqlglot's nodes, never as SQL text."""
+
+import re
+from math import isinf
+from typing import Any
+
+from sqlglot import Dialect, exp
+
+from minrisk.basics.errors import InputError
+from minrisk.data.names import listed
+from minrisk.deploy.sql.engines import ENGINES, Engine
+from minrisk.deploy.sql.expression import NULL, Value
+from minrisk.deploy.sql.steps import PREFIX
+
+_SOURCE = "src"
+_INFIX: dict[str, tuple[Any, int]] = {
+    "or": (exp.Or, 1),
+    "and": (exp.And, 2),
+    "=": (exp.EQ, 3),
+    "<": (exp.LT, 3),
+    "<=": (exp.LTE, 3),
+    ">": (exp.GT, 3),
+    ">=": (exp.GTE, 3),
+    "is": (exp.Is, 3),
+    "+": (exp.Add, 4),
+    "-": (exp.Sub, 4),
+    "*": (exp.Mul, 5),
+    "/": (exp.Div, 5),
+}
+_FUNCTIONS: dict[str, Any] = {
+    "abs": exp.Abs,
+    "atan2": exp.Atan2,
+    "coalesce": exp.Coalesce,
+    "exp": exp.Exp,
+    "ln": exp.Ln,
+    "lower": exp.Lower,
+    "power": exp.Pow,
+    "typeof": exp.Typeof,
+}
+
+
+def select(engine: Engine, stages: list[dict[str, Value]], result: Value, table: str, output: str) -> str:
+    """Every column of `table`, and `result` under the name `output`."""
+    if stages and not engine.helpers:
+        raise InputError(
+            f"For {engine.dialect}, only a policy with one score column and a fixed loss can be exported. Use one of "
+            f"{listed(name for name, other in ENGINES.items() if other.helpers)}, or minrisk decide."
+        )
+    *qualifiers, name = (_quoted(part, engine) for part in _table_parts(table))
+    source = _as_source(exp.Table(this=name, **dict(zip(("db", "catalog"), reversed(qualifiers), strict=False))))
+    everything, action = exp.Column(this=exp.Star(), table=exp.to_identifier(_SOURCE)), _node(result, engine)
+    if stages and engine.helpers == "dropped":
+        if engine.inlines:
+            # No filter is moved past a generator, and this one gives exactly one row.
+            action = exp.Explode(this=exp.Array(expressions=[action]))
+        star = exp.Star(except_=[exp.column(name) for stage in stages for name in stage])
+        columns = [[exp.Star(), *_defined(stage, engine)] for stage in stages]
+        query = _chained(columns, source, [star, exp.Alias(this=action, alias=_quoted(output, engine))])
+    else:
+        if stages:
+            action = exp.Subquery(this=_chained(_carried(stages, result, engine), None, [action]))
+        query = _select([everything, exp.Alias(this=action, alias=_quoted(output, engine))], source)
+    return query.sql(engine.dialect, pretty=True, copy=False, max_text_width=120)
+
+
+def _carried(stages: list[dict[str, Value]], result: Value, engine: Engine) -> list[list[Any]]:
+    """Each stage's own columns, after those of earlier stages that are still needed."""
+    needed, columns = dict.fromkeys(result.helpers()), list[list[Any]]()
+    for stage in reversed(stages):
+        needed = {name: None for name in needed if name not in stage}
+        columns.insert(0, [*map(exp.column, needed), *_defined(stage, engine)])
+        needed |= {name: None for value in stage.values() for name in value.helpers()}
+    if engine.most_columns and (widest := max(map(len, columns))) > engine.most_columns:
+        raise InputError(
+            f"This policy needs {widest:,} helper columns at once, and {engine.dialect} allows "
+            f"{engine.most_columns:,}. Use fewer features or classes, or decide with minrisk itself."
+        )
+    return columns
+
+
+def _chained(stages: list[list[Any]], source: exp.Table | None, last: list[Any]) -> exp.Select:
+    """WITH step_1 AS (… FROM source), step_2 AS (… FROM step_1), … Without a source, they are of the outer row."""
+    steps, one_row = [], source is None
+    for number, columns in enumerate(stages, 1):
+        step, name = _select(columns, source), exp.to_identifier(f"{PREFIX}step_{number}")
+        if one_row:
+            # An offset stops the planner from pasting each helper into all its uses, which grows exponentially.
+            step.limit(1, copy=False).offset(0, copy=False)
+        steps.append(exp.CTE(this=step, alias=exp.TableAlias(this=name)))
+        source = exp.Table(this=name.copy()) if one_row else _as_source(exp.Table(this=name.copy()))
+    query = _select(last, source)
+    query.set("with_", exp.With(expressions=steps))
+    return query
+
+
+def _as_source(table: exp.Table) -> exp.Table:
+    table.set("alias", exp.TableAlias(this=exp.to_identifier(_SOURCE)))
+    return table
+
+
+def _select(columns: list[Any], source: exp.Table | None) -> exp.Select:
+    return exp.Select(expressions=columns, from_=source and exp.From(this=source))
+
+
+def _defined(stage: dict[str, Value], engine: Engine) -> list[exp.Alias]:
+    return [exp.Alias(this=_node(value, engine), alias=exp.to_identifier(name)) for name, value in stage.items()]
+
+
+def _table_parts(table: object) -> list[str]:
+    parts = table.split(".") if isinstance(table, str) else []
+    if not 1 <= len(parts) <= 3 or not all(part.strip() for part in parts):
+        raise InputError(f"The table is {table!r}. Give NAME, SCHEMA.NAME or CATALOG.SCHEMA.NAME, without quotes.")
+    return parts
+
+
+def _quoted(name: str, engine: Engine) -> exp.Identifier:
+    if "\0" in name or (engine.substitutes and "${" in name):
+        raise InputError(f"The name {name!r} cannot be written in a query for {engine.dialect}. Rename it.")
+    return exp.Identifier(this=name, quoted=True)
+
+
+def _label(name: str | int, engine: Engine) -> Any:
+    if isinstance(name, str) and "\0" in name:
+        raise InputError(f"The name {name!r} cannot be written in a query. Rename it.")
+    if isinstance(name, str) and engine.substitutes and "${" in name:
+        return exp.Anonymous(this="CONCAT", expressions=list(map(exp.convert, re.split(r"(?<=\$)(?=\{)", name))))
+    return exp.convert(name)
+
+
+def _node(value: Value, engine: Engine, within: int = 0) -> Any:
+    operator, operands = value.operator, value.operands
+    match operator:
+        case "null":
+            return exp.Null()
+        case "number":
+            return _number(operands[0], engine)
+        case "label":
+            return _label(operands[0], engine)
+        case "helper":
+            return exp.column(operands[0])
+        case "column":
+            # Unqualified, a name that SQLite does not find would be read as text.
+            return exp.Column(this=_quoted(operands[0], engine), table=exp.to_identifier(_SOURCE))
+        case "negate":
+            return exp.Neg(this=_node(operands[0], engine, within=6))
+        case "not":
+            return exp.Not(this=exp.Paren(this=_node(operands[0], engine)))
+    if operator not in _INFIX:
+        return _function(operator, [_node(operand, engine) for operand in operands], operands[-1] == NULL, engine)
+    kind, level = _INFIX[operator]
+    node = kind(this=_node(operands[0], engine, level), expression=_node(operands[1], engine, level + 1))
+    if operator == "/":
+        node.set("typed", True)
+    return exp.Paren(this=node) if level < within else node
+
+
+def _function(name: str, nodes: list[Any], ends_in_null: bool, engine: Engine) -> Any:
+    match name:
+        case "case":
+            branches = [exp.If(this=nodes[i], true=nodes[i + 1]) for i in range(0, len(nodes) - 1, 2)]
+            return exp.Case(ifs=branches, default=None if ends_in_null else nodes[-1])
+        case "between":
+            return exp.Between(this=nodes[0], low=nodes[1], high=nodes[2])
+        case "in":
+            return exp.In(this=nodes[0], expressions=nodes[1:])
+        case "greatest" | "least":
+            kind = exp.Greatest if name == "greatest" else exp.Least
+            # Whichever way the engine treats NULL: asking for the other makes sqlglot repeat every operand.
+            ignore_nulls = Dialect.get_or_raise(engine.dialect).LEAST_GREATEST_IGNORES_NULLS
+            return kind(this=nodes[0], expressions=nodes[1:], ignore_nulls=ignore_nulls)
+        case "double" | "text":
+            return exp.Cast(this=nodes[0], to=exp.DataType.build(name))
+        case "try double":
+            return exp.TryCast(this=nodes[0], to=exp.DataType.build("double"), safe=True)
+        case "trim" | "rtrim":
+            return exp.Trim(this=nodes[0], expression=nodes[1], position="TRAILING" if name == "rtrim" else None)
+    return _FUNCTIONS[name].from_arg_list(nodes)
+
+
+def _number(number: float, engine: Engine) -> Any:
+    size = abs(number)
+    # SQLite misreads the last bit of some numbers in their shortest spelling.
+    digits = f"{size:.17g}" if engine.dialect == "sqlite" else repr(size).removesuffix(".0")
+    node: Any
+    if isinf(size):
+        node = exp.Literal(this=engine.infinity, is_string=engine.dialect != "sqlite")
+    else:
+        node = exp.Literal(this=digits if "e" in digits else f"{digits}e0", is_string=False)
+    if node.is_string or not engine.double_literals:
+        node = exp.Cast(this=node, to=exp.DataType.build("double"))
+    return exp.Neg(this=node) if str(number).startswith("-") else node

@@ -1,0 +1,140 @@
+"""A scikit-learn classifier as a source of score columns."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import _safe_indexing, get_tags
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.errors import InputError
+from minrisk.data.frames import as_rows
+from minrisk.data.names import Label, listed, position_of
+from minrisk.evidence.scores import Scores
+
+
+def check_model(model: Any) -> None:
+    if isinstance(model, type) or not (hasattr(model, "__sklearn_tags__") and is_classifier(model)):
+        raise InputError(
+            f"model must be a scikit-learn classifier or pipeline, such as LogisticRegression(), not {model!r}. "
+            "For minrisk's own models, use mr.fit."
+        )
+    if hasattr(model, "predict_proba"):
+        return
+    if not hasattr(model, "decision_function"):
+        raise InputError(
+            f"{model_name(model)} has neither predict_proba nor decision_function, so it cannot say how sure it is. "
+            "Use a classifier that has one of them."
+        )
+    if any(key.endswith("decision_function_shape") and value == "ovo" for key, value in settings(model).items()):
+        raise InputError("The model scores pairs of classes. Give it decision_function_shape='ovr'.")
+
+
+def settings(model: Any) -> dict[str, Any]:
+    return _thawed(model).get_params()
+
+
+def model_name(model: Any) -> str:
+    """The class of the model, or of a pipeline's last step."""
+    model = _thawed(model)
+    return model_name(model.steps[-1][1]) if hasattr(model, "steps") else type(model).__name__
+
+
+def _thawed(model: Any) -> Any:
+    return model.estimator if isinstance(model, FrozenEstimator) else model
+
+
+@dataclass(frozen=True)
+class Output:
+    """What a model says of each class: its probability if it has one, else its decision function."""
+
+    classes: tuple[Label, ...]
+    is_probability: bool
+
+    @property
+    def method(self) -> str:
+        return "predict_proba" if self.is_probability else "decision_function"
+
+    @property
+    def names(self) -> dict[Label, str]:
+        """`{class: column}`. Two classes have one decision function, which speaks for the second."""
+        if self.is_probability:
+            return {label: f"p_{label}" for label in self.classes}
+        return {label: f"score_{label}" for label in self.classes[len(self.classes) == 2 :]}
+
+    def scores(self, trained_prior: Mapping[Any, float] | None = None) -> Scores:
+        if self.is_probability:
+            return Scores(proba=self.names, trained_prior=trained_prior)
+        return Scores(logit=self.names, trained_prior=trained_prior)
+
+    def of(self, fitted: Any, X: Any) -> Floats:
+        """Rows × `names`. A class that the model was not trained on is ruled out."""
+        given = np.asarray(getattr(fitted, self.method)(X), dtype=float)
+        if given.ndim == 1:
+            given = np.column_stack([np.zeros(len(given)), given])
+        return self._spread(given, fitted.classes_)
+
+    def certain_of(self, label: Label, rows: int) -> Floats:
+        return self._spread(np.ones((rows, 1)), [label])
+
+    def _spread(self, given: Floats, known: Sequence[Any]) -> Floats:
+        values = np.full((len(given), len(self.classes)), 0.0 if self.is_probability else -np.inf)
+        values[:, [position_of(label, self.classes, "class", "the model's classes_") for label in known]] = given
+        return values if len(self.names) == len(self.classes) else np.diff(values, axis=1)
+
+    def table(self, values: Floats, X: Any, loss_columns: Sequence[str]) -> dict[str, Floats]:
+        """What a policy reads: `values` by name, and the columns of X that the loss names."""
+        columns = dict(zip(self.names.values(), values.T, strict=True))
+        if taken := [name for name in loss_columns if name in columns]:
+            raise InputError(f"The loss reads {listed(taken)}, which names the model's output too. Rename the column.")
+        if not loss_columns:
+            return columns
+        if hasattr(X, "tocsr"):
+            raise InputError(
+                f"The loss reads {listed(loss_columns)}, but X is a sparse matrix and has no names. Pass a table, and "
+                "encode it inside the model's pipeline."
+            )
+        rows = as_rows(X)
+        return columns | {name: rows.numbers(name) for name in loss_columns}
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """A fitted model. One on precomputed kernels or distances must be shown only its training rows' columns."""
+
+    model: Any
+    rows: Ints | None = None
+
+    def view(self, X: Any) -> Any:
+        if self.rows is None:
+            return X
+        return _safe_indexing(np.asarray(X) if isinstance(X, list) else X, self.rows, axis=1)
+
+
+def train(model: Any, X: Any, y: np.ndarray, params: Mapping[str, Any], rows: Ints) -> Trained:
+    """A clone of `model`, fitted to some rows. Parameters that hold one value per row are cut to them."""
+    if len(rows) == len(y):
+        return Trained(clone(model).fit(X, y, **params))
+    trained = Trained(clone(model), rows if get_tags(model).input_tags.pairwise else None)
+    own = {key: _safe_indexing(value, rows) if _length(value) == len(y) else value for key, value in params.items()}
+    trained.model.fit(trained.view(_safe_indexing(X, rows)), y[rows], **own)
+    return trained
+
+
+def held_out_output(
+    model: Any, X: Any, y: np.ndarray, params: Mapping[str, Any], output: Output, split: tuple[Ints, Ints]
+) -> Floats:
+    learning, held_out = split
+    if (y[learning] == y[learning[0]]).all():
+        # Most classifiers refuse one class, as the first split of a time series may have.
+        return output.certain_of(y[learning[0]], len(held_out))
+    trained = train(model, X, y, params, learning)
+    return output.of(trained.model, trained.view(_safe_indexing(X, held_out)))
+
+
+def _length(value: Any) -> int | None:
+    shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())
+    return shape[0] if shape else None

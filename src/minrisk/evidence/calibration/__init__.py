@@ -1,0 +1,1 @@
+"""Maps from a model's scores to posteriors that can be trusted, and their fitting."""

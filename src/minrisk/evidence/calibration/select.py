@@ -1,0 +1,64 @@
+"""Fitting a calibration to labelled scores, and choosing whether one is needed."""
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.errors import InputError
+from minrisk.data.names import suggestion
+from minrisk.evidence.calibration.affine import fit_affine
+from minrisk.evidence.calibration.isotonic import fit_isotonic
+from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
+from minrisk.evidence.thinning import counting_rows, thinned
+from minrisk.theory.posterior import log_posterior
+
+METHODS = ("auto", "none", "affine", "temperature", "isotonic")
+
+_MARGIN = 3.0
+"""The log-likelihood that calibrating must gain beyond its parameters' worth. Chance does so about once in 100."""
+
+
+def check_method(method: str) -> None:
+    if method not in METHODS:
+        raise InputError(f"Unknown calibration {method!r}. {suggestion(method, METHODS)}")
+
+
+def fit_calibration(method: str, log_scores: Floats, labels: Ints, weights: Floats | None, seed: int) -> Calibration:
+    """Fit on scores that the model gave to rows it had not seen."""
+    check_method(method)
+    if method == "none" or not len(labels):
+        return Uncalibrated()
+    c = log_scores.shape[1]
+    kept, weights = thinned(labels, counting_rows(weights), min(max(1_000_000 // c**2, 100), 100_000), seed)
+    log_scores, labels = np.asfortranarray(log_scores[kept]), labels[kept]
+    if method == "isotonic":
+        return fit_isotonic(log_scores, labels, weights)
+    if method == "auto":
+        return _best(log_scores, labels, weights)
+    return fit_affine("affine" if method == "affine" else "temperature", log_scores, labels, weights)
+
+
+def log_losses(log_scores: Floats, labels: Ints) -> Floats:
+    """−log P(label|x), for each row."""
+    return -log_posterior(log_scores)[np.arange(len(labels)), labels]
+
+
+def _best(log_scores: Floats, labels: Ints, weights: Floats) -> Calibration:
+    """Akaike's criterion: the least log loss, after charging each map for its parameters."""
+    c = log_scores.shape[1]
+    affine = fit_affine("affine", log_scores, labels, weights)
+    temperature = fit_affine("temperature", log_scores, labels, weights)
+    charged: list[tuple[Calibration, float]] = [
+        (Uncalibrated(), 0.0),
+        (temperature, _MARGIN + 1 + (temperature.floor > 0)),
+        (affine, _MARGIN + c + (affine.floor > 0)),
+    ]
+    if c == 2:
+        isotonic = fit_isotonic(log_scores, labels, weights)
+        # A pool chooses its edges as well as its level.
+        charged.append((isotonic, 2 * _MARGIN + 1.5 * len(isotonic.curves[0].knots)))
+    # Takeuchi's correction: heavy rows make a chance gain larger, in proportion to their weight.
+    noise = weights * (np.expm1(-log_losses(affine.apply(log_scores), labels)) ** 2 + 1e-12)
+    unit = float(weights @ noise / noise.sum())
+    with np.errstate(over="ignore"):
+        costs = [weights @ log_losses(one.apply(log_scores), labels) + unit * charge for one, charge in charged]
+    return charged[int(np.argmin(costs))][0]

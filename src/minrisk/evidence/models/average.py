@@ -1,0 +1,65 @@
+"""A weighted average of several models' calibrated posteriors."""
+
+from collections.abc import Sequence
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from minrisk.basics.arrays import Floats
+from minrisk.basics.record import Record, require
+from minrisk.data.rows import Rows
+from minrisk.evidence.base import Evidence
+from minrisk.evidence.calibration.maps import Calibration
+from minrisk.evidence.features import Names, Shares
+from minrisk.evidence.kinds import AnyEvidence
+from minrisk.theory.posterior import log_posterior, log_sum_exp
+
+_FITTED = ("gaussian", "naive-bayes", "mixture", "kernel", "logistic", "boosted-trees")
+
+
+class Member(Record):
+    evidence: AnyEvidence
+    calibration: Calibration
+
+
+class Average(Evidence):
+    """P(j|x) = Σ_m weights[m] · P_m(j|x)."""
+
+    kind: Literal["average"] = "average"
+    inputs: Names
+    """The members' columns, in the order of the table that they were fitted on."""
+    members: tuple[Member, ...]
+    weights: Shares
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require(len(self.members) == len(self.weights), "each member must have a weight")
+        for member in self.members:
+            require(member.evidence.kind in _FITTED, "a member must be a fitted model")
+            require(member.evidence.class_count == self.class_count, "the members must have the same classes")
+            require(member.calibration.suits(self.class_count), "a member's calibration must suit the classes")
+        read = {name for member in self.members for name in member.evidence.columns}
+        require(set(self.inputs) == read, "inputs must be the members' columns")
+        return self
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.inputs
+
+    @property
+    def class_count(self) -> int:
+        return self.members[0].evidence.class_count
+
+    @property
+    def title(self) -> str:
+        return f"an average of {len(self.members)} models"
+
+    def log_scores(self, rows: Rows) -> Floats:
+        return averaged([one.calibration.apply(one.evidence.log_scores(rows)) for one in self.members], self.weights)
+
+
+def averaged(log_scores: Sequence[Floats], weights: Floats) -> Floats:
+    """log Σ_m w_m P_m(j|x)."""
+    terms = [log_posterior(scores).T + np.log(weight) for scores, weight in zip(log_scores, weights, strict=True)]
+    return log_sum_exp(np.array(terms), axis=0).T

@@ -1,0 +1,140 @@
+"""Parzen densities: p(x|j) = Σ_i w_i N(x; x_i, diag h²) over the rows of class j."""
+
+from functools import cached_property
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import model_validator
+
+from minrisk.basics.arrays import Floats
+from minrisk.basics.parallel import block_rows
+from minrisk.basics.record import IntVector, Matrix, Record, Vector, require
+from minrisk.data.rows import Rows
+from minrisk.evidence.base import Training
+from minrisk.evidence.features import Shares, drawn_in, finite_matrix
+from minrisk.evidence.models.gaussian.normal import LOG_2PI, require_near
+from minrisk.evidence.models.joint import JointClasses, split_columns
+from minrisk.theory.posterior import posterior
+
+_MOST_POINTS = 20_000
+_PROBES = 600
+_FACTORS = 2.0 ** np.array([0, -0.5, 0.5, -1, -1.5, -2])
+
+
+class Cloud(Record):
+    """One class's rows. Where a row had a gap it holds the class's mean, and its kernel there is wider by `variances`.
+
+    `gaps` are those cells' positions, counting through `points` row by row.
+    """
+
+    points: Matrix
+    weights: Shares
+    gaps: IntVector
+    variances: Vector
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require(self.points.shape == (len(self.weights), len(self.variances)), "points must be weights × variances")
+        require(((self.gaps >= 0) & (self.gaps < self.points.size)).all(), "gaps must be positions in points")
+        require(((self.variances >= 0) & (self.variances < 1e300)).all(), "variances must not be negative or so large")
+        return self
+
+
+class KernelClasses(JointClasses):
+    """A cloud of points for each class, and one bandwidth h per feature, in the feature's units."""
+
+    kind: Literal["kernel"] = "kernel"
+    bandwidths: Vector
+    clouds: tuple[Cloud, ...]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        d = len(self.features)
+        require(len(self.clouds) == (self.class_count if d else 0), "each class must have a cloud")
+        require(len(self.bandwidths) == d, "each feature must have a bandwidth")
+        require(((self.bandwidths > 1e-150) & (self.bandwidths < 1e150)).all(), "bandwidths must be positive")
+        for cloud in self.clouds:
+            require(len(cloud.variances) == d, "each cloud must cover the features")
+            require_near(np.vstack([cloud.points, self.clouds[0].points[0]]), self.bandwidths[None] ** 2)
+        return self
+
+    @property
+    def title(self) -> str:
+        return "kernel densities"
+
+    def joint_log_density(self, rows: Rows) -> Floats:
+        values = drawn_in(finite_matrix(rows, self.features), self._kernels[0].centre, self.bandwidths)
+        densities = np.empty((self.class_count, len(values)))
+        for j, kernels in enumerate(self._kernels):
+            size = block_rows(4 * len(self.clouds[j].weights))
+            for start in range(0, len(values), size):
+                densities[j, start : start + size] = _log_total(kernels.at(values[start : start + size]))
+        return densities.T
+
+    @cached_property
+    def _kernels(self) -> list["_Kernels"]:
+        return [_Kernels(cloud, self.bandwidths) for cloud in self.clouds]
+
+
+class _Kernels:
+    """log (w_i N(x; x_i, ·)) for every point of a cloud, with the squares multiplied out into one matrix product."""
+
+    def __init__(self, cloud: Cloud, bandwidths: Floats) -> None:
+        self.centre, self._bandwidths = np.median(cloud.points, axis=0), bandwidths
+        points, variances = (cloud.points - self.centre) / bandwidths, np.tile(bandwidths**2, (len(cloud.weights), 1))
+        variances.flat[cloud.gaps] += cloud.variances[cloud.gaps % len(bandwidths)]
+        precision = bandwidths**2 / variances
+        constants = -0.5 * (precision * points**2 + np.log(variances) + LOG_2PI)
+        self._table = np.vstack([-0.5 * precision.T, (precision * points).T, constants.T, np.log(cloud.weights)])
+
+    def at(self, values: Floats) -> Floats:
+        seen = ~np.isnan(values)
+        z = np.where(seen, (values - self.centre) / self._bandwidths, 0.0)
+        return np.column_stack([z**2, z, seen, np.ones(len(z))]) @ self._table
+
+
+def _log_total(terms: Floats) -> Floats:
+    """`log_sum_exp` along each row, in place. Terms too small to count are raised, since underflow is slow."""
+    top = terms.max(axis=1, keepdims=True)
+    terms -= top
+    return np.log(np.exp(np.maximum(terms, -100.0, out=terms), out=terms).sum(axis=1)) + top[:, 0]
+
+
+def fit_kernel(training: Training) -> KernelClasses:
+    """Scott's bandwidth, h = σ n^(−1/(d + 4)) with the pooled within-class σ, times the factor that classifies best."""
+    data, discrete = split_columns(training, max(_MOST_POINTS // training.class_count, 100))
+    if not data.features:
+        return KernelClasses(inputs=data.inputs, features=(), discrete=discrete, bandwidths=np.zeros(0), clouds=())
+    clouds = tuple(
+        Cloud(
+            points=np.where(np.isnan(values), data.means[j], values),
+            weights=weights / weights.sum(),
+            gaps=np.flatnonzero(np.isnan(values)),
+            variances=data.variances[j],
+        )
+        for j, (values, weights) in enumerate(data.classes)
+    )
+    points_per_class = np.mean([len(cloud.weights) for cloud in clouds])
+    scott = np.sqrt(training.prior @ data.variances) * points_per_class ** (-1 / (len(data.features) + 4))
+    losses = [_left_out_loss(clouds, factor * scott, training.prior) for factor in _FACTORS]
+    bandwidths = scott * _FACTORS[np.argmin(np.round(losses, 9))]
+    return KernelClasses(
+        inputs=data.inputs, features=data.features, discrete=discrete, bandwidths=bandwidths, clouds=clouds
+    )
+
+
+def _left_out_loss(clouds: tuple[Cloud, ...], bandwidths: Floats, prior: Floats) -> float:
+    """The Brier score of some of the points, each classified by all the others."""
+    kernels, loss = [_Kernels(cloud, bandwidths) for cloud in clouds], 0.0
+    probed = [j for j, cloud in enumerate(clouds) if len(cloud.weights) > 1]
+    for j in probed[:: 1 + len(probed) // 50]:
+        cloud = clouds[j]
+        probes = np.arange(0, len(cloud.weights), 1 + len(cloud.weights) * min(len(probed), 50) // _PROBES)
+        values = np.array(cloud.points)
+        values.flat[cloud.gaps] = np.nan
+        terms = [one.at(values[probes]) for one in kernels]
+        terms[j][np.arange(len(probes)), probes] = -np.inf
+        errors = posterior(np.array([_log_total(some) for some in terms]).T + np.log(prior))
+        errors[:, j] -= 1
+        loss += prior[j] * np.average((errors**2).sum(axis=1), weights=cloud.weights[probes])
+    return loss

@@ -1,0 +1,148 @@
+"""Fitting logistic regression with scikit-learn, under a ridge penalty that the data choose."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats
+from minrisk.evidence.base import Training
+from minrisk.evidence.features import commonest_categories, quiet_solvers, training_matrix
+from minrisk.evidence.models.logistic.model import CategoryEffect, CurveEffect, Effect, LinearEffect, Logistic
+from minrisk.evidence.thinning import row_weights
+
+_MOST_CATEGORIES = 500
+_KNOT_QUANTILES = np.array([0.005, 0.05, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95, 0.995])
+_PENALTY_ROUNDS = 6
+
+
+@dataclass(frozen=True)
+class _Coding:
+    """A column as regressors, n × p, and the way back from their coefficients, c × p, to an effect and an intercept."""
+
+    regressors: Any
+    decode: Callable[[Floats], tuple[Effect, Floats]]
+
+
+def fit_logistic(training: Training, curves: bool = False) -> Logistic:
+    found = (
+        _numbers(training, name, curves) if training.rows.is_numeric(name) else _categories(training, name)
+        for name in training.features
+    )
+    codings = [coding for coding in found if coding is not None]
+    present, log_prior = training.class_weight > 0, np.log(training.prior)
+    if not codings or present.sum() < 2:
+        return Logistic(intercepts=log_prior, terms=())
+    fitted = _solve(_side_by_side([coding.regressors for coding in codings]), training)
+    # A class without rows keeps its prior odds against the average of the others.
+    table = np.tile(np.average(fitted, axis=0, weights=training.prior[present]), (len(present), 1))
+    table[:, -1] += log_prior - np.average(log_prior[present], weights=training.prior[present])
+    table[present] = fitted
+    *parts, intercepts = np.split(table, np.cumsum([coding.regressors.shape[1] for coding in codings]), axis=1)
+    terms, shifts = zip(*(coding.decode(part) for coding, part in zip(codings, parts, strict=True)), strict=True)
+    return Logistic(intercepts=intercepts[:, 0] + np.sum(shifts, axis=0), terms=terms)
+
+
+def _numbers(training: Training, name: str, curves: bool) -> _Coding | None:
+    """Standardised, so that the penalty ignores units. A gap takes the mean, and an indicator of its own."""
+    x = training_matrix(training.rows, [name])[:, 0]
+    seen = ~np.isnan(x)
+    x, weights = x[seen], row_weights(training)[seen]
+    if not len(x) or (np.ptp(x) < 1e-140 and seen.all()):
+        return None
+    knots = _knots(x, weights) if curves else x[:0]
+    # A curve is a trend across its knots, plus a step between each two, so the penalty draws it towards the trend.
+    steps = np.tri(len(knots), k=-1)[:, :-1]
+    shapes = np.column_stack([steps.sum(axis=1), steps])
+    basis = np.column_stack([np.interp(x, knots, shape) for shape in shapes.T]) if len(knots) > 1 else x[:, None]
+    centre, scale = basis[0] + np.average(basis - basis[0], axis=0, weights=weights), np.ones(basis.shape[1])
+    spread = np.sqrt(np.average((basis[:, 0] - centre[0]) ** 2, weights=weights))
+    scale[0] = spread if spread > 1e-145 else 1.0
+    regressors = np.zeros((len(seen), len(scale) + (not seen.all())))
+    regressors[seen, : len(scale)] = (basis - centre) / scale
+    regressors[~seen, -1] = 1.0
+
+    def decode(coefficients: Floats) -> tuple[Effect, Floats]:
+        slopes = coefficients[:, : len(scale)] / scale
+        missing = slopes @ centre + coefficients[:, len(scale) :].sum(axis=1)
+        if len(knots) > 1:
+            return CurveEffect(column=name, knots=knots, effects=slopes @ shapes.T, missing=missing), -slopes @ centre
+        return LinearEffect(column=name, slopes=slopes[:, 0], missing=missing), -slopes @ centre
+
+    return _Coding(regressors, decode)
+
+
+def _knots(x: Floats, weights: Floats) -> Floats:
+    """Quantiles of the values. One that most rows share, such as 0, gets a knot and leaves the others to the rest."""
+    values, group = np.unique(x, return_inverse=True)
+    mass = np.bincount(group, weights)
+    reached = np.cumsum(np.minimum(mass, (mass.sum() - mass.max()) / 3))
+    knots = np.unique(values[np.searchsorted(reached, _KNOT_QUANTILES * reached[-1])])
+    return knots[np.diff(knots, prepend=-np.inf) > 1e-140]
+
+
+def _categories(training: Training, name: str) -> _Coding | None:
+    from scipy import sparse
+
+    categories, column = commonest_categories(training, name, _MOST_CATEGORIES), training.rows.categories(name)
+    positions = np.where(column.codes < 0, len(categories), column.positions_in(categories))
+    if not categories or np.ptp(positions) == 0:
+        return None
+    listed = np.flatnonzero(positions >= 0)
+    shape = (len(positions), len(categories) + 1)
+    regressors = sparse.csr_array((np.ones(len(listed)), (listed, positions[listed])), shape=shape)
+    shares = row_weights(training) @ regressors / row_weights(training).sum()
+
+    def decode(coefficients: Floats) -> tuple[Effect, Floats]:
+        average = coefficients @ shares
+        effects = coefficients - average[:, None]
+        missing = effects[:, -1] * (shares[-1] > 0)
+        return CategoryEffect(column=name, categories=categories, effects=effects[:, :-1], missing=missing), average
+
+    return _Coding(regressors, decode)
+
+
+def _side_by_side(blocks: list[Any]) -> Any:
+    from scipy import sparse
+
+    stored = sum(block.size for block in blocks)
+    if stored * 8 < blocks[0].shape[0] * sum(block.shape[1] for block in blocks):
+        return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
+    return np.hstack([block.toarray() if sparse.issparse(block) else block for block in blocks])
+
+
+def _solve(design: Any, training: Training) -> Floats:
+    """The coefficients and then the intercept, for each class that has rows."""
+    from sklearn.linear_model import LogisticRegression
+
+    classes = np.count_nonzero(training.class_weight)
+    unknowns = design.shape[1] * (1 if classes == 2 else classes)
+    solver = "newton-cholesky" if unknowns <= 200 else "lbfgs"
+    model = LogisticRegression(solver=solver, tol=1e-7 if unknowns <= 200 else 1e-4, max_iter=200, warm_start=True)
+    penalty = 1.0
+    with quiet_solvers():
+        for _ in range(_PENALTY_ROUNDS):
+            model.set_params(C=1 / penalty).fit(design, training.labels, sample_weight=training.weights)
+            last, penalty = penalty, _likeliest_penalty(model, design, row_weights(training), penalty)
+            if abs(np.log(penalty / last)) < 0.3:
+                break
+    fitted = np.column_stack([model.coef_, model.intercept_])
+    return np.vstack([np.zeros_like(fitted), fitted]) if classes == 2 else fitted
+
+
+def _likeliest_penalty(model: Any, design: Any, weights: Floats, penalty: float) -> float:
+    """MacKay's update towards the greatest marginal likelihood: α = γ / ‖β‖², with γ = Σ λ / (λ + α).
+
+    γ counts the well-determined coefficients. The λ are the Hessian's eigenvalues, averaged over the classes.
+    """
+    proba = model.predict_proba(design)
+    free = proba.shape[1] - 1
+    curvature = weights * (proba * (1 - proba)).sum(axis=1) / (2 if free == 1 else free)
+    if design.shape[1] > 1000:
+        eigenvalues = curvature @ (design * design)
+    else:
+        hessian = design.T @ (design * curvature[:, None])
+        eigenvalues = np.linalg.eigvalsh(hessian if isinstance(hessian, np.ndarray) else hessian.toarray()).clip(0)
+    determined = free * (eigenvalues / (eigenvalues + penalty)).sum()
+    return float(np.clip(determined / ((model.coef_**2).sum() + 1e-12), 1e-2, 1e4))

@@ -1,0 +1,1 @@
+"""A rule's working, its words and its geometry."""

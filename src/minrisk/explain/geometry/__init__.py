@@ -1,0 +1,1 @@
+"""Decision surfaces, as formulas or traced point by point."""

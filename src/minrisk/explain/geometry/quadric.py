@@ -1,0 +1,92 @@
+"""A decision surface with a formula, and its kind."""
+
+import textwrap
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats
+from minrisk.data.names import Label
+from minrisk.summary.text.layout import printable
+
+_ROUNDING = 1e-12
+_MOST_PRINTED = 60
+# Joins what must stay on one line.
+_GLUE = "\N{NO-BREAK SPACE}"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Surface:
+    """xᵀAx + bᵀx + c = 0, where x holds `terms`. Where the left side is positive, the first of `actions` wins.
+
+    A term is a column, or an indicator such as `colour = red`. The formula holds for rows without gaps. `share` is
+    below 1 where a random rule uses this surface for only that share of its draws.
+    """
+
+    actions: tuple[Label, Label]
+    kind: str
+    terms: tuple[str, ...]
+    A: Floats
+    b: Floats
+    c: float
+    share: float = 1.0
+
+    def to_dict(self) -> dict[str, Any]:
+        described = {"actions": list(self.actions), "kind": self.kind, "terms": list(self.terms), "share": self.share}
+        return described | {"A": self.A.tolist(), "b": self.b.tolist(), "c": self.c}
+
+    def __repr__(self) -> str:
+        first, second = self.actions
+        drawn = f", with probability {self.share:.5g}" if self.share < 1 else ""
+        names = [term if term.isidentifier() else f"[{term}]" for term in self.terms]
+        lines = [f"{_polynomial(self.A, self.b, self.c, names)} >{_GLUE}0"]
+        if len(names) == 2 and tuple(names) == self.terms and self.b[-1] and not self.A[-1].any():
+            rest = _polynomial(self.A[:-1, :-1] / -self.b[-1], self.b[:-1] / -self.b[-1], self.c / -self.b[-1], names)
+            lines.append(f"that is, {names[-1]} {'>' if self.b[-1] > 0 else '<'} {rest}")
+        wrapper = textwrap.TextWrapper(100, "    ", "      ", break_long_words=False, break_on_hyphens=False)
+        heading = f"  {first} beats {second} ({self.kind}{drawn}) where"
+        wrapped = [heading, *(part for line in lines for part in wrapper.wrap(line))]
+        return "\n".join(printable(line).replace(_GLUE, " ") for line in wrapped)
+
+
+def quadric_kind(A: Floats, b: Floats, c: float) -> str | None:
+    """The kind of uᵀAu + bᵀu + c = 0, or None if the left side never changes sign. Units must make A's scale 1."""
+    if not A.any():
+        return "hyperplane" if b.any() else None
+    curvatures, axes = np.linalg.eigh(A)
+    curved, slopes = np.abs(curvatures) > _ROUNDING * (1 + np.abs(curvatures).max()), axes.T @ b
+    rank, flat = int(curved.sum()), int((~curved).sum())
+    definite = (curvatures[curved] > 0).all() or (curvatures[curved] < 0).all()
+    if np.linalg.norm(slopes[~curved]) > 1e-9 * np.linalg.norm(slopes):
+        if not rank:
+            return "hyperplane"
+        return "parabolic cylinder" if flat > 1 else "paraboloid" if definite else "hyperbolic paraboloid"
+    completed = slopes[curved] ** 2 / (4 * curvatures[curved])
+    at_centre = c - completed.sum()
+    through_centre = abs(at_centre) <= _ROUNDING * (10 + np.abs(completed).sum())
+    if definite:
+        if not rank or through_centre or at_centre * curvatures[curved][0] > 0:
+            return None
+        return "two parallel hyperplanes" if rank == 1 else "elliptic cylinder" if flat else "ellipsoid"
+    if through_centre:
+        return "two intersecting hyperplanes" if rank == 2 else "cone"
+    return "hyperbolic cylinder" if flat else "hyperboloid"
+
+
+def _polynomial(A: Floats, b: Floats, c: float, names: list[str]) -> str:
+    rows, columns = np.nonzero(np.triu(A))
+    count = 1 + np.count_nonzero(b) + len(rows)
+    monomials = [(c, ""), *zip(b.tolist(), names, strict=False)] + [
+        (A[i, i], f"{names[i]}²") if i == j else (2 * A[i, j], f"{names[i]} {names[j]}")
+        for i, j in zip(rows[:_MOST_PRINTED].tolist(), columns[:_MOST_PRINTED].tolist(), strict=True)
+    ]
+    texts = [
+        f"{'-' if value < 0 else '+'} {f'{abs(value):.7g} {name}'.removeprefix('1 ' if name else '')}".strip()
+        for value, name in monomials
+        if value
+    ]
+    text = " ".join(one.replace(" ", _GLUE) for one in texts[:_MOST_PRINTED]) or "0"
+    text = text.removeprefix(f"+{_GLUE}") if text[0] != "-" else "-" + text[2:]
+    more = count - (not c) - _MOST_PRINTED
+    return text + (f" + … ({more:,} more terms; show --json has all)" if more > 0 else "")

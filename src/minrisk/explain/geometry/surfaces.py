@@ -1,0 +1,109 @@
+"""The decision surfaces g_i(x) = g_j(x) of a rule as it is deployed, where they are quadrics."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import combinations
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats
+from minrisk.decision.decider import Decider
+from minrisk.evidence.calibration.maps import Affine, Uncalibrated
+from minrisk.explain.geometry.quadratic_scores import MOST_COEFFICIENTS, Quadratics, quadratic_scores
+from minrisk.explain.geometry.quadric import Surface, quadric_kind
+from minrisk.policy.policy import Policy
+from minrisk.theory.posterior import log_odds, two_class_scores
+from minrisk.theory.rule import PureRule, TableRule, ThresholdRule, bands
+
+_ROUNDING = 1e-12
+
+Contest = tuple[tuple[int, int], tuple[int, int], float]
+"""Two actions, two classes and an offset: the first action wins where s_first − s_second + offset > 0."""
+
+
+def surfaces(policy: Policy) -> tuple[Surface, ...]:
+    """Empty where there is no formula; `trace_surfaces` then finds them numerically.
+
+    With more than two classes there is one for each pair, though a third class may hide part or all of it.
+    """
+    decider = policy._decider
+    if decider.loss.columns or (scores := quadratic_scores(decider.evidence)) is None:
+        return ()
+    found: list[Surface] = []
+    for part, share in zip(decider.rule.parts, decider.rule.shares.tolist(), strict=True):
+        contests = list(_band_edges(decider, part)) if len(policy.classes) == 2 else _class_pairs(decider, part)
+        if contests is None or len(contests) * len(scores.terms) ** 2 > MOST_COEFFICIENTS:
+            return ()
+        found += [replace(one, share=share) for contest in contests if (one := _surface(policy, scores, contest))]
+    return tuple(found)
+
+
+def _band_edges(decider: Decider, rule: PureRule) -> Iterator[Contest]:
+    """Two classes: every rule is a set of thresholds on the evidence's log-odds, whatever the loss and calibration."""
+    if isinstance(rule, ThresholdRule):
+        thresholds, actions = rule.thresholds, rule.actions
+    else:
+        thresholds, actions = bands(rule.regrets(decider.loss.matrix))
+        thresholds = np.array([_uncalibrated(decider, odds) for odds in thresholds - np.diff(decider.rule_shift)])
+    for band, threshold in enumerate(thresholds.tolist()):
+        if abs(threshold) < 1e300:
+            yield (int(actions[band]), int(actions[band + 1])), (0, 1), threshold
+
+
+def _uncalibrated(decider: Decider, odds: float) -> float:
+    """The log-odds that the calibration maps to `odds`; infinite if it never reaches them."""
+    if (line := _affine(decider)) is not None:
+        return (odds - float(np.diff(line[1])[0])) / line[0]
+    from scipy.optimize import brentq
+
+    def excess(stretched: float) -> float:
+        return float(log_odds(decider.calibration.apply(two_class_scores(np.sinh([stretched]))))[0] - odds)
+
+    return (
+        float(np.sinh(brentq(excess, -690, 690, xtol=1e-15, maxiter=500))) if excess(-690) < 0 < excess(690) else np.inf
+    )
+
+
+def _affine(decider: Decider) -> tuple[float, Floats] | None:
+    """The scale and the biases, if the calibration keeps a quadratic one."""
+    calibration = decider.calibration
+    if isinstance(calibration, Uncalibrated):
+        return 1.0, np.zeros(len(decider.loss.classes))
+    return (calibration.scale, calibration.bias) if isinstance(calibration, Affine) and not calibration.floor else None
+
+
+def _class_pairs(decider: Decider, rule: PureRule) -> list[Contest] | None:
+    """If W is class-weighted 0-1, the rule takes the largest w_j P(j|x), and each action stands for one class."""
+    if not isinstance(rule, TableRule) or (line := _affine(decider)) is None:
+        return None
+    regrets = rule.regrets(decider.loss.matrix)
+    weights, own = regrets.max(axis=0), regrets.argmin(axis=0)
+    weighed = np.flatnonzero(weights > 0)
+    zero_one = weights * (np.arange(len(regrets))[:, None] != own)
+    if not np.allclose(regrets, zero_one, rtol=_ROUNDING, atol=0) or len(set(own[weighed])) < len(weighed):
+        return None
+    bias = np.zeros(len(weights))
+    bias[weighed] = (np.log(weights[weighed]) + (line[1] + decider.rule_shift)[weighed]) / line[0]
+    return [((int(own[j]), int(own[m])), (j, m), bias[j] - bias[m]) for j, m in combinations(weighed.tolist(), 2)]
+
+
+def _surface(policy: Policy, scores: Quadratics, contest: Contest) -> Surface | None:
+    (winner, loser), (first, second), offset = contest
+    unit = np.sqrt(np.abs(np.diag(scores.squares[first] + scores.squares[second])))
+    A = _cleared(scores.squares[first] - scores.squares[second], np.outer(unit, unit))
+    b = _cleared(scores.slopes[first] - scores.slopes[second], np.abs(scores.slopes[[first, second]]).sum(axis=0))
+    c = scores.constants[first] - scores.constants[second] + offset
+    # The kind must not depend on the columns' units. A column that is in no square takes its unit from its slope.
+    unit = np.where(unit > 0, unit, np.where(b != 0, np.abs(b), 1.0))
+    if (kind := quadric_kind(A / np.outer(unit, unit), b / unit, c)) is None:
+        return None
+    centre, pull = scores.centre, A @ scores.centre
+    size = np.abs(scores.constants[[first, second]]).sum() + np.abs(centre) @ (np.abs(b) + np.abs(pull))
+    constant = float(_cleared(np.array(c + centre @ (pull - b)), 1e-2 * size))
+    linear = _cleared(b - 2 * pull, 1e-2 * np.abs(b))
+    return Surface((policy.actions[winner], policy.actions[loser]), kind, scores.terms, A, linear, constant)
+
+
+def _cleared(differences: Floats, sizes: Floats) -> Floats:
+    """A difference that is only the rounding of terms of these sizes, as 0."""
+    return np.where(np.abs(differences) <= _ROUNDING * sizes, 0.0, differences)

@@ -1,0 +1,111 @@
+"""A rule in words: "decline when P(bad) > 0.167"."""
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats
+from minrisk.decision.decider import Decider
+from minrisk.explain.band_text import column_words, moves_scores, posterior_bands, posterior_words
+from minrisk.summary.figures import correct_mask
+from minrisk.summary.record import Summary
+from minrisk.theory.bayes import regret
+from minrisk.theory.rule import PureRule, TableRule, ThresholdRule
+
+_MOST_PARTS = 3
+
+
+def with_rule_described(summary: Summary, decider: Decider) -> Summary:
+    """Fill in the rule's words and its likelihood-ratio threshold."""
+    [part, *others] = decider.rule.parts
+    if moves_scores(decider) and _has_bands(decider) and isinstance(part, TableRule) and not others:
+        summary = summary.replace(regions=tuple(column_words(decider, part) or ()))
+    return summary.replace(rule=_describe(decider), likelihood_ratio_threshold=_likelihood_ratio(summary, decider))
+
+
+def likelihood_ratio_threshold(log_odds_threshold: float, prior: Floats) -> float:
+    """t in p(x|1)/p(x|2) > t: with the table W, t = (W_12 − W_22) P(2) / ((W_21 − W_11) P(1))."""
+    with np.errstate(over="ignore"):
+        return float(np.exp(np.log(prior[1] / prior[0]) - log_odds_threshold))
+
+
+def _likelihood_ratio(summary: Summary, decider: Decider) -> float | None:
+    if decider.prior is None or decider.loss.columns or decider.loss.matrix.shape != (2, 2):
+        return None
+    first_action = correct_mask(summary)[0].argmax()
+    for rule in decider.rule.parts:
+        thresholds, actions = posterior_bands(decider, rule)
+        if len(thresholds) == 1 and actions[0] == first_action:
+            threshold = likelihood_ratio_threshold(thresholds[0], decider.prior)
+            return threshold if 0 < threshold < np.inf else None
+    return None
+
+
+def _describe(decider: Decider) -> tuple[str, ...]:
+    rule = decider.rule
+    if not rule.is_random:
+        lines = _describe_part(decider, rule.parts[0])
+    elif len(rule.parts) <= _MOST_PARTS and _has_bands(decider):
+        lines = _describe_draws(decider)
+    else:
+        lines = [f"draw one of {len(rule.parts)} close rules at random; each takes the action of least adjusted loss"]
+    if decider.novelty is not None:
+        action, rate = decider.loss.actions[decider.novelty.action], decider.novelty.rate
+        lines.append(f"but {action} when the row is less likely under every class than all but {100 * rate:g}% of rows")
+    return tuple(lines)
+
+
+def _describe_draws(decider: Decider) -> list[str]:
+    parts, shares = decider.rule.parts, decider.rule.shares
+    words = [_describe_part(decider, part) for part in parts]
+    plain, *others = ([line.replace("≥", ">").replace("≤", "<") for line in own] for own in words)
+    if any(other != plain for other in others):
+        return [f"with probability {share:.4g}: {', '.join(own)}" for own, share in zip(words, shares, strict=True)]
+    # The parts differ only on the rows that tie at a threshold.
+    cuts, actions = zip(*(posterior_bands(decider, part) for part in parts), strict=True)
+    if len(parts) > 2 or len(cuts[0]) != 1:
+        return [*plain, "rows right at a threshold draw their side at random"]
+    own_cuts = [
+        part.thresholds if isinstance(part, ThresholdRule) else cut for part, cut in zip(parts, cuts, strict=True)
+    ]
+    action, chance = decider.loss.actions[actions[0][1]], shares[np.argmin(own_cuts)]
+    return [*plain, f"right at the threshold, {action} with probability {chance:.4g}"]
+
+
+def _describe_part(decider: Decider, rule: PureRule) -> list[str]:
+    if isinstance(rule, ThresholdRule):
+        return column_words(decider, rule) or posterior_words(decider, rule)
+    return posterior_words(decider, rule) if _has_bands(decider) else [_table_words(decider, rule)]
+
+
+def _has_bands(decider: Decider) -> bool:
+    return len(decider.loss.classes) == 2 and not decider.loss.columns
+
+
+def _table_words(decider: Decider, rule: TableRule) -> str:
+    loss = decider.loss
+    if (
+        not rule.weight.any()
+        and (constant := np.flatnonzero(~regret(rule.penalty + rule.price[:, None]).any(axis=1))).size
+    ):
+        return f"always {loss.actions[constant[0]]}"
+    weighted = bool(np.ptp(rule.weight) > 1e-9 or rule.penalty.any())
+    classes = len(loss.classes)
+    if (
+        not loss.columns
+        and loss.actions[:classes] == loss.classes
+        and np.array_equal(loss.matrix[:classes], 1 - np.eye(classes))
+    ):
+        extra = loss.matrix[classes:] + rule.price[classes:, None]
+        if not len(extra) and not rule.price.any():
+            return "choose the most probable class" + (", after weighting the classes" if weighted else "")
+        if len(extra) == 1 and np.ptp(extra) == 0 and not weighted and not rule.price[:classes].any():
+            least = 1 - extra[0, 0]
+            return f"choose the most probable class, but {loss.actions[-1]} when its probability is below {least:.3g}"
+    words = "take the action of least expected loss"
+    if loss.columns:
+        words += f", given the row's {' and '.join(loss.columns)}"
+    if weighted:
+        words += ", after weighting the classes"
+    charges = [
+        f"{price:.4g} extra for {action}" for action, price in zip(loss.actions, rule.price, strict=True) if price
+    ]
+    return words + (f", counting {' and '.join(charges)} to keep within the capacity" if charges else "")

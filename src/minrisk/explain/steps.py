@@ -1,0 +1,103 @@
+"""The worked steps of one decision."""
+
+from typing import Any
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats
+from minrisk.basics.errors import InputError
+from minrisk.data.draws import draws_by_id, draws_by_number
+from minrisk.data.labels import read_ids
+from minrisk.data.names import Label
+from minrisk.data.rows import Rows
+from minrisk.explain.explanation import Explanation
+from minrisk.policy.policy import Policy
+from minrisk.summary.figures import named
+from minrisk.theory.bayes import regret
+from minrisk.theory.posterior import posterior
+from minrisk.theory.rule import TableRule
+
+
+def explain(policy: Policy, row: Any, id: Any = None, seed: int = 0, first_row: int = 0) -> Explanation:
+    """`id` (a column's name, a number, or a list of one key), `seed` and `first_row` give a random rule its draw."""
+    decider, classes, actions = policy._decider, policy.classes, policy.actions
+    rows = _one_row(policy, row)
+    draw = _draw(rows, id, seed, first_row) if decider.rule.is_random else None
+    chosen = int(decider.choose(rows, draw)[0])
+    drawn = 0 if draw is None else int(decider.rule.part_for(draw)[0])
+    part, raw, losses = decider.rule.parts[drawn], decider.evidence.log_scores(rows), policy.loss.values(rows)
+    posteriors = decider.posterior(raw)[0]
+    table, plain = (one.reshape(len(actions), len(classes)) for one in (decider.table(part, losses), losses))
+    likelihood = decider.evidence.log_likelihood(rows) if decider.evidence.has_densities else None
+    novel = decider.novelty is not None and likelihood is not None and bool(decider.novelty.flags(likelihood)[0])
+    # Regrets keep a small margin from being rounded away beside a large common loss.
+    regrets = regret(table) @ posteriors
+    runner_up = int(np.where(np.arange(len(actions)) == chosen, np.inf, regrets).argmin())
+    adjusted = not np.allclose(table, plain, rtol=1e-12, atol=0)
+    return Explanation(
+        observed={name: _value(rows, name) for name in policy.columns},
+        prior=None if decider.prior is None else named(classes, decider.prior),
+        log_likelihood=None if likelihood is None else named(classes, likelihood[0]),
+        uncalibrated=None
+        if decider.calibration.method == "none"
+        else named(classes, posterior(raw + decider.shift)[0]),
+        posterior=named(classes, posteriors),
+        loss=_by_action(policy, plain),
+        risk=named(actions, plain @ posteriors),
+        adjusted_loss=_by_action(policy, table) if adjusted else None,
+        adjusted_risk=named(actions, table @ posteriors) if adjusted else None,
+        adjustments=_adjustments(policy, part) if adjusted else (),
+        draw=None if draw is None else float(draw[0]),
+        chance=_chances(policy, raw, losses) if draw is not None and not novel else None,
+        novel=novel,
+        action=actions[chosen],
+        runner_up=None if novel else actions[runner_up],
+        margin=None if novel else max(float(regrets[runner_up] - regrets[chosen]), 0.0),
+    )
+
+
+def _one_row(policy: Policy, row: Any) -> Rows:
+    rows = policy._rows({} if row is None and not policy.columns else [row] if isinstance(row, str) else row)
+    if len(rows) != 1:
+        raise InputError(f"explain takes one row, and was given {len(rows):,}. Pass one row, such as X[:1].")
+    return rows
+
+
+def _draw(rows: Rows, id: Any, seed: int, first_row: int) -> Floats:
+    if id is None:
+        return draws_by_number(first_row, 1, seed)
+    return draws_by_id(read_ids(id if isinstance(id, str) or np.ndim(id) else [id], rows), seed)
+
+
+def _value(rows: Rows, name: str) -> Label | None:
+    column = rows.categories(name)
+    return None if column.codes[0] < 0 else column.values[column.codes[0]]
+
+
+def _by_action(policy: Policy, table: Floats) -> dict[Label, dict[Label, float]]:
+    return {action: named(policy.classes, row) for action, row in zip(policy.actions, table, strict=True)}
+
+
+def _chances(policy: Policy, raw: Floats, losses: Floats) -> dict[Label, float]:
+    rule = policy._decider.rule
+    chosen = [policy._decider.choose_by(part, raw, losses)[0] for part in range(len(rule.parts))]
+    return named(policy.actions, np.bincount(chosen, rule.shares, len(policy.actions)).astype(float))
+
+
+def _adjustments(policy: Policy, rule: Any) -> tuple[str, ...]:
+    """What turns λ into W, in words."""
+    if not isinstance(rule, TableRule):
+        return ("the rule is a set of thresholds on the score, tuned on labelled rows; W has the same thresholds",)
+    rescale = np.exp(policy._decider.rule_shift - policy._decider.shift)
+    weights = ", ".join(f"{weight:.6g} under {label}" for label, weight in named(policy.classes, rule.weight).items())
+    lines = [f"the losses are weighted by {weights}"] if np.abs(rule.weight - 1).max() > 1e-7 else []
+    for j, label in enumerate(policy.classes):
+        for extra in np.unique(rule.penalty[:, j][rule.penalty[:, j] != 0]):
+            charged = ", ".join(str(policy.actions[i]) for i in np.flatnonzero(rule.penalty[:, j] == extra).tolist())
+            lines.append(f"a penalty of {extra:.6g} is added to {charged} under {label}")
+    lines += [
+        f"{name} has a price of {price:.6g}" for name, price in zip(policy.actions, rule.price, strict=True) if price
+    ]
+    if np.ptp(rescale):
+        lines.append("each class's column is then rescaled, so that the new prior changes no action")
+    return tuple(lines)

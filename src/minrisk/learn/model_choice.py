@@ -1,0 +1,147 @@
+"""The model 'auto': which candidates to try, and what to make of their out-of-fold scores."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.errors import InputError, warn
+from minrisk.evidence.base import Evidence, Training
+from minrisk.evidence.calibration.maps import Calibration
+from minrisk.evidence.calibration.select import fit_calibration, log_losses
+from minrisk.evidence.features import in_order
+from minrisk.evidence.models.average import Average, Member, averaged
+from minrisk.evidence.models.logistic.fit import fit_logistic
+from minrisk.evidence.models.registry import MODELS, Fitter
+from minrisk.evidence.models.trees.fit import load_lightgbm
+from minrisk.evidence.thinning import thinned
+
+_MOST_JOINT_COLUMNS = 100
+_MOST_KERNEL_ROWS = 20_000
+_MOST_CURVE_VALUES = 2_000_000
+_KERNEL_SHARE_GAINED = 0.02
+_KERNEL_NATS_GAINED = 4.0
+_LEAST_SHARE = 0.1
+_PRIOR_ROWS = 1.0
+
+
+def candidates(training: Training, need_densities: bool) -> dict[str, Fitter]:
+    """Models that err in different ways, the simplest first, less those that do not suit the table's size."""
+    # The candidates run in threads, where importing packages that import each other can deadlock.
+    for library in ("sklearn.linear_model", "sklearn.cluster"):
+        import_module(library)
+    rows, n, c = training.rows, len(training.labels), training.class_count
+    numeric = [name for name in training.features if rows.is_numeric(name)]
+    joint = 0 < len(numeric) <= _MOST_JOINT_COLUMNS
+    plain = joint and len(numeric) == len(training.features) and not np.isnan(rows.matrix(numeric)).any()
+    curve_values = n * len(numeric) * (1 if c == 2 else c)
+    suitable = {
+        "logistic": not need_densities,
+        "naive-bayes": True,
+        "gaussian-shared": plain and need_densities,
+        "gaussian": plain,
+        "logistic with curves": not need_densities and 0 < curve_values <= _MOST_CURVE_VALUES,
+        "mixture": joint and need_densities,
+        "kernel": joint and n <= _MOST_KERNEL_ROWS,
+        "boosted-trees": not need_densities and _trees_can_be_fitted(),
+    }
+    fitters = MODELS | {"logistic with curves": partial(fit_logistic, curves=True)}
+    return {name: fitters[name] for name, suits in suitable.items() if suits}
+
+
+def _trees_can_be_fitted() -> bool:
+    try:
+        load_lightgbm()
+    except InputError as error:
+        warn(f"Boosted trees, often the best model, were not tried. {error}")
+        return False
+    return True
+
+
+@dataclass(frozen=True, eq=False)
+class Choice:
+    """One candidate as it is, or an average of several after a calibration of each."""
+
+    members: dict[str, Calibration]
+    shares: Floats
+    comparison: list[tuple[str, float, bool]]
+
+    @property
+    def notes(self) -> list[str]:
+        ranked = sorted(zip(self.shares, self.members, strict=True), reverse=True)
+        parts = ", ".join(f"{share:.0%} {name}" for share, name in ranked)
+        return [f"The average is {parts}."] if len(ranked) > 1 else []
+
+    def scores(self, scores: Mapping[str, Floats]) -> Floats:
+        if len(self.members) == 1:
+            return scores[next(iter(self.members))]
+        return averaged([calibration.apply(scores[name]) for name, calibration in self.members.items()], self.shares)
+
+    def evidence(self, fitted: Mapping[str, Evidence], features: Sequence[str]) -> Evidence:
+        if len(self.members) == 1:
+            return fitted[next(iter(self.members))]
+        members = tuple(Member(evidence=fitted[name], calibration=one) for name, one in self.members.items())
+        inputs = in_order((name for member in members for name in member.evidence.columns), features)
+        return Average(inputs=inputs, members=members, weights=self.shares)
+
+
+def choose(
+    scores: Mapping[str, Floats], training: Training, rows: Ints, *, may_average: bool, may_calibrate: bool
+) -> Choice:
+    """The least log loss on `rows`, each candidate calibrated first. No other row's label is read."""
+    most = max(50_000 // training.class_count, 100)
+    weights = None if training.weights is None else training.weights[rows]
+    kept, weights = thinned(training.labels[rows], weights, most, training.seed)
+    rows, names = rows[kept], list(scores)
+    labels = training.labels[rows]
+    calibrations, losses = {}, np.empty((len(names), len(rows)))
+    for m, name in enumerate(names):
+        own = np.asfortranarray(scores[name][rows])
+        calibrations[name] = fit_calibration("auto" if may_calibrate else "none", own, labels, weights, training.seed)
+        losses[m] = log_losses(calibrations[name].apply(own), labels)
+    weights = weights / weights.mean()
+    members, shares, loss = _best_blend(losses, weights, np.arange(len(names)), may_average)
+    if "kernel" in (names[m] for m in members):
+        # It copies the training rows into the policy and is slow to decide with, so it has to win clearly.
+        without = _best_blend(losses, weights, np.flatnonzero(np.array(names) != "kernel"), may_average)
+        if without[2] - loss < max(_KERNEL_SHARE_GAINED * loss, _KERNEL_NATS_GAINED / len(rows)):
+            members, shares, loss = without
+    alone = losses @ weights / len(rows)
+    comparison = [(name, float(alone[m]), members.tolist() == [m]) for m, name in enumerate(names)]
+    if len(members) > 1:
+        comparison.append(("average", loss, True))
+    return Choice({names[m]: calibrations[names[m]] for m in members}, shares, comparison)
+
+
+def _best_blend(losses: Floats, weights: Floats, among: Ints, may_average: bool) -> tuple[Ints, Floats, float]:
+    """The members, their shares and their mean log loss. A tie goes to the first single model."""
+    alone = losses[among] @ weights / len(weights)
+    best = int(np.argmin(alone.round(9)))
+    if may_average:
+        likelihoods = np.exp(-np.minimum(losses[among], 500.0))
+        members, shares = _stacked(likelihoods, weights)
+        together = float(-np.log(shares @ likelihoods[members]) @ weights / len(weights))
+        if len(members) > 1 and together < alone[best] - 1e-9:
+            return among[members], shares, together
+    return among[[best]], np.ones(1), float(alone[best])
+
+
+def _stacked(likelihoods: Floats, weights: Floats) -> tuple[Ints, Floats]:
+    """The shares π that maximise Σ w log Σ_m π_m P_m(label|x), by EM, dropping the members that add little.
+
+    A prior row for each member keeps the shares near equal where the rows cannot tell the members apart.
+    """
+    members, shares = np.arange(len(likelihoods)), np.full(len(likelihoods), 1 / len(likelihoods))
+    while True:
+        for _ in range(200):
+            mass = shares * (likelihoods @ (weights / (shares @ likelihoods))) + _PRIOR_ROWS
+            last, shares = shares, mass / mass.sum()
+            if np.abs(shares - last).max() < 1e-4:
+                break
+        if shares.min() >= _LEAST_SHARE:
+            return members, shares
+        keep = np.arange(len(members)) != shares.argmin()
+        members, likelihoods, shares = members[keep], likelihoods[keep], shares[keep] / shares[keep].sum()

@@ -1,0 +1,87 @@
+"""A policy under other priors, without refitting."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats
+from minrisk.basics.errors import InputError, held_warnings, warn
+from minrisk.data.rows import Rows
+from minrisk.explain.rule_text import with_rule_described
+from minrisk.policy.policy import Policy
+from minrisk.summary.figures import named, prior_ends, stored_outcome, with_figures, without_figures
+from minrisk.summary.record import Summary
+from minrisk.theory.prior import estimate_prior, prior_vector
+from minrisk.theory.rule import Rule, TableRule, ThresholdRule
+
+
+def with_prior(policy: Policy, prior: Any, X: Any) -> Policy:
+    decider = policy._decider
+    if decider.prior is None:
+        raise InputError(
+            "A new prior needs the prior that the scores were made under, and this policy does not know it. "
+            "Fit it again with --trained-prior CLASS=P, or with labels."
+        )
+    if isinstance(prior, str) and prior == "estimate":
+        if X is None:
+            raise InputError("Estimating the priors needs rows: with_prior('estimate', X).")
+        vector = _estimate(policy, policy._rows(X), decider.prior)
+    else:
+        vector = prior_vector(prior, policy.classes)
+    changed = not np.allclose(vector, decider.prior, rtol=1e-6, atol=0)
+    # These criteria promise something about each class, which any change of action would break.
+    keeps_actions = policy.summary.criterion in ("minimax", "neyman-pearson")
+    decider = replace(decider, prior=vector)
+    if not keeps_actions:
+        decider = replace(decider, rule_prior=vector)
+        if isinstance(decider.rule.parts[0], ThresholdRule):
+            decider = replace(decider, rule=Rule.pure(_priced_table(policy)))
+    summary = without_figures(policy.summary).replace(prior=named(policy.classes, vector), prior_given=True)
+    if not keeps_actions:
+        summary = summary.replace(boundaries=None, regions=(), gap=None, determinism_cost=None)
+    summary, measured = with_rule_described(summary, decider), stored_outcome(policy.summary)
+    if decider.evidence.kind == "known":
+        from minrisk.explain.exact_figures import remeasure
+
+        summary = remeasure(decider, summary)
+    elif keeps_actions and measured is not None and policy.summary.measured_on is not None:
+        summary = with_figures(summary, measured[0], vector, measured[1], policy.summary.measured_on)
+        summary = summary.replace(rows=policy.summary.rows, notes=policy.summary.notes)
+    else:
+        note = "The new prior changes the actions, so the earlier figures no longer apply. Run evaluate for new ones."
+        summary = summary.replace(notes=(note,))
+    with held_warnings() as warnings:
+        _check_promises(summary, vector, changed)
+    for message in warnings:
+        warn(message)
+    return replace(policy, _decider=decider, summary=summary.replace(warnings=tuple(warnings)))
+
+
+def _estimate(policy: Policy, rows: Rows, prior: Floats) -> Floats:
+    whole = np.flatnonzero(~policy._incomplete(rows))
+    if not len(whole):
+        raise InputError("There are no complete rows to estimate the priors from.")
+    return estimate_prior(policy.posterior(rows if len(whole) == len(rows) else rows.take(whole)), prior)
+
+
+def _priced_table(policy: Policy) -> TableRule:
+    """Thresholds on a score were best for the old prior only; the calibrated posteriors serve any."""
+    price = np.array([(policy.summary.price or {}).get(action, 0.0) for action in policy.actions])
+    return replace(TableRule.plain(len(policy.actions), len(policy.classes)), price=price)
+
+
+def _check_promises(summary: Summary, prior: Floats, changed: bool) -> None:
+    low, high = prior_ends(summary)
+    for j in np.flatnonzero((prior < low - 1e-9) | (prior > high + 1e-9)):
+        warn(
+            f"The prior of {str(summary.classes[j])!r}, {prior[j]:.3g}, is outside the prior range {low[j]:g} to "
+            f"{high[j]:g}, so the worst-case risk does not cover it. Fit again with a wider range."
+        )
+    for action, share in (summary.capacity or {}).items() if changed else ():
+        capacity = f"The capacity of {str(action)!r} ({share:.1%})"
+        remedy = "Fit again with this prior, or decide with --hard-capacity."
+        if summary.action_share is None:
+            warn(f"{capacity} was set under another prior and may no longer hold. {remedy}")
+        elif summary.action_share[action] > share * (1 + 1e-6):
+            warn(f"{capacity} no longer holds: it now takes {summary.action_share[action]:.1%} of rows. {remedy}")

@@ -1,0 +1,1 @@
+"""Finding the table W that a goal asks for, and certifying it."""

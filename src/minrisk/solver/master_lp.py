@@ -1,0 +1,102 @@
+"""The small linear programme that mixes the rules found so far. Its dual values give the next W."""
+
+from collections.abc import Iterable
+
+import highspy
+import numpy as np
+
+from minrisk.basics.arrays import Floats
+from minrisk.solver.goal import Dual
+from minrisk.solver.trials import Mixture, Trial, Trials
+
+FEASIBLE = 1e-9
+
+
+class Master:
+    """Minimise the goal's value over mixtures of rules. It is kept alive so that each solve starts from the last.
+
+    With limits it first minimises t in `rate ≤ (1 + t) bound`; `optimise` then fixes t and turns to the value.
+    For minimax, max over low ≤ P ≤ high of P·R is written as its dual: min s + high·u − low·v, with R = s + u − v.
+    """
+
+    def __init__(self, trials: Trials, rules: Iterable[Trial]) -> None:
+        self._goal, self._scale = trials.goal, trials.population.loss_range
+        self._weights = self._goal.class_weights(trials.prior)
+        self._origin = trials.seen[0].outcome.class_risk.min()
+        self._columns: list[Trial] = []
+        self._lp = highspy.Highs()  # type: ignore[no-untyped-call]
+        options: dict[str, bool | float | str] = {"output_flag": False, "presolve": "off", "simplex_strategy": 4}
+        for name, value in (options | {f"{side}_feasibility_tolerance": 1e-10 for side in ("primal", "dual")}).items():
+            self._lp.setOptionValue(name, value)
+        self.seeking_feasibility = self._goal.prior_range is None
+        self._add_frame()
+        self._first = self._lp.getNumCol()
+        for trial in rules:
+            self.add(trial)
+
+    def add(self, trial: Trial) -> None:
+        risks = (trial.outcome.class_risk - self._origin) / self._scale
+        entries = risks if self._goal.prior_range is not None else trial.rates / self._goal.bounds
+        self._add_column(self._cost(trial), np.append(entries, 1.0))
+        self._columns.append(trial)
+
+    def optimise(self) -> None:
+        """Leave the search for feasibility, which must have ended with t near 0."""
+        self._lp.changeColBounds(0, 0.0, max(self._lp.getSolution().col_value[0], 0.0))
+        self._lp.changeColCost(0, 0.0)
+        self.seeking_feasibility = False
+        for column, trial in enumerate(self._columns, self._first):
+            self._lp.changeColCost(column, self._cost(trial))
+
+    def solve(self) -> tuple[float, Dual]:
+        """The least t, or the least value, and the dual values."""
+        self._lp.run()
+        if self._lp.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+            # Nearly equal columns can leave a basis that the next solve cannot start from.
+            self._lp.clearSolver()
+            self._lp.run()
+        objective = self._lp.getObjectiveValue()
+        duals = np.maximum(-np.array(self._lp.getSolution().row_dual[:-1]), 0.0)
+        if self.seeking_feasibility:
+            return objective, Dual(np.zeros_like(self._weights), duals / self._goal.bounds)
+        value = objective * self._scale + self._origin
+        if self._goal.prior_range is not None:
+            return value, Dual(duals / duals.sum(), np.zeros(0))
+        return value, Dual(self._weights, duals * self._scale / self._goal.bounds)
+
+    def mixture(self) -> Mixture:
+        shares = np.array(self._lp.getSolution().col_value[self._first :])
+        used = np.flatnonzero(shares > 1e-13)
+        return [(self._columns[i], float(shares[i] / shares[used].sum())) for i in used]
+
+    def _cost(self, trial: Trial) -> float:
+        free = self.seeking_feasibility or self._goal.prior_range is not None
+        return 0.0 if free else (trial.value - self._origin) / self._scale
+
+    def _add_frame(self) -> None:
+        """The rows (one per class or limit, then the shares' sum), and the columns that are not rules."""
+        ends, infinity = self._goal.prior_range, highspy.kHighsInf
+        count = len(self._goal.limits if ends is None else ends[0])
+        for lower, upper in [(-infinity, 1.0) if ends is None else (0.0, 0.0)] * count + [(1.0, 1.0)]:
+            self._lp.addRow(lower, upper, 0, np.zeros(0, np.int32), np.zeros(0))
+        self._add_column(1.0, -np.ones(count), lower=0.0 if ends is None else -infinity)
+        if ends is not None:
+            for unit, low, high in zip(np.eye(count), *ends, strict=True):
+                self._add_column(-low, unit)
+                if high < 1:
+                    self._add_column(high, -unit)
+
+    def _add_column(self, cost: float, entries: Floats, lower: float = 0.0) -> None:
+        rows = np.flatnonzero(entries).astype(np.int32)
+        self._lp.addCol(cost, lower, highspy.kHighsInf, len(rows), rows, entries[rows])
+
+
+def best_mixture(trials: Trials, rules: Iterable[Trial]) -> Mixture:
+    """The best mixture of these rules that keeps the limits, else the one that is nearest to keeping them."""
+    master = Master(trials, rules)
+    if master.seeking_feasibility:
+        if master.solve()[0] > FEASIBLE:
+            return master.mixture()
+        master.optimise()
+    master.solve()
+    return master.mixture()

@@ -1,0 +1,58 @@
+"""A sample space, which knows the class distributions, and the population that adds a prior and a loss to it."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats
+from minrisk.solver.goal import Outcome
+from minrisk.theory.rule import TableRule
+
+
+class Space(ABC):
+    """Rules reach it as k × c tables T of regrets times priors, and take the action of least Σ_j T_ij p(x|j)."""
+
+    is_continuous: ClassVar[bool]
+    """Whether the rates vary smoothly with the table."""
+    tolerance: float
+
+    @abstractmethod
+    def action_rate(self, table: Floats) -> Floats:
+        """P(action|class), c × k."""
+
+
+@dataclass(frozen=True, eq=False)
+class KnownPopulation:
+    """A `Population`. `losses` is k × c."""
+
+    space: Space
+    prior: Floats
+    losses: Floats
+
+    @property
+    def loss_range(self) -> float:
+        return float(np.ptp(self.losses)) or 1.0
+
+    @property
+    def tolerance(self) -> float:
+        return self.space.tolerance
+
+    @property
+    def is_continuous(self) -> bool:
+        return self.space.is_continuous
+
+    def table(self, rule: TableRule) -> Floats:
+        return rule.regrets(self.losses) * self.prior
+
+    def outcome(self, rule: TableRule) -> Outcome:
+        """R_j = Σ_i λ_ij P(i|j)."""
+        rate = self.space.action_rate(self.table(rule))
+        return Outcome(rate, (rate * self.losses.T).sum(axis=1))
+
+
+def masses_between(below: Floats, above: Floats) -> Floats:
+    """The intervals' probabilities from the two tails at each cut. The nearer tail keeps the digits of a small one."""
+    below, above = np.concatenate([[0.0], below, [1.0]]), np.concatenate([[1.0], above, [0.0]])
+    return np.where(below[1:] <= above[:-1], np.diff(below), -np.diff(above)).clip(0)

@@ -1,0 +1,65 @@
+"""One continuous observation: find the regions, and take their probabilities from the distribution functions."""
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.errors import InputError
+from minrisk.evidence.known.classes import KnownClasses
+from minrisk.evidence.known.univariate import in_far_tails
+from minrisk.solver.populations.base import Space, masses_between
+from minrisk.solver.populations.changes import action_changes, grid_around
+from minrisk.theory.bayes import bayes_rule_on
+
+_GRID_POINTS = 2048
+_TIED = 1e-11
+
+
+class Line(Space):
+    is_continuous = True
+    tolerance = 1e-7
+
+    def __init__(self, known: KnownClasses, landmarks: Floats) -> None:
+        self._known = known
+        self.grid = grid_around(landmarks, max(_GRID_POINTS // len(landmarks), 4))
+        self._on_grid = self._shifted_logs(self.grid)
+
+    def regions(self, table: Floats) -> tuple[Floats, Ints]:
+        """The cuts, ascending, and each interval's action: −1 where no class can produce x."""
+        cuts, actions = self._changes(table)
+        middles = np.append(self.grid[0], cuts) / 2 + np.append(cuts, self.grid[-1]) / 2
+        underflowed = (actions < 0) & np.any([one.covers(middles) for one in self._known.distributions], axis=0)
+        tied = _choose(table, self._shifted_logs(middles))[1] < _TIED
+        # Far out, densities underflow or their ratio is lost in rounding. No region ends there: its neighbour runs on.
+        kept = np.flatnonzero(~(underflowed | tied) | (interval_masses(self._known, cuts).max(axis=0) > 1e-9))
+        return cuts[kept[1:] - 1], actions[kept]
+
+    def _changes(self, table: Floats) -> tuple[Floats, Ints]:
+        return action_changes(lambda x: _choose(table, self._shifted_logs(x)), self.grid, _choose(table, self._on_grid))
+
+    def action_rate(self, table: Floats) -> Floats:
+        cuts, actions = self._changes(table)
+        return interval_masses(self._known, cuts) @ (actions[:, None] == np.arange(len(table)))
+
+    def _shifted_logs(self, x: Floats) -> Floats:
+        """log p(x|j) less the largest, c × n; NaN where no action can be given."""
+        with in_far_tails():
+            logs = self._known.log_densities(x[:, None])
+            return np.where(self._known.unusable(x[:, None], logs), np.nan, logs.T - logs.max(axis=1))
+
+
+def interval_masses(known: KnownClasses, cuts: Floats) -> Floats:
+    """Each class's probability of each interval that the cuts make, c × (cuts + 1)."""
+    tails = np.array([one.tails(cuts) for one in known.distributions])
+    if (broken := ~(np.abs(tails - 0.5) < 0.5 + 1e-7)).any():
+        x = cuts[np.argwhere(broken)[0, 2]]
+        raise InputError(f"A distribution function gives no probability at x = {x:g}. Check its parameters.")
+    return np.array([masses_between(*one) for one in tails])
+
+
+def _choose(table: Floats, shifted: Floats) -> tuple[Ints, Floats]:
+    unusable = np.isnan(shifted[0])
+    shifted = np.where(unusable, 0.0, shifted)
+    likelihoods = np.exp(shifted)
+    best, second = np.sort(table @ likelihoods, axis=0)[:2]
+    margins = np.where(unusable | (second == 0), 1.0, (second - best) / np.maximum(second + best, 5e-324))
+    return np.where(unusable, -1, bayes_rule_on(likelihoods, shifted, table).astype(np.intp)), margins

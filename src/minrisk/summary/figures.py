@@ -1,0 +1,120 @@
+"""The figures that follow from what a rule does to each class."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from minrisk.basics.arrays import Bools, Floats
+from minrisk.data.names import Label, name_key
+from minrisk.solver.goal import Outcome
+from minrisk.summary.record import MeasuredOn, Summary
+from minrisk.theory.prior import worst_prior
+
+_PROBLEM = (
+    *("criterion", "classes", "actions", "correct_actions", "prior", "prior_given", "confidence", "capacity"),
+    *("prior_range", "rule", "model", "calibration", "least_favorable_prior", "gap", "multiplier"),
+    *("determinism_cost", "class_error_bound", "price", "likelihood_ratio_threshold", "boundaries"),
+    *("regions", "positive", "profile"),
+)
+_YES = ("1", "true", "yes", "y", "positive", "pos")
+
+
+def named(names: Sequence[Label], values: Floats) -> dict[Label, Any]:
+    """`{name: value}`, with None for NaN."""
+    return {name: None if value != value else value for name, value in zip(names, values.tolist(), strict=True)}
+
+
+def correct_mask(summary: Summary) -> Bools:
+    """c × k: which actions are correct for each class."""
+    return np.array(
+        [[action in summary.correct_actions[label] for action in summary.actions] for label in summary.classes]
+    )
+
+
+def prior_ends(summary: Summary) -> tuple[Floats, Floats]:
+    """The lower and upper ends of the priors that minimax guards against."""
+    ends = np.array([(summary.prior_range or {}).get(label, (0.0, 1.0)) for label in summary.classes])
+    return ends[:, 0], ends[:, 1]
+
+
+def without_figures(summary: Summary) -> Summary:
+    """The problem and its rule, less everything that was measured."""
+    limits = tuple(limit.replace(rate=None) for limit in summary.limits)
+    return Summary(**{key: summary[key] for key in _PROBLEM}, limits=limits)
+
+
+def with_figures(
+    summary: Summary, outcome: Outcome, prior: Floats, mean_loss: Floats, measured_on: MeasuredOn
+) -> Summary:
+    """R = Σ_j P(j) R_j and its kin. `mean_loss` is E[λ_ij | j], k × c. A class without rows has NaN, and prior 0."""
+    classes, actions = summary.classes, summary.actions
+    seen = ~np.isnan(outcome.class_risk)
+    class_error = (outcome.action_rate * ~correct_mask(summary)).sum(axis=1)
+    single_action_risk = mean_loss[:, seen] @ prior[seen]
+    limits = []
+    for limit in summary.limits:
+        j, counted = classes.index(limit.label), [actions.index(action) for action in limit.actions]
+        limits.append(limit.replace(rate=float(outcome.action_rate[j, counted].sum()) if seen[j] else None))
+    worst = None
+    if summary.criterion == "minimax" and seen.all():
+        worst = float(worst_prior(outcome.class_risk, *prior_ends(summary)) @ outcome.class_risk)
+    return summary.replace(
+        measured_on=measured_on,
+        prior=named(classes, prior),
+        risk=float(prior[seen] @ outcome.class_risk[seen]),
+        class_risk=named(classes, outcome.class_risk),
+        error=float(prior[seen] @ class_error[seen]),
+        class_error=named(classes, class_error),
+        action_share=named(actions, prior[seen] @ outcome.action_rate[seen]),
+        action_rate={
+            label: named(actions, outcome.action_rate[j]) if seen[j] else None for j, label in enumerate(classes)
+        },
+        mean_loss={action: named(classes, row) for action, row in zip(actions, mean_loss, strict=True)},
+        baseline_risk=float(single_action_risk.min()),
+        baseline_action=actions[int(single_action_risk.argmin())],
+        worst_case_risk=worst,
+        limits=tuple(limits),
+        **(_detection(summary, outcome.action_rate, prior) if len(classes) == 2 and seen.all() else {}),
+    )
+
+
+def positive_class(summary: Summary, prior: Floats) -> int:
+    """Which of two classes is the one to detect: one named like 1 or "yes", else the rarer, else the second."""
+    if summary.positive in summary.classes:
+        return summary.classes.index(summary.positive)
+    affirmed = [j for j, label in enumerate(summary.classes) if name_key(label) in _YES]
+    if len(affirmed) == 1 and {name_key(label) for label in summary.classes} != {"1", "2"}:
+        return affirmed[0]
+    return int(prior[1] <= prior[0])
+
+
+def _detection(summary: Summary, action_rate: Floats, prior: Floats) -> dict[str, Any]:
+    """A row is called a class when it gets an action that is correct for that class; other actions call neither."""
+    positive = positive_class(summary, prior)
+    called = action_rate @ correct_mask(summary).T
+    joint = prior[:, None] * called
+    predictive = [float(joint[j, j] / joint[:, j].sum()) if joint[:, j].any() else None for j in (0, 1)]
+    return {
+        "positive": summary.classes[positive],
+        "sensitivity": float(called[positive, positive]),
+        "specificity": float(called[1 - positive, 1 - positive]),
+        "positive_predictive_value": predictive[positive],
+        "negative_predictive_value": predictive[1 - positive],
+    }
+
+
+def is_plain(summary: Summary) -> bool:
+    """Whether the criterion asks for the least risk and nothing else."""
+    return summary.criterion in ("min-error", "min-risk") and not summary.capacity
+
+
+def stored_outcome(summary: Summary) -> tuple[Outcome, Floats] | None:
+    """The outcome and the mean losses back as arrays, if every class was measured."""
+    if not (summary.action_rate and summary.class_risk and summary.mean_loss) or None in summary.class_risk.values():
+        return None
+    rates = [[(summary.action_rate[label] or {})[action] for action in summary.actions] for label in summary.classes]
+    losses = [[summary.mean_loss[action][label] for label in summary.classes] for action in summary.actions]
+    return Outcome(np.array(rates), np.array([summary.class_risk[label] for label in summary.classes])), np.array(
+        losses
+    )

@@ -1,0 +1,190 @@
+"""The one record of a problem and its figures, shared by `policy.summary`, `evaluate` and `--json`."""
+
+from functools import partial
+from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
+
+from pydantic import AfterValidator, Field, ValidationInfo, model_validator
+
+from minrisk.basics.record import Record, require
+from minrisk.data.names import Label
+from minrisk.summary.profile import Profile
+
+T = TypeVar("T")
+MeasuredOn: TypeAlias = Literal["exact", "simulation", "cross-validation", "held-out", "training", "model"]
+Interval: TypeAlias = tuple[float, float]
+
+
+def _keyed_by(field: str, values: dict[Label, Any], info: ValidationInfo) -> dict[Label, Any]:
+    """JSON keys are text; give them back the types of the classes or actions."""
+    typed = {str(name): name for name in info.data.get(field, ())}
+    # pydantic's versions differ in how they spell a truth value as a key.
+    typed |= {text.lower(): name for text, name in typed.items() if isinstance(name, bool)}
+    return {typed.get(key, key) if isinstance(key, str) else key: value for key, value in values.items()}
+
+
+ByClass = Annotated[dict[Label, T], AfterValidator(partial(_keyed_by, "classes"))]
+ByAction = Annotated[dict[Label, T], AfterValidator(partial(_keyed_by, "actions"))]
+
+
+class ErrorLimit(Record):
+    """At most `limit` of the rows of class `label` take one of `actions`."""
+
+    label: Label
+    actions: tuple[Label, ...]
+    limit: float
+    rate: float | None = None
+    bound: float | None = None
+    multiplier: float | None = None
+
+
+class Candidate(Record):
+    """One of the models that `auto` compared."""
+
+    model: str
+    log_loss: float
+    chosen: bool
+
+
+class Check(Record):
+    """Whether a limit held on the measured rows. A capacity has no `label`.
+
+    The verdict is `unclear` when the rate is over the limit, but by no more than sampling error explains.
+    """
+
+    label: Label | None
+    actions: tuple[Label, ...]
+    limit: float
+    rate: float
+    verdict: Literal["held", "unclear", "broken"]
+
+
+class SafeRange(Record):
+    """Where one loss (or, with no `action`, one prior) may lie with the policy within 5% of the least risk.
+
+    An end is None if there is none. A loss that depends on the row is scaled as a whole, and given by its mean.
+    """
+
+    action: Label | None = None
+    label: Label
+    value: float
+    low: float | None
+    high: float | None
+
+
+class Group(Record):
+    """The figures of the rows that share one value of the `by` column. `name` is None where it is missing."""
+
+    name: str | None
+    classes: tuple[Label, ...]
+    actions: tuple[Label, ...]
+    rows: int
+    risk: float
+    risk_interval: Interval | None
+    baseline_risk: float
+    error: float
+    class_error: ByClass[float | None]
+    action_share: ByAction[float]
+    checks: tuple[Check, ...] = ()
+
+
+class Summary(Record):
+    """Read a figure as `summary.risk` or `summary["risk"]`. One that does not apply is None."""
+
+    criterion: Literal["min-error", "min-risk", "minimax", "neyman-pearson"]
+    classes: tuple[Label, ...]
+    actions: tuple[Label, ...]
+    correct_actions: ByClass[tuple[Label, ...]]
+    prior: ByClass[float] | None = None
+    prior_given: bool = False
+    limits: tuple[ErrorLimit, ...] = ()
+    confidence: float | None = None
+    capacity: ByAction[float] | None = None
+    prior_range: ByClass[tuple[float, float]] | None = None
+
+    rule: tuple[str, ...] = ()
+    regions: tuple[str, ...] = ()
+    model: str | None = None
+    calibration: str | None = None
+    candidates: tuple[Candidate, ...] = ()
+
+    measured_on: MeasuredOn | None = None
+    rows: int | None = None
+    risk: float | None = None
+    risk_interval: Interval | None = None
+    class_risk: ByClass[float | None] | None = None
+    error: float | None = None
+    class_error: ByClass[float | None] | None = None
+    action_share: ByAction[float] | None = None
+    action_rate: ByClass[ByAction[float] | None] | None = None
+    mean_loss: ByAction[ByClass[float | None]] | None = None
+    baseline_risk: float | None = None
+    baseline_action: Label | None = None
+    most_probable_risk: float | None = None
+    baseline_saving_interval: Interval | None = None
+    most_probable_saving_interval: Interval | None = None
+    class_rows: ByClass[int] | None = None
+    class_error_interval: ByClass[Interval | None] | None = None
+    promised_risk: float | None = None
+    miscalibration_loss: float | None = None
+    checks: tuple[Check, ...] = ()
+    safe_ranges: tuple[SafeRange, ...] | None = None
+    groups: tuple[Group, ...] = ()
+
+    positive: Label | None = None
+    sensitivity: float | None = None
+    specificity: float | None = None
+    positive_predictive_value: float | None = None
+    negative_predictive_value: float | None = None
+
+    worst_case_risk: float | None = None
+    worst_case_interval: Interval | None = None
+    least_favorable_prior: ByClass[float] | None = None
+    gap: float | None = None
+    determinism_cost: float | None = None
+    multiplier: ByClass[float] | None = None
+    class_error_bound: ByClass[float] | None = None
+    price: ByAction[float] | None = None
+    likelihood_ratio_threshold: float | None = None
+    boundaries: list[float] | None = None
+
+    standard_error: float | None = None
+    class_standard_error: ByClass[float] | None = None
+    bayes_error: float | None = None
+    bayes_risk: float | None = None
+    bhattacharyya_bound: float | None = None
+    chernoff_bound: float | None = None
+
+    warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    profile: Profile | None = Field(default=None, repr=False)
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        shape, profile = (len(self.classes), len(self.actions)), self.profile or Profile()
+        if (cells := profile.cells) is not None:
+            actions = shape[1] if cells.losses is None else len(cells.losses)
+            require((len(cells.prior), actions) == shape, "the profile's cells must cover each class and action")
+        require(profile.paid is None or profile.paid.shape == shape, "the profile must cover each class and action")
+        return self
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in type(self).model_fields:
+            raise KeyError(key)
+        return getattr(self, key)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return self.model_dump(mode="json", exclude={"profile"})
+
+    def __str__(self) -> str:
+        from minrisk.summary.text.terminal import summary_text
+
+        return summary_text(self)
+
+    def __repr__(self) -> str:
+        return str(self)
+
+    def _repr_html_(self) -> str:
+        from minrisk.summary.text.notebook import summary_html
+
+        return summary_html(self)

@@ -1,0 +1,1 @@
+"""A summary in words, for the terminal, the notebook and the report."""

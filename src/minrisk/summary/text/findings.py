@@ -1,0 +1,282 @@
+"""What a summary says, as tables and sentences. The printed summary, the notebook and the report only lay them out."""
+
+from dataclasses import dataclass
+
+from minrisk.summary.figures import is_plain
+from minrisk.summary.record import Check, ErrorLimit, SafeRange, Summary
+from minrisk.summary.text.phrases import (
+    CRITERIA,
+    action_words,
+    class_words,
+    either,
+    limit_words,
+    measured_words,
+    number,
+    percent,
+    short,
+    span,
+    stated_percent,
+    verdict_words,
+)
+
+MOST_LISTED = 12
+
+
+@dataclass(frozen=True)
+class Table:
+    """Each row starts with its name."""
+
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+
+def title(summary: Summary) -> str:
+    return f"{CRITERIA[summary.criterion]} policy"
+
+
+def subtitle(summary: Summary) -> str:
+    calibration = None if summary.calibration in (None, "none") else f"{summary.calibration} calibration"
+    return ", ".join(filter(None, [summary.model, calibration]))
+
+
+def risk_table(summary: Summary) -> Table | None:
+    """The loss per row beside the alternatives'."""
+    if summary.risk is None:
+        return None
+    digits = 4 if summary.measured_on == "exact" else 3
+    doubt = f"({span(summary.risk_interval)})" if summary.risk_interval and summary.rows else ""
+    doubt = f"(standard error {summary.standard_error:.1g})" if summary.standard_error else doubt
+    rows = [["this policy", number(summary.risk, digits), doubt]]
+    for name, risk, interval in (
+        ("most probable class", summary.most_probable_risk, summary.most_probable_saving_interval),
+        (f"always {summary.baseline_action}", summary.baseline_risk, summary.baseline_saving_interval),
+    ):
+        if risk is None:
+            continue
+        saving = risk - summary.risk
+        if abs(saving) <= 1e-9 * abs(risk) and max(map(abs, interval or (0,))) <= 1e-9 * abs(risk):
+            words = "the same"
+        elif saving >= 0:
+            words = f"the policy saves {number(saving, digits)}" + (f" ({span(interval)})" if interval else "")
+        else:
+            words = f"the policy costs {number(-saving, digits)} more"
+            words += f" ({span((-interval[1], -interval[0]))})" if interval else ""
+        if saving < 0 and not is_plain(summary):
+            words += ", for its promises"
+        rows.append([name, number(risk, digits), words])
+    heading = f"Loss per row, {measured_words(summary)}" + (", at the given prior" * _is_reweighted(summary))
+    return Table(heading + (" (95% intervals)" if summary.class_rows else ""), [], rows)
+
+
+def action_table(summary: Summary, most_classes: int = MOST_LISTED, most_actions: int = MOST_LISTED) -> Table | None:
+    """Actions against classes. A large problem gives only the classes that add most to the risk."""
+    if not (summary.action_rate and summary.prior and summary.class_risk and summary.class_error):
+        return None
+    prior, risks, errors = summary.prior, summary.class_risk, summary.class_error
+    labels, actions = list(summary.classes), summary.actions if len(summary.actions) <= most_actions else ()
+    heading = "Actions taken on each class" if actions else "Errors on each class"
+    if len(labels) > most_classes:
+        weighs = summary.criterion != "minimax"
+        labels = sorted(labels, key=lambda label: -(prior[label] if weighs else 1) * (risks[label] or 0))[:most_classes]
+        heading += f" (the {most_classes} costliest of {len(summary.classes):,})"
+    rows = []
+    for label in labels:
+        rates, risk, error = summary.action_rate[label], risks[label], errors[label]
+        if rates is None or risk is None or error is None:
+            rows.append([str(label), "no rows", *[""] * (len(actions) + 1 + (not actions))])
+            continue
+        shares = [percent(rates[action]) for action in actions] or [percent(error)]
+        rows.append([str(label), percent(prior[label]), *shares, number(risk)])
+    totals = [percent((summary.action_share or {})[action]) for action in actions] or [percent(summary.error or 0)]
+    rows.append(["all rows", "", *totals, number(summary.risk or 0)])
+    return Table(heading, ["class", "share", *(map(str, actions) if actions else ["error"]), "loss"], rows)
+
+
+def detection_words(summary: Summary) -> list[str]:
+    if summary.positive is None or summary.sensitivity is None or summary.model == "no observation":
+        return []
+    figures = [
+        ("sensitivity", summary.sensitivity),
+        ("specificity", summary.specificity),
+        ("positive predictive value", summary.positive_predictive_value),
+        ("negative predictive value", summary.negative_predictive_value),
+    ]
+    listed = ", ".join(f"{name} {percent(value)}" for name, value in figures if value is not None)
+    return [f"As a test for {class_words(summary.positive)}: {listed}."]
+
+
+def promises(summary: Summary) -> list[str]:
+    """What the criterion set out to keep, how that fared, and what it costs."""
+    checks = {(check.label, check.actions): check for check in summary.checks}
+    lines = _minimax(summary) if summary.criterion == "minimax" else []
+    lines += [_error_limit(summary, limit, checks.get((limit.label, limit.actions))) for limit in summary.limits]
+    for action, share in (summary.capacity or {}).items():
+        words = f"On average, {limit_words(None, [action], share)}."
+        words += _outcome(summary, checks.get((None, (action,))), (summary.action_share or {}).get(action))
+        if (price := (summary.price or {}).get(action)) is not None:
+            words += (
+                f" Room for one more row would save {number(price)}." if price else " More capacity would not help."
+            )
+        lines.append(words)
+    if summary.determinism_cost is not None and summary.determinism_cost > 1e-3 * abs(summary.risk or 0):
+        lines.append(f"A rule that draws lots (--randomize) could do better by {number(summary.determinism_cost)}.")
+    return lines
+
+
+def rule_in_features(summary: Summary) -> list[str]:
+    """The rule as a textbook gives it, where it has such a form."""
+    lines = []
+    if summary.regions:
+        lines += ["That is:", *summary.regions]
+    if summary.likelihood_ratio_threshold is not None and summary.measured_on in ("exact", "simulation"):
+        first, second = summary.classes
+        lines.append(
+            f"As a likelihood-ratio test: {summary.correct_actions[first][0]} when p(x|{first}) / p(x|{second}) > "
+            f"{short(summary.likelihood_ratio_threshold, 6)}."
+        )
+    return lines
+
+
+def theory_words(summary: Summary) -> list[str]:
+    """What only known distributions can tell."""
+    figures = [
+        ("Bayes risk", summary.bayes_risk),
+        ("Bayes error", summary.bayes_error),
+        ("its Chernoff bound", summary.chernoff_bound),
+        ("its Bhattacharyya bound", summary.bhattacharyya_bound),
+    ]
+    listed = ", ".join(f"{name} {number(value, 4)}" for name, value in figures if value is not None)
+    return [f"The least that any rule reaches at this prior: {listed}."] if listed else []
+
+
+def remarks(summary: Summary) -> list[str]:
+    """What follows the tables, in a few sentences."""
+    lines = [*detection_words(summary), *_accepted_words(summary), *theory_words(summary), *_room_words(summary)]
+    if summary.miscalibration_loss and is_clearly_miscalibrated(summary):
+        lines.append(f"About {number(summary.miscalibration_loss, 2)} of the loss per row is due to miscalibration.")
+    return lines
+
+
+def is_clearly_miscalibrated(summary: Summary) -> bool:
+    """Whether miscalibration costs enough to matter, and more than the doubt in the risk itself."""
+    low, high = summary.risk_interval or (0, 0)
+    return (summary.miscalibration_loss or 0) > max((high - low) / 2, 0.02 * abs(summary.risk or 0))
+
+
+def range_name(one: SafeRange) -> str:
+    label = class_words(one.label)
+    return f"share of {label}" if one.action is None else f"loss of {action_words(one.action)} on {label}"
+
+
+def range_words(one: SafeRange) -> str:
+    shown = percent if one.action is None else short
+    low, high = (None if end is None else shown(end) for end in (one.low, one.high))
+    if low is None or high is None:
+        return f"{low} or more" if low else f"up to {high}" if high else "anything"
+    return f"{low} to {high}"
+
+
+def candidate_table(summary: Summary) -> Table | None:
+    rows = [[one.model, number(one.log_loss), "chosen" * one.chosen] for one in summary.candidates]
+    return Table("Models compared, out of fold (lower is better)", ["model", "log loss", ""], rows) if rows else None
+
+
+def group_table(summary: Summary) -> Table | None:
+    if not summary.groups:
+        return None
+    actions = summary.actions if len(summary.actions) <= 4 else ()
+    header = ["group", "rows", "loss", "95% interval", "error", *map(str, actions)]
+    rows = []
+    for group in summary.groups:
+        interval = span(group.risk_interval) if group.risk_interval else ""
+        row = ["(missing)" if group.name is None else group.name, f"{group.rows:,}", number(group.risk), interval]
+        row += [percent(group.error), *(percent(group.action_share[action]) for action in actions)]
+        if summary.checks:
+            verdicts = {check.verdict for check in group.checks}
+            row.append(next((word for word in ("broken", "unclear", "held") if word in verdicts), ""))
+        rows.append(row)
+    return Table("By group", header + ["limits"] * bool(summary.checks), rows)
+
+
+def _accepted_words(summary: Summary) -> list[str]:
+    """A reject counts as an error, so the error among the other rows is told too."""
+    correct = {action for actions in summary.correct_actions.values() for action in actions}
+    aside = [action for action in summary.actions if action not in correct]
+    share = sum((summary.action_share or {}).get(action, 0) for action in aside)
+    if not 0 < share < 1 - 1e-9:
+        return []
+    wrong = max((summary.error or 0) - share, 0) / (1 - share)
+    return [f"{percent(share)} of rows get {either(aside)}. Of the others, {percent(wrong)} get a wrong action."]
+
+
+def _room_words(summary: Summary) -> list[str]:
+    """Two classes: the safe ranges of the positive's share and of the largest loss. The report has the others."""
+    ranges = summary.safe_ranges or ()
+    losses = [one for one in ranges if one.action is not None]
+    if summary.criterion != "min-risk" or len(summary.classes) != 2 or not losses:
+        return []
+    chosen = [max(losses, key=lambda one: one.value)]
+    chosen += [one for one in ranges if one.action is None and one.label == summary.positive]
+    listed = ", or ".join(f"the {range_name(one)} is {range_words(one)}" for one in chosen)
+    return [f"It stays within 5% of the best policy if {listed}."]
+
+
+def _is_reweighted(summary: Summary) -> bool:
+    return summary.prior_given and summary.measured_on not in ("exact", "simulation")
+
+
+def _minimax(summary: Summary) -> list[str]:
+    lines = []
+    if summary.worst_case_risk is not None:
+        ranges = (summary.prior_range or {}).items()
+        within = " and ".join(
+            f"{class_words(label)} is {stated_percent(a)} to {stated_percent(b)} of rows" for label, (a, b) in ranges
+        )
+        where = "the given range of priors" if len(ranges) > 3 else f"priors where {within}" if within else "all priors"
+        interval = f" (95% interval {span(summary.worst_case_interval)})" if summary.worst_case_interval else ""
+        lines.append(f"The worst loss per row, over {where}, is {number(summary.worst_case_risk)}{interval}.")
+    shares_now = summary.prior or {}
+    for label, (low, high) in (summary.prior_range or {}).items() if summary.worst_case_risk is not None else ():
+        if not low - 1e-9 <= shares_now[label] <= high + 1e-9:
+            lines.append(
+                f"The figures above count {class_words(label)} as {percent(shares_now[label])} of rows. That is "
+                "outside the range, so their loss may be higher than this."
+            )
+            break
+    if summary.least_favorable_prior:
+        shares = sorted(summary.least_favorable_prior.items(), key=lambda item: -item[1])
+        listed = ", ".join(f"{percent(share)} {class_words(label)}" for label, share in shares[:MOST_LISTED])
+        gap = "" if summary.gap is None else f" The solver's gap is {summary.gap:.2g}."
+        lines.append(f"The least favourable prior is {listed}{', …' * (len(shares) > MOST_LISTED)}.{gap}")
+    return lines
+
+
+def _error_limit(summary: Summary, limit: ErrorLimit, check: Check | None) -> str:
+    words = limit_words(limit.label, limit.actions, limit.limit)
+    if summary.confidence is not None and limit.bound is not None:
+        words = f"With {stated_percent(summary.confidence)} confidence, {words} (upper bound {percent(limit.bound)})."
+    elif summary.measured_on in ("exact", "simulation"):
+        words = f"A{words[1:]}."
+    else:
+        words = f"Aim, with no guarantee: {words}."
+    words += _outcome(summary, check, limit.rate)
+    # A multiplier that was tuned against overconfident posteriors may be far from any real slope.
+    if (limit.multiplier or 0) * limit.limit / 10 > abs(summary.risk or 0) + abs(summary.baseline_risk or 0):
+        words += f" Its multiplier is {short(limit.multiplier or 0, 4)}."
+    elif limit.multiplier:
+        words += (
+            f" Allowing {stated_percent(1.1 * limit.limit)} would lower the remaining error or loss by about "
+            f"{number(limit.multiplier * limit.limit / 10, 2)} (multiplier {short(limit.multiplier, 4)})."
+        )
+    elif limit.multiplier is not None:
+        words += " It costs nothing (multiplier 0)."
+    return words
+
+
+def _outcome(summary: Summary, check: Check | None, rate: float | None) -> str:
+    if check is not None:
+        return f" Measured: {verdict_words(check)}."
+    if rate is None:
+        return ""
+    return f" {'Expected' if summary.measured_on == 'model' else 'Achieved'}: {percent(rate)}."

@@ -1,0 +1,36 @@
+"""Sentences and tables, laid out for a terminal."""
+
+import textwrap
+import unicodedata
+
+from minrisk.summary.text.findings import Table
+
+_WIDTH = 100
+
+
+def wrapped(sentences: list[str], indent: str = "  ") -> list[str]:
+    wrapper = textwrap.TextWrapper(_WIDTH, indent, indent + "  ", break_long_words=False, break_on_hyphens=False)
+    return [line for sentence in sentences for line in wrapper.wrap(sentence)]
+
+
+def table_lines(table: Table | None, words_last: bool = False) -> list[str]:
+    if table is None:
+        return []
+    rows = [table.header, *table.rows] if table.header else table.rows
+    widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    lines = [table.title]
+    for row in rows:
+        gaps = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
+        cells = [row[0] + gaps[0], *(gap + cell for gap, cell in zip(gaps[1:], row[1:], strict=True))]
+        lines.append("  ".join(["", *cells[:-1], row[-1] if words_last else cells[-1]]).rstrip())
+    return lines
+
+
+def _width(text: str) -> int:
+    """Columns in a terminal: Chinese characters take two, and combining accents none."""
+    return sum(1 + (unicodedata.east_asian_width(char) in "WF") for char in text if not unicodedata.combining(char))
+
+
+def printable(line: str) -> str:
+    """A name must not break the line, or steer the terminal."""
+    return "".join(" " if unicodedata.category(char) == "Cc" else char for char in line)

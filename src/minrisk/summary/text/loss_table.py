@@ -1,0 +1,34 @@
+"""A loss, laid out for reading."""
+
+from collections import Counter
+
+from minrisk.summary.text.findings import Table
+from minrisk.theory.loss import Loss
+
+_MOST_IN_FULL, _MOST_EXCEPTIONS = 400, 300
+
+
+def loss_table(loss: Loss) -> Table:
+    """A large table is given by its commonest value, and the cells that differ from it."""
+    cells = {
+        action: {label: cell if isinstance(cell, str) else f"{cell:,.12g}" for label, cell in row.items()}
+        for action, row in loss.to_dict().items()
+    }
+    if len(loss.actions) * len(loss.classes) <= _MOST_IN_FULL:
+        rows = [[str(action), *row.values()] for action, row in cells.items()]
+        return Table("The loss of each action, by the row's true class", ["action", *map(str, loss.classes)], rows)
+    named = [row[action] for action, row in cells.items() if action in row]
+    match = Counter(named).most_common(1)[0][0] if named else None
+    usual = Counter(cell for row in cells.values() for cell in row.values()).most_common(1)[0][0]
+    rows = [
+        [str(action), str(label), cell]
+        for action, row in cells.items()
+        for label, cell in row.items()
+        if cell != (match if action == label else usual)
+    ]
+    title = f"Each action costs {usual}" + ("" if match is None else f", and {match} on the class of its own name")
+    if len(rows) > _MOST_EXCEPTIONS:
+        title += f", except in {len(rows):,} cells. The policy file has them all; the first {_MOST_EXCEPTIONS} are"
+    elif rows:
+        title += ", except"
+    return Table(title, ["action", "class", "loss"] if rows else [], rows[:_MOST_EXCEPTIONS])

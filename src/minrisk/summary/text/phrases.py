@@ -1,0 +1,97 @@
+"""Numbers and findings in words, shared by the printed summary, the notebook and the report."""
+
+from collections.abc import Sequence
+from math import floor, log10
+
+from minrisk.data.names import Label
+from minrisk.summary.record import Check, Interval, Summary
+
+CRITERIA = {
+    "min-error": "Minimum error",
+    "min-risk": "Minimum risk",
+    "minimax": "Minimax",
+    "neyman-pearson": "Neyman-Pearson",
+}
+_VERDICTS = {"held": "held", "unclear": "over, but within sampling error", "broken": "BROKEN"}
+
+
+def number(value: float, digits: int = 3) -> str:
+    """At least `digits` significant digits, with no exponent at everyday sizes."""
+    if value == 0 or not 1e-5 <= abs(value) < 1e15:
+        return f"{value + 0:.{digits}g}"
+    return f"{value:,.{max(digits - 1 - floor(log10(abs(value)) + 1e-9), 0)}f}"
+
+
+def short(value: float, digits: int = 3) -> str:
+    """`number`, less trailing zeros: for values that were given, not measured."""
+    text = number(value, digits)
+    return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
+
+
+def percent(share: float) -> str:
+    """Never 0% or 100% for a share that is neither."""
+    if share < 1e-12 or share > 1 - 1e-12:
+        return f"{abs(share):.0%}"
+    if share < 0.00995:
+        return f"{short(100 * share, 2)}%"
+    return f"{share:.{max(1, -floor(log10(1 - share)) - 2)}%}"
+
+
+def stated_percent(share: float) -> str:
+    return f"{short(100 * share, 6)}%"
+
+
+def span(interval: Interval) -> str:
+    return f"{number(interval[0])} to {number(interval[1])}"
+
+
+def class_words(label: Label) -> str:
+    """A class in a sentence. A bare number would read as a count: "2% of 0 rows"."""
+    return f"class {label}" if _needs_noun(label) else str(label)
+
+
+def action_words(action: Label) -> str:
+    return f"action {action}" if _needs_noun(action) else str(action)
+
+
+def _needs_noun(name: Label) -> bool:
+    text = str(name)
+    return text.isascii() and (sum(map(str.isalpha, text)) < 2 or text.lower() in ("true", "false", "yes", "no"))
+
+
+def either(names: Sequence[Label], most: int = 4) -> str:
+    texts = [action_words(name) for name in names]
+    if len(texts) > most:
+        return f"any of {len(texts)} actions"
+    return texts[0] if len(texts) == 1 else f"{', '.join(texts[:-1])} or {texts[-1]}"
+
+
+def limit_words(label: Label | None, actions: Sequence[Label], limit: float) -> str:
+    rows = "all rows" if label is None else f"{class_words(label)} rows"
+    return f"at most {stated_percent(limit)} of {rows} are given {either(actions)}"
+
+
+def verdict_words(check: Check) -> str:
+    return f"{percent(check.rate)}, {_VERDICTS[check.verdict]}"
+
+
+def broken_warning(check: Check) -> str:
+    remedy = "Fit again on rows like these" + (", or decide with --hard-capacity." if check.label is None else ".")
+    return (
+        f"The limit that {limit_words(check.label, check.actions, check.limit)} is broken: {percent(check.rate)} "
+        f"are, which is more than sampling error explains. {remedy}"
+    )
+
+
+def measured_words(summary: Summary) -> str:
+    """How the figures were obtained."""
+    rows = "rows" if summary.rows is None else f"{summary.rows:,} row{'s' * (summary.rows != 1)}"
+    return {
+        "exact": "exact",
+        "simulation": "by simulation",
+        "cross-validation": f"cross-validated on {rows}",
+        "held-out": f"measured on {rows}",
+        "training": f"on the {rows} that it was fitted to",
+        "model": f"expected on {rows} if the probabilities are right",
+        None: "not measured",
+    }[summary.measured_on]

@@ -1,0 +1,22 @@
+"""A summary as plain text."""
+
+from minrisk.summary.record import Summary
+from minrisk.summary.text import findings
+from minrisk.summary.text.layout import printable, table_lines, wrapped
+
+
+def summary_text(summary: Summary, *, warnings: bool = True) -> str:
+    """The rule, what it costs, what it does to each class, and what it promises."""
+    sections = [
+        [findings.title(summary) + (f" ({details})" if (details := findings.subtitle(summary)) else "")],
+        ["Rule", *wrapped([*summary.rule, *findings.rule_in_features(summary)])],
+        table_lines(findings.risk_table(summary), words_last=True),
+        table_lines(findings.action_table(summary)),
+        wrapped(findings.remarks(summary), indent=""),
+        ["Promises", *wrapped(promises)] if (promises := findings.promises(summary)) else [],
+        table_lines(findings.group_table(summary)),
+        table_lines(findings.candidate_table(summary)),
+        wrapped([f"Note: {note}" for note in summary.notes], indent=""),
+        wrapped([f"Warning: {warning}" for warning in summary.warnings if warnings], indent=""),
+    ]
+    return "\n\n".join("\n".join(map(printable, lines)) for lines in sections if lines)
