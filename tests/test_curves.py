@@ -5,9 +5,9 @@ from scipy.spatial import ConvexHull
 from sklearn.metrics import roc_auc_score, roc_curve
 
 import minrisk as mr
-from minrisk.assess.class_totals import Block
-from minrisk.assess.decided_batch import judge
+from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.histogram import Histogram
+from minrisk.data.cases import Cases
 from minrisk.data.frames import as_rows
 from tests.assess.problems import LOAN, REVIEWED, loan_policy, loans, logit_policy, many_classes
 
@@ -28,8 +28,10 @@ def summary(rows):
 def test_the_histogram_keeps_four_digits_and_the_order_of_far_tails():
     smaller = np.r_[0, np.geomspace(1e-200, 1e-20, 50), np.geomspace(1e-15, 0.5, 300), 0.1, 0.01, 0.099999]
     histogram = Histogram()
-    judged = judge(loan_policy()._decider, as_rows({"p": smaller}), np.zeros(len(smaller), dtype=int))
-    histogram.add(Block(judged, smaller, np.arange(2)))
+    judged = DecidedBatch.of(
+        loan_policy().decider, Cases(as_rows({"p": smaller}), 2, np.zeros(len(smaller), dtype=int))
+    )
+    histogram.add(judged)
     posteriors, mass = histogram.filled()
     binned, exact = np.repeat(posteriors[1], mass[0].astype(int)), np.sort(smaller)
     assert np.all(np.abs(binned - exact) <= exact * np.select([exact > 1e-4, exact > 1e-16], [5e-4, 5e-3], 0.5))

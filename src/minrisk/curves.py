@@ -15,7 +15,7 @@ from minrisk.policy.policy import Policy
 from minrisk.summary.figures import correct_mask, positive_class, prior_ends
 from minrisk.summary.profile import Cells, Profile, Reliability
 from minrisk.summary.record import Summary
-from minrisk.theory.bayes import conditional_risk, regret
+from minrisk.theory.loss_values import LossValues, regret
 
 __all__ = ["net_benefit", "reliability", "risk_by_prior", "risk_by_rejection", "roc"]
 _BY_PRIOR = "Risk against the prior"
@@ -128,7 +128,7 @@ def risk_by_rejection(source: Source, action: Any = None) -> RiskByRejection:
     actions, cells = measured.summary.actions, measured.cells(what)
     aside = reject_action(measured.summary) if action is None else position_of(action, actions, "action", "action")
     losses, joint = cell_losses(cells, measured.mean_loss), class_shares(cells) * measured.prior[:, None]
-    expected = conditional_risk(shifted_posteriors(cells, measured.prior).T, losses).T
+    expected = LossValues(losses).conditional_risk(shifted_posteriors(cells, measured.prior).T).T
     paid, mass = np.einsum("kcn,cn->kn", losses, joint), joint.sum(axis=0)
     others = np.array([i for i in range(len(actions)) if i != aside])
     best = others[expected[others].argmin(axis=0)], np.arange(len(mass))
@@ -176,7 +176,7 @@ def _exact_bayes(policy: Policy) -> Callable[[Floats], Floats]:
     from minrisk.evidence.known.classes import KnownClasses
     from minrisk.solver.populations.spaces import space_of
 
-    known, losses = policy._decider.evidence, policy.loss.matrix
+    known, losses = policy.decider.evidence, policy.loss.matrix
     assert isinstance(known, KnownClasses)
     space = space_of(known, policy.classes)
     return lambda prior: (space.action_rate(regret(losses) * prior) * losses.T).sum(axis=1)

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import minrisk as mr
-from minrisk.assess.evaluate import evaluate_batches, evaluate_tally, tally_batches
+from minrisk.assess.evaluate import accumulate, evaluate_accumulated, evaluate_batches
 from minrisk.data.frames import as_rows
 from tests.assess.problems import BY_AMOUNT, LOAN, REVIEWED, loan_policy, loans, logit_policy, losses_paid, many_classes
 
@@ -74,12 +74,12 @@ def test_tallies_pickle_and_merge_when_parts_are_empty_or_lack_a_class():
     policy, rows = loan_policy(mr.MinRisk(BY_AMOUNT)), loans(1_000)
     parts = [np.zeros(1_000, dtype=bool), rows["class"] == "bad", rows["class"] == "good", np.zeros(1_000, dtype=bool)]
     merged, *others = (
-        pickle.loads(pickle.dumps(tally_batches(policy, [as_rows(some(rows, part))], "class", by="region", seed=seed)))
+        pickle.loads(pickle.dumps(accumulate(policy, [as_rows(some(rows, part))], "class", by="region", seed=seed)))
         for seed, part in enumerate(parts)
     )
     for other in others:
         merged = merged.merge(other)
-    summary, whole = evaluate_tally(policy, merged), mr.evaluate(policy, rows, "class", by="region")
+    summary, whole = evaluate_accumulated(policy, merged), mr.evaluate(policy, rows, "class", by="region")
     assert_same(summary, whole)
     assert summary.risk_interval == pytest.approx(whole.risk_interval, rel=0.04)
     assert [group.risk for group in summary.groups] == pytest.approx([group.risk for group in whole.groups])
@@ -87,7 +87,7 @@ def test_tallies_pickle_and_merge_when_parts_are_empty_or_lack_a_class():
 
 def test_a_tally_stops_growing():
     policy, batch = loan_policy(), as_rows(loans(100_000))
-    assert len(pickle.dumps(tally_batches(policy, [batch] * 12, "class"))) < 12 * 2**20
+    assert len(pickle.dumps(accumulate(policy, [batch] * 12, "class"))) < 12 * 2**20
 
 
 def test_groups_equal_their_own_rows_and_a_missing_value_is_a_group():

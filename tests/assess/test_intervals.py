@@ -3,9 +3,10 @@ import pytest
 from scipy import stats
 
 import minrisk as mr
-from minrisk.assess.class_totals import Block, Sums
-from minrisk.assess.decided_batch import judge
+from minrisk.assess.class_totals import ClassTotals
+from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.intervals import Bootstrap, Weighting
+from minrisk.data.cases import Cases
 from minrisk.data.frames import as_rows
 from tests.assess.problems import BY_AMOUNT, LOAN, loan_policy, loans, losses_paid
 
@@ -41,13 +42,13 @@ def test_no_mistake_on_few_rows_does_not_prove_a_risk_of_0():
 
 @pytest.mark.parametrize(("distance", "is_known"), [(1.5, False), (4.0, False), (4.0, True)])
 def test_intervals_cover_the_truth_also_when_costly_mistakes_are_rare(distance, is_known):
-    decider, cut = loan_policy()._decider, (np.log(0.2 * 7 / 3) + distance**2 / 2) / distance
+    decider, cut = loan_policy().decider, (np.log(0.2 * 7 / 3) + distance**2 / 2) / distance
     class_risk = np.array([stats.norm.sf(cut), 5 * stats.norm.cdf(cut - distance)])
     covered = np.zeros(2)
     for seed in range(200):
-        rows, sums = loans(150, seed, distance=distance), Sums(2, 2, 2_048)
-        judged = judge(decider, as_rows(rows), 1 * (rows["class"] == "bad"))
-        sums.add(Block(judged, np.random.default_rng([seed, 1]).random(150), np.arange(2)))
+        rows, sums = loans(150, seed, distance=distance), ClassTotals(np.arange(2), 2, 2_048)
+        judged = DecidedBatch.of(decider, Cases(as_rows(rows), 2, 1 * (rows["class"] == "bad")))
+        sums.add(judged, np.random.default_rng([seed, 1]).random(150))
         bootstrap = Bootstrap(sums, Weighting(np.array([0.7, 0.3]) if is_known else sums.mass / 150, is_known), 1, seed)
         intervals = np.array([bootstrap.risk(), bootstrap.worst_case(np.zeros(2), np.ones(2))])
         truth = [class_risk @ [0.7, 0.3], class_risk.max()]

@@ -65,7 +65,7 @@ def test_a_saved_policy_takes_the_same_actions(frame, table, tmp_path):
 
 def test_a_random_rule_draws_alike_under_any_partitioning(frame, table):
     rule = Rule((TableRule.plain(3, 2), TableRule.constant(2, 3, 2)), np.array([0.6, 0.4]))
-    policy = replace(FIXED, _decider=replace(FIXED._decider, rule=rule))
+    policy = replace(FIXED, decider=replace(FIXED.decider, rule=rule))
     expected = list(map(str, policy.decide(table, id="id", seed=7)))
     assert expected != list(map(str, policy.decide(table, id="id", seed=8)))
     for parts in (frame.coalesce(1), frame.repartition(5, "kind"), frame.orderBy("x")):
@@ -82,7 +82,7 @@ def test_other_columns_pass_through_and_actions_keep_their_type(spark):
         "id string, `P.Bad` decimal(3,2), d date, t timestamp, a array<int>, m map<string,double>, s struct<n:long>"
     )
     given = spark.createDataFrame(rows, f"{schema}, action string")
-    policy = policy_of(mr.Loss.zero_one([-1, 1]), FIXED._decider.evidence)
+    policy = policy_of(mr.Loss.zero_one([-1, 1]), FIXED.decider.evidence)
     decided = cluster.decide(policy, given, on_missing=-1, output="new action")
     assert decided.schema.fields[:-1] == given.schema.fields
     assert [tuple(row) for row in decided.collect()] == [(*r, a) for r, a in zip(given.collect(), [1, -1], strict=True)]
@@ -155,7 +155,7 @@ def test_gaps_are_filled_by_em_on_the_rows_outside_the_sample(frame, table):
     options = {"model": "gaussian", "calibrate": "none"}
     found = cluster.fit(mr.MinError(), frame.select("id", "x", "gappy", "y"), "y", sample=200, id="id", **options)
     expected = mr.fit(mr.MinError(), table.select(["x", "gappy", "y"]), "y", **options)
-    np.testing.assert_allclose(found._decider.evidence.covariances, expected._decider.evidence.covariances, atol=0.04)
+    np.testing.assert_allclose(found.decider.evidence.covariances, expected.decider.evidence.covariances, atol=0.04)
     assert np.abs(found.posterior(table) - expected.posterior(table)).max() < 0.02
 
 

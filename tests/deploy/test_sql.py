@@ -80,7 +80,7 @@ def test_scores_may_be_floats_decimals_or_text(database):
 
 def test_a_word_in_a_numeric_column_never_counts_as_zero(database):
     rows = as_rows({"p": [0.0, 1.0, 2.0, 3.5]})
-    model = policy_of(FIXED, MODELS["naive-bayes"](Training(rows, ("p",), np.array([0, 0, 1, 1]), 2)))
+    model = policy_of(FIXED, MODELS["naive-bayes"](Training(rows, 2, labels=np.array([0, 0, 1, 1]), features=("p",))))
     table = numbered({"p": ["abc", "0.01x"]})
     for policy in (policy_of(FIXED, SCORE), model):
         if database.dialect == "postgres":
@@ -107,12 +107,12 @@ def test_a_random_rule_is_refused_with_the_alternatives():
     policy = policy_of(FIXED, SCORE)
     rule = Rule((TableRule.plain(2, 2), TableRule.constant(0, 2, 2)), np.array([0.5, 0.5]))
     with pytest.raises(mr.InputError, match=r"random rule.*--randomize.*spark"):
-        mr.to_sql(replace(policy, _decider=replace(policy._decider, rule=rule)), "duckdb")
+        mr.to_sql(replace(policy, decider=replace(policy.decider, rule=rule)), "duckdb")
 
 
 def test_another_model_is_refused_by_name():
     rows = as_rows({"x": np.random.default_rng(0).normal(size=40)})
-    policy = policy_of(FIXED, MODELS["kernel"](Training(rows, ("x",), np.arange(40) % 2, 2)))
+    policy = policy_of(FIXED, MODELS["kernel"](Training(rows, 2, labels=np.arange(40) % 2, features=("x",))))
     with pytest.raises(mr.InputError, match=r"(?i)kernel.*--model logistic"):
         mr.to_sql(policy, "duckdb")
 

@@ -61,7 +61,9 @@ def fitted(model):
     if not model.startswith("gaussian"):
         columns["x"][:80][y[:80] == 0] = np.nan
         columns["kind"][80:160][y[80:160] == 1] = None
-    training = Training(as_rows(columns), NUMERIC if model.startswith("gaussian") else tuple(columns), y, 3)
+    training = Training(
+        as_rows(columns), 3, labels=y, features=NUMERIC if model.startswith("gaussian") else tuple(columns)
+    )
     return fit_logistic(training, curves=True) if model == "curves" else MODELS[model](training)
 
 
@@ -89,7 +91,7 @@ def test_with_covariances_a_gap_gives_null_and_the_export_says_so(database, mode
 
 @pytest.mark.parametrize("model", ["gaussian", "gaussian-shared"])
 def test_one_gaussian_column_at_a_tie_at_a_gap_and_far_away(database, model):
-    training = Training(as_rows({"x": [-1.0, 0, 1, 2, 3, 4]}), ("x",), np.repeat([0, 1], 3), 2)
+    training = Training(as_rows({"x": [-1.0, 0, 1, 2, 3, 4]}), 2, labels=np.repeat([0, 1], 3), features=("x",))
     policy = policy_of(mr.Loss.zero_one("ab"), MODELS[model](training))
     assert_same_actions(database, policy, {"x": [1.4, 1.5, 1.6, *EXTREMES]})
 
@@ -139,7 +141,8 @@ def test_categories_stored_as_numbers_and_booleans(database):
         "member": y + random.random(400) > 0.8,
     }
     policy = policy_of(
-        mr.Loss.zero_one("ab", reject=0.2), MODELS["naive-bayes"](Training(as_rows(text), tuple(text), y, 2))
+        mr.Loss.zero_one("ab", reject=0.2),
+        MODELS["naive-bayes"](Training(as_rows(text), 2, labels=y, features=tuple(text))),
     )
     for zips in ([10, 200, 3, None, 2], [10.0, 200.0, 3.0, None, 0.5]):
         assert_same_actions(database, policy, {"zip": zips * 3, "member": [True, False, None] * 5}, distinct=3)
@@ -149,7 +152,7 @@ def test_categories_stored_as_numbers_and_booleans(database):
 @pytest.mark.parametrize("given", [[False, True], ["FALSE", "True"], [0, 1], [0.0, 1.0], ["0", "1"]])
 def test_true_and_false_are_one_and_zero(database, trained, given):
     y = np.arange(100) % 2
-    training = Training(as_rows({"member": np.array(trained)[y]}), ("member",), y, 2)
+    training = Training(as_rows({"member": np.array(trained)[y]}), 2, labels=y, features=("member",))
     policy = policy_of(mr.Loss.zero_one("ab", reject=0.2), MODELS["naive-bayes"](training))
     columns = {"member": [*given, None]}
     assert python_actions(policy, numbered(columns)) == ["a", "b", "reject"]
@@ -157,7 +160,7 @@ def test_true_and_false_are_one_and_zero(database, trained, given):
 
 
 def test_a_model_of_no_columns_gives_the_priors_action(database):
-    training = Training(as_rows({"x": [1.0] * 3}), ("x",), np.array([0, 1, 1]), 2)
+    training = Training(as_rows({"x": [1.0] * 3}), 2, labels=np.array([0, 1, 1]), features=("x",))
     for model in ("gaussian", "naive-bayes"):
         policy = policy_of(mr.Loss.zero_one([0, 1]), MODELS[model](training))
         assert sql_actions(database, policy, numbered({"x": [1.0, None]})) == [1, 1]

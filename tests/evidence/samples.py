@@ -20,7 +20,7 @@ def working_lightgbm():
 
 def training(X, y, weights=None, classes=None):
     rows, y = as_rows(X), np.asarray(y)
-    return Training(rows, rows.columns, y, classes or int(y.max()) + 1, weights)
+    return Training(rows, classes or int(y.max()) + 1, labels=y, weights=weights, features=rows.columns)
 
 
 def posteriors(evidence, X):

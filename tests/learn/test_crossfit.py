@@ -2,19 +2,19 @@ import numpy as np
 import pytest
 
 import minrisk as mr
+from minrisk.data import splits
 from minrisk.data.frames import as_rows
-from minrisk.evidence.thinning import stratified_folds
-from minrisk.learn.crossfit import cross_calibrate, cross_fit, outside
+from minrisk.learn.crossfit import cross_calibrate, cross_fit
 from tests.evidence.samples import blobs, fit, training
 
 
 def test_each_row_is_scored_by_the_fit_that_left_it_out():
     X, y = blobs()
-    folds = stratified_folds(y, 4, 0)
+    folds = splits.folds(training(X, y), 4, 0)
     fitted = cross_fit("gaussian", training(X, y), folds, "none", need_densities=True)
     assert fitted.evidence == mr.Gaussian()(training(X, y))
-    for fold in folds:
-        rest = outside(fold, len(y))
+    for rest, fold in folds:
+        assert sorted([*rest, *fold]) == list(range(len(y)))
         model = mr.Gaussian()(training(X[rest], y[rest]))
         assert fitted.scores[fold] == pytest.approx(model.log_scores(as_rows(X[fold])))
         assert fitted.log_likelihood[fold] == pytest.approx(model.log_likelihood(as_rows(X[fold])))
@@ -22,9 +22,9 @@ def test_each_row_is_scored_by_the_fit_that_left_it_out():
 
 def test_a_folds_calibration_ignores_its_own_labels():
     X, y = blobs()
-    folds, evidence = stratified_folds(y, 3, 0), mr.Gaussian()(training(X, y))
+    folds, evidence = splits.folds(training(X, y), 3, 0), mr.Gaussian()(training(X, y))
     changed = y.copy()
-    changed[folds[0]] = 0
+    changed[folds[0].test] = 0
     first, second = (cross_calibrate(evidence, X, training(X, labels), folds, "affine") for labels in (y, changed))
     assert first.by_fold[0][1] == second.by_fold[0][1]
     assert first.by_fold[1][1] != second.by_fold[1][1]
@@ -38,7 +38,7 @@ def test_a_callers_model_gets_every_column_and_its_weights_as_given():
         seen.append((len(part.labels), part.features, part.weights.max()))
         return mr.Gaussian()(part)
 
-    cross_fit(model, training(X, y, np.full(300, 0.01)), stratified_folds(y, 3, 0), "none")
+    cross_fit(model, training(X, y, np.full(300, 0.01)), splits.folds(training(X, y), 3, 0), "none")
     assert seen == [(rows, ("x1", "x2", "x3"), 0.01) for rows in (300, 200, 200, 200)]
 
 

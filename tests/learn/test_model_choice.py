@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import minrisk as mr
+from minrisk.data import splits
 from minrisk.evidence.calibration.select import log_losses
 from minrisk.evidence.models.logistic.model import LinearEffect, Logistic
 from minrisk.evidence.models.registry import has_densities
-from minrisk.evidence.thinning import stratified_folds
 from minrisk.learn import crossfit
 from minrisk.learn.model_choice import candidates, choose
 from minrisk.theory.posterior import posterior, safe_log
@@ -60,10 +60,10 @@ def test_the_choice_does_not_flatter_the_figures(monkeypatch):
     flattered, reported = [], []
     for seed in range(80):
         X, y = np.random.default_rng(seed).choice([-1.0, 1.0], (40, 30)), np.arange(40) % 2
-        folds = stratified_folds(y, 4, seed)
+        folds = splits.folds(training(X, y), 4, seed)
         fitted = crossfit.cross_fit("auto", training(X, y), folds, "none")
         flattered.append(fitted.scores.argmax(axis=1) != y)
-        for fold, (scores, _) in zip(folds, fitted.by_fold, strict=True):
+        for (_, fold), (scores, _) in zip(folds, fitted.by_fold, strict=True):
             reported.append(scores[fold].argmax(axis=1) != y[fold])
     assert np.mean(flattered) < 0.38
     assert np.mean(reported) == pytest.approx(0.5, abs=0.04)
@@ -85,7 +85,7 @@ def test_the_same_seed_gives_the_same_policy():
 def test_asked_for_densities_auto_chooses_one_model_that_has_them():
     X, y = blobs(120)
     assert all(map(has_densities, candidates(training(X, y), need_densities=True)))
-    fitted = crossfit.cross_fit("auto", training(X, y), stratified_folds(y, 2, 0), "auto", need_densities=True)
+    fitted = crossfit.cross_fit("auto", training(X, y), splits.folds(training(X, y), 2, 0), "auto", need_densities=True)
     assert fitted.evidence.has_densities
     assert fitted.log_likelihood.shape == (120, 3)
 

@@ -44,7 +44,7 @@ def test_a_matrix_must_say_which_way_round_it_is():
 def test_a_formula_is_arithmetic_and_survives_being_written_out(formula, expected):
     x, y = np.random.default_rng(0).normal(size=(2, 20))
     loss = with_cell(formula)
-    assert loss.values(as_rows({"x": x, "y": y}))[0, 0] == pytest.approx(expected(x, y))
+    assert loss.values(as_rows({"x": x, "y": y})).array[0, 0] == pytest.approx(expected(x, y))
     assert mr.Loss(loss.to_dict()) == loss
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from minrisk.assess.class_totals import Block, Sums
-from minrisk.assess.decided_batch import Judged
+from minrisk.assess.class_totals import ClassTotals
+from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.histogram import Histogram
 from minrisk.assess.reservoir import Reservoir
 from minrisk.basics.arrays import Floats
@@ -18,64 +18,66 @@ from minrisk.summary.record import Summary
 MAX_GROUPS = 500
 
 
-class Tally:
-    """However the rows are batched, the figures are the same. Give tallies that will be merged different seeds."""
+class Accumulator:
+    """However the rows are batched, the figures are the same. Give accumulators that will be merged different seeds."""
 
     def __init__(self, summary: Summary, seed: int = 0) -> None:
-        self._shape = classes, actions = len(summary.classes), len(summary.actions)
+        classes, self._actions = len(summary.classes), len(summary.actions)
         self.seed = seed
         self.class_action = correct_mask(summary).argmax(axis=1)
-        self.sums = Sums(classes, actions, 2_048)
-        self.groups: dict[str | None, Sums] = {}
+        self.totals = ClassTotals(self.class_action, self._actions, 2_048)
+        self.groups: dict[str | None, ClassTotals] = {}
         self.reservoir = Reservoir(classes)
         self.histogram: Histogram | None = None
         self.has_labels = True
         self.posterior_prior: Floats | None = None
 
-    def add(self, judged: Judged, groups: Categories | None = None) -> None:
-        if judged.weights is not None and not judged.weights.all():
-            kept = np.flatnonzero(judged.weights)
-            judged, groups = judged.take(kept), groups and Categories(groups.codes[kept], groups.values)
-        decider, (classes, actions) = judged.decider, self._shape
-        self.has_labels, self.posterior_prior = judged.labels is not None, decider.prior
-        size = block_rows(4 * (classes * actions if judged.losses.ndim == 3 else max(classes, actions)))
-        for start in range(0, len(judged.raw), size):
-            part = judged.take(slice(start, start + size))
-            block = Block(part, draws_by_number(self.sums.rows, len(part.raw), self.seed), self.class_action)
-            self.sums.add(block)
-            self.reservoir.add(block)
-            if classes == 2 and part.losses.ndim == 2:
+    def add(self, batch: DecidedBatch, groups: Categories | None = None) -> None:
+        if (weights := batch.cases.weights) is not None and not weights.all():
+            kept = np.flatnonzero(weights)
+            batch, groups = batch.take(kept), groups and groups.take(kept)
+        is_fixed, (actions, classes) = batch.cases.losses.is_fixed, batch.cases.losses.shape
+        self.has_labels, self.posterior_prior = batch.cases.labels is not None, batch.decider.prior
+        size = block_rows(4 * (max(classes, actions) if is_fixed else classes * actions))
+        for start in range(0, len(batch.cases), size):
+            block = batch.take(slice(start, start + size))
+            draws = draws_by_number(self.totals.rows, len(block.cases), self.seed)
+            self.totals.add(block, draws)
+            self.reservoir.add(block, draws)
+            if classes == 2 and is_fixed:
                 self.histogram = self.histogram or Histogram()
                 self.histogram.add(block)
             if groups is not None:
-                self._add_groups(block, Categories(groups.codes[start : start + size], groups.values))
+                self._add_groups(block, draws, groups.take(slice(start, start + size)))
 
-    def merge(self, other: "Tally") -> "Tally":
-        """Take in `other`, and return this tally."""
-        if not other.sums.rows:
+    def merge(self, other: "Accumulator") -> "Accumulator":
+        """Take in `other`, and return this accumulator."""
+        if not other.totals.rows:
             return self
         self.has_labels, self.posterior_prior = other.has_labels, other.posterior_prior
-        self.sums.merge(other.sums)
+        self.totals.merge(other.totals)
         self.reservoir.merge(other.reservoir)
         if other.histogram is not None:
             self.histogram = self.histogram or Histogram()
             self.histogram.merge(other.histogram)
-        for name, sums in other.groups.items():
-            self._group(name).merge(sums)
+        for name, totals in other.groups.items():
+            self._group(name).merge(totals)
         return self
 
-    def _add_groups(self, block: Block, groups: Categories) -> None:
+    def _add_groups(self, block: DecidedBatch, draws: Floats, groups: Categories) -> None:
         order = np.argsort(groups.codes, kind="stable")
         codes, starts = np.unique(groups.codes[order], return_index=True)
         self._check_groups(len(codes))
         for code, rows in zip(codes, np.split(order, starts[1:]), strict=True):
-            sums = self._group(None if code < 0 else category_text(groups.values[code]))
-            sums.add(Block(block.judged.take(rows), block.draws[rows], self.class_action))
+            totals = self._group(None if code < 0 else category_text(groups.values[code]))
+            totals.add(block.take(rows), draws[rows])
 
-    def _group(self, name: str | None) -> Sums:
+    def _group(self, name: str | None) -> ClassTotals:
         if name not in self.groups:
             self._check_groups(len(self.groups) + 1)
-            self.groups[name] = Sums(*self._shape, 512 if self._shape[0] <= 20 else 64)
+            self.groups[name] = ClassTotals(
+                self.class_action, self._actions, 512 if len(self.class_action) <= 20 else 64
+            )
         return self.groups[name]
 
     def _check_groups(self, count: int) -> None:

@@ -1,15 +1,10 @@
 """What a rule did to each class, as sums that add up over batches."""
 
-from dataclasses import dataclass
-from functools import cached_property
-
 import numpy as np
 
-from minrisk.assess.decided_batch import Judged
+from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.solver.goal import Outcome
-from minrisk.theory.bayes import largest_score
-from minrisk.theory.posterior import posterior
 
 MASS, PAID, MOST_PROBABLE, PROMISED, SINGLE = range(5)
 """The series that are summed: weight; the loss of the rule, of the most probable class's action, and as the
@@ -18,53 +13,12 @@ posteriors promise it; then, where losses depend on the row, the loss of each si
 _MOST_VALUES = 2**20
 
 
-@dataclass(frozen=True, eq=False)
-class Block:
-    """Judged rows, with what every aggregate needs of them. Classes are on the first axis."""
-
-    judged: Judged
-    draws: Floats
-    """One uniform number per row."""
-    class_action: Ints
-    """The action that goes with each class."""
-
-    @cached_property
-    def weights(self) -> Floats:
-        return np.ones(len(self.draws)) if self.judged.weights is None else self.judged.weights
-
-    @cached_property
-    def scores(self) -> Floats:
-        decider = self.judged.decider
-        return np.ascontiguousarray((decider.calibration.apply(self.judged.raw) + decider.shift).T)
-
-    @cached_property
-    def posteriors(self) -> Floats:
-        return posterior(self.scores.T).T
-
-    @cached_property
-    def choices(self) -> list[tuple[float, Ints]]:
-        # Rules return the narrowest integers that will do, which would overflow as indices into a table.
-        return [(share, chosen.astype(np.intp)) for share, chosen in self.judged.choices()]
-
-    @cached_property
-    def most_probable(self) -> Ints:
-        return largest_score(self.scores.T).astype(np.intp)
-
-    @cached_property
-    def own_losses(self) -> Floats:
-        """What the rule's action would cost under each class, c × n."""
-        losses, rows = self.judged.losses, np.arange(len(self.draws))
-        first, *others = (
-            (share * losses.T).take(chosen, axis=1) if losses.ndim == 2 else share * losses[chosen, :, rows].T
-            for share, chosen in self.choices
-        )
-        return sum(others, first)
-
-
-class Sums:
+class ClassTotals:
     """Rows fall at random into buckets. Resampling the buckets is a bootstrap that needs no row to be kept."""
 
-    def __init__(self, classes: int, actions: int, most_buckets: int) -> None:
+    def __init__(self, class_action: Ints, actions: int, most_buckets: int) -> None:
+        """`class_action` is the action that goes with each class."""
+        self.class_action, classes = class_action, len(class_action)
         self.rows = 0
         self.class_rows = np.zeros(classes, dtype=np.int64)
         self.squared_weight = np.zeros(classes)
@@ -79,22 +33,23 @@ class Sums:
         """series × buckets × c."""
         self._most_buckets = most_buckets
 
-    def add(self, block: Block) -> None:
-        labels, losses, (classes, actions) = block.judged.labels, block.judged.losses, self.taken.shape
+    def add(self, block: DecidedBatch, draws: Floats) -> None:
+        """`draws` holds one uniform number for each row."""
+        labels, losses, (classes, actions) = block.cases.labels, block.cases.paid, self.taken.shape
         if not self.rows:
-            self.fixed_loss = losses if losses.ndim == 2 else None
-            series = SINGLE + (0 if losses.ndim == 2 else actions)
+            self.fixed_loss = losses.fixed
+            series = SINGLE + (0 if losses.is_fixed else actions)
             count = int(np.clip(_MOST_VALUES // (series * classes), 64, self._most_buckets))
             self.buckets = np.zeros((series, 1 if labels is None else count, classes))
-        self.rows += len(block.draws)
+        self.rows += len(draws)
         for _, chosen in block.choices:
             self.met.reshape(-1)[chosen * classes + block.most_probable] = True
         if labels is None:
             self._add_believed(block)
         else:
-            self._add_labelled(block, labels)
+            self._add_labelled(block, labels, draws)
 
-    def merge(self, other: "Sums") -> None:
+    def merge(self, other: "ClassTotals") -> None:
         if not other.rows:
             return
         self.buckets = self.buckets + other.buckets if self.rows else other.buckets.copy()
@@ -127,42 +82,40 @@ class Sums:
         """E[λ_ij | j], k × c."""
         return self.class_mean(slice(SINGLE, None)) if self.fixed_loss is None else self.fixed_loss
 
-    def _add_labelled(self, block: Block, labels: Ints) -> None:
-        losses, weights, own = block.judged.losses, block.weights, block.own_losses
+    def _add_labelled(self, block: DecidedBatch, labels: Ints, draws: Floats) -> None:
+        losses, weights, own = block.cases.paid, block.cases.row_weights, block.own_losses(block.cases.losses)
         (classes, actions), rows = self.taken.shape, np.arange(len(labels))
         believed = own * block.posteriors
         promised = believed.sum(axis=0)
-        usual = block.class_action[block.most_probable]
-        series = [np.ones(1), own[labels, rows]]
-        if losses.ndim == 2:
-            series += [losses.take(usual * classes + labels), promised]
-        else:
-            series += [losses[usual, labels, rows], promised, *losses[:, labels, rows]]
-        places = (block.draws * self.buckets.shape[1]).astype(np.intp) * classes + labels
-        for sums, values in zip(self.buckets, series, strict=True):
-            np.add.at(sums.reshape(-1), places, weights * values)
+        usual = self.class_action[block.most_probable]
+        paid = own if block.cases.realised is None else block.own_losses(losses)
+        series = [np.ones(1), paid[labels, rows], losses.paid(usual, labels), promised]
+        if not losses.is_fixed:
+            series += list(losses.at_classes(labels))
+        places = (draws * self.buckets.shape[1]).astype(np.intp) * classes + labels
+        for totals, values in zip(self.buckets, series, strict=True):
+            np.add.at(totals.reshape(-1), places, weights * values)
         for share, chosen in block.choices:
             np.add.at(self.taken.reshape(-1), labels * actions + chosen, share * weights)
-            if losses.ndim == 3:
+            if not losses.is_fixed:
                 np.add.at(
-                    self.paid.reshape(-1), labels * actions + chosen, share * weights * losses[chosen, labels, rows]
+                    self.paid.reshape(-1), labels * actions + chosen, share * weights * losses.paid(chosen, labels)
                 )
         self.class_rows += np.bincount(labels, minlength=classes)
         self.squared_weight += np.bincount(labels, weights**2, classes)
         variance = np.maximum((believed * own).sum(axis=0) - promised**2, 0)
         self.promised_variance += np.bincount(labels, weights**2 * variance, classes)
 
-    def _add_believed(self, block: Block) -> None:
-        losses, membership = block.judged.losses, block.posteriors * block.weights
-        usual, totals = block.class_action[block.most_probable], self.buckets[:, 0]
-        usual_losses = losses.T.take(usual, axis=1) if losses.ndim == 2 else losses[usual, :, np.arange(len(usual))].T
+    def _add_believed(self, block: DecidedBatch) -> None:
+        losses, membership = block.cases.paid, block.posteriors * block.cases.row_weights
+        usual, totals = self.class_action[block.most_probable], self.buckets[:, 0]
         totals[MASS] += membership.sum(axis=1)
-        totals[PAID] += np.einsum("cn,cn->c", membership, block.own_losses)
-        totals[MOST_PROBABLE] += np.einsum("cn,cn->c", membership, usual_losses)
-        if losses.ndim == 3:
-            totals[SINGLE:] += np.einsum("cn,kcn->kc", membership, losses)
+        totals[PAID] += np.einsum("cn,cn->c", membership, block.own_losses(losses))
+        totals[MOST_PROBABLE] += np.einsum("cn,cn->c", membership, losses.of_actions(usual))
+        if not losses.is_fixed:
+            totals[SINGLE:] += np.einsum("cn,kcn->kc", membership, losses.array)
         for share, chosen in block.choices:
             self.taken += share * np.array([np.bincount(chosen, row, self.taken.shape[1]) for row in membership])
-            if losses.ndim == 3:
-                paid = membership * losses[chosen, :, np.arange(len(chosen))].T
+            if not losses.is_fixed:
+                paid = membership * losses.of_actions(chosen)
                 self.paid += share * np.array([np.bincount(chosen, row, self.taken.shape[1]) for row in paid])

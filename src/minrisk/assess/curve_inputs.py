@@ -49,11 +49,11 @@ def summary_of(source: Source) -> Summary:
         return source
     if not isinstance(source, Policy):
         raise InputError(f"Pass a policy, or the summary that evaluate returns; not {type(source).__name__}.")
-    if source.summary.profile is not None or source._decider.evidence.kind != "known":
+    if source.summary.profile is not None or source.decider.evidence.kind != "known":
         return source.summary
     from minrisk.assess.solved_profile import with_solved_profile
 
-    return with_solved_profile(source.summary, source._decider)
+    return with_solved_profile(source.summary, source.decider)
 
 
 def require_classes(summary: Summary, count: int, what: str) -> None:

@@ -1,47 +1,62 @@
-"""Rows with what a policy made of them: the input of every measurement."""
+"""Scored cases with what a policy made of them: the input of every measurement."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.data.rows import Rows
+from minrisk.data.cases import Cases
 from minrisk.decision.decider import Decider
+from minrisk.decision.scored import Scored
+from minrisk.theory.bayes import largest_score
+from minrisk.theory.loss_values import LossValues
+from minrisk.theory.posterior import posterior
 
 
 @dataclass(frozen=True, eq=False)
-class Judged:
-    """One batch or fold. Folds have their own deciders, each made without that fold's labels."""
+class DecidedBatch:
+    """One batch or fold. Folds have their own deciders, each made without that fold's labels.
+
+    Without labels, each row belongs to every class in proportion to its posterior. Classes are on the first axis.
+    """
 
     decider: Decider
-    raw: Floats
-    """The evidence's own log scores, n × c."""
-    losses: Floats
-    labels: Ints | None
-    """None without labels: then each row belongs to every class in proportion to its posterior."""
-    weights: Floats | None = None
-    """Sample weights. Reweighting to another prior is left to the measurement."""
-    novel: np.ndarray | None = None
+    cases: Scored
 
+    @classmethod
+    def of(cls, decider: Decider, cases: Cases) -> "DecidedBatch":
+        evidence, rows = decider.evidence, cases.rows
+        densities = None if decider.novelty is None else evidence.log_likelihood(rows)
+        raw, losses = evidence.log_scores(rows), decider.loss.values(rows)
+        return cls(decider, cases.viewed_as(Scored, raw=raw, losses=losses, log_likelihood=densities))
+
+    def take(self, index: Ints | slice) -> "DecidedBatch":
+        return DecidedBatch(self.decider, self.cases.take(index))
+
+    @cached_property
     def choices(self) -> list[tuple[float, Ints]]:
         """Each part of the rule: its probability, and its action for every row. Figures average over the parts."""
-        decider, parts = self.decider, []
-        for part, share in enumerate(decider.rule.shares.tolist()):
-            chosen = decider.choose_by(part, self.raw, self.losses)
-            if decider.novelty is not None and self.novel is not None:
-                chosen = np.where(self.novel, decider.novelty.action, chosen)
-            parts.append((share, chosen))
+        parts, forced = [], self.cases.forced(self.decider.novelty)
+        for part, share in enumerate(self.decider.rule.shares.tolist()):
+            # Rules return the narrowest integers that will do, which would overflow as indices into a table.
+            chosen = self.decider.choose_by(part, self.cases.raw, self.cases.losses).astype(np.intp)
+            parts.append((share, chosen if forced is None else np.where(forced < 0, chosen, forced)))
         return parts
 
-    def take(self, index: Ints | slice) -> "Judged":
-        def some(values: np.ndarray | None) -> np.ndarray | None:
-            return None if values is None else values[index]
+    @cached_property
+    def scores(self) -> Floats:
+        return np.ascontiguousarray((self.decider.calibration.apply(self.cases.raw) + self.decider.shift).T)
 
-        losses = self.losses if self.losses.ndim == 2 else self.losses[:, :, index]
-        return Judged(self.decider, self.raw[index], losses, some(self.labels), some(self.weights), some(self.novel))
+    @cached_property
+    def posteriors(self) -> Floats:
+        return posterior(self.scores.T).T
 
+    @cached_property
+    def most_probable(self) -> Ints:
+        return largest_score(self.scores.T).astype(np.intp)
 
-def judge(decider: Decider, rows: Rows, labels: Ints | None, weights: Floats | None = None) -> Judged:
-    evidence, novelty = decider.evidence, decider.novelty
-    novel = None if novelty is None else novelty.flags(evidence.log_likelihood(rows))
-    return Judged(decider, evidence.log_scores(rows), decider.loss.values(rows), labels, weights, novel)
+    def own_losses(self, losses: LossValues) -> Floats:
+        """What the rule's action would cost under each class, c × n."""
+        first, *others = (share * losses.of_actions(chosen) for share, chosen in self.choices)
+        return sum(others, first)

@@ -5,15 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.assess.accumulator import Tally
-from minrisk.assess.decided_batch import judge
-from minrisk.assess.summarise import measure_tally
+from minrisk.assess.accumulator import Accumulator
+from minrisk.assess.decided_batch import DecidedBatch
+from minrisk.assess.summarise import summarise
 from minrisk.basics.errors import InputError, warn
 from minrisk.basics.parallel import map_blocks
+from minrisk.data.cases import Cases
 from minrisk.data.frames import as_array, categories_of
 from minrisk.data.labels import class_index, read_labels, read_weights
 from minrisk.data.rows import Categories, Rows
-from minrisk.policy.policy import Policy
+from minrisk.decision.batches import read_rows
+from minrisk.decision.decider import Decider
+from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.figures import without_figures
 from minrisk.summary.record import Summary
 from minrisk.theory.prior import prior_vector
@@ -37,7 +40,7 @@ def evaluate(
     never changed: to change it too, evaluate `policy.with_prior(...)`.
     """
     return evaluate_batches(
-        policy, [checked_policy(policy)._rows(X)], y, weight=sample_weight, by=by, reweight=reweight
+        policy, [read_rows(checked_policy(policy).decider, X)], y, weight=sample_weight, by=by, reweight=reweight
     )
 
 
@@ -53,28 +56,30 @@ def evaluate_batches(
     """`evaluate`, on one batch at a time."""
     if reweight is not None:
         prior_vector(reweight, policy.classes, "the reweighting")
-    return evaluate_tally(policy, tally_batches(policy, batches, target, weight=weight, by=by), reweight=reweight)
+    return evaluate_accumulated(policy, accumulate(policy, batches, target, weight=weight, by=by), reweight=reweight)
 
 
-def tally_batches(
+def accumulate(
     policy: Policy, batches: Iterable[Rows], target: Any, *, weight: Any = None, by: Any = None, seed: int = 0
-) -> Tally:
-    tally = Tally(policy.summary, seed)
+) -> Accumulator:
+    accumulator = Accumulator(policy.summary, seed)
     for rows in batches:
         if len(rows):
-            _add_rows(tally, policy, rows, target, weight, by)
-    return tally
+            _add_rows(accumulator, policy.decider, rows, target, weight, by)
+    return accumulator
 
 
-def evaluate_tally(policy: Policy, tally: Tally, *, reweight: Mapping[Any, float] | None = None) -> Summary:
-    """The summary of a finished tally. Its warnings are issued."""
+def evaluate_accumulated(
+    policy: Policy, accumulator: Accumulator, *, reweight: Mapping[Any, float] | None = None
+) -> Summary:
+    """The summary of a finished accumulator. Its warnings are issued."""
     fitted, vector = policy.summary, None
     if reweight is not None:
         vector = prior_vector(reweight, policy.classes, "the reweighting")
     elif fitted.prior_given and fitted.prior is not None:
         vector = np.array([fitted.prior[label] for label in policy.classes])
     problem = without_figures(fitted).replace(prior_given=vector is not None, profile=None)
-    summary = measure_tally(problem, tally, "held-out", prior=vector, fitted_rows=fitted.rows)
+    summary = summarise(problem, accumulator, "held-out", prior=vector, fitted_rows=fitted.rows)
     if summary.class_rows == fitted.class_rows:
         note = "These look like the rows that the policy was fitted on. If they are, the figures may flatter it."
         summary = summary.replace(notes=(*summary.notes, note))
@@ -83,29 +88,19 @@ def evaluate_tally(policy: Policy, tally: Tally, *, reweight: Mapping[Any, float
     return summary
 
 
-def checked_policy(policy: object) -> Policy:
-    if not isinstance(policy, Policy):
-        raise InputError(
-            f"The first argument must be a policy from fit, solve or load; not {type(policy).__name__}. "
-            "A DecisionClassifier's is `.policy_`, and it reads `.policy_input(X)`."
-        )
-    return policy
-
-
-def _add_rows(tally: Tally, policy: Policy, rows: Rows, target: Any, weight: Any, by: Any) -> None:
-    labels = class_index(read_labels(target, rows), policy.classes, rows)
-    weights, groups, size = read_weights(weight, rows), _read_groups(by, rows), policy._block_rows
+def _add_rows(accumulator: Accumulator, decider: Decider, rows: Rows, target: Any, weight: Any, by: Any) -> None:
+    labels = class_index(read_labels(target, rows), decider.classes, rows)
+    cases, groups = Cases(rows, len(decider.classes), labels, read_weights(weight, rows)), _read_groups(by, rows)
     # Scoring runs on every core, a few blocks at a time so that memory stays bounded.
-    for first in range(0, len(rows), _BLOCKS_AT_ONCE * size):
+    at_once = _BLOCKS_AT_ONCE * decider.block_size
+    for first in range(0, len(rows), at_once):
 
-        def score(start: int, stop: int, first: int = first) -> tuple[Any, Categories | None]:
+        def decided(start: int, stop: int, first: int = first) -> tuple[DecidedBatch, Categories | None]:
             span = slice(first + start, first + stop)
-            block = rows.block(span.start, span.stop)
-            judged = judge(policy._decider, block, labels[span], None if weights is None else weights[span])
-            return judged, groups and Categories(groups.codes[span], groups.values)
+            return DecidedBatch.of(decider, cases.take(span)), groups and groups.take(span)
 
-        for judged, its_groups in map_blocks(score, min(_BLOCKS_AT_ONCE * size, len(rows) - first), size):
-            tally.add(judged, its_groups)
+        for batch, its_groups in map_blocks(decided, min(at_once, len(rows) - first), decider.block_size):
+            accumulator.add(batch, its_groups)
 
 
 def _read_groups(by: Any, rows: Rows) -> Categories | None:

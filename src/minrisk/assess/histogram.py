@@ -5,7 +5,7 @@ A decimal grid keeps scores that were themselves rounded, such as 0.2, exactly o
 
 import numpy as np
 
-from minrisk.assess.class_totals import Block
+from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.arrays import Floats
 
 _FINE_DECADES, _DECADES = 4, 300
@@ -27,18 +27,18 @@ class Histogram:
     def __init__(self) -> None:
         self._mass = np.zeros((2, 2 * len(_GRID) - 1))
 
-    def add(self, block: Block) -> None:
+    def add(self, block: DecidedBatch) -> None:
         first, second = block.posteriors
         smaller = np.minimum(first, second)
         decade = np.minimum(-np.log10(np.maximum(smaller, 1e-305)), _DECADES - 1).astype(np.intp)
         step = np.rint(smaller * _SCALES[decade]).astype(np.intp) - _STEPS[decade]
         place = np.maximum(_STARTS[decade] + step, 0)
         place = np.where(second > first, self._mass.shape[1] - 1 - place, place)
-        if block.judged.labels is None:
+        if block.cases.labels is None:
             for mass, membership in zip(self._mass, block.posteriors, strict=True):
-                np.add.at(mass, place, block.weights * membership)
+                np.add.at(mass, place, block.cases.row_weights * membership)
         else:
-            np.add.at(self._mass.reshape(-1), block.judged.labels * self._mass.shape[1] + place, block.weights)
+            np.add.at(self._mass.reshape(-1), block.cases.labels * self._mass.shape[1] + place, block.cases.row_weights)
 
     def merge(self, other: "Histogram") -> None:
         self._mass += other._mass

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minrisk.assess.class_totals import MASS, MOST_PROBABLE, PAID, PROMISED, SINGLE, Sums
+from minrisk.assess.class_totals import MASS, MOST_PROBABLE, PAID, PROMISED, SINGLE, ClassTotals
 from minrisk.basics.arrays import Floats
+from minrisk.solver.guarantee.binomial import lower_bound, upper_bound
 from minrisk.summary.record import Interval
 from minrisk.theory.prior import worst_prior
 
@@ -15,11 +16,7 @@ _REPLICATES = 1_999
 
 def binomial_interval(rate: float, rows: float, tail: float = TAIL) -> Interval:
     """Clopper and Pearson's, with `tail` beyond each end."""
-    from scipy.special import betainccinv, betaincinv
-
-    hits, misses = rate * rows, (1 - rate) * rows
-    low = betaincinv(hits, misses + 1, tail) if hits > 1e-9 else 0.0
-    return float(low), float(betainccinv(hits + 1, misses, tail)) if misses > 1e-9 else 1.0
+    return lower_bound(rate * rows, rows, tail), upper_bound(rate * rows, rows, tail)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,18 +34,18 @@ class Bootstrap:
     each end adds half a row of the outcome that would move it most, as Jeffreys' interval does for a proportion.
     """
 
-    def __init__(self, sums: Sums, weighting: Weighting, baseline: int, seed: int) -> None:
-        rng, seen = np.random.default_rng(seed), sums.mass > 0
-        filled = sums.buckets[:, sums.buckets[MASS].any(axis=1)][:, :, seen]
-        self._losses, self._met = sums.mean_loss()[:, seen], sums.met
-        single = filled[SINGLE + baseline] if sums.fixed_loss is None else filled[MASS] * self._losses[baseline]
+    def __init__(self, totals: ClassTotals, weighting: Weighting, baseline: int, seed: int) -> None:
+        rng, seen = np.random.default_rng(seed), totals.mass > 0
+        filled = totals.buckets[:, totals.buckets[MASS].any(axis=1)][:, :, seen]
+        self._losses, self._met = totals.mean_loss()[:, seen], totals.met
+        single = filled[SINGLE + baseline] if totals.fixed_loss is None else filled[MASS] * self._losses[baseline]
         draws = rng.standard_exponential((_REPLICATES, filled.shape[1]))
         self._totals = np.split(draws @ np.hstack([*filled[:SINGLE], single]), SINGLE + 1, axis=1)
         self._extra = rng.standard_gamma(0.5, _REPLICATES)
-        self._row_weight = sums.squared_weight[seen] / sums.mass[seen]
+        self._row_weight = totals.squared_weight[seen] / totals.mass[seen]
         self._prior, self._is_known, self._baseline = weighting.prior[seen], weighting.is_known, baseline
-        self._mass, self._class_risk = sums.mass[seen], sums.class_mean(PAID)[seen]
-        self._taken = self._losses[sums.met.any(axis=1)]
+        self._mass, self._class_risk = totals.mass[seen], totals.class_mean(PAID)[seen]
+        self._taken = self._losses[totals.met.any(axis=1)]
 
     def risk(self) -> Interval:
         return self._interval(self._totals[PAID], self._taken)

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from minrisk.assess.class_totals import Sums
+from minrisk.assess.class_totals import ClassTotals
 from minrisk.assess.intervals import Weighting, binomial_interval
 from minrisk.data.names import Label
 from minrisk.solver.goal import SLACK
@@ -14,9 +14,11 @@ _FALSE_ALARM = 0.05
 """The chance of calling any limit broken when all hold exactly."""
 
 
-def check_limits(summary: Summary, sums: Sums, weighting: Weighting, fitted_rows: int | None) -> tuple[Check, ...]:
+def check_limits(
+    summary: Summary, totals: ClassTotals, weighting: Weighting, fitted_rows: int | None
+) -> tuple[Check, ...]:
     """A capacity's price was set on `fitted_rows`, whose luck is sampling error too."""
-    seen, rates, rows = sums.mass > 0, sums.outcome().action_rate, sums.effective_rows
+    seen, rates, rows = totals.mass > 0, totals.outcome().action_rate, totals.effective_rows
     count = len(summary.limits) + len(summary.capacity or {})
 
     def check(label: Label | None, actions: tuple[Label, ...], limit: float, rate: float, rows: float) -> Check:

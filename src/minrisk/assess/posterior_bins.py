@@ -5,7 +5,8 @@ import numpy as np
 from minrisk.assess.reservoir import Kept
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.summary.profile import Cells
-from minrisk.theory.bayes import conditional_risk, least_regret, regret
+from minrisk.theory.bayes import least_regret
+from minrisk.theory.loss_values import LossValues
 
 MOST_CLASSES = 20
 _MOST_CELLS, _LEAST_CELLS, _MOST_VALUES = 1_500, 100, 30_000
@@ -18,7 +19,7 @@ def ordered_cells(posteriors: Floats, mass: Floats, fixed_loss: Floats, prior: F
     if mass.shape[1] > _MOST_CELLS:
         share = (mass / mass.sum(axis=1, keepdims=True)).mean(axis=0)
         step = np.floor((np.cumsum(share) - share / 2) * _MOST_CELLS)
-        action = least_regret(conditional_risk(posteriors.T, regret(fixed_loss)).T)
+        action = least_regret(LossValues(fixed_loss).regret().conditional_risk(posteriors.T).T)
         cell = np.append(0, np.cumsum((np.diff(step) != 0) | (np.diff(action) != 0)))
         posteriors, mass = _rounded(_means(posteriors, share, cell), 6), _totals(mass, cell)
     return Cells(prior=prior, posterior=_rounded(posteriors, 13), mass=_rounded(mass, 7))

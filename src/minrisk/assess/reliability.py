@@ -9,7 +9,8 @@ from minrisk.evidence.calibration.select import fit_calibration
 from minrisk.summary.profile import Reliability
 from minrisk.summary.record import Summary
 from minrisk.summary.text.phrases import number, percent
-from minrisk.theory.bayes import bayes_rule, regret
+from minrisk.theory.bayes import bayes_rule
+from minrisk.theory.loss_values import LossValues
 
 _BINS = 10
 _STANDARD_ERRORS = 3.5
@@ -44,10 +45,10 @@ def miscalibration_loss(kept: Kept, fixed_loss: Floats | None, seed: int) -> flo
         return fit_calibration(method, rows.log_posteriors.T, rows.labels, weights, seed)
 
     def paid(rows: Kept, log_posteriors: Floats) -> Floats:
-        if rows.losses is None:
-            assert fixed_loss is not None
-            return fixed_loss[bayes_rule(log_posteriors, regret(fixed_loss)), rows.labels]
-        return rows.losses[bayes_rule(log_posteriors, regret(rows.losses)), rows.labels, np.arange(len(rows.labels))]
+        table = fixed_loss if rows.losses is None else rows.losses
+        assert table is not None
+        losses = LossValues(table)
+        return losses.paid(bayes_rule(log_posteriors, losses.regret()), rows.labels)
 
     if (method := recalibration(kept, "auto").method) == "none":
         return 0.0

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.assess.class_totals import Block
+from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.theory.posterior import log_posterior
 
@@ -58,14 +58,14 @@ class Reservoir:
         self._cutoff = np.ones(classes)
         self._room = 0
 
-    def add(self, block: Block) -> None:
-        judged, classes = block.judged, len(self._cutoff)
-        varying = judged.losses.ndim == 3
-        rows = min(_MOST_VALUES // (classes * (2 + varying * len(judged.losses))), _MOST_ROWS)
-        self._room = max(rows // (1 if judged.labels is None else classes), 5)
-        labels = np.zeros(len(block.draws), dtype=np.intp) if judged.labels is None else judged.labels
-        index = np.flatnonzero(block.draws <= self._cutoff[labels])
-        draws, decider = block.draws[index], judged.decider
+    def add(self, block: DecidedBatch, draws: Floats) -> None:
+        cases, classes = block.cases, len(self._cutoff)
+        varying = not cases.losses.is_fixed
+        rows = min(_MOST_VALUES // (classes * (2 + varying * cases.losses.shape[0])), _MOST_ROWS)
+        self._room = max(rows // (1 if cases.labels is None else classes), 5)
+        labels = np.zeros(len(draws), dtype=np.intp) if cases.labels is None else cases.labels
+        index = np.flatnonzero(draws <= self._cutoff[labels])
+        draws, decider = draws[index], block.decider
         # The low digits of a draw are independent of whether it was kept.
         parts = decider.rule.part_for(draws * 2**24 % 1)
         chosen = np.array([actions[index] for _, actions in block.choices])[parts, np.arange(len(index))]
@@ -73,9 +73,9 @@ class Reservoir:
         before = None
         # A score of arbitrary scale claims no probability until it is calibrated.
         if decider.calibration.method != "none" and getattr(decider.evidence, "scale", None) != "score":
-            before = log_posterior(judged.raw.T.take(index, axis=1).T + decider.shift).T
-        losses = judged.losses[:, :, index] if varying else None
-        self._extend([Kept(draws, labels[index], block.weights[index], chosen, after, before, losses)], rows)
+            before = log_posterior(cases.raw.T.take(index, axis=1).T + decider.shift).T
+        losses = cases.losses.take(index).array if varying else None
+        self._extend([Kept(draws, labels[index], block.cases.row_weights[index], chosen, after, before, losses)], rows)
 
     def merge(self, other: "Reservoir") -> None:
         self._room = other._room

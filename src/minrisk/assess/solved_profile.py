@@ -1,8 +1,9 @@
 """Aggregates for a solved policy, from weighted points that stand for its distributions."""
 
-from minrisk.assess.accumulator import Tally
-from minrisk.assess.decided_batch import judge
+from minrisk.assess.accumulator import Accumulator
+from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.summarise import with_profile
+from minrisk.data.cases import Cases
 from minrisk.decision.decider import Decider
 from minrisk.evidence.known.classes import KnownClasses
 from minrisk.solver.populations.weighted import weighted_rows
@@ -14,9 +15,11 @@ def with_solved_profile(summary: Summary, decider: Decider) -> Summary:
     assert isinstance(decider.evidence, KnownClasses)
     assert decider.prior is not None
     rows, labels, weights = weighted_rows(decider.evidence)
-    tally = Tally(summary)
-    tally.add(judge(decider, rows, None, weights * decider.prior[labels]))
-    return with_profile(summary, tally, decider.prior)
+    accumulator = Accumulator(summary)
+    accumulator.add(
+        DecidedBatch.of(decider, Cases(rows, len(decider.classes), weights=weights * decider.prior[labels]))
+    )
+    return with_profile(summary, accumulator, decider.prior)
 
 
 def with_solved_ranges(summary: Summary, decider: Decider) -> Summary:

@@ -5,7 +5,8 @@ import numpy as np
 from minrisk.basics.arrays import Floats
 from minrisk.solver.goal import Outcome
 from minrisk.summary.profile import Cells
-from minrisk.theory.bayes import conditional_risk, least_regret, regret
+from minrisk.theory.bayes import least_regret
+from minrisk.theory.loss_values import LossValues
 
 
 def class_shares(cells: Cells) -> Floats:
@@ -27,7 +28,7 @@ def cell_losses(cells: Cells, mean_loss: Floats) -> Floats:
 
 def bayes_outcome(cells: Cells, losses: Floats, prior: Floats) -> Outcome:
     """What the Bayes rule does, for `losses` of k × c × cells."""
-    chosen = least_regret(conditional_risk(shifted_posteriors(cells, prior).T, regret(losses)).T)
+    chosen = least_regret(LossValues(losses).regret().conditional_risk(shifted_posteriors(cells, prior).T).T)
     shares, paid = class_shares(cells), losses[chosen, :, np.arange(len(chosen))].T
     return Outcome(shares @ (chosen[:, None] == np.arange(len(losses))), (shares * paid).sum(axis=1))
 

@@ -11,10 +11,9 @@ from minrisk.criteria.min_error import MinError
 from minrisk.criteria.min_risk import MinRisk
 from minrisk.criteria.minimax import Minimax
 from minrisk.criteria.neyman_pearson import NeymanPearson
+from minrisk.criteria.registry import CRITERIA
 from minrisk.data.names import Label, matches, suggestion
 from minrisk.theory.loss import Loss
-
-_NAMES = (MinError.name, MinRisk.name, Minimax.name, NeymanPearson.name)
 
 
 @dataclass(frozen=True)
@@ -51,8 +50,8 @@ class CriterionFlags:
         return MinRisk(loss, capacity=capacity, randomize=self.randomize)
 
     def _check(self, name: str, loss: Loss | None) -> None:
-        if name not in _NAMES:
-            raise InputError(f"Unknown --criterion {name!r}. {suggestion(name, _NAMES)}")
+        if name not in CRITERIA:
+            raise InputError(f"Unknown --criterion {name!r}. {suggestion(name, list(CRITERIA))}")
         misfits = [
             (loss and name == MinError.name, "--loss", "use --criterion min-risk"),
             (self.prior_range and name != Minimax.name, "--prior-range", "use --criterion minimax"),

@@ -82,7 +82,9 @@ def _explain_row(policy: "Policy", data: str, options: "ReadOptions", row: int, 
     with closing(read_batches(data, options, needed=[*policy.columns, *filter(None, [id])])) as batches:
         for rows in batches:
             if 0 < row - seen <= len(rows):
-                print(explain(policy, rows.part(row - seen - 1, row - seen), id=id, seed=seed, first_row=row - 1))
+                print(
+                    explain(policy.decider, rows.part(row - seen - 1, row - seen), id=id, seed=seed, first_row=row - 1)
+                )
                 return
             seen += len(rows)
     raise InputError(f"--explain is {row}, but {data} has {seen:,} rows. Give a number from 1 to {seen}.")

@@ -10,6 +10,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.data.names import Label
+from minrisk.decision.batches import incomplete
 from minrisk.policy.policy import Policy
 from minrisk.tables.file_rows import FileRows
 from minrisk.tables.header import Wanted
@@ -74,7 +75,7 @@ def _with_estimated_prior(policy: Policy, rows: FileRows) -> Policy:
 def _details(policy: Policy, rows: FileRows) -> dict[str, Floats]:
     names = [*(f"posterior_{label}" for label in policy.classes), *(f"risk_{action}" for action in policy.actions)]
     values = np.full((len(names), len(rows)), np.nan)
-    complete = np.flatnonzero(~policy._incomplete(rows))
+    complete = np.flatnonzero(~incomplete(policy.decider, rows))
     if len(complete):
         usable = rows if len(complete) == len(rows) else rows.take(complete)
         values[:, complete] = np.hstack([policy.posterior(usable), policy.risks(usable)]).T

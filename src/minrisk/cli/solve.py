@@ -34,12 +34,13 @@ def solve(
 ) -> None:
     """Find the exact best policy for known distributions."""
     from minrisk.cli.criterion import CriterionFlags
+    from minrisk.criteria.min_error import MinError
     from minrisk.learn.solve import solve as solve_policy
     from minrisk.tables.problem_file import read_problem
 
     check_outputs([output, report], [problem, loss])
     stated = read_problem(problem)
-    classes, table = list(stated.distributions), None if criterion == "min-error" else stated.loss
+    classes, table = list(stated.distributions), None if criterion == MinError.name else stated.loss
     if loss is not None:
         from minrisk.tables.loss_file import read_loss
 

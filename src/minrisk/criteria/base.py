@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from numbers import Real
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,13 +13,21 @@ from minrisk.data.names import Label, listed, position_of
 from minrisk.solver.goal import Goal, Limit
 from minrisk.theory.loss import Loss
 
-CriterionName = Literal["min-error", "min-risk", "minimax", "neyman-pearson"]
-
 
 class Criterion(ABC):
     """What makes one rule better than another."""
 
-    name: ClassVar[CriterionName]
+    name: ClassVar[str]
+    title: ClassVar[str]
+    aim: ClassVar[str]
+    """What it seeks, in a sentence."""
+    rests_on_loss: ClassVar[bool] = False
+    """Whether the user's loss alone settles the rule, so that it matters how far the loss may be misjudged."""
+    counts_errors: ClassVar[bool] = False
+    """Whether every wrong action loses 1."""
+    guards_worst_case: ClassVar[bool] = False
+    keeps_actions: ClassVar[bool] = False
+    """Whether it promises something about each class, so that a new prior must change no action."""
 
     @property
     def given_loss(self) -> Loss | None:
@@ -75,4 +83,7 @@ def by_position(values: Mapping[Any, Any], names: Sequence[Label], what: str, wh
 
 def capacity_limits(capacity: Mapping[Any, float] | None, loss: Loss) -> tuple[Limit, ...]:
     shares = by_position(capacity or {}, loss.actions, "action", "the capacity")
-    return tuple(Limit(None, np.arange(len(loss.actions)) == action, share) for action, share in shares.items())
+    return tuple(
+        Limit.on_share(np.arange(len(loss.actions)) == action, len(loss.classes), share)
+        for action, share in shares.items()
+    )

@@ -6,11 +6,11 @@ from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.errors import warn
 from minrisk.data.names import listed
 from minrisk.solver.goal import Goal
-from minrisk.theory.bayes import regret
+from minrisk.theory.loss_values import LossValues, regret
 from minrisk.theory.rule import bands
 
 
-def warn_of_idle_actions(goal: Goal, losses: Floats, spared: int | None = None) -> None:
+def warn_of_idle_actions(goal: Goal, losses: LossValues, spared: int | None = None) -> None:
     """A limit may call on a dear action, and so may novel rows, whose action is `spared`."""
     if goal.limits:
         return
@@ -18,15 +18,16 @@ def warn_of_idle_actions(goal: Goal, losses: Floats, spared: int | None = None) 
     if idle:
         subject = f"The action {listed(idle)}" if len(idle) == 1 else f"The actions {listed(idle)}"
         warn(
-            f"{subject} can never be best{' on these rows' * (losses.ndim == 3)}: whatever the probabilities, "
+            f"{subject} can never be best{'' if losses.is_fixed else ' on these rows'}: whatever the probabilities, "
             "another action costs no more. Check the loss."
         )
 
 
-def idle_actions(losses: Floats) -> Bools:
+def idle_actions(values: LossValues) -> Bools:
     """Exact for a fixed loss. Under per-row losses, it finds the actions that one other beats in every cell."""
+    losses = values.array
     actions = np.arange(len(losses))
-    if losses.ndim == 3:
+    if not values.is_fixed:
         cells = losses.reshape(len(losses), -1)
         return np.array(
             [((cells <= own).all(1) & ((actions < i) | (cells < own).any(1))).any() for i, own in enumerate(cells)]

@@ -18,6 +18,9 @@ class MinError(Criterion):
     """Least P(error). `reject` adds an action of that name at that cost, where an error costs 1."""
 
     name = "min-error"
+    title = "Minimum error"
+    aim = "The fewest mistakes: each row gets its most probable class, unless rejecting it is cheaper."
+    counts_errors = True
     reject: float | None = None
     capacity: Mapping[Any, float] | None = None
     randomize: bool = False

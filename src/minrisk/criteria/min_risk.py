@@ -17,6 +17,9 @@ class MinRisk(Criterion):
     """Least R = Σ_j P(j) R_j. `capacity` holds actions to a share of the rows, as in `{"review": 0.05}`."""
 
     name = "min-risk"
+    title = "Minimum risk"
+    aim = "The least expected loss: each row gets the action that is cheapest, given its probabilities."
+    rests_on_loss = True
     loss: Loss
     _: KW_ONLY
     capacity: Mapping[Any, float] | None = None

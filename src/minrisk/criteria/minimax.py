@@ -18,6 +18,9 @@ class Minimax(Criterion):
     """Least max_P Σ_j P(j) R_j, over all priors or those within `prior_range`, as in `{"bad": (0.01, 0.2)}`."""
 
     name = "minimax"
+    title = "Minimax"
+    aim = "The least loss in the worst case, for class shares that are unknown or may change."
+    guards_worst_case = keeps_actions = True
     loss: Loss | None = None
     _: KW_ONLY
     prior_range: Mapping[Any, tuple[float, float]] | None = None

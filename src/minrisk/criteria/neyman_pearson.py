@@ -30,6 +30,9 @@ class NeymanPearson(Criterion):
     """
 
     name = "neyman-pearson"
+    title = "Neyman-Pearson"
+    aim = "The least error or loss that keeps the chosen errors within their limits."
+    keeps_actions = True
     max_error: Mapping[Any, float | Mapping[Any, float]]
     _: KW_ONLY
     loss: Loss | None = None
@@ -54,14 +57,15 @@ class NeymanPearson(Criterion):
             weighed[j] = False
             if isinstance(rate, Mapping):
                 rates = by_position(rate, loss.actions, "action", "the error limits")
-                limits += [Limit(j, np.arange(len(loss.actions)) == i, bound) for i, bound in rates.items()]
+                each = np.eye(len(loss.actions), dtype=bool)
+                limits += [Limit.on_share(each[i], len(correct), bound, j) for i, bound in rates.items()]
             elif correct[j].all():
                 raise InputError(
                     f"Every action costs the same under class {str(loss.classes[j])!r}, so none is an error. "
                     "Name the action to limit, as CLASS:ACTION=RATE."
                 )
             else:
-                limits.append(Limit(j, ~correct[j], rate))
+                limits.append(Limit.on_share(~correct[j], len(correct), rate, j))
         if self.loss is not None or not weighed.any():
             weighed[:] = True
         return Goal(

@@ -20,6 +20,9 @@ class Categories:
     codes: Ints
     values: tuple[Label, ...]
 
+    def take(self, index: Ints | slice) -> "Categories":
+        return Categories(self.codes[index], self.values)
+
     def positions_in(self, known: Sequence[str]) -> Ints:
         """Each row's position among `known`, spelt as `category_text` spells them; −1 if missing or unseen."""
         lookup = category_positions(known)
@@ -65,6 +68,10 @@ class Rows(ABC):
     def take(self, index: Ints) -> "Rows":
         return Subset(self, index)
 
+    def where(self, chosen: Bools) -> "Rows":
+        """The `chosen` rows; with no copy if those are all."""
+        return self if chosen.all() else self.take(np.flatnonzero(chosen))
+
     def resolve(self, name: str) -> str:
         """This table's spelling of a column's name."""
         return self.columns[self.position(name)]
@@ -106,8 +113,7 @@ class Subset(Rows):
         return self._whole.numbers(name)[self._index]
 
     def categories(self, name: str) -> Categories:
-        whole = self._whole.categories(name)
-        return Categories(whole.codes[self._index], whole.values)
+        return self._whole.categories(name).take(self._index)
 
     def place(self, row: int) -> str:
         return self._whole.place(int(self._numbers[row]))

@@ -6,12 +6,16 @@ from functools import cached_property
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.parallel import block_rows
+from minrisk.data.names import Label
 from minrisk.data.rows import Rows
+from minrisk.decision.plan import LargestScore, Plan, plan_of
 from minrisk.evidence.base import Evidence
 from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
 from minrisk.evidence.scores import ScoreColumns
-from minrisk.theory.bayes import bayes_rule, bayes_rule_on, largest_score
+from minrisk.theory.bayes import bayes_rule_on, largest_score
 from minrisk.theory.loss import Loss
+from minrisk.theory.loss_values import LossValues
 from minrisk.theory.posterior import log_odds, posterior, two_class_scores
 from minrisk.theory.prior import prior_shift
 from minrisk.theory.rule import PureRule, Rule, TableRule, ThresholdRule
@@ -27,6 +31,15 @@ class Novelty:
 
     def flags(self, log_likelihood: Floats) -> np.ndarray:
         return log_likelihood.max(axis=1) < self.threshold
+
+
+@dataclass(frozen=True)
+class Capacity:
+    """At most `share` of the rows take `action`. `price` is what the rule charges for it, to keep to that."""
+
+    action: int
+    share: float
+    price: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +61,37 @@ class Decider:
     novelty: Novelty | None = None
     unpriced: TableRule | None = None
     """W less its prices, where there is a capacity: what a hard capacity minimises."""
+    capacities: tuple[Capacity, ...] = ()
+    limits_errors: bool = False
+    """Whether the rule was set to keep limits on the classes, which any change of its actions would void."""
+    keeps_actions: bool = False
+    """Whether a new prior leaves the actions as they are."""
+    array_columns: tuple[str, ...] | None = None
+    """The names that the columns of a plain array stand for."""
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        return self.loss.classes
+
+    @property
+    def actions(self) -> tuple[Label, ...]:
+        return self.loss.actions
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that it reads, in the order of a plain array."""
+        read = dict.fromkeys(self.evidence.columns + self.loss.columns)
+        return tuple(dict.fromkeys([*(name for name in self.array_columns or () if name in read), *read]))
+
+    @cached_property
+    def block_size(self) -> int:
+        """How many rows to decide at a time."""
+        classes, actions = len(self.classes), len(self.actions)
+        return block_rows(len(self.columns) + (classes * actions if self.loss.columns else max(classes, actions)))
+
+    @cached_property
+    def plans(self) -> list[Plan]:
+        return [plan_of(part, self.loss, self.rule_shift) for part in self.rule.parts]
 
     @cached_property
     def shift(self) -> Floats:
@@ -63,6 +107,9 @@ class Decider:
         """P(j|x) under `prior`, from the evidence's own log scores."""
         return posterior(self.calibration.apply(raw) + self.shift)
 
+    def posterior_of(self, rows: Rows) -> Floats:
+        return self.posterior(self.evidence.log_scores(rows))
+
     def choose(self, rows: Rows, draws: Floats | None = None) -> Ints:
         """Positions of the actions. A random rule needs one uniform draw per row."""
         if draws is None and (given := self._given_posteriors) is not None:
@@ -75,27 +122,27 @@ class Decider:
             chosen, parts = np.empty(len(rows), dtype=np.intp), self.rule.part_for(draws)
             for part in np.unique(parts):
                 drawn = parts == part
-                chosen[drawn] = self.choose_by(part, raw[drawn], losses if losses.ndim == 2 else losses[:, :, drawn])
+                chosen[drawn] = self.choose_by(part, raw[drawn], losses.take(np.flatnonzero(drawn)))
         if self.novelty is not None:
             chosen[self.novelty.flags(self.evidence.log_likelihood(rows))] = self.novelty.action
         return chosen
 
-    def choose_by(self, part: int, raw: Floats, losses: Floats) -> Ints:
+    def choose_by(self, part: int, raw: Floats, losses: LossValues) -> Ints:
         """What one part of the rule does, novelty aside."""
-        rule = self.rule.parts[part]
-        if isinstance(rule, ThresholdRule):
-            return rule.choose(log_odds(raw))
+        plan = self.plans[part]
+        if isinstance(plan, ThresholdRule):
+            return plan.choose(log_odds(raw))
         scores = self.calibration.apply(raw)
-        if (bias := self._biases[part]) is not None:
-            return largest_score(scores + bias if self._has_bias[part] else scores)
-        return bayes_rule(scores + self.rule_shift, rule.regrets(losses))
+        if isinstance(plan, LargestScore):
+            return largest_score(scores + plan.bias if plan.is_biased else scores)
+        return plan.choose(scores + self.rule_shift, losses)
 
-    def table(self, rule: PureRule, losses: Floats) -> Floats:
+    def table(self, rule: PureRule, losses: LossValues) -> LossValues:
         """W, rescaled to go with the posteriors under `prior`."""
         if isinstance(rule, ThresholdRule):
-            return rule.table(losses, self.posterior(two_class_scores(rule.thresholds)))
+            return LossValues(rule.table(losses.array, self.posterior(two_class_scores(rule.thresholds))))
         rescale = np.exp(self.rule_shift - self.shift)
-        return rule.table(losses) * (rescale if losses.ndim == 2 else rescale[:, None])
+        return rule.table(losses).scaled(rescale)
 
     def _shift_to(self, prior: Floats | None) -> Floats:
         if self.source_prior is None or prior is None:
@@ -109,22 +156,4 @@ class Decider:
         if not (isinstance(evidence, ScoreColumns) and evidence.scale == "proba" and isinstance(rule, TableRule)):
             return None
         unchanged = isinstance(self.calibration, Uncalibrated) and not (evidence.offset.any() or self.rule_shift.any())
-        return (evidence, rule) if unchanged and self.novelty is None and self._biases[0] is None else None
-
-    @cached_property
-    def _biases(self) -> list[Floats | None]:
-        """Where W is class-weighted 0-1, the rule is argmax_j s_j + bias_j, and needs no exponentials."""
-        return [self._bias(part) for part in self.rule.parts]
-
-    @cached_property
-    def _has_bias(self) -> list[bool]:
-        return [bias is not None and bool(bias.any()) for bias in self._biases]
-
-    def _bias(self, rule: PureRule) -> Floats | None:
-        if isinstance(rule, ThresholdRule) or self.loss.columns or len(self.loss.actions) != len(self.loss.classes):
-            return None
-        regrets = rule.regrets(self.loss.matrix)
-        weights = regrets.max(axis=0)
-        if weights.min() > 0 and np.array_equal(regrets, weights * (1 - np.eye(len(weights)))):
-            return np.log(weights / weights.max()) + self.rule_shift
-        return None
+        return (evidence, rule) if unchanged and self.novelty is None and self.plans[0] is rule else None

@@ -1,64 +1,54 @@
 """The best actions for one whole input when some actions may be given to only so many rows."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InfeasibleError, InputError
 from minrisk.data.rows import Rows
-from minrisk.theory.bayes import conditional_risk, least_regret, regret
+from minrisk.decision.batches import incomplete, log_likelihoods, per_row
+from minrisk.decision.decider import Decider
+from minrisk.theory.bayes import least_regret
 from minrisk.theory.rule import ThresholdRule
 
-if TYPE_CHECKING:
-    from minrisk.policy.policy import Policy
 
-
-def within_capacity(policy: "Policy", rows: Rows, fallback: int | None) -> Ints:
+def within_capacity(decider: Decider, rows: Rows, fallback: int | None) -> Ints:
     """Incomplete rows take `fallback` and novel rows their action; the others share the places that are left."""
-    decider, unpriced = policy._decider, policy._decider.unpriced
-    if unpriced is None or not policy.summary.capacity:
+    if (unpriced := decider.unpriced) is None:
         raise InputError("A hard capacity needs a policy with a capacity. Fit it with --capacity ACTION=SHARE.")
     chosen = np.full(len(rows), -1)
     if fallback is not None:
-        chosen[policy._incomplete(rows)] = fallback
+        chosen[incomplete(decider, rows)] = fallback
     if (novelty := decider.novelty) is not None:
         whole = np.flatnonzero(chosen < 0)
-        likelihood = policy._per_row(rows.take(whole), len(policy.classes), decider.evidence.log_likelihood)
-        chosen[whole[novelty.flags(likelihood)]] = novelty.action
+        chosen[whole[novelty.flags(log_likelihoods(decider, rows.take(whole)))]] = novelty.action
     places = {}
-    for name, share in policy.summary.capacity.items():
-        action = policy.actions.index(name)
+    for capacity in decider.capacities:
         # The allowance keeps 0.29 × 100 from rounding down to 28.
-        most, taken = int(share * len(rows) * (1 + 1e-12)), int((chosen == action).sum())
+        most, taken = int(capacity.share * len(rows) * (1 + 1e-12)), int((chosen == capacity.action).sum())
         if taken > most:
             raise InfeasibleError(
-                f"{taken:,} rows take {str(name)!r} as novel or incomplete, and its capacity is {most:,} rows. "
-                "Give such rows another action, or raise the capacity."
+                f"{taken:,} rows take {str(decider.actions[capacity.action])!r} as novel or incomplete, and its "
+                f"capacity is {most:,} rows. Give such rows another action, or raise the capacity."
             )
-        places[action] = most - taken
+        places[capacity.action] = most - taken
 
     likeliest = int(decider.rule.shares.argmax())
-    rule = decider.rule.parts[likeliest]
+    rule, has_prices = decider.rule.parts[likeliest], any(capacity.price for capacity in decider.capacities)
     # Thresholds were set on labels. Their multipliers belong to the ROC hull, and mean nothing to these posteriors.
-    keeps_bands = isinstance(rule, ThresholdRule) and (
-        policy.summary.limits or not any((policy.summary.price or {}).values())
-    )
+    keeps_bands = isinstance(rule, ThresholdRule) and (decider.limits_errors or not has_prices)
 
     def adjusted_risks(block: Rows) -> Floats:
-        raw, losses = decider.evidence.log_scores(block), policy.loss.values(block)
-        risks = conditional_risk(
-            decider.posterior(raw), regret(decider.table(rule if keeps_bands else unpriced, losses))
-        )
+        raw, losses = decider.evidence.log_scores(block), decider.loss.values(block)
+        table = decider.table(rule if keeps_bands else unpriced, losses)
+        risks = table.regret().conditional_risk(decider.posterior(raw))
         if keeps_bands:
-            risks[np.arange(len(risks)), decider.choose_by(likeliest, raw, losses)] = np.nextafter(
-                risks.min(axis=1), -1
-            )
+            own = decider.choose_by(likeliest, raw, losses)
+            risks[np.arange(len(risks)), own] = np.nextafter(risks.min(axis=1), -1)
         return risks
 
-    undecided = np.flatnonzero(chosen < 0)
-    rest = rows if len(undecided) == len(rows) else rows.take(undecided)
-    chosen[undecided] = assign_within(policy._per_row(rest, len(policy.actions), adjusted_risks), places)
+    undecided = chosen < 0
+    risks = per_row(decider, rows.where(undecided), len(decider.actions), adjusted_risks)
+    chosen[undecided] = assign_within(risks, places)
     return chosen
 
 

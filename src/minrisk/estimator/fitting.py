@@ -13,15 +13,18 @@ from sklearn.utils.parallel import Parallel, delayed
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError, held_warnings, warn
 from minrisk.criteria.base import Criterion
+from minrisk.data.cases import Cases
 from minrisk.data.frames import as_rows
 from minrisk.data.labels import read_ids
 from minrisk.data.names import listed
-from minrisk.estimator.cv import Folding, Split
+from minrisk.data.splits import Split
+from minrisk.estimator.cv import cv_splits, positions_of, rule_splits
 from minrisk.estimator.metadata import Routed
 from minrisk.estimator.model_output import Output, Trained, held_out_output, model_name, settings, train
 from minrisk.evidence.calibration.select import check_method
-from minrisk.learn.fit import fit_task, rows_to_certify
-from minrisk.learn.inputs import Task, read_task, with_cases
+from minrisk.learn.fit import fit_task
+from minrisk.learn.holdout import certifying_split
+from minrisk.learn.inputs import Task, read_task
 from minrisk.policy.policy import Policy
 
 
@@ -47,6 +50,9 @@ class Request:
     def table(self, values: Floats) -> dict[str, Floats]:
         loss = self.criterion.loss_for(self.output.classes)
         return self.output.table(values, self.X, loss.columns)
+
+    def splits(self, cases: Cases) -> list[Split]:
+        return cv_splits(self.cv, cases, self.seed, self.X, self.y, self.routed.splitter)
 
     def task(self, values: Floats) -> Task:
         task = read_task(
@@ -90,16 +96,15 @@ def _frozen(request: Request) -> tuple[Trained, Policy, list[str]]:
     """Its output is like any outside scores. `cv` serves only to measure the calibration and the rule."""
     task = request.task(request.output.of(request.model, request.X))
 
-    def folds(part: Task) -> list[Ints]:
-        rows, folding = _rows_of(part), _folding(request)
-        splits = folding.splits(request.cv, rows, request.X, request.y, request.routed.splitter)
-        held_out = folding.rule_folds(splits)
-        if splits and sum(map(len, held_out)) < len(rows):
+    def folds(cases: Cases) -> list[Split]:
+        cases = _to_deal(request, cases)
+        splits = request.splits(cases)
+        if splits and sum(len(split.test) for split in splits) < len(cases):
             raise InputError(
                 "A frozen model needs no rows to learn from, so cv must hold out every row. Give a number of folds, "
                 "or a splitter such as KFold or GroupKFold."
             )
-        return [np.searchsorted(rows, fold) for fold in held_out]
+        return rule_splits(splits, cases, request.seed)
 
     policy = fit_task(task, request.output.scores(request.trained_prior), _calibration(request), folds)
     return Trained(request.model), policy, []
@@ -109,13 +114,13 @@ def _learnt(request: Request) -> tuple[Trained, Policy, list[str]]:
     assert request.y is not None
     output, calibrate, notes = request.output, _calibration(request), []
     values = np.zeros((len(request.y), len(output.names)))
-    task, folding = request.task(values), _folding(request)
-    rows = _rows_of(task)
-    certifying = None if task.goal.confidence is None else rows_to_certify(task)
-    learning = rows if certifying is None else np.delete(rows, certifying)
-    splits = folding.splits(request.cv, learning, request.X, request.y, request.routed.splitter)
-    folds = folding.rule_folds(splits)
-    scored = np.sort(np.concatenate(folds)) if folds else learning
+    task = request.task(values)
+    rows, cases = positions_of(task.cases), _to_deal(request, task.cases)
+    certifying = None if task.goal.confidence is None else certifying_split(task)
+    learners = cases if certifying is None else cases.take(certifying.train)
+    splits, learning = request.splits(learners), positions_of(learners)
+    scored = np.sort(np.concatenate([split.test for split in splits])) if splits else learning
+    folds = rule_splits(splits, cases.take(np.searchsorted(rows, scored)), request.seed)
     if len(scored) < len(learning):
         notes.append(_check_partial(task, np.searchsorted(rows, scored)))
     if request.sample_weight is not None and not request.routed.weighs_model:
@@ -125,7 +130,7 @@ def _learnt(request: Request) -> tuple[Trained, Policy, list[str]]:
         )
     trained = _train_and_score(request, learning, splits, values)
     if not splits or certifying is not None:
-        rest = rows[certifying] if splits else rows
+        rest = rows[certifying.test] if splits and certifying else rows
         values[rest] = output.of(trained.model, trained.view(_safe_indexing(request.X, rest)))
     if not splits and calibrate == "auto":
         # On its own training rows a model looks better than it is.
@@ -135,8 +140,8 @@ def _learnt(request: Request) -> tuple[Trained, Policy, list[str]]:
     scores = output.scores(_trained_prior(request, task, learning))
     task = replace(task, cases=replace(task.cases, rows=as_rows(request.table(values)).take(rows)))
     if len(scored) < len(learning):
-        task = with_cases(task, np.searchsorted(rows, scored))
-    policy = fit_task(task, scores, calibrate, lambda _: [np.searchsorted(scored, fold) for fold in folds], certifying)
+        task = task.on(np.searchsorted(rows, scored))
+    policy = fit_task(task, scores, calibrate, lambda _: folds, certifying)
     return trained, policy, notes
 
 
@@ -176,7 +181,7 @@ def _trained_prior(request: Request, task: Task, learning: Ints) -> Mapping[Any,
     unweighted = request.sample_weight is not None and not request.routed.weighs_model
     if request.trained_prior is not None or not (unweighted or request.prior or len(learning) < len(task.cases)):
         return request.trained_prior
-    seen = task.cases.take(np.searchsorted(_rows_of(task), learning))
+    seen = task.cases.take(np.searchsorted(positions_of(task.cases), learning))
     shares = (replace(seen, weights=None) if unweighted else seen).shares
     return dict(zip(task.goal.loss.classes, shares.tolist(), strict=True))
 
@@ -192,12 +197,9 @@ def _calibration(request: Request) -> str:
     return "affine" if request.calibrate == "auto" else request.calibrate
 
 
-def _folding(request: Request) -> Folding:
+def _to_deal(request: Request, cases: Cases) -> Cases:
+    """The cases with their groups, and with their classes in scikit-learn's order, which the loss's may not be."""
     assert request.y is not None
-    codes = None if request.groups is None else read_ids("groups", as_rows({"groups": request.groups})).codes
-    return Folding(np.unique(request.y, return_inverse=True)[1], codes, request.seed)
-
-
-def _rows_of(task: Task) -> Ints:
-    """Where the task's cases stand in X."""
-    return np.arange(len(task.cases)) if task.kept is None else task.kept
+    rows, labels = positions_of(cases), np.unique(request.y, return_inverse=True)[1]
+    groups = None if request.groups is None else read_ids("groups", as_rows({"groups": request.groups})).codes[rows]
+    return replace(cases, labels=labels[rows], groups=groups)

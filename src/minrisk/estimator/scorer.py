@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.metadata_routing import UNUSED
 
-from minrisk.basics.arrays import Floats
+from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError, held_warnings
 from minrisk.criteria.base import Criterion
 from minrisk.criteria.min_error import MinError
@@ -20,9 +20,8 @@ from minrisk.data.rows import Rows
 from minrisk.estimator.model_output import Output, model_name
 from minrisk.evidence.scores import Scores
 from minrisk.learn.fit import fit_task
-from minrisk.learn.holdout import stratified
-from minrisk.learn.inputs import Cases, read_task
-from minrisk.theory.bayes import bayes_rule, regret
+from minrisk.learn.inputs import read_task
+from minrisk.theory.bayes import bayes_rule
 from minrisk.theory.loss import Loss
 
 
@@ -58,9 +57,9 @@ class RiskScorer(BaseEstimator):  # type: ignore[misc]
         weights = read_weights(sample_weight, rows)
         if weights is not None and not weights.any():
             raise InputError("Every weight is zero. Give some rows a positive weight.")
-        cases = Cases(rows, loss.values(rows), class_index(labels, loss.classes, rows), weights)
+        index = class_index(labels, loss.classes, rows)
         if isinstance(self.criterion, MinRisk | MinError) and not self.criterion.capacity:
-            return -_bayes_risk(cases, output.scores(), loss)
+            return -_bayes_risk(rows, index, weights, output.scores(), loss)
         return -_best_value(self.criterion, rows, y, weights, output.scores())
 
     __call__ = score
@@ -70,12 +69,12 @@ class RiskScorer(BaseEstimator):  # type: ignore[misc]
         return True
 
 
-def _bayes_risk(cases: Cases, scores: Scores, loss: Loss) -> float:
+def _bayes_risk(rows: Rows, labels: Ints, weights: Floats | None, scores: Scores, loss: Loss) -> float:
     """The mean loss of the Bayes rule. It needs no row of every class, as a small fold may lack."""
-    log_scores = scores.bind(cases.rows, loss.classes, np.zeros(len(loss.classes))).log_scores(cases.rows)
-    chosen, losses = bayes_rule(log_scores, regret(cases.losses)), cases.losses
-    incurred = losses[chosen, cases.labels] if losses.ndim == 2 else losses[chosen, cases.labels, np.arange(len(cases))]
-    return float(np.average(incurred, weights=cases.weights))
+    log_scores = scores.bind(rows, loss.classes, np.zeros(len(loss.classes))).log_scores(rows)
+    losses = loss.values(rows)
+    incurred = losses.paid(bayes_rule(log_scores, losses.regret()), labels)
+    return float(np.average(incurred, weights=weights))
 
 
 def _best_value(criterion: Criterion, rows: Rows, y: np.ndarray, weights: Floats | None, scores: Scores) -> float:
@@ -83,5 +82,5 @@ def _best_value(criterion: Criterion, rows: Rows, y: np.ndarray, weights: Floats
     task = read_task(criterion, rows, y, scores, sample_weight=weights)
     task = replace(task, goal=replace(task.goal, confidence=None))
     with held_warnings():
-        class_risk = fit_task(task, scores, "none", stratified(0)).summary.class_risk or {}
+        class_risk = fit_task(task, scores, "none", lambda cases: []).summary.class_risk or {}
     return float(task.goal.value(np.array([class_risk[label] for label in task.goal.loss.classes]), task.cases.shares))

@@ -1,7 +1,8 @@
 """What every source of evidence supplies, and what every model is trained on."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar
 
@@ -9,7 +10,9 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
+from minrisk.basics.parallel import block_rows, map_blocks
 from minrisk.basics.record import Record
+from minrisk.data.cases import Cases
 from minrisk.data.rows import Rows
 
 
@@ -42,6 +45,11 @@ class Evidence(Record):
         """log p(x|j), n × c, in the data's own units. Only where `has_densities`."""
         raise InputError(f"This needs class densities, and {self.title} has none. Use a model such as 'gaussian'.")
 
+    def in_blocks(self, method: Callable[[Rows], Floats], rows: Rows) -> Floats:
+        """`log_scores` or `log_likelihood`, on any number of rows."""
+        size = block_rows(len(self.columns) + self.class_count)
+        return np.concatenate(map_blocks(lambda start, stop: method(rows.block(start, stop)), len(rows), size))
+
     def require_storable(self) -> None:
         """Raise an InputError if a policy file cannot hold this."""
 
@@ -56,24 +64,13 @@ class Evidence(Record):
         return self.kind
 
 
-@dataclass(frozen=True, eq=False)
-class Training:
-    """Labelled rows for a model. A class may have no rows in a fold. Weights are positive, and count rows."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Training(Cases):
+    """Labelled cases for a model. A class may have no rows in a fold. Weights are positive, and count rows."""
 
-    rows: Rows
+    labels: Ints = field()
     features: tuple[str, ...]
-    labels: Ints
-    class_count: int
-    weights: Floats | None = None
     seed: int = 0
-
-    def take(self, index: Ints) -> "Training":
-        weights = None if self.weights is None else self.weights[index]
-        return Training(self.rows.take(index), self.features, self.labels[index], self.class_count, weights, self.seed)
-
-    @cached_property
-    def class_weight(self) -> Floats:
-        return np.bincount(self.labels, self.weights, self.class_count).astype(float)
 
     @cached_property
     def prior(self) -> Floats:

@@ -1,13 +1,8 @@
-"""Weighting, thinning and splitting training rows."""
+"""Weighting and thinning training rows."""
 
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.evidence.base import Training
-
-
-def row_weights(training: Training) -> Floats:
-    return np.ones(len(training.labels)) if training.weights is None else training.weights
 
 
 def counting_rows(weights: Floats | None) -> Floats | None:
@@ -32,10 +27,3 @@ def distinct_rows(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """Each different row once, with its total weight, in an order that does not depend on the rows' own."""
     distinct, group = np.unique(np.where(np.isnan(values), np.inf, values), axis=0, return_inverse=True)
     return np.where(np.isinf(distinct), np.nan, distinct), np.bincount(group, weights).astype(float)
-
-
-def stratified_folds(labels: Ints, count: int, seed: int) -> list[Ints]:
-    """The held-out rows of each fold: every class is shuffled, and dealt out in turn."""
-    shuffled = np.random.default_rng(seed).permutation(len(labels))
-    dealt = shuffled[np.argsort(labels[shuffled], kind="stable")]
-    return [np.sort(dealt[fold::count]) for fold in range(min(count, len(labels)))]

@@ -29,7 +29,7 @@ class _Cut:
 def posterior_bands(decider: Decider, rule: PureRule) -> tuple[Floats, Ints]:
     """Thresholds on the log-odds of the posterior that users see, and each band's action."""
     if isinstance(rule, TableRule):
-        return bands(decider.table(rule, decider.loss.matrix))
+        return bands(decider.table(rule, decider.loss.fixed_values).array)
     return _seen_odds(decider, rule.thresholds), rule.actions
 
 

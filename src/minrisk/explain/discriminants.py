@@ -9,13 +9,14 @@ from minrisk.basics.errors import InputError
 from minrisk.data.draws import draws_by_number
 from minrisk.data.names import suggestion
 from minrisk.data.rows import Rows
-from minrisk.policy.policy import Policy
-from minrisk.theory.bayes import conditional_risk
+from minrisk.decision import batches
+from minrisk.decision.actions import action_index
+from minrisk.decision.decider import Decider
 
 FORMS = ("rule", "risk", "posterior", "joint", "log-joint")
 
 
-def discriminants(policy: Policy, X: Any, form: str = "rule") -> Floats:
+def discriminants(decider: Decider, rows: Rows, form: str = "rule") -> Floats:
     """Rows × actions for `rule` and `risk`; rows × classes for the others.
 
     rule        −Σ_j W_ij P(j|x), whose largest entry is the action
@@ -27,38 +28,38 @@ def discriminants(policy: Policy, X: Any, form: str = "rule") -> Floats:
     if form not in FORMS:
         raise InputError(f"Unknown form {form!r} of discriminant. {suggestion(form, FORMS)}")
     if form == "rule":
-        return _rule_discriminants(policy, policy._rows(X))
+        return _rule_discriminants(decider, rows)
     if form == "risk":
-        return 0.0 - policy.risks(X)
+        return 0.0 - batches.risks(decider, rows)
     if form == "posterior":
-        return policy.posterior(X)
-    evidence, prior = policy._decider.evidence, policy._decider.prior
+        return batches.posteriors(decider, rows)
+    evidence, prior = decider.evidence, decider.prior
     if not evidence.has_densities or prior is None:
         raise InputError(
             f"The form {form!r} needs class densities and priors, and this policy rests on {evidence.title}. "
             "Use the form 'posterior', or a model such as 'gaussian'."
         )
-    log_joint = policy._per_row(X, len(prior), evidence.log_likelihood) + np.log(prior)
+    log_joint = batches.log_likelihoods(decider, rows) + np.log(prior)
     return log_joint if form == "log-joint" else np.exp(log_joint)
 
 
-def _rule_discriminants(policy: Policy, rows: Rows) -> Floats:
+def _rule_discriminants(decider: Decider, rows: Rows) -> Floats:
     """A random rule uses the W that `decide` draws for the row by default. A novel row's action gets +∞."""
-    decider, width = policy._decider, len(policy.actions)
+    width = len(decider.actions)
     drawn = decider.rule.part_for(draws_by_number(0, len(rows), 0))
     values = np.empty((len(rows), width))
     for position, part in enumerate(decider.rule.parts):
 
         def adjusted_risks(block: Rows, part: Any = part) -> Floats:
-            return conditional_risk(policy._posterior(block), decider.table(part, policy.loss.values(block)))
+            return decider.table(part, decider.loss.values(block)).conditional_risk(decider.posterior_of(block))
 
-        some = np.flatnonzero(drawn == position)
-        values[some] = 0.0 - policy._per_row(rows if len(some) == len(rows) else rows.take(some), width, adjusted_risks)
-    chosen = policy.action_index(rows)
+        some = drawn == position
+        values[some] = 0.0 - batches.per_row(decider, rows.where(some), width, adjusted_risks)
+    chosen = action_index(decider, rows)
     # The rule parts actions in logs where these sums are equal to rounding. One float's step carries that over.
     tied = np.flatnonzero(values.argmax(axis=1) != chosen)
     values[tied, chosen[tied]] = np.nextafter(values[tied].max(axis=1), np.inf)
     if decider.novelty is not None:
-        likelihood = policy._per_row(rows, len(policy.classes), decider.evidence.log_likelihood)
+        likelihood = batches.log_likelihoods(decider, rows)
         values[decider.novelty.flags(likelihood), decider.novelty.action] = np.inf
     return values

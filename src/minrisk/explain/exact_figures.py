@@ -15,7 +15,7 @@ from minrisk.solver.populations.spaces import space_of
 from minrisk.solver.populations.two_gaussians import two_gaussians
 from minrisk.summary.figures import correct_mask, named, with_figures
 from minrisk.summary.record import Summary
-from minrisk.theory.bayes import regret
+from minrisk.theory.loss_values import regret
 from minrisk.theory.rule import TableRule
 
 _FEW_POINTS = 1e-4

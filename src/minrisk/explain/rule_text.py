@@ -7,7 +7,7 @@ from minrisk.decision.decider import Decider
 from minrisk.explain.band_text import column_words, moves_scores, posterior_bands, posterior_words
 from minrisk.summary.figures import correct_mask
 from minrisk.summary.record import Summary
-from minrisk.theory.bayes import regret
+from minrisk.theory.loss_values import regret
 from minrisk.theory.rule import PureRule, TableRule, ThresholdRule
 
 _MOST_PARTS = 3

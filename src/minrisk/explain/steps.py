@@ -10,24 +10,25 @@ from minrisk.data.draws import draws_by_id, draws_by_number
 from minrisk.data.labels import read_ids
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
+from minrisk.decision import batches
+from minrisk.decision.decider import Decider
 from minrisk.explain.explanation import Explanation
-from minrisk.policy.policy import Policy
 from minrisk.summary.figures import named
-from minrisk.theory.bayes import regret
+from minrisk.theory.loss_values import LossValues, regret
 from minrisk.theory.posterior import posterior
 from minrisk.theory.rule import TableRule
 
 
-def explain(policy: Policy, row: Any, id: Any = None, seed: int = 0, first_row: int = 0) -> Explanation:
+def explain(decider: Decider, row: Any, id: Any = None, seed: int = 0, first_row: int = 0) -> Explanation:
     """`id` (a column's name, a number, or a list of one key), `seed` and `first_row` give a random rule its draw."""
-    decider, classes, actions = policy._decider, policy.classes, policy.actions
-    rows = _one_row(policy, row)
+    classes, actions = decider.classes, decider.actions
+    rows = _one_row(decider, row)
     draw = _draw(rows, id, seed, first_row) if decider.rule.is_random else None
     chosen = int(decider.choose(rows, draw)[0])
     drawn = 0 if draw is None else int(decider.rule.part_for(draw)[0])
-    part, raw, losses = decider.rule.parts[drawn], decider.evidence.log_scores(rows), policy.loss.values(rows)
+    part, raw, losses = decider.rule.parts[drawn], decider.evidence.log_scores(rows), decider.loss.values(rows)
     posteriors = decider.posterior(raw)[0]
-    table, plain = (one.reshape(len(actions), len(classes)) for one in (decider.table(part, losses), losses))
+    table, plain = (one.by_row[:, :, 0] for one in (decider.table(part, losses), losses))
     likelihood = decider.evidence.log_likelihood(rows) if decider.evidence.has_densities else None
     novel = decider.novelty is not None and likelihood is not None and bool(decider.novelty.flags(likelihood)[0])
     # Regrets keep a small margin from being rounded away beside a large common loss.
@@ -35,20 +36,20 @@ def explain(policy: Policy, row: Any, id: Any = None, seed: int = 0, first_row: 
     runner_up = int(np.where(np.arange(len(actions)) == chosen, np.inf, regrets).argmin())
     adjusted = not np.allclose(table, plain, rtol=1e-12, atol=0)
     return Explanation(
-        observed={name: _value(rows, name) for name in policy.columns},
+        observed={name: _value(rows, name) for name in decider.columns},
         prior=None if decider.prior is None else named(classes, decider.prior),
         log_likelihood=None if likelihood is None else named(classes, likelihood[0]),
         uncalibrated=None
         if decider.calibration.method == "none"
         else named(classes, posterior(raw + decider.shift)[0]),
         posterior=named(classes, posteriors),
-        loss=_by_action(policy, plain),
+        loss=_by_action(decider, plain),
         risk=named(actions, plain @ posteriors),
-        adjusted_loss=_by_action(policy, table) if adjusted else None,
+        adjusted_loss=_by_action(decider, table) if adjusted else None,
         adjusted_risk=named(actions, table @ posteriors) if adjusted else None,
-        adjustments=_adjustments(policy, part) if adjusted else (),
+        adjustments=_adjustments(decider, part) if adjusted else (),
         draw=None if draw is None else float(draw[0]),
-        chance=_chances(policy, raw, losses) if draw is not None and not novel else None,
+        chance=_chances(decider, raw, losses) if draw is not None and not novel else None,
         novel=novel,
         action=actions[chosen],
         runner_up=None if novel else actions[runner_up],
@@ -56,8 +57,10 @@ def explain(policy: Policy, row: Any, id: Any = None, seed: int = 0, first_row: 
     )
 
 
-def _one_row(policy: Policy, row: Any) -> Rows:
-    rows = policy._rows({} if row is None and not policy.columns else [row] if isinstance(row, str) else row)
+def _one_row(decider: Decider, row: Any) -> Rows:
+    rows = batches.read_rows(
+        decider, {} if row is None and not decider.columns else [row] if isinstance(row, str) else row
+    )
     if len(rows) != 1:
         raise InputError(f"explain takes one row, and was given {len(rows):,}. Pass one row, such as X[:1].")
     return rows
@@ -74,29 +77,29 @@ def _value(rows: Rows, name: str) -> Label | None:
     return None if column.codes[0] < 0 else column.values[column.codes[0]]
 
 
-def _by_action(policy: Policy, table: Floats) -> dict[Label, dict[Label, float]]:
-    return {action: named(policy.classes, row) for action, row in zip(policy.actions, table, strict=True)}
+def _by_action(decider: Decider, table: Floats) -> dict[Label, dict[Label, float]]:
+    return {action: named(decider.classes, row) for action, row in zip(decider.actions, table, strict=True)}
 
 
-def _chances(policy: Policy, raw: Floats, losses: Floats) -> dict[Label, float]:
-    rule = policy._decider.rule
-    chosen = [policy._decider.choose_by(part, raw, losses)[0] for part in range(len(rule.parts))]
-    return named(policy.actions, np.bincount(chosen, rule.shares, len(policy.actions)).astype(float))
+def _chances(decider: Decider, raw: Floats, losses: LossValues) -> dict[Label, float]:
+    rule = decider.rule
+    chosen = [decider.choose_by(part, raw, losses)[0] for part in range(len(rule.parts))]
+    return named(decider.actions, np.bincount(chosen, rule.shares, len(decider.actions)).astype(float))
 
 
-def _adjustments(policy: Policy, rule: Any) -> tuple[str, ...]:
+def _adjustments(decider: Decider, rule: Any) -> tuple[str, ...]:
     """What turns λ into W, in words."""
     if not isinstance(rule, TableRule):
         return ("the rule is a set of thresholds on the score, tuned on labelled rows; W has the same thresholds",)
-    rescale = np.exp(policy._decider.rule_shift - policy._decider.shift)
-    weights = ", ".join(f"{weight:.6g} under {label}" for label, weight in named(policy.classes, rule.weight).items())
+    rescale = np.exp(decider.rule_shift - decider.shift)
+    weights = ", ".join(f"{weight:.6g} under {label}" for label, weight in named(decider.classes, rule.weight).items())
     lines = [f"the losses are weighted by {weights}"] if np.abs(rule.weight - 1).max() > 1e-7 else []
-    for j, label in enumerate(policy.classes):
+    for j, label in enumerate(decider.classes):
         for extra in np.unique(rule.penalty[:, j][rule.penalty[:, j] != 0]):
-            charged = ", ".join(str(policy.actions[i]) for i in np.flatnonzero(rule.penalty[:, j] == extra).tolist())
+            charged = ", ".join(str(decider.actions[i]) for i in np.flatnonzero(rule.penalty[:, j] == extra).tolist())
             lines.append(f"a penalty of {extra:.6g} is added to {charged} under {label}")
     lines += [
-        f"{name} has a price of {price:.6g}" for name, price in zip(policy.actions, rule.price, strict=True) if price
+        f"{name} has a price of {price:.6g}" for name, price in zip(decider.actions, rule.price, strict=True) if price
     ]
     if np.ptp(rescale):
         lines.append("each class's column is then rescaled, so that the new prior changes no action")

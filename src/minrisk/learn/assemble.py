@@ -1,39 +1,20 @@
-"""A solved goal and its evidence, put together as a policy."""
-
-from dataclasses import replace
+"""The summary of a solved goal, before anything is measured."""
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats
 from minrisk.criteria.base import Criterion
 from minrisk.data.names import Label
-from minrisk.decision.decider import Decider, Novelty
-from minrisk.evidence.base import Evidence
-from minrisk.evidence.calibration.maps import Calibration
+from minrisk.decision.decider import Decider
 from minrisk.explain.rule_text import with_rule_described
 from minrisk.solver.goal import Goal, Solution
 from minrisk.summary.figures import named
 from minrisk.summary.record import ErrorLimit, Summary
 
 
-def make_decider(
-    goal: Goal,
-    solution: Solution,
-    evidence: Evidence,
-    calibration: Calibration,
-    source_prior: Floats | None,
-    prior: Floats | None,
-    novelty: Novelty | None = None,
-) -> Decider:
-    capped = len(goal.error_limits) < len(goal.limits)
-    unpriced = replace(solution.table, price=np.zeros(len(goal.loss.actions))) if capped else None
-    return Decider(goal.loss, evidence, calibration, solution.rule, source_prior, prior, prior, novelty, unpriced)
-
-
 def problem_summary(
     criterion: Criterion, goal: Goal, solution: Solution, decider: Decider, prior_given: bool
 ) -> Summary:
-    """The problem and its rule. `policy.figures.with_figures` adds what is measured."""
+    """The problem and its rule. `summary.figures.with_figures` adds what is measured."""
     classes, actions = goal.loss.classes, goal.loss.actions
     limits, capacity, price = [], {}, {}
     for position, (limit, multiplier) in enumerate(zip(goal.limits, solution.dual.multipliers.tolist(), strict=True)):

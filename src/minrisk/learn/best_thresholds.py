@@ -108,7 +108,9 @@ def _best_rule(
             limited = scores.compress(is_positive if goal.limits[0].label else ~is_positive)
             return order_statistic_rule(goal, limited, test.allowed, 0.0, seed)
     labels = is_positive.astype(np.intp)
-    sample = Sample(two_class_scores(scores), goal.loss.matrix, prior, labels, weights, odds=scores, ranks_only=True)
+    sample = Sample(
+        two_class_scores(scores), goal.loss.fixed_values, prior, labels, weights, odds=scores, ranks_only=True
+    )
     return threshold_solution(goal, sample, seed).rule
 
 

@@ -1,14 +1,14 @@
 """Fitting a model and its calibration so that every row is scored by a fit that has not seen it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.basics.parallel import block_rows, map_blocks
+from minrisk.basics.parallel import map_blocks
 from minrisk.basics.progress import progress
-from minrisk.data.rows import Rows
+from minrisk.data.splits import Split, folds
 from minrisk.evidence.base import Evidence, Training
 from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
 from minrisk.evidence.calibration.select import check_method, fit_calibration
@@ -17,7 +17,7 @@ from minrisk.evidence.models.average import Average
 from minrisk.evidence.models.gaussian.model import Gaussian
 from minrisk.evidence.models.kernel import KernelClasses
 from minrisk.evidence.models.registry import Fitter, fitter_of
-from minrisk.evidence.thinning import counting_rows, stratified_folds
+from minrisk.evidence.thinning import counting_rows
 from minrisk.learn.model_choice import candidates, choose
 from minrisk.learn.screen import screened
 
@@ -41,9 +41,9 @@ class CrossFit:
 
 
 def cross_fit(
-    model: str | Fitter, training: Training, folds: Sequence[Ints], calibrate: str, *, need_densities: bool = False
+    model: str | Fitter, training: Training, splits: Sequence[Split], calibrate: str, *, need_densities: bool = False
 ) -> CrossFit:
-    """`folds` hold the positions of each fold's held-out rows, and partition the rows; or there are none."""
+    """Without `splits`, the model is fitted once and no row is scored."""
     check_method(calibrate)
     ours = isinstance(model, str | Gaussian)
     fitter = None if isinstance(model, str) and model == "auto" else fitter_of(model)
@@ -53,10 +53,10 @@ def cross_fit(
             replace(training, rows=read_once(training.rows), weights=counting_rows(training.weights))
         )
     if fitter is None:
-        result = _automatic(training, folds, calibrate, need_densities)
-    elif len(folds):
-        fit = _out_of_fold({"": fitter}, training, folds, need_densities, side_by_side=ours)[""]
-        result = cross_calibrate(fit.evidence, fit.scores, training, folds, calibrate)
+        result = _automatic(training, splits, calibrate, need_densities)
+    elif splits:
+        fit = _out_of_fold({"": fitter}, training, splits, need_densities, side_by_side=ours)[""]
+        result = cross_calibrate(fit.evidence, fit.scores, training, splits, calibrate)
         result = replace(result, log_likelihood=fit.log_likelihood)
     else:
         result = _without_folds(fitter(training), training, calibrate)
@@ -66,21 +66,12 @@ def cross_fit(
 
 
 def cross_calibrate(
-    evidence: Evidence, scores: Floats, training: Training, folds: Sequence[Ints], calibrate: str
+    evidence: Evidence, scores: Floats, training: Training, splits: Sequence[Split], calibrate: str
 ) -> CrossFit:
     """Calibrate `scores`, which `evidence` or its like gave to rows it had not seen: once per fold, and once on all."""
     check_method(calibrate)
-    by_fold = [(scores, _calibration(calibrate, scores, training, outside(fold, len(scores)))) for fold in folds]
+    by_fold = [(scores, _calibration(calibrate, scores, training, split.train)) for split in splits]
     return CrossFit(evidence, _calibration(calibrate, scores, training, slice(None)), scores, by_fold)
-
-
-def outside(fold: Ints, rows: int) -> Ints:
-    return np.delete(np.arange(rows), fold)
-
-
-def in_blocks(score: Callable[[Rows], Floats], rows: Rows, evidence: Evidence) -> Floats:
-    size = block_rows(len(evidence.columns) + evidence.class_count)
-    return np.concatenate(map_blocks(lambda start, stop: score(rows.block(start, stop)), len(rows), size))
 
 
 def _holds_rows(evidence: Evidence) -> bool:
@@ -99,7 +90,7 @@ def _calibration(method: str, scores: Floats, training: Training, rows: Ints | s
 def _without_folds(evidence: Evidence, training: Training, calibrate: str) -> CrossFit:
     if calibrate in ("auto", "none"):
         return CrossFit(evidence, Uncalibrated())
-    scores = in_blocks(evidence.log_scores, training.rows, evidence)
+    scores = evidence.in_blocks(evidence.log_scores, training.rows)
     note = "The calibration was fitted on the model's own training rows, so it may be overconfident."
     return CrossFit(evidence, _calibration(calibrate, scores, training, slice(None)), notes=[note])
 
@@ -112,7 +103,7 @@ class _Fit:
 
 
 def _out_of_fold(
-    fitters: Mapping[str, Fitter], training: Training, folds: Sequence[Ints], need_densities: bool, side_by_side: bool
+    fitters: Mapping[str, Fitter], training: Training, splits: Sequence[Split], need_densities: bool, side_by_side: bool
 ) -> dict[str, _Fit]:
     """Each model, fitted once on all rows and once without each fold. A caller's model may not be safe in threads."""
     n, c = len(training.labels), training.class_count
@@ -120,17 +111,17 @@ def _out_of_fold(
     scores = {name: np.empty((c, n)).T for name in fitters}
     densities = {name: np.empty((c, n)).T for name in fitters if need_densities}
     # The slowest models are listed last and start first, so that the cores finish together.
-    jobs = [(name, fold) for name in reversed(list(fitters)) for fold in (None, *folds)]
+    jobs = [(name, split) for name in reversed(list(fitters)) for split in (None, *splits)]
 
     def run(first: int, last: int) -> None:
-        for name, fold in jobs[first:last]:
-            if fold is None:
+        for name, split in jobs[first:last]:
+            if split is None:
                 whole[name] = fitters[name](training)
             else:
-                fitted, held_out = fitters[name](training.take(outside(fold, n))), training.rows.take(fold)
-                scores[name][fold] = in_blocks(fitted.log_scores, held_out, fitted)
+                fitted, held_out = fitters[name](training.take(split.train)), training.rows.take(split.test)
+                scores[name][split.test] = fitted.in_blocks(fitted.log_scores, held_out)
                 if need_densities:
-                    densities[name][fold] = in_blocks(fitted.log_likelihood, held_out, fitted)
+                    densities[name][split.test] = fitted.in_blocks(fitted.log_likelihood, held_out)
             advance(1)
 
     with progress("Fitting" if len(fitters) == 1 else f"Comparing {len(fitters)} models", len(jobs)) as advance:
@@ -143,10 +134,9 @@ def _out_of_fold(
     return {name: _Fit(whole[name], scores[name], densities.get(name)) for name in fitters}
 
 
-def _automatic(training: Training, folds: Sequence[Ints], calibrate: str, need_densities: bool) -> CrossFit:
+def _automatic(training: Training, splits: Sequence[Split], calibrate: str, need_densities: bool) -> CrossFit:
     """The choice is made again without each fold, so the rows that judge it have had no say in it."""
-    n = len(training.labels)
-    compared_on = folds if len(folds) else stratified_folds(training.labels, _FOLDS_TO_CHOOSE, training.seed)
+    compared_on = splits or folds(training, _FOLDS_TO_CHOOSE, training.seed)
     fits = _out_of_fold(candidates(training, need_densities), training, compared_on, need_densities, side_by_side=True)
     scores = {name: fit.scores for name, fit in fits.items()}
 
@@ -156,13 +146,13 @@ def _automatic(training: Training, folds: Sequence[Ints], calibrate: str, need_d
         return CrossFit(
             choice.evidence({name: fit.evidence for name, fit in fits.items()}, training.features),
             _calibration(calibrate, combined, training, rows),
-            combined if len(folds) else None,
-            log_likelihood=first.log_likelihood if len(folds) else None,
+            combined if splits else None,
+            log_likelihood=first.log_likelihood if splits else None,
             comparison=choice.comparison,
             notes=choice.notes,
         )
 
-    subsets = [np.arange(n), *(outside(fold, n) for fold in folds)]
+    subsets = [np.arange(len(training)), *(split.train for split in splits)]
     with progress("Choosing", None):
         final, *others = map_blocks(lambda i, _: chosen_on(subsets[i]), len(subsets), 1)
     return replace(final, by_fold=[(one.scores, one.calibration) for one in others if one.scores is not None])

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,12 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.criteria.base import Criterion, checked_criterion, checked_mapping, checked_share
+from minrisk.data.cases import Cases
 from minrisk.data.frames import as_array, as_rows, is_unnamed
 from minrisk.data.labels import class_index, classes_of, read_labels, read_weights
 from minrisk.data.names import Label, as_label, listed, matches, name_key, position_of, sorted_labels
 from minrisk.data.rows import Rows
+from minrisk.decision.scored import CostedCases
 from minrisk.evidence.scores import Scores
 from minrisk.solver.goal import Goal
 from minrisk.theory.loss import Loss, correct_actions
@@ -21,54 +22,21 @@ from minrisk.theory.prior import prior_vector
 
 
 @dataclass(frozen=True, eq=False)
-class Cases:
-    """Rows of positive weight, with their labels and losses."""
-
-    rows: Rows
-    losses: Floats
-    labels: Ints | None
-    weights: Floats | None
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def take(self, index: Ints) -> "Cases":
-        return Cases(
-            self.rows.take(index),
-            self.losses if self.losses.ndim == 2 else self.losses[:, :, index],
-            None if self.labels is None else self.labels[index],
-            None if self.weights is None else self.weights[index],
-        )
-
-    @cached_property
-    def shares(self) -> Floats:
-        """Each class's share of the weight."""
-        assert self.labels is not None
-        mass = np.bincount(self.labels, self.weights, self.losses.shape[1])
-        return mass / mass.sum()
-
-    def mean_loss(self) -> Floats:
-        """E[λ_ij | j], k × c; without labels, the mean over all the rows."""
-        if self.losses.ndim == 2:
-            return self.losses
-        weights = np.ones(len(self)) if self.weights is None else self.weights
-        members = True if self.labels is None else self.labels == np.arange(self.losses.shape[1])[:, None]
-        return (self.losses * (weights * members)).sum(axis=2) / (weights * members).sum(axis=-1)
-
-
-@dataclass(frozen=True, eq=False)
 class Task:
     criterion: Criterion
     goal: Goal
-    cases: Cases
-    kept: Ints | None
-    """Where the cases stood in X, if rows of weight 0 were dropped."""
+    cases: CostedCases
+    """The rows of positive weight."""
     features: tuple[str, ...]
     array_columns: tuple[str, ...] | None
     given_prior: Floats | None
     novel: tuple[int, float] | None
     """The action for novel rows, and their rate."""
     seed: int
+
+    def on(self, index: Ints) -> "Task":
+        """The same task, on some of its cases."""
+        return replace(self, cases=self.cases.take(index))
 
 
 def read_task(
@@ -103,28 +71,23 @@ def read_task(
     features = tuple(name for name in inputs if name not in ignored)
     if scores is None and not features:
         raise InputError(f"No column of {rows.source} is left to learn from. Add features, or ignore fewer.")
-    kept = None if weights is None or weights.all() else np.flatnonzero(weights)
-    if kept is not None and weights is not None:
-        if not len(kept):
+    given = Cases(rows, len(loss.classes), labels, weights, positions=np.arange(len(rows)))
+    if weights is not None and not weights.all():
+        if not weights.any():
             raise InputError("Every weight is zero. Give some rows a positive weight.")
-        rows, labels, weights = rows.take(kept), None if labels is None else labels[kept], weights[kept]
-    cases = Cases(rows, loss.values(rows), labels, weights)
+        given = given.take(np.flatnonzero(weights))
+    cases = given.viewed_as(CostedCases, losses=loss.values(given.rows))
     _require_every_class(cases, loss.classes)
     return Task(
         criterion,
         criterion.goal(loss, correct_actions(loss, cases.mean_loss())),
         cases,
-        kept,
         features,
         inputs if scores is None or is_unnamed(X) else None,
         None if prior is None else prior_vector(prior, loss.classes),
         _novel(novel, loss),
         int(seed),
     )
-
-
-def with_cases(task: Task, index: Ints) -> Task:
-    return replace(task, cases=task.cases.take(index), kept=index if task.kept is None else task.kept[index])
 
 
 def _column_holding(y: Any, rows: Rows) -> str | None:

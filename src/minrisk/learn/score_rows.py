@@ -9,36 +9,41 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError, warn
 from minrisk.data.names import Label
+from minrisk.data.splits import Split
 from minrisk.evidence.base import Training
 from minrisk.evidence.calibration.maps import Uncalibrated
 from minrisk.evidence.calibration.select import check_method
 from minrisk.evidence.models.registry import has_densities
 from minrisk.evidence.scores import Scores
-from minrisk.learn.crossfit import CrossFit, cross_calibrate, cross_fit, in_blocks
+from minrisk.learn.crossfit import CrossFit, cross_calibrate, cross_fit
 from minrisk.learn.inputs import Task
 from minrisk.theory.posterior import log_posterior
 from minrisk.theory.prior import prior_shift, prior_vector
 
 
-def score_labelled(task: Task, model: Any, calibrate: str, folds: list[Ints], all_shares: Floats) -> CrossFit:
+def score_labelled(task: Task, model: Any, calibrate: str, splits: list[Split], all_shares: Floats) -> CrossFit:
     """The calibrated scores are posteriors under the cases' own shares. `all_shares` count held-out rows too."""
     cases, classes = task.cases, task.goal.loss.classes
-    assert cases.labels is not None
-    training = Training(cases.rows, task.features, cases.labels, len(classes), cases.weights, task.seed)
+    training = cases.viewed_as(Training, features=task.features, seed=task.seed)
     if not isinstance(model, Scores):
-        if task.novel is not None and not (has_densities(model) and folds):
+        if task.novel is not None and not (has_densities(model) and splits):
             raise _novel_needs("cross-validation: leave out folds=0" if has_densities(model) else _DENSITIES)
-        return cross_fit(model, training, folds, calibrate, need_densities=task.novel is not None)
+        return cross_fit(model, training, splits, calibrate, need_densities=task.novel is not None)
     check_method(calibrate)
     if model.scale == "score" and calibrate in ("auto", "none"):
         # A score of unknown scale is no probability until it is calibrated. Its thresholds are set on the raw values.
         calibrate = "isotonic"
     trained = _trained_prior(task, model)
-    offset = prior_shift(all_shares if trained is None else trained, cases.shares)
-    read = _read(task, model, np.log(cases.shares) if model.scale == "loglik" else offset * (model.scale != "score"))
+    if model.scale == "loglik":
+        offset = np.log(cases.shares)
+    elif model.scale == "score":
+        offset = np.zeros(len(classes))
+    else:
+        offset = prior_shift(all_shares if trained is None else trained, cases.shares)
+    read = _read(task, model, offset)
     assert read.scores is not None
-    _warn_if_backwards(read.scores, cases.labels, classes)
-    fitted = cross_calibrate(read.evidence, read.scores, training, folds, calibrate)
+    _warn_if_backwards(read.scores, training.labels, classes)
+    fitted = cross_calibrate(read.evidence, read.scores, training, splits, calibrate)
     return replace(fitted, log_likelihood=read.log_likelihood)
 
 
@@ -66,8 +71,9 @@ def _read(task: Task, model: Scores, offset: Floats) -> CrossFit:
     evidence = model.bind(rows, task.goal.loss.classes, offset)
     if task.novel is not None and not evidence.has_densities:
         raise _novel_needs(_DENSITIES)
-    densities = None if task.novel is None else in_blocks(evidence.log_likelihood, rows, evidence)
-    return CrossFit(evidence, Uncalibrated(), in_blocks(evidence.log_scores, rows, evidence), log_likelihood=densities)
+    densities = None if task.novel is None else evidence.in_blocks(evidence.log_likelihood, rows)
+    scores = evidence.in_blocks(evidence.log_scores, rows)
+    return CrossFit(evidence, Uncalibrated(), scores, log_likelihood=densities)
 
 
 def _warn_if_backwards(scores: Floats, labels: Ints, classes: Sequence[Label]) -> None:

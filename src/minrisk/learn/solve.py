@@ -13,7 +13,8 @@ from minrisk.data.names import Label, as_label, listed
 from minrisk.evidence.calibration.maps import Uncalibrated
 from minrisk.evidence.known.classes import KnownClasses, class_distributions
 from minrisk.explain.exact_figures import remeasure
-from minrisk.learn.assemble import make_decider, problem_summary
+from minrisk.learn.assemble import problem_summary
+from minrisk.learn.posterior_model import PosteriorModel
 from minrisk.policy.policy import Policy
 from minrisk.solver.dual import solve_goal
 from minrisk.solver.goal import Solution
@@ -50,7 +51,7 @@ def solve(
         _warn_of_ties(solution, loss)
     for message in warnings:
         warn(message)
-    decider = make_decider(goal, solution, known, Uncalibrated(), vector, vector)
+    decider = PosteriorModel(known, Uncalibrated(), vector, vector).decider(criterion, goal, solution)
     summary = problem_summary(criterion, goal, solution, decider, prior_given=prior is not None)
     summary = remeasure(decider, summary.replace(warnings=tuple(warnings)), space)
     return Policy(decider, with_solved_ranges(summary, decider))

@@ -26,7 +26,7 @@ def densities(policy: Policy, X: Any = None, y: Any = None, *, ax: Axes | None =
     space = Space.of(policy, X, y)
     if problem := why_no_densities(space):
         raise InputError(problem)
-    ax, summary, name = axes(ax), policy.summary, policy._decider.evidence.columns[0]
+    ax, summary, name = axes(ax), policy.summary, policy.decider.evidence.columns[0]
     is_discrete = not space.numeric
     x, joint, chosen = _on_values(space, name) if is_discrete else _on_grid(space, name)
     wrong, key = ~correct_mask(summary)[:, chosen] & (chosen >= 0), _draw_regions(ax, space, x, chosen, is_discrete)
@@ -48,7 +48,7 @@ def densities(policy: Policy, X: Any = None, y: Any = None, *, ax: Axes | None =
 
 
 def why_no_densities(space: Space) -> str | None:
-    evidence = space.policy._decider.evidence
+    evidence = space.policy.decider.evidence
     if len(evidence.columns) != 1:
         return f"This plot is for one feature, and the policy reads {len(evidence.columns)}. Use regions."
     if not space.numeric and (space.known is None or space.known.axes != ("discrete",)):
@@ -65,7 +65,7 @@ def _prior(space: Space) -> Floats:
 
 def _on_grid(space: Space, name: str) -> tuple[Floats, Floats, Ints]:
     low, high = space.extent(name)
-    evidence, values = space.policy._decider.evidence, space.rows.numbers(name)
+    evidence, values = space.policy.decider.evidence, space.rows.numbers(name)
     if getattr(evidence, "scale", None) == "proba":
         low, high = max(low, 0), min(high, 1)
     near = [edge for edge in space.policy.summary.boundaries or () if abs(2 * edge - low - high) < 2 * (high - low)]

@@ -7,14 +7,13 @@ from matplotlib.patches import Polygon
 from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from minrisk.assess.curve_inputs import Measured, require_classes
-from minrisk.assess.evaluate import checked_policy
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.explain.band_text import posterior_bands
 from minrisk.plot.style import INK, action_colour, action_key, axes, finish, text, tint
-from minrisk.policy.policy import Policy
+from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.figures import positive_class
 from minrisk.summary.text.phrases import action_words
-from minrisk.theory.bayes import regret
+from minrisk.theory.loss_values import LossValues
 from minrisk.theory.posterior import posterior, two_class_scores
 from minrisk.theory.rule import PureRule, TableRule, bands
 
@@ -65,7 +64,10 @@ def triangle(policy: Policy, *, ax: Axes | None = None) -> Axes:
     """Three classes: the action for every posterior. A corner is certainty of its class."""
     summary = checked_policy(policy).summary
     require_classes(summary, 3, "The triangle")
-    ax, table = axes(ax), regret(policy._decider.table(_likeliest_part(policy), typical_losses(policy)))
+    ax, table = (
+        axes(ax),
+        policy.decider.table(_likeliest_part(policy), LossValues(typical_losses(policy))).regret().array,
+    )
     taken = []
     for i, row in enumerate(table):
         region = np.eye(3)
@@ -96,16 +98,16 @@ def shown_class(policy: Policy) -> int:
 
 def drawn_bands(policy: Policy) -> tuple[Floats, Ints]:
     """Thresholds on the log-odds of `shown_class`, ascending, and the action in each band."""
-    decider, part = policy._decider, _likeliest_part(policy)
+    decider, part = policy.decider, _likeliest_part(policy)
     if isinstance(part, TableRule):
-        thresholds, actions = bands(decider.table(part, typical_losses(policy)))
+        thresholds, actions = bands(decider.table(part, LossValues(typical_losses(policy))).array)
     else:
         thresholds, actions = posterior_bands(decider, part)
     return (thresholds, actions) if shown_class(policy) else (-thresholds[::-1], actions[::-1])
 
 
 def _likeliest_part(policy: Policy) -> PureRule:
-    rule = policy._decider.rule
+    rule = policy.decider.rule
     return rule.parts[int(rule.shares.argmax())]
 
 

@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.assess.decided_batch import Judged, judge
-from minrisk.assess.evaluate import checked_policy
+from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
+from minrisk.data.cases import Cases
 from minrisk.data.frames import as_rows
 from minrisk.data.labels import class_index, read_labels
 from minrisk.data.rows import Rows
+from minrisk.decision.batches import read_rows
 from minrisk.evidence.known.classes import KnownClasses
 from minrisk.evidence.known.table import code_of
-from minrisk.policy.policy import Policy
+from minrisk.policy.policy import Policy, checked_policy
 from minrisk.solver.populations.weighted import weighted_rows
 
 _MOST_ROWS = 40_000
@@ -31,14 +32,14 @@ class Space:
 
     @classmethod
     def of(cls, policy: Policy, X: Any, y: Any) -> "Space":
-        evidence = checked_policy(policy)._decider.evidence
+        evidence = checked_policy(policy).decider.evidence
         if not evidence.columns:
             raise InputError("This policy reads no feature, so there is nothing to plot it against.")
         if isinstance(evidence, KnownClasses):
             points, labels, weights = weighted_rows(evidence)
             even = np.searchsorted(np.cumsum(weights), (np.arange(_MOST_ROWS) + 0.5) / _MOST_ROWS * weights.sum())
             return cls(policy, points.take(even), labels[even])
-        if X is None or not len(rows := policy._rows(X)):
+        if X is None or not len(rows := read_rows(policy.decider, X)):
             raise InputError("This plot needs rows, to know where the features lie. Pass X, and y to show the classes.")
         kept = np.sort(np.random.default_rng(0).choice(len(rows), min(len(rows), _MOST_ROWS), replace=False))
         return cls(
@@ -49,13 +50,13 @@ class Space:
 
     @property
     def known(self) -> KnownClasses | None:
-        evidence = self.policy._decider.evidence
+        evidence = self.policy.decider.evidence
         return evidence if isinstance(evidence, KnownClasses) else None
 
     @cached_property
     def numeric(self) -> list[str]:
         """The features that can be an axis."""
-        names = self.policy._decider.evidence.columns
+        names = self.policy.decider.evidence.columns
         if self.known is not None:
             return [name for name, axis in zip(names, self.known.axes, strict=True) if axis == "continuous"]
         numbers = {name: self.rows.numbers(name) for name in names if self.rows.is_numeric(name)}
@@ -86,21 +87,22 @@ class Space:
 
         A random rule is drawn by its likeliest part. The action is −1 where no class can be.
         """
-        decider, count = self.policy._decider, len(next(iter(axes.values())))
+        decider, count = self.policy.decider, len(next(iter(axes.values())))
         columns = {
             name: axes[name] if name in axes else np.full(count, self._typical(name)) for name in self.policy.columns
         }
-        if self.known is None:
-            rows, possible = as_rows(columns), np.ones(count, dtype=bool)
-            logs = decider.evidence.log_likelihood(rows) if decider.evidence.has_densities else None
-            judged = judge(decider, rows, None)
-        else:
+        rows, possible, logs = as_rows(columns), np.ones(count, dtype=bool), None
+        if self.known is not None:
             logs = self.known.log_densities(np.column_stack(list(columns.values())))
             possible = np.isfinite(logs.max(axis=1))
-            judged = Judged(decider, logs[possible] + np.log(self.known.prior), decider.loss.matrix, None)
-        chosen = np.full(count, -1)
-        if possible.any():
-            chosen[possible] = max(judged.choices(), key=lambda part: part[0])[1]
+        elif decider.evidence.has_densities:
+            logs = decider.evidence.log_likelihood(rows)
+        chosen, likeliest = np.full(count, -1), int(decider.rule.shares.argmax())
+        if self.known is None:
+            chosen[:] = DecidedBatch.of(decider, Cases(rows, len(decider.classes))).choices[likeliest][1]
+        elif logs is not None and possible.any():
+            raw = logs[possible] + np.log(self.known.prior)
+            chosen[possible] = decider.choose_by(likeliest, raw, decider.loss.fixed_values)
         return logs, chosen
 
     def _typical(self, name: str) -> Any:

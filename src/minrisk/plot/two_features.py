@@ -36,7 +36,7 @@ def regions(
 
 
 def why_no_regions(space: Space) -> str | None:
-    if getattr(space.policy._decider.evidence, "scale", None) is not None:
+    if getattr(space.policy.decider.evidence, "scale", None) is not None:
         return "This plot is for features, and the policy reads scores. Use conditional_risk or triangle."
     if len(space.numeric) < 2:
         return f"This plot needs two numeric features, and the policy reads {len(space.numeric)}."

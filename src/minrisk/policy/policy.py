@@ -1,25 +1,21 @@
 """A policy: what `fit` and `solve` return, and what runs in production."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
-from minrisk.basics.arrays import Bools, Floats, Ints
-from minrisk.basics.errors import warn
-from minrisk.basics.parallel import block_rows, map_blocks
-from minrisk.data.draws import draws_by_id, draws_by_number
-from minrisk.data.frames import as_array, as_rows, is_unnamed
-from minrisk.data.labels import read_ids
-from minrisk.data.names import Label, label_array, position_of
-from minrisk.data.rows import Rows
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.errors import InputError
+from minrisk.data.names import Label, label_array
+from minrisk.decision import batches
+from minrisk.decision.actions import action_index
 from minrisk.decision.decider import Decider
-from minrisk.decision.hard_capacity import within_capacity
+from minrisk.policy import file
 from minrisk.summary.record import Summary
-from minrisk.theory.bayes import conditional_risk
 from minrisk.theory.loss import Loss
 
 if TYPE_CHECKING:
@@ -34,27 +30,25 @@ class Policy:
     `X` is a table with named columns, or an array of the columns that it was fitted on, or of `columns`.
     """
 
-    _decider: Decider
+    decider: Decider
     summary: Summary
-    _array_columns: tuple[str, ...] | None = None
 
     @property
     def loss(self) -> Loss:
-        return self._decider.loss
+        return self.decider.loss
 
     @property
     def classes(self) -> tuple[Label, ...]:
-        return self.loss.classes
+        return self.decider.classes
 
     @property
     def actions(self) -> tuple[Label, ...]:
-        return self.loss.actions
+        return self.decider.actions
 
-    @cached_property
+    @property
     def columns(self) -> tuple[str, ...]:
         """The columns that it reads, the loss's included."""
-        read = dict.fromkeys(self._decider.evidence.columns + self.loss.columns)
-        return tuple(dict.fromkeys([*(name for name in self._array_columns or () if name in read), *read]))
+        return self.decider.columns
 
     def decide(
         self,
@@ -85,79 +79,58 @@ class Policy:
         first_row: int = 0,
     ) -> Ints:
         """`decide`, as positions in `actions`. `first_row` counts the rows of earlier batches, for a random rule."""
-        rows = self._rows(X)
-        fallback = None if on_missing is None else position_of(on_missing, self.actions, "action", "on_missing")
-        if self.summary.limits and (hard_capacity or fallback is not None):
-            option = "A hard capacity" if hard_capacity else "An action for rows with missing values"
-            warn(f"{option} changes actions after the rule, so the error limits are no longer guaranteed.")
-        if isinstance(id, str):
-            rows.require([id])
-        if hard_capacity:
-            return within_capacity(self, rows, fallback)
-        ids = read_ids(id, rows) if id is not None and self._decider.rule.is_random else None
-        by_id = None if ids is None else draws_by_id(ids, seed)
-        chosen = np.empty(len(rows), dtype=np.intp)
-
-        def decide(start: int, stop: int) -> None:
-            block, draws = rows.block(start, stop), None
-            if self._decider.rule.is_random:
-                draws = draws_by_number(first_row + start, stop - start, seed) if by_id is None else by_id[start:stop]
-            if fallback is None:
-                chosen[start:stop] = self._decider.choose(block, draws)
-                return
-            chosen[start:stop] = fallback
-            if len(whole := np.flatnonzero(~self._incomplete(block))):
-                chosen[start + whole] = self._decider.choose(block.take(whole), None if draws is None else draws[whole])
-
-        if len(chosen):
-            map_blocks(decide, len(chosen), self._block_rows)
-        return chosen
+        rows = batches.read_rows(self.decider, X)
+        return action_index(
+            self.decider,
+            rows,
+            id=id,
+            seed=seed,
+            hard_capacity=hard_capacity,
+            on_missing=on_missing,
+            first_row=first_row,
+        )
 
     def posterior(self, X: Any) -> Floats:
         """P(j|x), rows × classes."""
-        return self._per_row(X, len(self.classes), self._posterior)
+        return batches.posteriors(self.decider, batches.read_rows(self.decider, X))
 
     def risks(self, X: Any) -> Floats:
         """R(i|x) = Σ_j λ_ij P(j|x) under the user's loss, rows × actions."""
-        return self._per_row(
-            X, len(self.actions), lambda rows: conditional_risk(self._posterior(rows), self.loss.values(rows))
-        )
+        return batches.risks(self.decider, batches.read_rows(self.decider, X))
 
     def discriminants(self, X: Any, form: str = "rule") -> Floats:
         """g_i(x), in the form `rule`, `risk` (one per action), `posterior`, `joint` or `log-joint` (one per class)."""
         from minrisk.explain.discriminants import discriminants
 
-        return discriminants(self, X, form)
+        return discriminants(self.decider, batches.read_rows(self.decider, X), form)
 
     def explain(self, row: Any, *, id: Any = None, seed: int = 0) -> "Explanation":
         """The worked steps for one case. Print it."""
         from minrisk.explain.steps import explain
 
-        return explain(self, row, id=id, seed=seed)
+        return explain(self.decider, row, id=id, seed=seed)
 
     def surfaces(self) -> "tuple[Surface, ...]":
         """The decision surfaces g_i(x) = g_j(x) that have a formula, for the rule as deployed."""
         from minrisk.explain.geometry.surfaces import surfaces
 
-        return surfaces(self)
+        return surfaces(self.decider)
 
     def trace_surfaces(self, limits: Mapping[str, tuple[float, float]]) -> dict[tuple[Label, Label], Floats]:
         """Points where two actions' regions meet, within `{column: (low, high)}`: for surfaces with no formula."""
         from minrisk.explain.geometry.tracing import trace_surfaces
 
-        return trace_surfaces(self, limits)
+        return trace_surfaces(self.decider, limits)
 
     def with_prior(self, prior: Mapping[Any, float] | Literal["estimate"], X: Any = None) -> "Policy":
         """This policy under other priors, without refitting. `"estimate"` finds them from the unlabelled rows `X`."""
         from minrisk.policy.reprior import with_prior
 
-        return with_prior(self, prior, X)
+        return Policy(*with_prior(self.decider, self.summary, prior, X))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the policy file: JSON, whole or not at all."""
-        from minrisk.policy.file import write_policy
-
-        write_policy(self, path)
+        file.write(self.decider, self.summary, path)
 
     def __repr__(self) -> str:
         return f"<Policy {self.summary.criterion}: {'; '.join(self.summary.rule)}>"
@@ -166,52 +139,31 @@ class Policy:
         return str(self.summary)
 
     def _repr_html_(self) -> str:
-        from minrisk.summary.text.notebook import summary_html
+        return self.summary._repr_html_()
 
-        return summary_html(self.summary)
-
-    def _rows(self, X: Any) -> Rows:
-        names = self.columns
-        if self._array_columns not in (None, names) and is_unnamed(X):
-            X, whole = as_array(X), self._array_columns or ()
-            names = names if X.ndim == 2 and X.shape[1] == len(names) != len(whole) else whole
-        rows = as_rows(X, names)
-        if not len(rows):
-            rows.require(self.columns)
-        return rows
-
-    def _incomplete(self, rows: Rows) -> Bools:
-        """The rows that lack a score or a column of the loss."""
-        return np.logical_or.reduce(
-            np.isnan(rows.matrix(self._decider.evidence.required_columns + self.loss.columns)).T
-        )
-
-    def _posterior(self, rows: Rows) -> Floats:
-        return self._decider.posterior(self._decider.evidence.log_scores(rows))
-
-    def _per_row(self, X: Any, width: int, compute: Callable[[Rows], Floats]) -> Floats:
-        rows = self._rows(X)
-        result = np.empty((len(rows), width))
-
-        def fill(start: int, stop: int) -> None:
-            result[start:stop] = compute(rows.block(start, stop))
-
-        if len(rows):
-            map_blocks(fill, len(rows), self._block_rows)
-        return result
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds what the file does, so it depends on no class's place in the package."""
+        return unpickle, (file.content_of(self.decider, self.summary),)
 
     @cached_property
     def _action_names(self) -> np.ndarray:
         return label_array(self.actions)
 
-    @cached_property
-    def _block_rows(self) -> int:
-        classes, actions = len(self.classes), len(self.actions)
-        return block_rows(len(self.columns) + (classes * actions if self.loss.columns else max(classes, actions)))
-
 
 def load(path: str | os.PathLike[str]) -> Policy:
     """Read a policy file. It is validated, and runs no code."""
-    from minrisk.policy.file import read_policy
+    return Policy(*file.read(path))
 
-    return read_policy(path)
+
+def unpickle(content: dict[str, Any]) -> Policy:
+    """Stored pickles name this function, so it keeps its name and its module."""
+    return Policy(*file.revived(content, "The pickled policy"))
+
+
+def checked_policy(policy: object) -> Policy:
+    if not isinstance(policy, Policy):
+        raise InputError(
+            f"The first argument must be a policy from fit, solve or load; not {type(policy).__name__}. "
+            "A DecisionClassifier's is `.policy_`, and it reads `.policy_input(X)`."
+        )
+    return policy

@@ -8,16 +8,16 @@ import numpy as np
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError, held_warnings, warn
 from minrisk.data.rows import Rows
+from minrisk.decision.batches import incomplete, posteriors, read_rows
+from minrisk.decision.decider import Decider
 from minrisk.explain.rule_text import with_rule_described
-from minrisk.policy.policy import Policy
 from minrisk.summary.figures import named, prior_ends, stored_outcome, with_figures, without_figures
 from minrisk.summary.record import Summary
 from minrisk.theory.prior import estimate_prior, prior_vector
 from minrisk.theory.rule import Rule, TableRule, ThresholdRule
 
 
-def with_prior(policy: Policy, prior: Any, X: Any) -> Policy:
-    decider = policy._decider
+def with_prior(decider: Decider, old: Summary, prior: Any, X: Any) -> tuple[Decider, Summary]:
     if decider.prior is None:
         raise InputError(
             "A new prior needs the prior that the scores were made under, and this policy does not know it. "
@@ -26,28 +26,26 @@ def with_prior(policy: Policy, prior: Any, X: Any) -> Policy:
     if isinstance(prior, str) and prior == "estimate":
         if X is None:
             raise InputError("Estimating the priors needs rows: with_prior('estimate', X).")
-        vector = _estimate(policy, policy._rows(X), decider.prior)
+        vector = _estimate(decider, read_rows(decider, X), decider.prior)
     else:
-        vector = prior_vector(prior, policy.classes)
+        vector = prior_vector(prior, decider.classes)
     changed = not np.allclose(vector, decider.prior, rtol=1e-6, atol=0)
-    # These criteria promise something about each class, which any change of action would break.
-    keeps_actions = policy.summary.criterion in ("minimax", "neyman-pearson")
     decider = replace(decider, prior=vector)
-    if not keeps_actions:
+    if not decider.keeps_actions:
         decider = replace(decider, rule_prior=vector)
         if isinstance(decider.rule.parts[0], ThresholdRule):
-            decider = replace(decider, rule=Rule.pure(_priced_table(policy)))
-    summary = without_figures(policy.summary).replace(prior=named(policy.classes, vector), prior_given=True)
-    if not keeps_actions:
+            decider = replace(decider, rule=Rule.pure(_priced_table(decider)))
+    summary = without_figures(old).replace(prior=named(decider.classes, vector), prior_given=True)
+    if not decider.keeps_actions:
         summary = summary.replace(boundaries=None, regions=(), gap=None, determinism_cost=None)
-    summary, measured = with_rule_described(summary, decider), stored_outcome(policy.summary)
+    summary, measured = with_rule_described(summary, decider), stored_outcome(old)
     if decider.evidence.kind == "known":
         from minrisk.explain.exact_figures import remeasure
 
         summary = remeasure(decider, summary)
-    elif keeps_actions and measured is not None and policy.summary.measured_on is not None:
-        summary = with_figures(summary, measured[0], vector, measured[1], policy.summary.measured_on)
-        summary = summary.replace(rows=policy.summary.rows, notes=policy.summary.notes)
+    elif decider.keeps_actions and measured is not None and old.measured_on is not None:
+        summary = with_figures(summary, measured[0], vector, measured[1], old.measured_on)
+        summary = summary.replace(rows=old.rows, notes=old.notes)
     else:
         note = "The new prior changes the actions, so the earlier figures no longer apply. Run evaluate for new ones."
         summary = summary.replace(notes=(note,))
@@ -55,20 +53,22 @@ def with_prior(policy: Policy, prior: Any, X: Any) -> Policy:
         _check_promises(summary, vector, changed)
     for message in warnings:
         warn(message)
-    return replace(policy, _decider=decider, summary=summary.replace(warnings=tuple(warnings)))
+    return decider, summary.replace(warnings=tuple(warnings))
 
 
-def _estimate(policy: Policy, rows: Rows, prior: Floats) -> Floats:
-    whole = np.flatnonzero(~policy._incomplete(rows))
+def _estimate(decider: Decider, rows: Rows, prior: Floats) -> Floats:
+    whole = rows.where(~incomplete(decider, rows))
     if not len(whole):
         raise InputError("There are no complete rows to estimate the priors from.")
-    return estimate_prior(policy.posterior(rows if len(whole) == len(rows) else rows.take(whole)), prior)
+    return estimate_prior(posteriors(decider, whole), prior)
 
 
-def _priced_table(policy: Policy) -> TableRule:
+def _priced_table(decider: Decider) -> TableRule:
     """Thresholds on a score were best for the old prior only; the calibrated posteriors serve any."""
-    price = np.array([(policy.summary.price or {}).get(action, 0.0) for action in policy.actions])
-    return replace(TableRule.plain(len(policy.actions), len(policy.classes)), price=price)
+    price = np.zeros(len(decider.actions))
+    for capacity in decider.capacities:
+        price[capacity.action] = capacity.price
+    return replace(TableRule.plain(len(decider.actions), len(decider.classes)), price=price)
 
 
 def _check_promises(summary: Summary, prior: Floats, changed: bool) -> None:
@@ -78,7 +78,9 @@ def _check_promises(summary: Summary, prior: Floats, changed: bool) -> None:
             f"The prior of {str(summary.classes[j])!r}, {prior[j]:.3g}, is outside the prior range {low[j]:g} to "
             f"{high[j]:g}, so the worst-case risk does not cover it. Fit again with a wider range."
         )
-    for action, share in (summary.capacity or {}).items() if changed else ():
+    if not changed:
+        return
+    for action, share in (summary.capacity or {}).items():
         capacity = f"The capacity of {str(action)!r} ({share:.1%})"
         remedy = "Fit again with this prior, or decide with --hard-capacity."
         if summary.action_share is None:

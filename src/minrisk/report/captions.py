@@ -9,7 +9,7 @@ from minrisk.assess.curve_inputs import Measured
 from minrisk.plot.outcomes import MOST_ANNOTATED
 from minrisk.plot.rule import drawn_bands
 from minrisk.policy.policy import Policy
-from minrisk.summary.figures import correct_mask, is_plain
+from minrisk.summary.figures import correct_mask
 from minrisk.summary.profile import Profile
 from minrisk.summary.record import Summary
 from minrisk.summary.text.findings import is_clearly_miscalibrated
@@ -32,7 +32,7 @@ def regions(policy: Policy, names: Sequence[str], agreement: float | None) -> st
 
 def bands(policy: Policy) -> str:
     taken = drawn_bands(policy)[1]
-    choice = "takes the cheapest" if is_plain(policy.summary) else "may leave the cheapest to keep its promise"
+    choice = "takes the cheapest" if policy.summary.is_plain else "may leave the cheapest to keep its promise"
     words = f"Each line is what an action is expected to cost. The rule (thick) {choice}."
     if idle := [action for i, action in enumerate(policy.actions) if i not in taken]:
         words += f" It never takes {either(idle)} here."
@@ -68,7 +68,7 @@ def class_risks(summary: Summary) -> str:
         f"{number(risks[j])} for {class_words(summary.classes[j])}" for j in (risks.argmax(), risks.argmin())
     )
     words = f"The loss per row runs from {best} to {worst}."
-    return words + " Minimax lowers the largest, at a cost to the rest." * (summary.criterion == "minimax")
+    return words + " Minimax lowers the largest, at a cost to the rest." * (summary.traits.guards_worst_case)
 
 
 def risk_by_prior(summary: Summary) -> str:
@@ -136,4 +136,4 @@ def _typical(policy: Policy) -> str:
 
 
 def _random(policy: Policy) -> str:
-    return " The rule draws lots, and this is its likeliest draw." * policy._decider.rule.is_random
+    return " The rule draws lots, and this is its likeliest draw." * policy.decider.rule.is_random

@@ -46,7 +46,7 @@ def charts(policy: Policy, summary: Summary, X: Any, y: Any) -> list[Chart]:
 
 
 def _of_features(policy: Policy, X: Any, y: Any) -> Iterator[Chart]:
-    evidence = policy._decider.evidence
+    evidence = policy.decider.evidence
     if not evidence.columns or (X is None and evidence.kind != "known"):
         return
     space = Space.of(policy, X, y)
@@ -86,9 +86,9 @@ def _of_figures(policy: Policy, summary: Summary) -> Iterator[Chart]:
                 yield chart("If the class shares change", plot.risk_by_prior, captions.risk_by_prior)
                 yield chart("Catches against false alarms", plot.roc, captions.roc)
             rejects = reject_action(summary) is not None
-            if rejects or (summary.criterion == "min-error" and not two):
+            if rejects or (summary.traits.counts_errors and not two):
                 yield chart("What setting rows aside buys", plot.risk_by_rejection, captions.risk_by_rejection)
-            if two and summary.criterion == "min-risk" and summary.class_rows and not policy.loss.columns:
+            if two and summary.traits.rests_on_loss and summary.class_rows and not policy.loss.columns:
                 yield chart("Is the model worth using?", plot.net_benefit, captions.net_benefit)
     if profile.reliability is not None:
         yield chart("Can the probabilities be trusted?", plot.reliability, captions.reliability)

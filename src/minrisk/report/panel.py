@@ -29,6 +29,6 @@ def panel_data(policy: Policy, summary: Summary) -> dict[str, Any] | None:
         "paid": None if profile.paid is None else profile.paid.tolist(),
         "cells": None if profile.cells is None else profile.cells.model_dump(),
         "positive": positive_class(summary, measured.prior) if has_thresholds else None,
-        "policyPrior": None if policy._decider.prior is None else policy._decider.prior.tolist(),
+        "policyPrior": None if policy.decider.prior is None else policy.decider.prior.tolist(),
         "grid": size <= _MOST_IN_GRID,
     }

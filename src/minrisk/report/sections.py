@@ -8,12 +8,6 @@ from minrisk.summary.text.findings import Table, range_name, range_words, risk_t
 from minrisk.summary.text.phrases import measured_words, number, percent, short
 
 _MOST_RANGES, _MOST_COLUMNS = 16, 40
-_AIMS = {
-    "min-error": "The fewest mistakes: each row gets its most probable class, unless rejecting it is cheaper.",
-    "min-risk": "The least expected loss: each row gets the action that is cheapest, given its probabilities.",
-    "minimax": "The least loss in the worst case, for class shares that are unknown or may change.",
-    "neyman-pearson": "The least error or loss that keeps the chosen errors within their limits.",
-}
 _MEASUREMENTS = {
     "exact": "They are integrals over the given distributions, and are as good as those are.",
     "simulation": "They come from seeded quasi-random points of the given distributions.",
@@ -86,7 +80,7 @@ def method(policy: Policy, summary: Summary) -> list[tuple[str, str]]:
     columns = ", ".join(policy.columns[:_MOST_COLUMNS]) or "none"
     if len(policy.columns) > _MOST_COLUMNS:
         columns += f" and {len(policy.columns) - _MOST_COLUMNS:,} more"
-    items = [("Aim", _AIMS[summary.criterion]), ("Columns read", columns), ("Evidence", summary.model or "")]
+    items = [("Aim", summary.traits.aim), ("Columns read", columns), ("Evidence", summary.model or "")]
     if summary.calibration not in (None, "none"):
         items.append(("Calibration", str(summary.calibration)))
     if summary.measured_on is not None:

@@ -9,11 +9,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 
 from minrisk import __version__
 from minrisk.assess.curve_inputs import summary_of
-from minrisk.assess.evaluate import checked_policy, evaluate
+from minrisk.assess.evaluate import evaluate
 from minrisk.basics.atomic import atomic_file
 from minrisk.basics.errors import InputError
 from minrisk.plot.style import action_colour
-from minrisk.policy.policy import Policy
+from minrisk.policy.policy import Policy, checked_policy
 from minrisk.report import sections
 from minrisk.report.charts import charts
 from minrisk.report.panel import panel_data

@@ -10,7 +10,7 @@ from minrisk.basics.errors import warn
 from minrisk.solver.goal import Dual, Goal, Population, Solution
 from minrisk.solver.master_lp import FEASIBLE, Master
 from minrisk.solver.polish import polish
-from minrisk.solver.trials import Mixture, Trial, Trials, conflict, excess
+from minrisk.solver.trials import Mixture, Trial, Trials, conflict
 from minrisk.solver.tuning import tune
 from minrisk.theory.prior import nearest_prior
 from minrisk.theory.rule import Rule, TableRule
@@ -36,11 +36,11 @@ def solve_goal(goal: Goal, population: Population) -> Solution:
     optimum = optimise(goal, population)
     trials, scale = optimum.trials, population.loss_range
     mixed = trials.blend(optimum.mixture)
-    if excess(trials.rates(mixed), goal.bounds) > FEASIBLE:
+    if goal.excess(trials.rates(mixed)) > FEASIBLE:
         raise conflict(goal, trials.rates(mixed))
     if not goal.randomize and len(optimum.mixture) > 1 and _dimension(goal) > 1:
         best = trials.best()
-        if excess(best.rates, goal.bounds) or best.value > trials.value(mixed) + population.tolerance * scale:
+        if goal.excess(best.rates) or best.value > trials.value(mixed) + population.tolerance * scale:
             tune(trials, optimum.dual, first_step=0.02)
     return deliver(trials, trials.best(), optimum.mixture, optimum.dual, optimum.gap)
 
@@ -56,8 +56,8 @@ def plain_solution(goal: Goal, prior: Floats, population: Population | None = No
 def deliver(trials: Trials, best: Trial, mixture: Mixture, dual: Dual, gap: float | None) -> Solution:
     """The mixture if randomising was asked for and helps; else the `best` pure rule, if it keeps every limit."""
     goal, mixed = trials.goal, trials.blend(mixture)
-    feasible, table = not excess(best.rates, goal.bounds), goal.rule(dual, trials.prior)
-    mixture_feasible = excess(trials.rates(mixed), goal.bounds) <= FEASIBLE
+    feasible, table = not goal.excess(best.rates), goal.rule(dual, trials.prior)
+    mixture_feasible = goal.excess(trials.rates(mixed)) <= FEASIBLE
     cost = best.value - trials.value(mixed)
     cost = cost if cost > _NEGLIGIBLE * min(trials.population.loss_range, abs(best.value)) else 0.0
     if goal.randomize and mixture_feasible and (cost or not feasible):
@@ -140,12 +140,12 @@ def _between(old: Dual, new: Dual, share: float) -> Dual:
 def _one_limit(trials: Trials, goal: Goal) -> Optimum:
     start, scale = first_dual(goal, trials.prior), trials.population.loss_range
     free = trials.attempt(start)
-    if not excess(free.rates, goal.bounds):
+    if not goal.excess(free.rates):
         return Optimum(trials, [(free, 1.0)], start, 0.0)
     return _bisect(
         trials,
         lambda log: Dual(start.prior, np.array([scale * np.exp(log)])),
-        lambda trial: float(trial.rates[0] / goal.bounds[0] - 1),
+        lambda trial: float(goal.usage(trial.rates)[0] - 1),
         -_LOG_REACH,
         _LOG_REACH,
     )

@@ -47,15 +47,29 @@ class Population(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Limit:
-    """At most `bound` of the rows of class `label` take the `counted` actions. A capacity has no label: all rows."""
+    """A second loss table, whose mean must not pass `bound`: over the rows of class `label`, or else over all rows."""
 
-    label: int | None
-    counted: Bools
+    table: Floats
+    """k × c."""
     bound: float
+    scale: float
+    """What counts as a large excess. It is positive, whatever the bound."""
+    label: int | None = None
+
+    @classmethod
+    def on_share(cls, counted: Bools, classes: int, bound: float, label: int | None = None) -> "Limit":
+        """At most `bound` of the rows take the `counted` actions: a capacity or, within a class, an error limit."""
+        within = np.ones(classes) if label is None else np.eye(classes)[label]
+        return cls(np.outer(counted, within), bound, bound, label)
+
+    @property
+    def counted(self) -> Bools:
+        """The actions that can add to the mean."""
+        return self.table.max(axis=1) > 0
 
     def cells(self, prior: Floats) -> Floats:
-        """The coefficients on P(action|class), c × k."""
-        return np.outer(prior if self.label is None else np.eye(len(prior))[self.label], self.counted)
+        """The mean's coefficients on P(action|class), c × k."""
+        return (self.table * prior if self.label is None else self.table).T
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,12 +102,28 @@ class Goal:
         return np.array([limit.bound for limit in self.limits])
 
     @cached_property
+    def scales(self) -> Floats:
+        return np.array([limit.scale for limit in self.limits])
+
+    def usage(self, rates: Floats, bounds: Floats | None = None) -> Floats:
+        """1 where a limit is met exactly, and more where it is broken. Tighter `bounds` tighten the scales too."""
+        bounds = self.bounds if bounds is None else bounds
+        scales = np.where(self.scales == self.bounds, bounds, self.scales)
+        return rates / scales + (1 - bounds / scales)
+
+    def excess(self, rates: Floats, bounds: Floats | None = None) -> Floats:
+        """By how much of its scale the worst-kept limit is exceeded, along the last axis; 0 if all are kept."""
+        return (self.usage(rates, bounds) - (1 + SLACK)).max(axis=-1, initial=0.0)
+
+    @cached_property
     def error_limits(self) -> dict[int, Limit]:
         """The limits that belong to a class, by their position in `limits`."""
         return {position: limit for position, limit in enumerate(self.limits) if limit.label is not None}
 
     def with_bounds(self, bounds: dict[int, float]) -> "Goal":
-        limits = [replace(limit, bound=bounds.get(i, limit.bound)) for i, limit in enumerate(self.limits)]
+        limits = list(self.limits)
+        for position, bound in bounds.items():
+            limits[position] = replace(limits[position], bound=bound, scale=bound)
         return replace(self, limits=tuple(limits))
 
     def class_weights(self, prior: Floats) -> Floats:
@@ -114,9 +144,9 @@ class Goal:
         penalty, price = np.zeros(self.correct.T.shape), np.zeros(self.correct.shape[1])
         for limit, multiplier in zip(self.limits, dual.multipliers, strict=True):
             if limit.label is None:
-                price[limit.counted] += multiplier
+                price += multiplier * limit.table[:, 0]
             else:
-                penalty[limit.counted, limit.label] += multiplier / prior[limit.label]
+                penalty += multiplier / prior[limit.label] * limit.table
         return TableRule(dual.prior / prior, penalty, price)
 
 

@@ -15,7 +15,7 @@ FEASIBLE = 1e-9
 class Master:
     """Minimise the goal's value over mixtures of rules. It is kept alive so that each solve starts from the last.
 
-    With limits it first minimises t in `rate ≤ (1 + t) bound`; `optimise` then fixes t and turns to the value.
+    With limits it first minimises t in `mean ≤ bound + t × scale`; `optimise` then fixes t and turns to the value.
     For minimax, max over low ≤ P ≤ high of P·R is written as its dual: min s + high·u − low·v, with R = s + u − v.
     """
 
@@ -36,7 +36,7 @@ class Master:
 
     def add(self, trial: Trial) -> None:
         risks = (trial.outcome.class_risk - self._origin) / self._scale
-        entries = risks if self._goal.prior_range is not None else trial.rates / self._goal.bounds
+        entries = risks if self._goal.prior_range is not None else self._goal.usage(trial.rates)
         self._add_column(self._cost(trial), np.append(entries, 1.0))
         self._columns.append(trial)
 
@@ -58,11 +58,11 @@ class Master:
         objective = self._lp.getObjectiveValue()
         duals = np.maximum(-np.array(self._lp.getSolution().row_dual[:-1]), 0.0)
         if self.seeking_feasibility:
-            return objective, Dual(np.zeros_like(self._weights), duals / self._goal.bounds)
+            return objective, Dual(np.zeros_like(self._weights), duals / self._goal.scales)
         value = objective * self._scale + self._origin
         if self._goal.prior_range is not None:
             return value, Dual(duals / duals.sum(), np.zeros(0))
-        return value, Dual(self._weights, duals * self._scale / self._goal.bounds)
+        return value, Dual(self._weights, duals * self._scale / self._goal.scales)
 
     def mixture(self) -> Mixture:
         shares = np.array(self._lp.getSolution().col_value[self._first :])

@@ -7,7 +7,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.solver.goal import Dual
-from minrisk.solver.trials import Trial, Trials, excess
+from minrisk.solver.trials import Trial, Trials
 
 _NEAR = 1e-5
 _TRACE = 1e-9
@@ -19,7 +19,7 @@ def polish(trials: Trials, dual: Dual) -> Trial | None:
     if not dual.prior.any():
         return None
     if goal.prior_range is None:
-        return _newton(trials, dual, dual.multipliers * goal.bounds > 1e-9 * trials.population.loss_range)
+        return _newton(trials, dual, dual.multipliers * goal.scales > 1e-9 * trials.population.loss_range)
     low, high = goal.prior_range
     inner = (dual.prior > low + _NEAR) & (dual.prior < high - _NEAR)
     if not inner.any():
@@ -54,10 +54,10 @@ def _newton(trials: Trials, dual: Dual, free: Bools) -> Trial | None:
         """Binding limits are met exactly; classes whose prior is free have equal risks."""
         trial = attempt(steps)
         if goal.prior_range is None:
-            return (trial.rates / goal.bounds - 1)[free]
+            return (goal.usage(trial.rates) - 1)[free]
         return np.diff(trial.outcome.class_risk[free]) / scale
 
     options = {"xtol": 1e-12, "eps": 1e-12, "factor": 0.1, "maxfev": 20 + 6 * len(start)}
     trial = attempt(root(residuals, np.ones(len(start)), method="hybr", options=options).x)
     optimal = abs(trial.value - trials.lower_bound(trial)) <= 1e-8 * scale
-    return trial if optimal and not excess(trial.rates, goal.bounds) else None
+    return trial if optimal and not goal.excess(trial.rates) else None

@@ -11,7 +11,8 @@ from minrisk.solver.guarantee.certify import Test, limit_tests, unprovable, with
 from minrisk.solver.master_lp import FEASIBLE
 from minrisk.solver.order_statistic import is_textbook, order_statistic_rule
 from minrisk.solver.populations.rows import RowPopulation, Sample
-from minrisk.solver.trials import best_position, conflict, excess
+from minrisk.solver.trials import best_position, conflict
+from minrisk.theory.loss_values import LossValues
 from minrisk.theory.posterior import safe_log
 from minrisk.theory.roc import Ladder, least_risk_cuts
 from minrisk.theory.rule import Rule, TableRule, ThresholdRule
@@ -88,11 +89,11 @@ class _Roc:
         cuts = np.array([self._descend(goal, self._cuts_like(outcome)) for outcome in starts])
         best = cuts[self._best(goal, list(cuts.T))]
         outcome = self._outcome(best)
-        feasible = not excess(trials.rates(outcome), goal.bounds)
+        feasible = not goal.excess(trials.rates(outcome))
         cost = trials.value(outcome) - trials.value(mixed)
         cost = cost if cost > 1e-9 * population.loss_range else 0.0
         # A mixture reaches beyond the order statistics, so no guarantee would cover it.
-        can_mix = not tests and excess(trials.rates(mixed), goal.bounds) <= FEASIBLE
+        can_mix = not tests and goal.excess(trials.rates(mixed)) <= FEASIBLE
         if goal.randomize and can_mix and (cost or not feasible):
             parts = tuple(self._thresholds_of(trial.rule, corners) for trial, _ in optimum.mixture)
             return Solution(
@@ -128,12 +129,12 @@ class _Roc:
         scores = np.vstack([self._segment_scores(corners), np.zeros(2)])
         forced = np.append(np.full(len(corners) - 1, -1), self.novel_action)
         membership = np.column_stack([np.diff(self.below[:, corners]), self.novel_share])
-        population = RowPopulation(Sample(scores, self.losses, self.prior, forced=forced), membership)
+        population = RowPopulation(Sample(scores, LossValues(self.losses), self.prior, forced=forced), membership)
         population.tolerance = 1e-9
         return population
 
     def _thresholds_of(self, rule: TableRule, corners: Ints) -> ThresholdRule:
-        chosen = rule.choose(self._segment_scores(corners), self.losses).astype(np.intp)
+        chosen = rule.choose(self._segment_scores(corners), LossValues(self.losses)).astype(np.intp)
         changes = np.flatnonzero(np.diff(chosen)) + 1
         return self.ladder.rule(corners[changes], chosen[np.append(0, changes)])
 
@@ -165,7 +166,7 @@ class _Roc:
             below = self.below[:, places]
             risks = risks + (self.losses[lower] - self.losses[upper])[:, None] * below
             rates = rates + (cells[:, :, lower] - cells[:, :, upper]) @ below
-        return best_position(goal.value(risks.T, self.prior), self.prior @ risks, excess(rates.T, goal.bounds))
+        return best_position(goal.value(risks.T, self.prior), self.prior @ risks, goal.excess(rates.T))
 
     def _outcome(self, cuts: Ints) -> Outcome:
         rate = self._novel_rate()

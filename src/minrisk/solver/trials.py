@@ -53,7 +53,7 @@ class Trials:
         risks = np.array([trial.outcome.class_risk for trial in self.seen])
         rates = np.array([trial.rates for trial in self.seen])
         values = np.array([trial.value for trial in self.seen])
-        return self.seen[best_position(values, risks @ self.prior, excess(rates, bounds))]
+        return self.seen[best_position(values, risks @ self.prior, self.goal.excess(rates, bounds))]
 
     def plainest(self, trial: Trial) -> Trial:
         """The same actions on this population, with 0 for each multiplier that changes none of them."""
@@ -79,11 +79,6 @@ class Trials:
         outcome = self.population.outcome(rule)
         self.seen.append(Trial(rule, dual, outcome, self.value(outcome), self.rates(outcome)))
         return self.seen[-1]
-
-
-def excess(rates: Floats, bounds: Floats) -> Floats:
-    """By what share of itself the worst-kept limit is exceeded, along the last axis; 0 if all are kept."""
-    return (rates / bounds - (1 + SLACK)).max(axis=-1, initial=0.0)
 
 
 def best_position(values: Floats, mean_risks: Floats, excesses: Floats) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.solver.goal import SLACK, Dual
-from minrisk.solver.trials import Trial, Trials, excess
+from minrisk.solver.trials import Trial, Trials
 from minrisk.theory.prior import nearest_prior
 
 _LOG_REACH = 600.0
@@ -32,9 +32,9 @@ def tune(trials: Trials, start: Dual, first_step: float, bounds: Floats | None =
         return
     bounds = trials.goal.bounds if bounds is None else bounds
     _keep_limits(trials, start, first_step, bounds, passes)
-    if len(bounds) > 1 and excess(trials.best(bounds).rates, bounds):
+    if len(bounds) > 1 and trials.goal.excess(trials.best(bounds).rates, bounds):
         found = _balance_limits(trials, start, bounds, passes)
-        if not excess(trials.best(bounds).rates, bounds):
+        if not trials.goal.excess(trials.best(bounds).rates, bounds):
             _keep_limits(trials, found, 0.3, bounds, passes)
 
 
@@ -68,7 +68,7 @@ def _keep_limits(trials: Trials, start: Dual, first_step: float, bounds: Floats,
     floor = 1e-2 * first_step * trials.population.loss_range
     logs, steps = np.log(np.where(start.multipliers > 0, start.multipliers, floor)), _Steps(len(bounds), first_step)
     for done in range(passes):
-        broken = trials.attempt(Dual(weights, np.exp(logs))).rates > bounds * (1 + SLACK)
+        broken = trials.goal.usage(trials.attempt(Dual(weights, np.exp(logs))).rates, bounds) > 1 + SLACK
         # Limits that each hover at their bound are seldom all kept at once, so later passes repair before they relax.
         relax = 0.0 if done > passes // 2 and broken.any() else -1.0
         logs = np.clip(logs + steps.along(np.where(broken, 1.0, relax)), -_LOG_REACH, _LOG_REACH)
@@ -80,7 +80,7 @@ def _balance_limits(trials: Trials, start: Dual, bounds: Floats, passes: int) ->
     logs, steps = np.log(np.maximum(start.multipliers, 1e-3 * start.multipliers.max() or 1.0)), _Steps(len(bounds), 0.3)
     for _ in range(passes):
         shares = np.exp(np.maximum(logs - logs.max(), -_LOG_REACH))
-        ratios = trials.attempt(Dual(weights, scale * shares)).rates / bounds
+        ratios = trials.goal.usage(trials.attempt(Dual(weights, scale * shares)).rates, bounds)
         level = min(np.average(ratios, weights=shares * bounds), ratios.max() - 1e-9 * np.ptp(ratios))
         logs = logs + steps.along(np.sign(ratios - level))
     return trials.best(bounds).dual or start

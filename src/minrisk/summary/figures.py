@@ -57,7 +57,7 @@ def with_figures(
         j, counted = classes.index(limit.label), [actions.index(action) for action in limit.actions]
         limits.append(limit.replace(rate=float(outcome.action_rate[j, counted].sum()) if seen[j] else None))
     worst = None
-    if summary.criterion == "minimax" and seen.all():
+    if summary.traits.guards_worst_case and seen.all():
         worst = float(worst_prior(outcome.class_risk, *prior_ends(summary)) @ outcome.class_risk)
     return summary.replace(
         measured_on=measured_on,
@@ -102,11 +102,6 @@ def _detection(summary: Summary, action_rate: Floats, prior: Floats) -> dict[str
         "positive_predictive_value": predictive[positive],
         "negative_predictive_value": predictive[1 - positive],
     }
-
-
-def is_plain(summary: Summary) -> bool:
-    """Whether the criterion asks for the least risk and nothing else."""
-    return summary.criterion in ("min-error", "min-risk") and not summary.capacity
 
 
 def stored_outcome(summary: Summary) -> tuple[Outcome, Floats] | None:

@@ -6,7 +6,9 @@ from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
 from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from minrisk.basics.record import Record, require
-from minrisk.data.names import Label
+from minrisk.criteria.base import Criterion
+from minrisk.criteria.registry import CRITERIA
+from minrisk.data.names import Label, listed
 from minrisk.summary.profile import Profile
 
 T = TypeVar("T")
@@ -90,7 +92,7 @@ class Group(Record):
 class Summary(Record):
     """Read a figure as `summary.risk` or `summary["risk"]`. One that does not apply is None."""
 
-    criterion: Literal["min-error", "min-risk", "minimax", "neyman-pearson"]
+    criterion: str
     classes: tuple[Label, ...]
     actions: tuple[Label, ...]
     correct_actions: ByClass[tuple[Label, ...]]
@@ -160,12 +162,23 @@ class Summary(Record):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
+        require(self.criterion in CRITERIA, f"criterion must be one of {listed(CRITERIA)}")
         shape, profile = (len(self.classes), len(self.actions)), self.profile or Profile()
         if (cells := profile.cells) is not None:
             actions = shape[1] if cells.losses is None else len(cells.losses)
             require((len(cells.prior), actions) == shape, "the profile's cells must cover each class and action")
         require(profile.paid is None or profile.paid.shape == shape, "the profile must cover each class and action")
         return self
+
+    @property
+    def traits(self) -> type[Criterion]:
+        """The criterion's class, which says what sets it apart from the others."""
+        return CRITERIA[self.criterion]
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the criterion asks for the least risk and nothing else."""
+        return not (self.traits.keeps_actions or self.capacity)
 
     def __getitem__(self, key: str) -> Any:
         if key not in type(self).model_fields:

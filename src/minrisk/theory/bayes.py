@@ -1,7 +1,6 @@
 """The Bayes rule: conditional risks, and the action of least risk.
 
-Losses are k × c, or k × c × n when they depend on the row. Kernels put classes and actions on the first axis, where
-NumPy reduces fastest.
+Kernels put classes and actions on the first axis, where NumPy reduces fastest.
 """
 
 from typing import Any
@@ -14,22 +13,13 @@ from minrisk.basics.parallel import block_rows, map_blocks
 from minrisk.data.frames import as_rows
 from minrisk.data.names import listed
 from minrisk.theory.loss import Loss
+from minrisk.theory.loss_values import LossValues, regret
 from minrisk.theory.posterior import ROUNDING, log_sum_exp, probability_problem, safe_log
 
 TIE = 1e-12
 """Regrets this close, relatively, are tied. So rounding, which differs between batches and engines, decides nothing."""
 
 _UNDERFLOW = 1e-250
-
-
-def conditional_risk(posteriors: Floats, losses: Floats) -> Floats:
-    """R(i|x) = Σ_j λ_ij P(j|x), n × k."""
-    return (losses @ posteriors.T if losses.ndim == 2 else np.einsum("kcn,nc->kn", losses, posteriors)).T
-
-
-def regret(losses: Floats) -> Floats:
-    """λ_ij − min_i λ_ij. It has the same Bayes rule, and its sums suffer no cancellation."""
-    return losses - losses.min(axis=0)
 
 
 def first_true(mask: np.ndarray) -> Ints:
@@ -48,22 +38,22 @@ def least_regret(regrets: Floats) -> Ints:
     return first_true(regrets <= least)
 
 
-def bayes_rule(log_scores: Floats, regrets: Floats) -> Ints:
+def bayes_rule(log_scores: Floats, regrets: LossValues) -> Ints:
     """α(x) = argmin_i Σ_j regret_ij exp(s_j), for log posteriors s up to a constant per row."""
     scores = np.ascontiguousarray(log_scores.T)
     shifted = scores - scores.max(axis=0)
     return bayes_rule_on(np.exp(shifted), shifted, regrets)
 
 
-def bayes_rule_on(posteriors: Floats, shifted: Floats | None, regrets: Floats) -> Ints:
+def bayes_rule_on(posteriors: Floats, shifted: Floats | None, regrets: LossValues) -> Ints:
     """The same, for a caller that holds the posteriors, and their logs if they came from logs; both c × n."""
-    risks = conditional_risk(posteriors.T, regrets).T
+    risks = regrets.conditional_risk(posteriors.T).T
     least = risks.min(axis=0)
     chosen = first_true(risks <= least * (1 + TIE))
     if len(least) and least.min() < _UNDERFLOW:
         # Where two actions both seem free, the posteriors that would part them have underflowed: use logs.
         rows = np.flatnonzero((risks < _UNDERFLOW).sum(axis=0) > 1)
-        logs = safe_log(regrets[:, :, None] if regrets.ndim == 2 else regrets[:, :, rows])
+        logs = safe_log(regrets.take(rows).by_row)
         scores = safe_log(posteriors[:, rows]) if shifted is None else shifted[:, rows]
         log_risks = np.stack([log_sum_exp(action + scores, axis=0) for action in logs])
         chosen[rows] = first_true(log_risks <= log_risks.min(axis=0) + TIE)

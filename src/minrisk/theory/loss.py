@@ -13,6 +13,7 @@ from minrisk.basics.size_limits import MAX_ACTIONS, MAX_CLASSES, check_limit
 from minrisk.data.names import Label, as_label, listed, matches, position_of
 from minrisk.data.rows import Rows
 from minrisk.theory.formula import Formula, evaluate_formula, formula_columns, formula_text, parse_formula
+from minrisk.theory.loss_values import LossValues
 
 REJECT = "reject"
 _NOT_FINITE = ("inf", "infinity", "nan")
@@ -116,10 +117,15 @@ class Loss:
             raise InputError(f"This needs a fixed loss, but the loss reads {listed(self.columns)}. Use fit on a table.")
         return self._fixed
 
-    def values(self, rows: Rows) -> Floats:
-        """λ for these rows: k × c if the loss is fixed, else k × c × n."""
+    @property
+    def fixed_values(self) -> LossValues:
+        """`matrix`, in the form that rules take."""
+        return LossValues(self.matrix)
+
+    def values(self, rows: Rows) -> LossValues:
+        """λ for these rows."""
         if not self._varying:
-            return self._fixed
+            return LossValues(self._fixed)
         columns = {name: rows.numbers(name) for name in self.columns}
         for name, numbers in columns.items():
             rows.refuse(
@@ -134,7 +140,7 @@ class Loss:
                     f"In {rows.place(int(finite.argmin()))}, the loss {formula_text(cell)!r} of {self.actions[i]!r} "
                     "is not finite. Check for a division by zero."
                 )
-        return values
+        return LossValues(values)
 
     def to_dict(self) -> dict[Label, dict[Label, float | str]]:
         return {

@@ -7,7 +7,8 @@ from typing import TypeAlias
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.theory.bayes import bayes_rule, regret
+from minrisk.theory.bayes import bayes_rule
+from minrisk.theory.loss_values import LossValues
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,18 +31,15 @@ class TableRule:
             np.zeros(classes), np.ones((actions, classes)) * (np.arange(actions) != action)[:, None], np.zeros(actions)
         )
 
-    def table(self, losses: Floats) -> Floats:
-        """W, shaped like `losses`."""
-        extra = self.penalty + self.price[:, None]
-        if losses.ndim == 2:
-            return self.weight * losses + extra
-        return self.weight[:, None] * losses + extra[:, :, None]
+    def table(self, losses: LossValues) -> LossValues:
+        """W."""
+        return losses.scaled(self.weight) + LossValues(self.penalty + self.price[:, None])
 
-    def regrets(self, losses: Floats) -> Floats:
+    def regrets(self, losses: LossValues) -> LossValues:
         # Taking the regret first keeps a small penalty from being rounded away beside a large common loss.
-        return regret(self.table(regret(losses)))
+        return self.table(losses.regret()).regret()
 
-    def choose(self, log_scores: Floats, losses: Floats) -> Ints:
+    def choose(self, log_scores: Floats, losses: LossValues) -> Ints:
         """Positions of the actions for these log posteriors (up to a constant per row)."""
         return bayes_rule(log_scores, self.regrets(losses))
 

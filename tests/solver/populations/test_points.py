@@ -57,6 +57,6 @@ def test_a_small_limit_is_measured_by_the_other_class_s_points():
 )
 def test_weighted_rows_give_the_exact_figures_again(classes):
     policy = mr.solve(mr.MinError(), dict(enumerate(classes)))
-    rows, labels, weights = weighted_rows(policy._decider.evidence)
+    rows, labels, weights = weighted_rows(policy.decider.evidence)
     errors = np.bincount(labels, weights * (policy.action_index(rows) != labels))
     assert errors == pytest.approx(list(policy.summary.class_error.values()), abs=2e-3)

@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from minrisk.assess.accumulator import Tally
-from minrisk.assess.evaluate import checked_policy, evaluate_tally, tally_batches
+from minrisk.assess.accumulator import Accumulator
+from minrisk.assess.evaluate import accumulate, evaluate_accumulated
 from minrisk.basics.errors import InputError, held_warnings
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.deploy.output import check_free, column_values
 from minrisk.deploy.spark.batches import batch_rows, header_of, merged, resolved, with_plain_names
-from minrisk.policy.policy import Policy
+from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.record import Summary
 from minrisk.theory.prior import prior_vector
 
@@ -33,7 +33,7 @@ def decide(
     """
     policy, header = checked_policy(policy), header_of(frame)
     check_free(output, header.columns)
-    if id is None and policy._decider.rule.is_random:
+    if id is None and policy.decider.rule.is_random:
         raise InputError("A random rule draws by each row's key, and Spark's rows have no numbers. Give id=COLUMN.")
     names = resolved(header, [id, *policy.columns]) or [header.columns[0]]
     # Deciding no rows checks the other arguments, and issues any warning here and once.
@@ -74,7 +74,9 @@ def evaluate(
     if reweight is not None:
         prior_vector(reweight, policy.classes, "the reweighting")
 
-    def tally(batches: Iterator[Rows], partition: int) -> Tally:
-        return tally_batches(policy, batches, y, weight=sample_weight, by=by, seed=partition)
+    def accumulator(batches: Iterator[Rows], partition: int) -> Accumulator:
+        return accumulate(policy, batches, y, weight=sample_weight, by=by, seed=partition)
 
-    return evaluate_tally(policy, merged(frame, names, tally) or Tally(policy.summary), reweight=reweight)
+    return evaluate_accumulated(
+        policy, merged(frame, names, accumulator) or Accumulator(policy.summary), reweight=reweight
+    )

@@ -13,6 +13,7 @@ from minrisk.criteria.base import Criterion, checked_criterion
 from minrisk.data.labels import class_index, classes_of, read_labels
 from minrisk.data.names import Label, listed, matches
 from minrisk.data.rows import Rows
+from minrisk.data.splits import splitter_of
 from minrisk.deploy.spark.batches import BatchRows, column, header_of, resolved
 from minrisk.deploy.spark.pooled import Labelling, PooledGaussian, PooledNaiveBayes
 from minrisk.evidence.base import Training
@@ -22,7 +23,6 @@ from minrisk.evidence.models.registry import fitter_of
 from minrisk.evidence.scores import Scores
 from minrisk.evidence.thinning import counting_rows
 from minrisk.learn.fit import fit_task
-from minrisk.learn.holdout import stratified
 from minrisk.learn.inputs import Task, read_task
 from minrisk.learn.screen import screened
 from minrisk.policy.policy import Policy
@@ -54,7 +54,7 @@ def fit(
     Gaussian and naive Bayes models learn from the other rows too. The calibration, the rule and the figures come
     from the sample, as does any other model. With `id`, a column of unique keys, partitioning cannot change the sample.
     """
-    criterion, header, splitter = checked_criterion(criterion), header_of(frame), stratified(folds)
+    criterion, header, splitter = checked_criterion(criterion), header_of(frame), splitter_of(folds, seed)
     check_method(calibrate)
     if isinstance(sample, bool) or not isinstance(sample, int | np.integer) or sample < 1:
         raise InputError(f"sample is {sample!r}. Give a number of rows, such as 200_000.")
@@ -147,8 +147,7 @@ def _require_every_class(counts: Rows, sample: Rows, y: str) -> None:
 def _labelling(task: Task, y: str, weight: str | None) -> tuple[Labelling, list[str]]:
     """Columns are screened on the sample, before an identifier's values could be counted across the cluster."""
     cases, classes = task.cases, task.goal.loss.classes
-    assert cases.labels is not None
-    training, notes = screened(Training(cases.rows, task.features, cases.labels, len(classes), cases.weights))
+    training, notes = screened(cases.viewed_as(Training, features=task.features))
     counting = counting_rows(cases.weights)
     scale = 1.0 if counting is None or cases.weights is None else float(counting[0] / cases.weights[0])
     return Labelling(training.features, classes, y, weight, scale), notes

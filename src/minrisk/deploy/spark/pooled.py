@@ -34,7 +34,7 @@ class Labelling:
 
     def training(self, rows: Rows) -> Training:
         labels = class_index(read_labels(self.target, rows), self.classes, rows)
-        training = Training(rows, self.features, labels, len(self.classes))
+        training = Training(rows, len(self.classes), labels=labels, features=self.features)
         if (weights := read_weights(self.weight, rows)) is None:
             return training
         return replace(training, weights=weights * self.weight_scale).take(np.flatnonzero(weights))

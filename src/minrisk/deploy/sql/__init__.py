@@ -1,6 +1,5 @@
 """A policy as one SELECT."""
 
-from minrisk.assess.evaluate import checked_policy
 from minrisk.basics.errors import InputError, warn
 from minrisk.decision.decider import Decider
 from minrisk.deploy.output import check_free, column_values
@@ -11,7 +10,7 @@ from minrisk.deploy.sql.expression import Value, all_of, as_value, case, greates
 from minrisk.deploy.sql.render import select
 from minrisk.deploy.sql.rule import chosen_action
 from minrisk.deploy.sql.steps import Steps
-from minrisk.policy.policy import Policy
+from minrisk.policy.policy import Policy, checked_policy
 
 
 def to_sql(policy: Policy, dialect: str, table: str = "cases", *, output: str = "action") -> str:
@@ -20,7 +19,7 @@ def to_sql(policy: Policy, dialect: str, table: str = "cases", *, output: str = 
     `table` may be qualified, as in `risk.cases`. A row that `policy.decide` would refuse, such as one whose score is
     NULL, gets NULL. A policy that cannot be exported exactly raises `InputError`.
     """
-    decider, steps = checked_policy(policy)._decider, Steps(engine_of(dialect))
+    decider, steps = checked_policy(policy).decider, Steps(engine_of(dialect))
     check_free(output, policy.columns)
     if decider.rule.is_random:
         raise InputError(

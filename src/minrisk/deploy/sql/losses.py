@@ -9,6 +9,7 @@ from minrisk.deploy.sql.expression import Operand, Value, all_of, case, greatest
 from minrisk.deploy.sql.steps import Steps
 from minrisk.theory.formula import Formula, Operation, evaluate_formula, formula_columns
 from minrisk.theory.loss import Loss
+from minrisk.theory.loss_values import LossValues
 from minrisk.theory.rule import TableRule
 
 
@@ -25,7 +26,9 @@ def loss_cells(steps: Steps, loss: Loss) -> list[list[Operand]]:
 
 def regrets(steps: Steps, rule: TableRule, cells: list[list[Operand]]) -> list[list[Operand]]:
     """`TableRule.regrets`, actions × classes. A class whose losses are all numbers keeps numbers."""
-    fixed = rule.regrets(np.array([[0.0 if isinstance(cell, Value) else cell for cell in row] for row in cells]))
+    fixed = rule.regrets(
+        LossValues(np.array([[0.0 if isinstance(cell, Value) else cell for cell in row] for row in cells]))
+    ).array
     extra = rule.penalty + rule.price[:, None]
     columns = []
     for j, losses in enumerate(zip(*cells, strict=True)):

@@ -6,6 +6,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.decision.decider import Decider
+from minrisk.decision.plan import LargestScore
 from minrisk.deploy.sql.expression import (
     Operand,
     Value,
@@ -30,17 +31,17 @@ _FEW_CLASSES = 16
 
 
 def chosen_action(steps: Steps, decider: Decider, raw: list[Value], actions: list[Value]) -> Value:
-    rule, cells = decider.rule.parts[0], loss_cells(steps, decider.loss)
+    rule, cells = decider.plans[0], loss_cells(steps, decider.loss)
     if isinstance(rule, ThresholdRule):
         odds, bands = log_odds(steps, raw), [actions[i] for i in rule.actions]
         return _first([odds <= threshold for threshold in rule.thresholds.tolist()], bands)
     scores = calibrated(steps, decider.calibration, raw)
-    if (bias := decider._biases[0]) is not None:
-        scores = moved(steps, scores, bias)
+    if isinstance(rule, LargestScore):
+        scores = moved(steps, scores, rule.bias)
         bar = steps.name("bar", greatest(*scores) - TIE)
         return _first([score >= bar for score in scores], actions)
     shifted = below_top(steps, moved(steps, scores, decider.rule_shift))
-    if not decider.loss.columns and _needs_no_logs(table := rule.regrets(decider.loss.matrix)):
+    if not decider.loss.columns and _needs_no_logs(table := rule.regrets(decider.loss.fixed_values).array):
         risks = _risks(steps, table, shifted)
         bar = steps.name("bar", least(*risks) * (1 + TIE))
     else:

@@ -13,7 +13,7 @@ from minrisk.data.rows import Rows
 from minrisk.evidence.base import Evidence, Training
 from minrisk.evidence.features import Names, training_matrix
 from minrisk.evidence.models.naive_bayes import NaiveBayes, NormalTerm, Tallies, naive_bayes_from
-from minrisk.evidence.thinning import distinct_rows, row_weights, thinned
+from minrisk.evidence.thinning import distinct_rows, thinned
 
 
 class JointClasses(Evidence):
@@ -67,7 +67,7 @@ def split_columns(training: Training, most_per_class: int) -> tuple[Continuous, 
     naive = naive_bayes_from(Tallies.of(training), training.prior)
     normal = [term for term in naive.terms if isinstance(term, NormalTerm)]
     features, c = tuple(term.column for term in normal), training.class_count
-    kept, weights = thinned(training.labels, row_weights(training), most_per_class, training.seed)
+    kept, weights = thinned(training.labels, training.row_weights, most_per_class, training.seed)
     values, labels = training_matrix(training.rows, features)[kept], training.labels[kept]
     classes = [
         distinct_rows(values[labels == j], weights[labels == j])

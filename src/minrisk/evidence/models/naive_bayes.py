@@ -13,7 +13,6 @@ from minrisk.evidence.base import Evidence, Training
 from minrisk.evidence.features import Names, Shares, category_counts, drawn_in, finite_matrix
 from minrisk.evidence.models.gaussian.moments import RIDGE, Moments
 from minrisk.evidence.models.gaussian.normal import normal_log_density, require_near, require_variances
-from minrisk.evidence.thinning import row_weights
 
 Key = TypeVar("Key")
 
@@ -197,7 +196,7 @@ def _binary_counts(training: Training, name: str) -> dict[float, Floats] | None:
         return {}
     if low % 1 or high % 1 or ((x > low) & (x < high)).any():
         return None
-    labels, weights, c = training.labels, row_weights(training), training.class_count
+    labels, weights, c = training.labels, training.row_weights, training.class_count
     return {float(value): np.bincount(labels, weights * (x == value), c).astype(float) for value in (low, high)}
 
 

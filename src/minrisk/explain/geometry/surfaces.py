@@ -11,7 +11,6 @@ from minrisk.decision.decider import Decider
 from minrisk.evidence.calibration.maps import Affine, Uncalibrated
 from minrisk.explain.geometry.quadratic_scores import MOST_COEFFICIENTS, Quadratics, quadratic_scores
 from minrisk.explain.geometry.quadric import Surface, quadric_kind
-from minrisk.policy.policy import Policy
 from minrisk.theory.posterior import log_odds, two_class_scores
 from minrisk.theory.rule import PureRule, TableRule, ThresholdRule, bands
 
@@ -21,20 +20,19 @@ Contest = tuple[tuple[int, int], tuple[int, int], float]
 """Two actions, two classes and an offset: the first action wins where s_first − s_second + offset > 0."""
 
 
-def surfaces(policy: Policy) -> tuple[Surface, ...]:
+def surfaces(decider: Decider) -> tuple[Surface, ...]:
     """Empty where there is no formula; `trace_surfaces` then finds them numerically.
 
     With more than two classes there is one for each pair, though a third class may hide part or all of it.
     """
-    decider = policy._decider
     if decider.loss.columns or (scores := quadratic_scores(decider.evidence)) is None:
         return ()
     found: list[Surface] = []
     for part, share in zip(decider.rule.parts, decider.rule.shares.tolist(), strict=True):
-        contests = list(_band_edges(decider, part)) if len(policy.classes) == 2 else _class_pairs(decider, part)
+        contests = list(_band_edges(decider, part)) if len(decider.classes) == 2 else _class_pairs(decider, part)
         if contests is None or len(contests) * len(scores.terms) ** 2 > MOST_COEFFICIENTS:
             return ()
-        found += [replace(one, share=share) for contest in contests if (one := _surface(policy, scores, contest))]
+        found += [replace(one, share=share) for contest in contests if (one := _surface(decider, scores, contest))]
     return tuple(found)
 
 
@@ -43,7 +41,7 @@ def _band_edges(decider: Decider, rule: PureRule) -> Iterator[Contest]:
     if isinstance(rule, ThresholdRule):
         thresholds, actions = rule.thresholds, rule.actions
     else:
-        thresholds, actions = bands(rule.regrets(decider.loss.matrix))
+        thresholds, actions = bands(rule.regrets(decider.loss.fixed_values).array)
         thresholds = np.array([_uncalibrated(decider, odds) for odds in thresholds - np.diff(decider.rule_shift)])
     for band, threshold in enumerate(thresholds.tolist()):
         if abs(threshold) < 1e300:
@@ -76,7 +74,7 @@ def _class_pairs(decider: Decider, rule: PureRule) -> list[Contest] | None:
     """If W is class-weighted 0-1, the rule takes the largest w_j P(j|x), and each action stands for one class."""
     if not isinstance(rule, TableRule) or (line := _affine(decider)) is None:
         return None
-    regrets = rule.regrets(decider.loss.matrix)
+    regrets = rule.regrets(decider.loss.fixed_values).array
     weights, own = regrets.max(axis=0), regrets.argmin(axis=0)
     weighed = np.flatnonzero(weights > 0)
     zero_one = weights * (np.arange(len(regrets))[:, None] != own)
@@ -87,7 +85,7 @@ def _class_pairs(decider: Decider, rule: PureRule) -> list[Contest] | None:
     return [((int(own[j]), int(own[m])), (j, m), bias[j] - bias[m]) for j, m in combinations(weighed.tolist(), 2)]
 
 
-def _surface(policy: Policy, scores: Quadratics, contest: Contest) -> Surface | None:
+def _surface(decider: Decider, scores: Quadratics, contest: Contest) -> Surface | None:
     (winner, loser), (first, second), offset = contest
     unit = np.sqrt(np.abs(np.diag(scores.squares[first] + scores.squares[second])))
     A = _cleared(scores.squares[first] - scores.squares[second], np.outer(unit, unit))
@@ -101,7 +99,7 @@ def _surface(policy: Policy, scores: Quadratics, contest: Contest) -> Surface | 
     size = np.abs(scores.constants[[first, second]]).sum() + np.abs(centre) @ (np.abs(b) + np.abs(pull))
     constant = float(_cleared(np.array(c + centre @ (pull - b)), 1e-2 * size))
     linear = _cleared(b - 2 * pull, 1e-2 * np.abs(b))
-    return Surface((policy.actions[winner], policy.actions[loser]), kind, scores.terms, A, linear, constant)
+    return Surface((decider.actions[winner], decider.actions[loser]), kind, scores.terms, A, linear, constant)
 
 
 def _cleared(differences: Floats, sizes: Floats) -> Floats:

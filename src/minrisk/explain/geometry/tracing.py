@@ -10,56 +10,56 @@ from minrisk.basics.errors import InputError
 from minrisk.criteria.base import by_position, checked_mapping
 from minrisk.data.frames import ArrayRows
 from minrisk.data.names import Label, listed
+from minrisk.decision.decider import Decider
 from minrisk.evidence.known.classes import KnownClasses
-from minrisk.policy.policy import Policy
 
 _LINES = {1: 4096, 2: 256, 3: 40}
 _HALVINGS = 36
 
 
-def trace_surfaces(policy: Policy, limits: Mapping[str, tuple[float, float]]) -> dict[tuple[Label, Label], Floats]:
+def trace_surfaces(decider: Decider, limits: Mapping[str, tuple[float, float]]) -> dict[tuple[Label, Label], Floats]:
     """`{(action, action): points}`: where the two actions' regions meet within `limits`, `{column: (low, high)}`.
 
-    Points are rows in the order of `policy.columns`, one wherever a surface crosses a line of a regular grid. A region
+    Points are rows in the order of `decider.columns`, one wherever a surface crosses a line of a regular grid. A region
     that fits between the lines is missed. A random rule is traced for its likeliest draw.
     """
-    ends = _checked_limits(policy, limits)
+    ends = _checked_limits(decider, limits)
     axes = [np.linspace(low, high, _LINES[len(ends)]) for low, high in ends]
     grid = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
-    actions = actions_at(policy, grid.reshape(-1, len(ends))).reshape(grid.shape[:-1])
+    actions = actions_at(decider, grid.reshape(-1, len(ends))).reshape(grid.shape[:-1])
     starts, stops = [], []
     for axis in range(len(ends)):
         changed = np.diff(actions, axis=axis) != 0
         starts.append(np.delete(grid, -1, axis)[changed])
         stops.append(np.delete(grid, 0, axis)[changed])
     inside, outside = np.concatenate(starts), np.concatenate(stops)
-    near = actions_at(policy, inside)
+    near = actions_at(decider, inside)
     for _ in range(_HALVINGS):
         middle = inside / 2 + outside / 2
-        same = (actions_at(policy, middle) == near)[:, None]
+        same = (actions_at(decider, middle) == near)[:, None]
         inside, outside = np.where(same, middle, inside), np.where(same, outside, middle)
-    pairs = np.sort([near, actions_at(policy, outside)], axis=0).T
+    pairs = np.sort([near, actions_at(decider, outside)], axis=0).T
     return {
-        (policy.actions[first], policy.actions[second]): inside[(pairs == (first, second)).all(axis=1)]
+        (decider.actions[first], decider.actions[second]): inside[(pairs == (first, second)).all(axis=1)]
         for first, second in np.unique(pairs[pairs[:, 0] >= 0], axis=0).tolist()
     }
 
 
-def actions_at(policy: Policy, points: Floats) -> Ints:
-    """The actions' positions at points in the order of `policy.columns`; −1 where no class can produce the point."""
-    decider, evidence = policy._decider, policy._decider.evidence
+def actions_at(decider: Decider, points: Floats) -> Ints:
+    """The actions' positions at points in the order of `decider.columns`; −1 where no class can produce the point."""
+    evidence = decider.evidence
     usable = np.ones(len(points), dtype=bool)
     if isinstance(evidence, KnownClasses):
         usable = ~evidence.unusable(points, evidence.log_densities(points))
     shares, chosen = decider.rule.shares, np.full(len(points), -1)
     draw = np.full(int(usable.sum()), (np.cumsum(shares) - shares / 2)[shares.argmax()])
     if len(draw):
-        chosen[usable] = decider.choose(ArrayRows(points[usable], policy.columns), draw)
+        chosen[usable] = decider.choose(ArrayRows(points[usable], decider.columns), draw)
     return chosen
 
 
-def _checked_limits(policy: Policy, limits: Any) -> Floats:
-    columns = policy.columns
+def _checked_limits(decider: Decider, limits: Any) -> Floats:
+    columns = decider.columns
     if len(columns) not in _LINES:
         raise InputError(f"Surfaces are traced in one, two or three columns, and this policy reads {len(columns)}.")
     given = by_position(checked_mapping(limits, "limits", f"{{{columns[0]!r}: (-3, 3)}}"), columns, "column", "limits")

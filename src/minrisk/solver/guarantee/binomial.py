@@ -14,11 +14,18 @@ def allowed_errors(rows: int, limit: float, doubt: float) -> int:
     return bisect_right(range(rows), doubt, key=lambda errors: betaincc(errors + 1, rows - errors, limit)) - 1
 
 
-def upper_bound(errors: int, rows: int, doubt: float) -> float:
+def upper_bound(errors: float, rows: float, doubt: float) -> float:
     """Clopper and Pearson's: the rate at which P(Binomial(rows, rate) ≤ errors) = doubt."""
     from scipy.special import betainccinv
 
-    return 1.0 if errors >= rows else float(betainccinv(errors + 1, rows - errors, doubt))
+    return float(betainccinv(errors + 1, rows - errors, doubt)) if rows - errors > 1e-9 else 1.0
+
+
+def lower_bound(errors: float, rows: float, doubt: float) -> float:
+    """The rate at which P(Binomial(rows, rate) ≥ errors) = doubt."""
+    from scipy.special import betaincinv
+
+    return float(betaincinv(errors, rows - errors + 1, doubt)) if errors > 1e-9 else 0.0
 
 
 def rows_needed(limit: float, doubt: float) -> int:

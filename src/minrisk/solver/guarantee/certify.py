@@ -9,7 +9,7 @@ from minrisk.basics.errors import InfeasibleError, InputError
 from minrisk.solver.goal import Dual, Goal, Solution
 from minrisk.solver.guarantee.binomial import allowed_errors, rows_needed, upper_bound
 from minrisk.solver.populations.rows import Sample
-from minrisk.solver.trials import Trial, Trials, conflict, excess
+from minrisk.solver.trials import Trial, Trials, conflict
 from minrisk.solver.tuning import overshoot, tune
 from minrisk.theory.rule import Rule
 
@@ -51,8 +51,9 @@ def too_few_rows(goal: Goal, position: int, rows: int, needed: int, why: str = "
 
 
 def refuse_unequal_weights(goal: Goal, labels: Ints | Bools, weights: Floats | None) -> None:
-    for limit in goal.error_limits.values() if weights is not None else ():
-        assert weights is not None
+    if weights is None:
+        return
+    for limit in goal.error_limits.values():
         assert limit.label is not None
         if np.ptp(weights[labels == limit.label]) > 0:
             raise InputError(
@@ -119,11 +120,11 @@ def _safest_first(trials: Trials, start: Dual, tests: dict[int, Test]) -> list[T
     for step, bounds in enumerate(path):
         tune(trials, start, 0.1 if step else 0.3, bounds, passes=24 if step else 60)
         best = trials.best(bounds)
-        if excess(best.rates, bounds):
+        if trials.goal.excess(best.rates, bounds):
             break
         start, tightest = best.dual or start, bounds
-    safer = [trial for trial in overshoot(trials, start) if not excess(trial.rates, tightest)]
-    bests = [best for bounds in reversed(path) if not excess((best := trials.best(bounds)).rates, bounds)]
+    safer = [trial for trial in overshoot(trials, start) if not trials.goal.excess(trial.rates, tightest)]
+    bests = [best for bounds in reversed(path) if not trials.goal.excess((best := trials.best(bounds)).rates, bounds)]
     return [*reversed(safer), *map(trials.plainest, dict.fromkeys(bests))]
 
 

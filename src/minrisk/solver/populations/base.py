@@ -8,6 +8,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.solver.goal import Outcome
+from minrisk.theory.loss_values import LossValues
 from minrisk.theory.rule import TableRule
 
 
@@ -44,7 +45,7 @@ class KnownPopulation:
         return self.space.is_continuous
 
     def table(self, rule: TableRule) -> Floats:
-        return rule.regrets(self.losses) * self.prior
+        return rule.regrets(LossValues(self.losses)).array * self.prior
 
     def outcome(self, rule: TableRule) -> Outcome:
         """R_j = Σ_i λ_ij P(i|j)."""

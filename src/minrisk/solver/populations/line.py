@@ -9,6 +9,7 @@ from minrisk.evidence.known.univariate import in_far_tails
 from minrisk.solver.populations.base import Space, masses_between
 from minrisk.solver.populations.changes import action_changes, grid_around
 from minrisk.theory.bayes import bayes_rule_on
+from minrisk.theory.loss_values import LossValues
 
 _GRID_POINTS = 2048
 _TIED = 1e-11
@@ -62,4 +63,4 @@ def _choose(table: Floats, shifted: Floats) -> tuple[Ints, Floats]:
     likelihoods = np.exp(shifted)
     best, second = np.sort(table @ likelihoods, axis=0)[:2]
     margins = np.where(unusable | (second == 0), 1.0, (second - best) / np.maximum(second + best, 5e-324))
-    return np.where(unusable, -1, bayes_rule_on(likelihoods, shifted, table).astype(np.intp)), margins
+    return np.where(unusable, -1, bayes_rule_on(likelihoods, shifted, LossValues(table)).astype(np.intp)), margins

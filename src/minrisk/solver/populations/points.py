@@ -10,6 +10,7 @@ from minrisk.evidence.known.compound import shared_landmarks
 from minrisk.evidence.known.univariate import MOST_LEVELS
 from minrisk.solver.populations.base import Space
 from minrisk.theory.bayes import bayes_rule_on
+from minrisk.theory.loss_values import LossValues
 
 _MOST_POINTS = 2**20
 
@@ -25,7 +26,7 @@ class Points(Space):
         self._likelihoods = np.exp(self._shifted)
 
     def actions(self, table: Floats) -> Ints:
-        return bayes_rule_on(self._likelihoods, self._shifted, table)
+        return bayes_rule_on(self._likelihoods, self._shifted, LossValues(table))
 
     def action_rate(self, table: Floats) -> Floats:
         chosen = self.actions(table).astype(np.intp)

@@ -8,6 +8,7 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.parallel import block_rows, map_blocks
 from minrisk.solver.goal import Outcome
 from minrisk.theory.bayes import bayes_rule_on
+from minrisk.theory.loss_values import LossValues
 from minrisk.theory.posterior import log_posterior
 from minrisk.theory.rule import TableRule
 
@@ -18,7 +19,7 @@ class Sample:
 
     log_scores: Floats
     """Calibrated log posteriors under `prior`, up to a constant per row."""
-    losses: Floats
+    losses: LossValues
     prior: Floats | None
     """None without labels: then it is the mean posterior."""
     labels: Ints | None = None
@@ -61,16 +62,16 @@ class RowPopulation:
         self._membership = np.ascontiguousarray(membership / mass[:, None])
         self._logs = np.ascontiguousarray(log_posterior(sample.log_scores).T)
         self._posteriors = np.exp(self._logs)
-        mean_loss = self._losses if self._losses.ndim == 2 else (self._losses * self._membership).sum(axis=2)
+        mean_loss = self._losses.class_means(self._membership)
         self.loss_range = float(np.ptp(mean_loss)) or 1.0
 
     def outcome(self, rule: TableRule) -> Outcome:
-        actions, classes = self._losses.shape[:2]
-        fixed = rule.regrets(self._losses) if self._losses.ndim == 2 else None
+        actions, classes = self._losses.shape
+        fixed = rule.regrets(self._losses) if self._losses.is_fixed else None
 
         def tally(start: int, stop: int) -> tuple[Floats, Floats]:
             span = slice(start, stop)
-            losses = self._losses if fixed is not None else self._losses[:, :, span]
+            losses = self._losses.take(span)
             regrets = rule.regrets(losses) if fixed is None else fixed
             chosen = bayes_rule_on(self._posteriors[:, span], self._logs[:, span], regrets)
             if self._forced is not None:
@@ -80,8 +81,8 @@ class RowPopulation:
                 self._membership[:, span],
             )
             rate = membership @ taken.T
-            return rate, (rate * losses.T).sum(axis=1) if fixed is not None else np.einsum(
-                "kcn,kn,cn->c", losses, taken, membership
+            return rate, (rate * losses.array.T).sum(axis=1) if fixed is not None else np.einsum(
+                "kcn,kn,cn->c", losses.array, taken, membership
             )
 
         width = actions + classes if fixed is not None else actions * classes

@@ -1,11 +1,11 @@
 """What a summary says, as tables and sentences. The printed summary, the notebook and the report only lay them out."""
 
-from dataclasses import dataclass
+from __future__ import annotations
 
-from minrisk.summary.figures import is_plain
-from minrisk.summary.record import Check, ErrorLimit, SafeRange, Summary
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
 from minrisk.summary.text.phrases import (
-    CRITERIA,
     action_words,
     class_words,
     either,
@@ -18,6 +18,9 @@ from minrisk.summary.text.phrases import (
     stated_percent,
     verdict_words,
 )
+
+if TYPE_CHECKING:
+    from minrisk.summary.record import Check, ErrorLimit, SafeRange, Summary
 
 MOST_LISTED = 12
 
@@ -32,7 +35,7 @@ class Table:
 
 
 def title(summary: Summary) -> str:
-    return f"{CRITERIA[summary.criterion]} policy"
+    return f"{summary.traits.title} policy"
 
 
 def subtitle(summary: Summary) -> str:
@@ -62,7 +65,7 @@ def risk_table(summary: Summary) -> Table | None:
         else:
             words = f"the policy costs {number(-saving, digits)} more"
             words += f" ({span((-interval[1], -interval[0]))})" if interval else ""
-        if saving < 0 and not is_plain(summary):
+        if saving < 0 and not summary.is_plain:
             words += ", for its promises"
         rows.append([name, number(risk, digits), words])
     heading = f"Loss per row, {measured_words(summary)}" + (", at the given prior" * _is_reweighted(summary))
@@ -77,7 +80,7 @@ def action_table(summary: Summary, most_classes: int = MOST_LISTED, most_actions
     labels, actions = list(summary.classes), summary.actions if len(summary.actions) <= most_actions else ()
     heading = "Actions taken on each class" if actions else "Errors on each class"
     if len(labels) > most_classes:
-        weighs = summary.criterion != "minimax"
+        weighs = not summary.traits.guards_worst_case
         labels = sorted(labels, key=lambda label: -(prior[label] if weighs else 1) * (risks[label] or 0))[:most_classes]
         heading += f" (the {most_classes} costliest of {len(summary.classes):,})"
     rows = []
@@ -109,7 +112,7 @@ def detection_words(summary: Summary) -> list[str]:
 def promises(summary: Summary) -> list[str]:
     """What the criterion set out to keep, how that fared, and what it costs."""
     checks = {(check.label, check.actions): check for check in summary.checks}
-    lines = _minimax(summary) if summary.criterion == "minimax" else []
+    lines = _minimax(summary) if summary.traits.guards_worst_case else []
     lines += [_error_limit(summary, limit, checks.get((limit.label, limit.actions))) for limit in summary.limits]
     for action, share in (summary.capacity or {}).items():
         words = f"On average, {limit_words(None, [action], share)}."
@@ -214,7 +217,7 @@ def _room_words(summary: Summary) -> list[str]:
     """Two classes: the safe ranges of the positive's share and of the largest loss. The report has the others."""
     ranges = summary.safe_ranges or ()
     losses = [one for one in ranges if one.action is not None]
-    if summary.criterion != "min-risk" or len(summary.classes) != 2 or not losses:
+    if not summary.traits.rests_on_loss or len(summary.classes) != 2 or not losses:
         return []
     chosen = [max(losses, key=lambda one: one.value)]
     chosen += [one for one in ranges if one.action is None and one.label == summary.positive]

@@ -1,11 +1,16 @@
 """A summary as HTML, for a notebook. It sets no colours, so that it suits any theme."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from html import escape
+from typing import TYPE_CHECKING
 
-from minrisk.summary.record import Summary
 from minrisk.summary.text import findings
 from minrisk.summary.text.findings import Table
+
+if TYPE_CHECKING:
+    from minrisk.summary.record import Summary
 
 _LEFT = ' style="text-align:left"'
 

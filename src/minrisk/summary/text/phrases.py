@@ -1,17 +1,16 @@
 """Numbers and findings in words, shared by the printed summary, the notebook and the report."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from math import floor, log10
+from typing import TYPE_CHECKING
 
 from minrisk.data.names import Label
-from minrisk.summary.record import Check, Interval, Summary
 
-CRITERIA = {
-    "min-error": "Minimum error",
-    "min-risk": "Minimum risk",
-    "minimax": "Minimax",
-    "neyman-pearson": "Neyman-Pearson",
-}
+if TYPE_CHECKING:
+    from minrisk.summary.record import Check, Interval, Summary
+
 _VERDICTS = {"held": "held", "unclear": "over, but within sampling error", "broken": "BROKEN"}
 
 

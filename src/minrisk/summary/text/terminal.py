@@ -1,8 +1,14 @@
 """A summary as plain text."""
 
-from minrisk.summary.record import Summary
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from minrisk.summary.text import findings
 from minrisk.summary.text.layout import printable, table_lines, wrapped
+
+if TYPE_CHECKING:
+    from minrisk.summary.record import Summary
 
 
 def summary_text(summary: Summary, *, warnings: bool = True) -> str:

@@ -10,7 +10,6 @@ from minrisk.basics.arrays import Floats
 from minrisk.evidence.base import Training
 from minrisk.evidence.features import commonest_categories, quiet_solvers, training_matrix
 from minrisk.evidence.models.logistic.model import CategoryEffect, CurveEffect, Effect, LinearEffect, Logistic
-from minrisk.evidence.thinning import row_weights
 
 _MOST_CATEGORIES = 500
 _KNOT_QUANTILES = np.array([0.005, 0.05, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95, 0.995])
@@ -48,7 +47,7 @@ def _numbers(training: Training, name: str, curves: bool) -> _Coding | None:
     """Standardised, so that the penalty ignores units. A gap takes the mean, and an indicator of its own."""
     x = training_matrix(training.rows, [name])[:, 0]
     seen = ~np.isnan(x)
-    x, weights = x[seen], row_weights(training)[seen]
+    x, weights = x[seen], training.row_weights[seen]
     if not len(x) or (np.ptp(x) < 1e-140 and seen.all()):
         return None
     knots = _knots(x, weights) if curves else x[:0]
@@ -92,7 +91,7 @@ def _categories(training: Training, name: str) -> _Coding | None:
     listed = np.flatnonzero(positions >= 0)
     shape = (len(positions), len(categories) + 1)
     regressors = sparse.csr_array((np.ones(len(listed)), (listed, positions[listed])), shape=shape)
-    shares = row_weights(training) @ regressors / row_weights(training).sum()
+    shares = training.row_weights @ regressors / training.row_weights.sum()
 
     def decode(coefficients: Floats) -> tuple[Effect, Floats]:
         average = coefficients @ shares
@@ -124,7 +123,7 @@ def _solve(design: Any, training: Training) -> Floats:
     with quiet_solvers():
         for _ in range(_PENALTY_ROUNDS):
             model.set_params(C=1 / penalty).fit(design, training.labels, sample_weight=training.weights)
-            last, penalty = penalty, _likeliest_penalty(model, design, row_weights(training), penalty)
+            last, penalty = penalty, _likeliest_penalty(model, design, training.row_weights, penalty)
             if abs(np.log(penalty / last)) < 0.3:
                 break
     fitted = np.column_stack([model.coef_, model.intercept_])

@@ -7,10 +7,10 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.errors import InputError
+from minrisk.data.splits import folds
 from minrisk.evidence.base import Training
 from minrisk.evidence.features import commonest_categories
 from minrisk.evidence.models.trees.model import MOST_LEAVES, BoostedTrees, Feature, Tree
-from minrisk.evidence.thinning import row_weights, stratified_folds
 
 _MOST_CATEGORIES = 250
 _MOST_TREES = 3000
@@ -41,7 +41,7 @@ def fit_boosted_trees(training: Training) -> BoostedTrees:
     if not read or np.count_nonzero(training.class_weight) < 2:
         return BoostedTrees(features=(), intercepts=intercepts, trees=())
     features, values = [feature for feature, _ in read], np.column_stack([column for _, column in read])
-    (n, d), c, weights = values.shape, training.class_count, row_weights(training)
+    (n, d), c, weights = values.shape, training.class_count, training.row_weights
     settings = _settings(n, d, c, training.seed)
     data = lightgbm.Dataset(
         values.clip(-1e290, 1e290),
@@ -103,14 +103,14 @@ def _grown(data: Any, training: Training, settings: dict[str, Any]) -> dict[str,
     if n < _FEWEST_FOR_STOPPING:
         return lightgbm.train(settings, data, 100).dump_model()
     # One part of many rows says enough. Few rows are cheap, and need every part in turn.
-    parts = stratified_folds(training.labels, 10 if n >= _AMPLE_ROWS else 5, training.seed)
+    parts = folds(training, 10 if n >= _AMPLE_ROWS else 5, training.seed)
     work = n * settings.get("num_class", 1) * max(len(training.features) // 50, 1)
     held_out = parts[: max(6000 // work, 1)]
     history: dict[str, Any] = lightgbm.cv(
         settings,
         data,
         _most_rounds(n, c),
-        folds=[(np.delete(np.arange(n), fold), fold) for fold in held_out],
+        folds=held_out,
         callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False, min_delta=1e-5)],
         return_cvbooster=True,
     )

@@ -1,0 +1,60 @@
+"""Rows, with all that is known of each beyond its columns."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.data.rows import Rows
+
+View = TypeVar("View", bound="Cases")
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """A view of the cases is a subclass that adds fields. Each array field has one entry per row, on its first axis."""
+
+    rows: Rows
+    class_count: int
+    labels: Ints | None = None
+    weights: Floats | None = None
+    groups: Ints | None = None
+    """A code for each row. Rows that share one are not independent, and no split may part them."""
+    positions: Ints | None = None
+    """Where each row stood in the caller's table."""
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def take(self, index: Ints | slice) -> Self:
+        return replace(self, **{field.name: _part(getattr(self, field.name), index) for field in fields(self)})
+
+    def viewed_as(self, view: type[View], **more: Any) -> View:
+        """The same cases as another kind of view, which gets the fields that it has in common with this one."""
+        shared = {field.name for field in fields(self)} & {field.name for field in fields(view)}
+        return view(**{name: getattr(self, name) for name in shared} | more)
+
+    @cached_property
+    def row_weights(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    @cached_property
+    def class_weight(self) -> Floats:
+        assert self.labels is not None
+        return np.bincount(self.labels, self.weights, self.class_count).astype(float)
+
+    @property
+    def shares(self) -> Floats:
+        """Each class's share of the weight."""
+        return self.class_weight / self.class_weight.sum()
+
+
+def _part(value: Any, index: Ints | slice) -> Any:
+    if isinstance(value, np.ndarray):
+        # Scores stay in column-major order, which is the fastest for the rule.
+        return value.T[..., index].T
+    if isinstance(value, Rows) and isinstance(index, slice):
+        return value.block(*index.indices(len(value))[:2])
+    return value.take(index) if hasattr(value, "take") else value

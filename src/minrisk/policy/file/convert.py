@@ -1,0 +1,94 @@
+"""Between a live decider, which counts by position, and its stored form, which goes by name."""
+
+import numpy as np
+
+from minrisk.decision.decider import Capacity, Decider, Novelty
+from minrisk.policy.file.schema import (
+    FORMAT,
+    FORMAT_VERSION,
+    StoredCapacity,
+    StoredNovel,
+    StoredPolicy,
+    StoredTable,
+    StoredThresholds,
+)
+from minrisk.summary.record import Summary
+from minrisk.theory.loss import Loss
+from minrisk.theory.rule import PureRule, Rule, TableRule, ThresholdRule
+
+
+def to_stored(decider: Decider, summary: Summary) -> StoredPolicy:
+    actions, names = decider.actions, list(map(str, decider.classes))
+
+    def prior(vector: np.ndarray | None) -> dict[str, float] | None:
+        return None if vector is None else dict(zip(names, vector.tolist(), strict=True))
+
+    def table(rule: TableRule, share: float = 1.0) -> StoredTable:
+        return StoredTable(share=share, weight=rule.weight, penalty=rule.penalty, price=rule.price)
+
+    def part(rule: PureRule, share: float) -> StoredTable | StoredThresholds:
+        if isinstance(rule, TableRule):
+            return table(rule, share)
+        return StoredThresholds(
+            share=share, thresholds=rule.thresholds, actions=tuple(actions[i] for i in rule.actions)
+        )
+
+    novelty = decider.novelty
+    return StoredPolicy(
+        format=FORMAT,
+        format_version=FORMAT_VERSION,
+        classes=decider.classes,
+        actions=actions,
+        loss={
+            str(action): dict(zip(names, row.values(), strict=True)) for action, row in decider.loss.to_dict().items()
+        },
+        source_prior=prior(decider.source_prior),
+        prior=prior(decider.prior),
+        rule_prior=prior(decider.rule_prior),
+        rule=tuple(map(part, decider.rule.parts, decider.rule.shares.tolist())),
+        unpriced=None if decider.unpriced is None else table(decider.unpriced),
+        capacities=tuple(
+            StoredCapacity(action=actions[one.action], share=one.share, price=one.price) for one in decider.capacities
+        ),
+        limits_errors=decider.limits_errors,
+        keeps_actions=decider.keeps_actions,
+        novel=None
+        if novelty is None
+        else StoredNovel(action=actions[novelty.action], rate=novelty.rate, threshold=novelty.threshold),
+        array_columns=decider.array_columns,
+        calibration=decider.calibration,
+        evidence=decider.evidence,
+        summary=summary,
+    )
+
+
+def to_decider(stored: StoredPolicy) -> Decider:
+    classes, actions = stored.classes, stored.actions
+
+    def prior(values: dict[str, float] | None) -> np.ndarray | None:
+        return None if values is None else np.array([values[str(label)] for label in classes])
+
+    def table(rule: StoredTable) -> TableRule:
+        return TableRule(rule.weight, rule.penalty, rule.price)
+
+    def part(rule: StoredTable | StoredThresholds) -> PureRule:
+        if isinstance(rule, StoredTable):
+            return table(rule)
+        return ThresholdRule(rule.thresholds, np.array([actions.index(action) for action in rule.actions]))
+
+    novel = stored.novel
+    return Decider(
+        Loss({action: {label: stored.loss[str(action)][str(label)] for label in classes} for action in actions}),
+        stored.evidence,
+        stored.calibration,
+        Rule(tuple(map(part, stored.rule)), np.array([rule.share for rule in stored.rule])),
+        prior(stored.source_prior),
+        prior(stored.prior),
+        prior(stored.rule_prior),
+        None if novel is None else Novelty(actions.index(novel.action), novel.rate, novel.threshold),
+        None if stored.unpriced is None else table(stored.unpriced),
+        tuple(Capacity(actions.index(one.action), one.share, one.price) for one in stored.capacities),
+        stored.limits_errors,
+        stored.keeps_actions,
+        stored.array_columns,
+    )

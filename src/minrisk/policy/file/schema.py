@@ -1,0 +1,135 @@
+"""What the current format of the policy file holds, and what must be true of it."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from minrisk.basics.record import Matrix, Record, Vector, require
+from minrisk.data.names import Label
+from minrisk.evidence.calibration.maps import Calibration
+from minrisk.evidence.kinds import AnyEvidence
+from minrisk.summary.record import Summary
+
+FORMAT = "minrisk-policy"
+FORMAT_VERSION = 2
+
+_Share = Annotated[float, Field(gt=0, le=1)]
+_Prior = dict[str, _Share] | None
+
+
+class StoredTable(Record):
+    kind: Literal["table"] = "table"
+    share: _Share = 1.0
+    weight: Vector
+    penalty: Matrix
+    price: Vector
+
+
+class StoredThresholds(Record):
+    kind: Literal["thresholds"] = "thresholds"
+    share: _Share = 1.0
+    thresholds: Vector
+    actions: tuple[Label, ...]
+
+
+class StoredNovel(Record):
+    action: Label
+    rate: _Share
+    threshold: float
+
+
+class StoredCapacity(Record):
+    action: Label
+    share: _Share
+    price: float
+
+
+class StoredPolicy(Record):
+    format: str
+    format_version: int
+    classes: tuple[Label, ...]
+    actions: tuple[Label, ...]
+    loss: dict[str, dict[str, float | str]]
+    source_prior: _Prior
+    prior: _Prior
+    rule_prior: _Prior
+    rule: tuple[Annotated[StoredTable | StoredThresholds, Field(discriminator="kind")], ...]
+    unpriced: StoredTable | None
+    capacities: tuple[StoredCapacity, ...]
+    limits_errors: bool
+    keeps_actions: bool
+    novel: StoredNovel | None
+    array_columns: tuple[str, ...] | None
+    calibration: Calibration
+    evidence: AnyEvidence
+    summary: Summary
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        classes, actions, names = len(self.classes), len(self.actions), set(map(str, self.classes))
+        require(
+            set(self.loss) == set(map(str, self.actions)) and len(self.loss) == actions, "loss must have each action"
+        )
+        require(
+            len(names) == classes and all(set(row) == names for row in self.loss.values()), "loss must have each class"
+        )
+        priors = [prior for prior in (self.source_prior, self.prior, self.rule_prior) if prior is not None]
+        require(len(priors) in (0, 3), "the three priors must be all given or all null")
+        for prior in priors:
+            require(
+                set(prior) == names and abs(sum(prior.values()) - 1) < 1e-6, "a prior must sum to 1 over the classes"
+            )
+        require(self.evidence.class_count == classes, f"evidence must cover {classes} classes")
+        require(self.calibration.suits(classes), f"calibration must cover {classes} classes")
+        require(abs(sum(part.share for part in self.rule) - 1) < 1e-6, "the shares of the rule must sum to 1")
+        for part in (*self.rule, self.unpriced):
+            if isinstance(part, StoredTable):
+                shapes = part.weight.shape, part.penalty.shape, part.price.shape
+                require(shapes == ((classes,), (actions, classes), (actions,)), "the rule must be actions × classes")
+                require(part.weight.min() >= 0, "the rule's weights must not be negative")
+            elif part is not None:
+                self._check_thresholds(part)
+        if self.novel is not None:
+            require(
+                self.novel.action in self.actions and self.evidence.has_densities, "novel needs an action and densities"
+            )
+        require(all(one.action in self.actions for one in self.capacities), "a capacity must name an action")
+        require(bool(self.capacities) == (self.unpriced is not None), "capacities and unpriced go together")
+        self._check_summary()
+        return self
+
+    def _check_thresholds(self, part: StoredThresholds) -> None:
+        fixed = all(isinstance(cell, float) for row in self.loss.values() for cell in row.values())
+        require(len(self.classes) == 2 and fixed, "thresholds need two classes and a fixed loss")
+        require((part.thresholds[1:] > part.thresholds[:-1]).all(), "thresholds must ascend")
+        known = set(part.actions) & set(self.actions)
+        require(len(part.actions) == len(known) == len(part.thresholds) + 1, "each band needs its own action")
+
+    def _check_summary(self) -> None:
+        summary, classes, actions = self.summary, set(self.classes), set(self.actions)
+        require(
+            (summary.classes, summary.actions) == (self.classes, self.actions), "summary must describe this problem"
+        )
+        by_class = [
+            summary.correct_actions,
+            summary.prior,
+            summary.class_risk,
+            summary.class_error,
+            summary.action_rate,
+        ]
+        by_action = [summary.action_share, summary.mean_loss, *(summary.action_rate or {}).values()]
+        require(
+            all(set(row) == classes for row in [*by_class, *(summary.mean_loss or {}).values()] if row is not None),
+            "summary must cover each class",
+        )
+        require(all(set(row) == actions for row in by_action if row is not None), "summary must cover each action")
+        figures = ["measured_on", "risk", "error", "baseline_risk", "baseline_action"]
+        figures += ["class_risk", "class_error", "action_share", "action_rate", "mean_loss"]
+        require(len({summary[key] is None for key in figures}) == 1, "summary must have all its figures or none")
+        for limit in summary.limits:
+            require(
+                limit.label in classes and set() < set(limit.actions) <= actions,
+                "a limit must name a class and actions",
+            )
+        for action, share in (summary.capacity or {}).items():
+            require(action in actions and 0 < share < 1, "a capacity must name an action and a share")

@@ -1,0 +1,81 @@
+"""A table of numbers by action and class, whether it is the same for every row or each row has its own."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats, Ints
+
+
+@dataclass(frozen=True, eq=False)
+class LossValues:
+    """λ, W or a limit's table, evaluated on some rows. Only this class looks at which of its two shapes it has."""
+
+    array: Floats
+    """k × c if it is fixed, else k × c × n."""
+
+    @property
+    def is_fixed(self) -> bool:
+        return self.array.ndim == 2
+
+    @property
+    def fixed(self) -> Floats | None:
+        """The k × c table, if every row has the same."""
+        return self.array if self.is_fixed else None
+
+    @property
+    def by_row(self) -> Floats:
+        """k × c × n. A fixed table has n = 1, and so broadcasts over any rows."""
+        return np.atleast_3d(self.array)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The numbers of actions and of classes."""
+        return self.array.shape[0], self.array.shape[1]
+
+    def take(self, index: Ints | slice) -> "LossValues":
+        return self if self.is_fixed else LossValues(self.array[:, :, index])
+
+    def regret(self) -> "LossValues":
+        return LossValues(regret(self.array))
+
+    def scaled(self, weight: Floats) -> "LossValues":
+        """weight_j λ_ij."""
+        return LossValues(self.array * (weight if self.is_fixed else weight[:, None]))
+
+    def __add__(self, other: "LossValues") -> "LossValues":
+        both_fixed = self.is_fixed and other.is_fixed
+        return LossValues(self.array + other.array if both_fixed else self.by_row + other.by_row)
+
+    def conditional_risk(self, posteriors: Floats) -> Floats:
+        """R(i|x) = Σ_j λ_ij P(j|x): from n × c posteriors, n × k."""
+        if self.is_fixed:
+            return (self.array @ posteriors.T).T
+        return np.einsum("kcn,nc->kn", self.array, posteriors).T
+
+    def of_actions(self, chosen: Ints) -> Floats:
+        """What each row's action would cost under each class, c × n."""
+        if self.is_fixed:
+            return self.array.T.take(chosen, axis=1)
+        return self.array[chosen, :, np.arange(len(chosen))].T
+
+    def at_classes(self, labels: Ints) -> Floats:
+        """What each action would cost on each row, under the row's own class, k × n."""
+        return self.array[:, labels] if self.is_fixed else self.array[:, labels, np.arange(len(labels))]
+
+    def paid(self, chosen: Ints, labels: Ints) -> Floats:
+        """What each row's action costs under the row's own class."""
+        if self.is_fixed:
+            return self.array.take(chosen.astype(np.intp, copy=False) * self.shape[1] + labels)
+        return self.array[chosen, labels, np.arange(len(labels))]
+
+    def class_means(self, membership: Floats) -> Floats:
+        """E[λ_ij | j], k × c, where `membership` (c × n) says how much of each row belongs to each class."""
+        if self.is_fixed:
+            return self.array
+        return (self.array * membership).sum(axis=2) / membership.sum(axis=-1)
+
+
+def regret(losses: Floats) -> Floats:
+    """λ_ij − min_i λ_ij. It has the same Bayes rule, and its sums suffer no cancellation."""
+    return losses - losses.min(axis=0)
