@@ -33,11 +33,39 @@ def evaluate(
     by: Any = None,
     reweight: Mapping[Any, float] | None = None,
 ) -> Summary:
-    """What `policy` does on rows whose classes are known, and whether its limits held.
+    """Measure a policy on rows whose classes are known, and check that its limits held.
 
-    `y`, `sample_weight` and `by` each hold one value per row, or name a column of `X`. `by` adds figures per group.
-    Rows count as the class shares in `reweight`, else as the prior that the policy was given, if any. The rule is
-    never changed: to change it too, evaluate `policy.with_prior(...)`.
+    Parameters
+    ----------
+    policy : Policy
+        The rule is never changed. To change it too, evaluate `policy.with_prior(...)`.
+    X : table, dict of columns or array
+        The rows.
+    y : array or str
+        Each row's class, or the name of its column.
+    sample_weight : array or str, optional
+        How much each row counts, or the name of the column that says so.
+    by : array or str, optional
+        Adds the figures for each of these values.
+    reweight : dict, optional
+        Count the rows as these class shares. The default is the prior that the policy was given, if any.
+
+    Returns
+    -------
+    Summary
+
+    Raises
+    ------
+    InputError
+        If there are no rows, a column is absent, or a label is not one of the policy's classes.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> loss = mr.Loss({"pass": {"ok": 0, "bad": 9}, "block": {"ok": 1, "bad": 0}})
+    >>> policy = mr.fit(mr.MinRisk(loss), {"p": [0.02, 0.3]}, model=mr.Scores(proba={"bad": "p"}))
+    >>> mr.evaluate(policy, {"p": [0.05, 0.2, 0.3, 0.6]}, ["ok", "ok", "bad", "bad"]).risk
+    0.25
     """
     return evaluate_batches(
         policy, [read_rows(checked_policy(policy).decider, X)], y, weight=sample_weight, by=by, reweight=reweight

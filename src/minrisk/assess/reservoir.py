@@ -61,7 +61,8 @@ class Reservoir:
     def add(self, block: DecidedBatch, draws: Floats) -> None:
         cases, classes = block.cases, len(self._cutoff)
         varying = not cases.losses.is_fixed
-        rows = min(_MOST_VALUES // (classes * (2 + varying * cases.losses.shape[0])), _MOST_ROWS)
+        values_per_class = 2 + (cases.losses.shape[0] if varying else 0)
+        rows = min(_MOST_VALUES // (classes * values_per_class), _MOST_ROWS)
         self._room = max(rows // (1 if cases.labels is None else classes), 5)
         labels = np.zeros(len(draws), dtype=np.intp) if cases.labels is None else cases.labels
         index = np.flatnonzero(draws <= self._cutoff[labels])

@@ -15,7 +15,30 @@ from minrisk.theory.loss import Loss
 
 @dataclass(frozen=True, kw_only=True)
 class MinError(Criterion):
-    """Least P(error). `reject` adds an action of that name at that cost, where an error costs 1."""
+    """The criterion of the fewest errors: each row gets its most probable class.
+
+    Parameters
+    ----------
+    reject : float, optional
+        Adds the action `reject` at this cost, where an error costs 1.
+    capacity : dict, optional
+        `{action: share}`: the most rows that an action may take, on average.
+    randomize : bool
+        Allow a rule that draws lots, where that does better.
+
+    Raises
+    ------
+    InputError
+        If a capacity is not between 0 and 1.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from scipy.stats import norm
+    >>> classes = {"ok": norm(0, 1), "bad": norm(2, 1)}
+    >>> mr.solve(mr.MinError(reject=0.2), classes).actions
+    ('ok', 'bad', 'reject')
+    """
 
     name = "min-error"
     title = "Minimum error"

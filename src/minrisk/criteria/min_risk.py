@@ -14,7 +14,31 @@ from minrisk.theory.loss import Loss
 
 @dataclass(frozen=True)
 class MinRisk(Criterion):
-    """Least R = Σ_j P(j) R_j. `capacity` holds actions to a share of the rows, as in `{"review": 0.05}`."""
+    """The criterion of the least mean loss, R = Σ_j P(j) R_j.
+
+    Parameters
+    ----------
+    loss : Loss or dict
+        What each action costs under each class.
+    capacity : dict, optional
+        `{action: share}`: the most rows that an action may take, on average.
+    randomize : bool
+        Allow a rule that draws lots, where that does better.
+
+    Raises
+    ------
+    InputError
+        If the loss cannot be read, or a capacity is not between 0 and 1.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from scipy.stats import norm
+    >>> classes = {"ok": norm(0, 1), "bad": norm(2, 1)}
+    >>> loss = mr.Loss({"pass": {"ok": 0, "bad": 9}, "block": {"ok": 1, "bad": 0}})
+    >>> mr.solve(mr.MinRisk(loss), classes).summary.rule
+    ('block when P(bad) > 0.1', 'pass otherwise')
+    """
 
     name = "min-risk"
     title = "Minimum risk"

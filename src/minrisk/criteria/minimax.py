@@ -15,7 +15,30 @@ from minrisk.theory.loss import Loss
 
 @dataclass(frozen=True)
 class Minimax(Criterion):
-    """Least max_P Σ_j P(j) R_j, over all priors or those within `prior_range`, as in `{"bad": (0.01, 0.2)}`."""
+    """The criterion of the least risk under the least favourable prior, max_P Σ_j P(j) R_j.
+
+    Parameters
+    ----------
+    loss : Loss or dict, optional
+        What each action costs under each class. By default every error costs 1.
+    prior_range : dict, optional
+        `{class: (low, high)}`: guard only against priors within these ranges.
+    randomize : bool
+        Allow a rule that draws lots, where that does better.
+
+    Raises
+    ------
+    InputError
+        If the loss or a range cannot be read.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from scipy.stats import norm
+    >>> classes = {"ok": norm(0, 1), "bad": norm(2, 1)}
+    >>> round(mr.solve(mr.Minimax(), classes, prior={"bad": 0.01}).summary.worst_case_risk, 4)
+    0.1587
+    """
 
     name = "minimax"
     title = "Minimax"

@@ -23,10 +23,34 @@ from minrisk.theory.loss import Loss
 
 @dataclass(frozen=True)
 class NeymanPearson(Criterion):
-    """Least error of the other classes, or least risk under `loss`, with P(error|j) ≤ `max_error[j]`.
+    """The criterion of the least remaining error or loss, with chosen errors held under limits.
 
-    `{"bad": {"approve": 0.05}}` limits one action instead. All limits hold together on new data with probability
-    `confidence`; None keeps them on the given rows only. Known distributions need no margin, and ignore it.
+    Parameters
+    ----------
+    max_error : dict
+        `{class: rate}` limits a class's errors, and `{class: {action: rate}}` one action on that class.
+    loss : Loss or dict, optional
+        What to minimise. By default, the errors of the other classes.
+    confidence : float or None
+        The chance that all the limits hold together on new rows. None keeps them on the given rows only. Known
+        distributions need no margin, and ignore it.
+    capacity : dict, optional
+        `{action: share}`: the most rows that an action may take, on average.
+    randomize : bool
+        Allow a rule that draws lots, where that does better.
+
+    Raises
+    ------
+    InputError
+        If there is no limit, or a rate is not between 0 and 1.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from scipy.stats import norm
+    >>> classes = {"ok": norm(0, 1), "bad": norm(2, 1)}
+    >>> round(mr.solve(mr.NeymanPearson({"ok": 0.05}), classes).summary.boundaries[0], 3)
+    1.645
     """
 
     name = "neyman-pearson"

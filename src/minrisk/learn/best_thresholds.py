@@ -54,9 +54,42 @@ def best_thresholds(
     sample_weight: Any = None,
     seed: int = 0,
 ) -> OperatingPoint:
-    """The best thresholds on `score`, which may have any scale and is higher for the class `positive`.
+    """Find the best thresholds on a two-class score of any scale.
 
-    `positive` may be left out where the labels are 0 and 1, −1 and 1, or False and True.
+    Parameters
+    ----------
+    criterion : MinError, MinRisk, Minimax or NeymanPearson
+        What makes one rule better than another.
+    score : array
+        One number for each row, higher for the class `positive`.
+    y : array
+        Each row's class.
+    positive : class, optional
+        It may be left out where the labels are 0 and 1, −1 and 1, or False and True.
+    prior : dict, optional
+        The class shares in deployment, if they differ from the labels'.
+    sample_weight : array, optional
+        How much each row counts.
+    seed : int
+        The seed with which a random rule breaks ties.
+
+    Returns
+    -------
+    OperatingPoint
+        Its `thresholds`, `actions` and `probabilities`, and its `risk`, `class_risk` and `class_error` on these rows.
+
+    Raises
+    ------
+    InputError
+        If a score is missing, or there are not exactly two classes.
+    InfeasibleError
+        If the limits cannot be met, or cannot be guaranteed on so few rows.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> mr.best_thresholds(mr.MinError(), [1, 2, 4, 5], [0, 0, 1, 1]).thresholds
+    (3.0,)
     """
     criterion = checked_criterion(criterion)
     rows, scores = _read_scores(score)
@@ -107,10 +140,8 @@ def _best_rule(
             [test] = limit_tests(goal, _mass(np.True_, is_positive, None).astype(int), fence_doubt(goal)).values()
             limited = scores.compress(is_positive if goal.limits[0].label else ~is_positive)
             return order_statistic_rule(goal, limited, test.allowed, 0.0, seed)
-    labels = is_positive.astype(np.intp)
-    sample = Sample(
-        two_class_scores(scores), goal.loss.fixed_values, prior, labels, weights, odds=scores, ranks_only=True
-    )
+    labels, losses = is_positive.astype(np.intp), goal.loss.fixed_values
+    sample = Sample(two_class_scores(scores), losses, prior, labels, weights, odds=scores, ranks_only=True)
     return threshold_solution(goal, sample, seed).rule
 
 

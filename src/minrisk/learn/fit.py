@@ -35,11 +35,52 @@ def fit(
     folds: int = 5,
     seed: int = 0,
 ) -> Policy:
-    """Find the best policy under `criterion` from the rows `X`, and measure it.
+    """Find the best policy from labelled rows or a model's scores, and measure it on rows that it has not seen.
 
-    `y` and `sample_weight` hold one value per row, or name a column of `X`. `model` is a model's name, or `Scores`
-    for columns that another model has filled. `prior` gives the deployment's class shares, if they differ from the
-    labels'. `novel={"reject": 0.01}` gives that action to rows less likely under every class than all but 1% of rows.
+    Parameters
+    ----------
+    criterion : MinError, MinRisk, Minimax or NeymanPearson
+        What makes one rule better than another.
+    X : table, dict of columns or array
+        The features, or the scores.
+    y : array or str, optional
+        Each row's class, or the name of its column. Probabilities from another model need none.
+    model : str, Scores or Gaussian
+        The name of a model to fit, or `Scores` for columns that another model has filled.
+    calibrate : str
+        `auto`, `none`, `affine`, `temperature` or `isotonic`.
+    prior : dict, optional
+        The class shares in deployment, if they differ from the labels'.
+    sample_weight : array or str, optional
+        How much each row counts, or the name of the column that says so.
+    ignore : list of str
+        Columns that are no features.
+    novel : dict, optional
+        `{"reject": 0.01}` gives that action to rows less likely under every class than all but 1% of rows.
+    folds : int
+        The folds of cross-validation; 0 skips it.
+    seed : int
+        The seed of every random choice.
+
+    Returns
+    -------
+    Policy
+        Its `summary` has the figures.
+
+    Raises
+    ------
+    InputError
+        If the data or an argument cannot be used.
+    InfeasibleError
+        If the limits cannot be met, or cannot be guaranteed on so few rows.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> rows = {"size": [1, 2, 3, 4, 6, 5, 7, 8, 9, 10], "kind": ["small"] * 5 + ["large"] * 5}
+    >>> policy = mr.fit(mr.MinError(), rows, "kind", model="gaussian-shared")
+    >>> policy.decide({"size": [2, 9]}).tolist()
+    ['small', 'large']
     """
     if not isinstance(model, str | Scores | Gaussian):
         raise InputError(

@@ -27,15 +27,37 @@ from minrisk.theory.prior import prior_vector
 def solve(
     criterion: Criterion, distributions: Mapping[Any, Any], *, prior: Mapping[Any, float] | None = None, seed: int = 0
 ) -> Policy:
-    """The best rule for classes whose distributions are known, with its exact figures.
+    """Find the best rule for classes whose distributions are known, with its exact figures.
 
-    `distributions` is `{class: distribution}`: one from `scipy.stats`, a table `{value: probability}`, a list of
-    independent components, None for no observation, a dict as in a problem file, or any object with `logpdf` and
-    `rvs`. Priors left out are equal. `seed` drives the simulation that serves where no exact method does.
+    Parameters
+    ----------
+    criterion : MinError, MinRisk, Minimax or NeymanPearson
+        What makes one rule better than another.
+    distributions : dict
+        `{class: distribution}`: one from `scipy.stats`, a table `{value: probability}`, a list of independent
+        components, None for no observation, a dict as in a problem file, or any object with `logpdf` and `rvs`.
+    prior : dict, optional
+        The class shares. They are equal by default.
+    seed : int
+        The seed of the simulation that serves where no exact method does.
 
+    Returns
+    -------
+    Policy
+
+    Raises
+    ------
+    InputError
+        If a distribution cannot be used, or the classes do not match the loss's.
+    InfeasibleError
+        If the limits conflict.
+
+    Examples
+    --------
+    >>> import minrisk as mr
     >>> from scipy.stats import norm
-    >>> from minrisk import MinError
-    >>> solve(MinError(), {"noise": norm(0, 1), "signal": norm(2, 1)}).summary.boundaries
+    >>> policy = mr.solve(mr.MinError(), {"noise": norm(0, 1), "signal": norm(2, 1)})
+    >>> policy.summary.boundaries
     [1.0]
     """
     if not isinstance(seed, Integral):

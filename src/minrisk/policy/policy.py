@@ -25,9 +25,28 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Policy:
-    """Evidence, a rule and its summary. Made by `fit`, `solve` and `load`; never modified.
+    """A rule that decides, with its figures. It is made by `fit`, `solve` and `load`, and is never modified.
 
-    `X` is a table with named columns, or an array of the columns that it was fitted on, or of `columns`.
+    Attributes
+    ----------
+    summary : Summary
+        The rule in words, and how good it is.
+    loss : Loss
+        What each action costs under each class.
+    classes, actions : tuple
+        Their names, in the order of every array.
+    columns : tuple of str
+        The columns that it reads, the loss's included.
+    decider : object
+        All that an action depends on. What is inside it may change between releases.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> loss = mr.Loss({"pass": {"ok": 0, "bad": 9}, "block": {"ok": 1, "bad": 0}})
+    >>> policy = mr.fit(mr.MinRisk(loss), {"p": [0.02, 0.3]}, model=mr.Scores(proba={"bad": "p"}))
+    >>> policy.summary.rule
+    ('block when P(bad) > 0.1', 'pass otherwise')
     """
 
     decider: Decider
@@ -59,11 +78,40 @@ class Policy:
         hard_capacity: bool = False,
         on_missing: Label | None = None,
     ) -> np.ndarray:
-        """The action for each row.
+        """Give each row its action.
 
-        A random rule draws by `seed` and the row's `id` (a column's name, or values), else its number. With
-        `hard_capacity` a capped action goes to at most floor(share × rows) rows. `on_missing` is the action for a row
-        that lacks a score or a column of the loss.
+        Parameters
+        ----------
+        X : table, array or records
+            The rows. An array holds the columns that the policy was fitted on, or just its `columns`.
+        id : str or array, optional
+            A key for each row, or the name of its column. A random rule draws by it; without it, by the row's number.
+        seed : int
+            The seed of those draws.
+        hard_capacity : bool
+            Give a capped action to at most floor(share × rows) of these rows, and not only to that share on average.
+        on_missing : action, optional
+            The action for a row that lacks a score or a column of the loss. Without it, such a row is an error.
+
+        Returns
+        -------
+        numpy.ndarray
+            One action for each row.
+
+        Raises
+        ------
+        InputError
+            If a column is absent, or a value cannot be used.
+        InfeasibleError
+            If a hard capacity leaves too few places.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> loss = mr.Loss({"pass": {"ok": 0, "bad": 9}, "block": {"ok": 1, "bad": 0}})
+        >>> policy = mr.fit(mr.MinRisk(loss), {"p": [0.02, 0.3]}, model=mr.Scores(proba={"bad": "p"}))
+        >>> policy.decide({"p": [0.05, 0.2]}).tolist()
+        ['pass', 'block']
         """
         chosen = self.action_index(X, id=id, seed=seed, hard_capacity=hard_capacity, on_missing=on_missing)
         return self._action_names[chosen]
@@ -78,7 +126,43 @@ class Policy:
         on_missing: Label | None = None,
         first_row: int = 0,
     ) -> Ints:
-        """`decide`, as positions in `actions`. `first_row` counts the rows of earlier batches, for a random rule."""
+        """Give each row its action, as a position in `actions`.
+
+        Parameters
+        ----------
+        X : table, array or records
+            The rows. An array holds the columns that the policy was fitted on, or just its `columns`.
+        id : str or array, optional
+            A key for each row, or the name of its column. A random rule draws by it; without it, by the row's number.
+        seed : int
+            The seed of those draws.
+        hard_capacity : bool
+            Give a capped action to at most floor(share × rows) of these rows, and not only to that share on average.
+        on_missing : action, optional
+            The action for a row that lacks a score or a column of the loss. Without it, such a row is an error.
+        first_row : int
+            How many rows came in earlier batches, so that a random rule draws as it would on the whole.
+
+        Returns
+        -------
+        numpy.ndarray
+            One position for each row.
+
+        Raises
+        ------
+        InputError
+            If a column is absent, or a value cannot be used.
+        InfeasibleError
+            If a hard capacity leaves too few places.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> loss = mr.Loss({"pass": {"ok": 0, "bad": 9}, "block": {"ok": 1, "bad": 0}})
+        >>> policy = mr.fit(mr.MinRisk(loss), {"p": [0.02, 0.3]}, model=mr.Scores(proba={"bad": "p"}))
+        >>> policy.action_index({"p": [0.05, 0.2]}).tolist()
+        [0, 1]
+        """
         rows = batches.read_rows(self.decider, X)
         return action_index(
             self.decider,
@@ -91,45 +175,230 @@ class Policy:
         )
 
     def posterior(self, X: Any) -> Floats:
-        """P(j|x), rows × classes."""
+        """Give P(j|x), the probability of each class for each row, calibrated and under the policy's prior.
+
+        Parameters
+        ----------
+        X : table, array or records
+            The rows. An array holds the columns that the policy was fitted on, or just its `columns`.
+
+        Returns
+        -------
+        numpy.ndarray
+            Rows × `classes`.
+
+        Raises
+        ------
+        InputError
+            If a column is absent, or a value cannot be used.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> from scipy.stats import norm
+        >>> policy = mr.solve(mr.MinError(), {"noise": norm(0, 1), "signal": norm(2, 1)})
+        >>> policy.posterior([1.0, 2.0]).round(2).tolist()
+        [[0.5, 0.5], [0.12, 0.88]]
+        """
         return batches.posteriors(self.decider, batches.read_rows(self.decider, X))
 
     def risks(self, X: Any) -> Floats:
-        """R(i|x) = Σ_j λ_ij P(j|x) under the user's loss, rows × actions."""
+        """Give R(i|x) = Σ_j λ_ij P(j|x), the expected loss of each action for each row.
+
+        Parameters
+        ----------
+        X : table, array or records
+            The rows. An array holds the columns that the policy was fitted on, or just its `columns`.
+
+        Returns
+        -------
+        numpy.ndarray
+            Rows × `actions`, under your own loss, before any limit adjusts it.
+
+        Raises
+        ------
+        InputError
+            If a column is absent, or a value cannot be used.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> loss = mr.Loss({"pass": {"ok": 0, "bad": 9}, "block": {"ok": 1, "bad": 0}})
+        >>> policy = mr.fit(mr.MinRisk(loss), {"p": [0.02, 0.3]}, model=mr.Scores(proba={"bad": "p"}))
+        >>> policy.risks({"p": [0.2]}).round(2).tolist()
+        [[1.8, 0.8]]
+        """
         return batches.risks(self.decider, batches.read_rows(self.decider, X))
 
     def discriminants(self, X: Any, form: str = "rule") -> Floats:
-        """g_i(x), in the form `rule`, `risk` (one per action), `posterior`, `joint` or `log-joint` (one per class)."""
+        """Give the discriminant functions g_i(x), of which the rule takes the largest.
+
+        Parameters
+        ----------
+        X : table, array or records
+            The rows. An array holds the columns that the policy was fitted on, or just its `columns`.
+        form : str
+            `rule` or `risk`, with one for each action; `posterior`, `joint` or `log-joint`, with one for each class.
+
+        Returns
+        -------
+        numpy.ndarray
+            Rows × actions, or rows × classes.
+
+        Raises
+        ------
+        InputError
+            If the form is unknown, or needs densities that the policy lacks.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> loss = mr.Loss({"pass": {"ok": 0, "bad": 9}, "block": {"ok": 1, "bad": 0}})
+        >>> policy = mr.fit(mr.MinRisk(loss), {"p": [0.02, 0.3]}, model=mr.Scores(proba={"bad": "p"}))
+        >>> policy.discriminants({"p": [0.2]}, "risk").round(2).tolist()
+        [[-1.8, -0.8]]
+        """
         from minrisk.explain.discriminants import discriminants
 
         return discriminants(self.decider, batches.read_rows(self.decider, X), form)
 
     def explain(self, row: Any, *, id: Any = None, seed: int = 0) -> "Explanation":
-        """The worked steps for one case. Print it."""
+        """Work through one decision, step by step.
+
+        Parameters
+        ----------
+        row : record or table
+            One row.
+        id : str, number or list, optional
+            For a random rule: the name of the key's column, or the key itself.
+        seed : int
+            The seed of a random rule's draw.
+
+        Returns
+        -------
+        Explanation
+            Print it, or read its fields.
+
+        Raises
+        ------
+        InputError
+            If there is not exactly one row, or it cannot be decided.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> loss = mr.Loss({"pass": {"ok": 0, "bad": 9}, "block": {"ok": 1, "bad": 0}})
+        >>> policy = mr.fit(mr.MinRisk(loss), {"p": [0.02, 0.3]}, model=mr.Scores(proba={"bad": "p"}))
+        >>> steps = policy.explain({"p": 0.2})
+        >>> steps.action, round(steps.margin, 2)
+        ('block', 1.0)
+        """
         from minrisk.explain.steps import explain
 
         return explain(self.decider, row, id=id, seed=seed)
 
     def surfaces(self) -> "tuple[Surface, ...]":
-        """The decision surfaces g_i(x) = g_j(x) that have a formula, for the rule as deployed."""
+        """Give the decision surfaces g_i(x) = g_j(x) as formulas.
+
+        Returns
+        -------
+        tuple of Surface
+            Empty where there is no formula; `trace_surfaces` then finds them numerically.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> from scipy.stats import norm
+        >>> policy = mr.solve(mr.MinError(), {"noise": norm(0, 1), "signal": norm(2, 1)})
+        >>> [surface.kind for surface in policy.surfaces()]
+        ['hyperplane']
+        """
         from minrisk.explain.geometry.surfaces import surfaces
 
         return surfaces(self.decider)
 
     def trace_surfaces(self, limits: Mapping[str, tuple[float, float]]) -> dict[tuple[Label, Label], Floats]:
-        """Points where two actions' regions meet, within `{column: (low, high)}`: for surfaces with no formula."""
+        """Find points at which two actions' regions meet.
+
+        Parameters
+        ----------
+        limits : dict
+            `{column: (low, high)}`: where to look, for each column that the policy reads.
+
+        Returns
+        -------
+        dict
+            `{(action, action): points}`, each point in the order of `columns`.
+
+        Raises
+        ------
+        InputError
+            If the policy reads more than three columns, or a column has no limits.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> from scipy.stats import norm
+        >>> policy = mr.solve(mr.MinError(), {"noise": norm(0, 1), "signal": norm(2, 1)})
+        >>> policy.trace_surfaces({"x": (-3, 4)})["noise", "signal"].round(6).tolist()
+        [[1.0]]
+        """
         from minrisk.explain.geometry.tracing import trace_surfaces
 
         return trace_surfaces(self.decider, limits)
 
     def with_prior(self, prior: Mapping[Any, float] | Literal["estimate"], X: Any = None) -> "Policy":
-        """This policy under other priors, without refitting. `"estimate"` finds them from the unlabelled rows `X`."""
+        """Give this policy under other class shares, without refitting.
+
+        Parameters
+        ----------
+        prior : dict or "estimate"
+            `{class: probability}`, of which one may be left out. `"estimate"` finds the shares from `X`.
+        X : table or array, optional
+            Unlabelled rows, for `"estimate"`.
+
+        Returns
+        -------
+        Policy
+            A new policy. Under minimax and Neyman-Pearson it has the same actions, and new posteriors and figures.
+
+        Raises
+        ------
+        InputError
+            If the prior is no distribution over the classes, or the prior of the scores is unknown.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> from scipy.stats import norm
+        >>> policy = mr.solve(mr.MinError(), {"noise": norm(0, 1), "signal": norm(2, 1)})
+        >>> [round(x, 3) for x in policy.with_prior({"signal": 0.1}).summary.boundaries]
+        [2.099]
+        """
         from minrisk.policy.reprior import with_prior
 
         return Policy(*with_prior(self.decider, self.summary, prior, X))
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the policy file: JSON, whole or not at all."""
+        """Write the policy file. It is JSON, and is written whole or not at all.
+
+        Parameters
+        ----------
+        path : str or path
+            Where to write.
+
+        Raises
+        ------
+        InputError
+            If the file cannot be written, or the policy holds a distribution that is your own Python object.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> loss = mr.Loss({"pass": {"ok": 0, "bad": 9}, "block": {"ok": 1, "bad": 0}})
+        >>> policy = mr.fit(mr.MinRisk(loss), {"p": [0.02, 0.3]}, model=mr.Scores(proba={"bad": "p"}))
+        >>> policy.save("policy.json")
+        """
         file.write(self.decider, self.summary, path)
 
     def __repr__(self) -> str:
@@ -151,7 +420,31 @@ class Policy:
 
 
 def load(path: str | os.PathLike[str]) -> Policy:
-    """Read a policy file. It is validated, and runs no code."""
+    """Read a policy file of this release or an earlier one. It is validated, and runs no code.
+
+    Parameters
+    ----------
+    path : str or path
+        The file.
+
+    Returns
+    -------
+    Policy
+
+    Raises
+    ------
+    InputError
+        If the file is absent, damaged, or of a newer release.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> loss = mr.Loss({"pass": {"ok": 0, "bad": 9}, "block": {"ok": 1, "bad": 0}})
+    >>> policy = mr.fit(mr.MinRisk(loss), {"p": [0.02, 0.3]}, model=mr.Scores(proba={"bad": "p"}))
+    >>> policy.save("policy.json")
+    >>> mr.load("policy.json").actions
+    ('pass', 'block')
+    """
     return Policy(*file.read(path))
 
 

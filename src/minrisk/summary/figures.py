@@ -110,6 +110,5 @@ def stored_outcome(summary: Summary) -> tuple[Outcome, Floats] | None:
         return None
     rates = [[(summary.action_rate[label] or {})[action] for action in summary.actions] for label in summary.classes]
     losses = [[summary.mean_loss[action][label] for label in summary.classes] for action in summary.actions]
-    return Outcome(np.array(rates), np.array([summary.class_risk[label] for label in summary.classes])), np.array(
-        losses
-    )
+    risks = [summary.class_risk[label] for label in summary.classes]
+    return Outcome(np.array(rates), np.array(risks)), np.array(losses)

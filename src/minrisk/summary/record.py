@@ -90,7 +90,19 @@ class Group(Record):
 
 
 class Summary(Record):
-    """Read a figure as `summary.risk` or `summary["risk"]`. One that does not apply is None."""
+    """A problem, its rule and its figures, as `policy.summary`, `evaluate` and `--json` give them.
+
+    Read a figure as `summary.risk` or `summary["risk"]`. One that does not apply is None. The manual's reference lists
+    the keys. Printing it gives the figures in words.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from scipy.stats import norm
+    >>> policy = mr.solve(mr.MinError(), {"noise": norm(0, 1), "signal": norm(2, 1)})
+    >>> round(policy.summary.risk, 4), policy.summary["measured_on"]
+    (0.1587, 'exact')
+    """
 
     criterion: str
     classes: tuple[Label, ...]
@@ -186,7 +198,21 @@ class Summary(Record):
         return getattr(self, key)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Give the figures as plain data.
+
+        Returns
+        -------
+        dict
+            What `--json` prints.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> from scipy.stats import norm
+        >>> policy = mr.solve(mr.MinError(), {"noise": norm(0, 1), "signal": norm(2, 1)})
+        >>> policy.summary.to_dict()["classes"]
+        ['noise', 'signal']
+        """
         return self.model_dump(mode="json", exclude={"profile"})
 
     def __str__(self) -> str:

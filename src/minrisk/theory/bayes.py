@@ -72,11 +72,30 @@ def largest_score(log_scores: Floats) -> Ints:
 
 
 def bayes_action(proba: Any, loss: Loss) -> Ints:
-    """The action of least conditional risk for each row, as a position in `loss.actions`.
+    """Give each row the action of least conditional risk: argmin_i Σ_j λ_ij P(j|x).
 
-    `proba` is rows × classes in the order of `loss.classes`, or a table with a column named after each class.
+    Parameters
+    ----------
+    proba : array or table
+        Rows × classes in the order of `loss.classes`, or a table with a column named after each class.
+    loss : Loss
+        A fixed loss.
 
-    >>> bayes_action([[0.95, 0.05], [0.8, 0.2]], Loss.from_matrix([[0, 9], [1, 0]], rows="actions")).tolist()
+    Returns
+    -------
+    numpy.ndarray
+        For each row, a position in `loss.actions`.
+
+    Raises
+    ------
+    InputError
+        If a row is not a probability for each class, or the loss reads a column.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> loss = mr.Loss({"pass": {"ok": 0, "bad": 9}, "block": {"ok": 1, "bad": 0}})
+    >>> mr.bayes_action([[0.95, 0.05], [0.8, 0.2]], loss).tolist()
     [0, 1]
     """
     if not isinstance(loss, Loss):

@@ -20,11 +20,24 @@ _NOT_FINITE = ("inf", "infinity", "nan")
 
 
 class Loss:
-    """The loss of each action under each class, as `{action: {class: loss}}`.
+    """What each action costs under each class. A gain is a negative loss.
 
-    A gain is a negative loss. A cell is a number, or arithmetic over the row's columns.
+    Its `actions` and `classes` hold the names, `columns` what its formulas read, and `matrix` a fixed loss's numbers.
 
-    >>> Loss({"approve": {"good": 0, "bad": "0.6 * amount"}, "decline": {"good": 1, "bad": 0}}).columns
+    Parameters
+    ----------
+    table : dict
+        `{action: {class: loss}}`. A cell is a number, or arithmetic over the row's columns.
+
+    Raises
+    ------
+    InputError
+        If a cell is missing, is not finite, or holds a formula that cannot be read.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> mr.Loss({"approve": {"good": 0, "bad": "0.6 * amount"}, "decline": {"good": 1, "bad": 0}}).columns
     ('amount',)
     """
 
@@ -55,9 +68,31 @@ class Loss:
         actions: Sequence[Any] | None = None,
         classes: Sequence[Any] | None = None,
     ) -> "Loss":
-        """A loss from a matrix whose `rows` are the actions or the classes.
+        """Make a loss from a matrix.
 
-        A pandas table brings its own names. Otherwise classes default to 0, 1, …, and actions to the classes.
+        Parameters
+        ----------
+        matrix : array or pandas table
+            The losses. A pandas table brings its own names.
+        rows : "actions" or "classes"
+            What the matrix's rows stand for.
+        actions, classes : list, optional
+            The names. Classes default to 0, 1, …, and actions to the classes.
+
+        Returns
+        -------
+        Loss
+
+        Raises
+        ------
+        InputError
+            If the matrix's shape does not fit the names.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> mr.Loss.from_matrix([[0, 9], [1, 0]], rows="actions")
+        Loss({0: {0: 0.0, 1: 9.0}, 1: {0: 1.0, 1: 0.0}})
         """
         if rows not in ("actions", "classes"):
             raise InputError(f"rows must be 'actions' or 'classes', not {rows!r}.")
@@ -79,13 +114,58 @@ class Loss:
 
     @classmethod
     def zero_one(cls, classes: Sequence[Any], reject: float | str | None = None) -> "Loss":
-        """λ_ij = 0 if i = j, else 1, with one action per class and perhaps `reject` at a flat cost."""
+        """Make the loss that counts errors: one action for each class, and λ_ij = 0 if i = j, else 1.
+
+        Parameters
+        ----------
+        classes : list
+            Their names.
+        reject : float or str, optional
+            Adds the action `reject` at this cost.
+
+        Returns
+        -------
+        Loss
+
+        Raises
+        ------
+        InputError
+            If there are fewer than two classes.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> mr.Loss.zero_one(["a", "b"], reject=0.2).matrix.tolist()
+        [[0.0, 1.0], [1.0, 0.0], [0.2, 0.2]]
+        """
         check_limit(len(classes), MAX_CLASSES, "classes", "Merge some of them.")
         loss = cls.from_matrix(1 - np.eye(len(classes)), rows="actions", classes=classes)
         return loss if reject is None else loss.with_reject(reject)
 
     def with_reject(self, cost: float | str) -> "Loss":
-        """This loss with one more action, `reject`, that costs the same under every class."""
+        """Give this loss with one more action, `reject`.
+
+        Parameters
+        ----------
+        cost : float or str
+            What it costs under every class.
+
+        Returns
+        -------
+        Loss
+
+        Raises
+        ------
+        InputError
+            If a class or an action already has that name.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> loss = mr.Loss({"pass": {"ok": 0, "bad": 9}, "block": {"ok": 1, "bad": 0}})
+        >>> loss.with_reject(0.5).actions
+        ('pass', 'block', 'reject')
+        """
         if matches(REJECT, self.actions + self.classes):
             raise InputError(
                 "A class or action is already named 'reject'. Put the extra action in the loss under another name."
@@ -143,6 +223,20 @@ class Loss:
         return LossValues(values)
 
     def to_dict(self) -> dict[Label, dict[Label, float | str]]:
+        """Give the table in the form that `Loss` takes.
+
+        Returns
+        -------
+        dict
+            `{action: {class: number or formula}}`.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> loss = mr.Loss({"pass": {"ok": 0, "bad": 9}, "block": {"ok": 1, "bad": 0}})
+        >>> loss.to_dict()["pass"]
+        {'ok': 0.0, 'bad': 9.0}
+        """
         return {
             action: {
                 label: cell if isinstance(cell, float) else formula_text(cell)
@@ -152,7 +246,29 @@ class Loss:
         }
 
     def reordered(self, actions: Sequence[Any] | None, classes: Sequence[Any] | None) -> "Loss":
-        """This loss with its actions and classes in another order. None keeps the present one."""
+        """Give this loss with its actions and classes in another order.
+
+        Parameters
+        ----------
+        actions, classes : list or None
+            The new order. None keeps the present one.
+
+        Returns
+        -------
+        Loss
+
+        Raises
+        ------
+        InputError
+            If a name is unknown.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> loss = mr.Loss({"pass": {"ok": 0, "bad": 9}, "block": {"ok": 1, "bad": 0}})
+        >>> loss.reordered(["block", "pass"], None).matrix.tolist()
+        [[1.0, 0.0], [0.0, 9.0]]
+        """
         table = [list(row.values()) for row in self.to_dict().values()]
         return Loss(
             {

@@ -68,7 +68,9 @@ def risk_table(summary: Summary) -> Table | None:
         if saving < 0 and not summary.is_plain:
             words += ", for its promises"
         rows.append([name, number(risk, digits), words])
-    heading = f"Loss per row, {measured_words(summary)}" + (", at the given prior" * _is_reweighted(summary))
+    heading = f"Loss per row, {measured_words(summary)}"
+    if summary.prior_given and summary.measured_on not in ("exact", "simulation"):
+        heading += ", at the given prior"
     return Table(heading + (" (95% intervals)" if summary.class_rows else ""), [], rows)
 
 
@@ -87,7 +89,7 @@ def action_table(summary: Summary, most_classes: int = MOST_LISTED, most_actions
     for label in labels:
         rates, risk, error = summary.action_rate[label], risks[label], errors[label]
         if rates is None or risk is None or error is None:
-            rows.append([str(label), "no rows", *[""] * (len(actions) + 1 + (not actions))])
+            rows.append([str(label), "no rows", *[""] * (max(len(actions), 1) + 1)])
             continue
         shares = [percent(rates[action]) for action in actions] or [percent(error)]
         rows.append([str(label), percent(prior[label]), *shares, number(risk)])
@@ -181,7 +183,7 @@ def range_words(one: SafeRange) -> str:
 
 
 def candidate_table(summary: Summary) -> Table | None:
-    rows = [[one.model, number(one.log_loss), "chosen" * one.chosen] for one in summary.candidates]
+    rows = [[one.model, number(one.log_loss), "chosen" if one.chosen else ""] for one in summary.candidates]
     return Table("Models compared, out of fold (lower is better)", ["model", "log loss", ""], rows) if rows else None
 
 
@@ -199,7 +201,7 @@ def group_table(summary: Summary) -> Table | None:
             verdicts = {check.verdict for check in group.checks}
             row.append(next((word for word in ("broken", "unclear", "held") if word in verdicts), ""))
         rows.append(row)
-    return Table("By group", header + ["limits"] * bool(summary.checks), rows)
+    return Table("By group", [*header, "limits"] if summary.checks else header, rows)
 
 
 def _accepted_words(summary: Summary) -> list[str]:
@@ -225,10 +227,6 @@ def _room_words(summary: Summary) -> list[str]:
     return [f"It stays within 5% of the best policy if {listed}."]
 
 
-def _is_reweighted(summary: Summary) -> bool:
-    return summary.prior_given and summary.measured_on not in ("exact", "simulation")
-
-
 def _minimax(summary: Summary) -> list[str]:
     lines = []
     if summary.worst_case_risk is not None:
@@ -239,19 +237,17 @@ def _minimax(summary: Summary) -> list[str]:
         where = "the given range of priors" if len(ranges) > 3 else f"priors where {within}" if within else "all priors"
         interval = f" (95% interval {span(summary.worst_case_interval)})" if summary.worst_case_interval else ""
         lines.append(f"The worst loss per row, over {where}, is {number(summary.worst_case_risk)}{interval}.")
-    shares_now = summary.prior or {}
-    for label, (low, high) in (summary.prior_range or {}).items() if summary.worst_case_risk is not None else ():
-        if not low - 1e-9 <= shares_now[label] <= high + 1e-9:
+        now = summary.prior or {}
+        if outside := [label for label, (low, high) in ranges if not low - 1e-9 <= now[label] <= high + 1e-9]:
             lines.append(
-                f"The figures above count {class_words(label)} as {percent(shares_now[label])} of rows. That is "
+                f"The figures above count {class_words(outside[0])} as {percent(now[outside[0]])} of rows. That is "
                 "outside the range, so their loss may be higher than this."
             )
-            break
     if summary.least_favorable_prior:
         shares = sorted(summary.least_favorable_prior.items(), key=lambda item: -item[1])
         listed = ", ".join(f"{percent(share)} {class_words(label)}" for label, share in shares[:MOST_LISTED])
         gap = "" if summary.gap is None else f" The solver's gap is {summary.gap:.2g}."
-        lines.append(f"The least favourable prior is {listed}{', …' * (len(shares) > MOST_LISTED)}.{gap}")
+        lines.append(f"The least favourable prior is {listed}{', …' if len(shares) > MOST_LISTED else ''}.{gap}")
     return lines
 
 

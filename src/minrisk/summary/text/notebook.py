@@ -38,7 +38,7 @@ def _items(sentences: Sequence[str]) -> str:
 def _table(table: Table | None) -> str:
     if table is None:
         return ""
-    head = "".join(f"<th{_LEFT * (not place)}>{escape(cell)}</th>" for place, cell in enumerate(table.header))
+    head = "".join(f"<th{'' if place else _LEFT}>{escape(cell)}</th>" for place, cell in enumerate(table.header))
     body = "".join(
         f"<tr><th{_LEFT}>{escape(name)}</th>{''.join(f'<td>{escape(cell)}</td>' for cell in cells)}</tr>"
         for name, *cells in table.rows

@@ -84,7 +84,7 @@ def broken_warning(check: Check) -> str:
 
 def measured_words(summary: Summary) -> str:
     """How the figures were obtained."""
-    rows = "rows" if summary.rows is None else f"{summary.rows:,} row{'s' * (summary.rows != 1)}"
+    rows = "rows" if summary.rows is None else f"{summary.rows:,} {'row' if summary.rows == 1 else 'rows'}"
     return {
         "exact": "exact",
         "simulation": "by simulation",
