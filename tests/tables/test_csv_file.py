@@ -7,6 +7,7 @@ import pytest
 
 from minrisk import InputError, MinriskWarning
 from minrisk.tables import csv_file as text_file
+from minrisk.tables.header import Wanted
 from minrisk.tables.options import ReadOptions
 from minrisk.tables.read import read_batches, read_table
 
@@ -37,7 +38,7 @@ FORMS = {
 
 
 def read(path, needed=("p",), **options):
-    return read_table(path, ReadOptions(**options), needed=needed)
+    return read_table(path, ReadOptions(**options), Wanted(needed))
 
 
 def assert_clean(rows):
@@ -75,13 +76,13 @@ def test_a_first_decimal_after_100_000_rows_is_kept(saved):
 @pytest.mark.parametrize("only_needed", [False, True])
 def test_a_row_of_another_width_is_refused(saved, row, count, only_needed):
     with pytest.raises(InputError, match=rf"line 4 .* has {count} field.*header has 3.*--separator"):
-        read_table(saved(f"{CLEAN}{row}\n010,0.5,good\n"), ReadOptions(), needed=["p"], only_needed=only_needed)
+        read_table(saved(f"{CLEAN}{row}\n010,0.5,good\n"), ReadOptions(), Wanted(["p"], only=only_needed))
 
 
 @pytest.mark.parametrize("rows", ["1,2\n1,2,3,4\n", "1,2\r\n1,2,3,4\r\n", '1,"2,"\n1,2,3,4\n'])
 def test_a_short_row_and_a_long_one_do_not_cancel(saved, rows):
     with pytest.raises(InputError, match="line 4"):
-        read_table(saved(CLEAN + rows), ReadOptions(), needed=["p"], only_needed=True)
+        read_table(saved(CLEAN + rows), ReadOptions(), Wanted(["p"], only=True))
 
 
 def test_an_open_quote_does_not_swallow_the_rows_after_it(saved):
@@ -126,7 +127,7 @@ def test_whatever_the_csv_module_writes_is_read_back_with_its_line_numbers(saved
 @pytest.mark.usefixtures("small_blocks")
 def test_batches_count_rows_and_lines_from_the_start_of_the_file(saved):
     path = saved("Title\n\nid,p\n" + "a,0.5\n\n" * 50 + "z,high\n")
-    *earlier, last = read_batches(path, ReadOptions(), needed=["p"])
+    *earlier, last = read_batches(path, ReadOptions(), Wanted(["p"]))
     assert len(earlier) > 5
     assert last.offset == sum(map(len, earlier))
     with pytest.raises(InputError, match=r"line 104 .*data row 51"):
@@ -165,13 +166,13 @@ def test_a_column_without_a_name_is_no_feature(saved):
 
 def test_only_needed_columns_are_held(saved):
     path = saved("Scores,,,\nid,P_good,p_bad,y\n1,0.4,0.6,bad\n")
-    rows = read_table(path, ReadOptions(), needed=["y"], patterns=["p_{class}"], only_needed=True)
+    rows = read_table(path, ReadOptions(), Wanted(["y"], patterns=["p_{class}"], only=True))
     assert rows.frame.columns == ["P_good", "p_bad", "y"]
 
 
 def test_a_column_that_only_the_loss_asks_for_is_blamed_on_the_loss(saved):
     with pytest.raises(InputError, match="The loss reads a column 'high'"):
-        read_table(saved(CLEAN), ReadOptions(), needed=["p", "high"], for_loss=["high"])
+        read_table(saved(CLEAN), ReadOptions(), Wanted(["p", "high"], for_loss=["high"]))
 
 
 def test_one_column(saved):

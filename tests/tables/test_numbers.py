@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 from minrisk import InputError
+from minrisk.tables.header import Wanted
 from minrisk.tables.numbers import Notation, read_number, read_numbers
 from minrisk.tables.options import ReadOptions
 from minrisk.tables.read import read_table
@@ -18,7 +19,7 @@ NOTATIONS = [Notation(None), Notation("."), Notation(","), Notation(".", stated=
 def column(saved):
     def read(cells, separator=",", **options):
         text = f"id{separator}x\n" + "".join(f'{row}{separator}"{cell}"\n' for row, cell in enumerate(cells))
-        return read_table(saved(text), ReadOptions(**options), needed=["x"])
+        return read_table(saved(text), ReadOptions(**options), Wanted(["x"]))
 
     return read
 

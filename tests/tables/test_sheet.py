@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from minrisk import InputError
+from minrisk.tables.header import Wanted
 from minrisk.tables.options import ReadOptions
 from minrisk.tables.read import read_table
 
@@ -11,7 +12,7 @@ TABLE = [["id", "p"], ["007", 0.25]]
 
 
 def read(path, **options):
-    return read_table(path, ReadOptions(**options), needed=["p"])
+    return read_table(path, ReadOptions(**options), Wanted(["p"]))
 
 
 def test_cells_keep_their_digits_and_text_stays_text(workbook):

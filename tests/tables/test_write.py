@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from minrisk import InputError, MinriskWarning
+from minrisk.tables.header import Wanted
 from minrisk.tables.options import ReadOptions
 from minrisk.tables.read import read_batches
 from minrisk.tables.write import Named, table_writer
@@ -19,7 +20,7 @@ from minrisk.tables.write import Named, table_writer
 
 def copy(source, output, name="go", fail_after=None):
     with table_writer(output) as write:
-        for rows in read_batches(source, ReadOptions(), needed=["p"]):
+        for rows in read_batches(source, ReadOptions(), Wanted(["p"])):
             write(rows, {"action": Named(np.zeros(len(rows), np.intp), [name])})
             if fail_after is not None and rows.offset > fail_after:
                 raise KeyboardInterrupt

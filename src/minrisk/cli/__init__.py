@@ -7,7 +7,8 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from functools import cache
+from typing import NoReturn
 
 from minrisk.basics.errors import InfeasibleError, InputError, MinriskWarning
 
@@ -24,10 +25,11 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    _print_once.cache_clear()
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("always", MinriskWarning)
-            warnings.showwarning = _Warner()
+            warnings.showwarning = lambda message, *place, **more: _print_once(str(message))
             try:
                 app(arguments, prog_name="minrisk")
             finally:
@@ -50,13 +52,7 @@ def _fail(message: str, status: int) -> NoReturn:
     sys.exit(status)
 
 
-class _Warner:
-    """Prints each warning once, however many batches raise it."""
-
-    def __init__(self) -> None:
-        self._shown: set[str] = set()
-
-    def __call__(self, message: Warning | str, *place: Any, **more: Any) -> None:
-        if str(message) not in self._shown:
-            self._shown.add(str(message))
-            print(f"warning: {message}", file=sys.stderr)
+@cache
+def _print_once(message: str) -> None:
+    """Many batches may raise the same warning."""
+    print(f"warning: {message}", file=sys.stderr)

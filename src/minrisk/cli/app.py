@@ -1,4 +1,4 @@
-"""The commands. Each imports what it needs when it runs, so that `--help` starts at once."""
+"""The commands. They reach the library through `mr`, which loads it on first use, so `--help` starts at once."""
 
 from typing import Annotated
 
@@ -10,6 +10,7 @@ from minrisk.cli.demo import demo
 from minrisk.cli.evaluate import evaluate
 from minrisk.cli.export import export
 from minrisk.cli.fit import fit
+from minrisk.cli.flags import with_families
 from minrisk.cli.show import show
 from minrisk.cli.solve import solve
 
@@ -27,14 +28,13 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
+_VERSION = typer.Option("--version", metavar="", callback=_print_version, help="Print the version.")
+
+
 @app.callback()
-def _introduce(
-    version: Annotated[
-        bool, typer.Option("--version", metavar="", callback=_print_version, help="Print the version.")
-    ] = False,
-) -> None:
+def _introduce(version: Annotated[bool, _VERSION] = False) -> None:
     """A classifier says what is probable; minrisk says what to do. Start with: minrisk demo"""
 
 
 for command in (demo, fit, solve, decide, evaluate, show, export):
-    app.command()(command)
+    app.command()(with_families(command))

@@ -1,71 +1,91 @@
-"""From the criterion's flags to a criterion."""
+"""The flags that say what is best, and the criterion that they make."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
 
+import minrisk as mr
 from minrisk.basics.errors import InputError
+from minrisk.cli.flags import Repeated, flag
 from minrisk.cli.pairs import number, pairs, shares
-from minrisk.criteria.base import Criterion
-from minrisk.criteria.min_error import MinError
-from minrisk.criteria.min_risk import MinRisk
-from minrisk.criteria.minimax import Minimax
-from minrisk.criteria.neyman_pearson import NeymanPearson
-from minrisk.criteria.registry import CRITERIA
-from minrisk.data.names import Label, matches, suggestion
-from minrisk.theory.loss import Loss
+
+if TYPE_CHECKING:
+    from minrisk.criteria.base import Criterion
+    from minrisk.data.names import Label
+
+_BEST = "What is best"
+_CRITERIA = (
+    "min-error, min-risk, minimax or neyman-pearson. Default: neyman-pearson with --max-error, else min-risk "
+    "with a loss, else min-error."
+)
 
 
 @dataclass(frozen=True)
 class CriterionFlags:
-    name: str | None
-    reject: str | None
-    prior_range: list[str] | None
-    max_error: list[str] | None
-    confidence: str | None
-    capacity: list[str] | None
-    randomize: bool
+    name: Annotated[str | None, flag("--criterion", "NAME", _CRITERIA, _BEST)]
+    loss: Annotated[Path | None, flag("--loss", "FILE", "What each action costs under each class.", _BEST)]
+    reject: Annotated[str | None, flag("--reject", "COST", "Add an action named reject, at this cost.", _BEST)]
+    prior: Annotated[
+        Repeated, flag("--prior", "CLASS=P", "A class's share in deployment. One class may be left out.", _BEST)
+    ]
+    prior_range: Annotated[
+        Repeated, flag("--prior-range", "CLASS=LO:HI", "Minimax: where a class's share may lie.", _BEST)
+    ]
+    max_error: Annotated[
+        Repeated,
+        flag("--max-error", "CLASS=RATE", "Limit a class's error; CLASS:ACTION=RATE limits one action.", _BEST),
+    ]
+    confidence: Annotated[
+        str | None,
+        flag("--confidence", "P|none", "How sure the error limits must be on new data. Default: 0.95.", _BEST),
+    ]
+    capacity: Annotated[Repeated, flag("--capacity", "ACTION=SHARE", "Hold an action to a share of the rows.", _BEST)]
+    randomize: Annotated[bool, flag("--randomize", None, "Allow a random rule where that is better.", _BEST)] = False
 
-    def criterion(self, loss: Loss | None, classes: Sequence[Label]) -> Criterion:
+    def criterion(self, loss: "mr.Loss | None", classes: Sequence["Label"]) -> "Criterion":
         """`classes` are the data's, for when there is no loss."""
-        name = self.name or (NeymanPearson if self.max_error else MinRisk if loss else MinError).name
+        name = self.name or (mr.NeymanPearson if self.max_error else mr.MinRisk if loss else mr.MinError).name
         self._check(name, loss)
         capacity = shares(self.capacity, "--capacity", "ACTION=SHARE")
-        if name == MinError.name:
+        if name == mr.MinError.name:
             reject = None if self.reject is None else number(self.reject, "--reject")
-            return MinError(reject=reject, capacity=capacity, randomize=self.randomize)
+            return mr.MinError(reject=reject, capacity=capacity, randomize=self.randomize)
         if self.reject is not None:
             if loss is None and len(classes) < 2:
                 raise InputError("--reject needs every class by name. Give a loss, labels, or a column for each class.")
-            loss = (loss or Loss.zero_one(classes)).with_reject(number(self.reject, "--reject"))
-        if name == Minimax.name:
-            return Minimax(loss, prior_range=self._ranges(), randomize=self.randomize)
-        if name == NeymanPearson.name:
+            loss = (loss or mr.Loss.zero_one(classes)).with_reject(number(self.reject, "--reject"))
+        if name == mr.Minimax.name:
+            return mr.Minimax(loss, prior_range=self._ranges(), randomize=self.randomize)
+        if name == mr.NeymanPearson.name:
             limits = self._limits(loss.classes if loss else classes)
-            return NeymanPearson(
+            return mr.NeymanPearson(
                 limits, loss=loss, confidence=self._confidence(), capacity=capacity, randomize=self.randomize
             )
         if loss is None:
             raise InputError("min-risk needs a loss. Give --loss FILE, or use --criterion min-error.")
-        return MinRisk(loss, capacity=capacity, randomize=self.randomize)
+        return mr.MinRisk(loss, capacity=capacity, randomize=self.randomize)
 
-    def _check(self, name: str, loss: Loss | None) -> None:
+    def _check(self, name: str, loss: "mr.Loss | None") -> None:
+        from minrisk.criteria.registry import CRITERIA
+        from minrisk.data.names import suggestion
+
         if name not in CRITERIA:
             raise InputError(f"Unknown --criterion {name!r}. {suggestion(name, list(CRITERIA))}")
         misfits = [
-            (loss and name == MinError.name, "--loss", "use --criterion min-risk"),
-            (self.prior_range and name != Minimax.name, "--prior-range", "use --criterion minimax"),
-            (self.max_error and name != NeymanPearson.name, "--max-error", "use --criterion neyman-pearson"),
-            (self.confidence and name != NeymanPearson.name, "--confidence", "limit an error with --max-error"),
-            (self.capacity and name == Minimax.name, "--capacity", "use a criterion whose priors are known"),
+            (loss and name == mr.MinError.name, "--loss", "use --criterion min-risk"),
+            (self.prior_range and name != mr.Minimax.name, "--prior-range", "use --criterion minimax"),
+            (self.max_error and name != mr.NeymanPearson.name, "--max-error", "use --criterion neyman-pearson"),
+            (self.confidence and name != mr.NeymanPearson.name, "--confidence", "limit an error with --max-error"),
+            (self.capacity and name == mr.Minimax.name, "--capacity", "use a criterion whose priors are known"),
         ]
-        for given, flag, remedy in misfits:
+        for given, option, remedy in misfits:
             if given:
-                raise InputError(f"{flag} does not go with {name}. Leave it out, or {remedy}.")
+                raise InputError(f"{option} does not go with {name}. Leave it out, or {remedy}.")
 
     def _confidence(self) -> float | None:
         if self.confidence is None:
-            return NeymanPearson.confidence
+            return mr.NeymanPearson.confidence
         return None if self.confidence.strip().lower() == "none" else number(self.confidence, "--confidence")
 
     def _ranges(self) -> dict[str, tuple[float, float]] | None:
@@ -79,14 +99,16 @@ class CriterionFlags:
             ranges[label] = low, high
         return ranges or None
 
-    def _limits(self, classes: Sequence[Label]) -> dict[str, Any]:
+    def _limits(self, classes: Sequence["Label"]) -> dict[str, Any]:
+        from minrisk.data.names import matches
+
         limits: dict[str, Any] = {}
         for name, rate in (shares(self.max_error, "--max-error", "CLASS=RATE") or {}).items():
-            # A class's own name may hold a colon.
-            ends = [end for end in range(len(name), 0, -1) if name[end : end + 1] in ("", ":")]
+            # A class's own name may hold a colon, so the longest start that names a class is taken.
+            ends = [end for end in range(len(name), 0, -1) if end == len(name) or name[end] == ":"]
             end = next((end for end in ends if matches(name[:end], classes)), ends[-1])
             label, action = name[:end], name[end + 1 :]
             if label in limits and not (action and isinstance(limits[label], dict)):
                 raise InputError(f"--max-error limits {label!r} both as a whole and by action. Keep one form.")
-            limits[label] = limits.get(label, {}) | {action: rate} if action else rate
+            limits[label] = {**limits.get(label, {}), action: rate} if action else rate
         return limits

@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from minrisk.basics.arrays import Floats
+from minrisk.basics.errors import InputError
 from minrisk.data.names import Label
 from minrisk.decision.batches import incomplete
 from minrisk.policy.policy import Policy
@@ -27,33 +29,28 @@ def decide_file(
     data: str,
     output: Path | None,
     options: ReadOptions,
+    how: dict[str, Any],
     *,
     details: bool,
     estimate_prior: bool,
-    hard_capacity: bool,
-    id: str | None,
-    seed: int,
-    on_missing: str | None,
 ) -> Counter[Label]:
-    """Write each row of `data` with its action, and count the rows of each action."""
-    needed = [*policy.columns, *([] if id is None else [id])]
+    """Write each row of `data` with its action, and count the rows of each. `how` goes to `Policy.action_index`."""
+    wanted = _wanted(policy, how["id"])
     counts = np.zeros(len(policy.actions), np.intp)
-    if estimate_prior or hard_capacity:
-        batches = _one_batch(data, options, needed)
+    if estimate_prior or how["hard_capacity"]:
+        batches = _one_batch(data, options, wanted)
     else:
         # A progress bar would be drawn over rows that go to the terminal.
         on_screen = output is None and sys.stdout.isatty()
-        batches = read_batches(data, options, needed=needed, description=None if on_screen else "Deciding")
+        batches = read_batches(data, options, wanted, None if on_screen else "Deciding")
+    added_width = 1 + len(policy.classes) + len(policy.actions) if details else 1
     with table_writer(output) as write, closing(batches):
         for rows in batches:
             if estimate_prior:
                 policy = _with_estimated_prior(policy, rows)
-            index = policy.action_index(
-                rows, id=id, seed=seed, hard_capacity=hard_capacity, on_missing=on_missing, first_row=rows.offset
-            )
+            index = policy.action_index(rows, **how, first_row=rows.offset)
             counts += np.bincount(index, minlength=len(counts))
-            width = rows.frame.width + 1 + details * (len(policy.classes) + len(policy.actions))
-            size = max(_CELLS_PER_WRITE // width, 1)
+            size = max(_CELLS_PER_WRITE // (rows.frame.width + added_width), 1)
             for start in range(0, len(rows), size):
                 part = rows.part(start, start + size)
                 action = Named(index[start : start + size], policy.actions)
@@ -61,8 +58,27 @@ def decide_file(
     return Counter(dict(zip(policy.actions, counts.tolist(), strict=True)))
 
 
-def _one_batch(data: str, options: ReadOptions, needed: list[str]) -> Generator[FileRows, None, None]:
-    yield read_whole(data, options, Wanted(needed))
+def explain_row(policy: Policy, data: str, options: ReadOptions, row: int, id: str | None, seed: int) -> object:
+    """The worked steps for one row, the first being 1."""
+    from minrisk.explain.steps import explain
+
+    seen = 0
+    with closing(read_batches(data, options, _wanted(policy, id))) as batches:
+        for rows in batches:
+            if 0 < row - seen <= len(rows):
+                return explain(
+                    policy.decider, rows.part(row - seen - 1, row - seen), id=id, seed=seed, first_row=row - 1
+                )
+            seen += len(rows)
+    raise InputError(f"--explain is {row}, but {data} has {seen:,} rows. Give a number from 1 to {seen}.")
+
+
+def _wanted(policy: Policy, id: str | None) -> Wanted:
+    return Wanted(policy.columns if id is None else [*policy.columns, id])
+
+
+def _one_batch(data: str, options: ReadOptions, wanted: Wanted) -> Generator[FileRows, None, None]:
+    yield read_whole(data, options, wanted)
 
 
 def _with_estimated_prior(policy: Policy, rows: FileRows) -> Policy:
@@ -75,8 +91,8 @@ def _with_estimated_prior(policy: Policy, rows: FileRows) -> Policy:
 def _details(policy: Policy, rows: FileRows) -> dict[str, Floats]:
     names = [*(f"posterior_{label}" for label in policy.classes), *(f"risk_{action}" for action in policy.actions)]
     values = np.full((len(names), len(rows)), np.nan)
-    complete = np.flatnonzero(~incomplete(policy.decider, rows))
-    if len(complete):
-        usable = rows if len(complete) == len(rows) else rows.take(complete)
+    complete = ~incomplete(policy.decider, rows)
+    if complete.any():
+        usable = rows.where(complete)
         values[:, complete] = np.hstack([policy.posterior(usable), policy.risks(usable)]).T
     return dict(zip(names, values, strict=True))

@@ -19,7 +19,7 @@ def demo(
     folder: Annotated[Path, typer.Argument(metavar="[FOLDER]", help="Where to write.")] = Path("minrisk-demo"),
 ) -> None:
     """Write sample data and a loss file, then fit, decide, evaluate and report."""
-    _write_inputs(folder, _tables() | {"loss.csv": _LOSS})
+    _write_inputs(folder, {name: text.encode() for name, text in (_tables() | {"loss.csv": _LOSS}).items()})
     train, test, loss, policy, decisions, report = (
         str(folder / name) for name in ("train.csv", "test.csv", "loss.csv", *_RESULTS)
     )
@@ -48,20 +48,18 @@ def _tables() -> dict[str, str]:
     return {"train.csv": table.filter(~for_test).write_csv(), "test.csv": table.filter(for_test).write_csv()}
 
 
-def _write_inputs(folder: Path, inputs: dict[str, str]) -> None:
+def _write_inputs(folder: Path, inputs: dict[str, bytes]) -> None:
     """The demo overwrites only an earlier demo, and not even that if its inputs have been edited."""
-    ours = [
-        name
-        for name, text in inputs.items()
-        if (folder / name).is_file() and (folder / name).read_bytes() == text.encode()
-    ]
-    for name in (*inputs, *(() if "train.csv" in ours else _RESULTS)):
+    ours = [name for name in inputs if (folder / name).is_file() and (folder / name).read_bytes() == inputs[name]]
+    if "train.csv" in ours:
+        ours += _RESULTS
+    for name in (*inputs, *_RESULTS):
         if name not in ours and (folder / name).exists():
             raise InputError(f"The demo would overwrite {folder / name}. Name another folder: minrisk demo FOLDER.")
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}. Name another.") from None
-    for name, text in inputs.items():
+    for name, content in inputs.items():
         with atomic_file(folder / name) as stream:
-            stream.write(text.encode())
+            stream.write(content)

@@ -3,9 +3,10 @@
 from contextlib import closing
 from typing import Annotated
 
+import minrisk as mr
 from minrisk.cli import flags
-from minrisk.cli.flags import flag
-from minrisk.cli.outputs import check_outputs, print_summary, tell_written
+from minrisk.cli.flags import Repeated, flag
+from minrisk.cli.outputs import check_outputs, print_summary, tell
 from minrisk.cli.pairs import shares
 
 
@@ -17,34 +18,29 @@ def evaluate(
     by: Annotated[str | None, flag("--by", "COLUMN", "Break the figures down by this column's values.")] = None,
     prior: flags.NewPrior = None,
     reweight: Annotated[
-        list[str] | None, flag("--reweight", "CLASS=P", "Count the rows as these class shares, and keep the rule.")
+        Repeated, flag("--reweight", "CLASS=P", "Count the rows as these class shares, and keep the rule.")
     ] = None,
     report: flags.Report = None,
     json: flags.Json = False,
-    encoding: flags.Encoding = "utf-8",
-    sheet: flags.Sheet = None,
-    separator: flags.Separator = None,
-    decimal: flags.Decimal = None,
-    missing: flags.Missing = None,
+    *,
+    reading: flags.DataFlags,
 ) -> None:
     """Measure a policy on labelled rows, and check its promises."""
     from minrisk.assess.evaluate import evaluate_batches
-    from minrisk.policy.policy import load
-    from minrisk.tables.options import ReadOptions
+    from minrisk.tables.header import Wanted
     from minrisk.tables.read import read_batches
 
     check_outputs([report], [policy_path, data])
-    policy, options = load(policy_path), ReadOptions(encoding, sheet, separator, decimal, missing or ())
-    if priors := shares(prior, "--prior", "CLASS=P"):
+    policy, options = mr.load(policy_path), reading.options()
+    if priors := shares(prior, "--prior"):
         policy = policy.with_prior(priors)
     needed = list(dict.fromkeys([*policy.columns, *filter(None, [target, weight, by])]))
-    with closing(read_batches(data, options, needed=needed, only_needed=True, description="Evaluating")) as batches:
+    with closing(read_batches(data, options, Wanted(needed, only=True), "Evaluating")) as batches:
         summary = evaluate_batches(
-            policy, batches, target, weight=weight, by=by, reweight=shares(reweight, "--reweight", "CLASS=P")
+            policy, batches, target, weight=weight, by=by, reweight=shares(reweight, "--reweight")
         )
     if report is not None:
-        from minrisk.report.write import write_report
-
-        write_report(policy, report, summary=summary)
+        mr.write_report(policy, report, summary=summary)
     print_summary(summary, json)
-    tell_written(None, report)
+    if report is not None:
+        tell(f"Wrote the report to {report}")

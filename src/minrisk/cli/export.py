@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
+import minrisk as mr
 from minrisk.basics.atomic import atomic_file
 from minrisk.cli import flags
 from minrisk.cli.flags import flag
@@ -19,14 +20,11 @@ def export(
     output: Annotated[Path | None, flag("--output -o", "FILE", "Write the query here, not to standard output.")] = None,
 ) -> None:
     """Print a policy as one SQL query that adds each row's action."""
-    from minrisk.deploy.sql import to_sql
-    from minrisk.policy.policy import load
-
     check_outputs([output], [policy_path])
-    policy = load(policy_path)
-    if priors := shares(prior, "--prior", "CLASS=P"):
+    policy = mr.load(policy_path)
+    if priors := shares(prior, "--prior"):
         policy = policy.with_prior(priors)
-    query = to_sql(policy, sql, table=table, output=column)
+    query = mr.to_sql(policy, sql, table=table, output=column)
     if output is None:
         print(query)
         return

@@ -14,7 +14,8 @@ from minrisk.data.rows import Rows
 from minrisk.evidence.models.gaussian.model import Gaussian
 from minrisk.evidence.models.registry import MODELS
 from minrisk.evidence.scores import PLACEHOLDER, Scores
-from minrisk.tables.loss_file import read_loss
+from minrisk.tables.header import Wanted
+from minrisk.tables.loss_file import read_loss_with
 from minrisk.tables.options import ReadOptions
 from minrisk.tables.read import read_table
 from minrisk.theory.loss import Loss
@@ -27,8 +28,9 @@ def chosen_model(
     name: str | None, shrinkage: float | None, columns: dict[str, list[str] | None], trained_prior: list[str] | None
 ) -> Model:
     given = {scale: texts for scale, texts in columns.items() if texts}
-    if len(given) + (name is not None) > 1:
-        both = " and ".join(f"--{flag}" for flag in [*given, *["model"] * (name is not None)])
+    sources = list(given) if name is None else [*given, "model"]
+    if len(sources) > 1:
+        both = " and ".join(f"--{flag}" for flag in sources)
         raise InputError(f"{both} each say where the evidence comes from. Give one of them.")
     if trained_prior and not given:
         raise InputError("--trained-prior is for another model's scores. Give --proba or --logit, or use --prior.")
@@ -42,7 +44,7 @@ def chosen_model(
     [(scale, texts)] = given.items()
     is_pattern = len(texts) == 1 and PLACEHOLDER in texts[0]
     named: dict[str, Any] = {scale: texts[0] if is_pattern else pairs(texts, f"--{scale}", _COLUMN_FORM)}
-    return Scores(**named, trained_prior=shares(trained_prior, "--trained-prior", "CLASS=P"))
+    return Scores(**named, trained_prior=shares(trained_prior, "--trained-prior"))
 
 
 def read_inputs(
@@ -68,15 +70,11 @@ def read_inputs(
         if loss_path is not None and not loss_path.is_file():
             raise
     columns = getattr(model, model.scale) if isinstance(model, Scores) else {}
-    needed = [target, *others, *(loss.columns if loss else ()), *(() if isinstance(columns, str) else columns.values())]
-    rows = read_table(
-        data,
-        options,
-        needed=[name for name in dict.fromkeys(needed) if name is not None],
-        for_loss=loss.columns if loss else (),
-        patterns=[columns] if isinstance(columns, str) else (),
-        only_needed=isinstance(model, Scores) and (loss is not None or loss_path is None),
-    )
+    patterns, score_columns = ([columns], []) if isinstance(columns, str) else ([], columns.values())
+    for_loss = loss.columns if loss else ()
+    needed = [name for name in dict.fromkeys([target, *others, *for_loss, *score_columns]) if name is not None]
+    only_needed = isinstance(model, Scores) and (loss is not None or loss_path is None)
+    rows = read_table(data, options, Wanted(needed, patterns, only_needed, for_loss=for_loss))
     if target is None and isinstance(model, Scores):
         classes = sorted_labels(model.named_columns(rows))
     else:
@@ -88,14 +86,7 @@ def read_inputs(
 
 def _read_loss(path: Path, options: ReadOptions, classes: Sequence[Label] | None) -> Loss:
     try:
-        return read_loss(
-            path,
-            encoding=options.encoding,
-            sheet=options.sheet,
-            separator=options.separator,
-            decimal=options.decimal,
-            classes=classes,
-        )
+        return read_loss_with(path, options, classes)
     except InputError as error:
         # Here the plain flags belong to the data.
         raise InputError(re.sub(r"--(sheet|separator)\b", r"--loss-\1", str(error))) from None

@@ -1,9 +1,16 @@
-"""The flags that several commands share."""
+"""The flags that several commands share. A family of flags is a dataclass, which a command receives as one value."""
 
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeAlias
 
 import typer
+
+from minrisk.tables.options import ReadOptions
+
+Repeated: TypeAlias = list[str] | None
 
 
 def flag(name: str, value: str | None, help: str, group: str | None = None) -> Any:
@@ -11,55 +18,76 @@ def flag(name: str, value: str | None, help: str, group: str | None = None) -> A
     return typer.Option(*name.split(), metavar=value or "", help=help, rich_help_panel=group, show_default=False)
 
 
+def with_families(command: Callable[..., None]) -> Callable[..., None]:
+    """`command` as Typer must see it: with one parameter for each field of a family."""
+    declared = signature(command).parameters
+    families: dict[str, Any] = {name: one.annotation for name, one in declared.items() if is_dataclass(one.annotation)}
+
+    def run(**given: Any) -> None:
+        for name, family in families.items():
+            given[name] = family(**{field.name: given.pop(field.name) for field in fields(family)})
+        command(**given)
+
+    flat: list[Parameter] = []
+    for name, parameter in declared.items():
+        flat += _flags_of(families[name]) if name in families else [parameter]
+    run.__name__, run.__doc__ = command.__name__, command.__doc__
+    run.__annotations__ = {one.name: one.annotation for one in flat}
+    vars(run)["__signature__"] = Signature([one.replace(kind=Parameter.KEYWORD_ONLY) for one in flat])
+    return run
+
+
+def _flags_of(family: type) -> list[Parameter]:
+    """No flag of a family is required: a field with no default is None when its flag is not given."""
+    members = signature(family).parameters.values()
+    return [one.replace(default=None) if one.default is Parameter.empty else one for one in members]
+
+
 PolicyPath = Annotated[Path, typer.Argument(metavar="POLICY", help="A policy file, from fit or solve.")]
 Data = Annotated[str, typer.Argument(metavar="DATA", help="CSV, TSV, Parquet or xlsx; - is standard input.")]
 Weight = Annotated[str | None, flag("--weight", "COLUMN", "The column of sample weights.")]
 Seed = Annotated[int, flag("--seed", "N", "Seed for everything random. Default: 0.")]
-NewPrior = Annotated[list[str] | None, flag("--prior", "CLASS=P", "Give the policy new class shares first.")]
-
-Output = Annotated[Path | None, flag("--output -o", "POLICY", "Save the policy here.", "Output")]
+NewPrior = Annotated[Repeated, flag("--prior", "CLASS=P", "Give the policy new class shares first.")]
 Report = Annotated[Path | None, flag("--report", "HTML", "Write a report for the decision's owner.", "Output")]
 Json = Annotated[bool, flag("--json", None, "Print the summary as JSON.", "Output")]
 
-_BEST = "What is best"
-CriterionName = Annotated[
-    str | None,
-    flag(
-        "--criterion",
-        "NAME",
-        "min-error, min-risk, minimax or neyman-pearson. Default: neyman-pearson with --max-error, else min-risk "
-        "with a loss, else min-error.",
-        _BEST,
-    ),
-]
-LossPath = Annotated[Path | None, flag("--loss", "FILE", "What each action costs under each class.", _BEST)]
-Reject = Annotated[str | None, flag("--reject", "COST", "Add an action named reject, at this cost.", _BEST)]
-Prior = Annotated[
-    list[str] | None, flag("--prior", "CLASS=P", "A class's share in deployment. One class may be left out.", _BEST)
-]
-PriorRange = Annotated[
-    list[str] | None, flag("--prior-range", "CLASS=LO:HI", "Minimax: where a class's share may lie.", _BEST)
-]
-MaxError = Annotated[
-    list[str] | None,
-    flag("--max-error", "CLASS=RATE", "Limit a class's error; CLASS:ACTION=RATE limits one action.", _BEST),
-]
-Confidence = Annotated[
-    str | None, flag("--confidence", "P|none", "How sure the error limits must be on new data. Default: 0.95.", _BEST)
-]
-Capacity = Annotated[
-    list[str] | None, flag("--capacity", "ACTION=SHARE", "Hold an action to a share of the rows.", _BEST)
-]
-Randomize = Annotated[bool, flag("--randomize", None, "Allow a random rule where that is better.", _BEST)]
-
 _FILES = "Reading files"
-Encoding = Annotated[str, flag("--encoding", "NAME", "The text encoding. Default: utf-8.", _FILES)]
-Sheet = Annotated[str | None, flag("--sheet", "NAME", "The sheet of a workbook.", _FILES)]
-Separator = Annotated[str | None, flag("--separator", "MARK", "What parts the fields, such as ';' or tab.", _FILES)]
-Decimal = Annotated[str | None, flag("--decimal", "point|comma", "The decimal mark.", _FILES)]
-Missing = Annotated[list[str] | None, flag("--missing", "WORD", "One more word for a missing value.", _FILES)]
-Text = Annotated[list[str] | None, flag("--text", "COLUMN", "Read a column as categories.", _FILES)]
-LossEncoding = Annotated[str | None, flag("--loss-encoding", "NAME", "For the loss file, if it differs.", _FILES)]
-LossSheet = Annotated[str | None, flag("--loss-sheet", "NAME", "The sheet that holds the loss.", _FILES)]
-LossSeparator = Annotated[str | None, flag("--loss-separator", "MARK", "For the loss file.", _FILES)]
-LossDecimal = Annotated[str | None, flag("--loss-decimal", "point|comma", "For the loss file, if it differs.", _FILES)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileFlags:
+    """How any file is read. Each field has its namesake in `ReadOptions`."""
+
+    encoding: Annotated[str, flag("--encoding", "NAME", "The text encoding. Default: utf-8.", _FILES)] = "utf-8"
+    sheet: Annotated[str | None, flag("--sheet", "NAME", "The sheet of a workbook.", _FILES)]
+    separator: Annotated[str | None, flag("--separator", "MARK", "What parts the fields, such as ';' or tab.", _FILES)]
+    decimal: Annotated[str | None, flag("--decimal", "point|comma", "The decimal mark.", _FILES)]
+
+    def options(self) -> ReadOptions:
+        return ReadOptions(**{name: value for name, value in vars(self).items() if value is not None})
+
+
+@dataclass(frozen=True, kw_only=True)
+class DataFlags(FileFlags):
+    missing: Annotated[Repeated, flag("--missing", "WORD", "One more word for a missing value.", _FILES)]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingDataFlags(DataFlags):
+    text: Annotated[Repeated, flag("--text", "COLUMN", "Read a column as categories.", _FILES)]
+
+
+@dataclass(frozen=True)
+class LossFileFlags:
+    loss_encoding: Annotated[str | None, flag("--loss-encoding", "NAME", "For the loss file, if it differs.", _FILES)]
+    loss_sheet: Annotated[str | None, flag("--loss-sheet", "NAME", "The sheet that holds the loss.", _FILES)]
+    loss_separator: Annotated[str | None, flag("--loss-separator", "MARK", "For the loss file.", _FILES)]
+    loss_decimal: Annotated[
+        str | None, flag("--loss-decimal", "point|comma", "For the loss file, if it differs.", _FILES)
+    ]
+
+    def options(self, data: ReadOptions) -> ReadOptions:
+        """A loss file has the data's encoding and decimal mark, unless it is given its own."""
+        return ReadOptions(
+            self.loss_encoding or data.encoding, self.loss_sheet, self.loss_separator, self.loss_decimal or data.decimal
+        )

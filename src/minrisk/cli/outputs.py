@@ -3,10 +3,13 @@
 import json
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+import minrisk as mr
 from minrisk.basics.errors import InputError
+from minrisk.cli.flags import Json, Report, flag
 
 
 def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path | str | None]) -> None:
@@ -25,12 +28,12 @@ def print_json(content: Any) -> None:
     print(json.dumps(content, indent=2, allow_nan=False))
 
 
-def print_summary(summary: Any, as_json: bool) -> None:
+def print_summary(summary: "mr.Summary", as_json: bool) -> None:
+    from minrisk.summary.text.terminal import summary_text
+
     if as_json:
         print_json(summary.to_dict())
     else:
-        from minrisk.summary.text.terminal import summary_text
-
         print(summary_text(summary, warnings=False))
 
 
@@ -40,8 +43,21 @@ def tell(message: str) -> None:
     print(message, file=sys.stderr)
 
 
-def tell_written(policy: Path | None, report: Path | None) -> None:
-    if policy is not None:
-        tell(f"Saved the policy to {policy}")
-    if report is not None:
-        tell(f"Wrote the report to {report}")
+@dataclass(frozen=True)
+class OutputFlags:
+    """Where a new policy goes."""
+
+    output: Annotated[Path | None, flag("--output -o", "POLICY", "Save the policy here.", "Output")]
+    report: Report
+    json: Json = False
+
+    def deliver(self, policy: "mr.Policy", rows: Any = None, target: str | None = None) -> None:
+        if self.report is not None:
+            mr.write_report(policy, self.report, rows, target, summary=policy.summary)
+        if self.output is not None:
+            policy.save(self.output)
+        print_summary(policy.summary, self.json)
+        if self.output is not None:
+            tell(f"Saved the policy to {self.output}")
+        if self.report is not None:
+            tell(f"Wrote the report to {self.report}")

@@ -22,10 +22,11 @@ def pairs(texts: Iterable[str], flag: str, form: str) -> dict[str, str]:
 def number(text: str, flag: str) -> float:
     """`5%` is exactly 0.05."""
     try:
-        return float(Decimal(text.strip().removesuffix("%")).scaleb(-2 * text.strip().endswith("%")))
+        value = Decimal(text.strip().removesuffix("%"))
+        return float(value / 100 if "%" in text else value)
     except (InvalidOperation, ValueError):
         raise InputError(f"In {flag}, {text!r} is not a number. Write it as 0.05 or 5%.") from None
 
 
-def shares(texts: list[str] | None, flag: str, form: str) -> dict[str, float] | None:
+def shares(texts: list[str] | None, flag: str, form: str = "CLASS=P") -> dict[str, float] | None:
     return {name: number(value, flag) for name, value in pairs(texts, flag, form).items()} if texts else None

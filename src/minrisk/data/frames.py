@@ -10,7 +10,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.data.names import listed
-from minrisk.data.rows import Categories, Rows
+from minrisk.data.rows import Categories, Rows, picked
 
 
 def as_rows(data: Any, names: Sequence[str] | None = None) -> Rows:
@@ -91,9 +91,12 @@ def _is_missing(value: Any) -> bool:
 
 
 class _HeldRows(Rows):
-    """Rows whose columns can each be had as an array."""
+    """Rows whose columns can each be had as an array. `_index` holds their positions in the caller's table."""
 
-    offset = 0
+    _index: range | Ints
+
+    def __len__(self) -> int:
+        return len(self._index)
 
     def values(self, name: str) -> np.ndarray:
         raise NotImplementedError
@@ -123,15 +126,13 @@ class _HeldRows(Rows):
         return categories_of(self.values(name))
 
     def place(self, row: int) -> str:
-        return f"row {self.offset + row + 1} of {self.source} (index {self.offset + row})"
+        return f"row {self._index[row] + 1} of {self.source} (index {self._index[row]})"
 
 
 class ArrayRows(_HeldRows):
-    def __init__(self, array: np.ndarray, columns: tuple[str, ...], offset: int = 0) -> None:
-        self._array, self.columns, self.offset = array, columns, offset
-
-    def __len__(self) -> int:
-        return len(self._array)
+    def __init__(self, array: np.ndarray, columns: tuple[str, ...], index: range | Ints | None = None) -> None:
+        self._array, self.columns = array, columns
+        self._index = range(len(array)) if index is None else index
 
     def values(self, name: str) -> np.ndarray:
         return self._array[:, self.position(name)]
@@ -143,51 +144,32 @@ class ArrayRows(_HeldRows):
         return chosen.astype(np.float64, copy=False)
 
     def block(self, start: int, stop: int) -> Rows:
-        return ArrayRows(self._array[start:stop], self.columns, self.offset + start)
+        return ArrayRows(self._array[start:stop], self.columns, self._index[start:stop])
 
     def take(self, index: Ints) -> Rows:
-        return _TakenRows(self._array[index], self.columns, self, index)
-
-
-class _TakenRows(ArrayRows):
-    """A copy of some rows of an array, so that `matrix` stays free of cost."""
-
-    def __init__(self, array: np.ndarray, columns: tuple[str, ...], whole: Rows, index: Ints) -> None:
-        super().__init__(array, columns)
-        self._whole, self._index = whole, index
-
-    def place(self, row: int) -> str:
-        return self._whole.place(int(self._index[row]))
-
-    def block(self, start: int, stop: int) -> Rows:
-        return _TakenRows(self._array[start:stop], self.columns, self._whole, self._index[start:stop])
+        """A copy, so that `matrix` stays free of cost."""
+        return ArrayRows(self._array[index], self.columns, picked(self._index, index))
 
 
 class MappingRows(_HeldRows):
-    def __init__(self, arrays: Mapping[str, np.ndarray], length: int, offset: int = 0) -> None:
-        self._arrays, self._length, self.columns, self.offset = arrays, length, tuple(arrays), offset
-
-    def __len__(self) -> int:
-        return self._length
+    def __init__(self, arrays: Mapping[str, np.ndarray], index: range | Ints) -> None:
+        self._arrays, self.columns, self._index = arrays, tuple(arrays), index
 
     def values(self, name: str) -> np.ndarray:
         return self._arrays[self.resolve(name)]
 
     def block(self, start: int, stop: int) -> Rows:
-        arrays = {name: array[start:stop] for name, array in self._arrays.items()}
-        return MappingRows(arrays, stop - start, self.offset + start)
+        return MappingRows({name: array[start:stop] for name, array in self._arrays.items()}, self._index[start:stop])
 
 
 class FrameRows(_HeldRows):
     """A narwhals data frame. Each column is converted once."""
 
-    def __init__(self, frame: Any, offset: int = 0) -> None:
-        self._frame, self.columns, self.offset = frame, tuple(map(str, frame.columns)), offset
+    def __init__(self, frame: Any, index: range | Ints | None = None) -> None:
+        self._frame, self.columns = frame, tuple(map(str, frame.columns))
+        self._index = range(len(frame)) if index is None else index
         self._values: dict[str, np.ndarray] = {}
         self._categories: dict[str, Categories] = {}
-
-    def __len__(self) -> int:
-        return len(self._frame)
 
     def is_numeric(self, name: str) -> bool:
         import narwhals as nw
@@ -209,7 +191,7 @@ class FrameRows(_HeldRows):
         return self._categories[name]
 
     def block(self, start: int, stop: int) -> Rows:
-        return self if stop - start == len(self) else FrameRows(self._frame[start:stop], self.offset + start)
+        return self if stop - start == len(self) else FrameRows(self._frame[start:stop], self._index[start:stop])
 
     def _series(self, name: str) -> Any:
         return self._frame.get_column(self._frame.columns[self.position(name)])
@@ -239,4 +221,4 @@ def _mapping_rows(columns: Mapping[Any, Any]) -> Rows:
     shapes = {array.shape for array in arrays.values()}
     if len(shapes) > 1 or any(len(shape) > 1 for shape in shapes):
         raise InputError(f"The columns of X must be flat and of one length, but their shapes are {sorted(shapes)}.")
-    return MappingRows(arrays, shapes.pop()[0] if shapes else 1)
+    return MappingRows(arrays, range(shapes.pop()[0] if shapes else 1))

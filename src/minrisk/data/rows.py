@@ -122,8 +122,13 @@ class Subset(Rows):
         return self._whole.position(name)
 
     def take(self, index: Ints) -> Rows:
-        return self._whole.take(np.asarray(self._numbers)[index])
+        return self._whole.take(picked(self._numbers, index))
 
     def block(self, start: int, stop: int) -> Rows:
         part = self._numbers[start:stop]
         return Subset(self._whole, slice(part.start, part.stop) if isinstance(part, range) else part)
+
+
+def picked(numbers: range | Ints, index: Ints) -> Ints:
+    """`numbers[index]`, without writing a range out."""
+    return numbers.start + np.asarray(index) if isinstance(numbers, range) else numbers[index]

@@ -87,8 +87,8 @@ def _read_header(
         raise InputError(f"{source} is empty. It needs a header row and rows of data.")
     # On a tie the first wins, and a lone column with decimal commas must not be split at them.
     separators = options.separator_mark or (";,\t|" if options.decimal_mark == "," else _SEPARATORS)
-    samples = {mark: _sample(Records(head, mark, source, final=final)) for mark in separators if mark in head}
-    samples = {separators[0]: _sample(Records(head, separators[0], source, final=final))} | samples
+    possible = [mark for mark in separators if mark in head or mark == separators[0]]
+    samples = {mark: _sample(Records(head, mark, source, final=final)) for mark in possible}
     separator = max(samples, key=lambda mark: _fitness(samples[mark], wanted))
     rows = samples[separator]
     position, _ = wanted.header_row(rows)
@@ -98,10 +98,8 @@ def _read_header(
         raise InputError(f"{source} has no header row in its first {HEAD_BYTES:,} bytes. Check that it is a CSV file.")
     header = found[1]
     kept = wanted.kept(header, source)
-    decimals = Decimals(
-        options.decimal_mark, separator, [row for row in rows[position + 1 :] if len(row) == len(header)]
-    )
-    layout = Layout(source, header, kept, options, decimals, "line")
+    sample = [row for row in rows[position + 1 :] if len(row) == len(header)]
+    layout = Layout(source, header, kept, options, Decimals(options.decimal_mark, separator, sample), "line")
     return layout, Splitter(source, separator, distinct_names(header), kept), records.rest, records.rest_line
 
 
@@ -117,4 +115,5 @@ def _fitness(rows: list[list[str]], wanted: Wanted) -> tuple[bool, bool, int, in
     """The right separator shows the wanted names, in a header that is as wide as the rows under it."""
     position, vouched = wanted.header_row(rows)
     width = len(rows[position]) if rows else 0
-    return vouched, width > 1, sum(len(row) == width for row in rows[position:]) * (width > 1), width
+    as_wide = sum(len(row) == width for row in rows[position:]) if width > 1 else 0
+    return vouched, width > 1, as_wide, width

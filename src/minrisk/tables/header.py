@@ -31,10 +31,12 @@ class Wanted:
         filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
         most = max(filled, default=0)
         full = next((position for position, count in enumerate(filled) if 2 * count > most), 0)
+        if not self._count:
+            return full, False
         # A title may hold the name of a column, so sparse rows come last.
         order = sorted(range(len(rows)), key=lambda position: 2 * filled[position] <= most)
         closest, closest_count = full, 0
-        for position in order if self._count else ():
+        for position in order:
             count = self._found_in(rows[position])
             if count and self._is_data(rows, position):
                 continue
@@ -74,7 +76,9 @@ class Wanted:
         """Whether a row has a wanted name only as a value, as with `--target bad`, or an action named `action`."""
         row = rows[position]
         alike = [(at, other) for at, other in enumerate(rows) if len(other) == len(row) and at != position]
-        if not any(at < position and all(cell.strip() for cell in other[1:]) and any(other) for at, other in alike):
+        above = [other for at, other in alike if at < position]
+        # Only a row under something that could be a header can be data.
+        if not any(any(other) and all(cell.strip() for cell in other[1:]) for other in above):
             return False
         if self.hints:
             return any(readings(cell.strip()) for cell in row)

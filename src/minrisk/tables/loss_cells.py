@@ -48,21 +48,23 @@ def _refuse_false_arithmetic(text: str) -> None:
 
 def _read_formula(text: str, notation: Notation) -> Formula:
     numbers = _numbers_in(text)
-    comma = notation.mark == "," if notation.stated else ";" in text or not _parses(text, decimal_comma=False)
-    if not notation.stated and not any("," in digits for digits in numbers):
-        comma = False
+    has_comma = any("," in digits for digits in numbers)
+    if notation.stated:
+        comma = notation.mark == ","
+    else:
+        comma = has_comma and (";" in text or not _parses(text, decimal_comma=False))
     try:
         formula = parse_formula(text, decimal_comma=comma)
     except InputError as error:
         raise InputError(f"is not usable. {error}") from None
     for digits in numbers:
-        if len(readings(digits)) == 2 and (notation.mark or "?") not in (digits if comma or "." in digits else ""):
+        settled = notation.mark is not None and notation.mark in digits and (comma or "." in digits)
+        if len(readings(digits)) == 2 and not settled:
             raise InputError(
                 f"holds {digits}, which could have a decimal mark or a thousands separator. Write formulas without "
                 "thousands separators and with a space after a comma between values, and give --decimal if needed."
             )
-    undecided = not comma and notation.mark != "." and any("," in digits for digits in numbers)
-    if undecided and _parses(text, decimal_comma=True):
+    if has_comma and not comma and notation.mark != "." and _parses(text, decimal_comma=True):
         raise InputError(
             f"is {text!r}, in which a comma could be a decimal mark or part two values. "
             "Part values with ';', or give --decimal."

@@ -3,8 +3,8 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache, partial
+from typing import NamedTuple
 
 from minrisk.basics.errors import InputError
 from minrisk.basics.size_limits import MAX_ACTIONS, MAX_CLASSES, check_limit
@@ -23,14 +23,12 @@ _NOTE_NAMES = ("note", "comment", "remark", "description")
 _WRONG_FILE = "Check that it is the loss file."
 
 
-@dataclass(frozen=True)
-class _Column:
+class _Column(NamedTuple):
     name: str
     cells: list[str]
 
 
-@dataclass(frozen=True)
-class _Cell:
+class _Cell(NamedTuple):
     action: str
     label: str
     text: str
@@ -46,12 +44,49 @@ def read_loss(
     decimal: str | None = None,
     classes: Sequence[Label] | None = None,
 ) -> Loss:
-    """Read a loss from a CSV, TSV, Excel or Parquet file.
+    """Read a loss table from a CSV, TSV, Excel or Parquet file.
 
-    The first cell, `action` or `class`, says what the rows are. Without it, the data's `classes` must be found on one
-    side only. The columns `action`, `class` and `loss` give one cell per row. `decimal` is "point" or "comma".
+    The first cell, `action` or `class`, says what the rows are. A file with the columns `action`, `class` and `loss`
+    gives one cell per row instead. A cell is a number, or a formula of the data's columns.
+
+    Parameters
+    ----------
+    path : str or path
+        The file. Its name gives its format: .xlsx, .parquet, or text for any other.
+    encoding : str, default "utf-8"
+        The encoding of a text file, such as "cp1252".
+    sheet : str, optional
+        The sheet of a workbook. Needed only if several could hold the loss.
+    separator : str, optional
+        What parts the fields, such as ";" or "tab". By default it is found from the file.
+    decimal : {"point", "comma"}, optional
+        The decimal mark. Needed only if a number such as 1,234 could be read in two ways.
+    classes : sequence of labels, optional
+        The data's classes. If the first cell does not say what the rows are, the side with these names is the classes.
+
+    Returns
+    -------
+    Loss
+        The table, with its actions and classes in the file's order.
+
+    Raises
+    ------
+    InputError
+        If the file cannot be read, a cell is missing, repeated or unclear, or nothing says which side is the actions.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from pathlib import Path
+    >>> _ = Path("loss.csv").write_text("action,good,bad\\napprove,0,amount\\ndecline,10,0\\n")
+    >>> mr.read_loss("loss.csv").to_dict()
+    {'approve': {'good': 0.0, 'bad': 'amount'}, 'decline': {'good': 10.0, 'bad': 0.0}}
     """
-    rows = read_whole(path, ReadOptions(encoding, sheet, separator, decimal), Wanted(hints=tuple(_ROLES)), _check_size)
+    return read_loss_with(path, ReadOptions(encoding, sheet, separator, decimal), classes)
+
+
+def read_loss_with(path: str | os.PathLike[str], options: ReadOptions, classes: Sequence[Label] | None) -> Loss:
+    rows = read_whole(path, options, Wanted(hints=tuple(_ROLES)), _check_size)
     columns = _columns(rows)
     cells = _long_cells(columns, rows.source) or _wide_cells(columns, rows, classes)
     notation = loss_notation({cell.text for cell in cells}, rows.layout.decimals)
@@ -116,12 +151,8 @@ def _long_cells(columns: list[_Column], source: str) -> list[_Cell] | None:
 
 
 def _wide_cells(columns: list[_Column], rows: FileRows, classes: Sequence[Label] | None) -> list[_Cell]:
-    marked = (
-        column
-        for column in columns
-        if name_key(column.name) in _ROLES and (column is columns[0] or not any(map(readings, column.cells)))
-    )
-    side = next(marked, columns[0])
+    marked = [column for column in columns if name_key(column.name) in _ROLES]
+    side = next((one for one in marked if one is columns[0] or not any(map(readings, one.cells))), columns[0])
     others = [column for column in columns if column is not side and not _holds_notes(column)]
     down, across = [_name(cell) for cell in side.cells], [_name(column.name) for column in others]
     role = _ROLES.get(name_key(side.name)) or _role_of_rows(down, across, classes or (), rows.source)
@@ -154,6 +185,7 @@ def _role_of_rows(down: list[str], across: list[str], classes: Sequence[Label], 
 
 
 def _name(text: str) -> str:
+    """A spreadsheet may write the name 1 as `1.0` or `1,00`. But `1,000` is a thousand."""
     return re.sub(r"^([+-]?\d+)[.,]0{0,2}$|^([+-]?\d+)\.0+$", r"\1\2", text)
 
 

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -41,7 +41,7 @@ def readings(text: str) -> dict[str, float]:
         if number := pattern.fullmatch(text.translate(_FULL_WIDTH)):
             whole = number["whole"].replace(number["gap"] or " ", "")
             # Shifting the exponent, unlike dividing, makes 12% the same float as 0.12.
-            power = int(number["power"] or 0) - 2 * bool(number["percent"])
+            power = int(number["power"] or 0) - (2 if number["percent"] else 0)
             found[mark] = float(f"{number['sign'].replace('−', '-')}{whole}.{number['part'] or 0}e{power}")
     return found
 
@@ -112,6 +112,7 @@ class Decimals:
     stated: str | None = None
     separator: str = ","
     sample: Sequence[Sequence[str]] = ()
+    _found: dict[int, set[str]] = field(default_factory=dict)
 
     def notation(self, column: int) -> Notation:
         if self.stated:
@@ -129,10 +130,6 @@ class Decimals:
             found = [readings(cell) for cell in cells if "." in cell or "," in cell]
             self._found[column] = {mark for marks in found if len(marks) == 1 for mark in marks}
         return self._found[column]
-
-    @cached_property
-    def _found(self) -> dict[int, set[str]]:
-        return {}
 
     @cached_property
     def _file_marks(self) -> set[str]:

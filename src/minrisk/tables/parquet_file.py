@@ -17,13 +17,10 @@ BATCH_CELLS = 2**19
 # Polars reads several row groups ahead, however large. A window of pyarrow's usual group stops that.
 WINDOW_ROWS = 2**20
 
+Bar = Callable[[float | None], AbstractContextManager[Callable[[float], None]]]
 
-def parquet_batches(
-    path: str,
-    options: ReadOptions,
-    wanted: Wanted,
-    bar: Callable[[float], AbstractContextManager[Callable[[float], None]]],
-) -> Iterator[FileRows]:
+
+def parquet_batches(path: str, options: ReadOptions, wanted: Wanted, bar: Bar) -> Iterator[FileRows]:
     try:
         # An absolute path is never taken for a URL.
         table = pl.scan_parquet(Path(path).absolute(), glob=False, hive_partitioning=False)

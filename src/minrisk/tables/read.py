@@ -3,7 +3,7 @@
 import os
 import sys
 import zlib
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator
 from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 
@@ -17,23 +17,15 @@ from minrisk.tables.file_rows import FileRows
 from minrisk.tables.header import Wanted
 from minrisk.tables.interrupts import interruptible, reclaim_interrupt
 from minrisk.tables.options import ReadOptions
-from minrisk.tables.parquet_file import parquet_batches
+from minrisk.tables.parquet_file import Bar, parquet_batches
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
-def read_table(
-    path: str | os.PathLike[str],
-    options: ReadOptions,
-    *,
-    needed: Sequence[str] = (),
-    patterns: Sequence[str] = (),
-    only_needed: bool = False,
-    for_loss: Sequence[str] = (),
-) -> FileRows:
-    """A whole file; `-` is standard input. The header is the row with the `needed` columns and `patterns`."""
-    rows = read_whole(path, options, Wanted(needed, patterns, only_needed, for_loss=for_loss))
+def read_table(path: str | os.PathLike[str], options: ReadOptions, wanted: Wanted) -> FileRows:
+    """A whole file; `-` is standard input. The header is the row with the `wanted` columns."""
+    rows = read_whole(path, options, wanted)
     for column, name in enumerate(rows.layout.header):
         if not name.strip() and _holds_values(rows.frame.to_series(column)):
             warn(f"Column {column + 1} of {rows.source} has no name, so it is not used. Name it to use it.")
@@ -41,17 +33,26 @@ def read_table(
 
 
 def read_batches(
-    path: str | os.PathLike[str],
-    options: ReadOptions,
-    *,
-    needed: Sequence[str] = (),
-    patterns: Sequence[str] = (),
-    only_needed: bool = False,
-    description: str | None = "Reading",
+    path: str | os.PathLike[str], options: ReadOptions, wanted: Wanted, description: str | None = "Reading"
 ) -> Generator[FileRows, None, None]:
     """The rows of `read_table` in bounded memory, with a progress bar if it has a `description`. No batch is empty."""
+
+    def bar(total: float | None) -> AbstractContextManager[Callable[[float], None]]:
+        return nullcontext(lambda amount: None) if description is None else progress(description, total)
+
     reclaim_interrupt()
-    return _batches(os.fspath(path), options, Wanted(needed, patterns, only_needed), description)
+    source = "standard input" if path == "-" else os.fspath(path)
+    try:
+        batches = _by_format(os.fspath(path), source, options, wanted, bar)
+        first = next(batches, None)
+        if first is None:
+            raise InputError(f"{source} has a header but no rows. Check that it is the right file, and whole.")
+        yield first
+        del first
+        yield from batches
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"Cannot read {source}: {reason}. Check the name, and that the file is whole.") from None
 
 
 def read_whole(
@@ -59,7 +60,7 @@ def read_whole(
 ) -> FileRows:
     """`check` sees each batch as it comes, and may refuse the file before the rest is read."""
     batches = []
-    with closing(_batches(os.fspath(path), options, wanted, "Reading")) as coming:
+    with closing(read_batches(path, options, wanted)) as coming:
         for batch in coming:
             if check is not None:
                 check(batch)
@@ -73,29 +74,7 @@ def _holds_values(cells: pl.Series) -> bool:
     return bool(cells.str.strip_chars().str.len_bytes().sum() if cells.dtype == pl.String else cells.count())
 
 
-def _batches(
-    path: str, options: ReadOptions, wanted: Wanted, description: str | None
-) -> Generator[FileRows, None, None]:
-    source = "standard input" if path == "-" else path
-    try:
-        batches = _by_format(path, source, options, wanted, description)
-        first = next(batches, None)
-        if first is None:
-            raise InputError(f"{source} has a header but no rows. Check that it is the right file, and whole.")
-        yield first
-        del first
-        yield from batches
-    except (OSError, EOFError, zlib.error) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(f"Cannot read {source}: {reason}. Check the name, and that the file is whole.") from None
-
-
-def _by_format(
-    path: str, source: str, options: ReadOptions, wanted: Wanted, description: str | None
-) -> Iterator[FileRows]:
-    def bar(total: float | None) -> AbstractContextManager[Callable[[float], None]]:
-        return nullcontext(lambda amount: None) if description is None else progress(description, total)
-
+def _by_format(path: str, source: str, options: ReadOptions, wanted: Wanted, bar: Bar) -> Iterator[FileRows]:
     suffix = Path(path).suffix.lower()
     with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
         if suffix in PARQUET_SUFFIXES:

@@ -52,7 +52,8 @@ def _chosen_sheet(book: Any, path: str, options: ReadOptions, wanted: Wanted) ->
     fitting = [name for name, text in sheets.items() if wanted.header_row(_sample(text))[1]]
     if not fitting and (wanted.names or wanted.patterns):
         fitting = [next(iter(sheets))]  # Reading it will name the column that it lacks.
-    if len(fitting := fitting or list(sheets)) > 1:
+    fitting = fitting or list(sheets)
+    if len(fitting) > 1:
         raise InputError(f"The table could be on any of the sheets {listed(fitting)} of {path}. Choose with --sheet.")
     return fitting[0], sheets[fitting[0]]
 
