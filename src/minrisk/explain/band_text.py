@@ -29,14 +29,15 @@ class _Cut:
 def posterior_bands(decider: Decider, rule: PureRule) -> tuple[Floats, Ints]:
     """Thresholds on the log-odds of the posterior that users see, and each band's action."""
     if isinstance(rule, TableRule):
-        return bands(decider.table(rule, decider.loss.fixed_values).array)
+        return bands(rule.regrets(decider.loss.fixed_values).array * np.exp(decider.rule_shift - decider.shift))
     return _seen_odds(decider, rule.thresholds), rule.actions
 
 
 def posterior_words(decider: Decider, rule: PureRule) -> list[str]:
     thresholds, actions = posterior_bands(decider, rule)
     names, label = [decider.loss.actions[i] for i in actions], decider.loss.classes[1]
-    first_wins = isinstance(rule, TableRule) & (np.diff(actions) < 0)
+    # Under a table, a tie goes to the action that is listed first; under thresholds, to the lower band.
+    first_wins = np.diff(actions) < 0 if isinstance(rule, TableRule) else np.zeros(len(thresholds), dtype=bool)
     if len(thresholds) and np.abs(thresholds).max() > _EXTREME:
         return _sentences(f"the log-odds of {label}", _cuts(thresholds, 4, first_wins, most_digits=4), names)
     values = _probabilities(thresholds)
@@ -48,23 +49,20 @@ def column_words(decider: Decider, rule: PureRule) -> list[str] | None:
     evidence = decider.evidence
     if not isinstance(evidence, ScoreColumns) or (len(evidence.columns) > 1 and evidence.scale != "proba"):
         return None
-    own = rule if isinstance(rule, ThresholdRule) else _as_thresholds(decider, rule)
+    own, is_tuned = as_thresholds(decider, rule), isinstance(rule, ThresholdRule)
     values, actions = own.thresholds - (evidence.offset[1] - evidence.offset[0]), own.actions
     falls = evidence.names[1] is None
     if falls:
         values, actions = -values[::-1], actions[::-1]
-    goes_up = np.diff(actions) < 0 if isinstance(rule, TableRule) else np.full(len(values), falls)
+    goes_up = np.full(len(values), falls) if is_tuned else np.diff(actions) < 0
     if evidence.scale == "proba":
         shares = _probabilities(values)
         # A finite cut leaves a probability of 1 above it and one of 0 below, however it rounds.
         goes_up = (goes_up | (shares > 1 - 1e-13)) & (shares > 1e-300)
-        digits = _probability_digits(shares) + 3 * isinstance(rule, ThresholdRule)
-        cuts = _cuts(shares, digits, goes_up, most_digits=7)
+        cuts = _cuts(shares, _probability_digits(shares) + (3 if is_tuned else 0), goes_up, most_digits=7)
     else:
         whole_digits = int(np.log10(np.clip(np.abs(values).max(initial=1), 1, 1e15))) + 1
-        cuts = _cuts(
-            values, max(6, whole_digits + 1), goes_up, max(7, whole_digits + 2), 1e-13 * isinstance(rule, TableRule)
-        )
+        cuts = _cuts(values, max(6, whole_digits + 1), goes_up, max(7, whole_digits + 2), 0.0 if is_tuned else 1e-13)
     return _sentences(evidence.columns[-1], cuts, [decider.loss.actions[i] for i in actions])
 
 
@@ -80,8 +78,10 @@ def _seen_odds(decider: Decider, raw_odds: Floats) -> Floats:
     return log_odds(decider.calibration.apply(two_class_scores(raw_odds)) + decider.shift)
 
 
-def _as_thresholds(decider: Decider, rule: TableRule) -> ThresholdRule:
-    """Undo the calibration and the prior by bisection. A band that no score reaches is left out."""
+def as_thresholds(decider: Decider, rule: PureRule) -> ThresholdRule:
+    """Bands of the evidence's own log-odds: bisection undoes calibration and prior. One out of reach is left out."""
+    if isinstance(rule, ThresholdRule):
+        return rule
     thresholds, actions = posterior_bands(decider, rule)
     ends = _seen_odds(decider, np.sinh([-_REACH, _REACH]))
     first, last = np.searchsorted(thresholds, ends)
@@ -117,9 +117,8 @@ def _cuts(values: Floats, digits: int, ties_go_up: np.ndarray, most_digits: int,
         if abs(above) > _BESIDE * abs(value) + 1e-300:
             cuts.append(_Cut(f"{value:.{digits}g}", is_exact=False, goes_up=False))
         else:
-            cuts.append(
-                _Cut(text, is_exact=True, goes_up=tie_goes_up if abs(above) <= noise * abs(value) else above > 0)
-            )
+            goes_up = tie_goes_up if abs(above) <= noise * abs(value) else above > 0
+            cuts.append(_Cut(text, is_exact=True, goes_up=goes_up))
     return cuts
 
 

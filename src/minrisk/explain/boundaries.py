@@ -3,10 +3,10 @@
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.data.frames import ArrayRows
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
 from minrisk.evidence.scores import ScoreColumns
+from minrisk.explain.geometry.tracing import actions_at
 from minrisk.explain.region_text import with_intervals
 from minrisk.solver.populations.changes import action_changes, grid_around
 from minrisk.summary.record import Summary
@@ -26,14 +26,12 @@ def with_boundaries(summary: Summary, decider: Decider, rows: Rows) -> Summary:
     if len(x) <= 2:
         return summary
     grid = grid_around(np.union1d(np.quantile(x, np.linspace(0, 1, 193)), np.linspace(x[0], x[-1], 65)), 8)
-    ends = np.cumsum(decider.rule.shares)
-    parts = [_changes(decider, grid, draw) for draw in ends - decider.rule.shares / 2]
+    parts = [_changes(decider, grid, part) for part in range(len(decider.rule.parts))]
     return with_intervals(summary, columns[0], parts, decider.rule.shares, grid)
 
 
-def _changes(decider: Decider, grid: Floats, draw: float) -> tuple[Floats, Ints]:
+def _changes(decider: Decider, grid: Floats, part: int) -> tuple[Floats, Ints]:
     def probe(x: Floats) -> tuple[Ints, Floats]:
-        rows = ArrayRows(x[:, None], decider.evidence.columns)
-        return decider.choose(rows, np.full(len(x), draw)), np.ones(len(x))
+        return actions_at(decider, x[:, None], part), np.ones(len(x))
 
     return action_changes(probe, grid, probe(grid))

@@ -1,6 +1,6 @@
 """Discriminant functions g_i(x): the rule takes the largest."""
 
-from typing import Any
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +12,7 @@ from minrisk.data.rows import Rows
 from minrisk.decision import batches
 from minrisk.decision.actions import action_index
 from minrisk.decision.decider import Decider
+from minrisk.theory.rule import PureRule
 
 FORMS = ("rule", "risk", "posterior", "joint", "log-joint")
 
@@ -49,12 +50,8 @@ def _rule_discriminants(decider: Decider, rows: Rows) -> Floats:
     drawn = decider.rule.part_for(draws_by_number(0, len(rows), 0))
     values = np.empty((len(rows), width))
     for position, part in enumerate(decider.rule.parts):
-
-        def adjusted_risks(block: Rows, part: Any = part) -> Floats:
-            return decider.table(part, decider.loss.values(block)).conditional_risk(decider.posterior_of(block))
-
         some = drawn == position
-        values[some] = 0.0 - batches.per_row(decider, rows.where(some), width, adjusted_risks)
+        values[some] = 0.0 - batches.per_row(decider, rows.where(some), width, partial(_adjusted_risks, decider, part))
     chosen = action_index(decider, rows)
     # The rule parts actions in logs where these sums are equal to rounding. One float's step carries that over.
     tied = np.flatnonzero(values.argmax(axis=1) != chosen)
@@ -63,3 +60,7 @@ def _rule_discriminants(decider: Decider, rows: Rows) -> Floats:
         likelihood = batches.log_likelihoods(decider, rows)
         values[decider.novelty.flags(likelihood), decider.novelty.action] = np.inf
     return values
+
+
+def _adjusted_risks(decider: Decider, part: PureRule, rows: Rows) -> Floats:
+    return decider.table(part, decider.loss.values(rows)).conditional_risk(decider.posterior_of(rows))

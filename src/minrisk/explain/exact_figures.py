@@ -19,6 +19,7 @@ from minrisk.theory.loss_values import regret
 from minrisk.theory.rule import TableRule
 
 _FEW_POINTS = 1e-4
+_FEW_POINTS_NOTE = "An error rate below 0.0001 may rest on few simulated points, and so may its standard error."
 _STANDARD_ERRORS = 2.04
 """Student's 97.5% point for the simulation's replicates."""
 
@@ -33,7 +34,7 @@ def remeasure(decider: Decider, summary: Summary, space: Space | None = None) ->
     population, shares = KnownPopulation(space, decider.rule_prior, losses), decider.rule.shares
     tables = [population.table(part) for part in decider.rule.parts if isinstance(part, TableRule)]
     rate = np.tensordot(shares, [space.action_rate(table) for table in tables], 1)
-    outcome, simulated = Outcome(rate, (rate * losses.T).sum(axis=1)), isinstance(space, Simulation)
+    outcome, simulated = Outcome.of(rate, losses), isinstance(space, Simulation)
     summary = with_figures(summary, outcome, prior, losses, "simulation" if simulated else "exact")
     summary = _with_least_figures(summary, known, space, prior, losses)
     if isinstance(space, Simulation):
@@ -70,14 +71,13 @@ def _with_doubt(summary: Summary, rates: Floats, prior: Floats, losses: Floats) 
     def standard_error(values: Floats) -> Floats:
         return values.std(axis=0, ddof=1) / np.sqrt(len(values))
 
-    assert summary.risk is not None
     doubt = float(standard_error((rates * losses.T).sum(axis=2) @ prior))
     errors = (rates * ~correct_mask(summary)).sum(axis=2)
-    rare = (errors.mean(axis=0) < _FEW_POINTS).any()
-    note = f"An error rate below {_FEW_POINTS:g} may rest on few simulated points, and so may its standard error."
+    if (errors.mean(axis=0) < _FEW_POINTS).any() and _FEW_POINTS_NOTE not in summary.notes:
+        summary = summary.replace(notes=(*summary.notes, _FEW_POINTS_NOTE))
+    assert summary.risk is not None
     return summary.replace(
         standard_error=doubt,
         risk_interval=(summary.risk - _STANDARD_ERRORS * doubt, summary.risk + _STANDARD_ERRORS * doubt),
         class_standard_error=named(summary.classes, standard_error(errors)),
-        notes=tuple(dict.fromkeys([*summary.notes, *[note] * bool(rare)])),
     )

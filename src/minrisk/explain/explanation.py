@@ -14,11 +14,50 @@ _MOST_VALUES = 12
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """Print it. A step that does not apply is None.
+    """One decision, step by step, as `Policy.explain` returns it. Print it, or read its attributes.
 
-    `uncalibrated` is the posterior before calibration. `adjusted_loss` is W, where the criterion made it differ from
-    the loss. `margin` is by how much `action` beats `runner_up`, in the (adjusted) risk that the rule compares.
-    `chance` is how often a random rule gives each action to such a row.
+    A step that does not apply is None.
+
+    Attributes
+    ----------
+    observed : dict
+        The value of each column that the policy reads; None where it is missing.
+    prior : dict or None
+        P(class).
+    log_likelihood : dict or None
+        log p(x|class), where the evidence has densities.
+    uncalibrated : dict or None
+        The posterior before calibration.
+    posterior : dict
+        P(class|x).
+    loss : dict
+        `{action: {class: loss}}` for this row.
+    risk : dict
+        Each action's conditional risk, R(action|x) = Σ loss × posterior.
+    adjusted_loss, adjusted_risk : dict or None
+        The table that the rule minimises, and its conditional risks, where the criterion made it differ from the loss.
+    adjustments : tuple of str
+        What turns the loss into the adjusted loss, in words.
+    draw : float or None
+        The uniform number that a random rule drew for this row.
+    chance : dict or None
+        How often a random rule gives each action to such a row.
+    novel : bool
+        Whether the row is so unlikely under every class that it takes the action for novel rows.
+    action : label
+        The action that `Policy.decide` gives.
+    runner_up : label or None
+        The next best action.
+    margin : float or None
+        By how much `action` beats `runner_up`, in the (adjusted) risk that the rule compares.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> tables = {"well": {"clear": 0.9, "shadow": 0.1}, "ill": {"clear": 0.2, "shadow": 0.8}}
+    >>> steps = mr.solve(mr.MinError(), tables).explain("shadow")
+    >>> steps.action, round(steps.posterior["ill"], 3)
+    ('ill', 0.889)
     """
 
     observed: dict[str, Label | None]
@@ -39,7 +78,20 @@ class Explanation:
     margin: float | None
 
     def to_dict(self) -> dict[str, Any]:
-        """Fit for JSON: a log-likelihood of −∞ is None."""
+        """The steps as plain data, fit for JSON.
+
+        Returns
+        -------
+        dict
+            One key for each attribute. A log-likelihood of −∞ is None.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> from scipy.stats import norm
+        >>> mr.solve(mr.MinError(), {"a": norm(0, 1), "b": norm(2, 1)}).explain([1.5]).to_dict()["action"]
+        'b'
+        """
         logs = {label: x if isfinite(x) else None for label, x in (self.log_likelihood or {}).items()}
         return asdict(self) | {"log_likelihood": logs or None}
 
@@ -52,8 +104,8 @@ class Explanation:
         if self.adjusted_loss is not None and self.adjusted_risk is not None:
             heading = "The criterion adjusts the loss"
             table = table_lines(_risks(heading, self.adjusted_loss, self.adjusted_risk, "adjusted risk"))
-            sections.append(table + wrapped([f"Here {'; '.join(self.adjustments)}."] * bool(self.adjustments)))
-        sections.append(wrapped(self._decision(), indent=""))
+            sections.append(table + wrapped([f"Here {'; '.join(self.adjustments)}."]) if self.adjustments else table)
+        sections.append(wrapped([f"Decision: {self._decision()}"], indent=""))
         return "\n\n".join("\n".join(map(printable, lines)) for lines in sections)
 
     def _observed(self) -> str:
@@ -69,31 +121,28 @@ class Explanation:
         heading = "Posterior: P(class|x)"
         if (logs := self.log_likelihood) is not None:
             # With many columns a density is beyond the range of floats, and only its log can be shown.
-            plain = all(abs(x) < 230 or x == -inf for x in logs.values())
-            joint = self.prior and {label: x + log(self.prior[label]) for label, x in logs.items()}
-            for name, values in (("likelihood", logs), ("joint", joint)):
-                steps[name if plain else f"log {name}"] = values and {
-                    j: exp(x) if plain else x for j, x in values.items()
-                }
+            is_plain = all(abs(x) < 230 or x == -inf for x in logs.values())
+            prefix, convert = ("", exp) if is_plain else ("log ", float)
+            steps[f"{prefix}likelihood"] = {label: convert(x) for label, x in logs.items()}
+            if self.prior is not None:
+                steps[f"{prefix}joint"] = {label: convert(x + log(self.prior[label])) for label, x in logs.items()}
             heading += " ∝ joint = prior × likelihood" + (", then calibrated" if self.uncalibrated else "")
         steps |= {"before calibration": self.uncalibrated, "posterior": self.posterior}
         shown = {name: values for name, values in steps.items() if values is not None}
         rows = [[str(label), *(f"{values[label]:.6g}" for values in shown.values())] for label in self.posterior]
         return Table(heading, ["class", *shown], rows)
 
-    def _decision(self) -> list[str]:
+    def _decision(self) -> str:
         if self.novel:
-            return [
-                f"Decision: {self.action}. The row is novel: it is too unlikely under every class to trust the risks."
-            ]
+            return f"{self.action}. The row is novel: it is too unlikely under every class to trust the risks."
         risk = "risk" if self.adjusted_risk is None else "adjusted risk"
         risks = self.adjusted_risk or self.risk
         if self.chance is not None and max(self.chance.values()) < 1 - 1e-12:
             odds = ", ".join(f"{action} with probability {share:.5g}" for action, share in self.chance.items() if share)
-            return [f"Decision: {self.action}, by lot (draw {self.draw:.5f}). Such a row gets {odds}."]
+            return f"{self.action}, by lot (draw {self.draw:.5f}). Such a row gets {odds}."
         if self.margin is not None and self.margin <= 1e-11 * abs(risks[self.action]):
-            return [f"Decision: {self.action}. Its {risk} ties with that of {self.runner_up}, to rounding."]
-        return [f"Decision: {self.action}. Its {risk} is the least, {self.margin:.6g} below that of {self.runner_up}."]
+            return f"{self.action}. Its {risk} ties with that of {self.runner_up}, to rounding."
+        return f"{self.action}. Its {risk} is the least, {self.margin:.6g} below that of {self.runner_up}."
 
 
 def _risks(heading: str, losses: dict[Label, dict[Label, float]], risks: dict[Label, float], name: str) -> Table:

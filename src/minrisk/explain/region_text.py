@@ -1,7 +1,7 @@
 """A rule in terms of one observation x: its boundaries, and its regions in words."""
 
 from collections.abc import Sequence
-from itertools import groupby, pairwise
+from itertools import pairwise
 
 import numpy as np
 
@@ -19,11 +19,10 @@ def with_intervals(
     """A continuous x. `parts` are the cuts and the intervals' actions of each part of the rule; −1 is no action."""
     parts = [(rounded(cuts, grid), actions) for cuts, actions in parts]
     cuts = np.unique(np.concatenate([cuts for cuts, _ in parts]))
-    # The parts of a random rule differ by a hair wherever nothing ties.
-    apart = np.diff(cuts, prepend=-np.inf) > (1e-7 * np.abs(cuts) + 1e-9 * np.abs(cuts).max(initial=0)) * (
-        len(parts) > 1
-    )
-    edges = np.concatenate([[-np.inf], cuts[apart], [np.inf]])
+    if len(parts) > 1:
+        # The parts of a random rule differ by a hair wherever nothing ties.
+        cuts = cuts[np.diff(cuts, prepend=-np.inf) > 1e-7 * np.abs(cuts) + 1e-9 * np.abs(cuts).max(initial=0)]
+    edges = np.concatenate([[-np.inf], cuts, [np.inf]])
     inside = np.clip(edges[:-1], grid[0], None) / 2 + np.clip(edges[1:], None, grid[-1]) / 2
     chances = _chances([actions[np.searchsorted(own, inside)] for own, actions in parts], shares, len(summary.actions))
     starts = _run_starts(chances)
@@ -93,12 +92,10 @@ def _sentences(stretches: list[tuple[Floats, str]], actions: Sequence[Label]) ->
     """One sentence for each choice, naming everywhere that it is made. None if they would be too many to read."""
     if len(stretches) > max(_MOST_STRETCHES, 2 * len(actions)):
         return ()
-    choices = [_choice(chances, actions) for chances, _ in stretches]
-    ordered = sorted(zip(choices, stretches, strict=True), key=lambda pair: choices.index(pair[0]))
-    return tuple(
-        f"{choice} when {' or '.join(place for _, (_, place) in group)}"
-        for choice, group in groupby(ordered, key=lambda pair: pair[0])
-    )
+    places: dict[str, list[str]] = {}
+    for chances, place in stretches:
+        places.setdefault(_choice(chances, actions), []).append(place)
+    return tuple(f"{choice} when {' or '.join(where)}" for choice, where in places.items())
 
 
 def _choice(chances: Floats, actions: Sequence[Label]) -> str:

@@ -82,18 +82,13 @@ def _has_bands(decider: Decider) -> bool:
 
 def _table_words(decider: Decider, rule: TableRule) -> str:
     loss = decider.loss
-    if (
-        not rule.weight.any()
-        and (constant := np.flatnonzero(~regret(rule.penalty + rule.price[:, None]).any(axis=1))).size
-    ):
-        return f"always {loss.actions[constant[0]]}"
+    charges = rule.penalty + rule.price[:, None]
+    if not rule.weight.any() and (is_free := ~regret(charges).any(axis=1)).any():
+        return f"always {loss.actions[is_free.argmax()]}"
     weighted = bool(np.ptp(rule.weight) > 1e-9 or rule.penalty.any())
     classes = len(loss.classes)
-    if (
-        not loss.columns
-        and loss.actions[:classes] == loss.classes
-        and np.array_equal(loss.matrix[:classes], 1 - np.eye(classes))
-    ):
+    names_classes = not loss.columns and loss.actions[:classes] == loss.classes
+    if names_classes and np.array_equal(loss.matrix[:classes], 1 - np.eye(classes)):
         extra = loss.matrix[classes:] + rule.price[classes:, None]
         if not len(extra) and not rule.price.any():
             return "choose the most probable class" + (", after weighting the classes" if weighted else "")
@@ -105,7 +100,5 @@ def _table_words(decider: Decider, rule: TableRule) -> str:
         words += f", given the row's {' and '.join(loss.columns)}"
     if weighted:
         words += ", after weighting the classes"
-    charges = [
-        f"{price:.4g} extra for {action}" for action, price in zip(loss.actions, rule.price, strict=True) if price
-    ]
-    return words + (f", counting {' and '.join(charges)} to keep within the capacity" if charges else "")
+    prices = [f"{price:.4g} extra for {name}" for name, price in zip(loss.actions, rule.price, strict=True) if price]
+    return words + (f", counting {' and '.join(prices)} to keep within the capacity" if prices else "")

@@ -35,13 +35,12 @@ def explain(decider: Decider, row: Any, id: Any = None, seed: int = 0, first_row
     regrets = regret(table) @ posteriors
     runner_up = int(np.where(np.arange(len(actions)) == chosen, np.inf, regrets).argmin())
     adjusted = not np.allclose(table, plain, rtol=1e-12, atol=0)
+    is_calibrated = decider.calibration.method != "none"
     return Explanation(
         observed={name: _value(rows, name) for name in decider.columns},
         prior=None if decider.prior is None else named(classes, decider.prior),
         log_likelihood=None if likelihood is None else named(classes, likelihood[0]),
-        uncalibrated=None
-        if decider.calibration.method == "none"
-        else named(classes, posterior(raw + decider.shift)[0]),
+        uncalibrated=named(classes, posterior(raw + decider.shift)[0]) if is_calibrated else None,
         posterior=named(classes, posteriors),
         loss=_by_action(decider, plain),
         risk=named(actions, plain @ posteriors),
@@ -58,9 +57,9 @@ def explain(decider: Decider, row: Any, id: Any = None, seed: int = 0, first_row
 
 
 def _one_row(decider: Decider, row: Any) -> Rows:
-    rows = batches.read_rows(
-        decider, {} if row is None and not decider.columns else [row] if isinstance(row, str) else row
-    )
+    if row is None and not decider.columns:
+        row = {}
+    rows = batches.read_rows(decider, [row] if isinstance(row, str) else row)
     if len(rows) != 1:
         raise InputError(f"explain takes one row, and was given {len(rows):,}. Pass one row, such as X[:1].")
     return rows
@@ -98,9 +97,7 @@ def _adjustments(decider: Decider, rule: Any) -> tuple[str, ...]:
         for extra in np.unique(rule.penalty[:, j][rule.penalty[:, j] != 0]):
             charged = ", ".join(str(decider.actions[i]) for i in np.flatnonzero(rule.penalty[:, j] == extra).tolist())
             lines.append(f"a penalty of {extra:.6g} is added to {charged} under {label}")
-    lines += [
-        f"{name} has a price of {price:.6g}" for name, price in zip(decider.actions, rule.price, strict=True) if price
-    ]
+    lines += [f"{name} has a price of {x:.6g}" for name, x in named(decider.actions, rule.price).items() if x]
     if np.ptp(rescale):
         lines.append("each class's column is then rescaled, so that the new prior changes no action")
     return tuple(lines)

@@ -48,7 +48,7 @@ def find_rule(
     if goal.error_limits:
         overshoot(trials, trials.best().dual or start)
     best = trials.plainest(trials.best())
-    return replace(deliver(trials, best, best_mixture(trials, trials.seen), best.dual or start, gap), start=start)
+    return replace(deliver(trials, best, best_mixture(trials), best.dual or start, gap), start=start)
 
 
 def warn_if_indiscriminate(goal: Goal, outcome: Outcome | None) -> None:

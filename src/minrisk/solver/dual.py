@@ -1,13 +1,13 @@
 """The one solver: it finds W for any goal, on any population whose posteriors are true."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import warn
-from minrisk.solver.goal import Dual, Goal, Population, Solution
+from minrisk.solver.goal import LOG_REACH, Dual, Goal, Population, Solution
 from minrisk.solver.master_lp import FEASIBLE, Master
 from minrisk.solver.polish import polish
 from minrisk.solver.trials import Mixture, Trial, Trials, conflict
@@ -15,7 +15,6 @@ from minrisk.solver.tuning import tune
 from minrisk.theory.prior import nearest_prior
 from minrisk.theory.rule import Rule, TableRule
 
-_LOG_REACH = 600.0
 _SMOOTHING = 0.8
 _NEGLIGIBLE = 1e-7
 
@@ -32,7 +31,8 @@ class Optimum:
 
 def solve_goal(goal: Goal, population: Population) -> Solution:
     if goal.is_plain:
-        return plain_solution(goal, population.prior, population)
+        plain = plain_solution(goal, population.prior)
+        return replace(plain, outcome=population.outcome(plain.table))
     optimum = optimise(goal, population)
     trials, scale = optimum.trials, population.loss_range
     mixed = trials.blend(optimum.mixture)
@@ -45,12 +45,10 @@ def solve_goal(goal: Goal, population: Population) -> Solution:
     return deliver(trials, trials.best(), optimum.mixture, optimum.dual, optimum.gap)
 
 
-def plain_solution(goal: Goal, prior: Floats, population: Population | None = None) -> Solution:
+def plain_solution(goal: Goal, prior: Floats) -> Solution:
     """W = λ."""
     rule = TableRule.plain(*goal.correct.T.shape)
-    return Solution(
-        Rule.pure(rule), Dual(prior, np.zeros(0)), rule, None if population is None else population.outcome(rule)
-    )
+    return Solution(Rule.pure(rule), Dual(prior, np.zeros(0)), rule)
 
 
 def deliver(trials: Trials, best: Trial, mixture: Mixture, dual: Dual, gap: float | None) -> Solution:
@@ -71,15 +69,14 @@ def deliver(trials: Trials, best: Trial, mixture: Mixture, dual: Dual, gap: floa
 def optimise(goal: Goal, population: Population) -> Optimum:
     trials = Trials(goal, population)
     if _dimension(goal) == 1:
-        optimum = _two_class_minimax(trials) if goal.prior_range is not None else _one_limit(trials, goal)
-    else:
-        optimum = _generate_columns(trials)
-        if population.is_continuous and (exact := polish(trials, optimum.dual)) is not None and exact.dual is not None:
-            return Optimum(trials, [(exact, 1.0)], exact.dual, abs(exact.value - trials.lower_bound(exact)))
+        return _two_class_minimax(trials) if goal.prior_range is not None else _one_limit(trials)
+    optimum = _generate_columns(trials)
+    if population.is_continuous and (exact := polish(trials, optimum.dual)) and exact.dual:
+        return Optimum(trials, [(exact, 1.0)], exact.dual, abs(exact.value - exact.lower_bound))
     return optimum
 
 
-def first_dual(goal: Goal, prior: Floats) -> Dual:
+def _first_dual(goal: Goal, prior: Floats) -> Dual:
     weights = goal.class_weights(prior) if goal.prior_range is None else nearest_prior(prior, *goal.prior_range)
     return Dual(weights, np.zeros(len(goal.limits)))
 
@@ -91,8 +88,8 @@ def _dimension(goal: Goal) -> int:
 
 def _generate_columns(trials: Trials) -> Optimum:
     goal, population = trials.goal, trials.population
-    start = trials.attempt(first_dual(goal, trials.prior))
-    master = Master(trials, trials.seen)
+    start = trials.attempt(_first_dual(goal, trials.prior))
+    master = Master(trials)
     if master.seeking_feasibility:
         shortfall, dual = master.solve()
         if shortfall > FEASIBLE:
@@ -111,43 +108,38 @@ def _close_gap(
 ) -> tuple[float, Dual, float]:
     """Add best responses until the master's value meets the best lower bound. Returns value, best dual and gap."""
     master.add(centre)
+    best = centre.dual
+    assert best is not None
     for _ in range(300 + 100 * _dimension(trials.goal)):
         upper, dual = master.solve()
         # The master's own duals jump about, so look near the best so far; if that finds no new column, go further.
         for smoothing in (_SMOOTHING, _SMOOTHING / 2, 0.0):
-            assert centre.dual is not None
-            lower = trials.lower_bound(centre)
-            if upper <= enough or (upper - lower <= tolerance and lower > enough):
-                return upper, centre.dual, max(upper - lower, 0.0)
-            trial = trials.attempt(_between(centre.dual, dual, smoothing))
-            if trials.lower_bound(trial) > lower:
-                centre = trial
-            priced = dual.prior @ trial.outcome.class_risk + dual.multipliers @ (trial.rates - trials.goal.bounds)
-            if priced < upper - 1e-6 * tolerance:
+            if upper <= enough or (upper - centre.lower_bound <= tolerance and centre.lower_bound > enough):
+                return upper, best, max(upper - centre.lower_bound, 0.0)
+            prior = smoothing * best.prior + (1 - smoothing) * dual.prior
+            near = Dual(prior, smoothing * best.multipliers + (1 - smoothing) * dual.multipliers)
+            trial = trials.attempt(near)
+            if trial.lower_bound > centre.lower_bound:
+                centre, best = trial, near
+            if trials.lagrangian(dual, trial.outcome) < upper - 1e-6 * tolerance:
                 master.add(trial)
                 break
         else:
             break
     upper, _ = master.solve()
-    assert centre.dual is not None
-    return upper, centre.dual, max(upper - trials.lower_bound(centre), 0.0)
+    return upper, best, max(upper - centre.lower_bound, 0.0)
 
 
-def _between(old: Dual, new: Dual, share: float) -> Dual:
-    return Dual(share * old.prior + (1 - share) * new.prior, share * old.multipliers + (1 - share) * new.multipliers)
-
-
-def _one_limit(trials: Trials, goal: Goal) -> Optimum:
-    start, scale = first_dual(goal, trials.prior), trials.population.loss_range
+def _one_limit(trials: Trials) -> Optimum:
+    start, scale = _first_dual(trials.goal, trials.prior), trials.population.loss_range
     free = trials.attempt(start)
-    if not goal.excess(free.rates):
+    if not trials.goal.excess(free.rates):
         return Optimum(trials, [(free, 1.0)], start, 0.0)
     return _bisect(
         trials,
         lambda log: Dual(start.prior, np.array([scale * np.exp(log)])),
-        lambda trial: float(goal.usage(trial.rates)[0] - 1),
-        -_LOG_REACH,
-        _LOG_REACH,
+        lambda trial: float(trials.goal.usage(trial.rates)[0] - 1),
+        reach=(-LOG_REACH, LOG_REACH),
     )
 
 
@@ -156,26 +148,27 @@ def _two_class_minimax(trials: Trials) -> Optimum:
     low, high = trials.goal.prior_range
     ends = np.array([max(low[1], 1 - high[0]), min(high[1], 1 - low[0])])
     with np.errstate(divide="ignore"):
-        reach = np.clip(np.log(ends) - np.log1p(-ends), -_LOG_REACH, _LOG_REACH)
+        reach = np.clip(np.log(ends) - np.log1p(-ends), -LOG_REACH, LOG_REACH)
     return _bisect(
         trials,
         lambda log: Dual(1 / (1 + np.exp([log, -log])), np.zeros(0)),
         lambda trial: float(np.diff(trial.outcome.class_risk)[0] / trials.population.loss_range),
-        *reach,
+        reach=tuple(reach),
     )
 
 
 def _bisect(
-    trials: Trials, dual_at: Callable[[float], Dual], slope: Callable[[Trial], float], lowest: float, highest: float
+    trials: Trials, dual_at: Callable[[float], Dual], slope: Callable[[Trial], float], reach: tuple[float, float]
 ) -> Optimum:
     """One dual value, in logs: find where the Lagrangian's `slope` turns from rising to falling, and mix the sides."""
+    lowest, highest = reach
     left, right, at, stride = -np.inf, np.inf, min(max(0.0, lowest), highest), 1.0
     while right - left > 1e-9:
         trial = trials.attempt(dual_at(at))
         rise = slope(trial)
         # Class risks far below the loss's range still differ, so only an exact balance ends the search early.
         if rise == 0 or (rise > 0 and at >= highest) or (rise < 0 and at <= lowest):
-            return Optimum(trials, [(trial, 1.0)], dual_at(at), max(trial.value - trials.lower_bound(trial), 0.0))
+            return Optimum(trials, [(trial, 1.0)], dual_at(at), max(trial.value - trial.lower_bound, 0.0))
         left, right = (at, right) if rise > 0 else (left, at)
         if np.isfinite(right - left):
             at = (left + right) / 2
@@ -186,5 +179,5 @@ def _bisect(
     rising, falling = map(slope, sides)
     share = float(np.clip(falling / (falling - rising), 0, 1)) if rising > falling else 0.0
     mixture = [(trial, part) for trial, part in zip(sides, (share, 1 - share), strict=True) if part > 0]
-    gap = trials.value(trials.blend(mixture)) - max(map(trials.lower_bound, sides))
+    gap = trials.value(trials.blend(mixture)) - max(side.lower_bound for side in sides)
     return Optimum(trials, mixture, dual_at((left + right) / 2), max(gap, 0.0))

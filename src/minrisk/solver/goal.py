@@ -13,6 +13,8 @@ from minrisk.theory.rule import Rule, TableRule
 
 SLACK = 1e-9
 """A limit counts as kept when it is exceeded by no more than this share of itself: sums of floats are not exact."""
+LOG_REACH = 600.0
+"""Dual values stay within exp(±this), which a float can hold."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,25 +24,23 @@ class Outcome:
     action_rate: Floats
     class_risk: Floats
 
+    @classmethod
+    def of(cls, action_rate: Floats, losses: Floats) -> "Outcome":
+        """Under a fixed loss, R_j = Σ_i λ_ij P(i|j)."""
+        return cls(action_rate, (action_rate * losses.T).sum(axis=1))
+
 
 class Population(Protocol):
     """Rows or known distributions: anything that can say what a rule does on it."""
 
-    @property
-    def prior(self) -> Floats:
-        """The P(j) under which rules see the posteriors."""
-
-    @property
-    def loss_range(self) -> float:
-        """The largest mean loss of a cell less the smallest; positive."""
-
-    @property
-    def tolerance(self) -> float:
-        """The gap at which the solver may stop, as a share of `loss_range`."""
-
-    @property
-    def is_continuous(self) -> bool:
-        """Whether outcomes are exact and vary smoothly with W, so that Newton's method can polish the answer."""
+    prior: Floats
+    """The P(j) under which rules see the posteriors."""
+    loss_range: float
+    """The largest mean loss of a cell less the smallest; positive."""
+    tolerance: float
+    """The gap at which the solver may stop, as a share of `loss_range`."""
+    is_continuous: bool
+    """Whether outcomes are exact and vary smoothly with W, so that Newton's method can polish the answer."""
 
     def outcome(self, rule: TableRule) -> Outcome: ...
 

@@ -1,7 +1,5 @@
 """The small linear programme that mixes the rules found so far. Its dual values give the next W."""
 
-from collections.abc import Iterable
-
 import highspy
 import numpy as np
 
@@ -10,6 +8,8 @@ from minrisk.solver.goal import Dual
 from minrisk.solver.trials import Mixture, Trial, Trials
 
 FEASIBLE = 1e-9
+_PRIMAL_SIMPLEX: dict[str, bool | float | str] = {"output_flag": False, "presolve": "off", "simplex_strategy": 4}
+_TOLERANCES = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 
 
 class Master:
@@ -19,19 +19,18 @@ class Master:
     For minimax, max over low ≤ P ≤ high of P·R is written as its dual: min s + high·u − low·v, with R = s + u − v.
     """
 
-    def __init__(self, trials: Trials, rules: Iterable[Trial]) -> None:
+    def __init__(self, trials: Trials) -> None:
         self._goal, self._scale = trials.goal, trials.population.loss_range
         self._weights = self._goal.class_weights(trials.prior)
         self._origin = trials.seen[0].outcome.class_risk.min()
         self._columns: list[Trial] = []
         self._lp = highspy.Highs()  # type: ignore[no-untyped-call]
-        options: dict[str, bool | float | str] = {"output_flag": False, "presolve": "off", "simplex_strategy": 4}
-        for name, value in (options | {f"{side}_feasibility_tolerance": 1e-10 for side in ("primal", "dual")}).items():
+        for name, value in (_PRIMAL_SIMPLEX | _TOLERANCES).items():
             self._lp.setOptionValue(name, value)
         self.seeking_feasibility = self._goal.prior_range is None
         self._add_frame()
         self._first = self._lp.getNumCol()
-        for trial in rules:
+        for trial in trials.seen:
             self.add(trial)
 
     def add(self, trial: Trial) -> None:
@@ -91,9 +90,9 @@ class Master:
         self._lp.addCol(cost, lower, highspy.kHighsInf, len(rows), rows, entries[rows])
 
 
-def best_mixture(trials: Trials, rules: Iterable[Trial]) -> Mixture:
-    """The best mixture of these rules that keeps the limits, else the one that is nearest to keeping them."""
-    master = Master(trials, rules)
+def best_mixture(trials: Trials) -> Mixture:
+    """The best mixture of the rules seen that keeps the limits, else the one that is nearest to keeping them."""
+    master = Master(trials)
     if master.seeking_feasibility:
         if master.solve()[0] > FEASIBLE:
             return master.mixture()

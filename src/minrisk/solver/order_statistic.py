@@ -34,9 +34,7 @@ def order_statistic_rule(goal: Goal, odds: Floats, allowed: int, resolution: flo
     if tied == 1:
         return Rule.pure(safe)
     draws = np.sort(np.random.default_rng(seed).random(tied))
-    bold = (
-        _errs_above(np.nextafter(cut - reach, -np.inf), label == 0) if cut > -np.inf else _constant(1 - int(label or 0))
-    )
+    bold = _errs_above(np.nextafter(cut - reach, -np.inf), label == 0) if cut > -np.inf else _constant(int(label == 0))
     return Rule((safe, bold), np.array([1 - draws[spare], draws[spare]]))
 
 

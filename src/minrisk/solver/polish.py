@@ -59,5 +59,5 @@ def _newton(trials: Trials, dual: Dual, free: Bools) -> Trial | None:
 
     options = {"xtol": 1e-12, "eps": 1e-12, "factor": 0.1, "maxfev": 20 + 6 * len(start)}
     trial = attempt(root(residuals, np.ones(len(start)), method="hybr", options=options).x)
-    optimal = abs(trial.value - trials.lower_bound(trial)) <= 1e-8 * scale
+    optimal = abs(trial.value - trial.lower_bound) <= 1e-8 * scale
     return trial if optimal and not goal.excess(trial.rates) else None

@@ -43,40 +43,42 @@ def fence_doubt(goal: Goal) -> float:
 
 
 def threshold_solution(goal: Goal, sample: Sample, seed: int) -> Solution:
-    assert sample.labels is not None
-    assert sample.odds is not None
-    assert sample.prior is not None
     roc = _Roc(goal, sample)
     if goal.is_plain:
-        cuts, actions = least_risk_cuts(goal.loss.matrix * sample.prior, roc.below, np.ones(2))
-        return replace(plain_solution(goal, sample.prior), rule=Rule.pure(roc.ladder.rule(cuts, actions)))
+        cuts, actions = least_risk_cuts(goal.loss.matrix * roc.prior, roc.below, np.ones(2))
+        return replace(plain_solution(goal, roc.prior), rule=Rule.pure(roc.ladder.rule(cuts, actions)))
     if goal.confidence is None:
         return roc.solve(goal, {})
-    tests = limit_tests(goal, np.bincount(sample.labels, minlength=2), fence_doubt(goal))
+    tests = limit_tests(goal, np.bincount(roc.labels, minlength=2), fence_doubt(goal))
     solution = roc.solve(goal, tests)
     if is_textbook(goal):
-        limit, odds = goal.limits[0], sample.odds
+        limit, odds = goal.limits[0], roc.odds
         if sample.forced is not None:
             errs = limit.counted[sample.forced] == (limit.label == 0)
             odds = np.where(sample.forced < 0, odds, np.where(errs, np.inf, -np.inf))
-        rule = order_statistic_rule(goal, odds[sample.labels == limit.label], tests[0].allowed, roc.resolution, seed)
+        rule = order_statistic_rule(goal, odds[roc.labels == limit.label], tests[0].allowed, roc.resolution, seed)
         solution = replace(solution, rule=rule, determinism_cost=None if rule.is_random else solution.determinism_cost)
     return with_bounds(solution, tests)
 
 
 class _Roc:
+    """Rules here are cuts of the ladder of scores, with the actions between them in `band_order`."""
+
     def __init__(self, goal: Goal, sample: Sample) -> None:
         assert sample.labels is not None
         assert sample.odds is not None
         assert sample.prior is not None
-        self.prior, self.losses, self.order = sample.prior, goal.loss.matrix, band_order(goal)
+        self.odds, self.labels, self.prior = sample.odds, sample.labels, sample.prior
+        self.losses, self.order = goal.loss.matrix, band_order(goal)
         self.resolution = 0.0 if sample.ranks_only else RESOLUTION
         free = slice(None) if sample.forced is None else sample.forced < 0
         weights = None if sample.weights is None else sample.weights[free]
         self.ladder = Ladder.of(sample.odds[free], sample.labels[free], weights, self.resolution)
         self.below = self.ladder.below / np.bincount(sample.labels, sample.weights, 2)[:, None]
         self.novel_action = -1 if sample.forced is None else int(sample.forced.max())
-        self.novel_share = np.maximum(1 - self.below[:, -1], 0) * (self.novel_action >= 0)
+        # The rows that are missing from the ladder are the novel ones.
+        self.novel_share = np.maximum(1 - self.below[:, -1], 0) if self.novel_action >= 0 else np.zeros(2)
+        self.novel_rate = np.outer(self.novel_share, np.arange(len(self.losses)) == self.novel_action)
 
     def solve(self, asked: Goal, tests: dict[int, Test]) -> Solution:
         goal = asked.with_bounds({i: (test.allowed + 1e-3) / test.rows for i, test in tests.items()})
@@ -96,9 +98,8 @@ class _Roc:
         can_mix = not tests and goal.excess(trials.rates(mixed)) <= FEASIBLE
         if goal.randomize and can_mix and (cost or not feasible):
             parts = tuple(self._thresholds_of(trial.rule, corners) for trial, _ in optimum.mixture)
-            return Solution(
-                Rule(parts, np.array([s for _, s in optimum.mixture])), optimum.dual, table, mixed, optimum.gap
-            )
+            shares = np.array([share for _, share in optimum.mixture])
+            return Solution(Rule(parts, shares), optimum.dual, table, mixed, optimum.gap)
         if not feasible:
             rates = trials.rates(outcome)
             for position, test in tests.items():
@@ -106,12 +107,9 @@ class _Roc:
             remedy = "A random rule can meet them on these rows: add --randomize." if can_mix else ""
             raise unprovable(asked, rates) if tests else conflict(asked, rates, remedy)
         rule = Rule.pure(self.ladder.rule(best, self.order))
-        return Solution(rule, self._finite(optimum.dual), table, outcome, optimum.gap, None if tests else cost)
-
-    @staticmethod
-    def _finite(dual: Dual) -> Dual:
-        """A limit that costs nothing leaves the search at its lowest multiplier, which stands for 0."""
-        return Dual(dual.prior, np.where(dual.multipliers < 1e-200, 0.0, dual.multipliers))
+        # A limit that costs nothing leaves the search at its lowest multiplier, which stands for 0.
+        dual = Dual(optimum.dual.prior, np.where(optimum.dual.multipliers < 1e-200, 0, optimum.dual.multipliers))
+        return Solution(rule, dual, table, outcome, optimum.gap, None if tests else cost)
 
     def _hull(self) -> Ints:
         """The cuts at the corners of the ROC convex hull: the block ends of an isotonic fit."""
@@ -140,7 +138,7 @@ class _Roc:
 
     def _cuts_like(self, outcome: Outcome) -> Ints:
         """Cuts that give each action about the share of rows that `outcome` gives it."""
-        shares = self.prior @ (outcome.action_rate - self._novel_rate())
+        shares = self.prior @ (outcome.action_rate - self.novel_rate)
         cuts = np.searchsorted(self.prior @ self.below, np.cumsum(shares[self.order])[:-1] - 1e-12)
         return np.minimum(cuts, len(self.ladder))
 
@@ -169,9 +167,6 @@ class _Roc:
         return best_position(goal.value(risks.T, self.prior), self.prior @ risks, goal.excess(rates.T))
 
     def _outcome(self, cuts: Ints) -> Outcome:
-        rate = self._novel_rate()
+        rate = self.novel_rate.copy()
         rate[:, self.order] += np.diff(self.below[:, [0, *cuts, len(self.ladder)]])
-        return Outcome(rate, (rate * self.losses.T).sum(axis=1))
-
-    def _novel_rate(self) -> Floats:
-        return np.outer(self.novel_share, np.arange(len(self.losses)) == self.novel_action)
+        return Outcome.of(rate, self.losses)

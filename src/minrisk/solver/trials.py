@@ -20,6 +20,8 @@ class Trial:
     value: float
     rates: Floats
     """What each limit measures."""
+    lower_bound: float
+    """The Lagrangian at `dual`: no rule that keeps the limits does better."""
 
 
 Mixture = list[tuple[Trial, float]]
@@ -39,17 +41,12 @@ class Trials:
     def attempt(self, dual: Dual) -> Trial:
         return self._record(self.goal.rule(dual, self.prior), dual)
 
-    def lower_bound(self, trial: Trial) -> float:
-        """The Lagrangian at a best response: no rule that keeps the limits does better."""
-        if trial.dual is None:
-            return -np.inf
-        return float(
-            trial.dual.prior @ trial.outcome.class_risk + trial.dual.multipliers @ (trial.rates - self.goal.bounds)
-        )
+    def lagrangian(self, dual: Dual, outcome: Outcome) -> float:
+        """Σ_j prior_j R_j + Σ_l multiplier_l (rate_l − bound_l)."""
+        return float(dual.prior @ outcome.class_risk + dual.multipliers @ (self.rates(outcome) - self.goal.bounds))
 
     def best(self, bounds: Floats | None = None) -> Trial:
         """The best rule that keeps the limits, else the one that is nearest to keeping them."""
-        bounds = self.goal.bounds if bounds is None else bounds
         risks = np.array([trial.outcome.class_risk for trial in self.seen])
         rates = np.array([trial.rates for trial in self.seen])
         values = np.array([trial.value for trial in self.seen])
@@ -77,7 +74,8 @@ class Trials:
 
     def _record(self, rule: TableRule, dual: Dual | None) -> Trial:
         outcome = self.population.outcome(rule)
-        self.seen.append(Trial(rule, dual, outcome, self.value(outcome), self.rates(outcome)))
+        lower_bound = -np.inf if dual is None else self.lagrangian(dual, outcome)
+        self.seen.append(Trial(rule, dual, outcome, self.value(outcome), self.rates(outcome), lower_bound))
         return self.seen[-1]
 
 
@@ -92,11 +90,9 @@ def conflict(goal: Goal, nearest: Floats, remedy: str = "") -> InfeasibleError:
     loss, parts = goal.loss, []
     for limit, rate in zip(goal.limits, nearest, strict=True):
         actions = listed(loss.actions[i] for i in np.flatnonzero(limit.counted))
-        subject = (
-            f"capacity of {actions}" if limit.label is None else f"{str(loss.classes[limit.label])!r} given {actions}"
-        )
+        subject = "capacity of" if limit.label is None else f"{str(loss.classes[limit.label])!r} given"
         reachable = limit.bound if rate <= limit.bound * (1 + SLACK) else _rounded_up(rate)
-        parts.append(f"{subject}: {reachable:.4g} (asked: {limit.bound:g})")
+        parts.append(f"{subject} {actions}: {reachable:.4g} (asked: {limit.bound:g})")
     return InfeasibleError(
         f"The limits conflict: no rule was found that meets them all. The nearest that can be met: {'; '.join(parts)}. "
         + (remedy or "Loosen a limit, or use evidence that parts the classes better.")

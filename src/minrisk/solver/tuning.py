@@ -7,11 +7,9 @@ overconfident model, whose multipliers must move by dozens of orders of magnitud
 import numpy as np
 
 from minrisk.basics.arrays import Floats
-from minrisk.solver.goal import SLACK, Dual
+from minrisk.solver.goal import LOG_REACH, SLACK, Dual
 from minrisk.solver.trials import Trial, Trials
 from minrisk.theory.prior import nearest_prior
-
-_LOG_REACH = 600.0
 
 
 class _Steps:
@@ -42,7 +40,7 @@ def overshoot(trials: Trials, dual: Dual) -> list[Trial]:
     """Rules with ever larger multipliers on the error limits. Where that costs nothing, they are the better ones."""
     limited = np.isin(np.arange(len(dual.multipliers)), list(trials.goal.error_limits))
     logs = np.log(np.where(dual.multipliers > 0, dual.multipliers, 0.1 * trials.population.loss_range))
-    raised = (np.exp(np.minimum(logs + 2.0**power, _LOG_REACH)) for power in range(-1, 10))
+    raised = (np.exp(np.minimum(logs + 2.0**power, LOG_REACH)) for power in range(-1, 10))
     return [trials.attempt(Dual(dual.prior, np.where(limited, more, dual.multipliers))) for more in raised]
 
 
@@ -71,7 +69,7 @@ def _keep_limits(trials: Trials, start: Dual, first_step: float, bounds: Floats,
         broken = trials.goal.usage(trials.attempt(Dual(weights, np.exp(logs))).rates, bounds) > 1 + SLACK
         # Limits that each hover at their bound are seldom all kept at once, so later passes repair before they relax.
         relax = 0.0 if done > passes // 2 and broken.any() else -1.0
-        logs = np.clip(logs + steps.along(np.where(broken, 1.0, relax)), -_LOG_REACH, _LOG_REACH)
+        logs = np.clip(logs + steps.along(np.where(broken, 1.0, relax)), -LOG_REACH, LOG_REACH)
 
 
 def _balance_limits(trials: Trials, start: Dual, bounds: Floats, passes: int) -> Dual:
@@ -79,7 +77,7 @@ def _balance_limits(trials: Trials, start: Dual, bounds: Floats, passes: int) ->
     weights, scale = trials.goal.class_weights(trials.prior), 1e3 * trials.population.loss_range
     logs, steps = np.log(np.maximum(start.multipliers, 1e-3 * start.multipliers.max() or 1.0)), _Steps(len(bounds), 0.3)
     for _ in range(passes):
-        shares = np.exp(np.maximum(logs - logs.max(), -_LOG_REACH))
+        shares = np.exp(np.maximum(logs - logs.max(), -LOG_REACH))
         ratios = trials.goal.usage(trials.attempt(Dual(weights, scale * shares)).rates, bounds)
         level = min(np.average(ratios, weights=shares * bounds), ratios.max() - 1e-9 * np.ptp(ratios))
         logs = logs + steps.along(np.sign(ratios - level))

@@ -58,8 +58,6 @@ def probability_problem(proba: Floats) -> tuple[int, str] | None:
     if (values < 0).any():
         return row, f"a probability is {values.min():g}. If these are logits or log probabilities, give them as logit"
     if values.max() > 1 + ROUNDING:
-        return (
-            row,
-            f"a probability is {values.max():g}. Give values from 0 to 1, or give other scales as logit or score",
-        )
+        remedy = "Give values from 0 to 1, or give other scales as logit or score"
+        return row, f"a probability is {values.max():g}. {remedy}"
     return row, f"the probabilities sum to {totals[row]:g}, not 1. Check that every class has its column"

@@ -32,9 +32,8 @@ class Ladder:
         high = ranked[ends - 1]
         below = np.zeros((2, len(ends) + 1))
         if order is None or weights is None:
-            below[1, 1:] = np.cumsum(
-                np.bincount(np.searchsorted(high, np.sort(scores[labels == 1])), minlength=len(ends))
-            )
+            steps = np.searchsorted(high, np.sort(scores[labels == 1]))
+            below[1, 1:] = np.cumsum(np.bincount(steps, minlength=len(ends)))
             below[0, 1:] = ends - below[1, 1:]
         else:
             for label in (0, 1):

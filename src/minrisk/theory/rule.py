@@ -27,9 +27,8 @@ class TableRule:
     @classmethod
     def constant(cls, action: int, actions: int, classes: int) -> "TableRule":
         """The same action for every row."""
-        return cls(
-            np.zeros(classes), np.ones((actions, classes)) * (np.arange(actions) != action)[:, None], np.zeros(actions)
-        )
+        penalty = np.outer(np.arange(actions) != action, np.ones(classes))
+        return cls(np.zeros(classes), penalty, np.zeros(actions))
 
     def table(self, losses: LossValues) -> LossValues:
         """W."""

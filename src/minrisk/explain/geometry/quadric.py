@@ -18,10 +18,35 @@ _GLUE = "\N{NO-BREAK SPACE}"
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Surface:
-    """xᵀAx + bᵀx + c = 0, where x holds `terms`. Where the left side is positive, the first of `actions` wins.
+    """A decision surface xᵀAx + bᵀx + c = 0, as `Policy.surfaces` returns it. Print it to see the formula.
 
-    A term is a column, or an indicator such as `colour = red`. The formula holds for rows without gaps. `share` is
-    below 1 where a random rule uses this surface for only that share of its draws.
+    The formula holds for rows without gaps.
+
+    Attributes
+    ----------
+    actions : tuple of two labels
+        Where the left side is positive, the first beats the second.
+    kind : str
+        Its shape, such as "hyperplane", "ellipsoid" or "hyperboloid".
+    terms : tuple of str
+        What x holds. A term is a column, or an indicator such as `colour = red`.
+    A : ndarray of shape (terms, terms)
+        The symmetric coefficients of the squares and products.
+    b : ndarray of shape (terms,)
+        The slopes.
+    c : float
+        The constant.
+    share : float
+        Below 1 where a random rule uses this surface for only that share of its draws.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from scipy.stats import norm
+    >>> [surface] = mr.solve(mr.MinError(), {"a": norm(0, 1), "b": norm(2, 1)}).surfaces()
+    >>> print(surface)
+      a beats b (hyperplane) where
+        2 - 2 x > 0
     """
 
     actions: tuple[Label, Label]
@@ -33,6 +58,20 @@ class Surface:
     share: float = 1.0
 
     def to_dict(self) -> dict[str, Any]:
+        """The surface as plain data, fit for JSON.
+
+        Returns
+        -------
+        dict
+            One key for each attribute, with arrays as lists.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> from scipy.stats import norm
+        >>> mr.solve(mr.MinError(), {"a": norm(0, 1), "b": norm(2, 1)}).surfaces()[0].to_dict()["b"]
+        [-2.0]
+        """
         described = {"actions": list(self.actions), "kind": self.kind, "terms": list(self.terms), "share": self.share}
         return described | {"A": self.A.tolist(), "b": self.b.tolist(), "c": self.c}
 
@@ -76,7 +115,6 @@ def quadric_kind(A: Floats, b: Floats, c: float) -> str | None:
 
 def _polynomial(A: Floats, b: Floats, c: float, names: list[str]) -> str:
     rows, columns = np.nonzero(np.triu(A))
-    count = 1 + np.count_nonzero(b) + len(rows)
     monomials = [(c, ""), *zip(b.tolist(), names, strict=False)] + [
         (A[i, i], f"{names[i]}²") if i == j else (2 * A[i, j], f"{names[i]} {names[j]}")
         for i, j in zip(rows[:_MOST_PRINTED].tolist(), columns[:_MOST_PRINTED].tolist(), strict=True)
@@ -88,5 +126,5 @@ def _polynomial(A: Floats, b: Floats, c: float, names: list[str]) -> str:
     ]
     text = " ".join(one.replace(" ", _GLUE) for one in texts[:_MOST_PRINTED]) or "0"
     text = text.removeprefix(f"+{_GLUE}") if text[0] != "-" else "-" + text[2:]
-    more = count - (not c) - _MOST_PRINTED
+    more = np.count_nonzero([c, *b]) + len(rows) - _MOST_PRINTED
     return text + (f" + … ({more:,} more terms; show --json has all)" if more > 0 else "")

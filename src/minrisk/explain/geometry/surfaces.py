@@ -1,18 +1,17 @@
 """The decision surfaces g_i(x) = g_j(x) of a rule as it is deployed, where they are quadrics."""
 
-from collections.abc import Iterator
 from dataclasses import replace
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.decision.decider import Decider
 from minrisk.evidence.calibration.maps import Affine, Uncalibrated
+from minrisk.explain.band_text import as_thresholds
 from minrisk.explain.geometry.quadratic_scores import MOST_COEFFICIENTS, Quadratics, quadratic_scores
 from minrisk.explain.geometry.quadric import Surface, quadric_kind
-from minrisk.theory.posterior import log_odds, two_class_scores
-from minrisk.theory.rule import PureRule, TableRule, ThresholdRule, bands
+from minrisk.theory.rule import PureRule, TableRule
 
 _ROUNDING = 1e-12
 
@@ -29,51 +28,28 @@ def surfaces(decider: Decider) -> tuple[Surface, ...]:
         return ()
     found: list[Surface] = []
     for part, share in zip(decider.rule.parts, decider.rule.shares.tolist(), strict=True):
-        contests = list(_band_edges(decider, part)) if len(decider.classes) == 2 else _class_pairs(decider, part)
+        contests = _band_edges(decider, part) if len(decider.classes) == 2 else _class_pairs(decider, part)
         if contests is None or len(contests) * len(scores.terms) ** 2 > MOST_COEFFICIENTS:
             return ()
         found += [replace(one, share=share) for contest in contests if (one := _surface(decider, scores, contest))]
     return tuple(found)
 
 
-def _band_edges(decider: Decider, rule: PureRule) -> Iterator[Contest]:
+def _band_edges(decider: Decider, rule: PureRule) -> list[Contest]:
     """Two classes: every rule is a set of thresholds on the evidence's log-odds, whatever the loss and calibration."""
-    if isinstance(rule, ThresholdRule):
-        thresholds, actions = rule.thresholds, rule.actions
-    else:
-        thresholds, actions = bands(rule.regrets(decider.loss.fixed_values).array)
-        thresholds = np.array([_uncalibrated(decider, odds) for odds in thresholds - np.diff(decider.rule_shift)])
-    for band, threshold in enumerate(thresholds.tolist()):
-        if abs(threshold) < 1e300:
-            yield (int(actions[band]), int(actions[band + 1])), (0, 1), threshold
-
-
-def _uncalibrated(decider: Decider, odds: float) -> float:
-    """The log-odds that the calibration maps to `odds`; infinite if it never reaches them."""
-    if (line := _affine(decider)) is not None:
-        return (odds - float(np.diff(line[1])[0])) / line[0]
-    from scipy.optimize import brentq
-
-    def excess(stretched: float) -> float:
-        return float(log_odds(decider.calibration.apply(two_class_scores(np.sinh([stretched]))))[0] - odds)
-
-    return (
-        float(np.sinh(brentq(excess, -690, 690, xtol=1e-15, maxiter=500))) if excess(-690) < 0 < excess(690) else np.inf
-    )
-
-
-def _affine(decider: Decider) -> tuple[float, Floats] | None:
-    """The scale and the biases, if the calibration keeps a quadratic one."""
-    calibration = decider.calibration
-    if isinstance(calibration, Uncalibrated):
-        return 1.0, np.zeros(len(decider.loss.classes))
-    return (calibration.scale, calibration.bias) if isinstance(calibration, Affine) and not calibration.floor else None
+    bands = as_thresholds(decider, rule)
+    edges = zip(pairwise(bands.actions.tolist()), bands.thresholds.tolist(), strict=True)
+    return [(actions, (0, 1), threshold) for actions, threshold in edges if abs(threshold) < 1e300]
 
 
 def _class_pairs(decider: Decider, rule: PureRule) -> list[Contest] | None:
     """If W is class-weighted 0-1, the rule takes the largest w_j P(j|x), and each action stands for one class."""
-    if not isinstance(rule, TableRule) or (line := _affine(decider)) is None:
-        return None
+    calibration, scale, shift = decider.calibration, 1.0, decider.rule_shift
+    if isinstance(calibration, Affine) and not calibration.floor:
+        scale, shift = calibration.scale, calibration.bias + shift
+    elif not isinstance(calibration, Uncalibrated):
+        return None  # Any other calibration bends the scores out of being quadratic.
+    assert isinstance(rule, TableRule)
     regrets = rule.regrets(decider.loss.fixed_values).array
     weights, own = regrets.max(axis=0), regrets.argmin(axis=0)
     weighed = np.flatnonzero(weights > 0)
@@ -81,7 +57,7 @@ def _class_pairs(decider: Decider, rule: PureRule) -> list[Contest] | None:
     if not np.allclose(regrets, zero_one, rtol=_ROUNDING, atol=0) or len(set(own[weighed])) < len(weighed):
         return None
     bias = np.zeros(len(weights))
-    bias[weighed] = (np.log(weights[weighed]) + (line[1] + decider.rule_shift)[weighed]) / line[0]
+    bias[weighed] = (np.log(weights[weighed]) + shift[weighed]) / scale
     return [((int(own[j]), int(own[m])), (j, m), bias[j] - bias[m]) for j, m in combinations(weighed.tolist(), 2)]
 
 

@@ -45,14 +45,17 @@ def trace_surfaces(decider: Decider, limits: Mapping[str, tuple[float, float]]) 
     }
 
 
-def actions_at(decider: Decider, points: Floats) -> Ints:
-    """The actions' positions at points in the order of `decider.columns`; −1 where no class can produce the point."""
+def actions_at(decider: Decider, points: Floats, part: int | None = None) -> Ints:
+    """The actions' positions at points in the order of `decider.columns`; −1 where no class can produce the point.
+
+    A random rule uses the given `part`, or else its likeliest.
+    """
     evidence = decider.evidence
     usable = np.ones(len(points), dtype=bool)
     if isinstance(evidence, KnownClasses):
         usable = ~evidence.unusable(points, evidence.log_densities(points))
     shares, chosen = decider.rule.shares, np.full(len(points), -1)
-    draw = np.full(int(usable.sum()), (np.cumsum(shares) - shares / 2)[shares.argmax()])
+    draw = np.full(int(usable.sum()), (np.cumsum(shares) - shares / 2)[shares.argmax() if part is None else part])
     if len(draw):
         chosen[usable] = decider.choose(ArrayRows(points[usable], decider.columns), draw)
     return chosen

@@ -129,10 +129,8 @@ def _safest_first(trials: Trials, start: Dual, tests: dict[int, Test]) -> list[T
 
 
 def unprovable(goal: Goal, reachable: Floats) -> InfeasibleError:
-    remedy = (
-        f"These allow for the confidence of {goal.confidence:g}. Loosen a limit, add rows, or use --confidence none."
-    )
-    return conflict(goal, reachable, remedy)
+    remedy = "Loosen a limit, add rows, or use --confidence none."
+    return conflict(goal, reachable, f"These allow for the confidence of {goal.confidence:g}. {remedy}")
 
 
 def with_bounds(solution: Solution, tests: dict[int, Test]) -> Solution:

@@ -1,7 +1,6 @@
 """A sample space, which knows the class distributions, and the population that adds a prior and a loss to it."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -24,33 +23,19 @@ class Space(ABC):
         """P(action|class), c × k."""
 
 
-@dataclass(frozen=True, eq=False)
 class KnownPopulation:
     """A `Population`. `losses` is k × c."""
 
-    space: Space
-    prior: Floats
-    losses: Floats
-
-    @property
-    def loss_range(self) -> float:
-        return float(np.ptp(self.losses)) or 1.0
-
-    @property
-    def tolerance(self) -> float:
-        return self.space.tolerance
-
-    @property
-    def is_continuous(self) -> bool:
-        return self.space.is_continuous
+    def __init__(self, space: Space, prior: Floats, losses: Floats) -> None:
+        self.space, self.prior, self.losses = space, prior, losses
+        self.loss_range = float(np.ptp(losses)) or 1.0
+        self.tolerance, self.is_continuous = space.tolerance, space.is_continuous
 
     def table(self, rule: TableRule) -> Floats:
         return rule.regrets(LossValues(self.losses)).array * self.prior
 
     def outcome(self, rule: TableRule) -> Outcome:
-        """R_j = Σ_i λ_ij P(i|j)."""
-        rate = self.space.action_rate(self.table(rule))
-        return Outcome(rate, (rate * self.losses.T).sum(axis=1))
+        return Outcome.of(self.space.action_rate(self.table(rule)), self.losses)
 
 
 def masses_between(below: Floats, above: Floats) -> Floats:

@@ -69,22 +69,20 @@ class RowPopulation:
         actions, classes = self._losses.shape
         fixed = rule.regrets(self._losses) if self._losses.is_fixed else None
 
-        def tally(start: int, stop: int) -> tuple[Floats, Floats]:
+        def tally(start: int, stop: int) -> Outcome:
             span = slice(start, stop)
             losses = self._losses.take(span)
             regrets = rule.regrets(losses) if fixed is None else fixed
             chosen = bayes_rule_on(self._posteriors[:, span], self._logs[:, span], regrets)
             if self._forced is not None:
                 chosen = np.where(self._forced[span] < 0, chosen, self._forced[span])
-            taken, membership = (
-                (chosen == np.arange(actions, dtype=chosen.dtype)[:, None]).astype(float),
-                self._membership[:, span],
-            )
+            taken = (chosen == np.arange(actions, dtype=chosen.dtype)[:, None]).astype(float)
+            membership = self._membership[:, span]
             rate = membership @ taken.T
-            return rate, (rate * losses.array.T).sum(axis=1) if fixed is not None else np.einsum(
-                "kcn,kn,cn->c", losses.array, taken, membership
-            )
+            if losses.is_fixed:
+                return Outcome.of(rate, losses.array)
+            return Outcome(rate, np.einsum("kcn,kn,cn->c", losses.array, taken, membership))
 
         width = actions + classes if fixed is not None else actions * classes
-        rates, risks = zip(*map_blocks(tally, self._logs.shape[1], block_rows(width)), strict=True)
-        return Outcome(np.sum(rates, axis=0), np.sum(risks, axis=0))
+        blocks = map_blocks(tally, self._logs.shape[1], block_rows(width))
+        return Outcome(np.sum([b.action_rate for b in blocks], axis=0), np.sum([b.class_risk for b in blocks], axis=0))

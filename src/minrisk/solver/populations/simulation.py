@@ -7,7 +7,6 @@ import numpy as np
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.data.names import Label
-from minrisk.evidence.known.base import Distribution
 from minrisk.evidence.known.classes import KnownClasses
 from minrisk.solver.populations.points import Points
 from minrisk.theory.posterior import posterior
@@ -30,11 +29,11 @@ class Simulation(Points):
         c = known.class_count
         size = 2 ** max(int(np.log2(min(_POINTS, _MOST_VALUES / c) / c / REPLICATES)), 1)
         rng = np.random.default_rng(known.seed % 2**64)
-        replicates = (np.concatenate([draw(one, size, rng) for one in known.distributions]) for _ in range(REPLICATES))
+        replicates = (draw(known, size, rng) for _ in range(REPLICATES))
         logs = np.array([*map(known.log_densities, replicates)]).reshape(-1, c)
         own = np.einsum("rjnj->jrn", logs.reshape(REPLICATES, c, size, c)).reshape(c, -1)
-        for j in np.flatnonzero(np.isinf(own).mean(axis=1) > 1e-3).tolist():
-            raise _mismatch(f"class {str(classes[j])!r} draws points to which it gives no density")
+        if (astray := np.isinf(own).mean(axis=1) > 1e-3).any():
+            raise _mismatch(f"class {str(classes[astray.argmax()])!r} draws points to which it gives no density")
         # Rounding can put a point just outside every support. It keeps its place, and weighs nothing.
         possible = logs.max(axis=1) > -np.inf
         logs[~possible] = 0.0
@@ -53,12 +52,13 @@ class Simulation(Points):
         return counts / counts.sum(axis=2, keepdims=True)
 
 
-def draw(distribution: Distribution, size: int, rng: np.random.Generator) -> Floats:
-    """`size` points, a power of 2, from a freshly scrambled Sobol sequence."""
+def draw(known: KnownClasses, size: int, rng: np.random.Generator) -> Floats:
+    """`size` points, a power of 2, from each class in turn, each from a freshly scrambled Sobol sequence."""
     from scipy.stats import qmc
 
     # Sobol points are multiples of 2⁻³⁰, and 0 has no finite quantile.
-    return distribution.draw(qmc.Sobol(distribution.draw_width, rng=rng).random(size) + 2.0**-31, rng)
+    points = [one.draw(qmc.Sobol(one.draw_width, rng=rng).random(size) + 2.0**-31, rng) for one in known.distributions]
+    return np.concatenate(points)
 
 
 def _mismatch(symptom: str) -> InputError:

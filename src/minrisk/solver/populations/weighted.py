@@ -24,8 +24,7 @@ def weighted_rows(known: KnownClasses) -> tuple[Rows, Ints, Floats]:
     elif (every := enumerated(known, 4 * size)) is not None:
         points, masses = every.values, every.masses
     else:
-        rng = np.random.default_rng(known.seed % 2**64)
-        points = np.concatenate([draw(one, size, rng) for one in known.distributions])
+        points = draw(known, size, np.random.default_rng(known.seed % 2**64))
         masses = np.repeat(np.eye(known.class_count), size, axis=1)
     labels, kept = np.nonzero((masses > 1e-15) & ~known.unusable(points, known.log_densities(points)))
     weights = masses[labels, kept]
