@@ -4,16 +4,25 @@ from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
+from pydantic import AfterValidator
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.basics.parallel import block_rows, map_blocks
-from minrisk.basics.record import Record
+from minrisk.basics.record import Record, Vector, require
 from minrisk.data.cases import Cases
 from minrisk.data.rows import Rows
+
+
+def _shares(shares: Floats) -> Floats:
+    require((shares > 0).all() and abs(shares.sum() - 1) < 1e-6, "must be positive and sum to 1")
+    return shares
+
+
+Shares = Annotated[Vector, AfterValidator(_shares)]
 
 
 class Evidence(Record):
@@ -62,6 +71,20 @@ class Evidence(Record):
     def title(self) -> str:
         """What it is, in a few words."""
         return self.kind
+
+
+class ClassDensities(Evidence):
+    """Bayes' rule: log_scores_j = log p(x|j) + log prior[j]. A subclass supplies `log_likelihood`."""
+
+    has_densities: ClassVar[bool] = True
+    prior: Shares
+
+    @property
+    def class_count(self) -> int:
+        return len(self.prior)
+
+    def log_scores(self, rows: Rows) -> Floats:
+        return self.log_likelihood(rows) + np.log(self.prior)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -11,10 +11,10 @@ from pydantic import AfterValidator
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
-from minrisk.basics.record import Vector, require
+from minrisk.basics.record import require
 from minrisk.data.frames import ArrayRows
 from minrisk.data.names import category_text
-from minrisk.data.rows import Categories, Rows
+from minrisk.data.rows import Rows, Subset
 from minrisk.evidence.base import Training
 
 FARTHEST = 1e100
@@ -22,17 +22,11 @@ FARTHEST = 1e100
 _LARGEST_IN_TRAINING = 1e140
 
 
-def _shares(prior: Floats) -> Floats:
-    require((prior > 0).all() and abs(prior.sum() - 1) < 1e-6, "must be positive and sum to 1")
-    return prior
-
-
 def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
     require(len(set(names)) == len(names), "must not repeat a name")
     return names
 
 
-Shares = Annotated[Vector, AfterValidator(_shares)]
 Names = Annotated[tuple[str, ...], AfterValidator(_distinct)]
 
 
@@ -58,20 +52,16 @@ def _refuse(bad: np.ndarray, rows: Rows, names: Sequence[str], problem: str) -> 
 
 
 def require_numeric(training: Training, model: str) -> None:
-    for name in training.features:
-        if not training.rows.is_numeric(name):
-            require_numbers(training.rows, name, model)
-
-
-def require_numbers(rows: Rows, name: str, model: str) -> None:
     """Refuse a column that cannot be read as numbers. True and false can."""
-    try:
-        rows.numbers(name)
-    except InputError as error:
-        raise InputError(
-            f"The model {model!r} takes numeric columns only, and {name!r} is not one. Ignore that column, or use a "
-            f"model that takes categories, such as 'naive-bayes' or 'auto'. {error}"
-        ) from None
+    for name in training.features:
+        try:
+            if not training.rows.is_numeric(name):
+                training.rows.numbers(name)
+        except InputError as error:
+            raise InputError(
+                f"The model {model!r} takes numeric columns only, and {name!r} is not one. Ignore that column, or use "
+                f"a model that takes categories, such as 'naive-bayes' or 'auto'. {error}"
+            ) from None
 
 
 def drawn_in(values: Floats, centre: Floats, scale: Floats) -> Floats:
@@ -86,7 +76,8 @@ def drawn_in(values: Floats, centre: Floats, scale: Floats) -> Floats:
 
 def category_counts(training: Training, name: str) -> dict[str, Floats]:
     """The weight of each class in each category that occurs, by the category's one spelling."""
-    column, c = training.rows.categories(name), training.class_count
+    column = training.rows.categories(name)
+    c = training.class_count
     cells = (column.codes + 1) * c + training.labels
     table = np.bincount(cells, training.weights, (len(column.values) + 1) * c).reshape(-1, c)[1:].astype(float)
     counts: dict[str, Floats] = {}
@@ -114,32 +105,16 @@ def read_once(rows: Rows) -> Rows:
     return rows if is_matrix else _Remembered(rows)
 
 
-class _Remembered(Rows):
+class _Remembered(Subset):
+    """All of a table's rows. Its parts read through it, not from the table, so they share what it has converted."""
+
+    block = Rows.block
+    take = Rows.take
+
     def __init__(self, rows: Rows) -> None:
-        self._rows, self.columns, self.source = rows, rows.columns, rows.source
-        self._is_numeric, self._numbers, self._categories = (
-            cache(rows.is_numeric),
-            cache(rows.numbers),
-            cache(rows.categories),
-        )
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    def is_numeric(self, name: str) -> bool:
-        return self._is_numeric(name)
-
-    def numbers(self, name: str) -> Floats:
-        return self._numbers(name)
-
-    def categories(self, name: str) -> Categories:
-        return self._categories(name)
-
-    def place(self, row: int) -> str:
-        return self._rows.place(row)
-
-    def position(self, name: str) -> int:
-        return self._rows.position(name)
+        super().__init__(rows, slice(0, len(rows)))
+        for method in ("is_numeric", "numbers", "categories"):
+            setattr(self, method, cache(getattr(rows, method)))
 
 
 @contextmanager

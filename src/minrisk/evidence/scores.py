@@ -2,10 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
-from pydantic import model_validator
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
@@ -24,11 +23,41 @@ _TITLES = {"proba": "probabilities", "logit": "logits", "loglik": "log-likelihoo
 
 @dataclass(frozen=True, kw_only=True)
 class Scores:
-    """Columns of X that hold another model's output, as `{class: column}` or a pattern such as `"p_{class}"`.
+    """Columns of X that hold another model's output, to pass to `fit` as `model=`.
 
-    Give one of `proba`, `logit` (logits or log posteriors), `loglik` (log-likelihoods) or `score` (two classes, any
-    scale; higher means the named class). With two classes one column is enough. An array's columns go by position.
-    `trained_prior` is the prior that the model was trained under, if that was not the labels' shares.
+    Give exactly one of `proba`, `logit`, `loglik` and `score`, as `{class: column}` or as a pattern such as
+    `"p_{class}"`. With two classes one column is enough. An array's columns go by position, from 0.
+
+    Parameters
+    ----------
+    proba : mapping or str, optional
+        Probabilities, P(j|x).
+    logit : mapping or str, optional
+        Logits or log posteriors. A lone column holds the log-odds of its class.
+    loglik : mapping or str, optional
+        Log-likelihoods, log p(x|j). A lone column holds the log-likelihood ratio in favour of its class.
+    score : mapping or str, optional
+        One column on any scale, for two classes. Higher means the named class.
+    trained_prior : mapping, optional
+        `{class: share}`: the prior that the model was trained under, if that was not the labels' shares. Only with
+        `proba` or `logit`.
+
+    Raises
+    ------
+    InputError
+        If none or several of the four scales are given, if the one given names no class, or if `trained_prior`
+        comes with `loglik` or `score`.
+
+    Examples
+    --------
+    Missing a bad case costs five times as much as a false alarm, so the threshold is 1/6.
+
+    >>> import minrisk as mr
+    >>> loss = mr.Loss({"good": {"good": 0, "bad": 5}, "bad": {"good": 1, "bad": 0}})
+    >>> rows = {"p": [0.1, 0.2]}
+    >>> policy = mr.fit(mr.MinRisk(loss), rows, model=mr.Scores(proba={"bad": "p"}))
+    >>> policy.decide(rows).tolist()
+    ['good', 'bad']
     """
 
     proba: Columns | None = None
@@ -41,7 +70,8 @@ class Scores:
         if sum(getattr(self, scale) is not None for scale in SCALES) != 1:
             raise InputError("Give exactly one of proba, logit, loglik and score.")
         given = getattr(self, self.scale)
-        if not (given.count(PLACEHOLDER) == 1 if isinstance(given, str) else isinstance(given, Mapping) and given):
+        is_pattern = isinstance(given, str) and given.count(PLACEHOLDER) == 1
+        if not (is_pattern or (isinstance(given, Mapping) and given)):
             raise InputError(
                 f"{self.scale} is {given!r}, which names no class. Give CLASS=COLUMN ({{class: column}} in Python), "
                 "or a pattern such as 'p_{class}'."
@@ -82,9 +112,10 @@ class Scores:
         present = [name for name in names if name is not None]
         if len(set(present)) < len(named):
             raise InputError(f"In {self.scale}, a class or a column is named twice. Give each class its own column.")
-        if self.scale == "score" and (len(classes), len(present)) != (2, 1):
+        lone = len(classes) == 2 and len(present) == 1
+        if self.scale == "score" and not lone:
             raise InputError("A score is one column for two classes. For more, give proba, logit or loglik columns.")
-        if len(present) < len(classes) and (len(classes), len(present)) != (2, 1):
+        if len(present) < len(classes) and not lone:
             absent = listed(label for label, name in zip(classes, names, strict=True) if name is None)
             raise InputError(f"{self.scale} has no column for {absent}. Give one for each class.")
         kind = LikelihoodColumns if self.scale == "loglik" and len(present) == len(classes) else ScoreColumns
@@ -100,12 +131,10 @@ class ScoreColumns(Evidence):
     offset: Vector
     """Added to the log scores: the log prior for likelihoods, or the shift away from a trained prior."""
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    def model_post_init(self, _: object) -> None:
         lone = (len(self.names), len(self.columns)) == (2, 1)
         require(len(self.offset) == len(self.names), "offset must have one entry per class")
         require(lone or (None not in self.names and self.scale != "score"), "names must hold one column per class")
-        return self
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -16,8 +16,8 @@ def thinned(labels: Ints, weights: Floats | None, most: int, seed: int) -> tuple
     weights = np.ones(len(labels)) if weights is None else weights
     if counts.max() <= most:
         return np.arange(len(labels)), weights
-    order, random = np.argsort(labels.astype(np.int16), kind="stable"), np.random.default_rng(seed)
-    classes = np.split(order, np.cumsum(counts)[:-1])
+    random = np.random.default_rng(seed)
+    classes = np.split(np.argsort(labels.astype(np.int16), kind="stable"), np.cumsum(counts)[:-1])
     kept = np.sort(np.concatenate([random.choice(rows, min(most, len(rows)), replace=False) for rows in classes]))
     before, after = np.bincount(labels, weights), np.bincount(labels[kept], weights[kept])
     return kept, weights[kept] * before[labels[kept]] / after[labels[kept]]

@@ -16,14 +16,15 @@ def fit_affine(method: Literal["affine", "temperature"], log_scores: Floats, lab
     """The plain map, unless the scores all but rule out some row's own class: then the best floor is fitted too."""
     relative = log_scores - log_scores.max(axis=1, keepdims=True)
     worst = relative[np.arange(len(labels)), labels].min()
-    floors = (0.0,) * bool(worst > -1e100) + _FLOORS * bool(worst < _RULED_OUT)
+    floors = [0.0] if worst > -1e100 else []
+    if worst < _RULED_OUT:
+        floors += _FLOORS
     fits = []
     for floor in floors:
-        cost, scale, bias = _Likelihood(floored(log_scores, floor) if floor else relative, labels, weights).maximum(
-            biased=method == "affine"
-        )
+        scores = floored(log_scores, floor) if floor else relative
+        cost, scale, bias = _Likelihood(scores, labels, weights).maximum(biased=method == "affine")
         # A floor is one more parameter, and has to earn its place.
-        fits.append((cost + (floor > 0), Affine(method=method, scale=scale, bias=bias, floor=floor)))
+        fits.append((cost + 1 if floor else cost, Affine(method=method, scale=scale, bias=bias, floor=floor)))
     return min(fits, key=lambda fit: fit[0])[1]
 
 
@@ -48,7 +49,8 @@ class _Likelihood:
         self._spread = _typical_margin(scores, self._possible & (scores < 0), weights)
         self._scores = np.where(self._possible, scores, 0.0) / self._spread
         self._own = self._scores[labels, np.arange(len(labels))]
-        self._weights, self._class_weight = weights, np.bincount(labels, weights, len(scores))
+        self._weights = weights
+        self._class_weight = np.bincount(labels, weights, len(scores))
         self._mask = None if self._possible.all() else np.where(self._possible, 0.0, -np.inf)
 
     def maximum(self, biased: bool) -> tuple[float, float, Floats]:
@@ -56,7 +58,7 @@ class _Likelihood:
         c = len(self._scores)
         scales = {self._spread, 1.0, 1 / max(1.0, -float(self._own.min()))}
         starts = [np.concatenate([[scale], np.zeros(c)]) for scale in sorted(scales)]
-        (cost, proba), point = min(((self._at(start), start) for start in starts), key=lambda tried: tried[0][0])
+        cost, proba, point = min(((*self._at(start), start) for start in starts), key=lambda tried: tried[0])
         least_scale = 1e-6 * min(scales)
         for _ in range(_MOST_STEPS):
             step, promised = self._newton_step(point, proba, biased, least_scale)

@@ -18,10 +18,9 @@ def fit_isotonic(log_scores: Floats, labels: Ints, weights: Floats) -> Isotonic:
 
 
 def _curve(scores: Floats, hit: Bools, weights: Floats) -> Curve:
-    distinct, group = np.unique(
-        np.where(np.abs(scores) > 1e300, np.copysign(np.inf, scores), scores), return_inverse=True
-    )
-    hits, misses = (np.bincount(group, weights * side).astype(float) for side in (hit, ~hit))
+    scores = np.where(np.abs(scores) > 1e300, np.copysign(np.inf, scores), scores)
+    distinct, group = np.unique(scores, return_inverse=True)
+    hits, misses = (np.bincount(group, np.where(side, weights, 0.0)).astype(float) for side in (hit, ~hit))
     starts, odds = _pools(hits, misses)
     centres = _medians(distinct, hits + misses, starts)
     finite, seen = np.isfinite(centres), distinct[np.isfinite(distinct)]

@@ -3,10 +3,10 @@
 With two classes each is strictly increasing in the log-odds, so a threshold means the same before and after.
 """
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.record import Record, Vector, require
@@ -64,12 +64,10 @@ class Curve(Record):
     above: Annotated[float, Field(gt=0, le=1e3)]
     reach: Annotated[float, Field(gt=0)]
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    def model_post_init(self, _: object) -> None:
         require(len(self.knots) == len(self.values) > 0, "knots and values must be equally many, and at least one")
         require((np.abs(self.knots) <= 1e300).all() and (np.abs(self.values) <= 1e3).all(), "a knot is out of range")
         require((np.diff(self.knots) > 0).all() and (np.diff(self.values) > 0).all(), "knots and values must increase")
-        return self
 
     def at(self, scores: Floats) -> Floats:
         with np.errstate(over="ignore", divide="ignore"):

@@ -45,13 +45,10 @@ def log_losses(log_scores: Floats, labels: Ints) -> Floats:
 def _best(log_scores: Floats, labels: Ints, weights: Floats) -> Calibration:
     """Akaike's criterion: the least log loss, after charging each map for its parameters."""
     c = log_scores.shape[1]
+    charged: list[tuple[Calibration, float]] = [(Uncalibrated(), 0.0)]
     affine = fit_affine("affine", log_scores, labels, weights)
-    temperature = fit_affine("temperature", log_scores, labels, weights)
-    charged: list[tuple[Calibration, float]] = [
-        (Uncalibrated(), 0.0),
-        (temperature, _MARGIN + 1 + (temperature.floor > 0)),
-        (affine, _MARGIN + c + (affine.floor > 0)),
-    ]
+    for fitted, parameters in ((fit_affine("temperature", log_scores, labels, weights), 1), (affine, c)):
+        charged.append((fitted, _MARGIN + (parameters + 1 if fitted.floor else parameters)))
     if c == 2:
         isotonic = fit_isotonic(log_scores, labels, weights)
         # A pool chooses its edges as well as its level.

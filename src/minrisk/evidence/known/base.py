@@ -1,7 +1,7 @@
 """What every known distribution supplies."""
 
 from abc import abstractmethod
-from typing import Literal, TypeAlias
+from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
 
@@ -67,10 +67,7 @@ class Nothing(Distribution):
     """No observation at all."""
 
     kind: Literal["none"] = "none"
-
-    @property
-    def axes(self) -> tuple[Axis, ...]:
-        return ()
+    axes: ClassVar[tuple[Axis, ...]] = ()
 
     def log_density(self, x: Floats) -> Floats:
         return np.zeros(len(x))

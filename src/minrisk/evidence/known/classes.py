@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
-from pydantic import model_validator
 
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.errors import InputError
 from minrisk.basics.record import require
 from minrisk.data.frames import ArrayRows, default_names
 from minrisk.data.rows import Rows
-from minrisk.evidence.base import Evidence
-from minrisk.evidence.features import Shares, finite_matrix
+from minrisk.evidence.base import ClassDensities
+from minrisk.evidence.features import finite_matrix
 from minrisk.evidence.known.base import Axis, Distribution
 from minrisk.evidence.known.compound import AnyDistribution, require_alike, shared_landmarks, shared_words
 from minrisk.evidence.known.read import distribution_of
@@ -22,20 +21,16 @@ from minrisk.evidence.known.table import code_of
 _UNDERFLOW = -700.0
 
 
-class KnownClasses(Evidence):
+class KnownClasses(ClassDensities):
     """log_scores_j = log p(x|j) + log prior[j], with p(x|j) from `distributions`. `seed` drives any simulation."""
 
     kind: Literal["known"] = "known"
-    has_densities: ClassVar[bool] = True
-    prior: Shares
     distributions: tuple[AnyDistribution, ...]
     seed: int = 0
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    def model_post_init(self, _: object) -> None:
         require(len(self.distributions) == len(self.prior), "distributions must have one entry per class")
         require_alike(self.distributions, [f"distribution {j + 1}" for j in range(len(self.prior))])
-        return self
 
     @property
     def axes(self) -> tuple[Axis, ...]:
@@ -50,10 +45,6 @@ class KnownClasses(Evidence):
         if all(one.takes_gaps for one in self.distributions):
             return ()
         return tuple(name for name, words in zip(self.columns, self.words, strict=True) if not words)
-
-    @property
-    def class_count(self) -> int:
-        return len(self.prior)
 
     @property
     def title(self) -> str:
@@ -77,9 +68,6 @@ class KnownClasses(Evidence):
             points = np.array([[words.get(x, x) for x in column] for words, column in by_column], dtype=object).T
         return ArrayRows(points, self.columns)
 
-    def log_scores(self, rows: Rows) -> Floats:
-        return self.log_likelihood(rows) + np.log(self.prior)
-
     def log_likelihood(self, rows: Rows) -> Floats:
         points = self._points(rows)
         logs = self.log_densities(points)
@@ -102,7 +90,7 @@ class KnownClasses(Evidence):
         return unusable
 
     def require_storable(self) -> None:
-        for source in _sources(self.distributions):
+        if source := next(_sources(self.distributions), None):
             raise InputError(
                 f"This policy cannot be saved: {source.where} is a Python object, and a policy file holds no code. "
                 "Use a distribution that scipy.stats knows by name, a table or a mixture; or solve again where needed."
@@ -122,13 +110,12 @@ class KnownClasses(Evidence):
         return points.T
 
     def _fault(self, row: Rows, point: Floats, logs: Floats) -> str:
-        values = ", ".join(
-            f"{name} = {row.categories(name).values[row.categories(name).codes[0]]!r}"
-            if words
-            else f"{name} = {x:.12g}"
-            for name, words, x in zip(self.columns, self.words, point, strict=True)
-            if not np.isnan(x)
-        )
+        described = []
+        for name, words, x in zip(self.columns, self.words, point, strict=True):
+            if not np.isnan(x):
+                value = repr(row.categories(name).values[row.categories(name).codes[0]]) if words else f"{x:.12g}"
+                described.append(f"{name} = {value}")
+        values = ", ".join(described)
         if self.axes == ("continuous",) and any(one.covers(point)[0] for one in self.distributions):
             return f"{values} lies too far in the tails for the densities to be computed. Check the value and its unit."
         return f"no class can produce {values}. Correct the value, or widen a distribution."

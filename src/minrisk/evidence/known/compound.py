@@ -1,10 +1,10 @@
 """Distributions that are built from others: mixtures, and independent components."""
 
 from itertools import accumulate, pairwise
-from typing import Annotated, Literal, Self, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.record import Vector, require
@@ -37,12 +37,10 @@ class Mixture(_Compound):
     kind: Literal["mixture"] = "mixture"
     weights: Vector
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    def model_post_init(self, _: object) -> None:
         require(len(self.weights) == len(self.components), "weights must hold one number per component")
         require_shares(self.weights, "weights")
         require_alike(self.components, [f"component {m + 1}" for m in range(len(self.components))])
-        return self
 
     @property
     def axes(self) -> tuple[Axis, ...]:
@@ -57,7 +55,8 @@ class Mixture(_Compound):
         return log_sum_exp(logs + safe_log(self.weights / self.weights.sum())[:, None], axis=0)
 
     def draw(self, uniforms: Floats, rng: np.random.Generator) -> Floats:
-        points, chosen = np.empty((len(uniforms), len(self.axes))), pick(self.weights, uniforms[:, 0])
+        points = np.empty((len(uniforms), len(self.axes)))
+        chosen = pick(self.weights, uniforms[:, 0])
         for m in np.unique(chosen):
             part = self.components[m]
             points[chosen == m] = part.draw(uniforms[chosen == m, 1 : 1 + part.draw_width], rng)
@@ -78,10 +77,8 @@ class Independent(_Compound):
 
     kind: Literal["independent"] = "independent"
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    def model_post_init(self, _: object) -> None:
         require(len(self.parts) > 1 and all(part.axes for part in self.parts), "each component needs an observation")
-        return self
 
     @property
     def axes(self) -> tuple[Axis, ...]:
@@ -126,16 +123,12 @@ def require_alike(distributions: tuple[Distribution, ...], names: list[str]) -> 
     """Densities can be compared only if they are of the same observation."""
     first = distributions[0].axes
     for name, axes in zip(names, (other.axes for other in distributions), strict=True):
-        require(
-            len(axes) == len(first),
-            f"{names[0]} has {len(first)} dimension(s) and {name} has {len(axes)}. Give them the same number",
-        )
+        clash = f"{names[0]} has {len(first)} dimension(s) and {name} has {len(axes)}"
+        require(len(axes) == len(first), f"{clash}. Give them the same number")
         for position, (one, other) in enumerate(zip(first, axes, strict=True), 1):
-            require(
-                one == other,
-                f"{names[0]} is {one} and {name} is {other}{f' in dimension {position}' * (len(first) > 1)}, so their "
-                "densities cannot be compared. Make both of one sort",
-            )
+            where = f" in dimension {position}" if len(first) > 1 else ""
+            clash = f"{names[0]} is {one} and {name} is {other}{where}"
+            require(one == other, f"{clash}, so their densities cannot be compared. Make both of one sort")
 
 
 def shared_landmarks(distributions: tuple[Distribution, ...]) -> list[Floats] | None:

@@ -36,7 +36,8 @@ def described(value: Any, where: str) -> Description | Distribution:
         return {"distribution": "multivariate_normal", "mean": value.loc, "cov": value.shape}
     if name == "multivariate_normal" or name in VECTOR_FAMILIES:
         keys = VECTOR_FAMILIES[name][1] if name in VECTOR_FAMILIES else ("mean", "cov")
-        return {"distribution": name} | {key: _squeezed(getattr(value, key)) for key in keys}
+        given = {key: getattr(value, key) for key in keys}
+        return {"distribution": name} | {key: np.squeeze(x) if np.size(x) == 1 else x for key, x in given.items()}
     if all(any(hasattr(value, method) for method in methods) for methods in (DENSITY_METHODS, SAMPLER_METHODS)):
         return Sampled(source=Source(value, where))
     raise InputError(
@@ -44,10 +45,6 @@ def described(value: Any, where: str) -> Description | Distribution:
         "{'low': 0.3, 'high': 0.7}, a list of independent components, None for no observation, or an object with "
         "logpdf(x) and rvs(size, random_state)."
     )
-
-
-def _squeezed(value: Any) -> Any:
-    return np.squeeze(value) if np.size(value) == 1 else value
 
 
 def _from_frozen(frozen: Any, where: str) -> Description | Distribution:

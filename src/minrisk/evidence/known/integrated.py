@@ -1,7 +1,6 @@
 """The distribution function of a density that brings none, by adaptive Gauss-Legendre quadrature."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,16 +10,10 @@ _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(8)
 _MOST_CELLS = 50_000
 
 
-@dataclass(frozen=True, eq=False)
 class Integral:
     """`masses[m]` lies between `edges[m]` and `edges[m + 1]`."""
 
-    log_density: Callable[[Floats], Floats]
-    edges: Floats
-    masses: Floats
-
-    @classmethod
-    def of(cls, log_density: Callable[[Floats], Floats], landmarks: Floats) -> "Integral":
+    def __init__(self, log_density: Callable[[Floats], Floats], landmarks: Floats) -> None:
         """Cells are halved until halving changes nothing and no edge of the support hides between the nodes."""
         reach = (np.ptp(landmarks) or 1.0) * 2.0 ** np.arange(-8, 50)
         edges = np.concatenate([landmarks[0] - reach[::-1], landmarks, landmarks[-1] + reach])
@@ -36,8 +29,10 @@ class Integral:
             rough &= (low < middle) & (middle < high)
             found.append(middle[rough])
             low, high = np.append(low[rough], middle[rough]), np.append(middle[rough], high[rough])
-        edges = np.unique(np.concatenate(found))
-        return cls(log_density, edges, _mass(log_density, edges[:-1], edges[1:]))
+        self.log_density = log_density
+        self.edges = np.unique(np.concatenate(found))
+        self.masses = _mass(log_density, self.edges[:-1], self.edges[1:])
+        self.is_normalised = abs(self.masses.sum() - 1) < 1e-7
 
     def tails(self, x: Floats) -> Floats:
         """P(X ≤ x) and P(X > x), each summed from its own end so that small ones keep their digits."""
@@ -53,10 +48,6 @@ class Integral:
         x, cell = np.interp(flat, ends, self.edges), np.searchsorted(ends[1:-1], flat)
         step = (self.tails(x)[0] - flat) / np.exp(self.log_density(x).clip(-600, 600))
         return np.clip(x - step, self.edges[cell], self.edges[cell + 1]).reshape(levels.shape)
-
-    @property
-    def is_normalised(self) -> bool:
-        return bool(abs(self.masses.sum() - 1) < 1e-7)
 
 
 def _mass(log_density: Callable[[Floats], Floats], low: Floats, high: Floats) -> Floats:

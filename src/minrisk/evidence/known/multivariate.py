@@ -1,10 +1,9 @@
 """Distributions of a vector: the normal, and SciPy's others."""
 
 from functools import cached_property
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import model_validator
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.record import Matrix, Vector, require
@@ -34,12 +33,10 @@ class MultivariateNormal(Distribution):
     mean: Vector
     cov: Matrix
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    def model_post_init(self, _: object) -> None:
         d = len(self.mean)
         require(0 < d <= MAX_GAUSSIAN_DIMENSION, f"mean must hold from 1 to {MAX_GAUSSIAN_DIMENSION:,} numbers")
         _require_covariance(self.cov, d, "cov")
-        return self
 
     @property
     def axes(self) -> tuple[Axis, ...]:
@@ -66,11 +63,11 @@ class ScipyVector(Distribution):
     """`scipy.stats.<name>(**parameters)`, for one of `VECTOR_FAMILIES`."""
 
     kind: Literal["scipy-vector"] = "scipy-vector"
+    takes_gaps: ClassVar[bool] = False
     name: str
     parameters: dict[str, float | tuple[float, ...] | tuple[tuple[float, ...], ...]]
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    def model_post_init(self, _: object) -> None:
         require(self.name in VECTOR_FAMILIES, f"{self.name!r} is no distribution of a vector in scipy.stats")
         first, *others = names = VECTOR_FAMILIES[self.name][1]
         require(set(self.parameters) == set(names), f"{self.name} has other parameters")
@@ -87,16 +84,11 @@ class ScipyVector(Distribution):
             require_shares(values[first], first)
         require(first != "m" or values["n"] <= values["m"].sum(), "n must not exceed the sum of m")
         require(self._frozen is not None, "SciPy refuses these parameters")
-        return self
 
     @property
     def axes(self) -> tuple[Axis, ...]:
         axis, (first, *_) = VECTOR_FAMILIES[self.name]
         return (axis,) * len(self._arrays[first])
-
-    @property
-    def takes_gaps(self) -> bool:
-        return False
 
     def log_density(self, x: Floats) -> Floats:
         logs = np.full(len(x), -np.inf)

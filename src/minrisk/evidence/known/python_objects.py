@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import InstanceOf
@@ -47,16 +47,13 @@ class Sampled(Distribution):
     """Any object with a log density and a sampler. Points of one axis are passed flat, others as n × d."""
 
     kind: Literal["python"] = "python"
+    takes_gaps: ClassVar[bool] = False
     source: InstanceOf[Source]
 
     @property
     def axes(self) -> tuple[Axis, ...]:
         discrete = self._method(DENSITY_METHODS)[0] == "logpmf"
         return ("discrete" if discrete else "continuous",) * self._pilot.shape[1]
-
-    @property
-    def takes_gaps(self) -> bool:
-        return False
 
     def log_density(self, x: Floats) -> Floats:
         name, method = self._method(DENSITY_METHODS)
@@ -109,5 +106,5 @@ class Sampled(Distribution):
         if self.axes != ("continuous",):
             return None
         with in_far_tails():
-            integral = Integral.of(lambda x: self.log_density(x[:, None]), self._quantiles)
+            integral = Integral(lambda x: self.log_density(x[:, None]), self._quantiles)
         return integral if integral.is_normalised else None

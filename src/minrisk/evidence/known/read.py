@@ -54,7 +54,8 @@ def distribution_of(given: Any, where: str, depth: int = 0) -> Distribution:
         given = described(given, where)
     if isinstance(given, Distribution):
         return given
-    name, values = given["distribution"], {key: value for key, value in given.items() if key != "distribution"}
+    values = dict(given)
+    name = values.pop("distribution")
     _check_keys(name, values, where)
     try:
         return _built(name, values, where, depth)
@@ -74,7 +75,8 @@ def _check_keys(name: str, values: Mapping[str, Any], where: str) -> None:
     for key in values:
         if key not in required + optional:
             hint = suggestion(key, required + optional) if required + optional else "It takes none."
-            hint += " Its mean is loc, and its standard deviation is scale." * (name == "norm")
+            if name == "norm":
+                hint += " Its mean is loc, and its standard deviation is scale."
             raise InputError(f"In {where}, {name} has no parameter {str(key)!r}. {hint}")
     if absent := [key for key in required if key not in values]:
         raise InputError(f"In {where}, {name} needs {listed(absent)}. Add it.")
@@ -87,9 +89,8 @@ def _name_hint(name: str) -> str:
 
     names = [*_OUR_KEYS, *VECTOR_FAMILIES, *filter(scipy_family, vars(stats)), *_EVERYDAY_NAMES]
     close = [_EVERYDAY_NAMES.get(match, match) for match in difflib.get_close_matches(name.lower(), names, n=1)]
-    return (
-        f"{f'Did you mean {close[0]!r}? ' if close else ''}Use a name from scipy.stats, or one of {listed(_OUR_KEYS)}."
-    )
+    guess = f"Did you mean {close[0]!r}? " if close else ""
+    return f"{guess}Use a name from scipy.stats, or one of {listed(_OUR_KEYS)}."
 
 
 def _built(name: str, values: dict[str, Any], where: str, depth: int) -> Distribution:

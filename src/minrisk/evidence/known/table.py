@@ -2,10 +2,9 @@
 
 from functools import cached_property
 from hashlib import blake2b
-from typing import Literal, Self
+from typing import ClassVar, Literal
 
 import numpy as np
-from pydantic import model_validator
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.record import require
@@ -44,22 +43,18 @@ class Table(Distribution):
     """P(X = value) = pmf[value]. Values are numbers or words."""
 
     kind: Literal["table"] = "table"
+    axes: ClassVar[tuple[Axis, ...]] = ("discrete",)
     pmf: dict[str, float]
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    def model_post_init(self, _: object) -> None:
         require_shares(np.array(list(self.pmf.values())), "pmf")
         require(np.diff(self._sorted[0]).all(), "pmf must not name a value twice")
-        return self
-
-    @property
-    def axes(self) -> tuple[Axis, ...]:
-        return ("discrete",)
 
     def log_density(self, x: Floats) -> Floats:
         codes, shares = self._sorted
         nearest = np.searchsorted(codes[:-1], x[:, 0])
-        return np.where(np.isnan(x[:, 0]), 0.0, safe_log(shares[nearest] * (codes[nearest] == x[:, 0])))
+        probabilities = np.where(codes[nearest] == x[:, 0], shares[nearest], 0.0)
+        return np.where(np.isnan(x[:, 0]), 0.0, safe_log(probabilities))
 
     def draw(self, uniforms: Floats, rng: np.random.Generator) -> Floats:
         return self._sorted[0][pick(self._sorted[1], uniforms)]

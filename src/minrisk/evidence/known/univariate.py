@@ -5,10 +5,9 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, Literal, Self, TypeGuard
+from typing import Any, Literal, TypeGuard
 
 import numpy as np
-from pydantic import model_validator
 
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.errors import InputError
@@ -103,7 +102,7 @@ class Univariate(Distribution):
             return None
         probes = np.append(np.sinh(np.linspace(-20, 20, 8001)), self._support).clip(*self._support)
         with in_far_tails():
-            integral = Integral.of(lambda x: self.log_density(x[:, None]), np.unique(probes[np.isfinite(probes)]))
+            integral = Integral(lambda x: self.log_density(x[:, None]), np.unique(probes[np.isfinite(probes)]))
         if not integral.is_normalised:
             raise InputError(
                 f"The density of {type(self.frozen.dist).__name__} integrates to {integral.masses.sum():.7g}, not 1. "
@@ -125,11 +124,12 @@ class Univariate(Distribution):
         low, high = self._support
         origin = low if np.isfinite(low) else high if np.isfinite(high) else float(self.frozen.ppf(0.5))
         mean = float(self.frozen.mean())
-        centre, reach = np.round(mean - origin) if np.isfinite(mean) else 0.0, 32
+        centre = np.round(mean - origin) if np.isfinite(mean) else 0.0
+        reach = 32
         while True:
             values = origin + np.arange(max(centre - reach, low - origin), min(centre + reach, high - origin) + 1)
             masses = np.exp(self._log_density(values))
-            open_ends = masses[[0, -1]] * (values[[0, -1]] != self._support)
+            open_ends = np.where(values[[0, -1]] == self._support, 0.0, masses[[0, -1]])
             if reach >= MOST_LEVELS or (masses.sum() > 1 - 1e-6 and open_ends.max() < 1e-20):
                 return values[masses > 1e-22]
             reach *= 2
@@ -142,8 +142,7 @@ class Scipy(Univariate):
     name: str
     parameters: dict[str, float | tuple[float, ...]]
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    def model_post_init(self, _: object) -> None:
         family = scipy_family(self.name)
         require(family is not None, f"{self.name!r} is no distribution of one variable in scipy.stats")
         require(self.name != "vonmises", "vonmises repeats along the whole line. Use vonmises_line")
@@ -158,7 +157,6 @@ class Scipy(Univariate):
         given = ", ".join(f"{name} = {np.array(self.parameters[name]).tolist()}" for name in shapes)
         with in_far_tails():
             require(not np.isnan(self._support).any(), f"{self.name} does not allow {given}. See its page at SciPy")
-        return self
 
     @cached_property
     def frozen(self) -> Any:

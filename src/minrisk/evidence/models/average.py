@@ -1,17 +1,16 @@
 """A weighted average of several models' calibrated posteriors."""
 
 from collections.abc import Sequence
-from typing import Literal, Self
+from typing import Literal
 
 import numpy as np
-from pydantic import model_validator
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.record import Record, require
 from minrisk.data.rows import Rows
-from minrisk.evidence.base import Evidence
+from minrisk.evidence.base import Evidence, Shares
 from minrisk.evidence.calibration.maps import Calibration
-from minrisk.evidence.features import Names, Shares
+from minrisk.evidence.features import Names
 from minrisk.evidence.kinds import AnyEvidence
 from minrisk.theory.posterior import log_posterior, log_sum_exp
 
@@ -32,8 +31,7 @@ class Average(Evidence):
     members: tuple[Member, ...]
     weights: Shares
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    def model_post_init(self, _: object) -> None:
         require(len(self.members) == len(self.weights), "each member must have a weight")
         for member in self.members:
             require(member.evidence.kind in _FITTED, "a member must be a fitted model")
@@ -41,7 +39,6 @@ class Average(Evidence):
             require(member.calibration.suits(self.class_count), "a member's calibration must suit the classes")
         read = {name for member in self.members for name in member.evidence.columns}
         require(set(self.inputs) == read, "inputs must be the members' columns")
-        return self
 
     @property
     def columns(self) -> tuple[str, ...]:

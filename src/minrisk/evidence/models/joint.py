@@ -1,18 +1,16 @@
 """Class densities that are joint over the continuous columns, and naive over the categorical and binary ones."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple
 
 import numpy as np
-from pydantic import model_validator
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.record import require
 from minrisk.data.rows import Rows
 from minrisk.evidence.base import Evidence, Training
 from minrisk.evidence.features import Names, training_matrix
-from minrisk.evidence.models.naive_bayes import NaiveBayes, NormalTerm, Tallies, naive_bayes_from
+from minrisk.evidence.models.naive_bayes import NaiveBayes, NormalTerm, fit_naive_bayes
 from minrisk.evidence.thinning import distinct_rows, thinned
 
 
@@ -25,10 +23,8 @@ class JointClasses(Evidence):
     features: Names
     discrete: NaiveBayes
 
-    @model_validator(mode="after")
-    def _check_columns(self) -> Self:
+    def model_post_init(self, _: object) -> None:
         require(sorted(self.features + self.discrete.columns) == sorted(self.inputs), "each input must have one model")
-        return self
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -49,8 +45,7 @@ class JointClasses(Evidence):
         return self.discrete.log_likelihood(rows) + (self.joint_log_density(rows) if self.features else 0.0)
 
 
-@dataclass(frozen=True, eq=False)
-class Continuous:
+class Continuous(NamedTuple):
     """The continuous columns of a training set."""
 
     inputs: tuple[str, ...]
@@ -64,18 +59,19 @@ class Continuous:
 
 
 def split_columns(training: Training, most_per_class: int) -> tuple[Continuous, NaiveBayes]:
-    naive = naive_bayes_from(Tallies.of(training), training.prior)
+    naive = fit_naive_bayes(training)
     normal = [term for term in naive.terms if isinstance(term, NormalTerm)]
-    features, c = tuple(term.column for term in normal), training.class_count
+    features = tuple(term.column for term in normal)
+    if not features:
+        return Continuous(naive.columns, (), [], np.zeros((0, 0)), np.zeros((0, 0))), naive
     kept, weights = thinned(training.labels, training.row_weights, most_per_class, training.seed)
     values, labels = training_matrix(training.rows, features)[kept], training.labels[kept]
+    all_gaps = (np.full((1, len(features)), np.nan), np.ones(1))
     classes = [
-        distinct_rows(values[labels == j], weights[labels == j])
-        if features and training.class_weight[j]
-        else (np.full((1, len(features)), np.nan), np.ones(1))
-        for j in range(c)
+        distinct_rows(values[labels == j], weights[labels == j]) if weight else all_gaps
+        for j, weight in enumerate(training.class_weight)
     ]
-    means = np.array([term.means for term in normal]).reshape(-1, c).T
-    variances = np.array([term.variances for term in normal]).reshape(-1, c).T
+    means = np.array([term.means for term in normal]).T
+    variances = np.array([term.variances for term in normal]).T
     discrete = naive.replace(terms=tuple(term for term in naive.terms if not isinstance(term, NormalTerm)))
     return Continuous(naive.columns, features, classes, means, variances), discrete

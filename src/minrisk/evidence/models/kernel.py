@@ -1,17 +1,16 @@
 """Parzen densities: p(x|j) = Σ_i w_i N(x; x_i, diag h²) over the rows of class j."""
 
 from functools import cached_property
-from typing import Literal, Self
+from typing import ClassVar, Literal
 
 import numpy as np
-from pydantic import model_validator
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.parallel import block_rows
 from minrisk.basics.record import IntVector, Matrix, Record, Vector, require
 from minrisk.data.rows import Rows
-from minrisk.evidence.base import Training
-from minrisk.evidence.features import Shares, drawn_in, finite_matrix
+from minrisk.evidence.base import Shares, Training
+from minrisk.evidence.features import drawn_in, finite_matrix
 from minrisk.evidence.models.gaussian.normal import LOG_2PI, require_near
 from minrisk.evidence.models.joint import JointClasses, split_columns
 from minrisk.theory.posterior import posterior
@@ -32,23 +31,22 @@ class Cloud(Record):
     gaps: IntVector
     variances: Vector
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    def model_post_init(self, _: object) -> None:
         require(self.points.shape == (len(self.weights), len(self.variances)), "points must be weights × variances")
         require(((self.gaps >= 0) & (self.gaps < self.points.size)).all(), "gaps must be positions in points")
         require(((self.variances >= 0) & (self.variances < 1e300)).all(), "variances must not be negative or so large")
-        return self
 
 
 class KernelClasses(JointClasses):
     """A cloud of points for each class, and one bandwidth h per feature, in the feature's units."""
 
     kind: Literal["kernel"] = "kernel"
+    title: ClassVar[str] = "kernel densities"
     bandwidths: Vector
     clouds: tuple[Cloud, ...]
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    def model_post_init(self, _: object) -> None:
+        super().model_post_init(_)
         d = len(self.features)
         require(len(self.clouds) == (self.class_count if d else 0), "each class must have a cloud")
         require(len(self.bandwidths) == d, "each feature must have a bandwidth")
@@ -56,11 +54,6 @@ class KernelClasses(JointClasses):
         for cloud in self.clouds:
             require(len(cloud.variances) == d, "each cloud must cover the features")
             require_near(np.vstack([cloud.points, self.clouds[0].points[0]]), self.bandwidths[None] ** 2)
-        return self
-
-    @property
-    def title(self) -> str:
-        return "kernel densities"
 
     def joint_log_density(self, rows: Rows) -> Floats:
         values = drawn_in(finite_matrix(rows, self.features), self._kernels[0].centre, self.bandwidths)
@@ -80,8 +73,10 @@ class _Kernels:
     """log (w_i N(x; x_i, ·)) for every point of a cloud, with the squares multiplied out into one matrix product."""
 
     def __init__(self, cloud: Cloud, bandwidths: Floats) -> None:
-        self.centre, self._bandwidths = np.median(cloud.points, axis=0), bandwidths
-        points, variances = (cloud.points - self.centre) / bandwidths, np.tile(bandwidths**2, (len(cloud.weights), 1))
+        self.centre = np.median(cloud.points, axis=0)
+        self._bandwidths = bandwidths
+        points = (cloud.points - self.centre) / bandwidths
+        variances = np.tile(bandwidths**2, (len(cloud.weights), 1))
         variances.flat[cloud.gaps] += cloud.variances[cloud.gaps % len(bandwidths)]
         precision = bandwidths**2 / variances
         constants = -0.5 * (precision * points**2 + np.log(variances) + LOG_2PI)
@@ -125,7 +120,8 @@ def fit_kernel(training: Training) -> KernelClasses:
 
 def _left_out_loss(clouds: tuple[Cloud, ...], bandwidths: Floats, prior: Floats) -> float:
     """The Brier score of some of the points, each classified by all the others."""
-    kernels, loss = [_Kernels(cloud, bandwidths) for cloud in clouds], 0.0
+    kernels = [_Kernels(cloud, bandwidths) for cloud in clouds]
+    loss = 0.0
     probed = [j for j, cloud in enumerate(clouds) if len(cloud.weights) > 1]
     for j in probed[:: 1 + len(probed) // 50]:
         cloud = clouds[j]

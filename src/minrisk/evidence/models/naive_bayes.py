@@ -1,18 +1,18 @@
 """Naive Bayes: p(x|j) = Π p(x_i|j), over the columns that a row has."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, ClassVar, Literal, Self, TypeVar
+from typing import Annotated, ClassVar, Literal, TypeVar
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.record import Matrix, Record, Vector, require
 from minrisk.data.rows import Rows
-from minrisk.evidence.base import Evidence, Training
-from minrisk.evidence.features import Names, Shares, category_counts, drawn_in, finite_matrix
+from minrisk.evidence.base import ClassDensities, Training
+from minrisk.evidence.features import Names, category_counts, drawn_in, finite_matrix
 from minrisk.evidence.models.gaussian.moments import RIDGE, Moments
-from minrisk.evidence.models.gaussian.normal import normal_log_density, require_near, require_variances
+from minrisk.evidence.models.gaussian.normal import normal_log_density, require_near
 
 Key = TypeVar("Key")
 
@@ -25,12 +25,9 @@ class NormalTerm(Record):
     means: Vector
     variances: Vector
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    def model_post_init(self, _: object) -> None:
         require(len(self.means) == len(self.variances) > 0, "means and variances must have one entry per class")
-        require_variances(self.variances)
         require_near(self.means[:, None], self.variances[:, None])
-        return self
 
     @property
     def class_count(self) -> int:
@@ -66,10 +63,8 @@ class CategoryTerm(_Tabled):
     kind: Literal["category"] = "category"
     categories: Names
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    def model_post_init(self, _: object) -> None:
         self._require_width(len(self.categories))
-        return self
 
     def log_likelihood(self, rows: Rows) -> Floats:
         return self._looked_up(rows.categories(self.column).positions_in(self.categories))
@@ -81,11 +76,9 @@ class BinaryTerm(_Tabled):
     kind: Literal["binary"] = "binary"
     values: tuple[float, float]
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    def model_post_init(self, _: object) -> None:
         self._require_width(2)
         require(self.values[0] != self.values[1], "the two values must differ")
-        return self
 
     def log_likelihood(self, rows: Rows) -> Floats:
         x = finite_matrix(rows, [self.column])[:, 0]
@@ -95,34 +88,20 @@ class BinaryTerm(_Tabled):
 Term = Annotated[NormalTerm | CategoryTerm | BinaryTerm, Field(discriminator="kind")]
 
 
-class NaiveBayes(Evidence):
+class NaiveBayes(ClassDensities):
     """log_scores_j = log prior[j] + Σ_terms log p(x_term|j). A gap adds 0."""
 
     kind: Literal["naive-bayes"] = "naive-bayes"
-    has_densities: ClassVar[bool] = True
-    prior: Shares
+    title: ClassVar[str] = "naive Bayes"
     terms: tuple[Term, ...]
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    def model_post_init(self, _: object) -> None:
         require(all(term.class_count == len(self.prior) for term in self.terms), "each term must cover every class")
         require(len(set(self.columns)) == len(self.terms), "a column must have one term only")
-        return self
 
     @property
     def columns(self) -> tuple[str, ...]:
         return tuple(term.column for term in self.terms)
-
-    @property
-    def class_count(self) -> int:
-        return len(self.prior)
-
-    @property
-    def title(self) -> str:
-        return "naive Bayes"
-
-    def log_scores(self, rows: Rows) -> Floats:
-        return self.log_likelihood(rows) + np.log(self.prior)
 
     def log_likelihood(self, rows: Rows) -> Floats:
         total = np.zeros((self.class_count, len(rows))).T
@@ -196,8 +175,8 @@ def _binary_counts(training: Training, name: str) -> dict[float, Floats] | None:
         return {}
     if low % 1 or high % 1 or ((x > low) & (x < high)).any():
         return None
-    labels, weights, c = training.labels, training.row_weights, training.class_count
-    return {float(value): np.bincount(labels, weights * (x == value), c).astype(float) for value in (low, high)}
+    weights = {float(value): np.where(x == value, training.row_weights, 0.0) for value in (low, high)}
+    return {value: np.bincount(training.labels, w, training.class_count).astype(float) for value, w in weights.items()}
 
 
 def _added(first: dict[Key, Floats], second: dict[Key, Floats]) -> dict[Key, Floats]:

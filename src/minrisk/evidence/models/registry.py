@@ -23,11 +23,7 @@ _GENERATIVE: dict[str, Fitter] = {
     "mixture": fit_mixture,
     "kernel": fit_kernel,
 }
-_DISCRIMINATIVE: dict[str, Fitter] = {
-    "logistic": fit_logistic,
-    "boosted-trees": fit_boosted_trees,
-}
-MODELS = _GENERATIVE | _DISCRIMINATIVE
+MODELS: dict[str, Fitter] = _GENERATIVE | {"logistic": fit_logistic, "boosted-trees": fit_boosted_trees}
 
 
 def fitter_of(model: str | Fitter) -> Fitter:

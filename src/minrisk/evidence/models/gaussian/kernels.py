@@ -36,9 +36,9 @@ def _linear(slopes: Floats, constants: Floats, values: Floats) -> Floats:
 def diagonal_discriminant(prior: Floats, means: Floats, variances: Floats) -> Discriminant:
     """g_j = Σ (−½ x²/σ_j² + x μ_j/σ_j² − ½ μ_j²/σ_j² − ½ log 2πσ_j²) + log P(j)."""
     # Multiplying out the square loses μ²/σ² roundings. Moving the origin costs a pass, and usually cures that.
-    for centre in (None, prior @ means):
+    for centre, reach in ((None, 30), (prior @ means, 1000)):
         moved = means if centre is None else means - centre
-        if (np.abs(moved) < (30 if centre is None else 1000) * np.sqrt(variances)).all():
+        if (np.abs(moved) < reach * np.sqrt(variances)).all():
             constants = np.log(prior) - 0.5 * (moved**2 / variances + np.log(variances) + LOG_2PI).sum(axis=1)
             return partial(_multiplied_out, centre, -0.5 / variances, moved / variances, constants[:, None])
     return partial(_term_by_term, prior, means, variances)

@@ -4,10 +4,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Real
-from typing import ClassVar, Literal, Self, get_args
+from typing import ClassVar, Literal, get_args
 
 import numpy as np
-from pydantic import model_validator
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
@@ -15,28 +14,17 @@ from minrisk.basics.record import Matrix, Tensor, require
 from minrisk.basics.size_limits import MAX_GAUSSIAN_DIMENSION, check_limit
 from minrisk.data.names import listed
 from minrisk.data.rows import Rows
-from minrisk.evidence.base import Evidence, Training
-from minrisk.evidence.features import Names, Shares, drawn_in, finite_matrix, require_numeric
-from minrisk.evidence.models.gaussian.kernels import (
-    Discriminant,
-    diagonal_discriminant,
-    linear_discriminant,
-    quadratic_discriminant,
-)
+from minrisk.evidence.base import ClassDensities, Training
+from minrisk.evidence.features import Names, drawn_in, finite_matrix, require_numeric
+from minrisk.evidence.models.gaussian import kernels
 from minrisk.evidence.models.gaussian.moments import RIDGE, Form, Moments, Normals
-from minrisk.evidence.models.gaussian.normal import (
-    Covariance,
-    gap_groups,
-    normal_log_density,
-    require_near,
-    require_variances,
-)
+from minrisk.evidence.models.gaussian.normal import Covariance, gap_groups, normal_log_density, require_near
 
 _MOST_EM_STEPS = 100
 _EM_TOLERANCE = 1e-5
 
 
-class GaussianClasses(Evidence):
+class GaussianClasses(ClassDensities):
     """log_scores_j = log N(x; means[j], Σ_j) + log prior[j], over the columns that a row has.
 
     `covariances` is c × d × d if full, 1 × d × d if shared, and c × 1 × d (the variances) if diagonal. It includes
@@ -44,32 +32,23 @@ class GaussianClasses(Evidence):
     """
 
     kind: Literal["gaussian"] = "gaussian"
-    has_densities: ClassVar[bool] = True
     covariance: Form
     features: Names
-    prior: Shares
     means: Matrix
     covariances: Tensor
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    def model_post_init(self, _: object) -> None:
         c, d = len(self.prior), len(self.features)
         shape = {"full": (c, d, d), "shared": (1, d, d), "diagonal": (c, 1, d)}[self.covariance]
         require(self.means.shape == (c, d), f"means must be {c} × {d}")
         require(self.covariances.shape == shape or self.covariances.size == d == 0, f"covariances must be {shape}")
         if d:
-            require_variances(self._variances)
             require_near(self.means, self._variances)
             require(self.covariance == "diagonal" or self.normals, "covariances must be positive definite")
-        return self
 
     @property
     def columns(self) -> tuple[str, ...]:
         return self.features
-
-    @property
-    def class_count(self) -> int:
-        return len(self.prior)
 
     @property
     def title(self) -> str:
@@ -123,20 +102,41 @@ class GaussianClasses(Evidence):
         return self.covariances[:, 0] if self.covariance == "diagonal" else self.covariances.diagonal(0, 1, 2)
 
     @cached_property
-    def _discriminant(self) -> Discriminant:
+    def _discriminant(self) -> kernels.Discriminant:
         if self.covariance == "diagonal":
-            return diagonal_discriminant(self.prior, self.means, self._variances)
+            return kernels.diagonal_discriminant(self.prior, self.means, self._variances)
         if self.covariance == "shared":
-            return linear_discriminant(self.prior, self.means, self.normals[0][1])
-        return quadratic_discriminant(self.prior, self.normals)
+            return kernels.linear_discriminant(self.prior, self.means, self.normals[0][1])
+        return kernels.quadratic_discriminant(self.prior, self.normals)
 
 
 @dataclass(frozen=True)
 class Gaussian:
-    """Gaussian classes, to pass as `model=`.
+    """Gaussian classes, p(x|j) = N(x; μ_j, Σ_j), to pass to `fit` as `model=`.
 
-    `covariance` is one matrix per class ("full"), one for all ("shared"), or variances only ("diagonal").
-    `shrinkage` s, from 0 to 1, replaces each Σ by (1 − s) Σ + s D, where D holds the pooled within-class variances.
+    The means and covariances are fitted by maximum likelihood. Columns must be numeric, and may have gaps.
+
+    Parameters
+    ----------
+    covariance : {"full", "shared", "diagonal"}, default "full"
+        One matrix per class (quadratic boundaries), one for all classes (linear boundaries), or each class's
+        variances only (independent columns).
+    shrinkage : float, default 0.0
+        A number s from 0 to 1. Each Σ becomes (1 − s) Σ + s D, where D is diagonal and holds the pooled within-class
+        variances. It helps when a class has few rows for its number of columns.
+
+    Raises
+    ------
+    InputError
+        If `covariance` is none of the three forms, or `shrinkage` is not a number from 0 to 1.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> fish = {"length": [30, 32, 35, 37, 50, 53, 55, 58], "kind": ["salmon"] * 4 + ["bass"] * 4}
+    >>> policy = mr.fit(mr.MinError(), fish, "kind", model=mr.Gaussian("shared"), folds=0)
+    >>> policy.decide({"length": [33, 54]}).tolist()
+    ['salmon', 'bass']
     """
 
     covariance: Form = "full"

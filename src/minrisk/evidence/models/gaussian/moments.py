@@ -52,9 +52,9 @@ class Moments:
                     return moments
             values = training_matrix(rows, training.features)
             weights = np.ones(len(labels)) if weights is None else weights
-            if given is None:
-                return _of_seen(values, labels, weights, c, form)
-            return _expected(values, labels, weights, given, form)
+            if given is not None:
+                return _expected(values, labels, weights, given, form)
+            return _of_seen(values, labels, weights, c, form) if np.isnan(values).any() else moments
 
         # Blocks are long enough that their moments take far less memory than their rows.
         size = max(4 * block_rows(d), 256 * c, 8 * d * _matrices(form, c))
@@ -70,15 +70,9 @@ class Moments:
             products += between[:, :, None] * between[:, None, :]
         elif self.form == "shared":
             products += between.T @ between
-        return Moments(
-            self.form,
-            self.class_weight + other.class_weight,
-            seen,
-            self.means + shift * share,
-            self.squares + other.squares + between**2,
-            products,
-            self.has_gaps or other.has_gaps,
-        )
+        weight, gaps = self.class_weight + other.class_weight, self.has_gaps or other.has_gaps
+        squares = self.squares + other.squares + between**2
+        return Moments(self.form, weight, seen, self.means + shift * share, squares, products, gaps)
 
     def overall(self) -> tuple[Floats, Floats]:
         """Each column's mean and variance over all classes. The variance of a constant column is exactly 0."""
@@ -109,9 +103,11 @@ def _matrices(form: Form, classes: int) -> int:
 def _of_complete(values: Floats, labels: Ints, weights: Floats | None, c: int, form: Form) -> Moments:
     """One pass, with each class shifted by its first row so that a large mean costs no precision."""
     values, d = np.ascontiguousarray(values), values.shape[1]
-    order, counts = np.argsort(labels.astype(np.int16), kind="stable"), np.bincount(labels, minlength=c)
+    order = np.argsort(labels.astype(np.int16), kind="stable")
+    counts = np.bincount(labels, minlength=c)
+    ends = np.cumsum(counts)
     mass, means, squares = np.zeros(c), np.zeros((c, d)), np.zeros((c, d))
-    products, ends = np.zeros((_matrices(form, c), d, d)), np.cumsum(counts)
+    products = np.zeros((_matrices(form, c), d, d))
     for j in np.flatnonzero(counts):
         members = order[ends[j] - counts[j] : ends[j]]
         w = np.ones(len(members)) if weights is None else weights[members]
@@ -134,7 +130,8 @@ def _of_complete(values: Floats, labels: Ints, weights: Floats | None, c: int, f
 
 def _subtract(values: Floats, row: Floats) -> None:
     """`values -= row`, many rows at a time, since NumPy's loop over one short row is mostly overhead."""
-    runs, together = len(values) // _RUN_ROWS, len(values) // _RUN_ROWS * _RUN_ROWS
+    runs = len(values) // _RUN_ROWS
+    together = runs * _RUN_ROWS
     values[:together].reshape(runs, _RUN_ROWS * len(row))[...] -= np.tile(row, _RUN_ROWS)
     values[together:] -= row
 
@@ -150,8 +147,6 @@ def _of_seen(values: Floats, labels: Ints, weights: Floats, c: int, form: Form) 
         means[j] = origin + _ratio(w @ np.where(present, part - origin, 0.0), seen[j])
         squares[j] = w @ np.where(present, part - means[j], 0.0) ** 2
     mass = np.bincount(labels, weights, c).astype(float)
-    if not np.isnan(values).any():
-        return _of_complete(values, labels, weights, c, form)
     return Moments(form, mass, seen, means, squares, np.zeros((_matrices(form, c), d, d)), has_gaps=True)
 
 
@@ -160,7 +155,8 @@ def _expected(values: Floats, labels: Ints, weights: Floats, given: Normals, for
     filled, squares, products = np.array(values), np.zeros((c, d)), np.zeros((_matrices(form, c), d, d))
     incomplete = np.isnan(values).any(axis=1)
     for j in np.unique(labels[incomplete]):
-        (mean, covariance), members = given[j], np.flatnonzero(incomplete & (labels == j))
+        mean, covariance = given[j]
+        members = np.flatnonzero(incomplete & (labels == j))
         gaps = gap_groups(values[members])
         filled[members] = mean + covariance.filled(values[members] - mean, gaps)
         unseen = covariance.unseen_scatter(gaps, weights[members])

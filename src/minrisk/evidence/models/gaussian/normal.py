@@ -1,6 +1,5 @@
 """One multivariate normal distribution, on rows with gaps."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -19,12 +18,9 @@ def normal_log_density(x: Floats, mean: Floats, variance: Floats) -> Floats:
     return np.where(np.isnan(x), 0.0, terms)
 
 
-def require_variances(variances: Floats) -> None:
-    require((variances >= 1e-300).all(), "variances must be positive")
-
-
 def require_near(means: Floats, variances: Floats) -> None:
     """For means and variances with a row per class: no squared distance between classes may overflow."""
+    require((variances >= 1e-300).all(), "variances must be positive")
     with np.errstate(over="ignore"):
         apart = np.ptp(means, axis=0) / np.sqrt(variances.min(axis=0))
     require((apart < 1e30).all() and (np.abs(means) < 1e150).all(), "means must not lie so far apart")
@@ -40,10 +36,8 @@ class GapGroup:
 
 
 def gap_groups(values: Floats) -> list[GapGroup]:
-    return list(_gap_groups(np.isnan(values)))
-
-
-def _gap_groups(missing: np.ndarray) -> Iterator[GapGroup]:
+    groups = []
+    missing = np.isnan(values)
     counts = missing.sum(axis=1)
     for count in np.unique(counts[counts > 0]):
         alike, size = np.flatnonzero(counts == count), block_rows(int(count) ** 2)
@@ -51,14 +45,15 @@ def _gap_groups(missing: np.ndarray) -> Iterator[GapGroup]:
             rows = alike[start : start + size]
             bits = np.ascontiguousarray(np.packbits(missing[rows], axis=1))
             _, first, pattern = np.unique(bits.view(f"V{bits.shape[1]}")[:, 0], return_index=True, return_inverse=True)
-            yield GapGroup(rows, np.nonzero(missing[rows[first]])[1].reshape(-1, count), pattern)
+            groups.append(GapGroup(rows, np.nonzero(missing[rows[first]])[1].reshape(-1, count), pattern))
+    return groups
 
 
 class Covariance:
     """A covariance matrix Σ, factorised in units of its own standard deviations so that units do not matter."""
 
     def __init__(self, matrix: Floats) -> None:
-        require_variances(np.diag(matrix))
+        require((np.diag(matrix) >= 1e-300).all(), "variances must be positive")
         self.scale = np.sqrt(np.diag(matrix))
         with np.errstate(over="ignore"):
             correlation = matrix / self.scale / self.scale[:, None]
@@ -93,7 +88,8 @@ class Covariance:
             return deviations
         filled = np.where(np.isnan(deviations), 0.0, deviations)
         for group in gaps:
-            columns, inverse = group.patterns[group.pattern], np.linalg.inv(self._among(group))[group.pattern]
+            columns = group.patterns[group.pattern]
+            inverse = np.linalg.inv(self._among(group))[group.pattern]
             # The second round removes the rounding error of the first, which matters when Σ is nearly singular.
             for _ in range(2):
                 pull = np.take_along_axis(filled[group.rows] @ self.whitener.T @ self._inverse, columns, axis=1)

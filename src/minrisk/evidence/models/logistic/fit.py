@@ -1,8 +1,7 @@
 """Fitting logistic regression with scikit-learn, under a ridge penalty that the data choose."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,8 +15,7 @@ _KNOT_QUANTILES = np.array([0.005, 0.05, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95, 0.995]
 _PENALTY_ROUNDS = 6
 
 
-@dataclass(frozen=True)
-class _Coding:
+class _Coding(NamedTuple):
     """A column as regressors, n × p, and the way back from their coefficients, c × p, to an effect and an intercept."""
 
     regressors: Any
@@ -55,10 +53,11 @@ def _numbers(training: Training, name: str, curves: bool) -> _Coding | None:
     steps = np.tri(len(knots), k=-1)[:, :-1]
     shapes = np.column_stack([steps.sum(axis=1), steps])
     basis = np.column_stack([np.interp(x, knots, shape) for shape in shapes.T]) if len(knots) > 1 else x[:, None]
-    centre, scale = basis[0] + np.average(basis - basis[0], axis=0, weights=weights), np.ones(basis.shape[1])
+    centre = basis[0] + np.average(basis - basis[0], axis=0, weights=weights)
+    scale = np.ones(basis.shape[1])
     spread = np.sqrt(np.average((basis[:, 0] - centre[0]) ** 2, weights=weights))
     scale[0] = spread if spread > 1e-145 else 1.0
-    regressors = np.zeros((len(seen), len(scale) + (not seen.all())))
+    regressors = np.zeros((len(seen), len(scale) if seen.all() else len(scale) + 1))
     regressors[seen, : len(scale)] = (basis - centre) / scale
     regressors[~seen, -1] = 1.0
 
@@ -84,7 +83,8 @@ def _knots(x: Floats, weights: Floats) -> Floats:
 def _categories(training: Training, name: str) -> _Coding | None:
     from scipy import sparse
 
-    categories, column = commonest_categories(training, name, _MOST_CATEGORIES), training.rows.categories(name)
+    categories = commonest_categories(training, name, _MOST_CATEGORIES)
+    column = training.rows.categories(name)
     positions = np.where(column.codes < 0, len(categories), column.positions_in(categories))
     if not categories or np.ptp(positions) == 0:
         return None
@@ -96,7 +96,7 @@ def _categories(training: Training, name: str) -> _Coding | None:
     def decode(coefficients: Floats) -> tuple[Effect, Floats]:
         average = coefficients @ shares
         effects = coefficients - average[:, None]
-        missing = effects[:, -1] * (shares[-1] > 0)
+        missing = effects[:, -1] if shares[-1] > 0 else np.zeros(len(effects))
         return CategoryEffect(column=name, categories=categories, effects=effects[:, :-1], missing=missing), average
 
     return _Coding(regressors, decode)

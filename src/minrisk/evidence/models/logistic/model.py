@@ -1,9 +1,9 @@
 """Logistic regression: each column adds its own effect to the log scores."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.record import Matrix, Record, Vector, require
@@ -31,10 +31,8 @@ class LinearEffect(_Effect):
     kind: Literal["linear"] = "linear"
     slopes: Vector
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    def model_post_init(self, _: object) -> None:
         self._require_table(self.slopes)
-        return self
 
     def on(self, rows: Rows) -> Floats:
         x = finite_matrix(rows, [self.column])[:, 0].clip(-_LARGEST, _LARGEST)
@@ -48,12 +46,10 @@ class CurveEffect(_Effect):
     knots: Vector
     effects: Matrix
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    def model_post_init(self, _: object) -> None:
         self._require_table(self.effects, len(self.knots))
         require(len(self.knots) and (np.abs(self.knots) < _LARGEST).all(), "knots must be given, and not so large")
         require((np.diff(self.knots) > 1 / _LARGEST).all(), "knots must increase")
-        return self
 
     def on(self, rows: Rows) -> Floats:
         x = finite_matrix(rows, [self.column])[:, 0]
@@ -67,10 +63,8 @@ class CategoryEffect(_Effect):
     categories: Names
     effects: Matrix
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    def model_post_init(self, _: object) -> None:
         self._require_table(self.effects, len(self.categories))
-        return self
 
     def on(self, rows: Rows) -> Floats:
         column = rows.categories(self.column)
@@ -88,12 +82,10 @@ class Logistic(Evidence):
     intercepts: Vector
     terms: tuple[Effect, ...]
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    def model_post_init(self, _: object) -> None:
         require(len(self.intercepts) and (np.abs(self.intercepts) < _LARGEST).all(), "intercepts are out of range")
         require(all(len(term.missing) == self.class_count for term in self.terms), "each term must cover every class")
         require(len(set(self.columns)) == len(self.terms), "a column must have one term only")
-        return self
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -41,12 +41,13 @@ def fit_boosted_trees(training: Training) -> BoostedTrees:
     if not read or np.count_nonzero(training.class_weight) < 2:
         return BoostedTrees(features=(), intercepts=intercepts, trees=())
     features, values = [feature for feature, _ in read], np.column_stack([column for _, column in read])
-    (n, d), c, weights = values.shape, training.class_count, training.row_weights
+    n, d = values.shape
+    c = training.class_count
     settings = _settings(n, d, c, training.seed)
     data = lightgbm.Dataset(
         values.clip(-1e290, 1e290),
         training.labels,
-        weight=weights / weights.mean(),
+        weight=training.row_weights / training.row_weights.mean(),
         init_score=np.full(n, intercepts[1] - intercepts[0]) if c == 2 else np.tile(intercepts, (n, 1)),
         categorical_feature=[i for i, feature in enumerate(features) if feature.categories is not None],
         params=settings,
@@ -99,21 +100,16 @@ def _most_rounds(n: int, c: int) -> int:
 
 def _grown(data: Any, training: Training, settings: dict[str, Any]) -> dict[str, Any]:
     """The number of rounds is found on held-out rows; then the trees are grown again on all, if that adds much."""
-    lightgbm, n, c = load_lightgbm(), len(training.labels), training.class_count
+    lightgbm = load_lightgbm()
+    n, c = len(training), training.class_count
     if n < _FEWEST_FOR_STOPPING:
         return lightgbm.train(settings, data, 100).dump_model()
     # One part of many rows says enough. Few rows are cheap, and need every part in turn.
     parts = folds(training, 10 if n >= _AMPLE_ROWS else 5, training.seed)
     work = n * settings.get("num_class", 1) * max(len(training.features) // 50, 1)
     held_out = parts[: max(6000 // work, 1)]
-    history: dict[str, Any] = lightgbm.cv(
-        settings,
-        data,
-        _most_rounds(n, c),
-        folds=held_out,
-        callbacks=[lightgbm.early_stopping(_PATIENCE, verbose=False, min_delta=1e-5)],
-        return_cvbooster=True,
-    )
+    stop = lightgbm.early_stopping(_PATIENCE, verbose=False, min_delta=1e-5)
+    history = lightgbm.cv(settings, data, _most_rounds(n, c), folds=held_out, callbacks=[stop], return_cvbooster=True)
     tried = history.pop("cvbooster").boosters[0]
     rounds = len(next(iter(history.values())))
     return (tried if n >= _AMPLE_ROWS else lightgbm.train(settings, data, rounds)).dump_model(rounds)
@@ -121,9 +117,11 @@ def _grown(data: Any, training: Training, settings: dict[str, Any]) -> dict[str,
 
 def from_lightgbm(dump: dict[str, Any], features: Sequence[Feature], intercepts: Floats, gappy: Bools) -> BoostedTrees:
     """`dump` is `Booster.dump_model()`. `gappy` marks the features that had gaps in training."""
-    trees, intercepts, per_round = [], intercepts.copy(), dump["num_tree_per_iteration"]
+    trees, intercepts = [], intercepts.copy()
+    per_round = dump["num_tree_per_iteration"]
     for i, info in enumerate(dump["tree_info"]):
-        root, output = info["tree_structure"], 1 if per_round == 1 else i % per_round
+        root = info["tree_structure"]
+        output = 1 if per_round == 1 else i % per_round
         if "split_feature" in root:
             trees.append(_tree(root, output, gappy))
         else:
@@ -148,17 +146,12 @@ def _tree(root: dict[str, Any], output: int, gappy: Bools) -> Tree:
         for i, split in enumerate(splits)
         if split["decision_type"] == "=="
     }
-    return Tree.model_validate(
-        children
-        | {
-            "output": output,
-            "feature": [split["split_feature"] for split in splits],
-            "threshold": [0.0 if i in members else split["threshold"] for i, split in enumerate(splits)],
-            "members": members,
-            "gap_left": [int(_gap_goes_left(split, gappy[split["split_feature"]])) for split in splits],
-            "leaves": leaves,
-        }
-    )
+    fields = {
+        "feature": [split["split_feature"] for split in splits],
+        "threshold": [0.0 if i in members else split["threshold"] for i, split in enumerate(splits)],
+        "gap_left": [int(_gap_goes_left(split, gappy[split["split_feature"]])) for split in splits],
+    }
+    return Tree.model_validate(children | fields | {"output": output, "members": members, "leaves": leaves})
 
 
 def _gap_goes_left(split: dict[str, Any], learnt: bool) -> bool:

@@ -1,12 +1,12 @@
 """Boosted trees, as plain arrays that are evaluated in NumPy."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, ClassVar, Literal, NamedTuple
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.record import IntVector, Record, Vector, require
@@ -49,8 +49,7 @@ class Tree(Record):
     right: IntVector
     leaves: Vector
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    def model_post_init(self, _: object) -> None:
         splits = len(self.leaves) - 1
         require(0 < splits < MOST_LEAVES, f"a tree must have 2 to {MOST_LEAVES} leaves")
         arrays = (self.feature, self.threshold, self.gap_left, self.left, self.right)
@@ -61,7 +60,6 @@ class Tree(Record):
         require(all(k < 0 or k > i % splits for i, k in enumerate(children)), "a split must come before its children")
         require(set(self.gap_left.tolist()) <= {0, 1}, "gap_left must hold 0 or 1")
         require(np.abs(self.leaves).max() < 1e100, "a leaf is too large")
-        return self
 
     def leaves_under(self) -> dict[int, int]:
         """For each split and leaf, the leaves at or under it, as bits."""
@@ -75,12 +73,12 @@ class BoostedTrees(Evidence):
     """log_scores_j = intercepts[j] + the leaves of the trees whose output is j."""
 
     kind: Literal["boosted-trees"] = "boosted-trees"
+    title: ClassVar[str] = "boosted trees"
     features: tuple[Feature, ...]
     intercepts: Vector
     trees: tuple[Tree, ...]
 
-    @model_validator(mode="after")
-    def _check(self) -> Self:
+    def model_post_init(self, _: object) -> None:
         require(len(self.intercepts) and (np.abs(self.intercepts) < 1e100).all(), "intercepts are out of range")
         require(len(set(self.columns)) == len(self.features), "features must not repeat a column")
         sizes = {i: len(one.categories) for i, one in enumerate(self.features) if one.categories is not None}
@@ -92,7 +90,6 @@ class BoostedTrees(Evidence):
             require(tree.members.keys() == on_categories, "the splits on categories, and no others, must have members")
             for i, members in tree.members.items():
                 require(all(0 <= member < sizes[used[i]] for member in members), "a member must be a category")
-        return self
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -101,10 +98,6 @@ class BoostedTrees(Evidence):
     @property
     def class_count(self) -> int:
         return len(self.intercepts)
-
-    @property
-    def title(self) -> str:
-        return "boosted trees"
 
     def log_scores(self, rows: Rows) -> Floats:
         columns = [feature.read(rows) for feature in self.features]
@@ -139,12 +132,16 @@ class _Grove:
 
     def __init__(self, trees: Sequence[Tree], features: Sequence[Feature]) -> None:
         splits = defaultdict(list)
-        for feature, split in _splits(trees):
-            splits[feature].append(split)
+        for t, tree in enumerate(trees):
+            under = tree.leaves_under()
+            arrays = (array.tolist() for array in (tree.feature, tree.threshold, tree.gap_left, tree.left, tree.right))
+            for i, (feature, threshold, gap, left, right) in enumerate(zip(*arrays, strict=True)):
+                splits[feature].append(_Split(t, threshold, tree.members.get(i, ()), gap, under[left], under[right]))
         self._tables = [(i, *_spared(some, features[i], len(trees))) for i, some in splits.items()]
         sizes = np.array([len(tree.leaves) for tree in trees])
         self._all = ((1 << sizes) - 1).astype(np.uint32)
-        self._leaves, self._first_leaf = np.concatenate([tree.leaves for tree in trees]), np.cumsum(sizes) - sizes
+        self._leaves = np.concatenate([tree.leaves for tree in trees])
+        self._first_leaf = np.cumsum(sizes) - sizes
         self._outputs, self._first_tree = np.unique([tree.output for tree in trees], return_index=True)
 
     def add_to(self, scores: Floats, columns: list[Floats]) -> None:
@@ -156,14 +153,6 @@ class _Grove:
             alive -= 1
             values = self._leaves.take(self._first_leaf + np.bitwise_count(alive))
             scores[self._outputs, rows] += np.add.reduceat(values, self._first_tree, axis=1).T
-
-
-def _splits(trees: Sequence[Tree]) -> Iterator[tuple[int, _Split]]:
-    for t, tree in enumerate(trees):
-        under = tree.leaves_under()
-        arrays = (array.tolist() for array in (tree.feature, tree.threshold, tree.gap_left, tree.left, tree.right))
-        for i, (feature, threshold, gap_left, left, right) in enumerate(zip(*arrays, strict=True)):
-            yield feature, _Split(t, threshold, tree.members.get(i, ()), gap_left, under[left], under[right])
 
 
 def _spared(splits: list[_Split], feature: Feature, trees: int) -> tuple[Floats, np.ndarray]:
