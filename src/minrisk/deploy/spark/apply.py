@@ -9,7 +9,7 @@ from minrisk.basics.errors import InputError, held_warnings
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.deploy.output import check_free, column_values
-from minrisk.deploy.spark.batches import batch_rows, header_of, merged, resolved, with_plain_names
+from minrisk.deploy.spark.batches import BatchRows, header_of, merged, resolved, with_plain_names
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.record import Summary
 from minrisk.theory.prior import prior_vector
@@ -27,9 +27,41 @@ def decide(
     on_missing: Label | None = None,
     output: str = "action",
 ) -> "DataFrame":
-    """`frame` with one more column, `output`: what `policy.decide` gives each row, under any partitioning.
+    """Add a column to a Spark DataFrame with the action that `policy.decide` gives each row.
 
-    A random rule needs `id`, the column that keys its draws. The result is lazy: a bad row fails the job that reads it.
+    Partitioning changes no action. The result is lazy, so a bad row fails the job that reads it.
+
+    Parameters
+    ----------
+    policy : Policy
+        The policy to apply. The executors need minrisk installed.
+    frame : pyspark.sql.DataFrame
+        The rows, with every column that the policy reads.
+    id : str, optional
+        A column of keys. A random rule needs one, and draws by it. A message about a bad row shows it first.
+    seed : int, default 0
+        The seed of a random rule's draws.
+    on_missing : str or int, optional
+        The action for a row that lacks a score or a column of the loss. By default such a row is an error.
+    output : str, default "action"
+        The name of the added column.
+
+    Returns
+    -------
+    pyspark.sql.DataFrame
+        `frame` with the column `output` added last.
+
+    Raises
+    ------
+    InputError
+        If a column is absent, `output` is taken, `on_missing` is no action, or a random rule has no `id`.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from minrisk.deploy import spark as mrs
+    >>> policy = mr.load("screening.json")  # doctest: +SKIP
+    >>> mrs.decide(policy, cases).groupBy("action").count().show()  # doctest: +SKIP
     """
     policy, header = checked_policy(policy), header_of(frame)
     check_free(output, header.columns)
@@ -44,7 +76,7 @@ def decide(
         import pyarrow as pa
 
         for batch in batches:
-            rows = batch_rows(batch.select(positions), names)
+            rows = BatchRows.of(batch.select(positions), names)
             with held_warnings():
                 chosen = policy.action_index(rows, id=id, seed=seed, on_missing=on_missing)
             yield batch.append_column("action", pa.array(actions).take(chosen))
@@ -66,7 +98,40 @@ def evaluate(
     by: str | None = None,
     reweight: Mapping[Any, float] | None = None,
 ) -> Summary:
-    """`minrisk.evaluate` in one pass over `frame`. `y`, `sample_weight` and `by` name its columns."""
+    """Measure a policy on a labelled Spark DataFrame, in one pass. Only a small total reaches the driver.
+
+    Parameters
+    ----------
+    policy : Policy
+        The policy to measure.
+    frame : pyspark.sql.DataFrame
+        The rows, with every column that the policy reads.
+    y : str
+        The column of true classes.
+    sample_weight : str, optional
+        A column of row weights.
+    by : str, optional
+        A column whose values divide the rows into groups, each of which gets its own figures.
+    reweight : dict, optional
+        Class shares, as `{class: share}`, to which the figures are reweighted.
+
+    Returns
+    -------
+    Summary
+        The figures of `minrisk.evaluate`. Their intervals vary a little with the partitioning.
+
+    Raises
+    ------
+    InputError
+        If a column is absent, there are no rows, or a row has a bad value or an unknown class.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from minrisk.deploy import spark as mrs
+    >>> policy = mr.load("screening.json")  # doctest: +SKIP
+    >>> print(mrs.evaluate(policy, cases, "diagnosis"))  # doctest: +SKIP
+    """
     policy, header = checked_policy(policy), header_of(frame)
     if y is None:
         raise InputError("Evaluating needs labels. Give the name of their column as y.")
@@ -77,6 +142,5 @@ def evaluate(
     def accumulator(batches: Iterator[Rows], partition: int) -> Accumulator:
         return accumulate(policy, batches, y, weight=sample_weight, by=by, seed=partition)
 
-    return evaluate_accumulated(
-        policy, merged(frame, names, accumulator) or Accumulator(policy.summary), reweight=reweight
-    )
+    totals = merged(frame, names, accumulator) or Accumulator(policy.summary)
+    return evaluate_accumulated(policy, totals, reweight=reweight)

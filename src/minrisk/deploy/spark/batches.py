@@ -29,11 +29,12 @@ class BatchRows(FrameRows):
     source = SOURCE
 
     @classmethod
-    def of(cls, table: Any) -> "BatchRows":
-        """`table` is an Arrow table."""
+    def of(cls, batch: Any, names: Sequence[str] = ()) -> "BatchRows":
+        """`batch` is an Arrow table or record batch, and `names` replace those of its columns."""
         import narwhals as nw
+        import pyarrow as pa
 
-        return cls(nw.from_native(table, eager_only=True))
+        return cls(nw.from_native(pa.table(batch.columns, names=list(names or batch.column_names)), eager_only=True))
 
     def place(self, row: int) -> str:
         shown = zip(self.columns[:_VALUES_SHOWN], self._frame.row(int(row)), strict=False)
@@ -79,12 +80,6 @@ def with_plain_names(frame: "DataFrame") -> "DataFrame":
     return frame.toDF(*(f"c{position}" for position in range(len(frame.columns))))
 
 
-def batch_rows(batch: Any, names: Sequence[str]) -> Rows:
-    import pyarrow as pa
-
-    return BatchRows.of(pa.table(batch.columns, names=list(names)))
-
-
 def merged(frame: "DataFrame", names: Sequence[str], measure: Callable[[Iterator[Rows], int], M | None]) -> M | None:
     """The total of `measure(batches, partition)` over the partitions. Only that total reaches the driver."""
 
@@ -93,7 +88,7 @@ def merged(frame: "DataFrame", names: Sequence[str], measure: Callable[[Iterator
 
         context = TaskContext.get()
         partition = context.partitionId() if context else 0
-        rows = (batch_rows(batch, names) for batch in batches if len(batch))
+        rows = (BatchRows.of(batch, names) for batch in batches if len(batch))
         yield _packed(partition, lambda: measure(rows, partition))
 
     def merge_partitions(batches: Iterator[Any]) -> Iterator[Any]:
@@ -108,6 +103,7 @@ def merged(frame: "DataFrame", names: Sequence[str], measure: Callable[[Iterator
 
 
 def total(parts: Iterable[M | None]) -> M | None:
+    """The parts that are not None, merged one at a time so that few are in memory."""
     present = (part for part in parts if part is not None)
     first = next(present, None)
     return None if first is None else reduce(lambda so_far, part: so_far.merge(part), present, first)

@@ -19,7 +19,7 @@ from minrisk.deploy.spark.pooled import Labelling, PooledGaussian, PooledNaiveBa
 from minrisk.evidence.base import Training
 from minrisk.evidence.calibration.select import check_method
 from minrisk.evidence.models.gaussian.model import Gaussian
-from minrisk.evidence.models.registry import fitter_of
+from minrisk.evidence.models.registry import Fitter, fitter_of
 from minrisk.evidence.scores import Scores
 from minrisk.evidence.thinning import counting_rows
 from minrisk.learn.fit import fit_task
@@ -49,10 +49,58 @@ def fit(
     folds: int = 5,
     seed: int = 0,
 ) -> Policy:
-    """`minrisk.fit`, bringing only about `sample` random rows to the driver. `y` and `sample_weight` name columns.
+    """Fit a policy to a Spark DataFrame, bringing only about `sample` random rows to the driver.
 
     Gaussian and naive Bayes models learn from the other rows too. The calibration, the rule and the figures come
-    from the sample, as does any other model. With `id`, a column of unique keys, partitioning cannot change the sample.
+    from the sample, as does any other model.
+
+    Parameters
+    ----------
+    criterion : Criterion
+        What to minimise, such as `MinRisk(loss)`.
+    frame : pyspark.sql.DataFrame
+        The rows. It is read up to three times, so cache one that is costly or not repeatable.
+    y : str, optional
+        The column of true classes. Only `Scores` can do without it.
+    model : str, Scores or Gaussian, default "auto"
+        A model's name, or the columns that another model has filled.
+    sample : int, default 200_000
+        About how many rows come to the driver. A table no larger is fitted whole.
+    id : str, optional
+        A column of unique keys, which is no feature. With it, partitioning cannot change the sample.
+    calibrate : str, default "auto"
+        The method of calibration, as in `minrisk.fit`.
+    prior : dict, optional
+        The class shares in deployment, as `{class: share}`, if they differ from those of the rows.
+    sample_weight : str, optional
+        A column of row weights.
+    ignore : iterable of str, default ()
+        Columns that are not features.
+    novel : dict, optional
+        `{action: share}`: the action for rows unlike any class, and the share of ordinary rows that may get it.
+    folds : int, default 5
+        The number of folds of cross-validation.
+    seed : int, default 0
+        The seed of the sample and of the folds.
+
+    Returns
+    -------
+    Policy
+        The policy. Its summary's notes say how many rows the sample had.
+
+    Raises
+    ------
+    InputError
+        If a column is absent or nested, a class is missing in some row, or the sample holds no row of some class.
+    InfeasibleError
+        If the criterion's limits cannot be met.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from minrisk.deploy import spark as mrs
+    >>> policy = mr.load("screening.json")  # doctest: +SKIP
+    >>> refitted = mrs.fit(mr.MinRisk(policy.loss), train, "diagnosis", model="naive-bayes")  # doctest: +SKIP
     """
     criterion, header, splitter = checked_criterion(criterion), header_of(frame), splitter_of(folds, seed)
     check_method(calibrate)
@@ -67,7 +115,8 @@ def fit(
     counts = _class_counts(frame, y, sample_weight)
     rows = int(counts.numbers("rows").sum())
     # EM runs without the sample, so at least half of the rows stay outside it.
-    drawn, rest = (frame, None) if rows <= sample else _split(frame, min(sample / rows, 0.5 if spec else 1), id, seed)
+    largest_share = 0.5 if spec else 1
+    drawn, rest = (frame, None) if rows <= sample else _split(frame, min(sample / rows, largest_share), id, seed)
     table = drawn.toArrow() if id is None else drawn.toArrow().sort_by(id)
     if y is not None and rest is not None:
         _require_every_class(counts, BatchRows.of(table), y)
@@ -90,14 +139,14 @@ def fit(
     return replace(policy, summary=summary)
 
 
-def _mergeable(model: object) -> Gaussian | str | None:
-    """The model, if its statistics merge."""
+def _mergeable(model: object) -> Fitter | None:
+    """The model's fitter, if its statistics merge."""
     if not isinstance(model, str | Scores | Gaussian):
         raise InputError(f"model must be a name such as 'gaussian', or Scores(...), not {type(model).__name__}.")
     if isinstance(model, Scores) or model == "auto":
         return None
     fitter = fitter_of(model)
-    return fitter if isinstance(fitter, Gaussian) else "naive-bayes" if model == "naive-bayes" else None
+    return fitter if isinstance(fitter, Gaussian) or model == "naive-bayes" else None
 
 
 def _flat(frame: "DataFrame", names: list[str]) -> "DataFrame":

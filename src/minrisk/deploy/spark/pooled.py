@@ -34,23 +34,22 @@ class Labelling:
 
     def training(self, rows: Rows) -> Training:
         labels = class_index(read_labels(self.target, rows), self.classes, rows)
-        training = Training(rows, len(self.classes), labels=labels, features=self.features)
-        if (weights := read_weights(self.weight, rows)) is None:
-            return training
-        return replace(training, weights=weights * self.weight_scale).take(np.flatnonzero(weights))
+        weights = read_weights(self.weight, rows)
+        training = Training(rows, len(self.classes), labels=labels, weights=weights, features=self.features)
+        return training if weights is None else self.scaled(training).take(np.flatnonzero(weights))
+
+    def scaled(self, training: Training) -> Training:
+        """The sample's weights and the other rows' must be in one unit before their statistics merge."""
+        return replace(training, weights=None if training.weights is None else training.weights * self.weight_scale)
 
 
 @dataclass(frozen=True, eq=False)
 class _Pooled:
-    """A `Fitter`. `rest` holds no row of the sample, so what is held out of a fold stays held out."""
+    """A `Fitter`. `rest` is the rows outside the sample, so no fold learns from the sample rows that it holds out."""
 
     has_densities: ClassVar[bool] = True
     rest: "DataFrame"
     labelling: Labelling
-
-    def _scaled(self, training: Training) -> Training:
-        weights = None if training.weights is None else training.weights * self.labelling.weight_scale
-        return replace(training, weights=weights)
 
     def _measured(self, statistics: Callable[[Training], M], features: tuple[str, ...]) -> M:
         labelling = replace(self.labelling, features=features)
@@ -66,7 +65,7 @@ class _Pooled:
 
 class PooledNaiveBayes(_Pooled):
     def __call__(self, training: Training) -> Evidence:
-        return naive_bayes_from(self._tallies.merge(Tallies.of(self._scaled(training))), training.prior)
+        return naive_bayes_from(self._tallies.merge(Tallies.of(self.labelling.scaled(training))), training.prior)
 
     @cached_property
     def _tallies(self) -> Tallies:
@@ -79,7 +78,7 @@ class PooledGaussian(_Pooled):
 
     def __call__(self, training: Training) -> Evidence:
         require_numeric(training, "gaussian")
-        own = partial(Moments.of, self._scaled(training), self.spec.covariance)
+        own = partial(Moments.of, self.labelling.scaled(training), self.spec.covariance)
         if self.spec.covariance != "diagonal" and (self._moments.has_gaps or own().has_gaps):
             # Each step of EM is a pass over the cluster, so the folds share one run, made without the sample.
             return self._by_em.replace(prior=training.prior)

@@ -14,10 +14,49 @@ from minrisk.policy.policy import Policy, checked_policy
 
 
 def to_sql(policy: Policy, dialect: str, table: str = "cases", *, output: str = "action") -> str:
-    """One SELECT that gives every column of `table`, and the policy's action as `output`.
+    """Write a policy as one SELECT that gives every column of a table, and each row's action.
 
-    `table` may be qualified, as in `risk.cases`. A row that `policy.decide` would refuse, such as one whose score is
-    NULL, gets NULL. A policy that cannot be exported exactly raises `InputError`.
+    A row that `policy.decide` would refuse, such as one whose score is NULL, gets NULL.
+
+    Parameters
+    ----------
+    policy : Policy
+        The policy to export, from `fit` or `load`.
+    dialect : str
+        The database: "duckdb", "postgres", "sqlite", "spark", "bigquery", "databricks", "snowflake", "mysql",
+        "redshift", "trino" or "tsql". The last four take only one score column with a fixed loss.
+    table : str, default "cases"
+        The table to select from: NAME, SCHEMA.NAME or CATALOG.SCHEMA.NAME, without quotes.
+    output : str, default "action"
+        The name of the added column.
+
+    Returns
+    -------
+    str
+        The query. It needs no extension or user-defined function.
+
+    Raises
+    ------
+    InputError
+        If the dialect is unknown, a name cannot be written in it, or the policy cannot be exported exactly: a random
+        rule, a kernel or mixture model, known distributions, or a query too large for the database.
+
+    Warns
+    -----
+    MinriskWarning
+        If the dialect is not tested, or the query gives NULL to some rows that Python decides.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> import sqlite3
+    >>> loss = mr.Loss({"pass": {"ok": 0, "bad": 9}, "block": {"ok": 1, "bad": 0}})
+    >>> policy = mr.fit(mr.MinRisk(loss), {"p": [0.02, 0.4]}, model=mr.Scores(proba={"bad": "p"}))
+    >>> database = sqlite3.connect(":memory:")
+    >>> _ = database.executescript("CREATE TABLE payments (p); INSERT INTO payments VALUES (0.02), (0.4), (NULL)")
+    >>> database.execute(mr.to_sql(policy, "sqlite", table="payments")).fetchall()
+    [(0.02, 'pass'), (0.4, 'block'), (None, None)]
+    >>> database.close()
     """
     decider, steps = checked_policy(policy).decider, Steps(engine_of(dialect))
     check_free(output, policy.columns)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from minrisk.data.names import category_positions
-from minrisk.deploy.sql.expression import Value, absolute, call, case, is_finite, is_number, label
+from minrisk.deploy.sql.expression import Value, call, case, is_finite, is_number, label
 from minrisk.deploy.sql.steps import Steps
 
 _SPACES = label(" \t\n\r\N{NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}")
@@ -19,7 +19,7 @@ def number(steps: Steps, column: str) -> Value:
         return call("try double" if steps.engine.try_cast else "double", source)
     # SQLite casts any text to a number, '' and 'abc' to 0. Only true numbers compare equal to their cast.
     cast = call("double", source)
-    return case((cast.equals(source) | _is_integer(column), cast))
+    return case((cast.equals(source) | call("typeof", source).equals(label("integer")), cast))
 
 
 def feature(steps: Steps, column: str) -> Value:
@@ -30,11 +30,6 @@ def feature(steps: Steps, column: str) -> Value:
         faults.append((x.is_null() & (_text(column) > label("")), label(1)))
     steps.requirements.append(steps.name("fault", case(*faults)).is_null())
     return steps.name("feature", case((is_finite(x), x)))
-
-
-def flushed(steps: Steps, value: Value, below: Value | float) -> Value:
-    """0 in place of a negligible value, where its products would underflow and stop the query."""
-    return case((absolute(value) < below, 0.0), otherwise=value) if steps.engine.traps else value
 
 
 def category(steps: Steps, column: str, categories: Sequence[str]) -> Value:
@@ -59,7 +54,3 @@ def looked_up(code: Value, values: Sequence[float], gap: float = 0.0) -> Value:
 
 def _text(column: str) -> Value:
     return call("trim", call("text", Value("column", (column,))), _SPACES)
-
-
-def _is_integer(column: str) -> Value:
-    return call("typeof", Value("column", (column,))).equals(label("integer"))

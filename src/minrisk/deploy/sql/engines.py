@@ -11,12 +11,13 @@ from minrisk.data.names import suggestion
 class Engine:
     dialect: str
     helpers: Literal["dropped", "subquery"] | None = None
-    """How helper columns stay out of the result: `SELECT * EXCEPT`, or a subquery. None: it gets comparisons only."""
+    """How helper columns stay out of the result: `SELECT * EXCEPT`, or a subquery. None: only cuts are exported."""
     infinity: str | None = None
     """The text that reads as +∞."""
     double_literals: bool = False
     """`1e0` is a double, not a decimal."""
     try_cast: bool = False
+    """It has TRY_CAST, which gives NULL for text that is no number."""
     traps: bool = False
     """An overflow or an underflow stops the query."""
     most_columns: int | None = None

@@ -12,6 +12,10 @@ _MOST_OPERANDS = 64
 """SQLite takes 127 arguments to a function, and engines limit how deep an expression may be."""
 
 
+def _infix(operator: str) -> Callable[["Value", "Operand"], "Value"]:
+    return lambda left, right: call(operator, left, right)
+
+
 @dataclass(frozen=True)
 class Value:
     """An operator or a function of other values, or a leaf: a number, a label, a column or a helper column."""
@@ -19,6 +23,15 @@ class Value:
     __array_ufunc__ = None  # A NumPy number on the left defers to the methods below.
     operator: str
     operands: tuple[Any, ...] = ()
+
+    __truediv__ = _infix("/")
+    __lt__ = _infix("<")
+    __le__ = _infix("<=")
+    __gt__ = _infix(">")
+    __ge__ = _infix(">=")
+    __and__ = _infix("and")
+    __or__ = _infix("or")
+    equals = _infix("=")
 
     def __add__(self, other: "Operand") -> "Value":
         return self if other == 0 else call("+", self, other)
@@ -35,35 +48,14 @@ class Value:
     def __rmul__(self, other: float) -> "Value":
         return self if other == 1 else call("*", other, self)
 
-    def __truediv__(self, other: "Operand") -> "Value":
-        return call("/", self, other)
-
     def __neg__(self) -> "Value":
         return call("negate", self)
 
-    def __lt__(self, other: "Operand") -> "Value":
-        return call("<", self, other)
-
-    def __le__(self, other: "Operand") -> "Value":
-        return call("<=", self, other)
-
-    def __gt__(self, other: "Operand") -> "Value":
-        return call(">", self, other)
-
-    def __ge__(self, other: "Operand") -> "Value":
-        return call(">=", self, other)
-
-    def __and__(self, other: "Value") -> "Value":
-        return call("and", self, other)
-
-    def __or__(self, other: "Value") -> "Value":
-        return call("or", self, other)
+    def __abs__(self) -> "Value":
+        return call("abs", self)
 
     def __invert__(self) -> "Value":
         return call("not", self)
-
-    def equals(self, other: "Operand") -> "Value":
-        return call("=", self, other)
 
     def between(self, low: float, high: float) -> "Value":
         """False for NaN, whether an engine sorts it last or leaves it unordered."""
@@ -75,16 +67,16 @@ class Value:
     def depth(self) -> int:
         return 1 + max((operand.depth() for operand in self.operands if isinstance(operand, Value)), default=0)
 
-    def size(self) -> int:
-        return 1 + sum(operand.size() for operand in self.operands if isinstance(operand, Value))
-
-    def helpers(self) -> Iterator[str]:
-        """The names of the helper columns that it reads."""
-        if self.operator == "helper":
-            yield self.operands[0]
+    def parts(self) -> Iterator["Value"]:
+        """Itself, and every value within it."""
+        yield self
         for operand in self.operands:
             if isinstance(operand, Value):
-                yield from operand.helpers()
+                yield from operand.parts()
+
+    def helpers(self) -> list[str]:
+        """The names of the helper columns that it reads."""
+        return [part.operands[0] for part in self.parts() if part.operator == "helper"]
 
 
 Operand: TypeAlias = Value | float
@@ -106,32 +98,27 @@ def call(operator: str, *operands: Operand) -> Value:
 
 
 def case(*branches: tuple[Value, Operand], otherwise: Operand = NULL) -> Value:
-    """The value of the first condition that holds. One that is NULL does not."""
+    """The value beside the first condition that is true. A NULL condition counts as false."""
     parts = [part for branch in branches for part in branch]
     return call("case", *parts, otherwise) if parts else as_value(otherwise)
 
 
 def total(terms: Iterable[Operand]) -> Value:
-    return _grouped(
-        lambda some: reduce(Value.__add__, some), [t for t in map(as_value, terms) if t != _ZERO] or [_ZERO]
-    )
+    nonzero = [term for term in map(as_value, terms) if term != _ZERO]
+    return _grouped(lambda some: reduce(Value.__add__, some), nonzero or [_ZERO])
 
 
 def all_of(conditions: Iterable[Value]) -> Value:
-    return _grouped(lambda some: reduce(Value.__and__, some), list(dict.fromkeys(conditions)))
+    return _grouped(lambda some: reduce(Value.__and__, some), dict.fromkeys(conditions))
 
 
 def greatest(*operands: Operand) -> Value:
     """Engines disagree on what a NULL operand does, so no result that counts may depend on one."""
-    return _grouped(lambda some: call("greatest", *some), list(dict.fromkeys(operands)))
+    return _grouped(lambda some: call("greatest", *some), dict.fromkeys(operands))
 
 
 def least(*operands: Operand) -> Value:
-    return _grouped(lambda some: call("least", *some), list(dict.fromkeys(operands)))
-
-
-def absolute(value: Value) -> Value:
-    return call("abs", value)
+    return _grouped(lambda some: call("least", *some), dict.fromkeys(operands))
 
 
 def square(value: Value) -> Value:
@@ -161,7 +148,8 @@ def is_number(value: Value) -> Value:
     return value.between(-inf, inf)
 
 
-def _grouped(combine: Callable[[list[Value]], Value], operands: list[Any]) -> Value:
+def _grouped(combine: Callable[[list[Value]], Value], operands: Iterable[Operand]) -> Value:
+    """`combine` of all the operands, applied to at most `_MOST_OPERANDS` at a time."""
     values = [as_value(operand) for operand in operands]
     while len(values) > 1:
         groups = [values[start : start + _MOST_OPERANDS] for start in range(0, len(values), _MOST_OPERANDS)]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from minrisk.deploy.sql.columns import GAP, category, feature, looked_up
-from minrisk.deploy.sql.expression import Operand, Value, call, case, label, total
+from minrisk.deploy.sql.expression import Operand, Value, as_value, call, case, label, total
 from minrisk.deploy.sql.normals import term_log_densities
 from minrisk.deploy.sql.posteriors import segments
 from minrisk.deploy.sql.steps import Steps
@@ -11,7 +11,7 @@ from minrisk.evidence.models.logistic.model import CategoryEffect, Effect, Linea
 from minrisk.evidence.models.naive_bayes import CategoryTerm, NaiveBayes, NormalTerm, Term
 from minrisk.evidence.models.trees.model import BoostedTrees, Tree
 
-_LARGEST_FEATURE = 1e150
+_FARTHEST = 1e150
 """Where `LinearEffect` clips."""
 
 
@@ -22,10 +22,7 @@ def naive_bayes_log_likelihoods(steps: Steps, model: NaiveBayes) -> list[Value]:
 
 def logistic_scores(steps: Steps, model: Logistic) -> list[Value]:
     effects = [_effect(steps, term) for term in model.terms]
-    return [
-        steps.name("score", total([intercept, *(effect[j] for effect in effects)]))
-        for j, intercept in enumerate(model.intercepts.tolist())
-    ]
+    return [steps.name("score", total(terms)) for terms in zip(model.intercepts.tolist(), *effects, strict=True)]
 
 
 def tree_scores(steps: Steps, model: BoostedTrees) -> list[Value]:
@@ -58,7 +55,8 @@ def _effect(steps: Steps, term: Effect) -> list[Value]:
     x = feature(steps, term.column)
     effects: list[Operand]
     if isinstance(term, LinearEffect):
-        x = steps.name("feature", _clipped(x, -_LARGEST_FEATURE, _LARGEST_FEATURE))
+        # Unlike LEAST and GREATEST, this keeps a NULL.
+        x = steps.name("feature", case((x < -_FARTHEST, -_FARTHEST), (x > _FARTHEST, _FARTHEST), otherwise=x))
         effects = [steps.arithmetic("*", x, slope) if slope else 0.0 for slope in term.slopes.tolist()]
     else:
         effects = [
@@ -66,14 +64,9 @@ def _effect(steps: Steps, term: Effect) -> list[Value]:
             for row in term.effects
         ]
     return [
-        case((x.is_null(), gap), otherwise=effect) if effect != gap else total([gap])
+        case((x.is_null(), gap), otherwise=effect) if effect != gap else as_value(gap)
         for effect, gap in zip(effects, missing, strict=True)
     ]
-
-
-def _clipped(x: Value, low: float, high: float) -> Value:
-    """Unlike LEAST and GREATEST, this keeps a NULL."""
-    return case((x < low, low), (x > high, high), otherwise=x)
 
 
 def _leaf(steps: Steps, tree: Tree, node: int, inputs: list[Value]) -> Operand:

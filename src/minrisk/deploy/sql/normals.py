@@ -6,8 +6,8 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
-from minrisk.deploy.sql.columns import feature, flushed
-from minrisk.deploy.sql.expression import Value, absolute, call, case, greatest, square, total
+from minrisk.deploy.sql.columns import feature
+from minrisk.deploy.sql.expression import Value, call, case, greatest, square, total
 from minrisk.deploy.sql.steps import Steps
 from minrisk.evidence.features import FARTHEST
 from minrisk.evidence.models.gaussian.model import GaussianClasses
@@ -86,14 +86,13 @@ def _standardised(steps: Steps, columns: Sequence[str], centre: Floats, scale: F
             )
         deviations.append(steps.name("deviation", feature(steps, column) - middle))
         reach = FARTHEST * unit
-        distances.append(case((absolute(deviations[-1]) > reach, absolute(deviations[-1]) / reach), otherwise=1.0))
-    if not distances:
-        return []
-    overshoot = steps.name("overshoot", greatest(*distances))
-    return [
-        steps.name("z", flushed(steps, deviation, _NEGLIGIBLE * unit * overshoot) / overshoot / unit)
-        for deviation, unit in zip(deviations, scale.tolist(), strict=True)
-    ]
+        distances.append(case((abs(deviations[-1]) > reach, abs(deviations[-1]) / reach), otherwise=1.0))
+    overshoot = steps.name("overshoot", greatest(*distances) if distances else 1.0)
+    if steps.engine.traps:
+        # The products of a negligible deviation would underflow, and stop the query.
+        pairs = zip(deviations, scale.tolist(), strict=True)
+        deviations = [case((abs(x) < _NEGLIGIBLE * unit * overshoot, 0.0), otherwise=x) for x, unit in pairs]
+    return [steps.name("z", x / overshoot / unit) for x, unit in zip(deviations, scale.tolist(), strict=True)]
 
 
 def _dot(coefficients: Floats, z: list[Value]) -> Value:

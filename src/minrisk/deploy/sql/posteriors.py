@@ -3,7 +3,7 @@
 import numpy as np
 
 from minrisk.basics.arrays import Floats
-from minrisk.deploy.sql.expression import LARGEST, Value, absolute, bounded_exp, call, case, greatest, least, ln, total
+from minrisk.deploy.sql.expression import LARGEST, Value, bounded_exp, call, case, greatest, least, ln, total
 from minrisk.deploy.sql.steps import Steps
 from minrisk.evidence.calibration.maps import Affine, Calibration, Curve, Uncalibrated
 
@@ -25,9 +25,9 @@ def log_posteriors(steps: Steps, scores: list[Value]) -> list[Value]:
 
 
 def log_sum_exp(steps: Steps, word: str, terms: list[Value]) -> Value:
-    """log Σ exp(term), for terms that are not hugely positive; −∞ where all are."""
-    top = steps.name(word, greatest(*terms))
-    if len(terms) == 1:
+    """log Σ exp(term), for terms that are not hugely positive; −∞ if all are −∞, or there are none."""
+    top = steps.name(word, greatest(*terms) if terms else -np.inf)
+    if len(terms) <= 1:
         return top
     return steps.name(word, top + ln(total(bounded_exp(term - greatest(top, -LARGEST)) for term in terms)))
 
@@ -61,7 +61,7 @@ def calibrated(steps: Steps, calibration: Calibration, scores: list[Value]) -> l
         return two_class_scores(steps, _on_curve(steps, calibration.curves[0], log_odds(steps, scores)))
     odds = [_on_curve(steps, *pair) for pair in zip(calibration.curves, log_posteriors(steps, scores), strict=True)]
     # log σ(t) = min(t, 0) − log(1 + exp(−|t|))
-    return [steps.name("score", least(t, 0.0) - ln(bounded_exp(-absolute(t)) + 1.0)) for t in odds]
+    return [steps.name("score", least(t, 0.0) - ln(bounded_exp(-abs(t)) + 1.0)) for t in odds]
 
 
 def _affine(steps: Steps, affine: Affine, scores: list[Value]) -> list[Value]:

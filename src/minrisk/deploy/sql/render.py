@@ -9,34 +9,18 @@ from sqlglot import Dialect, exp
 from minrisk.basics.errors import InputError
 from minrisk.data.names import listed
 from minrisk.deploy.sql.engines import ENGINES, Engine
-from minrisk.deploy.sql.expression import NULL, Value
+from minrisk.deploy.sql.expression import Value
 from minrisk.deploy.sql.steps import PREFIX
 
 _SOURCE = "src"
-_INFIX: dict[str, tuple[Any, int]] = {
-    "or": (exp.Or, 1),
-    "and": (exp.And, 2),
-    "=": (exp.EQ, 3),
-    "<": (exp.LT, 3),
-    "<=": (exp.LTE, 3),
-    ">": (exp.GT, 3),
-    ">=": (exp.GTE, 3),
-    "is": (exp.Is, 3),
-    "+": (exp.Add, 4),
-    "-": (exp.Sub, 4),
-    "*": (exp.Mul, 5),
-    "/": (exp.Div, 5),
-}
-_FUNCTIONS: dict[str, Any] = {
-    "abs": exp.Abs,
-    "atan2": exp.Atan2,
-    "coalesce": exp.Coalesce,
-    "exp": exp.Exp,
-    "ln": exp.Ln,
-    "lower": exp.Lower,
-    "power": exp.Pow,
-    "typeof": exp.Typeof,
-}
+_BY_PRECEDENCE: list[dict[str, Any]] = [
+    {"or": exp.Or},
+    {"and": exp.And},
+    {"=": exp.EQ, "<": exp.LT, "<=": exp.LTE, ">": exp.GT, ">=": exp.GTE, "is": exp.Is},
+    {"+": exp.Add, "-": exp.Sub},
+    {"*": exp.Mul, "/": exp.Div},
+]
+_INFIX = {sign: (kind, level) for level, kinds in enumerate(_BY_PRECEDENCE) for sign, kind in kinds.items()}
 
 
 def select(engine: Engine, stages: list[dict[str, Value]], result: Value, table: str, output: str) -> str:
@@ -46,9 +30,7 @@ def select(engine: Engine, stages: list[dict[str, Value]], result: Value, table:
             f"For {engine.dialect}, only a policy with one score column and a fixed loss can be exported. Use one of "
             f"{listed(name for name, other in ENGINES.items() if other.helpers)}, or minrisk decide."
         )
-    *qualifiers, name = (_quoted(part, engine) for part in _table_parts(table))
-    source = _as_source(exp.Table(this=name, **dict(zip(("db", "catalog"), reversed(qualifiers), strict=False))))
-    everything, action = exp.Column(this=exp.Star(), table=exp.to_identifier(_SOURCE)), _node(result, engine)
+    source, action = _table(table, engine), _node(result, engine)
     if stages and engine.helpers == "dropped":
         if engine.inlines:
             # No filter is moved past a generator, and this one gives exactly one row.
@@ -59,6 +41,7 @@ def select(engine: Engine, stages: list[dict[str, Value]], result: Value, table:
     else:
         if stages:
             action = exp.Subquery(this=_chained(_carried(stages, result, engine), None, [action]))
+        everything = exp.column(exp.Star(), table=_SOURCE)
         query = _select([everything, exp.Alias(this=action, alias=_quoted(output, engine))], source)
     return query.sql(engine.dialect, pretty=True, copy=False, max_text_width=120)
 
@@ -79,23 +62,18 @@ def _carried(stages: list[dict[str, Value]], result: Value, engine: Engine) -> l
 
 
 def _chained(stages: list[list[Any]], source: exp.Table | None, last: list[Any]) -> exp.Select:
-    """WITH step_1 AS (… FROM source), step_2 AS (… FROM step_1), … Without a source, they are of the outer row."""
+    """WITH step_1 AS (… FROM source), step_2 AS (… FROM step_1), … With no source, they read the outer query's row."""
     steps, one_row = [], source is None
     for number, columns in enumerate(stages, 1):
-        step, name = _select(columns, source), exp.to_identifier(f"{PREFIX}step_{number}")
+        step, name = _select(columns, source), f"{PREFIX}step_{number}"
         if one_row:
             # An offset stops the planner from pasting each helper into all its uses, which grows exponentially.
             step.limit(1, copy=False).offset(0, copy=False)
-        steps.append(exp.CTE(this=step, alias=exp.TableAlias(this=name)))
-        source = exp.Table(this=name.copy()) if one_row else _as_source(exp.Table(this=name.copy()))
+        steps.append(exp.CTE(this=step, alias=exp.TableAlias(this=exp.to_identifier(name))))
+        source = exp.table_(name, alias=None if one_row else _SOURCE)
     query = _select(last, source)
     query.set("with_", exp.With(expressions=steps))
     return query
-
-
-def _as_source(table: exp.Table) -> exp.Table:
-    table.set("alias", exp.TableAlias(this=exp.to_identifier(_SOURCE)))
-    return table
 
 
 def _select(columns: list[Any], source: exp.Table | None) -> exp.Select:
@@ -106,11 +84,12 @@ def _defined(stage: dict[str, Value], engine: Engine) -> list[exp.Alias]:
     return [exp.Alias(this=_node(value, engine), alias=exp.to_identifier(name)) for name, value in stage.items()]
 
 
-def _table_parts(table: object) -> list[str]:
+def _table(table: object, engine: Engine) -> exp.Table:
     parts = table.split(".") if isinstance(table, str) else []
     if not 1 <= len(parts) <= 3 or not all(part.strip() for part in parts):
         raise InputError(f"The table is {table!r}. Give NAME, SCHEMA.NAME or CATALOG.SCHEMA.NAME, without quotes.")
-    return parts
+    names = dict(zip(("this", "db", "catalog"), (_quoted(part, engine) for part in reversed(parts)), strict=False))
+    return exp.Table(**names, alias=exp.TableAlias(this=exp.to_identifier(_SOURCE)))
 
 
 def _quoted(name: str, engine: Engine) -> exp.Identifier:
@@ -128,6 +107,7 @@ def _label(name: str | int, engine: Engine) -> Any:
 
 
 def _node(value: Value, engine: Engine, within: int = 0) -> Any:
+    """`within` is the precedence of the operator around it, which decides whether it needs brackets."""
     operator, operands = value.operator, value.operands
     match operator:
         case "null":
@@ -140,13 +120,11 @@ def _node(value: Value, engine: Engine, within: int = 0) -> Any:
             return exp.column(operands[0])
         case "column":
             # Unqualified, a name that SQLite does not find would be read as text.
-            return exp.Column(this=_quoted(operands[0], engine), table=exp.to_identifier(_SOURCE))
+            return exp.column(_quoted(operands[0], engine), table=_SOURCE)
         case "negate":
-            return exp.Neg(this=_node(operands[0], engine, within=6))
-        case "not":
-            return exp.Not(this=exp.Paren(this=_node(operands[0], engine)))
+            return exp.Neg(this=_node(operands[0], engine, within=len(_BY_PRECEDENCE)))
     if operator not in _INFIX:
-        return _function(operator, [_node(operand, engine) for operand in operands], operands[-1] == NULL, engine)
+        return _function(operator, [_node(operand, engine) for operand in operands], engine)
     kind, level = _INFIX[operator]
     node = kind(this=_node(operands[0], engine, level), expression=_node(operands[1], engine, level + 1))
     if operator == "/":
@@ -154,27 +132,28 @@ def _node(value: Value, engine: Engine, within: int = 0) -> Any:
     return exp.Paren(this=node) if level < within else node
 
 
-def _function(name: str, nodes: list[Any], ends_in_null: bool, engine: Engine) -> Any:
+def _function(name: str, nodes: list[Any], engine: Engine) -> Any:
     match name:
         case "case":
             branches = [exp.If(this=nodes[i], true=nodes[i + 1]) for i in range(0, len(nodes) - 1, 2)]
-            return exp.Case(ifs=branches, default=None if ends_in_null else nodes[-1])
+            return exp.Case(ifs=branches, default=None if isinstance(nodes[-1], exp.Null) else nodes[-1])
         case "between":
             return exp.Between(this=nodes[0], low=nodes[1], high=nodes[2])
+        case "not":
+            return exp.Not(this=exp.Paren(this=nodes[0]))
         case "in":
             return exp.In(this=nodes[0], expressions=nodes[1:])
         case "greatest" | "least":
-            kind = exp.Greatest if name == "greatest" else exp.Least
             # Whichever way the engine treats NULL: asking for the other makes sqlglot repeat every operand.
             ignore_nulls = Dialect.get_or_raise(engine.dialect).LEAST_GREATEST_IGNORES_NULLS
-            return kind(this=nodes[0], expressions=nodes[1:], ignore_nulls=ignore_nulls)
+            return exp.FUNCTION_BY_NAME[name.upper()](this=nodes[0], expressions=nodes[1:], ignore_nulls=ignore_nulls)
         case "double" | "text":
             return exp.Cast(this=nodes[0], to=exp.DataType.build(name))
         case "try double":
             return exp.TryCast(this=nodes[0], to=exp.DataType.build("double"), safe=True)
         case "trim" | "rtrim":
             return exp.Trim(this=nodes[0], expression=nodes[1], position="TRAILING" if name == "rtrim" else None)
-    return _FUNCTIONS[name].from_arg_list(nodes)
+    return exp.FUNCTION_BY_NAME[name.upper()].from_arg_list(nodes)
 
 
 def _number(number: float, engine: Engine) -> Any:

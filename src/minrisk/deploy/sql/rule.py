@@ -1,23 +1,13 @@
-"""From a row's log scores to its action, as `Decider.choose_by` goes."""
+"""From a row's log scores to its action: `Decider.choose_by` in SQL."""
 
-from math import inf, isqrt, log
+from math import isqrt, log
 
 import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.decision.decider import Decider
 from minrisk.decision.plan import LargestScore
-from minrisk.deploy.sql.expression import (
-    Operand,
-    Value,
-    as_value,
-    bounded_exp,
-    case,
-    greatest,
-    least,
-    safe_log,
-    total,
-)
+from minrisk.deploy.sql.expression import Operand, Value, bounded_exp, case, greatest, least, safe_log, total
 from minrisk.deploy.sql.losses import loss_cells, regrets
 from minrisk.deploy.sql.posteriors import below_top, calibrated, log_odds, log_sum_exp, moved
 from minrisk.deploy.sql.steps import Steps
@@ -25,6 +15,7 @@ from minrisk.theory.bayes import TIE
 from minrisk.theory.rule import ThresholdRule
 
 _ORDINARY = 1e50
+"""A regret is ordinary if it lies between this and its inverse."""
 _NEGLIGIBLE_LOG = -400.0
 """A posterior this small cannot part two risks, if the regrets are ordinary."""
 _FEW_CLASSES = 16
@@ -56,9 +47,9 @@ def _first(conditions: list[Value], actions: list[Value]) -> Value:
 
 
 def _needs_no_logs(table: Floats) -> bool:
-    """With one free action per class, only one risk can be tiny, so posteriors that underflow decide nothing."""
-    costly = table[table > 0]
-    return bool(((table == 0).sum(axis=0) == 1).all() and costly.min() > 1 / _ORDINARY and costly.max() < _ORDINARY)
+    """If each class has just one action of no regret, at most one risk is tiny, so underflow changes no action."""
+    costly, one_best_action = table[table > 0], ((table == 0).sum(axis=0) == 1).all()
+    return bool(one_best_action and costly.min() > 1 / _ORDINARY and costly.max() < _ORDINARY)
 
 
 def _risks(steps: Steps, table: Floats, shifted: list[Value]) -> list[Value]:
@@ -82,4 +73,4 @@ def _log_risk(steps: Steps, regrets: list[Operand], shifted: list[Value]) -> Val
         for regret, score in zip(regrets, shifted, strict=True)
         if regret != 0
     ]
-    return log_sum_exp(steps, "log_risk", terms) if terms else as_value(-inf)
+    return log_sum_exp(steps, "log_risk", terms)

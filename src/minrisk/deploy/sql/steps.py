@@ -5,7 +5,7 @@ from math import copysign, inf, nextafter
 
 from minrisk.basics.errors import InputError
 from minrisk.deploy.sql.engines import Engine
-from minrisk.deploy.sql.expression import LARGEST, Operand, Value, absolute, as_value, call, case, ln
+from minrisk.deploy.sql.expression import LARGEST, Operand, Value, as_value, call, case, ln
 
 PREFIX = "_mr_"
 MOST_TERMS = 500_000
@@ -30,11 +30,17 @@ class Steps:
         self._terms = 0
 
     def name(self, word: str, operand: Operand) -> Value:
+        """A helper column that holds `operand`, with `word` in its name. Equal operands share one."""
         value = as_value(operand)
         if value.operator in ("helper", "number"):
             return value
         if value not in self._names:
-            self._count_terms(value)
+            self._terms += sum(1 for _ in value.parts())
+            if self._terms > MOST_TERMS:
+                raise InputError(
+                    f"The query would have over {MOST_TERMS:,} terms, too many for a database to plan. Use fewer "
+                    "features or classes; or use minrisk decide or minrisk.deploy.spark.decide."
+                )
             self._counts[word] += 1
             self._names[value] = f"{PREFIX}{word}_{self._counts[word]}"
         return Value("helper", (self._names[value],))
@@ -59,7 +65,7 @@ class Steps:
         """+ - * or / as in NumPy, for operands of any size: an overflow gives ±∞, and an underflow 0."""
         if operator == "/" and (isinstance(right, Value) or right == 0):
             left, right = self.name("part", left), self.name("part", right)
-            # Both keep the sign of the zero: the angle is ±π, and the power ±∞. Spark's angle is always +π.
+            # x / ±0 needs the zero's sign. atan2(±0, −1) is ±π, except on Spark; (±0)⁻¹ is ±∞, except where it traps.
             sign = call("atan2" if self.engine.traps else "power", right, -1.0)
             unbounded = left * inf * sign
             return case((right.equals(0), unbounded), otherwise=self._untrapped(operator, left, right))
@@ -67,15 +73,8 @@ class Steps:
             return as_value(left)
         return self._untrapped(operator, left, right)
 
-    def _count_terms(self, value: Value) -> None:
-        self._terms += value.size()
-        if self._terms > MOST_TERMS:
-            raise InputError(
-                f"The query would have over {MOST_TERMS:,} terms, too many for a database to plan. Use fewer features "
-                "or classes; or use minrisk decide or minrisk.deploy.spark.decide."
-            )
-
     def _untrapped(self, operator: str, left: Operand, right: Operand) -> Value:
+        """The operation, with the cases that would overflow or underflow set apart if the engine stops on them."""
         numbers = [operand for operand in (left, right) if not isinstance(operand, Value)]
         if not self.engine.traps or (operator in "+-" and any(abs(one) < _TOO_SMALL_TO_OVERFLOW for one in numbers)):
             return self.shallow(call(operator, left, right))
@@ -85,10 +84,10 @@ class Steps:
         plain = call(operator, a, b)
         if operator in "+-":
             half = call(operator, a * 0.5, b * 0.5)
-            small = (absolute(a) < 1) | (absolute(b) < 1)
-            return case((small, plain), (absolute(half) <= LARGEST / 2, plain), otherwise=half * inf)
-        size = call("+" if operator == "*" else "-", ln(absolute(a)), ln(absolute(b)))
-        grows = (absolute(a) > 1) & (absolute(b) > 1) if operator == "*" else absolute(b) < 1
+            small = (abs(a) < 1) | (abs(b) < 1)
+            return case((small, plain), (abs(half) <= LARGEST / 2, plain), otherwise=half * inf)
+        size = call("+" if operator == "*" else "-", ln(abs(a)), ln(abs(b)))
+        grows = (abs(a) > 1) & (abs(b) > 1) if operator == "*" else abs(b) < 1
         return case(
             (a.equals(0) | b.equals(0), plain),
             (grows & (size > _LOG_OVERFLOW), call(operator, a * inf, b)),
@@ -98,13 +97,13 @@ class Steps:
 
     @staticmethod
     def _scaled(value: Value, factor: float) -> Value:
-        """A known factor can fail in one way only."""
+        """value × factor. A factor above 1 in size can only overflow, and one below 1 can only underflow."""
         if (size := abs(factor)) > 1:
             edge = LARGEST / size
-            fails, limit = absolute(value) > (edge if edge * size < inf else nextafter(edge, 0)), inf
+            fails, limit = abs(value) > (edge if edge * size < inf else nextafter(edge, 0)), inf
         elif size > 0:
             edge = nextafter(0, 1) / (2 * size)
-            fails, limit = absolute(value) <= (edge if edge * size == 0 else nextafter(edge, 0)), 0.0
+            fails, limit = abs(value) <= (edge if edge * size == 0 else nextafter(edge, 0)), 0.0
         else:
             return value * factor
         return case((fails, value * copysign(limit, factor)), otherwise=value * factor)
