@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 
 from minrisk.assess.curve_inputs import Measured, Source, require_classes, summary_of
 from minrisk.assess.what_if import bayes_outcome, cell_losses, class_shares, pooled_by_rank, shifted_posteriors
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.data.names import Label, position_of
+from minrisk.evidence.known.classes import KnownClasses
 from minrisk.policy.policy import Policy
+from minrisk.solver.populations.spaces import space_of
 from minrisk.summary.figures import correct_mask, positive_class, prior_ends
 from minrisk.summary.profile import Cells, Profile, Reliability
 from minrisk.summary.record import Summary
@@ -23,6 +26,8 @@ _BY_PRIOR = "Risk against the prior"
 
 @dataclass(frozen=True, eq=False)
 class RiskByPrior:
+    """What `risk_by_prior` returns."""
+
     label: Label
     prior: Floats
     """P(label). The other classes keep their proportions."""
@@ -36,6 +41,8 @@ class RiskByPrior:
 
 @dataclass(frozen=True, eq=False)
 class Roc:
+    """What `roc` returns."""
+
     positive: Label
     false_positive_rate: Floats
     true_positive_rate: Floats
@@ -48,6 +55,8 @@ class Roc:
 
 @dataclass(frozen=True, eq=False)
 class RiskByRejection:
+    """What `risk_by_rejection` returns."""
+
     action: Label | None
     share: Floats
     """The share of rows that are set aside, those that gain most by it first."""
@@ -59,6 +68,8 @@ class RiskByRejection:
 
 @dataclass(frozen=True, eq=False)
 class NetBenefit:
+    """What `net_benefit` returns."""
+
     positive: Label
     threshold: Floats
     net_benefit: Floats
@@ -69,6 +80,31 @@ def risk_by_prior(source: Source, label: Any = None) -> RiskByPrior:
     """Risk against the prior of class `label`: by default the positive class of two, else the rarest.
 
     With two classes and a fixed loss, the best rule on rows is the best threshold in hindsight.
+
+    Parameters
+    ----------
+    source : Policy or Summary
+        A policy, or the summary that `evaluate` returns.
+    label : optional
+        The class whose prior varies.
+
+    Returns
+    -------
+    RiskByPrior
+        `bayes_risk` and `policy_risk` at each `prior`, and with two classes the `minimax` point.
+
+    Raises
+    ------
+    InputError
+        If some class has no figures, or `label` is not a class.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from scipy.stats import norm
+    >>> policy = mr.solve(mr.MinError(), {"good": norm(0, 1), "bad": norm(2, 1)}, prior={"bad": 0.3})
+    >>> [round(value, 3) for value in mr.curves.risk_by_prior(policy).minimax]
+    [0.5, 0.159]
     """
     exact = source if isinstance(source, Policy) and source.summary.measured_on == "exact" else None
     measured = Measured.of(source if exact is None else exact.summary, _BY_PRIOR)
@@ -86,8 +122,6 @@ def risk_by_prior(source: Source, label: Any = None) -> RiskByPrior:
 
     shares, minimax = np.union1d(np.linspace(0, 1, 101), [present[j]]), None
     if len(present) == 2:
-        from scipy.optimize import minimize_scalar
-
         low, high = prior_ends(summary)
         least, most = max(low[j], 1 - high[1 - j]), min(high[j], 1 - low[1 - j])
         found = minimize_scalar(lambda p: -bayes_risk(p), bounds=(least, max(least, most)), options={"xatol": 1e-9})
@@ -97,7 +131,31 @@ def risk_by_prior(source: Source, label: Any = None) -> RiskByPrior:
 
 
 def roc(source: Source) -> Roc:
-    """P(called positive | positive) against P(called positive | negative), for every threshold on the posterior."""
+    """P(called positive | positive) against P(called positive | negative), for every threshold on the posterior.
+
+    Parameters
+    ----------
+    source : Policy or Summary
+        A policy, or the summary that `evaluate` returns.
+
+    Returns
+    -------
+    Roc
+        `false_positive_rate` and `true_positive_rate`, their `hull` and `area`, and the `operating_points`.
+
+    Raises
+    ------
+    InputError
+        If there are not two classes, or one has no figures.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from scipy.stats import norm
+    >>> policy = mr.solve(mr.MinError(), {"good": norm(0, 1), "bad": norm(2, 1)}, prior={"bad": 0.3})
+    >>> round(mr.curves.roc(policy).area, 3)
+    0.921
+    """
     measured, cells, positive = _two_classes(source, "The ROC")
     order = [1 - positive, positive]
     rates, hull = (_rates_above(one, measured.prior, positive)[1][order] for one in (cells, pooled_by_rank(cells)))
@@ -108,7 +166,32 @@ def roc(source: Source) -> Roc:
 
 
 def net_benefit(source: Source) -> NetBenefit:
-    """The decision curve: true positives − false positives · t / (1 − t), per row, for acting when P(positive) > t."""
+    """The decision curve: true positives − false positives · t / (1 − t), per row, for acting when P(positive) > t.
+
+    Parameters
+    ----------
+    source : Policy or Summary
+        A policy, or the summary that `evaluate` returns.
+
+    Returns
+    -------
+    NetBenefit
+        At each `threshold`, the `net_benefit` of the model, and that of acting on every row, `treat_all`.
+
+    Raises
+    ------
+    InputError
+        If there are not two classes, or one has no figures.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> rows = {"p": [0.2] * 50 + [0.8] * 50, "y": [0] * 40 + [1] * 50 + [0] * 10}
+    >>> policy = mr.fit(mr.MinError(), rows, "y", model=mr.Scores(proba={1: "p"}), calibrate="none")
+    >>> curve = mr.curves.net_benefit(policy)
+    >>> curve.net_benefit[curve.threshold == 0.5].round(2).tolist()
+    [0.3]
+    """
     measured, cells, positive = _two_classes(source, "The decision curve")
     levels, rates = _rates_above(cells, measured.prior, positive)
     thresholds = np.union1d(np.arange(1, 100) / 100, measured.prior[positive] * np.arange(1, 50) / 50)
@@ -123,8 +206,35 @@ def risk_by_rejection(source: Source, action: Any = None) -> RiskByRejection:
 
     The default is the capped action, else one that is correct for no class. Without either, the rows of
     greatest conditional risk are set aside, as in Chow's rule.
+
+    Parameters
+    ----------
+    source : Policy or Summary
+        A policy, or the summary that `evaluate` returns.
+    action : optional
+        The action that the rows set aside take.
+
+    Returns
+    -------
+    RiskByRejection
+        At each `share` set aside, the `remaining_risk` of the other rows and the `risk` of all.
+
+    Raises
+    ------
+    InputError
+        If some class has no figures, or `action` is not an action.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from scipy.stats import norm
+    >>> policy = mr.solve(mr.MinError(reject=0.2), {"good": norm(0, 1), "bad": norm(2, 1)}, prior={"bad": 0.3})
+    >>> curve = mr.curves.risk_by_rejection(policy)
+    >>> curve.action, round(float(curve.risk[-1]), 2)
+    ('reject', 0.2)
     """
-    measured = Measured.of(source, what := "Risk against the share rejected")
+    what = "Risk against the share rejected"
+    measured = Measured.of(source, what)
     actions, cells = measured.summary.actions, measured.cells(what)
     aside = reject_action(measured.summary) if action is None else position_of(action, actions, "action", "action")
     losses, joint = cell_losses(cells, measured.mean_loss), class_shares(cells) * measured.prior[:, None]
@@ -144,6 +254,32 @@ def reliability(source: Source, *, calibrated: bool = True) -> Reliability:
     """Bins of rows, with the probability `claimed`, the frequency `observed` and the bin's `share` of the rows.
 
     The claim is the positive class's posterior with two classes, else the largest posterior.
+
+    Parameters
+    ----------
+    source : Policy or Summary
+        A policy, or the summary that `evaluate` returns.
+    calibrated : bool, default True
+        False gives the probabilities as they were before calibration.
+
+    Returns
+    -------
+    Reliability
+        `claimed`, `observed` and `share`, with one value for each bin.
+
+    Raises
+    ------
+    InputError
+        If no probabilities were measured against labels.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> rows = {"p": [0.2] * 50 + [0.8] * 50, "y": [0] * 40 + [1] * 50 + [0] * 10}
+    >>> policy = mr.fit(mr.MinError(), rows, "y", model=mr.Scores(proba={1: "p"}), calibrate="none")
+    >>> bins = mr.curves.reliability(policy)
+    >>> bins.claimed.round(2).tolist(), bins.observed.round(2).tolist()
+    ([0.2, 0.8], [0.2, 0.8])
     """
     summary = summary_of(source)
     profile = summary.profile or Profile()
@@ -173,9 +309,7 @@ def _measured_bayes(measured: Measured) -> Callable[[Floats], Floats]:
 
 
 def _exact_bayes(policy: Policy) -> Callable[[Floats], Floats]:
-    from minrisk.evidence.known.classes import KnownClasses
-    from minrisk.solver.populations.spaces import space_of
-
+    """The same for known distributions."""
     known, losses = policy.decider.evidence, policy.loss.matrix
     assert isinstance(known, KnownClasses)
     space = space_of(known, policy.classes)

@@ -26,20 +26,42 @@ from minrisk.estimator.model_output import Output, check_model
 class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """The best policy under `criterion` around a scikit-learn classifier or pipeline.
 
-    `model` is cloned and fitted; wrap it in `FrozenEstimator` to use it as it is. `cv` is a number of shuffled,
-    stratified folds (0 for none), a splitter, or a list of splits. `trained_prior` gives the class shares that the
-    model's probabilities assume, if it was trained on resampled or reweighted classes. `calibrate`, `prior` and `seed`
-    are as in `fit`.
+    Parameters
+    ----------
+    criterion : MinError, MinRisk, Minimax or NeymanPearson
+        What the policy is to be best at.
+    model : scikit-learn classifier
+        It is cloned and fitted. Wrap it in `FrozenEstimator` to use it as it is.
+    cv : int, splitter or list of splits, default 5
+        How rows are held out from the model. A number gives shuffled, stratified folds, and 0 gives none.
+    calibrate : str, default "auto"
+        How the model's output is calibrated, as in `minrisk.fit`.
+    prior : dict, optional
+        The class shares where the policy will be used, if they differ from the labels'.
+    trained_prior : dict, optional
+        The class shares that the model's probabilities assume, if it was trained on resampled or reweighted classes.
+    n_jobs : int, optional
+        How many folds are fitted at once.
+    seed : int, default 0
+        Fixes the folds and the intervals.
 
-    Once fitted it has `model_`, `classes_`, `actions_`, and `policy_`: a `Policy` over `policy_input(X)`, which can be
-    printed, saved and exported.
+    Attributes
+    ----------
+    model_ : scikit-learn classifier
+        The fitted model.
+    classes_, actions_ : numpy.ndarray
+        The columns of `predict_proba`, and those of `risks`.
+    policy_ : Policy
+        The policy over `policy_input(X)`, which can be printed, saved and exported.
 
+    Examples
+    --------
+    >>> import minrisk as mr
     >>> from sklearn.linear_model import LogisticRegression
-    >>> from minrisk import MinError
     >>> X, y = [[x] for x in range(20)], ["low"] * 10 + ["high"] * 10
-    >>> classifier = DecisionClassifier(MinError(reject=0.2), LogisticRegression(), calibrate="none").fit(X, y)
-    >>> classifier.decide([[2], [9.4], [17]]).tolist(), classifier.predict([[2], [9.4], [17]]).tolist()
-    (['low', 'reject', 'high'], ['low', 'low', 'high'])
+    >>> classifier = mr.DecisionClassifier(mr.MinError(reject=0.2), LogisticRegression(), calibrate="none")
+    >>> classifier.fit(X, y).decide([[2], [9.4], [17]]).tolist()
+    ['low', 'reject', 'high']
     """
 
     __metadata_request__fit = {"sample_weight": True, "groups": True}  # noqa: RUF012
@@ -66,9 +88,41 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         self.seed = seed
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, **params: Any) -> Self:
-        """Fit the model, its calibration and the rule. A frozen model needs no `y` if the criterion needs none.
+        """Fit the model, its calibration and the rule.
 
-        No group is split between folds. `params` go to the model's `fit`.
+        Parameters
+        ----------
+        X : table, array or sparse matrix
+            Rows as the model takes them, with any columns that the loss names.
+        y : array, optional
+            Each row's class. A frozen model needs none if the criterion needs none.
+        sample_weight : array, optional
+            Each row's weight.
+        groups : array, optional
+            Each row's group. No group is split between folds.
+        **params
+            Passed to the model's `fit`.
+
+        Returns
+        -------
+        DecisionClassifier
+            Itself, fitted.
+
+        Raises
+        ------
+        InputError
+            If the model gives no scores, or `y`, `cv` or the classes do not suit the problem.
+        InfeasibleError
+            If the criterion's limits cannot be met.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> X, y = [[x] for x in range(20)], ["low"] * 10 + ["high"] * 10
+        >>> classifier = mr.DecisionClassifier(mr.MinError(reject=0.2), LogisticRegression(), calibrate="none")
+        >>> classifier.fit(X, y).actions_.tolist()
+        ['high', 'low', 'reject']
         """
         check_model(self.model)
         # The loss caches what it derives, and scikit-learn wants parameters untouched.
@@ -84,15 +138,9 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         if len(classes) < 2:
             raise InputError("y holds only one class, so there is nothing to tell apart. Give rows of two or more.")
         output = Output(tuple(map(as_label, classes)), hasattr(self.model, "predict_proba"))
-        request = Request(
-            **self.get_params(deep=False) | {"criterion": criterion},
-            output=output,
-            X=X,
-            y=y,
-            sample_weight=sample_weight,
-            groups=groups,
-            routed=route(self, sample_weight, groups, params),
-        )
+        model_params, splitter_params = route(self, sample_weight, groups, params)
+        parameters = self.get_params(deep=False) | {"criterion": criterion}
+        request = Request(output, X, y, sample_weight, groups, model_params, splitter_params, **parameters)
         self._trained, self.policy_ = fit_policy(request)
         self._output, self.classes_ = output, classes
         self.model_, self.actions_ = self._trained.model, label_array(self.policy_.actions)
@@ -102,7 +150,40 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
     def decide(
         self, X: Any, *, id: Any = None, seed: int = 0, hard_capacity: bool = False, on_missing: Label | None = None
     ) -> np.ndarray:
-        """The action for each row. The options are those of `Policy.decide`."""
+        """The action for each row, as `Policy.decide` gives it.
+
+        Parameters
+        ----------
+        X : table, array or sparse matrix
+            Rows as the model takes them, with any columns that the loss names.
+        id : array or str, optional
+            Each row's identifier, or the column of `X` that holds it. A random rule's draw follows it.
+        seed : int, default 0
+            Fixes a random rule's draws.
+        hard_capacity : bool, default False
+            Keep each capacity exactly in this batch.
+        on_missing : optional
+            The action for a row that lacks a value that the policy needs.
+
+        Returns
+        -------
+        numpy.ndarray
+            One action for each row.
+
+        Raises
+        ------
+        InputError
+            If a row lacks a value that the policy needs, and `on_missing` is not given.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> X, y = [[x] for x in range(20)], ["low"] * 10 + ["high"] * 10
+        >>> classifier = mr.DecisionClassifier(mr.MinError(reject=0.2), LogisticRegression(), calibrate="none")
+        >>> classifier.fit(X, y).decide([[2], [9.4]]).tolist()
+        ['low', 'reject']
+        """
         table = self.policy_input(X)
         if isinstance(id, str):
             ids = read_ids(id, as_rows(X))
@@ -113,6 +194,30 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         """The class for which the row's action is correct; the most probable, if there are several.
 
         Where the action is correct for no class, as `reject` is, the least risky action that is takes its place.
+
+        Parameters
+        ----------
+        X : table, array or sparse matrix
+            Rows as the model takes them, with any columns that the loss names.
+
+        Returns
+        -------
+        numpy.ndarray
+            One of `classes_` for each row.
+
+        Raises
+        ------
+        InputError
+            If a column that the loss names is missing from `X`.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> X, y = [[x] for x in range(20)], ["low"] * 10 + ["high"] * 10
+        >>> classifier = mr.DecisionClassifier(mr.MinError(reject=0.2), LogisticRegression(), calibrate="none")
+        >>> classifier.fit(X, y).predict([[2], [9.4], [17]]).tolist()
+        ['low', 'low', 'high']
         """
         table, policy = self.policy_input(X), self.policy_
         correct_actions = [policy.summary.correct_actions[policy.classes[j]] for j in self._class_order]
@@ -126,29 +231,121 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         return self.classes_[np.where(correct[chosen], self._posterior(table), -1).argmax(axis=1)]
 
     def predict_proba(self, X: Any) -> Floats:
-        """P(j|x), calibrated and under `prior`: rows × `classes_`."""
+        """The posteriors P(j|x), calibrated and under `prior`.
+
+        Parameters
+        ----------
+        X : table, array or sparse matrix
+            Rows as the model takes them, with any columns that the loss names.
+
+        Returns
+        -------
+        numpy.ndarray
+            Rows × `classes_`. Each row sums to 1.
+
+        Raises
+        ------
+        InputError
+            If a column that the loss names is missing from `X`.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> X, y = [[x] for x in range(20)], ["low"] * 10 + ["high"] * 10
+        >>> classifier = mr.DecisionClassifier(mr.MinError(reject=0.2), LogisticRegression(), calibrate="none")
+        >>> classifier.fit(X, y).predict_proba([[9.5]]).round(2).tolist()
+        [[0.5, 0.5]]
+        """
         return self._posterior(self.policy_input(X))
 
     def risks(self, X: Any) -> Floats:
-        """R(i|x) under the user's loss: rows × `actions_`."""
+        """The expected loss R(i|x) of each action, under the user's loss.
+
+        Parameters
+        ----------
+        X : table, array or sparse matrix
+            Rows as the model takes them, with any columns that the loss names.
+
+        Returns
+        -------
+        numpy.ndarray
+            Rows × `actions_`.
+
+        Raises
+        ------
+        InputError
+            If a column that the loss names is missing from `X`.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> X, y = [[x] for x in range(20)], ["low"] * 10 + ["high"] * 10
+        >>> classifier = mr.DecisionClassifier(mr.MinError(reject=0.2), LogisticRegression(), calibrate="none")
+        >>> classifier.fit(X, y).risks([[9.5]]).round(2).tolist()
+        [[0.5, 0.5, 0.2]]
+        """
         table = self.policy_input(X)
         return self.policy_.risks(table)
 
     def policy_input(self, X: Any) -> dict[str, Floats]:
-        """The columns that `policy_` reads: the model's own output, and those of X that the loss names."""
+        """The columns that `policy_` reads: the model's own output, and those of X that the loss names.
+
+        Parameters
+        ----------
+        X : table, array or sparse matrix
+            Rows as the model takes them, with any columns that the loss names.
+
+        Returns
+        -------
+        dict
+            An array for each column's name.
+
+        Raises
+        ------
+        InputError
+            If a column that the loss names is missing from `X`.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> X, y = [[x] for x in range(20)], ["low"] * 10 + ["high"] * 10
+        >>> classifier = mr.DecisionClassifier(mr.MinError(reject=0.2), LogisticRegression(), calibrate="none")
+        >>> list(classifier.fit(X, y).policy_input([[2]]))
+        ['p_high', 'p_low']
+        """
         check_is_fitted(self)
         values = self._output.of(self.model_, self._trained.view(X))
         return self._output.table(values, X, self.policy_.loss.columns)
 
     @property
     def n_features_in_(self) -> int:
+        """How many features the model was fitted on."""
         return self.model_.n_features_in_
 
     @property
     def feature_names_in_(self) -> np.ndarray:
+        """The names of those features, if they had any."""
         return self.model_.feature_names_in_
 
     def get_metadata_routing(self) -> Any:
+        """Tell scikit-learn that `fit` passes arguments on to the model and the splitter.
+
+        Returns
+        -------
+        sklearn.utils.metadata_routing.MetadataRouter
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> X, y = [[x] for x in range(20)], ["low"] * 10 + ["high"] * 10
+        >>> classifier = mr.DecisionClassifier(mr.MinError(reject=0.2), LogisticRegression(), calibrate="none")
+        >>> classifier.get_metadata_routing().consumes("fit", ["groups"])
+        {'groups'}
+        """
         return (
             MetadataRouter(owner=self)
             .add_self_request(self)

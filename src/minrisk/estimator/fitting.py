@@ -19,7 +19,6 @@ from minrisk.data.labels import read_ids
 from minrisk.data.names import listed
 from minrisk.data.splits import Split
 from minrisk.estimator.cv import cv_splits, positions_of, rule_splits
-from minrisk.estimator.metadata import Routed
 from minrisk.estimator.model_output import Output, Trained, held_out_output, model_name, settings, train
 from minrisk.evidence.calibration.select import check_method
 from minrisk.learn.fit import fit_task
@@ -30,8 +29,15 @@ from minrisk.policy.policy import Policy
 
 @dataclass(frozen=True, eq=False)
 class Request:
-    """The classifier's parameters and the arguments of its `fit`."""
+    """The arguments of the classifier's `fit`, then its parameters."""
 
+    output: Output
+    X: Any
+    y: np.ndarray | None
+    sample_weight: Any
+    groups: Any
+    model_params: Mapping[str, Any]
+    splitter_params: Mapping[str, Any]
     criterion: Criterion
     model: Any
     cv: Any
@@ -40,30 +46,20 @@ class Request:
     trained_prior: Mapping[Any, float] | None
     n_jobs: int | None
     seed: int
-    output: Output
-    X: Any
-    y: np.ndarray | None
-    sample_weight: Any
-    groups: Any
-    routed: Routed
+
+    @property
+    def model_lacks_weights(self) -> bool:
+        return self.sample_weight is not None and not any(key.endswith("sample_weight") for key in self.model_params)
 
     def table(self, values: Floats) -> dict[str, Floats]:
-        loss = self.criterion.loss_for(self.output.classes)
-        return self.output.table(values, self.X, loss.columns)
+        return self.output.table(values, self.X, self.criterion.loss_for(self.output.classes).columns)
 
     def splits(self, cases: Cases) -> list[Split]:
-        return cv_splits(self.cv, cases, self.seed, self.X, self.y, self.routed.splitter)
+        return cv_splits(self.cv, cases, self.seed, self.X, self.y, self.splitter_params)
 
     def task(self, values: Floats) -> Task:
-        task = read_task(
-            self.criterion,
-            self.table(values),
-            self.y,
-            self.output.scores(),
-            prior=self.prior,
-            sample_weight=self.sample_weight,
-            seed=self.seed,
-        )
+        table, scores, weights = self.table(values), self.output.scores(), self.sample_weight
+        task = read_task(self.criterion, table, self.y, scores, prior=self.prior, sample_weight=weights, seed=self.seed)
         if len(task.goal.loss.classes) != len(self.output.classes):
             raise InputError(
                 f"The model's classes are {listed(self.output.classes)}, but the problem's are "
@@ -78,8 +74,9 @@ class Request:
 
 def fit_policy(request: Request) -> tuple[Trained, Policy]:
     check_method(request.calibrate)
+    fit = _fit_around_frozen if isinstance(request.model, FrozenEstimator) else _fit_with_model
     with held_warnings() as warnings:
-        trained, policy, notes = (_frozen if isinstance(request.model, FrozenEstimator) else _learnt)(request)
+        trained, policy, notes = fit(request)
     name, output = model_name(request.model), request.output
     if any(isinstance(part, FrozenEstimator) for part in (request.model, *settings(request.model).values())):
         notes.append("The figures hold only if the frozen model was not trained on these rows.")
@@ -92,12 +89,12 @@ def fit_policy(request: Request) -> tuple[Trained, Policy]:
     return trained, replace(policy, summary=summary)
 
 
-def _frozen(request: Request) -> tuple[Trained, Policy, list[str]]:
+def _fit_around_frozen(request: Request) -> tuple[Trained, Policy, list[str]]:
     """Its output is like any outside scores. `cv` serves only to measure the calibration and the rule."""
     task = request.task(request.output.of(request.model, request.X))
 
     def folds(cases: Cases) -> list[Split]:
-        cases = _to_deal(request, cases)
+        cases = _for_splitting(request, cases)
         splits = request.splits(cases)
         if splits and sum(len(split.test) for split in splits) < len(cases):
             raise InputError(
@@ -110,12 +107,12 @@ def _frozen(request: Request) -> tuple[Trained, Policy, list[str]]:
     return Trained(request.model), policy, []
 
 
-def _learnt(request: Request) -> tuple[Trained, Policy, list[str]]:
+def _fit_with_model(request: Request) -> tuple[Trained, Policy, list[str]]:
     assert request.y is not None
     output, calibrate, notes = request.output, _calibration(request), []
     values = np.zeros((len(request.y), len(output.names)))
     task = request.task(values)
-    rows, cases = positions_of(task.cases), _to_deal(request, task.cases)
+    rows, cases = positions_of(task.cases), _for_splitting(request, task.cases)
     certifying = None if task.goal.confidence is None else certifying_split(task)
     learners = cases if certifying is None else cases.take(certifying.train)
     splits, learning = request.splits(learners), positions_of(learners)
@@ -123,7 +120,7 @@ def _learnt(request: Request) -> tuple[Trained, Policy, list[str]]:
     folds = rule_splits(splits, cases.take(np.searchsorted(rows, scored)), request.seed)
     if len(scored) < len(learning):
         notes.append(_check_partial(task, np.searchsorted(rows, scored)))
-    if request.sample_weight is not None and not request.routed.weighs_model:
+    if request.model_lacks_weights:
         warn(
             f"The {model_name(request.model)} was fitted without the sample weights, which reached only the "
             "calibration, the rule and the figures. Use a model that takes sample_weight."
@@ -141,13 +138,12 @@ def _learnt(request: Request) -> tuple[Trained, Policy, list[str]]:
     task = replace(task, cases=replace(task.cases, rows=as_rows(request.table(values)).take(rows)))
     if len(scored) < len(learning):
         task = task.on(np.searchsorted(rows, scored))
-    policy = fit_task(task, scores, calibrate, lambda _: folds, certifying)
-    return trained, policy, notes
+    return trained, fit_task(task, scores, calibrate, lambda _: folds, certifying), notes
 
 
 def _train_and_score(request: Request, learning: Ints, splits: list[Split], values: Floats) -> Trained:
     """Fill in the held-out rows of `values`, and return the model of all the `learning` rows."""
-    shared = request.model, request.X, request.y, request.routed.model
+    shared = request.model, request.X, request.y, request.model_params
     jobs = [delayed(train)(*shared, learning), *(delayed(held_out_output)(*shared, request.output, s) for s in splits)]
     trained, *outputs = Parallel(request.n_jobs)(jobs)
     for (_, held_out), output in zip(splits, outputs, strict=True):
@@ -178,7 +174,7 @@ def _no_guarantee(cause: str, remedy: str) -> InputError:
 
 def _trained_prior(request: Request, task: Task, learning: Ints) -> Mapping[Any, float] | None:
     """The class shares that the model saw. None lets its output stand as it is."""
-    unweighted = request.sample_weight is not None and not request.routed.weighs_model
+    unweighted = request.model_lacks_weights
     if request.trained_prior is not None or not (unweighted or request.prior or len(learning) < len(task.cases)):
         return request.trained_prior
     seen = task.cases.take(np.searchsorted(positions_of(task.cases), learning))
@@ -197,7 +193,7 @@ def _calibration(request: Request) -> str:
     return "affine" if request.calibrate == "auto" else request.calibrate
 
 
-def _to_deal(request: Request, cases: Cases) -> Cases:
+def _for_splitting(request: Request, cases: Cases) -> Cases:
     """The cases with their groups, and with their classes in scikit-learn's order, which the loss's may not be."""
     assert request.y is not None
     rows, labels = positions_of(cases), np.unique(request.y, return_inverse=True)[1]

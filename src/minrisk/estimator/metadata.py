@@ -1,7 +1,6 @@
 """Which of `fit`'s extra arguments go to the model, and which to the splitter."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from inspect import Parameter, signature
 from typing import Any
 
@@ -12,24 +11,14 @@ from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.validation import has_fit_parameter
 
 
-@dataclass(frozen=True)
-class Routed:
-    model: Mapping[str, Any]
-    splitter: Mapping[str, Any]
-
-    @property
-    def weighs_model(self) -> bool:
-        return any(key.endswith("sample_weight") for key in self.model)
-
-
-def route(classifier: Any, sample_weight: Any, groups: Any, params: Mapping[str, Any]) -> Routed:
-    """By scikit-learn's metadata routing if it is enabled; otherwise the model gets everything but the groups."""
+def route(classifier: Any, sample_weight: Any, groups: Any, params: Mapping[str, Any]) -> tuple[Any, Any]:
+    """The model's arguments and the splitter's. Without metadata routing the model gets everything but the groups."""
     if get_config()["enable_metadata_routing"]:
         given = {"sample_weight": sample_weight, "groups": groups, **params}
         routed = process_routing(classifier, "fit", **{key: value for key, value in given.items() if value is not None})
-        return Routed(routed.model.fit, routed.splitter.split)
+        return routed.model.fit, routed.splitter.split
     weights = {} if sample_weight is None else dict.fromkeys(_weight_keys(classifier.model), sample_weight)
-    return Routed({**weights, **params}, {} if groups is None else {"groups": groups})
+    return {**weights, **params}, {} if groups is None else {"groups": groups}
 
 
 def _weight_keys(model: Any) -> list[str]:

@@ -63,7 +63,8 @@ class Output:
         """`{class: column}`. Two classes have one decision function, which speaks for the second."""
         if self.is_probability:
             return {label: f"p_{label}" for label in self.classes}
-        return {label: f"score_{label}" for label in self.classes[len(self.classes) == 2 :]}
+        scored = self.classes[1:] if len(self.classes) == 2 else self.classes
+        return {label: f"score_{label}" for label in scored}
 
     def scores(self, trained_prior: Mapping[Any, float] | None = None) -> Scores:
         if self.is_probability:
@@ -75,12 +76,10 @@ class Output:
         given = np.asarray(getattr(fitted, self.method)(X), dtype=float)
         if given.ndim == 1:
             given = np.column_stack([np.zeros(len(given)), given])
-        return self._spread(given, fitted.classes_)
+        return self.spread(given, fitted.classes_)
 
-    def certain_of(self, label: Label, rows: int) -> Floats:
-        return self._spread(np.ones((rows, 1)), [label])
-
-    def _spread(self, given: Floats, known: Sequence[Any]) -> Floats:
+    def spread(self, given: Floats, known: Sequence[Any]) -> Floats:
+        """From a column for each of the `known` classes to a column for each of `names`."""
         values = np.full((len(given), len(self.classes)), 0.0 if self.is_probability else -np.inf)
         values[:, [position_of(label, self.classes, "class", "the model's classes_") for label in known]] = given
         return values if len(self.names) == len(self.classes) else np.diff(values, axis=1)
@@ -130,7 +129,7 @@ def held_out_output(
     learning, held_out = split
     if (y[learning] == y[learning[0]]).all():
         # Most classifiers refuse one class, as the first split of a time series may have.
-        return output.certain_of(y[learning[0]], len(held_out))
+        return output.spread(np.ones((len(held_out), 1)), [y[learning[0]]])
     trained = train(model, X, y, params, learning)
     return output.of(trained.model, trained.view(_safe_indexing(X, held_out)))
 

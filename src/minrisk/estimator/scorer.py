@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_consistent_length, column_or_1d
 from sklearn.utils.metadata_routing import UNUSED
 
-from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError, held_warnings
 from minrisk.criteria.base import Criterion
 from minrisk.criteria.min_error import MinError
@@ -30,6 +30,30 @@ def risk_scorer(criterion: Criterion | Loss) -> "RiskScorer":
 
     A loss stands for `MinRisk(loss)`; the columns that it names are read from X. Minimax, error limits and capacities
     have their rule set on the rows being scored, so their score ranks models but does not forecast the risk.
+
+    Parameters
+    ----------
+    criterion : MinError, MinRisk, Minimax, NeymanPearson or Loss
+        What the decisions are judged by.
+
+    Returns
+    -------
+    callable
+        `scorer(estimator, X, y, sample_weight=None)`. Higher is better.
+
+    Raises
+    ------
+    InputError
+        When the scorer is called on an estimator without `predict_proba`.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> X, y = [[x] for x in range(20)], ["low"] * 10 + ["high"] * 10
+    >>> scorer = mr.risk_scorer(mr.MinError(reject=0.2))
+    >>> round(scorer(LogisticRegression().fit(X, y), X, y), 2)
+    -0.02
     """
     return RiskScorer(criterion if isinstance(criterion, Criterion) else MinRisk(criterion))
 
@@ -59,7 +83,10 @@ class RiskScorer(BaseEstimator):  # type: ignore[misc]
             raise InputError("Every weight is zero. Give some rows a positive weight.")
         index = class_index(labels, loss.classes, rows)
         if isinstance(self.criterion, MinRisk | MinError) and not self.criterion.capacity:
-            return -_bayes_risk(rows, index, weights, output.scores(), loss)
+            # The Bayes rule needs no row of every class, which a small fold may lack.
+            log_scores = output.scores().bind(rows, loss.classes, np.zeros(len(loss.classes))).log_scores(rows)
+            losses = loss.values(rows)
+            return -float(np.average(losses.paid(bayes_rule(log_scores, losses.regret()), index), weights=weights))
         return -_best_value(self.criterion, rows, y, weights, output.scores())
 
     __call__ = score
@@ -67,14 +94,6 @@ class RiskScorer(BaseEstimator):  # type: ignore[misc]
     def _accept_sample_weight(self) -> bool:
         """What a search with several scorers asks of each, when routing is off."""
         return True
-
-
-def _bayes_risk(rows: Rows, labels: Ints, weights: Floats | None, scores: Scores, loss: Loss) -> float:
-    """The mean loss of the Bayes rule. It needs no row of every class, as a small fold may lack."""
-    log_scores = scores.bind(rows, loss.classes, np.zeros(len(loss.classes))).log_scores(rows)
-    losses = loss.values(rows)
-    incurred = losses.paid(bayes_rule(log_scores, losses.regret()), labels)
-    return float(np.average(incurred, weights=weights))
 
 
 def _best_value(criterion: Criterion, rows: Rows, y: np.ndarray, weights: Floats | None, scores: Scores) -> float:

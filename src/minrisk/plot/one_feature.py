@@ -1,5 +1,6 @@
 """One feature: the class densities, the boundaries and the errors."""
 
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -22,25 +23,57 @@ def densities(policy: Policy, X: Any = None, y: Any = None, *, ax: Axes | None =
     """P(j) p(x|j) for each class, over the rule's regions. The shaded areas are the errors.
 
     A fitted policy needs rows `X`; and labels `y`, for a histogram, if its model has no densities.
+
+    Parameters
+    ----------
+    policy : Policy
+        The policy to draw.
+    X : table or array, optional
+        Rows that show where the features lie. Known distributions need none.
+    y : array or str, optional
+        Each row's class, or the column of `X` that holds it.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Raises
+    ------
+    InputError
+        If the policy does not read exactly one feature, or the rows or labels that it needs are missing.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from scipy.stats import norm
+    >>> policy = mr.solve(mr.MinError(), {"good": norm(0, 1), "bad": norm(2, 1)}, prior={"bad": 0.3})
+    >>> mr.plot.densities(policy).get_xlabel()
+    'x'
     """
     space = Space.of(policy, X, y)
     if problem := why_no_densities(space):
         raise InputError(problem)
     ax, summary, name = axes(ax), policy.summary, policy.decider.evidence.columns[0]
     is_discrete = not space.numeric
-    x, joint, chosen = _on_values(space, name) if is_discrete else _on_grid(space, name)
-    wrong, key = ~correct_mask(summary)[:, chosen] & (chosen >= 0), _draw_regions(ax, space, x, chosen, is_discrete)
+    x, likelihoods, chosen = _on_values(space, name) if is_discrete else _on_grid(space, name)
+    prior = [summary.prior[label] if summary.prior else 1 / len(policy.classes) for label in policy.classes]
+    joint = likelihoods * np.array(prior)[:, None]
+    wrong = ~correct_mask(summary)[:, chosen] & (chosen >= 0)
+    key = _draw_regions(ax, space, x, chosen, is_discrete)
     for j, label in enumerate(summary.classes):
-        colour = class_colour(summary, j)
+        colour, caption = class_colour(summary, j), f"class {text(label, 20)}"
         if is_discrete:
             width = 0.8 / len(joint)
             faces = [tint(colour, 0.8) if error else (1.0, 1.0, 1.0) for error in wrong[j]]
             ax.bar(np.arange(len(x)) - 0.4 + (j + 0.5) * width, joint[j], width, color=faces, edgecolor=colour)
-            key.append((Patch(facecolor="white", edgecolor=colour), f"class {text(label, 20)}"))
+            key.append(Patch(facecolor="white", edgecolor=colour, label=caption))
         else:
             ax.fill_between(x, joint[j], where=wrong[j].tolist(), color=colour, alpha=0.55, linewidth=0)
-            key.append((ax.plot(x, joint[j], color=colour, linestyle=_DASHES[j % 4])[0], f"class {text(label, 20)}"))
-    key.append((Patch(color=GREY), "errors"))
+            key += ax.plot(x, joint[j], color=colour, linestyle=_DASHES[j % 4], label=caption)
+    key.append(Patch(color=GREY, label="errors"))
     # A density that is infinite at an edge must not flatten the rest.
     top = joint.max() if is_discrete else min(joint.max(), 3 * np.quantile(joint.max(axis=0), 0.98)) or joint.max()
     ax.set(ylim=(0, 1.12 * top), xlabel=text(name), ylabel=f"prior × {'probability' if is_discrete else 'density'}")
@@ -58,12 +91,8 @@ def why_no_densities(space: Space) -> str | None:
     return None
 
 
-def _prior(space: Space) -> Floats:
-    prior = space.policy.summary.prior or dict.fromkeys(space.policy.classes, 1 / len(space.policy.classes))
-    return np.array([prior[label] for label in space.policy.classes])[:, None]
-
-
 def _on_grid(space: Space, name: str) -> tuple[Floats, Floats, Ints]:
+    """Points along a continuous feature, p(x|j) there (else a histogram of the rows), and the action."""
     low, high = space.extent(name)
     evidence, values = space.policy.decider.evidence, space.rows.numbers(name)
     if getattr(evidence, "scale", None) == "proba":
@@ -73,26 +102,27 @@ def _on_grid(space: Space, name: str) -> tuple[Floats, Floats, Ints]:
     x = np.linspace(min([low, *np.subtract(near, margin)]), max([high, *np.add(near, margin)]), _POINTS)
     logs, chosen = space.at({name: x})
     if logs is not None:
-        return x, np.exp(logs.T.clip(max=300)) * _prior(space), chosen
+        return x, np.exp(logs.T.clip(max=300)), chosen
     edges, bins = np.linspace(x[0], x[-1], _BINS + 1), np.arange(_POINTS) * _BINS // _POINTS
     own = [values[(space.labels == j) & np.isfinite(values)] for j in range(len(space.policy.classes))]
     heights = np.array([np.histogram(one, edges)[0] / max(len(one), 1) / (edges[1] - edges[0]) for one in own])
-    return x, heights[:, bins] * _prior(space), chosen
+    return x, heights[:, bins], chosen
 
 
 def _on_values(space: Space, name: str) -> tuple[Floats, Floats, Ints]:
+    """The commonest values of a discrete feature, P(x|j) there, and the action."""
     values, counts = np.unique(space.values(name), return_counts=True)
     x = np.sort(values[np.argsort(-counts, kind="stable")[:_MOST_VALUES]])
     logs, chosen = space.at({name: x})
     assert logs is not None
-    return x, np.exp(logs.T) * _prior(space), chosen
+    return x, np.exp(logs.T), chosen
 
 
-def _draw_regions(ax: Axes, space: Space, x: Floats, chosen: Ints, is_discrete: bool) -> list[tuple[Artist, str]]:
+def _draw_regions(ax: Axes, space: Space, x: Floats, chosen: Ints, is_discrete: bool) -> list[Artist]:
     changes = np.flatnonzero(np.diff(chosen)) + 1
     if is_discrete:
         edges = np.r_[0, changes, len(x)] - 0.5
-        words, ticks = space.known.words[0] if space.known else {}, range(0, len(x), -(-len(x) // 12))
+        words, ticks = space.known.words[0] if space.known else {}, range(0, len(x), ceil(len(x) / 12))
         ax.set_xticks(ticks, [text(words.get(x[tick], f"{x[tick]:g}"), 12) for tick in ticks])
     else:
         edges = np.r_[x[0], (x[changes - 1] + x[changes]) / 2, x[-1]]

@@ -1,20 +1,46 @@
 """What the rule does to each class. Each plot takes a policy, or the summary that `evaluate` returns."""
 
+from functools import partial
+from math import ceil
+
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from minrisk.assess.curve_inputs import Measured, Source
 from minrisk.plot.style import GREY, INK, action_colour, axes, class_colour, finish, text, tint, width
 from minrisk.summary.text.phrases import percent, short
 
-MOST_ANNOTATED = 12
-MOST_BARS = 15
-_MOST_TICKS = 20
+MOST_ANNOTATED, MOST_BARS, _MOST_TICKS = 12, 15, 20
 
 
 def actions(source: Source, *, ax: Axes | None = None) -> Axes:
-    """Actions against classes: the share of each class that takes each action, over that cell's loss."""
+    """Actions against classes: the share of each class that takes each action, over that cell's loss.
+
+    Parameters
+    ----------
+    source : Policy or Summary
+        A policy, or the summary that `evaluate` returns.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Raises
+    ------
+    InputError
+        If some class has no figures.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from scipy.stats import norm
+    >>> policy = mr.solve(mr.MinError(), {"good": norm(0, 1), "bad": norm(2, 1)}, prior={"bad": 0.3})
+    >>> mr.plot.actions(policy).get_xlabel()
+    'action taken'
+    """
     measured = Measured.of(source, "This plot")
     summary, rates, ax = measured.summary, measured.outcome.action_rate, axes(ax)
     classes, count = rates.shape
@@ -25,15 +51,16 @@ def actions(source: Source, *, ax: Axes | None = None) -> Axes:
     ax.imshow((1 - strengths[:, :, None] * (1 - full)).clip(0, 1), aspect="auto", interpolation="none")
     if annotated:
         roomy, paid = max(classes, count) <= 5, summary.profile.paid if summary.profile else None
+        write = partial(ax.text, ha="center", va="center", color=INK)
         for (j, i), rate in np.ndenumerate(rates):
             # Under per-row losses, the rows that take an action are not typical of their class.
-            loss = short(float(paid[j, i] / rate if paid is not None and rate else measured.mean_loss[i, j]), 2 + roomy)
+            loss = float(paid[j, i] / rate if paid is not None and rate else measured.mean_loss[i, j])
             if roomy:
-                ax.text(i, j, f"{percent(rate)}\nloss {loss}", ha="center", va="center", color=INK)
+                write(i, j, f"{percent(rate)}\nloss {short(loss, 3)}")
             elif rate > 0.005:
-                ax.text(i, j, f"{rate:.0%}\n({loss})", ha="center", va="center", color=INK, size=7, linespacing=1)
+                write(i, j, f"{rate:.0%}\n({short(loss, 2)})", size=7, linespacing=1)
     for axis, names in ((ax.xaxis, summary.actions), (ax.yaxis, summary.classes)):
-        ticks = range(0, len(names), -(-len(names) // _MOST_TICKS))
+        ticks = range(0, len(names), ceil(len(names) / _MOST_TICKS))
         axis.set_ticks(ticks, [text(names[tick], 18) for tick in ticks], size="medium" if annotated else "small")
     widths = np.array([width(label.get_text()) for label in ax.get_xticklabels()])
     if (widths[1:] + widths[:-1]).max() / 2 * len(widths) > 40:
@@ -46,16 +73,42 @@ def actions(source: Source, *, ax: Axes | None = None) -> Axes:
 
 
 def class_risks(source: Source, *, ax: Axes | None = None) -> Axes:
-    """Each class's risk R_j beside the overall risk; of many classes, the worst."""
+    """Each class's risk R_j beside the overall risk; of many classes, the worst.
+
+    Parameters
+    ----------
+    source : Policy or Summary
+        A policy, or the summary that `evaluate` returns.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Raises
+    ------
+    InputError
+        If some class has no figures.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from scipy.stats import norm
+    >>> policy = mr.solve(mr.MinError(), {"good": norm(0, 1), "bad": norm(2, 1)}, prior={"bad": 0.3})
+    >>> mr.plot.class_risks(policy).get_xlabel()
+    'loss per row of the class'
+    """
     measured = Measured.of(source, "This plot")
     summary, risks, ax = measured.summary, measured.outcome.class_risk, axes(ax)
     shown = np.argsort(-risks, kind="stable")[:MOST_BARS]
     ax.barh(range(len(shown)), risks[shown], color=[class_colour(summary, j) for j in shown], height=0.7)
     ax.set_yticks(range(len(shown)), [text(summary.classes[j], 18) for j in shown])
     ax.invert_yaxis()
-    key: list[tuple[Artist, str]] = [(ax.axvline(summary.risk or 0, color=INK, linewidth=1), "all rows")]
+    key = [ax.axvline(summary.risk or 0, color=INK, linewidth=1, label="all rows")]
     if summary.worst_case_risk is not None:
-        key.append((ax.axvline(summary.worst_case_risk, color=INK, linewidth=1, linestyle=":"), "worst case"))
+        key.append(ax.axvline(summary.worst_case_risk, color=INK, linewidth=1, linestyle=":", label="worst case"))
     ax.locator_params(axis="x", nbins=5)
     ax.set_xlabel("loss per row of the class")
     ax.set_ylabel("class" if len(shown) == len(risks) else f"the worst {len(shown)} of {len(risks):,} classes")

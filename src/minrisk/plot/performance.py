@@ -7,7 +7,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from minrisk import curves
-from minrisk.assess.curve_inputs import Measured, Source, summary_of
+from minrisk.assess.curve_inputs import Source, summary_of
 from minrisk.plot.style import FAINT, GREY, INK, action_colour, as_percent, axes, finish, text
 from minrisk.summary.figures import prior_ends
 from minrisk.summary.text.phrases import action_words, class_words, stated_percent
@@ -17,19 +17,45 @@ _LIMIT: dict[str, Any] = {"color": INK, "linewidth": 1, "linestyle": ":"}
 
 
 def risk_by_prior(source: Source, label: Any = None, *, ax: Axes | None = None) -> Axes:
-    """The Bayes risk against one class's prior, the policy's straight line, and the minimax point."""
+    """The Bayes risk against one class's prior, the policy's straight line, and the minimax point.
+
+    Parameters
+    ----------
+    source : Policy or Summary
+        A policy, or the summary that `evaluate` returns.
+    label : optional
+        The class whose prior varies. By default the positive class of two, else the rarest.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Raises
+    ------
+    InputError
+        If some class has no figures, or `label` is not a class.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from scipy.stats import norm
+    >>> policy = mr.solve(mr.MinError(), {"good": norm(0, 1), "bad": norm(2, 1)}, prior={"bad": 0.3})
+    >>> mr.plot.risk_by_prior(policy).get_xlabel()
+    'share of rows that are bad'
+    """
     summary = summary_of(source)
     curve, ax = curves.risk_by_prior(summary, label), axes(ax)
-    key: list[tuple[Artist, str]] = [
-        (ax.plot(curve.prior, curve.policy_risk, color=INK)[0], "this policy"),
-        (ax.plot(curve.prior, curve.bayes_risk, color=GREY, linestyle="--")[0], "best for each prior"),
-        (ax.plot((summary.prior or {})[curve.label], summary.risk or 0, **_POLICY)[0], "present prior"),
-    ]
+    key: list[Artist] = [*ax.plot(curve.prior, curve.policy_risk, color=INK, label="this policy")]
+    key += ax.plot(curve.prior, curve.bayes_risk, color=GREY, linestyle="--", label="best for each prior")
+    key += ax.plot((summary.prior or {})[curve.label], summary.risk or 0, label="present prior", **_POLICY)
     if curve.minimax is not None:
-        key.append((ax.plot(*curve.minimax, "D", color=GREY, markerfacecolor="white", zorder=4)[0], "minimax point"))
+        key += ax.plot(*curve.minimax, "D", color=GREY, markerfacecolor="white", zorder=4, label="minimax point")
     if curve.label in (summary.prior_range or {}):
         low, high = (ends[summary.classes.index(curve.label)] for ends in prior_ends(summary))
-        key.append((ax.axvspan(low, high, color=FAINT, alpha=0.4, linewidth=0), "prior range"))
+        key.append(ax.axvspan(low, high, color=FAINT, alpha=0.4, linewidth=0, label="prior range"))
     lowest = min(curve.bayes_risk.min(), curve.policy_risk.min())
     highest = max(curve.bayes_risk.max(), summary.risk or 0)
     top = min(max(highest, curve.policy_risk.max()), lowest + 3 * (highest - lowest))
@@ -40,50 +66,97 @@ def risk_by_prior(source: Source, label: Any = None, *, ax: Axes | None = None) 
 
 
 def roc(source: Source, *, ax: Axes | None = None) -> Axes:
-    """The ROC with its convex hull, the policy's operating point and any limit. A tight limit is zoomed in on."""
+    """The ROC with its convex hull, the policy's operating point and any limit. A tight limit is zoomed in on.
+
+    Parameters
+    ----------
+    source : Policy or Summary
+        A policy, or the summary that `evaluate` returns.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Raises
+    ------
+    InputError
+        If there are not two classes, or one has no figures.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from scipy.stats import norm
+    >>> policy = mr.solve(mr.MinError(), {"good": norm(0, 1), "bad": norm(2, 1)}, prior={"bad": 0.3})
+    >>> mr.plot.roc(policy).get_xlabel()
+    'good rows flagged (false alarms)'
+    """
     summary = summary_of(source)
     curve, ax = curves.roc(summary), axes(ax)
-    key: list[tuple[Artist, str]] = [
-        (ax.plot(curve.false_positive_rate, curve.true_positive_rate, color=INK, linewidth=1.3)[0], "ROC"),
-        (ax.plot(*curve.hull.T, color=GREY, linestyle="--", linewidth=1.1)[0], "convex hull"),
-        (ax.plot(*curve.operating_points.T, **_POLICY)[0], "this policy"),
-    ]
+    key = ax.plot(curve.false_positive_rate, curve.true_positive_rate, color=INK, linewidth=1.3, label="ROC")
+    key += ax.plot(*curve.hull.T, color=GREY, linestyle="--", linewidth=1.1, label="convex hull")
+    key += ax.plot(*curve.operating_points.T, label="this policy", **_POLICY)
     ax.plot([0, 1], [0, 1], color=FAINT, linewidth=0.8, zorder=0)
     right, bottom = 1.0, 0.0
     for limit in summary.limits:
+        name = f"limit {stated_percent(limit.limit)}"
         if limit.label == curve.positive:
-            line = ax.axhline(1 - limit.limit, **_LIMIT)
+            key.append(ax.axhline(1 - limit.limit, label=name, **_LIMIT))
             bottom = max(1 - max(8 * limit.limit, 1.5 * (1 - curve.operating_points[:, 1].min())), 0)
         else:
-            line = ax.axvline(limit.limit, **_LIMIT)
+            key.append(ax.axvline(limit.limit, label=name, **_LIMIT))
             right = min(max(8 * limit.limit, 1.5 * curve.operating_points[:, 0].max()), 1)
-        key.append((line, f"limit {stated_percent(limit.limit)}"))
     negative = next(label for label in summary.classes if label != curve.positive)
     ax.set(xlim=(-0.01 * right, right), ylim=(bottom, 1 + 0.01 * (1 - bottom)))
-    ax.set(
-        xlabel=f"{text(class_words(negative))} rows flagged (false alarms)",
-        ylabel=f"{text(class_words(curve.positive), 20)} rows caught",
-    )
+    ax.set_xlabel(f"{text(class_words(negative))} rows flagged (false alarms)")
+    ax.set_ylabel(f"{text(class_words(curve.positive), 20)} rows caught")
     as_percent(ax.xaxis, ax.yaxis)
     return finish(ax, key)
 
 
 def risk_by_rejection(source: Source, action: Any = None, *, ax: Axes | None = None) -> Axes:
-    """Risk against the share of rows that are rejected, or take `action`."""
+    """Risk against the share of rows that are rejected, or take `action`.
+
+    Parameters
+    ----------
+    source : Policy or Summary
+        A policy, or the summary that `evaluate` returns.
+    action : optional
+        The action that the rows set aside take. The default is that of `curves.risk_by_rejection`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Raises
+    ------
+    InputError
+        If some class has no figures, or `action` is not an action.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from scipy.stats import norm
+    >>> policy = mr.solve(mr.MinError(reject=0.2), {"good": norm(0, 1), "bad": norm(2, 1)}, prior={"bad": 0.3})
+    >>> mr.plot.risk_by_rejection(policy).get_xlabel()
+    'share of rows that get reject'
+    """
     summary = summary_of(source)
     curve, ax = curves.risk_by_rejection(summary, action), axes(ax)
     # The last few rows make a noisy average.
     enough = curve.share < 0.9
-    remaining = ax.plot(curve.share[enough], curve.remaining_risk[enough], color=GREY, linestyle="--")[0]
-    key: list[tuple[Artist, str]] = [(remaining, "among the other rows")]
+    key = ax.plot(curve.share[enough], curve.remaining_risk[enough], "--", color=GREY, label="among the other rows")
     if curve.action is not None and curve.risk is not None:
         colour = action_colour(summary.actions.index(curve.action))
-        key.insert(0, (ax.plot(curve.share, curve.risk, color=colour)[0], "all rows"))
-        key.append(
-            (ax.plot((summary.action_share or {})[curve.action], summary.risk or 0, **_POLICY)[0], "this policy")
-        )
+        key = ax.plot(curve.share, curve.risk, color=colour, label="all rows") + key
+        key += ax.plot((summary.action_share or {})[curve.action], summary.risk or 0, label="this policy", **_POLICY)
         if (capacity := (summary.capacity or {}).get(curve.action)) is not None:
-            key.append((ax.axvline(capacity, **_LIMIT), f"capacity {stated_percent(capacity)}"))
+            key.append(ax.axvline(capacity, label=f"capacity {stated_percent(capacity)}", **_LIMIT))
     aside = "set aside, least sure first" if curve.action is None else f"that get {text(action_words(curve.action))}"
     ax.set(xlim=(0, 1), xlabel=f"share of rows {aside}", ylabel="loss per row")
     as_percent(ax.xaxis)
@@ -91,18 +164,43 @@ def risk_by_rejection(source: Source, action: Any = None, *, ax: Axes | None = N
 
 
 def reliability(source: Source, *, ax: Axes | None = None) -> Axes:
-    """How often a claimed probability comes true, before and after calibration. Larger marks hold more rows."""
+    """How often a claimed probability comes true, before and after calibration. Larger marks hold more rows.
+
+    Parameters
+    ----------
+    source : Policy or Summary
+        A policy, or the summary that `evaluate` returns.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Raises
+    ------
+    InputError
+        If no probabilities were measured against labels.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> rows = {"p": [0.2] * 50 + [0.8] * 50, "y": [0] * 40 + [1] * 50 + [0] * 10}
+    >>> policy = mr.fit(mr.MinError(), rows, "y", model=mr.Scores(proba={1: "p"}), calibrate="none")
+    >>> mr.plot.reliability(policy).get_ylabel()
+    'how often it came true'
+    """
     summary = summary_of(source)
     after, before, ax = curves.reliability(summary), curves.reliability(summary, calibrated=False), axes(ax)
     shown = [(after, INK, "o", "the probabilities")]
     if before != after:
         shown = [(before, GREY, "s", "before calibration"), (after, INK, "o", "after calibration")]
-    key: list[tuple[Artist, str]] = []
+    key = []
     for bins, colour, marker, name in shown:
-        line = ax.plot(bins.claimed, bins.observed, color=colour, marker=marker, markersize=3, linewidth=1)[0]
+        key += ax.plot(bins.claimed, bins.observed, color=colour, marker=marker, markersize=3, linewidth=1, label=name)
         ax.scatter(bins.claimed, bins.observed, 130 * bins.share, color=colour, marker=marker, clip_on=False, zorder=3)
-        key.append((line, name))
-    key.append((ax.plot([0, 1], [0, 1], color=FAINT, zorder=0)[0], "ideal"))
+    key += ax.plot([0, 1], [0, 1], color=FAINT, zorder=0, label="ideal")
     top = min(1.0, 1.1 * max(max(bins.claimed.max(), bins.observed.max()) for bins, *_ in shown)) or 1.0
     claim = "the likeliest class"
     if len(summary.classes) == 2:
@@ -113,16 +211,39 @@ def reliability(source: Source, *, ax: Axes | None = None) -> Axes:
 
 
 def net_benefit(source: Source, *, ax: Axes | None = None) -> Axes:
-    """The decision curve: the net benefit of acting above each threshold, beside acting on all rows or on none."""
+    """The decision curve: the net benefit of acting above each threshold, beside acting on all rows or on none.
+
+    Parameters
+    ----------
+    source : Policy or Summary
+        A policy, or the summary that `evaluate` returns.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Raises
+    ------
+    InputError
+        If there are not two classes, or one has no figures.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from scipy.stats import norm
+    >>> policy = mr.solve(mr.MinError(), {"good": norm(0, 1), "bad": norm(2, 1)}, prior={"bad": 0.3})
+    >>> mr.plot.net_benefit(policy).get_xlabel()
+    'act when P(bad) is above'
+    """
     summary = summary_of(source)
     curve, ax = curves.net_benefit(summary), axes(ax)
-    key: list[tuple[Artist, str]] = [
-        (ax.plot(curve.threshold, curve.net_benefit, color=INK)[0], "by the model"),
-        (ax.plot(curve.threshold, curve.treat_all, color=GREY, linestyle="--")[0], "act on all"),
-        (ax.axhline(0, color=FAINT, zorder=0), "act on none"),
-    ]
-    measured = Measured.of(summary, "The decision curve")
-    prevalence = measured.prior[summary.classes.index(curve.positive)]
+    key = ax.plot(curve.threshold, curve.net_benefit, color=INK, label="by the model")
+    key += ax.plot(curve.threshold, curve.treat_all, color=GREY, linestyle="--", label="act on all")
+    key.append(ax.axhline(0, color=FAINT, zorder=0, label="act on none"))
+    prevalence = (summary.prior or {})[curve.positive]
     useful = curve.threshold[curve.net_benefit > 0.01 * prevalence]
     ax.set(xlim=(0, min(1.0, 1.3 * np.max(useful, initial=prevalence))), ylim=(-0.15 * prevalence, 1.05 * prevalence))
     ax.set(xlabel=f"act when P({text(curve.positive)}) is above", ylabel="net benefit per row")

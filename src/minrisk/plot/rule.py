@@ -1,10 +1,9 @@
 """The rule, drawn over the posteriors."""
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.patches import Polygon
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from scipy.special import expit
 
 from minrisk.assess.curve_inputs import Measured, require_classes
 from minrisk.basics.arrays import Floats, Ints
@@ -14,7 +13,6 @@ from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.figures import positive_class
 from minrisk.summary.text.phrases import action_words
 from minrisk.theory.loss_values import LossValues
-from minrisk.theory.posterior import posterior, two_class_scores
 from minrisk.theory.rule import PureRule, TableRule, bands
 
 _CORNERS = np.array([[0, 0], [1, 0], [0.5, 3**0.5 / 2]])
@@ -23,21 +21,46 @@ _CROWDED, _FARTHEST = 3.5, 20.0
 
 
 def conditional_risk(policy: Policy, *, ax: Axes | None = None) -> Axes:
-    """Two classes: each action's R(i|x) against the posterior, over the bands in which the rule takes it."""
+    """Two classes: each action's R(i|x) against the posterior, over the bands in which the rule takes it.
+
+    Parameters
+    ----------
+    policy : Policy
+        The policy to draw.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Raises
+    ------
+    InputError
+        If there are not two classes, or the loss depends on the row and was never measured.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from scipy.stats import norm
+    >>> policy = mr.solve(mr.MinError(reject=0.2), {"good": norm(0, 1), "bad": norm(2, 1)}, prior={"bad": 0.3})
+    >>> mr.plot.conditional_risk(policy).get_xlabel()
+    'P(bad)'
+    """
     summary = checked_policy(policy).summary
     require_classes(summary, 2, "This plot")
     ax, losses, shown = axes(ax), typical_losses(policy), shown_class(policy)
     thresholds, actions = drawn_bands(policy)
     farthest = np.abs(thresholds).max(initial=0)
-    reach = min(farthest + 2, _FARTHEST) if farthest > _CROWDED else 30
-    odds = np.union1d(np.linspace(-reach, reach, 121 if reach < 30 else 2), thresholds.clip(-reach, reach))
-    shares, edges = (_probability(values.clip(-reach, reach)) for values in (odds, np.r_[-reach, thresholds, reach]))
+    in_log_odds = farthest > _CROWDED
+    reach = min(farthest + 2, _FARTHEST) if in_log_odds else 30
+    odds = np.union1d(np.linspace(-reach, reach, 121 if in_log_odds else 2), thresholds.clip(-reach, reach))
+    shares, edges = (expit(values.clip(-reach, reach)) for values in (odds, np.r_[-reach, thresholds, reach]))
     risks = np.outer(losses[:, 1 - shown], 1 - shares) + np.outer(losses[:, shown], shares)
-    key: list[tuple[Artist, str]] = []
+    key = []
     for i, risk in enumerate(risks):
-        key.append(
-            (ax.plot(shares, risk, color=action_colour(i), linewidth=1.2)[0], text(action_words(summary.actions[i])))
-        )
+        key += ax.plot(shares, risk, color=action_colour(i), linewidth=1.2, label=text(action_words(policy.actions[i])))
     highest = -np.inf
     for i, low, high in zip(actions, edges[:-1], edges[1:], strict=True):
         inside = (shares >= low) & (shares <= high)
@@ -50,32 +73,57 @@ def conditional_risk(policy: Policy, *, ax: Axes | None = None) -> Axes:
         ax.text(edge, 0.98 - 0.07 * (place % 3), label, transform=ax.get_xaxis_transform(), va="top", size="small")
     lowest = losses.min()
     span = min(2.5 * (highest - lowest), np.ptp(losses)) or np.ptp(losses) or 1.0
-    if reach < 30:
+    if in_log_odds:
         ax.set_xscale("logit")
-        ax.xaxis.set_major_formatter(FuncFormatter(lambda p, _: f"{p:.2g}" if p < 0.995 else f"1 − {1 - p:.1g}"))
-        ax.xaxis.set_minor_formatter(NullFormatter())
-    ax.set(xlim=(shares[0], shares[-1]) if reach < 30 else (0, 1), ylim=(lowest - 0.02 * span, lowest + 1.05 * span))
-    scale = ", on a log-odds scale" * bool(reach < 30)
+        ax.xaxis.set_major_formatter(lambda p, _: f"{p:.2g}" if p < 0.995 else f"1 − {1 - p:.1g}")
+        ax.xaxis.set_minor_formatter("")
+    ax.set(xlim=(shares[0], shares[-1]) if in_log_odds else (0, 1), ylim=(lowest - 0.02 * span, lowest + 1.05 * span))
+    scale = ", on a log-odds scale" if in_log_odds else ""
     ax.set(xlabel=f"P({text(summary.classes[shown])}){scale}", ylabel="expected loss of the action")
     return finish(ax, key)
 
 
 def triangle(policy: Policy, *, ax: Axes | None = None) -> Axes:
-    """Three classes: the action for every posterior. A corner is certainty of its class."""
+    """Three classes: the action for every posterior. A corner is certainty of its class.
+
+    Parameters
+    ----------
+    policy : Policy
+        The policy to draw.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Raises
+    ------
+    InputError
+        If there are not three classes, or the loss depends on the row and was never measured.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from scipy.stats import norm
+    >>> policy = mr.solve(mr.MinError(), {"a": norm(0, 1), "b": norm(1, 1), "c": norm(2, 1)})
+    >>> [corner.get_text() for corner in mr.plot.triangle(policy).texts]
+    ['surely a', 'surely b', 'surely c']
+    """
     summary = checked_policy(policy).summary
     require_classes(summary, 3, "The triangle")
-    ax, table = (
-        axes(ax),
-        policy.decider.table(_likeliest_part(policy), LossValues(typical_losses(policy))).regret().array,
-    )
+    ax = axes(ax)
+    table = policy.decider.table(_likeliest_part(policy), LossValues(typical_losses(policy))).regret().array
     taken = []
     for i, row in enumerate(table):
         region = np.eye(3)
         for rival, other in enumerate(table):
             region = region[:0] if rival < i and (row == other).all() else _where_not_positive(region, row - other)
         if len(region) > 2:
-            colour = tint(action_colour(i), 0.3)
-            ax.add_patch(Polygon(region @ _CORNERS, facecolor=colour, edgecolor=INK, linewidth=0.7))
+            ax.add_patch(
+                Polygon(region @ _CORNERS, facecolor=tint(action_colour(i), 0.3), edgecolor=INK, linewidth=0.7)
+            )
             taken.append(i)
     for label, (x, y), side in zip(summary.classes, _CORNERS, ("left", "right", "center"), strict=True):
         ax.text(x, y + (0.02 if y else -0.02), f"surely {text(label, 16)}", ha=side, va="bottom" if y else "top")
@@ -109,10 +157,6 @@ def drawn_bands(policy: Policy) -> tuple[Floats, Ints]:
 def _likeliest_part(policy: Policy) -> PureRule:
     rule = policy.decider.rule
     return rule.parts[int(rule.shares.argmax())]
-
-
-def _probability(odds: Floats) -> Floats:
-    return posterior(two_class_scores(odds))[:, 1]
 
 
 def _where_not_positive(corners: Floats, slope: Floats) -> Floats:

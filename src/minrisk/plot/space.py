@@ -42,11 +42,8 @@ class Space:
         if X is None or not len(rows := read_rows(policy.decider, X)):
             raise InputError("This plot needs rows, to know where the features lie. Pass X, and y to show the classes.")
         kept = np.sort(np.random.default_rng(0).choice(len(rows), min(len(rows), _MOST_ROWS), replace=False))
-        return cls(
-            policy,
-            rows.take(kept),
-            None if y is None else class_index(read_labels(y, rows), policy.classes, rows)[kept],
-        )
+        classes = None if y is None else class_index(read_labels(y, rows), policy.classes, rows)[kept]
+        return cls(policy, rows.take(kept), classes)
 
     @property
     def known(self) -> KnownClasses | None:
@@ -88,12 +85,10 @@ class Space:
         A random rule is drawn by its likeliest part. The action is −1 where no class can be.
         """
         decider, count = self.policy.decider, len(next(iter(axes.values())))
-        columns = {
-            name: axes[name] if name in axes else np.full(count, self._typical(name)) for name in self.policy.columns
-        }
+        columns = {name: np.full(count, self._typical(name)) for name in self.policy.columns if name not in axes} | axes
         rows, possible, logs = as_rows(columns), np.ones(count, dtype=bool), None
         if self.known is not None:
-            logs = self.known.log_densities(np.column_stack(list(columns.values())))
+            logs = self.known.log_densities(np.column_stack([columns[name] for name in self.policy.columns]))
             possible = np.isfinite(logs.max(axis=1))
         elif decider.evidence.has_densities:
             logs = decider.evidence.log_likelihood(rows)

@@ -1,19 +1,16 @@
 """What all plots share: colours, and names that stay text."""
 
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
-import numpy as np
 from matplotlib import font_manager, rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.colors import ListedColormap, to_rgb
+from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 from matplotlib.text import Text
-from matplotlib.ticker import FuncFormatter
 
-from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.arrays import Ints
 from minrisk.summary.figures import correct_mask
 from minrisk.summary.record import Summary
 from minrisk.summary.text.phrases import action_words
@@ -54,8 +51,8 @@ def text(name: object, longest: int = 28) -> str:
 
 
 def width(label: str) -> int:
-    """Roughly, in Latin letters."""
-    return sum(1 + (char > "\u2e80") for char in label)
+    """Roughly, in Latin letters: an East Asian character is as wide as two."""
+    return sum(2 if char > "\u2e80" else 1 for char in label)
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -67,38 +64,24 @@ def axes(ax: Axes | None) -> Axes:
     return ax
 
 
-def as_percent(*some: Any) -> None:
-    for axis in some:
-        axis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:.6g}%"))
+def as_percent(*axes_of_shares: Any) -> None:
+    for axis in axes_of_shares:
+        axis.set_major_formatter(lambda share, _: f"{100 * share:.6g}%")
 
 
-def action_key(summary: Summary, actions: Sequence[int] | Ints, strength: float = 0.3) -> list[tuple[Artist, str]]:
-    colours = [action_colour(i) for i in actions]
-    return [
-        (Patch(facecolor=tint(colour, strength), edgecolor=colour), text(action_words(summary.actions[i])))
-        for i, colour in zip(actions, colours, strict=True)
-    ]
+def action_key(summary: Summary, actions: Sequence[int] | Ints, strength: float = 0.3) -> list[Artist]:
+    """A swatch for each of the `actions`."""
+    names = {i: text(action_words(summary.actions[i])) for i in actions}
+    return [Patch(fc=tint(action_colour(i), strength), ec=action_colour(i), label=names[i]) for i in actions]
 
 
-def fill_regions(ax: Axes, x: Floats, y: Floats, chosen: Ints) -> None:
-    """Tint each action's region, and outline it. −1 is no action."""
-    from scipy.ndimage import gaussian_filter
-
-    for action in np.unique(chosen[chosen >= 0]):
-        # A slight blur turns the grid's staircase into the line that it stands for.
-        inside, colour = gaussian_filter((chosen == action).astype(float), 0.9), action_colour(action)
-        ax.contourf(x, y, inside, levels=[0.5, 1.5], cmap=ListedColormap([tint(colour, 0.25)]))
-        if inside.min() < 0.5 < inside.max():
-            ax.contour(x, y, inside, levels=[0.5], colors=INK, linewidths=0.7)
-
-
-def finish(ax: Axes, key: Sequence[tuple[Artist, str]] = ()) -> Axes:
-    """Put the key above the plot, where it hides nothing, and find a font for every script."""
+def finish(ax: Axes, key: Sequence[Artist] = ()) -> Axes:
+    """Put the labels of the `key` above the plot, where they hide nothing, and find a font for every script."""
     if 0 < len(key) <= MOST_NAMED + 4:
-        handles, labels = zip(*key, strict=True)
+        labels = [str(artist.get_label()) for artist in key]
         widths = [6 + width(label) for label in labels]
         ax.legend(
-            handles,
+            key,
             labels,
             loc="lower left",
             bbox_to_anchor=(0, 1),
@@ -110,13 +93,9 @@ def finish(ax: Axes, key: Sequence[tuple[Artist, str]] = ()) -> Axes:
             handletextpad=0.5,
             columnspacing=1.2,
         )
+    installed = font_manager.get_font_names()
+    fallback = [name for name in _WIDE_FONTS if name in installed][:1]
     for label in ax.findobj(Text):
         if not label.get_text().isascii():
-            label.set_fontfamily([*label.get_fontfamily(), *_fallback_fonts()])
+            label.set_fontfamily([*label.get_fontfamily(), *fallback])
     return ax
-
-
-@cache
-def _fallback_fonts() -> list[str]:
-    installed = {font.name for font in font_manager.fontManager.ttflist}
-    return [name for name in _WIDE_FONTS if name in installed][:1]

@@ -1,17 +1,19 @@
 """Two features, or a slice through more: each action's region, and the decision surfaces between them."""
 
 from collections.abc import Sequence
+from math import ceil
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from scipy.ndimage import gaussian_filter
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.data.names import listed, position_of
 from minrisk.plot.space import Space
-from minrisk.plot.style import GREY, MOST_NAMED, action_key, axes, class_colour, fill_regions, finish, text
+from minrisk.plot.style import GREY, INK, MOST_NAMED, action_colour, action_key, axes, class_colour, finish, text, tint
 from minrisk.policy.policy import Policy
 
 _BINS, _ENCLOSED, _FEWEST_ROWS = 48, 0.8, 10
@@ -25,6 +27,37 @@ def regions(
 
     A fitted policy needs rows `X`, and labels `y` for the outlines. With more features this is a slice, by default
     along the two that best part the classes; the others are held at their median, or their commonest category.
+
+    Parameters
+    ----------
+    policy : Policy
+        The policy to draw.
+    X : table or array, optional
+        Rows that show where the features lie. Known distributions need none.
+    y : array or str, optional
+        Each row's class, or the column of `X` that holds it.
+    columns : pair of str, optional
+        The features along the horizontal and vertical axes.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Raises
+    ------
+    InputError
+        If the policy reads scores or fewer than two numeric features, or `columns` does not name two of them.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from scipy.stats import multivariate_normal
+    >>> policy = mr.solve(mr.MinError(), {"a": multivariate_normal([0, 0]), "b": multivariate_normal([2, 2])})
+    >>> mr.plot.regions(policy).get_xlabel()
+    'x1'
     """
     space = Space.of(policy, X, y)
     if problem := why_no_regions(space):
@@ -32,7 +65,29 @@ def regions(
     if columns is not None and (isinstance(columns, str) or len(set(columns)) != 2 or len(columns) != 2):
         raise InputError(f"columns must name two different features, among {listed(space.numeric)}.")
     names = [space.numeric[position_of(name, space.numeric, "numeric feature", "columns")] for name in columns or ()]
-    return _draw(space, names or telling_columns(space), axes(ax))
+    names = names or telling_columns(space)
+    ax, summary = axes(ax), policy.summary
+    side = int(np.clip((_MOST_VALUES / len(policy.columns)) ** 0.5, 40, 400 if space.known else 200))
+    x, y_axis = (np.linspace(*space.extent(name), side) for name in names)
+    grid = dict(zip(names, (axis.ravel() for axis in np.meshgrid(x, y_axis)), strict=True))
+    chosen = space.at(grid)[1].reshape(side, side)
+    taken = np.unique(chosen[chosen >= 0])
+    for action in taken:
+        # A slight blur turns the grid's staircase into the line that it stands for.
+        inside = gaussian_filter((chosen == action).astype(float), 0.9)
+        ax.contourf(x, y_axis, inside, levels=[0.5, 1.5], colors=[tint(action_colour(action), 0.25)])
+        if inside.min() < 0.5 < inside.max():
+            ax.contour(x, y_axis, inside, levels=[0.5], colors=INK, linewidths=0.7)
+    key = action_key(summary, taken, 0.25)
+    if space.labels is not None and len(summary.classes) <= MOST_NAMED:
+        points = space.rows.matrix(names)
+        for j in range(len(summary.classes)):
+            _outline(ax, points[(space.labels == j) & np.isfinite(points).all(axis=1)], (x, y_axis), space, j)
+        key.append(Line2D([], [], color=GREY, linestyle="--", label=f"{_ENCLOSED:.0%} of a class"))
+    others = len(policy.columns) - 2
+    held = f"\n(slice: {others:,} other column{'s' if others > 1 else ''} at the median or mode)" if others else ""
+    ax.set(xlabel=text(names[0], 40) + held, ylabel=text(names[1], 40), xlim=x[[0, -1]], ylim=y_axis[[0, -1]])
+    return finish(ax, key)
 
 
 def why_no_regions(space: Space) -> str | None:
@@ -45,7 +100,10 @@ def why_no_regions(space: Space) -> str | None:
 
 def telling_columns(space: Space) -> list[str]:
     """The feature that best parts the classes (else the actions), and the one that adds most to it."""
-    values = np.nan_to_num(_standardised(space.rows.matrix(space.numeric)))
+    values = space.rows.matrix(space.numeric)
+    values = np.where(np.isfinite(values), values, np.nan)
+    values = values / np.nanmax(np.abs(values), axis=0)  # So that squares cannot overflow.
+    values = np.nan_to_num((values - np.nanmean(values, axis=0)) / np.nanstd(values, axis=0))
     groups = space.policy.action_index(space.rows) if space.labels is None else space.labels
     counts = np.maximum(np.bincount(groups), 1)
 
@@ -63,35 +121,14 @@ def slice_agreement(space: Space, names: Sequence[str]) -> float | None:
     """How often the slice shows a row's real action; 0 if one action for all does about as well, None if whole."""
     if len(space.policy.columns) == 2:
         return None
-    rows = space.rows.take(np.arange(0, len(space.rows), -(-len(space.rows) // _MOST_COMPARED)))
+    rows = space.rows.take(np.arange(0, len(space.rows), ceil(len(space.rows) / _MOST_COMPARED)))
     shown, real = space.at({name: rows.numbers(name) for name in names})[1], space.policy.action_index(rows)
     agreement = float((shown == real).mean())
     return agreement if 1 - agreement < 0.75 * (1 - np.bincount(real).max() / len(real)) else 0.0
 
 
-def _draw(space: Space, names: Sequence[str], ax: Axes) -> Axes:
-    summary, others = space.policy.summary, len(space.policy.columns) - 2
-    side = int(np.clip((_MOST_VALUES / len(space.policy.columns)) ** 0.5, 40, 400 if space.known else 200))
-    x, y = (np.linspace(*space.extent(name), side) for name in names)
-    grid = dict(zip(names, (axis.ravel() for axis in np.meshgrid(x, y)), strict=True))
-    chosen = space.at(grid)[1].reshape(side, side)
-    fill_regions(ax, x, y, chosen)
-    taken = np.unique(chosen[chosen >= 0])
-    key = action_key(summary, taken, 0.25)
-    if space.labels is not None and len(summary.classes) <= MOST_NAMED:
-        points = space.rows.matrix(names)
-        for j in range(len(summary.classes)):
-            _outline(ax, points[(space.labels == j) & np.isfinite(points).all(axis=1)], (x, y), space, j)
-        key.append((Line2D([], [], color=GREY, linestyle="--"), f"{_ENCLOSED:.0%} of a class"))
-    held = f"\n(slice: {others:,} other column{'s' * (others > 1)} at the median or mode)" * bool(others)
-    ax.set(xlabel=text(names[0], 40) + held, ylabel=text(names[1], 40), xlim=(x[0], x[-1]), ylim=(y[0], y[-1]))
-    return finish(ax, key)
-
-
 def _outline(ax: Axes, points: Floats, grid: tuple[Floats, Floats], space: Space, label: int) -> None:
-    """From a smoothed histogram, so that no row is shown."""
-    from scipy.ndimage import gaussian_filter
-
+    """Draw the line round most of a class. It comes from a smoothed histogram, so that no row is shown."""
     edges = [np.linspace(axis[0], axis[-1], _BINS + 1) for axis in grid]
     counts = np.histogramdd(points, edges)[0]
     if counts.sum() < _FEWEST_ROWS:
@@ -112,9 +149,3 @@ def _outline(ax: Axes, points: Floats, grid: tuple[Floats, Floats], space: Space
     box = {"facecolor": "white", "edgecolor": colour, "linewidth": 0.6, "pad": 1.5, "alpha": 0.85}
     name = text(space.policy.classes[label], 16)
     ax.text(x[column], y[row], name, ha="center", va="center", size="x-small", bbox=box)
-
-
-def _standardised(values: Floats) -> Floats:
-    values = np.where(np.isfinite(values), values, np.nan)
-    values = values / np.nanmax(np.abs(values), axis=0)
-    return (values - np.nanmean(values, axis=0)) / np.nanstd(values, axis=0)

@@ -40,10 +40,8 @@ def bands(policy: Policy) -> str:
 
 
 def triangle(policy: Policy) -> str:
-    words = (
-        "Each point is one set of probabilities: the nearer a corner, the likelier its class. The colour is the action."
-    )
-    return words + _typical(policy) + _random(policy)
+    words = "Each point is one set of probabilities: the nearer a corner, the likelier its class."
+    return f"{words} The colour is the action.{_typical(policy)}{_random(policy)}"
 
 
 def actions(summary: Summary) -> str:
@@ -64,17 +62,15 @@ def actions(summary: Summary) -> str:
 
 def class_risks(summary: Summary) -> str:
     risks = Measured.of(summary, "The report").outcome.class_risk
-    worst, best = (
-        f"{number(risks[j])} for {class_words(summary.classes[j])}" for j in (risks.argmax(), risks.argmin())
-    )
-    words = f"The loss per row runs from {best} to {worst}."
-    return words + " Minimax lowers the largest, at a cost to the rest." * (summary.traits.guards_worst_case)
+    ends = (f"{number(risks[j])} for {class_words(summary.classes[j])}" for j in (risks.argmin(), risks.argmax()))
+    words = f"The loss per row runs from {' to '.join(ends)}."
+    return f"{words} Minimax lowers the largest, at a cost to the rest." if summary.traits.guards_worst_case else words
 
 
 def risk_by_prior(summary: Summary) -> str:
     curve = curves.risk_by_prior(summary)
     assert curve.minimax is not None
-    label, hindsight = class_words(curve.label), ", chosen in hindsight," * bool(summary.class_rows)
+    label, hindsight = class_words(curve.label), ", chosen in hindsight," if summary.class_rows else ""
     return (
         f"Left as it is, the policy costs from {number(curve.policy_risk[0])} with no {label} rows to "
         f"{number(curve.policy_risk[-1])} with nothing else. The best rule for each share{hindsight} costs most at "
@@ -132,8 +128,8 @@ def reliability(summary: Summary) -> str:
 
 
 def _typical(policy: Policy) -> str:
-    return " This is a row with the mean losses; each row has its own." * bool(policy.loss.columns)
+    return " This is a row with the mean losses; each row has its own." if policy.loss.columns else ""
 
 
 def _random(policy: Policy) -> str:
-    return " The rule draws lots, and this is its likeliest draw." * policy.decider.rule.is_random
+    return " The rule draws lots, and this is its likeliest draw." if policy.decider.rule.is_random else ""

@@ -4,9 +4,8 @@ import io
 import re
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
 from matplotlib import style
 from matplotlib.axes import Axes
@@ -31,81 +30,73 @@ _STYLE = {
 }
 
 
-@dataclass(frozen=True)
-class Chart:
-    title: str
-    svg: str
-    caption: str
+Plot: TypeAlias = tuple[str, Callable[..., Axes], str]
+"""A title, what draws the plot on the `ax` that it is given, and a caption."""
 
 
-def charts(policy: Policy, summary: Summary, X: Any, y: Any) -> list[Chart]:
+def charts(policy: Policy, summary: Summary, X: Any, y: Any) -> list[tuple[str, str, str]]:
+    """The title, SVG and caption of each plot."""
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         # The browser draws the text, with its own fonts.
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        return [*_of_features(policy, X, y), *_of_rule(policy, summary), *_of_figures(policy, summary)]
+        plots = [*_of_features(policy, X, y), *_of_rule(policy), *_of_figures(policy, summary)]
+        return [(title, _svg(draw, title), caption) for title, draw, caption in plots]
 
 
-def _of_features(policy: Policy, X: Any, y: Any) -> Iterator[Chart]:
+def _of_features(policy: Policy, X: Any, y: Any) -> Iterator[Plot]:
     evidence = policy.decider.evidence
     if not evidence.columns or (X is None and evidence.kind != "known"):
         return
     space = Space.of(policy, X, y)
     if why_no_densities(space) is None:
         if len(policy.classes) <= MOST_NAMED:
-            yield _chart("Where the classes lie", partial(plot.densities, policy, X, y), captions.densities(policy))
+            yield "Where the classes lie", partial(plot.densities, policy, X, y), captions.densities(policy)
     elif why_no_regions(space) is None and len(policy.actions) <= MOST_NAMED:
         names = telling_columns(space)
         # A slice that most rows are far from would show a rule that they do not follow.
         if (agreement := slice_agreement(space, names)) is None or agreement >= _LEAST_AGREEMENT:
             draw = partial(plot.regions, policy, X, y, columns=names)
-            yield _chart("Where each action is taken", draw, captions.regions(policy, names, agreement))
+            yield "Where each action is taken", draw, captions.regions(policy, names, agreement)
 
 
-def _of_rule(policy: Policy, summary: Summary) -> Iterator[Chart]:
+def _of_rule(policy: Policy) -> Iterator[Plot]:
     drawable = not policy.loss.columns or stored_outcome(policy.summary) is not None
     if not drawable or not policy.columns:
         return
     if len(policy.classes) == 2:
-        yield _chart("Why the rule acts as it does", partial(plot.conditional_risk, policy), captions.bands(policy))
+        yield "Why the rule acts as it does", partial(plot.conditional_risk, policy), captions.bands(policy)
     elif len(policy.classes) == 3:
-        yield _chart("The action for every belief", partial(plot.triangle, policy), captions.triangle(policy))
+        yield "The action for every belief", partial(plot.triangle, policy), captions.triangle(policy)
 
 
-def _of_figures(policy: Policy, summary: Summary) -> Iterator[Chart]:
+def _of_figures(policy: Policy, summary: Summary) -> Iterator[Plot]:
     profile, two = summary.profile or Profile(), len(summary.classes) == 2
-
-    def chart(title: str, draw: Callable[..., Axes], caption: Callable[[Summary], str]) -> Chart:
-        return _chart(title, partial(draw, summary), caption(summary))
-
     if stored_outcome(summary) is not None:
-        yield chart("What happens to each class", plot.actions, captions.actions)
+        yield "What happens to each class", partial(plot.actions, summary), captions.actions(summary)
         if not two:
-            yield chart("Which classes cost most", plot.class_risks, captions.class_risks)
+            yield "Which classes cost most", partial(plot.class_risks, summary), captions.class_risks(summary)
         if profile.cells is not None and policy.columns:
             if two:
-                yield chart("If the class shares change", plot.risk_by_prior, captions.risk_by_prior)
-                yield chart("Catches against false alarms", plot.roc, captions.roc)
+                yield (
+                    "If the class shares change",
+                    partial(plot.risk_by_prior, summary),
+                    captions.risk_by_prior(summary),
+                )
+                yield "Catches against false alarms", partial(plot.roc, summary), captions.roc(summary)
             rejects = reject_action(summary) is not None
             if rejects or (summary.traits.counts_errors and not two):
-                yield chart("What setting rows aside buys", plot.risk_by_rejection, captions.risk_by_rejection)
+                draw = partial(plot.risk_by_rejection, summary)
+                yield "What setting rows aside buys", draw, captions.risk_by_rejection(summary)
             if two and summary.traits.rests_on_loss and summary.class_rows and not policy.loss.columns:
-                yield chart("Is the model worth using?", plot.net_benefit, captions.net_benefit)
+                yield "Is the model worth using?", partial(plot.net_benefit, summary), captions.net_benefit(summary)
     if profile.reliability is not None:
-        yield chart("Can the probabilities be trusted?", plot.reliability, captions.reliability)
+        yield "Can the probabilities be trusted?", partial(plot.reliability, summary), captions.reliability(summary)
 
 
-def _chart(title: str, draw: Callable[..., Axes], caption: str) -> Chart:
-    return Chart(title, _svg(draw(ax=_new_axes()), title), caption)
-
-
-def _new_axes() -> Axes:
-    return Figure(SIZE, layout="constrained").add_subplot()
-
-
-def _svg(ax: Axes, name: str) -> str:
+def _svg(draw: Callable[..., Axes], name: str) -> str:
     """Markup to go inline. `name` keeps its identifiers apart from those of the page's other plots."""
-    figure, stream = ax.get_figure(root=True), io.StringIO()
-    assert figure is not None
+    figure, stream = Figure(SIZE, layout="constrained"), io.StringIO()
+    draw(ax=figure.add_subplot())
     with style.context({"svg.hashsalt": name}):
         figure.savefig(stream, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))
     markup = stream.getvalue()

@@ -1,6 +1,6 @@
 """The tables and sentences that only the report has."""
 
-from dataclasses import dataclass
+from typing import Any
 
 from minrisk.policy.policy import Policy
 from minrisk.summary.record import SafeRange, Summary
@@ -18,19 +18,8 @@ _MEASUREMENTS = {
 }
 
 
-@dataclass(frozen=True)
-class Bar:
-    """Places are percentages of the track."""
-
-    name: str
-    value: str
-    words: str
-    span: tuple[float, float]
-    interval: tuple[float, float] | None
-
-
-def risk_bars(summary: Summary) -> list[Bar]:
-    """The policy first, then the alternatives."""
+def risk_bars(summary: Summary) -> list[tuple[Any, ...]]:
+    """The policy, then the alternatives: the words, and the bar and its interval as (left, width) in % of the track."""
     table = risk_table(summary)
     risks = [risk for risk in (summary.risk, summary.most_probable_risk, summary.baseline_risk) if risk is not None]
     ends = [0.0, *risks, *(summary.risk_interval or ())]
@@ -40,27 +29,23 @@ def risk_bars(summary: Summary) -> list[Bar]:
         return round(low, 2), round(high - low, 2)
 
     intervals = [summary.risk_interval and places(*summary.risk_interval), None, None]
-    rows = zip(table.rows if table else [], risks, intervals, strict=False)
-    return [Bar(name, value, words, places(0, risk), interval) for (name, value, words), risk, interval in rows]
-
-
-def fitting_warnings(policy: Policy) -> list[str]:
-    return [f"When the policy was made: {warning}" for warning in policy.summary.warnings]
+    return list(zip(table.rows if table else [], [places(0, risk) for risk in risks], intervals, strict=False))
 
 
 def class_table(summary: Summary) -> Table | None:
     if not (summary.class_error and summary.class_risk and summary.prior):
         return None
-    rows, counts, intervals = [], summary.class_rows, summary.class_error_interval
-    for label in summary.classes:
-        error, risk, interval = summary.class_error[label], summary.class_risk[label], (intervals or {}).get(label)
-        row = [str(label), *([f"{counts[label]:,}"] if counts else []), percent(summary.prior[label])]
-        row += [", ".join(map(str, summary.correct_actions[label][:3])), "" if error is None else percent(error)]
-        if intervals:
-            row.append("" if interval is None else f"{percent(interval[0])} to {percent(interval[1])}")
-        rows.append([*row, "" if risk is None else number(risk)])
-    header = ["class", *["rows"] * bool(counts), "share", "correct action", "error"]
-    return Table("", [*header, *["95% interval"] * bool(intervals), "loss per row"], rows)
+    classes = summary.classes
+    columns = {"class": [str(label) for label in classes]}
+    if summary.class_rows:
+        columns["rows"] = [f"{summary.class_rows[label]:,}" for label in classes]
+    columns["share"] = [percent(summary.prior[label]) for label in classes]
+    columns["correct action"] = [", ".join(map(str, summary.correct_actions[label][:3])) for label in classes]
+    columns["error"] = ["" if error is None else percent(error) for error in map(summary.class_error.get, classes)]
+    if intervals := summary.class_error_interval:
+        columns["95% interval"] = [" to ".join(map(percent, intervals.get(label) or ())) for label in classes]
+    columns["loss per row"] = ["" if risk is None else number(risk) for risk in map(summary.class_risk.get, classes)]
+    return Table("", list(columns), [list(row) for row in zip(*columns.values(), strict=True)])
 
 
 def range_table(summary: Summary) -> Table | None:

@@ -1,11 +1,10 @@
 """Putting the report together."""
 
 import os
-from functools import cache
 from importlib.resources import files
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from minrisk import __version__
 from minrisk.assess.curve_inputs import summary_of
@@ -21,6 +20,14 @@ from minrisk.summary.record import Summary
 from minrisk.summary.text import findings, phrases
 from minrisk.summary.text.loss_table import loss_table
 
+_LOADER = PackageLoader("minrisk.report", "")
+_TEMPLATES = Environment(
+    loader=_LOADER, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+)
+_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+_TEMPLATES.globals.update(findings=findings, phrases=phrases, sections=sections, loss_table=loss_table)
+_TEMPLATES.globals.update(colour=action_colour, version=__version__, asset=files("minrisk.report").joinpath)
+
 
 def write_report(
     policy: Policy, path: str | os.PathLike[str], X: Any = None, y: Any = None, *, summary: Summary | None = None
@@ -29,6 +36,34 @@ def write_report(
 
     The figures are `summary`'s if it is given, else those of `evaluate(policy, X, y)` if `y` is, else the policy's own.
     Rows `X` add plots of the features. For the rows that the policy was fitted on, pass `summary=policy.summary`.
+
+    Parameters
+    ----------
+    policy : Policy
+        The policy to report on.
+    path : str or path
+        The file to write. It is replaced only once the report is complete.
+    X : table or array, optional
+        Rows to plot the features from, and with `y` to measure on.
+    y : array or str, optional
+        Each row's class, or the column of `X` that holds it.
+    summary : Summary, optional
+        Figures already measured for this policy.
+
+    Raises
+    ------
+    InputError
+        If `y` comes without `X`, or `summary` describes another policy.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> rows = {"p": [0.2] * 50 + [0.8] * 50, "y": [0] * 40 + [1] * 50 + [0] * 10}
+    >>> policy = mr.fit(mr.MinError(), rows, "y", model=mr.Scores(proba={1: "p"}), calibrate="none")
+    >>> mr.write_report(policy, "report.html")
+    >>> from pathlib import Path
+    >>> "What it costs" in Path("report.html").read_text("utf-8")
+    True
     """
     checked_policy(policy)
     if y is not None and X is None:
@@ -41,11 +76,15 @@ def write_report(
         )
     is_own = summary is policy.summary
     summary = summary_of(policy) if is_own else summary
-    page = _template().render(
+    warnings = list(summary.warnings)
+    if not is_own:
+        warnings += [f"When the policy was made: {warning}" for warning in policy.summary.warnings]
+    notes = summary.notes + policy.summary.notes if policy.summary.measured_on else summary.notes
+    page = _TEMPLATES.get_template("report.html.j2").render(
         policy=policy,
         summary=summary,
-        warnings=list(dict.fromkeys([*summary.warnings, *(() if is_own else sections.fitting_warnings(policy))])),
-        notes=list(dict.fromkeys([*summary.notes, *policy.summary.notes * bool(policy.summary.measured_on)])),
+        warnings=dict.fromkeys(warnings),
+        notes=dict.fromkeys(notes),
         charts=charts(policy, summary, X, y),
         panel=panel_data(policy, summary),
     )
@@ -55,20 +94,3 @@ def write_report(
 
 def _problem(summary: Summary) -> tuple[object, ...]:
     return summary.criterion, summary.classes, summary.actions, summary.rule
-
-
-@cache
-def _template() -> Template:
-    environment = Environment(
-        loader=PackageLoader("minrisk.report", ""),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    assets = {name: files("minrisk.report").joinpath(f"report.{name}").read_text("utf-8") for name in ("css", "js")}
-    helpers = {"findings": findings, "phrases": phrases, "sections": sections, "colour": action_colour}
-    return environment.get_template(
-        "report.html.j2", globals={**assets, **helpers, "loss_table": loss_table, "version": __version__}
-    )
