@@ -100,7 +100,7 @@ def test_only_the_old_modules_have_stand_ins():
     assert importlib.util.find_spec("minrisk.policy.deciders") is None
 
 
-@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("name", make.POLICIES)
 def test_a_policy_pickles_as_its_file_does(name):
     policy = old(name)
     before, pickled = make.behaviour(policy), pickle.dumps(policy)

@@ -39,7 +39,7 @@ def described(value: Any, where: str) -> Description | Distribution:
         given = {key: getattr(value, key) for key in keys}
         return {"distribution": name} | {key: np.squeeze(x) if np.size(x) == 1 else x for key, x in given.items()}
     if all(any(hasattr(value, method) for method in methods) for methods in (DENSITY_METHODS, SAMPLER_METHODS)):
-        return Sampled(source=Source(value, where))
+        return Sampled(source=Source(value=value, where=where))
     raise InputError(
         f"In {where}, {type(value).__name__} is not a distribution. Give one from scipy.stats, a table such as "
         "{'low': 0.3, 'high': 0.7}, a list of independent components, None for no observation, or an object with "
@@ -65,7 +65,7 @@ def _foreign(frozen: Any, where: str) -> ForeignUnivariate:
         raise InputError(f"In {where}, a parameter is an array. For independent components, give a list of them.")
     if np.isnan(ends).any():
         raise InputError(f"In {where}, the distribution does not allow its parameters. See its page at SciPy.")
-    return ForeignUnivariate(source=Source(frozen, where))
+    return ForeignUnivariate(source=Source(value=frozen, where=where))
 
 
 def _from_random_variable(variable: Any, where: str) -> Description | Distribution:

@@ -2,9 +2,9 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Literal
+from types import SimpleNamespace
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 from pydantic import InstanceOf
@@ -19,13 +19,11 @@ DENSITY_METHODS = ("logpdf", "log_density", "logpmf")
 SAMPLER_METHODS = ("rvs", "sample")
 _PILOT = 4096
 
+Source: TypeAlias = SimpleNamespace
+"""A caller's object `value`, and `where` it was given. No file can make one, so no file can name the kinds below.
 
-@dataclass(frozen=True, eq=False)
-class Source:
-    """A caller's object, and where it was given. No file can make one, so no file can name the kinds below."""
-
-    value: Any
-    where: str
+Unlike a dataclass, it passes through pydantic's dump whole, so that the policy pickles.
+"""
 
 
 class ForeignUnivariate(Univariate):
