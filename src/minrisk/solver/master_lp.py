@@ -4,6 +4,7 @@ import highspy
 import numpy as np
 
 from minrisk.basics.arrays import Floats
+from minrisk.basics.errors import InfeasibleError
 from minrisk.solver.goal import Dual
 from minrisk.solver.trials import Mixture, Trial, Trials
 
@@ -54,6 +55,8 @@ class Master:
             # Nearly equal columns can leave a basis that the next solve cannot start from.
             self._lp.clearSolver()
             self._lp.run()
+        if self._lp.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+            raise self._beyond_precision()
         objective = self._lp.getObjectiveValue()
         duals = np.maximum(-np.array(self._lp.getSolution().row_dual[:-1]), 0.0)
         if self.seeking_feasibility:
@@ -87,7 +90,19 @@ class Master:
 
     def _add_column(self, cost: float, entries: Floats, lower: float = 0.0) -> None:
         rows = np.flatnonzero(entries).astype(np.int32)
-        self._lp.addCol(cost, lower, highspy.kHighsInf, len(rows), rows, entries[rows])
+        if (
+            self._lp.addCol(cost, lower, highspy.kHighsInf, len(rows), rows, entries[rows])
+            == highspy.HighsStatus.kError
+        ):
+            raise self._beyond_precision()
+
+    def _beyond_precision(self) -> InfeasibleError:
+        if not len(self._goal.scales):
+            return InfeasibleError("The losses differ too widely in size to be balanced. Bring the largest ones down.")
+        return InfeasibleError(
+            f"No rule was found: a limit as small as {self._goal.scales.min():g} is beyond the solver's precision when "
+            "there are other limits beside it. Loosen it to 1e-9 or more, or make it the only limit."
+        )
 
 
 def best_mixture(trials: Trials) -> Mixture:
