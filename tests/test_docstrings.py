@@ -13,7 +13,16 @@ from minrisk.curves import roc
 from minrisk.deploy import spark
 
 # Members that the package itself uses, or that scikit-learn prescribes.
-INTERNAL = {"goal", "loss_for", "values", "bind", "named_columns", "get_metadata_routing"}
+INTERNAL = {
+    "goal",
+    "loss_for",
+    "values",
+    "bind",
+    "named_columns",
+    "get_metadata_routing",
+    "with_warnings",
+    "with_notes",
+}
 
 
 def public():

@@ -6,6 +6,7 @@ import pytest
 
 import minrisk as mr
 from minrisk.assess.evaluate import accumulate, evaluate_accumulated, evaluate_batches
+from minrisk.assess.roles import Roles
 from minrisk.data.frames import as_rows
 from tests.assess.problems import BY_AMOUNT, LOAN, REVIEWED, loan_policy, loans, logit_policy, losses_paid, many_classes
 
@@ -65,7 +66,7 @@ def test_batching_changes_nothing_not_even_the_intervals():
     policy, rows = loan_policy(), loans(130_000)
     whole = mr.evaluate(policy, rows, "class")
     parts = [as_rows(some(rows, index)) for index in np.split(np.arange(130_000), [1, 1, 500, 90_000])]
-    batched = evaluate_batches(policy, parts, "class")
+    batched = evaluate_batches(policy, parts, Roles(y="class"))
     assert_same(batched, whole, (*POINT_FIGURES, "risk_interval", "baseline_saving_interval"))
     assert batched.profile == whole.profile
 
@@ -74,12 +75,12 @@ def test_tallies_pickle_and_merge_when_parts_are_empty_or_lack_a_class():
     policy, rows = loan_policy(mr.MinRisk(BY_AMOUNT)), loans(1_000)
     parts = [np.zeros(1_000, dtype=bool), rows["class"] == "bad", rows["class"] == "good", np.zeros(1_000, dtype=bool)]
     merged, *others = (
-        pickle.loads(pickle.dumps(accumulate(policy, [as_rows(some(rows, part))], "class", by="region", seed=seed)))
+        pickle.loads(pickle.dumps(accumulate(policy, [as_rows(some(rows, part))], Roles(y="class", by="region"), seed)))
         for seed, part in enumerate(parts)
     )
     for other in others:
         merged = merged.merge(other)
-    summary, whole = evaluate_accumulated(policy, merged), mr.evaluate(policy, rows, "class", by="region")
+    summary, whole = evaluate_accumulated(policy, merged, None), mr.evaluate(policy, rows, "class", by="region")
     assert_same(summary, whole)
     assert summary.risk_interval == pytest.approx(whole.risk_interval, rel=0.04)
     assert [group.risk for group in summary.groups] == pytest.approx([group.risk for group in whole.groups])
@@ -87,7 +88,7 @@ def test_tallies_pickle_and_merge_when_parts_are_empty_or_lack_a_class():
 
 def test_a_tally_stops_growing():
     policy, batch = loan_policy(), as_rows(loans(100_000))
-    assert len(pickle.dumps(accumulate(policy, [batch] * 12, "class"))) < 12 * 2**20
+    assert len(pickle.dumps(accumulate(policy, [batch] * 12, Roles(y="class")))) < 12 * 2**20
 
 
 def test_groups_equal_their_own_rows_and_a_missing_value_is_a_group():
@@ -170,7 +171,7 @@ def test_aggregates_are_saved_with_the_policy_but_stay_out_of_json(tmp_path):
         ({"y": ["good", "ugly"] * 300}, "Unknown class 'ugly' in row 2"),
         ({"y": ["good"]}, "one value for each of the 600 rows"),
         ({"by": "regoin"}, "Did you mean 'region'"),
-        ({"by": "amount"}, "600 or more groups"),
+        ({"by": "amount"}, "or more groups, and the limit is 500"),
         ({"by": [1, 2]}, "by must name a column"),
         ({"sample_weight": np.zeros(600)}, "no rows to measure"),
         ({"X": {"p": [], "class": []}}, "no rows to measure"),

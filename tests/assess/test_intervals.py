@@ -49,7 +49,7 @@ def test_intervals_cover_the_truth_also_when_costly_mistakes_are_rare(distance, 
         rows, sums = loans(150, seed, distance=distance), ClassTotals(np.arange(2), 2, 2_048)
         judged = DecidedBatch.of(decider, Cases(as_rows(rows), 2, 1 * (rows["class"] == "bad")))
         sums.add(judged, np.random.default_rng([seed, 1]).random(150))
-        bootstrap = Bootstrap(sums, Weighting(np.array([0.7, 0.3]) if is_known else sums.mass / 150, is_known), 1, seed)
+        bootstrap = Bootstrap(sums, Weighting(np.array([0.7, 0.3]) if is_known else sums.mass / 150, is_known), seed)
         intervals = np.array([bootstrap.risk(), bootstrap.worst_case(np.zeros(2), np.ones(2))])
         truth = [class_risk @ [0.7, 0.3], class_risk.max()]
         covered += (intervals[:, 0] <= truth) & (truth <= intervals[:, 1])

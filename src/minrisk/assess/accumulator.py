@@ -1,15 +1,19 @@
 """Everything that measuring needs, in bounded space: add batches to it, merge it with others, pickle it."""
 
+from functools import partial
+
 import numpy as np
 
 from minrisk.assess.class_totals import ClassTotals
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.histogram import Histogram
 from minrisk.assess.reservoir import Reservoir
+from minrisk.assess.timeline import Timeline, rows_by_value
+from minrisk.assess.unlabelled import Unlabelled
 from minrisk.basics.arrays import Floats
 from minrisk.basics.parallel import block_rows
 from minrisk.basics.size_limits import check_limit
-from minrisk.data.draws import draws_by_number
+from minrisk.data.draws import draws_by_key, draws_by_number
 from minrisk.data.names import category_text
 from minrisk.data.rows import Categories
 from minrisk.summary.figures import correct_mask
@@ -21,64 +25,88 @@ MAX_GROUPS = 500
 class Accumulator:
     """However the rows are batched, the figures are the same. Give accumulators that will be merged different seeds."""
 
-    def __init__(self, summary: Summary, seed: int = 0) -> None:
-        classes, self._actions = len(summary.classes), len(summary.actions)
-        self.seed = seed
+    def __init__(self, summary: Summary, seed: int = 0, period_starts: Floats | None = None) -> None:
+        classes, actions = len(summary.classes), len(summary.actions)
+        self.seed, self._period_starts = seed, period_starts
         self.class_action = correct_mask(summary).argmax(axis=1)
-        self.totals = ClassTotals(self.class_action, self._actions, 2_048)
+        self._new_part = partial(ClassTotals, self.class_action, actions, 512 if classes <= 20 else 64)
+        self.totals = ClassTotals(self.class_action, actions, 2_048)
         self.groups: dict[str | None, ClassTotals] = {}
+        """By the values of `by`."""
+        self.timeline: Timeline | None = None
         self.reservoir = Reservoir(classes)
         self.histogram: Histogram | None = None
+        self.unlabelled = Unlabelled()
         self.has_labels = True
+        self.has_realised_loss = False
+        self.expected_loss: Floats | None = None
+        """The loss that the rule decides on, if it is fixed."""
         self.posterior_prior: Floats | None = None
+        self.digest = 0
+        """The sum of the rows' hashes, by which the rows that a policy was fitted on are known again."""
+        self._added = 0
 
-    def add(self, batch: DecidedBatch, groups: Categories | None = None) -> None:
+    def add(self, batch: DecidedBatch) -> None:
         if (weights := batch.cases.weights) is not None and not weights.all():
-            kept = np.flatnonzero(weights)
-            batch, groups = batch.take(kept), groups and groups.take(kept)
-        is_fixed, (actions, classes) = batch.cases.losses.is_fixed, batch.cases.losses.shape
-        self.has_labels, self.posterior_prior = batch.cases.labels is not None, batch.decider.prior
-        size = block_rows(4 * (max(classes, actions) if is_fixed else classes * actions))
-        for start in range(0, len(batch.cases), size):
-            block = batch.take(slice(start, start + size))
-            draws = draws_by_number(self.totals.rows, len(block.cases), self.seed)
-            self.totals.add(block, draws)
-            self.reservoir.add(block, draws)
-            if classes == 2 and is_fixed:
-                self.histogram = self.histogram or Histogram()
-                self.histogram.add(block)
-            if groups is not None:
-                self._add_groups(block, draws, groups.take(slice(start, start + size)))
+            batch = batch.take(np.flatnonzero(weights))
+        cases, (actions, classes) = batch.cases, batch.cases.losses.shape
+        self.has_labels, self.posterior_prior = cases.labels is not None, batch.decider.prior
+        self.has_realised_loss, self.expected_loss = cases.realised is not None, cases.losses.fixed
+        size = block_rows(4 * (max(classes, actions) if cases.losses.is_fixed else classes * actions))
+        for start in range(0, len(cases), size):
+            self._add_block(batch.take(slice(start, start + size)))
 
     def merge(self, other: "Accumulator") -> "Accumulator":
         """Take in `other`, and return this accumulator."""
+        self.unlabelled.merge(other.unlabelled)
         if not other.totals.rows:
             return self
         self.has_labels, self.posterior_prior = other.has_labels, other.posterior_prior
+        self.has_realised_loss, self.expected_loss = other.has_realised_loss, other.expected_loss
+        self.digest += other.digest
         self.totals.merge(other.totals)
         self.reservoir.merge(other.reservoir)
         if other.histogram is not None:
             self.histogram = self.histogram or Histogram()
             self.histogram.merge(other.histogram)
+        if other.timeline is not None:
+            self._timeline(other.timeline.are_dates).merge(other.timeline)
         for name, totals in other.groups.items():
-            self._group(name).merge(totals)
+            self._part(self.groups, name).merge(totals)
         return self
 
-    def _add_groups(self, block: DecidedBatch, draws: Floats, groups: Categories) -> None:
-        order = np.argsort(groups.codes, kind="stable")
-        codes, starts = np.unique(groups.codes[order], return_index=True)
-        self._check_groups(len(codes))
-        for code, rows in zip(codes, np.split(order, starts[1:]), strict=True):
-            totals = self._group(None if code < 0 else category_text(groups.values[code]))
-            totals.add(block.take(rows), draws[rows])
+    def _add_block(self, block: DecidedBatch) -> None:
+        cases = block.cases
+        draws = draws_by_number(self._added, len(cases), self.seed)
+        self._added += len(cases)
+        self.reservoir.add(block, draws)
+        if cases.groups is not None:
+            # Not this accumulator's seed: a group must fall in the same bucket on every partition.
+            draws = draws_by_key(cases.groups, 0)
+        self.totals.add(block, draws)
+        if cases.class_count == 2 and cases.losses.is_fixed:
+            self.histogram = self.histogram or Histogram()
+            self.histogram.add(block)
+        if cases.times is not None and cases.labels is not None:
+            self._timeline(cases.times.are_dates).add(block, draws)
+        if cases.by is not None:
+            self._add_by_value(self.groups, cases.by, block, draws)
 
-    def _group(self, name: str | None) -> ClassTotals:
-        if name not in self.groups:
-            self._check_groups(len(self.groups) + 1)
-            self.groups[name] = ClassTotals(
-                self.class_action, self._actions, 512 if len(self.class_action) <= 20 else 64
+    def _add_by_value(
+        self, parts: dict[str | None, ClassTotals], values: Categories, block: DecidedBatch, draws: Floats
+    ) -> None:
+        for code, rows in rows_by_value(values.codes):
+            self._part(parts, None if code < 0 else category_text(values.values[code])).add(
+                block.take(rows), draws[rows]
             )
-        return self.groups[name]
 
-    def _check_groups(self, count: int) -> None:
-        check_limit(count, MAX_GROUPS, "or more groups", "Break the figures down by a column with fewer values.")
+    def _part(self, parts: dict[str | None, ClassTotals], name: str | None) -> ClassTotals:
+        if name not in parts:
+            remedy = "Break the figures down by a column with fewer values."
+            check_limit(len(parts) + 1, MAX_GROUPS, "or more groups", remedy)
+            parts[name] = self._new_part()
+        return parts[name]
+
+    def _timeline(self, are_dates: bool) -> Timeline:
+        self.timeline = self.timeline or Timeline(self._new_part, are_dates, self._period_starts)
+        return self.timeline

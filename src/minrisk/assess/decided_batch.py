@@ -10,6 +10,7 @@ from minrisk.data.cases import Cases
 from minrisk.decision.decider import Decider
 from minrisk.decision.scored import Scored
 from minrisk.theory.bayes import largest_score
+from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.posterior import posterior
 
@@ -25,11 +26,14 @@ class DecidedBatch:
     cases: Scored
 
     @classmethod
-    def of(cls, decider: Decider, cases: Cases) -> "DecidedBatch":
+    def of(cls, decider: Decider, cases: Cases, realised_loss: Loss | None = None) -> "DecidedBatch":
         evidence, rows = decider.evidence, cases.rows
         densities = None if decider.novelty is None else evidence.log_likelihood(rows)
         raw, losses = evidence.log_scores(rows), decider.loss.values(rows)
-        return cls(decider, cases.viewed_as(Scored, raw=raw, losses=losses, log_likelihood=densities))
+        realised = None if realised_loss is None else realised_loss.values(rows, cases.labels)
+        return cls(
+            decider, cases.viewed_as(Scored, raw=raw, losses=losses, realised=realised, log_likelihood=densities)
+        )
 
     def take(self, index: Ints | slice) -> "DecidedBatch":
         return DecidedBatch(self.decider, self.cases.take(index))

@@ -1,24 +1,29 @@
 """A policy, measured on labelled rows."""
 
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from minrisk.assess.accumulator import Accumulator
 from minrisk.assess.decided_batch import DecidedBatch
+from minrisk.assess.fingerprint import digest
+from minrisk.assess.roles import Roles
 from minrisk.assess.summarise import summarise
+from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError, warn
 from minrisk.basics.parallel import map_blocks
 from minrisk.data.cases import Cases
-from minrisk.data.frames import as_array, categories_of
-from minrisk.data.labels import class_index, read_labels, read_weights
-from minrisk.data.rows import Categories, Rows
+from minrisk.data.counts import spread_out
+from minrisk.data.rows import Rows
 from minrisk.decision.batches import read_rows
 from minrisk.decision.decider import Decider
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.figures import without_figures
+from minrisk.summary.profile import Fingerprint
 from minrisk.summary.record import Summary
+from minrisk.theory.loss import Loss
 from minrisk.theory.prior import prior_vector
 
 _BLOCKS_AT_ONCE = 16
@@ -32,6 +37,12 @@ def evaluate(
     sample_weight: Any = None,
     by: Any = None,
     reweight: Mapping[Any, float] | None = None,
+    counts: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    unlabelled: str = "error",
+    against: Any = None,
+    realised_loss: Loss | None = None,
 ) -> Summary:
     """Measure a policy on rows whose classes are known, and check that its limits held.
 
@@ -49,6 +60,18 @@ def evaluate(
         Adds the figures for each of these values.
     reweight : dict, optional
         Count the rows as these class shares. The default is the prior that the policy was given, if any.
+    counts : array or str, optional
+        How many independent cases each line stands for.
+    groups : array or str, optional
+        Which rows belong together, such as those of one patient. Intervals then resample whole groups.
+    time : array or str, optional
+        Each row's date, timestamp or period number. It adds the figures of each period.
+    unlabelled : "error" or "skip"
+        What to do with rows that have no label yet.
+    against : array, str or Policy, optional
+        The rule in use today, to compare with: its logged actions, or another policy.
+    realised_loss : Loss, optional
+        What each action really cost. It may read columns that are known only afterwards, and serves only to measure.
 
     Returns
     -------
@@ -67,76 +90,79 @@ def evaluate(
     >>> mr.evaluate(policy, {"p": [0.05, 0.2, 0.3, 0.6]}, ["ok", "ok", "bad", "bad"]).risk
     0.25
     """
-    return evaluate_batches(
-        policy, [read_rows(checked_policy(policy).decider, X)], y, weight=sample_weight, by=by, reweight=reweight
+    rows = read_rows(checked_policy(policy).decider, X)
+    roles = Roles(
+        y=y,
+        sample_weight=sample_weight,
+        counts=counts,
+        groups=groups,
+        time=time,
+        against=against,
+        by=by,
+        unlabelled=unlabelled,
+        realised_loss=realised_loss,
     )
+    return evaluate_batches(policy, [rows], roles, reweight)
 
 
 def evaluate_batches(
-    policy: Policy,
-    batches: Iterable[Rows],
-    target: Any,
-    *,
-    weight: Any = None,
-    by: Any = None,
-    reweight: Mapping[Any, float] | None = None,
+    policy: Policy, batches: Iterable[Rows], roles: Roles, reweight: Mapping[Any, float] | None = None
 ) -> Summary:
     """`evaluate`, on one batch at a time."""
+    prior = figures_prior(policy, reweight)
+    return evaluate_accumulated(policy, accumulate(policy, batches, roles), prior)
+
+
+def figures_prior(policy: Policy, reweight: Mapping[Any, float] | None) -> Floats | None:
+    """The class shares that the rows are to count as, if not their own."""
     if reweight is not None:
-        prior_vector(reweight, policy.classes, "the reweighting")
-    return evaluate_accumulated(policy, accumulate(policy, batches, target, weight=weight, by=by), reweight=reweight)
+        return prior_vector(reweight, policy.classes, "the reweighting")
+    if policy.summary.prior_given and policy.summary.prior is not None:
+        return np.array([policy.summary.prior[label] for label in policy.classes])
+    return None
 
 
-def accumulate(
-    policy: Policy, batches: Iterable[Rows], target: Any, *, weight: Any = None, by: Any = None, seed: int = 0
-) -> Accumulator:
-    accumulator = Accumulator(policy.summary, seed)
-    for rows in batches:
-        if len(rows):
-            _add_rows(accumulator, policy.decider, rows, target, weight, by)
+def accumulate(policy: Policy, batches: Iterable[Rows], roles: Roles, seed: int = 0) -> Accumulator:
+    if roles.y is None:
+        raise InputError("Evaluating needs labels. Give each row's class, or the name of their column, as y.")
+    decider, accumulator = policy.decider, Accumulator(policy.summary, seed)
+    realised, fitted_on = roles.realised_for(decider.loss), _fingerprint(policy)
+    seen = 0
+    for rows in filter(len, batches):
+        cases, skipped = roles.read(rows, decider.loss, roles.labels(rows))
+        accumulator.unlabelled.add(decider, skipped)
+        if fitted_on is not None and (seen := seen + len(cases)) <= fitted_on.rows:
+            accumulator.digest += digest(fitted_on.columns, cases)
+        elif len(cases):
+            # More rows than were fitted on are other rows, and need no hashing.
+            accumulator.digest += 1
+        _add_cases(accumulator, decider, cases if cases.counts is None else spread_out(cases), realised)
     return accumulator
 
 
-def evaluate_accumulated(
-    policy: Policy, accumulator: Accumulator, *, reweight: Mapping[Any, float] | None = None
-) -> Summary:
+def evaluate_accumulated(policy: Policy, accumulator: Accumulator, prior: Floats | None) -> Summary:
     """The summary of a finished accumulator. Its warnings are issued."""
-    fitted, vector = policy.summary, None
-    if reweight is not None:
-        vector = prior_vector(reweight, policy.classes, "the reweighting")
-    elif fitted.prior_given and fitted.prior is not None:
-        vector = np.array([fitted.prior[label] for label in policy.classes])
-    problem = without_figures(fitted).replace(prior_given=vector is not None, profile=None)
-    summary = summarise(problem, accumulator, "held-out", prior=vector, fitted_rows=fitted.rows)
-    if summary.class_rows == fitted.class_rows:
-        note = "These look like the rows that the policy was fitted on. If they are, the figures may flatter it."
-        summary = summary.replace(notes=(*summary.notes, note))
+    problem = without_figures(policy.summary).replace(prior_given=prior is not None, profile=None)
+    summary = summarise(problem, accumulator, "held-out", prior=prior, fitted_rows=policy.summary.rows)
+    summary = accumulator.unlabelled.described(summary, accumulator.totals, accumulator.totals.rows)
+    if (fitted_on := _fingerprint(policy)) is not None and fitted_on.digest == accumulator.digest % 2**48:
+        summary = summary.with_notes("These are the rows that the policy was fitted on, so the figures may flatter it.")
     for message in summary.warnings:
         warn(message)
     return summary
 
 
-def _add_rows(accumulator: Accumulator, decider: Decider, rows: Rows, target: Any, weight: Any, by: Any) -> None:
-    labels = class_index(read_labels(target, rows), decider.classes, rows)
-    cases, groups = Cases(rows, len(decider.classes), labels, read_weights(weight, rows)), _read_groups(by, rows)
+def _fingerprint(policy: Policy) -> Fingerprint | None:
+    return None if policy.summary.profile is None else policy.summary.profile.fingerprint
+
+
+def _add_cases(accumulator: Accumulator, decider: Decider, cases: Cases, realised_loss: Loss | None) -> None:
+    def decided(some: Cases, start: int, stop: int) -> DecidedBatch:
+        return DecidedBatch.of(decider, some.take(slice(start, stop)), realised_loss)
+
     # Scoring runs on every core, a few blocks at a time so that memory stays bounded.
     at_once = _BLOCKS_AT_ONCE * decider.block_size
-    for first in range(0, len(rows), at_once):
-
-        def decided(start: int, stop: int, first: int = first) -> tuple[DecidedBatch, Categories | None]:
-            span = slice(first + start, first + stop)
-            return DecidedBatch.of(decider, cases.take(span)), groups and groups.take(span)
-
-        for batch, its_groups in map_blocks(decided, min(at_once, len(rows) - first), decider.block_size):
-            accumulator.add(batch, its_groups)
-
-
-def _read_groups(by: Any, rows: Rows) -> Categories | None:
-    if by is None or isinstance(by, str):
-        return None if by is None else rows.categories(by)
-    values = as_array(by)
-    if values.shape not in ((len(rows),), (len(rows), 1)):
-        raise InputError(
-            f"by must name a column, or hold one value for each of the {len(rows):,} rows; its shape is {values.shape}."
-        )
-    return categories_of(values.reshape(-1))
+    for first in range(0, len(cases), at_once):
+        some = cases.take(slice(first, first + at_once))
+        for batch in map_blocks(partial(decided, some), len(some), decider.block_size):
+            accumulator.add(batch)

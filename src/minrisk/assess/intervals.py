@@ -4,13 +4,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minrisk.assess.class_totals import MASS, MOST_PROBABLE, PAID, PROMISED, SINGLE, ClassTotals
-from minrisk.basics.arrays import Floats
+from minrisk.assess.class_totals import (
+    AGAINST,
+    MASS,
+    MOST_PROBABLE,
+    PAID,
+    PROMISED,
+    SINGLE,
+    ClassTotals,
+    effective_groups,
+)
+from minrisk.basics.arrays import Bools, Floats
 from minrisk.solver.guarantee.binomial import lower_bound, upper_bound
 from minrisk.summary.record import Interval
 from minrisk.theory.prior import worst_prior
 
 TAIL = 0.025
+FEWEST_GROUPS = 5
+"""With fewer, the groups say too little about each other for any interval."""
 _REPLICATES = 1_999
 
 
@@ -26,62 +37,136 @@ class Weighting:
     prior: Floats
     is_known: bool
 
+    def of_rows(self, totals: ClassTotals) -> Floats:
+        """What one unit of each class's weight counts for."""
+        return self.prior / np.where(totals.mass > 0, totals.mass, np.inf)
+
+    def within(self, whole: ClassTotals, part: ClassTotals) -> "Weighting":
+        """A row keeps the weight that it has in the whole, so the parts' risks average to the overall risk."""
+        mass = self.of_rows(whole) * part.mass
+        return Weighting(mass / mass.sum(), is_known=False)
+
+
+def measured_rate(
+    totals: ClassTotals, weighting: Weighting, counted: Bools, given: Bools
+) -> tuple[float, float] | None:
+    """P(counted | given), for two c × k masks; and how many independent rows would measure it as surely.
+
+    None if no row meets the condition.
+    """
+    seen = totals.mass > 0
+    prior, rows, rates = weighting.prior[seen], totals.effective_rows[seen], totals.outcome().action_rate[seen]
+    meeting = (rates * given[seen]).sum(axis=1)
+    if not (share := float(prior @ meeting)) > 0:
+        return None
+    rate = min(float(prior @ (rates * (counted & given)[seen]).sum(axis=1)) / share, 1.0)
+    # Each row's pull on the rate, by its class and action. Where the prior is known, the classes' means are no luck.
+    pulls = (counted - rate) * given
+    if weighting.is_known:
+        pulls[seen] -= (rates * pulls[seen]).sum(axis=1, keepdims=True)
+    variance = float(prior**2 @ ((rates * pulls[seen] ** 2).sum(axis=1) / rows)) / share**2
+    spread = rate * (1 - rate)
+    worth = spread / variance if min(spread, variance) > 1e-14 else share**2 / float(prior**2 @ (meeting / rows))
+    if not totals.has_groups:
+        return rate, worth
+    if len(totals.taken_by_bucket) == 1:
+        return rate, min(worth, float(totals.effective_draws[given.any(axis=1)].max()))
+    # Korn and Graubard's effective size: by the spread between groups, with Student's allowance for few of them.
+    taken = totals.taken_by_bucket * weighting.of_rows(totals)[:, None]
+    groups = float(effective_groups((taken * given).sum(axis=(1, 2))))
+    variance = float((((taken * pulls).sum(axis=(1, 2)) / share) ** 2).sum())
+    by_groups = spread / variance / _widening(groups) ** 2 if min(spread, variance) > 1e-14 else groups
+    return rate, min(worth, max(by_groups, min(groups, 1.0)))
+
+
+def _widening(groups: float) -> float:
+    """What a spread that was estimated from so few groups must be multiplied by."""
+    from scipy.special import ndtri, stdtrit
+
+    freedom = max(groups - 1, 1.0)
+    return float(stdtrit(freedom, 1 - TAIL) / ndtri(1 - TAIL) * np.sqrt(1 + 2 / freedom))
+
 
 class Bootstrap:
-    """Rubin's Bayesian bootstrap, paired across rules.
+    """Rubin's Bayesian bootstrap of rows or whole groups, paired across rules.
 
     A plain bootstrap cannot imagine a mistake that it has not seen, and gives [0, 0] for no mistakes on 20 rows. So
-    each end adds half a row of the outcome that would move it most, as Jeffreys' interval does for a proportion.
+    each end adds half a draw of the outcome that would move it most, as Jeffreys' interval does for a proportion.
     """
 
-    def __init__(self, totals: ClassTotals, weighting: Weighting, baseline: int, seed: int) -> None:
+    def __init__(self, totals: ClassTotals, weighting: Weighting, seed: int) -> None:
         rng, seen = np.random.default_rng(seed), totals.mass > 0
-        filled = totals.buckets[:, totals.buckets[MASS].any(axis=1)][:, :, seen]
-        self._losses, self._met = totals.mean_loss()[:, seen], totals.met
-        single = filled[SINGLE + baseline] if totals.fixed_loss is None else filled[MASS] * self._losses[baseline]
-        draws = rng.standard_exponential((_REPLICATES, filled.shape[1]))
-        self._totals = np.split(draws @ np.hstack([*filled[:SINGLE], single]), SINGLE + 1, axis=1)
+        self._filled = totals.buckets[:, totals.buckets[MASS].any(axis=1)][:, :, seen]
+        self._losses, self._met, self._changes = totals.mean_loss()[:, seen], totals.met, list(totals.changes)
+        self._draws = rng.standard_exponential((_REPLICATES, self._filled.shape[1]))
         self._extra = rng.standard_gamma(0.5, _REPLICATES)
-        self._row_weight = totals.squared_weight[seen] / totals.mass[seen]
-        self._prior, self._is_known, self._baseline = weighting.prior[seen], weighting.is_known, baseline
         self._mass, self._class_risk = totals.mass[seen], totals.class_mean(PAID)[seen]
+        self._draw_weight = self._mass / totals.effective_draws[seen]
+        self._prior, self._is_known = weighting.prior[seen], weighting.is_known
         self._taken = self._losses[totals.met.any(axis=1)]
+        self._masses, self._paid = self._draws @ self._filled[MASS], self._draws @ self._filled[PAID]
+        self.has_too_few_groups = totals.has_groups and self._filled.shape[1] < FEWEST_GROUPS
+        self._widening = 1.0
+        if totals.has_groups:
+            self._widening = _widening(float(effective_groups(totals.buckets[MASS] @ weighting.of_rows(totals))))
 
-    def risk(self) -> Interval:
-        return self._interval(self._totals[PAID], self._taken)
+    def risk(self) -> Interval | None:
+        return self._interval(self._paid, self._taken)
 
-    def baseline_saving(self) -> Interval:
-        return self._interval(self._totals[SINGLE] - self._totals[PAID], self._losses[self._baseline] - self._taken)
+    def risk_variance(self) -> float:
+        return float(self._average(self._paid, self._masses).var()) * self._widening**2
 
-    def most_probable_saving(self, class_action: np.ndarray) -> Interval:
+    def single_action_saving(self, action: int) -> Interval | None:
+        is_fixed = len(self._filled) == SINGLE
+        paid = self._filled[MASS] * self._losses[action] if is_fixed else self._filled[SINGLE + action]
+        return self._saving(paid, self._losses[action] - self._taken)
+
+    def most_probable_saving(self, class_action: np.ndarray) -> Interval | None:
         own, probable = np.nonzero(self._met)
-        outcomes = self._losses[class_action[probable]] - self._losses[own]
-        return self._interval(self._totals[MOST_PROBABLE] - self._totals[PAID], outcomes)
+        return self._saving(self._filled[MOST_PROBABLE], self._losses[class_action[probable]] - self._losses[own])
 
-    def worst_case(self, low: Floats, high: Floats) -> Interval:
+    def saving_against(self) -> Interval | None:
+        theirs, own = np.array(self._changes).T
+        return self._saving(self._filled[AGAINST], self._losses[theirs] - self._losses[own])
+
+    def worst_case(self, low: Floats, high: Floats) -> Interval | None:
         """The largest of several noisy risks is biased upwards, so the lower end rests on bounds that hold together."""
-        paid, mass = self._totals[PAID], self._totals[MASS]
-        floors = np.minimum(np.quantile(paid / mass, TAIL / len(low), axis=0), self._class_risk)
-        extra = np.outer(self._extra, self._row_weight)
-        risks = (paid + extra * self._taken.max(axis=0)) / (mass + extra)
+        if self.has_too_few_groups:
+            return None
+        floors = np.minimum(np.quantile(self._paid / self._masses, TAIL / len(low), axis=0), self._class_risk)
+        extra = np.outer(self._extra, self._draw_weight)
+        risks = (self._paid + extra * self._taken.max(axis=0)) / (self._masses + extra)
+        floors, risks = (self._class_risk + (one - self._class_risk) * self._widening for one in (floors, risks))
         worst = (worst_prior(risks, low, high) * risks).sum(axis=1)
         return float(worst_prior(floors, low, high) @ floors), float(np.quantile(worst, 1 - TAIL))
 
     def surprise_variance(self) -> float:
         """The variance of the risk delivered less the risk promised."""
-        surprise = self._totals[PAID] - self._totals[PROMISED]
-        return float(self._average(surprise, self._totals[MASS]).var())
+        surprise = self._paid - self._draws @ self._filled[PROMISED]
+        return float(self._average(surprise, self._masses).var()) * self._widening**2
 
-    def _interval(self, totals: Floats, outcomes: Floats) -> Interval:
+    def _saving(self, theirs: Floats, outcomes: Floats) -> Interval | None:
+        return self._interval(self._draws @ theirs - self._paid, outcomes)
+
+    def _interval(self, totals: Floats, outcomes: Floats) -> Interval | None:
         """`outcomes` holds the values that a row of each class could have had, one class to a column."""
+        if self.has_too_few_groups:
+            return None
         means = totals.mean(axis=0) / self._mass
-        centre, leverage = means if self._is_known else self._prior @ means, self._prior * self._row_weight / self._mass
+        centre = means if self._is_known else self._prior @ means
+        leverage = self._prior * self._draw_weight / self._mass
         ends = []
         for sign, extremes in ((-1, outcomes.min(axis=0)), (1, outcomes.max(axis=0))):
             pull = sign * (extremes - centre) * leverage
-            extra = np.outer(self._extra, self._row_weight * (np.arange(len(pull)) == pull.argmax()))
-            replicates = self._average(totals + extra * extremes, self._totals[MASS] + extra)
+            extra = np.outer(self._extra, self._draw_weight * (np.arange(len(pull)) == pull.argmax()))
+            replicates = self._average(totals + extra * extremes, self._masses + extra)
             ends.append(float(np.quantile(replicates, 0.5 + sign * (0.5 - TAIL))))
+        if self._widening > 1:
+            middle = float(self._average(totals, self._masses).mean())
+            # Widening must not carry an end beyond what any rows could give.
+            least, most = min(outcomes.min(), *ends), max(outcomes.max(), *ends)
+            reach = (least, most) if len(self._filled) == SINGLE else (-np.inf, np.inf)
+            ends = np.clip(middle + (np.array(ends) - middle) * self._widening, *reach).tolist()
         return min(ends), max(ends)
 
     def _average(self, totals: Floats, mass: Floats) -> Floats:

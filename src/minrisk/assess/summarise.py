@@ -1,14 +1,13 @@
-"""From judged rows to a summary's figures."""
+"""From accumulated rows to a summary's figures."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from minrisk.assess.accumulator import Accumulator
-from minrisk.assess.class_totals import MOST_PROBABLE, PROMISED, ClassTotals
-from minrisk.assess.decided_batch import DecidedBatch
-from minrisk.assess.intervals import Bootstrap, Weighting, binomial_interval
+from minrisk.assess.class_totals import AGAINST, MOST_PROBABLE, PROMISED, ClassTotals
+from minrisk.assess.drift import with_periods
+from minrisk.assess.intervals import FEWEST_GROUPS, Bootstrap, Weighting, binomial_interval, measured_rate
 from minrisk.assess.limit_checks import check_limits
 from minrisk.assess.posterior_bins import ordered_cells, pooled_cells
 from minrisk.assess.reliability import (
@@ -21,23 +20,15 @@ from minrisk.assess.reliability import (
 from minrisk.assess.safe_ranges import safe_ranges
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
-from minrisk.data.names import listed, sorted_labels
-from minrisk.summary.figures import prior_ends, with_figures, without_figures
+from minrisk.data.names import Label, listed, sorted_labels
+from minrisk.summary.figures import correct_mask, prior_ends, with_figures, without_figures
+from minrisk.summary.limits import is_allowed
 from minrisk.summary.profile import Profile
-from minrisk.summary.record import Group, MeasuredOn, Summary
-from minrisk.summary.text.phrases import broken_warning
+from minrisk.summary.record import Comparison, Group, Interval, MeasuredOn, Summary
+from minrisk.summary.text.phrases import broken_warning, number
+from minrisk.theory.loss_values import LossValues
 
 _FEWEST_TO_JUDGE = 30
-
-
-def measure(
-    summary: Summary, batches: Iterable[DecidedBatch], measured_on: MeasuredOn, *, prior: Floats | None, seed: int = 0
-) -> Summary:
-    """`summary` with the figures of these rows, reweighted to `prior`, or at their own class shares."""
-    accumulator = Accumulator(summary, seed)
-    for batch in batches:
-        accumulator.add(batch)
-    return summarise(summary, accumulator, measured_on, prior=prior)
 
 
 def summarise(
@@ -46,118 +37,174 @@ def summarise(
     measured_on: MeasuredOn,
     *,
     prior: Floats | None,
-    fitted_rows: int | None = None,
+    fitted_rows: float | None = None,
 ) -> Summary:
-    """What deserves a warning is added to `warnings`, and left to the caller to issue."""
-    totals, warnings = accumulator.totals, list(summary.warnings)
+    """`summary` with the figures of these rows, reweighted to `prior`, or at their own class shares.
+
+    What deserves a warning is added to `warnings`, and left to the caller to issue.
+    """
+    totals = accumulator.totals
     if not totals.rows:
-        raise InputError("There are no rows to measure the policy on. Give rows, with a weight above 0.")
+        wanted = "rows with a label" if accumulator.unlabelled.rows else "rows, with a weight above 0"
+        raise InputError(f"There are no rows to measure the policy on. Give {wanted}.")
     seen = totals.mass > 0
     if prior is not None and summary.prior_given and not seen.all():
         absent = listed(label for label, has_rows in zip(summary.classes, seen, strict=True) if not has_rows)
-        warnings.append(
-            f"No row has class {absent}, so the figures cannot be reweighted to the prior. They are for the class "
-            "shares of these rows."
+        prior, summary = (
+            None,
+            summary.replace(prior_given=False).with_warnings(
+                f"No row has class {absent}, so the figures cannot be reweighted to the prior. They are for the class "
+                "shares of these rows."
+            ),
         )
-        prior, summary = None, summary.replace(prior_given=False)
     is_known = prior is not None and summary.prior_given
     weighting = Weighting(prior if prior is not None and seen.all() else totals.mass / totals.mass.sum(), is_known)
-    summary = with_figures(summary, totals.outcome(), weighting.prior, totals.mean_loss(), measured_on)
-    figures: dict[str, Any] = {
-        "rows": totals.rows,
-        "most_probable_risk": float(weighting.prior[seen] @ totals.class_mean(MOST_PROBABLE)[seen]),
-    }
-    if accumulator.has_labels:
-        bootstrap = _bootstrap(summary, totals, weighting, accumulator.seed)
-        checks = check_limits(summary, totals, weighting, fitted_rows)
-        warnings += [broken_warning(check) for check in checks if check.verdict == "broken"]
-        figures |= _intervals(summary, accumulator, bootstrap) | {"checks": checks}
-        figures["groups"] = _groups(summary, accumulator, weighting, fitted_rows)
-    summary = with_profile(summary.replace(**figures, warnings=tuple(warnings)), accumulator, weighting.prior)
-    if accumulator.has_labels and totals.rows >= _FEWEST_TO_JUDGE:
-        return _with_promise(summary, accumulator, weighting.prior, bootstrap)
-    return summary
+    summary = with_figures(summary, totals.outcome(), weighting.prior, totals.mean_loss(), measured_on).replace(
+        rows=totals.rows,
+        most_probable_risk=_mean(totals, weighting, MOST_PROBABLE),
+        most_probable_is_allowed=is_allowed(summary, totals.most_probable_taken * weighting.of_rows(totals)[:, None]),
+    )
+    summary = with_profile(summary, accumulator, weighting.prior)
+    if not accumulator.has_labels:
+        return summary
+    bootstrap = Bootstrap(totals, weighting, accumulator.seed)
+    checks = check_limits(summary, totals, weighting, fitted_rows)
+    summary = summary.replace(
+        **_intervals(summary, totals, weighting, bootstrap),
+        checks=checks,
+        groups=_groups(summary, accumulator, weighting, fitted_rows),
+        against=_comparison(summary, totals, weighting, bootstrap),
+    ).with_warnings(*(broken_warning(check) for check in checks if check.verdict == "broken"))
+    if bootstrap.has_too_few_groups:
+        summary = summary.with_warnings(
+            f"The rows measured come from fewer than {FEWEST_GROUPS} groups, so there is no saying how sure the "
+            "figures are, and they have no intervals. Add rows from more groups."
+        )
+    if accumulator.timeline is not None:
+        summary = with_periods(summary, accumulator.timeline, weighting, bootstrap.risk_variance(), accumulator.seed)
+    if totals.rows < _FEWEST_TO_JUDGE or bootstrap.has_too_few_groups:
+        return summary
+    return _with_promise(summary, accumulator, weighting, bootstrap)
 
 
 def with_profile(summary: Summary, accumulator: Accumulator, prior: Floats) -> Summary:
     """Add the aggregates for plots, and the safe ranges that are found from the same rows."""
-    totals, kept = accumulator.totals, accumulator.reservoir.rows()
-    made_under, cells, ranges = (
-        prior if accumulator.posterior_prior is None else accumulator.posterior_prior,
-        None,
-        None,
-    )
+    totals, kept, fixed_loss = accumulator.totals, accumulator.reservoir.rows(), accumulator.expected_loss
+    made_under = prior if accumulator.posterior_prior is None else accumulator.posterior_prior
+    cells = ranges = after = before = None
     if totals.mass.all() and prior.max() < 1:
         # Posteriors are right, if at all, on rows mixed as under their own prior.
         mixed = kept.reweighted(made_under) if accumulator.has_labels else kept
-        if accumulator.histogram is not None and totals.fixed_loss is not None:
-            cells = ordered_cells(*accumulator.histogram.filled(), totals.fixed_loss, made_under)
+        mean_loss = totals.mean_loss() if fixed_loss is None else fixed_loss
+        if accumulator.has_realised_loss and kept.losses is not None:
+            membership = (kept.labels == np.arange(len(prior))[:, None]) * kept.weights
+            mean_loss = LossValues(kept.losses).class_means(membership)
+        if accumulator.histogram is not None:
+            cells = ordered_cells(*accumulator.histogram.filled(), mean_loss, made_under)
         else:
-            cells = pooled_cells(mixed, accumulator.has_labels, totals.mean_loss(), made_under)
-        ranges = safe_ranges(summary, mixed, totals.fixed_loss, totals.mean_loss(), prior)
-    after = before = None
+            cells = pooled_cells(mixed, accumulator.has_labels, mean_loss, made_under)
+        ranges = safe_ranges(summary, mixed, fixed_loss, mean_loss, prior)
     if accumulator.has_labels:
         kept = kept.reweighted(prior)
         after = reliability(kept.log_posteriors, kept)
         before = None if kept.raw_log_posteriors is None else reliability(kept.raw_log_posteriors, kept)
-    paid = totals.paid / totals.mass[:, None] if totals.fixed_loss is None and totals.mass.all() else None
+    paid = totals.per_class(totals.paid) if totals.fixed_loss is None and totals.mass.all() else None
     profile = Profile(cells=cells, paid=paid, reliability=after, raw_reliability=before)
     return summary.replace(profile=profile, safe_ranges=ranges)
 
 
-def _with_promise(summary: Summary, accumulator: Accumulator, prior: Floats, bootstrap: Bootstrap) -> Summary:
+def _mean(totals: ClassTotals, weighting: Weighting, series: int) -> float:
+    seen = totals.mass > 0
+    return float(weighting.prior[seen] @ totals.class_mean(series)[seen])
+
+
+def _with_promise(summary: Summary, accumulator: Accumulator, weighting: Weighting, bootstrap: Bootstrap) -> Summary:
     """Add the risk that the posteriors promise; and a warning, if the policy does not deliver it."""
-    totals, seen, lost = accumulator.totals, accumulator.totals.mass > 0, None
-    promised = float(prior[seen] @ totals.class_mean(PROMISED)[seen])
-    if summary.is_plain and seen.all():
+    totals, prior, lost = accumulator.totals, weighting.prior, None
+    seen, promised = totals.mass > 0, _mean(totals, weighting, PROMISED)
+    # Recalibrating on some rows and testing on others proves nothing where the rows are not independent.
+    are_independent = not totals.has_groups and summary.drift is None
+    if summary.is_plain and seen.all() and are_independent and not accumulator.has_realised_loss:
         lost = miscalibration_loss(accumulator.reservoir.rows().reweighted(prior), totals.fixed_loss, accumulator.seed)
     summary = summary.replace(promised_risk=promised, miscalibration_loss=lost)
     # With few mistakes the bootstrap sees too little spread, and with overconfident posteriors they expect too little.
-    expected_variance = float((prior[seen] / totals.mass[seen]) ** 2 @ totals.promised_variance[seen])
+    expected_variance = float(weighting.of_rows(totals) ** 2 @ totals.promised_variance)
     variance = max(bootstrap.surprise_variance(), expected_variance)
     least_possible = float(prior[seen] @ totals.mean_loss()[:, seen].min(axis=0))
-    shares = changed_shares(summary, prior, accumulator.posterior_prior, float(totals.effective_rows.sum()))
-    if is_broken_promise(promised, summary.risk or 0, variance, least_possible):
-        return summary.replace(warnings=(*summary.warnings, broken_promise_warning(summary, shares)))
-    return summary.replace(notes=(*summary.notes, shares)) if shares and summary.is_plain else summary
+    draws = totals.effective_draws.max() if totals.has_groups else totals.effective_rows.sum()
+    shares = changed_shares(summary, prior, accumulator.posterior_prior, float(draws))
+    if not is_broken_promise(promised, summary.risk or 0, variance, least_possible):
+        return (
+            summary.with_notes(shares) if shares and summary.is_plain and summary.measured_on != "backtest" else summary
+        )
+    if summary.drift is not None:
+        return summary
+    if accumulator.has_realised_loss:
+        return summary.with_warnings(
+            f"The policy expects a loss of {number(promised)} per row, but the realised loss is "
+            f"{number(summary.risk or 0)}. Check that the loss that it decides on is a fair forecast of the one paid."
+        )
+    return summary.with_warnings(broken_promise_warning(summary, shares))
 
 
-def _bootstrap(summary: Summary, totals: ClassTotals, weighting: Weighting, seed: int) -> Bootstrap:
-    return Bootstrap(totals, weighting, summary.actions.index(summary.baseline_action), seed)
+def _intervals(summary: Summary, totals: ClassTotals, weighting: Weighting, bootstrap: Bootstrap) -> dict[str, Any]:
+    def saving(action: Any) -> Interval | None:
+        return None if action is None else bootstrap.single_action_saving(summary.actions.index(action))
 
-
-def _intervals(summary: Summary, accumulator: Accumulator, bootstrap: Bootstrap) -> dict[str, Any]:
-    errors = zip((summary.class_error or {}).items(), accumulator.totals.effective_rows, strict=True)
+    errors = zip((summary.class_error or {}).items(), _rows_worth(summary, totals, weighting), strict=True)
     return {
-        "class_rows": dict(zip(summary.classes, accumulator.totals.class_rows.tolist(), strict=True)),
+        "class_rows": dict(zip(summary.classes, totals.class_rows.round().astype(int).tolist(), strict=True)),
         "risk_interval": bootstrap.risk(),
-        "baseline_saving_interval": bootstrap.baseline_saving(),
-        "most_probable_saving_interval": bootstrap.most_probable_saving(accumulator.class_action),
+        "baseline_saving_interval": saving(summary.baseline_action),
+        "allowed_baseline_saving_interval": saving(summary.allowed_baseline_action),
+        "most_probable_saving_interval": bootstrap.most_probable_saving(totals.class_action),
         "worst_case_interval": None if summary.worst_case_risk is None else bootstrap.worst_case(*prior_ends(summary)),
         "class_error_interval": {
-            label: None if error is None else binomial_interval(error, rows) for (label, error), rows in errors
+            label: None if error is None or bootstrap.has_too_few_groups else binomial_interval(error, rows)
+            for (label, error), rows in errors
         },
     }
 
 
+def _rows_worth(summary: Summary, totals: ClassTotals, weighting: Weighting) -> list[float]:
+    """How many independent rows would measure each class's error as surely as these do."""
+    if not totals.has_groups or len(totals.taken_by_bucket) == 1:
+        return totals.effective_draws.tolist()
+    wrong = ~correct_mask(summary)
+    classes = (np.broadcast_to(own[:, None], wrong.shape) for own in np.eye(len(wrong), dtype=bool))
+    return [(measured_rate(totals, weighting, wrong, own) or (0, 0))[1] for own in classes]
+
+
+def _comparison(summary: Summary, totals: ClassTotals, weighting: Weighting, bootstrap: Bootstrap) -> Comparison | None:
+    if not totals.changes:
+        return None
+    actions, risk = summary.actions, _mean(totals, weighting, AGAINST)
+    changes: dict[Label, dict[Label, float]] = {}
+    for (theirs, ours), weight in sorted(totals.changes.items()):
+        shares = changes.setdefault(actions[theirs], dict.fromkeys(actions, 0.0))
+        shares[actions[ours]] = float(weighting.of_rows(totals) @ weight)
+    saving = risk - (summary.risk or 0)
+    return Comparison(
+        actions=actions, risk=risk, saving=saving, saving_interval=bootstrap.saving_against(), changes=changes
+    )
+
+
 def _groups(
-    summary: Summary, accumulator: Accumulator, weighting: Weighting, fitted_rows: int | None
+    summary: Summary, accumulator: Accumulator, weighting: Weighting, fitted_rows: float | None
 ) -> tuple[Group, ...]:
-    """A row keeps the weight that it has in the whole, so the groups' risks average to the overall risk."""
-    reweighting = weighting.prior / np.where(accumulator.totals.mass > 0, accumulator.totals.mass, 1)
     names = [*map(str, sorted_labels(name for name in accumulator.groups if name is not None)), None]
     problem, groups = without_figures(summary), []
     for name in names:
         if (totals := accumulator.groups.get(name)) is None:
             continue
-        shares = Weighting(reweighting * totals.mass / (reweighting @ totals.mass), is_known=False)
+        shares = weighting.within(accumulator.totals, totals)
         own = with_figures(problem, totals.outcome(), shares.prior, totals.mean_loss(), "held-out")
         keys = "classes", "actions", "risk", "baseline_risk", "error", "class_error", "action_share"
         groups.append(
             Group(
                 name=name,
                 rows=totals.rows,
-                risk_interval=_bootstrap(own, totals, shares, accumulator.seed).risk() if totals.rows > 1 else None,
+                risk_interval=Bootstrap(totals, shares, accumulator.seed).risk() if totals.rows > 1 else None,
                 checks=check_limits(summary, totals, shares, fitted_rows),
                 **{key: own[key] for key in keys},
             )

@@ -6,6 +6,7 @@ from typing import Annotated
 import minrisk as mr
 from minrisk.cli import flags
 from minrisk.cli.flags import Repeated, flag
+from minrisk.cli.log_flags import LogFlags
 from minrisk.cli.outputs import check_outputs, print_summary, tell
 from minrisk.cli.pairs import shares
 
@@ -14,7 +15,6 @@ def evaluate(
     policy_path: flags.PolicyPath,
     data: flags.Data,
     target: Annotated[str, flag("--target", "COLUMN", "The column that holds each row's class.")],
-    weight: flags.Weight = None,
     by: Annotated[str | None, flag("--by", "COLUMN", "Break the figures down by this column's values.")] = None,
     prior: flags.NewPrior = None,
     reweight: Annotated[
@@ -23,22 +23,24 @@ def evaluate(
     report: flags.Report = None,
     json: flags.Json = False,
     *,
+    log: LogFlags,
     reading: flags.DataFlags,
+    loss_reading: flags.LossFileFlags,
 ) -> None:
     """Measure a policy on labelled rows, and check its promises."""
     from minrisk.assess.evaluate import evaluate_batches
+    from minrisk.assess.roles import Roles
     from minrisk.tables.header import Wanted
     from minrisk.tables.read import read_batches
 
-    check_outputs([report], [policy_path, data])
+    check_outputs([report], [policy_path, data, *log.files])
     policy, options = mr.load(policy_path), reading.options()
     if priors := shares(prior, "--prior"):
         policy = policy.with_prior(priors)
-    needed = list(dict.fromkeys([*policy.columns, *filter(None, [target, weight, by])]))
+    roles = Roles(y=target, by=by, **log.arguments(loss_reading.options(options), policy.loss))
+    needed = list(dict.fromkeys([*policy.columns, *roles.columns]))
     with closing(read_batches(data, options, Wanted(needed, only=True), "Evaluating")) as batches:
-        summary = evaluate_batches(
-            policy, batches, target, weight=weight, by=by, reweight=shares(reweight, "--reweight")
-        )
+        summary = evaluate_batches(policy, batches, roles, shares(reweight, "--reweight"))
     if report is not None:
         mr.write_report(policy, report, summary=summary)
     print_summary(summary, json)

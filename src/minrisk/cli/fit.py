@@ -6,6 +6,7 @@ import minrisk as mr
 from minrisk.cli import flags
 from minrisk.cli.criterion import CriterionFlags
 from minrisk.cli.flags import Repeated, flag
+from minrisk.cli.log_flags import LOGS, LogFlags
 from minrisk.cli.outputs import OutputFlags, check_outputs, tell
 from minrisk.cli.pairs import shares
 
@@ -19,10 +20,11 @@ _MODELS = (
 def fit(
     data: flags.Data,
     target: Annotated[str | None, flag("--target", "COLUMN", "The column that holds each row's class.")] = None,
-    weight: flags.Weight = None,
     seed: flags.Seed = 0,
     *,
     best: CriterionFlags,
+    log: LogFlags,
+    delay: Annotated[str | None, flag("--delay", "SPAN", "How long a label takes to arrive, such as 7d.", LOGS)] = None,
     model: Annotated[str | None, flag("--model", "NAME", _MODELS, _FEATURES)] = None,
     shrinkage: Annotated[
         float | None, flag("--shrinkage", "S", "Gaussian models: steady the covariances, from 0 to 1.", _FEATURES)
@@ -45,7 +47,7 @@ def fit(
     calibrate: Annotated[
         str, flag("--calibrate", "NAME", "auto (the default), none, affine, temperature or isotonic.", _FITTING)
     ] = "auto",
-    folds: Annotated[int, flag("--folds", "N", "Folds of cross-validation; 0 skips it. Default: 5.", _FITTING)] = 5,
+    folds: Annotated[int, flag("--folds", "N", "Folds, or periods with --time; 0 skips. Default: 5.", _FITTING)] = 5,
     out: OutputFlags,
     reading: flags.TrainingDataFlags,
     loss_reading: flags.LossFileFlags,
@@ -53,24 +55,25 @@ def fit(
     """Find the best policy from labelled rows or a model's scores, and say how good it is."""
     from minrisk.cli.fit_inputs import chosen_model, read_inputs
 
-    check_outputs([out.output, out.report], [data, best.loss])
+    check_outputs([out.output, out.report], [data, best.loss, *log.files])
     columns = {"proba": proba, "logit": logit, "loglik": loglik, "score": score}
     evidence = chosen_model(model, shrinkage, columns, trained_prior)
-    options, others = reading.options(), [weight, *(ignore or ())]
-    rows, loss, classes = read_inputs(data, options, best.loss, loss_reading.options(options), evidence, target, others)
+    options = reading.options()
+    given = read_inputs(data, options, best.loss, loss_reading.options(options), evidence, target, log, ignore or ())
     policy = mr.fit(
-        best.criterion(loss, classes),
-        rows,
+        best.criterion(given.loss, given.classes),
+        given.rows,
         target,
         model=evidence,
         calibrate=calibrate,
         prior=shares(best.prior, "--prior"),
-        sample_weight=weight,
         ignore=ignore or (),
         novel=shares(novel, "--novel", "ACTION=RATE"),
         folds=folds,
         seed=seed,
+        delay=delay,
+        **given.roles,
     )
-    out.deliver(policy, rows, target)
+    out.deliver(policy, given.labelled, target)
     if out.output is None and not out.json:
         tell("The policy was not saved. To decide with it, add -o policy.json")

@@ -4,11 +4,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+from minrisk.assess.roles import Roles
 from minrisk.basics.errors import InputError
+from minrisk.cli.log_flags import LogFlags
 from minrisk.cli.pairs import pairs, shares
-from minrisk.data.labels import classes_of, read_labels
+from minrisk.data.labels import classes_of
 from minrisk.data.names import Label, sorted_labels
 from minrisk.data.rows import Rows
 from minrisk.evidence.models.gaussian.model import Gaussian
@@ -47,6 +49,15 @@ def chosen_model(
     return Scores(**named, trained_prior=shares(trained_prior, "--trained-prior"))
 
 
+class Inputs(NamedTuple):
+    rows: Rows
+    labelled: Rows
+    loss: Loss | None
+    classes: Sequence[Label]
+    """The data's own."""
+    roles: dict[str, Any]
+
+
 def read_inputs(
     data: str,
     options: ReadOptions,
@@ -54,9 +65,10 @@ def read_inputs(
     loss_options: ReadOptions,
     model: Model,
     target: str | None,
-    others: Sequence[str | None],
-) -> tuple[Rows, Loss | None, Sequence[Label]]:
-    """The rows, the loss and the data's classes. With scores, only the columns in use are read."""
+    log: LogFlags,
+    ignore: Sequence[str],
+) -> Inputs:
+    """With scores, only the columns in use are read."""
     if target is None and not isinstance(model, Scores):
         raise InputError(
             "Say which column holds the class with --target COLUMN, or name another model's output with "
@@ -71,17 +83,19 @@ def read_inputs(
             raise
     columns = getattr(model, model.scale) if isinstance(model, Scores) else {}
     patterns, score_columns = ([columns], []) if isinstance(columns, str) else ([], columns.values())
-    for_loss = loss.columns if loss else ()
-    needed = [name for name in dict.fromkeys([target, *others, *for_loss, *score_columns]) if name is not None]
+    for_loss, arguments = loss.columns if loss else (), log.arguments(loss_options, loss)
+    roles = Roles(y=target, **arguments)
+    needed = [name for name in dict.fromkeys([*roles.columns, *ignore, *for_loss, *score_columns]) if name is not None]
     only_needed = isinstance(model, Scores) and (loss is not None or loss_path is None)
-    rows = read_table(data, options, Wanted(needed, patterns, only_needed, for_loss=for_loss))
+    rows: Rows = read_table(data, options, Wanted(needed, patterns, only_needed, for_loss=for_loss))
     if target is None and isinstance(model, Scores):
-        classes = sorted_labels(model.named_columns(rows))
+        labelled, classes = rows, sorted_labels(model.named_columns(rows))
     else:
-        classes = classes_of(read_labels(target, rows))
+        labelled = rows.where(roles.labels(rows).codes >= 0)
+        classes = classes_of(roles.labels(labelled))
     if loss is None and loss_path is not None:
         loss = _read_loss(loss_path, loss_options, classes)
-    return rows, loss, classes
+    return Inputs(rows, labelled, loss, classes, arguments)
 
 
 def _read_loss(path: Path, options: ReadOptions, classes: Sequence[Label] | None) -> Loss:

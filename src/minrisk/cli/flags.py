@@ -45,7 +45,6 @@ def _flags_of(family: type) -> list[Parameter]:
 
 PolicyPath = Annotated[Path, typer.Argument(metavar="POLICY", help="A policy file, from fit or solve.")]
 Data = Annotated[str, typer.Argument(metavar="DATA", help="CSV, TSV, Parquet or xlsx; - is standard input.")]
-Weight = Annotated[str | None, flag("--weight", "COLUMN", "The column of sample weights.")]
 Seed = Annotated[int, flag("--seed", "N", "Seed for everything random. Default: 0.")]
 NewPrior = Annotated[Repeated, flag("--prior", "CLASS=P", "Give the policy new class shares first.")]
 Report = Annotated[Path | None, flag("--report", "HTML", "Write a report for the decision's owner.", "Output")]

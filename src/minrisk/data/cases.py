@@ -6,8 +6,9 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats, Ints
-from minrisk.data.rows import Rows
+from minrisk.basics.arrays import Bools, Floats, Ints
+from minrisk.data.rows import Categories, Rows
+from minrisk.data.times import Times
 
 View = TypeVar("View", bound="Cases")
 
@@ -24,6 +25,13 @@ class Cases:
     """A code for each row. Rows that share one are not independent, and no split may part them."""
     positions: Ints | None = None
     """Where each row stood in the caller's table."""
+    times: Times | None = None
+    counts: Floats | None = None
+    """How many independent cases each row stands for, where they were too many to get a row each."""
+    logged: Ints | None = None
+    """The action that the rule in use today takes."""
+    by: Categories | None = None
+    """The values that the figures are broken down by."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -40,6 +48,18 @@ class Cases:
     def row_weights(self) -> Floats:
         return np.ones(len(self)) if self.weights is None else self.weights
 
+    def where(self, chosen: Bools) -> Self:
+        return self if chosen.all() else self.take(np.flatnonzero(chosen))
+
+    @cached_property
+    def independent_draws(self) -> Ints:
+        """For each class, how many groups hold some of it; without groups, how many rows."""
+        assert self.labels is not None
+        labels = self.labels
+        if self.groups is not None:
+            labels = np.unique(self.groups * self.class_count + labels) % self.class_count
+        return np.bincount(labels, minlength=self.class_count)
+
     @cached_property
     def class_weight(self) -> Floats:
         assert self.labels is not None
@@ -49,6 +69,12 @@ class Cases:
     def shares(self) -> Floats:
         """Each class's share of the weight."""
         return self.class_weight / self.class_weight.sum()
+
+    @cached_property
+    def prior(self) -> Floats:
+        """The same, but a class without rows counts as half the lightest row, so that its log is finite."""
+        mass = np.maximum(self.class_weight, (1.0 if self.weights is None else self.weights.min()) / 2)
+        return mass / mass.sum()
 
 
 def _part(value: Any, index: Ints | slice) -> Any:

@@ -4,9 +4,9 @@ from hashlib import blake2b
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats
+from minrisk.basics.arrays import Floats, Ints
 from minrisk.data.names import category_text
-from minrisk.data.rows import Categories
+from minrisk.data.rows import Categories, Rows
 
 
 def draws_by_number(first: int, count: int, seed: int) -> Floats:
@@ -17,6 +17,27 @@ def draws_by_id(ids: Categories, seed: int) -> Floats:
     """Ids count by their text, so the number 7 and the text '7' draw alike."""
     digests = b"".join(blake2b(category_text(value).encode(), digest_size=8).digest() for value in ids.values)
     return _uniform(np.frombuffer(digests, dtype="<u8"), seed)[ids.codes]
+
+
+def draws_by_key(keys: Ints, seed: int) -> Floats:
+    return _uniform(keys.astype(np.uint64), seed)
+
+
+def keys_of(ids: Categories) -> Ints:
+    """A whole number for each row that depends on its id alone, and so is the same in every batch."""
+    return (draws_by_id(ids, 0) * 2**52).astype(np.intp)
+
+
+def row_hashes(rows: Rows, name: str, is_numeric: bool, earlier: np.ndarray) -> np.ndarray:
+    """Each row's `earlier` hash, mixed with its value in one more column. Equal values hash alike in any container."""
+    if is_numeric:
+        # Single precision forgives the last digits, which a round trip through text may change.
+        with np.errstate(over="ignore"):
+            values = np.nan_to_num(rows.numbers(name), nan=-np.inf).astype(np.float32) + np.float32(0)
+        return _mix(_mix(earlier) ^ values.view(np.uint32))
+    column = rows.categories(name)
+    keys = keys_of(Categories(column.codes + 1, ("", *column.values)))
+    return _mix(_mix(earlier) ^ keys.astype(np.uint64))
 
 
 def _uniform(keys: np.ndarray, seed: int) -> Floats:

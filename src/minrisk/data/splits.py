@@ -1,6 +1,7 @@
 """Every way of splitting cases into some to learn from and some to measure on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from minrisk.basics.arrays import Ints
 from minrisk.basics.errors import InputError
 from minrisk.data.cases import Cases
+from minrisk.data.periods import period_starts
 
 
 class Split(NamedTuple):
@@ -21,15 +23,29 @@ class Split(NamedTuple):
         return cls(np.delete(np.arange(count), test), test)
 
 
+class WarmUp(Split):
+    """Scores the earliest cases of a backtest, so that its first period can be calibrated. It measures nothing."""
+
+
 Splitter: TypeAlias = Callable[[Cases], list[Split]]
 """No case is tested twice. There may be no splits at all."""
 
 
-def splitter_of(count: Any, seed: int) -> Splitter:
-    """For the argument `folds`."""
+def splitter_of(count: Any, seed: int, delay: float = 0.0) -> Splitter:
+    """For the argument `folds`: so many folds or, where the cases have times, so many periods."""
     if isinstance(count, bool) or not isinstance(count, int | np.integer) or count < 0 or count == 1:
         raise InputError(f"folds is {count!r}. Give a whole number, 2 or more, or 0 to skip cross-validation.")
-    return lambda cases: folds(cases, int(count), seed) if count else []
+
+    def splitter(cases: Cases) -> list[Split]:
+        if not count:
+            return []
+        return folds(cases, int(count), seed) if cases.times is None else backtest(cases, int(count), delay, seed)
+
+    return splitter
+
+
+def measuring(splits: Sequence[Split]) -> list[Split]:
+    return [split for split in splits if not isinstance(split, WarmUp)]
 
 
 def folds(cases: Cases, count: int, seed: int) -> list[Split]:
@@ -40,21 +56,76 @@ def folds(cases: Cases, count: int, seed: int) -> list[Split]:
         dealt = shuffled[np.argsort(cases.labels[shuffled], kind="stable")]
         tests = [np.sort(dealt[fold::count]) for fold in range(min(count, len(cases)))]
     else:
-        tests = _group_folds(cases.labels, cases.groups, count, seed)
+        tests = _group_folds(cases, count, seed)
     return [Split.holding_out(test, len(cases)) for test in tests]
 
 
-def holdout(cases: Cases, sizes: Ints, seed: int) -> Split:
-    """Test on `sizes[j]` random cases of each class j."""
-    random = np.random.default_rng([seed, 1])
-    chosen = [random.choice(np.flatnonzero(cases.labels == j), size, replace=False) for j, size in enumerate(sizes)]
-    return Split.holding_out(np.sort(np.concatenate(chosen)), len(cases))
+def backtest(cases: Cases, count: int, delay: float, seed: int) -> list[Split]:
+    """Test on each of `count` periods, after training on the cases whose labels had arrived before it began.
+
+    The period before them all is for training only, as is any other that comes too early to learn two classes.
+    """
+    assert cases.times is not None
+    times = cases.times.values
+    distinct, rows = np.unique(times, return_counts=True)
+    starts = period_starts(distinct, rows.astype(float), cases.times.are_dates, count + 1)
+    splits: list[Split] = []
+    for start, stop in pairwise([*starts[1:], np.inf]):
+        split = Split(np.flatnonzero(times < start - delay), np.flatnonzero((times >= start) & (times < stop)))
+        if splits or np.count_nonzero(cases.take(split.train).independent_draws >= 2) >= 2:
+            splits.append(split)
+    if not splits:
+        why = "all the rows have one time" if len(distinct) == 1 else "no period has earlier labels of two classes"
+        remedy = "Shorten --delay (delay=), or give rows" if delay else "Give rows"
+        raise InputError(f"A backtest fits on the past, and here {why}. {remedy} that cover a longer time.")
+    first = splits[0].train
+    one, other = (WarmUp(first[train], first[test]) for train, test in folds(cases.take(first), 2, seed))
+    awaiting_labels = np.setdiff1d(np.flatnonzero(times < times[splits[0].test].min()), first)
+    return [WarmUp(one.train, np.union1d(one.test, awaiting_labels)), other, *splits]
 
 
-def _group_folds(labels: Ints, groups: Ints, count: int, seed: int) -> list[Ints]:
-    from sklearn.model_selection import StratifiedGroupKFold
+def holdout(cases: Cases, sizes: Ints, seed: int, *, by_class: bool = True) -> Split:
+    """Test on about `sizes[j]` independent draws of each class j: the latest, if there are times, else at random.
 
-    if (distinct := len(np.unique(groups))) < 2:
+    Without `by_class`, and always with groups or times, a case's class has no say in which side it is on.
+    """
+    assert cases.labels is not None
+    random, share = np.random.default_rng([seed, 1]), float((sizes / cases.independent_draws).max())
+    if cases.times is not None:
+        times = cases.times.values
+        cut = min(
+            np.quantile(times[cases.labels == j], 1 - part, method="higher")
+            for j, part in enumerate(sizes / cases.independent_draws)
+        )
+        test = np.flatnonzero((times >= cut) & (times > times.min()))
+    elif cases.groups is not None or not by_class:
+        units = np.arange(len(cases)) if cases.groups is None else np.unique(cases.groups, return_inverse=True)[1]
+        order = random.permutation(units.max() + 1)
+        test = np.flatnonzero(order[units] < share * len(order))
+    else:
+        of_class = (np.flatnonzero(cases.labels == j) for j in range(cases.class_count))
+        test = np.sort(
+            np.concatenate(
+                [random.choice(rows, size, replace=False) for rows, size in zip(of_class, sizes, strict=True)]
+            )
+        )
+    return Split.holding_out(test, len(cases))
+
+
+def _group_folds(cases: Cases, count: int, seed: int) -> list[Ints]:
+    """Groups are ranked by the rarest class that they hold, and by how much of it; then dealt out to and fro."""
+    assert cases.labels is not None
+    assert cases.groups is not None
+    distinct, group = np.unique(cases.groups, return_inverse=True)
+    if len(distinct) < 2:
         raise InputError("The rows to cross-validate on are all in one group. Give rows of two groups or more.")
-    splitter = StratifiedGroupKFold(min(count, distinct), shuffle=True, random_state=seed)
-    return [test for _, test in splitter.split(labels, labels, groups) if len(test)]
+    rarity = np.argsort(np.argsort(cases.class_weight, kind="stable"))[cases.labels]
+    rarest = np.full(len(distinct), cases.class_count)
+    np.minimum.at(rarest, group, rarity)
+    held = np.bincount(group, rarity == rarest[group])
+    # The jitter lets the seed matter, while groups of like size still go to different folds.
+    order = np.lexsort((-held * np.random.default_rng(seed).uniform(1, 1.5, len(held)), rarest))
+    count = min(count, len(distinct))
+    turn = np.argsort(order) % (2 * count)
+    fold = np.minimum(turn, 2 * count - 1 - turn)[group]
+    return [np.flatnonzero(fold == number) for number in range(count)]

@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -94,10 +93,3 @@ class Training(Cases):
     labels: Ints = field()
     features: tuple[str, ...]
     seed: int = 0
-
-    @cached_property
-    def prior(self) -> Floats:
-        """The classes' shares. A class without rows counts as half the lightest row, so that its log is finite."""
-        lightest = 1.0 if self.weights is None else self.weights.min()
-        mass = np.maximum(self.class_weight, lightest / 2)
-        return mass / mass.sum()

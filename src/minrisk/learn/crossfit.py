@@ -8,7 +8,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.parallel import map_blocks
 from minrisk.basics.progress import progress
-from minrisk.data.splits import Split, folds
+from minrisk.data.splits import Split, folds, measuring
 from minrisk.evidence.base import Evidence, Training
 from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
 from minrisk.evidence.calibration.select import check_method, fit_calibration
@@ -70,8 +70,8 @@ def cross_calibrate(
 ) -> CrossFit:
     """Calibrate `scores`, which `evidence` or its like gave to rows it had not seen: once per fold, and once on all."""
     check_method(calibrate)
-    by_fold = [(scores, _calibration(calibrate, scores, training, split.train)) for split in splits]
-    return CrossFit(evidence, _calibration(calibrate, scores, training, slice(None)), scores, by_fold)
+    by_fold = [(scores, calibration_on(calibrate, scores, training, split.train)) for split in measuring(splits)]
+    return CrossFit(evidence, calibration_on(calibrate, scores, training, slice(None)), scores, by_fold)
 
 
 def _holds_rows(evidence: Evidence) -> bool:
@@ -80,11 +80,12 @@ def _holds_rows(evidence: Evidence) -> bool:
     return isinstance(evidence, KernelClasses) and bool(evidence.clouds)
 
 
-def _calibration(method: str, scores: Floats, training: Training, rows: Ints | slice) -> Calibration:
+def calibration_on(method: str, scores: Floats, training: Training, rows: Ints | slice) -> Calibration:
     if method == "none":
         return Uncalibrated()
     weights = None if training.weights is None else training.weights[rows]
-    return fit_calibration(method, scores[rows], training.labels[rows], weights, training.seed)
+    groups = None if training.groups is None else training.groups[rows]
+    return fit_calibration(method, scores[rows], training.labels[rows], weights, training.seed, groups)
 
 
 def _without_folds(evidence: Evidence, training: Training, calibrate: str) -> CrossFit:
@@ -92,7 +93,7 @@ def _without_folds(evidence: Evidence, training: Training, calibrate: str) -> Cr
         return CrossFit(evidence, Uncalibrated())
     scores = evidence.in_blocks(evidence.log_scores, training.rows)
     note = "The calibration was fitted on the model's own training rows, so it may be overconfident."
-    return CrossFit(evidence, _calibration(calibrate, scores, training, slice(None)), notes=[note])
+    return CrossFit(evidence, calibration_on(calibrate, scores, training, slice(None)), notes=[note])
 
 
 @dataclass(frozen=True, eq=False)
@@ -145,14 +146,14 @@ def _automatic(training: Training, splits: Sequence[Split], calibrate: str, need
         combined, first = choice.scores(scores), fits[next(iter(choice.members))]
         return CrossFit(
             choice.evidence({name: fit.evidence for name, fit in fits.items()}, training.features),
-            _calibration(calibrate, combined, training, rows),
+            calibration_on(calibrate, combined, training, rows),
             combined if splits else None,
             log_likelihood=first.log_likelihood if splits else None,
             comparison=choice.comparison,
             notes=choice.notes,
         )
 
-    subsets = [np.arange(len(training)), *(split.train for split in splits)]
+    subsets = [np.arange(len(training)), *(split.train for split in measuring(splits))]
     with progress("Choosing", None):
         final, *others = map_blocks(lambda i, _: chosen_on(subsets[i]), len(subsets), 1)
     return replace(final, by_fold=[(one.scores, one.calibration) for one in others if one.scores is not None])

@@ -4,21 +4,29 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from minrisk.assess.summarise import measure
+import numpy as np
+
+from minrisk.assess.accumulator import Accumulator
+from minrisk.assess.fingerprint import fingerprint_of
+from minrisk.assess.summarise import summarise
 from minrisk.basics.errors import InputError, held_warnings, warn
 from minrisk.basics.parallel import one_blas_thread
 from minrisk.criteria.base import Criterion
 from minrisk.criteria.idle import warn_of_idle_actions
 from minrisk.data.splits import Split, Splitter, splitter_of
+from minrisk.evidence.calibration.select import FLAT
 from minrisk.evidence.models.gaussian.model import Gaussian
 from minrisk.evidence.scores import Scores
 from minrisk.explain.boundaries import with_boundaries
 from minrisk.learn.assemble import problem_summary
 from minrisk.learn.inputs import Task, read_task
-from minrisk.learn.procedures import cross_validated, with_guarantee, without_labels
+from minrisk.learn.pitfalls import looked_over
+from minrisk.learn.procedures import Found, across_splits, with_guarantee, without_labels
 from minrisk.policy.policy import Policy
 from minrisk.solver.dispatch import warn_if_indiscriminate
-from minrisk.summary.record import Candidate
+from minrisk.summary.profile import Profile
+from minrisk.summary.record import Candidate, Summary
+from minrisk.theory.loss import Loss
 
 
 def fit(
@@ -34,6 +42,13 @@ def fit(
     novel: Mapping[Any, float] | None = None,
     folds: int = 5,
     seed: int = 0,
+    counts: Any = None,
+    groups: Any = None,
+    time: Any = None,
+    delay: Any = None,
+    unlabelled: str = "error",
+    against: Any = None,
+    realised_loss: Loss | None = None,
 ) -> Policy:
     """Find the best policy from labelled rows or a model's scores, and measure it on rows that it has not seen.
 
@@ -58,9 +73,23 @@ def fit(
     novel : dict, optional
         `{"reject": 0.01}` gives that action to rows less likely under every class than all but 1% of rows.
     folds : int
-        The folds of cross-validation; 0 skips it.
+        The folds of cross-validation or, with `time`, the periods of the backtest; 0 skips them.
     seed : int
         The seed of every random choice.
+    counts : array or str, optional
+        How many independent cases each line stands for.
+    groups : array or str, optional
+        Which rows belong together, such as those of one patient. No split parts them, and intervals resample them.
+    time : array or str, optional
+        Each row's date, timestamp or period number. Each period is then decided by a fit to the past.
+    delay : str or number, optional
+        How long a label takes to arrive, such as `"7d"`; a plain number if the times are numbers.
+    unlabelled : "error" or "skip"
+        What to do with rows that have no label yet.
+    against : array, str or Policy, optional
+        The rule in use today, to compare with: its logged actions, or another policy.
+    realised_loss : Loss, optional
+        What each action really cost. It may read columns that are known only afterwards, and serves only to measure.
 
     Returns
     -------
@@ -89,9 +118,24 @@ def fit(
         )
     scores = model if isinstance(model, Scores) else None
     task = read_task(
-        criterion, X, y, scores, prior=prior, sample_weight=sample_weight, ignore=ignore, novel=novel, seed=seed
+        criterion,
+        X,
+        y,
+        scores,
+        prior=prior,
+        ignore=ignore,
+        novel=novel,
+        seed=seed,
+        sample_weight=sample_weight,
+        counts=counts,
+        groups=groups,
+        time=time,
+        delay=delay,
+        against=against,
+        unlabelled=unlabelled,
+        realised_loss=realised_loss,
     )
-    return fit_task(task, model, calibrate, splitter_of(folds, task.seed))
+    return fit_task(task, model, calibrate, splitter_of(folds, task.seed, task.delay))
 
 
 @one_blas_thread
@@ -100,29 +144,55 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
 
     A caller that fits the model behind `Scores` itself passes as `held` the `certifying_split` that it kept to.
     """
-    goal = task.goal
+    goal, notes = task.goal, list[str]()
     with held_warnings() as warnings:
         warn_of_idle_actions(goal, task.cases.losses, None if task.novel is None else task.novel[0])
         if task.cases.labels is None:
             found = without_labels(task, model, calibrate)
-        elif goal.confidence is not None:
-            found = with_guarantee(task, model, calibrate, splitter, held)
         else:
-            found = cross_validated(task, model, calibrate, splitter(task.cases))
+            task, notes = looked_over(task, model)
+            if goal.confidence is not None:
+                found = with_guarantee(task, model, calibrate, splitter, held)
+            else:
+                found = across_splits(task, model, calibrate, splitter(task.cases))
         warn_if_indiscriminate(goal, found.solution.outcome)
+        if getattr(found.decider.calibration, "scale", None) == FLAT:
+            warn(
+                "On groups that it had not seen, the evidence did no better than the class shares alone, so the policy "
+                "goes by those. Add more groups, or evidence that carries over from one group to another."
+            )
     decider = replace(found.decider, array_columns=task.array_columns)
     summary = problem_summary(task.criterion, goal, found.solution, decider, task.given_prior is not None).replace(
         candidates=tuple(
             Candidate(model=name, log_loss=loss, chosen=won) for name, loss, won in found.fitted.comparison
         ),
         warnings=tuple(warnings),
+        notes=(*notes, *found.fitted.notes, *found.notes),
     )
-    if found.measured_on is not None:
-        # Held-out rows have other class shares than the whole.
-        prior = decider.prior if found.measured_on == "held-out" else task.given_prior
-        summary = measure(summary, found.batches, found.measured_on, prior=prior, seed=task.seed)
-    summary = with_boundaries(summary, decider, task.cases.rows)
-    summary = summary.replace(notes=(*found.fitted.notes, *found.notes, *summary.notes))
+    summary = with_boundaries(_measured(summary, task, found), decider, task.cases.rows)
     for message in summary.warnings:
         warn(message)
     return Policy(decider, summary)
+
+
+def _measured(summary: Summary, task: Task, found: Found) -> Summary:
+    if found.measured_on is None:
+        return summary
+    starts = None
+    if found.measured_on == "backtest":
+        starts = np.array([batch.cases.times.values.min() for batch in found.batches if batch.cases.times])
+    accumulator = Accumulator(summary, task.seed, starts)
+    for batch in found.batches:
+        accumulator.add(batch)
+    # Rows that were held out by class have other class shares than the whole.
+    is_by_class = found.measured_on == "held-out" and task.cases.times is None
+    summary = summarise(
+        summary, accumulator, found.measured_on, prior=found.decider.prior if is_by_class else task.given_prior
+    )
+    if task.lines.labels is None:
+        return summary
+    accumulator.unlabelled.add(found.decider, task.skipped)
+    labelled = len(task.lines) if task.lines.counts is None else round(task.lines.counts.sum())
+    summary = accumulator.unlabelled.described(summary, accumulator.totals, labelled)
+    profile = summary.profile or Profile()
+    return summary.replace(profile=profile.replace(fingerprint=fingerprint_of(found.decider, task.lines)))

@@ -6,14 +6,17 @@ from typing import Any
 
 import numpy as np
 
+from minrisk.assess.roles import Roles
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.criteria.base import Criterion, checked_criterion, checked_mapping, checked_share
 from minrisk.data.cases import Cases
-from minrisk.data.frames import as_array, as_rows, is_unnamed
-from minrisk.data.labels import class_index, classes_of, read_labels, read_weights
+from minrisk.data.counts import drawn_out
+from minrisk.data.frames import as_rows, is_unnamed
+from minrisk.data.labels import classes_of
 from minrisk.data.names import Label, as_label, listed, matches, name_key, position_of, sorted_labels
-from minrisk.data.rows import Rows
+from minrisk.data.rows import Categories, Rows
+from minrisk.data.times import duration
 from minrisk.decision.scored import CostedCases
 from minrisk.evidence.scores import Scores
 from minrisk.solver.goal import Goal
@@ -33,6 +36,15 @@ class Task:
     novel: tuple[int, float] | None
     """The action for novel rows, and their rate."""
     seed: int
+    delay: float
+    """How long a label takes to arrive, in the unit of the times."""
+    lines: Cases
+    """The cases as the caller gave them, before counts were drawn out and rows of weight 0 dropped."""
+    skipped: Cases
+    """The rows that have no label yet."""
+    ignored: tuple[str, ...]
+    hindsight: tuple[str, ...]
+    """The columns that only the realised loss reads."""
 
     def on(self, index: Ints) -> "Task":
         """The same task, on some of its cases."""
@@ -46,10 +58,10 @@ def read_task(
     scores: Scores | None,
     *,
     prior: Mapping[Any, float] | None = None,
-    sample_weight: Any = None,
     ignore: Iterable[Any] = (),
     novel: Mapping[Any, float] | None = None,
     seed: int = 0,
+    **other_roles: Any,
 ) -> Task:
     """`scores` is None where a model will be fitted to the features."""
     criterion, rows = checked_criterion(criterion), as_rows(X)
@@ -57,26 +69,31 @@ def read_task(
         raise InputError("X has no rows. Give at least one row of each class.")
     if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"The seed is {seed!r}. Give a whole number, 0 or more.")
-    y = _column_holding(y, rows) or y
-    weights = read_weights(sample_weight, rows)
-    if y is None:
+    roles = Roles(y=y, **other_roles).by_name(rows)
+    if roles.y is None:
         loss, labels = criterion.loss_for(_unlabelled_classes(criterion, rows, scores, prior)), None
     else:
-        loss, labels = _labelled(criterion, rows, y)
-    apart = {rows.resolve(name) for name in (y, sample_weight) if isinstance(name, str)}
-    if isinstance(y, str) and any(rows.resolve(name) == rows.resolve(y) for name in loss.columns):
-        raise InputError(f"The loss reads the target {y!r}, which is unknown when deciding. Use another column.")
+        labels = roles.labels(rows)
+        loss = _loss_for(criterion, labels)
+    if isinstance(roles.y, str) and rows.resolve(roles.y) in map(rows.resolve, loss.columns):
+        raise InputError(f"The loss reads the target {roles.y!r}, which is unknown when deciding. Use another column.")
+    realised = roles.realised_for(loss)
+    hindsight = {*map(rows.resolve, realised.columns)} - {*map(rows.resolve, loss.columns)} if realised else set()
+    apart = {*map(rows.resolve, roles.named), *hindsight}
     inputs = tuple(name for name in rows.columns if name not in apart)
     ignored = {_ignored(name, rows) for name in ([ignore] if isinstance(ignore, str | int) else ignore)}
     features = tuple(name for name in inputs if name not in ignored)
     if scores is None and not features:
         raise InputError(f"No column of {rows.source} is left to learn from. Add features, or ignore fewer.")
-    given = Cases(rows, len(loss.classes), labels, weights, positions=np.arange(len(rows)))
-    if weights is not None and not weights.all():
-        if not weights.any():
-            raise InputError("Every weight is zero. Give some rows a positive weight.")
-        given = given.take(np.flatnonzero(weights))
-    cases = given.viewed_as(CostedCases, losses=loss.values(given.rows))
+
+    lines, skipped = roles.read(rows, loss, labels)
+    given = lines if lines.counts is None else drawn_out(lines, int(seed))
+    if given.weights is not None:
+        given = given.where(given.weights > 0)
+    if not len(given):
+        raise InputError("Every weight is zero. Give some rows a positive weight or count.")
+    paid = None if realised is None else realised.values(given.rows, given.labels)
+    cases = given.viewed_as(CostedCases, losses=loss.values(given.rows), realised=paid)
     _require_every_class(cases, loss.classes)
     return Task(
         criterion,
@@ -87,25 +104,21 @@ def read_task(
         None if prior is None else prior_vector(prior, loss.classes),
         _novel(novel, loss),
         int(seed),
+        duration(roles.delay, cases.times.are_dates, "The delay") if cases.times and roles.delay is not None else 0.0,
+        lines,
+        skipped,
+        tuple(name for name in inputs if name in ignored),
+        tuple(name for name in rows.columns if name in hindsight - ignored),
     )
 
 
-def _column_holding(y: Any, rows: Rows) -> str | None:
-    """With `fit(criterion, table, table["class"])`, the answer must not be left among the features."""
-    name = getattr(y, "name", None)
-    if not isinstance(name, str) or name not in rows.columns or len(as_array(y)) != len(rows):
-        return None
-    own, given = rows.categories(name), read_labels(y, rows)
-    return name if own.values == given.values and np.array_equal(own.codes, given.codes) else None
-
-
-def _labelled(criterion: Criterion, rows: Rows, y: Any) -> tuple[Loss, Ints]:
-    labels = read_labels(y, rows)
-    seen = classes_of(labels)
+def _loss_for(criterion: Criterion, labels: Categories) -> Loss:
+    seen = classes_of(labels.take(np.flatnonzero(labels.codes >= 0)) if labels.codes.min() < 0 else labels)
+    if not seen:
+        raise InputError("No row has a label. Check the target.")
     if len(seen) < 2 and criterion.given_loss is None:
         raise _one_class(seen[0])
-    loss = in_types_of(seen, criterion.loss_for(seen))
-    return loss, class_index(labels, loss.classes, rows)
+    return in_types_of(seen, criterion.loss_for(seen))
 
 
 def in_types_of(seen: Sequence[Label], loss: Loss) -> Loss:

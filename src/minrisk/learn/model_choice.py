@@ -11,7 +11,7 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError, warn
 from minrisk.evidence.base import Evidence, Training
 from minrisk.evidence.calibration.maps import Calibration
-from minrisk.evidence.calibration.select import fit_calibration, log_losses
+from minrisk.evidence.calibration.select import design_effect, fit_calibration, log_losses
 from minrisk.evidence.features import in_order
 from minrisk.evidence.models.average import Average, Member, averaged
 from minrisk.evidence.models.logistic.fit import fit_logistic
@@ -96,18 +96,22 @@ def choose(
     weights = None if training.weights is None else training.weights[rows]
     kept, weights = thinned(training.labels[rows], weights, most, training.seed)
     rows, names = rows[kept], list(scores)
-    labels = training.labels[rows]
+    labels, groups = training.labels[rows], None if training.groups is None else training.groups[rows]
     calibrations, losses = {}, np.empty((len(names), len(rows)))
     for m, name in enumerate(names):
         own = np.asfortranarray(scores[name][rows])
-        calibrations[name] = fit_calibration("auto" if may_calibrate else "none", own, labels, weights, training.seed)
+        calibrations[name] = fit_calibration(
+            "auto" if may_calibrate else "none", own, labels, weights, training.seed, groups
+        )
         losses[m] = log_losses(calibrations[name].apply(own), labels)
     weights = weights / weights.mean()
-    members, shares, loss = _best_blend(losses, weights, np.arange(len(names)), may_average)
+    leader = names[int(np.argmin(losses @ weights))]
+    rows_per_draw = design_effect(calibrations[leader].apply(scores[leader][rows]), labels, weights, groups)
+    members, shares, loss = _best_blend(losses, weights, np.arange(len(names)), may_average, rows_per_draw)
     if "kernel" in (names[m] for m in members):
         # It copies the training rows into the policy and is slow to decide with, so it has to win clearly.
-        without = _best_blend(losses, weights, np.flatnonzero(np.array(names) != "kernel"), may_average)
-        if without[2] - loss < max(_KERNEL_SHARE_GAINED * loss, _KERNEL_NATS_GAINED / len(rows)):
+        without = _best_blend(losses, weights, np.flatnonzero(np.array(names) != "kernel"), may_average, rows_per_draw)
+        if without[2] - loss < max(_KERNEL_SHARE_GAINED * loss, _KERNEL_NATS_GAINED * rows_per_draw / len(rows)):
             members, shares, loss = without
     alone = losses @ weights / len(rows)
     comparison = [(name, float(alone[m]), members.tolist() == [m]) for m, name in enumerate(names)]
@@ -116,13 +120,15 @@ def choose(
     return Choice({names[m]: calibrations[names[m]] for m in members}, shares, comparison)
 
 
-def _best_blend(losses: Floats, weights: Floats, among: Ints, may_average: bool) -> tuple[Ints, Floats, float]:
+def _best_blend(
+    losses: Floats, weights: Floats, among: Ints, may_average: bool, rows_per_draw: float
+) -> tuple[Ints, Floats, float]:
     """The members, their shares and their mean log loss. A tie goes to the first single model."""
     alone = losses[among] @ weights / len(weights)
     best = int(np.argmin(alone.round(9)))
     if may_average:
         likelihoods = np.exp(-np.minimum(losses[among], 500.0))
-        members, shares = _stacked(likelihoods, weights)
+        members, shares = _stacked(likelihoods, weights / rows_per_draw)
         together = float(-np.log(shares @ likelihoods[members]) @ weights / len(weights))
         if len(members) > 1 and together < alone[best] - 1e-9:
             return among[members], shares, together

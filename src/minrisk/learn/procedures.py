@@ -6,7 +6,7 @@ from typing import Any
 
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.errors import InfeasibleError, InputError, held_warnings
-from minrisk.data.splits import Split, Splitter
+from minrisk.data.splits import Split, Splitter, measuring
 from minrisk.decision.decider import Decider
 from minrisk.decision.scored import Scored
 from minrisk.evidence.scores import Scores
@@ -17,7 +17,7 @@ from minrisk.learn.posterior_model import PosteriorModel
 from minrisk.learn.score_rows import score_labelled, score_unlabelled
 from minrisk.solver.dispatch import find_rule, takes_thresholds
 from minrisk.solver.dual import plain_solution
-from minrisk.solver.goal import Solution
+from minrisk.solver.goal import Dual, Solution
 from minrisk.solver.guarantee.certify import refuse_unequal_weights
 from minrisk.summary.record import MeasuredOn
 from minrisk.theory.posterior import posterior
@@ -61,7 +61,8 @@ def without_labels(task: Task, model: Scores, calibrate: str) -> Found:
     return Found(fitted, solution, decider, "model", [DecidedBatch(decider, scored)], notes)
 
 
-def cross_validated(task: Task, model: Any, calibrate: str, splits: list[Split]) -> Found:
+def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -> Found:
+    """Cross-validation or a backtest. Each split's calibration and rule are found without its test rows' labels."""
     goal = task.goal
     fitted, posteriors = _learn(task, task, model, calibrate, splits)
     if fitted.scores is None and goal.is_plain and len(task.cases) > _MOST_ROWS_RESCORED:
@@ -74,27 +75,38 @@ def cross_validated(task: Task, model: Any, calibrate: str, splits: list[Split])
     decider = posteriors.decider(task.criterion, goal, solution)
     if not splits:
         return Found(fitted, solution, decider, "training", [DecidedBatch(decider, scored)])
-    batches, notes = [], []
-    for split, (raw, calibration) in zip(splits, fitted.by_fold, strict=True):
+    is_backtest, batches, notes = scored.times is not None, [], []
+    for split, (raw, calibration) in zip(measuring(splits), fitted.by_fold, strict=True):
         cases, own, rule = replace(scored, raw=raw), replace(posteriors, calibration=calibration), None
+        if is_backtest:
+            shares = cases.take(split.train).prior
+            own = replace(own, source_prior=shares, prior=shares if task.given_prior is None else task.given_prior)
         if task.novel is not None or not goal.is_plain or takes_thresholds(goal, own.ranks_only):
             rest = cases.take(split.train)
             own = own.with_novelty(task.novel, rest)
-            if (rule := _fold_rule(task, own, rest, solution)) is None:
+            # Even the starting point of a period's search must not come from later labels.
+            rule = _fold_rule(task, own, rest, None if is_backtest else solution.start)
+            if rule is None and is_backtest:
+                notes = ["The backtest leaves out the periods that came before there were enough labels for a rule."]
+                continue
+            if rule is None:
                 notes = [
                     "Some folds had too few rows for a rule of their own, so the figures may be a little optimistic."
                 ]
         batches.append(DecidedBatch(own.decider(task.criterion, goal, rule or solution), cases.take(split.test)))
-    return Found(fitted, solution, decider, "cross-validation", batches, notes)
+    if not is_backtest:
+        return Found(fitted, solution, decider, "cross-validation", batches, notes)
+    notes.append("Each period was decided by a fit to the labels known before it. The policy itself uses all the rows.")
+    return Found(fitted, solution, decider, "backtest" if batches else None, batches, notes)
 
 
-def _fold_rule(task: Task, posteriors: PosteriorModel, rest: Scored, overall: Solution) -> Solution | None:
+def _fold_rule(task: Task, posteriors: PosteriorModel, rest: Scored, start: Dual | None) -> Solution | None:
     """The rule that would have been found without one fold's labels, if the `rest` are enough for one."""
     if not rest.shares.all():
         return None
     try:
         with held_warnings():
-            return find_rule(task.goal, posteriors.sample(rest), seed=task.seed, start=overall.start)
+            return find_rule(task.goal, posteriors.sample(rest), seed=task.seed, start=start)
     except InfeasibleError:
         return None
 
@@ -102,6 +114,8 @@ def _fold_rule(task: Task, posteriors: PosteriorModel, rest: Scored, overall: So
 def with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter, held: Split | None) -> Found:
     goal, cases = task.goal, task.cases
     assert cases.labels is not None
+    if task.lines.groups is not None:
+        raise InputError("A guarantee counts rows as independent. With groups, give --confidence none.")
     refuse_unequal_weights(goal, cases.labels, cases.weights)
     from_outside = isinstance(model, Scores) and held is None
     notes = [

@@ -9,13 +9,13 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError, warn
 from minrisk.data.names import Label
-from minrisk.data.splits import Split
+from minrisk.data.splits import Split, measuring
 from minrisk.evidence.base import Training
 from minrisk.evidence.calibration.maps import Uncalibrated
 from minrisk.evidence.calibration.select import check_method
 from minrisk.evidence.models.registry import has_densities
 from minrisk.evidence.scores import Scores
-from minrisk.learn.crossfit import CrossFit, cross_calibrate, cross_fit
+from minrisk.learn.crossfit import CrossFit, calibration_on, cross_calibrate, cross_fit
 from minrisk.learn.inputs import Task
 from minrisk.theory.posterior import log_posterior
 from minrisk.theory.prior import prior_shift, prior_vector
@@ -34,16 +34,29 @@ def score_labelled(task: Task, model: Any, calibrate: str, splits: list[Split], 
         # A score of unknown scale is no probability until it is calibrated. Its thresholds are set on the raw values.
         calibrate = "isotonic"
     trained = _trained_prior(task, model)
-    if model.scale == "loglik":
-        offset = np.log(cases.shares)
-    elif model.scale == "score":
-        offset = np.zeros(len(classes))
-    else:
-        offset = prior_shift(all_shares if trained is None else trained, cases.shares)
-    read = _read(task, model, offset)
+
+    def offset(own: Floats, whole: Floats) -> Floats:
+        """What moves the scores to posteriors under `own`. They are taken to be made under `whole` unless stated."""
+        if model.scale == "loglik":
+            return np.log(own)
+        return (
+            np.zeros(len(classes))
+            if model.scale == "score"
+            else prior_shift(whole if trained is None else trained, own)
+        )
+
+    read = _read(task, model, offset(cases.shares, all_shares))
     assert read.scores is not None
     _warn_if_backwards(read.scores, training.labels, classes)
-    fitted = cross_calibrate(read.evidence, read.scores, training, splits, calibrate)
+    fitted = cross_calibrate(read.evidence, read.scores, training, [] if cases.times else splits, calibrate)
+    if cases.times is not None and splits:
+        # Each period knows only the class shares of its own past.
+        given = _read(task, model, np.zeros(len(classes))).scores
+        assert given is not None
+        for split in measuring(splits):
+            shares = cases.take(split.train).prior
+            scores = given + offset(shares, shares)
+            fitted.by_fold.append((scores, calibration_on(calibrate, scores, training, split.train)))
     return replace(fitted, log_likelihood=read.log_likelihood)
 
 

@@ -1,59 +1,117 @@
-"""Leaving out the columns that cannot help a model: empty ones, constant ones, identifiers and dates."""
+"""Leaving out the columns that cannot help a model: empty ones, constant ones, identifiers, dates and free text."""
 
 import re
 from dataclasses import replace
 
 import numpy as np
 
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.errors import warn
 from minrisk.data.names import listed
-from minrisk.data.rows import Rows
+from minrisk.data.rows import Rows, Subset
+from minrisk.data.times import date_forms
 from minrisk.evidence.base import Training
+from minrisk.learn.association import class_counts, glance, is_beyond_chance
 
 _GLANCE = 256
 _FEWEST_TO_JUDGE = 20
+_FEWEST_KEYS = 10
 _MOSTLY = 0.95
 _SPARSEST_NUMBERING = 4
 _IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?(id|uid|uuid)|id[\W_].*|index|key|row|unnamed: 0|)|.*[a-z](Id|ID)")
-_DATE = re.compile(r"(\d{4}([-/])\d\d\2\d\d|\d\d?([-/.])\d\d?\3\d{4})([ T]\d.*)?")
+_KEY_NAME = re.compile(
+    r"(?i:(subject|patient|customer|client|user|account|member|person|household)[\W_]?(id|no|number|key|#)?)"
+)
+_ISO_DATE = re.compile(r"\d{4}([-/])\d\d\1\d\d([ T]\d.*)?")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 _EMPTY = "no values"
 _CONSTANT = "the same value in every row"
 _IDENTIFIER = "a different value in nearly every row, like an identifier"
+_KEY = "numbers that look like keys, whose size means nothing. To use one as a category, name it in --text"
 _DATES = "dates, which new rows will not repeat. To use a date, make a number of it, such as an age in days"
+_FREE_TEXT = "free text. To use it, give minrisk the scores of a model that reads text"
 
 
 def screened(training: Training) -> tuple[Training, list[str]]:
     """The training set without such columns, and a sentence for each kind that was left out."""
     rows = training.rows
-    first = rows.block(0, min(_GLANCE, len(rows)))
-    flaws = {name: _flaw(rows, first, name) for name in training.features}
+    flaws = {
+        name: _number_flaw(training, name) if rows.is_numeric(name) else _text_flaw(rows, name)
+        for name in training.features
+    }
     if all(flaws.values()):
         # With nothing else to go on, a column that counts 1, 2, 3, … is meant as the feature.
         counters = [name for name in flaws if flaws[name] == _IDENTIFIER and not _IDENTIFIER_NAME.fullmatch(name)]
         flaws |= {name: None for name in counters if rows.is_numeric(name)}
     notes = []
-    for flaw in (_EMPTY, _CONSTANT, _IDENTIFIER, _DATES):
+    for flaw in (_EMPTY, _CONSTANT, _IDENTIFIER, _KEY, _DATES, _FREE_TEXT):
         if names := [name for name in flaws if flaws[name] == flaw]:
             subject = f"column {listed(names)}: it has" if len(names) == 1 else f"columns {listed(names)}: each has"
             notes.append(f"Left out the {subject} {flaw}.")
     notes += [note for name in flaws if not rows.is_numeric(name) and (note := _numbers_as_text(rows, name))]
     features = tuple(name for name in flaws if not flaws[name])
+    if codes := [name for name in features if rows.is_numeric(name) and _key_values(rows, name) > 2]:
+        notes.append(f"The numbers in {listed(codes)} look like codes, and were used as categories.")
+        training = replace(training, rows=_WithCodes(rows, codes))
     return (replace(training, features=features) if notes else training), notes
 
 
-def _flaw(rows: Rows, first: Rows, name: str) -> str | None:
+def is_repeated_key(rows: Rows, name: str) -> bool:
+    return _FEWEST_KEYS <= _key_values(rows, name) < _MOSTLY * len(rows)
+
+
+def holds_dates(rows: Rows, name: str) -> bool:
+    if rows.is_numeric(name) or len(values := rows.categories(name).values) < _FEWEST_TO_JUDGE:
+        return False
+    some = (str(value).strip() for value in values[:: len(values) // _FEWEST_TO_JUDGE])
+    return all(_ISO_DATE.fullmatch(text) or date_forms(text) for text in some)
+
+
+class _WithCodes(Subset):
+    """The same rows, in which some columns of numbers count as categories."""
+
+    def __init__(self, rows: Rows, codes: list[str]) -> None:
+        super().__init__(rows, slice(None))
+        self._codes = codes
+
+    def is_numeric(self, name: str) -> bool:
+        return name not in self._codes and super().is_numeric(name)
+
+    def take(self, index: Ints) -> Rows:
+        return Subset(self, index)
+
+
+def _key_values(rows: Rows, name: str) -> int:
+    """How many values a column has, if it is named like a key and holds whole numbers or text; else 0."""
+    if not (_IDENTIFIER_NAME.fullmatch(name) or _KEY_NAME.fullmatch(name)):
+        return 0
     if not rows.is_numeric(name):
-        column = rows.categories(name)
-        counts = np.bincount(column.codes[column.codes >= 0])
-        distinct, present = np.count_nonzero(counts), counts.sum()
-        if distinct < 2:
-            return _EMPTY if not distinct else _CONSTANT if present == len(rows) else None
-        if distinct >= _FEWEST_TO_JUDGE and all(_DATE.fullmatch(str(one)) for one in column.values):
-            return _DATES
-        return _IDENTIFIER if present >= _FEWEST_TO_JUDGE and distinct >= _MOSTLY * present else None
-    # The first rows clear nearly every column, without a pass over the rest.
-    return _numeric_flaw(first, name) and _numeric_flaw(rows, name)
+        return int(np.count_nonzero(np.bincount(rows.categories(name).codes + 1)[1:]))
+    x = rows.numbers(name)
+    x = x[~np.isnan(x)]
+    return len(np.unique(x)) if (x == np.floor(x)).all() else 0
+
+
+def _text_flaw(rows: Rows, name: str) -> str | None:
+    column = rows.categories(name)
+    counts = np.bincount(column.codes[column.codes >= 0])
+    distinct, present = np.count_nonzero(counts), counts.sum()
+    if not distinct:
+        return _EMPTY
+    if distinct == 1:
+        return _CONSTANT if present == len(rows) else None
+    if distinct >= _FEWEST_TO_JUDGE and holds_dates(rows, name):
+        return _DATES
+    # Names of banks or products have several words too, but most rows share theirs with many others.
+    is_mostly_rare = counts[counts <= 5].sum() > present / 2
+    if (
+        distinct >= 100
+        and is_mostly_rare
+        and np.median([len(str(one).split()) for one in column.values[:_GLANCE]]) >= 3
+    ):
+        return _FREE_TEXT
+    return _IDENTIFIER if present >= _FEWEST_TO_JUDGE and distinct >= _MOSTLY * present else None
 
 
 def _numbers_as_text(rows: Rows, name: str) -> str | None:
@@ -71,18 +129,40 @@ def _numbers_as_text(rows: Rows, name: str) -> str | None:
     )
 
 
-def _numeric_flaw(rows: Rows, name: str) -> str | None:
+def _number_flaw(training: Training, name: str) -> str | None:
+    rows = training.rows
+    first = rows.block(0, min(_GLANCE, len(rows))).numbers(name)
+    first = first[np.isfinite(first)]
+    # The first rows clear nearly every column, without a pass over the rest.
+    if (first != np.floor(first)).any() and np.ptp(first):
+        return None
     x = rows.numbers(name)
     if np.isnan(x).all():
         return _EMPTY
-    if np.isinf(x).any():
-        return None
-    if (x == x[0]).all():
+    if (x == x[0]).all() and np.isfinite(x[0]):
         return _CONSTANT
-    if len(x) < _FEWEST_TO_JUDGE or (x != np.floor(x)).any():
+    if len(x) < _FEWEST_TO_JUDGE:
         return None
-    # Distinct whole numbers may well be prices or counts, so it takes the name too, or the rows' own numbering.
-    if _IDENTIFIER_NAME.fullmatch(name) and len(np.unique(x)) >= _MOSTLY * len(x):
+    if (keys := _key_values(rows, name)) >= _FEWEST_KEYS:
+        return _IDENTIFIER if keys >= _MOSTLY * len(x) else _KEY
+    # A numbering may skip the rows that were held out or dropped.
+    could_be_numbering = len(np.unique(first)) == len(first) and np.isfinite(x).all() and (x == np.floor(x)).all()
+    if could_be_numbering and np.ptp(x) < _SPARSEST_NUMBERING * len(x) and len(np.unique(x)) == len(x):
+        return _numbering_flaw(training, name, x)
+    return None
+
+
+def _numbering_flaw(training: Training, name: str, x: Floats) -> str | None:
+    """Distinct whole numbers may be the rows' numbering, or a score. What they predict tells which."""
+    if training.times is not None:
+        # In a backtest, no later label may decide which columns an earlier period is given.
+        steps = np.diff(training.times.values[np.argsort(x)])
+        return _IDENTIFIER if (steps >= 0).all() or (steps <= 0).all() else None
+    if not is_beyond_chance(class_counts(glance(training), name)):
         return _IDENTIFIER
-    # The numbering may skip the rows that were held out or dropped.
-    return _IDENTIFIER if (x[1:] > x[:-1]).all() and x[-1] < x[0] + _SPARSEST_NUMBERING * len(x) else None
+    if (np.diff(x) > 0).all() or (np.diff(x) < 0).all():
+        warn(
+            f"The column {name!r} follows the order of the rows, and predicts the class. It was used. If it only "
+            "numbers rows that were sorted, the figures are far too good: leave it out with --ignore (ignore=)."
+        )
+    return None

@@ -4,6 +4,7 @@ from typing import Any
 
 from minrisk.policy.policy import Policy
 from minrisk.summary.record import SafeRange, Summary
+from minrisk.summary.text.alternatives import alternatives
 from minrisk.summary.text.findings import Table, range_name, range_words, risk_table
 from minrisk.summary.text.phrases import measured_words, number, percent, short
 
@@ -12,6 +13,7 @@ _MEASUREMENTS = {
     "exact": "They are integrals over the given distributions, and are as good as those are.",
     "simulation": "They come from seeded quasi-random points of the given distributions.",
     "cross-validation": "Each row was judged by a model and a rule that were made without it.",
+    "backtest": "Each period was judged by a model and a rule that were made from the labels known before it.",
     "held-out": "They are a fair guide only if the model was not fitted on these rows, and future rows are like them.",
     "training": "Expect new rows to do somewhat worse.",
     "model": "No labels checked them: if the probabilities are wrong, so are they.",
@@ -21,14 +23,14 @@ _MEASUREMENTS = {
 def risk_bars(summary: Summary) -> list[tuple[Any, ...]]:
     """The policy, then the alternatives: the words, and the bar and its interval as (left, width) in % of the track."""
     table = risk_table(summary)
-    risks = [risk for risk in (summary.risk, summary.most_probable_risk, summary.baseline_risk) if risk is not None]
+    risks = [] if summary.risk is None else [summary.risk, *(other.risk for other in alternatives(summary))]
     ends = [0.0, *risks, *(summary.risk_interval or ())]
 
     def places(first: float, second: float) -> tuple[float, float]:
         low, high = (100 * (value - min(ends)) / (max(ends) - min(ends) or 1) for value in sorted([first, second]))
         return round(low, 2), round(high - low, 2)
 
-    intervals = [summary.risk_interval and places(*summary.risk_interval), None, None]
+    intervals = [summary.risk_interval and places(*summary.risk_interval), None, None, None]
     return list(zip(table.rows if table else [], [places(0, risk) for risk in risks], intervals, strict=False))
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.data.names import Label, name_key
 from minrisk.solver.goal import Outcome
+from minrisk.summary.limits import allowed_single_action
 from minrisk.summary.record import MeasuredOn, Summary
 from minrisk.theory.prior import worst_prior
 
@@ -59,6 +60,7 @@ def with_figures(
     worst = None
     if summary.traits.guards_worst_case and seen.all():
         worst = float(worst_prior(outcome.class_risk, *prior_ends(summary)) @ outcome.class_risk)
+    allowed = allowed_single_action(summary, prior, single_action_risk)
     return summary.replace(
         measured_on=measured_on,
         prior=named(classes, prior),
@@ -73,6 +75,8 @@ def with_figures(
         mean_loss={action: named(classes, row) for action, row in zip(actions, mean_loss, strict=True)},
         baseline_risk=float(single_action_risk.min()),
         baseline_action=actions[int(single_action_risk.argmin())],
+        allowed_baseline_risk=None if allowed is None else float(single_action_risk[allowed]),
+        allowed_baseline_action=None if allowed is None else actions[allowed],
         worst_case_risk=worst,
         limits=tuple(limits),
         **(_detection(summary, outcome.action_rate, prior) if len(classes) == 2 and seen.all() else {}),

@@ -43,7 +43,16 @@ class Cells(Record):
         return self
 
 
+class Fingerprint(Record):
+    """A hash of all the rows that a policy was fitted on. `columns` says of each whether it was read as numbers."""
+
+    columns: dict[str, bool]
+    rows: int
+    digest: int
+
+
 class Profile(Record):
+    fingerprint: Fingerprint | None = None
     cells: Cells | None = None
     paid: Matrix | None = None
     """Each action's part of each class's risk, c × k, where the loss depends on the row."""

@@ -12,7 +12,8 @@ from minrisk.data.names import Label, listed
 from minrisk.summary.profile import Profile
 
 T = TypeVar("T")
-MeasuredOn: TypeAlias = Literal["exact", "simulation", "cross-validation", "held-out", "training", "model"]
+MeasuredOn: TypeAlias = Literal["exact", "simulation", "cross-validation", "backtest", "held-out", "training", "model"]
+Verdict: TypeAlias = Literal["held", "unclear", "broken"]
 Interval: TypeAlias = tuple[float, float]
 
 
@@ -28,7 +29,16 @@ ByClass = Annotated[dict[Label, T], AfterValidator(partial(_keyed_by, "classes")
 ByAction = Annotated[dict[Label, T], AfterValidator(partial(_keyed_by, "actions"))]
 
 
-class ErrorLimit(Record):
+class Figures(Record):
+    """A record whose fields can also be read as keys."""
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in type(self).model_fields:
+            raise KeyError(key)
+        return getattr(self, key)
+
+
+class ErrorLimit(Figures):
     """At most `limit` of the rows of class `label` take one of `actions`."""
 
     label: Label
@@ -47,7 +57,7 @@ class Candidate(Record):
     chosen: bool
 
 
-class Check(Record):
+class Check(Figures):
     """Whether a limit held on the measured rows. A capacity has no `label`.
 
     The verdict is `unclear` when the rate is over the limit, but by no more than sampling error explains.
@@ -57,7 +67,7 @@ class Check(Record):
     actions: tuple[Label, ...]
     limit: float
     rate: float
-    verdict: Literal["held", "unclear", "broken"]
+    verdict: Verdict
 
 
 class SafeRange(Record):
@@ -73,7 +83,7 @@ class SafeRange(Record):
     high: float | None
 
 
-class Group(Record):
+class Group(Figures):
     """The figures of the rows that share one value of the `by` column. `name` is None where it is missing."""
 
     name: str | None
@@ -89,7 +99,39 @@ class Group(Record):
     checks: tuple[Check, ...] = ()
 
 
-class Summary(Record):
+class Period(Figures):
+    """The figures of the rows from `start` to `end`, both included. A time is an ISO date or a plain number."""
+
+    classes: tuple[Label, ...]
+    actions: tuple[Label, ...]
+    start: str | int | float
+    end: str | int | float
+    rows: int
+    risk: float
+    risk_interval: Interval | None
+    prior: ByClass[float]
+    action_share: ByAction[float]
+    against_risk: float | None = None
+
+
+class Drift(Figures):
+    """How far the loss per row moved between the best period and the worst, and the class shares' part in that."""
+
+    change: float
+    from_class_shares: float
+
+
+class Comparison(Figures):
+    """The rule in use today, on the same rows. `changes` is `{its action: {the policy's: share of all the rows}}`."""
+
+    actions: tuple[Label, ...]
+    risk: float
+    saving: float
+    saving_interval: Interval | None
+    changes: ByAction[ByAction[float]]
+
+
+class Summary(Figures):
     """A problem, its rule and its figures, as `policy.summary`, `evaluate` and `--json` give them.
 
     Read a figure as `summary.risk` or `summary["risk"]`. One that does not apply is None. The manual's reference lists
@@ -136,6 +178,15 @@ class Summary(Record):
     most_probable_risk: float | None = None
     baseline_saving_interval: Interval | None = None
     most_probable_saving_interval: Interval | None = None
+    allowed_baseline_risk: float | None = None
+    allowed_baseline_action: Label | None = None
+    allowed_baseline_saving_interval: Interval | None = None
+    most_probable_is_allowed: bool | None = None
+    against: Comparison | None = None
+    periods: tuple[Period, ...] = ()
+    drift: Drift | None = None
+    unlabelled_rows: int | None = None
+    all_rows_risk_bounds: Interval | None = None
     class_rows: ByClass[int] | None = None
     class_error_interval: ByClass[Interval | None] | None = None
     promised_risk: float | None = None
@@ -190,12 +241,17 @@ class Summary(Record):
     @property
     def is_plain(self) -> bool:
         """Whether the criterion asks for the least risk and nothing else."""
-        return not (self.traits.keeps_actions or self.capacity)
+        return not (self.traits.keeps_actions or self.has_limits)
 
-    def __getitem__(self, key: str) -> Any:
-        if key not in type(self).model_fields:
-            raise KeyError(key)
-        return getattr(self, key)
+    @property
+    def has_limits(self) -> bool:
+        return bool(self.limits or self.capacity)
+
+    def with_warnings(self, *messages: str) -> Self:
+        return self.replace(warnings=(*self.warnings, *messages))
+
+    def with_notes(self, *messages: str) -> Self:
+        return self.replace(notes=(*self.notes, *messages))
 
     def to_dict(self) -> dict[str, Any]:
         """Give the figures as plain data.

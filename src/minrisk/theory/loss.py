@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from minrisk.basics.arrays import Bools, Floats, frozen
+from minrisk.basics.arrays import Bools, Floats, Ints, frozen
 from minrisk.basics.errors import InputError
 from minrisk.basics.size_limits import MAX_ACTIONS, MAX_CLASSES, check_limit
 from minrisk.data.names import Label, as_label, listed, matches, position_of
@@ -202,19 +202,19 @@ class Loss:
         """`matrix`, in the form that rules take."""
         return LossValues(self.matrix)
 
-    def values(self, rows: Rows) -> LossValues:
-        """λ for these rows."""
+    def values(self, rows: Rows, labels: Ints | None = None) -> LossValues:
+        """λ for these rows. Given their `labels`, only the cells of each row's own class are read; the rest are 0."""
         if not self._varying:
             return LossValues(self._fixed)
         columns = {name: rows.numbers(name) for name in self.columns}
-        for name, numbers in columns.items():
-            rows.refuse(
-                np.isnan(numbers), name, "is missing, and the loss needs it. Fill it in, or decide with --on-missing."
-            )
-            rows.refuse(np.isinf(numbers), name, "is infinite, and the loss needs a finite number.")
         values = np.repeat(self._fixed[:, :, None], len(rows), axis=2)
+        remedy = "Fill it in, or decide with --on-missing." if labels is None else "Fill it in; 0 means no loss."
         for i, j, cell in self._varying:
-            values[i, j] = evaluate_formula(cell, columns.__getitem__)
+            needed = np.True_ if labels is None else labels == j
+            for name in formula_columns(cell):
+                rows.refuse(np.isnan(columns[name]) & needed, name, f"is missing, and the loss needs it. {remedy}")
+                rows.refuse(np.isinf(columns[name]) & needed, name, "is infinite, and the loss needs a finite number.")
+            np.copyto(values[i, j], evaluate_formula(cell, columns.__getitem__), where=needed)
             if not (finite := np.isfinite(values[i, j])).all():
                 raise InputError(
                     f"In {rows.place(int(finite.argmin()))}, the loss {formula_text(cell)!r} of {self.actions[i]!r} "

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from minrisk.assess.accumulator import Accumulator
-from minrisk.assess.evaluate import accumulate, evaluate_accumulated
+from minrisk.assess.evaluate import accumulate, evaluate_accumulated, figures_prior
+from minrisk.assess.roles import Roles
 from minrisk.basics.errors import InputError, held_warnings
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
@@ -12,7 +13,7 @@ from minrisk.deploy.output import check_free, column_values
 from minrisk.deploy.spark.batches import BatchRows, header_of, merged, resolved, with_plain_names
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.record import Summary
-from minrisk.theory.prior import prior_vector
+from minrisk.theory.loss import Loss
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -97,6 +98,12 @@ def evaluate(
     sample_weight: str | None = None,
     by: str | None = None,
     reweight: Mapping[Any, float] | None = None,
+    counts: str | None = None,
+    groups: str | None = None,
+    time: str | None = None,
+    unlabelled: str = "error",
+    against: str | Policy | None = None,
+    realised_loss: Loss | None = None,
 ) -> Summary:
     """Measure a policy on a labelled Spark DataFrame, in one pass. Only a small total reaches the driver.
 
@@ -114,6 +121,8 @@ def evaluate(
         A column whose values divide the rows into groups, each of which gets its own figures.
     reweight : dict, optional
         Class shares, as `{class: share}`, to which the figures are reweighted.
+    counts, groups, time, unlabelled, against, realised_loss : optional
+        As in `minrisk.evaluate`, with columns given by name. A group's rows may lie in any partitions.
 
     Returns
     -------
@@ -135,12 +144,22 @@ def evaluate(
     policy, header = checked_policy(policy), header_of(frame)
     if y is None:
         raise InputError("Evaluating needs labels. Give the name of their column as y.")
-    names = resolved(header, [*policy.columns, y, sample_weight, by])
-    if reweight is not None:
-        prior_vector(reweight, policy.classes, "the reweighting")
+    roles = Roles(
+        y=y,
+        sample_weight=sample_weight,
+        by=by,
+        counts=counts,
+        groups=groups,
+        time=time,
+        against=against,
+        unlabelled=unlabelled,
+        realised_loss=realised_loss,
+    )
+    names, prior = resolved(header, [*policy.columns, *roles.columns, *roles.unnamed]), figures_prior(policy, reweight)
+    roles.realised_for(policy.loss)
 
     def accumulator(batches: Iterator[Rows], partition: int) -> Accumulator:
-        return accumulate(policy, batches, y, weight=sample_weight, by=by, seed=partition)
+        return accumulate(policy, batches, roles, seed=partition)
 
     totals = merged(frame, names, accumulator) or Accumulator(policy.summary)
-    return evaluate_accumulated(policy, totals, reweight=reweight)
+    return evaluate_accumulated(policy, totals, prior)

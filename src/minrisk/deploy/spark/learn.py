@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from minrisk.assess.roles import Roles
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.basics.size_limits import MAX_CLASSES
@@ -26,6 +27,7 @@ from minrisk.learn.fit import fit_task
 from minrisk.learn.inputs import Task, read_task
 from minrisk.learn.screen import screened
 from minrisk.policy.policy import Policy
+from minrisk.theory.loss import Loss
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -48,6 +50,13 @@ def fit(
     novel: Mapping[Any, float] | None = None,
     folds: int = 5,
     seed: int = 0,
+    counts: str | None = None,
+    groups: str | None = None,
+    time: str | None = None,
+    delay: Any = None,
+    unlabelled: str = "error",
+    against: str | Policy | None = None,
+    realised_loss: Loss | None = None,
 ) -> Policy:
     """Fit a policy to a Spark DataFrame, bringing only about `sample` random rows to the driver.
 
@@ -82,6 +91,9 @@ def fit(
         The number of folds of cross-validation.
     seed : int, default 0
         The seed of the sample and of the folds.
+    counts, groups, time, delay, unlabelled, against, realised_loss : optional
+        As in `minrisk.fit`, with columns given by name. The sample takes whole groups. With any of the first
+        five, every model learns from the sample alone.
 
     Returns
     -------
@@ -102,26 +114,43 @@ def fit(
     >>> policy = mr.load("screening.json")  # doctest: +SKIP
     >>> refitted = mrs.fit(mr.MinRisk(policy.loss), train, "diagnosis", model="naive-bayes")  # doctest: +SKIP
     """
-    criterion, header, splitter = checked_criterion(criterion), header_of(frame), splitter_of(folds, seed)
+    criterion, header = checked_criterion(criterion), header_of(frame)
+    splitter_of(folds, seed)
     check_method(calibrate)
     if isinstance(sample, bool) or not isinstance(sample, int | np.integer) or sample < 1:
         raise InputError(f"sample is {sample!r}. Give a number of rows, such as 200_000.")
     spec, scores = _mergeable(model), model if isinstance(model, Scores) else None
     id, y, sample_weight = (next(iter(resolved(header, [name])), None) for name in (id, y, sample_weight))
+    roles = Roles(
+        y=y,
+        sample_weight=sample_weight,
+        delay=delay,
+        counts=counts,
+        groups=groups,
+        time=time,
+        against=against,
+        unlabelled=unlabelled,
+        realised_loss=realised_loss,
+    )
+    if counts or groups or time or roles.skips:
+        # Statistics of the other rows would count lines as cases, and reach across groups and periods.
+        spec = None
     ignored = resolved(header, [id, *([ignore] if isinstance(ignore, str) else ignore)])
     inputs = scores.named_columns(header).values() if scores else (n for n in header.columns if n not in ignored)
     loss_columns = criterion.given_loss.columns if criterion.given_loss else ()
-    frame = _flat(frame, resolved(header, [id, *inputs, *loss_columns, y, sample_weight]))
-    counts = _class_counts(frame, y, sample_weight)
-    rows = int(counts.numbers("rows").sum())
+    frame = _flat(frame, resolved(header, [id, *inputs, *loss_columns, *roles.columns, *roles.unnamed]))
+    totals = _class_counts(frame, y, sample_weight, roles.skips)
+    rows = int(totals.numbers("rows").sum())
     # EM runs without the sample, so at least half of the rows stay outside it.
     largest_share = 0.5 if spec else 1
-    drawn, rest = (frame, None) if rows <= sample else _split(frame, min(sample / rows, largest_share), id, seed)
+    share, key = min(sample / rows, largest_share) if rows else 1, header.resolve(groups) if groups else id
+    drawn, rest = (frame, None) if rows <= sample else _split(frame, share, key, seed)
     table = drawn.toArrow() if id is None else drawn.toArrow().sort_by(id)
     if y is not None and rest is not None:
-        _require_every_class(counts, BatchRows.of(table), y)
-    options: dict[str, Any] = {"prior": prior, "sample_weight": sample_weight, "novel": novel, "seed": seed}
-    task = read_task(criterion, BatchRows.of(table), y, scores, ignore=set(ignored) & set(frame.columns), **options)
+        _require_every_class(totals, BatchRows.of(table), y)
+    options: dict[str, Any] = {"prior": prior, "novel": novel, "seed": seed} | vars(roles)
+    task = read_task(criterion, BatchRows.of(table), scores=scores, ignore=set(ignored) & set(frame.columns), **options)
+    splitter = splitter_of(folds, seed, task.delay)
     if rest is None:
         return fit_task(task, model, calibrate, splitter)
     notes = [f"The rule and the figures come from a random sample of {len(table):,} of the {rows:,} rows."]
@@ -133,7 +162,7 @@ def fit(
         pooled = (
             PooledGaussian(rest, labelling, spec) if isinstance(spec, Gaussian) else PooledNaiveBayes(rest, labelling)
         )
-        shares = _shares(counts, labelling.classes) if prior is None else task.given_prior
+        shares = _shares(totals, labelling.classes) if prior is None else task.given_prior
         policy = fit_task(replace(task, features=labelling.features, given_prior=shares), pooled, calibrate, splitter)
     summary = policy.summary.replace(prior_given=prior is not None, notes=(*notes, *policy.summary.notes))
     return replace(policy, summary=summary)
@@ -161,7 +190,7 @@ def _flat(frame: "DataFrame", names: list[str]) -> "DataFrame":
     return chosen
 
 
-def _class_counts(frame: "DataFrame", y: str | None, weight: str | None) -> Rows:
+def _class_counts(frame: "DataFrame", y: str | None, weight: str | None, skips_unlabelled: bool) -> Rows:
     """One row for each `label`, with its `rows` and `weight`."""
     from pyspark.sql import functions as f
 
@@ -172,9 +201,11 @@ def _class_counts(frame: "DataFrame", y: str | None, weight: str | None) -> Rows
     rows = BatchRows.of(counts.limit(10 * MAX_CLASSES).toArrow())
     if y is not None and len(rows):
         labels = rows.categories("label")
-        if missing := int(rows.numbers("rows")[labels.codes < 0].sum()):
-            raise InputError(f"The class (column {y!r}) is missing in {missing:,} row(s). Filter them out.")
-        classes_of(labels)
+        if not skips_unlabelled and (missing := int(rows.numbers("rows")[labels.codes < 0].sum())):
+            raise InputError(
+                f"The class (column {y!r}) is missing in {missing:,} row(s). Filter them out, or skip them."
+            )
+        classes_of(labels.take(np.flatnonzero(labels.codes >= 0)))
     return rows
 
 
@@ -188,8 +219,10 @@ def _split(frame: "DataFrame", share: float, id: str | None, seed: int) -> list[
 
 
 def _require_every_class(counts: Rows, sample: Rows, y: str) -> None:
-    sampled = sample.categories(y).values
-    if absent := [label for label in classes_of(counts.categories("label")) if not matches(label, sampled)]:
+    sampled, labels = sample.categories(y).values, counts.categories("label")
+    if absent := [
+        label for label in classes_of(labels.take(np.flatnonzero(labels.codes >= 0))) if not matches(label, sampled)
+    ]:
         raise InputError(f"The sample of {len(sample):,} rows holds none of class {listed(absent)}. Raise sample=.")
 
 

@@ -7,11 +7,14 @@ from minrisk.basics.errors import InputError
 from minrisk.data.names import suggestion
 from minrisk.evidence.calibration.affine import fit_affine
 from minrisk.evidence.calibration.isotonic import fit_isotonic
-from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
+from minrisk.evidence.calibration.maps import Affine, Calibration, Uncalibrated
 from minrisk.evidence.thinning import counting_rows, thinned
 from minrisk.theory.posterior import log_posterior
 
 METHODS = ("auto", "none", "affine", "temperature", "isotonic")
+
+FLAT = 1e-9
+"""A scale that keeps the order of the scores, and nothing else of them."""
 
 _MARGIN = 3.0
 """The log-likelihood that calibrating must gain beyond its parameters' worth. Chance does so about once in 100."""
@@ -22,7 +25,9 @@ def check_method(method: str) -> None:
         raise InputError(f"Unknown calibration {method!r}. {suggestion(method, METHODS)}")
 
 
-def fit_calibration(method: str, log_scores: Floats, labels: Ints, weights: Floats | None, seed: int) -> Calibration:
+def fit_calibration(
+    method: str, log_scores: Floats, labels: Ints, weights: Floats | None, seed: int, groups: Ints | None = None
+) -> Calibration:
     """Fit on scores that the model gave to rows it had not seen."""
     check_method(method)
     if method == "none" or not len(labels):
@@ -30,10 +35,11 @@ def fit_calibration(method: str, log_scores: Floats, labels: Ints, weights: Floa
     c = log_scores.shape[1]
     kept, weights = thinned(labels, counting_rows(weights), min(max(1_000_000 // c**2, 100), 100_000), seed)
     log_scores, labels = np.asfortranarray(log_scores[kept]), labels[kept]
+    groups = None if groups is None else groups[kept]
     if method == "isotonic":
         return fit_isotonic(log_scores, labels, weights)
     if method == "auto":
-        return _best(log_scores, labels, weights)
+        return _best(log_scores, labels, weights, groups)
     return fit_affine("affine" if method == "affine" else "temperature", log_scores, labels, weights)
 
 
@@ -42,7 +48,17 @@ def log_losses(log_scores: Floats, labels: Ints) -> Floats:
     return -log_posterior(log_scores)[np.arange(len(labels)), labels]
 
 
-def _best(log_scores: Floats, labels: Ints, weights: Floats) -> Calibration:
+def design_effect(log_scores: Floats, labels: Ints, weights: Floats, groups: Ints | None) -> float:
+    """How many rows tell as much as one independent row would, given that a group's rows err together."""
+    if groups is None:
+        return 1.0
+    residuals = (np.exp(log_posterior(log_scores)) - (labels[:, None] == np.arange(log_scores.shape[1]))).T * weights
+    group = np.unique(groups, return_inverse=True)[1]
+    together = sum(float((np.bincount(group, residual) ** 2).sum()) for residual in residuals)
+    return max(together / max(float((residuals**2).sum()), 1e-300), 1.0)
+
+
+def _best(log_scores: Floats, labels: Ints, weights: Floats, groups: Ints | None) -> Calibration:
     """Akaike's criterion: the least log loss, after charging each map for its parameters."""
     c = log_scores.shape[1]
     charged: list[tuple[Calibration, float]] = [(Uncalibrated(), 0.0)]
@@ -53,9 +69,13 @@ def _best(log_scores: Floats, labels: Ints, weights: Floats) -> Calibration:
         isotonic = fit_isotonic(log_scores, labels, weights)
         # A pool chooses its edges as well as its level.
         charged.append((isotonic, 2 * _MARGIN + 1.5 * len(isotonic.curves[0].knots)))
+    if groups is not None:
+        # A few groups can show a pattern by luck, so the scores must also beat the class shares alone.
+        shares = np.bincount(labels, weights, c) + 0.5
+        charged.append((Affine(scale=FLAT, bias=np.log(shares / shares.sum())), -1.0))
     # Takeuchi's correction: heavy rows make a chance gain larger, in proportion to their weight.
     noise = weights * (np.expm1(-log_losses(affine.apply(log_scores), labels)) ** 2 + 1e-12)
-    unit = float(weights @ noise / noise.sum())
+    unit = float(weights @ noise / noise.sum()) * design_effect(affine.apply(log_scores), labels, weights, groups)
     with np.errstate(over="ignore"):
         costs = [weights @ log_losses(one.apply(log_scores), labels) + unit * charge for one, charge in charged]
     return charged[int(np.argmin(costs))][0]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from minrisk.summary.text.alternatives import alternatives, saving_words
 from minrisk.summary.text.phrases import (
     action_words,
     class_words,
@@ -13,6 +14,7 @@ from minrisk.summary.text.phrases import (
     measured_words,
     number,
     percent,
+    period_words,
     short,
     span,
     stated_percent,
@@ -51,27 +53,11 @@ def risk_table(summary: Summary) -> Table | None:
     doubt = f"({span(summary.risk_interval)})" if summary.risk_interval and summary.rows else ""
     doubt = f"(standard error {summary.standard_error:.1g})" if summary.standard_error else doubt
     rows = [["this policy", number(summary.risk, digits), doubt]]
-    for name, risk, interval in (
-        ("most probable class", summary.most_probable_risk, summary.most_probable_saving_interval),
-        (f"always {summary.baseline_action}", summary.baseline_risk, summary.baseline_saving_interval),
-    ):
-        if risk is None:
-            continue
-        saving = risk - summary.risk
-        if abs(saving) <= 1e-9 * abs(risk) and max(map(abs, interval or (0,))) <= 1e-9 * abs(risk):
-            words = "the same"
-        elif saving >= 0:
-            words = f"the policy saves {number(saving, digits)}" + (f" ({span(interval)})" if interval else "")
-        else:
-            words = f"the policy costs {number(-saving, digits)} more"
-            words += f" ({span((-interval[1], -interval[0]))})" if interval else ""
-        if saving < 0 and not summary.is_plain:
-            words += ", for its promises"
-        rows.append([name, number(risk, digits), words])
+    rows += [[one.name, number(one.risk, digits), saving_words(summary, one, digits)] for one in alternatives(summary)]
     heading = f"Loss per row, {measured_words(summary)}"
     if summary.prior_given and summary.measured_on not in ("exact", "simulation"):
         heading += ", at the given prior"
-    return Table(heading + (" (95% intervals)" if summary.class_rows else ""), [], rows)
+    return Table(heading + (" (95% intervals)" if summary.risk_interval and summary.class_rows else ""), [], rows)
 
 
 def action_table(summary: Summary, most_classes: int = MOST_LISTED, most_actions: int = MOST_LISTED) -> Table | None:
@@ -185,6 +171,25 @@ def range_words(one: SafeRange) -> str:
 def candidate_table(summary: Summary) -> Table | None:
     rows = [[one.model, number(one.log_loss), "chosen" if one.chosen else ""] for one in summary.candidates]
     return Table("Models compared, out of fold (lower is better)", ["model", "log loss", ""], rows) if rows else None
+
+
+def period_table(summary: Summary) -> Table | None:
+    if not summary.periods:
+        return None
+    header, rows = ["period", "rows", "loss", "95% interval"], []
+    for period in summary.periods:
+        interval = span(period.risk_interval) if period.risk_interval else ""
+        row = [period_words(period), f"{period.rows:,}", number(period.risk), interval]
+        if period.against_risk is not None:
+            row.append(number(period.against_risk))
+        if summary.positive is not None:
+            row.append(percent(period.prior[summary.positive]))
+        rows.append(row)
+    if summary.against is not None:
+        header.append("today's loss")
+    if summary.positive is not None:
+        header.append(f"share of {class_words(summary.positive)}")
+    return Table("By period", header, rows)
 
 
 def group_table(summary: Summary) -> Table | None:

@@ -7,6 +7,7 @@ from html import escape
 from typing import TYPE_CHECKING
 
 from minrisk.summary.text import findings
+from minrisk.summary.text.alternatives import comparison_words
 from minrisk.summary.text.findings import Table
 
 if TYPE_CHECKING:
@@ -18,9 +19,11 @@ _LEFT = ' style="text-align:left"'
 def summary_html(summary: Summary) -> str:
     parts = [
         f"<p><strong>{escape(findings.title(summary))}</strong> {escape(findings.subtitle(summary))}</p>",
+        _items(comparison_words(summary)),
         _items([*summary.rule, *findings.rule_in_features(summary)]),
         _items([f"Warning: {warning}" for warning in summary.warnings]),
         _table(findings.risk_table(summary)),
+        _table(findings.period_table(summary)),
         _table(findings.action_table(summary)),
         _items([*findings.remarks(summary), *findings.promises(summary)]),
         _table(findings.group_table(summary)),

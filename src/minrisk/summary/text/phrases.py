@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from math import floor, log10
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from minrisk.data.names import Label
 
 if TYPE_CHECKING:
-    from minrisk.summary.record import Check, Interval, Summary
+    from minrisk.summary.record import Check, Interval, Period, Summary
 
 _VERDICTS = {"held": "held", "unclear": "over, but within sampling error", "broken": "BROKEN"}
 
@@ -42,6 +44,14 @@ def stated_percent(share: float) -> str:
 
 def span(interval: Interval) -> str:
     return f"{number(interval[0])} to {number(interval[1])}"
+
+
+def period_words(period: Period) -> str:
+    """Dates without their clock times, where the period is longer than a day or two."""
+    start, end = str(period.start), str(period.end)
+    if isinstance(period.start, str) and np.datetime64(end) - np.datetime64(start) > np.timedelta64(2, "D"):
+        start, end = start[:10], end[:10]
+    return start if start == end else f"{start} to {end}"
 
 
 def class_words(label: Label) -> str:
@@ -89,6 +99,7 @@ def measured_words(summary: Summary) -> str:
         "exact": "exact",
         "simulation": "by simulation",
         "cross-validation": f"cross-validated on {rows}",
+        "backtest": f"backtested on {rows}",
         "held-out": f"measured on {rows}",
         "training": f"on the {rows} that it was fitted to",
         "model": f"expected on {rows} if the probabilities are right",

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from minrisk.summary.text import findings
+from minrisk.summary.text.alternatives import comparison_words
 from minrisk.summary.text.layout import printable, table_lines, wrapped
 
 if TYPE_CHECKING:
@@ -15,8 +16,10 @@ def summary_text(summary: Summary, *, warnings: bool = True) -> str:
     """The rule, what it costs, what it does to each class, and what it promises."""
     sections = [
         [findings.title(summary) + (f" ({details})" if (details := findings.subtitle(summary)) else "")],
+        ["Against the rule in use today", *wrapped(comparison_words(summary))] if summary.against else [],
         ["Rule", *wrapped([*summary.rule, *findings.rule_in_features(summary)])],
         table_lines(findings.risk_table(summary), words_last=True),
+        table_lines(findings.period_table(summary)),
         table_lines(findings.action_table(summary)),
         wrapped(findings.remarks(summary), indent=""),
         ["Promises", *wrapped(promises)] if (promises := findings.promises(summary)) else [],

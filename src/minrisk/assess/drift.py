@@ -1,0 +1,93 @@
+"""The figures of each period, and whether the loss is moving by more than chance."""
+
+import numpy as np
+
+from minrisk.assess.class_totals import AGAINST, PAID
+from minrisk.assess.intervals import Bootstrap, Weighting
+from minrisk.assess.timeline import Timeline
+from minrisk.basics.arrays import Floats
+from minrisk.data.times import shown_time
+from minrisk.summary.figures import named
+from minrisk.summary.record import Drift, Period, Summary
+from minrisk.summary.text.phrases import number, period_words
+
+_FALSE_ALARM = 0.01
+_SIZEABLE = 0.1
+"""A move matters if it is this share of the loss that a perfect rule would avoid."""
+
+
+def with_periods(summary: Summary, timeline: Timeline, whole: Weighting, variance: float, seed: int) -> Summary:
+    """`variance` is that of the overall risk. Under drift, the overall intervals are taken away."""
+    periods, variances, class_risks, priors = [], [], [], []
+    for stretch in timeline.periods():
+        totals = stretch.totals
+        seen = totals.mass > 0
+        # A period is weighted on its own, so that no other period's labels touch its figures.
+        weighting = whole if whole.is_known and seen.all() else Weighting(totals.mass / totals.mass.sum(), False)
+        prior, bootstrap = weighting.prior, Bootstrap(totals, weighting, seed)
+        risk, against = (float(prior[seen] @ totals.class_mean(series)[seen]) for series in (PAID, AGAINST))
+        periods.append(
+            Period(
+                classes=summary.classes,
+                actions=summary.actions,
+                start=shown_time(float(stretch.first), timeline.are_dates),
+                end=shown_time(float(stretch.last), timeline.are_dates),
+                rows=totals.rows,
+                risk=risk,
+                risk_interval=bootstrap.risk() if totals.rows > 1 else None,
+                prior=named(summary.classes, prior),
+                action_share=named(summary.actions, weighting.of_rows(totals) @ totals.taken),
+                against_risk=against if totals.changes else None,
+            )
+        )
+        # A period that happened to see no costly mistake would look far surer than it is.
+        variances.append(max(bootstrap.risk_variance(), variance * (summary.rows or 0) / totals.rows))
+        class_risks.append(totals.class_mean(PAID))
+        priors.append(prior)
+    summary = summary.replace(periods=tuple(periods))
+    if not _is_moving(summary, np.array(variances)):
+        return summary
+    return _with_drift(summary, np.array(class_risks), np.array(priors))
+
+
+def _is_moving(summary: Summary, variances: Floats) -> bool:
+    """Cochran's Q, and a move large enough to matter."""
+    from scipy.special import chdtrc
+
+    risks = np.array([period.risk for period in summary.periods])
+    if len(risks) < 2 or not variances.min() > 0:
+        return False
+    spread = float((risks - np.average(risks, weights=1 / variances)) ** 2 @ (1 / variances))
+    least = sum(
+        share * min(row[label] or 0 for row in (summary.mean_loss or {}).values())
+        for label, share in (summary.prior or {}).items()
+    )
+    return chdtrc(len(risks) - 1, spread) < _FALSE_ALARM and np.ptp(risks) > _SIZEABLE * ((summary.risk or 0) - least)
+
+
+def _with_drift(summary: Summary, class_risks: Floats, priors: Floats) -> Summary:
+    """Between the best period and the worst, ΔR = Σ_j ΔP(j) R̄_j + Σ_j P̄(j) ΔR_j. The first sum is the shares' part."""
+    risks = [period.risk for period in summary.periods]
+    first, second = pair = sorted([int(np.argmin(risks)), int(np.argmax(risks))])
+    known = ~np.isnan(class_risks[pair])
+    mean_risk = np.nan_to_num(class_risks[pair]).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
+    drift = Drift(change=risks[second] - risks[first], from_class_shares=(priors[second] - priors[first]) @ mean_risk)
+    part = drift.from_class_shares / drift.change
+    if part >= 1:
+        cause = "A change in the class shares explains all of that."
+    elif part <= 0:
+        cause = "The class shares explain none of that."
+    else:
+        cause = f"A change in the class shares explains about {part:.0%} of that."
+    moves = (f"{number(risks[one])} ({period_words(summary.periods[one])})" for one in pair)
+    warning = (
+        f"The loss per row is moving by more than chance, from {' to '.join(moves)}. {cause} The average says little "
+        "about the next period, so it is given no interval. Go by the latest periods, and refit often."
+    )
+    intervals = [key for key in Summary.model_fields if key.endswith("_interval")]
+    return summary.replace(
+        **dict.fromkeys(intervals),
+        against=summary.against and summary.against.replace(saving_interval=None),
+        drift=drift,
+        warnings=(*summary.warnings, warning),
+    )

@@ -1,0 +1,180 @@
+"""The columns that say something about a row without being its features: its class, weight, group, time and more."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.errors import InputError, held_warnings
+from minrisk.data.cases import Cases
+from minrisk.data.draws import keys_of
+from minrisk.data.frames import as_array, as_rows
+from minrisk.data.labels import class_index, read_weights
+from minrisk.data.names import Label, listed, matches, position_of
+from minrisk.data.rows import Categories, Rows
+from minrisk.data.times import read_times
+from minrisk.policy.policy import Policy
+from minrisk.theory.loss import Loss
+
+_PER_ROW = ("y", "sample_weight", "counts", "groups", "time", "against")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Roles:
+    """Arguments that `fit` and `evaluate` share. Most hold one value per row, or name the column that does."""
+
+    y: Any = None
+    sample_weight: Any = None
+    counts: Any = None
+    groups: Any = None
+    time: Any = None
+    delay: Any = None
+    against: Any = None
+    by: Any = None
+    unlabelled: str = "error"
+    realised_loss: Loss | Mapping[Any, Any] | None = None
+
+    def __post_init__(self) -> None:
+        if self.unlabelled not in ("error", "skip"):
+            raise InputError(f"unlabelled is {self.unlabelled!r}. Give 'skip' to leave such rows out, or 'error'.")
+        if self.delay is not None and self.time is None:
+            raise InputError(
+                "A delay needs each row's time. Give --time COLUMN (time=), or leave out --delay (delay=)."
+            )
+        if self.y is None and (self.against is not None or self.realised_loss is not None or self.skips):
+            raise InputError(
+                "--against, --realised-loss and --skip-unlabelled all need labels. Give --target COLUMN (y in Python)."
+            )
+
+    @property
+    def skips(self) -> bool:
+        return self.unlabelled == "skip"
+
+    @property
+    def named(self) -> list[str]:
+        """The columns that were given a role by name."""
+        return [given for role in (*_PER_ROW, "by") if isinstance(given := getattr(self, role), str)]
+
+    @property
+    def unnamed(self) -> list[Any]:
+        """The arguments that hold their values themselves."""
+        given = (getattr(self, role) for role in (*_PER_ROW, "by"))
+        return [values for values in given if not isinstance(values, str | Policy | None)]
+
+    @property
+    def columns(self) -> list[str]:
+        """All the columns that these arguments read."""
+        of_policy = self.against.columns if isinstance(self.against, Policy) else ()
+        return [*self.named, *of_policy, *(() if self.realised is None else self.realised.columns)]
+
+    @property
+    def realised(self) -> Loss | None:
+        given = self.realised_loss
+        return given if given is None or isinstance(given, Loss) else Loss(given)
+
+    def by_name(self, rows: Rows) -> "Roles":
+        """In `fit(criterion, table, table["class"])`, the values are a column, which must not stay a feature."""
+        names: dict[str, Any] = {
+            role: name for role in _PER_ROW if (name := _column_holding(getattr(self, role), rows))
+        }
+        roles = replace(self, **names)
+        for role in ("counts", "groups", "time", "against"):
+            given = getattr(roles, role)
+            if isinstance(given, str) and isinstance(roles.y, str) and rows.resolve(given) == rows.resolve(roles.y):
+                raise InputError(f"The column {given!r} is the target, so it cannot be {role}= too. Name another.")
+        return roles
+
+    def labels(self, rows: Rows) -> Categories:
+        """A label that is missing is an error, or else has the code −1."""
+        labels = _categories(self.y, rows, "y")
+        if not self.skips:
+            problem = "is missing. Fill it in, or leave such rows out with --skip-unlabelled (unlabelled='skip')."
+            rows.refuse(labels.codes < 0, self.y if isinstance(self.y, str) else "y", problem)
+        return labels
+
+    def read(self, rows: Rows, loss: Loss, labels: Categories | None) -> tuple[Cases, Cases]:
+        """The cases that have a label (all, if `labels` is None), and those that are to be skipped for want of one."""
+        cases = Cases(
+            rows,
+            len(loss.classes),
+            weights=read_weights(self.sample_weight, rows),
+            positions=np.arange(len(rows)),
+            groups=None if self.groups is None else keys_of(_complete(self.groups, rows, "groups", "group")),
+            times=None if self.time is None else read_times(*_column(self.time, rows, "time")),
+            counts=None if self.counts is None else _counts(*_column(self.counts, rows, "counts")),
+            logged=None if self.against is None else self._logged(rows, loss.actions),
+            by=None if self.by is None else _categories(self.by, rows, "by"),
+        )
+        if labels is None:
+            return cases, cases.take(slice(0, 0))
+        known = labels.codes >= 0
+        labelled = cases.where(known)
+        index = class_index(labels if known.all() else labels.take(np.flatnonzero(known)), loss.classes, labelled.rows)
+        return replace(labelled, labels=index), cases.take(np.flatnonzero(~known))
+
+    def realised_for(self, loss: Loss) -> Loss | None:
+        """The realised loss, with its actions and classes in the order of `loss`."""
+        if (realised := self.realised) is None:
+            return None
+        for what in ("actions", "classes"):
+            own, wanted = getattr(realised, what), getattr(loss, what)
+            if len(own) != len(wanted) or not all(matches(name, own) for name in wanted):
+                raise InputError(
+                    f"The realised loss has the {what} {listed(own)}, and the policy has {listed(wanted)}. Give it "
+                    "the same ones."
+                )
+        return realised.reordered(loss.actions, loss.classes)
+
+    def _logged(self, rows: Rows, actions: tuple[Label, ...]) -> Ints:
+        """Today's action for each row, as a position among our `actions`, whose losses are known."""
+        if isinstance(self.against, Policy):
+            with held_warnings():
+                theirs = Categories(self.against.action_index(rows), self.against.actions)
+        else:
+            theirs = _complete(self.against, rows, "against", "logged action")
+        positions = np.zeros(len(theirs.values), np.intp)
+        for code in np.unique(theirs.codes):
+            place = f"{rows.place(int((theirs.codes == code).argmax()))}, under the rule to compare against"
+            positions[code] = position_of(theirs.values[code], actions, "action", place)
+        return positions[theirs.codes]
+
+
+def _column(given: Any, rows: Rows, argument: str) -> tuple[Rows, str]:
+    """A table and the name of its column that holds the values."""
+    if isinstance(given, str):
+        return rows, given
+    values = as_array(given)
+    if values.shape not in ((len(rows),), (len(rows), 1)):
+        raise InputError(
+            f"{argument} must name a column, or hold one value for each of the {len(rows):,} rows; its shape is "
+            f"{values.shape}."
+        )
+    return as_rows({argument: given if values.ndim == 1 else values[:, 0]}), argument
+
+
+def _categories(given: Any, rows: Rows, argument: str) -> Categories:
+    table, name = _column(given, rows, argument)
+    return table.categories(name)
+
+
+def _complete(given: Any, rows: Rows, argument: str, what: str) -> Categories:
+    values, name = _categories(given, rows, argument), given if isinstance(given, str) else argument
+    rows.refuse(values.codes < 0, name, f"is missing, and every row needs its {what}. Fill it in, or remove the row.")
+    return values
+
+
+def _counts(rows: Rows, name: str) -> Floats:
+    counts = rows.numbers(name)
+    is_count = (counts >= 0) & (counts <= 1e15) & (counts == np.floor(counts))
+    rows.refuse(~is_count, name, "is not a count. Give a whole number, 0 or more; for other weights, use --weight.")
+    return counts
+
+
+def _column_holding(given: Any, rows: Rows) -> str | None:
+    name = getattr(given, "name", None)
+    if not isinstance(name, str) or name not in rows.columns or len(as_array(given)) != len(rows):
+        return None
+    own, other = rows.categories(name), _categories(given, rows, name)
+    return name if own.values == other.values and np.array_equal(own.codes, other.codes) else None

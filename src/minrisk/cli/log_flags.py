@@ -1,0 +1,52 @@
+"""The flags, shared by `fit` and `evaluate`, that say what a real log holds besides features and labels."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import minrisk as mr
+from minrisk.basics.errors import InputError
+from minrisk.cli.flags import flag
+
+if TYPE_CHECKING:
+    from minrisk.tables.options import ReadOptions
+
+LOGS = "Real logs"
+
+
+@dataclass(frozen=True)
+class LogFlags:
+    weight: Annotated[str | None, flag("--weight", "COLUMN", "How much each row matters. It stays one case.", LOGS)]
+    count: Annotated[str | None, flag("--count", "COLUMN", "How many independent cases each line stands for.", LOGS)]
+    group: Annotated[str | None, flag("--group", "COLUMN", "Rows that belong together, such as a patient's.", LOGS)]
+    time: Annotated[str | None, flag("--time", "COLUMN", "When each row happened: measure period by period.", LOGS)]
+    against: Annotated[str | None, flag("--against", "COLUMN", "Compare with the actions logged here.", LOGS)]
+    against_policy: Annotated[Path | None, flag("--against-policy", "FILE", "Compare with another policy.", LOGS)]
+    realised_loss: Annotated[
+        Path | None,
+        flag("--realised-loss", "FILE", "Measure by this loss. It may read what is known only later.", LOGS),
+    ]
+    skip_unlabelled: Annotated[bool, flag("--skip-unlabelled", None, "Leave out rows with no label yet.", LOGS)] = False
+
+    @property
+    def files(self) -> list[Path | None]:
+        return [self.against_policy, self.realised_loss]
+
+    def arguments(self, loss_options: "ReadOptions", loss: "mr.Loss | None") -> dict[str, Any]:
+        """What `fit` and `evaluate` take. The classes of `loss` tell which way round the realised loss is."""
+        from minrisk.tables.loss_file import read_loss_with
+
+        if self.against is not None and self.against_policy is not None:
+            raise InputError("--against and --against-policy each name the rule to compare with. Give one of them.")
+        realised = None
+        if self.realised_loss is not None:
+            realised = read_loss_with(self.realised_loss, loss_options, None if loss is None else loss.classes)
+        return {
+            "sample_weight": self.weight,
+            "counts": self.count,
+            "groups": self.group,
+            "time": self.time,
+            "against": self.against if self.against_policy is None else mr.load(self.against_policy),
+            "realised_loss": realised,
+            "unlabelled": "skip" if self.skip_unlabelled else "error",
+        }

@@ -1,0 +1,59 @@
+"""How much one column, alone, says about the class."""
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.data.cases import Cases
+from minrisk.evidence.thinning import thinned
+
+_MOST_ROWS = 3_000
+_BINS = 24
+_FEWEST_OF_A_CLASS = 10
+
+
+def glance(cases: Cases) -> Cases:
+    """Enough rows of each class to judge a column by."""
+    assert cases.labels is not None
+    return cases.take(thinned(cases.labels, None, max(_MOST_ROWS // cases.class_count, 20), 0)[0])
+
+
+def class_counts(cases: Cases, name: str) -> Floats:
+    """Rows by cell and class. A cell is a category, a range of numbers, one common number, or the missing values."""
+    assert cases.labels is not None
+    if cases.rows.is_numeric(name):
+        cells = _number_cells(cases.rows.numbers(name), min(_BINS, max(len(cases) // 20, 2)))
+    else:
+        cells = np.unique(cases.rows.categories(name).codes, return_inverse=True)[1]
+    counts = np.bincount(cells * cases.class_count + cases.labels, minlength=(cells.max() + 1) * cases.class_count)
+    counts = counts.reshape(-1, cases.class_count).astype(float)
+    return counts[counts.sum(axis=1) > 0]
+
+
+def error_removed(counts: Floats) -> float:
+    """The share of a blind guess's errors that the cells avoid, with classes weighed alike and each row left out."""
+    counts = counts[:, counts.sum(axis=0) >= _FEWEST_OF_A_CLASS]
+    if (classes := counts.shape[1]) < 2:
+        return 0.0
+    shares, without_one = counts / counts.sum(axis=0), (counts - 1) / (counts.sum(axis=0) - 1)
+    second, first = np.sort(shares, axis=1)[:, -2:].T
+    rival = np.where(shares == first[:, None], second[:, None], first[:, None])
+    error = float((shares * (without_one <= rival)).sum()) / classes
+    return 1 - error / (1 - 1 / classes)
+
+
+def is_beyond_chance(counts: Floats) -> bool:
+    """Pearson's test, at about one in ten thousand."""
+    from scipy.special import chdtrc
+
+    counts = counts[:, counts.any(axis=0)]
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    freedom = (counts.shape[0] - 1) * (counts.shape[1] - 1)
+    return freedom > 0 and chdtrc(freedom, ((counts - expected) ** 2 / expected).sum()) < 1e-4
+
+
+def _number_cells(x: Floats, bins: int) -> Ints:
+    ranked = np.sort(x[~np.isnan(x)])
+    values, repeats = np.unique(ranked, return_counts=True)
+    common = values if len(values) <= bins else values[repeats >= len(x) / bins]
+    edges = np.unique([*ranked[:: max(len(ranked) // bins, 1)], *common, *np.nextafter(common, np.inf)])
+    return np.where(np.isnan(x), len(edges) + 1, np.searchsorted(edges, x, side="right"))

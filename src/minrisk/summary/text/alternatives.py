@@ -1,0 +1,89 @@
+"""The rules that a policy is compared with, and what it saves over each."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from minrisk.summary.text.phrases import action_words, number, percent, span
+
+if TYPE_CHECKING:
+    from minrisk.summary.record import Interval, Summary
+
+TODAY = "the rule in use today"
+_MOST_CHANGES = 4
+
+
+@dataclass(frozen=True)
+class Alternative:
+    name: str
+    risk: float
+    saving_interval: Interval | None
+
+
+def alternatives(summary: Summary) -> list[Alternative]:
+    """Today's rule first. A simple rule that would break the policy's limits is no alternative."""
+    found, is_unlimited = [], not summary.has_limits
+    if (today := summary.against) is not None:
+        found.append(Alternative(TODAY, today.risk, today.saving_interval))
+    if summary.most_probable_risk is not None and (is_unlimited or summary.most_probable_is_allowed):
+        found.append(
+            Alternative("most probable class", summary.most_probable_risk, summary.most_probable_saving_interval)
+        )
+    if is_unlimited and summary.baseline_risk is not None:
+        found.append(
+            Alternative(f"always {summary.baseline_action}", summary.baseline_risk, summary.baseline_saving_interval)
+        )
+    elif summary.allowed_baseline_risk is not None:
+        name = f"always {summary.allowed_baseline_action}"
+        found.append(Alternative(name, summary.allowed_baseline_risk, summary.allowed_baseline_saving_interval))
+    return found
+
+
+def saving_words(summary: Summary, other: Alternative, digits: int = 3) -> str:
+    saving, interval = other.risk - (summary.risk or 0), other.saving_interval
+    if max(abs(saving), *map(abs, interval or (0,))) <= 1e-9 * abs(other.risk):
+        return "the same"
+    if saving >= 0:
+        words = f"the policy saves {number(saving, digits)}" + (f" ({span(interval)})" if interval else "")
+        return words if is_proven(summary, other) else f"{words}: not proven"
+    words = f"the policy costs {number(-saving, digits)} more"
+    words += f" ({span((-interval[1], -interval[0]))})" if interval else ""
+    return f"{words}, for its promises" if summary.traits.keeps_actions else words
+
+
+def is_proven(summary: Summary, other: Alternative) -> bool:
+    """Figures without labels are what the probabilities expect, and make no claim of proof either way."""
+    if other.saving_interval is None:
+        return summary.class_rows is None
+    return other.saving_interval[0] > 0
+
+
+def comparison_words(summary: Summary) -> list[str]:
+    """What changing from today's rule would bring, and for whom."""
+    if (today := summary.against) is None:
+        return []
+    low, high = today.saving_interval or (0, 0)
+    verb = f"saves {number(today.saving)}" if today.saving >= 0 else f"costs {number(-today.saving)} more"
+    words = f"The policy {verb} per row: it loses {number(summary.risk or 0)}, and {TODAY} {number(today.risk)}."
+    if today.saving_interval is None:
+        ahead = [period for period in summary.periods if period.risk < (period.against_risk or 0)]
+        periods = f" It did better in {len(ahead)} of {len(summary.periods)} periods." if summary.periods else ""
+        words += f"{periods} No saving is proven for the rows to come."
+    elif low > 0:
+        words += f" The saving is more than chance (95% interval {span((low, high))})."
+    elif high < 0:
+        words += f" That is more than chance (95% interval {span((-high, -low))})."
+    else:
+        words += f" No saving is proven: it could be anywhere from {span((low, high))} (95% interval)."
+    moves = [
+        (share, f"{percent(share)} from {action_words(theirs)} to {action_words(ours)}")
+        for theirs, shares in today.changes.items()
+        for ours, share in shares.items()
+        if share and ours != theirs
+    ]
+    if not moves:
+        return ["The policy gives every row the action that it gets today."]
+    moves.sort(key=lambda move: -move[0])
+    listed = ", ".join(text for _, text in moves[:_MOST_CHANGES]) + (", …" if len(moves) > _MOST_CHANGES else ".")
+    return [words, f"It would treat {percent(sum(share for share, _ in moves))} of rows differently: {listed}"]
