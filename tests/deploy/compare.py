@@ -1,10 +1,12 @@
 """Python's actions beside a database's, and policies made without fitting."""
 
+import pickle
 import sys
 
 import numpy as np
 
 import minrisk as mr
+from minrisk.basics.errors import held_warnings
 from minrisk.decision.decider import Decider
 from minrisk.evidence.calibration.maps import Uncalibrated
 from minrisk.evidence.scores import ScoreColumns
@@ -26,14 +28,25 @@ def score_columns(scale, *names, offset=None):
     return ScoreColumns(scale=scale, names=names, offset=np.zeros(len(names)) if offset is None else offset)
 
 
+_DECIDED = {}
+
+
 def python_actions(policy, table):
-    """None for each row that `decide` refuses."""
+    """None for each row that `decide` refuses. Finding those is slow, so every engine is shown the same answer."""
+    key = pickle.dumps((policy.decider, table.schema, table.to_pydict()))
+    if key not in _DECIDED:
+        # The rows are meant to be unlike any that the policy was made for.
+        with np.errstate(over="ignore"), held_warnings():
+            _DECIDED[key] = _by_halves(policy, table)
+    return _DECIDED[key]
+
+
+def _by_halves(policy, table):
     try:
-        with np.errstate(over="ignore"):
-            return policy.decide(table).tolist()
+        return policy.decide(table).tolist()
     except mr.InputError:
         half = len(table) // 2
-        return python_actions(policy, table[:half]) + python_actions(policy, table[half:]) if half else [None]
+        return _by_halves(policy, table[:half]) + _by_halves(policy, table[half:]) if half else [None]
 
 
 def sql_actions(database, policy, table):
@@ -41,6 +54,11 @@ def sql_actions(database, policy, table):
     names, rows = database.run(mr.to_sql(policy, database.dialect))
     assert names == [*table.column_names, "action"]
     return [row[-1] for row in sorted(rows, key=lambda row: row[0])]
+
+
+def storable(database, numbers):
+    """MySQL has no NaN and no infinity."""
+    return [x for x in numbers if database.dialect != "mysql" or x is None or np.isfinite(x)]
 
 
 def assert_same_actions(database, policy, columns, distinct=2):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.deploy.databases import DuckDB, Postgres, SparkSQL, SQLite
+from tests.deploy.databases import DuckDB, MariaDB, Postgres, SparkSQL, SQLite
 from tests.support import need
 
 # Short jobs never repay the optimising compiler.
@@ -55,16 +55,47 @@ def spark(tmp_path_factory):
     session.stop()
 
 
-@pytest.fixture(params=["duckdb", "sqlite", "postgres", pytest.param("spark", marks=pytest.mark.xdist_group("spark"))])
-def database(request):
+def server(variable, script):
+    need(address := os.environ.get(variable), f"{variable}, as printed by `.ci/{script} start DIR`")
+    return address
+
+
+_OPEN = {
+    "duckdb": DuckDB,
+    "sqlite": SQLite,
+    "postgres": lambda: Postgres(server("MINRISK_TEST_POSTGRES", "postgres")),
+    "mysql": lambda: MariaDB(server("MINRISK_TEST_MYSQL", "mariadb")),
+}
+_FOR_ALL_POLICIES = ["duckdb", "sqlite", "postgres", pytest.param("spark", marks=pytest.mark.xdist_group("spark"))]
+
+
+def _opened(request):
     if request.param == "spark":
         yield SparkSQL(request.getfixturevalue("spark"))
         return
-    if request.param == "postgres":
-        address = os.environ.get("MINRISK_TEST_POSTGRES")
-        need(address, "MINRISK_TEST_POSTGRES, as printed by `.ci/postgres start DIR`")
-        engine = Postgres(address)
-    else:
-        engine = DuckDB() if request.param == "duckdb" else SQLite()
+    engine = _OPEN[request.param]()
     with closing(engine.connection):
         yield engine
+
+
+@pytest.fixture(params=_FOR_ALL_POLICIES)
+def database(request):
+    yield from _opened(request)
+
+
+@pytest.fixture(params=[*_FOR_ALL_POLICIES, "mysql"])
+def any_database(request):
+    """For one score column with a fixed loss, which is all that MySQL takes."""
+    yield from _opened(request)
+
+
+@pytest.fixture
+def western_postgres():
+    """A database in the encoding WIN1252."""
+    address, name = server("MINRISK_TEST_POSTGRES", "postgres"), f"western_{os.getpid()}"
+    with Postgres(address).connection as admin:
+        admin.execute(f"CREATE DATABASE {name} ENCODING 'WIN1252' LOCALE 'C' TEMPLATE template0")
+        engine = Postgres(address, dbname=name)
+        with closing(engine.connection):
+            yield engine
+        admin.execute(f"DROP DATABASE {name} WITH (FORCE)")

@@ -1,6 +1,7 @@
 """Real engines behind one face: `load` an Arrow table, then `run` a query for its column names and rows."""
 
 import sqlite3
+from urllib.parse import urlsplit
 
 import pyarrow as pa
 
@@ -50,16 +51,43 @@ class SQLite(_Database):
 class Postgres(_Database):
     dialect = "postgres"
 
-    def __init__(self, address):
+    def __init__(self, address, **settings):
         import psycopg
 
-        self.connection = psycopg.connect(address, autocommit=True)
+        self.connection = psycopg.connect(address, autocommit=True, client_encoding="utf8", **settings)
+        # As the manual advises: compiling a long query takes far longer than running it.
+        self.connection.execute("SET jit = off")
 
     def load(self, table, name="cases"):
         rows = self._create(table, name)
         with self.connection.cursor().copy(f"COPY {quoted(name)} FROM STDIN") as copy:
             for row in rows:
                 copy.write_row(row)
+
+
+class MariaDB:
+    dialect = "mysql"
+
+    def __init__(self, address):
+        import pymysql
+
+        url = urlsplit(address)
+        self.connection = pymysql.connect(
+            host=url.hostname, port=url.port, user=url.username, password=url.password, database=url.path[1:]
+        )
+
+    def load(self, table, name="cases"):
+        types = _TYPES | {"float": "FLOAT"}
+        columns = [f"{quoted(one.name, '`')} {types.get(str(one.type), 'DECIMAL(30, 10)')}" for one in table.schema]
+        rows = ", ".join(map(self.connection.escape, zip(*table.to_pydict().values(), strict=True)))
+        self.connection.query(f"DROP TEMPORARY TABLE IF EXISTS {quoted(name, '`')}")
+        self.connection.query(f"CREATE TEMPORARY TABLE {quoted(name, '`')} ({', '.join(columns)})")
+        self.connection.query(f"INSERT INTO {quoted(name, '`')} VALUES {rows}")
+
+    def run(self, query):
+        with self.connection.cursor() as cursor:
+            cursor.execute(query)
+            return [column[0] for column in cursor.description], list(cursor.fetchall())
 
 
 class SparkSQL:

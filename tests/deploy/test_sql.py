@@ -50,49 +50,64 @@ def test_tables_and_columns_with_quotes_stay_names(database):
     assert [row[-1] for row in rows] == [row[0] for row in rows]
 
 
-def test_a_table_may_be_qualified(database):
-    schema = {"duckdb": "memory.main", "sqlite": "temp", "postgres": "pg_temp", "spark": "global_temp"}[
-        database.dialect
-    ]
-    database.load(numbered({"p": [0.5]}))
-    if database.dialect == "spark":
-        database.session.table("cases").createOrReplaceGlobalTempView("cases")
-    query = mr.to_sql(policy_of(FIXED, SCORE), database.dialect, f"{schema}.cases")
-    assert database.run(query)[1] == [(0, 0.5, "block")]
+def test_names_with_quotes_stay_names_in_a_query_of_cuts(any_database):
+    for name in (" ".join(AWKWARD[:5]), " ".join(AWKWARD[5:])):
+        any_database.load(numbered({name: [0.1, 0.9]}), "a`b")
+        policy = policy_of(mr.Loss.zero_one(["no", name]), score_columns("proba", None, name))
+        assert any_database.run(mr.to_sql(policy, any_database.dialect, "a`b"))[1] == [(0, 0.1, "no"), (1, 0.9, name)]
+
+
+def test_a_table_may_be_qualified(any_database):
+    schemas = {"duckdb": "memory.main", "sqlite": "temp", "postgres": "pg_temp", "spark": "global_temp"}
+    schema = schemas.get(any_database.dialect, "minrisk")
+    any_database.load(numbered({"p": [0.5]}))
+    if any_database.dialect == "spark":
+        any_database.session.table("cases").createOrReplaceGlobalTempView("cases")
+    query = mr.to_sql(policy_of(FIXED, SCORE), any_database.dialect, f"{schema}.cases")
+    assert any_database.run(query)[1] == [(0, 0.5, "block")]
 
 
 @pytest.mark.parametrize(
     ("actions", "expected"),
     [([-1, 1], [-1, 1]), ([False, True], [False, True]), ([0.1, 2.5], [0.1, 2.5]), ([0, "reject"], ["0", "reject"])],
 )
-def test_actions_keep_their_type_if_they_share_one(database, actions, expected):
+def test_actions_keep_their_type_if_they_share_one(any_database, actions, expected):
     loss = mr.Loss.from_matrix([[0, 1], [1, 0]], rows="actions", actions=actions)
-    assert sql_actions(database, policy_of(loss, SCORE), numbered({"p": [0.2, 0.8]})) == expected
+    assert sql_actions(any_database, policy_of(loss, SCORE), numbered({"p": [0.2, 0.8]})) == expected
 
 
-def test_scores_may_be_floats_decimals_or_text(database):
+def test_scores_may_be_floats_decimals_or_text(any_database):
     policy = policy_of(FIXED, SCORE)
-    assert_same_actions(database, policy, {"p": pa.array([0.1, 0.09999999, None], pa.float32())})
-    assert_same_actions(database, policy, {"p": ["0.1", "1e-3", "0.11", " 1 ", None]})
-    if database.dialect != "sqlite":
-        assert_same_actions(database, policy, {"p": [Decimal("0.1000"), Decimal("0.1001"), None]})
+    assert_same_actions(any_database, policy, {"p": pa.array([0.1, 0.09999999, None], pa.float32())})
+    assert_same_actions(any_database, policy, {"p": ["0.1", "1e-3", "0.11", " 1 ", None]})
+    if any_database.dialect != "sqlite":
+        assert_same_actions(any_database, policy, {"p": [Decimal("0.1000"), Decimal("0.1001"), None]})
 
 
-def test_a_word_in_a_numeric_column_never_counts_as_zero(database):
+NO_NUMBERS = ["abc", "0.01x", "n/a?", "0,9", "1 2", "1e", "3d", "0f", "-", "."]
+
+
+def test_a_score_that_is_no_number_never_counts_as_zero(any_database):
+    scores = [*NO_NUMBERS, "", " ", None]
+    assert sql_actions(any_database, policy_of(FIXED, SCORE), numbered({"p": scores})) == [None] * len(scores)
+
+
+def test_a_feature_that_is_no_number_never_counts_as_zero_or_a_gap(database):
     rows = as_rows({"p": [0.0, 1.0, 2.0, 3.5]})
-    model = policy_of(FIXED, MODELS["naive-bayes"](Training(rows, 2, labels=np.array([0, 0, 1, 1]), features=("p",))))
-    table = numbered({"p": ["abc", "0.01x"]})
-    for policy in (policy_of(FIXED, SCORE), model):
-        if database.dialect == "postgres":
-            with pytest.raises(Exception, match="invalid input syntax"):
-                sql_actions(database, policy, table)
-        else:
-            assert sql_actions(database, policy, table) == [None, None]
+    policy = policy_of(FIXED, MODELS["naive-bayes"](Training(rows, 2, labels=np.array([0, 0, 1, 1]), features=("p",))))
+    found = sql_actions(database, policy, numbered({"p": [*NO_NUMBERS, "", "0"]}))
+    assert found == [None] * len(NO_NUMBERS) + ["block", "pass"]
 
 
-def test_a_column_that_the_table_lacks_is_an_error(database):
+def test_a_boolean_column_is_a_number(any_database):
+    assert_same_actions(any_database, policy_of(FIXED, SCORE), {"p": [True, False, None]})
+    if ENGINES[any_database.dialect].helpers:
+        assert_same_actions(any_database, policy_of(PER_ROW, SCORE), {"p": [0.9] * 3, "amount": [True, False, None]})
+
+
+def test_a_column_that_the_table_lacks_is_an_error(any_database):
     with pytest.raises(Exception, match=r"(?i)column"):
-        sql_actions(database, policy_of(FIXED, SCORE), numbered({"q": [0.5]}))
+        sql_actions(any_database, policy_of(FIXED, SCORE), numbered({"q": [0.5]}))
 
 
 @pytest.mark.parametrize("dialect", sorted(set(ENGINES) - set(TESTED)))
@@ -100,7 +115,39 @@ def test_other_dialects_parse_and_say_that_they_are_untested(dialect):
     with pytest.warns(mr.MinriskWarning, match="not tested"):
         query = mr.to_sql(policy_of(PER_ROW if ENGINES[dialect].helpers else FIXED, SCORE), dialect, "risk.cases")
     assert "not tested" in query
-    assert sqlglot.parse_one(query, dialect).named_selects[-1] == "action"
+    assert sqlglot.parse_one(query, dialect).named_selects[-1].lower() == "action"
+
+
+def test_tsql_has_unicode_labels_bits_and_no_zero_for_blank_text():
+    with pytest.warns(mr.MinriskWarning, match="not tested"):
+        text, truth = (
+            mr.to_sql(policy_of(mr.Loss.zero_one(x), SCORE), "tsql") for x in (["it's", "拒"], [False, True])
+        )
+    assert "THEN N'it''s'" in text
+    assert "ELSE N'拒'" in text
+    assert "THEN CAST(0 AS BIT)" in truth
+    assert "ELSE CAST(1 AS BIT)" in truth
+    assert "LIKE '%[0-9]%'" in text
+
+
+@pytest.mark.parametrize(
+    ("table", "names"),
+    [
+        ("risk.cases", {"RISK", "CASES", "AMOUNT", "p bad", "ACTION"}),
+        ('"risk"."cases"', {"risk", "cases", "amount", "p bad", "action"}),
+    ],
+)
+def test_snowflakes_plain_names_are_upper_case_unless_the_table_is_quoted(table, names):
+    with pytest.warns(mr.MinriskWarning, match="not tested"):
+        query = mr.to_sql(policy_of(PER_ROW, score_columns("proba", None, "p bad")), "snowflake", table)
+    identifiers = sqlglot.parse_one(query, "snowflake").find_all(sqlglot.exp.Identifier)
+    assert {one.name for one in identifiers if one.quoted} == names
+
+
+def test_an_old_sqlglot_is_refused_with_the_remedy(monkeypatch):
+    monkeypatch.setattr("minrisk.deploy.sql.render.version", lambda _: "25.20.2")
+    with pytest.raises(mr.InputError, match=r'25\.20\.2 is installed.*pip install "sqlglot>=30"'):
+        mr.to_sql(policy_of(FIXED, SCORE), "duckdb")
 
 
 def test_a_random_rule_is_refused_with_the_alternatives():

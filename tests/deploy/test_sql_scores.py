@@ -8,7 +8,7 @@ import pytest
 import minrisk as mr
 from minrisk.evidence.calibration.maps import Affine, Curve, Isotonic
 from minrisk.theory.rule import TableRule, ThresholdRule
-from tests.deploy.compare import EXTREMES, assert_same_actions, policy_of, score_columns, spoiled, sql_actions
+from tests.deploy.compare import EXTREMES, assert_same_actions, policy_of, score_columns, spoiled, sql_actions, storable
 from tests.deploy.databases import numbered
 
 REVIEW = mr.Loss({"pass": {"ok": 0, "bad": 10}, "review": {"ok": 0.5, "bad": 0.5}, "block": {"ok": 2, "bad": 0}})
@@ -44,32 +44,34 @@ def random_scores(scale, classes, random, rows=300):
     return {f"s{j}": spoiled(column, random, 0.05) for j, column in enumerate(proba.T)}
 
 
-def test_the_tuned_rule_is_exported_with_its_calibration_and_null_stays_null(database):
+def test_the_tuned_rule_is_exported_with_its_calibration_and_null_stays_null(any_database):
     random = np.random.default_rng(0)
     truth = random.uniform(0.01, 0.99, 3000)
     data = {"p": truth**3, "y": np.where(random.random(3000) < truth, "bad", "ok")}
     loss = mr.Loss({"pass": {"ok": 0, "bad": 9}, "block": {"ok": 1, "bad": 0}})
     policy = mr.fit(mr.MinRisk(loss), data, "y", model=mr.Scores(proba={"bad": "p"}))
     # Uncalibrated, the threshold would be 0.1; calibrated, it is near 0.1³.
-    found = sql_actions(database, policy, numbered({"p": [1e-5, 0.05, 0.4, None]}))
+    found = sql_actions(any_database, policy, numbered({"p": [1e-5, 0.05, 0.4, None]}))
     assert found == ["pass", "block", "block", None]
 
 
 @pytest.mark.parametrize(("scale", "names"), [("proba", (None, "s")), ("proba", ("s", None)), ("logit", ("s", None))])
-def test_one_score_and_a_fixed_loss_agree_to_the_last_bit(database, scale, names):
+def test_one_score_and_a_fixed_loss_agree_to_the_last_bit(any_database, scale, names):
     policy = policy_of(REVIEW, score_columns(scale, *names))
     edges = [0.05, 0.75, 0.25, 0.95, np.log(19), -np.log(3), 1.01, 1.010000000001]
     near = [edge * (1 + step * 1e-13) for edge in edges for step in range(-20, 21)]
-    assert_same_actions(database, policy, {"s": EXTREMES + around(*edges) + near}, distinct=3)
+    assert_same_actions(
+        any_database, policy, {"s": storable(any_database, EXTREMES) + around(*edges) + near}, distinct=3
+    )
 
 
-def test_thresholds_on_a_raw_score_are_exact_at_any_size(database):
+def test_thresholds_on_a_raw_score_are_exact_at_any_size(any_database):
     random = np.random.default_rng(1)
     sizes = [5e-324, 1.7e308, *10 ** random.uniform(-320, 308, 150), *random.random(100)]
     thresholds = np.unique([0.0, *sizes, *np.negative(sizes[:20])])
     rule = ThresholdRule(thresholds, np.arange(len(thresholds) + 1) % 3)
     policy = policy_of(REVIEW, score_columns("score", None, "s"), rule=rule)
-    assert_same_actions(database, policy, {"s": EXTREMES + around(*thresholds)}, distinct=3)
+    assert_same_actions(any_database, policy, {"s": storable(any_database, EXTREMES) + around(*thresholds)}, distinct=3)
 
 
 @pytest.mark.parametrize(("calibration", "scale"), list(zip(CALIBRATIONS, ["proba", "logit"] * 3, strict=False)))

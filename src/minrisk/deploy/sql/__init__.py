@@ -23,10 +23,11 @@ def to_sql(policy: Policy, dialect: str, table: str = "cases", *, output: str = 
     policy : Policy
         The policy to export, from `fit` or `load`.
     dialect : str
-        The database: "duckdb", "postgres", "sqlite", "spark", "bigquery", "databricks", "snowflake", "mysql",
-        "redshift", "trino" or "tsql". The last four take only one score column with a fixed loss.
+        The database: "duckdb", "postgres", "sqlite", "spark", "bigquery", "databricks", "snowflake", "mysql"
+        (or "mariadb"), "redshift", "trino" or "tsql". The last four take only one score column with a fixed loss.
     table : str, default "cases"
-        The table to select from: NAME, SCHEMA.NAME or CATALOG.SCHEMA.NAME, without quotes.
+        The table to select from: NAME, SCHEMA.NAME or CATALOG.SCHEMA.NAME, without quotes. On Snowflake, plain
+        names become upper case unless the table is in double quotes.
     output : str, default "action"
         The name of the added column.
 

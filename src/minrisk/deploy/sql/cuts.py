@@ -42,6 +42,9 @@ def action_by_cuts(steps: Steps, decider: Decider, actions: list[Value]) -> Valu
             return decider.choose(as_rows(_doubles(ranks), evidence.columns)).tolist()
 
     score, ends = number(steps, evidence.columns[0]), [_rank(low), _rank(high)]
+    if steps.engine.helpers == "subquery":
+        # These engines take a long expression to read a number, which should not be repeated at each cut.
+        score = steps.name("input", score)
     steps.requirements.append(score.between(low, high))
     ranks = _changes(actions_at, ends)
     *below, last = actions_at([*ranks, ends[1]])

@@ -6,6 +6,27 @@ from typing import Literal
 from minrisk.basics.errors import InputError
 from minrisk.data.names import suggestion
 
+_DECIMAL = "[+-]?([0-9]+[.]?[0-9]*|[.][0-9]+)([eE][+-]?[0-9]+)?"
+_TRY_CAST = "TRY_CAST(x AS DOUBLE)"
+# PostgreSQL casts no boolean to a double, and stops at a word. Every type casts to text, which is then checked.
+_POSTGRES_NUMBER = f"""CASE
+    WHEN PG_TYPEOF(x) = 'boolean'::REGTYPE THEN x::TEXT::BOOLEAN::INT
+    WHEN PG_TYPEOF(x) = 'real'::REGTYPE THEN x::TEXT::REAL
+    WHEN PG_TYPEOF(x) = 'float8'::REGTYPE OR x::TEXT ~* '^\\s*({_DECIMAL}|[+-]?inf(inity)?|nan)\\s*$'
+    THEN x::TEXT::FLOAT8 END"""
+# SQLite and MySQL cast any text to a number, such as 'n/a' to 0, and SQL Server does so to blank text.
+_SQLITE_NUMBER = "CASE WHEN CAST(x AS REAL) = x OR TYPEOF(x) = 'integer' THEN CAST(x AS REAL) END"
+_MYSQL_NUMBER = f"CASE WHEN REGEXP_INSTR(CAST(x AS CHAR), '^ *{_DECIMAL}[[:space:]]*$') = 1 THEN CAST(x AS DOUBLE) END"
+_TSQL_NUMBER = "CASE WHEN CAST(x AS NVARCHAR(400)) LIKE '%[0-9]%' THEN TRY_CAST(x AS FLOAT) END"
+# Spark reads '3d' and '3f' as 3, as Java does.
+_SPARK_NUMBER = f"CASE WHEN TYPEOF(x) <> 'string' OR CAST(x AS STRING) NOT RLIKE '[0-9.][dDfF]' THEN {_TRY_CAST} END"
+
+_ASCII_SPACES = "' ' || CHR(9) || CHR(10) || CHR(13)"
+# PostgreSQL stops at a character that its database's encoding lacks.
+_POSTGRES_SPACES = f"""{_ASCII_SPACES}
+    || CHR(CASE WHEN GETDATABASEENCODING() IN ('UTF8', 'WIN1252', 'LATIN1') THEN 160 ELSE 32 END)
+    || CHR(CASE WHEN GETDATABASEENCODING() = 'UTF8' THEN 12288 ELSE 32 END)"""
+
 
 @dataclass(frozen=True)
 class Engine:
@@ -14,10 +35,12 @@ class Engine:
     """How helper columns stay out of the result: `SELECT * EXCEPT`, or a subquery. None: only cuts are exported."""
     infinity: str | None = None
     """The text that reads as +∞."""
+    number: str = "CAST(x AS DOUBLE)"
+    """SQL for the column x as a double. Text that is no number must give NULL or an error, never a number."""
+    spaces: str = f"{_ASCII_SPACES} || CHR(160) || CHR(12288)"
+    """SQL for the characters trimmed from a category. It is in ASCII, so that no file's encoding can spoil it."""
     double_literals: bool = False
     """`1e0` is a double, not a decimal."""
-    try_cast: bool = False
-    """It has TRY_CAST, which gives NULL for text that is no number."""
     traps: bool = False
     """An overflow or an underflow stops the query."""
     most_columns: int | None = None
@@ -25,28 +48,48 @@ class Engine:
     """A filter on the action makes it paste each helper into all its uses, which grows exponentially."""
     substitutes: bool = False
     """It replaces `${name}` before parsing, even within quotes."""
+    upper_case: bool = False
+    """It stores a name that was not quoted in upper case, and matches a quoted one exactly."""
 
 
-_SPARK = Engine("spark", "dropped", "Infinity", double_literals=True, try_cast=True, inlines=True, substitutes=True)
+_SPARK = Engine(
+    "spark",
+    "dropped",
+    "Infinity",
+    _SPARK_NUMBER,
+    "CAST(UNHEX('20090A0DC2A0E38080') AS STRING)",
+    double_literals=True,
+    inlines=True,
+    substitutes=True,
+)
 _ENGINES = [
-    Engine("duckdb", "dropped", "Infinity", double_literals=True, try_cast=True),
-    Engine("postgres", "subquery", "Infinity", traps=True, most_columns=1664),
-    Engine("sqlite", "subquery", "9e999", double_literals=True, most_columns=2000),
+    Engine("duckdb", "dropped", "Infinity", _TRY_CAST, double_literals=True),
+    Engine("postgres", "subquery", "Infinity", _POSTGRES_NUMBER, _POSTGRES_SPACES, traps=True, most_columns=1664),
+    Engine(
+        "sqlite",
+        "subquery",
+        "9e999",
+        _SQLITE_NUMBER,
+        "CHAR(32, 9, 10, 13, 160, 12288)",
+        double_literals=True,
+        most_columns=2000,
+    ),
     _SPARK,
-    Engine("bigquery", "dropped", "inf", traps=True),
+    Engine("mysql", number=_MYSQL_NUMBER, double_literals=True),
+    Engine("bigquery", "dropped", "inf", "SAFE_CAST(x AS FLOAT64)", traps=True),
     replace(_SPARK, dialect="databricks"),
-    Engine("snowflake", "dropped", "inf"),
-    Engine("mysql", double_literals=True),
+    Engine("snowflake", "dropped", "inf", upper_case=True),
     Engine("redshift", infinity="Infinity"),
-    Engine("trino", infinity="Infinity", double_literals=True),
-    Engine("tsql", double_literals=True),
+    Engine("trino", infinity="Infinity", number=_TRY_CAST, double_literals=True),
+    Engine("tsql", number=_TSQL_NUMBER, double_literals=True),
 ]
 ENGINES = {engine.dialect: engine for engine in _ENGINES}
-TESTED = ("duckdb", "postgres", "sqlite", "spark")
+TESTED = ("duckdb", "postgres", "sqlite", "spark", "mysql")
+_OTHER_NAMES = {"postgresql": "postgres", "mariadb": "mysql"}
 
 
 def engine_of(dialect: str) -> Engine:
     name = str(dialect).strip().lower()
-    if (engine := ENGINES.get("postgres" if name == "postgresql" else name)) is None:
+    if (engine := ENGINES.get(_OTHER_NAMES.get(name, name))) is None:
         raise InputError(f"Unknown SQL dialect {dialect!r}. {suggestion(name, list(ENGINES))}")
     return engine

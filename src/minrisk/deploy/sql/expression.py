@@ -93,6 +93,11 @@ def label(name: str | int) -> Value:
     return Value("label", (name, type(name)))
 
 
+def idiom(sql: str, x: Value = NULL) -> Value:
+    """A piece of one engine's own SQL, with a value in place of the name x. It never holds a user's text."""
+    return Value("idiom", (sql, x))
+
+
 def call(operator: str, *operands: Operand) -> Value:
     return Value(operator, tuple(map(as_value, operands)))
 

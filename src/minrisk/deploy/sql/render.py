@@ -1,9 +1,13 @@
 """Values and helper columns as one SELECT. Names and labels enter as sqlglot's nodes, never as SQL text."""
 
 import re
+from dataclasses import replace
+from functools import cache
+from importlib.metadata import version
 from math import isinf
 from typing import Any
 
+import sqlglot
 from sqlglot import Dialect, exp
 
 from minrisk.basics.errors import InputError
@@ -13,6 +17,8 @@ from minrisk.deploy.sql.expression import Value
 from minrisk.deploy.sql.steps import PREFIX
 
 _SOURCE = "src"
+_OLDEST_SQLGLOT = 30
+"""Only exporting needs this version, so minrisk installs beside packages that hold sqlglot back."""
 _BY_PRECEDENCE: list[dict[str, Any]] = [
     {"or": exp.Or},
     {"and": exp.And},
@@ -25,6 +31,14 @@ _INFIX = {sign: (kind, level) for level, kinds in enumerate(_BY_PRECEDENCE) for 
 
 def select(engine: Engine, stages: list[dict[str, Value]], result: Value, table: str, output: str) -> str:
     """Every column of `table`, and `result` under the name `output`."""
+    if int(version("sqlglot").split(".")[0]) < _OLDEST_SQLGLOT:
+        raise InputError(
+            f"Exporting to SQL needs sqlglot {_OLDEST_SQLGLOT} or later, and {version('sqlglot')} is installed. "
+            f'Upgrade it with: pip install "sqlglot>={_OLDEST_SQLGLOT}"'
+        )
+    if engine.upper_case and isinstance(table, str) and table.endswith('"'):
+        # A table that was created with a quoted name has quoted columns too.
+        engine, table = replace(engine, upper_case=False), table.replace('"', "")
     if stages and not engine.helpers:
         raise InputError(
             f"For {engine.dialect}, only a policy with one score column and a fixed loss can be exported. Use one of "
@@ -48,17 +62,18 @@ def select(engine: Engine, stages: list[dict[str, Value]], result: Value, table:
 
 def _carried(stages: list[dict[str, Value]], result: Value, engine: Engine) -> list[list[Any]]:
     """Each stage's own columns, after those of earlier stages that are still needed."""
-    needed, columns = dict.fromkeys(result.helpers()), list[list[Any]]()
+    needed, carried = dict.fromkeys(result.helpers()), list[tuple[list[str], dict[str, Value]]]()
     for stage in reversed(stages):
         needed = {name: None for name in needed if name not in stage}
-        columns.insert(0, [*map(exp.column, needed), *_defined(stage, engine)])
+        carried.insert(0, (list(needed), stage))
         needed |= {name: None for value in stage.values() for name in value.helpers()}
-    if engine.most_columns and (widest := max(map(len, columns))) > engine.most_columns:
+    widest = max(len(names) + len(stage) for names, stage in carried)
+    if engine.most_columns and widest > engine.most_columns:
         raise InputError(
             f"This policy needs {widest:,} helper columns at once, and {engine.dialect} allows "
             f"{engine.most_columns:,}. Use fewer features or classes, or decide with minrisk itself."
         )
-    return columns
+    return [[*map(exp.column, names), *_defined(stage, engine)] for names, stage in carried]
 
 
 def _chained(stages: list[list[Any]], source: exp.Table | None, last: list[Any]) -> exp.Select:
@@ -95,6 +110,8 @@ def _table(table: object, engine: Engine) -> exp.Table:
 def _quoted(name: str, engine: Engine) -> exp.Identifier:
     if "\0" in name or (engine.substitutes and "${" in name):
         raise InputError(f"The name {name!r} cannot be written in a query for {engine.dialect}. Rename it.")
+    if engine.upper_case and re.fullmatch(r"[A-Za-z_][A-Za-z0-9_$]*", name):
+        name = name.upper()
     return exp.Identifier(this=name, quoted=True)
 
 
@@ -103,7 +120,17 @@ def _label(name: str | int, engine: Engine) -> Any:
         raise InputError(f"The name {name!r} cannot be written in a query. Rename it.")
     if isinstance(name, str) and engine.substitutes and "${" in name:
         return exp.Anonymous(this="CONCAT", expressions=list(map(exp.convert, re.split(r"(?<=\$)(?=\{)", name))))
+    if engine.dialect == "tsql" and isinstance(name, bool):
+        return exp.cast(exp.convert(int(name)), "bit")
+    if engine.dialect == "tsql" and isinstance(name, str):
+        # Without N, a character outside the database's code page becomes a question mark.
+        return exp.National(this=name)
     return exp.convert(name)
+
+
+@cache
+def _parsed(sql: str, dialect: str) -> Any:
+    return sqlglot.parse_one(sql, dialect)
 
 
 def _node(value: Value, engine: Engine, within: int = 0) -> Any:
@@ -121,6 +148,9 @@ def _node(value: Value, engine: Engine, within: int = 0) -> Any:
         case "column":
             # Unqualified, a name that SQLite does not find would be read as text.
             return exp.column(_quoted(operands[0], engine), table=_SOURCE)
+        case "idiom":
+            parsed, x = _parsed(operands[0], engine.dialect), _node(operands[1], engine)
+            return parsed.transform(lambda node: x.copy() if isinstance(node, exp.Column) else node)
         case "negate":
             return exp.Neg(this=_node(operands[0], engine, within=len(_BY_PRECEDENCE)))
     if operator not in _INFIX:
@@ -147,10 +177,8 @@ def _function(name: str, nodes: list[Any], engine: Engine) -> Any:
             # Whichever way the engine treats NULL: asking for the other makes sqlglot repeat every operand.
             ignore_nulls = Dialect.get_or_raise(engine.dialect).LEAST_GREATEST_IGNORES_NULLS
             return exp.FUNCTION_BY_NAME[name.upper()](this=nodes[0], expressions=nodes[1:], ignore_nulls=ignore_nulls)
-        case "double" | "text":
-            return exp.Cast(this=nodes[0], to=exp.DataType.build(name))
-        case "try double":
-            return exp.TryCast(this=nodes[0], to=exp.DataType.build("double"), safe=True)
+        case "text":
+            return exp.Cast(this=nodes[0], to=exp.DataType.build("text"))
         case "trim" | "rtrim":
             return exp.Trim(this=nodes[0], expression=nodes[1], position="TRAILING" if name == "rtrim" else None)
     return exp.FUNCTION_BY_NAME[name.upper()].from_arg_list(nodes)
