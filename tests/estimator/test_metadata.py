@@ -3,9 +3,12 @@
 import numpy as np
 import pytest
 from sklearn import config_context
+from sklearn.ensemble import VotingClassifier
 from sklearn.exceptions import UnsetMetadataPassedError
+from sklearn.feature_selection import RFECV
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, GroupKFold, PredefinedSplit, cross_validate
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -75,3 +78,20 @@ def test_a_model_that_takes_no_weights_is_warned_of_and_moved_to_their_prior():
         classifier.fit(X, y, sample_weight=1 + 3 * y)
     moved = classifier.model_.predict_proba(X) * [1, 4]
     np.testing.assert_allclose(classifier.predict_proba(X), moved / moved.sum(axis=1, keepdims=True))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        OneVsRestClassifier(logistic()),
+        RFECV(logistic(), cv=2),
+        make_pipeline(StandardScaler(), OneVsRestClassifier(logistic())),
+        VotingClassifier([("near", KNeighborsClassifier())], voting="soft"),
+    ],
+    ids=["one-vs-rest", "rfecv", "pipeline", "voting"],
+)
+def test_a_wrapper_that_refuses_weights_is_warned_of_and_fitted_without(model):
+    classifier = mr.DecisionClassifier(mr.MinError(), model, cv=2)
+    with pytest.warns(mr.MinriskWarning, match="was fitted without the sample weights"):
+        classifier.fit(np.hstack([X, X**2]), y, sample_weight=1 + 3 * y)
+    assert classifier.policy_.summary.prior[1] == pytest.approx(np.average(y, weights=1 + 3 * y))

@@ -317,7 +317,7 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         ['p_high', 'p_low']
         """
         check_is_fitted(self)
-        values = self._output.of(self.model_, self._trained.view(X))
+        values = self._output.of_trained(self._trained, X)
         return self._output.table(values, X, self.policy_.loss.columns)
 
     @property

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import TimeSeriesSplit
-from sklearn.utils import _safe_indexing
 from sklearn.utils.parallel import Parallel, delayed
 
 from minrisk.basics.arrays import Floats, Ints
@@ -18,7 +17,9 @@ from minrisk.data.frames import as_rows
 from minrisk.data.labels import read_ids
 from minrisk.data.names import listed
 from minrisk.data.splits import Split
+from minrisk.estimator.common_scale import gauge_rows, rescaled, runs_backwards
 from minrisk.estimator.cv import cv_splits, positions_of, rule_splits
+from minrisk.estimator.metadata import refuses_weights
 from minrisk.estimator.model_output import Output, Trained, held_out_output, model_name, settings, train
 from minrisk.evidence.calibration.select import check_method
 from minrisk.learn.fit import fit_task
@@ -51,6 +52,9 @@ class Request:
     def model_lacks_weights(self) -> bool:
         return self.sample_weight is not None and not any(key.endswith("sample_weight") for key in self.model_params)
 
+    def weights_of(self, rows: Ints) -> Floats | None:
+        return None if self.sample_weight is None else np.asarray(self.sample_weight, float).ravel()[rows]
+
     def table(self, values: Floats) -> dict[str, Floats]:
         return self.output.table(values, self.X, self.criterion.loss_for(self.output.classes).columns)
 
@@ -76,13 +80,21 @@ def fit_policy(request: Request) -> tuple[Trained, Policy]:
     check_method(request.calibrate)
     fit = _fit_around_frozen if isinstance(request.model, FrozenEstimator) else _fit_with_model
     with held_warnings() as warnings:
-        trained, policy, notes = fit(request)
+        try:
+            trained, policy, notes = fit(request)
+        except (TypeError, ValueError) as error:
+            if request.sample_weight is None or not refuses_weights(error):
+                raise
+            others = {key: value for key, value in request.model_params.items() if value is not request.sample_weight}
+            trained, policy, notes = fit(replace(request, model_params=others))
     name, output = model_name(request.model), request.output
     if any(isinstance(part, FrozenEstimator) for part in (request.model, *settings(request.model).values())):
         notes.append("The figures hold only if the frozen model was not trained on these rows.")
     if request.groups is not None:
         notes.append("The intervals count rows as independent, so with groups they are too narrow.")
     notes.append(f"The columns {listed(output.names.values(), most=4)} hold the {name}'s own {output.method}.")
+    if trained.is_backwards:
+        notes[-1] += " Its sign is reversed, since it ran backwards on its training rows. Try scaling the features."
     summary = policy.summary.replace(model=name, warnings=tuple(warnings), notes=(*policy.summary.notes, *notes))
     for message in warnings:
         warn(message)
@@ -123,12 +135,13 @@ def _fit_with_model(request: Request) -> tuple[Trained, Policy, list[str]]:
     if request.model_lacks_weights:
         warn(
             f"The {model_name(request.model)} was fitted without the sample weights, which reached only the "
-            "calibration, the rule and the figures. Use a model that takes sample_weight."
+            "calibration, the rule and the figures. Use a model that takes sample_weight; one that wraps another may "
+            "need sklearn.set_config(enable_metadata_routing=True)."
         )
     trained = _train_and_score(request, learning, splits, values)
     if not splits or certifying is not None:
         rest = rows[certifying.test] if splits and certifying else rows
-        values[rest] = output.of(trained.model, trained.view(_safe_indexing(request.X, rest)))
+        values[rest] = output.on_rows(trained, request.X, rest)
     if not splits and calibrate == "auto":
         # On its own training rows a model looks better than it is.
         calibrate = "none"
@@ -146,8 +159,18 @@ def _train_and_score(request: Request, learning: Ints, splits: list[Split], valu
     shared = request.model, request.X, request.y, request.model_params
     jobs = [delayed(train)(*shared, learning), *(delayed(held_out_output)(*shared, request.output, s) for s in splits)]
     trained, *outputs = Parallel(request.n_jobs)(jobs)
-    for (_, held_out), output in zip(splits, outputs, strict=True):
-        values[held_out] = output
+    if len(request.output.names) == 1:
+        # Gradient descent on unscaled features can end with the wrong sign.
+        rows = gauge_rows(learning)
+        is_second = np.asarray(request.y)[rows] == trained.model.classes_[-1]
+        scores = request.output.on_rows(trained, request.X, rows)[:, 0]
+        trained = replace(trained, is_backwards=runs_backwards(scores, is_second, request.weights_of(rows)))
+    for split, (held_out, gauge) in zip(splits, outputs, strict=True):
+        if gauge is not None:
+            rows = gauge_rows(split.train)
+            final = request.output.on_rows(trained, request.X, rows)
+            held_out = rescaled(held_out, gauge, final, request.weights_of(rows))
+        values[split.test] = held_out
     return trained
 
 

@@ -1,5 +1,6 @@
 """Which of `fit`'s extra arguments go to the model, and which to the splitter."""
 
+import re
 from collections.abc import Mapping
 from inspect import Parameter, signature
 from typing import Any
@@ -10,6 +11,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.validation import has_fit_parameter
 
+_REFUSAL = re.compile(r"(Extra parameters passed are|unexpected keyword argument|not support).*sample.weight")
+
 
 def route(classifier: Any, sample_weight: Any, groups: Any, params: Mapping[str, Any]) -> tuple[Any, Any]:
     """The model's arguments and the splitter's. Without metadata routing the model gets everything but the groups."""
@@ -19,6 +22,11 @@ def route(classifier: Any, sample_weight: Any, groups: Any, params: Mapping[str,
         return routed.model.fit, routed.splitter.split
     weights = {} if sample_weight is None else dict.fromkeys(_weight_keys(classifier.model), sample_weight)
     return {**weights, **params}, {} if groups is None else {"groups": groups}
+
+
+def refuses_weights(error: Exception) -> bool:
+    """Whether a `fit` failed for being given weights. A wrapper's `**params` does not say if it takes them."""
+    return _REFUSAL.search(str(error)) is not None
 
 
 def _weight_keys(model: Any) -> list[str]:

@@ -13,6 +13,7 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.data.frames import as_rows
 from minrisk.data.names import Label, listed, position_of
+from minrisk.estimator.common_scale import gauge_rows
 from minrisk.evidence.scores import Scores
 
 
@@ -78,6 +79,13 @@ class Output:
             given = np.column_stack([np.zeros(len(given)), given])
         return self.spread(given, fitted.classes_)
 
+    def of_trained(self, trained: "Trained", X: Any) -> Floats:
+        values = self.of(trained.model, trained.view(X))
+        return -values if trained.is_backwards else values
+
+    def on_rows(self, trained: "Trained", X: Any, rows: Ints) -> Floats:
+        return self.of_trained(trained, _safe_indexing(X, rows))
+
     def spread(self, given: Floats, known: Sequence[Any]) -> Floats:
         """From a column for each of the `known` classes to a column for each of `names`."""
         values = np.full((len(given), len(self.classes)), 0.0 if self.is_probability else -np.inf)
@@ -106,6 +114,8 @@ class Trained:
 
     model: Any
     rows: Ints | None = None
+    is_backwards: bool = False
+    """Whether its decision function is lower for the class that it speaks for, and so is read with a minus sign."""
 
     def view(self, X: Any) -> Any:
         if self.rows is None:
@@ -125,13 +135,15 @@ def train(model: Any, X: Any, y: np.ndarray, params: Mapping[str, Any], rows: In
 
 def held_out_output(
     model: Any, X: Any, y: np.ndarray, params: Mapping[str, Any], output: Output, split: tuple[Ints, Ints]
-) -> Floats:
+) -> tuple[Floats, Floats | None]:
+    """One fold's output on its held-out rows; and a decision function's on the `gauge_rows` too."""
     learning, held_out = split
     if (y[learning] == y[learning[0]]).all():
         # Most classifiers refuse one class, as the first split of a time series may have.
-        return output.spread(np.ones((len(held_out), 1)), [y[learning[0]]])
+        return output.spread(np.ones((len(held_out), 1)), [y[learning[0]]]), None
     trained = train(model, X, y, params, learning)
-    return output.of(trained.model, trained.view(_safe_indexing(X, held_out)))
+    gauge = None if output.is_probability else output.on_rows(trained, X, gauge_rows(learning))
+    return output.on_rows(trained, X, held_out), gauge
 
 
 def _length(value: Any) -> int | None:
