@@ -57,7 +57,9 @@ def select(engine: Engine, stages: list[dict[str, Value]], result: Value, table:
             action = exp.Subquery(this=_chained(_carried(stages, result, engine), None, [action]))
         everything = exp.column(exp.Star(), table=_SOURCE)
         query = _select([everything, exp.Alias(this=action, alias=_quoted(output, engine))], source)
-    return query.sql(engine.dialect, pretty=True, copy=False, max_text_width=120)
+    # Some versions of sqlglot would indent the second line of a name.
+    pretty = not any("\n" in node.name for node in query.find_all(exp.Identifier, exp.National))
+    return query.sql(engine.dialect, pretty=pretty, copy=False, max_text_width=120)
 
 
 def _carried(stages: list[dict[str, Value]], result: Value, engine: Engine) -> list[list[Any]]:
