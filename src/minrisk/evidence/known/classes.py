@@ -69,7 +69,7 @@ class KnownClasses(ClassDensities):
         return ArrayRows(points, self.columns)
 
     def log_likelihood(self, rows: Rows) -> Floats:
-        points = self._points(rows)
+        points = self.points(rows)
         logs = self.log_densities(points)
         if (unusable := self.unusable(points, logs)).any():
             row = int(unusable.argmax())
@@ -96,7 +96,8 @@ class KnownClasses(ClassDensities):
                 "Use a distribution that scipy.stats knows by name, a table or a mixture; or solve again where needed."
             )
 
-    def _points(self, rows: Rows) -> Floats:
+    def points(self, rows: Rows) -> Floats:
+        """The rows as the distributions take them, with codes in place of words."""
         points = np.empty((len(self.columns), len(rows)))
         for axis, (name, words) in enumerate(zip(self.columns, self.words, strict=True)):
             if words:

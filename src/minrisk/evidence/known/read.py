@@ -1,6 +1,7 @@
 """Whatever a caller or a problem file gives for a class, as a distribution. Messages name the key."""
 
 from collections.abc import Mapping, Sequence
+from math import isinf
 from numbers import Real
 from typing import Any
 
@@ -100,7 +101,10 @@ def _built(name: str, values: dict[str, Any], where: str, depth: int) -> Distrib
         return _table(values["pmf"], where)
     if name in ("mixture", "independent"):
         return _compound(name, values, where, depth)
-    numbers = {key: _numbers(value, key, where) for key, value in values.items()}
+    numbers = {
+        key: value if _is_infinite_shape(name, key, value) else _numbers(value, key, where)
+        for key, value in values.items()
+    }
     if name == "multivariate_normal":
         return _normal(np.atleast_1d(numbers["mean"]), np.array(numbers.get("cov", 1.0)))
     if name in VECTOR_FAMILIES:
@@ -109,6 +113,11 @@ def _built(name: str, values: dict[str, Any], where: str, depth: int) -> Distrib
         if np.ndim(value) > 1:
             raise InputError(f"In {where}, {key} must be one number, not a matrix.")
     return Scipy(name=name, parameters=numbers)
+
+
+def _is_infinite_shape(name: str, key: str, value: Any) -> bool:
+    """Such as an open end of `truncnorm`. Whether the family allows it is checked later."""
+    return scipy_family(name) is not None and key not in ("loc", "scale") and isinstance(value, Real) and isinf(value)
 
 
 def _numbers(value: Any, key: str, where: str) -> Any:

@@ -5,9 +5,10 @@ from abc import abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, Literal, TypeGuard
+from typing import Annotated, Any, Literal, TypeGuard
 
 import numpy as np
+from pydantic import Field, PlainSerializer
 
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.errors import InputError
@@ -18,6 +19,9 @@ from minrisk.evidence.known.table import pick
 
 MOST_LEVELS = 2**18
 _TAIL_LEVELS = np.concatenate([10.0 ** -np.arange(14, 1, -2), [1e-3, 1e-2], np.arange(1, 16) / 32])
+_Parameter = Annotated[float, Field(allow_inf_nan=True)] | tuple[float, ...]
+_WITH_INFINITY_AS_TEXT = PlainSerializer(lambda value: str(value) if value in (np.inf, -np.inf) else value)
+"""JSON has no infinity, so a file holds "inf" or "-inf"."""
 
 
 @contextmanager
@@ -140,7 +144,7 @@ class Scipy(Univariate):
 
     kind: Literal["scipy"] = "scipy"
     name: str
-    parameters: dict[str, float | tuple[float, ...]]
+    parameters: dict[str, Annotated[_Parameter, _WITH_INFINITY_AS_TEXT]]
 
     def model_post_init(self, _: object) -> None:
         family = scipy_family(self.name)
@@ -156,7 +160,21 @@ class Scipy(Univariate):
         require(np.all(np.greater(self.parameters.get("scale", 1.0), 0)), "scale must be above 0")
         given = ", ".join(f"{name} = {np.array(self.parameters[name]).tolist()}" for name in shapes)
         with in_far_tails():
-            require(not np.isnan(self._support).any(), f"{self.name} does not allow {given}. See its page at SciPy")
+            require(self._is_proper(), f"{self.name} does not allow {given}. See its page at SciPy")
+
+    def _is_proper(self) -> bool:
+        """SciPy lets infinite parameters through even where they leave no distribution, as in `gamma(inf)`."""
+        if np.isnan(self._support).any() or not np.isfinite(self._location).all():
+            return False
+        if all(np.isfinite(value).all() for value in self.parameters.values()):
+            return True
+        if self.axes == ("discrete",):
+            return False
+        try:
+            quartiles = self.frozen.ppf([0.25, 0.5, 0.75])
+        except (ValueError, RuntimeError, OverflowError):
+            return False
+        return bool((np.diff(quartiles) > 0).all() and np.isfinite(self.frozen.logpdf(quartiles)).all())
 
     @cached_property
     def frozen(self) -> Any:
