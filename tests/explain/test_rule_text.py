@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+from scipy.special import expit
 from scipy.stats import binom
 
 import minrisk as mr
@@ -14,7 +15,9 @@ BANDS = {"pass": {"ok": 0, "bad": 10}, "flag": {"ok": 2, "bad": 0}, "review": {"
 
 def follow(lines, value):
     for line in lines:
-        action, _, condition = line.replace(" otherwise", " when True").partition(" when ")
+        action, _, condition = line.removeprefix("always ").removesuffix(" otherwise").partition(" when ")
+        if not condition:
+            return action
         condition = re.sub(r"(\S+) is between (\S+) and (\S+)", r"\2 < \1 < \3", condition)
         if eval(re.sub(r"P\(bad\)|\bs\b", repr(value), condition).replace("≥", ">=").replace("≤", "<=")):
             return action
@@ -72,3 +75,48 @@ def test_probabilities_of_only_zero_and_one_are_parted_in_words(limited):
     X = {"s": np.where(random.random(400) < 0.01, 1.0 - y, y)}
     policy = mr.fit(mr.NeymanPearson({limited: 0.1}), X, np.where(y, "bad", "ok"), model=mr.Scores(proba={"bad": "s"}))
     assert [follow(policy.summary.rule, value) for value in (0, 1)] == ["ok", "bad"]
+
+
+SCORES = {
+    "near 1": ("proba", lambda z: 1 - 3e-7 * expit(-z)),
+    "at the last floats": ("proba", lambda z: 1 - 1e-14 * expit(-z)),
+    "near 0": ("proba", lambda z: 1e-200 * expit(z)),
+    "sevenths": ("proba", lambda z: np.round(7 * expit(z)) / 7),
+    "ordinary": ("proba", expit),
+    "wide logits": ("logit", lambda z: 300 * z),
+    "crowded logits": ("logit", lambda z: 20 + 1e-5 * z),
+    "thirds": ("loglik", lambda z: np.round(3 * z) / 3),
+    "crowded scores": ("score", lambda z: 1 - 3e-7 * expit(-z)),
+    "timestamps": ("score", lambda z: 1.7e15 + np.round(50 * z)),
+    "tiny scores": ("score", lambda z: 1e-30 * z),
+    "huge scores": ("score", lambda z: 1e30 * z),
+}
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+@pytest.mark.parametrize("named", ["bad", "ok"])
+@pytest.mark.parametrize("kind", SCORES)
+def test_the_printed_rule_gives_the_policys_actions_at_any_scale(kind, named):
+    random, (scale, score) = np.random.default_rng(0), SCORES[kind]
+    bad = random.random(400) < 0.4
+    X = {"s": score(random.normal(size=400) + 2 * (bad == (named == "bad")) - 1)}
+    values = np.unique(np.append(X["s"], score(np.linspace(-2, 2, 200))))
+    for criterion in (
+        mr.MinRisk(BANDS),
+        mr.Minimax(BANDS),
+        mr.NeymanPearson({"bad": 0.1}),
+        mr.NeymanPearson({"ok": 0.1}),
+    ):
+        fitted = mr.fit(criterion, X, np.where(bad, "bad", "ok"), model=mr.Scores(**{scale: {named: "s"}}), folds=0)
+        for policy in (fitted, fitted.with_prior({"bad": 0.3})):
+            lines = policy.summary.regions or policy.summary.rule
+            assert [follow(lines, value) for value in values.tolist()] == list(policy.decide({"s": values})), lines
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_rounded_cut_is_followed_by_the_exact_one(order):
+    loss = dict([("pass", {"ok": 0, "bad": 5}), ("flag", {"ok": 1, "bad": 0})][::order])
+    values = [0.1666, 0.16666666, 1 / 6, 0.16666667, 0.1668]
+    policy = mr.fit(mr.MinRisk(loss), {"s": values}, model=mr.Scores(proba={"bad": "s"}))
+    assert policy.summary.rule[0] == "flag when P(bad) > 0.167"
+    assert [follow(policy.summary.regions, value) for value in values] == list(policy.decide({"s": values}))

@@ -4,7 +4,8 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.decision.decider import Decider
-from minrisk.explain.band_text import column_words, moves_scores, posterior_bands, posterior_words
+from minrisk.evidence.scores import ScoreColumns
+from minrisk.explain.band_text import column_words, is_rounded, moves_scores, posterior_bands, posterior_words
 from minrisk.summary.figures import correct_mask
 from minrisk.summary.record import Summary
 from minrisk.theory.loss_values import regret
@@ -16,7 +17,9 @@ _MOST_PARTS = 3
 def with_rule_described(summary: Summary, decider: Decider) -> Summary:
     """Fill in the rule's words and its likelihood-ratio threshold."""
     [part, *others] = decider.rule.parts
-    if moves_scores(decider) and _has_bands(decider) and isinstance(part, TableRule) and not others:
+    has_one_table = isinstance(part, TableRule) and not others
+    is_on_scores = isinstance(decider.evidence, ScoreColumns) and _has_bands(decider) and has_one_table
+    if is_on_scores and (moves_scores(decider) or is_rounded(decider, part)):
         summary = summary.replace(regions=tuple(column_words(decider, part) or ()))
     return summary.replace(rule=_describe(decider), likelihood_ratio_threshold=_likelihood_ratio(summary, decider))
 
@@ -94,7 +97,7 @@ def _table_words(decider: Decider, rule: TableRule) -> str:
             return "choose the most probable class" + (", after weighting the classes" if weighted else "")
         if len(extra) == 1 and np.ptp(extra) == 0 and not weighted and not rule.price[:classes].any():
             least = 1 - extra[0, 0]
-            return f"choose the most probable class, but {loss.actions[-1]} when its probability is below {least:.3g}"
+            return f"choose the most probable class, but {loss.actions[-1]} when its probability is below {least:.12g}"
     words = "take the action of least expected loss"
     if loss.columns:
         words += f", given the row's {' and '.join(loss.columns)}"

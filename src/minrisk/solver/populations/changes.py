@@ -40,9 +40,9 @@ def action_changes(probe: Probe, grid: Floats, on_grid: tuple[Ints, Floats]) -> 
         rough = (margins.max(axis=1) < _FLAT) | (rounds >= _CAREFUL_ROUNDS) | (marked.sum() > _MOST_CELLS)
         if rounds and rough.any():
             marked[rough] = changed[rough] & (changed[rough].cumsum(axis=1) == 1)
-        low, high = _ranks(x[:, :-1][marked]), _ranks(x[:, 1:][marked])
+        low, high = float_ranks(x[:, :-1][marked]), float_ranks(x[:, 1:][marked])
         done = high - 1 <= low
-        cuts.append(_floats(low[done & changed[marked]]))
+        cuts.append(ranked_floats(low[done & changed[marked]]))
         if done.all():
             break
         x, rounds = _sections(low[~done], high[~done]), rounds + 1
@@ -92,14 +92,14 @@ def _sections(low: np.ndarray, high: np.ndarray) -> Floats:
     stride = np.maximum(high // _SECTIONS - low // _SECTIONS, 1)
     ranks = np.minimum(low[:, None] + stride[:, None] * np.arange(_SECTIONS + 1), high[:, None])
     ranks[:, -1] = high
-    return _floats(ranks)
+    return ranked_floats(ranks)
 
 
-def _ranks(x: Floats) -> np.ndarray:
+def float_ranks(x: Floats) -> np.ndarray:
     """Each float's place among all floats, counted from 0.0."""
     bits = x.view(np.int64)
     return np.where(bits < 0, _SIGN - bits, bits)
 
 
-def _floats(ranks: np.ndarray) -> Floats:
+def ranked_floats(ranks: np.ndarray) -> Floats:
     return np.where(ranks < 0, _SIGN - ranks, ranks).view(np.float64)
