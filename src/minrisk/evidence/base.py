@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Annotated, ClassVar
 
 import numpy as np
@@ -93,3 +94,13 @@ class Training(Cases):
     labels: Ints = field()
     features: tuple[str, ...]
     seed: int = 0
+
+    @cached_property
+    def group_count(self) -> int:
+        """How many independent units there are: the groups, or without groups the rows."""
+        return len(self) if self.groups is None else len(np.unique(self.groups))
+
+    @property
+    def is_grouped(self) -> bool:
+        """Whether a model's inner choices must leave out whole groups. A lone group cannot be left out."""
+        return 1 < self.group_count < len(self)

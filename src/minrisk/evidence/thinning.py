@@ -23,7 +23,8 @@ def thinned(labels: Ints, weights: Floats | None, most: int, seed: int) -> tuple
     return kept, weights[kept] * before[labels[kept]] / after[labels[kept]]
 
 
-def distinct_rows(values: Floats, weights: Floats) -> tuple[Floats, Floats]:
-    """Each different row once, with its total weight, in an order that does not depend on the rows' own."""
-    distinct, group = np.unique(np.where(np.isnan(values), np.inf, values), axis=0, return_inverse=True)
-    return np.where(np.isinf(distinct), np.nan, distinct), np.bincount(group, weights).astype(float)
+def distinct_rows(values: Floats, weights: Floats) -> tuple[Floats, Floats, Ints]:
+    """Each different row once, in an order that does not depend on the rows' own: its total weight and first place."""
+    comparable = np.where(np.isnan(values), np.inf, values)
+    _, first, which = np.unique(comparable, axis=0, return_index=True, return_inverse=True)
+    return values[first], np.bincount(which, weights).astype(float), first

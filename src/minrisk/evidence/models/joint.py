@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats
+from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.record import require
 from minrisk.data.rows import Rows
 from minrisk.evidence.base import Evidence, Training
@@ -45,14 +45,22 @@ class JointClasses(Evidence):
         return self.discrete.log_likelihood(rows) + (self.joint_log_density(rows) if self.features else 0.0)
 
 
+class ClassRows(NamedTuple):
+    """One class's distinct rows. A class without rows has one that is all gaps."""
+
+    values: Floats
+    weights: Floats
+    groups: Ints
+    """Where the rows are independent, each is a group of its own."""
+
+
 class Continuous(NamedTuple):
     """The continuous columns of a training set."""
 
     inputs: tuple[str, ...]
     """These and the discrete columns."""
     features: tuple[str, ...]
-    classes: list[tuple[Floats, Floats]]
-    """Each class's distinct rows and their weights. A class without rows has one that is all gaps."""
+    classes: list[ClassRows]
     means: Floats
     variances: Floats
     """c × d, and positive."""
@@ -66,11 +74,11 @@ def split_columns(training: Training, most_per_class: int) -> tuple[Continuous, 
         return Continuous(naive.columns, (), [], np.zeros((0, 0)), np.zeros((0, 0))), naive
     kept, weights = thinned(training.labels, training.row_weights, most_per_class, training.seed)
     values, labels = training_matrix(training.rows, features)[kept], training.labels[kept]
-    all_gaps = (np.full((1, len(features)), np.nan), np.ones(1))
-    classes = [
-        distinct_rows(values[labels == j], weights[labels == j]) if weight else all_gaps
-        for j, weight in enumerate(training.class_weight)
-    ]
+    groups = training.groups[kept] if training.groups is not None and training.is_grouped else kept
+    classes = [ClassRows(np.full((1, len(features)), np.nan), np.ones(1), np.array([-1]))] * training.class_count
+    for j in np.unique(labels):
+        distinct, totals, first = distinct_rows(values[labels == j], weights[labels == j])
+        classes[j] = ClassRows(distinct, totals, groups[labels == j][first])
     means = np.array([term.means for term in normal]).T
     variances = np.array([term.variances for term in normal]).T
     discrete = naive.replace(terms=tuple(term for term in naive.terms if not isinstance(term, NormalTerm)))

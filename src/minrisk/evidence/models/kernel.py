@@ -12,12 +12,14 @@ from minrisk.data.rows import Rows
 from minrisk.evidence.base import Shares, Training
 from minrisk.evidence.features import drawn_in, finite_matrix
 from minrisk.evidence.models.gaussian.normal import LOG_2PI, require_near
-from minrisk.evidence.models.joint import JointClasses, split_columns
+from minrisk.evidence.models.joint import ClassRows, JointClasses, split_columns
 from minrisk.theory.posterior import posterior
 
 _MOST_POINTS = 20_000
 _PROBES = 600
 _FACTORS = 2.0 ** np.array([0, -0.5, 0.5, -1, -1.5, -2])
+# Scott's rule counts every row, and so is far too narrow where the rows of a group are near-copies.
+_WIDER_FOR_GROUPS = 2.0 ** np.array([1, 1.5, 2, 3, 4])
 
 
 class Cloud(Record):
@@ -107,29 +109,30 @@ def fit_kernel(training: Training) -> KernelClasses:
             gaps=np.flatnonzero(np.isnan(values)),
             variances=data.variances[j],
         )
-        for j, (values, weights) in enumerate(data.classes)
+        for j, (values, weights, _) in enumerate(data.classes)
     )
     points_per_class = np.mean([len(cloud.weights) for cloud in clouds])
     scott = np.sqrt(training.prior @ data.variances) * points_per_class ** (-1 / (len(data.features) + 4))
-    losses = [_left_out_loss(clouds, factor * scott, training.prior) for factor in _FACTORS]
-    bandwidths = scott * _FACTORS[np.argmin(np.round(losses, 9))]
+    factors = np.append(_FACTORS, _WIDER_FOR_GROUPS) if training.is_grouped else _FACTORS
+    losses = [_left_out_loss(data.classes, clouds, factor * scott, training.prior) for factor in factors]
+    bandwidths = scott * factors[np.argmin(np.round(losses, 9))]
     return KernelClasses(
         inputs=data.inputs, features=data.features, discrete=discrete, bandwidths=bandwidths, clouds=clouds
     )
 
 
-def _left_out_loss(clouds: tuple[Cloud, ...], bandwidths: Floats, prior: Floats) -> float:
-    """The Brier score of some of the points, each classified by all the others."""
+def _left_out_loss(classes: list[ClassRows], clouds: tuple[Cloud, ...], bandwidths: Floats, prior: Floats) -> float:
+    """The Brier score of some of the points, each classified by the points of all other groups."""
     kernels = [_Kernels(cloud, bandwidths) for cloud in clouds]
     loss = 0.0
     probed = [j for j, cloud in enumerate(clouds) if len(cloud.weights) > 1]
     for j in probed[:: 1 + len(probed) // 50]:
         cloud = clouds[j]
         probes = np.arange(0, len(cloud.weights), 1 + len(cloud.weights) * min(len(probed), 50) // _PROBES)
-        values = np.array(cloud.points)
-        values.flat[cloud.gaps] = np.nan
-        terms = [one.at(values[probes]) for one in kernels]
-        terms[j][np.arange(len(probes)), probes] = -np.inf
+        terms = [one.at(classes[j].values[probes]) for one in kernels]
+        for some, rows in zip(terms, classes, strict=True):
+            # Not −∞, since one group may hold all of a class.
+            some[classes[j].groups[probes, None] == rows.groups] = -1e300
         errors = posterior(np.array([_log_total(some) for some in terms]).T + np.log(prior))
         errors[:, j] -= 1
         loss += prior[j] * np.average((errors**2).sum(axis=1), weights=cloud.weights[probes])

@@ -1,5 +1,6 @@
 """A Gaussian mixture for each class: p(x|j) = Σ_m π_jm N(x; μ_jm, Σ_jm)."""
 
+from collections.abc import Callable
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -7,18 +8,20 @@ import numpy as np
 from minrisk.basics.arrays import Floats
 from minrisk.basics.record import require
 from minrisk.basics.size_limits import MAX_GAUSSIAN_DIMENSION, check_limit
+from minrisk.data.frames import ArrayRows
 from minrisk.data.rows import Rows
 from minrisk.evidence.base import Training
 from minrisk.evidence.features import quiet_solvers
 from minrisk.evidence.models.gaussian.model import GaussianClasses
 from minrisk.evidence.models.gaussian.moments import RIDGE
-from minrisk.evidence.models.gaussian.normal import Covariance, GapGroup, gap_groups
-from minrisk.evidence.models.joint import JointClasses, split_columns
+from minrisk.evidence.models.gaussian.normal import Covariance, gap_groups
+from minrisk.evidence.models.joint import ClassRows, JointClasses, split_columns
 from minrisk.theory.posterior import log_sum_exp
 
 _MOST_COMPONENTS = 8
 _MOST_ROWS_PER_CLASS = 10_000
 _MOST_STEPS = 50
+_GROUP_FOLDS = 3
 
 
 class MixtureClasses(JointClasses):
@@ -46,26 +49,49 @@ def fit_mixture(training: Training) -> MixtureClasses:
     remedy = "Ignore some columns, or use the model 'naive-bayes'."
     check_limit(len(data.features), MAX_GAUSSIAN_DIMENSION, "columns for a covariance matrix", remedy)
     mixtures = []
-    for j, (values, weights) in enumerate(data.classes):
+    for j, rows in enumerate(data.classes):
         centre, scale = data.means[j], np.sqrt(data.variances[j])
-        best = _best_mixture(data.features, (values - centre) / scale, weights, training.seed)
+        standardised = rows._replace(values=(rows.values - centre) / scale)
+        choose = _best_on_other_groups if training.is_grouped else _best_by_bic
+        best = choose(data.features, standardised, training.seed)
         covariances = best.covariances * np.outer(scale, scale)
         mixtures.append(best.replace(means=centre + best.means * scale, covariances=covariances))
     return MixtureClasses(inputs=data.inputs, features=data.features, discrete=discrete, mixtures=tuple(mixtures))
 
 
-def _best_mixture(features: tuple[str, ...], values: Floats, weights: Floats, seed: int) -> GaussianClasses:
-    """The number of components with the least BIC = −2 log L + parameters · log n, for standardised values."""
-    d, gaps = values.shape[1], gap_groups(values)
-    tried: list[tuple[float, GaussianClasses]] = []
-    for count in range(1, max(1, min(_MOST_COMPONENTS, len(values) // (d + 2))) + 1):
-        start = _start(features, values, weights, count, seed)
-        log_likelihood, mixture = _expectation_maximisation(values, weights, gaps, start)
-        parameters = count * (d + 1) * (d + 2) / 2
-        tried.append((-2 * log_likelihood + parameters * np.log(max(weights.sum(), 2)), mixture))
-        if np.argmin([cost for cost, _ in tried]) < len(tried) - 2:
-            break
-    return min(tried, key=lambda one: one[0])[1]
+def _best_by_bic(features: tuple[str, ...], rows: ClassRows, seed: int) -> GaussianClasses:
+    """The number of components with the least BIC = −2 log L + parameters · log n."""
+    d, mixtures = len(features), {}
+
+    def bic(count: int) -> float:
+        log_likelihood, mixtures[count] = _fitted(features, rows.values, rows.weights, count, seed)
+        return -2 * log_likelihood + count * (d + 1) * (d + 2) / 2 * np.log(max(rows.weights.sum(), 2))
+
+    return mixtures[_cheapest_count(bic, len(rows.values) // (d + 2))]
+
+
+def _best_on_other_groups(features: tuple[str, ...], rows: ClassRows, seed: int) -> GaussianClasses:
+    """The number of components under which held-out groups are likeliest. BIC would give each group a component."""
+    fold = np.unique(rows.groups, return_inverse=True)[1] % _GROUP_FOLDS
+    held_out = [fold == one for one in np.unique(fold)]
+
+    def log_loss(count: int) -> float:
+        loss = 0.0
+        for held in held_out:
+            _, mixture = _fitted(features, rows.values[~held], rows.weights[~held], count, seed)
+            loss -= rows.weights[held] @ log_sum_exp(mixture.log_scores(ArrayRows(rows.values[held], features)), axis=1)
+        return loss
+
+    most = min(int((~held).sum()) for held in held_out) // (len(features) + 2)
+    return _fitted(features, rows.values, rows.weights, _cheapest_count(log_loss, most) if most > 1 else 1, seed)[1]
+
+
+def _cheapest_count(cost: Callable[[int], float], most: int) -> int:
+    """Components are added until two in a row have not helped."""
+    costs = [cost(1)]
+    while len(costs) < min(most, _MOST_COMPONENTS) and np.argmin(costs) >= len(costs) - 2:
+        costs.append(cost(len(costs) + 1))
+    return int(np.argmin(costs)) + 1
 
 
 def _start(features: tuple[str, ...], values: Floats, weights: Floats, count: int, seed: int) -> GaussianClasses:
@@ -84,10 +110,14 @@ def _start(features: tuple[str, ...], values: Floats, weights: Floats, count: in
     return GaussianClasses(covariance="full", features=features, prior=shares, means=means, covariances=covariances)
 
 
-def _expectation_maximisation(
-    values: Floats, weights: Floats, gaps: list[GapGroup], start: GaussianClasses
+def _fitted(
+    features: tuple[str, ...], values: Floats, weights: Floats, count: int, seed: int
 ) -> tuple[float, GaussianClasses]:
-    """Each covariance counts one extra row of its starting spread, so that none collapses onto a few points."""
+    """EM on standardised values: the log-likelihood, and the mixture.
+
+    Each covariance counts one extra row of its starting spread, so that none collapses onto a few points.
+    """
+    start, gaps = _start(features, values, weights, count, seed), gap_groups(values)
     shares, means, covariances = start.prior, list(start.means), list(start.covariances)
     log_likelihood = -np.inf
     for _ in range(_MOST_STEPS):

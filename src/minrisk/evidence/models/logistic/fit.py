@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minrisk.basics.arrays import Floats
+from minrisk.data.splits import folds
 from minrisk.evidence.base import Training
 from minrisk.evidence.features import commonest_categories, quiet_solvers, training_matrix
 from minrisk.evidence.models.logistic.model import CategoryEffect, CurveEffect, Effect, LinearEffect, Logistic
@@ -13,6 +14,8 @@ from minrisk.evidence.models.logistic.model import CategoryEffect, CurveEffect, 
 _MOST_CATEGORIES = 500
 _KNOT_QUANTILES = np.array([0.005, 0.05, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95, 0.995])
 _PENALTY_ROUNDS = 6
+_PENALTY_STEP = 4.0
+_GROUP_FOLDS = 4
 
 
 class _Coding(NamedTuple):
@@ -126,8 +129,34 @@ def _solve(design: Any, training: Training) -> Floats:
             last, penalty = penalty, _likeliest_penalty(model, design, training.row_weights, penalty)
             if abs(np.log(penalty / last)) < 0.3:
                 break
+        if training.is_grouped:
+            penalty = _penalty_for_groups(model, design, training, 1 / model.C)
+            model.set_params(C=1 / penalty).fit(design, training.labels, sample_weight=training.weights)
     fitted = np.column_stack([model.coef_, model.intercept_])
     return np.vstack([np.zeros_like(fitted), fitted]) if classes == 2 else fitted
+
+
+def _penalty_for_groups(model: Any, design: Any, training: Training, penalty: float) -> float:
+    """The marginal likelihood takes each row for new evidence. Raise its penalty while held-out groups gain by that."""
+    from sklearn.base import clone
+
+    labels, weights = training.labels, training.row_weights
+    splits = [split for split in folds(training, _GROUP_FOLDS, training.seed) if np.ptp(labels[split.train])]
+    models = [clone(model) for _ in splits]
+
+    def log_loss(penalty: float) -> float:
+        loss = 0.0
+        for one, (train, test) in zip(models, splits, strict=True):
+            one.set_params(C=1 / penalty).fit(design[train], labels[train], sample_weight=weights[train])
+            # A class that the fold never saw has no probability under any penalty.
+            row, column = np.nonzero(labels[test, None] == one.classes_)
+            loss -= weights[test[row]] @ np.log(one.predict_proba(design[test])[row, column] + 1e-300)
+        return loss
+
+    least = log_loss(penalty)
+    while (loss := log_loss(_PENALTY_STEP * penalty)) < least * (1 - 1e-3):
+        least, penalty = loss, _PENALTY_STEP * penalty
+    return penalty
 
 
 def _likeliest_penalty(model: Any, design: Any, weights: Floats, penalty: float) -> float:

@@ -1,6 +1,7 @@
 """Fitting boosted trees with LightGBM, and copying them into our own arrays."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -104,15 +105,17 @@ def _grown(data: Any, training: Training, settings: dict[str, Any]) -> dict[str,
     n, c = len(training), training.class_count
     if n < _FEWEST_FOR_STOPPING:
         return lightgbm.train(settings, data, 100).dump_model()
-    # One part of many rows says enough. Few rows are cheap, and need every part in turn.
-    parts = folds(training, 10 if n >= _AMPLE_ROWS else 5, training.seed)
-    work = n * settings.get("num_class", 1) * max(len(training.features) // 50, 1)
+    # One part of many independent rows or groups says enough. With few, every part is needed in turn.
+    cases = training if training.is_grouped else replace(training, groups=None)
+    parts = folds(cases, 10 if cases.group_count >= _AMPLE_ROWS else 5, training.seed)
+    work = cases.group_count * settings.get("num_class", 1) * max(len(training.features) // 50, 1)
     held_out = parts[: max(6000 // work, 1)]
     stop = lightgbm.early_stopping(_PATIENCE, verbose=False, min_delta=1e-5)
     history = lightgbm.cv(settings, data, _most_rounds(n, c), folds=held_out, callbacks=[stop], return_cvbooster=True)
     tried = history.pop("cvbooster").boosters[0]
     rounds = len(next(iter(history.values())))
-    return (tried if n >= _AMPLE_ROWS else lightgbm.train(settings, data, rounds)).dump_model(rounds)
+    booster = tried if cases.group_count >= _AMPLE_ROWS else lightgbm.train(settings, data, rounds)
+    return booster.dump_model(rounds)
 
 
 def from_lightgbm(dump: dict[str, Any], features: Sequence[Feature], intercepts: Floats, gappy: Bools) -> BoostedTrees:
