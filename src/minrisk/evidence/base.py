@@ -15,6 +15,8 @@ from minrisk.basics.parallel import block_rows, map_blocks
 from minrisk.basics.record import Record, Vector, require
 from minrisk.data.cases import Cases
 from minrisk.data.rows import Rows
+from minrisk.evidence.contributions import Contributions
+from minrisk.evidence.unveiling import unveiled
 
 
 def _shares(shares: Floats) -> Floats:
@@ -54,6 +56,18 @@ class Evidence(Record):
         """log p(x|j), n × c, in the data's own units. Only where `has_densities`."""
         raise InputError(f"This needs class densities, and {self.title} has none. Use a model such as 'gaussian'.")
 
+    @property
+    def origin(self) -> str | None:
+        """Where `contributions` start, in words. None if the scores cannot be split by column."""
+        return None
+
+    def contributions(self, rows: Rows) -> Contributions:
+        """`log_scores`, up to a constant per row, with a finite part for each of `columns`. Only with an `origin`."""
+        raise NotImplementedError
+
+    def require_contributions(self) -> None:
+        """Raise an InputError if it was stored without what `contributions` needs."""
+
     def in_blocks(self, method: Callable[[Rows], Floats], rows: Rows) -> Floats:
         """`log_scores` or `log_likelihood`, on any number of rows."""
         size = block_rows(len(self.columns) + self.class_count)
@@ -85,6 +99,17 @@ class ClassDensities(Evidence):
 
     def log_scores(self, rows: Rows) -> Floats:
         return self.log_likelihood(rows) + np.log(self.prior)
+
+    @property
+    def origin(self) -> str | None:
+        return None if self.required_columns else "the prior"
+
+    def contributions(self, rows: Rows) -> Contributions:
+        return Contributions(np.log(self.prior), self.log_likelihood_parts(rows))
+
+    def log_likelihood_parts(self, rows: Rows) -> Floats:
+        """What each column adds to log p(x|j), columns × c × n. A gap adds 0."""
+        return unveiled(self.log_likelihood, rows, self.columns)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -5,11 +5,13 @@ from math import exp, inf, isfinite, log
 from typing import Any
 
 from minrisk.data.names import Label
+from minrisk.explain.reasons import SETTLED, Reason, observation
 from minrisk.summary.text.findings import Table
 from minrisk.summary.text.layout import printable, table_lines, wrapped
 
 _MOST_COLUMNS = 6
 _MOST_VALUES = 12
+_MOST_REASONS = 8
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,6 +52,16 @@ class Explanation:
         The next best action.
     margin : float or None
         By how much `action` beats `runner_up`, in the (adjusted) risk that the rule compares.
+    reasons : tuple or None
+        Every feature that moved the margin, each with its `feature`, `value` and signed `size`, as in `Policy.reasons`.
+    start : float or None
+        The margin at the starting point. With the sizes of `reasons`, it adds up to `margin`.
+    origin : str or None
+        The starting point, in words.
+    settled_by : str or None
+        "loss", "lot" or "novelty", where the features alone did not settle the action.
+    no_reasons : str or None
+        Why the policy can give no reasons, if it cannot.
 
     Examples
     --------
@@ -76,6 +88,11 @@ class Explanation:
     action: Label
     runner_up: Label | None
     margin: float | None
+    reasons: tuple[Reason, ...] | None = None
+    start: float | None = None
+    origin: str | None = None
+    settled_by: str | None = None
+    no_reasons: str | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """The steps as plain data, fit for JSON.
@@ -105,14 +122,13 @@ class Explanation:
             heading = "The criterion adjusts the loss"
             table = table_lines(_risks(heading, self.adjusted_loss, self.adjusted_risk, "adjusted risk"))
             sections.append(table + wrapped([f"Here {'; '.join(self.adjustments)}."]) if self.adjustments else table)
+        if reasons := self._reasons():
+            sections.append(reasons)
         sections.append(wrapped([f"Decision: {self._decision()}"], indent=""))
         return "\n\n".join("\n".join(map(printable, lines)) for lines in sections)
 
     def _observed(self) -> str:
-        values = [
-            f"{name} is missing" if x is None else f"{name} = {f'{x:.10g}' if isinstance(x, float) else x}"
-            for name, x in self.observed.items()
-        ]
+        values = [observation(name, x) for name, x in self.observed.items()]
         more = f", and {len(values) - _MOST_VALUES:,} more" if len(values) > _MOST_VALUES else ""
         return f"Observed: {', '.join(values[:_MOST_VALUES]) or 'nothing'}{more}"
 
@@ -131,6 +147,21 @@ class Explanation:
         shown = {name: values for name, values in steps.items() if values is not None}
         rows = [[str(label), *(f"{values[label]:.6g}" for values in shown.values())] for label in self.posterior]
         return Table(heading, ["class", *shown], rows)
+
+    def _reasons(self) -> list[str]:
+        if self.no_reasons is not None:
+            return wrapped([self.no_reasons], indent="")
+        settled = wrapped([SETTLED["loss"]]) if self.settled_by == "loss" else []
+        if not self.reasons or self.start is None or self.margin is None:
+            return settled
+        largest = sorted(self.reasons, key=lambda reason: -abs(reason.size))
+        shown, rest = largest[:_MOST_REASONS], largest[_MOST_REASONS:]
+        rows = [[f"start: {self.origin}", f"{self.start + 0:.6g}"]]
+        rows += [[observation(one.feature, one.value), f"{one.size:+.6g}"] for one in self.reasons if one in shown]
+        if rest:
+            rows.append([f"{len(rest):,} more", f"{sum(one.size for one in rest):+.6g}"])
+        heading = f"Reasons: what gives {self.action} its margin over {self.runner_up}"
+        return table_lines(Table(heading, [], [*rows, ["margin", f"{self.margin:.6g}"]])) + settled
 
     def _decision(self) -> str:
         if self.novel:

@@ -6,24 +6,27 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
-from minrisk.data.draws import draws_by_id, draws_by_number
-from minrisk.data.labels import read_ids
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.decision import batches
 from minrisk.decision.decider import Decider
 from minrisk.explain.explanation import Explanation
+from minrisk.explain.reasons import draws_of, reasons
 from minrisk.summary.figures import named
+from minrisk.summary.record import Summary
 from minrisk.theory.loss_values import LossValues, regret
 from minrisk.theory.posterior import posterior
 from minrisk.theory.rule import TableRule
 
 
-def explain(decider: Decider, row: Any, id: Any = None, seed: int = 0, first_row: int = 0) -> Explanation:
+def explain(
+    decider: Decider, row: Any, id: Any = None, seed: int = 0, first_row: int = 0, summary: Summary | None = None
+) -> Explanation:
     """`id` (a column's name, a number, or a list of one key), `seed` and `first_row` give a random rule its draw."""
     classes, actions = decider.classes, decider.actions
     rows = _one_row(decider, row)
-    draw = _draw(rows, id, seed, first_row) if decider.rule.is_random else None
+    id = id if id is None or isinstance(id, str) or np.ndim(id) else [id]
+    draw = draws_of(rows, id, seed, first_row) if decider.rule.is_random else None
     chosen = int(decider.choose(rows, draw)[0])
     drawn = 0 if draw is None else int(decider.rule.part_for(draw)[0])
     part, raw, losses = decider.rule.parts[drawn], decider.evidence.log_scores(rows), decider.loss.values(rows)
@@ -53,6 +56,7 @@ def explain(decider: Decider, row: Any, id: Any = None, seed: int = 0, first_row
         action=actions[chosen],
         runner_up=None if novel else actions[runner_up],
         margin=None if novel else max(float(regrets[runner_up] - regrets[chosen]), 0.0),
+        **_reasons(decider, summary, rows, chosen, id=id, seed=seed, first_row=first_row),
     )
 
 
@@ -65,10 +69,17 @@ def _one_row(decider: Decider, row: Any) -> Rows:
     return rows
 
 
-def _draw(rows: Rows, id: Any, seed: int, first_row: int) -> Floats:
-    if id is None:
-        return draws_by_number(first_row, 1, seed)
-    return draws_by_id(read_ids(id if isinstance(id, str) or np.ndim(id) else [id], rows), seed)
+def _reasons(decider: Decider, summary: Summary | None, rows: Rows, chosen: int, **draw: Any) -> dict[str, Any]:
+    """The other steps are of use even where the policy can give no reasons."""
+    try:
+        decider.evidence.require_contributions()
+    except InputError as error:
+        return {"no_reasons": str(error)}
+    found = reasons(decider, summary, rows, max(len(decider.columns), 1), np.array([chosen]), **draw)
+    if found.settled_by[0] == "novelty":
+        return {"settled_by": "novelty"}
+    start = float(found.start[0])
+    return {"reasons": tuple(found[0]), "start": start, "origin": found.origin, "settled_by": found.settled_by[0]}
 
 
 def _value(rows: Rows, name: str) -> Label | None:

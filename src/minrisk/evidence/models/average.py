@@ -10,6 +10,7 @@ from minrisk.basics.record import Record, require
 from minrisk.data.rows import Rows
 from minrisk.evidence.base import Evidence, Shares
 from minrisk.evidence.calibration.maps import Calibration
+from minrisk.evidence.contributions import Contributions, logarithmic_mean
 from minrisk.evidence.features import Names
 from minrisk.evidence.kinds import AnyEvidence
 from minrisk.theory.posterior import log_posterior, log_sum_exp
@@ -54,6 +55,28 @@ class Average(Evidence):
 
     def log_scores(self, rows: Rows) -> Floats:
         return averaged([one.calibration.apply(one.evidence.log_scores(rows)) for one in self.members], self.weights)
+
+    @property
+    def origin(self) -> str:
+        origins = sorted({str(member.evidence.origin) for member in self.members})
+        return origins[0] if len(origins) == 1 else f"a blend of {' and '.join(origins)}"
+
+    def contributions(self, rows: Rows) -> Contributions:
+        """The members' contributions are averaged as posteriors, and taken back to logs."""
+        start, moves = np.zeros(self.class_count), np.zeros((len(self.inputs), self.class_count, len(rows)))
+        ends = []
+        for member, weight in zip(self.members, self.weights, strict=True):
+            scores = member.evidence.contributions(rows).calibrated(member.calibration)
+            own = scores.posterior()
+            start += weight * own.start
+            moves[[self.inputs.index(name) for name in member.evidence.columns]] += weight * own.parts
+            ends.append(scores.end)
+        log_start = np.log(np.maximum(start, 1e-300))
+        return Contributions(log_start, moves / logarithmic_mean(log_start, averaged(ends, self.weights)).T)
+
+    def require_contributions(self) -> None:
+        for member in self.members:
+            member.evidence.require_contributions()
 
 
 def averaged(log_scores: Sequence[Floats], weights: Floats) -> Floats:

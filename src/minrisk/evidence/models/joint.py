@@ -9,6 +9,7 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.record import require
 from minrisk.data.rows import Rows
 from minrisk.evidence.base import Evidence, Training
+from minrisk.evidence.contributions import Contributions
 from minrisk.evidence.features import Names, training_matrix
 from minrisk.evidence.models.naive_bayes import NaiveBayes, NormalTerm, fit_naive_bayes
 from minrisk.evidence.thinning import distinct_rows, thinned
@@ -37,6 +38,21 @@ class JointClasses(Evidence):
     @abstractmethod
     def joint_log_density(self, rows: Rows) -> Floats:
         """log p(`features`|j), n × c. There is at least one feature."""
+
+    @abstractmethod
+    def joint_parts(self, rows: Rows) -> Floats:
+        """`joint_log_density` as a sum over the features, d × c × n."""
+
+    @property
+    def origin(self) -> str:
+        return "the prior"
+
+    def contributions(self, rows: Rows) -> Contributions:
+        parts = np.empty((len(self.inputs), self.class_count, len(rows)))
+        parts[[self.inputs.index(name) for name in self.discrete.columns]] = self.discrete.log_likelihood_parts(rows)
+        if self.features:
+            parts[[self.inputs.index(name) for name in self.features]] = self.joint_parts(rows)
+        return Contributions(np.log(self.discrete.prior), parts)
 
     def log_scores(self, rows: Rows) -> Floats:
         return self.log_likelihood(rows) + np.log(self.discrete.prior)

@@ -1,5 +1,6 @@
 """Parzen densities: p(x|j) = Σ_i w_i N(x; x_i, diag h²) over the rows of class j."""
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import ClassVar, Literal
 
@@ -10,6 +11,7 @@ from minrisk.basics.parallel import block_rows
 from minrisk.basics.record import IntVector, Matrix, Record, Vector, require
 from minrisk.data.rows import Rows
 from minrisk.evidence.base import Shares, Training
+from minrisk.evidence.contributions import mixing_weights
 from minrisk.evidence.features import drawn_in, finite_matrix
 from minrisk.evidence.models.gaussian.normal import LOG_2PI, require_near
 from minrisk.evidence.models.joint import ClassRows, JointClasses, split_columns
@@ -58,13 +60,24 @@ class KernelClasses(JointClasses):
             require_near(np.vstack([cloud.points, self.clouds[0].points[0]]), self.bandwidths[None] ** 2)
 
     def joint_log_density(self, rows: Rows) -> Floats:
-        values = drawn_in(finite_matrix(rows, self.features), self._kernels[0].centre, self.bandwidths)
-        densities = np.empty((self.class_count, len(values)))
-        for j, kernels in enumerate(self._kernels):
-            size = block_rows(4 * len(self.clouds[j].weights))
-            for start in range(0, len(values), size):
-                densities[j, start : start + size] = _log_total(kernels.at(values[start : start + size]))
+        densities = np.empty((self.class_count, len(rows)))
+        for j, span, values in self._blocks(rows):
+            densities[j, span] = _log_total(self._kernels[j].at(values))
         return densities.T
+
+    def joint_parts(self, rows: Rows) -> Floats:
+        parts = np.empty((len(self.features), self.class_count, len(rows)))
+        for j, span, values in self._blocks(rows):
+            parts[:, j, span] = self._kernels[j].parts(values).T
+        return parts
+
+    def _blocks(self, rows: Rows) -> Iterator[tuple[int, slice, Floats]]:
+        """Each class, with as many rows at a time as fit in the cache beside its points."""
+        values = drawn_in(finite_matrix(rows, self.features), self._kernels[0].centre, self.bandwidths)
+        for j, cloud in enumerate(self.clouds):
+            size = block_rows(4 * len(cloud.weights))
+            for start in range(0, len(values), size):
+                yield j, slice(start, start + size), values[start : start + size]
 
     @cached_property
     def _kernels(self) -> list["_Kernels"]:
@@ -85,9 +98,18 @@ class _Kernels:
         self._table = np.vstack([-0.5 * precision.T, (precision * points).T, constants.T, np.log(cloud.weights)])
 
     def at(self, values: Floats) -> Floats:
+        return self._powers(values) @ self._table
+
+    def parts(self, values: Floats) -> Floats:
+        """The cloud's log density as a sum over the features, n × d."""
+        powers, table = self._powers(values)[:, :-1], self._table[:-1]
+        weights = mixing_weights(self._table[-1], powers @ table)
+        return (powers * (weights @ table.T)).reshape(len(values), 3, -1).sum(axis=1)
+
+    def _powers(self, values: Floats) -> Floats:
         seen = ~np.isnan(values)
         z = np.where(seen, (values - self.centre) / self._bandwidths, 0.0)
-        return np.column_stack([z**2, z, seen, np.ones(len(z))]) @ self._table
+        return np.column_stack([z**2, z, seen, np.ones(len(z))])
 
 
 def _log_total(terms: Floats) -> Floats:

@@ -11,6 +11,7 @@ from minrisk.basics.size_limits import MAX_GAUSSIAN_DIMENSION, check_limit
 from minrisk.data.frames import ArrayRows
 from minrisk.data.rows import Rows
 from minrisk.evidence.base import Training
+from minrisk.evidence.contributions import mixing_weights
 from minrisk.evidence.features import quiet_solvers
 from minrisk.evidence.models.gaussian.model import GaussianClasses
 from minrisk.evidence.models.gaussian.moments import RIDGE
@@ -41,6 +42,13 @@ class MixtureClasses(JointClasses):
     def joint_log_density(self, rows: Rows) -> Floats:
         # With full covariances, the log scores are log π + log N with no constant dropped.
         return np.array([log_sum_exp(mixture.log_scores(rows), axis=1) for mixture in self.mixtures]).T
+
+    def joint_parts(self, rows: Rows) -> Floats:
+        by_class = []
+        for mixture in self.mixtures:
+            parts = mixture.log_likelihood_parts(rows)
+            by_class.append(np.einsum("dmn,nm->dn", parts, mixing_weights(np.log(mixture.prior), parts.sum(axis=0).T)))
+        return np.stack(by_class, axis=1)
 
 
 def fit_mixture(training: Training) -> MixtureClasses:

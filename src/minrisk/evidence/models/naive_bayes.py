@@ -109,6 +109,10 @@ class NaiveBayes(ClassDensities):
             total += term.log_likelihood(rows)
         return total
 
+    def log_likelihood_parts(self, rows: Rows) -> Floats:
+        parts = [term.log_likelihood(rows).T for term in self.terms]
+        return np.reshape(parts, (len(parts), self.class_count, len(rows)))
+
 
 @dataclass(frozen=True, eq=False)
 class Tallies:

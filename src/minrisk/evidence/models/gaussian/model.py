@@ -19,6 +19,7 @@ from minrisk.evidence.features import Names, drawn_in, finite_matrix, require_nu
 from minrisk.evidence.models.gaussian import kernels
 from minrisk.evidence.models.gaussian.moments import RIDGE, Form, Moments, Normals
 from minrisk.evidence.models.gaussian.normal import Covariance, gap_groups, normal_log_density, require_near
+from minrisk.evidence.models.gaussian.parts import log_density_parts
 
 _MOST_EM_STEPS = 100
 _EM_TOLERANCE = 1e-5
@@ -80,6 +81,14 @@ class GaussianClasses(ClassDensities):
         if not self.features:
             return np.zeros((len(rows), self.class_count))
         return self._log_densities(self._within_reach(finite_matrix(rows, self.features)))
+
+    def log_likelihood_parts(self, rows: Rows) -> Floats:
+        if not self.features:
+            return np.zeros((0, self.class_count, len(rows)))
+        values = self._within_reach(finite_matrix(rows, self.features))
+        if self.covariance == "diagonal":
+            return normal_log_density(values.T[:, None], self.means.T[:, :, None], self._variances.T[:, :, None])
+        return log_density_parts(values, self.means, self.covariances)
 
     @cached_property
     def normals(self) -> Normals:

@@ -66,10 +66,12 @@ def _numbers(training: Training, name: str, curves: bool) -> _Coding | None:
 
     def decode(coefficients: Floats) -> tuple[Effect, Floats]:
         slopes = coefficients[:, : len(scale)] / scale
-        missing = slopes @ centre + coefficients[:, len(scale) :].sum(axis=1)
+        typical = slopes @ centre
+        missing = typical + coefficients[:, len(scale) :].sum(axis=1)
         if len(knots) > 1:
-            return CurveEffect(column=name, knots=knots, effects=slopes @ shapes.T, missing=missing), -slopes @ centre
-        return LinearEffect(column=name, slopes=slopes[:, 0], missing=missing), -slopes @ centre
+            effects = slopes @ shapes.T
+            return CurveEffect(column=name, knots=knots, effects=effects, missing=missing, typical=typical), -typical
+        return LinearEffect(column=name, slopes=slopes[:, 0], missing=missing, typical=typical), -typical
 
     return _Coding(regressors, decode)
 

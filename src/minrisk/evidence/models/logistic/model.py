@@ -9,6 +9,7 @@ from minrisk.basics.arrays import Floats
 from minrisk.basics.record import Matrix, Record, Vector, require
 from minrisk.data.rows import Rows
 from minrisk.evidence.base import Evidence
+from minrisk.evidence.contributions import Contributions
 from minrisk.evidence.features import Names, finite_matrix
 
 _LARGEST = 1e150
@@ -19,10 +20,19 @@ class _Effect(Record):
     column: str
     missing: Vector
     """What a gap adds to each class's score."""
+    typical: Vector | None = None
+    """What the column adds on average, where it has a value: the start of its contribution. Format 1 lacks it."""
+
+    @property
+    def baseline(self) -> Floats:
+        """Unless training had gaps, a gap adds the average."""
+        return self.missing if self.typical is None else self.typical
 
     def _require_table(self, table: Floats, *width: int) -> None:
         require(table.shape == (len(self.missing), *width), f"the effects of {self.column!r} have the wrong shape")
         require((np.abs(table) < _LARGEST).all() and (np.abs(self.missing) < _LARGEST).all(), "an effect is too large")
+        require(self.baseline.shape == self.missing.shape, "typical must have one entry per class")
+        require((np.abs(self.baseline) < _LARGEST).all(), "typical is too large")
 
 
 class LinearEffect(_Effect):
@@ -66,6 +76,10 @@ class CategoryEffect(_Effect):
     def model_post_init(self, _: object) -> None:
         self._require_table(self.effects, len(self.categories))
 
+    @property
+    def baseline(self) -> Floats:
+        return np.zeros(len(self.missing))
+
     def on(self, rows: Rows) -> Floats:
         column = rows.categories(self.column)
         table = np.column_stack([self.effects, self.missing, np.zeros(len(self.missing))])
@@ -105,3 +119,13 @@ class Logistic(Evidence):
         for term in self.terms:
             scores += term.on(rows)
         return scores.T
+
+    @property
+    def origin(self) -> str:
+        return "the average training row"
+
+    def contributions(self, rows: Rows) -> Contributions:
+        """β (x − x̄) for a linear term; for any term, its effect less its average effect."""
+        parts = [term.on(rows) - term.baseline[:, None] for term in self.terms]
+        start = self.intercepts + sum(term.baseline for term in self.terms)
+        return Contributions(start, np.reshape(parts, (len(parts), self.class_count, len(rows))))

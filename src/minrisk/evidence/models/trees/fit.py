@@ -142,7 +142,7 @@ def _tree(root: dict[str, Any], output: int, gappy: Bools) -> Tree:
                 numbers.append(len(splits))
                 splits.append(child)
             else:
-                leaves.append(child["leaf_value"])
+                leaves.append(child)
                 numbers.append(-len(leaves))
     members = {
         i: tuple(map(int, str(split["threshold"]).split("||")))
@@ -153,8 +153,10 @@ def _tree(root: dict[str, Any], output: int, gappy: Bools) -> Tree:
         "feature": [split["split_feature"] for split in splits],
         "threshold": [0.0 if i in members else split["threshold"] for i, split in enumerate(splits)],
         "gap_left": [int(_gap_goes_left(split, gappy[split["split_feature"]])) for split in splits],
+        "leaves": [leaf["leaf_value"] for leaf in leaves],
+        "leaf_rows": [leaf["leaf_count"] for leaf in leaves],
     }
-    return Tree.model_validate(children | fields | {"output": output, "members": members, "leaves": leaves})
+    return Tree.model_validate(children | fields | {"output": output, "members": members})
 
 
 def _gap_goes_left(split: dict[str, Any], learnt: bool) -> bool:

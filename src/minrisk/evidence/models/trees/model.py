@@ -9,10 +9,13 @@ import numpy as np
 from pydantic import Field
 
 from minrisk.basics.arrays import Floats
+from minrisk.basics.errors import InputError
 from minrisk.basics.record import IntVector, Record, Vector, require
 from minrisk.data.rows import Rows
 from minrisk.evidence.base import Evidence
+from minrisk.evidence.contributions import Contributions
 from minrisk.evidence.features import Names, finite_matrix
+from minrisk.evidence.models.trees.shapley import Shapley
 
 MOST_LEAVES = 32
 _GROVE_TREES = 128
@@ -48,6 +51,8 @@ class Tree(Record):
     left: IntVector
     right: IntVector
     leaves: Vector
+    leaf_rows: IntVector | None = None
+    """How many training rows reached each leaf, which only contributions need. Format 1 lacks it."""
 
     def model_post_init(self, _: object) -> None:
         splits = len(self.leaves) - 1
@@ -60,6 +65,8 @@ class Tree(Record):
         require(all(k < 0 or k > i % splits for i, k in enumerate(children)), "a split must come before its children")
         require(set(self.gap_left.tolist()) <= {0, 1}, "gap_left must hold 0 or 1")
         require(np.abs(self.leaves).max() < 1e100, "a leaf is too large")
+        if self.leaf_rows is not None:
+            require(len(self.leaf_rows) == len(self.leaves) and self.leaf_rows.min() >= 0, "leaf_rows must count rows")
 
     def leaves_under(self) -> dict[int, int]:
         """For each split and leaf, the leaves at or under it, as bits."""
@@ -100,13 +107,39 @@ class BoostedTrees(Evidence):
         return len(self.intercepts)
 
     def log_scores(self, rows: Rows) -> Floats:
-        columns = [feature.read(rows) for feature in self.features]
-        # Only a gap is infinite from here on, which puts it in the last bin.
-        columns = [np.where(np.isnan(column), np.inf, column) for column in columns]
+        columns = self._read(rows)
         scores = np.repeat(self.intercepts[:, None], len(rows), axis=1)
         for grove in self._groves:
             grove.add_to(scores, columns)
         return scores.T
+
+    @property
+    def origin(self) -> str:
+        return "the average training row"
+
+    def contributions(self, rows: Rows) -> Contributions:
+        """Shapley values, as LightGBM's `pred_contrib` gives them."""
+        columns = self._read(rows)
+        parts = np.zeros((len(columns), self.class_count, len(rows)))
+        for shapley in self._shapleys:
+            shapley.add_to(parts, columns)
+        return Contributions(self.intercepts + sum(shapley.mean for shapley in self._shapleys), parts)
+
+    def require_contributions(self) -> None:
+        if any(tree.leaf_rows is None for tree in self.trees):
+            raise InputError(
+                "Reasons need to know how many training rows reached each leaf, and these boosted trees were saved "
+                "without that, in policy format 1. Fit the policy again."
+            )
+
+    def _read(self, rows: Rows) -> list[Floats]:
+        """Only a gap is infinite from here on, which puts it in the last bin."""
+        columns = [feature.read(rows) for feature in self.features]
+        return [np.where(np.isnan(column), np.inf, column) for column in columns]
+
+    @cached_property
+    def _shapleys(self) -> list[Shapley]:
+        return [Shapley(grove.trees, grove.tables, self.class_count) for grove in self._groves]
 
     @cached_property
     def _groves(self) -> list["_Grove"]:
@@ -137,7 +170,8 @@ class _Grove:
             arrays = (array.tolist() for array in (tree.feature, tree.threshold, tree.gap_left, tree.left, tree.right))
             for i, (feature, threshold, gap, left, right) in enumerate(zip(*arrays, strict=True)):
                 splits[feature].append(_Split(t, threshold, tree.members.get(i, ()), gap, under[left], under[right]))
-        self._tables = [(i, *_spared(some, features[i], len(trees))) for i, some in splits.items()]
+        self.trees = trees
+        self.tables = [(i, *_spared(some, features[i], len(trees))) for i, some in splits.items()]
         sizes = np.array([len(tree.leaves) for tree in trees])
         self._all = ((1 << sizes) - 1).astype(np.uint32)
         self._leaves = np.concatenate([tree.leaves for tree in trees])
@@ -148,7 +182,7 @@ class _Grove:
         for start in range(0, scores.shape[1], _GROVE_ROWS):
             rows = slice(start, start + _GROVE_ROWS)
             alive = np.tile(self._all, (len(columns[0][rows]), 1))
-            for feature, edges, table in self._tables:
+            for feature, edges, table in self.tables:
                 alive &= table.take(edges.searchsorted(columns[feature][rows]), axis=0)
             alive -= 1
             values = self._leaves.take(self._first_leaf + np.bitwise_count(alive))

@@ -1,0 +1,119 @@
+"""The margin between a row's action and the next best, as a starting point plus one contribution per feature.
+
+margin = Σ_j (W[next best, j] − W[action, j]) P(j|x). It is linear in the posteriors, so their contributions carry over.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.parallel import block_rows, map_blocks
+from minrisk.data.rows import Rows
+from minrisk.decision.batches import incomplete
+from minrisk.decision.decider import Decider
+from minrisk.evidence.contributions import Contributions
+from minrisk.evidence.scores import ScoreColumns
+from minrisk.theory.loss_values import LossValues
+
+CAUSES = (None, "loss", "lot", "capacity", "novelty", "missing")
+"""What settled an action, if the features alone did not. A later cause overrides an earlier one."""
+
+
+class Margins(NamedTuple):
+    """Arrays with an entry for each row. An incomplete row has NaN, and a `runner_up` of −1."""
+
+    runner_up: Ints
+    margin: Floats
+    start: Floats
+    contributions: Floats
+    """n × features."""
+    cause: Ints
+    """Positions in `CAUSES`."""
+
+
+def features_of(decider: Decider) -> list[tuple[str, ...]]:
+    """The columns behind each contribution: one each, unless the evidence cannot tell them apart."""
+    columns = decider.evidence.columns
+    apart = decider.evidence.origin is not None or _has_column_per_class(decider)
+    return [(name,) for name in columns] if apart or not columns else [columns]
+
+
+def origin_of(decider: Decider) -> str:
+    return decider.evidence.origin or ("equal chances for the classes" if decider.prior is None else "the prior")
+
+
+def margins(decider: Decider, rows: Rows, taken: Ints, draws: Floats, typical: LossValues | None = None) -> Margins:
+    """`taken` are the actions really taken. `draws` select each row's part of the rule. `typical` is the mean loss."""
+    decider.evidence.require_contributions()
+    n, width = len(rows), len(features_of(decider))
+    missing = np.full(n, CAUSES.index("missing"))
+    result = Margins(np.full(n, -1), np.full(n, np.nan), np.full(n, np.nan), np.full((n, width), np.nan), missing)
+
+    def fill(start: int, stop: int) -> None:
+        block = rows.block(start, stop)
+        whole = ~incomplete(decider, block)
+        parts = decider.rule.part_for(draws[start:stop])
+        for part in np.unique(parts[whole]).tolist():
+            chosen = whole & (parts == part)
+            found = _under_one_part(decider, part, block.where(chosen), taken[start:stop][chosen], typical)
+            for array, values in zip(result, found, strict=True):
+                array[start:stop][chosen] = values
+
+    if n:
+        map_blocks(fill, n, min(block_rows(width * len(decider.classes)), decider.block_size))
+    return result
+
+
+def _under_one_part(decider: Decider, part: int, rows: Rows, taken: Ints, typical: LossValues | None) -> Margins:
+    raw, losses = decider.evidence.log_scores(rows), decider.loss.values(rows)
+    posterior, each = decider.posterior(raw), np.arange(len(rows))
+    # Regrets keep a small margin from being rounded away beside a large common loss.
+    table = decider.table(decider.rule.parts[part], losses).regret()
+    others = table.conditional_risk(posterior)
+    others[each, taken] = np.inf
+    runner_up = others.argmin(axis=1)
+    gain = table.of_actions(runner_up) - table.of_actions(taken)
+    split = _split_posterior(decider, rows, posterior)
+    margin, start = np.einsum("nc,cn->n", posterior, gain), split.start @ gain
+    contributions = np.einsum("dcn,cn->nd", split.parts, gain)
+    if contributions.size:
+        # A far outlier or a nearly singular covariance leaves rounding error, which the largest contribution takes.
+        rest = margin - start - contributions.sum(axis=1)
+        matters = np.abs(rest) > 1e-13 * np.abs(gain).max(axis=0)
+        contributions[each, np.abs(contributions).argmax(axis=1)] += np.where(matters, rest, 0.0)
+    return Margins(runner_up, margin, start, contributions, _causes(decider, part, rows, raw, losses, taken, typical))
+
+
+def _split_posterior(decider: Decider, rows: Rows, posterior: Floats) -> Contributions:
+    if decider.evidence.origin is not None:
+        scores = decider.evidence.contributions(rows).calibrated(decider.calibration)
+        return Contributions(scores.start + decider.shift, scores.parts).posterior()
+    c = len(decider.classes)
+    prior = np.full(c, 1 / c) if decider.prior is None else decider.prior
+    moves = (posterior - prior).T
+    if _has_column_per_class(decider):
+        return Contributions(prior, np.eye(c)[:, :, None] * moves)
+    return Contributions(prior, moves[None][: len(features_of(decider))])
+
+
+def _has_column_per_class(decider: Decider) -> bool:
+    return isinstance(decider.evidence, ScoreColumns) and decider.evidence.columns == decider.evidence.names
+
+
+def _causes(
+    decider: Decider, part: int, rows: Rows, raw: Floats, losses: LossValues, taken: Ints, typical: LossValues | None
+) -> Ints:
+    by_part = np.array([decider.choose_by(one, raw, losses) for one in range(len(decider.rule.parts))])
+    own, cause = by_part[part], np.zeros(len(rows), np.intp)
+    if decider.loss.columns and typical is not None:
+        cause[decider.choose_by(part, raw, typical) != own] = CAUSES.index("loss")
+    elif decider.loss.columns:
+        # With no mean loss to compare with, only this much is sure: the action is the best under every class.
+        regrets = decider.table(decider.rule.parts[part], losses).regret().of_actions(own)
+        cause[regrets.max(axis=0) == 0] = CAUSES.index("loss")
+    cause[(by_part != own).any(axis=0)] = CAUSES.index("lot")
+    cause[taken != own] = CAUSES.index("capacity")
+    if decider.novelty is not None:
+        cause[decider.novelty.flags(decider.evidence.log_likelihood(rows))] = CAUSES.index("novelty")
+    return cause

@@ -1,0 +1,204 @@
+"""The features that pushed each row to its action rather than the next best."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.errors import InputError
+from minrisk.data.draws import draws_by_id, draws_by_number
+from minrisk.data.labels import read_ids
+from minrisk.data.names import Label
+from minrisk.data.rows import Rows
+from minrisk.decision.decider import Decider
+from minrisk.explain.margins import CAUSES, features_of, margins, origin_of
+from minrisk.summary.record import Summary
+from minrisk.summary.text.layout import printable
+from minrisk.theory.loss_values import LossValues
+
+SETTLED = {
+    "loss": "The loss's own columns settled it: at the average loss, these posteriors would give another action.",
+    "lot": "A random draw settled it: another draw could give another action.",
+    "capacity": "A hard capacity or a quota settled it: the rule alone would give another action.",
+    "novelty": "Novelty settled it: the row is too unlikely under every class.",
+    "missing": "A missing value settled it: the row takes the action for incomplete rows.",
+}
+_MOST_ROWS_SHOWN = 10
+# Output keeps the shape that was asked for even where there are fewer features, up to this many reasons.
+_MOST_PADDING = 100
+
+
+@dataclass(frozen=True)
+class Reason:
+    """A feature, its value (None if missing), and how much it adds to the margin."""
+
+    feature: str
+    value: Label | None
+    size: float
+
+    def __str__(self) -> str:
+        return f"{observation(self.feature, self.value)} ({self.size:+.3g})"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Reasons:
+    """Why each row took its action, as `Policy.reasons` returns it. Print it, index it by row, or read its arrays.
+
+    `reasons[i]` lists row i's reasons, each with a `feature`, its `value` and a signed `size`. Those for the action
+    come first, then those against it, the strongest first. For each row, `start + contributions.sum() == margin`.
+
+    Attributes
+    ----------
+    action, runner_up : numpy.ndarray
+        Each row's action, and the best of the others.
+    margin : numpy.ndarray
+        The risk of `runner_up` less that of `action`, under the loss as the rule adjusts it.
+    start : numpy.ndarray
+        That margin at the starting point.
+    origin : str
+        The starting point, in words.
+    features : tuple of str
+        The columns of `contributions`.
+    contributions : numpy.ndarray
+        Rows × `features`, in units of the loss. Positive is in favour of the action.
+    settled_by : numpy.ndarray
+        None where the features settled the action; else "loss", "lot", "capacity", "novelty" or "missing".
+    top, values : numpy.ndarray
+        Rows × n: each reason's position in `features` (−1 where the row has no more), and its value.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> tables = {"well": {"clear": 0.9, "shadow": 0.1}, "ill": {"clear": 0.2, "shadow": 0.8}}
+    >>> [reason] = mr.solve(mr.MinError(), tables).reasons(["shadow"])[0]
+    >>> reason.feature, reason.value, round(reason.size, 3)
+    ('x', 'shadow', 0.778)
+    """
+
+    action: np.ndarray
+    runner_up: np.ndarray
+    margin: Floats
+    start: Floats
+    origin: str
+    features: tuple[str, ...]
+    contributions: Floats
+    settled_by: np.ndarray
+    top: Ints
+    values: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.action)
+
+    def __getitem__(self, row: int) -> list[Reason]:
+        pairs = zip(self.top[row].tolist(), self.values[row], strict=True)
+        return [Reason(self.features[i], value, float(self.contributions[row, i])) for i, value in pairs if i >= 0]
+
+    def to_dict(self) -> dict[str, np.ndarray]:
+        """Give the reasons as columns, fit for a pandas or Polars table.
+
+        Returns
+        -------
+        dict
+            `action` and the columns that `decide --reasons` adds. Where a row has no such reason, its name and value
+            are None and its size is NaN.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> from scipy.stats import norm
+        >>> policy = mr.solve(mr.MinError(), {"a": norm(0, 1), "b": norm(2, 1)})
+        >>> policy.reasons([1.5], n=1).to_dict()["reason_1"].tolist()
+        ['x']
+        """
+        columns = {"action": self.action}
+        names = np.array([*self.features, None], dtype=object)
+        for rank, top in enumerate(self.top.T):
+            listed, sizes = np.flatnonzero(top >= 0), np.full(len(self), np.nan)
+            sizes[listed] = self.contributions[listed, top[listed]]
+            key = f"reason_{rank + 1}"
+            columns |= {key: names[top], f"{key}_value": self.values[:, rank], f"{key}_size": sizes}
+        rest = {"runner_up": self.runner_up, "margin": self.margin, "margin_start": self.start}
+        return columns | rest | {"settled_by": self.settled_by}
+
+    def __repr__(self) -> str:
+        lines = [f"A margin is the next best action's risk less the action's own. It starts from {self.origin}."]
+        for row in range(min(len(self), _MOST_ROWS_SHOWN)):
+            line = f"{row}: {self.action[row]}"
+            if self[row]:
+                line += f" rather than {self.runner_up[row]}, by {self.margin[row]:.3g} from {self.start[row]:.3g}: "
+            lines.append(f"{line}{', '.join(map(str, self[row]))}. {SETTLED.get(self.settled_by[row], '')}".rstrip())
+        if len(self) > _MOST_ROWS_SHOWN:
+            lines.append(f"… and {len(self) - _MOST_ROWS_SHOWN:,} more rows")
+        return "\n".join(map(printable, lines))
+
+
+def reasons(
+    decider: Decider,
+    summary: Summary | None,
+    rows: Rows,
+    n: int,
+    taken: Ints,
+    *,
+    id: Any = None,
+    seed: int = 0,
+    first_row: int = 0,
+) -> Reasons:
+    """`taken` are the actions really taken, whatever settled them. `id`, `seed` and `first_row` are `decide`'s."""
+    if isinstance(n, bool) or not isinstance(n, int | np.integer) or n < 1:
+        raise InputError(f"--reasons (n in Python) is {n!r}. Give a whole number, 1 or more.")
+    draws = draws_of(rows, id, seed, first_row) if decider.rule.is_random else np.zeros(len(rows))
+    found = margins(decider, rows, taken, draws, _typical_loss(summary))
+    features = features_of(decider)
+    top = _strongest(found.contributions, min(int(n), max(len(features), _MOST_PADDING)))
+    # The features had no say in these rows' actions.
+    top[found.cause >= CAUSES.index("novelty")] = -1
+    values = np.full(top.shape, None, dtype=object)
+    for i in np.unique(top[top >= 0]).tolist():
+        row, rank = np.nonzero(top == i)
+        values[row, rank] = _values(rows.take(row), features[i])
+    actions = np.array([*decider.actions, None], dtype=object)
+    return Reasons(
+        action=actions[taken],
+        runner_up=actions[found.runner_up],
+        margin=found.margin,
+        start=found.start,
+        origin=origin_of(decider),
+        features=tuple(", ".join(columns) for columns in features),
+        contributions=found.contributions,
+        settled_by=np.array(CAUSES, dtype=object)[found.cause],
+        top=top,
+        values=values,
+    )
+
+
+def draws_of(rows: Rows, id: Any, seed: int, first_row: int) -> Floats:
+    """The draws that `decide` gives a random rule."""
+    return draws_by_number(first_row, len(rows), seed) if id is None else draws_by_id(read_ids(id, rows), seed)
+
+
+def observation(name: str, value: Label | None) -> str:
+    if value is None:
+        return f"{name} is missing"
+    return f"{name} = {value:.10g}" if isinstance(value, float) else f"{name} = {value}"
+
+
+def _strongest(contributions: Floats, n: int) -> Ints:
+    """Those in favour, then those against, each by size. A contribution of 0 is no reason."""
+    sizes = np.nan_to_num(contributions)
+    order = np.lexsort((-np.abs(sizes), sizes <= 0))[:, :n]
+    top = np.full((len(sizes), n), -1)
+    top[:, : order.shape[1]] = np.where(np.take_along_axis(sizes, order, axis=1) == 0, -1, order)
+    return top
+
+
+def _values(rows: Rows, columns: tuple[str, ...]) -> Any:
+    read = [np.array([*column.values, None], dtype=object)[column.codes] for column in map(rows.categories, columns)]
+    return read[0] if len(read) == 1 else [", ".join(map(str, row)) for row in zip(*read, strict=True)]
+
+
+def _typical_loss(summary: Summary | None) -> LossValues | None:
+    if summary is None or summary.mean_loss is None:
+        return None
+    table = np.array([[summary.mean_loss[i][j] for j in summary.classes] for i in summary.actions], dtype=float)
+    return None if np.isnan(table).any() else LossValues(table)
