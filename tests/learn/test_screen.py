@@ -49,8 +49,8 @@ def test_columns_that_only_resemble_them_are_kept(name, column):
 @pytest.mark.parametrize(
     ("column", "noticed"),
     [
-        (["?", *(i % 50 for i in range(1, N))], True),
-        (USEFUL.astype(str), True),
+        (["lost", *(i % 50 for i in range(1, N))], True),
+        (["lost", *USEFUL[1:].astype(str)], True),
         ([f"{i % 50:05}" for i in range(N)], False),
     ],
 )

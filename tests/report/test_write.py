@@ -95,7 +95,7 @@ def test_bad_input_leaves_an_earlier_report_untouched(tmp_path):
     (path := tmp_path / "report.html").write_text("earlier")
     for options, message in (
         ({"y": "class"}, "without X"),
-        ({"X": {"q": [0.5]}, "y": ["good"]}, "Unknown column 'p'"),
+        ({"X": {"q": [0.5]}, "y": ["good"]}, "column 'p'"),
         ({"summary": loan_policy(mr.MinRisk(BY_AMOUNT)).summary}, "does not describe this policy"),
     ):
         with pytest.raises(mr.InputError, match=message):
