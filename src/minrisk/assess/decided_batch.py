@@ -45,6 +45,7 @@ class DecidedBatch:
         for part, share in enumerate(self.decider.rule.shares.tolist()):
             # Rules return the narrowest integers that will do, which would overflow as indices into a table.
             chosen = self.decider.choose_by(part, self.cases.raw, self.cases.losses).astype(np.intp)
+            chosen = self.decider.split_by_x(chosen, self.cases.rows)
             parts.append((share, chosen if forced is None else np.where(forced < 0, chosen, forced)))
         return parts
 

@@ -12,6 +12,7 @@ from minrisk.data.rows import Rows
 from minrisk.decision.plan import LargestScore, Plan, plan_of
 from minrisk.evidence.base import Evidence
 from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
+from minrisk.evidence.known.split import Split
 from minrisk.evidence.scores import ScoreColumns
 from minrisk.theory.bayes import bayes_rule_on, largest_score
 from minrisk.theory.loss import Loss
@@ -68,6 +69,8 @@ class Decider:
     """Whether a new prior leaves the actions as they are."""
     array_columns: tuple[str, ...] | None = None
     """The names that the columns of a plain array stand for."""
+    split: Split | None = None
+    """Known distributions: where x itself, and not just its posteriors, settles the action."""
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -116,8 +119,8 @@ class Decider:
             columns, rule = given
             return bayes_rule_on(columns.probabilities(rows).T, None, rule.regrets(self.loss.values(rows)))
         raw, losses = self.evidence.log_scores(rows), self.loss.values(rows)
-        if draws is None:
-            chosen = self.choose_by(0, raw, losses)
+        if draws is None or not self.rule.is_random:
+            chosen = self.split_by_x(self.choose_by(0, raw, losses), rows)
         else:
             chosen, parts = np.empty(len(rows), dtype=np.intp), self.rule.part_for(draws)
             for part in np.unique(parts):
@@ -136,6 +139,10 @@ class Decider:
         if isinstance(plan, LargestScore):
             return largest_score(scores + plan.bias if plan.is_biased else scores)
         return plan.choose(scores + self.rule_shift, losses)
+
+    def split_by_x(self, chosen: Ints, rows: Rows) -> Ints:
+        """The rule's actions, with those of `split` in their place wherever it has one."""
+        return chosen if self.split is None else self.split.choose_rows(self.evidence, rows, chosen)
 
     def table(self, rule: PureRule, losses: LossValues) -> LossValues:
         """W, rescaled to go with the posteriors under `prior`."""

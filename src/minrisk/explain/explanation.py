@@ -62,6 +62,8 @@ class Explanation:
         "loss", "lot" or "novelty", where the features alone did not settle the action.
     no_reasons : str or None
         Why the policy can give no reasons, if it cannot.
+    by_x : bool
+        Whether x itself settled the action, as where a solved rule splits a tie or lists an action for each outcome.
 
     Examples
     --------
@@ -93,6 +95,7 @@ class Explanation:
     origin: str | None = None
     settled_by: str | None = None
     no_reasons: str | None = None
+    by_x: bool = False
 
     def to_dict(self) -> dict[str, Any]:
         """The steps as plain data, fit for JSON.
@@ -166,6 +169,8 @@ class Explanation:
     def _decision(self) -> str:
         if self.novel:
             return f"{self.action}. The row is novel: it is too unlikely under every class to trust the risks."
+        if self.by_x:
+            return f"{self.action}. The best rule without lots goes by x itself, and takes this action here."
         risk = "risk" if self.adjusted_risk is None else "adjusted risk"
         risks = self.adjusted_risk or self.risk
         if self.chance is not None and max(self.chance.values()) < 1 - 1e-12:

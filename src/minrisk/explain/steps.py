@@ -53,6 +53,7 @@ def explain(
         draw=None if draw is None else float(draw[0]),
         chance=_chances(decider, raw, losses) if draw is not None and not novel else None,
         novel=novel,
+        by_x=bool(decider.split_by_x(np.array([-1]), rows)[0] >= 0),
         action=actions[chosen],
         runner_up=None if novel else actions[runner_up],
         margin=None if novel else max(float(regrets[runner_up] - regrets[chosen]), 0.0),

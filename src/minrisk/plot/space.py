@@ -98,6 +98,7 @@ class Space:
         elif logs is not None and possible.any():
             raw = logs[possible] + np.log(self.known.prior)
             chosen[possible] = decider.choose_by(likeliest, raw, decider.loss.fixed_values)
+            chosen[possible] = decider.split_by_x(chosen[possible], rows.where(possible))
         return logs, chosen
 
     def _typical(self, name: str) -> Any:

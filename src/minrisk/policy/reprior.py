@@ -32,7 +32,7 @@ def with_prior(decider: Decider, old: Summary, prior: Any, X: Any) -> tuple[Deci
     changed = not np.allclose(vector, decider.prior, rtol=1e-6, atol=0)
     decider = replace(decider, prior=vector)
     if not decider.keeps_actions:
-        decider = replace(decider, rule_prior=vector)
+        decider = replace(decider, rule_prior=vector, split=None if changed else decider.split)
         if isinstance(decider.rule.parts[0], ThresholdRule):
             decider = replace(decider, rule=Rule.pure(_priced_table(decider)))
     summary = without_figures(old).replace(prior=named(decider.classes, vector), prior_given=True)

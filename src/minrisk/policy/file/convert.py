@@ -46,6 +46,7 @@ def to_stored(decider: Decider, summary: Summary) -> StoredPolicy:
         prior=prior(decider.prior),
         rule_prior=prior(decider.rule_prior),
         rule=tuple(map(part, decider.rule.parts, decider.rule.shares.tolist())),
+        split=decider.split,
         unpriced=None if decider.unpriced is None else table(decider.unpriced),
         capacities=tuple(
             StoredCapacity(action=actions[one.action], share=one.share, price=one.price) for one in decider.capacities
@@ -91,4 +92,5 @@ def to_decider(stored: StoredPolicy) -> Decider:
         stored.limits_errors,
         stored.keeps_actions,
         stored.array_columns,
+        split=stored.split,
     )

@@ -8,6 +8,7 @@ from minrisk.basics.record import Matrix, Record, Vector, require
 from minrisk.data.names import Label
 from minrisk.evidence.calibration.maps import Calibration
 from minrisk.evidence.kinds import AnyEvidence
+from minrisk.evidence.known.split import Split
 from minrisk.summary.record import Summary
 
 FORMAT = "minrisk-policy"
@@ -54,6 +55,7 @@ class StoredPolicy(Record):
     prior: _Prior
     rule_prior: _Prior
     rule: tuple[Annotated[StoredTable | StoredThresholds, Field(discriminator="kind")], ...]
+    split: Split | None = None
     unpriced: StoredTable | None
     capacities: tuple[StoredCapacity, ...]
     limits_errors: bool
@@ -95,6 +97,9 @@ class StoredPolicy(Record):
             )
         require(all(one.action in self.actions for one in self.capacities), "a capacity must name an action")
         require(bool(self.capacities) == (self.unpriced is not None), "capacities and unpriced go together")
+        if self.split is not None:
+            suits = self.split.suits(len(self.evidence.columns), actions, classes)
+            require(suits and self.evidence.kind == "known" and len(self.rule) == 1, "split must suit the problem")
         self._check_summary()
         return self
 

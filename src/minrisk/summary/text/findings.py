@@ -118,7 +118,7 @@ def promises(summary: Summary) -> list[str]:
 def rule_in_features(summary: Summary) -> list[str]:
     """The rule as a textbook gives it, where it has such a form."""
     lines = []
-    if summary.regions:
+    if summary.regions and summary.regions != summary.rule:
         lines += ["That is:", *summary.regions]
     if summary.likelihood_ratio_threshold is not None and summary.measured_on in ("exact", "simulation"):
         first, second = summary.classes
