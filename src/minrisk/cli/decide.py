@@ -20,6 +20,9 @@ def decide(
         Path | None, flag("--output -o", "FILE", "Write CSV or Parquet here. Default: CSV on standard output.")
     ] = None,
     details: Annotated[bool, flag("--details", None, "Add each class's posterior and each action's risk.")] = False,
+    reasons: Annotated[
+        int | None, flag("--reasons", "N", "Add the N features that pushed each row most towards its action.")
+    ] = None,
     prior: Annotated[
         Repeated, flag("--prior", "CLASS=P|estimate", "New class shares, or estimate them from these rows.")
     ] = None,
@@ -51,7 +54,7 @@ def decide(
         print(explain_row(policy, data, options, explain, id, seed))
         return
     how = {"id": id, "seed": seed, "hard_capacity": hard_capacity, "on_missing": on_missing}
-    counts = decide_file(policy, data, output, options, how, details=details, estimate_prior=estimate)
+    counts = decide_file(policy, data, output, options, how, details=details, reasons=reasons, estimate_prior=estimate)
     if output is not None:
         tally = [f"{action} {count:,}" for action, count in counts.most_common() if count]
         more = ", …" if len(tally) > _MOST_TALLIED else ""

@@ -32,6 +32,7 @@ def decide_file(
     how: dict[str, Any],
     *,
     details: bool,
+    reasons: int | None = None,
     estimate_prior: bool,
 ) -> Counter[Label]:
     """Write each row of `data` with its action, and count the rows of each. `how` goes to `Policy.action_index`."""
@@ -44,6 +45,10 @@ def decide_file(
         on_screen = output is None and sys.stdout.isatty()
         batches = read_batches(data, options, wanted, None if on_screen else "Deciding")
     added_width = 1 + len(policy.classes) + len(policy.actions) if details else 1
+    if reasons is not None:
+        from minrisk.cli.reason_columns import reason_columns
+
+        added_width += 3 * max(reasons, 0) + 4
     with table_writer(output) as write, closing(batches):
         for rows in batches:
             if estimate_prior:
@@ -53,8 +58,10 @@ def decide_file(
             size = max(_CELLS_PER_WRITE // (rows.frame.width + added_width), 1)
             for start in range(0, len(rows), size):
                 part = rows.part(start, start + size)
-                action = Named(index[start : start + size], policy.actions)
-                write(part, {"action": action, **(_details(policy, part) if details else {})})
+                taken = index[start : start + size]
+                added: dict[str, Named | Floats] = {"action": Named(taken, policy.actions)}
+                added |= _details(policy, part) if details else {}
+                write(part, added if reasons is None else added | reason_columns(policy, part, reasons, taken, how))
     return Counter(dict(zip(policy.actions, counts.tolist(), strict=True)))
 
 
@@ -66,9 +73,8 @@ def explain_row(policy: Policy, data: str, options: ReadOptions, row: int, id: s
     with closing(read_batches(data, options, _wanted(policy, id))) as batches:
         for rows in batches:
             if 0 < row - seen <= len(rows):
-                return explain(
-                    policy.decider, rows.part(row - seen - 1, row - seen), id=id, seed=seed, first_row=row - 1
-                )
+                one = rows.part(row - seen - 1, row - seen)
+                return explain(policy.decider, one, id=id, seed=seed, first_row=row - 1, summary=policy.summary)
             seen += len(rows)
     raise InputError(f"--explain is {row}, but {data} has {seen:,} rows. Give a number from 1 to {seen}.")
 

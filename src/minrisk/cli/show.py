@@ -8,7 +8,8 @@ _MOST_SURFACES = 20
 
 
 def show(policy_path: flags.PolicyPath, json: flags.Json = False) -> None:
-    """Print a policy: its rule, its figures, its loss and its decision surfaces."""
+    """Print a policy: its rule, its figures, its loss, the features that matter and its decision surfaces."""
+    from minrisk.explain.importance import importance_table
     from minrisk.policy.policy import load
     from minrisk.summary.text.layout import printable, table_lines, wrapped
     from minrisk.summary.text.loss_table import loss_table
@@ -25,6 +26,8 @@ def show(policy_path: flags.PolicyPath, json: flags.Json = False) -> None:
     print_summary(policy.summary, as_json=False)
     columns = wrapped([f"Columns read: {', '.join(policy.columns) or 'none'}"], indent="")
     print("", *map(printable, [*table_lines(loss_table(policy.loss)), "", *columns]), sep="\n")
+    if importance := table_lines(importance_table(policy.summary.feature_importance)):
+        print("", *map(printable, importance), sep="\n")
     if surfaces:
         print("\nDecision surfaces", *surfaces[:_MOST_SURFACES], sep="\n")
     if len(surfaces) > _MOST_SURFACES:

@@ -18,6 +18,7 @@ from minrisk.evidence.calibration.select import FLAT
 from minrisk.evidence.models.gaussian.model import Gaussian
 from minrisk.evidence.scores import Scores
 from minrisk.explain.boundaries import with_boundaries
+from minrisk.explain.importance import feature_importance
 from minrisk.learn.assemble import problem_summary
 from minrisk.learn.inputs import Task, read_task
 from minrisk.learn.pitfalls import looked_over
@@ -170,6 +171,8 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
         notes=(*notes, *found.fitted.notes, *found.notes),
     )
     summary = with_boundaries(_measured(summary, task, found), decider, task.cases.rows)
+    if found.fitted.scores is not None:
+        summary = summary.replace(feature_importance=feature_importance(decider, task.cases, task.seed))
     for message in summary.warnings:
         warn(message)
     return Policy(decider, summary)

@@ -21,6 +21,7 @@ from minrisk.theory.loss import Loss
 if TYPE_CHECKING:
     from minrisk.explain.explanation import Explanation
     from minrisk.explain.geometry.quadric import Surface
+    from minrisk.explain.reasons import Reasons
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -295,7 +296,43 @@ class Policy:
         """
         from minrisk.explain.steps import explain
 
-        return explain(self.decider, row, id=id, seed=seed)
+        return explain(self.decider, row, id=id, seed=seed, summary=self.summary)
+
+    def reasons(self, X: Any, n: int = 3, **how: Any) -> "Reasons":
+        """Give the features that pushed each row to its action rather than the next best.
+
+        Parameters
+        ----------
+        X : table, array or records
+            The rows, as for `decide`.
+        n : int
+            How many reasons to list for each row.
+        **how
+            The options of `decide`, such as `id`, `hard_capacity` and `on_missing`.
+
+        Returns
+        -------
+        Reasons
+            Print it, or index it by row. Each reason has a `feature`, a `value` and a `size` in units of the loss.
+
+        Raises
+        ------
+        InputError
+            If the rows cannot be decided, `n` is below 1, or the policy holds boosted trees from a format 1 file.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> from scipy.stats import norm
+        >>> policy = mr.solve(mr.MinError(), {"noise": [norm(0), norm(0)], "signal": [norm(1), norm(1)]})
+        >>> [str(reason) for reason in policy.reasons([[0.0, 3.0]])[0]]
+        ['x2 = 3 (+0.952)', 'x1 = 0 (-0.19)']
+        """
+        from minrisk.explain.reasons import reasons
+
+        rows = batches.read_rows(self.decider, X)
+        draw = {key: how[key] for key in ("id", "seed") if key in how}
+        return reasons(self.decider, self.summary, rows, n, action_index(self.decider, rows, **how), **draw)
 
     def surfaces(self) -> "tuple[Surface, ...]":
         """Give the decision surfaces g_i(x) = g_j(x) as formulas.

@@ -11,6 +11,7 @@ from minrisk.assess.curve_inputs import summary_of
 from minrisk.assess.evaluate import evaluate
 from minrisk.basics.atomic import atomic_file
 from minrisk.basics.errors import InputError
+from minrisk.explain.importance import importance_table
 from minrisk.plot.style import action_colour
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.report import sections
@@ -85,6 +86,7 @@ def write_report(
         summary=summary,
         warnings=dict.fromkeys(warnings),
         notes=dict.fromkeys(notes),
+        importance=importance_table(policy.summary.feature_importance),
         charts=charts(policy, summary, X, y),
         panel=panel_data(policy, summary),
     )

@@ -162,6 +162,7 @@ class Summary(Figures):
     model: str | None = None
     calibration: str | None = None
     candidates: tuple[Candidate, ...] = ()
+    feature_importance: dict[str, Annotated[float, Field(ge=0)]] | None = None
 
     measured_on: MeasuredOn | None = None
     rows: int | None = None
