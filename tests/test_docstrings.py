@@ -15,6 +15,7 @@ from minrisk.deploy import spark
 # Members that the package itself uses, or that scikit-learn prescribes.
 INTERNAL = {
     "goal",
+    "own_goal",
     "loss_for",
     "values",
     "bind",

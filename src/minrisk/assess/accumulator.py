@@ -33,6 +33,8 @@ class Accumulator:
         self.totals = ClassTotals(self.class_action, actions, 2_048)
         self.groups: dict[str | None, ClassTotals] = {}
         """By the values of `by`."""
+        self.limit_groups: dict[str, dict[str | None, ClassTotals]] = {}
+        """By the values of each column that a limit holds per value of."""
         self.timeline: Timeline | None = None
         self.reservoir = Reservoir(classes)
         self.histogram: Histogram | None = None
@@ -73,6 +75,9 @@ class Accumulator:
             self._timeline(other.timeline.are_dates).merge(other.timeline)
         for name, totals in other.groups.items():
             self._part(self.groups, name).merge(totals)
+        for column, parts in other.limit_groups.items():
+            for name, totals in parts.items():
+                self._part(self.limit_groups.setdefault(column, {}), name).merge(totals)
         return self
 
     def _add_block(self, block: DecidedBatch) -> None:
@@ -91,6 +96,10 @@ class Accumulator:
             self._timeline(cases.times.are_dates).add(block, draws)
         if cases.by is not None:
             self._add_by_value(self.groups, cases.by, block, draws)
+        if (grouping := block.decider.grouping) is not None and cases.losses.groups is not None:
+            for (column, values), groups in zip(grouping.values.items(), cases.losses.groups.T, strict=True):
+                codes = np.where(groups == grouping.seen(column).stop, -1, groups - grouping.seen(column).start)
+                self._add_by_value(self.limit_groups.setdefault(column, {}), Categories(codes, values), block, draws)
 
     def _add_by_value(
         self, parts: dict[str | None, ClassTotals], values: Categories, block: DecidedBatch, draws: Floats

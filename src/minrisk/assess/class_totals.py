@@ -159,6 +159,7 @@ class ClassTotals:
             return np.array([np.bincount(chosen, row, self.paid.shape[1]) for row in values])
 
         totals[MASS] += membership.sum(axis=1)
+        self.squared_weight += membership @ block.cases.row_weights
         totals[PAID] += np.einsum("cn,cn->c", membership, block.own_losses(losses))
         totals[MOST_PROBABLE] += np.einsum("cn,cn->c", membership, losses.of_actions(usual))
         self.most_probable_taken += by_action(usual, membership)

@@ -29,7 +29,7 @@ class DecidedBatch:
     def of(cls, decider: Decider, cases: Cases, realised_loss: Loss | None = None) -> "DecidedBatch":
         evidence, rows = decider.evidence, cases.rows
         densities = None if decider.novelty is None else evidence.log_likelihood(rows)
-        raw, losses = evidence.log_scores(rows), decider.loss.values(rows)
+        raw, losses = evidence.log_scores(rows), decider.losses(rows)
         realised = None if realised_loss is None else realised_loss.values(rows, cases.labels)
         return cls(
             decider, cases.viewed_as(Scored, raw=raw, losses=losses, realised=realised, log_likelihood=densities)

@@ -1,13 +1,20 @@
 """Whether each limit held on the measured rows, allowing for sampling error."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from minrisk.assess.class_totals import ClassTotals
 from minrisk.assess.intervals import Weighting, binomial_interval, measured_rate
+from minrisk.criteria.stated import Stated
+from minrisk.data.names import listed, sorted_labels
 from minrisk.solver.goal import SLACK
-from minrisk.summary.limits import share_limits
-from minrisk.summary.record import Check, Summary, Verdict
+from minrisk.summary.limits import is_kept, overall, share_limits, stated_limits
+from minrisk.summary.record import Check, Interval, LimitCheck, Summary, Verdict
+from minrisk.summary.text.phrases import stated_rate_words
 
+UNSEEN = "(other)"
+"""The name of the rows whose group the policy has never seen."""
 _FALSE_ALARM = 0.05
 """The chance of calling any limit broken when all hold exactly."""
 
@@ -28,7 +35,75 @@ def check_limits(
     return tuple(checks)
 
 
+def check_stated(
+    summary: Summary,
+    totals: ClassTotals,
+    weighting: Weighting,
+    by_column: Mapping[str, Mapping[str | None, ClassTotals]],
+) -> tuple[LimitCheck, ...]:
+    """The stated rates. One that holds per a column that `by_column` lacks is measured on all these rows together."""
+    limits, checks = stated_limits(summary), []
+    for check, limit in zip(summary.limit_checks, limits, strict=True):
+        parts = by_column.get(limit.per or "")
+        if limit.is_quota or (parts is None and limit.kind != "rate"):
+            checks.append(check)
+            continue
+        if parts is None:
+            measured = {"": measured_rate(totals, weighting, limit.counted, limit.given)}
+        else:
+            names = [
+                *map(str, sorted_labels(name for name in parts if name is not None)),
+                *([None] if None in parts else []),
+            ]
+            measured = {
+                UNSEEN if name is None else name: measured_rate(
+                    parts[name], weighting.within(totals, parts[name]), limit.counted, limit.given
+                )
+                for name in names
+            }
+        found = [one for one in measured.values() if one is not None]
+        value, verdict = overall(limit, [rate for rate, _ in found]), "held"
+        if not is_kept(limit, value):
+            tail = _FALSE_ALARM / len(limits) / len(found)
+            verdict = (
+                "unclear"
+                if is_kept(limit, _kindest(limit, [binomial_interval(*one, tail) for one in found]))
+                else "broken"
+            )
+        rates = None if parts is None else {name: one and one[0] for name, one in measured.items()}
+        checks.append(check.replace(rate=value, verdict=verdict, rates=rates))
+    return tuple(checks)
+
+
+def stated_warnings(summary: Summary) -> list[str]:
+    warnings = []
+    for check in summary.limit_checks:
+        if check.kind in ("count", "sum") or check.verdict is None:
+            continue
+        empty = [name for name, rate in (check.rates or {}).items() if rate is None]
+        if check.verdict == "broken":
+            warnings.append(
+                f"The limit {check.text} is broken: it is {stated_rate_words(check)}, which is more than sampling "
+                "error explains. Fit again on rows like these."
+            )
+        elif check.rate is None or empty:
+            where = "" if check.rate is None else f" where {check.per} is {listed(empty)}"
+            warnings.append(
+                f"The limit {check.text} is met{where} only because no row meets its condition. Loosen it, add rows, "
+                "or use evidence that parts the classes better."
+            )
+    return warnings
+
+
+def _kindest(limit: Stated, intervals: list[Interval]) -> float:
+    """The value most in the limit's favour that sampling error allows."""
+    highest_low, lowest_high = max(low for low, _ in intervals), min(high for _, high in intervals)
+    if limit.kind == "rate":
+        return highest_low if limit.at_most else lowest_high
+    return overall(limit, [min(lowest_high, highest_low), highest_low]) or 0.0
+
+
 def _verdict(value: float, least_plausible: float, bound: float) -> Verdict:
-    if value <= bound + SLACK * abs(bound):
+    if value <= bound * (1 + SLACK):
         return "held"
     return "broken" if least_plausible > bound else "unclear"

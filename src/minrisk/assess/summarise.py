@@ -1,6 +1,7 @@
 """From accumulated rows to a summary's figures."""
 
-from typing import Any
+from functools import partial
+from typing import Any, Literal
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from minrisk.assess.accumulator import Accumulator
 from minrisk.assess.class_totals import AGAINST, MOST_PROBABLE, PROMISED, ClassTotals
 from minrisk.assess.drift import with_periods
 from minrisk.assess.intervals import FEWEST_GROUPS, Bootstrap, Weighting, binomial_interval, measured_rate
-from minrisk.assess.limit_checks import check_limits
+from minrisk.assess.limit_checks import check_limits, check_stated, stated_warnings
 from minrisk.assess.posterior_bins import ordered_cells, pooled_cells
 from minrisk.assess.reliability import (
     broken_promise_warning,
@@ -22,7 +23,7 @@ from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.data.names import Label, listed, sorted_labels
 from minrisk.summary.figures import correct_mask, prior_ends, with_figures, without_figures
-from minrisk.summary.limits import is_allowed
+from minrisk.summary.limits import Allowance, Joints
 from minrisk.summary.profile import Profile
 from minrisk.summary.record import Comparison, Group, Interval, MeasuredOn, Summary
 from minrisk.summary.text.phrases import broken_warning, number
@@ -59,11 +60,15 @@ def summarise(
         )
     is_known = prior is not None and summary.prior_given
     weighting = Weighting(prior if prior is not None and seen.all() else totals.mass / totals.mass.sum(), is_known)
-    summary = with_figures(summary, totals.outcome(), weighting.prior, totals.mean_loss(), measured_on).replace(
+    joints = partial(_joints, accumulator, weighting)
+    summary = with_figures(summary, totals.outcome(), weighting.prior, totals.mean_loss(), measured_on, joints("taken"))
+    summary = summary.replace(
         rows=totals.rows,
         most_probable_risk=_mean(totals, weighting, MOST_PROBABLE),
-        most_probable_is_allowed=is_allowed(summary, totals.most_probable_taken * weighting.of_rows(totals)[:, None]),
+        most_probable_is_allowed=Allowance(summary).allows(joints("most_probable_taken")),
+        limit_checks=check_stated(summary, totals, weighting, accumulator.limit_groups),
     )
+    summary = summary.with_warnings(*stated_warnings(summary))
     summary = with_profile(summary, accumulator, weighting.prior)
     if not accumulator.has_labels:
         return summary
@@ -111,6 +116,12 @@ def with_profile(summary: Summary, accumulator: Accumulator, prior: Floats) -> S
     paid = totals.per_class(totals.paid) if totals.fixed_loss is None and totals.mass.all() else None
     profile = Profile(cells=cells, paid=paid, reliability=after, raw_reliability=before)
     return summary.replace(profile=profile, safe_ranges=ranges)
+
+
+def _joints(accumulator: Accumulator, weighting: Weighting, table: Literal["taken", "most_probable_taken"]) -> Joints:
+    per_unit = weighting.of_rows(accumulator.totals)[:, None]
+    parts = {None: [accumulator.totals]} | {name: [*some.values()] for name, some in accumulator.limit_groups.items()}
+    return {name: [getattr(totals, table) * per_unit for totals in some] for name, some in parts.items()}
 
 
 def _mean(totals: ClassTotals, weighting: Weighting, series: int) -> float:
@@ -206,6 +217,7 @@ def _groups(
                 rows=totals.rows,
                 risk_interval=Bootstrap(totals, shares, accumulator.seed).risk() if totals.rows > 1 else None,
                 checks=check_limits(summary, totals, shares, fitted_rows),
+                limit_checks=check_stated(problem, totals, shares, {}),
                 **{key: own[key] for key in keys},
             )
         )

@@ -36,9 +36,13 @@ class CriterionFlags:
         Repeated,
         flag("--max-error", "CLASS=RATE", "Limit a class's error; CLASS:ACTION=RATE limits one action.", _BEST),
     ]
+    limit: Annotated[
+        Repeated,
+        flag("--limit", "TEXT", "Such as 'P(bad | approve) <= 3%' or 'count(review) <= 5 per day'.", _BEST),
+    ]
     confidence: Annotated[
         str | None,
-        flag("--confidence", "P|none", "How sure the error limits must be on new data. Default: 0.95.", _BEST),
+        flag("--confidence", "P|none", "How sure the limits on rates must be on new data. Default: 0.95.", _BEST),
     ]
     capacity: Annotated[Repeated, flag("--capacity", "ACTION=SHARE", "Hold an action to a share of the rows.", _BEST)]
     randomize: Annotated[bool, flag("--randomize", None, "Allow a random rule where that is better.", _BEST)] = False
@@ -48,23 +52,33 @@ class CriterionFlags:
         name = self.name or (mr.NeymanPearson if self.max_error else mr.MinRisk if loss else mr.MinError).name
         self._check(name, loss)
         capacity = shares(self.capacity, "--capacity", "ACTION=SHARE")
+        shared: dict[str, Any] = {
+            "limits": self.limit or (),
+            "confidence": self._confidence(),
+            "randomize": self.randomize,
+        }
         if name == mr.MinError.name:
             reject = None if self.reject is None else number(self.reject, "--reject")
-            return mr.MinError(reject=reject, capacity=capacity, randomize=self.randomize)
+            return mr.MinError(reject=reject, capacity=capacity, **shared)
         if self.reject is not None:
             if loss is None and len(classes) < 2:
                 raise InputError("--reject needs every class by name. Give a loss, labels, or a column for each class.")
             loss = (loss or mr.Loss.zero_one(classes)).with_reject(number(self.reject, "--reject"))
         if name == mr.Minimax.name:
-            return mr.Minimax(loss, prior_range=self._ranges(), randomize=self.randomize)
+            return mr.Minimax(loss, prior_range=self._ranges(), **shared)
         if name == mr.NeymanPearson.name:
             limits = self._limits(loss.classes if loss else classes)
-            return mr.NeymanPearson(
-                limits, loss=loss, confidence=self._confidence(), capacity=capacity, randomize=self.randomize
-            )
+            return mr.NeymanPearson(limits, loss=loss, capacity=capacity, **shared)
         if loss is None:
             raise InputError("min-risk needs a loss. Give --loss FILE, or use --criterion min-error.")
-        return mr.MinRisk(loss, capacity=capacity, randomize=self.randomize)
+        return mr.MinRisk(loss, capacity=capacity, **shared)
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that the limits read."""
+        from minrisk.criteria.limit_text import parse_limit
+
+        return [name for text in self.limit or () for name in parse_limit(text).columns]
 
     def _check(self, name: str, loss: "mr.Loss | None") -> None:
         from minrisk.criteria.registry import CRITERIA
@@ -76,7 +90,7 @@ class CriterionFlags:
             (loss and name == mr.MinError.name, "--loss", "use --criterion min-risk"),
             (self.prior_range and name != mr.Minimax.name, "--prior-range", "use --criterion minimax"),
             (self.max_error and name != mr.NeymanPearson.name, "--max-error", "use --criterion neyman-pearson"),
-            (self.confidence and name != mr.NeymanPearson.name, "--confidence", "limit an error with --max-error"),
+            (self.confidence and not (self.max_error or self.limit), "--confidence", "add --limit or --max-error"),
             (self.capacity and name == mr.Minimax.name, "--capacity", "use a criterion whose priors are known"),
         ]
         for given, option, remedy in misfits:

@@ -59,7 +59,9 @@ def fit(
     columns = {"proba": proba, "logit": logit, "loglik": loglik, "score": score}
     evidence = chosen_model(model, shrinkage, columns, trained_prior)
     options = reading.options()
-    given = read_inputs(data, options, best.loss, loss_reading.options(options), evidence, target, log, ignore or ())
+    given = read_inputs(
+        data, options, best.loss, loss_reading.options(options), evidence, target, log, [*(ignore or ()), *best.columns]
+    )
     policy = mr.fit(
         best.criterion(given.loss, given.classes),
         given.rows,

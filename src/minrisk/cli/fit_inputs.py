@@ -66,7 +66,7 @@ def read_inputs(
     model: Model,
     target: str | None,
     log: LogFlags,
-    ignore: Sequence[str],
+    others: Sequence[str],
 ) -> Inputs:
     """With scores, only the columns in use are read."""
     if target is None and not isinstance(model, Scores):
@@ -85,7 +85,7 @@ def read_inputs(
     patterns, score_columns = ([columns], []) if isinstance(columns, str) else ([], columns.values())
     for_loss, arguments = loss.columns if loss else (), log.arguments(loss_options, loss)
     roles = Roles(y=target, **arguments)
-    needed = [name for name in dict.fromkeys([*roles.columns, *ignore, *for_loss, *score_columns]) if name is not None]
+    needed = [name for name in dict.fromkeys([*roles.columns, *others, *for_loss, *score_columns]) if name is not None]
     only_needed = isinstance(model, Scores) and (loss is not None or loss_path is None)
     rows: Rows = read_table(data, options, Wanted(needed, patterns, only_needed, for_loss=for_loss))
     if target is None and isinstance(model, Scores):

@@ -22,6 +22,10 @@ class MinRisk(Criterion):
         What each action costs under each class.
     capacity : dict, optional
         `{action: share}`: the most rows that an action may take, on average.
+    limits : list of str
+        Limits as you would say them, such as `"P(bad | approve) <= 3%"` or `"count(review) <= 5 per day"`.
+    confidence : float or None
+        The chance that all the rates in `limits` hold together on new rows. None keeps them on the given rows only.
     randomize : bool
         Allow a rule that draws lots, where that does better.
 
@@ -50,9 +54,10 @@ class MinRisk(Criterion):
     randomize: bool = False
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         object.__setattr__(self, "loss", as_loss(self.loss))
         object.__setattr__(self, "capacity", checked_capacity(self.capacity))
 
-    def goal(self, loss: Loss, correct: Bools) -> Goal:
+    def own_goal(self, loss: Loss, correct: Bools) -> Goal:
         limits = capacity_limits(self.capacity, loss)
         return Goal(loss, correct, np.ones(len(correct), dtype=bool), limits, randomize=self.randomize)

@@ -23,6 +23,10 @@ class Minimax(Criterion):
         What each action costs under each class. By default every error costs 1.
     prior_range : dict, optional
         `{class: (low, high)}`: guard only against priors within these ranges.
+    limits : list of str
+        Limits as you would say them, such as `"P(bad | approve) <= 3%"` or `"count(review) <= 5 per day"`.
+    confidence : float or None
+        The chance that all the rates in `limits` hold together on new rows. None keeps them on the given rows only.
     randomize : bool
         Allow a rule that draws lots, where that does better.
 
@@ -50,13 +54,14 @@ class Minimax(Criterion):
     randomize: bool = False
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.loss is not None:
             object.__setattr__(self, "loss", as_loss(self.loss))
         if self.prior_range is not None:
             ranges = checked_mapping(self.prior_range, "prior_range", "{'bad': (0.01, 0.2)}")
             object.__setattr__(self, "prior_range", {label: _interval(label, ends) for label, ends in ranges.items()})
 
-    def goal(self, loss: Loss, correct: Bools) -> Goal:
+    def own_goal(self, loss: Loss, correct: Bools) -> Goal:
         low, high = np.zeros(len(correct)), np.ones(len(correct))
         for j, ends in by_position(self.prior_range or {}, loss.classes, "class", "the prior range").items():
             low[j], high[j] = ends

@@ -17,7 +17,8 @@ from minrisk.criteria.base import (
     checked_mapping,
     checked_share,
 )
-from minrisk.solver.goal import Goal, Limit
+from minrisk.criteria.to_limits import share_limit
+from minrisk.solver.goal import Goal
 from minrisk.theory.loss import Loss
 
 
@@ -36,6 +37,8 @@ class NeymanPearson(Criterion):
         distributions need no margin, and ignore it.
     capacity : dict, optional
         `{action: share}`: the most rows that an action may take, on average.
+    limits : list of str
+        Limits as you would say them, such as `"P(bad | approve) <= 3%"` or `"count(review) <= 5 per day"`.
     randomize : bool
         Allow a rule that draws lots, where that does better.
 
@@ -60,11 +63,11 @@ class NeymanPearson(Criterion):
     max_error: Mapping[Any, float | Mapping[Any, float]]
     _: KW_ONLY
     loss: Loss | None = None
-    confidence: float | None = 0.95
     capacity: Mapping[Any, float] | None = None
     randomize: bool = False
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         given = checked_mapping(self.max_error, "max_error", "{'bad': 0.05}")
         if not given or any(rate == {} for rate in given.values()):
             raise InputError("Neyman-Pearson needs a limit. Give --max-error CLASS=RATE, or max_error={class: rate}.")
@@ -72,24 +75,22 @@ class NeymanPearson(Criterion):
         object.__setattr__(self, "capacity", checked_capacity(self.capacity))
         if self.loss is not None:
             object.__setattr__(self, "loss", as_loss(self.loss))
-        if self.confidence is not None:
-            checked_share(self.confidence, "The confidence", example=0.95)
 
-    def goal(self, loss: Loss, correct: Bools) -> Goal:
+    def own_goal(self, loss: Loss, correct: Bools) -> Goal:
         limits, weighed = [], np.ones(len(correct), dtype=bool)
         for j, rate in by_position(self.max_error, loss.classes, "class", "the error limits").items():
             weighed[j] = False
             if isinstance(rate, Mapping):
                 rates = by_position(rate, loss.actions, "action", "the error limits")
                 each = np.eye(len(loss.actions), dtype=bool)
-                limits += [Limit.on_share(each[i], len(correct), bound, j) for i, bound in rates.items()]
+                limits += [share_limit(loss, each[i], bound, j) for i, bound in rates.items()]
             elif correct[j].all():
                 raise InputError(
                     f"Every action costs the same under class {str(loss.classes[j])!r}, so none is an error. "
                     "Name the action to limit, as CLASS:ACTION=RATE."
                 )
             else:
-                limits.append(Limit.on_share(~correct[j], len(correct), rate, j))
+                limits.append(share_limit(loss, ~correct[j], rate, j))
         if self.loss is not None or not weighed.any():
             weighed[:] = True
         return Goal(
@@ -97,7 +98,6 @@ class NeymanPearson(Criterion):
             correct,
             weighed,
             (*limits, *capacity_limits(self.capacity, loss)),
-            confidence=self.confidence,
             randomize=self.randomize,
         )
 

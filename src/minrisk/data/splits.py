@@ -87,21 +87,23 @@ def backtest(cases: Cases, count: int, delay: float, seed: int) -> list[Split]:
 def holdout(cases: Cases, sizes: Ints, seed: int, *, by_class: bool = True) -> Split:
     """Test on about `sizes[j]` independent draws of each class j: the latest, if there are times, else at random.
 
-    Without `by_class`, and always with groups or times, a case's class has no say in which side it is on.
+    Without `by_class`, and always with groups, every case has the same chance of being tested, whatever its class.
     """
     assert cases.labels is not None
     random, share = np.random.default_rng([seed, 1]), float((sizes / cases.independent_draws).max())
     if cases.times is not None:
         times = cases.times.values
-        cut = min(
-            np.quantile(times[cases.labels == j], 1 - part, method="higher")
-            for j, part in enumerate(sizes / cases.independent_draws)
-        )
+        cut = np.quantile(times, 1 - share, method="higher")
+        for j in np.flatnonzero(cases.independent_draws):
+            # A class that has grown rare needs a longer stretch.
+            cut = min(
+                cut, np.quantile(times[cases.labels == j], 1 - sizes[j] / cases.independent_draws[j], method="higher")
+            )
         test = np.flatnonzero((times >= cut) & (times > times.min()))
     elif cases.groups is not None or not by_class:
         units = np.arange(len(cases)) if cases.groups is None else np.unique(cases.groups, return_inverse=True)[1]
-        order = random.permutation(units.max() + 1)
-        test = np.flatnonzero(order[units] < share * len(order))
+        place = random.permutation(units.max() + 1)[units]
+        test = np.flatnonzero(place < _enough(cases, place, sizes, share))
     else:
         of_class = (np.flatnonzero(cases.labels == j) for j in range(cases.class_count))
         test = np.sort(
@@ -110,6 +112,14 @@ def holdout(cases: Cases, sizes: Ints, seed: int, *, by_class: bool = True) -> S
             )
         )
     return Split.holding_out(test, len(cases))
+
+
+def _enough(cases: Cases, place: Ints, sizes: Ints, share: float) -> float:
+    """How far along the shuffled rows or groups to go. A class that needs over half has its own draws counted."""
+    reach = share * (place.max() + 1)
+    for j in np.flatnonzero(2 * sizes > cases.independent_draws):
+        reach = max(reach, np.unique(place[cases.labels == j])[sizes[j] - 1] + 1)
+    return reach
 
 
 def _group_folds(cases: Cases, count: int, seed: int) -> list[Ints]:

@@ -1,12 +1,13 @@
 """The arithmetic of a policy, on one block of rows: evidence, calibration, prior, rule."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.parallel import block_rows
+from minrisk.data.grouping import Grouping
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.decision.plan import LargestScore, Plan, plan_of
@@ -15,6 +16,7 @@ from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
 from minrisk.evidence.known.split import Split
 from minrisk.evidence.scores import ScoreColumns
 from minrisk.theory.bayes import bayes_rule_on, largest_score
+from minrisk.theory.group_rule import GroupRule
 from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.posterior import log_odds, posterior, two_class_scores
@@ -71,6 +73,8 @@ class Decider:
     """The names that the columns of a plain array stand for."""
     split: Split | None = None
     """Known distributions: where x itself, and not just its posteriors, settles the action."""
+    grouping: Grouping | None = None
+    """The columns that limits hold per value of, which the rule therefore reads."""
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -80,21 +84,36 @@ class Decider:
     def actions(self) -> tuple[Label, ...]:
         return self.loss.actions
 
+    @property
+    def table_columns(self) -> tuple[str, ...]:
+        """The columns that the table W depends on; none if it is the same for every row."""
+        return (*self.loss.columns, *(self.grouping.values if self.grouping else ()))
+
+    def losses(self, rows: Rows) -> LossValues:
+        """λ for these rows, with their groups."""
+        return losses_with_groups(self.loss, self.grouping, rows)
+
+    def within(self, groups: Ints) -> "Decider":
+        """What this does to the rows in these groups, one of each column, as a decider that reads no group."""
+        parts = tuple(part.within(groups) if isinstance(part, GroupRule) else part for part in self.rule.parts)
+        unpriced = self.unpriced.within(groups) if isinstance(self.unpriced, GroupRule) else self.unpriced
+        return replace(self, rule=replace(self.rule, parts=parts), unpriced=unpriced, grouping=None)
+
     @cached_property
     def columns(self) -> tuple[str, ...]:
         """The columns that it reads, in the order of a plain array."""
-        read = dict.fromkeys(self.evidence.columns + self.loss.columns)
+        read = dict.fromkeys(self.evidence.columns + self.table_columns)
         return tuple(dict.fromkeys([*(name for name in self.array_columns or () if name in read), *read]))
 
     @cached_property
     def block_size(self) -> int:
         """How many rows to decide at a time."""
         classes, actions = len(self.classes), len(self.actions)
-        return block_rows(len(self.columns) + (classes * actions if self.loss.columns else max(classes, actions)))
+        return block_rows(len(self.columns) + (classes * actions if self.table_columns else max(classes, actions)))
 
     @cached_property
     def plans(self) -> list[Plan]:
-        return [plan_of(part, self.loss, self.rule_shift) for part in self.rule.parts]
+        return [part if self.grouping else plan_of(part, self.loss, self.rule_shift) for part in self.rule.parts]
 
     @cached_property
     def shift(self) -> Floats:
@@ -117,8 +136,8 @@ class Decider:
         """Positions of the actions. A random rule needs one uniform draw per row."""
         if draws is None and (given := self._given_posteriors) is not None:
             columns, rule = given
-            return bayes_rule_on(columns.probabilities(rows).T, None, rule.regrets(self.loss.values(rows)))
-        raw, losses = self.evidence.log_scores(rows), self.loss.values(rows)
+            return bayes_rule_on(columns.probabilities(rows).T, None, rule.regrets(self.losses(rows)))
+        raw, losses = self.evidence.log_scores(rows), self.losses(rows)
         if draws is None or not self.rule.is_random:
             chosen = self.split_by_x(self.choose_by(0, raw, losses), rows)
         else:
@@ -164,3 +183,8 @@ class Decider:
             return None
         unchanged = isinstance(self.calibration, Uncalibrated) and not (evidence.offset.any() or self.rule_shift.any())
         return (evidence, rule) if unchanged and self.novelty is None and self.plans[0] is rule else None
+
+
+def losses_with_groups(loss: Loss, grouping: Grouping | None, rows: Rows) -> LossValues:
+    values = loss.values(rows)
+    return values if grouping is None else replace(values, groups=grouping.groups(rows))

@@ -92,6 +92,8 @@ def best_thresholds(
     (3.0,)
     """
     criterion = checked_criterion(criterion)
+    if criterion.limits:
+        raise InputError("best_thresholds takes no limits=. Use fit(criterion, X, y, model=Scores(score=...)).")
     rows, scores = _read_scores(score)
     loss, is_positive = _read_classes(criterion, rows, y, positive)
     weights = read_weights(sample_weight, rows)

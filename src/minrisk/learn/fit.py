@@ -20,14 +20,22 @@ from minrisk.evidence.scores import Scores
 from minrisk.explain.boundaries import with_boundaries
 from minrisk.explain.importance import feature_importance
 from minrisk.learn.assemble import problem_summary
+from minrisk.learn.guarantee import with_guarantee
+from minrisk.learn.holdout import is_by_class
 from minrisk.learn.inputs import Task, read_task
 from minrisk.learn.pitfalls import looked_over
-from minrisk.learn.procedures import Found, across_splits, with_guarantee, without_labels
+from minrisk.learn.procedures import Found, across_splits, without_labels
 from minrisk.policy.policy import Policy
+from minrisk.solver.costs import limit_costs
 from minrisk.solver.dispatch import warn_if_indiscriminate
+from minrisk.solver.goal import Goal
+from minrisk.solver.limit import Origin
+from minrisk.solver.trials import blended
 from minrisk.summary.profile import Profile
 from minrisk.summary.record import Candidate, Summary
 from minrisk.theory.loss import Loss
+
+_MOST_ROWS_COSTED = 10_000
 
 
 def fit(
@@ -163,12 +171,21 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
                 "goes by those. Add more groups, or evidence that carries over from one group to another."
             )
     decider = replace(found.decider, array_columns=task.array_columns)
-    summary = problem_summary(task.criterion, goal, found.solution, decider, task.given_prior is not None).replace(
+    summary = problem_summary(
+        task.criterion,
+        goal,
+        found.solution,
+        decider,
+        task.given_prior is not None,
+        rows=task.cases.rows,
+        costs=_costs(goal, found),
+    )
+    summary = summary.replace(
         candidates=tuple(
             Candidate(model=name, log_loss=loss, chosen=won) for name, loss, won in found.fitted.comparison
         ),
         warnings=tuple(warnings),
-        notes=(*notes, *found.fitted.notes, *found.notes),
+        notes=(*summary.notes, *notes, *found.fitted.notes, *found.notes),
     )
     summary = with_boundaries(_measured(summary, task, found), decider, task.cases.rows)
     if found.fitted.scores is not None:
@@ -176,6 +193,16 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
     for message in summary.warnings:
         warn(message)
     return Policy(decider, summary)
+
+
+def _costs(goal: Goal, found: Found) -> dict[Origin, float] | None:
+    """As the posteriors expect them: on labels, one row's luck could outweigh a limit's whole cost."""
+    if found.sample is None or not goal.limits:
+        return None
+    population, rule = found.sample.thinned(_MOST_ROWS_COSTED).under_posteriors(), found.solution.rule
+    population.tolerance = max(population.tolerance, 1e-5)
+    delivered = blended([population.outcome(part) for part in rule.parts], rule.shares)
+    return limit_costs(goal, population, delivered, found.solution.dual.multipliers)
 
 
 def _measured(summary: Summary, task: Task, found: Found) -> Summary:
@@ -188,9 +215,9 @@ def _measured(summary: Summary, task: Task, found: Found) -> Summary:
     for batch in found.batches:
         accumulator.add(batch)
     # Rows that were held out by class have other class shares than the whole.
-    is_by_class = found.measured_on == "held-out" and task.cases.times is None
+    is_reweighted = found.measured_on == "held-out" and is_by_class(task)
     summary = summarise(
-        summary, accumulator, found.measured_on, prior=found.decider.prior if is_by_class else task.given_prior
+        summary, accumulator, found.measured_on, prior=found.decider.prior if is_reweighted else task.given_prior
     )
     if task.lines.labels is None:
         return summary

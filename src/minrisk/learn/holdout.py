@@ -6,8 +6,8 @@ from minrisk.basics.errors import InputError
 from minrisk.data.splits import Split, holdout
 from minrisk.learn.inputs import Task
 from minrisk.solver.dispatch import takes_thresholds
-from minrisk.solver.guarantee.binomial import rows_needed
-from minrisk.solver.guarantee.certify import too_few_rows
+from minrisk.solver.guarantee.certify import draws_to_prove, too_few_rows
+from minrisk.solver.limit import ALL_ROWS
 from minrisk.solver.roc import fence_doubt
 
 _FEWEST_TO_LEARN_FROM = 10
@@ -22,21 +22,41 @@ def certifying_split(task: Task) -> Split:
 
     They are about half of each limited class, and some of the others to measure on. Only the counts decide how many.
     """
-    goal, labels = task.goal, task.cases.labels
-    assert labels is not None
+    goal, cases = task.goal, task.cases
     assert goal.confidence is not None
-    doubt = fence_doubt(goal) if takes_thresholds(goal, ranks_only=False) else 1 - goal.confidence
-    counts = np.bincount(labels)
+    in_clusters, counts = cases.groups is not None, cases.independent_draws
+    doubt = fence_doubt(goal) if takes_thresholds(goal, False, in_clusters) else 1 - goal.confidence
     held = np.minimum(np.ceil(_OTHER_SHARE * counts), counts - 1)
-    for position, limit in goal.error_limits.items():
-        rows, needed = int(counts[limit.label]), rows_needed(limit.bound, doubt)
-        if rows < needed + _FEWEST_TO_LEARN_FROM:
+    for position, limit in goal.certified.items():
+        if limit.label is None or limit.group != ALL_ROWS or not limit.bound:
+            held = np.maximum(held, _LIMITED_SHARE * counts)
+            continue
+        draws, needed = int(counts[limit.label]), draws_to_prove(limit, doubt, in_clusters)
+        if draws < needed + _FEWEST_TO_LEARN_FROM:
             why = f" ({needed:,} to certify the rule, and {_FEWEST_TO_LEARN_FROM} others to learn it from)"
-            raise too_few_rows(goal, position, rows, needed + _FEWEST_TO_LEARN_FROM, why)
-        held[limit.label] = max(held[limit.label], needed, min(_LIMITED_SHARE * rows, _AMPLE_ERRORS / limit.bound))
-    if not held.all():
-        raise InputError(
-            f"Class {str(goal.loss.classes[int(held.argmin())])!r} has one row, and a guarantee needs some of each "
-            "class to learn from and some to hold out. Add rows, or use --confidence none."
-        )
-    return holdout(task.cases, held.astype(np.intp), task.seed)
+            raise too_few_rows(
+                goal, position, draws, needed + _FEWEST_TO_LEARN_FROM, why, "groups" if in_clusters else "rows"
+            )
+        held[limit.label] = max(held[limit.label], needed, min(_LIMITED_SHARE * draws, _AMPLE_ERRORS / limit.bound))
+    split = holdout(cases, held.astype(np.intp), task.seed, by_class=is_by_class(task))
+    for side in split:
+        if not (own := cases.take(side).independent_draws).all():
+            rare = int(own.argmin())
+            raise InputError(
+                f"Class {str(goal.loss.classes[rare])!r} has {_too_few(task, int(counts[rare]))}, and a guarantee "
+                "needs some of each class to learn from and some to hold out. Add rows, or use --confidence none."
+            )
+    return split
+
+
+def is_by_class(task: Task) -> bool:
+    """Whether so many rows of each class are held out. A rate over several classes needs rows drawn regardless."""
+    is_independent = task.cases.groups is None and task.cases.times is None
+    return is_independent and all(limit.label is not None for limit in task.goal.certified.values())
+
+
+def _too_few(task: Task, draws: int) -> str:
+    if task.cases.times is not None:
+        return "no rows among the earlier ones, or none among the latest"
+    unit = "row" if task.cases.groups is None else "group"
+    return f"one {unit}" if draws == 1 else f"only {draws} {unit}s"

@@ -95,9 +95,16 @@ def read_task(
     paid = None if realised is None else realised.values(given.rows, given.labels)
     cases = given.viewed_as(CostedCases, losses=loss.values(given.rows), realised=paid)
     _require_every_class(cases, loss.classes)
+    goal = criterion.goal(loss, correct_actions(loss, cases.mean_loss()), cases.rows)
+    if goal.grouping is not None:
+        if isinstance(roles.y, str) and rows.resolve(roles.y) in goal.grouping.values:
+            raise InputError(
+                f"A limit holds per {roles.y}, which is unknown when deciding. Write P(ACTION | CLASS) instead."
+            )
+        cases = replace(cases, losses=replace(cases.losses, groups=goal.grouping.groups(cases.rows)))
     return Task(
         criterion,
-        criterion.goal(loss, correct_actions(loss, cases.mean_loss())),
+        goal,
         cases,
         features,
         inputs if scores is None or is_unnamed(X) else None,

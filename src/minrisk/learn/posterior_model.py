@@ -38,7 +38,7 @@ class PosteriorModel:
         threshold = np.quantile(likeliest, novel[1], method="inverted_cdf", weights=scored.weights)
         return replace(self, novelty=Novelty(*novel, max(float(threshold), LOWEST)))
 
-    def sample(self, cases: Scored) -> Sample:
+    def sample(self, cases: Scored, goal: Goal) -> Sample:
         """The cases as the solver sees them."""
         scores = self.calibration.apply(cases.raw)
         if self.source_prior is not None and self.prior is not None:
@@ -52,13 +52,15 @@ class PosteriorModel:
             cases.forced(self.novelty),
             log_odds(cases.raw) if scores.shape[1] == 2 else None,
             self.ranks_only,
+            cases.groups,
+            0 if goal.grouping is None else len(goal.grouping.names),
         )
 
     def decider(self, criterion: Criterion, goal: Goal, solution: Solution) -> Decider:
         capacities = tuple(
-            Capacity(int(limit.counted.argmax()), limit.bound, price)
+            Capacity(int(limit.actions.argmax()), limit.bound, price)
             for limit, price in zip(goal.limits, solution.dual.multipliers.tolist(), strict=True)
-            if limit.label is None
+            if limit.origin.kind == "capacity"
         )
         return Decider(
             goal.loss,
@@ -71,6 +73,7 @@ class PosteriorModel:
             novelty=self.novelty,
             unpriced=replace(solution.table, price=np.zeros(len(goal.loss.actions))) if capacities else None,
             capacities=capacities,
-            limits_errors=bool(goal.error_limits),
-            keeps_actions=criterion.keeps_actions,
+            limits_errors=bool(goal.certified),
+            keeps_actions=criterion.keeps_actions or bool(goal.certified),
+            grouping=goal.grouping,
         )

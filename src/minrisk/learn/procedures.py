@@ -6,19 +6,18 @@ from typing import Any
 
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.errors import InfeasibleError, InputError, held_warnings
-from minrisk.data.splits import Split, Splitter, measuring
+from minrisk.data.splits import Split, measuring
 from minrisk.decision.decider import Decider
 from minrisk.decision.scored import Scored
 from minrisk.evidence.scores import Scores
 from minrisk.learn.crossfit import CrossFit
-from minrisk.learn.holdout import certifying_split
 from minrisk.learn.inputs import Task
 from minrisk.learn.posterior_model import PosteriorModel
 from minrisk.learn.score_rows import score_labelled, score_unlabelled
 from minrisk.solver.dispatch import find_rule, takes_thresholds
 from minrisk.solver.dual import plain_solution
 from minrisk.solver.goal import Dual, Solution
-from minrisk.solver.guarantee.certify import refuse_unequal_weights
+from minrisk.solver.populations.rows import Sample
 from minrisk.summary.record import MeasuredOn
 from minrisk.theory.posterior import posterior
 from minrisk.theory.prior import weights_for_prior
@@ -37,6 +36,8 @@ class Found:
     measured_on: MeasuredOn | None = None
     batches: Sequence[DecidedBatch] = ()
     notes: Sequence[str] = ()
+    sample: Sample | None = None
+    """The rows that the rule was found on."""
 
 
 def without_labels(task: Task, model: Scores, calibrate: str) -> Found:
@@ -46,7 +47,7 @@ def without_labels(task: Task, model: Scores, calibrate: str) -> Found:
             "scores on trust with --confidence none."
         )
     fitted, source_prior = score_unlabelled(task, model, calibrate)
-    scored, prior = _own_scores(task, fitted), source_prior if task.given_prior is None else task.given_prior
+    scored, prior = own_scores(task, fitted), source_prior if task.given_prior is None else task.given_prior
     # A capacity alone counts the rows as they come, unless another prior is asked for.
     counts_rows = task.given_prior is None and task.goal.limits and not task.goal.error_limits
     if prior is not None and source_prior is not None and not counts_rows:
@@ -54,27 +55,29 @@ def without_labels(task: Task, model: Scores, calibrate: str) -> Found:
     posteriors = PosteriorModel(fitted.evidence, fitted.calibration, source_prior, prior).with_novelty(
         task.novel, scored
     )
-    solution = find_rule(task.goal, posteriors.sample(scored))
+    sample = posteriors.sample(scored, task.goal)
+    solution = find_rule(task.goal, sample)
     decider = posteriors.decider(task.criterion, task.goal, solution)
     note = "The policy decides under the trained prior. If deployment has other class shares, give them with --prior."
     notes = [note] if source_prior is not None and task.given_prior is None else []
-    return Found(fitted, solution, decider, "model", [DecidedBatch(decider, scored)], notes)
+    return Found(fitted, solution, decider, "model", [DecidedBatch(decider, scored)], notes, sample)
 
 
 def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -> Found:
     """Cross-validation or a backtest. Each split's calibration and rule are found without its test rows' labels."""
     goal = task.goal
-    fitted, posteriors = _learn(task, task, model, calibrate, splits)
+    fitted, posteriors = learn_posteriors(task, task, model, calibrate, splits)
     if fitted.scores is None and goal.is_plain and len(task.cases) > _MOST_ROWS_RESCORED:
         note = f"With no folds and over {_MOST_ROWS_RESCORED:,} rows, nothing is measured. Run evaluate for figures."
         solution = plain_solution(goal, task.cases.shares)
         return Found(fitted, solution, posteriors.decider(task.criterion, goal, solution), notes=[note])
-    scored = _own_scores(task, fitted)
+    scored = own_scores(task, fitted)
     posteriors = posteriors.with_novelty(task.novel, scored)
-    solution = find_rule(goal, posteriors.sample(scored), seed=task.seed)
+    sample = posteriors.sample(scored, goal)
+    solution = find_rule(goal, sample, seed=task.seed)
     decider = posteriors.decider(task.criterion, goal, solution)
     if not splits:
-        return Found(fitted, solution, decider, "training", [DecidedBatch(decider, scored)])
+        return Found(fitted, solution, decider, "training", [DecidedBatch(decider, scored)], sample=sample)
     is_backtest, batches, notes = scored.times is not None, [], []
     for split, (raw, calibration) in zip(measuring(splits), fitted.by_fold, strict=True):
         cases, own, rule = replace(scored, raw=raw), replace(posteriors, calibration=calibration), None
@@ -95,9 +98,9 @@ def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -
                 ]
         batches.append(DecidedBatch(own.decider(task.criterion, goal, rule or solution), cases.take(split.test)))
     if not is_backtest:
-        return Found(fitted, solution, decider, "cross-validation", batches, notes)
+        return Found(fitted, solution, decider, "cross-validation", batches, notes, sample)
     notes.append("Each period was decided by a fit to the labels known before it. The policy itself uses all the rows.")
-    return Found(fitted, solution, decider, "backtest" if batches else None, batches, notes)
+    return Found(fitted, solution, decider, "backtest" if batches else None, batches, notes, sample)
 
 
 def _fold_rule(task: Task, posteriors: PosteriorModel, rest: Scored, start: Dual | None) -> Solution | None:
@@ -106,51 +109,20 @@ def _fold_rule(task: Task, posteriors: PosteriorModel, rest: Scored, start: Dual
         return None
     try:
         with held_warnings():
-            return find_rule(task.goal, posteriors.sample(rest), seed=task.seed, start=start)
+            return find_rule(task.goal, posteriors.sample(rest, task.goal), seed=task.seed, start=start, is_final=False)
     except InfeasibleError:
         return None
 
 
-def with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter, held: Split | None) -> Found:
-    goal, cases = task.goal, task.cases
-    assert cases.labels is not None
-    if task.lines.groups is not None:
-        raise InputError("A guarantee counts rows as independent. With groups, give --confidence none.")
-    refuse_unequal_weights(goal, cases.labels, cases.weights)
-    from_outside = isinstance(model, Scores) and held is None
-    notes = [
-        "The guarantee assumes that each class's certifying rows and its future rows are independent draws from one "
-        "distribution" + (", and that the scores' model was not trained on these rows." if from_outside else ".")
-    ]
-    measured_on: MeasuredOn
-    if from_outside and takes_thresholds(goal, ranks_only=False) and task.novel is None:
-        fitted, posteriors = _learn(task, task, model, calibrate, [])
-        certifying, measured_on = _own_scores(task, fitted), "training"
-        solution = find_rule(goal, posteriors.sample(certifying), seed=task.seed)
-    else:
-        held = held or certifying_split(task)
-        rest = task.on(held.train)
-        fitted, posteriors = _learn(rest, task, model, calibrate, splitter(rest.cases))
-        scored = _own_scores(rest, fitted)
-        posteriors = posteriors.with_novelty(task.novel, scored)
-        certifying, measured_on = cases.take(held.test).scored_by(fitted.evidence, task.novel is not None), "held-out"
-        solution = find_rule(goal, posteriors.sample(scored), posteriors.sample(certifying), task.seed)
-        notes.append(
-            f"{len(certifying):,} of the {len(cases):,} rows were held out to certify it, and nothing was refitted."
-        )
-    if goal.randomize and not solution.rule.is_random:
-        notes.append("The rule is deterministic: no random rule that the guarantee covers was better.")
-    decider = posteriors.decider(task.criterion, goal, solution)
-    return Found(fitted, solution, decider, measured_on, [DecidedBatch(decider, certifying)], notes)
-
-
-def _learn(part: Task, whole: Task, model: Any, calibrate: str, splits: list[Split]) -> tuple[CrossFit, PosteriorModel]:
+def learn_posteriors(
+    part: Task, whole: Task, model: Any, calibrate: str, splits: list[Split]
+) -> tuple[CrossFit, PosteriorModel]:
     fitted = score_labelled(part, model, calibrate, splits, whole.cases.shares)
     prior = whole.cases.shares if whole.given_prior is None else whole.given_prior
     return fitted, PosteriorModel(fitted.evidence, fitted.calibration, part.cases.shares, prior)
 
 
-def _own_scores(task: Task, fitted: CrossFit) -> Scored:
+def own_scores(task: Task, fitted: CrossFit) -> Scored:
     """Out of fold where there were folds."""
     if fitted.scores is None:
         return task.cases.scored_by(fitted.evidence, with_densities=False)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import warn
 from minrisk.solver.dual import deliver, optimise, plain_solution, solve_goal
 from minrisk.solver.goal import Dual, Goal, Outcome, Solution
@@ -14,38 +15,80 @@ from minrisk.solver.roc import is_fenced, threshold_solution
 from minrisk.solver.trials import Trials
 from minrisk.solver.tuning import overshoot, tune
 
+_MOST_ROWS_SEARCHED = 20_000
+"""Stated limits may be many, and take thousands of passes. So the search for them runs on rows that stand for all."""
 
-def takes_thresholds(goal: Goal, ranks_only: bool) -> bool:
+
+def takes_thresholds(goal: Goal, ranks_only: bool, in_clusters: bool = False) -> bool:
     """Whether, given labels, the rule is a set of thresholds on the score."""
-    if len(goal.correct) != 2 or goal.loss.columns:
+    if len(goal.correct) != 2 or goal.loss.columns or goal.has_stated_limits:
         return False
-    return is_fenced(goal) if goal.confidence is not None else ranks_only or _needs_labels(goal)
+    return is_fenced(goal) and not in_clusters if goal.confidence is not None else ranks_only or _needs_labels(goal)
 
 
 def find_rule(
-    goal: Goal, sample: Sample, certifying: Sample | None = None, seed: int = 0, start: Dual | None = None
+    goal: Goal, sample: Sample, seed: int = 0, start: Dual | None = None, *, is_final: bool = True
 ) -> Solution:
-    """A guarantee is certified on `certifying`; thresholds on scores that never saw `sample` need no other rows.
+    """The best rule on these rows. Thresholds on scores that never saw them can be certified on them too.
 
-    `start` saves solving under the posteriors again, where like rows have been solved already.
+    `start` saves solving under the posteriors again, where like rows have been solved already. A rule that is not
+    final, but only measures a fold, may miss its limits on many rows by a hair.
     """
     if sample.labels is not None and takes_thresholds(goal, sample.ranks_only):
-        return threshold_solution(goal, certifying or sample, seed)
+        return threshold_solution(goal, sample, seed)
     if goal.is_plain:
         return plain_solution(goal, np.ones(len(goal.correct)))
-    if sample.labels is None or not _needs_labels(goal):
-        return solve_goal(goal, sample.under_posteriors())
-    gap = None
+    searched = _searched(goal, sample)
+    on_labels = sample.labels is not None and _needs_labels(goal)
+    solution = _tuned_on_labels(goal, searched, start) if on_labels else solve_goal(goal, searched.under_posteriors())
+    if searched is sample or not is_final:
+        return solution
+    trials = Trials(goal, sample.under_labels() if on_labels else sample.under_posteriors(), is_tuning=True)
+    tune(trials, solution.dual, first_step=0.004, passes=24)
+    if goal.excess(trials.best().rates):
+        tune(trials, solution.dual, first_step=0.05, passes=40)
+    best = trials.best()
+    if best.dual is not None:
+        # Tuning gives every limit a trace of a multiplier, which would make it seem to bind.
+        binds = (solution.dual.multipliers > 0) | (goal.usage(best.rates) > 0.99)
+        solution = replace(solution, dual=Dual(best.dual.prior, best.dual.multipliers * binds))
+    return replace(deliver(trials, best, best_mixture(trials), solution.dual, solution.gap), start=solution.start)
+
+
+def find_certified_rule(
+    goal: Goal, tuning: Sample, certifying: Sample, seed: int, known_prior: Floats | None
+) -> Solution:
+    """`tuning` proposes the rules, by its labels or else by its posteriors, and `certifying` proves one."""
+    if takes_thresholds(goal, tuning.ranks_only, certifying.clusters is not None):
+        return threshold_solution(goal, certifying, seed)
+    # Rows that differ in one score alone lose next to nothing by being thinned further.
+    is_on_a_line = len(goal.correct) == 2 and tuning.losses.is_fixed
+    enough = max(len(tuning.log_scores) // 4, 1_000 * (2 + tuning.group_count))
+    searched = _searched(goal, tuning, enough if is_on_a_line else _MOST_ROWS_SEARCHED)
+    optimum = optimise(goal, searched.under_posteriors())
+    trials = Trials(
+        goal, searched.under_posteriors() if tuning.labels is None else searched.under_labels(), is_tuning=True
+    )
+    return replace(certify(trials, optimum.dual, certifying, known_prior), gap=optimum.gap)
+
+
+def _searched(goal: Goal, sample: Sample, enough: int = _MOST_ROWS_SEARCHED) -> Sample:
+    return sample.thinned(min(enough, _MOST_ROWS_SEARCHED)) if goal.has_stated_limits else sample
+
+
+def _tuned_on_labels(goal: Goal, sample: Sample, start: Dual | None) -> Solution:
+    trials, gap = Trials(goal, sample.under_labels(), is_tuning=True), None
     if start is None:
         optimum = optimise(goal, sample.under_posteriors())
         start, gap = optimum.dual, optimum.gap
-    trials = Trials(goal, sample.under_labels())
-    if certifying is not None:
-        return replace(certify(trials, start, certifying), gap=gap)
+        if goal.has_stated_limits:
+            # Where the posteriors are right, these rules mix to the optimum on the labels too.
+            for trial, _ in optimum.mixture:
+                trials.adopt(trial)
     trials.attempt(start)
     tune(trials, start, first_step=0.3, passes=100)
     tune(trials, trials.best().dual or start, first_step=0.05, passes=40)
-    if goal.error_limits:
+    if goal.certified:
         overshoot(trials, trials.best().dual or start)
     best = trials.plainest(trials.best())
     return replace(deliver(trials, best, best_mixture(trials), best.dual or start, gap), start=start)
@@ -58,7 +101,7 @@ def warn_if_indiscriminate(goal: Goal, outcome: Outcome | None) -> None:
             f"A limit of {loose[0]:g} lets most of a class's rows go wrong. For a sensitivity or specificity of "
             f"{loose[0]:g}, limit the error to {1 - loose[0]:.6g}."
         )
-    if goal.error_limits and outcome is not None and (rates := outcome.action_rate.min(axis=0)).max() >= 0.99:
+    if goal.certified and outcome is not None and (rates := outcome.action_rate.min(axis=0)).max() >= 0.99:
         warn(
             f"To keep the limits, this rule gives {str(goal.loss.actions[int(rates.argmax())])!r} to "
             f"{'everyone' if rates.max() > 1 - 1e-9 else 'nearly everyone'}, whatever their class. Loosen a limit, "
@@ -67,5 +110,5 @@ def warn_if_indiscriminate(goal: Goal, outcome: Outcome | None) -> None:
 
 
 def _needs_labels(goal: Goal) -> bool:
-    """A capacity counts rows, whatever their class; minimax and error limits depend on the classes."""
-    return goal.prior_range is not None or bool(goal.error_limits)
+    """A capacity counts rows, whatever their class; minimax and most other limits depend on the classes."""
+    return goal.prior_range is not None or any(limit.reads_classes for limit in goal.limits)

@@ -7,10 +7,11 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import warn
+from minrisk.solver.conflict import conflict
 from minrisk.solver.goal import LOG_REACH, Dual, Goal, Population, Solution
 from minrisk.solver.master_lp import FEASIBLE, Master
 from minrisk.solver.polish import polish
-from minrisk.solver.trials import Mixture, Trial, Trials, conflict
+from minrisk.solver.trials import Mixture, Trial, Trials
 from minrisk.solver.tuning import tune
 from minrisk.theory.prior import nearest_prior
 from minrisk.theory.rule import Rule, TableRule
@@ -37,7 +38,7 @@ def solve_goal(goal: Goal, population: Population) -> Solution:
     trials, scale = optimum.trials, population.loss_range
     mixed = trials.blend(optimum.mixture)
     if goal.excess(trials.rates(mixed)) > FEASIBLE:
-        raise conflict(goal, trials.rates(mixed))
+        raise conflict(goal, goal.values(mixed, trials.prior), involved=optimum.dual.multipliers * goal.scales > 1e-6)
     if not goal.randomize and len(optimum.mixture) > 1 and _dimension(goal) > 1:
         best = trials.best()
         if goal.excess(best.rates) or best.value > trials.value(mixed) + population.tolerance * scale:
@@ -54,7 +55,7 @@ def plain_solution(goal: Goal, prior: Floats) -> Solution:
 def deliver(trials: Trials, best: Trial, mixture: Mixture, dual: Dual, gap: float | None) -> Solution:
     """The mixture if randomising was asked for and helps; else the `best` pure rule, if it keeps every limit."""
     goal, mixed = trials.goal, trials.blend(mixture)
-    feasible, table = not goal.excess(best.rates), goal.rule(dual, trials.prior)
+    feasible, table = not goal.excess(best.rates), trials.rule(dual)
     mixture_feasible = goal.excess(trials.rates(mixed)) <= FEASIBLE
     cost = best.value - trials.value(mixed)
     cost = cost if cost > _NEGLIGIBLE * min(trials.population.loss_range, abs(best.value)) else 0.0
@@ -62,7 +63,8 @@ def deliver(trials: Trials, best: Trial, mixture: Mixture, dual: Dual, gap: floa
         rule = Rule(tuple(trial.rule for trial, _ in mixture), np.array([share for _, share in mixture]))
         return Solution(rule, dual, table, mixed, gap)
     if not feasible:
-        raise conflict(goal, best.rates, "A random rule can meet them: add --randomize." if mixture_feasible else "")
+        remedy = "A random rule can meet them: add --randomize." if mixture_feasible else ""
+        raise conflict(goal, goal.values(best.outcome, trials.prior), remedy)
     return Solution(Rule.pure(best.rule), dual, table, best.outcome, gap, determinism_cost=cost)
 
 
@@ -71,7 +73,8 @@ def optimise(goal: Goal, population: Population) -> Optimum:
     if _dimension(goal) == 1:
         return _two_class_minimax(trials) if goal.prior_range is not None else _one_limit(trials)
     optimum = _generate_columns(trials)
-    if population.is_continuous and (exact := polish(trials, optimum.dual)) and exact.dual:
+    is_of_one_sort = goal.prior_range is None or not goal.limits
+    if population.is_continuous and is_of_one_sort and (exact := polish(trials, optimum.dual)) and exact.dual:
         return Optimum(trials, [(exact, 1.0)], exact.dual, abs(exact.value - exact.lower_bound))
     return optimum
 
@@ -83,7 +86,7 @@ def _first_dual(goal: Goal, prior: Floats) -> Dual:
 
 def _dimension(goal: Goal) -> int:
     """How many dual values are free."""
-    return len(goal.limits) if goal.prior_range is None else len(goal.correct) - 1
+    return len(goal.limits) + (0 if goal.prior_range is None else len(goal.correct) - 1)
 
 
 def _generate_columns(trials: Trials) -> Optimum:

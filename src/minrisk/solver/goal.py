@@ -7,6 +7,9 @@ from typing import Protocol
 import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats
+from minrisk.data.grouping import Grouping
+from minrisk.solver.limit import ALL_ROWS, Limit, Origin
+from minrisk.theory.group_rule import GroupRule
 from minrisk.theory.loss import Loss
 from minrisk.theory.prior import worst_prior
 from minrisk.theory.rule import Rule, TableRule
@@ -23,6 +26,17 @@ class Outcome:
 
     action_rate: Floats
     class_risk: Floats
+    group_rate: Floats | None = None
+    """P(group, action | class), groups × c × k, where limits hold per group."""
+
+    @property
+    def by_group(self) -> Floats:
+        """The same, with all the rows as the last group."""
+        return np.concatenate([*([] if self.group_rate is None else [self.group_rate]), self.action_rate[None]])
+
+    def joint(self, prior: Floats) -> Floats:
+        """P(group, class, action)."""
+        return self.by_group * prior[:, None]
 
     @classmethod
     def of(cls, action_rate: Floats, losses: Floats) -> "Outcome":
@@ -46,33 +60,6 @@ class Population(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Limit:
-    """A second loss table, whose mean must not pass `bound`: over the rows of class `label`, or else over all rows."""
-
-    table: Floats
-    """k × c."""
-    bound: float
-    scale: float
-    """What counts as a large excess. It is positive, whatever the bound."""
-    label: int | None = None
-
-    @classmethod
-    def on_share(cls, counted: Bools, classes: int, bound: float, label: int | None = None) -> "Limit":
-        """At most `bound` of the rows take the `counted` actions: a capacity or, within a class, an error limit."""
-        within = np.ones(classes) if label is None else np.eye(classes)[label]
-        return cls(np.outer(counted, within), bound, bound, label)
-
-    @property
-    def counted(self) -> Bools:
-        """The actions that can add to the mean."""
-        return self.table.max(axis=1) > 0
-
-    def cells(self, prior: Floats) -> Floats:
-        """The mean's coefficients on P(action|class), c × k."""
-        return (self.table * prior if self.label is None else self.table).T
-
-
-@dataclass(frozen=True, eq=False)
 class Dual:
     """The weight of each class's risk, and each limit's Lagrange multiplier."""
 
@@ -91,6 +78,7 @@ class Goal:
     prior_range: tuple[Floats, Floats] | None = None
     confidence: float | None = None
     randomize: bool = False
+    grouping: Grouping | None = None
 
     @property
     def is_plain(self) -> bool:
@@ -99,7 +87,8 @@ class Goal:
 
     @cached_property
     def bounds(self) -> Floats:
-        return np.array([limit.bound for limit in self.limits])
+        """On the means of the limits' tables."""
+        return np.array([limit.mean_bound for limit in self.limits])
 
     @cached_property
     def scales(self) -> Floats:
@@ -108,7 +97,7 @@ class Goal:
     def usage(self, rates: Floats, bounds: Floats | None = None) -> Floats:
         """1 where a limit is met exactly, and more where it is broken. Tighter `bounds` tighten the scales too."""
         bounds = self.bounds if bounds is None else bounds
-        scales = np.where(self.scales == self.bounds, bounds, self.scales)
+        scales = np.where((self.scales == self.bounds) & (bounds > 0), bounds, self.scales)
         return rates / scales + (1 - bounds / scales)
 
     def excess(self, rates: Floats, bounds: Floats | None = None) -> Floats:
@@ -117,13 +106,22 @@ class Goal:
 
     @cached_property
     def error_limits(self) -> dict[int, Limit]:
-        """The limits that belong to a class, by their position in `limits`."""
-        return {position: limit for position, limit in enumerate(self.limits) if limit.label is not None}
+        """The limits that `max_error` set, by their position in `limits`."""
+        return {position: limit for position, limit in enumerate(self.limits) if limit.origin.kind == "error"}
+
+    @cached_property
+    def certified(self) -> dict[int, Limit]:
+        """The limits that a guarantee covers, by position: all but the capacities."""
+        return {position: limit for position, limit in enumerate(self.limits) if limit.origin.kind != "capacity"}
+
+    @property
+    def has_stated_limits(self) -> bool:
+        return any(limit.origin.is_stated for limit in self.limits)
 
     def with_bounds(self, bounds: dict[int, float]) -> "Goal":
         limits = list(self.limits)
         for position, bound in bounds.items():
-            limits[position] = replace(limits[position], bound=bound, scale=bound)
+            limits[position] = replace(limits[position], bound=bound)
         return replace(self, limits=tuple(limits))
 
     def class_weights(self, prior: Floats) -> Floats:
@@ -135,19 +133,64 @@ class Goal:
             return class_risk @ self.class_weights(prior)
         return (worst_prior(class_risk, *self.prior_range) * class_risk).sum(axis=-1)
 
+    def values(self, outcome: Outcome, prior: Floats) -> Floats:
+        """Each limit's own value, which `Limit.bound` bounds; NaN where no row meets its condition."""
+        joint = outcome.joint(prior)
+        return np.array([limit.value(joint) for limit in self.limits])
+
     def cells(self, prior: Floats) -> Floats:
-        """Every limit's coefficients, limits × c × k."""
-        return np.array([limit.cells(prior) for limit in self.limits]).reshape(-1, *self.correct.shape)
+        """Where no limit is per group: each one's coefficients on P(action|class), limits × c × k."""
+        tables = [table * prior[:, None] for limit in self.limits for _, table in limit.tables(prior[None])]
+        return np.array(tables).reshape(-1, *self.correct.shape)
 
     def rule(self, dual: Dual, prior: Floats) -> TableRule:
-        """The rule that minimises the Lagrangian: w_j = dual prior ÷ P(j), m_ij = multiplier ÷ P(j), and prices."""
-        penalty, price = np.zeros(self.correct.T.shape), np.zeros(self.correct.shape[1])
-        for limit, multiplier in zip(self.limits, dual.multipliers, strict=True):
-            if limit.label is None:
-                price += multiplier * limit.table[:, 0]
-            else:
-                penalty += multiplier / prior[limit.label] * limit.table
-        return TableRule(dual.prior / prior, penalty, price)
+        """Where no limit is per group: the rule that minimises the Lagrangian."""
+        return LimitTables(self, prior, prior[None]).rule(dual)
+
+
+class LimitTables:
+    """The limits' tables C on one population, whose P(group, class) is `mass`."""
+
+    def __init__(self, goal: Goal, prior: Floats, mass: Floats) -> None:
+        self._goal, self._prior, self._mass = goal, prior, mass
+        terms = [(position, *term) for position, limit in enumerate(goal.limits) for term in limit.tables(mass)]
+        self._positions, self._groups = (np.array([term[part] for term in terms], np.intp) for part in (0, 1))
+        self._tables = np.array([table for _, _, table in terms]).reshape(-1, *goal.correct.shape)
+        self._is_price = np.array(
+            [goal.limits[position].origin.kind == "capacity" for position in self._positions], bool
+        )
+        self._moving = [term for term, position in enumerate(self._positions) if goal.limits[position].condition_moves]
+        self._by_origin: dict[Origin, list[int]] = {}
+        for term, position in enumerate(self._positions):
+            if (limit := goal.limits[position]).group != ALL_ROWS and limit.rival is None:
+                self._by_origin.setdefault(limit.origin, []).append(term)
+
+    def means(self, outcome: Outcome) -> Floats:
+        terms = (self._tables * outcome.joint(self._prior)[self._groups]).sum(axis=(1, 2))
+        return np.bincount(self._positions, terms, len(self._goal.limits)).astype(float)
+
+    def rule(self, dual: Dual, strongest: float = np.inf) -> TableRule:
+        """W = w_j λ + Σ_l μ_l C_l, where w_j = dual prior ÷ P(j).
+
+        However large its multiplier, N − r D only moves a threshold to r, which is not enough for posteriors that are
+        too hopeful. So a penalty beyond `strongest` lowers r instead of growing.
+        """
+        penalties = dual.multipliers[self._positions, None, None] * self._tables
+        for term in self._moving:
+            if (beyond := np.abs(penalties[term]).max() / strongest) > 1:
+                limit = self._goal.limits[self._positions[term]]
+                [(_, table)] = limit.tables(self._mass, limit.bound / (limit.bound + (1 - limit.bound) * beyond))
+                penalties[term] = dual.multipliers[self._positions[term]] / beyond * table
+        by_group = np.zeros((len(self._mass), *self._goal.correct.shape))
+        np.add.at(by_group, self._groups[~self._is_price], penalties[~self._is_price])
+        parts = dual.prior / self._prior, by_group[ALL_ROWS].T, penalties[self._is_price, 0].sum(axis=0)
+        if (grouping := self._goal.grouping) is None:
+            return TableRule(*parts)
+        for terms in self._by_origin.values():
+            # A group that was never seen is treated as strictly as the strictest that was.
+            unseen = grouping.seen(grouping.names[self._groups[terms[0]]][0]).stop
+            by_group[unseen] += penalties[terms[int(penalties[terms].max(axis=(1, 2)).argmax())]]
+        return GroupRule(*parts, by_group[:ALL_ROWS].transpose(0, 2, 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,6 +206,6 @@ class Solution:
     gap: float | None = None
     determinism_cost: float | None = None
     error_bounds: dict[int, float] | None = None
-    """For each guaranteed limit, by position, the upper confidence bound on its rate."""
+    """For each guaranteed limit, by position, the upper confidence bound on its value."""
     start: Dual | None = None
     """The dual values under the posteriors, from which tuning on labels set out."""

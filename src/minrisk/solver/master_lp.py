@@ -28,16 +28,15 @@ class Master:
         self._lp = highspy.Highs()  # type: ignore[no-untyped-call]
         for name, value in (_PRIMAL_SIMPLEX | _TOLERANCES).items():
             self._lp.setOptionValue(name, value)
-        self.seeking_feasibility = self._goal.prior_range is None
+        self.seeking_feasibility = bool(self._goal.limits)
         self._add_frame()
         self._first = self._lp.getNumCol()
         for trial in trials.seen:
             self.add(trial)
 
     def add(self, trial: Trial) -> None:
-        risks = (trial.outcome.class_risk - self._origin) / self._scale
-        entries = risks if self._goal.prior_range is not None else self._goal.usage(trial.rates)
-        self._add_column(self._cost(trial), np.append(entries, 1.0))
+        risks = [] if self._goal.prior_range is None else (trial.outcome.class_risk - self._origin) / self._scale
+        self._add_column(self._cost(trial), np.concatenate([self._goal.usage(trial.rates), risks, [1.0]]))
         self._columns.append(trial)
 
     def optimise(self) -> None:
@@ -45,8 +44,8 @@ class Master:
         self._lp.changeColBounds(0, 0.0, max(self._lp.getSolution().col_value[0], 0.0))
         self._lp.changeColCost(0, 0.0)
         self.seeking_feasibility = False
-        for column, trial in enumerate(self._columns, self._first):
-            self._lp.changeColCost(column, self._cost(trial))
+        for column, cost in enumerate([*self._worst_case_costs, *map(self._cost, self._columns)], 1):
+            self._lp.changeColCost(column, cost)
 
     def solve(self) -> tuple[float, Dual]:
         """The least t, or the least value, and the dual values."""
@@ -59,12 +58,11 @@ class Master:
             raise self._beyond_precision()
         objective = self._lp.getObjectiveValue()
         duals = np.maximum(-np.array(self._lp.getSolution().row_dual[:-1]), 0.0)
+        of_limits, of_classes = np.split(duals, [len(self._goal.limits)])
         if self.seeking_feasibility:
-            return objective, Dual(np.zeros_like(self._weights), duals / self._goal.scales)
-        value = objective * self._scale + self._origin
-        if self._goal.prior_range is not None:
-            return value, Dual(duals / duals.sum(), np.zeros(0))
-        return value, Dual(self._weights, duals * self._scale / self._goal.scales)
+            return objective, Dual(np.zeros_like(self._weights), of_limits / self._goal.scales)
+        weights = self._weights if self._goal.prior_range is None else of_classes / of_classes.sum()
+        return objective * self._scale + self._origin, Dual(weights, of_limits * self._scale / self._goal.scales)
 
     def mixture(self) -> Mixture:
         shares = np.array(self._lp.getSolution().col_value[self._first :])
@@ -76,17 +74,21 @@ class Master:
         return 0.0 if free else (trial.value - self._origin) / self._scale
 
     def _add_frame(self) -> None:
-        """The rows (one per class or limit, then the shares' sum), and the columns that are not rules."""
+        """The rows (one per limit, one per class under minimax, and the shares' sum), and the columns t, s, u and v."""
         ends, infinity = self._goal.prior_range, highspy.kHighsInf
-        count = len(self._goal.limits if ends is None else ends[0])
-        for lower, upper in [(-infinity, 1.0) if ends is None else (0.0, 0.0)] * count + [(1.0, 1.0)]:
+        limits, classes = len(self._goal.limits), 0 if ends is None else len(ends[0])
+        for lower, upper in [(-infinity, 1.0)] * limits + [(0.0, 0.0)] * classes + [(1.0, 1.0)]:
             self._lp.addRow(lower, upper, 0, np.zeros(0, np.int32), np.zeros(0))
-        self._add_column(1.0, -np.ones(count), lower=0.0 if ends is None else -infinity)
+        if limits:
+            self._add_column(1.0, -np.ones(limits))
+        columns = []
         if ends is not None:
-            for unit, low, high in zip(np.eye(count), *ends, strict=True):
-                self._add_column(-low, unit)
-                if high < 1:
-                    self._add_column(high, -unit)
+            columns.append((1.0, -np.ones(classes), -infinity))
+            for unit, low, high in zip(np.eye(classes), *ends, strict=True):
+                columns += [(-low, unit, 0.0), (high, -unit, 0.0)] if high < 1 else [(-low, unit, 0.0)]
+        self._worst_case_costs = [cost for cost, _, _ in columns]
+        for cost, entries, lower in columns:
+            self._add_column(0.0 if limits else cost, np.append(np.zeros(limits), entries), lower)
 
     def _add_column(self, cost: float, entries: Floats, lower: float = 0.0) -> None:
         rows = np.flatnonzero(entries).astype(np.int32)

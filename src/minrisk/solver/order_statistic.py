@@ -12,7 +12,7 @@ def is_textbook(goal: Goal) -> bool:
     """One class's error is limited, and the other's is all that is minimised."""
     if len(goal.limits) != 1 or goal.weighed.all() or (label := goal.limits[0].label) is None:
         return False
-    return bool((goal.limits[0].counted == ~goal.correct[label]).all())
+    return bool((goal.limits[0].actions == ~goal.correct[label]).all())
 
 
 def order_statistic_rule(goal: Goal, odds: Floats, allowed: int, resolution: float, seed: int) -> Rule:

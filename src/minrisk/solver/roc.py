@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
+from minrisk.solver.conflict import conflict
 from minrisk.solver.dual import optimise, plain_solution
 from minrisk.solver.goal import Dual, Goal, Outcome, Solution
 from minrisk.solver.guarantee.certify import Test, limit_tests, unprovable, with_bounds
 from minrisk.solver.master_lp import FEASIBLE
 from minrisk.solver.order_statistic import is_textbook, order_statistic_rule
 from minrisk.solver.populations.rows import RowPopulation, Sample
-from minrisk.solver.trials import best_position, conflict
+from minrisk.solver.trials import best_position
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.posterior import safe_log
 from minrisk.theory.roc import Ladder, least_risk_cuts
@@ -33,7 +34,7 @@ def is_fenced(goal: Goal) -> bool:
     certify it too.
     """
     order = band_order(goal)
-    return all(np.count_nonzero(np.diff(limit.counted[order])) == 1 for limit in goal.error_limits.values())
+    return all(np.count_nonzero(np.diff(limit.actions[order])) == 1 for limit in goal.error_limits.values())
 
 
 def fence_doubt(goal: Goal) -> float:
@@ -54,7 +55,7 @@ def threshold_solution(goal: Goal, sample: Sample, seed: int) -> Solution:
     if is_textbook(goal):
         limit, odds = goal.limits[0], roc.odds
         if sample.forced is not None:
-            errs = limit.counted[sample.forced] == (limit.label == 0)
+            errs = limit.actions[sample.forced] == (limit.label == 0)
             odds = np.where(sample.forced < 0, odds, np.where(errs, np.inf, -np.inf))
         rule = order_statistic_rule(goal, odds[roc.labels == limit.label], tests[0].allowed, roc.resolution, seed)
         solution = replace(solution, rule=rule, determinism_cost=None if rule.is_random else solution.determinism_cost)

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from minrisk.basics.arrays import Floats
-from minrisk.basics.errors import InfeasibleError
-from minrisk.data.names import listed
-from minrisk.solver.goal import SLACK, Dual, Goal, Outcome, Population
+from minrisk.solver.goal import Dual, Goal, LimitTables, Outcome, Population
+from minrisk.solver.limit import ALL_ROWS
 from minrisk.theory.rule import TableRule
+
+_STRONGEST_PENALTY = 1e3
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +20,7 @@ class Trial:
     outcome: Outcome
     value: float
     rates: Floats
-    """What each limit measures."""
+    """The mean of each limit's table."""
     lower_bound: float
     """The Lagrangian at `dual`: no rule that keeps the limits does better."""
 
@@ -30,16 +31,30 @@ Mixture = list[tuple[Trial, float]]
 class Trials:
     """Starts with the constant rules, which keep every mixture's linear programme bounded."""
 
-    def __init__(self, goal: Goal, population: Population) -> None:
+    def __init__(self, goal: Goal, population: Population, *, is_tuning: bool = False) -> None:
+        """With `is_tuning`, the posteriors may be wrong for the population, and the lower bounds mean nothing."""
         self.goal, self.population, self.prior = goal, population, population.prior
-        self._cells = goal.cells(self.prior)
-        self.seen: list[Trial] = []
+        self._strongest = _STRONGEST_PENALTY * population.loss_range if is_tuning else np.inf
         classes, actions = goal.correct.shape
-        for action in range(actions):
-            self._record(TableRule.constant(action, actions, classes), None)
+        constants = [TableRule.constant(action, actions, classes) for action in range(actions)]
+        outcomes = [population.outcome(rule) for rule in constants]
+        mass = outcomes[0].joint(self.prior).sum(axis=2)
+        mass[ALL_ROWS] = self.prior
+        self._tables = LimitTables(goal, self.prior, mass)
+        self.seen: list[Trial] = []
+        for rule, outcome in zip(constants, outcomes, strict=True):
+            self._record(rule, None, outcome)
+
+    def rule(self, dual: Dual) -> TableRule:
+        return self._tables.rule(dual, self._strongest)
 
     def attempt(self, dual: Dual) -> Trial:
-        return self._record(self.goal.rule(dual, self.prior), dual)
+        rule = self.rule(dual)
+        return self._record(rule, dual, self.population.outcome(rule))
+
+    def adopt(self, trial: Trial) -> Trial:
+        """Try a rule that was found on another population."""
+        return self._record(trial.rule, trial.dual, self.population.outcome(trial.rule))
 
     def lagrangian(self, dual: Dual, outcome: Outcome) -> float:
         """Σ_j prior_j R_j + Σ_l multiplier_l (rate_l − bound_l)."""
@@ -57,23 +72,19 @@ class Trials:
         for position in range(len(self.goal.limits)):
             if (dual := trial.dual) is not None and dual.multipliers[position]:
                 without = self.attempt(Dual(dual.prior, dual.multipliers * (np.arange(len(trial.rates)) != position)))
-                trial = without if np.array_equal(without.outcome.action_rate, trial.outcome.action_rate) else trial
+                trial = without if np.array_equal(without.outcome.by_group, trial.outcome.by_group) else trial
         return trial
 
     def blend(self, mixture: Mixture) -> Outcome:
-        shares = np.array([share for _, share in mixture])
-        rates = np.array([trial.outcome.action_rate for trial, _ in mixture])
-        risks = np.array([trial.outcome.class_risk for trial, _ in mixture])
-        return Outcome(np.tensordot(shares, rates, 1), shares @ risks)
+        return blended([trial.outcome for trial, _ in mixture], np.array([share for _, share in mixture]))
 
     def value(self, outcome: Outcome) -> float:
         return float(self.goal.value(outcome.class_risk, self.prior))
 
     def rates(self, outcome: Outcome) -> Floats:
-        return (self._cells * outcome.action_rate).sum(axis=(1, 2))
+        return self._tables.means(outcome)
 
-    def _record(self, rule: TableRule, dual: Dual | None) -> Trial:
-        outcome = self.population.outcome(rule)
+    def _record(self, rule: TableRule, dual: Dual | None, outcome: Outcome) -> Trial:
         lower_bound = -np.inf if dual is None else self.lagrangian(dual, outcome)
         self.seen.append(Trial(rule, dual, outcome, self.value(outcome), self.rates(outcome), lower_bound))
         return self.seen[-1]
@@ -85,20 +96,8 @@ def best_position(values: Floats, mean_risks: Floats, excesses: Floats) -> int:
     return int(np.where(values <= values.min() + 1e-13 * abs(values.min()), mean_risks, np.inf).argmin())
 
 
-def conflict(goal: Goal, nearest: Floats, remedy: str = "") -> InfeasibleError:
-    """`nearest` are limits that can be met together."""
-    loss, parts = goal.loss, []
-    for limit, rate in zip(goal.limits, nearest, strict=True):
-        actions = listed(loss.actions[i] for i in np.flatnonzero(limit.counted))
-        subject = "capacity of" if limit.label is None else f"{str(loss.classes[limit.label])!r} given"
-        reachable = limit.bound if rate <= limit.bound * (1 + SLACK) else _rounded_up(rate)
-        parts.append(f"{subject} {actions}: {reachable:.4g} (asked: {limit.bound:g})")
-    return InfeasibleError(
-        f"The limits conflict: no rule was found that meets them all. The nearest that can be met: {'; '.join(parts)}. "
-        + (remedy or "Loosen a limit, or use evidence that parts the classes better.")
-    )
-
-
-def _rounded_up(rate: float) -> float:
-    unit = 10.0 ** (np.floor(np.log10(rate)) - 2)
-    return min(float(np.ceil(rate / unit - 1e-6) * unit), 1.0)
+def blended(outcomes: list[Outcome], shares: Floats) -> Outcome:
+    """What a rule does that draws one of several, by `shares`."""
+    by_group = np.tensordot(shares, [outcome.by_group for outcome in outcomes], 1)
+    risks = shares @ np.array([outcome.class_risk for outcome in outcomes])
+    return Outcome(by_group[ALL_ROWS], risks, by_group[:ALL_ROWS] if len(by_group) > 1 else None)

@@ -5,18 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.basics.arrays import Bools, Floats
+from minrisk.basics.arrays import Floats
 from minrisk.data.names import Label, name_key
 from minrisk.solver.goal import Outcome
-from minrisk.summary.limits import allowed_single_action
-from minrisk.summary.record import MeasuredOn, Summary
+from minrisk.summary.limits import Allowance, Joints, is_kept, stated_limits, value_under
+from minrisk.summary.limits import correct_mask as correct_mask
+from minrisk.summary.record import LimitCheck, MeasuredOn, Summary
 from minrisk.theory.prior import worst_prior
 
 _PROBLEM = (
     *("criterion", "classes", "actions", "correct_actions", "prior", "prior_given", "confidence", "capacity"),
     *("prior_range", "rule", "model", "calibration", "least_favorable_prior", "gap", "multiplier"),
     *("determinism_cost", "class_error_bound", "price", "likelihood_ratio_threshold", "boundaries"),
-    *("regions", "positive", "profile"),
+    *("regions", "positive", "profile", "limit_costs"),
 )
 _YES = ("1", "true", "yes", "y", "positive", "pos")
 
@@ -24,13 +25,6 @@ _YES = ("1", "true", "yes", "y", "positive", "pos")
 def named(names: Sequence[Label], values: Floats) -> dict[Label, Any]:
     """`{name: value}`, with None for NaN."""
     return {name: None if value != value else value for name, value in zip(names, values.tolist(), strict=True)}
-
-
-def correct_mask(summary: Summary) -> Bools:
-    """c × k: which actions are correct for each class."""
-    return np.array(
-        [[action in summary.correct_actions[label] for action in summary.actions] for label in summary.classes]
-    )
 
 
 def prior_ends(summary: Summary) -> tuple[Floats, Floats]:
@@ -42,11 +36,17 @@ def prior_ends(summary: Summary) -> tuple[Floats, Floats]:
 def without_figures(summary: Summary) -> Summary:
     """The problem and its rule, less everything that was measured."""
     limits = tuple(limit.replace(rate=None) for limit in summary.limits)
-    return Summary(**{key: summary[key] for key in _PROBLEM}, limits=limits)
+    stated = tuple(check.replace(rate=None, verdict=None, rates=None) for check in summary.limit_checks)
+    return Summary(**{key: summary[key] for key in _PROBLEM}, limits=limits, limit_checks=stated)
 
 
 def with_figures(
-    summary: Summary, outcome: Outcome, prior: Floats, mean_loss: Floats, measured_on: MeasuredOn
+    summary: Summary,
+    outcome: Outcome,
+    prior: Floats,
+    mean_loss: Floats,
+    measured_on: MeasuredOn,
+    by_group: Joints | None = None,
 ) -> Summary:
     """R = Σ_j P(j) R_j and its kin. `mean_loss` is E[λ_ij | j], k × c. A class without rows has NaN, and prior 0."""
     classes, actions = summary.classes, summary.actions
@@ -60,7 +60,8 @@ def with_figures(
     worst = None
     if summary.traits.guards_worst_case and seen.all():
         worst = float(worst_prior(outcome.class_risk, *prior_ends(summary)) @ outcome.class_risk)
-    allowed = allowed_single_action(summary, prior, single_action_risk)
+    joints: Joints = {None: [np.nan_to_num(outcome.action_rate) * prior[:, None]], **(by_group or {})}
+    allowed = Allowance(summary).best_single_action(joints, single_action_risk)
     return summary.replace(
         measured_on=measured_on,
         prior=named(classes, prior),
@@ -79,8 +80,21 @@ def with_figures(
         allowed_baseline_action=None if allowed is None else actions[allowed],
         worst_case_risk=worst,
         limits=tuple(limits),
+        limit_checks=_at_face_value(summary, joints),
         **(_detection(summary, outcome.action_rate, prior) if len(classes) == 2 and seen.all() else {}),
     )
+
+
+def _at_face_value(summary: Summary, joints: Joints) -> tuple[LimitCheck, ...]:
+    """The stated rates, with no allowance for sampling error. Those whose groups were not measured are left open."""
+    checks = []
+    for check, limit in zip(summary.limit_checks, stated_limits(summary), strict=True):
+        if limit.is_quota or limit.per not in joints:
+            checks.append(check)
+            continue
+        value = value_under(limit, joints)
+        checks.append(check.replace(rate=value, verdict="held" if is_kept(limit, value) else "broken"))
+    return tuple(checks)
 
 
 def positive_class(summary: Summary, prior: Floats) -> int:

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from minrisk.basics.record import Record, require
 from minrisk.criteria.base import Criterion
+from minrisk.criteria.limit_text import Kind
 from minrisk.criteria.registry import CRITERIA
 from minrisk.data.names import Label, listed
 from minrisk.summary.profile import Profile
@@ -70,6 +71,30 @@ class Check(Figures):
     verdict: Verdict
 
 
+class LimitCheck(Figures):
+    """A limit that was stated in words, and how it fared. Before anything is measured, only its terms are filled in.
+
+    `rate` is in the limit's own terms: of the worst group, if it holds in each; the ratio or the difference between the
+    groups; or the largest count or sum of any period. It is None, and the limit held, if no row met its condition.
+    """
+
+    text: str
+    kind: Kind
+    limit: float
+    per: str | None = None
+    rate: float | None = None
+    verdict: Verdict | None = None
+    rates: dict[str, float | None] | None = None
+    """Each group's own."""
+
+
+class LimitCost(Figures):
+    """By how much the loss per row would fall without a limit, the others being kept. It is 0 if it does not bind."""
+
+    text: str
+    cost: float
+
+
 class SafeRange(Record):
     """Where one loss (or, with no `action`, one prior) may lie with the policy within 5% of the least risk.
 
@@ -97,6 +122,7 @@ class Group(Figures):
     class_error: ByClass[float | None]
     action_share: ByAction[float]
     checks: tuple[Check, ...] = ()
+    limit_checks: tuple[LimitCheck, ...] = ()
 
 
 class Period(Figures):
@@ -193,6 +219,7 @@ class Summary(Figures):
     promised_risk: float | None = None
     miscalibration_loss: float | None = None
     checks: tuple[Check, ...] = ()
+    limit_checks: tuple[LimitCheck, ...] = ()
     safe_ranges: tuple[SafeRange, ...] | None = None
     groups: tuple[Group, ...] = ()
 
@@ -210,6 +237,7 @@ class Summary(Figures):
     multiplier: ByClass[float] | None = None
     class_error_bound: ByClass[float] | None = None
     price: ByAction[float] | None = None
+    limit_costs: tuple[LimitCost, ...] = ()
     likelihood_ratio_threshold: float | None = None
     boundaries: list[float] | None = None
 
@@ -246,7 +274,7 @@ class Summary(Figures):
 
     @property
     def has_limits(self) -> bool:
-        return bool(self.limits or self.capacity)
+        return bool(self.limits or self.capacity or self.limit_checks)
 
     def with_warnings(self, *messages: str) -> Self:
         return self.replace(warnings=(*self.warnings, *messages))

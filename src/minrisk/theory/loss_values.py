@@ -13,6 +13,8 @@ class LossValues:
 
     array: Floats
     """k × c if it is fixed, else k × c × n."""
+    groups: Ints | None = None
+    """Each row's groups, n × columns, for a rule whose limits hold per group."""
 
     @property
     def is_fixed(self) -> bool:
@@ -34,10 +36,11 @@ class LossValues:
         return self.array.shape[0], self.array.shape[1]
 
     def take(self, index: Ints | slice) -> "LossValues":
-        return self if self.is_fixed else LossValues(self.array[:, :, index])
+        groups = None if self.groups is None else self.groups[index]
+        return LossValues(self.array if self.is_fixed else self.array[:, :, index], groups)
 
     def regret(self) -> "LossValues":
-        return LossValues(regret(self.array))
+        return LossValues(regret(self.array), self.groups)
 
     def scaled(self, weight: Floats) -> "LossValues":
         """weight_j λ_ij."""

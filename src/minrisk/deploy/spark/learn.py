@@ -138,7 +138,9 @@ def fit(
     ignored = resolved(header, [id, *([ignore] if isinstance(ignore, str) else ignore)])
     inputs = scores.named_columns(header).values() if scores else (n for n in header.columns if n not in ignored)
     loss_columns = criterion.given_loss.columns if criterion.given_loss else ()
-    frame = _flat(frame, resolved(header, [id, *inputs, *loss_columns, *roles.columns, *roles.unnamed]))
+    frame = _flat(
+        frame, resolved(header, [id, *inputs, *loss_columns, *criterion.columns, *roles.columns, *roles.unnamed])
+    )
     totals = _class_counts(frame, y, sample_weight, roles.skips)
     rows = int(totals.numbers("rows").sum())
     # EM runs without the sample, so at least half of the rows stay outside it.

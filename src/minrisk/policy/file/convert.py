@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from minrisk.data.grouping import Grouping
 from minrisk.decision.decider import Capacity, Decider, Novelty
 from minrisk.policy.file.schema import (
     FORMAT,
@@ -13,6 +14,7 @@ from minrisk.policy.file.schema import (
     StoredThresholds,
 )
 from minrisk.summary.record import Summary
+from minrisk.theory.group_rule import GroupRule
 from minrisk.theory.loss import Loss
 from minrisk.theory.rule import PureRule, Rule, TableRule, ThresholdRule
 
@@ -24,7 +26,10 @@ def to_stored(decider: Decider, summary: Summary) -> StoredPolicy:
         return None if vector is None else dict(zip(names, vector.tolist(), strict=True))
 
     def table(rule: TableRule, share: float = 1.0) -> StoredTable:
-        return StoredTable(share=share, weight=rule.weight, penalty=rule.penalty, price=rule.price)
+        by_group = rule.group_penalty if isinstance(rule, GroupRule) else None
+        return StoredTable(
+            share=share, weight=rule.weight, penalty=rule.penalty, price=rule.price, group_penalty=by_group
+        )
 
     def part(rule: PureRule, share: float) -> StoredTable | StoredThresholds:
         if isinstance(rule, TableRule):
@@ -53,6 +58,7 @@ def to_stored(decider: Decider, summary: Summary) -> StoredPolicy:
         ),
         limits_errors=decider.limits_errors,
         keeps_actions=decider.keeps_actions,
+        groups=None if decider.grouping is None else decider.grouping.values,
         novel=None
         if novelty is None
         else StoredNovel(action=actions[novelty.action], rate=novelty.rate, threshold=novelty.threshold),
@@ -70,7 +76,8 @@ def to_decider(stored: StoredPolicy) -> Decider:
         return None if values is None else np.array([values[str(label)] for label in classes])
 
     def table(rule: StoredTable) -> TableRule:
-        return TableRule(rule.weight, rule.penalty, rule.price)
+        parts = rule.weight, rule.penalty, rule.price
+        return TableRule(*parts) if rule.group_penalty is None else GroupRule(*parts, rule.group_penalty)
 
     def part(rule: StoredTable | StoredThresholds) -> PureRule:
         if isinstance(rule, StoredTable):
@@ -93,4 +100,5 @@ def to_decider(stored: StoredPolicy) -> Decider:
         stored.keeps_actions,
         stored.array_columns,
         split=stored.split,
+        grouping=Grouping(values=stored.groups) if stored.groups else None,
     )

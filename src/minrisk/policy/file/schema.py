@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from minrisk.basics.record import Matrix, Record, Vector, require
+from minrisk.basics.record import Matrix, Record, Tensor, Vector, require
 from minrisk.data.names import Label
 from minrisk.evidence.calibration.maps import Calibration
 from minrisk.evidence.kinds import AnyEvidence
@@ -24,6 +24,7 @@ class StoredTable(Record):
     weight: Vector
     penalty: Matrix
     price: Vector
+    group_penalty: Tensor | None = None
 
 
 class StoredThresholds(Record):
@@ -60,6 +61,7 @@ class StoredPolicy(Record):
     capacities: tuple[StoredCapacity, ...]
     limits_errors: bool
     keeps_actions: bool
+    groups: dict[str, tuple[str, ...]] | None = None
     novel: StoredNovel | None
     array_columns: tuple[str, ...] | None
     calibration: Calibration
@@ -89,6 +91,9 @@ class StoredPolicy(Record):
                 shapes = part.weight.shape, part.penalty.shape, part.price.shape
                 require(shapes == ((classes,), (actions, classes), (actions,)), "the rule must be actions × classes")
                 require(part.weight.min() >= 0, "the rule's weights must not be negative")
+                groups = sum(len(values) + 1 for values in (self.groups or {}).values())
+                is_by_group = part.group_penalty is None or part.group_penalty.shape == (groups, actions, classes)
+                require(is_by_group, "group_penalty must be groups × actions × classes")
             elif part is not None:
                 self._check_thresholds(part)
         if self.novel is not None:
@@ -100,6 +105,7 @@ class StoredPolicy(Record):
         if self.split is not None:
             suits = self.split.suits(len(self.evidence.columns), actions, classes)
             require(suits and self.evidence.kind == "known" and len(self.rule) == 1, "split must suit the problem")
+        require(all((self.groups or {}).values()), "a column of groups must have values")
         self._check_summary()
         return self
 

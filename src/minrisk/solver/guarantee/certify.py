@@ -1,4 +1,4 @@
-"""Error limits that hold on new data with a stated confidence, however wrong the model is."""
+"""Limits that hold on new data with a stated confidence, however wrong the model is."""
 
 from dataclasses import dataclass, replace
 
@@ -6,14 +6,17 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.errors import InfeasibleError, InputError
+from minrisk.solver.conflict import conflict, in_group
 from minrisk.solver.goal import Dual, Goal, Solution
+from minrisk.solver.guarantee.betting import draws_needed
 from minrisk.solver.guarantee.binomial import allowed_errors, rows_needed, upper_bound
+from minrisk.solver.guarantee.confidence import Certifier
+from minrisk.solver.guarantee.path import safest_first
+from minrisk.solver.limit import Limit, Origin
 from minrisk.solver.populations.rows import Sample
-from minrisk.solver.trials import Trial, Trials, conflict
-from minrisk.solver.tuning import overshoot, tune
+from minrisk.solver.trials import Trial, Trials
 from minrisk.theory.rule import Rule
 
-_STANDARD_ERRORS = np.linspace(0, 4.5, 19)
 _MOST_LOOSENINGS = 6
 
 
@@ -40,92 +43,137 @@ def limit_tests(goal: Goal, counts: Ints, doubt: float) -> dict[int, Test]:
     return tests
 
 
-def too_few_rows(goal: Goal, position: int, rows: int, needed: int, why: str = "") -> InfeasibleError:
+def draws_to_prove(limit: Limit, doubt: float, in_clusters: bool) -> int:
+    """The fewest independent draws of a group with which any rule could pass."""
+    bound, doubt = limit.bound, doubt if limit.rival is None else doubt / 2
+    return draws_needed(bound, doubt) if in_clusters else rows_needed(bound, doubt)
+
+
+def too_few_rows(
+    goal: Goal, position: int, rows: int, needed: int, why: str = "", unit: str = "rows", group: int | None = None
+) -> InfeasibleError:
     limit = goal.limits[position]
-    assert limit.label is not None
+    of_class = (
+        ""
+        if limit.label is None
+        else f" {'of' if unit == 'rows' else 'with'} class {str(goal.loss.classes[limit.label])!r}"
+    )
+    promise = limit.origin.text if limit.origin.is_stated else f"an error of at most {limit.bound:g}"
     return InfeasibleError(
-        f"Too few rows of class {str(goal.loss.classes[limit.label])!r} to guarantee an error of at most "
-        f"{limit.bound:g} with confidence {goal.confidence:g}: there are {rows:,}, and {needed:,} are needed{why}. "
-        "Add rows, loosen the limit or the confidence, or give up the guarantee with --confidence none."
+        f"Too few {unit}{of_class}{in_group(goal, limit, group)} to guarantee {promise} with confidence "
+        f"{goal.confidence:g}: there are {rows:,}, and {needed:,} are needed{why}. Add {unit}, loosen the limit or the "
+        "confidence, or give up the guarantee with --confidence none."
     )
 
 
 def refuse_unequal_weights(goal: Goal, labels: Ints | Bools, weights: Floats | None) -> None:
     if weights is None:
         return
-    for limit in goal.error_limits.values():
-        assert limit.label is not None
-        if np.ptp(weights[labels == limit.label]) > 0:
+    for j in np.flatnonzero(np.any([limit.classes for limit in goal.certified.values()], axis=0)):
+        if np.ptp(weights[labels == j]) > 0:
             raise InputError(
-                f"The rows of class {str(goal.loss.classes[limit.label])!r} have unequal weights, and a guarantee "
-                "counts each row as one independent draw. Leave out the weights, or use --confidence none."
+                f"The rows of class {str(goal.loss.classes[j])!r} have unequal weights, and a guarantee counts each "
+                "row as one independent draw. If the weights count cases, give them with --count (counts=). "
+                "Otherwise leave them out, or use --confidence none."
             )
 
 
-def certify(trials: Trials, start: Dual, certifying: Sample) -> Solution:
+def certify(trials: Trials, start: Dual, certifying: Sample, known_prior: Floats | None) -> Solution:
     """The best rule that passes on the `certifying` rows; else an error that names limits which did pass."""
-    found = _test_path(trials, start, certifying)
+    goal = trials.goal
+    certifier = Certifier(goal, certifying, known_prior)
+    _require_draws(certifier)
+    found = _test_path(trials, start, certifier)
     if isinstance(found, Solution):
         return found
-    goal, reachable = trials.goal, found
+    asked, reachable = np.array([limit.bound for limit in goal.limits]), found
     for _ in range(_MOST_LOOSENINGS):
         # Looser limits give another path, whose first rule may fail in turn, so the advice is tried before it is given.
-        reachable = np.where(reachable > goal.bounds, np.minimum(1.05 * reachable, 0.999), goal.bounds)
-        looser = Trials(goal.with_bounds(dict(enumerate(reachable))), trials.population)
-        if isinstance(found := _test_path(looser, start, certifying), Solution):
+        reachable = np.where(reachable > asked, np.minimum(1.05 * reachable, 0.999), asked)
+        looser = goal.with_bounds(dict(enumerate(_alike_within_origins(goal, reachable))))
+        found = _test_path(
+            Trials(looser, trials.population, is_tuning=True), start, Certifier(looser, certifying, known_prior)
+        )
+        if isinstance(found, Solution):
             break
         reachable = np.maximum(reachable, found)
     raise unprovable(goal, reachable)
 
 
-def _test_path(trials: Trials, start: Dual, certifying: Sample) -> Solution | Floats:
+def _require_draws(certifier: Certifier) -> None:
+    goal, in_clusters = certifier.goal, certifier.sample.clusters is not None
+    needs: dict[Origin, int] = {}
+    for position, limit in goal.certified.items():
+        if limit.bound == 0:
+            raise InfeasibleError(
+                f"No number of rows can guarantee {limit.origin.text}, which leaves no room for chance. Loosen it a "
+                "little, or give up the guarantee with --confidence none."
+            )
+        if limit.origin not in needs:
+            needs[limit.origin] = draws_to_prove(limit, certifier.doubt, in_clusters)
+        if (draws := certifier.draws(limit, limit.group)) < needs[limit.origin]:
+            why = " among those that certify the rule"
+            raise too_few_rows(
+                goal, position, draws, needs[limit.origin], why, "groups" if in_clusters else "rows", limit.group
+            )
+
+
+def _test_path(trials: Trials, start: Dual, certifier: Certifier) -> Solution | Floats:
     """Test ever looser rules on fresh rows, up to the first failure. If the safest fails, give its upper bounds.
 
     The order is fixed before the fresh rows are seen, and a rule must pass every limit's test. So a rule that breaks
     any limit is passed with probability at most 1 − confidence, with no division among rules or limits.
     """
-    goal = trials.goal
-    assert goal.confidence is not None
-    assert certifying.labels is not None
-    tests = limit_tests(goal, np.bincount(certifying.labels, minlength=len(goal.correct)), 1 - goal.confidence)
-    candidates, fresh = _safest_first(trials, start, tests), Trials(goal, certifying.under_labels())
-
-    def errors(trial: Trial) -> dict[int, int]:
-        rates = fresh.rates(fresh.population.outcome(trial.rule))
-        return {position: round(rates[position] * test.rows) for position, test in tests.items()}
-
-    # A constant rule that no limit counts against is safe without a test.
-    chosen = next((t for t in trials.seen if t.dual is None and not t.rates.any() and certifying.forced is None), None)
+    goal, candidates = trials.goal, safest_first(trials, start, certifier)
+    passed = None
     for trial in candidates:
-        if any(count > tests[position].allowed for position, count in errors(trial).items()):
+        if any(bound > goal.limits[position].bound for position, bound in certifier.upper_bounds(trial.rule).items()):
             break
-        chosen = trial
-    if chosen is None:
+        passed = trial
+    choices = [] if passed is None else [passed]
+    if certifier.sample.forced is None and (passed is None or goal.has_stated_limits):
+        choices += [trial for trial in trials.seen if trial.dual is None and _needs_no_test(goal, trial)]
+    if not choices:
         nearest = candidates[0] if candidates else trials.best()
-        reachable = nearest.rates.copy()
-        for position, count in errors(nearest).items():
-            reachable[position] = max(reachable[position], tests[position].bound(count))
+        reachable = np.nan_to_num(goal.values(nearest.outcome, trials.prior))
+        for position, bound in certifier.upper_bounds(nearest.rule).items():
+            reachable[position] = max(reachable[position], bound)
         return reachable
+    chosen = min(choices, key=lambda trial: trial.value) if goal.has_stated_limits else choices[0]
     dual = chosen.dual or start
-    return with_bounds(Solution(Rule.pure(chosen.rule), dual, goal.rule(dual, trials.prior), chosen.outcome), tests)
+    solution = Solution(Rule.pure(chosen.rule), dual, trials.rule(dual), chosen.outcome)
+    return replace(
+        solution, error_bounds={position: _proved(certifier, limit) for position, limit in goal.certified.items()}
+    )
 
 
-def _safest_first(trials: Trials, start: Dual, tests: dict[int, Test]) -> list[Trial]:
-    """The best rule at each of a path of tightened limits, after some that are safer still.
+def _needs_no_test(goal: Goal, constant: Trial) -> bool:
+    """Whether one action for every row keeps the limits on any rows at all."""
+    action = int(constant.rule.penalty[:, 0].argmin())
 
-    Where the classes are well apart, the tightest rule only just clears the tuning rows, and would often fail alone.
-    """
-    path = [_tightened(trials.goal, tests, errors) for errors in _STANDARD_ERRORS]
-    tightest = path[0]
-    for step, bounds in enumerate(path):
-        tune(trials, start, 0.1 if step else 0.3, bounds, passes=24 if step else 60)
-        best = trials.best(bounds)
-        if trials.goal.excess(best.rates, bounds):
-            break
-        start, tightest = best.dual or start, bounds
-    safer = [trial for trial in overshoot(trials, start) if not trials.goal.excess(trial.rates, tightest)]
-    bests = [best for bounds in reversed(path) if not trials.goal.excess((best := trials.best(bounds)).rates, bounds)]
-    return [*reversed(safer), *map(trials.plainest, dict.fromkeys(bests))]
+    def is_kept(limit: Limit) -> bool:
+        counted, given = limit.counted[:, action], limit.given[:, action]
+        return not counted.any() or (limit.rival is not None and bool((counted == given).all()))
+
+    return all(map(is_kept, goal.limits))
+
+
+def _proved(certifier: Certifier, limit: Limit) -> float:
+    """The bound at the most errors that would have passed stays true although the rule was chosen by passing."""
+    if limit.origin.is_stated or certifier.sample.clusters is not None:
+        return limit.bound
+    rows = certifier.draws(limit, limit.group)
+    return upper_bound(allowed_errors(rows, limit.bound, certifier.doubt), rows, certifier.doubt)
+
+
+def _alike_within_origins(goal: Goal, bounds: Floats) -> Floats:
+    """A limit per group is stated with one bound for all the groups."""
+    origins = [limit.origin for limit in goal.limits]
+    most = {
+        origin: max(bound for bound, other in zip(bounds, origins, strict=True) if other == origin)
+        for origin in set(origins)
+    }
+    return np.array([most[origin] for origin in origins])
 
 
 def unprovable(goal: Goal, reachable: Floats) -> InfeasibleError:
@@ -136,12 +184,3 @@ def unprovable(goal: Goal, reachable: Floats) -> InfeasibleError:
 def with_bounds(solution: Solution, tests: dict[int, Test]) -> Solution:
     """The bound at the allowed count, not the observed one, stays true although the rule was chosen by passing."""
     return replace(solution, error_bounds={position: test.bound(test.allowed) for position, test in tests.items()})
-
-
-def _tightened(goal: Goal, tests: dict[int, Test], standard_errors: float) -> Floats:
-    """Limits lowered on the arcsine scale, where a rate's standard error is 1 / (2 √n) whatever the rate."""
-    bounds = goal.bounds.copy()
-    for position, test in tests.items():
-        angle = np.arcsin(np.sqrt(bounds[position])) - standard_errors / (2 * np.sqrt(test.rows))
-        bounds[position] = max(np.sin(max(angle, 0.0)) ** 2, 0.1 / test.rows)
-    return bounds

@@ -1,16 +1,18 @@
 """Rows as a population for the solver."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.parallel import block_rows, map_blocks
 from minrisk.solver.goal import Outcome
+from minrisk.solver.trials import blended
 from minrisk.theory.bayes import bayes_rule_on
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.posterior import log_posterior
-from minrisk.theory.rule import TableRule
+from minrisk.theory.rule import PureRule, ThresholdRule
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +32,37 @@ class Sample:
     """Two classes: the evidence's own log-odds, on which thresholds are set."""
     ranks_only: bool = False
     """Whether `odds` is a score of arbitrary scale, read as it stands in the data."""
+    clusters: Ints | None = None
+    """A code that rows share if they are not independent of each other."""
+    group_count: int = 0
+    """How many groups the limits hold in. The rows' own are in `losses`."""
+
+    def thinned(self, most: int) -> "Sample":
+        """About `most` rows that stand for all: evenly spaced by weight, in the order of class, group and score."""
+        n, classes = self.log_scores.shape
+        if n <= most:
+            return self
+        labels = np.zeros(n, np.intp) if self.labels is None else self.labels
+        stratum = labels if self.losses.groups is None else labels * self.group_count + self.losses.groups[:, 0]
+        logs = log_posterior(self.log_scores)
+        rank = np.tanh(np.nan_to_num(logs[:, 1] - logs[:, 0]) / 20) if classes == 2 else np.exp(logs.max(axis=1))
+        order, weights = np.argsort(3 * stratum + rank), np.ones(n) if self.weights is None else self.weights
+        # Half of the rows are shared out evenly among the strata, so that a small one keeps its detail.
+        mass = np.bincount(stratum, weights)
+        chance = weights * (1 / mass.sum() + 1 / mass[stratum] / np.count_nonzero(mass)) / 2
+        points = np.searchsorted(np.cumsum(chance[order]), (np.arange(most) + 0.5) / most)
+        kept, times = np.unique(order[np.minimum(points, n - 1)], return_counts=True)
+
+        def some(values: np.ndarray | None) -> Any:
+            return None if values is None else values[kept]
+
+        return replace(
+            self,
+            log_scores=self.log_scores[kept],
+            losses=self.losses.take(kept),
+            weights=times * weights[kept] / chance[kept] / most,
+            **{name: some(getattr(self, name)) for name in ("labels", "forced", "odds", "clusters")},
+        )
 
     def under_posteriors(self) -> "RowPopulation":
         """Each row belongs to each class in proportion to its posterior."""
@@ -58,31 +91,40 @@ class RowPopulation:
         self.prior = mass / mass.sum() if sample.prior is None else sample.prior
         # Small problems are cheap to finish; on large ones the last digits are far below the sampling error.
         self.tolerance = 1e-7 if membership.size <= 20_000 and len(mass) <= 20 else 9e-5
-        self._losses, self._forced = sample.losses, sample.forced
+        self._sample, self._losses = sample, sample.losses
         self._membership = np.ascontiguousarray(membership / mass[:, None])
         self._logs = np.ascontiguousarray(log_posterior(sample.log_scores).T)
         self._posteriors = np.exp(self._logs)
         mean_loss = self._losses.class_means(self._membership)
         self.loss_range = float(np.ptp(mean_loss)) or 1.0
 
-    def outcome(self, rule: TableRule) -> Outcome:
-        actions, classes = self._losses.shape
-        fixed = rule.regrets(self._losses) if self._losses.is_fixed else None
-
-        def tally(start: int, stop: int) -> Outcome:
-            span = slice(start, stop)
-            losses = self._losses.take(span)
-            regrets = rule.regrets(losses) if fixed is None else fixed
+    def choose(self, rule: PureRule, span: slice = slice(None)) -> Ints:
+        """The action of each of these rows."""
+        if isinstance(rule, ThresholdRule):
+            assert self._sample.odds is not None
+            chosen = rule.choose(self._sample.odds[span])
+        else:
+            regrets = rule.regrets(self._losses.take(span))
             chosen = bayes_rule_on(self._posteriors[:, span], self._logs[:, span], regrets)
-            if self._forced is not None:
-                chosen = np.where(self._forced[span] < 0, chosen, self._forced[span])
-            taken = (chosen == np.arange(actions, dtype=chosen.dtype)[:, None]).astype(float)
-            membership = self._membership[:, span]
-            rate = membership @ taken.T
-            if losses.is_fixed:
-                return Outcome.of(rate, losses.array)
-            return Outcome(rate, np.einsum("kcn,kn,cn->c", losses.array, taken, membership))
+        forced = self._sample.forced
+        return chosen if forced is None else np.where(forced[span] < 0, chosen, forced[span])
 
-        width = actions + classes if fixed is not None else actions * classes
-        blocks = map_blocks(tally, self._logs.shape[1], block_rows(width))
-        return Outcome(np.sum([b.action_rate for b in blocks], axis=0), np.sum([b.class_risk for b in blocks], axis=0))
+    def outcome(self, rule: PureRule) -> Outcome:
+        (actions, classes), groups = self._losses.shape, self._sample.group_count
+
+        def of_block(start: int, stop: int) -> Outcome:
+            span = slice(start, stop)
+            losses, chosen, membership = self._losses.take(span), self.choose(rule, span), self._membership[:, span]
+            taken = (chosen == np.arange(actions, dtype=chosen.dtype)[:, None]).astype(float)
+            rate, by_group = membership @ taken.T, None
+            if losses.groups is not None:
+                cells = losses.groups.T * actions + chosen
+                by_class = [sum(np.bincount(cell, own, groups * actions) for cell in cells) for own in membership]
+                by_group = np.array(by_class).reshape(classes, groups, actions).swapaxes(0, 1)
+            if losses.is_fixed:
+                return Outcome(rate, (rate * losses.array.T).sum(axis=1), by_group)
+            return Outcome(rate, np.einsum("kcn,kn,cn->c", losses.array, taken, membership), by_group)
+
+        width = actions + classes if self._losses.is_fixed and not groups else actions * classes
+        blocks = map_blocks(of_block, self._logs.shape[1], block_rows(width))
+        return blocks[0] if len(blocks) == 1 else blended(blocks, np.ones(len(blocks)))

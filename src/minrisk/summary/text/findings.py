@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from minrisk.summary.text.alternatives import alternatives, saving_words
+from minrisk.summary.text.limit_words import stated_promises
 from minrisk.summary.text.phrases import (
     action_words,
     class_words,
@@ -102,14 +103,19 @@ def promises(summary: Summary) -> list[str]:
     checks = {(check.label, check.actions): check for check in summary.checks}
     lines = _minimax(summary) if summary.traits.guards_worst_case else []
     lines += [_error_limit(summary, limit, checks.get((limit.label, limit.actions))) for limit in summary.limits]
-    for action, share in (summary.capacity or {}).items():
+    # The costs are listed like the limits: the error limits, the capacities, and then the stated ones.
+    costs = [one.cost for one in summary.limit_costs[len(summary.limits) :]] or [0.0] * len(summary.capacity or {})
+    for (action, share), cost in zip((summary.capacity or {}).items(), costs, strict=False):
         words = f"On average, {limit_words(None, [action], share)}."
         words += _outcome(summary, checks.get((None, (action,))), (summary.action_share or {}).get(action))
-        if (price := (summary.price or {}).get(action)) is not None:
-            words += (
-                f" Room for one more row would save {number(price)}." if price else " More capacity would not help."
-            )
+        if cost:
+            words += f" The cap costs about {number(cost, 2)} per row."
+        if price := (summary.price or {}).get(action):
+            words += f" Room for one more row would save about {number(price)}."
+        elif price is not None:
+            words += " More capacity would not help."
         lines.append(words)
+    lines += stated_promises(summary)
     if summary.determinism_cost is not None and summary.determinism_cost > 1e-3 * abs(summary.risk or 0):
         lines.append(f"A rule that draws lots (--randomize) could do better by {number(summary.determinism_cost)}.")
     return lines
@@ -197,16 +203,23 @@ def group_table(summary: Summary) -> Table | None:
         return None
     actions = summary.actions if len(summary.actions) <= 4 else ()
     header = ["group", "rows", "loss", "95% interval", "error", *map(str, actions)]
+    rated = [position for position, check in enumerate(summary.limit_checks) if check.kind == "rate"]
+    header += [summary.limit_checks[position].text.rpartition(")")[0] + ")" for position in rated]
+    header += [f"P({' or '.join(map(str, one.actions))} | {one.label})" for one in summary.limits]
     rows = []
     for group in summary.groups:
         interval = span(group.risk_interval) if group.risk_interval else ""
         row = ["(missing)" if group.name is None else group.name, f"{group.rows:,}", number(group.risk), interval]
         row += [percent(group.error), *(percent(group.action_share[action]) for action in actions)]
-        if summary.checks:
-            verdicts = {check.verdict for check in group.checks}
+        by_limit = {(check.label, check.actions): check.rate for check in group.checks}
+        rates = [group.limit_checks[position].rate for position in rated]
+        rates += [by_limit.get((one.label, one.actions)) for one in summary.limits]
+        row += ["" if rate is None else percent(rate) for rate in rates]
+        if summary.checks or rated:
+            verdicts = {check.verdict for check in group.checks} | {check.verdict for check in group.limit_checks}
             row.append(next((word for word in ("broken", "unclear", "held") if word in verdicts), ""))
         rows.append(row)
-    return Table("By group", [*header, "limits"] if summary.checks else header, rows)
+    return Table("By group", [*header, "limits"] if summary.checks or rated else header, rows)
 
 
 def _accepted_words(summary: Summary) -> list[str]:

@@ -11,9 +11,9 @@ import numpy as np
 from minrisk.data.names import Label
 
 if TYPE_CHECKING:
-    from minrisk.summary.record import Check, Interval, Period, Summary
+    from minrisk.summary.record import Check, Interval, LimitCheck, Period, Summary
 
-_VERDICTS = {"held": "held", "unclear": "over, but within sampling error", "broken": "BROKEN"}
+VERDICTS = {"held": "held", "unclear": "over, but within sampling error", "broken": "BROKEN"}
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -81,7 +81,23 @@ def limit_words(label: Label | None, actions: Sequence[Label], limit: float) -> 
 
 
 def verdict_words(check: Check) -> str:
-    return f"{percent(check.rate)}, {_VERDICTS[check.verdict]}"
+    return f"{percent(check.rate)}, {VERDICTS[check.verdict]}"
+
+
+def stated_rate_words(check: LimitCheck) -> str:
+    """A stated limit's measured value, with the groups that set it."""
+    if check.rate is None:
+        return "no row meets its condition"
+    if check.kind in ("count", "sum"):
+        return f"at most {short(check.rate, 7)}"
+    rates = {name: rate for name, rate in (check.rates or {}).items() if rate is not None}
+    if not rates:
+        return percent(check.rate)
+    if check.kind == "rate":
+        worst = min(rates, key=lambda name: abs(rates[name] - (check.rate or 0)))
+        return f"{percent(check.rate)} at worst (where {check.per} is {worst})"
+    low, high = min(rates, key=rates.__getitem__), max(rates, key=rates.__getitem__)
+    return f"{percent(check.rate)} ({percent(rates[low])} for {low}, {percent(rates[high])} for {high})"
 
 
 def broken_warning(check: Check) -> str:

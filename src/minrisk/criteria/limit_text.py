@@ -1,0 +1,209 @@
+"""The text of a limit, such as `P(bad | approve) <= 3%`. It is parsed here and never run as code."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Literal, NamedTuple, TypeAlias
+
+from minrisk.basics.errors import InputError
+from minrisk.basics.size_limits import MAX_FORMULA_DEPTH, MAX_FORMULA_LENGTH, check_limit
+from minrisk.theory.formula import Formula, formula_columns, parse_formula
+
+Kind: TypeAlias = Literal["rate", "ratio", "difference", "count", "sum"]
+
+_KEYWORDS = ("and", "or", "not")
+_SPELLINGS = {"≤": "<=", "≦": "<=", "⩽": "<=", "=<": "<=", "≥": ">=", "≧": ">=", "⩾": ">=", "=>": ">=", "∣": "|"}
+_TOKEN = re.compile(r"`(?:[^`]|``)+`|[+-]?[\w.]+(?:(?<=\d[eE])[+-]\d+)?|<=|>=|=<|=>|\S")
+_NUMBER = re.compile(r"\+?(\d[\d_]{0,30}\.?\d{0,30}|\.\d{1,30})([eE][+-]?\d{1,2})?", re.ASCII)
+_PLAIN_NAME = re.compile(r"[+-]?[\w.]+( [\w.]+)*")
+_FORMS = "P(EVENT | CONDITION) <= 3%, count(ACTION) <= 5 per COLUMN, or sum(FORMULA | ACTION) <= 1000 per COLUMN"
+
+
+class Name(NamedTuple):
+    """A class, an action or `error`. `role` is "class" or "action" where the text says which."""
+
+    text: str
+    role: str | None
+    place: int
+
+
+class Join(NamedTuple):
+    """`not`, `and` or `or`, on events."""
+
+    word: str
+    parts: tuple["Event", ...]
+
+
+Event: TypeAlias = Name | Join
+
+
+@dataclass(frozen=True)
+class Statement:
+    """A limit as it was written. Its names are matched later, once the classes and actions are known."""
+
+    text: str
+    kind: Kind
+    event: Event
+    condition: Event | None
+    amount: Formula | None
+    """What a `sum` adds up."""
+    at_most: bool
+    bound: float
+    per: str | None
+
+    @property
+    def columns(self) -> list[str]:
+        return [*([] if self.per is None else [self.per]), *formula_columns(self.amount or 0.0)]
+
+
+def parse_limit(text: object) -> Statement:
+    if not isinstance(text, str):
+        raise InputError(f"A limit is text, such as 'P(bad | approve) <= 3%'; not {text!r}.")
+    check_limit(len(text), MAX_FORMULA_LENGTH, "characters in a limit", "Split it into several limits.")
+    return _Parser(" ".join(unicodedata.normalize("NFKC", text).split())).statement()
+
+
+def mistake(text: str, place: int | None, problem: str) -> InputError:
+    """`problem`, above the limit's text with a mark under its `place`."""
+    if place is None:
+        return InputError(f"In the limit {text!r}: {problem}")
+    before, after = text[max(place - 70, 0) : place], text[place : place + 70]
+    width = sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in before)
+    return InputError(f"In this limit, at character {place + 1}: {problem}\n  {before}{after}\n  {' ' * width}^")
+
+
+def quoted(name: object) -> str:
+    """A name as a limit must spell it."""
+    text = str(name)
+    is_plain = _PLAIN_NAME.fullmatch(text) and not {*text.lower().split()} & {*_KEYWORDS, "per"}
+    return text if is_plain else "`" + text.replace("`", "``") + "`"
+
+
+class _Parser:
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._tokens = [(_SPELLINGS.get(found[0], found[0]), found.start()) for found in _TOKEN.finditer(text)][::-1]
+
+    def statement(self) -> Statement:
+        word = self._accept("p", "ratio", "difference", "count", "sum")
+        if word is None:
+            raise self._mistake(f"a limit starts with P, ratio, difference, count or sum. Write {_FORMS}.")
+        kinds: dict[str, Kind] = {
+            "p": "rate",
+            "ratio": "ratio",
+            "difference": "difference",
+            "count": "count",
+            "sum": "sum",
+        }
+        kind, amount, condition = kinds[word], None, None
+        if kind in ("ratio", "difference"):
+            self._expect("p", f"P(…), as in {kind} P(approve) {'>= 80%' if kind == 'ratio' else '<= 5%'} per sex")
+        self._expect("(", "'('")
+        if kind == "sum":
+            amount = self._amount()
+        event = self._either(0)
+        if kind not in ("count", "sum") and self._accept("|"):
+            condition = self._either(0)
+        self._expect(")", "')', 'and' or 'or'. A name with symbols in it goes in `backticks`")
+        at_most = self._comparison(kind)
+        bound = self._bound(kind)
+        per = self._name("a column's name") if self._accept("per") else None
+        if self._tokens:
+            raise self._mistake("the limit should end here, or go on with 'per COLUMN'. Give each limit on its own.")
+        if per is None and kind in ("ratio", "difference"):
+            raise self._mistake(f"a {kind} is between groups. Name their column, as in 'per sex'.")
+        return Statement(self._text, kind, event, condition, amount, at_most, bound, per)
+
+    @property
+    def _next(self) -> str:
+        return self._tokens[-1][0] if self._tokens else ""
+
+    @property
+    def _place(self) -> int:
+        return self._tokens[-1][1] if self._tokens else len(self._text)
+
+    def _mistake(self, problem: str) -> InputError:
+        return mistake(self._text, self._place, problem)
+
+    def _accept(self, *words: str) -> str | None:
+        return self._tokens.pop()[0].lower() if self._next.lower() in words else None
+
+    def _expect(self, word: str, wanted: str) -> None:
+        if not self._accept(word):
+            raise self._mistake(f"expected {wanted}.")
+
+    def _amount(self) -> Formula:
+        start = self._place
+        while self._tokens and self._next != "|":
+            self._tokens.pop()
+        formula = self._text[start : self._place]
+        self._expect("|", "'|' and the action whose amounts count, as in sum(amount | approve)")
+        try:
+            return parse_formula(formula)
+        except InputError as error:
+            raise mistake(self._text, start, str(error)) from None
+
+    def _either(self, depth: int) -> Event:
+        return self._joined("or", lambda: self._joined("and", lambda: self._single(depth)))
+
+    def _joined(self, word: str, part: Callable[[], Event]) -> Event:
+        parts = [part()]
+        while self._accept(word):
+            parts.append(part())
+        return parts[0] if len(parts) == 1 else Join(word, tuple(parts))
+
+    def _single(self, depth: int) -> Event:
+        if depth > MAX_FORMULA_DEPTH:
+            raise self._mistake(f"it is nested more than {MAX_FORMULA_DEPTH} deep.")
+        if self._accept("not"):
+            return Join("not", (self._single(depth + 1),))
+        if self._accept("("):
+            event = self._either(depth + 1)
+            self._expect(")", "')'")
+            return event
+        role = None
+        if len(self._tokens) > 1 and self._tokens[-2][0] == "=":
+            if (role := self._accept("class", "action")) is None:
+                raise self._mistake("only class= and action= may stand before a name. For a column, use 'per COLUMN'.")
+            self._tokens.pop()
+        place = self._place
+        return Name(self._name("a class, an action or 'error'"), role, place)
+
+    def _name(self, wanted: str) -> str:
+        if len(self._next) > 2 and self._next.startswith("`"):
+            return self._tokens.pop()[0][1:-1].replace("``", "`")
+        start = end = self._place
+        while _PLAIN_NAME.fullmatch(self._next) and self._next.lower() not in (*_KEYWORDS, "per"):
+            word, place = self._tokens.pop()
+            end = place + len(word)
+        if start == end:
+            raise self._mistake(f"expected {wanted}.")
+        return self._text[start:end]
+
+    def _comparison(self, kind: Kind) -> bool:
+        allowed = ("<=", ">=") if kind == "rate" else (">=",) if kind == "ratio" else ("<=",)
+        if (sign := self._accept(*allowed)) is None:
+            raise self._mistake(f"expected {' or '.join(allowed)}.")
+        return sign == "<="
+
+    def _bound(self, kind: Kind) -> float:
+        place, is_share = self._place, kind not in ("count", "sum")
+        if not _NUMBER.fullmatch(self._next):
+            raise self._mistake(f"expected a number, such as {'3% or 0.03' if is_share else '5 or 2e6'}.")
+        value = Decimal(self._tokens.pop()[0].replace("_", ""))
+        if self._next == ",":
+            raise self._mistake("write the number with a decimal point, and no commas.")
+        if self._accept("%"):
+            if not is_share:
+                raise mistake(
+                    self._text, place, f"a {kind} is no share. For a share of the rows, write P(ACTION) <= 5%."
+                )
+            value = value.scaleb(-2)
+        if is_share and value > 1:
+            hint = f" Did you mean {value}%?" if value <= 100 and "%" not in self._text[place:] else ""
+            raise mistake(self._text, place, f"a share is at most 1, or 100%.{hint}")
+        if kind == "count" and value != value.to_integral_value():
+            raise mistake(self._text, place, "a count is a whole number.")
+        return float(value)

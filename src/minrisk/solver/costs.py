@@ -1,0 +1,40 @@
+"""What each limit costs: how far the loss would fall without it, the others staying where they are."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from minrisk.basics.errors import held_warnings
+from minrisk.solver.dual import optimise, solve_goal
+from minrisk.solver.goal import Goal, Outcome, Population
+from minrisk.solver.limit import Origin
+
+
+def limit_costs(goal: Goal, population: Population, delivered: Outcome, multipliers: np.ndarray) -> dict[Origin, float]:
+    """The others stay at the values that the `delivered` rule gives them, so a guarantee's margin counts as cost."""
+    value, levels = float(goal.value(delivered.class_risk, population.prior)), goal.values(delivered, population.prior)
+    held = [
+        replace(limit, bound=float(np.clip(level if multiplier else max(level, limit.bound), 1e-9, 1)))
+        if level == level
+        else limit
+        for limit, level, multiplier in zip(goal.limits, levels, multipliers, strict=True)
+    ]
+    costs = {}
+    for origin in dict.fromkeys(limit.origin for limit in goal.limits):
+        own = np.array([limit.origin == origin for limit in goal.limits])
+        cost = 0.0
+        # A rule that gives every row one action has no multipliers to say which limits forced it.
+        if multipliers[own].any() or np.ptp(delivered.action_rate, axis=0).max() < 1e-12:
+            cost = value - _least(replace(goal, limits=tuple(one for one in held if one.origin != origin)), population)
+        costs[origin] = cost if cost > max(population.tolerance, 1e-6) * population.loss_range else 0.0
+    return costs
+
+
+def _least(goal: Goal, population: Population) -> float:
+    if goal.is_plain:
+        outcome = solve_goal(goal, population).outcome
+        assert outcome is not None
+        return float(goal.value(outcome.class_risk, population.prior))
+    with held_warnings():
+        optimum = optimise(goal, population)
+    return optimum.trials.value(optimum.trials.blend(optimum.mixture))
