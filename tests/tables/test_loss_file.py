@@ -140,7 +140,7 @@ def test_another_cell_or_the_option_settles_the_decimal_mark(cell):
         ("NA", "is missing"),
         ("inf", "not finite"),
         ("1/0", "not finite"),
-        ("$5", "not expected"),
+        ("#5", "not expected"),
         ("(2.50)", r"accounting format. Write -2\.50"),
         ("5-10", "a range"),
         ("2 *", "ends too soon"),

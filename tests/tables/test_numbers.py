@@ -7,8 +7,9 @@ import polars as pl
 import pytest
 
 from minrisk import InputError
+from minrisk.data.numerals import Notation, read_number
 from minrisk.tables.header import Wanted
-from minrisk.tables.numbers import Notation, read_number, read_numbers
+from minrisk.tables.numbers import read_numbers
 from minrisk.tables.options import ReadOptions
 from minrisk.tables.read import read_table
 
@@ -102,7 +103,7 @@ def test_a_word_among_numbers_is_named(column, text):
             use("x")
 
 
-@pytest.mark.parametrize("text", ["$5.50", "5,50 €", "(5.50)", "5.50-"])
+@pytest.mark.parametrize("text", ["R$5.50", "($5.50)", "(5.50)", "5.50-"])
 def test_money_is_not_taken_for_a_category(column, text):
     with pytest.raises(InputError, match="currency or accounting"):
         column([text, text]).is_numeric("x")
@@ -142,11 +143,11 @@ def test_spellings_of_one_category_are_joined(column):
 @pytest.mark.parametrize("notation", NOTATIONS)
 def test_a_column_is_read_as_its_cells_are_read_alone(notation):
     draw = random.Random(0)
-    pieces = ["1", "12", "234", "0", "000", ".", ",", " ", "%", "e", "-", "+", "NA", "inf", "nan", "'"]
+    pieces = ["1", "12", "234", "0", "000", ".", ",", " ", "%", "e", "-", "+", "NA", "inf", "nan", "'", "$", "€"]
     cells = sorted({"".join(draw.choices(pieces, k=draw.randint(1, 5))) for _ in range(6_000)})
     # Where Polars can cast every cell, the column takes a shorter path.
     castable = [cell for cell, value in zip(cells, pl.Series(cells).cast(float, strict=False), strict=True) if value]
     for some in (cells, castable):
-        together = read_numbers(pl.Series(some), notation)
+        together, _ = read_numbers(pl.Series(some), notation)
         alone = [read_number(cell.strip(), notation) for cell in some]
         assert [row for row in zip(some, together, alone, strict=True) if repr(row[1]) != repr(row[2])] == []

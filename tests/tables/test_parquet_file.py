@@ -31,7 +31,7 @@ def test_numbers_of_any_type(parquet, cells):
     )
 
 
-@pytest.mark.parametrize("values", [(2**62 + 1, 2**62), (True, False), (1.5, 0.0), ("b", "a")])
+@pytest.mark.parametrize("values", [(2**62 + 1, 2**62), (True, False), (0.0, 1.5), ("b", "a")])
 def test_categories_keep_their_type(parquet, values):
     found = read_table(parquet({"y": [values[0], None, *values]}), ReadOptions(), Wanted()).categories("y")
     assert repr(found.values) == repr(values)

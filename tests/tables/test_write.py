@@ -120,7 +120,7 @@ def test_standard_output_that_takes_a_little_at_a_time_gets_everything(saved, mo
     assert taken.getvalue() == b"p,action\n0.5,go\n"
 
 
-@pytest.mark.parametrize(("name", "message"), [("out.xlsx", r"End the name in \.csv"), ("no/out.csv", "folder exists")])
+@pytest.mark.parametrize(("name", "message"), [("out.ods", r"End the name in \.csv"), ("no/out.csv", "folder exists")])
 def test_an_output_that_cannot_be_written(saved, tmp_path, name, message):
     with pytest.raises(InputError, match=message):
         copy(saved("p\n0.5\n"), tmp_path / name)

@@ -24,7 +24,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     # Unwinding lets a half-written file be removed.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+        # Results are often sent to a file, where a code page would garble the names in a query or a table.
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     _print_once.cache_clear()
     try:
         with warnings.catch_warnings():

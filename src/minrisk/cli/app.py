@@ -1,8 +1,9 @@
 """The commands. They reach the library through `mr`, which loads it on first use, so `--help` starts at once."""
 
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 import typer
+from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 from minrisk import __version__
 from minrisk.cli.decide import decide
@@ -14,7 +15,31 @@ from minrisk.cli.flags import with_families
 from minrisk.cli.show import show
 from minrisk.cli.solve import solve
 
+
+class _PlainHelp:
+    """Typer would show `{DATA}` in the usage, and a Python type beside each argument and switch."""
+
+    def collect_usage_pieces(self, context: Any) -> list[str]:
+        return [piece.strip("{}") for piece in cast(Any, super()).collect_usage_pieces(context)]
+
+    def get_params(self, context: Any) -> list[Any]:
+        parameters = cast(Any, super()).get_params(context)
+        for parameter in parameters:
+            if isinstance(parameter, TyperArgument) or parameter.is_flag:
+                vars(parameter)["display_type_rich"] = lambda ctx: None
+        return parameters
+
+
+class _Command(_PlainHelp, TyperCommand):
+    pass
+
+
+class _Group(_PlainHelp, TyperGroup):
+    pass
+
+
 app = typer.Typer(
+    cls=_Group,
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
@@ -28,7 +53,7 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-_VERSION = typer.Option("--version", metavar="", callback=_print_version, help="Print the version.")
+_VERSION = typer.Option("--version", callback=_print_version, help="Print the version.")
 
 
 @app.callback()
@@ -37,4 +62,4 @@ def _introduce(version: Annotated[bool, _VERSION] = False) -> None:
 
 
 for command in (demo, fit, solve, decide, evaluate, show, export):
-    app.command()(with_families(command))
+    app.command(cls=_Command)(with_families(command))

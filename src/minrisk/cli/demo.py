@@ -16,7 +16,7 @@ _RESULTS = ("policy.json", "decisions.csv", "report.html")
 
 def demo(
     context: typer.Context,
-    folder: Annotated[Path, typer.Argument(metavar="[FOLDER]", help="Where to write.")] = Path("minrisk-demo"),
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to write.")] = Path("minrisk-demo"),
 ) -> None:
     """Write sample data and a loss file, then fit, decide, evaluate and report."""
     _write_inputs(folder, {name: text.encode() for name, text in (_tables() | {"loss.csv": _LOSS}).items()})

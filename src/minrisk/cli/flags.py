@@ -14,8 +14,7 @@ Repeated: TypeAlias = list[str] | None
 
 
 def flag(name: str, value: str | None, help: str, group: str | None = None) -> Any:
-    # A switch takes no value; without the empty name, its help would ask for "<bool>".
-    return typer.Option(*name.split(), metavar=value or "", help=help, rich_help_panel=group, show_default=False)
+    return typer.Option(*name.split(), metavar=value, help=help, rich_help_panel=group, show_default=False)
 
 
 def with_families(command: Callable[..., None]) -> Callable[..., None]:
@@ -44,7 +43,9 @@ def _flags_of(family: type) -> list[Parameter]:
 
 
 PolicyPath = Annotated[Path, typer.Argument(metavar="POLICY", help="A policy file, from fit or solve.")]
-Data = Annotated[str, typer.Argument(metavar="DATA", help="CSV, TSV, Parquet or xlsx; - is standard input.")]
+Data = Annotated[
+    str, typer.Argument(metavar="DATA", help="CSV, TSV, JSON Lines, Parquet or xlsx; - is standard input.")
+]
 Seed = Annotated[int, flag("--seed", "N", "Seed for everything random. Default: 0.")]
 NewPrior = Annotated[Repeated, flag("--prior", "CLASS=P", "Give the policy new class shares first.")]
 Report = Annotated[Path | None, flag("--report", "HTML", "Write a report for the decision's owner.", "Output")]
@@ -68,7 +69,15 @@ class FileFlags:
 
 @dataclass(frozen=True, kw_only=True)
 class DataFlags(FileFlags):
-    missing: Annotated[Repeated, flag("--missing", "WORD", "One more word for a missing value.", _FILES)]
+    no_header: Annotated[bool, flag("--no-header", None, "The first row is data; name columns x1, x2, …", _FILES)] = (
+        False
+    )
+    missing: Annotated[
+        Repeated, flag("--missing", "WORD", "A word or code for a missing value; COLUMN=WORD for one column.", _FILES)
+    ]
+    not_missing: Annotated[
+        Repeated, flag("--not-missing", "WORD", "Keep a word such as NA as a category; or COLUMN=WORD.", _FILES)
+    ]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""Callers' arrays, dicts and data frames as `Rows`."""
+"""Callers' arrays, dicts, records and data frames as `Rows`."""
 
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
@@ -9,8 +9,16 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
-from minrisk.data.names import listed
+from minrisk.data.columns import ColumnRows, quick_floats
+from minrisk.data.containers import as_array as as_array
+from minrisk.data.containers import distinct_values, is_series, library_of
+from minrisk.data.names import listed, name_key
+from minrisk.data.numerals import without_codes
 from minrisk.data.rows import Categories, Rows, picked
+from minrisk.data.values import plain_value, renamed
+
+# A longer series is a column, whatever its index holds.
+_MOST_FIELDS = 10_000
 
 
 def as_rows(data: Any, names: Sequence[str] | None = None) -> Rows:
@@ -19,25 +27,31 @@ def as_rows(data: Any, names: Sequence[str] | None = None) -> Rows:
         return _array_rows(data, names)
     if isinstance(data, Rows):
         return data
+    if isinstance(data, Mapping):
+        return _one_record(data, list(data.values())) if _is_record(data, names) else _mapping_rows(data)
     if is_unnamed(data):
         return _array_rows(as_array(data), names)
-    if isinstance(data, Mapping):
-        return _mapping_rows(data)
     if isinstance(data, Sequence) and not isinstance(data, str):
-        keys = dict.fromkeys(key for record in data for key in record)
-        return _mapping_rows({key: [record.get(key) for record in data] for key in keys})
+        return _record_rows(data)
+    if is_series(data) and hasattr(data, "__len__"):
+        if hasattr(data, "keys") and _names_fields(data.keys().tolist(), names):
+            return _one_record(data.keys().tolist(), data.tolist())
+        return _array_rows(as_array(data), names)
+    if library_of(data) == "pandas" and getattr(data, "shape", (0,))[0] == 1:
+        # pandas takes longer to hand out a column than we take to decide a row.
+        return _one_record(data.columns.tolist(), data.to_numpy(object)[0])
     import narwhals as nw
 
-    native = nw.from_native(data, eager_only=True, allow_series=True, pass_through=True)
-    if isinstance(native, nw.Series):
-        if names is not None and hasattr(data, "keys") and set(names) <= set(data.keys()):
-            return _mapping_rows(dict(data))
-        return _array_rows(as_array(data), names)
-    if not isinstance(native, nw.DataFrame):
+    if library_of(data) == "pyarrow" and type(data).__name__ == "RecordBatch":
+        import pyarrow as pa
+
+        data = pa.Table.from_batches([data])
+    frame = nw.from_native(data, eager_only=True, pass_through=True)
+    if not isinstance(frame, nw.DataFrame):
         raise InputError(
             f"X must be an array, a dict of columns, or a pandas, Polars or Arrow table, not {type(data).__name__}."
         )
-    return FrameRows(native)
+    return FrameRows(frame)
 
 
 def is_unnamed(data: Any) -> bool:
@@ -52,78 +66,20 @@ def default_names(width: int) -> tuple[str, ...]:
     return ("x",) if width == 1 else tuple(f"x{position + 1}" for position in range(width))
 
 
-def as_array(values: Any) -> np.ndarray:
-    """Any sequence or series as an array; numbers mixed with text keep their types."""
-    if isinstance(values, np.ndarray):
-        return values
-    try:
-        array = np.asarray(values)
-    except ValueError as error:
-        raise InputError("The rows differ in length. Give every row one value per column.") from error
-    return np.asarray(values, dtype=object) if array.dtype.kind == "U" else array
-
-
 def categories_of(values: np.ndarray) -> Categories:
-    if values.dtype.kind in "iub" and len(values) and int(values.min()) >= 0 and int(values.max()) < 2**16:
-        # Labels are mostly small whole numbers, which need no sorting.
-        numbers = values.astype(np.intp, copy=False)
-        present = np.bincount(numbers) > 0
-        codes = numbers if present.all() else (np.cumsum(present) - 1)[numbers]
-        return Categories(codes, tuple(np.flatnonzero(present).astype(values.dtype).tolist()))
-    if values.dtype.kind in "iubf":
-        distinct, codes = np.unique(values, return_inverse=True)
-        known = distinct[~np.isnan(distinct)]
-        return Categories(np.where(codes < len(known), codes, -1), tuple(known.tolist()))
-    seen: dict[Any, int] = {}
-    codes = np.fromiter((seen.setdefault(value, len(seen)) for value in values.tolist()), np.intp, len(values))
-    present = np.array([not _is_missing(value) for value in seen], dtype=bool)
-    plain = [value.item() if isinstance(value, np.generic) else value for value in seen if not _is_missing(value)]
-    return Categories(
-        np.where(present, np.cumsum(present) - 1, -1)[codes],
-        tuple(value if isinstance(value, str | int | float) else str(value) for value in plain),
-    )
+    """An array of labels or keys. As in `Rows.labels`, its text is taken as it is."""
+    return renamed(distinct_values(values), plain_value)
 
 
-def _is_missing(value: Any) -> bool:
-    if isinstance(value, str):
-        return not value.strip()
-    return value is None or type(value).__name__ == "NAType" or bool(value != value)
+class _HeldRows(ColumnRows):
+    """A caller's table. `index` holds the positions of these rows in it."""
 
-
-class _HeldRows(Rows):
-    """Rows whose columns can each be had as an array. `_index` holds their positions in the caller's table."""
-
-    _index: range | Ints
+    def __init__(self, columns: tuple[str, ...], index: range | Ints) -> None:
+        super().__init__()
+        self.columns, self._index = columns, index
 
     def __len__(self) -> int:
         return len(self._index)
-
-    def values(self, name: str) -> np.ndarray:
-        raise NotImplementedError
-
-    def is_numeric(self, name: str) -> bool:
-        values = self.values(name)
-        if values.dtype != object:
-            return values.dtype.kind in "iuf"
-        return all(_is_missing(value) or (isinstance(value, Real) and not isinstance(value, bool)) for value in values)
-
-    def numbers(self, name: str) -> Floats:
-        values = self.values(name)
-        if values.dtype.kind in "iufb":
-            return values.astype(np.float64, copy=False)
-        numbers = np.empty(len(values))
-        for row, value in enumerate(values.astype(str) if values.dtype.kind in "mM" else values.tolist()):
-            try:
-                numbers[row] = np.nan if _is_missing(value) else float(value)
-            except (TypeError, ValueError):
-                raise InputError(
-                    f"In {self.place(row)}, column {name!r} holds {value!r}, which is not a number. "
-                    "Correct it, or leave it empty."
-                ) from None
-        return numbers
-
-    def categories(self, name: str) -> Categories:
-        return categories_of(self.values(name))
 
     def place(self, row: int) -> str:
         return f"row {self._index[row] + 1} of {self.source} (index {self._index[row]})"
@@ -131,77 +87,68 @@ class _HeldRows(Rows):
 
 class ArrayRows(_HeldRows):
     def __init__(self, array: np.ndarray, columns: tuple[str, ...], index: range | Ints | None = None) -> None:
-        self._array, self.columns = array, columns
-        self._index = range(len(array)) if index is None else index
+        super().__init__(columns, range(len(array)) if index is None else index)
+        self._array = array
 
     def values(self, name: str) -> np.ndarray:
         return self._array[:, self.position(name)]
 
+    column = values
+
     def matrix(self, names: Sequence[str]) -> Floats:
-        if self._array.dtype.kind not in "iufb":
-            return super().matrix(names)
         chosen = self._array if tuple(names) == self.columns else self._array[:, [self.position(n) for n in names]]
-        return chosen.astype(np.float64, copy=False)
+        values = chosen if chosen.dtype.kind in "iufb" else quick_floats(chosen)
+        if values is None or any(column is not None for column, _ in self.reading.missing):
+            return super().matrix(names)
+        if self.reading.missing:
+            values = without_codes(values, [word for _, word in self.reading.missing])
+        return values.astype(np.float64, copy=False)
 
     def block(self, start: int, stop: int) -> Rows:
-        return ArrayRows(self._array[start:stop], self.columns, self._index[start:stop])
+        if start == 0 and stop == len(self):
+            return self
+        return self._like(self._array[start:stop], self._index[start:stop])
 
     def take(self, index: Ints) -> Rows:
         """A copy, so that `matrix` stays free of cost."""
-        return ArrayRows(self._array[index], self.columns, picked(self._index, index))
+        return self._like(self._array[index], picked(self._index, index))
+
+    def _like(self, array: np.ndarray, index: range | Ints) -> Rows:
+        rows = ArrayRows(array, self.columns, index)
+        rows.reading, rows.needed = self.reading, self.needed
+        return rows
 
 
 class MappingRows(_HeldRows):
-    def __init__(self, arrays: Mapping[str, np.ndarray], index: range | Ints) -> None:
-        self._arrays, self.columns, self._index = arrays, tuple(arrays), index
+    """Arrays or series by name."""
 
-    def values(self, name: str) -> np.ndarray:
-        return self._arrays[self.resolve(name)]
+    def __init__(self, columns: Mapping[str, Any], length: int) -> None:
+        super().__init__(tuple(columns), range(length))
+        self._columns = columns
 
-    def block(self, start: int, stop: int) -> Rows:
-        return MappingRows({name: array[start:stop] for name, array in self._arrays.items()}, self._index[start:stop])
+    def column(self, name: str) -> Any:
+        return self._columns[self.resolve(name)]
 
 
 class FrameRows(_HeldRows):
-    """A narwhals data frame. Each column is converted once."""
+    """A narwhals data frame."""
 
-    def __init__(self, frame: Any, index: range | Ints | None = None) -> None:
-        self._frame, self.columns = frame, tuple(map(str, frame.columns))
-        self._index = range(len(frame)) if index is None else index
-        self._values: dict[str, np.ndarray] = {}
-        self._categories: dict[str, Categories] = {}
+    def __init__(self, frame: Any) -> None:
+        self._frame, self._keys = frame, frame.columns
+        super().__init__(tuple(map(str, self._keys)), range(len(frame)))
 
-    def is_numeric(self, name: str) -> bool:
-        import narwhals as nw
-
-        dtype = self._series(name).dtype
-        return dtype.is_numeric() or (dtype in (nw.Object, nw.Unknown) and super().is_numeric(name))
-
-    def values(self, name: str) -> np.ndarray:
-        if name not in self._values:
-            self._values[name] = self._series(name).to_numpy()
-        return self._values[name]
-
-    def categories(self, name: str) -> Categories:
-        if name not in self._categories:
-            series = self._series(name)
-            # With gaps, NumPy would make floats of whole numbers and round the long ones.
-            exact = series.dtype.is_integer() and series.null_count()
-            self._categories[name] = categories_of(np.array(series.to_list(), object) if exact else self.values(name))
-        return self._categories[name]
-
-    def block(self, start: int, stop: int) -> Rows:
-        return self if stop - start == len(self) else FrameRows(self._frame[start:stop], self._index[start:stop])
-
-    def _series(self, name: str) -> Any:
-        return self._frame.get_column(self._frame.columns[self.position(name)])
+    def column(self, name: str) -> Any:
+        position, table = self.position(name), self._frame.to_native()
+        if library_of(table) == "polars":
+            return table.to_series(position)
+        return table.column(position) if library_of(table) == "pyarrow" else table[self._keys[position]]
 
 
 def _array_rows(array: np.ndarray, names: Sequence[str] | None) -> Rows:
-    if type(array) is not np.ndarray:
-        array = np.ma.filled(array.astype(float), np.nan) if np.ma.isMaskedArray(array) else np.asarray(array)
     if array.dtype.names:
         return _mapping_rows({name: array[name] for name in array.dtype.names})
+    if type(array) is not np.ndarray:
+        array = np.asarray(as_array(array))
     if array.ndim < 2:
         array = array.reshape((1, -1) if names is not None and len(names) > 1 else (-1, 1))
     if array.ndim > 2:
@@ -216,9 +163,45 @@ def _array_rows(array: np.ndarray, names: Sequence[str] | None) -> Rows:
     return ArrayRows(array, tuple(names))
 
 
-def _mapping_rows(columns: Mapping[Any, Any]) -> Rows:
-    arrays = {str(name): np.atleast_1d(as_array(values)) for name, values in columns.items()}
-    shapes = {array.shape for array in arrays.values()}
+def _mapping_rows(given: Mapping[Any, Any]) -> Rows:
+    columns = {
+        str(name): one if is_series(one) else np.atleast_1d(np.asarray(as_array(one))) for name, one in given.items()
+    }
+    shapes = {getattr(column, "shape", None) or (len(column),) for column in columns.values()}
     if len(shapes) > 1 or any(len(shape) > 1 for shape in shapes):
         raise InputError(f"The columns of X must be flat and of one length, but their shapes are {sorted(shapes)}.")
-    return MappingRows(arrays, range(shapes.pop()[0] if shapes else 1))
+    return MappingRows(columns, shapes.pop()[0] if shapes else 1)
+
+
+def _record_rows(records: Sequence[Any]) -> Rows:
+    """A field that only some of the records have is a gap in the others."""
+    for row, record in enumerate(records):
+        if not isinstance(record, Mapping):
+            raise InputError(f"Row {row + 1} of X is {type(record).__name__}, among dicts. Make every row a dict.")
+    keys = dict.fromkeys(key for record in records for key in record)
+    columns = {str(key): np.fromiter((one.get(key) for one in records), object, len(records)) for key in keys}
+    return MappingRows(columns, len(records))
+
+
+def _one_record(keys: Any, values: Any) -> Rows:
+    return ArrayRows(np.fromiter(values, object, len(values))[None], tuple(map(str, keys)))
+
+
+def _is_record(data: Mapping[Any, Any], names: Sequence[str] | None) -> bool:
+    """Whether a dict holds one row and not columns. A field that is not read may hold anything, such as a list."""
+    read = [data[name] for name in names or () if name in data] or data.values()
+    return all(isinstance(value, str | bytes) or not hasattr(value, "__len__") for value in read)
+
+
+def _names_fields(index: list[Any], names: Sequence[str] | None) -> bool:
+    """Whether a pandas series is a row, with the columns' names as its index."""
+    if not names:
+        return False
+    if set(names) <= set(index):
+        return True
+    if len(names) == 1:
+        return len(index) <= _MOST_FIELDS and name_key(names[0]) in {name_key(k) for k in index if isinstance(k, str)}
+    if all(isinstance(key, str) for key in index):
+        # A policy that was fitted on an array knows no names, and takes the values in order.
+        return tuple(names) != default_names(len(names)) or not set(names).isdisjoint(index)
+    return set(names) <= set(map(str, index))

@@ -24,7 +24,7 @@ def read_ids(ids: Any, rows: Rows) -> Categories:
 
 
 def _complete(given: Any, rows: Rows, argument: str, what: str) -> Categories:
-    values = rows.categories(given) if isinstance(given, str) else categories_of(_one_per_row(given, rows, argument))
+    values = rows.labels(given) if isinstance(given, str) else categories_of(_one_per_row(given, rows, argument))
     if len(rows) and values.codes.min() < 0:
         where = f"column {given!r}" if isinstance(given, str) else argument
         row = int(values.codes.argmin())

@@ -12,6 +12,7 @@ from minrisk.basics.errors import InputError
 
 Label: TypeAlias = str | int | float | bool
 
+_LONGEST_SHOWN = 80
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0*")
 
 
@@ -66,6 +67,17 @@ def position_of(name: object, names: Sequence[Label], what: str, where: str) -> 
     raise InputError(f"Unknown {what} {str(name)!r} in {where}. {suggestion(name, names)}")
 
 
+def absent_column(name: str, needed: Sequence[str], columns: Sequence[str], source: str) -> InputError:
+    """For a column that a policy reads. The others that are absent are named with it."""
+    keys = set(map(name_key, columns))
+    absent = list(dict.fromkeys([name, *(other for other in needed if name_key(other) not in keys)]))
+    spare = {name_key(column): column for column in columns if column not in needed}
+    close = difflib.get_close_matches(name_key(name), spare, n=1, cutoff=0.7)
+    remedy = f"If {spare[close[0]]!r} is {name!r}, rename it." if close else f"It has {listed(columns) or 'none'}."
+    what = "column" if len(absent) == 1 else "columns"
+    return InputError(f"The policy needs the {what} {listed(absent)}, which {source} does not have. {remedy}")
+
+
 def suggestion(name: object, names: Sequence[Label]) -> str:
     spellings = {name_key(other): str(other) for other in names}
     close = difflib.get_close_matches(name_key(name), spellings, n=1, cutoff=0.7)
@@ -73,7 +85,7 @@ def suggestion(name: object, names: Sequence[Label]) -> str:
 
 
 def listed(names: Iterable[object], most: int = 12) -> str:
-    texts = [repr(str(name)) for name in names]
+    texts = [repr(text if len(text) <= _LONGEST_SHOWN else f"{text[:_LONGEST_SHOWN]}…") for text in map(str, names)]
     return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if len(texts) > most else "")
 
 

@@ -4,13 +4,14 @@ from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.errors import InputError
-from minrisk.data.names import Label, category_positions, category_text, position_of
+from minrisk.data.names import Label, absent_column, category_positions, category_text, matches, position_of
+from minrisk.data.reading import Reading
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,9 @@ class Rows(ABC):
 
     columns: tuple[str, ...]
     source: str = "the data"
+    reading: Reading = Reading()
+    needed: Sequence[str] = ()
+    """The columns of the policy that reads these rows, for the message when one is absent."""
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -48,7 +52,19 @@ class Rows(ABC):
 
     @abstractmethod
     def categories(self, name: str) -> Categories:
-        """A column as distinct values and codes."""
+        """A column as distinct values and codes. A time is spelt as `moment_text` spells it."""
+
+    def labels(self, name: str) -> Categories:
+        """A column of classes or keys. In a caller's own table, a word such as `NULL` names one, and is no gap."""
+        return self.categories(name)
+
+    def stored_numbers(self, name: str) -> np.ndarray:
+        """`numbers` in any numeric type, so that a block can be cut out before it is converted."""
+        return self.numbers(name)
+
+    def read_as(self, reading: Reading) -> "Rows":
+        """These rows, with `reading` added to their own. A view of values that are already read stays as it is."""
+        return self
 
     def place(self, row: int) -> str:
         """A row as a message names it."""
@@ -58,7 +74,7 @@ class Rows(ABC):
         """Numeric columns side by side, n × len(names), in either memory order."""
         stacked = np.empty((len(names), len(self)))
         for position, name in enumerate(names):
-            stacked[position] = self.numbers(name)
+            stacked[position] = self.stored_numbers(name)
         return stacked.T
 
     def block(self, start: int, stop: int) -> "Rows":
@@ -78,7 +94,11 @@ class Rows(ABC):
 
     def position(self, name: str) -> int:
         known = self._positions.get(name)
-        return position_of(name, self.columns, "column", self.source) if known is None else known
+        if known is not None:
+            return known
+        if name in self.needed and not matches(name, self.columns):
+            raise absent_column(name, self.needed, self.columns, self.source)
+        return position_of(name, self.columns, "column", self.source)
 
     def require(self, names: Iterable[str]) -> None:
         for name in names:
@@ -91,8 +111,13 @@ class Rows(ABC):
 
     @cached_property
     def _positions(self) -> dict[str, int]:
-        counts = Counter(self.columns)
-        return {name: i for i, name in enumerate(self.columns) if counts[name] == 1}
+        return _positions_of(tuple(self.columns))
+
+
+@lru_cache(maxsize=32)
+def _positions_of(columns: tuple[str, ...]) -> dict[str, int]:
+    counts = Counter(columns)
+    return {name: i for i, name in enumerate(columns) if counts[name] == 1}
 
 
 class Subset(Rows):
@@ -101,7 +126,7 @@ class Subset(Rows):
     def __init__(self, whole: Rows, index: Ints | slice) -> None:
         self._whole, self._index = whole, index
         self._numbers = range(len(whole))[index] if isinstance(index, slice) else index
-        self.columns, self.source = whole.columns, whole.source
+        self.columns, self.source, self.reading = whole.columns, whole.source, whole.reading
 
     def __len__(self) -> int:
         return len(self._numbers)
@@ -110,7 +135,17 @@ class Subset(Rows):
         return self._whole.is_numeric(name)
 
     def numbers(self, name: str) -> Floats:
-        return self._whole.numbers(name)[self._index]
+        return self.stored_numbers(name).astype(np.float64, copy=False)
+
+    def stored_numbers(self, name: str) -> np.ndarray:
+        return self._whole.stored_numbers(name)[self._index]
+
+    def labels(self, name: str) -> Categories:
+        return self._whole.labels(name).take(self._index)
+
+    def read_as(self, reading: Reading) -> Rows:
+        whole = self._whole.read_as(reading)
+        return self if whole is self._whole else Subset(whole, self._index)
 
     def categories(self, name: str) -> Categories:
         return self._whole.categories(name).take(self._index)

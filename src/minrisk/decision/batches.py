@@ -1,15 +1,20 @@
 """A decider, applied to any number of rows, one block at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.parallel import map_blocks
+from minrisk.basics.record import Record
 from minrisk.data.frames import as_array, as_rows, is_unnamed
+from minrisk.data.reading import MISSING_WORDS, Reading
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
+
+_readings: WeakKeyDictionary[Decider, Reading] = WeakKeyDictionary()
 
 
 def read_rows(decider: Decider, X: Any) -> Rows:
@@ -19,10 +24,34 @@ def read_rows(decider: Decider, X: Any) -> Rows:
         X = as_array(X)
         has_only_those_read = X.ndim == 2 and X.shape[1] == len(names) != len(fitted_on)
         names = names if has_only_those_read else fitted_on
-    rows = as_rows(X, names)
+    rows = as_rows(X, names).read_as(reading_of(decider))
+    rows.needed = decider.columns
     if not len(rows):
         rows.require(decider.columns)
     return rows
+
+
+def reading_of(decider: Decider) -> Reading:
+    """How the decider's columns are read. A word such as NA is no gap where the model holds it as a category."""
+    if decider not in _readings:
+        known = dict.fromkeys(_categories_in(decider.evidence, decider.evidence.columns))
+        _readings[decider] = Reading(not_missing=tuple(pair for pair in known if pair[1] in MISSING_WORDS))
+    return _readings[decider]
+
+
+def _categories_in(part: object, columns: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+    """Each column and category in a model, or in the tables of known distributions."""
+    if isinstance(part, tuple | list):
+        for item in part:
+            yield from _categories_in(item, columns)
+    elif isinstance(part, Record):
+        fields = {name: getattr(part, name) for name in type(part).model_fields}
+        if "column" in fields:
+            yield from ((fields["column"], word) for word in fields.get("categories") or ())
+        elif "pmf" in fields:
+            yield from ((column, word) for column in columns for word in fields["pmf"])
+        else:
+            yield from _categories_in(tuple(fields.values()), columns)
 
 
 def incomplete(decider: Decider, rows: Rows) -> Bools:

@@ -1,11 +1,11 @@
-"""CSV and TSV, plain or gzipped, from a file or standard input, a block at a time."""
+"""Text files: CSV, TSV or JSON Lines, plain or gzipped, from a file or standard input, a block at a time."""
 
 import codecs
 import gzip
 import io
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from typing import BinaryIO
 
 import numpy as np
@@ -14,7 +14,9 @@ from minrisk.basics.errors import InputError, warn
 from minrisk.tables.csv_records import MAX_RECORD_CHARACTERS, QuoteError, Records, Splitter
 from minrisk.tables.file_rows import FileRows
 from minrisk.tables.file_schema import Layout
+from minrisk.tables.foreign import refuse_foreign_text
 from minrisk.tables.header import SAMPLE_ROWS, Wanted, distinct_names
+from minrisk.tables.json_lines import is_json_lines, json_batches
 from minrisk.tables.numbers import Decimals
 from minrisk.tables.options import ReadOptions
 
@@ -28,7 +30,12 @@ def text_batches(
 ) -> Iterator[FileRows]:
     blocks = _decoded(stream, source, options.encoding, advance)
     text, final = next(blocks)
-    layout, splitter, text, line = _read_header(text.removeprefix("\ufeff"), final, source, options, wanted)
+    text = text.removeprefix("\ufeff")
+    refuse_foreign_text(text, source)
+    if is_json_lines(text):
+        yield from json_batches(chain([(text, final)], blocks), source, options, wanted)
+        return
+    layout, splitter, text, line = _read_header(text, final, source, options, wanted)
     offset = 0
     while True:
         block = splitter.split(text + "\n" if final and not text.endswith("\n") else text, line, final=final)
@@ -91,14 +98,15 @@ def _read_header(
     samples = {mark: _sample(Records(head, mark, source, final=final)) for mark in possible}
     separator = max(samples, key=lambda mark: _fitness(samples[mark], wanted))
     rows = samples[separator]
-    position, _ = wanted.header_row(rows)
     records = Records(head, separator, source, final=final)
-    found = next(islice(records, position, None), None)
-    if found is None:
+    if not rows:
+        # The sample has hidden a fault in the first row's quotes, if there is one.
+        next(iter(records), None)
         raise InputError(f"{source} has no header row in its first {HEAD_BYTES:,} bytes. Check that it is a CSV file.")
-    header = found[1]
+    header, above = wanted.header(rows, source, options.no_header)
+    list(islice(records, above))
     kept = wanted.kept(header, source)
-    sample = [row for row in rows[position + 1 :] if len(row) == len(header)]
+    sample = [row for row in rows[above:] if len(row) == len(header)]
     layout = Layout(source, header, kept, options, Decimals(options.decimal_mark, separator, sample), "line")
     return layout, Splitter(source, separator, distinct_names(header), kept), records.rest, records.rest_line
 

@@ -1,11 +1,13 @@
 """What the batches of one file share."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from minrisk.data.names import position_of
-from minrisk.tables.numbers import Decimals, Notation
+from minrisk.data.numerals import Notation
+from minrisk.data.reading import Reading, Words
+from minrisk.tables.numbers import Decimals
 from minrisk.tables.options import ReadOptions
 
 
@@ -19,6 +21,10 @@ class Layout:
     options: ReadOptions
     decimals: Decimals
     unit: str = "row"
+    typed: Collection[int] = ()
+    """The positions of the columns whose text is text by the file's own word, unlike a CSV file's."""
+    currencies: dict[str, set[str]] = field(default_factory=dict)
+    """The signs that each column has shown so far."""
 
     @cached_property
     def header(self) -> list[str]:
@@ -36,10 +42,22 @@ class Layout:
     def notation(self, column: int) -> Notation:
         return self.decimals.notation(self.kept[column])
 
-    def is_text(self, column: int) -> bool:
-        return self.kept[column] in self._text_positions
+    def is_typed(self, column: int) -> bool:
+        return self.kept[column] in self.typed
 
     @cached_property
-    def _text_positions(self) -> set[int]:
-        names = [name.strip() for name in self.file_header]
-        return {position_of(name, names, "column", "--text") for name in self.options.text}
+    def reading(self) -> Reading:
+        options, names = self.options, [name.strip() for name in self.file_header]
+        reading = Reading(tuple(options.text), _words(options.missing), _words(options.not_missing))
+        for column, argument in reading.named_columns():
+            position_of(column, names, "column", f"--{argument.replace('_', '-')}")
+        return reading
+
+
+def _words(texts: Sequence[str]) -> Words:
+    """From WORD or COLUMN=WORD. A leading = makes the rest one word for every column, though it hold another =."""
+    words = []
+    for text in texts:
+        column, _, word = ("", "", text[1:]) if text.startswith("=") else text.replace("＝", "=").rpartition("=")
+        words.append((column.strip() or None, word.strip()))
+    return tuple(words)

@@ -3,13 +3,16 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from minrisk.basics.errors import InputError
-from minrisk.data.names import listed, name_key, position_of, suggestion
-from minrisk.tables.numbers import readings
+from minrisk.data.names import absent_column, listed, name_key, position_of, suggestion
+from minrisk.data.numerals import NO_NUMBER, readings
 
 HEADER_SEARCH_ROWS = 200
 SAMPLE_ROWS = 1_000
+_NAMES_THAT_PROVE = 4
+_LONG_AXIS = 6
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,7 @@ class Wanted:
     """The columns that a table must have. One of the `hints` marks the header too, but may be absent.
 
     `for_loss` are those of the `names` that a loss reads: a stray word in a loss file becomes one.
+    `for_policy` are those that a policy reads.
     """
 
     names: Sequence[str] = ()
@@ -24,6 +28,23 @@ class Wanted:
     only: bool = False
     hints: Sequence[str] = ()
     for_loss: Sequence[str] = ()
+    for_policy: Sequence[str] = ()
+
+    def header(self, rows: Sequence[Sequence[str]], source: str, no_header: bool) -> tuple[list[str], int]:
+        """The columns' names, and how many of the `rows` come before the data."""
+        if no_header:
+            width = next((len(row) for row in rows if any(row)), 1)
+            is_x = width == 1 and "x" in self.names
+            return ["x"] if is_x else [f"x{position + 1}" for position in range(width)], 0
+        position, vouched = self.header_row(rows)
+        # A file that has several of the wanted names has a header, however odd.
+        is_sure = self.hints or (vouched and len(self.names) >= _NAMES_THAT_PROVE)
+        if not is_sure and _looks_like_data(rows[position], rows[position + 1 :]):
+            raise InputError(
+                f"{source} seems to have no header: its first row is {listed(rows[position], 5)}. Add --no-header, "
+                "which names the columns x1, x2, …; or, if that row is the header, put a word in one of its names."
+            )
+        return list(rows[position]), position + 1
 
     def header_row(self, rows: Sequence[Sequence[str]]) -> tuple[int, bool]:
         """The header's position, and whether its names vouch for it. Otherwise it is the first well-filled row."""
@@ -52,13 +73,22 @@ class Wanted:
         keys = [name_key(name) for name in names]
         named = [name for name in names if name]
         found = set()
+        spellings: dict[str, list[int]] = {}
+        for position, key in enumerate(keys):
+            spellings.setdefault(key, []).append(position)
         for name in self.names:
-            if name in self.for_loss and name_key(name) not in keys:
+            positions = spellings.get(name_key(name), [])
+            if len(positions) == 1 and names[positions[0]]:
+                found.add(positions[0])
+                continue
+            if name in self.for_policy and not positions:
+                raise absent_column(name, self.for_policy, named, source)
+            if name in self.for_loss and not positions:
                 raise InputError(
                     f"The loss reads a column {name!r}, which {source} does not have. Add the column, or correct the "
                     f"loss, whose cells must be numbers or formulas. {suggestion(name, named)}"
                 )
-            alike = [other for other, key in zip(names, keys, strict=True) if key == name_key(name)]
+            alike = [names[position] for position in positions]
             if len(alike) > 1 and not set(alike) <= set(self.names):
                 raise InputError(
                     f"The header of {source} has the columns {listed(alike)}, and letter case does not tell columns "
@@ -94,6 +124,25 @@ class Wanted:
     @property
     def _count(self) -> int:
         return len(self.names) + len(self.patterns) + bool(self.hints)
+
+
+def _looks_like_data(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Whether each cell is a number, or a word that comes again in its column.
+
+    Numbers that count (0, 1, 2, as pandas writes) or that rise for long (wavelengths) are names.
+    """
+    cells = {column: cell.strip() for column, cell in enumerate(row) if cell.strip()}
+    numbers = {column: min(found.values()) for column, cell in cells.items() if (found := readings(cell))}
+    below = [other for other in below if len(other) == len(row) and other != row]
+    words = (column for column, cell in cells.items() if column not in numbers and cell.lower() not in NO_NUMBER)
+    if not numbers or not all(any(other[column].strip() == cells[column] for other in below) for column in words):
+        return False
+    if len(numbers) < len(cells):
+        return True
+    values = list(numbers.values())
+    steps = {after - before for before, after in pairwise(values)}
+    counts = all(cell.isdigit() for cell in cells.values()) and (steps == {1} or values == [0])
+    return not counts and not (len(values) >= _LONG_AXIS and min(steps) > 0)
 
 
 def _pattern_test(pattern: str) -> re.Pattern[str]:

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from minrisk.basics.errors import InputError
-from minrisk.tables.numbers import Decimals, Notation, read_number, readings, why_no_number
+from minrisk.data.numerals import Notation, read_number, readings, why_no_number
+from minrisk.tables.numbers import Decimals
 from minrisk.theory.formula import Formula, evaluate_formula, formula_columns, formula_text, parse_formula
 
 _DIGITS = re.compile(r"(?<![\w.])\d+(?:[.,]\d+)+")

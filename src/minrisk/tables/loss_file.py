@@ -9,10 +9,10 @@ from typing import NamedTuple
 from minrisk.basics.errors import InputError
 from minrisk.basics.size_limits import MAX_ACTIONS, MAX_CLASSES, check_limit
 from minrisk.data.names import Label, listed, name_key
+from minrisk.data.numerals import currencies, readings
 from minrisk.tables.file_rows import FileRows
 from minrisk.tables.header import Wanted
 from minrisk.tables.loss_cells import loss_notation, read_cell
-from minrisk.tables.numbers import readings
 from minrisk.tables.options import ReadOptions
 from minrisk.tables.read import read_whole
 from minrisk.theory.loss import Loss
@@ -89,7 +89,8 @@ def read_loss_with(path: str | os.PathLike[str], options: ReadOptions, classes: 
     rows = read_whole(path, options, Wanted(hints=tuple(_ROLES)), _check_size)
     columns = _columns(rows)
     cells = _long_cells(columns, rows.source) or _wide_cells(columns, rows, classes)
-    notation = loss_notation({cell.text for cell in cells}, rows.layout.decimals)
+    texts = {cell.text for cell in cells}
+    notation = loss_notation(texts, rows.layout.decimals)
     read = cache(partial(read_cell, notation=notation))
     table: dict[str, dict[str, float | str]] = {}
     for cell in cells:
@@ -104,6 +105,8 @@ def read_loss_with(path: str | os.PathLike[str], options: ReadOptions, classes: 
             raise InputError(
                 f"In {rows.place(cell.row)}, the loss of action {cell.action!r} under class {cell.label!r} {error}"
             ) from None
+    if len(currencies(texts)) > 1 and len(signs := currencies(filter(readings, texts))) > 1:
+        raise InputError(f"{rows.source} mixes the currencies {listed(sorted(signs))}. Convert the losses to one.")
     labels = dict.fromkeys(cell.label for cell in cells)
     try:
         return Loss({action: dict.fromkeys(labels, "") | losses for action, losses in table.items()})

@@ -18,6 +18,8 @@ class ReadOptions:
     decimal: str | None = None
     missing: Sequence[str] = ()
     text: Sequence[str] = ()
+    not_missing: Sequence[str] = ()
+    no_header: bool = False
 
     def __post_init__(self) -> None:
         try:

@@ -25,7 +25,8 @@ def parquet_batches(path: str, options: ReadOptions, wanted: Wanted, bar: Bar) -
         # An absolute path is never taken for a URL.
         table = pl.scan_parquet(Path(path).absolute(), glob=False, hive_partitioning=False)
         header = table.collect_schema().names()
-        layout = Layout(path, header, wanted.kept(header, path), options, Decimals(options.decimal_mark))
+        decimals = Decimals(options.decimal_mark)
+        layout = Layout(path, header, wanted.kept(header, path), options, decimals, typed=range(len(header)))
         size, offset = max(BATCH_CELLS // max(len(layout.kept), 1), 1), 0
         count, kept = table.select(pl.len()).collect().item(), table.select(pl.nth(layout.kept))
         with bar(count) as advance:

@@ -1,7 +1,9 @@
 """A problem file: class distributions, priors and a loss, in TOML. It names distributions, and runs no code."""
 
 import os
+import re
 import tomllib
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -46,16 +48,28 @@ def read_problem(path: str | os.PathLike[str]) -> Problem:
 def _parsed(path: str | os.PathLike[str]) -> dict[str, Any]:
     try:
         check_limit(Path(path).stat().st_size, MAX_PROBLEM_BYTES, f"bytes in {path}", "Is it a problem file?")
-        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        text = Path(path).read_text(encoding="utf-8-sig")
+        return tomllib.loads(text)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(
-            f"{path} is not valid TOML: {error}. Write numbers as 0.5, not .5 or 0,5; and put text, and any name with "
-            'a space, in straight quotes (").'
-        ) from None
+        raise InputError(f"{path} is not valid TOML: {error}. {_toml_hint(text, str(error))}") from None
+
+
+def _toml_hint(text: str, error: str) -> str:
+    """The likely cause, from the character at which the parser stopped."""
+    if place := re.search(r"line (\d+), column (\d+)", error):
+        line, column = text.split("\n")[int(place[1]) - 1], int(place[2]) - 1
+        sign = line[column : column + 1]
+        plain = unicodedata.normalize("NFKC", sign)
+        if not sign.isascii() and plain.isascii():
+            return f"It has the full-width or special sign {sign!r}. Type {plain!r} in its place."
+        if not sign.isascii() and sign.isalpha():
+            word = next(found[0] for found in re.finditer(r"[\w-]+", line) if found.end() > column)
+            return f'Text, and a name with letters outside A to Z, must be in straight quotes: write "{word}".'
+    return 'Write numbers as 0.5, not .5 or 0,5; and put text, and any name with a space, in straight quotes (").'
 
 
 def _description(section: dict[str, Any], where: str) -> dict[str, Any] | None:

@@ -14,6 +14,7 @@ from minrisk.basics.errors import InputError, warn
 from minrisk.basics.progress import progress
 from minrisk.tables.csv_file import text_batches
 from minrisk.tables.file_rows import FileRows
+from minrisk.tables.foreign import refuse_foreign_name
 from minrisk.tables.header import Wanted
 from minrisk.tables.interrupts import interruptible, reclaim_interrupt
 from minrisk.tables.options import ReadOptions
@@ -67,7 +68,8 @@ def read_whole(
             batches.append(batch)
     lines = [batch.lines for batch in batches if batch.lines is not None]
     frame = pl.concat([batch.frame for batch in batches], rechunk=False)
-    return FileRows(frame, batches[0].layout, np.concatenate(lines) if lines else None)
+    records = [record for batch in batches for record in batch.records or ()]
+    return FileRows(frame, batches[0].layout, np.concatenate(lines) if lines else None, records=records or None)
 
 
 def _holds_values(cells: pl.Series) -> bool:
@@ -77,6 +79,7 @@ def _holds_values(cells: pl.Series) -> bool:
 def _by_format(path: str, source: str, options: ReadOptions, wanted: Wanted, bar: Bar) -> Iterator[FileRows]:
     suffix = Path(path).suffix.lower()
     with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
+        refuse_foreign_name(path)
         if suffix in PARQUET_SUFFIXES:
             yield from parquet_batches(path, options, wanted, bar)
         elif suffix in WORKBOOK_SUFFIXES:

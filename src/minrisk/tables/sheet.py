@@ -1,7 +1,10 @@
 """One sheet of a workbook, read whole, as text."""
 
+import io
+import re
 from collections.abc import Iterator
 from typing import Any
+from zipfile import BadZipFile, ZipFile
 
 import fastexcel
 import numpy as np
@@ -15,29 +18,51 @@ from minrisk.tables.header import SAMPLE_ROWS, Wanted, distinct_names
 from minrisk.tables.numbers import Decimals
 from minrisk.tables.options import ReadOptions
 
+_ERROR_CELL = re.compile(rb'(<(?:\w+:)?c\s[^<>]*?)\bt="e"')
 _MOMENT = r"^(\d{4}-\d\d-\d\d) \d\d:\d\d:\d\d(?:\.\d+)?$"
 
 
 def sheet_batches(path: str, options: ReadOptions, wanted: Wanted) -> Iterator[FileRows]:
     try:
-        book = fastexcel.read_excel(path)
+        book = fastexcel.read_excel(_with_errors_as_text(path))
         sheet, text = _chosen_sheet(book, path, options, wanted)
         cells = _with_exact_numbers(book, sheet, text, options.decimal_mark or ".")
     except fastexcel.FastExcelError as error:
         reason = str(error).splitlines()[0]
-        raise InputError(f"Cannot read {path} as a workbook ({reason}). Save it again, without a password.") from None
+        remedy = "Save it without a password" if "password" in str(error).lower() else "Open it, and save it as .xlsx"
+        raise InputError(f"Cannot read {path} as a workbook ({reason}). {remedy}.") from None
     source = f"{path}, sheet {sheet!r}"
     sample = _sample(cells)
-    position, _ = wanted.header_row(sample)
-    header = sample[position]
+    header, above = wanted.header(sample, source, options.no_header)
     kept = wanted.kept(header, source)
     filled = cells.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series().fill_null(False)
     index = np.flatnonzero(filled.to_numpy())
-    index = index[index > position]
+    index = index[index >= above]
     cells.columns = distinct_names(header)
-    layout = Layout(source, header, kept, options, Decimals(options.decimal_mark, sample=sample[position + 1 :]))
+    layout = Layout(source, header, kept, options, Decimals(options.decimal_mark, sample=sample[above:]))
     if len(index):
         yield FileRows(pl.DataFrame([cells.to_series(column).gather(index) for column in kept]), layout, index + 1)
+
+
+def _with_errors_as_text(path: str) -> str | bytes:
+    """The workbook, with cells such as #DIV/0! retyped as the text that a CSV file would have.
+
+    fastexcel reads some of them as empty, and fails on the others.
+    """
+    try:
+        with ZipFile(path) as book:
+            sheets = [name for name in book.namelist() if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name)]
+            faulty = [name for name in sheets if b't="e"' in book.read(name)]
+            if not faulty:
+                return path
+            retyped = io.BytesIO()
+            with ZipFile(retyped, "w") as copy:
+                for name in book.namelist():
+                    content = book.read(name)
+                    copy.writestr(name, _ERROR_CELL.sub(rb'\1t="str"', content) if name in faulty else content)
+            return retyped.getvalue()
+    except BadZipFile:
+        return path
 
 
 def _chosen_sheet(book: Any, path: str, options: ReadOptions, wanted: Wanted) -> tuple[str, pl.DataFrame]:

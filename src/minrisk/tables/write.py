@@ -20,9 +20,12 @@ from minrisk.basics.atomic import atomic_file
 from minrisk.basics.errors import InputError, warn
 from minrisk.data.names import Label, name_key
 from minrisk.tables.file_rows import FileRows
+from minrisk.tables.foreign import FOREIGN_FORMATS
+from minrisk.tables.json_lines import json_lines_of
 from minrisk.tables.parquet_sink import parquet_sink
 from minrisk.tables.read import PARQUET_SUFFIXES, WORKBOOK_SUFFIXES
 
+_JSON_SUFFIXES = (".jsonl", ".ndjson")
 _FORMULA = re.compile(r"[\t\r]|\s*[=+@＝＋＠－-]")
 _SIGNED_NUMBER = re.compile(r"[+-](?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?%?)?")
 
@@ -44,32 +47,44 @@ def table_writer(path: Path | None) -> Iterator[Callable[[FileRows, Added], None
     """Yields `write(rows, added)`. The file appears only if the block ends well. None is CSV on standard output."""
     name = "" if path is None else path.name.lower()
     plain_name = name.removesuffix(".gz")
-    is_parquet = name.endswith(PARQUET_SUFFIXES)
-    if not is_parquet and plain_name.endswith((*WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES, ".json", ".zip")):
-        raise InputError(f"Cannot write {path} in that format. End the name in .csv, .tsv, .csv.gz or .parquet.")
+    is_text = not name.endswith((*PARQUET_SUFFIXES, ".xlsx"))
+    if is_text and plain_name.endswith((*WORKBOOK_SUFFIXES, *PARQUET_SUFFIXES, *FOREIGN_FORMATS, ".json")):
+        raise InputError(
+            f"Cannot write {path} in that format. End the name in .csv, .tsv, .csv.gz, .jsonl, .xlsx or .parquet."
+        )
+    is_csv = is_text and not plain_name.endswith(_JSON_SUFFIXES)
     with ExitStack() as stack:
         stream: Any = stack.enter_context(_standard_output() if path is None else atomic_file(path))
         # A write to a pipe may block for good, and only the main thread can be interrupted.
         to_disk = path is not None and stream.seekable()
         if name != plain_name:
             stream = stack.enter_context(gzip.GzipFile("", "wb", compresslevel=4, fileobj=stream, mtime=0))
-        sink = stack.enter_context(parquet_sink(stream)) if is_parquet else None
-        separator = "\t" if plain_name.endswith((".tsv", ".tab")) else ","
-        behind: Callable[..., None] = stack.enter_context(_behind()) if to_disk and not is_parquet else call
+        sink = _sink(stack, stream, plain_name)
+        behind: Callable[..., None] = stack.enter_context(_behind()) if to_disk and is_text else call
         names: list[str] = []
 
         def write(rows: FileRows, added: Added) -> None:
             first = not names
             if first:
                 names.extend(_free_names(list(added), rows))
-            columns = [_series(*column, for_text=sink is None) for column in zip(names, added.values(), strict=True)]
-            frame = rows.frame.hstack(columns)
-            if sink is not None:
-                sink(frame)
-            else:
-                behind(partial(_write_text, stream, frame, separator, [*rows.layout.header, *names] if first else None))
+            columns = [_series(*column, for_csv=is_csv) for column in zip(names, added.values(), strict=True)]
+            behind(partial(sink, rows, columns, first))
 
         yield write
+
+
+def _sink(stack: ExitStack, stream: BinaryIO, name: str) -> Callable[[FileRows, list[pl.Series], bool], None]:
+    """What writes rows and their added columns, in the format that `name` ends in. It is told which come first."""
+    if name.endswith(PARQUET_SUFFIXES):
+        push = stack.enter_context(parquet_sink(stream))
+        return lambda rows, added, first: push(rows.frame.hstack(added))
+    if name.endswith(".xlsx"):
+        from minrisk.tables.sheet_sink import sheet_sink
+
+        return stack.enter_context(sheet_sink(stream))
+    if name.endswith(_JSON_SUFFIXES):
+        return lambda rows, added, first: _write_all(stream, memoryview(json_lines_of(rows, added)))
+    return partial(_write_csv, stream, "\t" if name.endswith((".tsv", ".tab")) else ",")
 
 
 @contextmanager
@@ -106,22 +121,24 @@ def _free_names(wanted: list[str], rows: FileRows) -> list[str]:
     return names
 
 
-def _series(name: str, values: Named | Floats, *, for_text: bool) -> pl.Series:
+def _series(name: str, values: Named | Floats, *, for_csv: bool) -> pl.Series:
     if not isinstance(values, Named):
         return pl.Series(name, values, nan_to_null=True)
-    if for_text:
+    if for_csv:
         return pl.Series(name, [inert(str(label)) for label in values.names]).gather(values.index)
     alike = len({type(label) for label in values.names}) == 1
     return pl.Series(name, [label if alike else str(label) for label in values.names]).gather(values.index)
 
 
-def _write_text(stream: BinaryIO, frame: pl.DataFrame, separator: str, header: list[str] | None) -> None:
+def _write_csv(stream: BinaryIO, separator: str, rows: FileRows, added: list[pl.Series], first: bool) -> None:
+    frame = rows.frame.hstack(added)
     for name, dtype in frame.schema.items():
         if dtype.is_nested() or dtype in (pl.Binary, pl.Duration):
             raise InputError(f"Column {name!r} holds {dtype}, which CSV cannot. Write Parquet: -o NAME.parquet.")
     # Polars would turn the stream's own errors, such as a closed pipe, into others.
     text = io.BytesIO()
-    if header is not None:
+    if first:
+        header = [*rows.layout.header, *(column.name for column in added)]
         names = pl.DataFrame([pl.Series(str(i), [name or None], pl.String) for i, name in enumerate(header)])
         names.write_csv(text, include_header=False, separator=separator)
     frame.write_csv(text, include_header=False, separator=separator)
