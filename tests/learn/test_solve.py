@@ -111,10 +111,8 @@ def test_limits_that_conflict_are_refused_with_the_nearest_that_do_not():
         mr.solve(mr.NeymanPearson({"a": 0.05, "b": 0.05}), {"a": norm(0), "b": norm(1)})
 
 
-def test_a_flat_likelihood_ratio_needs_a_random_rule_and_says_so():
+def test_lots_reach_the_optimum_on_a_flat_likelihood_ratio():
     classes = {"a": laplace(0), "b": laplace(1)}
-    with pytest.warns(mr.MinriskWarning, match="--randomize"):
-        assert mr.solve(mr.NeymanPearson({"a": 0.05}), classes).summary.determinism_cost == pytest.approx(0.05 * np.e)
     summary = mr.solve(mr.NeymanPearson({"a": 0.05}, randomize=True), classes).summary
     assert summary.class_error == pytest.approx({"a": 0.05, "b": 1 - 0.05 * np.e})
 
@@ -161,3 +159,35 @@ def test_classes_that_are_alike_are_decided_by_the_prior(alike):
 def test_a_problem_that_does_not_hang_together_is_refused(criterion, classes, options, message):
     with pytest.raises(mr.InputError, match=message):
         mr.solve(criterion, classes, **options)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_interval_of_an_error_too_rare_to_simulate_holds(seed):
+    corners = {f"{x}, {y}": multivariate_normal([x, y]) for x in (-5, 5) for y in (-5, 5)}
+    summary = mr.solve(mr.MinError(), corners, seed=seed).summary
+    truth = 1 - norm.cdf(5) ** 2
+    assert 0 <= summary.risk_interval[0] <= truth <= summary.risk_interval[1] < 1e-4
+    assert all(abs(summary.class_error[j] - truth) < 2 * summary.class_standard_error[j] for j in corners)
+    assert "too rare" in summary.notes[0]
+
+
+def test_an_infinite_parameter_solves_and_saves(tmp_path):
+    policy = mr.solve(mr.MinError(), {"a": stats.truncnorm(0, np.inf), "b": stats.truncnorm(-np.inf, np.inf, 2)})
+    cut = 1 + np.log(2) / 2
+    assert policy.summary.boundaries == pytest.approx([0, cut])
+    policy.save(tmp_path / "policy.json")
+    assert "Infinity" not in (tmp_path / "policy.json").read_text(encoding="utf-8")
+    assert mr.load(tmp_path / "policy.json").decide([-1, cut - 1e-6, cut + 1e-6]).tolist() == ["b", "a", "b"]
+
+
+@pytest.mark.parametrize("improper", [gamma(np.inf), poisson(np.inf), norm(np.inf), stats.beta(np.inf, 1)])
+def test_an_infinite_parameter_that_leaves_no_distribution_is_refused(improper):
+    with pytest.raises(mr.InputError, match=r"class 'a'.*inf"):
+        mr.solve(mr.MinError(), {"a": improper, "b": improper})
+
+
+@pytest.mark.parametrize("limit", [1e-12, 1e-16, 1e-300])
+def test_impossible_tiny_limits_are_refused_in_words(limit):
+    criterion = mr.NeymanPearson({"a": limit, "b": limit}, loss=mr.Loss.zero_one(["a", "b"]))
+    with pytest.raises(mr.InfeasibleError, match=f"{limit:g}.*Loosen"):
+        mr.solve(criterion, {"a": norm(0), "b": norm(1)})

@@ -2,10 +2,16 @@
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats
+from minrisk.basics.arrays import Floats, Ints
 from minrisk.decision.decider import Decider
 from minrisk.evidence.known.classes import KnownClasses
-from minrisk.explain.region_text import with_intervals, with_no_observation, with_values
+from minrisk.explain.region_text import (
+    with_intervals,
+    with_no_observation,
+    with_outcomes,
+    with_split_described,
+    with_values,
+)
 from minrisk.solver.goal import Outcome
 from minrisk.solver.populations.base import KnownPopulation, Space
 from minrisk.solver.populations.line import Line
@@ -14,12 +20,15 @@ from minrisk.solver.populations.simulation import Simulation
 from minrisk.solver.populations.spaces import space_of
 from minrisk.solver.populations.two_gaussians import two_gaussians
 from minrisk.summary.figures import correct_mask, named, with_figures
-from minrisk.summary.record import Summary
+from minrisk.summary.record import MeasuredOn, Summary
 from minrisk.theory.loss_values import regret
 from minrisk.theory.rule import TableRule
 
-_FEW_POINTS = 1e-4
-_FEW_POINTS_NOTE = "An error rate below 0.0001 may rest on few simulated points, and so may its standard error."
+_FEW_POINTS = 30
+_FEW_POINTS_NOTE = (
+    "Some errors are too rare for the simulation to measure, and may be far from the figures given. Their standard "
+    "errors and the risk's interval allow for all that the simulated points could have missed."
+)
 _STANDARD_ERRORS = 2.04
 """Student's 97.5% point for the simulation's replicates."""
 
@@ -33,20 +42,27 @@ def remeasure(decider: Decider, summary: Summary, space: Space | None = None) ->
     space = space or space_of(known, summary.classes)
     population, shares = KnownPopulation(space, decider.rule_prior, losses), decider.rule.shares
     tables = [population.table(part) for part in decider.rule.parts if isinstance(part, TableRule)]
-    rate = np.tensordot(shares, [space.action_rate(table) for table in tables], 1)
-    outcome, simulated = Outcome.of(rate, losses), isinstance(space, Simulation)
-    summary = with_figures(summary, outcome, prior, losses, "simulation" if simulated else "exact")
+    if (split := decider.split) is None:
+        rate = np.tensordot(shares, [space.action_rate(table) for table in tables], 1)
+    else:
+        rate = space.split_rate(tables[0], split)
+    measured_on: MeasuredOn = "simulation" if isinstance(space, Simulation) else "exact"
+    summary = with_figures(summary, Outcome.of(rate, losses), prior, losses, measured_on)
     summary = _with_least_figures(summary, known, space, prior, losses)
-    if isinstance(space, Simulation):
-        return _with_doubt(summary, np.tensordot(shares, [*map(space.replicate_rates, tables)], 1), prior, losses)
     if isinstance(space, Line):
-        return with_intervals(summary, known.columns[0], [*map(space.regions, tables)], shares, space.grid)
-    if isinstance(space, Enumeration) and len(known.columns) < 2:
-        parts = [space.actions(table) for table in tables]
-        if not known.columns:
-            return with_no_observation(summary, parts, shares)
-        return with_values(summary, known.columns[0], space.values[:, 0], known.words[0], parts, shares)
-    return summary
+        regions = [space.regions(table) if split is None else space.split_regions(split) for table in tables]
+        summary = with_intervals(summary, known.columns[0], regions, shares, space.grid)
+    elif isinstance(space, Simulation | Enumeration):
+        parts = [space.actions(table) if split is None else space.split_actions(table, split) for table in tables]
+        if isinstance(space, Simulation):
+            summary = _with_doubt(summary, space, parts, shares, prior, losses)
+        elif not known.columns:
+            summary = with_no_observation(summary, parts, shares)
+        elif len(known.columns) == 1:
+            summary = with_values(summary, known.columns[0], space.values[:, 0], known.words[0], parts, shares)
+        elif split is not None:
+            summary = with_outcomes(summary, known, space.values, parts[0])
+    return summary if split is None else with_split_described(summary, split, known.columns)
 
 
 def _with_least_figures(summary: Summary, known: KnownClasses, space: Space, prior: Floats, losses: Floats) -> Summary:
@@ -65,19 +81,34 @@ def _with_least_figures(summary: Summary, known: KnownClasses, space: Space, pri
     )
 
 
-def _with_doubt(summary: Summary, rates: Floats, prior: Floats, losses: Floats) -> Summary:
-    """`rates` is P(action|class) in each replicate of the simulation."""
+def _with_doubt(
+    summary: Summary, space: Simulation, parts: list[Ints], shares: Floats, prior: Floats, losses: Floats
+) -> Summary:
+    """Standard errors from the spread of the replicates, plus what they may all have missed.
 
-    def standard_error(values: Floats) -> Floats:
-        return values.std(axis=0, ddof=1) / np.sqrt(len(values))
+    Replicates agree about a region that none of them reaches. If n points of a class miss it, its probability is
+    below 4/n, with 98% confidence. So a rate that rests on few points gets a standard error of at least 2/n.
+    """
+    actions, is_error = len(losses), ~correct_mask(summary)
+    rates = np.tensordot(shares, [space.replicate_rates(chosen, actions) for chosen in parts], 1)
+    points = np.tensordot(shares, [space.effective_points(chosen.astype(np.intp), actions) for chosen in parts], 1)
+    is_thin = (points < _FEW_POINTS) & rates.any(axis=(0, 1))
 
-    doubt = float(standard_error((rates * losses.T).sum(axis=2) @ prior))
-    errors = (rates * ~correct_mask(summary)).sum(axis=2)
-    if (errors.mean(axis=0) < _FEW_POINTS).any() and _FEW_POINTS_NOTE not in summary.notes:
+    def standard_error(values: Floats, weights: Floats) -> Floats:
+        """Of Σ_j weights_j E[values_ji | j], for each column of `weights`."""
+        means = (rates * values).sum(axis=2)
+        at_stake = (np.abs(values - means.mean(axis=0)[:, None]) * is_thin).max(axis=1)
+        spread = (means @ weights).std(axis=0, ddof=1) / np.sqrt(len(rates))
+        return np.hypot(spread, at_stake @ weights * 2 / space.points_per_class)
+
+    is_measured = (is_error & (points >= _FEW_POINTS)).any(axis=1)
+    if (is_thin.any(axis=1) & ~is_measured).any() and _FEW_POINTS_NOTE not in summary.notes:
         summary = summary.replace(notes=(*summary.notes, _FEW_POINTS_NOTE))
     assert summary.risk is not None
+    doubt = float(standard_error(losses.T, prior))
+    least = min(float(prior @ losses.min(axis=0)), summary.risk)
     return summary.replace(
         standard_error=doubt,
-        risk_interval=(summary.risk - _STANDARD_ERRORS * doubt, summary.risk + _STANDARD_ERRORS * doubt),
-        class_standard_error=named(summary.classes, standard_error(errors)),
+        risk_interval=(max(summary.risk - _STANDARD_ERRORS * doubt, least), summary.risk + _STANDARD_ERRORS * doubt),
+        class_standard_error=named(summary.classes, standard_error(is_error.astype(float), np.eye(len(prior)))),
     )

@@ -7,6 +7,8 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.data.names import Label
+from minrisk.evidence.known.classes import KnownClasses
+from minrisk.evidence.known.split import Split, Stretches
 from minrisk.solver.populations.changes import local_widths, rounded
 from minrisk.summary.record import Summary
 
@@ -55,6 +57,28 @@ def with_values(
         place = _between(column, low if start else "", high if stop < len(values) else "", "≤")
         stretches.append((chances[start], f"{column} = {low}" if low == high else place))
     return summary.replace(regions=_sentences(stretches, summary.actions))
+
+
+def with_outcomes(summary: Summary, known: KnownClasses, outcomes: Floats, chosen: Ints) -> Summary:
+    """A discrete vector, with the action at each of its `outcomes`."""
+    if len(outcomes) > _MOST_STRETCHES:
+        return summary
+    places = []
+    for outcome, chances in zip(outcomes.tolist(), np.eye(len(summary.actions))[chosen], strict=True):
+        values = [words.get(x, f"{x:.12g}") for words, x in zip(known.words, outcome, strict=True)]
+        places.append((chances, f"({', '.join(known.columns)}) = ({', '.join(values)})"))
+    return summary.replace(regions=_sentences(places, summary.actions))
+
+
+def with_split_described(summary: Summary, split: Split, columns: Sequence[str]) -> Summary:
+    """No threshold on the posteriors gives such a rule, so its regions are its words, if they are few enough."""
+    if isinstance(split, Stretches):
+        cuts = ", ".join(f"{cut:.7g}" for cut in split.cuts[:_MOST_STRETCHES])
+        more = ", …" if len(split.cuts) > _MOST_STRETCHES else ""
+        words = f"take the action of least adjusted loss, and split ties by {columns[split.axis]}, at {cuts}{more}"
+    else:
+        words = f"take the action that the policy lists for the outcome ({len(split.actions):,} are listed)"
+    return summary.replace(rule=summary.regions or (words,), likelihood_ratio_threshold=None)
 
 
 def with_no_observation(summary: Summary, parts: list[Ints], shares: Floats) -> Summary:

@@ -1,6 +1,7 @@
 """From known class distributions to a policy."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -16,12 +17,16 @@ from minrisk.explain.exact_figures import remeasure
 from minrisk.learn.assemble import problem_summary
 from minrisk.learn.posterior_model import PosteriorModel
 from minrisk.policy.policy import Policy
-from minrisk.solver.dual import solve_goal
-from minrisk.solver.goal import Solution
+from minrisk.solver.deterministic.search import best_rule
 from minrisk.solver.populations.base import KnownPopulation
 from minrisk.solver.populations.spaces import space_of
 from minrisk.theory.loss import Loss, correct_actions
 from minrisk.theory.prior import prior_vector
+
+_UNPROVED = (
+    "The problem is too large to search every deterministic rule, and another might do better by up to {gap:.3g}. "
+    "With --randomize (randomize=True) the rule is sure to be the best."
+)
 
 
 def solve(
@@ -69,25 +74,17 @@ def solve(
     goal = criterion.goal(loss, correct_actions(loss, loss.matrix))
     space = space_of(known, loss.classes)
     with held_warnings() as warnings:
-        solution = solve_goal(goal, KnownPopulation(space, vector, loss.matrix))
-        _warn_of_ties(solution, loss)
+        found = best_rule(goal, KnownPopulation(space, vector, loss.matrix))
+    warnings = list(dict.fromkeys(warnings))
     for message in warnings:
         warn(message)
-    decider = PosteriorModel(known, Uncalibrated(), vector, vector).decider(criterion, goal, solution)
-    summary = problem_summary(criterion, goal, solution, decider, prior_given=prior is not None)
+    decider = PosteriorModel(known, Uncalibrated(), vector, vector).decider(criterion, goal, found.solution)
+    decider = replace(decider, split=found.split)
+    summary = problem_summary(criterion, goal, found.solution, decider, prior_given=prior is not None)
+    if not found.is_best:
+        summary = summary.replace(notes=(*summary.notes, _UNPROVED.format(gap=found.solution.gap)))
     summary = remeasure(decider, summary.replace(warnings=tuple(warnings)), space)
     return Policy(decider, with_solved_ranges(summary, decider))
-
-
-def _warn_of_ties(solution: Solution, loss: Loss) -> None:
-    """A likelihood ratio that is flat over much of the line, as between two Laplace densities, leaves no threshold."""
-    assert solution.outcome is not None
-    least = solution.outcome.action_rate.min(axis=0)
-    if solution.determinism_cost and len(solution.dual.multipliers) and least.max() > 1 - 1e-9:
-        warn(
-            f"To keep the limits, this rule gives {str(loss.actions[int(least.argmax())])!r} to everyone: too many "
-            "observations share one likelihood ratio for a threshold to part them. Add --randomize (randomize=True)."
-        )
 
 
 def _loss_and_order(criterion: Criterion, distributions: Any) -> tuple[Loss, dict[Label, Any]]:

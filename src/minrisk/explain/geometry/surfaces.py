@@ -24,7 +24,7 @@ def surfaces(decider: Decider) -> tuple[Surface, ...]:
 
     With more than two classes there is one for each pair, though a third class may hide part or all of it.
     """
-    if decider.loss.columns or (scores := quadratic_scores(decider.evidence)) is None:
+    if decider.loss.columns or decider.split or (scores := quadratic_scores(decider.evidence)) is None:
         return ()
     found: list[Surface] = []
     for part, share in zip(decider.rule.parts, decider.rule.shares.tolist(), strict=True):

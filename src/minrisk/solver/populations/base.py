@@ -6,7 +6,9 @@ from typing import ClassVar
 import numpy as np
 
 from minrisk.basics.arrays import Floats
+from minrisk.evidence.known.split import Split
 from minrisk.solver.goal import Outcome
+from minrisk.solver.populations.axis import Axis
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.rule import TableRule
 
@@ -17,10 +19,23 @@ class Space(ABC):
     is_continuous: ClassVar[bool]
     """Whether the rates vary smoothly with the table."""
     tolerance: float
+    least_gain = 1e-7
+    """The share of the loss's range by which a rule must win, if it is to count as better."""
 
     @abstractmethod
     def action_rate(self, table: Floats) -> Floats:
         """P(action|class), c × k."""
+
+    def split_rate(self, table: Floats, split: Split) -> Floats:
+        """P(action|class) where `split` overrides the table."""
+        raise NotImplementedError
+
+    def lots(self, tables: Floats, shares: Floats) -> tuple[Axis, Floats, Floats] | None:
+        """A random rule along a continuous axis: the axis, cuts, and each interval's chance of each of its options.
+
+        None if there is no such axis, or the likelihood ratios are nowhere flat.
+        """
+        return None
 
 
 class KnownPopulation:
@@ -30,12 +45,17 @@ class KnownPopulation:
         self.space, self.prior, self.losses = space, prior, losses
         self.loss_range = float(np.ptp(losses)) or 1.0
         self.tolerance, self.is_continuous = space.tolerance, space.is_continuous
+        self._rates: dict[bytes, Floats] = {}
 
     def table(self, rule: TableRule) -> Floats:
         return rule.regrets(LossValues(self.losses)).array * self.prior
 
     def outcome(self, rule: TableRule) -> Outcome:
-        return Outcome.of(self.space.action_rate(self.table(rule)), self.losses)
+        """Remembered, since the searches for a random rule and for a deterministic one try the same rules."""
+        table = self.table(rule)
+        if (key := table.tobytes()) not in self._rates:
+            self._rates[key] = self.space.action_rate(table)
+        return Outcome.of(self._rates[key], self.losses)
 
 
 def masses_between(below: Floats, above: Floats) -> Floats:

@@ -5,7 +5,9 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.evidence.known.classes import KnownClasses
+from minrisk.evidence.known.split import Split, Stretches
 from minrisk.evidence.known.univariate import in_far_tails
+from minrisk.solver.populations.axis import Axis
 from minrisk.solver.populations.base import Space, masses_between
 from minrisk.solver.populations.changes import action_changes, grid_around
 from minrisk.theory.bayes import bayes_rule_on
@@ -41,11 +43,49 @@ class Line(Space):
         cuts, actions = self._changes(table)
         return interval_masses(self._known, cuts) @ (actions[:, None] == np.arange(len(table)))
 
+    def split_regions(self, split: Split) -> tuple[Floats, Ints]:
+        """As `regions`. On a line, each stretch's table always takes one action."""
+        assert isinstance(split, Stretches)
+        edges, possible = self.regions(split.tables[0])
+        cuts = np.union1d(edges, split.cuts)
+        starts = np.append(-np.inf, cuts)
+        actions = split.tables[np.searchsorted(split.cuts, starts, side="right"), :, 0].argmin(axis=1)
+        return cuts, np.where(possible[np.searchsorted(edges, starts, side="right")] < 0, -1, actions)
+
+    def split_rate(self, table: Floats, split: Split) -> Floats:
+        assert isinstance(split, Stretches)
+        return interval_masses(self._known, split.cuts) @ np.eye(len(table))[split.tables[:, :, 0].argmin(axis=1)]
+
+    def lots(self, tables: Floats, shares: Floats) -> tuple[Axis, Floats, Floats]:
+        """The options are the actions themselves."""
+        regions, actions = [self.regions(table) for table in tables], np.arange(tables.shape[1])
+        cuts = np.unique(np.concatenate([own for own, _ in regions]))
+        starts = np.append(-np.inf, cuts)
+        taken = np.array([chosen[np.searchsorted(own, starts, side="right")] for own, chosen in regions])
+        chances = np.tensordot(shares, taken[:, :, None] == actions, 1)
+        # Where no class can produce x, the interval before it runs on.
+        possible = np.flatnonzero(chances.any(axis=1))
+        return _WholeLine(self._known, self.grid, len(actions)), cuts[possible[1:] - 1], chances[possible]
+
     def _shifted_logs(self, x: Floats) -> Floats:
         """log p(x|j) less the largest, c × n; NaN where no action can be given."""
         with in_far_tails():
             logs = self._known.log_densities(x[:, None])
             return np.where(self._known.unusable(x[:, None], logs), np.nan, logs.T - logs.max(axis=1))
+
+
+class _WholeLine(Axis):
+    position = 0
+
+    def __init__(self, known: KnownClasses, grid: Floats, actions: int) -> None:
+        self._known, self.grid = known, grid
+        self.tables = np.repeat(1 - np.eye(actions)[:, :, None], known.class_count, axis=2)
+
+    def rates(self, cuts: Floats) -> Floats:
+        return np.einsum("cs,ok->sock", interval_masses(self._known, cuts), np.eye(len(self.tables)))
+
+    def mass(self, cuts: Floats) -> Floats:
+        return interval_masses(self._known, cuts).sum(axis=0)
 
 
 def interval_masses(known: KnownClasses, cuts: Floats) -> Floats:

@@ -4,9 +4,10 @@ import math
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.evidence.known.classes import KnownClasses
 from minrisk.evidence.known.compound import shared_landmarks
+from minrisk.evidence.known.split import Split
 from minrisk.evidence.known.univariate import MOST_LEVELS
 from minrisk.solver.populations.base import Space
 from minrisk.theory.bayes import bayes_rule_on
@@ -29,18 +30,27 @@ class Points(Space):
         return bayes_rule_on(self._likelihoods, self._shifted, LossValues(table))
 
     def action_rate(self, table: Floats) -> Floats:
-        chosen = self.actions(table).astype(np.intp)
-        return np.array([np.bincount(chosen, masses, len(table)) for masses in self.masses])
+        return self.rate_of(self.actions(table).astype(np.intp), len(table))
+
+    def rate_of(self, chosen: Ints, actions: int) -> Floats:
+        """P(action|class), given each point's action."""
+        return np.array([np.bincount(chosen, masses, actions) for masses in self.masses])
 
 
 class Enumeration(Points):
-    """Every value of a discrete observation. `values` is n × d, ascending."""
+    """Every value of a discrete observation. `values` is n × d, ascending. Unless `is_single`, it stands for many."""
 
     tolerance = 1e-9
 
-    def __init__(self, values: Floats, logs: Floats, masses: Floats) -> None:
+    def __init__(self, values: Floats, logs: Floats, masses: Floats, is_single: Bools) -> None:
         super().__init__(logs, masses)
-        self.values = values
+        self.values, self.is_single = values, is_single
+
+    def split_actions(self, table: Floats, split: Split) -> Ints:
+        return split.choose(self.values, self._shifted.T, self.actions(table))
+
+    def split_rate(self, table: Floats, split: Split) -> Floats:
+        return self.rate_of(self.split_actions(table, split), len(table))
 
 
 def enumerated(known: KnownClasses, most: int = _MOST_POINTS) -> Enumeration | None:
@@ -59,7 +69,7 @@ def enumerated(known: KnownClasses, most: int = _MOST_POINTS) -> Enumeration | N
     if np.abs(masses.sum(axis=1) - 1).max() > 1e-7 or masses[:, widths > 1].max(initial=0) > 1e-6:
         return None
     possible = slice(None) if masses.any(axis=0).all() else masses.any(axis=0)
-    return Enumeration(values[possible], logs[possible], masses[:, possible])
+    return Enumeration(values[possible], logs[possible], masses[:, possible], widths[possible] == 1)
 
 
 def _with_long_tail(levels: Floats) -> tuple[Floats, Floats]:

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from minrisk.data.names import Label
 from minrisk.evidence.known.classes import KnownClasses
+from minrisk.evidence.known.univariate import Scipy
 from minrisk.solver.populations.base import Space
 from minrisk.solver.populations.line import Line
-from minrisk.solver.populations.points import Enumeration, enumerated
+from minrisk.solver.populations.points import enumerated
 from minrisk.solver.populations.simulation import Simulation
 from minrisk.solver.populations.two_gaussians import two_gaussians
 
@@ -18,6 +17,13 @@ def space_of(known: KnownClasses, classes: Sequence[Label]) -> Space:
     if known.line_landmarks is not None:
         return Line(known, known.line_landmarks)
     if (gaussians := two_gaussians(known)) is not None:
-        # Where the classes are alike, x says nothing, and one point stands for all.
-        return Enumeration(np.zeros((1, 0)), np.zeros((1, 2)), np.ones((2, 1))) if gaussians.are_alike else gaussians
+        return space_of(_first_axis(known), classes) if gaussians.are_alike else gaussians
     return enumerated(known) or Simulation(known, classes)
+
+
+def _first_axis(known: KnownClasses) -> KnownClasses:
+    """Between Gaussians that are alike, x says nothing, and one axis of it is enough to share out the actions."""
+    normal = known.distributions[0].normal()
+    assert normal is not None
+    marginal = Scipy(name="norm", parameters={"loc": normal[0][0], "scale": normal[1][0, 0] ** 0.5})
+    return known.replace(distributions=(marginal, marginal))

@@ -1,0 +1,1 @@
+"""The best rule that draws no lots, where the class distributions are known."""
