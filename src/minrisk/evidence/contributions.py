@@ -9,9 +9,9 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.evidence.calibration.maps import Affine, Calibration, Uncalibrated
-from minrisk.theory.posterior import log_odds, log_posterior, log_sum_exp, two_class_scores
+from minrisk.theory.posterior import log_odds, log_posterior, two_class_scores
 
-_TEMPERATURES = (1 / 64, 1 / 16, 1 / 4, 1 / 2, 1.0)
+_TEMPERATURES = (1 / 32, 1 / 8, 3 / 8, 1.0)
 
 
 class Contributions(NamedTuple):
@@ -72,13 +72,20 @@ def mixing_weights(log_shares: Floats, log_densities: Floats) -> Floats:
     ω is each component's responsibility, averaged as the densities are switched on: Σ π_m p_m^t, for t from 0 to 1.
     """
     weights = np.zeros_like(log_densities)
-    last_t, last = 0.0, log_shares
+    below_best = log_densities - log_densities.max(axis=1, keepdims=True)
+    last_t, last_logs, last = 0.0, log_shares, np.exp(log_shares)
     for t in _TEMPERATURES:
-        logs = log_shares + t * log_densities
-        logs -= log_sum_exp(np.maximum(logs, logs.max(axis=1, keepdims=True) - 200.0), axis=1)[:, None]
-        slopes = logarithmic_mean(last, logs)
+        logs = log_shares + t * below_best
+        # Underflow is slow, and so small a responsibility counts for nothing.
+        now = np.exp(np.maximum(logs, -300.0))
+        total = now.sum(axis=1, keepdims=True)
+        now /= total
+        logs -= np.log(total)
+        # The logarithmic mean of the two, without exponentials of its own: this loop is most of a kernel's work.
+        run = logs - last_logs
+        slopes = np.divide(now - last, run, out=now.copy(), where=np.abs(run) > 1e-7)
         weights += slopes * ((t - last_t) / slopes.sum(axis=1, keepdims=True))
-        last_t, last = t, logs
+        last_t, last_logs, last = t, logs, now
     return weights
 
 

@@ -59,7 +59,7 @@ class Explanation:
     origin : str or None
         The starting point, in words.
     settled_by : str or None
-        "loss", "lot" or "novelty", where the features alone did not settle the action.
+        "loss", "lot", "split" or "novelty", where the features alone did not settle the action.
     no_reasons : str or None
         Why the policy can give no reasons, if it cannot.
     by_x : bool
@@ -163,8 +163,9 @@ class Explanation:
         rows += [[observation(one.feature, one.value), f"{one.size:+.6g}"] for one in self.reasons if one in shown]
         if rest:
             rows.append([f"{len(rest):,} more", f"{sum(one.size for one in rest):+.6g}"])
+        margin = self.start + sum(one.size for one in self.reasons) if self.settled_by == "split" else self.margin
         heading = f"Reasons: what gives {self.action} its margin over {self.runner_up}"
-        return table_lines(Table(heading, [], [*rows, ["margin", f"{self.margin:.6g}"]])) + settled
+        return table_lines(Table(heading, [], [*rows, ["margin", f"{margin:.6g}"]])) + settled
 
     def _decision(self) -> str:
         if self.novel:

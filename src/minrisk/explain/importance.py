@@ -25,6 +25,9 @@ def feature_importance(decider: Decider, cases: Cases, seed: int) -> dict[str, f
         weights = weights * decider.prior[cases.labels] / cases.class_weight[cases.labels]
     random = np.random.default_rng([seed, 2])
     size = int(np.clip(_SHARE_SAMPLED * len(cases), _FEWEST_ROWS, _MOST_ROWS))
+    if decider.evidence.kind == "kernel":
+        # It is quick to fit, and slow to explain.
+        size = _FEWEST_ROWS // 2
     if len(cases) <= size:
         sample = np.arange(len(cases))
     else:

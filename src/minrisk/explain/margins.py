@@ -16,7 +16,7 @@ from minrisk.evidence.contributions import Contributions
 from minrisk.evidence.scores import ScoreColumns
 from minrisk.theory.loss_values import LossValues
 
-CAUSES = (None, "loss", "lot", "capacity", "novelty", "missing")
+CAUSES = (None, "loss", "lot", "split", "capacity", "novelty", "missing")
 """What settled an action, if the features alone did not. A later cause overrides an earlier one."""
 
 
@@ -113,7 +113,12 @@ def _causes(
         regrets = decider.table(decider.rule.parts[part], losses).regret().of_actions(own)
         cause[regrets.max(axis=0) == 0] = CAUSES.index("loss")
     cause[(by_part != own).any(axis=0)] = CAUSES.index("lot")
-    cause[taken != own] = CAUSES.index("capacity")
+    if (overruled := taken != own).any():
+        # The policy itself departs from its table where it splits the rows by x. Anything else is the caller's doing.
+        shares, some = decider.rule.shares, rows.where(overruled)
+        draws = np.full(len(some), shares[:part].sum() + shares[part] / 2) if decider.rule.is_random else None
+        by_x = decider.choose(some, draws) == taken[overruled]
+        cause[overruled] = np.where(by_x, CAUSES.index("split"), CAUSES.index("capacity"))
     if decider.novelty is not None:
         cause[decider.novelty.flags(decider.evidence.log_likelihood(rows))] = CAUSES.index("novelty")
     return cause

@@ -20,6 +20,7 @@ from minrisk.theory.loss_values import LossValues
 SETTLED = {
     "loss": "The loss's own columns settled it: at the average loss, these posteriors would give another action.",
     "lot": "A random draw settled it: another draw could give another action.",
+    "split": "x itself settled it: the best rule without lots departs from the least adjusted risk here.",
     "capacity": "A hard capacity or a quota settled it: the rule alone would give another action.",
     "novelty": "Novelty settled it: the row is too unlikely under every class.",
     "missing": "A missing value settled it: the row takes the action for incomplete rows.",
@@ -63,7 +64,7 @@ class Reasons:
     contributions : numpy.ndarray
         Rows × `features`, in units of the loss. Positive is in favour of the action.
     settled_by : numpy.ndarray
-        None where the features settled the action; else "loss", "lot", "capacity", "novelty" or "missing".
+        None where the features settled the action; else "loss", "lot", "split", "capacity", "novelty" or "missing".
     top, values : numpy.ndarray
         Rows × n: each reason's position in `features` (−1 where the row has no more), and its value.
 
