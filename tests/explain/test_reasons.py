@@ -127,6 +127,24 @@ def test_a_random_rule_explains_the_part_that_was_drawn():
     assert found.margin.min() > -1e-9
 
 
+def test_it_says_when_x_itself_settled_it():
+    policy = mr.solve(mr.NeymanPearson({"a": 0.1}), {"a": stats.laplace(0), "b": stats.laplace(1)})
+    found = policy.reasons([1.2, 3.0])
+    assert (found.action.tolist(), found.settled_by.tolist()) == (["a", "b"], ["split", "split"])
+    assert found.margin == pytest.approx(0, abs=1e-6)
+
+
+def test_a_limit_per_group_is_part_of_the_margin():
+    X, y = planted()
+    X["town"] = np.where(X["strong"] + X["noise"] > 0, "north", "south")
+    criterion = mr.MinRisk(LOSS, limits=["P(block) <= 20% per town"], confidence=None)
+    policy = fit(X, y, criterion, model="logistic", folds=2)
+    found = policy.reasons(X)
+    assert found.margin.min() > -1e-12
+    assert set(found.settled_by) <= {None, "lot"}
+    assert found.margin[:20] == pytest.approx([policy.explain(taken(X, [i])).margin for i in range(20)])
+
+
 def test_explain_gives_the_same_margin_and_reasons():
     X, y = planted()
     policy = fit(X, y, mr.NeymanPearson({1: 0.1}, confidence=None), model="logistic", folds=2)

@@ -3,6 +3,7 @@
 margin = Σ_j (W[next best, j] − W[action, j]) P(j|x). It is linear in the posteriors, so their contributions carry over.
 """
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -66,7 +67,7 @@ def margins(decider: Decider, rows: Rows, taken: Ints, draws: Floats, typical: L
 
 
 def _under_one_part(decider: Decider, part: int, rows: Rows, taken: Ints, typical: LossValues | None) -> Margins:
-    raw, losses = decider.evidence.log_scores(rows), decider.loss.values(rows)
+    raw, losses = decider.evidence.log_scores(rows), decider.losses(rows)
     posterior, each = decider.posterior(raw), np.arange(len(rows))
     # Regrets keep a small margin from being rounded away beside a large common loss.
     table = decider.table(decider.rule.parts[part], losses).regret()
@@ -107,18 +108,15 @@ def _causes(
     by_part = np.array([decider.choose_by(one, raw, losses) for one in range(len(decider.rule.parts))])
     own, cause = by_part[part], np.zeros(len(rows), np.intp)
     if decider.loss.columns and typical is not None:
-        cause[decider.choose_by(part, raw, typical) != own] = CAUSES.index("loss")
+        cause[decider.choose_by(part, raw, replace(typical, groups=losses.groups)) != own] = CAUSES.index("loss")
     elif decider.loss.columns:
         # With no mean loss to compare with, only this much is sure: the action is the best under every class.
         regrets = decider.table(decider.rule.parts[part], losses).regret().of_actions(own)
         cause[regrets.max(axis=0) == 0] = CAUSES.index("loss")
     cause[(by_part != own).any(axis=0)] = CAUSES.index("lot")
-    if (overruled := taken != own).any():
-        # The policy itself departs from its table where it splits the rows by x. Anything else is the caller's doing.
-        shares, some = decider.rule.shares, rows.where(overruled)
-        draws = np.full(len(some), shares[:part].sum() + shares[part] / 2) if decider.rule.is_random else None
-        by_x = decider.choose(some, draws) == taken[overruled]
-        cause[overruled] = np.where(by_x, CAUSES.index("split"), CAUSES.index("capacity"))
+    by_x = decider.split_by_x(np.full(len(rows), -1), rows)
+    cause[by_x >= 0] = CAUSES.index("split")
+    cause[taken != np.where(by_x >= 0, by_x, own)] = CAUSES.index("capacity")
     if decider.novelty is not None:
         cause[decider.novelty.flags(decider.evidence.log_likelihood(rows))] = CAUSES.index("novelty")
     return cause

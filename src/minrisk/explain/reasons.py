@@ -20,7 +20,7 @@ from minrisk.theory.loss_values import LossValues
 SETTLED = {
     "loss": "The loss's own columns settled it: at the average loss, these posteriors would give another action.",
     "lot": "A random draw settled it: another draw could give another action.",
-    "split": "x itself settled it: the best rule without lots departs from the least adjusted risk here.",
+    "split": "x itself settled it: the best rule without lots does not go by the posteriors here.",
     "capacity": "A hard capacity or a quota settled it: the rule alone would give another action.",
     "novelty": "Novelty settled it: the row is too unlikely under every class.",
     "missing": "A missing value settled it: the row takes the action for incomplete rows.",

@@ -29,7 +29,7 @@ def explain(
     draw = draws_of(rows, id, seed, first_row) if decider.rule.is_random else None
     chosen = int(decider.choose(rows, draw)[0])
     drawn = 0 if draw is None else int(decider.rule.part_for(draw)[0])
-    part, raw, losses = decider.rule.parts[drawn], decider.evidence.log_scores(rows), decider.loss.values(rows)
+    part, raw, losses = decider.rule.parts[drawn], decider.evidence.log_scores(rows), decider.losses(rows)
     posteriors = decider.posterior(raw)[0]
     table, plain = (one.by_row[:, :, 0] for one in (decider.table(part, losses), losses))
     likelihood = decider.evidence.log_likelihood(rows) if decider.evidence.has_densities else None
