@@ -128,7 +128,8 @@ def accumulate(policy: Policy, batches: Iterable[Rows], roles: Roles, seed: int 
     decider, accumulator = policy.decider, Accumulator(policy.summary, seed)
     realised, fitted_on = roles.realised_for(decider.loss), _fingerprint(policy)
     seen = 0
-    for rows in filter(len, batches):
+    for batch in filter(len, batches):
+        rows = read_rows(decider, batch)
         cases, skipped = roles.read(rows, decider.loss, roles.labels(rows))
         accumulator.unlabelled.add(decider, skipped)
         if fitted_on is not None and (seen := seen + len(cases)) <= fitted_on.rows:

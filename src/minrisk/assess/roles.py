@@ -156,7 +156,7 @@ def _column(given: Any, rows: Rows, argument: str) -> tuple[Rows, str]:
 
 def _categories(given: Any, rows: Rows, argument: str) -> Categories:
     table, name = _column(given, rows, argument)
-    return table.categories(name)
+    return table.labels(name)
 
 
 def _complete(given: Any, rows: Rows, argument: str, what: str) -> Categories:
@@ -176,5 +176,5 @@ def _column_holding(given: Any, rows: Rows) -> str | None:
     name = getattr(given, "name", None)
     if not isinstance(name, str) or name not in rows.columns or len(as_array(given)) != len(rows):
         return None
-    own, other = rows.categories(name), _categories(given, rows, name)
+    own, other = rows.labels(name), _column(given, rows, name)[0].read_as(rows.reading).labels(name)
     return name if own.values == other.values and np.array_equal(own.codes, other.codes) else None

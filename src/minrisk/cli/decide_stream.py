@@ -12,7 +12,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.data.names import Label
-from minrisk.decision.batches import incomplete
+from minrisk.decision.batches import incomplete, reading_of
 from minrisk.policy.policy import Policy
 from minrisk.tables.file_rows import FileRows
 from minrisk.tables.header import Wanted
@@ -50,7 +50,8 @@ def decide_file(
 
         added_width += 3 * max(reasons, 0) + 4
     with table_writer(output) as write, closing(batches):
-        for rows in batches:
+        for batch in batches:
+            rows = batch.read_as(reading_of(policy.decider))
             if estimate_prior:
                 policy = _with_estimated_prior(policy, rows)
             index = policy.action_index(rows, **how, first_row=rows.offset)
@@ -80,7 +81,7 @@ def explain_row(policy: Policy, data: str, options: ReadOptions, row: int, id: s
 
 
 def _wanted(policy: Policy, id: str | None) -> Wanted:
-    return Wanted(policy.columns if id is None else [*policy.columns, id])
+    return Wanted(policy.columns if id is None else [*policy.columns, id], for_policy=policy.columns)
 
 
 def _one_batch(data: str, options: ReadOptions, wanted: Wanted) -> Generator[FileRows, None, None]:

@@ -39,7 +39,9 @@ def evaluate(
         policy = policy.with_prior(priors)
     roles = Roles(y=target, by=by, **log.arguments(loss_reading.options(options), policy.loss))
     needed = list(dict.fromkeys([*policy.columns, *roles.columns]))
-    with closing(read_batches(data, options, Wanted(needed, only=True), "Evaluating")) as batches:
+    with closing(
+        read_batches(data, options, Wanted(needed, only=True, for_policy=policy.columns), "Evaluating")
+    ) as batches:
         summary = evaluate_batches(policy, batches, roles, shares(reweight, "--reweight"))
     if report is not None:
         mr.write_report(policy, report, summary=summary)

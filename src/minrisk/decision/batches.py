@@ -35,7 +35,8 @@ def reading_of(decider: Decider) -> Reading:
     """How the decider's columns are read. A word such as NA is no gap where the model holds it as a category."""
     if decider not in _readings:
         known = dict.fromkeys(_categories_in(decider.evidence, decider.evidence.columns))
-        _readings[decider] = Reading(not_missing=tuple(pair for pair in known if pair[1] in MISSING_WORDS))
+        kept = tuple(pair for pair in known if pair[1] in MISSING_WORDS)
+        _readings[decider] = decider.reading | Reading(not_missing=kept)
     return _readings[decider]
 
 

@@ -1,6 +1,6 @@
 """The arithmetic of a policy, on one block of rows: evidence, calibration, prior, rule."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.parallel import block_rows
 from minrisk.data.grouping import Grouping
 from minrisk.data.names import Label
+from minrisk.data.reading import Reading
 from minrisk.data.rows import Rows
 from minrisk.decision.plan import LargestScore, Plan, plan_of
 from minrisk.evidence.base import Evidence
@@ -71,6 +72,8 @@ class Decider:
     """Whether a new prior leaves the actions as they are."""
     array_columns: tuple[str, ...] | None = None
     """The names that the columns of a plain array stand for."""
+    reading: Reading = field(default_factory=Reading)
+    """What the user said about the columns' values when fitting. Use `batches.reading_of`, which completes it."""
     split: Split | None = None
     """Known distributions: where x itself, and not just its posteriors, settles the action."""
     grouping: Grouping | None = None

@@ -13,6 +13,7 @@ from minrisk.basics.errors import InputError, held_warnings, warn
 from minrisk.basics.parallel import one_blas_thread
 from minrisk.criteria.base import Criterion
 from minrisk.criteria.idle import warn_of_idle_actions
+from minrisk.data.reading import Reading
 from minrisk.data.splits import Split, Splitter, splitter_of
 from minrisk.evidence.calibration.select import FLAT
 from minrisk.evidence.models.gaussian.model import Gaussian
@@ -58,6 +59,9 @@ def fit(
     unlabelled: str = "error",
     against: Any = None,
     realised_loss: Loss | None = None,
+    text: Any = None,
+    missing: Any = None,
+    not_missing: Any = None,
 ) -> Policy:
     """Find the best policy from labelled rows or a model's scores, and measure it on rows that it has not seen.
 
@@ -99,6 +103,13 @@ def fit(
         The rule in use today, to compare with: its logged actions, or another policy.
     realised_loss : Loss, optional
         What each action really cost. It may read columns that are known only afterwards, and serves only to measure.
+    text : str or list of str, optional
+        Columns that hold categories, though they look like numbers.
+    missing : value, list or dict, optional
+        Words or codes that stand for a missing value: `-999` in every column, `{"glucose": 0}` in one.
+    not_missing : str, list or dict, optional
+        Words that are categories here, though they usually mean a gap: `{"country": "NA"}`. The policy remembers
+        this, `text` and `missing`.
 
     Returns
     -------
@@ -135,6 +146,7 @@ def fit(
         ignore=ignore,
         novel=novel,
         seed=seed,
+        reading=Reading.of(text, missing, not_missing),
         sample_weight=sample_weight,
         counts=counts,
         groups=groups,
@@ -170,7 +182,7 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
                 "On groups that it had not seen, the evidence did no better than the class shares alone, so the policy "
                 "goes by those. Add more groups, or evidence that carries over from one group to another."
             )
-    decider = replace(found.decider, array_columns=task.array_columns)
+    decider = replace(found.decider, array_columns=task.array_columns, reading=task.lines.rows.reading)
     summary = problem_summary(
         task.criterion,
         goal,

@@ -15,6 +15,7 @@ from minrisk.data.counts import drawn_out
 from minrisk.data.frames import as_rows, is_unnamed
 from minrisk.data.labels import classes_of
 from minrisk.data.names import Label, as_label, listed, matches, name_key, position_of, sorted_labels
+from minrisk.data.reading import Reading
 from minrisk.data.rows import Categories, Rows
 from minrisk.data.times import duration
 from minrisk.decision.scored import CostedCases
@@ -61,10 +62,14 @@ def read_task(
     ignore: Iterable[Any] = (),
     novel: Mapping[Any, float] | None = None,
     seed: int = 0,
+    reading: Reading | None = None,
     **other_roles: Any,
 ) -> Task:
     """`scores` is None where a model will be fitted to the features."""
     criterion, rows = checked_criterion(criterion), as_rows(X)
+    if reading is not None:
+        rows.require(column for column, _ in reading.named_columns())
+        rows = rows.read_as(reading)
     if not len(rows):
         raise InputError("X has no rows. Give at least one row of each class.")
     if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0:

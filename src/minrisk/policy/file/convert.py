@@ -63,6 +63,7 @@ def to_stored(decider: Decider, summary: Summary) -> StoredPolicy:
         if novelty is None
         else StoredNovel(action=actions[novelty.action], rate=novelty.rate, threshold=novelty.threshold),
         array_columns=decider.array_columns,
+        reading=decider.reading,
         calibration=decider.calibration,
         evidence=decider.evidence,
         summary=summary,
@@ -99,6 +100,7 @@ def to_decider(stored: StoredPolicy) -> Decider:
         stored.limits_errors,
         stored.keeps_actions,
         stored.array_columns,
+        stored.reading,
         split=stored.split,
         grouping=Grouping(values=stored.groups) if stored.groups else None,
     )

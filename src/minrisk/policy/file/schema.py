@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from minrisk.basics.record import Matrix, Record, Tensor, Vector, require
 from minrisk.data.names import Label
+from minrisk.data.reading import Reading
 from minrisk.evidence.calibration.maps import Calibration
 from minrisk.evidence.kinds import AnyEvidence
 from minrisk.evidence.known.split import Split
@@ -64,6 +65,7 @@ class StoredPolicy(Record):
     groups: dict[str, tuple[str, ...]] | None = None
     novel: StoredNovel | None
     array_columns: tuple[str, ...] | None
+    reading: Reading = Reading()
     calibration: Calibration
     evidence: AnyEvidence
     summary: Summary
