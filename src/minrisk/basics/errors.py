@@ -1,5 +1,6 @@
 """Errors and warnings. A message names the cause, the place and the remedy."""
 
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,9 +26,17 @@ def warn(message: str) -> None:
     """Issue a warning, or hand it to the enclosing `held_warnings`."""
     held = _collector.get()
     if held is None:
-        warnings.warn(message, MinriskWarning, stacklevel=3)
+        warnings.warn(message, MinriskWarning, stacklevel=_levels_to_caller())
     elif message not in held:
         held.append(message)
+
+
+def _levels_to_caller() -> int:
+    """The `stacklevel` at which `warn` names the first line that is not ours."""
+    frame, level = sys._getframe(1), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] in ("minrisk", "contextlib"):
+        frame, level = frame.f_back, level + 1
+    return level
 
 
 @contextmanager

@@ -2,14 +2,17 @@
 
 import os
 import sys
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ContextDecorator, ExitStack
+from contextvars import ContextVar, copy_context
 from functools import cache
-from threading import Lock
+from threading import Event, Lock, Semaphore, Thread
 from typing import Any, TypeVar
 
 import numpy as np
+
+from minrisk.basics.errors import InputError
 
 T = TypeVar("T")
 
@@ -17,7 +20,10 @@ _BLOCK_VALUES = 2**18
 # Each thread holds a few blocks, so this bounds the extra memory on a large machine.
 _MOST_THREADS = 8
 _FEW_ROWS = 512
+_POLL_SECONDS = 0.1
 _all_cores = Lock()
+_abandoned: ContextVar[Event | None] = ContextVar("abandoned", default=None)
+"""In a thread of ours: set once nobody waits for its work."""
 
 
 def block_rows(width: int) -> int:
@@ -31,18 +37,62 @@ def map_blocks(work: Callable[[int, int], T], rows: int, size: int) -> list[T]:
         return [work(0, rows)]
     _keep_heap()
     spans = [(start, min(start + size, rows)) for start in range(0, rows, size)]
-    threads = min(_cores(), _MOST_THREADS, len(spans) // 2)
+    threads = min(thread_count(), len(spans) // 2)
     with one_blas_thread:
         if threads < 2 or not _all_cores.acquire(blocking=False):
-            return [work(*span) for span in spans]
+            return [_unless_abandoned(work, span) for span in spans]
         try:
-            run = -(-len(spans) // (8 * threads))
-            runs = [spans[first : first + run] for first in range(0, len(spans), run)]
-            with ThreadPoolExecutor(threads) as pool:
-                done = pool.map(lambda some: [work(*span) for span in some], runs)
-                return [result for results in done for result in results]
+            return _in_threads(work, spans, threads)
         finally:
             _all_cores.release()
+
+
+def thread_count() -> int:
+    """MINRISK_THREADS, or else one for each core that we may use, up to 8."""
+    if not (setting := os.environ.get("MINRISK_THREADS", "").strip()):
+        return min(_cores(), _MOST_THREADS)
+    if not setting.isdecimal() or int(setting) < 1:
+        raise InputError(f"MINRISK_THREADS is {setting!r}. Set it to a whole number, 1 or more, or unset it.")
+    return int(setting)
+
+
+def _in_threads(work: Callable[[int, int], T], spans: list[tuple[int, int]], count: int) -> list[T]:
+    """A pool of threads would make Ctrl-C wait for the blocks under way, and a block may be a whole model's fit."""
+    waiting, abandoned, ended = deque(enumerate(spans)), Event(), Semaphore(0)
+    results: dict[int, T] = {}
+    failures: dict[int, BaseException] = {}
+
+    def take_blocks() -> None:
+        _abandoned.set(abandoned)
+        while not failures:
+            try:
+                number, span = waiting.popleft()
+            except IndexError:
+                break
+            try:
+                results[number] = _unless_abandoned(work, span)
+            except BaseException as failure:
+                failures[number] = failure
+        ended.release()
+
+    try:
+        for _ in range(count):
+            Thread(target=copy_context().run, args=[take_blocks], daemon=True).start()
+        for _ in range(count):
+            # A wait without an end is deaf to Ctrl-C on Windows, and to a signal that reaches another thread.
+            while not ended.acquire(timeout=_POLL_SECONDS):
+                pass
+    finally:
+        abandoned.set()
+    if failures:
+        raise failures[min(failures)]
+    return [results[number] for number in range(len(spans))]
+
+
+def _unless_abandoned(work: Callable[[int, int], T], span: tuple[int, int]) -> T:
+    if (abandoned := _abandoned.get()) is not None and abandoned.is_set():
+        raise KeyboardInterrupt
+    return work(*span)
 
 
 class _OneBlasThread(ContextDecorator):
