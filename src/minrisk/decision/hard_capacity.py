@@ -1,9 +1,11 @@
 """The best actions for one whole input when some actions may be given to only so many rows."""
 
+from math import ceil
+
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.basics.errors import InfeasibleError, InputError
+from minrisk.basics.errors import InfeasibleError, InputError, warn
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import incomplete, log_likelihoods, per_row
 from minrisk.decision.decider import Decider
@@ -29,6 +31,12 @@ def within_capacity(decider: Decider, rows: Rows, fallback: int | None) -> Ints:
             raise InfeasibleError(
                 f"{taken:,} rows take {str(decider.actions[capacity.action])!r} as novel or incomplete, and its "
                 f"capacity is {most:,} rows. Give such rows another action, or raise the capacity."
+            )
+        if len(rows) and not most:
+            warn(
+                f"A capacity of {100 * capacity.share:.3g}% leaves no place for "
+                f"{str(decider.actions[capacity.action])!r} among {len(rows):,} row(s). Decide on at least "
+                f"{ceil((1 - 1e-12) / capacity.share):,} at once, or without --hard-capacity (hard_capacity in Python)."
             )
         places[capacity.action] = most - taken
 

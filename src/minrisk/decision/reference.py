@@ -1,0 +1,90 @@
+"""What the rows that a policy was fitted on were like. No bin, edge or category stands for fewer than 10 of them.
+
+A column has two parts. Its `shares` describe the rows as they were mixed. Its `most_missing` and `most_strange` bound
+the shares in any one class, and so in any mix of the classes: a batch that passes them is no mere change of prior.
+"""
+
+from typing import Annotated, Literal, Self
+
+import numpy as np
+from pydantic import Field, model_validator
+
+from minrisk.basics.arrays import Bools, Floats, Ints
+from minrisk.basics.record import Record, Vector, require
+from minrisk.data.rows import Rows
+
+_Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class _Column(Record):
+    name: str
+    shares: Vector
+    """Each bin's share of all the rows. With `missing` they sum to 1."""
+    missing: _Share
+    most_missing: _Share
+    most_strange: _Share
+
+
+class NumberColumn(_Column):
+    """A value is strange if it lies beyond the `fences`, which are well outside the values of every class."""
+
+    kind: Literal["numbers"] = "numbers"
+    edges: Vector
+    """Between the bins. A value on an edge belongs to the bin below."""
+    fences: tuple[float, float]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require(len(self.shares) == len(self.edges) + 1, "each bin must have a share")
+        require((self.edges[1:] > self.edges[:-1]).all() and self.fences[0] <= self.fences[1], "edges must ascend")
+        return self
+
+    def bins(self, rows: Rows) -> Ints:
+        """Each row's bin; −1 if its value is missing."""
+        return number_bins(rows.numbers(self.name), self.edges)
+
+
+class CategoryColumn(_Column):
+    """A value is strange if it is none of the `categories`. All such values share the last bin."""
+
+    kind: Literal["categories"] = "categories"
+    categories: tuple[str, ...]
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require(len(self.shares) == len(self.categories) + 1, "each category, and the rest, must have a share")
+        return self
+
+    def bins(self, rows: Rows) -> Ints:
+        """Each row's bin; −1 if its value is missing."""
+        return category_bins(rows, self.name, self.categories)
+
+
+Column = Annotated[NumberColumn | CategoryColumn, Field(discriminator="kind")]
+
+
+class Reference(Record):
+    rows: int = Field(gt=0)
+    """How many rows the policy was fitted on."""
+    sampled: int = Field(gt=0)
+    """How many equally weighted rows the columns' shares are worth."""
+    columns: tuple[Column, ...]
+    action_shares: Vector | None = None
+    """Each action's expected share. None if that was not measured, or the policy has a new prior."""
+
+
+def number_bins(values: Floats, edges: Floats) -> Ints:
+    return np.where(np.isnan(values), -1, np.searchsorted(edges, values))
+
+
+def category_bins(rows: Rows, name: str, categories: tuple[str, ...]) -> Ints:
+    column = rows.categories(name)
+    known = column.positions_in(categories)
+    is_other: Bools = (known < 0) & (column.codes >= 0)
+    return np.where(is_other, len(categories), known)
+
+
+def share_bound(share: Floats | float, rows: Floats | float, z: float) -> Floats:
+    """Wilson's bound on a share that was seen in so many rows: the upper one if z > 0, else the lower."""
+    spread = z * np.sqrt(np.maximum(share * (1 - share), 0) / rows + (z / (2 * rows)) ** 2)
+    return np.clip((share + z**2 / (2 * rows) + spread) / (1 + z**2 / rows), 0, 1)

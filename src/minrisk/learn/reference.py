@@ -1,0 +1,134 @@
+"""Making a policy's reference from a sample of each class's rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from minrisk.basics.arrays import Bools, Floats, Ints
+from minrisk.basics.privacy import FEWEST_ROWS, pools_of_enough
+from minrisk.data.cases import Cases
+from minrisk.data.names import category_text
+from minrisk.data.rows import Rows
+from minrisk.decision.decider import Decider
+from minrisk.decision.reference import CategoryColumn, NumberColumn, Reference, category_bins, number_bins, share_bound
+from minrisk.summary.record import Summary
+
+_MOST_ROWS, _MOST_VALUES = 5_000, 250_000
+_FEWEST_PRESENT = 3 * FEWEST_ROWS
+_BINS, _MOST_CATEGORIES = 10, 200
+_OUTLIERS = 5
+_STANDARD_ERRORS = 3.0
+_LARGEST = 1e300
+
+
+@dataclass(frozen=True, eq=False)
+class _Sample:
+    rows: Rows
+    labels: Ints
+    weights: Floats
+    """They undo the sampling, which takes more of the rare classes."""
+
+    def shares(self, bins: Ints, count: int, strange: Bools) -> dict[str, Any]:
+        """The fields that both kinds of column have."""
+        missing, *shares = np.round(np.bincount(bins + 1, self.weights, count + 1) / self.weights.sum(), 5).tolist()
+        bounds = {"most_missing": self._most_in_a_class(bins < 0), "most_strange": self._most_in_a_class(strange)}
+        return {"shares": shares, "missing": missing, **bounds}
+
+    def _most_in_a_class(self, flagged: Bools) -> float:
+        """A class that is too small to say anything counts only as a part of all the rows."""
+        rows, hits = np.bincount(self.labels), np.bincount(self.labels, flagged)
+        enough = rows >= FEWEST_ROWS
+        rows, hits = np.append(rows[enough], rows.sum()), np.append(hits[enough], hits.sum())
+        return round(float(share_bound(hits / rows, rows.astype(float), _STANDARD_ERRORS).max()), 3)
+
+
+def reference_of(decider: Decider, cases: Cases, summary: Summary, seed: int) -> Reference:
+    sample = _sample(decider, cases, seed)
+    numbers = {*decider.evidence.required_columns, *decider.loss.columns}
+    columns = [
+        _numbers(sample, name) if name in numbers or cases.rows.is_numeric(name) else _categories(sample, name)
+        for name in dict.fromkeys(decider.evidence.columns + decider.loss.columns)
+    ]
+    shares = summary.action_share
+    return Reference(
+        rows=len(cases),
+        sampled=max(round(sample.weights.sum() ** 2 / (sample.weights @ sample.weights)), 1),
+        columns=tuple(column for column in columns if column is not None),
+        action_shares=None if shares is None else np.array([shares[action] for action in decider.actions]),
+    )
+
+
+def _sample(decider: Decider, cases: Cases, seed: int) -> _Sample:
+    random, classes = np.random.default_rng([seed % 2**64, 2]), cases.class_count
+    size = min(_MOST_ROWS, _MOST_VALUES // max(len(decider.columns), 1))
+    if cases.labels is None:
+        index = np.sort(random.choice(len(cases), min(size, len(cases)), replace=False))
+        rows = cases.rows.take(index)
+        # The likeliest class stands in for the label.
+        labels = decider.evidence.log_scores(rows).argmax(axis=1)
+        return _Sample(rows, labels, _weights(cases, index))
+    room = max(size // classes, 2 * FEWEST_ROWS)
+    chance = np.minimum(room / np.maximum(np.bincount(cases.labels), 1), 1)
+    index = np.flatnonzero(random.random(len(cases), dtype=np.float32) < chance[cases.labels])
+    labels = cases.labels[index]
+    return _Sample(cases.rows.take(index), labels, _weights(cases, index) / chance[labels])
+
+
+def _weights(cases: Cases, index: Ints) -> Floats:
+    return np.ones(len(index)) if cases.weights is None else cases.weights[index] / cases.weights[index].max()
+
+
+def _numbers(sample: _Sample, name: str) -> NumberColumn | None:
+    values = sample.rows.numbers(name)
+    finite = np.isfinite(values)
+    if finite.sum() < _FEWEST_PRESENT:
+        return None
+    present = values[finite].clip(-_LARGEST, _LARGEST)
+    order = np.argsort(present)
+    edges, (low, high) = _edges(present[order]), _fences(present[order], sample.labels[finite][order])
+    shares = sample.shares(number_bins(values, edges), len(edges) + 1, (values < low) | (values > high))
+    return NumberColumn(name=name, edges=edges, fences=(low, high), **shares)
+
+
+def _categories(sample: _Sample, name: str) -> CategoryColumn | None:
+    column = sample.rows.categories(name)
+    counts = np.bincount(column.codes[column.codes >= 0])
+    if counts.sum() < _FEWEST_PRESENT:
+        return None
+    commonest = np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES]
+    known = tuple(sorted({category_text(column.values[code]) for code in commonest if counts[code] >= FEWEST_ROWS}))
+    bins = category_bins(sample.rows, name, known)
+    return CategoryColumn(name=name, categories=known, **sample.shares(bins, len(known) + 1, bins == len(known)))
+
+
+def _edges(ascending: Floats) -> Floats:
+    """Near the deciles, less those that would leave a bin with too few rows."""
+    firsts = np.arange(1, _BINS) * (len(ascending) - FEWEST_ROWS) // _BINS
+    edges = np.unique(_means_of_ten(ascending, firsts))
+    pools = pools_of_enough(np.bincount(np.searchsorted(edges, ascending), minlength=len(edges) + 1))
+    return edges[np.diff(pools) > 0]
+
+
+def _fences(values: Floats, labels: Ints) -> tuple[float, float]:
+    """The span of each class's ascending `values`, less outliers, and a margin that is wider where rows are few."""
+    rows = np.bincount(labels)
+    by_class = np.concatenate([values[np.argsort(labels.astype(np.int16), kind="stable")], values])
+    # All the rows together count as one more class, for the sake of the classes that are too small.
+    rows = np.append(rows, len(values))
+    starts, rows = (np.cumsum(rows) - rows)[rows >= FEWEST_ROWS], rows[rows >= FEWEST_ROWS]
+    outliers = np.minimum((rows - FEWEST_ROWS) // 4, _OUTLIERS)
+    low = float(_means_of_ten(by_class, starts + outliers).min())
+    high = float(_means_of_ten(by_class, starts + rows - outliers - FEWEST_ROWS).max())
+    widening = 0.25 + 5 / len(values) ** 0.5
+    margin = widening * (high - low) + 1e-6 * max(abs(low), abs(high))
+    if low > 0:
+        # An amount in too large a unit is near 0, which is far only as a ratio.
+        return max(low - margin, (1 - 1e-6) * low * (low / high) ** widening), high + margin
+    return low - margin, high + margin
+
+
+def _means_of_ten(ascending: Floats, firsts: Ints) -> Floats:
+    """Unlike a quantile, such a mean is no row's value, unless ten rows share it."""
+    tens = ascending[firsts[:, None] + np.arange(FEWEST_ROWS)]
+    return tens[:, 0] + (tens - tens[:, :1]).mean(axis=1)
