@@ -285,7 +285,9 @@ def reliability(source: Source, *, calibrated: bool = True) -> Reliability:
     profile = summary.profile or Profile()
     bins = profile.reliability if calibrated else profile.raw_reliability or profile.reliability
     if bins is None:
-        raise InputError("Reliability needs probabilities and labels. Pass evaluate(policy, X, y).")
+        raise InputError(
+            "Reliability needs probabilities and labels, for 10 rows or more. Pass evaluate(policy, X, y)."
+        )
     if summary.positive != summary.classes[0]:
         return bins
     return Reliability(claimed=1 - bins.claimed[::-1], observed=1 - bins.observed[::-1], share=bins.share[::-1])

@@ -13,6 +13,7 @@ def test_overconfident_posteriors_draw_a_warning_with_what_they_cost():
     assert summary.miscalibration_loss > 0.05
 
 
+@pytest.mark.filterwarnings("ignore:.*far from the values that the policy was fitted on")
 def test_many_classes_with_a_biased_model():
     logits, labels = many_classes(10_000, 5)
     honest = logit_policy(mr.MinError(), logits, labels)

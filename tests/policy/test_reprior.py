@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.optimize import minimize_scalar
+from scipy.stats import norm
 
 import minrisk as mr
 
@@ -59,3 +60,35 @@ def test_promises_that_a_new_prior_breaks_are_warned_of():
 def test_scores_of_unknown_prior_cannot_be_moved():
     with pytest.raises(mr.InputError, match="--trained-prior"):
         mr.fit(mr.MinError(), [[0.2, 0.8]], model=mr.Scores(proba={0: 0, 1: 1})).with_prior({0: 0.5})
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("digits", [3, 17])
+def test_a_score_policys_own_prior_changes_no_action(seed, digits):
+    X, y = sample([0.7, 0.3], rows=333, seed=seed)
+    policy = mr.fit(mr.MinError(), X, y, model=mr.Scores(score={1: 1}))
+    same = policy.with_prior({1: round(policy.summary.prior[1], digits)})
+    assert np.array_equal(same.decide(X), policy.decide(X))
+    assert same.summary.risk == pytest.approx(policy.summary.risk, abs=1e-3)
+    assert policy.with_prior({1: 0.8}).decide(X).mean() > policy.decide(X).mean() + 0.1
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_an_estimate_is_doubted_after_drift_and_not_after_a_change_of_shares(classes):
+    even = np.full(classes, 1 / classes)
+    policy = fitted(mr.MinError(), even)
+    for shares in (even, np.eye(classes)[0], 0.8 * np.eye(classes)[1] + 0.2 * even):
+        for rows in (5, 100, 5000):
+            assert not policy.with_prior("estimate", sample(shares, rows, seed=rows)[0]).summary.warnings
+    X, _ = sample(even, seed=1)
+    for drifted in (X + 4 * np.eye(3)[1], X + 2 * np.eye(3)[2], X / 4):
+        with pytest.warns(mr.MinriskWarning, match="cannot be trusted"):
+            assert policy.with_prior("estimate", drifted).summary.warnings
+
+
+def test_an_estimate_for_known_distributions_is_doubted_after_drift():
+    policy = mr.solve(mr.MinError(), {"a": norm(0, 1), "b": norm(1, 1)}, prior={"a": 0.5})
+    x = np.random.default_rng(0).normal(size=2000) + (np.arange(2000) < 1600)
+    assert policy.with_prior("estimate", x).summary.prior["b"] == pytest.approx(0.8, abs=0.05)
+    with pytest.warns(mr.MinriskWarning, match="cannot be trusted.*how the probabilities are spread"):
+        policy.with_prior("estimate", x + 1)

@@ -1,4 +1,5 @@
 import html
+import json
 import re
 
 import numpy as np
@@ -51,15 +52,49 @@ def test_many_classes_make_a_small_file(written, classes):
     assert len(written(logit_policy(mr.MinError(reject=0.4), *many_classes(10_000, classes))).encode()) < 600_000
 
 
-def test_no_value_of_a_row_is_embedded(written):
-    rows = loans(200)
-    features = {name: rows[name] for name in ("x", "amount")}
-    policy = mr.fit(mr.MinRisk(BY_AMOUNT), features, rows["class"], model="gaussian")
-    page = written(policy, features, rows["class"], summary=policy.summary)
-    assert "Where each action is taken" in plots(page)
-    numbers = np.array([float(text) for text in re.findall(r"\d+\.\d{6,}", page)])
-    private = np.abs(np.r_[rows["x"], rows["amount"], policy.posterior(features)[:, 1]])
-    assert np.mean(np.abs(private[:, None] / numbers - 1).min(axis=1) < 1e-5) < 0.02
+def embedded(page):
+    return json.loads(re.search(r'id="aggregates"[^>]*>(.*?)</script>', page)[1])
+
+
+def rows_in_each(cells, labels):
+    """With equal weights, a class's mass in a cell is in proportion to its rows there."""
+    mass = np.array(cells["mass"])
+    return np.bincount(labels) @ (mass / mass.sum(axis=1, keepdims=True))
+
+
+@pytest.mark.parametrize("count", [25, 1_000])
+@pytest.mark.parametrize("problem", ["per-row loss", "fixed loss", "three classes"])
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+def test_no_stored_cell_or_bin_stands_for_fewer_than_ten_rows(written, tmp_path, monkeypatch, problem, count):
+    monkeypatch.setattr("minrisk.report.write.charts", lambda *arguments: [])
+    if problem == "three classes":
+        rows, labels = many_classes(count, 3)
+        policy = logit_policy(mr.MinError(reject=0.45), rows, labels)
+    else:
+        rows, loss = loans(count), BY_AMOUNT if problem == "per-row loss" else LOAN
+        policy = mr.fit(mr.MinRisk(loss), rows, rows["class"], model=SCORES, calibrate="none")
+        labels = (rows["class"] == "bad").astype(int)
+    policy.save(tmp_path / "policy.json")
+    profile = json.loads((tmp_path / "policy.json").read_text("utf-8"))["summary"]["profile"]
+    page = written(policy, rows, rows["class"] if isinstance(rows, dict) else labels)
+    assert "fine_cells" not in profile
+    for cells in (profile["cells"], embedded(page)["cells"]):
+        assert rows_in_each(cells, labels).min() > 9.99
+    assert min(profile["reliability"]["share"]) * count > 9.99
+
+
+def test_no_amount_can_be_read_from_a_report(written):
+    """The amounts are far enough apart to be told from each other, and from a mean, at three digits."""
+    rows = loans(200) | {"amount": np.random.default_rng(0).permutation(1.04 ** np.arange(200))}
+    page = written(mr.fit(mr.MinRisk(BY_AMOUNT), rows, "class", model=SCORES), rows)
+    stored = np.array(embedded(page)["cells"]["losses"])[1, 0]
+    assert np.mean(np.abs(rows["amount"][:, None] / stored - 1).min(axis=1) < 0.006) < 0.05
+
+
+def test_auto_says_so_when_its_model_keeps_the_rows():
+    angle, labels = np.random.default_rng(0).uniform(2, 14, 400), np.arange(400) % 2
+    spirals = (angle * (2 * labels - 1) * np.array([np.cos(angle), np.sin(angle)])).T
+    assert "keep the training rows' numbers" in " ".join(str(mr.fit(mr.MinError(), spirals, labels, folds=3)).split())
 
 
 @pytest.mark.parametrize(

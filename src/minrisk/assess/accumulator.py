@@ -46,6 +46,8 @@ class Accumulator:
         self.posterior_prior: Floats | None = None
         self.digest = 0
         """The sum of the rows' hashes, by which the rows that a policy was fitted on are known again."""
+        self.input_warnings: list[str] = []
+        """Of the rows that were added here. Merging drops them, since a part of an input may be unlike the whole."""
         self._added = 0
 
     def add(self, batch: DecidedBatch) -> None:
@@ -61,6 +63,7 @@ class Accumulator:
     def merge(self, other: "Accumulator") -> "Accumulator":
         """Take in `other`, and return this accumulator."""
         self.unlabelled.merge(other.unlabelled)
+        self.input_warnings = []
         if not other.totals.rows:
             return self
         self.has_labels, self.posterior_prior = other.has_labels, other.posterior_prior

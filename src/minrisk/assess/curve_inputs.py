@@ -35,12 +35,15 @@ class Measured:
         return cls(summary, *stored, np.array([summary.prior[label] for label in summary.classes]))
 
     def cells(self, what: str) -> Cells:
-        cells = (self.summary.profile or Profile()).cells
+        profile = self.summary.profile or Profile()
+        cells = profile.fine_cells or profile.cells
         if cells is not None:
             return cells
         if self.summary.profile is None:
             raise InputError(f"{what} needs more than this summary holds. Pass the policy, or what evaluate returns.")
-        raise InputError(f"{what} is for at most {MOST_CLASSES} classes, and fewer where losses depend on the row.")
+        raise InputError(
+            f"{what} needs 10 rows, and at most {MOST_CLASSES} classes: fewer where losses depend on the row."
+        )
 
 
 def summary_of(source: Source) -> Summary:

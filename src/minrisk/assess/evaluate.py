@@ -12,13 +12,14 @@ from minrisk.assess.fingerprint import digest
 from minrisk.assess.roles import Roles
 from minrisk.assess.summarise import summarise
 from minrisk.basics.arrays import Floats
-from minrisk.basics.errors import InputError, warn
+from minrisk.basics.errors import InputError, held_warnings, warn
 from minrisk.basics.parallel import map_blocks
 from minrisk.data.cases import Cases
 from minrisk.data.counts import spread_out
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import read_rows
 from minrisk.decision.decider import Decider
+from minrisk.decision.input_check import InputCheck
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.figures import without_figures
 from minrisk.summary.profile import Fingerprint
@@ -127,7 +128,7 @@ def accumulate(policy: Policy, batches: Iterable[Rows], roles: Roles, seed: int 
         raise InputError("Evaluating needs labels. Give each row's class, or the name of their column, as y.")
     decider, accumulator = policy.decider, Accumulator(policy.summary, seed)
     realised, fitted_on = roles.realised_for(decider.loss), _fingerprint(policy)
-    seen = 0
+    seen, check = 0, InputCheck(decider)
     for batch in filter(len, batches):
         rows = read_rows(decider, batch)
         cases, skipped = roles.read(rows, decider.loss, roles.labels(rows))
@@ -138,12 +139,16 @@ def accumulate(policy: Policy, batches: Iterable[Rows], roles: Roles, seed: int 
             # More rows than were fitted on are other rows, and need no hashing.
             accumulator.digest += 1
         _add_cases(accumulator, decider, cases if cases.counts is None else spread_out(cases), realised)
+        check.add(rows)
+    with held_warnings() as accumulator.input_warnings:
+        check.warn()
     return accumulator
 
 
 def evaluate_accumulated(policy: Policy, accumulator: Accumulator, prior: Floats | None) -> Summary:
     """The summary of a finished accumulator. Its warnings are issued."""
     problem = without_figures(policy.summary).replace(prior_given=prior is not None, profile=None)
+    problem = problem.replace(warnings=tuple(accumulator.input_warnings))
     summary = summarise(problem, accumulator, "held-out", prior=prior, fitted_rows=policy.summary.rows)
     summary = accumulator.unlabelled.described(summary, accumulator.totals, accumulator.totals.rows)
     if (fitted_on := _fingerprint(policy)) is not None and fitted_on.digest == accumulator.digest % 2**48:

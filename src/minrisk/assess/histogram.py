@@ -6,7 +6,7 @@ A decimal grid keeps scores that were themselves rounded, such as 0.2, exactly o
 import numpy as np
 
 from minrisk.assess.decided_batch import DecidedBatch
-from minrisk.basics.arrays import Floats
+from minrisk.basics.arrays import Floats, Ints
 
 _FINE_DECADES, _DECADES = 4, 300
 _GRID = np.concatenate(
@@ -26,6 +26,7 @@ _SCALES = _STEPS * 10.0 ** np.arange(1, _DECADES + 1)
 class Histogram:
     def __init__(self) -> None:
         self._mass = np.zeros((2, 2 * len(_GRID) - 1))
+        self._rows = np.zeros(self._mass.shape[1], dtype=np.intp)
 
     def add(self, block: DecidedBatch) -> None:
         first, second = block.posteriors
@@ -34,6 +35,7 @@ class Histogram:
         step = np.rint(smaller * _SCALES[decade]).astype(np.intp) - _STEPS[decade]
         place = np.maximum(_STARTS[decade] + step, 0)
         place = np.where(second > first, self._mass.shape[1] - 1 - place, place)
+        np.add.at(self._rows, place, 1)
         if block.cases.labels is None:
             for mass, membership in zip(self._mass, block.posteriors, strict=True):
                 np.add.at(mass, place, block.cases.row_weights * membership)
@@ -42,6 +44,11 @@ class Histogram:
 
     def merge(self, other: "Histogram") -> None:
         self._mass += other._mass
+        self._rows += other._rows
+
+    def filled_rows(self) -> Ints:
+        """How many rows are in each of the `filled` bins."""
+        return self._rows[self._mass.any(axis=0)]
 
     def filled(self) -> tuple[Floats, Floats]:
         """The posteriors and each class's weight, both 2 × bins, for the bins that have rows."""

@@ -3,7 +3,8 @@
 import numpy as np
 
 from minrisk.assess.reservoir import Kept
-from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.arrays import Bools, Floats, Ints
+from minrisk.basics.privacy import FEWEST_ROWS, pools_of_enough
 from minrisk.summary.profile import Cells
 from minrisk.theory.bayes import least_regret
 from minrisk.theory.loss_values import LossValues
@@ -14,23 +15,40 @@ _MOST_ROWS = 30_000
 _NARROW = 1e-3
 
 
-def ordered_cells(posteriors: Floats, mass: Floats, fixed_loss: Floats, prior: Floats) -> Cells:
-    """Two classes: neighbouring bins are pooled evenly, but never across a threshold of the Bayes rule."""
-    if mass.shape[1] > _MOST_CELLS:
-        share = (mass / mass.sum(axis=1, keepdims=True)).mean(axis=0)
-        step = np.floor((np.cumsum(share) - share / 2) * _MOST_CELLS)
-        action = least_regret(LossValues(fixed_loss).regret().conditional_risk(posteriors.T).T)
-        cell = np.append(0, np.cumsum((np.diff(step) != 0) | (np.diff(action) != 0)))
+def ordered_cells(
+    posteriors: Floats, mass: Floats, fixed_loss: Floats, prior: Floats, rows: Ints | None = None
+) -> Cells:
+    """Two classes: neighbouring bins are pooled evenly, and not across a threshold of the Bayes rule.
+
+    Given the `rows` in each bin, no cell has too few of them; only for that is a threshold ever crossed.
+    """
+    share, cell = (mass / mass.sum(axis=1, keepdims=True)).mean(axis=0), np.arange(mass.shape[1])
+    action = least_regret(LossValues(fixed_loss).regret().conditional_risk(posteriors.T).T)
+    if len(cell) > _MOST_CELLS:
+        cell = _runs(np.floor((np.cumsum(share) - share / 2) * _MOST_CELLS), action)
+    if rows is not None:
+        cell_rows, band = np.bincount(cell, rows).astype(np.intp), _runs(action)[np.unique(cell, return_index=True)[1]]
+        pools = [pools_of_enough(cell_rows[band == one]) for one in range(band[-1] + 1)]
+        cell = _runs(np.concatenate(pools), band)[cell]
+        cell = pools_of_enough(np.bincount(cell, rows).astype(np.intp))[cell]
+    if cell[-1] + 1 < len(cell):
         posteriors, mass = _rounded(_means(posteriors, share, cell), 6), _totals(mass, cell)
     return Cells(prior=prior, posterior=_rounded(posteriors, 13), mass=_rounded(mass, 7))
 
 
-def pooled_cells(kept: Kept, has_labels: bool, mean_loss: Floats, prior: Floats) -> Cells | None:
-    """Rows that take one action, and are alike in their posteriors and their losses, share a cell."""
+def _runs(*keys: np.ndarray) -> Ints:
+    """Number the stretches in which no key changes."""
+    return np.append(0, np.cumsum(np.diff(keys).any(axis=0)))
+
+
+def pooled_cells(
+    kept: Kept, has_labels: bool, mean_loss: Floats, prior: Floats, fewest: int = FEWEST_ROWS
+) -> Cells | None:
+    """Rows that are alike in their action, posteriors and losses share a cell, of `fewest` or more."""
     classes = len(prior)
     cell_values = classes * (2 + (0 if kept.losses is None else len(kept.losses)))
     most = min(_MOST_VALUES // cell_values, _MOST_CELLS)
-    if classes > MOST_CLASSES or most < _LEAST_CELLS:
+    if classes > MOST_CLASSES or most < _LEAST_CELLS or len(kept.labels) < fewest:
         return None
     kept = kept.thinned(_MOST_ROWS)
     posteriors = np.exp(kept.log_posteriors)
@@ -40,7 +58,7 @@ def pooled_cells(kept: Kept, has_labels: bool, mean_loss: Floats, prior: Floats)
     if kept.losses is not None:
         varying = kept.losses[np.ptp(kept.losses, axis=2) > 0]
         axes = np.vstack([axes, np.arcsinh(varying / (np.abs(varying).mean(axis=1, keepdims=True) / 10)) / 8])
-    cell = _partition(axes, kept.chosen, most)
+    cell = _partition(axes, kept.chosen, most, fewest)
     membership = np.arange(classes)[:, None] == kept.labels if has_labels else posteriors
     mass, losses = _totals(membership * kept.weights, cell), None
     if not mass.any(axis=1).all():
@@ -54,22 +72,35 @@ def pooled_cells(kept: Kept, has_labels: bool, mean_loss: Floats, prior: Floats)
     return Cells(prior=prior, posterior=_rounded(means, 3), mass=_rounded(mass / mass.max(), 5), losses=losses)
 
 
-def _partition(axes: Floats, first: Ints, most: int) -> Ints:
+def _partition(axes: Floats, first: Ints, most: int, fewest: int) -> Ints:
     """Each row's cell: from the cells `first`, the most spread out are halved along their widest axis, in rounds."""
-    cell, rows = np.unique(first, return_inverse=True)[1], np.arange(len(first))
+    sizes, rows = np.bincount(first), np.arange(len(first))
+    cell = np.unique(np.where(sizes[first] < fewest, sizes.argmax(), first), return_inverse=True)[1]
     while (count := cell.max() + 1) < most:
         sizes = np.bincount(cell)
         means = _totals(axes, cell) / sizes
         spreads = _totals(axes**2, cell) - sizes * means**2
-        widest, spread = spreads.argmax(axis=0), spreads.max(axis=0)
+        widest, spread = spreads.argmax(axis=0), np.where(sizes >= 2 * fewest, spreads.max(axis=0), 0)
         halved = np.argsort(-spread, kind="stable")[: min(most - count, count // 2 + 1)]
         halved = halved[spread[halved] > sizes[halved] * _NARROW**2]
         if not len(halved):
             break
         other_half, axis = np.arange(count), widest[cell]
         other_half[halved] = count + np.arange(len(halved))
-        cell = np.where(axes[axis, rows] > means[axis, cell], other_half[cell], cell)
+        is_above = _upper_halves(axes[axis, rows] - means[axis, cell], cell, halved, fewest)
+        cell = np.where(is_above, other_half[cell], cell)
     return cell
+
+
+def _upper_halves(offsets: Floats, cell: Ints, halved: Ints, fewest: int) -> Bools:
+    """The rows above their cell's mean. Where that would leave a half too small, the cut moves inwards."""
+    is_above, sizes = offsets > 0, np.bincount(cell)
+    above = np.bincount(cell, is_above).astype(np.intp)
+    for one in halved[np.minimum(above, sizes - above)[halved] < fewest]:
+        members = np.flatnonzero(cell == one)
+        wanted = min(max(above[one], fewest), sizes[one] - fewest)
+        is_above[members[np.argsort(-offsets[members], kind="stable")]] = np.arange(sizes[one]) < wanted
+    return is_above
 
 
 def _totals(values: Floats, cell: Ints) -> Floats:

@@ -4,6 +4,7 @@ import numpy as np
 
 from minrisk.assess.reservoir import Kept
 from minrisk.basics.arrays import Floats
+from minrisk.basics.privacy import pools_of_enough
 from minrisk.evidence.calibration.maps import Calibration
 from minrisk.evidence.calibration.select import fit_calibration
 from minrisk.summary.profile import Reliability
@@ -28,6 +29,7 @@ def reliability(log_posteriors: Floats, kept: Kept) -> Reliability:
     below = (np.cumsum(weights) - weights)[np.searchsorted(claimed, claimed)] / weights.sum()
     position = (below + (claimed - claimed[0]) / (np.ptp(claimed) or 1)) / 2
     bins = np.minimum(position * _BINS, _BINS - 1).astype(np.intp)
+    bins = pools_of_enough(np.bincount(bins))[bins]
     mass, *totals = (np.bincount(bins, weights * values) for values in (1, claimed, came_true))
     mean_claimed, observed = (np.round(total[mass > 0] / mass[mass > 0], 6) for total in totals)
     return Reliability(claimed=mean_claimed, observed=observed, share=np.round(mass[mass > 0] / mass.sum(), 6))

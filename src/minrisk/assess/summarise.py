@@ -21,6 +21,7 @@ from minrisk.assess.reliability import (
 from minrisk.assess.safe_ranges import safe_ranges
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
+from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.data.names import Label, listed, sorted_labels
 from minrisk.summary.figures import correct_mask, prior_ends, with_figures, without_figures
 from minrisk.summary.limits import Allowance, Joints
@@ -96,7 +97,8 @@ def with_profile(summary: Summary, accumulator: Accumulator, prior: Floats) -> S
     """Add the aggregates for plots, and the safe ranges that are found from the same rows."""
     totals, kept, fixed_loss = accumulator.totals, accumulator.reservoir.rows(), accumulator.expected_loss
     made_under = prior if accumulator.posterior_prior is None else accumulator.posterior_prior
-    cells = ranges = after = before = None
+    are_rows = summary.measured_on not in ("exact", "simulation")
+    cells = fine = ranges = after = before = None
     if totals.mass.all() and prior.max() < 1:
         # Posteriors are right, if at all, on rows mixed as under their own prior.
         mixed = kept.reweighted(made_under) if accumulator.has_labels else kept
@@ -105,16 +107,19 @@ def with_profile(summary: Summary, accumulator: Accumulator, prior: Floats) -> S
             membership = (kept.labels == np.arange(len(prior))[:, None]) * kept.weights
             mean_loss = LossValues(kept.losses).class_means(membership)
         if accumulator.histogram is not None:
-            cells = ordered_cells(*accumulator.histogram.filled(), mean_loss, made_under)
+            bins, rows = accumulator.histogram.filled(), accumulator.histogram.filled_rows()
+            cells = fine = ordered_cells(*bins, mean_loss, made_under)
+            if are_rows:
+                cells = ordered_cells(*bins, mean_loss, made_under, rows) if rows.sum() >= FEWEST_ROWS else None
         else:
-            cells = pooled_cells(mixed, accumulator.has_labels, mean_loss, made_under)
+            cells = pooled_cells(mixed, accumulator.has_labels, mean_loss, made_under, FEWEST_ROWS if are_rows else 1)
         ranges = safe_ranges(summary, mixed, fixed_loss, mean_loss, prior)
-    if accumulator.has_labels:
+    if accumulator.has_labels and len(kept.labels) >= FEWEST_ROWS:
         kept = kept.reweighted(prior)
         after = reliability(kept.log_posteriors, kept)
         before = None if kept.raw_log_posteriors is None else reliability(kept.raw_log_posteriors, kept)
     paid = totals.per_class(totals.paid) if totals.fixed_loss is None and totals.mass.all() else None
-    profile = Profile(cells=cells, paid=paid, reliability=after, raw_reliability=before)
+    profile = Profile(cells=cells, fine_cells=fine, paid=paid, reliability=after, raw_reliability=before)
     return summary.replace(profile=profile, safe_ranges=ranges)
 
 

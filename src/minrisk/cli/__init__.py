@@ -19,6 +19,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     gc.set_threshold(100_000)
     # The work is spread over blocks of rows. BLAS's own threads would only spin, and take a core while libraries load.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if (threads := os.environ.get("MINRISK_THREADS", "")).isdecimal() and int(threads):
+        os.environ.setdefault("POLARS_MAX_THREADS", threads)
     from minrisk.cli.app import app
 
     # Unwinding lets a half-written file be removed.

@@ -12,7 +12,9 @@ import numpy as np
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.data.names import Label
-from minrisk.decision.batches import incomplete, reading_of
+from minrisk.decision.actions import action_index
+from minrisk.decision.batches import incomplete, read_rows, reading_of
+from minrisk.decision.input_check import InputCheck
 from minrisk.policy.policy import Policy
 from minrisk.tables.file_rows import FileRows
 from minrisk.tables.header import Wanted
@@ -49,12 +51,15 @@ def decide_file(
         from minrisk.cli.reason_columns import reason_columns
 
         added_width += 3 * max(reasons, 0) + 4
+    check = InputCheck(policy.decider)
     with table_writer(output) as write, closing(batches):
         for batch in batches:
             rows = batch.read_as(reading_of(policy.decider))
             if estimate_prior:
                 policy = _with_estimated_prior(policy, rows)
-            index = policy.action_index(rows, **how, first_row=rows.offset)
+            index = action_index(
+                policy.decider, read_rows(policy.decider, rows), **how, first_row=rows.offset, stream=check
+            )
             counts += np.bincount(index, minlength=len(counts))
             size = max(_CELLS_PER_WRITE // (rows.frame.width + added_width), 1)
             for start in range(0, len(rows), size):
@@ -63,6 +68,7 @@ def decide_file(
                 added: dict[str, Named | Floats] = {"action": Named(taken, policy.actions)}
                 added |= _details(policy, part) if details else {}
                 write(part, added if reasons is None else added | reason_columns(policy, part, reasons, taken, how))
+    check.warn()
     return Counter(dict(zip(policy.actions, counts.tolist(), strict=True)))
 
 

@@ -14,6 +14,7 @@ from minrisk.data.rows import Rows
 from minrisk.decision.batches import incomplete
 from minrisk.decision.decider import Decider
 from minrisk.decision.hard_capacity import within_capacity
+from minrisk.decision.input_check import FEWEST_CHECKED, InputCheck
 
 
 def action_index(
@@ -25,7 +26,9 @@ def action_index(
     hard_capacity: bool = False,
     on_missing: Label | None = None,
     first_row: int = 0,
+    stream: InputCheck | None = None,
 ) -> Ints:
+    """If these rows are one batch of a longer input, add them to its `stream`, which warns of the whole."""
     fallback = None if on_missing is None else position_of(on_missing, decider.actions, "action", "on_missing")
     if decider.limits_errors and (hard_capacity or fallback is not None):
         option = "A hard capacity" if hard_capacity else "An action for rows with missing values"
@@ -33,7 +36,19 @@ def action_index(
     if isinstance(id, str):
         rows.require([id])
     if hard_capacity:
-        return within_capacity(decider, rows, fallback)
+        chosen = within_capacity(decider, rows, fallback)
+    else:
+        chosen = _by_rule(decider, rows, id, seed, fallback, first_row)
+    if stream is not None:
+        stream.add(rows, chosen)
+    elif len(chosen) >= FEWEST_CHECKED:
+        check = InputCheck(decider)
+        check.add(rows, chosen)
+        check.warn()
+    return chosen
+
+
+def _by_rule(decider: Decider, rows: Rows, id: Any, seed: int, fallback: int | None, first_row: int) -> Ints:
     by_id = draws_by_id(read_ids(id, rows), seed) if id is not None and decider.rule.is_random else None
     chosen = np.empty(len(rows), dtype=np.intp)
 

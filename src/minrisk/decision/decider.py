@@ -12,6 +12,7 @@ from minrisk.data.names import Label
 from minrisk.data.reading import Reading
 from minrisk.data.rows import Rows
 from minrisk.decision.plan import LargestScore, Plan, plan_of
+from minrisk.decision.reference import Reference
 from minrisk.evidence.base import Evidence
 from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
 from minrisk.evidence.known.split import Split
@@ -78,6 +79,8 @@ class Decider:
     """Known distributions: where x itself, and not just its posteriors, settles the action."""
     grouping: Grouping | None = None
     """The columns that limits hold per value of, which the rule therefore reads."""
+    reference: Reference | None = None
+    """What the rows were like, for checking an input against. No action depends on it."""
 
     @property
     def classes(self) -> tuple[Label, ...]:

@@ -11,6 +11,7 @@ from minrisk.assess.fingerprint import fingerprint_of
 from minrisk.assess.summarise import summarise
 from minrisk.basics.errors import InputError, held_warnings, warn
 from minrisk.basics.parallel import one_blas_thread
+from minrisk.basics.progress import progress
 from minrisk.criteria.base import Criterion
 from minrisk.criteria.idle import warn_of_idle_actions
 from minrisk.data.reading import Reading
@@ -26,6 +27,7 @@ from minrisk.learn.holdout import is_by_class
 from minrisk.learn.inputs import Task, read_task
 from minrisk.learn.pitfalls import looked_over
 from minrisk.learn.procedures import Found, across_splits, without_labels
+from minrisk.learn.reference import reference_of
 from minrisk.policy.policy import Policy
 from minrisk.solver.costs import limit_costs
 from minrisk.solver.dispatch import warn_if_indiscriminate
@@ -166,7 +168,7 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
     A caller that fits the model behind `Scores` itself passes as `held` the `certifying_split` that it kept to.
     """
     goal, notes = task.goal, list[str]()
-    with held_warnings() as warnings:
+    with held_warnings() as warnings, progress("Finding the policy", None):
         warn_of_idle_actions(goal, task.cases.losses, None if task.novel is None else task.novel[0])
         if task.cases.labels is None:
             found = without_labels(task, model, calibrate)
@@ -204,7 +206,7 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
         summary = summary.replace(feature_importance=feature_importance(decider, task.cases, task.seed))
     for message in summary.warnings:
         warn(message)
-    return Policy(decider, summary)
+    return Policy(replace(decider, reference=reference_of(decider, task.cases, summary, task.seed)), summary)
 
 
 def _costs(goal: Goal, found: Found) -> dict[Origin, float] | None:

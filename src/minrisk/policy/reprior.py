@@ -11,6 +11,7 @@ from minrisk.data.rows import Rows
 from minrisk.decision.batches import incomplete, posteriors, read_rows
 from minrisk.decision.decider import Decider
 from minrisk.explain.rule_text import with_rule_described
+from minrisk.policy.mixture_fit import misfit
 from minrisk.summary.figures import named, prior_ends, stored_outcome, with_figures, without_figures
 from minrisk.summary.record import Summary
 from minrisk.theory.prior import estimate_prior, prior_vector
@@ -26,24 +27,26 @@ def with_prior(decider: Decider, old: Summary, prior: Any, X: Any) -> tuple[Deci
     if isinstance(prior, str) and prior == "estimate":
         if X is None:
             raise InputError("Estimating the priors needs rows: with_prior('estimate', X).")
-        vector = _estimate(decider, read_rows(decider, X), decider.prior)
+        with held_warnings() as doubts:
+            vector = _estimate(decider, old, read_rows(decider, X))
     else:
-        vector = prior_vector(prior, decider.classes)
+        vector, doubts = prior_vector(prior, decider.classes), []
+    keeps_rule = decider.keeps_actions or _is_the_rules_own(decider, vector)
     changed = not np.allclose(vector, decider.prior, rtol=1e-6, atol=0)
     decider = replace(decider, prior=vector)
-    if not decider.keeps_actions:
+    if not keeps_rule:
         decider = replace(decider, rule_prior=vector, split=None if changed else decider.split)
         if isinstance(decider.rule.parts[0], ThresholdRule):
             decider = replace(decider, rule=Rule.pure(_priced_table(decider)))
     summary = without_figures(old).replace(prior=named(decider.classes, vector), prior_given=True)
-    if not decider.keeps_actions:
+    if not keeps_rule:
         summary = summary.replace(boundaries=None, regions=(), gap=None, determinism_cost=None)
     summary, measured = with_rule_described(summary, decider), stored_outcome(old)
     if decider.evidence.kind == "known":
         from minrisk.explain.exact_figures import remeasure
 
         summary = remeasure(decider, summary)
-    elif decider.keeps_actions and measured is not None and old.measured_on is not None:
+    elif keeps_rule and measured is not None and old.measured_on is not None:
         summary = with_figures(summary, measured[0], vector, measured[1], old.measured_on)
         summary = summary.replace(rows=old.rows, notes=old.notes)
     else:
@@ -51,16 +54,35 @@ def with_prior(decider: Decider, old: Summary, prior: Any, X: Any) -> tuple[Deci
         summary = summary.replace(notes=(note,))
     with held_warnings() as warnings:
         _check_promises(summary, vector, changed)
+    if changed and decider.reference is not None:
+        decider = replace(decider, reference=decider.reference.replace(action_shares=None))
+    warnings = doubts + warnings
     for message in warnings:
         warn(message)
     return decider, summary.replace(warnings=tuple(warnings))
 
 
-def _estimate(decider: Decider, rows: Rows, prior: Floats) -> Floats:
+def _is_the_rules_own(decider: Decider, prior: Floats) -> bool:
+    """Thresholds that were set on labels give way to another rule, so a prior that is merely rounded must keep them."""
+    assert decider.rule_prior is not None
+    has_thresholds = isinstance(decider.rule.parts[0], ThresholdRule)
+    return np.allclose(prior, decider.rule_prior, rtol=0.005 if has_thresholds else 1e-12, atol=0)
+
+
+def _estimate(decider: Decider, summary: Summary, rows: Rows) -> Floats:
+    assert decider.prior is not None
     whole = rows.where(~incomplete(decider, rows))
     if not len(whole):
         raise InputError("There are no complete rows to estimate the priors from.")
-    return estimate_prior(posteriors(decider, whole), prior)
+    found = posteriors(decider, whole)
+    estimate = estimate_prior(found, decider.prior)
+    if (unexplained := misfit(decider, summary, whole, found, estimate)) is not None:
+        warn(
+            f"The estimated priors cannot be trusted: no mix of the classes explains {unexplained} in these rows, so "
+            "more has changed than the class shares. Check the columns, give the shares with --prior CLASS=P "
+            "(with_prior({class: P}) in Python), or fit again on newer rows."
+        )
+    return estimate
 
 
 def _priced_table(decider: Decider) -> TableRule:

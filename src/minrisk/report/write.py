@@ -81,6 +81,8 @@ def write_report(
     if not is_own:
         warnings += [f"When the policy was made: {warning}" for warning in policy.summary.warnings]
     notes = summary.notes + policy.summary.notes if policy.summary.measured_on else summary.notes
+    if summary.profile is not None:
+        summary = summary.replace(profile=summary.profile.replace(fine_cells=None))
     page = _TEMPLATES.get_template("report.html.j2").render(
         policy=policy,
         summary=summary,

@@ -3,7 +3,7 @@
 from typing import Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from minrisk.basics.record import Matrix, Record, Tensor, Vector, require
 
@@ -54,6 +54,8 @@ class Fingerprint(Record):
 class Profile(Record):
     fingerprint: Fingerprint | None = None
     cells: Cells | None = None
+    fine_cells: Cells | None = Field(default=None, exclude=True)
+    """The same, but a cell may be one row. They serve the curves in memory, and reach no file."""
     paid: Matrix | None = None
     """Each action's part of each class's risk, c × k, where the loss depends on the row."""
     reliability: Reliability | None = None

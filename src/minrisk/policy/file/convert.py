@@ -64,6 +64,7 @@ def to_stored(decider: Decider, summary: Summary) -> StoredPolicy:
         else StoredNovel(action=actions[novelty.action], rate=novelty.rate, threshold=novelty.threshold),
         array_columns=decider.array_columns,
         reading=decider.reading,
+        reference=decider.reference,
         calibration=decider.calibration,
         evidence=decider.evidence,
         summary=summary,
@@ -103,4 +104,5 @@ def to_decider(stored: StoredPolicy) -> Decider:
         stored.reading,
         split=stored.split,
         grouping=Grouping(values=stored.groups) if stored.groups else None,
+        reference=stored.reference,
     )

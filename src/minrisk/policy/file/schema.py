@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from minrisk.basics.record import Matrix, Record, Tensor, Vector, require
 from minrisk.data.names import Label
 from minrisk.data.reading import Reading
+from minrisk.decision.reference import Reference
 from minrisk.evidence.calibration.maps import Calibration
 from minrisk.evidence.kinds import AnyEvidence
 from minrisk.evidence.known.split import Split
@@ -66,6 +67,7 @@ class StoredPolicy(Record):
     novel: StoredNovel | None
     array_columns: tuple[str, ...] | None
     reading: Reading = Reading()
+    reference: Reference | None = None
     calibration: Calibration
     evidence: AnyEvidence
     summary: Summary
