@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.deploy.databases import DuckDB, MariaDB, Postgres, SparkSQL, SQLite
+from tests.deploy.databases import ZONE, DuckDB, MariaDB, Postgres, SparkSQL, SQLite
 from tests.support import need
 
 # Short jobs never repay the optimising compiler.
@@ -41,6 +41,7 @@ def spark(tmp_path_factory):
         "spark.executorEnv.SPARK_LOCAL_IP": "127.0.0.1",
         "spark.local.dir": str(folder / "local"),
         "spark.sql.warehouse.dir": str(folder / "warehouse"),
+        "spark.sql.session.timeZone": ZONE,
         "spark.sql.shuffle.partitions": "2",
         "spark.sql.execution.arrow.maxRecordsPerBatch": "500",
         "spark.task.maxFailures": "1",

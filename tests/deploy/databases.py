@@ -1,11 +1,15 @@
 """Real engines behind one face: `load` an Arrow table, then `run` a query for its column names and rows."""
 
 import sqlite3
+from datetime import date
 from urllib.parse import urlsplit
 
 import pyarrow as pa
 
 _TYPES = {"double": "DOUBLE PRECISION", "float": "REAL", "int64": "BIGINT", "string": "TEXT", "bool": "BOOLEAN"}
+_TYPES |= {"date32[day]": "DATE", "timestamp[us]": "TIMESTAMP", "timestamp[us, tz=UTC]": "TIMESTAMPTZ"}
+ZONE = "Asia/Kolkata"
+"""The sessions' time zone. In UTC, a query that forgot the zone would pass."""
 
 
 def quoted(name, mark='"'):
@@ -31,6 +35,7 @@ class DuckDB(_Database):
         import duckdb
 
         self.connection = duckdb.connect(config={"threads": 1, "autoinstall_known_extensions": False})
+        self.connection.execute(f"SET TimeZone = '{ZONE}'")
 
     def load(self, table, name="cases"):
         self.connection.register("loaded", table)
@@ -44,7 +49,7 @@ class SQLite(_Database):
         self.connection = sqlite3.connect(":memory:")
 
     def load(self, table, name="cases"):
-        rows = self._create(table, name)
+        rows = ([str(x) if isinstance(x, date) else x for x in row] for row in self._create(table, name))
         self.connection.executemany(f"INSERT INTO {quoted(name)} VALUES ({', '.join('?' * table.num_columns)})", rows)
 
 
@@ -57,6 +62,7 @@ class Postgres(_Database):
         self.connection = psycopg.connect(address, autocommit=True, client_encoding="utf8", **settings)
         # As the manual advises: compiling a long query takes far longer than running it.
         self.connection.execute("SET jit = off")
+        self.connection.execute(f"SET TimeZone = '{ZONE}'")
 
     def load(self, table, name="cases"):
         rows = self._create(table, name)
@@ -97,7 +103,11 @@ class SparkSQL:
         self.session = session
 
     def load(self, table, name="cases"):
-        self.session.createDataFrame(table).coalesce(1).createOrReplaceTempView(quoted(name, "`"))
+        from pyspark.sql.pandas.types import from_arrow_schema
+
+        # Spark would take a time without a zone for a local one.
+        schema = from_arrow_schema(table.schema, prefer_timestamp_ntz=True)
+        self.session.createDataFrame(table, schema).coalesce(1).createOrReplaceTempView(quoted(name, "`"))
 
     def run(self, query):
         frame = self.session.sql(query)

@@ -84,7 +84,7 @@ def test_scores_may_be_floats_decimals_or_text(any_database):
         assert_same_actions(any_database, policy, {"p": [Decimal("0.1000"), Decimal("0.1001"), None]})
 
 
-NO_NUMBERS = ["abc", "0.01x", "n/a?", "0,9", "1 2", "1e", "3d", "0f", "-", "."]
+NO_NUMBERS = ["abc", "0.01x", "n/a?", "0,9", "1 2", "1e", "3d", "0f", "+", ".."]
 
 
 def test_a_score_that_is_no_number_never_counts_as_zero(any_database):

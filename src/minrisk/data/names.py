@@ -32,15 +32,6 @@ def category_text(value: object) -> str:
     return text.lower() if text.lower() in ("true", "false") else text
 
 
-def category_positions(known: Sequence[str]) -> dict[str, int]:
-    """Each category's position. A column of truth values may come as true and false one day, and 1 and 0 the next."""
-    positions = {text: position for position, text in enumerate(known)}
-    for other in ({"true": "1", "false": "0"}, {"1": "true", "0": "false"}):
-        if positions.keys() <= other.keys():
-            return positions | {other[text]: position for text, position in positions.items()}
-    return positions
-
-
 def name_key(name: object) -> str:
     """What two spellings of one name share: letter case and the form of spaces and accents do not count."""
     text = " ".join(unicodedata.normalize("NFKC", category_text(name)).casefold().split())

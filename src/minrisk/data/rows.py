@@ -10,7 +10,8 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.errors import InputError
-from minrisk.data.names import Label, absent_column, category_positions, category_text, matches, position_of
+from minrisk.data.matching import matcher
+from minrisk.data.names import Label, absent_column, matches, position_of
 from minrisk.data.reading import Reading
 
 
@@ -26,8 +27,7 @@ class Categories:
 
     def positions_in(self, known: Sequence[str]) -> Ints:
         """Each row's position among `known`, spelt as `category_text` spells them; −1 if missing or unseen."""
-        lookup = category_positions(known)
-        return np.array([*(lookup.get(category_text(value), -1) for value in self.values), -1])[self.codes]
+        return np.array([*map(matcher(tuple(known)).position, self.values), -1])[self.codes]
 
 
 class Rows(ABC):

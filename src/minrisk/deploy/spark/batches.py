@@ -27,6 +27,8 @@ class BatchRows(FrameRows):
     """A DataFrame's rows have no numbers, so a message shows a row's first values instead."""
 
     source = SOURCE
+    numeric: frozenset[str] | None = None
+    """The columns of numbers, if a sample has settled them. Each batch might judge a column of text differently."""
 
     @classmethod
     def of(cls, batch: Any, names: Sequence[str] = ()) -> "BatchRows":
@@ -36,12 +38,12 @@ class BatchRows(FrameRows):
 
         return cls(nw.from_native(pa.table(batch.columns, names=list(names or batch.column_names)), eager_only=True))
 
+    def is_numeric(self, name: str) -> bool:
+        return super().is_numeric(name) if self.numeric is None else name in self.numeric
+
     def place(self, row: int) -> str:
         shown = zip(self.columns[:_VALUES_SHOWN], self._frame.row(int(row)), strict=False)
         return f"the row with {', '.join(f'{name} = {value!r:.40}' for name, value in shown)}"
-
-    def block(self, start: int, stop: int) -> Rows:
-        return self if stop - start == len(self) else BatchRows(self._frame[start:stop])
 
 
 def header_of(frame: object) -> Rows:
@@ -80,7 +82,9 @@ def with_plain_names(frame: "DataFrame") -> "DataFrame":
     return frame.toDF(*(f"c{position}" for position in range(len(frame.columns))))
 
 
-def merged(frame: "DataFrame", names: Sequence[str], measure: Callable[[Iterator[Rows], int], M | None]) -> M | None:
+def merged(
+    frame: "DataFrame", names: Sequence[str], measure: Callable[[Iterator[BatchRows], int], M | None]
+) -> M | None:
     """The total of `measure(batches, partition)` over the partitions. Only that total reaches the driver."""
 
     def measure_partition(batches: Iterator[Any]) -> Iterator[Any]:

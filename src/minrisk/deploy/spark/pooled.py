@@ -1,7 +1,7 @@
 """Models that learn from every row: the statistics of a sample's fold, merged with those of the rows outside it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, ClassVar
 
@@ -10,8 +10,8 @@ import numpy as np
 from minrisk.basics.errors import InputError
 from minrisk.data.labels import class_index, read_labels, read_weights
 from minrisk.data.names import Label
-from minrisk.data.rows import Rows
-from minrisk.deploy.spark.batches import M, merged, total
+from minrisk.data.reading import Reading
+from minrisk.deploy.spark.batches import BatchRows, M, merged, total
 from minrisk.evidence.base import Evidence, Training
 from minrisk.evidence.features import require_numeric
 from minrisk.evidence.models.gaussian.model import Gaussian, GaussianClasses, estimate_gaussian
@@ -31,8 +31,13 @@ class Labelling:
     target: str
     weight: str | None
     weight_scale: float
+    reading: Reading = field(default_factory=Reading)
+    numeric: frozenset[str] | None = None
+    """The features that are numbers in the sample."""
 
-    def training(self, rows: Rows) -> Training:
+    def training(self, batch: BatchRows) -> Training:
+        rows = batch.read_as(self.reading)
+        rows.numeric = self.numeric
         labels = class_index(read_labels(self.target, rows), self.classes, rows)
         weights = read_weights(self.weight, rows)
         training = Training(rows, len(self.classes), labels=labels, weights=weights, features=self.features)
@@ -54,7 +59,7 @@ class _Pooled:
     def _measured(self, statistics: Callable[[Training], M], features: tuple[str, ...]) -> M:
         labelling = replace(self.labelling, features=features)
 
-        def measure(batches: Iterator[Rows], _: int) -> M | None:
+        def measure(batches: Iterator[BatchRows], _: int) -> M | None:
             return total(statistics(one) for one in map(labelling.training, batches) if len(one.labels))
 
         names = [name for name in (*features, labelling.target, labelling.weight) if name is not None]

@@ -1,6 +1,7 @@
 """A policy as one SELECT."""
 
 from minrisk.basics.errors import InputError, warn
+from minrisk.decision.batches import reading_of
 from minrisk.decision.decider import Decider
 from minrisk.deploy.output import check_free, column_values
 from minrisk.deploy.sql.cuts import action_by_cuts, has_cuts
@@ -59,7 +60,8 @@ def to_sql(policy: Policy, dialect: str, table: str = "cases", *, output: str = 
     [(0.02, 'pass'), (0.4, 'block'), (None, None)]
     >>> database.close()
     """
-    decider, steps = checked_policy(policy).decider, Steps(engine_of(dialect))
+    decider = checked_policy(policy).decider
+    steps = Steps(engine_of(dialect), reading_of(decider))
     check_free(output, policy.columns)
     if decider.rule.is_random:
         raise InputError(

@@ -1,48 +1,48 @@
-"""Reading the table's columns as `Rows` does: numbers, features with gaps, and categories by their text."""
+"""Reading the table's columns as numbers, as `Rows` does, with the gaps that the policy remembers."""
 
-import re
-from collections.abc import Sequence
+from math import isfinite
 
-from minrisk.data.names import category_positions
-from minrisk.deploy.sql.expression import Value, call, case, idiom, is_finite, is_number, label
+import numpy as np
+
+from minrisk.data.numerals import NO_NUMBER, missing_codes
+from minrisk.deploy.sql.expression import Value, call, case, idiom, is_finite, is_number, label, one_of
 from minrisk.deploy.sql.steps import Steps
-
-GAP = 0
-"""The code of an empty category. Those that are listed count from 1, and the others are NULL."""
 
 
 def number(steps: Steps, column: str) -> Value:
-    """A column as a double; NULL for text that is no number, where the engine can tell."""
-    return idiom(steps.engine.number, Value("column", (column,)))
+    """A column as a double. It is NULL at a code for a missing value, such as −999, and at text that is no number."""
+    x = _stored_number(steps, column)
+    for code in missing_codes(steps.reading.missing_in(column)):
+        # A column in single precision holds −99.9 as another number.
+        with np.errstate(over="ignore"):
+            single = float(np.float32(code))
+        for stored in dict.fromkeys([code, single if isfinite(single) and single else code]):
+            if isfinite(stored) or steps.engine.infinity:
+                x = call("nullif", x, stored)
+    return x
 
 
 def feature(steps: Steps, column: str) -> Value:
     """A model's numeric column, NULL at a gap. An infinite value or a word leaves the row without an action."""
-    x = steps.name("input", number(steps, column))
-    faults = [(is_number(x) & ~is_finite(x), label(1)), (x.is_null() & (_text(steps, column) > label("")), label(1))]
-    steps.requirements.append(steps.name("fault", case(*faults)).is_null())
+    x, text = steps.name("input", number(steps, column)), trimmed(steps, as_text(column))
+    # Leaving out the dashes keeps the query in ASCII. A row with one gets no action.
+    usual_words = sorted(word for word in NO_NUMBER if word.isascii())
+    is_gap = one_of(call("lower", text), usual_words)
+    if own_words := steps.reading.missing_in(column):
+        is_gap |= one_of(text, sorted(own_words))
+    is_word = steps.name("input", _stored_number(steps, column)).is_null() & ~is_gap
+    fault = case((is_number(x) & ~is_finite(x), label(1)), (is_word, label(1)))
+    steps.requirements.append(steps.name("fault", fault).is_null())
     return steps.name("feature", case((is_finite(x), x)))
 
 
-def category(steps: Steps, column: str, categories: Sequence[str]) -> Value:
-    """The category's code, matched as `category_text` spells it."""
-    text = steps.name("text", _text(steps, column))
-    branches = [(call("coalesce", text, label("")).equals(label("")), label(GAP))]
-    for name, position in category_positions(categories).items():
-        found = text.equals(label(name))
-        if name in ("true", "false"):
-            found = call("lower", text).equals(label(name))
-        elif re.fullmatch(r"[+-]?\d+", name):
-            found |= call("rtrim", text, label("0")).equals(label(f"{name}."))
-        branches.append((found, label(position + 1)))
-    return steps.name("category", case(*branches))
+def as_text(column: str) -> Value:
+    return call("text", Value("column", (column,)))
 
 
-def looked_up(code: Value, values: Sequence[float], gap: float = 0.0) -> Value:
-    """The value of a listed category, `gap` for an empty one, and 0 for any other."""
-    listed = enumerate([gap, *values], GAP)
-    return case(*((code.equals(label(i)), value) for i, value in listed if value), otherwise=0.0)
+def trimmed(steps: Steps, text: Value) -> Value:
+    return call("trim", text, idiom(steps.engine.spaces))
 
 
-def _text(steps: Steps, column: str) -> Value:
-    return call("trim", call("text", Value("column", (column,))), idiom(steps.engine.spaces))
+def _stored_number(steps: Steps, column: str) -> Value:
+    return idiom(steps.engine.number, Value("column", (column,)))

@@ -20,6 +20,17 @@ _MYSQL_NUMBER = f"CASE WHEN REGEXP_INSTR(CAST(x AS CHAR), '^ *{_DECIMAL}[[:space
 _TSQL_NUMBER = "CASE WHEN CAST(x AS NVARCHAR(400)) LIKE '%[0-9]%' THEN TRY_CAST(x AS FLOAT) END"
 # Spark reads '3d' and '3f' as 3, as Java does.
 _SPARK_NUMBER = f"CASE WHEN TYPEOF(x) <> 'string' OR CAST(x AS STRING) NOT RLIKE '[0-9.][dDfF]' THEN {_TRY_CAST} END"
+# Snowflake's TRY_CAST takes only text, which would round a double.
+_SNOWFLAKE_NUMBER = "CASE WHEN TRY_TO_DOUBLE(CAST(x AS TEXT)) IS NOT NULL THEN CAST(x AS DOUBLE) END"
+
+_ZONED = "'^[0-9]{4}-[0-9]{2}-[0-9]{2}[T ][0-9:.]+ ?(Z|UTC|[+-][0-9]{2}(:?[0-9]{2})?)$'"
+_DUCKDB_UTC = f"""CASE WHEN REGEXP_MATCHES(x::TEXT, {_ZONED})
+    THEN MAKE_TIMESTAMP(EPOCH_US(TRY_CAST(x::TEXT AS TIMESTAMPTZ)))::TEXT END"""
+_POSTGRES_UTC = f"CASE WHEN x::TEXT ~ {_ZONED} THEN TIMEZONE('UTC', x::TEXT::TIMESTAMPTZ)::TEXT END"
+_SQLITE_UTC = "CASE WHEN x GLOB '????-??-?????:*[+-]??:??' THEN STRFTIME('%Y-%m-%d %H:%M:%f', x) END"
+# Spark writes a timestamp in the session's zone, and does not say so.
+_SPARK_UTC = f"""CASE WHEN TYPEOF(x) = 'timestamp' OR CAST(x AS STRING) RLIKE {_ZONED}
+    THEN CAST(TO_UTC_TIMESTAMP(TRY_CAST(CAST(x AS STRING) AS TIMESTAMP), CURRENT_TIMEZONE()) AS STRING) END"""
 
 _ASCII_SPACES = "' ' || CHR(9) || CHR(10) || CHR(13)"
 # PostgreSQL stops at a character that its database's encoding lacks.
@@ -39,6 +50,10 @@ class Engine:
     """SQL for the column x as a double. Text that is no number must give NULL or an error, never a number."""
     spaces: str = f"{_ASCII_SPACES} || CHR(160) || CHR(12288)"
     """SQL for the characters trimmed from a category. It is in ASCII, so that no file's encoding can spoil it."""
+    utc: str = "NULL"
+    """SQL for the column x as text in UTC, if it is a time with a zone; else NULL."""
+    utf8_hex: str | None = None
+    """SQL for the bytes of the text x, where a category that the database's encoding lacks would stop the query."""
     double_literals: bool = False
     """`1e0` is a double, not a decimal."""
     traps: bool = False
@@ -56,29 +71,41 @@ _SPARK = Engine(
     "spark",
     "dropped",
     "Infinity",
-    _SPARK_NUMBER,
-    "CAST(UNHEX('20090A0DC2A0E38080') AS STRING)",
+    number=_SPARK_NUMBER,
+    spaces="CAST(UNHEX('20090A0DC2A0E38080') AS STRING)",
+    utc=_SPARK_UTC,
     double_literals=True,
     inlines=True,
     substitutes=True,
 )
 _ENGINES = [
-    Engine("duckdb", "dropped", "Infinity", _TRY_CAST, double_literals=True),
-    Engine("postgres", "subquery", "Infinity", _POSTGRES_NUMBER, _POSTGRES_SPACES, traps=True, most_columns=1664),
+    Engine("duckdb", "dropped", "Infinity", number=_TRY_CAST, utc=_DUCKDB_UTC, double_literals=True),
+    Engine(
+        "postgres",
+        "subquery",
+        "Infinity",
+        number=_POSTGRES_NUMBER,
+        spaces=_POSTGRES_SPACES,
+        utc=_POSTGRES_UTC,
+        utf8_hex="ENCODE(CONVERT_TO(x, 'UTF8'), 'hex')",
+        traps=True,
+        most_columns=1664,
+    ),
     Engine(
         "sqlite",
         "subquery",
         "9e999",
-        _SQLITE_NUMBER,
-        "CHAR(32, 9, 10, 13, 160, 12288)",
+        number=_SQLITE_NUMBER,
+        spaces="CHAR(32, 9, 10, 13, 160, 12288)",
+        utc=_SQLITE_UTC,
         double_literals=True,
         most_columns=2000,
     ),
     _SPARK,
     Engine("mysql", number=_MYSQL_NUMBER, double_literals=True),
-    Engine("bigquery", "dropped", "inf", "SAFE_CAST(x AS FLOAT64)", traps=True),
+    Engine("bigquery", "dropped", "inf", number="SAFE_CAST(x AS FLOAT64)", traps=True),
     replace(_SPARK, dialect="databricks"),
-    Engine("snowflake", "dropped", "inf", upper_case=True),
+    Engine("snowflake", "dropped", "inf", number=_SNOWFLAKE_NUMBER, upper_case=True),
     Engine("redshift", infinity="Infinity"),
     Engine("trino", infinity="Infinity", number=_TRY_CAST, double_literals=True),
     Engine("tsql", number=_TSQL_NUMBER, double_literals=True),

@@ -108,6 +108,11 @@ def case(*branches: tuple[Value, Operand], otherwise: Operand = NULL) -> Value:
     return call("case", *parts, otherwise) if parts else as_value(otherwise)
 
 
+def one_of(value: Value, choices: Iterable[str | float]) -> Value:
+    listed = [label(choice) if isinstance(choice, str) else choice for choice in choices]
+    return value.equals(listed[0]) if len(listed) == 1 else call("in", value, *listed)
+
+
 def total(terms: Iterable[Operand]) -> Value:
     nonzero = [term for term in map(as_value, terms) if term != _ZERO]
     return _grouped(lambda some: reduce(Value.__add__, some), nonzero or [_ZERO])

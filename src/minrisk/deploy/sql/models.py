@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from minrisk.deploy.sql.columns import GAP, category, feature, looked_up
+from minrisk.deploy.sql.categories import GAP, category, looked_up
+from minrisk.deploy.sql.columns import feature
 from minrisk.deploy.sql.expression import Operand, Value, as_value, call, case, label, total
 from minrisk.deploy.sql.normals import term_log_densities
 from minrisk.deploy.sql.posteriors import segments

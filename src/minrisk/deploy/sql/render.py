@@ -181,8 +181,9 @@ def _function(name: str, nodes: list[Any], engine: Engine) -> Any:
             return exp.FUNCTION_BY_NAME[name.upper()](this=nodes[0], expressions=nodes[1:], ignore_nulls=ignore_nulls)
         case "text":
             return exp.Cast(this=nodes[0], to=exp.DataType.build("text"))
-        case "trim" | "rtrim":
-            return exp.Trim(this=nodes[0], expression=nodes[1], position="TRAILING" if name == "rtrim" else None)
+        case "trim" | "ltrim" | "rtrim":
+            side = {"ltrim": "LEADING", "rtrim": "TRAILING"}.get(name)
+            return exp.Trim(this=nodes[0], expression=nodes[1], position=side)
     return exp.FUNCTION_BY_NAME[name.upper()].from_arg_list(nodes)
 
 

@@ -4,6 +4,7 @@ from collections import Counter
 from math import copysign, inf, nextafter
 
 from minrisk.basics.errors import InputError
+from minrisk.data.reading import Reading
 from minrisk.deploy.sql.engines import Engine
 from minrisk.deploy.sql.expression import LARGEST, Operand, Value, as_value, call, case, ln
 
@@ -20,8 +21,8 @@ _LOG_UNDERFLOW = -745.1332191019
 class Steps:
     """A value that is used twice gets a name, so that the text grows with the arithmetic and no faster."""
 
-    def __init__(self, engine: Engine) -> None:
-        self.engine = engine
+    def __init__(self, engine: Engine, reading: Reading) -> None:
+        self.engine, self.reading = engine, reading
         self.requirements: list[Value] = []
         """A row that fails one gets NULL. It still passes through the arithmetic, which must not raise."""
         self.notes: list[str] = []
