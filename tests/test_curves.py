@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 from scipy.spatial import ConvexHull
+from scipy.stats import norm
 from sklearn.metrics import roc_auc_score, roc_curve
 
 import minrisk as mr
@@ -116,3 +117,27 @@ def test_a_curve_that_does_not_apply_says_why():
         mr.curves.roc(loan_policy().with_prior({"bad": 0.1}))
     with pytest.raises(mr.InputError, match="needs probabilities and labels"):
         mr.curves.reliability(loan_policy())
+
+
+def test_the_loss_against_a_limit_is_that_of_solving_at_each_bound():
+    classes = {"good": norm(0, 1), "bad": norm(2, 1)}
+    policy = mr.solve(mr.NeymanPearson({"bad": 0.02}), classes)
+    curve = mr.curves.risk_by_limit(policy, "P(action=good | class=bad) <= 2%")
+    missed = np.minimum(curve.bound, norm.cdf(-1))
+    assert curve.risk == pytest.approx((missed + norm.sf(2 + norm.ppf(missed))) / 2, abs=1e-6)
+    assert policy.summary.limit_costs[0].cost > 0
+    x = np.concatenate([one.ppf((np.arange(2_000) + 0.5) / 2_000) for one in classes.values()])
+    rows, criterion = (
+        {"p": norm.pdf(x, 2) / (norm.pdf(x) + norm.pdf(x, 2))},
+        mr.NeymanPearson(
+            {
+                "bad": 0.02,
+            },
+            confidence=None,
+        ),
+    )
+    fitted = mr.fit(criterion, rows, ["good"] * 2_000 + ["bad"] * 2_000, model=mr.Scores(proba={"bad": "p"}))
+    for found in (mr.curves.risk_by_limit(fitted), mr.curves.risk_by_limit(fitted, X=rows)):
+        assert found.risk == pytest.approx(np.interp(found.bound, curve.bound, curve.risk), abs=0.01)
+    with pytest.raises(mr.InputError, match="has no limit 3"):
+        mr.curves.risk_by_limit(policy, 3)

@@ -8,19 +8,21 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from minrisk.assess.curve_inputs import Measured, Source, require_classes, summary_of
+from minrisk.assess.limit_sweep import goal_of, origin_named, population_of, sweep
 from minrisk.assess.what_if import bayes_outcome, cell_losses, class_shares, pooled_by_rank, shifted_posteriors
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.data.names import Label, position_of
 from minrisk.evidence.known.classes import KnownClasses
-from minrisk.policy.policy import Policy
+from minrisk.policy.policy import Policy, checked_policy
 from minrisk.solver.populations.spaces import space_of
-from minrisk.summary.figures import correct_mask, positive_class, prior_ends
+from minrisk.summary.figures import positive_class, prior_ends
+from minrisk.summary.limits import correct_mask
 from minrisk.summary.profile import Cells, Profile, Reliability
 from minrisk.summary.record import Summary
 from minrisk.theory.loss_values import LossValues, regret
 
-__all__ = ["net_benefit", "reliability", "risk_by_prior", "risk_by_rejection", "roc"]
+__all__ = ["net_benefit", "reliability", "risk_by_limit", "risk_by_prior", "risk_by_rejection", "roc"]
 _BY_PRIOR = "Risk against the prior"
 
 
@@ -74,6 +76,54 @@ class NetBenefit:
     threshold: Floats
     net_benefit: Floats
     treat_all: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class RiskByLimit:
+    """What `risk_by_limit` returns."""
+
+    limit: str
+    stated: float
+    """The bound that the policy was given."""
+    bound: Floats
+    risk: Floats
+    """The least loss per row at each bound, or NaN where no rule meets the limits. Under minimax, the worst case."""
+
+
+def risk_by_limit(policy: Policy, limit: str | int = 0, X: Any = None) -> RiskByLimit:
+    """The least loss as one limit's bound moves, the others being kept. It goes by the posteriors, with no guarantee.
+
+    Parameters
+    ----------
+    policy : Policy
+        A policy with a limit on a rate, an error limit or a capacity.
+    limit : str or int
+        The limit, as `summary.limit_costs` words it, or its position there.
+    X : table or array, optional
+        Rows to work from, in place of the policy's histogram. Limits per group need them.
+
+    Returns
+    -------
+    RiskByLimit
+
+    Raises
+    ------
+    InputError
+        If the policy has no such limit, or needs rows.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from scipy.stats import norm
+    >>> policy = mr.solve(mr.MinError(limits=["P(class=b | action=a) <= 5%"]), {"a": norm(0, 1), "b": norm(2, 1)})
+    >>> curve = mr.curves.risk_by_limit(policy)
+    >>> curve.stated, round(float(curve.risk.min()), 4)
+    (0.05, 0.1587)
+    """
+    goal = goal_of(checked_policy(policy))
+    origin = origin_named(goal, limit)
+    bounds, risks, stated = sweep(goal, origin, population_of(policy, X))
+    return RiskByLimit(origin.text, stated, bounds, risks)
 
 
 def risk_by_prior(source: Source, label: Any = None) -> RiskByPrior:

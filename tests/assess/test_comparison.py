@@ -72,11 +72,8 @@ def test_the_realised_loss_is_measured_and_never_decided_on():
     assert policy.columns == ("p", "amount")
     summary = mr.evaluate(policy, rows, "y", realised_loss=PAID, against="today")
     assert summary.risk == pytest.approx(paid(rows, policy.decide(rows), rows["written_off"]).mean())
-    assert (
-        summary.against.risk
-        == policy.summary.against.risk
-        == pytest.approx(paid(rows, rows["today"], rows["written_off"]).mean())
-    )
+    today = paid(rows, rows["today"], rows["written_off"]).mean()
+    assert [summary.against.risk, policy.summary.against.risk] == pytest.approx([today, today])
 
 
 def test_a_realised_loss_needs_its_own_class_filled_in_and_the_same_names():
@@ -86,6 +83,7 @@ def test_a_realised_loss_needs_its_own_class_filled_in_and_the_same_names():
         mr.evaluate(POLICY, loans(), "y", realised_loss=PAID.with_reject(1))
 
 
+@pytest.mark.filterwarnings("ignore:The probabilities promise")
 def test_a_deciding_loss_that_reads_hindsight_is_named():
     rows = pd.read_csv(shared("data/sba_loans.csv"))[["Term", "GrAppv", "ChgOffPrinGr", "Default"]]
     loss = mr.Loss({"approve": {0: "-0.05 * GrAppv", 1: "ChgOffPrinGr"}, "decline": {0: 0, 1: 0}})

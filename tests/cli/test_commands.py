@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 
 import minrisk as mr
-from minrisk.cli.app import app
 from tests.support import shared
 
 LOANS = "action,good,bad\napprove,0,5\ndecline,1,0\n"
@@ -27,16 +26,6 @@ def _folder(tmp_path, monkeypatch):
     labels = np.where(random.random(600) < p, "bad", "good")
     Path("cases.csv").write_text("p,class\n" + "".join(f"{a},{b}\n" for a, b in zip(p, labels, strict=True)))
     Path("loss.csv").write_text(LOANS)
-
-
-@pytest.fixture
-def run(capsys):
-    def run(command, *paths):
-        with warnings.catch_warnings(action="ignore", category=mr.MinriskWarning):
-            app([*shlex.split(command), *map(str, paths)], standalone_mode=False)
-        return capsys.readouterr().out
-
-    return run
 
 
 def process(command):

@@ -185,3 +185,19 @@ def test_a_class_that_the_sample_misses_is_not_silently_dropped(frame):
 def test_bad_input_gets_one_clear_message(frame, call, message):
     with pytest.raises(mr.InputError, match=message):
         call(frame)
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+def test_quotas_groups_and_periods_do_not_depend_on_the_partitioning(spark, table):
+    day = np.arange(ROWS) % 20
+    table = table.append_column("day", pa.array(day)).append_column("week", pa.array(day // 7))
+    table = table.append_column("who", pa.array(np.arange(ROWS) % 300))
+    limits = ["count(decline) <= 30 per day", "sum(amount | decline) <= 70000 per week"]
+    policy = mr.fit(mr.MinRisk(LOSS, limits=limits[:1]), table, model=SCORES)
+    scattered = spark.createDataFrame(table).repartition(4, "kind")
+    found = cluster.decide(policy, scattered, id="id", limits=limits[1:])
+    assert actions_of(found) == policy.decide(table, id="id", limits=limits[1:]).tolist()
+    options = {"groups": "who", "time": "week"}
+    there, here = cluster.evaluate(policy, scattered, "y", **options), mr.evaluate(policy, table, "y", **options)
+    assert (there.limit_checks[0].rate, there.risk) == (30, pytest.approx(here.risk))
+    assert [period.risk for period in there.periods] == pytest.approx([period.risk for period in here.periods])

@@ -70,7 +70,6 @@ def test_no_group_is_on_both_sides_of_a_split(cv):
     assert len(log) == 5
     assert all(set(groups[list(learnt)]).isdisjoint(groups[list(scored)]) for learnt, scored in log)
     assert classifier.policy_.summary.rows == len(y)
-    assert "too narrow" in " ".join(classifier.policy_.summary.notes)
 
 
 @pytest.mark.parametrize("model", [LogisticRegression(), RidgeClassifier()], ids=repr)

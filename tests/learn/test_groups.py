@@ -41,7 +41,7 @@ def test_no_split_parts_a_group():
 @pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
 @pytest.mark.parametrize("count", [20, 200])
 def test_intervals_cover_the_loss_on_new_groups(count):
-    summaries = [mr.evaluate(RULE, patients(count, seed), "y", groups="who") for seed in range(60)]
+    summaries = [mr.evaluate(RULE, patients(count, seed), "y", groups="who") for seed in range(150)]
     low, high = np.array([summary.risk_interval for summary in summaries]).T
     assert np.mean((low <= TRUE_RISK) & (high >= TRUE_RISK)) >= 0.92
     errors = [summary.class_error_interval["no"] for summary in summaries]
@@ -74,9 +74,9 @@ def test_a_missing_group_is_named():
 def test_on_the_parkinsons_table_new_patients_lose_what_is_reported():
     rows = pd.read_csv(shared("data/parkinsons_telemonitoring.csv"))[::5]
     delivered, intervals = [], []
-    for part in range(2):
-        is_new = rows["subject_id"] % 2 == part
-        policy = mr.fit(mr.MinRisk(SCREENING), rows[~is_new], "severe", groups="subject_id")
+    for part in range(5):
+        is_new = rows["subject_id"] % 5 == part
+        policy = mr.fit(mr.MinRisk(SCREENING), rows[~is_new], "severe", groups="subject_id", model="logistic")
         delivered.append(mr.evaluate(policy, rows[is_new], "severe").risk)
         intervals.append(policy.summary.risk_interval)
     assert np.mean(delivered) <= 0.8

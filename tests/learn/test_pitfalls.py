@@ -128,7 +128,8 @@ def test_a_repeated_key_is_never_a_number_and_names_the_flag(name):
 def test_a_code_with_few_values_is_a_category():
     rows = table().assign(region_id=lambda rows: np.where(rows["a"] > 0.5, 2, np.arange(600) % 2 * 2 + 1))
     policy = mr.fit(mr.MinError(), rows.drop(columns="a"), "y", **QUICK)
-    assert policy.decide({"b": [0, 0, 0], "region_id": [1, 2, 3]}).tolist() == [0, 1, 0]
+    posteriors = policy.posterior({"b": [0, 0, 0], "region_id": [1, 2, 3]})[:, 1]
+    assert posteriors == pytest.approx(rows.groupby("region_id")["y"].mean().to_numpy(), abs=0.02)
 
 
 def test_a_class_too_rare_to_learn_is_named():

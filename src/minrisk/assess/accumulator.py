@@ -16,7 +16,7 @@ from minrisk.basics.size_limits import check_limit
 from minrisk.data.draws import draws_by_key, draws_by_number
 from minrisk.data.names import category_text
 from minrisk.data.rows import Categories
-from minrisk.summary.figures import correct_mask
+from minrisk.summary.limits import correct_mask
 from minrisk.summary.record import Summary
 
 MAX_GROUPS = 500
@@ -48,6 +48,7 @@ class Accumulator:
         """The sum of the rows' hashes, by which the rows that a policy was fitted on are known again."""
         self.input_warnings: list[str] = []
         """Of the rows that were added here. Merging drops them, since a part of an input may be unlike the whole."""
+        self.quota_peaks = np.zeros(sum(check.is_quota for check in summary.limit_checks))
         self._added = 0
 
     def add(self, batch: DecidedBatch) -> None:
@@ -64,6 +65,7 @@ class Accumulator:
         """Take in `other`, and return this accumulator."""
         self.unlabelled.merge(other.unlabelled)
         self.input_warnings = []
+        self.quota_peaks = np.maximum(self.quota_peaks, other.quota_peaks)
         if not other.totals.rows:
             return self
         self.has_labels, self.posterior_prior = other.has_labels, other.posterior_prior

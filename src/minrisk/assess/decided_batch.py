@@ -41,6 +41,8 @@ class DecidedBatch:
     @cached_property
     def choices(self) -> list[tuple[float, Ints]]:
         """Each part of the rule: its probability, and its action for every row. Figures average over the parts."""
+        if self.cases.decided is not None:
+            return [(share, self.cases.decided) for share in self.decider.rule.shares.tolist()]
         parts, forced = [], self.cases.forced(self.decider.novelty)
         for part, share in enumerate(self.decider.rule.shares.tolist()):
             # Rules return the narrowest integers that will do, which would overflow as indices into a table.

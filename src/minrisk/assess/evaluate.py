@@ -9,6 +9,7 @@ import numpy as np
 from minrisk.assess.accumulator import Accumulator
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.fingerprint import digest
+from minrisk.assess.quota_checks import with_peaks, with_quotas_enforced
 from minrisk.assess.roles import Roles
 from minrisk.assess.summarise import summarise
 from minrisk.basics.arrays import Floats
@@ -109,7 +110,7 @@ def evaluate(
 def evaluate_batches(
     policy: Policy, batches: Iterable[Rows], roles: Roles, reweight: Mapping[Any, float] | None = None
 ) -> Summary:
-    """`evaluate`, on one batch at a time."""
+    """`evaluate`, on one batch at a time. Under a quota, each batch must hold whole periods."""
     prior = figures_prior(policy, reweight)
     return evaluate_accumulated(policy, accumulate(policy, batches, roles), prior)
 
@@ -129,9 +130,12 @@ def accumulate(policy: Policy, batches: Iterable[Rows], roles: Roles, seed: int 
     decider, accumulator = policy.decider, Accumulator(policy.summary, seed)
     realised, fitted_on = roles.realised_for(decider.loss), _fingerprint(policy)
     seen, check = 0, InputCheck(decider)
+    roles.refuse_counts_under(bool(decider.quotas))
     for batch in filter(len, batches):
         rows = read_rows(decider, batch)
         cases, skipped = roles.read(rows, decider.loss, roles.labels(rows))
+        if decider.quotas:
+            cases, skipped = with_quotas_enforced(accumulator, decider, rows, (cases, skipped))
         accumulator.unlabelled.add(decider, skipped)
         if fitted_on is not None and (seen := seen + len(cases)) <= fitted_on.rows:
             accumulator.digest += digest(fitted_on.columns, cases)
@@ -151,6 +155,7 @@ def evaluate_accumulated(policy: Policy, accumulator: Accumulator, prior: Floats
     problem = problem.replace(warnings=tuple(accumulator.input_warnings))
     summary = summarise(problem, accumulator, "held-out", prior=prior, fitted_rows=policy.summary.rows)
     summary = accumulator.unlabelled.described(summary, accumulator.totals, accumulator.totals.rows)
+    summary = with_peaks(summary, accumulator.quota_peaks)
     if (fitted_on := _fingerprint(policy)) is not None and fitted_on.digest == accumulator.digest % 2**48:
         summary = summary.with_notes("These are the rows that the policy was fitted on, so the figures may flatter it.")
     for message in summary.warnings:

@@ -78,7 +78,7 @@ def check_stated(
 def stated_warnings(summary: Summary) -> list[str]:
     warnings = []
     for check in summary.limit_checks:
-        if check.kind in ("count", "sum") or check.verdict is None:
+        if check.is_quota or check.verdict is None:
             continue
         empty = [name for name, rate in (check.rates or {}).items() if rate is None]
         if check.verdict == "broken":

@@ -114,6 +114,13 @@ class Roles:
         index = class_index(labels if known.all() else labels.take(np.flatnonzero(known)), loss.classes, labelled.rows)
         return replace(labelled, labels=index), cases.take(np.flatnonzero(~known))
 
+    def refuse_counts_under(self, has_quotas: bool) -> None:
+        if has_quotas and self.counts is not None:
+            raise InputError(
+                "A quota gives out its places row by row, and a line that stands for many cases has only one action. "
+                "Give each case its own row, or leave out the quota."
+            )
+
     def realised_for(self, loss: Loss) -> Loss | None:
         """The realised loss, with its actions and classes in the order of `loss`."""
         if (realised := self.realised) is None:

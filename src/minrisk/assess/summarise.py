@@ -23,8 +23,8 @@ from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.data.names import Label, listed, sorted_labels
-from minrisk.summary.figures import correct_mask, prior_ends, with_figures, without_figures
-from minrisk.summary.limits import Allowance, Joints
+from minrisk.summary.figures import prior_ends, with_figures, without_figures
+from minrisk.summary.limits import Allowance, Joints, correct_mask
 from minrisk.summary.profile import Profile
 from minrisk.summary.record import Comparison, Group, Interval, MeasuredOn, Summary
 from minrisk.summary.text.phrases import broken_warning, number

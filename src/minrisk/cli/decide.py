@@ -1,5 +1,6 @@
 """`minrisk decide`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -29,7 +30,12 @@ def decide(
     hard_capacity: Annotated[
         bool, flag("--hard-capacity", None, "Keep the capacity on this input exactly, not on average.")
     ] = False,
-    id: Annotated[str | None, flag("--id", "COLUMN", "The key by which a random rule draws. Default: the row.")] = None,
+    limit: Annotated[
+        Repeated, flag("--limit", "QUOTA", "A count or a sum for this run, in place of the policy's like it.")
+    ] = None,
+    id: Annotated[
+        str | None, flag("--id", "COLUMN", "The key for a random rule and for ties. Default: the row.")
+    ] = None,
     seed: flags.Seed = 0,
     on_missing: Annotated[
         str | None, flag("--on-missing", "ACTION", "The action for a row that lacks a score or a loss's column.")
@@ -47,10 +53,12 @@ def decide(
     policy, estimate = mr.load(policy_path), prior == ["estimate"]
     if not estimate and (priors := shares(prior, "--prior", "CLASS=P or as 'estimate' alone")):
         policy = policy.with_prior(priors)
-    options = reading.options()
+    policy, options = replace(policy, decider=policy.decider.with_quotas(limit)), reading.options()
     if explain is not None:
-        if output or hard_capacity or estimate:
-            raise InputError("--explain prints one row on its own. Leave out -o, --hard-capacity and --prior estimate.")
+        if output or hard_capacity or estimate or limit:
+            raise InputError(
+                "--explain prints one row on its own. Leave out -o, --hard-capacity, --limit and --prior estimate."
+            )
         print(explain_row(policy, data, options, explain, id, seed))
         return
     how = {"id": id, "seed": seed, "hard_capacity": hard_capacity, "on_missing": on_missing}

@@ -20,6 +20,7 @@ from minrisk.tables.file_rows import FileRows
 from minrisk.tables.header import Wanted
 from minrisk.tables.options import ReadOptions
 from minrisk.tables.read import read_batches, read_whole
+from minrisk.tables.whole_periods import read_whole_periods
 from minrisk.tables.write import Named, table_writer
 
 # With many classes, the details of one batch would be far larger than the batch.
@@ -45,7 +46,8 @@ def decide_file(
     else:
         # A progress bar would be drawn over rows that go to the terminal.
         on_screen = output is None and sys.stdout.isatty()
-        batches = read_batches(data, options, wanted, None if on_screen else "Deciding")
+        periods = [quota.per for quota in policy.decider.quotas]
+        batches = read_whole_periods(data, options, wanted, periods, None if on_screen else "Deciding")
     added_width = 1 + len(policy.classes) + len(policy.actions) if details else 1
     if reasons is not None:
         from minrisk.cli.reason_columns import reason_columns

@@ -31,7 +31,7 @@ def evaluate(
     from minrisk.assess.evaluate import evaluate_batches
     from minrisk.assess.roles import Roles
     from minrisk.tables.header import Wanted
-    from minrisk.tables.read import read_batches
+    from minrisk.tables.whole_periods import read_whole_periods
 
     check_outputs([report], [policy_path, data, *log.files])
     policy, options = mr.load(policy_path), reading.options()
@@ -39,9 +39,8 @@ def evaluate(
         policy = policy.with_prior(priors)
     roles = Roles(y=target, by=by, **log.arguments(loss_reading.options(options), policy.loss))
     needed = list(dict.fromkeys([*policy.columns, *roles.columns]))
-    with closing(
-        read_batches(data, options, Wanted(needed, only=True, for_policy=policy.columns), "Evaluating")
-    ) as batches:
+    wanted, periods = Wanted(needed, only=True, for_policy=policy.columns), [one.per for one in policy.decider.quotas]
+    with closing(read_whole_periods(data, options, wanted, periods, "Evaluating")) as batches:
         summary = evaluate_batches(policy, batches, roles, shares(reweight, "--reweight"))
     if report is not None:
         mr.write_report(policy, report, summary=summary)

@@ -74,8 +74,6 @@ class Criterion(ABC):
             self.own_goal(loss, correct),
             [one for one in self.stated(loss, correct, rows) if not one.is_quota],
         )
-        if len(rates) < len(self.stated(loss, correct, rows)):
-            raise InputError("Quotas cannot be enforced yet.")
         grouping = grouping_of(rates, rows)
         limits = [limit for one in rates for limit in limits_of(one, grouping)]
         remedy = (

@@ -30,6 +30,8 @@ class Cases:
     """How many independent cases each row stands for, where they were too many to get a row each."""
     logged: Ints | None = None
     """The action that the rule in use today takes."""
+    decided: Ints | None = None
+    """Each row's action, where a quota makes it depend on the other rows."""
     by: Categories | None = None
     """The values that the figures are broken down by."""
 

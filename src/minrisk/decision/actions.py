@@ -13,8 +13,9 @@ from minrisk.data.names import Label, position_of
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import incomplete
 from minrisk.decision.decider import Decider
-from minrisk.decision.hard_capacity import within_capacity
+from minrisk.decision.enforcement import enforced
 from minrisk.decision.input_check import FEWEST_CHECKED, InputCheck
+from minrisk.decision.quota import QUOTAS_VOID_RATES
 
 
 def action_index(
@@ -33,12 +34,17 @@ def action_index(
     if decider.limits_errors and (hard_capacity or fallback is not None):
         option = "A hard capacity" if hard_capacity else "An action for rows with missing values"
         warn(f"{option} changes actions after the rule, so the error limits are no longer guaranteed.")
+    elif decider.limits_errors and decider.quotas:
+        warn(QUOTAS_VOID_RATES)
     if isinstance(id, str):
         rows.require([id])
-    if hard_capacity:
-        chosen = within_capacity(decider, rows, fallback)
-    else:
-        chosen = _by_rule(decider, rows, id, seed, fallback, first_row)
+    chosen = None if hard_capacity else _by_rule(decider, rows, id, seed, fallback, first_row)
+    if chosen is None or decider.quotas:
+        # With keys, rows that gain the same get their places by lot, whatever the order of the input.
+        by_lot = id is not None and decider.quotas
+        chosen = enforced(
+            decider, rows, chosen, fallback, draws_by_id(read_ids(id, rows), seed + 1) if by_lot else None
+        )
     if stream is not None:
         stream.add(rows, chosen)
     elif len(chosen) >= FEWEST_CHECKED:

@@ -1,5 +1,6 @@
 """The arithmetic of a policy, on one block of rows: evidence, calibration, prior, rule."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -12,6 +13,7 @@ from minrisk.data.names import Label
 from minrisk.data.reading import Reading
 from minrisk.data.rows import Rows
 from minrisk.decision.plan import LargestScore, Plan, plan_of
+from minrisk.decision.quota import Quota, read_quotas, replaced
 from minrisk.decision.reference import Reference
 from minrisk.evidence.base import Evidence
 from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
@@ -81,6 +83,7 @@ class Decider:
     """The columns that limits hold per value of, which the rule therefore reads."""
     reference: Reference | None = None
     """What the rows were like, for checking an input against. No action depends on it."""
+    quotas: tuple[Quota, ...] = ()
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -95,6 +98,22 @@ class Decider:
         """The columns that the table W depends on; none if it is the same for every row."""
         return (*self.loss.columns, *(self.grouping.values if self.grouping else ()))
 
+    @property
+    def limit_columns(self) -> tuple[str, ...]:
+        """The columns that the limits read."""
+        of_quotas = (name for quota in self.quotas for name in quota.columns)
+        return (*(self.grouping.values if self.grouping else ()), *of_quotas)
+
+    def with_quotas(self, texts: str | Iterable[str] | None) -> "Decider":
+        """Each replaces the quota that counts the same thing in the same periods, if there is one."""
+        given = read_quotas([texts] if isinstance(texts, str) else texts or (), self.classes, self.actions)
+        return replace(self, quotas=replaced(self.quotas, given)) if given else self
+
+    @property
+    def without_quotas(self) -> "Decider":
+        """For points that are no real input, such as those of a plot."""
+        return replace(self, quotas=()) if self.quotas else self
+
     def losses(self, rows: Rows) -> LossValues:
         """λ for these rows, with their groups."""
         return losses_with_groups(self.loss, self.grouping, rows)
@@ -108,7 +127,7 @@ class Decider:
     @cached_property
     def columns(self) -> tuple[str, ...]:
         """The columns that it reads, in the order of a plain array."""
-        read = dict.fromkeys(self.evidence.columns + self.table_columns)
+        read = dict.fromkeys(self.evidence.columns + self.loss.columns + self.limit_columns)
         return tuple(dict.fromkeys([*(name for name in self.array_columns or () if name in read), *read]))
 
     @cached_property

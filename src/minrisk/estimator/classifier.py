@@ -1,6 +1,6 @@
 """`DecisionClassifier`: a scikit-learn classifier that also decides."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from copy import deepcopy
 from typing import Any, Self
 
@@ -20,7 +20,7 @@ from minrisk.data.labels import read_ids, read_labels
 from minrisk.data.names import Label, as_label, label_array, position_of
 from minrisk.estimator.fitting import Request, fit_policy
 from minrisk.estimator.metadata import route
-from minrisk.estimator.model_output import Output, check_model
+from minrisk.estimator.model_output import Output, check_model, column_of
 
 
 class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
@@ -148,7 +148,14 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         return self
 
     def decide(
-        self, X: Any, *, id: Any = None, seed: int = 0, hard_capacity: bool = False, on_missing: Label | None = None
+        self,
+        X: Any,
+        *,
+        id: Any = None,
+        seed: int = 0,
+        hard_capacity: bool = False,
+        on_missing: Label | None = None,
+        limits: Iterable[str] = (),
     ) -> np.ndarray:
         """The action for each row, as `Policy.decide` gives it.
 
@@ -164,6 +171,8 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
             Keep each capacity exactly in this batch.
         on_missing : optional
             The action for a row that lacks a value that the policy needs.
+        limits : list of str, optional
+            Quotas or budgets for this call.
 
         Returns
         -------
@@ -185,10 +194,14 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         ['low', 'reject']
         """
         table = self.policy_input(X)
+        if columns := [name for name in self.policy_.decider.with_quotas(limits).limit_columns if name not in table]:
+            table |= {name: column_of(as_rows(X), name) for name in columns}
         if isinstance(id, str):
             ids = read_ids(id, as_rows(X))
             id = np.array(ids.values, dtype=object)[ids.codes]
-        return self.policy_.decide(table, id=id, seed=seed, hard_capacity=hard_capacity, on_missing=on_missing)
+        return self.policy_.decide(
+            table, id=id, seed=seed, hard_capacity=hard_capacity, on_missing=on_missing, limits=limits
+        )
 
     def predict(self, X: Any) -> np.ndarray:
         """The class for which the row's action is correct; the most probable, if there are several.
@@ -289,7 +302,7 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         table = self.policy_input(X)
         return self.policy_.risks(table)
 
-    def policy_input(self, X: Any) -> dict[str, Floats]:
+    def policy_input(self, X: Any) -> dict[str, np.ndarray]:
         """The columns that `policy_` reads: the model's own output, and those of X that the loss names.
 
         Parameters
@@ -318,7 +331,7 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         """
         check_is_fitted(self)
         values = self._output.of_trained(self._trained, X)
-        return self._output.table(values, X, self.policy_.loss.columns)
+        return self._output.table(values, X, self.policy_.loss.columns, self.policy_.decider.limit_columns)
 
     @property
     def n_features_in_(self) -> int:

@@ -55,22 +55,31 @@ class Request:
     def weights_of(self, rows: Ints) -> Floats | None:
         return None if self.sample_weight is None else np.asarray(self.sample_weight, float).ravel()[rows]
 
-    def table(self, values: Floats) -> dict[str, Floats]:
-        return self.output.table(values, self.X, self.criterion.loss_for(self.output.classes).columns)
+    def table(self, values: Floats) -> dict[str, np.ndarray]:
+        return self.output.table(
+            values, self.X, self.criterion.loss_for(self.output.classes).columns, self.criterion.columns
+        )
 
     def splits(self, cases: Cases) -> list[Split]:
         return cv_splits(self.cv, cases, self.seed, self.X, self.y, self.splitter_params)
 
     def task(self, values: Floats) -> Task:
         table, scores, weights = self.table(values), self.output.scores(), self.sample_weight
-        task = read_task(self.criterion, table, self.y, scores, prior=self.prior, sample_weight=weights, seed=self.seed)
+        task = read_task(
+            self.criterion,
+            table,
+            self.y,
+            scores,
+            prior=self.prior,
+            sample_weight=weights,
+            groups=self.groups,
+            seed=self.seed,
+        )
         if len(task.goal.loss.classes) != len(self.output.classes):
             raise InputError(
                 f"The model's classes are {listed(self.output.classes)}, but the problem's are "
                 f"{listed(task.goal.loss.classes)}. Give rows of every class, and spell each class one way."
             )
-        if task.goal.confidence is not None and self.groups is not None:
-            raise _no_guarantee("rows of one group are not", "Keep one row per group and leave out groups")
         if task.goal.confidence is not None and isinstance(self.cv, TimeSeriesSplit):
             raise _no_guarantee("rows in time order are not", "Give a number of folds if their order does not matter")
         return task
@@ -90,8 +99,6 @@ def fit_policy(request: Request) -> tuple[Trained, Policy]:
     name, output = model_name(request.model), request.output
     if any(isinstance(part, FrozenEstimator) for part in (request.model, *settings(request.model).values())):
         notes.append("The figures hold only if the frozen model was not trained on these rows.")
-    if request.groups is not None:
-        notes.append("The intervals count rows as independent, so with groups they are too narrow.")
     notes.append(f"The columns {listed(output.names.values(), most=4)} hold the {name}'s own {output.method}.")
     if trained.is_backwards:
         notes[-1] += " Its sign is reversed, since it ran backwards on its training rows. Try scaling the features."

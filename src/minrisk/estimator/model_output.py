@@ -13,6 +13,7 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.data.frames import as_rows
 from minrisk.data.names import Label, listed, position_of
+from minrisk.data.rows import Rows
 from minrisk.estimator.common_scale import gauge_rows
 from minrisk.evidence.scores import Scores
 
@@ -92,20 +93,24 @@ class Output:
         values[:, [position_of(label, self.classes, "class", "the model's classes_") for label in known]] = given
         return values if len(self.names) == len(self.classes) else np.diff(values, axis=1)
 
-    def table(self, values: Floats, X: Any, loss_columns: Sequence[str]) -> dict[str, Floats]:
-        """What a policy reads: `values` by name, and the columns of X that the loss names."""
-        columns = dict(zip(self.names.values(), values.T, strict=True))
-        if taken := [name for name in loss_columns if name in columns]:
-            raise InputError(f"The loss reads {listed(taken)}, which names the model's output too. Rename the column.")
-        if not loss_columns:
+    def table(
+        self, values: Floats, X: Any, of_loss: Sequence[str], of_limits: Sequence[str] = ()
+    ) -> dict[str, np.ndarray]:
+        """What a policy reads: `values` by name, and the columns of X that the loss and the limits name."""
+        columns: dict[str, np.ndarray] = dict(zip(self.names.values(), values.T, strict=True))
+        reader, read = "The loss" if of_loss else "A limit", [*of_loss, *of_limits]
+        if taken := [name for name in read if name in columns]:
+            raise InputError(f"{reader} reads {listed(taken)}, which names the model's output too. Rename the column.")
+        if not read:
             return columns
         if hasattr(X, "tocsr"):
             raise InputError(
-                f"The loss reads {listed(loss_columns)}, but X is a sparse matrix and has no names. Pass a table, and "
-                "encode it inside the model's pipeline."
+                f"{reader} reads {listed(read)}, but X is a sparse matrix and has no names. Pass a table, and encode "
+                "it inside the model's pipeline."
             )
         rows = as_rows(X)
-        return columns | {name: rows.numbers(name) for name in loss_columns}
+        columns |= {name: column_of(rows, name) for name in of_limits}
+        return columns | {name: rows.numbers(name) for name in of_loss}
 
 
 @dataclass(frozen=True, eq=False)
@@ -149,3 +154,9 @@ def held_out_output(
 def _length(value: Any) -> int | None:
     shape = (len(value),) if isinstance(value, list | tuple) else getattr(value, "shape", ())
     return shape[0] if shape else None
+
+
+def column_of(rows: Rows, name: str) -> np.ndarray:
+    """A column's values, whether it is to be read as groups or as amounts."""
+    column = rows.categories(name)
+    return np.array([*column.values, None], dtype=object)[column.codes]

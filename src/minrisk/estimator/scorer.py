@@ -77,12 +77,12 @@ class RiskScorer(BaseEstimator):  # type: ignore[misc]
         labels = read_labels("y", as_rows({"y": y}))
         loss = self.criterion.loss_for(list(dict.fromkeys(known + labels.values)))
         output = Output(loss.classes, is_probability=True)
-        rows = as_rows(output.table(output.of(estimator, X), X, loss.columns))
+        rows = as_rows(output.table(output.of(estimator, X), X, loss.columns, self.criterion.columns))
         weights = read_weights(sample_weight, rows)
         if weights is not None and not weights.any():
             raise InputError("Every weight is zero. Give some rows a positive weight.")
         index = class_index(labels, loss.classes, rows)
-        if isinstance(self.criterion, MinRisk | MinError) and not self.criterion.capacity:
+        if isinstance(self.criterion, MinRisk | MinError) and not (self.criterion.capacity or self.criterion.limits):
             # The Bayes rule needs no row of every class, which a small fold may lack.
             log_scores = output.scores().bind(rows, loss.classes, np.zeros(len(loss.classes))).log_scores(rows)
             losses = loss.values(rows)

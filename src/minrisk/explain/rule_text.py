@@ -6,7 +6,7 @@ from minrisk.basics.arrays import Floats
 from minrisk.decision.decider import Decider
 from minrisk.evidence.scores import ScoreColumns
 from minrisk.explain.band_text import column_words, is_rounded, moves_scores, posterior_bands, posterior_words
-from minrisk.summary.figures import correct_mask
+from minrisk.summary.limits import correct_mask
 from minrisk.summary.record import Summary
 from minrisk.theory.loss_values import regret
 from minrisk.theory.rule import PureRule, TableRule, ThresholdRule

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.basics.arrays import Floats
-from minrisk.basics.errors import InputError
+from minrisk.basics.errors import InputError, warn
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.decision import batches
@@ -24,6 +24,9 @@ def explain(
 ) -> Explanation:
     """`id` (a column's name, a number, or a list of one key), `seed` and `first_row` give a random rule its draw."""
     classes, actions = decider.classes, decider.actions
+    if decider.quotas:
+        warn("This is the rule's own action. Under the policy's quota, another row of the period may take its place.")
+        decider = decider.without_quotas
     rows = _one_row(decider, row)
     id = id if id is None or isinstance(id, str) or np.ndim(id) else [id]
     draw = draws_of(rows, id, seed, first_row) if decider.rule.is_random else None

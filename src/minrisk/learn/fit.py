@@ -8,6 +8,7 @@ import numpy as np
 
 from minrisk.assess.accumulator import Accumulator
 from minrisk.assess.fingerprint import fingerprint_of
+from minrisk.assess.quota_checks import PooledFolds
 from minrisk.assess.summarise import summarise
 from minrisk.basics.errors import InputError, held_warnings, warn
 from minrisk.basics.parallel import one_blas_thread
@@ -16,6 +17,7 @@ from minrisk.criteria.base import Criterion
 from minrisk.criteria.idle import warn_of_idle_actions
 from minrisk.data.reading import Reading
 from minrisk.data.splits import Split, Splitter, splitter_of
+from minrisk.decision.quota import QUOTAS_VOID_RATES
 from minrisk.evidence.calibration.select import FLAT
 from minrisk.evidence.models.gaussian.model import Gaussian
 from minrisk.evidence.scores import Scores
@@ -179,6 +181,8 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
             else:
                 found = across_splits(task, model, calibrate, splitter(task.cases))
         warn_if_indiscriminate(goal, found.solution.outcome)
+        if found.decider.quotas and goal.certified:
+            warn(QUOTAS_VOID_RATES)
         if getattr(found.decider.calibration, "scale", None) == FLAT:
             warn(
                 "On groups that it had not seen, the evidence did no better than the class shares alone, so the policy "
@@ -226,13 +230,19 @@ def _measured(summary: Summary, task: Task, found: Found) -> Summary:
     if found.measured_on == "backtest":
         starts = np.array([batch.cases.times.values.min() for batch in found.batches if batch.cases.times])
     accumulator = Accumulator(summary, task.seed, starts)
-    for batch in found.batches:
+    pooled = None
+    if found.decider.quotas:
+        is_whole = task.cases.times is not None
+        measured = len(task.cases) if is_whole else sum(len(batch.cases) for batch in found.batches)
+        pooled = PooledFolds(found.batches, task.rows, task.sampled * measured / len(task.rows), task.seed)
+    for batch in found.batches if pooled is None else pooled.batches():
         accumulator.add(batch)
     # Rows that were held out by class have other class shares than the whole.
     is_reweighted = found.measured_on == "held-out" and is_by_class(task)
     summary = summarise(
         summary, accumulator, found.measured_on, prior=found.decider.prior if is_reweighted else task.given_prior
     )
+    summary = summary if pooled is None else pooled.described(summary)
     if task.lines.labels is None:
         return summary
     accumulator.unlabelled.add(found.decider, task.skipped)

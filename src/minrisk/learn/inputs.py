@@ -43,9 +43,13 @@ class Task:
     """The cases as the caller gave them, before counts were drawn out and rows of weight 0 dropped."""
     skipped: Cases
     """The rows that have no label yet."""
+    rows: Rows
+    """The caller's whole table."""
     ignored: tuple[str, ...]
     hindsight: tuple[str, ...]
     """The columns that only the realised loss reads."""
+    sampled: float = 1.0
+    """The share that `rows` are of a larger table."""
 
     def on(self, index: Ints) -> "Task":
         """The same task, on some of its cases."""
@@ -101,11 +105,12 @@ def read_task(
     cases = given.viewed_as(CostedCases, losses=loss.values(given.rows), realised=paid)
     _require_every_class(cases, loss.classes)
     goal = criterion.goal(loss, correct_actions(loss, cases.mean_loss()), cases.rows)
+    roles.refuse_counts_under(any(limit.is_quota for limit in criterion.stated(loss, goal.correct)))
+    if isinstance(roles.y, str) and rows.resolve(roles.y) in map(rows.resolve, criterion.columns):
+        raise InputError(
+            f"A limit reads the target {roles.y!r}, which is unknown when deciding. Write P(ACTION | CLASS)."
+        )
     if goal.grouping is not None:
-        if isinstance(roles.y, str) and rows.resolve(roles.y) in goal.grouping.values:
-            raise InputError(
-                f"A limit holds per {roles.y}, which is unknown when deciding. Write P(ACTION | CLASS) instead."
-            )
         cases = replace(cases, losses=replace(cases.losses, groups=goal.grouping.groups(cases.rows)))
     return Task(
         criterion,
@@ -119,6 +124,7 @@ def read_task(
         duration(roles.delay, cases.times.are_dates, "The delay") if cases.times and roles.delay is not None else 0.0,
         lines,
         skipped,
+        rows,
         tuple(name for name in inputs if name in ignored),
         tuple(name for name in rows.columns if name in hindsight - ignored),
     )

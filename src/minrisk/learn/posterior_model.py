@@ -7,6 +7,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats
 from minrisk.criteria.base import Criterion
 from minrisk.decision.decider import Capacity, Decider, Novelty
+from minrisk.decision.quota import Quota
 from minrisk.decision.scored import Scored
 from minrisk.evidence.base import Evidence
 from minrisk.evidence.calibration.maps import Calibration
@@ -76,4 +77,5 @@ class PosteriorModel:
             limits_errors=bool(goal.certified),
             keeps_actions=criterion.keeps_actions or bool(goal.certified),
             grouping=goal.grouping,
+            quotas=tuple(Quota.of(limit) for limit in criterion.stated(goal.loss, goal.correct) if limit.is_quota),
         )

@@ -17,6 +17,7 @@ from minrisk.explain.exact_figures import remeasure
 from minrisk.learn.assemble import problem_summary
 from minrisk.learn.posterior_model import PosteriorModel
 from minrisk.policy.policy import Policy
+from minrisk.solver.costs import limit_costs
 from minrisk.solver.deterministic.search import best_rule
 from minrisk.solver.populations.base import KnownPopulation
 from minrisk.solver.populations.spaces import space_of
@@ -73,14 +74,18 @@ def solve(
     known = KnownClasses(prior=vector, distributions=class_distributions(given, places), seed=int(seed))
     goal = criterion.goal(loss, correct_actions(loss, loss.matrix))
     space = space_of(known, loss.classes)
+    population = KnownPopulation(space, vector, loss.matrix)
     with held_warnings() as warnings:
-        found = best_rule(goal, KnownPopulation(space, vector, loss.matrix))
+        found = best_rule(goal, population)
     warnings = list(dict.fromkeys(warnings))
     for message in warnings:
         warn(message)
     decider = PosteriorModel(known, Uncalibrated(), vector, vector).decider(criterion, goal, found.solution)
     decider = replace(decider, split=found.split)
-    summary = problem_summary(criterion, goal, found.solution, decider, prior_given=prior is not None)
+    outcome, costs = found.solution.outcome, None
+    if goal.limits and outcome is not None:
+        costs = limit_costs(goal, population, outcome, found.solution.dual.multipliers)
+    summary = problem_summary(criterion, goal, found.solution, decider, prior_given=prior is not None, costs=costs)
     if not found.is_best:
         summary = summary.replace(notes=(*summary.notes, _UNPROVED.format(gap=found.solution.gap)))
     summary = remeasure(decider, summary.replace(warnings=tuple(warnings)), space)

@@ -13,7 +13,7 @@ from minrisk.basics.errors import InputError
 from minrisk.plot.space import Space
 from minrisk.plot.style import GREY, INK, action_colour, action_key, axes, class_colour, finish, text, tint
 from minrisk.policy.policy import Policy
-from minrisk.summary.figures import correct_mask
+from minrisk.summary.limits import correct_mask
 
 _POINTS, _BINS, _MOST_VALUES = 800, 40, 80
 _DASHES = ("-", "--", "-.", ":")

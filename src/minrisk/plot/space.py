@@ -1,6 +1,6 @@
 """A policy's features: where each class lies, and what the rule does at any point."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -39,6 +39,7 @@ class Space:
             points, labels, weights = weighted_rows(evidence)
             even = np.searchsorted(np.cumsum(weights), (np.arange(_MOST_ROWS) + 0.5) / _MOST_ROWS * weights.sum())
             return cls(policy, points.take(even), labels[even])
+        policy = replace(policy, decider=policy.decider.without_quotas)
         if X is None or not len(rows := read_rows(policy.decider, X)):
             raise InputError("This plot needs rows, to know where the features lie. Pass X, and y to show the classes.")
         kept = np.sort(np.random.default_rng(0).choice(len(rows), min(len(rows), _MOST_ROWS), replace=False))

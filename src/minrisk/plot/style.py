@@ -11,7 +11,7 @@ from matplotlib.patches import Patch
 from matplotlib.text import Text
 
 from minrisk.basics.arrays import Ints
-from minrisk.summary.figures import correct_mask
+from minrisk.summary.limits import correct_mask
 from minrisk.summary.record import Summary
 from minrisk.summary.text.phrases import action_words
 

@@ -1,7 +1,7 @@
 """A policy: what `fit` and `solve` return, and what runs in production."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -78,6 +78,7 @@ class Policy:
         seed: int = 0,
         hard_capacity: bool = False,
         on_missing: Label | None = None,
+        limits: Iterable[str] = (),
     ) -> np.ndarray:
         """Give each row its action.
 
@@ -86,13 +87,16 @@ class Policy:
         X : table, array or records
             The rows. An array holds the columns that the policy was fitted on, or just its `columns`.
         id : str or array, optional
-            A key for each row, or the name of its column. A random rule draws by it; without it, by the row's number.
+            A key for each row, or the name of its column. A random rule draws by it, and a quota breaks ties by it.
+            Without it, they go by the row's number.
         seed : int
             The seed of those draws.
         hard_capacity : bool
             Give a capped action to at most floor(share × rows) of these rows, and not only to that share on average.
         on_missing : action, optional
             The action for a row that lacks a score or a column of the loss. Without it, such a row is an error.
+        limits : list of str, optional
+            Quotas or budgets for this call, such as `"count(review) <= 3 per day"`. Each replaces the policy's like it.
 
         Returns
         -------
@@ -104,7 +108,7 @@ class Policy:
         InputError
             If a column is absent, or a value cannot be used.
         InfeasibleError
-            If a hard capacity leaves too few places.
+            If a hard capacity or a quota leaves too few places.
 
         Examples
         --------
@@ -114,7 +118,9 @@ class Policy:
         >>> policy.decide({"p": [0.05, 0.2]}).tolist()
         ['pass', 'block']
         """
-        chosen = self.action_index(X, id=id, seed=seed, hard_capacity=hard_capacity, on_missing=on_missing)
+        chosen = self.action_index(
+            X, id=id, seed=seed, hard_capacity=hard_capacity, on_missing=on_missing, limits=limits
+        )
         return self._action_names[chosen]
 
     def action_index(
@@ -126,6 +132,7 @@ class Policy:
         hard_capacity: bool = False,
         on_missing: Label | None = None,
         first_row: int = 0,
+        limits: Iterable[str] = (),
     ) -> Ints:
         """Give each row its action, as a position in `actions`.
 
@@ -134,7 +141,8 @@ class Policy:
         X : table, array or records
             The rows. An array holds the columns that the policy was fitted on, or just its `columns`.
         id : str or array, optional
-            A key for each row, or the name of its column. A random rule draws by it; without it, by the row's number.
+            A key for each row, or the name of its column. A random rule draws by it, and a quota breaks ties by it.
+            Without it, they go by the row's number.
         seed : int
             The seed of those draws.
         hard_capacity : bool
@@ -143,6 +151,8 @@ class Policy:
             The action for a row that lacks a score or a column of the loss. Without it, such a row is an error.
         first_row : int
             How many rows came in earlier batches, so that a random rule draws as it would on the whole.
+        limits : list of str, optional
+            Quotas or budgets for this call, such as `"count(review) <= 3 per day"`. Each replaces the policy's like it.
 
         Returns
         -------
@@ -154,7 +164,7 @@ class Policy:
         InputError
             If a column is absent, or a value cannot be used.
         InfeasibleError
-            If a hard capacity leaves too few places.
+            If a hard capacity or a quota leaves too few places.
 
         Examples
         --------
@@ -164,10 +174,10 @@ class Policy:
         >>> policy.action_index({"p": [0.05, 0.2]}).tolist()
         [0, 1]
         """
-        rows = batches.read_rows(self.decider, X)
+        decider = self.decider.with_quotas(limits)
         return action_index(
-            self.decider,
-            rows,
+            decider,
+            batches.read_rows(decider, X),
             id=id,
             seed=seed,
             hard_capacity=hard_capacity,
@@ -332,7 +342,7 @@ class Policy:
 
         rows = batches.read_rows(self.decider, X)
         draw = {key: how[key] for key in ("id", "seed") if key in how}
-        return reasons(self.decider, self.summary, rows, n, action_index(self.decider, rows, **how), **draw)
+        return reasons(self.decider, self.summary, rows, n, self.action_index(rows, **how), **draw)
 
     def surfaces(self) -> "tuple[Surface, ...]":
         """Give the decision surfaces g_i(x) = g_j(x) as formulas.

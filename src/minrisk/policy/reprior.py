@@ -10,9 +10,10 @@ from minrisk.basics.errors import InputError, held_warnings, warn
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import incomplete, posteriors, read_rows
 from minrisk.decision.decider import Decider
-from minrisk.explain.rule_text import with_rule_described
+from minrisk.explain.group_text import with_groups_described
 from minrisk.policy.mixture_fit import misfit
 from minrisk.summary.figures import named, prior_ends, stored_outcome, with_figures, without_figures
+from minrisk.summary.limits import stated_limits
 from minrisk.summary.record import Summary
 from minrisk.theory.prior import estimate_prior, prior_vector
 from minrisk.theory.rule import Rule, TableRule, ThresholdRule
@@ -41,7 +42,7 @@ def with_prior(decider: Decider, old: Summary, prior: Any, X: Any) -> tuple[Deci
     summary = without_figures(old).replace(prior=named(decider.classes, vector), prior_given=True)
     if not keeps_rule:
         summary = summary.replace(boundaries=None, regions=(), gap=None, determinism_cost=None)
-    summary, measured = with_rule_described(summary, decider), stored_outcome(old)
+    summary, measured = with_groups_described(summary, decider), stored_outcome(old)
     if decider.evidence.kind == "known":
         from minrisk.explain.exact_figures import remeasure
 
@@ -102,6 +103,10 @@ def _check_promises(summary: Summary, prior: Floats, changed: bool) -> None:
         )
     if not changed:
         return
+    for limit in stated_limits(summary):
+        # Only a rate within one class stays as it is.
+        if not limit.is_quota and limit.given.any(axis=1).sum() > 1:
+            warn(f"The limit {limit.text} moves with the class shares, so the new prior voids it. Fit again with it.")
     for action, share in (summary.capacity or {}).items():
         capacity = f"The capacity of {str(action)!r} ({share:.1%})"
         remedy = "Fit again with this prior, or decide with --hard-capacity."

@@ -9,7 +9,7 @@ from minrisk.assess.curve_inputs import Measured
 from minrisk.plot.outcomes import MOST_ANNOTATED
 from minrisk.plot.rule import drawn_bands
 from minrisk.policy.policy import Policy
-from minrisk.summary.figures import correct_mask
+from minrisk.summary.limits import correct_mask
 from minrisk.summary.profile import Profile
 from minrisk.summary.record import Summary
 from minrisk.summary.text.findings import is_clearly_miscalibrated
@@ -133,3 +133,18 @@ def _typical(policy: Policy) -> str:
 
 def _random(policy: Policy) -> str:
     return " The rule draws lots, and this is its likeliest draw." if policy.decider.rule.is_random else ""
+
+
+def periods(summary: Summary) -> str:
+    risks = [period.risk for period in summary.periods]
+    words = f"The loss per row ran from {number(min(risks))} to {number(max(risks))}. Bars are 95% intervals."
+    if summary.drift is None:
+        return f"{words} The periods differ no more than chance explains."
+    return f"{words} That is more than chance, so the next period may lie outside them all."
+
+
+def risk_by_limit(summary: Summary) -> str:
+    margin = (
+        " The guarantee keeps this policy some way inside the limit, which costs more." if summary.confidence else ""
+    )
+    return f"Going by the probabilities, with any other limits kept. Where it is flat, the limit does not bind.{margin}"

@@ -12,6 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from minrisk import plot
+from minrisk.assess.curve_inputs import summary_of
 from minrisk.curves import reject_action
 from minrisk.plot.one_feature import why_no_densities
 from minrisk.plot.space import Space
@@ -24,6 +25,7 @@ from minrisk.summary.profile import Profile
 from minrisk.summary.record import Summary
 
 _LEAST_AGREEMENT = 0.7
+_MOST_LIMITS = 2
 _STYLE = {
     "svg.fonttype": "none",
     **dict.fromkeys(["text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"], INK),
@@ -39,8 +41,26 @@ def charts(policy: Policy, summary: Summary, X: Any, y: Any) -> list[tuple[str, 
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         # The browser draws the text, with its own fonts.
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        plots = [*_of_features(policy, X, y), *_of_rule(policy), *_of_figures(policy, summary)]
+        plots = [*_of_periods(summary), *_of_features(policy, X, y), *_of_rule(policy)]
+        plots += [*_of_limits(policy, X), *_of_figures(policy, summary)]
         return [(title, _svg(draw, title), caption) for title, draw, caption in plots]
+
+
+def _of_periods(summary: Summary) -> Iterator[Plot]:
+    if len(summary.periods) > 1:
+        yield "The loss over time", partial(plot.periods, summary), captions.periods(summary)
+
+
+def _of_limits(policy: Policy, X: Any) -> Iterator[Plot]:
+    """The dearest of the limits that were stated in words."""
+    summary, needs_rows = policy.summary, policy.decider.grouping is not None
+    if X is None if needs_rows else (summary_of(policy).profile or Profile()).cells is None:
+        return
+    rates = {check.text for check in summary.limit_checks if not check.is_quota}
+    binding = [limit for limit in summary.limit_costs if limit.cost and limit.text in rates]
+    for limit in sorted(binding, key=lambda limit: -limit.cost)[:_MOST_LIMITS]:
+        draw = partial(plot.risk_by_limit, policy, limit.text, X if needs_rows else None)
+        yield f"What {limit.text} costs", draw, captions.risk_by_limit(summary)
 
 
 def _of_features(policy: Policy, X: Any, y: Any) -> Iterator[Plot]:
@@ -61,7 +81,7 @@ def _of_features(policy: Policy, X: Any, y: Any) -> Iterator[Plot]:
 
 def _of_rule(policy: Policy) -> Iterator[Plot]:
     drawable = not policy.loss.columns or stored_outcome(policy.summary) is not None
-    if not drawable or not policy.columns:
+    if not drawable or not policy.columns or policy.decider.grouping is not None:
         return
     if len(policy.classes) == 2:
         yield "Why the rule acts as it does", partial(plot.conditional_risk, policy), captions.bands(policy)

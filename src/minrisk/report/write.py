@@ -19,6 +19,7 @@ from minrisk.report.charts import charts
 from minrisk.report.panel import panel_data
 from minrisk.summary.record import Summary
 from minrisk.summary.text import findings, phrases
+from minrisk.summary.text.alternatives import comparison_words
 from minrisk.summary.text.loss_table import loss_table
 
 _LOADER = PackageLoader("minrisk.report", "")
@@ -27,6 +28,7 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
 _TEMPLATES.globals.update(findings=findings, phrases=phrases, sections=sections, loss_table=loss_table)
+_TEMPLATES.globals.update(comparison_words=comparison_words)
 _TEMPLATES.globals.update(colour=action_colour, version=__version__, asset=files("minrisk.report").joinpath)
 
 

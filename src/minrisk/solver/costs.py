@@ -25,16 +25,18 @@ def limit_costs(goal: Goal, population: Population, delivered: Outcome, multipli
         cost = 0.0
         # A rule that gives every row one action has no multipliers to say which limits forced it.
         if multipliers[own].any() or np.ptp(delivered.action_rate, axis=0).max() < 1e-12:
-            cost = value - _least(replace(goal, limits=tuple(one for one in held if one.origin != origin)), population)
+            others = replace(goal, limits=tuple(one for one in held if one.origin != origin))
+            cost = value - float(goal.value(best_outcome(others, population).class_risk, population.prior))
         costs[origin] = cost if cost > max(population.tolerance, 1e-6) * population.loss_range else 0.0
     return costs
 
 
-def _least(goal: Goal, population: Population) -> float:
+def best_outcome(goal: Goal, population: Population) -> Outcome:
+    """That of the best rule, random or not."""
     if goal.is_plain:
         outcome = solve_goal(goal, population).outcome
         assert outcome is not None
-        return float(goal.value(outcome.class_risk, population.prior))
+        return outcome
     with held_warnings():
         optimum = optimise(goal, population)
-    return optimum.trials.value(optimum.trials.blend(optimum.mixture))
+    return optimum.trials.blend(optimum.mixture)

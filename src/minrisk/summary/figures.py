@@ -8,8 +8,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats
 from minrisk.data.names import Label, name_key
 from minrisk.solver.goal import Outcome
-from minrisk.summary.limits import Allowance, Joints, is_kept, stated_limits, value_under
-from minrisk.summary.limits import correct_mask as correct_mask
+from minrisk.summary.limits import Allowance, Joints, correct_mask, is_kept, stated_limits, value_under
 from minrisk.summary.record import LimitCheck, MeasuredOn, Summary
 from minrisk.theory.prior import worst_prior
 

@@ -87,6 +87,10 @@ class LimitCheck(Figures):
     rates: dict[str, float | None] | None = None
     """Each group's own."""
 
+    @property
+    def is_quota(self) -> bool:
+        return self.kind in ("count", "sum")
+
 
 class LimitCost(Figures):
     """By how much the loss per row would fall without a limit, the others being kept. It is 0 if it does not bind."""

@@ -3,7 +3,7 @@
 import os
 import sys
 import zlib
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from pathlib import Path
 
@@ -66,10 +66,17 @@ def read_whole(
             if check is not None:
                 check(batch)
             batches.append(batch)
+    return joined(batches)
+
+
+def joined(batches: Sequence[FileRows]) -> FileRows:
+    """Consecutive batches of one file, as one."""
     lines = [batch.lines for batch in batches if batch.lines is not None]
     frame = pl.concat([batch.frame for batch in batches], rechunk=False)
     records = [record for batch in batches for record in batch.records or ()]
-    return FileRows(frame, batches[0].layout, np.concatenate(lines) if lines else None, records=records or None)
+    return FileRows(
+        frame, batches[0].layout, np.concatenate(lines) if lines else None, batches[0].offset, records or None
+    )
 
 
 def _holds_values(cells: pl.Series) -> bool:

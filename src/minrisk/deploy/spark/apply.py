@@ -1,6 +1,7 @@
 """Deciding and evaluating, where the rows are."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from minrisk.assess.accumulator import Accumulator
@@ -10,7 +11,8 @@ from minrisk.basics.errors import InputError, held_warnings
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.deploy.output import check_free, column_values
-from minrisk.deploy.spark.batches import BatchRows, header_of, merged, resolved, with_plain_names
+from minrisk.deploy.spark.batches import BatchRows, as_one, column, header_of, merged, resolved, with_plain_names
+from minrisk.deploy.spark.periods import by_whole_periods
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.record import Summary
 from minrisk.theory.loss import Loss
@@ -27,10 +29,12 @@ def decide(
     seed: int = 0,
     on_missing: Label | None = None,
     output: str = "action",
+    limits: Iterable[str] = (),
 ) -> "DataFrame":
     """Add a column to a Spark DataFrame with the action that `policy.decide` gives each row.
 
-    Partitioning changes no action. The result is lazy, so a bad row fails the job that reads it.
+    Partitioning changes no action; under a quota, that needs `id` to break ties.
+    The result is lazy, so a bad row fails the job that reads it.
 
     Parameters
     ----------
@@ -46,6 +50,8 @@ def decide(
         The action for a row that lacks a score or a column of the loss. By default such a row is an error.
     output : str, default "action"
         The name of the added column.
+    limits : list of str, optional
+        Quotas or budgets, as in `Policy.decide`. Under any quota the rows are shuffled, to keep each period together.
 
     Returns
     -------
@@ -65,6 +71,7 @@ def decide(
     >>> mrs.decide(policy, cases).groupBy("action").count().show()  # doctest: +SKIP
     """
     policy, header = checked_policy(policy), header_of(frame)
+    policy = replace(policy, decider=policy.decider.with_quotas(limits))
     check_free(output, header.columns)
     if id is None and policy.decider.rule.is_random:
         raise InputError("A random rule draws by each row's key, and Spark's rows have no numbers. Give id=COLUMN.")
@@ -73,10 +80,13 @@ def decide(
     policy.action_index(header, seed=seed, on_missing=on_missing)
     positions, actions = list(map(frame.columns.index, names)), column_values(policy.actions)
 
+    if quotas := policy.decider.quotas:
+        frame = by_whole_periods(frame, quotas)
+
     def with_actions(batches: Iterator[Any]) -> Iterator[Any]:
         import pyarrow as pa
 
-        for batch in batches:
+        for batch in as_one(batches) if quotas else batches:
             rows = BatchRows.of(batch.select(positions), names)
             with held_warnings():
                 chosen = policy.action_index(rows, id=id, seed=seed, on_missing=on_missing)
@@ -161,5 +171,7 @@ def evaluate(
     def accumulator(batches: Iterator[Rows], partition: int) -> Accumulator:
         return accumulate(policy, batches, roles, seed=partition)
 
-    totals = merged(frame, names, accumulator) or Accumulator(policy.summary)
+    if quotas := policy.decider.quotas:
+        frame = by_whole_periods(frame.select(*map(column, names)), quotas)
+    totals = merged(frame, names, accumulator, whole=bool(quotas)) or Accumulator(policy.summary)
     return evaluate_accumulated(policy, totals, prior)

@@ -82,17 +82,31 @@ def with_plain_names(frame: "DataFrame") -> "DataFrame":
     return frame.toDF(*(f"c{position}" for position in range(len(frame.columns))))
 
 
+def as_one(batches: Iterator[Any]) -> Iterator[Any]:
+    """A partition's Arrow batches, joined."""
+    import pyarrow as pa
+
+    if parts := [batch for batch in batches if len(batch)]:
+        yield from pa.Table.from_batches(parts).combine_chunks().to_batches()
+
+
 def merged(
-    frame: "DataFrame", names: Sequence[str], measure: Callable[[Iterator[BatchRows], int], M | None]
+    frame: "DataFrame",
+    names: Sequence[str],
+    measure: Callable[[Iterator[BatchRows], int], M | None],
+    whole: bool = False,
 ) -> M | None:
-    """The total of `measure(batches, partition)` over the partitions. Only that total reaches the driver."""
+    """The total of `measure(batches, partition)` over the partitions. Only that total reaches the driver.
+
+    With `whole`, a partition comes as one batch.
+    """
 
     def measure_partition(batches: Iterator[Any]) -> Iterator[Any]:
         from pyspark import TaskContext
 
         context = TaskContext.get()
         partition = context.partitionId() if context else 0
-        rows = (BatchRows.of(batch, names) for batch in batches if len(batch))
+        rows = (BatchRows.of(batch, names) for batch in (as_one(batches) if whole else batches) if len(batch))
         yield _packed(partition, lambda: measure(rows, partition))
 
     def merge_partitions(batches: Iterator[Any]) -> Iterator[Any]:

@@ -152,7 +152,10 @@ def fit(
         _require_every_class(totals, BatchRows.of(table), y)
     options: dict[str, Any] = {"prior": prior, "novel": novel, "seed": seed} | vars(roles)
     task = read_task(criterion, BatchRows.of(table), scores=scores, ignore=set(ignored) & set(frame.columns), **options)
-    splitter = splitter_of(folds, seed, task.delay)
+    splitter, task = (
+        splitter_of(folds, seed, task.delay),
+        replace(task, sampled=len(table) / rows if rest is not None else 1.0),
+    )
     if rest is None:
         return fit_task(task, model, calibrate, splitter)
     notes = [f"The rule and the figures come from a random sample of {len(table):,} of the {rows:,} rows."]

@@ -69,13 +69,13 @@ def _best(log_scores: Floats, labels: Ints, weights: Floats, groups: Ints | None
         isotonic = fit_isotonic(log_scores, labels, weights)
         # A pool chooses its edges as well as its level.
         charged.append((isotonic, 2 * _MARGIN + 1.5 * len(isotonic.curves[0].knots)))
-    if groups is not None:
-        # A few groups can show a pattern by luck, so the scores must also beat the class shares alone.
-        shares = np.bincount(labels, weights, c) + 0.5
-        charged.append((Affine(scale=FLAT, bias=np.log(shares / shares.sum())), -1.0))
     # Takeuchi's correction: heavy rows make a chance gain larger, in proportion to their weight.
     noise = weights * (np.expm1(-log_losses(affine.apply(log_scores), labels)) ** 2 + 1e-12)
     unit = float(weights @ noise / noise.sum()) * design_effect(affine.apply(log_scores), labels, weights, groups)
+    if groups is not None:
+        # A few groups can show a pattern by luck, so the scores must also beat the class shares alone.
+        shares = np.bincount(labels, weights, c) + unit
+        charged.append((Affine(scale=FLAT, bias=np.log(shares / shares.sum())), -1.0))
     with np.errstate(over="ignore"):
         costs = [weights @ log_losses(one.apply(log_scores), labels) + unit * charge for one, charge in charged]
     return charged[int(np.argmin(costs))][0]

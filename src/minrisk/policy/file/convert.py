@@ -4,6 +4,7 @@ import numpy as np
 
 from minrisk.data.grouping import Grouping
 from minrisk.decision.decider import Capacity, Decider, Novelty
+from minrisk.decision.quota import read_quotas
 from minrisk.policy.file.schema import (
     FORMAT,
     FORMAT_VERSION,
@@ -59,6 +60,7 @@ def to_stored(decider: Decider, summary: Summary) -> StoredPolicy:
         limits_errors=decider.limits_errors,
         keeps_actions=decider.keeps_actions,
         groups=None if decider.grouping is None else decider.grouping.values,
+        quotas=tuple(quota.text for quota in decider.quotas),
         novel=None
         if novelty is None
         else StoredNovel(action=actions[novelty.action], rate=novelty.rate, threshold=novelty.threshold),
@@ -103,6 +105,7 @@ def to_decider(stored: StoredPolicy) -> Decider:
         stored.array_columns,
         stored.reading,
         split=stored.split,
+        quotas=read_quotas(stored.quotas, classes, actions),
         grouping=Grouping(values=stored.groups) if stored.groups else None,
         reference=stored.reference,
     )

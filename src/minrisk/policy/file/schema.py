@@ -64,6 +64,7 @@ class StoredPolicy(Record):
     limits_errors: bool
     keeps_actions: bool
     groups: dict[str, tuple[str, ...]] | None = None
+    quotas: tuple[str, ...] = ()
     novel: StoredNovel | None
     array_columns: tuple[str, ...] | None
     reading: Reading = Reading()

@@ -26,7 +26,7 @@ def cost_words(summary: Summary, text: str) -> str:
 
 
 def _promise(summary: Summary, check: LimitCheck) -> str:
-    if check.kind in ("count", "sum"):
+    if check.is_quota:
         return f"Enforced when deciding: {check.text}."
     if summary.measured_on in ("exact", "simulation"):
         return f"{check.text}."

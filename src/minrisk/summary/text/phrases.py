@@ -88,7 +88,7 @@ def stated_rate_words(check: LimitCheck) -> str:
     """A stated limit's measured value, with the groups that set it."""
     if check.rate is None:
         return "no row meets its condition"
-    if check.kind in ("count", "sum"):
+    if check.is_quota:
         return f"at most {short(check.rate, 7)}"
     rates = {name: rate for name, rate in (check.rates or {}).items() if rate is not None}
     if not rates:

@@ -1,0 +1,92 @@
+"""Measuring a policy with its quotas enforced, as `decide` would enforce them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from minrisk.assess.accumulator import Accumulator
+from minrisk.assess.decided_batch import DecidedBatch
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.errors import held_warnings
+from minrisk.data.cases import Cases
+from minrisk.data.draws import draws_by_number
+from minrisk.data.rows import Rows
+from minrisk.decision.actions import action_index
+from minrisk.decision.decider import Decider
+from minrisk.decision.enforcement import adjusted_risks, within_caps
+from minrisk.decision.quota import Quota
+from minrisk.solver.assignment import Cap
+from minrisk.summary.record import LimitCost, Summary
+
+
+def peaks_of(quotas: Sequence[Quota], rows: Rows, chosen: Ints) -> list[float]:
+    """The most of each quota that any period uses."""
+    return [float(quota.cap(rows).used(chosen).max(initial=0)) for quota in quotas]
+
+
+def with_quotas_enforced(accumulator: Accumulator, decider: Decider, rows: Rows, parts: Iterable[Cases]) -> list[Cases]:
+    """Rows with no label yet took up places too, so all the `rows` are decided before their `parts` are measured."""
+    with held_warnings():
+        chosen = action_index(decider, rows)
+    accumulator.quota_peaks = np.maximum(accumulator.quota_peaks, peaks_of(decider.quotas, rows, chosen))
+    return [replace(cases, decided=chosen[cases.positions]) for cases in parts]
+
+
+def with_peaks(summary: Summary, peaks: Sequence[float] | Floats) -> Summary:
+    """`peaks` are in the order of the summary's quotas."""
+    if not len(peaks):
+        return summary
+    left = iter(peaks)
+    checks = (
+        check.replace(rate=float(next(left)), verdict="held") if check.is_quota else check
+        for check in summary.limit_checks
+    )
+    return summary.replace(limit_checks=tuple(checks))
+
+
+class PooledFolds:
+    """A period's rows are spread over the folds, so the folds' risks are pooled before its places are given out.
+
+    `rows` are the caller's whole table. Where only a part of it is measured, that part gets its share of the room.
+    """
+
+    def __init__(self, batches: Sequence[DecidedBatch], rows: Rows, share: float, seed: int) -> None:
+        self._batches, self._quotas = batches, batches[0].decider.quotas
+        positions = np.concatenate([batch.cases.positions for batch in batches if batch.cases.positions is not None])
+        self._rows, self._order = rows.take(positions), positions
+        self._caps = {quota.text: quota.cap(self._rows, share) for quota in self._quotas}
+        fixed, risks = zip(*(_fixed_and_risks(batch, seed) for batch in batches), strict=True)
+        self._fixed, self._risks = np.concatenate(fixed), np.concatenate(risks)
+        self._chosen = self._within(self._caps)
+
+    def batches(self) -> list[DecidedBatch]:
+        ends = np.cumsum([len(batch.cases) for batch in self._batches])
+        parts = zip(self._batches, np.split(self._chosen, ends[:-1]), strict=True)
+        return [DecidedBatch(batch.decider, replace(batch.cases, decided=chosen)) for batch, chosen in parts]
+
+    def described(self, summary: Summary) -> Summary:
+        """With each quota's peak and its cost."""
+        costs = []
+        for text in self._caps:
+            without = self._within({other: cap for other, cap in self._caps.items() if other != text})
+            costs.append(
+                LimitCost(text=text, cost=max(self._total(self._chosen) - self._total(without), 0) / len(without))
+            )
+        summary = with_peaks(summary, peaks_of(self._quotas, self._rows, self._chosen))
+        return summary.replace(limit_costs=(*summary.limit_costs, *costs))
+
+    def _within(self, caps: Mapping[str, Cap]) -> Ints:
+        return within_caps(self._fixed, self._risks[self._fixed < 0], caps, self._order)
+
+    def _total(self, chosen: Ints) -> float:
+        return float(self._risks[np.arange(len(chosen)), chosen].sum())
+
+
+def _fixed_and_risks(batch: DecidedBatch, seed: int) -> tuple[Ints, Floats]:
+    decider, cases = batch.decider, batch.cases
+    drawn = decider.rule.part_for(draws_by_number(0, len(cases), seed))
+    own = np.array([chosen for _, chosen in batch.choices])[drawn, np.arange(len(cases))]
+    forced = cases.forced(decider.novelty)
+    risks = adjusted_risks(decider, decider.rule.parts[int(decider.rule.shares.argmax())], cases.raw, cases.losses, own)
+    return np.full(len(cases), -1) if forced is None else forced, risks

@@ -1,0 +1,74 @@
+"""The flags for real logs, limits and quotas give what their arguments give in Python."""
+
+import io
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import minrisk as mr
+from minrisk.tables import csv_file
+from minrisk.tables.header import Wanted
+from minrisk.tables.options import ReadOptions
+from minrisk.tables.whole_periods import read_whole_periods
+from tests.decision.test_quotas import REVIEW, SCORES, fitted, payments
+
+pytestmark = pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+
+
+@pytest.fixture(autouse=True)
+def _folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(csv_file, "BLOCK_BYTES", 3_000)
+    monkeypatch.setattr(csv_file, "HEAD_BYTES", 3_000)
+    Path("loss.csv").write_text("action,ok,fraud\npass,0,amount\nreview,3,3\n")
+
+
+@pytest.mark.parametrize("order", ["day", "id"])
+def test_quotas_hold_across_the_batches_of_a_file(run, order):
+    rows, policy = payments().sort_values(order), fitted("count(review) <= 5 per day")
+    rows.to_csv("rows.csv", index=False)
+    run("fit rows.csv --proba fraud=p --loss loss.csv --limit 'count(review) <= 5 per day' -o policy.json")
+    decided = pd.read_csv(io.StringIO(run("decide policy.json rows.csv --limit 'count(review) <= 3 per day'")))
+    assert decided["id"].tolist() == rows["id"].tolist()
+    assert decided["action"].tolist() == policy.decide(rows, limits=["count(review) <= 3 per day"]).tolist()
+    summary = json.loads(run("evaluate policy.json rows.csv --target y --json"))
+    assert summary["risk"] == pytest.approx(mr.evaluate(policy, rows, "y").risk)
+    assert summary["limit_checks"][0]["rate"] == 5
+    largest = max(map(len, read_whole_periods("rows.csv", ReadOptions(), Wanted(["day"]), ["day"], None)))
+    assert largest < 300 if order == "day" else largest == len(rows)
+
+
+def test_the_flags_for_logs_reach_fit_evaluate_and_the_report(run):
+    rows = payments().assign(who=lambda rows: rows["id"] % 150, today="pass", paid=lambda rows: rows["amount"] / 2)
+    rows = rows.assign(y=rows["y"].where(rows["id"] % 10 > 0))
+    rows.to_csv("rows.csv", index=False)
+    Path("paid.csv").write_text("action,ok,fraud\npass,0,paid\nreview,3,3\n")
+    flags = "--target y --group who --time day --against today --realised-loss paid.csv --skip-unlabelled --json"
+    options = {"groups": "who", "time": "day", "against": "today", "unlabelled": "skip"}
+    options["realised_loss"] = mr.read_loss("paid.csv")
+    policy = mr.fit(mr.MinRisk(REVIEW), rows, "y", model=SCORES, delay=1, **options)
+    printed = [
+        run(f"fit rows.csv --proba fraud=p --loss loss.csv --delay 1 -o policy.json {flags}"),
+        run(f"evaluate policy.json rows.csv --report report.html {flags}"),
+    ]
+    for found, expected in zip(
+        map(json.loads, printed), [policy.summary, mr.evaluate(policy, rows, "y", **options)], strict=True
+    ):
+        assert [period["risk"] for period in found["periods"]] == pytest.approx([one.risk for one in expected.periods])
+        assert (found["against"]["saving"], found["unlabelled_rows"]) == (pytest.approx(expected.against.saving), 120)
+    page = Path("report.html").read_text("utf-8")
+    assert page.index("Against the rule in use today") < page.index("The rule<") < page.index("The loss over time")
+
+
+def test_a_limit_per_group_reaches_every_command(run):
+    payments(3_000).assign(region=lambda rows: (rows["id"] % 2).map({0: "north", 1: "<south>"})).to_csv(
+        "rows.csv", index=False
+    )
+    limit = "--limit 'P(pass | fraud) <= 25% per region'"
+    run(f"fit rows.csv --target y --model logistic --ignore id --loss loss.csv {limit} -o policy.json --report r.html")
+    assert "What P(pass | fraud) &lt;= 25% per region costs" in Path("r.html").read_text("utf-8")
+    assert "region" in run("decide policy.json rows.csv --explain 1")
+    assert "action" in run("decide policy.json rows.csv --details --reasons 1").splitlines()[0]
+    assert "<south>" in run("evaluate policy.json rows.csv --target y --by region")

@@ -1,0 +1,130 @@
+"""Counts and budgets in each period, against brute force."""
+
+from itertools import product
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import minrisk as mr
+from minrisk.solver.assignment import Cap, assign_within
+from tests.support import shared
+
+REVIEW = mr.Loss({"pass": {"ok": 0, "fraud": "amount"}, "review": {"ok": 3, "fraud": 3}})
+SCORES = mr.Scores(proba={"fraud": "p"})
+
+
+def payments(n=1_200, seed=0):
+    random = np.random.default_rng(seed)
+    p, day = random.beta(0.5, 4, n), random.integers(12, size=n)
+    y = np.where(random.random(n) < p, "fraud", "ok")
+    return pd.DataFrame({"id": range(n), "p": p, "amount": random.lognormal(3, 1, n).round(2), "day": day, "y": y})
+
+
+def fitted(*limits, rows=None, y=None, **options):
+    rows = payments() if rows is None else rows
+    return mr.fit(mr.MinRisk(REVIEW, limits=limits), rows, y, model=SCORES, calibrate="none", **options)
+
+
+def random_problem(seed, kinds):
+    random, n = np.random.default_rng(seed), 7
+    caps = []
+    for kind in kinds:
+        actions = np.array([False, *[[True, False], [False, True], [True, True]][random.integers(3)]])
+        amounts = np.ones(n) if kind == "count" else random.uniform(0.2, 2, n)
+        periods = np.unique(random.integers(random.integers(1, 4), size=n), return_inverse=True)[1]
+        caps.append(Cap(actions, periods, amounts, np.full(periods.max() + 1, float(random.integers(4)))))
+    return random.random((n, 3)) + np.array([0.4, 0, 0]), caps
+
+
+def least_by_brute_force(risks, caps):
+    every = np.array(list(product(range(3), repeat=len(risks))))
+    fits = np.ones(len(every), dtype=bool)
+    for cap in caps:
+        used = (cap.actions[every] * cap.amounts) @ (cap.periods[:, None] == np.arange(len(cap.room)))
+        fits &= (used <= cap.room).all(axis=1)
+    return risks[np.arange(len(risks)), every[fits]].sum(axis=1).min()
+
+
+@pytest.mark.parametrize("kinds", ["count", "count count", "count count count", "sum", "sum count", "sum sum"])
+def test_counts_are_optimal_and_budgets_within_one_rows_gain(kinds):
+    for seed in range(25):
+        risks, caps = random_problem(seed, kinds.split())
+        chosen = assign_within(risks, caps)
+        assert not any(cap.is_over(chosen).any() for cap in caps)
+        periods = max(len(cap.room) for cap in caps)
+        allowed = periods * np.ptp(risks, axis=1).max() if "sum" in kinds else 1e-9
+        assert risks[np.arange(len(risks)), chosen].sum() <= least_by_brute_force(risks, caps) + allowed
+
+
+def test_each_days_places_go_to_the_largest_gains_in_any_order(tmp_path):
+    fitted("count(review) <= 5 per day").save(tmp_path / "policy.json")
+    policy, rows = mr.load(tmp_path / "policy.json"), payments(seed=1)
+    gain = rows["p"] * rows["amount"] - 3
+    expected = (gain.groupby(rows["day"]).rank(ascending=False) <= 5) & (gain > 0)
+    assert ((policy.decide(rows) == "review") == expected).all()
+    assert ((policy.decide(rows[::-1]) == "review") == expected[::-1]).all()
+    assert set(policy.reasons(rows).settled_by[(gain > 0) & ~expected]) == {"capacity"}
+
+
+def test_a_quota_given_when_deciding_replaces_its_like_and_joins_the_others():
+    policy, rows = fitted("count(review) <= 5 per day"), payments()
+
+    def reviews(limit):
+        return rows[policy.decide(rows, limits=[limit]) == "review"].groupby("day")
+
+    assert reviews("count(review) <= 9 per day").size().max() == 9
+    assert reviews("count(review) <= 0 per day").size().empty
+    assert reviews("count(review) <= 55").size().agg(["sum", "max"]).tolist() == [55, 5]
+    assert 250 < reviews("sum(amount | review) <= 300 per day")["amount"].sum().max() <= 300
+    with pytest.raises(mr.InputError, match="is a rate"):
+        reviews("P(review) <= 5%")
+
+
+def test_keys_break_ties_whatever_the_order():
+    policy, rows = fitted("count(review) <= 5 per day"), payments().assign(p=0.5, amount=100)
+    assert (policy.decide(rows, id="id") == policy.decide(rows[::-1], id="id")[::-1]).all()
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+def test_fit_and_evaluate_measure_what_decide_does():
+    rows = payments()
+    policy = fitted("count(review) <= 5 per day", y="y")
+    paid = np.where(policy.decide(rows) == "review", 3, rows["amount"] * (rows["y"] == "fraud"))
+    for summary in (policy.summary, mr.evaluate(policy, rows, "y")):
+        assert summary.risk == pytest.approx(paid.mean())
+        assert (summary.limit_checks[0].rate, summary.limit_checks[0].verdict) == (5, "held")
+    assert policy.summary.limit_costs[0].cost > 0
+    known = rows.index % 3 > 0
+    partly = mr.evaluate(policy, rows.assign(y=rows["y"].where(known)), "y", unlabelled="skip")
+    assert partly.risk == pytest.approx(paid[known].mean())
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"day": None}, "'day' is missing"), ({"amount": -1}, "amount is -1"), ({"day": "x"}, None)],
+)
+def test_a_row_needs_its_period_and_its_amount(change, message):
+    policy, rows = fitted("sum(amount | review) <= 300 per day"), payments(3).assign(**change)
+    if message is None:
+        assert len(policy.decide(rows)) == 3
+        return
+    with pytest.raises(mr.InputError, match=message):
+        policy.decide(rows)
+
+
+def test_a_quota_voids_a_guarantee_and_says_so():
+    with pytest.warns(mr.MinriskWarning, match="no longer guaranteed"):
+        policy = fitted("P(fraud | pass) <= 10%", "count(review) <= 50 per day", y="y")
+    with pytest.warns(mr.MinriskWarning, match="no longer guaranteed"):
+        policy.decide(payments(5))
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+def test_no_day_of_the_fraud_log_has_over_five_reviews():
+    rows = pd.read_parquet(shared("data/fraud_handbook.parquet"))
+    loss = mr.Loss({"pass": {0: 0, 1: "amount"}, "review": {0: 1, 1: 1}})
+    criterion, is_later = mr.MinRisk(loss, limits=["count(review) <= 5 per day"]), rows["ts"] > rows["ts"].median()
+    policy = mr.fit(criterion, rows[~is_later][["amount", "day", "label"]], "label", model="logistic", folds=2)
+    later = rows[is_later]
+    assert later[policy.decide(later) == "review"].groupby("day").size().max() == 5
