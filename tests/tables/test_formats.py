@@ -81,6 +81,18 @@ def test_a_loss_may_have_one_currency(saved):
         read_loss(saved("action,a,b\ngo,0,$5\nstop,€1,0\n"))
 
 
+@pytest.mark.parametrize(
+    "text", ["action,a,b\ngo,0,5\nstop,1,0\nTotal,1,5\n", "action,a,b,Sum\ngo,0,5,5\nstop,1,0,1\n"]
+)
+def test_totals_in_a_loss_are_refused(saved, text):
+    with pytest.raises(InputError, match="is the sum of the other losses"):
+        read_loss(saved(text))
+
+
+def test_an_action_may_be_named_total(saved):
+    assert read_loss(saved("action,a,b\nnone,0,5\npartial,1,2\ntotal,3,0\n")).actions[-1] == "total"
+
+
 @pytest.mark.parametrize("name", ["data.jsonl", "data.json", "data.ndjson.gz"])
 def test_json_lines_are_read_in_batches(saved, small_blocks, name):
     lines = ['{"p": 0.1, "id": "007"}', "", '{"id": "a\u2028b", "p": 1.234}', '{"p": null}', '{"p": NaN}'] * 9

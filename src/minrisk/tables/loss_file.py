@@ -1,5 +1,6 @@
 """A loss table in a file: actions down the side, classes down the side, or one row per cell."""
 
+import math
 import os
 import re
 from collections.abc import Sequence
@@ -20,6 +21,7 @@ from minrisk.theory.loss import Loss
 _ROLES = {"action": "action", "actions": "action", "class": "class", "classes": "class"}
 _LOSS_NAMES = ("loss", "cost")
 _NOTE_NAMES = ("note", "comment", "remark", "description")
+_TOTAL_NAMES = ("total", "totals", "grand total", "sum", "合计", "总计")
 _WRONG_FILE = "Check that it is the loss file."
 
 
@@ -105,6 +107,7 @@ def read_loss_with(path: str | os.PathLike[str], options: ReadOptions, classes: 
             raise InputError(
                 f"In {rows.place(cell.row)}, the loss of action {cell.action!r} under class {cell.label!r} {error}"
             ) from None
+    _refuse_totals(table, rows.source)
     if len(currencies(texts)) > 1 and len(signs := currencies(filter(readings, texts))) > 1:
         raise InputError(f"{rows.source} mixes the currencies {listed(sorted(signs))}. Convert the losses to one.")
     labels = dict.fromkeys(cell.label for cell in cells)
@@ -112,6 +115,22 @@ def read_loss_with(path: str | os.PathLike[str], options: ReadOptions, classes: 
         return Loss({action: dict.fromkeys(labels, "") | losses for action, losses in table.items()})
     except InputError as error:
         raise InputError(f"In {rows.source}: {error}") from None
+
+
+def _refuse_totals(table: dict[str, dict[str, float | str]], source: str) -> None:
+    """A spreadsheet's last row or column of sums would become an action or a class."""
+    by_class: dict[str, dict[str, float | str]] = {}
+    for action, losses in table.items():
+        for label, loss in losses.items():
+            by_class.setdefault(label, {})[action] = loss
+    for lines in (table, by_class):
+        *others, last = lines
+        if name_key(last) in _TOTAL_NAMES and len(others) > 1:
+            columns = [[lines[name].get(key) for name in others] for key in lines[last]]
+            sums = [sum(cell for cell in column if isinstance(cell, float)) for column in columns]
+            pairs = zip(lines[last].values(), sums, strict=True)
+            if all(isinstance(cell, float) and math.isclose(cell, total, rel_tol=1e-3) for cell, total in pairs):
+                raise InputError(f"In {source}, {last!r} is the sum of the other losses. Remove it, or rename it.")
 
 
 def _check_size(batch: FileRows) -> None:
