@@ -122,6 +122,7 @@ def test_the_shared_files_that_are_refused(run, cases, loss, message):
         run("fit", shared(f"files/{cases}"), "--proba", "bad=p_bad", "--loss", shared(f"files/{loss}"))
 
 
+@pytest.mark.filterwarnings("ignore:The column .x. all but gives away the class")
 def test_classes_match_in_any_letter_case_and_as_numbers(run):
     Path("loss.csv").write_text("action,0,1,Ü\n通过,0,5,5\n拒绝,1,0,0\n", encoding="utf-8")
     Path("data.csv").write_text("x,y\n" + "a,0.0\na, 0\nb,1.0\nc,ü\n" * 10, encoding="utf-8")
