@@ -3,6 +3,7 @@
 from datetime import UTC, date, datetime
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
 import minrisk as mr
@@ -65,6 +66,27 @@ def test_the_usual_words_for_a_gap_are_gaps(database):
     for policy in (learns_gaps(["red", "blue", None]), learns_gaps([1.5, 2.5, None])):
         words = ["NA", " N/A ", "NULL", "?", "\\N", "NaN", "", None]
         assert sql_actions(database, policy, numbered({"x": words})) == ["gap"] * len(words)
+
+
+@pytest.mark.parametrize(
+    ("known", "given"),
+    [
+        ([1.5, 2.5], pa.array([1.5, 2.5, -999, -99.9], pa.float32())),
+        ([1.5, 2.5], ["1.5", "2.5", "-999.0", "unknown"]),
+        (["red", "blue"], ["red", "blue", "-999.0", "unknown"]),
+    ],
+    ids=["single precision", "numbers as text", "categories"],
+)
+def test_the_markers_that_the_policy_remembers_are_gaps(database, known, given):
+    policy, table = learns_gaps([*known, None], missing={"x": [-999, -99.9, "unknown"]}), numbered({"x": given})
+    assert sql_actions(database, policy, table) == python_actions(policy, table) == ["a", "b", "gap", "gap"]
+
+
+def test_a_score_that_is_a_marker_gets_no_action(any_database):
+    policy = mr.fit(
+        mr.MinRisk(mr.Loss.zero_one("ab")), {"s": [-1.0, 1.0]}, model=mr.Scores(logit={"b": "s"}), missing=-999
+    )
+    assert sql_actions(any_database, policy, numbered({"s": [-998.0, -999.0, 2.0]})) == ["a", None, "b"]
 
 
 @pytest.mark.filterwarnings("ignore:Queries for")
