@@ -151,6 +151,22 @@ def test_merged_statistics_give_the_model_of_all_the_rows(frame, table, model, o
     np.testing.assert_allclose(found.posterior(table), expected.posterior(table), atol=1e-7)
 
 
+@pytest.mark.filterwarnings("ignore:The probabilities promise")
+def test_every_partition_is_read_as_the_sample_is(frame):
+    # Alone, the first partition's whole numbers would be taken for codes. NULL is a class here, and no gap.
+    given = frame.selectExpr(
+        f"IF(id < {2**60 + 3000}, CAST(CAST(x AS INT) AS STRING), CAST(x AS STRING)) AS x",
+        "COALESCE(gappy, -999) AS gappy",
+        "IF(y = 'bad', 'NULL', y) AS y",
+    )
+    options = {"model": "naive-bayes", "calibrate": "none", "missing": -999}
+    table = given.toArrow()
+    found = cluster.fit(mr.MinError(), given, "y", sample=500, **options)
+    expected = mr.fit(mr.MinError(), table, "y", **options)
+    np.testing.assert_allclose(found.posterior(table), expected.posterior(table), atol=1e-7)
+    assert cluster.evaluate(found, given, "y").risk == pytest.approx(mr.evaluate(expected, table, "y").risk)
+
+
 def test_gaps_are_filled_by_em_on_the_rows_outside_the_sample(frame, table):
     options = {"model": "gaussian", "calibrate": "none"}
     found = cluster.fit(mr.MinError(), frame.select("id", "x", "gappy", "y"), "y", sample=200, id="id", **options)

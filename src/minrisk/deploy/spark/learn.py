@@ -13,6 +13,7 @@ from minrisk.basics.size_limits import MAX_CLASSES
 from minrisk.criteria.base import Criterion, checked_criterion
 from minrisk.data.labels import class_index, classes_of, read_labels
 from minrisk.data.names import Label, listed, matches
+from minrisk.data.reading import Reading
 from minrisk.data.rows import Rows
 from minrisk.data.splits import splitter_of
 from minrisk.deploy.spark.batches import BatchRows, column, header_of, resolved
@@ -57,6 +58,9 @@ def fit(
     unlabelled: str = "error",
     against: str | Policy | None = None,
     realised_loss: Loss | None = None,
+    text: Any = None,
+    missing: Any = None,
+    not_missing: Any = None,
 ) -> Policy:
     """Fit a policy to a Spark DataFrame, bringing only about `sample` random rows to the driver.
 
@@ -94,6 +98,8 @@ def fit(
     counts, groups, time, delay, unlabelled, against, realised_loss : optional
         As in `minrisk.fit`, with columns given by name. The sample takes whole groups. With any of the first
         five, every model learns from the sample alone.
+    text, missing, not_missing : optional
+        How the columns are read, as in `minrisk.fit`.
 
     Returns
     -------
@@ -141,7 +147,8 @@ def fit(
     frame = _flat(
         frame, resolved(header, [id, *inputs, *loss_columns, *criterion.columns, *roles.columns, *roles.unnamed])
     )
-    totals = _class_counts(frame, y, sample_weight, roles.skips)
+    reading = Reading.of(text, missing, not_missing)
+    totals = _class_counts(frame, y, sample_weight, roles.skips, reading)
     rows = int(totals.numbers("rows").sum())
     # EM runs without the sample, so at least half of the rows stay outside it.
     largest_share = 0.5 if spec else 1
@@ -150,7 +157,7 @@ def fit(
     table = drawn.toArrow() if id is None else drawn.toArrow().sort_by(id)
     if y is not None and rest is not None:
         _require_every_class(totals, BatchRows.of(table), y)
-    options: dict[str, Any] = {"prior": prior, "novel": novel, "seed": seed} | vars(roles)
+    options: dict[str, Any] = {"prior": prior, "novel": novel, "seed": seed, "reading": reading} | vars(roles)
     task = read_task(criterion, BatchRows.of(table), scores=scores, ignore=set(ignored) & set(frame.columns), **options)
     splitter, task = (
         splitter_of(folds, seed, task.delay),
@@ -195,7 +202,9 @@ def _flat(frame: "DataFrame", names: list[str]) -> "DataFrame":
     return chosen
 
 
-def _class_counts(frame: "DataFrame", y: str | None, weight: str | None, skips_unlabelled: bool) -> Rows:
+def _class_counts(
+    frame: "DataFrame", y: str | None, weight: str | None, skips_unlabelled: bool, reading: Reading
+) -> Rows:
     """One row for each `label`, with its `rows` and `weight`."""
     from pyspark.sql import functions as f
 
@@ -205,7 +214,8 @@ def _class_counts(frame: "DataFrame", y: str | None, weight: str | None, skips_u
     # The allowance is for several spellings of a class. A target with more values is refused below.
     rows = BatchRows.of(counts.limit(10 * MAX_CLASSES).toArrow())
     if y is not None and len(rows):
-        labels = rows.categories("label")
+        rows = rows.read_as(Reading.of(missing={"label": reading.missing_in(y)}))
+        labels = rows.labels("label")
         if not skips_unlabelled and (missing := int(rows.numbers("rows")[labels.codes < 0].sum())):
             raise InputError(
                 f"The class (column {y!r}) is missing in {missing:,} row(s). Filter them out, or skip them."
@@ -224,7 +234,7 @@ def _split(frame: "DataFrame", share: float, id: str | None, seed: int) -> list[
 
 
 def _require_every_class(counts: Rows, sample: Rows, y: str) -> None:
-    sampled, labels = sample.categories(y).values, counts.categories("label")
+    sampled, labels = sample.labels(y).values, counts.labels("label")
     if absent := [
         label for label in classes_of(labels.take(np.flatnonzero(labels.codes >= 0))) if not matches(label, sampled)
     ]:
@@ -237,7 +247,8 @@ def _labelling(task: Task, y: str, weight: str | None) -> tuple[Labelling, list[
     training, notes = screened(cases.viewed_as(Training, features=task.features))
     counting = counting_rows(cases.weights)
     scale = 1.0 if counting is None or cases.weights is None else float(counting[0] / cases.weights[0])
-    return Labelling(training.features, classes, y, weight, scale), notes
+    numeric = frozenset(filter(training.rows.is_numeric, training.features))
+    return Labelling(training.features, classes, y, weight, scale, task.lines.rows.reading, numeric), notes
 
 
 def _shares(counts: Rows, classes: tuple[Label, ...]) -> Floats:
