@@ -14,6 +14,7 @@ from minrisk.solver.populations.rows import Sample
 from minrisk.solver.roc import is_fenced, threshold_solution
 from minrisk.solver.trials import Trials
 from minrisk.solver.tuning import overshoot, tune
+from minrisk.theory.rule import TableRule
 
 _MOST_ROWS_SEARCHED = 20_000
 """Stated limits may be many, and take thousands of passes. So the search for them runs on rows that stand for all."""
@@ -66,10 +67,24 @@ def find_certified_rule(
     enough = max(len(tuning.log_scores) // 4, 1_000 * (2 + tuning.group_count))
     searched = _searched(goal, tuning, enough if is_on_a_line else _MOST_ROWS_SEARCHED)
     optimum = optimise(goal, searched.under_posteriors())
-    trials = Trials(
-        goal, searched.under_posteriors() if tuning.labels is None else searched.under_labels(), is_tuning=True
-    )
+    population = searched.under_posteriors()
+    if tuning.labels is not None:
+        likeliest = max(optimum.mixture, key=lambda part: part[1])[0].rule
+        trust = _trust_in_labels(searched, likeliest, len(tuning.log_scores)) if goal.has_stated_limits else 1.0
+        population = searched.under_labels(trust)
+    trials = Trials(goal, population, is_tuning=True)
     return replace(certify(trials, optimum.dual, certifying, known_prior), gap=optimum.gap)
+
+
+def _trust_in_labels(sample: Sample, rule: TableRule, rows: int) -> float:
+    """Few labels fall in a limit's tail, and the rule that they call safest is often just the luckiest.
+
+    So they are shrunk towards the posteriors, the less so the more clearly the two disagree about what `rule` does.
+    """
+    populations = sample.under_labels(), sample.under_posteriors()
+    seen, expected = (rows * one.outcome(rule).joint(one.prior) for one in populations)
+    surprise = float(((seen - expected) ** 2 / (expected + 1)).max())
+    return max(1 - 2 / max(surprise, 1.0), 0.3)
 
 
 def _searched(goal: Goal, sample: Sample, enough: int = _MOST_ROWS_SEARCHED) -> Sample:

@@ -66,19 +66,29 @@ class Sample:
 
     def under_posteriors(self) -> "RowPopulation":
         """Each row belongs to each class in proportion to its posterior."""
-        weights = self.weights
-        if self.labels is not None and self.prior is not None:
-            reweighting = (self.prior / np.bincount(self.labels, weights, len(self.prior)))[self.labels]
-            weights = reweighting if weights is None else reweighting * weights
         # The floor keeps a class that the model rules out everywhere from dividing by zero.
         membership = np.exp(np.maximum(log_posterior(self.log_scores), -100)).T
-        return RowPopulation(replace(self, prior=None), membership if weights is None else membership * weights)
+        return RowPopulation(replace(self, prior=None), membership * self._reweighted())
 
-    def under_labels(self) -> "RowPopulation":
+    def under_labels(self, trust: float = 1.0) -> "RowPopulation":
+        """With a `trust` below 1, the rest of each row's weight goes by its posteriors."""
         assert self.labels is not None
         membership = np.zeros(self.log_scores.T.shape)
         membership[self.labels, np.arange(len(self.labels))] = 1.0 if self.weights is None else self.weights
+        if trust < 1:
+            labelled = membership.sum(axis=1, keepdims=True)
+            expected = np.exp(log_posterior(self.log_scores)).T * self._reweighted()
+            membership = trust * membership + (1 - trust) * expected * labelled / (
+                expected.sum(axis=1, keepdims=True) + 1e-300
+            )
         return RowPopulation(self, membership)
+
+    def _reweighted(self) -> Floats | float:
+        """The rows' weights, with the classes mixed as under `prior`."""
+        weights = 1.0 if self.weights is None else self.weights
+        if self.labels is None or self.prior is None:
+            return weights
+        return weights * (self.prior / np.bincount(self.labels, self.weights, len(self.prior)))[self.labels]
 
 
 class RowPopulation:
