@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
@@ -203,6 +204,10 @@ class LikelihoodColumns(ScoreColumns):
 
 
 def _column(rows: Rows, column: str | int) -> str:
+    if not isinstance(column, str | Integral):
+        raise InputError(
+            f"Scores names the column {column!r}. Give a column's name or position, or leave the class out."
+        )
     if isinstance(column, str) or str(column) in rows.columns:
         return rows.resolve(str(column))
     if not 0 <= column < len(rows.columns):

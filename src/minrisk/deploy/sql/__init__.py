@@ -7,7 +7,8 @@ from minrisk.deploy.output import check_free, column_values
 from minrisk.deploy.sql.cuts import action_by_cuts, has_cuts
 from minrisk.deploy.sql.engines import TESTED, engine_of
 from minrisk.deploy.sql.evidence import log_likelihoods, log_scores
-from minrisk.deploy.sql.expression import Value, all_of, as_value, case, greatest, label
+from minrisk.deploy.sql.expression import Value, as_value, case, greatest, label
+from minrisk.deploy.sql.quota import within_quota
 from minrisk.deploy.sql.render import select
 from minrisk.deploy.sql.rule import chosen_action
 from minrisk.deploy.sql.steps import Steps
@@ -41,7 +42,7 @@ def to_sql(policy: Policy, dialect: str, table: str = "cases", *, output: str = 
     ------
     InputError
         If the dialect is unknown, a name cannot be written in it, or the policy cannot be exported exactly: a random
-        rule, a kernel or mixture model, known distributions, or a query too large for the database.
+        rule, a kernel or mixture model, known distributions, a budget, several quotas, or too large a query.
 
     Warns
     -----
@@ -68,9 +69,13 @@ def to_sql(policy: Policy, dialect: str, table: str = "cases", *, output: str = 
             "A random rule cannot be exported: SQL cannot repeat its draws. Fit it without --randomize, or use "
             "minrisk decide or minrisk.deploy.spark.decide."
         )
-    action = _action(steps, decider)
-    result = case((all_of(steps.requirements), action)) if steps.requirements else action
-    query = select(steps.engine, steps.stages(result), result, table, output)
+    actions = [as_value(one) if isinstance(one, float) else label(one) for one in column_values(decider.loss.actions)]
+    if decider.quotas:
+        positions = _action(steps, decider, [label(position) for position in range(len(actions))])
+        result = within_quota(steps, decider, positions, actions)
+    else:
+        result = steps.if_decidable(_action(steps, decider, actions))
+    query = select(steps, result, table, output)
     if steps.engine.dialect not in TESTED:
         steps.notes.append(
             f"Queries for {steps.engine.dialect} are not tested. Compare some rows with minrisk decide before use."
@@ -82,8 +87,7 @@ def to_sql(policy: Policy, dialect: str, table: str = "cases", *, output: str = 
     return "".join(f"-- {line}\n" for line in heading) + query
 
 
-def _action(steps: Steps, decider: Decider) -> Value:
-    actions = [as_value(one) if isinstance(one, float) else label(one) for one in column_values(decider.loss.actions)]
+def _action(steps: Steps, decider: Decider, actions: list[Value]) -> Value:
     if has_cuts(decider):
         return action_by_cuts(steps, decider, actions)
     action = chosen_action(steps, decider, log_scores(steps, decider.evidence), actions)

@@ -23,7 +23,7 @@ from minrisk.theory.rule import Rule, ThresholdRule
 def has_cuts(decider: Decider) -> bool:
     """Calibration is increasing, so each action then takes one interval of the column."""
     evidence = decider.evidence
-    return isinstance(evidence, ScoreColumns) and len(evidence.columns) == 1 and not decider.loss.columns
+    return isinstance(evidence, ScoreColumns) and len(evidence.columns) == 1 and not decider.table_columns
 
 
 def action_by_cuts(steps: Steps, decider: Decider, actions: list[Value]) -> Value:

@@ -4,10 +4,13 @@ from functools import partial, reduce
 
 import numpy as np
 
+from minrisk.data.grouping import Grouping
+from minrisk.deploy.sql.categories import GAP, category
 from minrisk.deploy.sql.columns import number
-from minrisk.deploy.sql.expression import Operand, Value, all_of, case, greatest, is_finite, is_number, least
+from minrisk.deploy.sql.expression import Operand, Value, all_of, case, greatest, is_finite, is_number, label, least
 from minrisk.deploy.sql.steps import Steps
 from minrisk.theory.formula import Formula, Operation, evaluate_formula, formula_columns
+from minrisk.theory.group_rule import GroupRule
 from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.rule import TableRule
@@ -24,25 +27,39 @@ def loss_cells(steps: Steps, loss: Loss) -> list[list[Operand]]:
     return cells
 
 
-def regrets(steps: Steps, rule: TableRule, cells: list[list[Operand]]) -> list[list[Operand]]:
+def regrets(
+    steps: Steps, rule: TableRule, cells: list[list[Operand]], grouping: Grouping | None
+) -> list[list[Operand]]:
     """`TableRule.regrets`, actions × classes. A class whose losses are all numbers keeps numbers."""
-    fixed = rule.regrets(
-        LossValues(np.array([[0.0 if isinstance(cell, Value) else cell for cell in row] for row in cells]))
-    ).array
-    extra = rule.penalty + rule.price[:, None]
+    numbers = np.array([[0.0 if isinstance(cell, Value) else cell for cell in row] for row in cells])
+    fixed = TableRule(rule.weight, rule.penalty, rule.price).regrets(LossValues(numbers)).array
     columns = []
     for j, losses in enumerate(zip(*cells, strict=True)):
-        weight = float(rule.weight[j])
-        if weight == 0 or not any(isinstance(cell, Value) for cell in losses):
+        weight, extra = float(rule.weight[j]), _extra(steps, rule, grouping, j)
+        if not any(isinstance(cell, Value) for cell in (*extra, *(losses if weight else ()))):
             columns.append(fixed[:, j].tolist())
             continue
         column = _less_the_least(steps, list(losses))
-        if weight != 1 or extra[:, j].any():
-            pairs = zip(column, extra[:, j].tolist(), strict=True)
+        if weight != 1 or any(extra):
+            pairs = zip(column, extra, strict=True)
             table = [steps.arithmetic("+", steps.arithmetic("*", cell, weight), added) for cell, added in pairs]
             column = _less_the_least(steps, [steps.name("adjusted", cell) for cell in table])
         columns.append(column)
     return [list(row) for row in zip(*columns, strict=True)]
+
+
+def _extra(steps: Steps, rule: TableRule, grouping: Grouping | None, j: int) -> list[Operand]:
+    """What the limits add to each action's loss under one class."""
+    extra: list[Operand] = (rule.penalty[:, j] + rule.price).tolist()
+    if grouping is None or not isinstance(rule, GroupRule):
+        return extra
+    for column, values in grouping.values.items():
+        code, seen = category(steps, column, values), grouping.seen(column)
+        for action, penalties in enumerate(rule.group_penalty[seen.start : seen.stop + 1, :, j].T.tolist()):
+            if any(penalties):
+                known = [(code.equals(label(number)), one) for number, one in enumerate(penalties[:-1], GAP + 1)]
+                extra[action] = steps.name("penalty", case(*known, otherwise=penalties[-1]) + extra[action])
+    return extra
 
 
 def _less_the_least(steps: Steps, column: list[Operand]) -> list[Operand]:

@@ -14,7 +14,7 @@ from minrisk.basics.errors import InputError
 from minrisk.data.names import listed
 from minrisk.deploy.sql.engines import ENGINES, Engine
 from minrisk.deploy.sql.expression import Value
-from minrisk.deploy.sql.steps import PREFIX
+from minrisk.deploy.sql.steps import PREFIX, Steps
 
 _SOURCE = "src"
 _OLDEST_SQLGLOT = 30
@@ -29,8 +29,9 @@ _BY_PRECEDENCE: list[dict[str, Any]] = [
 _INFIX = {sign: (kind, level) for level, kinds in enumerate(_BY_PRECEDENCE) for sign, kind in kinds.items()}
 
 
-def select(engine: Engine, stages: list[dict[str, Value]], result: Value, table: str, output: str) -> str:
+def select(steps: Steps, result: Value, table: str, output: str) -> str:
     """Every column of `table`, and `result` under the name `output`."""
+    engine, stages = steps.engine, steps.stages(result)
     if int(version("sqlglot").split(".")[0]) < _OLDEST_SQLGLOT:
         raise InputError(
             f"Exporting to SQL needs sqlglot {_OLDEST_SQLGLOT} or later, and {version('sqlglot')} is installed. "
@@ -41,12 +42,13 @@ def select(engine: Engine, stages: list[dict[str, Value]], result: Value, table:
         engine, table = replace(engine, upper_case=False), table.replace('"', "")
     if stages and not engine.helpers:
         raise InputError(
-            f"For {engine.dialect}, only a policy with one score column and a fixed loss can be exported. Use one of "
+            f"For {engine.dialect}, only a policy with one score column, a fixed loss and no quota or limit per group "
+            "can be exported. Use one of "
             f"{listed(name for name, other in ENGINES.items() if other.helpers)}, or minrisk decide."
         )
     source, action = _table(table, engine), _node(result, engine)
     if stages and engine.helpers == "dropped":
-        if engine.inlines:
+        if engine.inlines and not _has_window(result):
             # No filter is moved past a generator, and this one gives exactly one row.
             action = exp.Explode(this=exp.Array(expressions=[action]))
         star = exp.Star(except_=[exp.column(name) for stage in stages for name in stage])
@@ -54,12 +56,25 @@ def select(engine: Engine, stages: list[dict[str, Value]], result: Value, table:
         query = _chained(columns, source, [star, exp.Alias(this=action, alias=_quoted(output, engine))])
     else:
         if stages:
-            action = exp.Subquery(this=_chained(_carried(stages, result, engine), None, [action]))
+            action = _node(_in_subqueries(result, steps, engine), engine)
         everything = exp.column(exp.Star(), table=_SOURCE)
         query = _select([everything, exp.Alias(this=action, alias=_quoted(output, engine))], source)
     # Some versions of sqlglot would indent the second line of a name.
     pretty = not any("\n" in node.name for node in query.find_all(exp.Identifier, exp.National))
     return query.sql(engine.dialect, pretty=pretty, copy=False, max_text_width=120)
+
+
+def _has_window(value: Value) -> bool:
+    return any(part.operator == "rank" for part in value.parts())
+
+
+def _in_subqueries(value: Value, steps: Steps, engine: Engine) -> Value:
+    """A subquery sees one row, so a window function stays outside, and each of its inputs gets its own."""
+    if _has_window(value):
+        return Value(value.operator, tuple(_in_subqueries(operand, steps, engine) for operand in value.operands))
+    if not (stages := steps.stages(value)):
+        return value
+    return Value("subquery", (_chained(_carried(stages, value, engine), None, [_node(value, engine)]),))
 
 
 def _carried(stages: list[dict[str, Value]], result: Value, engine: Engine) -> list[list[Any]]:
@@ -153,6 +168,8 @@ def _node(value: Value, engine: Engine, within: int = 0) -> Any:
         case "idiom":
             parsed, x = _parsed(operands[0], engine.dialect), _node(operands[1], engine)
             return parsed.transform(lambda node: x.copy() if isinstance(node, exp.Column) else node)
+        case "subquery":
+            return exp.Subquery(this=operands[0])
         case "negate":
             return exp.Neg(this=_node(operands[0], engine, within=len(_BY_PRECEDENCE)))
     if operator not in _INFIX:
@@ -169,6 +186,9 @@ def _function(name: str, nodes: list[Any], engine: Engine) -> Any:
         case "case":
             branches = [exp.If(this=nodes[i], true=nodes[i + 1]) for i in range(0, len(nodes) - 1, 2)]
             return exp.Case(ifs=branches, default=None if isinstance(nodes[-1], exp.Null) else nodes[-1])
+        case "rank":
+            order = exp.Order(expressions=[exp.Ordered(this=nodes[0], desc=True, nulls_first=False)])
+            return exp.Window(this=exp.RowNumber(), partition_by=nodes[1:], order=order)
         case "between":
             return exp.Between(this=nodes[0], low=nodes[1], high=nodes[2])
         case "not":

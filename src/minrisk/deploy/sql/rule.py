@@ -32,11 +32,11 @@ def chosen_action(steps: Steps, decider: Decider, raw: list[Value], actions: lis
         bar = steps.name("bar", greatest(*scores) - TIE)
         return _first([score >= bar for score in scores], actions)
     shifted = below_top(steps, moved(steps, scores, decider.rule_shift))
-    if not decider.loss.columns and _needs_no_logs(table := rule.regrets(decider.loss.fixed_values).array):
+    if not decider.table_columns and _needs_no_logs(table := rule.regrets(decider.loss.fixed_values).array):
         risks = _risks(steps, table, shifted)
         bar = steps.name("bar", least(*risks) * (1 + TIE))
     else:
-        risks = [_log_risk(steps, row, shifted) for row in regrets(steps, rule, cells)]
+        risks = [_log_risk(steps, row, shifted) for row in regrets(steps, rule, cells, decider.grouping)]
         bar = steps.name("bar", least(*risks) + TIE)
     return _first([risk <= bar for risk in risks], actions)
 

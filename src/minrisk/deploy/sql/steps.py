@@ -6,7 +6,7 @@ from math import copysign, inf, nextafter
 from minrisk.basics.errors import InputError
 from minrisk.data.reading import Reading
 from minrisk.deploy.sql.engines import Engine
-from minrisk.deploy.sql.expression import LARGEST, Operand, Value, as_value, call, case, ln
+from minrisk.deploy.sql.expression import LARGEST, Operand, Value, all_of, as_value, call, case, ln
 
 PREFIX = "_mr_"
 MOST_TERMS = 500_000
@@ -58,6 +58,9 @@ class Steps:
                 depth[name] = max((depth[other] + 1 for other in value.helpers()), default=0)
                 stages.setdefault(depth[name], {})[name] = value
         return [stages[level] for level in range(len(stages))]
+
+    def if_decidable(self, value: Value) -> Value:
+        return case((all_of(self.requirements), value)) if self.requirements else value
 
     def shallow(self, value: Value) -> Value:
         return self.name("part", value) if value.depth() > _DEEPEST else value

@@ -27,7 +27,7 @@ def cost_words(summary: Summary, text: str) -> str:
 
 def _promise(summary: Summary, check: LimitCheck) -> str:
     if check.is_quota:
-        return f"Enforced when deciding: {check.text}."
+        return f"Enforced when deciding: {check.text}. The rows that gain least get their next best action."
     if summary.measured_on in ("exact", "simulation"):
         return f"{check.text}."
     if summary.confidence is None:

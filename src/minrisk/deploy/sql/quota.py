@@ -1,0 +1,75 @@
+"""One count for each period, as a window function: its places go to the rows that gain most."""
+
+import numpy as np
+
+from minrisk.basics.errors import InputError
+from minrisk.decision.decider import Decider
+from minrisk.decision.quota import QUOTAS_VOID_RATES, Quota
+from minrisk.deploy.sql.columns import as_text, trimmed
+from minrisk.deploy.sql.evidence import log_scores
+from minrisk.deploy.sql.expression import Operand, Value, bounded_exp, call, case, greatest, label, least, one_of, total
+from minrisk.deploy.sql.losses import loss_cells, regrets
+from minrisk.deploy.sql.posteriors import below_top, calibrated, moved
+from minrisk.deploy.sql.steps import Steps
+from minrisk.theory.rule import ThresholdRule
+
+_NEGLIGIBLE_LOG = -400.0
+
+
+def within_quota(steps: Steps, decider: Decider, position: Value, actions: list[Value]) -> Value:
+    """`position` is that of the rule's own action."""
+    quota, own = _only_count(decider), steps.name("choice", position)
+    if decider.limits_errors:
+        steps.notes.append(QUOTAS_VOID_RATES)
+    periods = []
+    if quota.per is not None:
+        periods = [trimmed(steps, as_text(quota.per))]
+        gaps = {"", *steps.reading.missing_in(quota.per), *steps.reading.usual_missing_in(quota.per)}
+        steps.requirements.append(~one_of(steps.name("period", periods[0]), sorted(gaps)))
+    risks, free = _risks(steps, decider), np.flatnonzero(~quota.actions).tolist()
+    capped = np.flatnonzero(quota.actions).tolist()
+    without = steps.name("risk_without", least(*(risks[i] for i in free)))
+    is_capped = call("in", own, *map(label, capped))
+    gain = greatest(without - least(*(risks[i] for i in capped)), 0.0)
+    named = case(*((own.equals(label(i)), action) for i, action in enumerate(actions)))
+    next_best = case(*((risks[i] <= without, actions[i]) for i in free[:-1]), otherwise=actions[free[-1]])
+    # Rows that want no place come last, and keep their action whatever their rank.
+    rank = call("rank", call("coalesce", steps.if_decidable(case((is_capped, gain))), -1.0), *periods)
+    return case(
+        (rank <= label(int(quota.bound)), steps.if_decidable(named)),
+        otherwise=steps.if_decidable(case((is_capped, next_best), otherwise=named)),
+    )
+
+
+def _only_count(decider: Decider) -> Quota:
+    quota, *others = decider.quotas
+    takes_novel_rows = decider.novelty is not None and quota.actions[decider.novelty.action]
+    if others or quota.amount is not None or quota.actions.all() or takes_novel_rows:
+        raise InputError(
+            "SQL can enforce one count, on actions that novel rows do not take; not a budget or several quotas. Use "
+            "minrisk decide or minrisk.deploy.spark.decide."
+        )
+    return quota
+
+
+def _risks(steps: Steps, decider: Decider) -> list[Value]:
+    """`adjusted_risks`: unlike an action, a gain is compared between rows, so the posteriors must sum to 1."""
+    rule, rescale = decider.rule.parts[0], np.exp(decider.rule_shift - decider.shift).tolist()
+    scores = calibrated(steps, decider.calibration, log_scores(steps, decider.evidence))
+    masses = [
+        steps.name("mass", bounded_exp(score, _NEGLIGIBLE_LOG))
+        for score in below_top(steps, moved(steps, scores, decider.shift))
+    ]
+    table: list[list[Operand]]
+    if isinstance(rule, ThresholdRule):
+        table, rescale = decider.table(rule, decider.loss.fixed_values).regret().array.tolist(), [1.0] * len(masses)
+    else:
+        table = regrets(steps, rule, loss_cells(steps, decider.loss), decider.grouping)
+    whole = steps.name("whole", total(masses))
+    shares = [steps.name("posterior", mass * factor / whole) for mass, factor in zip(masses, rescale, strict=True)]
+    return [
+        steps.name(
+            "risk", total(steps.arithmetic("*", share, cell) for share, cell in zip(shares, row, strict=True) if cell)
+        )
+        for row in table
+    ]
