@@ -19,7 +19,7 @@ BEST = np.minimum((1 - SHARE) * DENSITIES[0], 5 * SHARE * DENSITIES[1]).sum()
 
 
 def patients(count, random, class_by_group):
-    """Groups of log-normal size. Two thirds of x's noise is the group's; its rows share their class, or only its odds."""
+    """Groups of log-normal size. Most of x's noise is the group's; its rows share their class, or only its odds."""
     who = np.repeat(np.arange(count), np.ceil(random.lognormal(2, 0.8, count)).astype(int))
     chance = (random.random(count) < SHARE) if class_by_group else random.beta(2 * SHARE, 2 * (1 - SHARE), count)
     ill = random.random(len(who)) < chance[who]
@@ -81,9 +81,8 @@ def cost_of(name, target, ignore, **option):
 def main():
     warnings.simplefilter("ignore", mr.MinriskWarning)
     divisor = 10 if "--quick" in sys.argv else 1
-    print(
-        "| class | groups | covered | width ÷ ideal | loss ÷ best | refused | broken | missed |\n|---|--:|--:|--:|--:|--:|--:|--:|"
-    )
+    print("| class | groups | covered | width ÷ ideal | loss ÷ best | refused | broken | missed |")
+    print("|---" + "|--:" * 7 + "|")
     for class_by_group in (True, False):
         for count in (20, 50, 150, 500):
             covered, width, loss = intervals(count, 200 // divisor, class_by_group)
@@ -92,13 +91,12 @@ def main():
             print(f"| by {'group' if class_by_group else 'row'} | {count} | {figures} |", flush=True)
     delivered, summary = parkinsons()
     print(f"\nParkinson's: new patients lose {delivered:.3f}; fit reports {summary.risk:.3f} {summary.risk_interval}.")
-    print(
-        f"--group: {cost_of('parkinsons_telemonitoring.csv', 'severe', ['subject_id'], groups='subject_id'):.2f} times"
-    )
-    print(
-        f"--time: {cost_of('sba_loans.csv', 'Default', ['approval_date', 'ChgOffPrinGr'], time='approval_date'):.2f} times"
-    )
-    print(f"--time: {cost_of('fraud_handbook.parquet', 'label', ['ts', 'day'], time='ts'):.2f} times")
+    for name, target, ignore, option in (
+        ("parkinsons_telemonitoring.csv", "severe", ["subject_id"], {"groups": "subject_id"}),
+        ("sba_loans.csv", "Default", ["approval_date", "ChgOffPrinGr"], {"time": "approval_date"}),
+        ("fraud_handbook.parquet", "label", ["ts", "day"], {"time": "ts"}),
+    ):
+        print(f"{name} with {option}: {cost_of(name, target, ignore, **option):.2f} times", flush=True)
 
 
 if __name__ == "__main__":
