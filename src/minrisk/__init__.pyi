@@ -4,6 +4,7 @@ from .assess.evaluate import evaluate as evaluate
 from .basics.errors import InfeasibleError as InfeasibleError
 from .basics.errors import InputError as InputError
 from .basics.errors import MinriskWarning as MinriskWarning
+from .basics.errors import RunError as RunError
 from .criteria.min_error import MinError as MinError
 from .criteria.min_risk import MinRisk as MinRisk
 from .criteria.minimax import Minimax as Minimax
@@ -15,6 +16,7 @@ from .evidence.models.gaussian.model import Gaussian as Gaussian
 from .evidence.scores import Scores as Scores
 from .learn.best_thresholds import best_thresholds as best_thresholds
 from .learn.fit import fit as fit
+from .learn.priced_test import Test as Test
 from .learn.solve import solve as solve
 from .policy.policy import Policy as Policy
 from .policy.policy import load as load

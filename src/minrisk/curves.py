@@ -156,7 +156,8 @@ def risk_by_prior(source: Source, label: Any = None) -> RiskByPrior:
     >>> [round(value, 3) for value in mr.curves.risk_by_prior(policy).minimax]
     [0.5, 0.159]
     """
-    exact = source if isinstance(source, Policy) and source.summary.measured_on == "exact" else None
+    is_exact = isinstance(source, Policy) and source.summary.measured_on == "exact" and not source.tests
+    exact = source if isinstance(source, Policy) and is_exact else None
     measured = Measured.of(source if exact is None else exact.summary, _BY_PRIOR)
     summary, present = measured.summary, measured.prior
     j = positive_class(summary, present) if len(present) == 2 else int(present.argmin())

@@ -50,6 +50,11 @@ MAKERS = {
         for model in ("naive-bayes", "mixture", "kernel", "logistic", "boosted-trees", "auto")
     },
     "known": lambda: mr.solve(mr.Minimax(FIXED), {"ok": stats.norm(), "bad": stats.laplace(1.5)}),
+    "known-tests": lambda: mr.solve(
+        mr.MinRisk(FIXED),
+        {"ok": stats.norm(), "bad": stats.norm(1.5)},
+        tests={"gappy": mr.Test(0.05, classes={"ok": stats.norm(), "bad": stats.norm(2)})},
+    ),
 }
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from minrisk.assess.class_totals import ClassTotals
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.histogram import Histogram
+from minrisk.assess.purchase_totals import PurchaseTotals
 from minrisk.assess.reservoir import Reservoir
 from minrisk.assess.timeline import Timeline, rows_by_value
 from minrisk.assess.unlabelled import Unlabelled
@@ -39,6 +40,7 @@ class Accumulator:
         self.reservoir = Reservoir(classes)
         self.histogram: Histogram | None = None
         self.unlabelled = Unlabelled()
+        self.purchases = PurchaseTotals(classes, len(summary.tests))
         self.has_labels = True
         self.has_realised_loss = False
         self.expected_loss: Floats | None = None
@@ -72,6 +74,7 @@ class Accumulator:
         self.has_realised_loss, self.expected_loss = other.has_realised_loss, other.expected_loss
         self.digest += other.digest
         self.totals.merge(other.totals)
+        self.purchases.merge(other.purchases)
         self.reservoir.merge(other.reservoir)
         if other.histogram is not None:
             self.histogram = self.histogram or Histogram()
@@ -94,6 +97,7 @@ class Accumulator:
             # Not this accumulator's seed: a group must fall in the same bucket on every partition.
             draws = draws_by_key(cases.groups, 0)
         self.totals.add(block, draws)
+        self.purchases.add(block)
         if cases.class_count == 2 and cases.losses.is_fixed:
             self.histogram = self.histogram or Histogram()
             self.histogram.add(block)

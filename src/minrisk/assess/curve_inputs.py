@@ -39,6 +39,8 @@ class Measured:
         cells = profile.fine_cells or profile.cells
         if cells is not None:
             return cells
+        if self.summary.tests:
+            raise InputError(f"{what} does not go with a policy that orders tests. Use plot.tree or plot.boundaries.")
         if self.summary.profile is None:
             raise InputError(f"{what} needs more than this summary holds. Pass the policy, or what evaluate returns.")
         raise InputError(

@@ -13,6 +13,7 @@ from minrisk.criteria.stated import stated
 from minrisk.criteria.to_limits import limits_of, share_limit
 from minrisk.data.names import listed
 from minrisk.decision.batches import incomplete, read_rows
+from minrisk.decision.sequential.decider import refuse_tests
 from minrisk.evidence.known.classes import KnownClasses
 from minrisk.policy.policy import Policy
 from minrisk.solver.costs import best_outcome
@@ -31,6 +32,7 @@ _POINTS = 12
 
 def goal_of(policy: Policy) -> Goal:
     """The least loss over all the classes, or the least worst case, within the policy's limits on rates."""
+    refuse_tests(policy.decider, "Moving a limit", "Solve again with another bound.")
     summary, loss, grouping = policy.summary, policy.loss, policy.decider.grouping
     correct, actions = correct_mask(summary), np.array(loss.actions, dtype=object)
     limits = [

@@ -15,6 +15,7 @@ from minrisk.data.labels import class_index, read_weights
 from minrisk.data.names import Label, listed, matches, position_of
 from minrisk.data.rows import Categories, Rows
 from minrisk.data.times import read_times
+from minrisk.decision.sequential.decider import refuse_tests
 from minrisk.policy.policy import Policy
 from minrisk.theory.loss import Loss
 
@@ -137,6 +138,7 @@ class Roles:
     def _logged(self, rows: Rows, actions: tuple[Label, ...]) -> Ints:
         """Today's action for each row, as a position among our `actions`, whose losses are known."""
         if isinstance(self.against, Policy):
+            refuse_tests(self.against.decider, "Comparing against another policy", "Evaluate each, and compare risks.")
             with held_warnings():
                 theirs = Categories(self.against.action_index(rows), self.against.actions)
         else:

@@ -70,6 +70,7 @@ def summarise(
         limit_checks=check_stated(summary, totals, weighting, accumulator.limit_groups),
     )
     summary = summary.with_warnings(*stated_warnings(summary))
+    summary = accumulator.purchases.described(summary, totals, weighting)
     summary = with_profile(summary, accumulator, weighting.prior)
     if not accumulator.has_labels:
         return summary
@@ -99,7 +100,8 @@ def with_profile(summary: Summary, accumulator: Accumulator, prior: Floats) -> S
     made_under = prior if accumulator.posterior_prior is None else accumulator.posterior_prior
     are_rows = summary.measured_on not in ("exact", "simulation")
     cells = fine = ranges = after = before = None
-    if totals.mass.all() and prior.max() < 1:
+    # Under another loss or prior, other tests would be ordered; so the posteriors here say nothing of that.
+    if totals.mass.all() and prior.max() < 1 and not summary.tests:
         # Posteriors are right, if at all, on rows mixed as under their own prior.
         mixed = kept.reweighted(made_under) if accumulator.has_labels else kept
         mean_loss = totals.mean_loss() if fixed_loss is None else fixed_loss
@@ -140,7 +142,7 @@ def _with_promise(summary: Summary, accumulator: Accumulator, weighting: Weighti
     seen, promised = totals.mass > 0, _mean(totals, weighting, PROMISED)
     # Recalibrating on some rows and testing on others proves nothing where the rows are not independent.
     are_independent = not totals.has_groups and summary.drift is None
-    if summary.is_plain and seen.all() and are_independent and not accumulator.has_realised_loss:
+    if summary.is_plain and not summary.tests and seen.all() and are_independent and not accumulator.has_realised_loss:
         lost = miscalibration_loss(accumulator.reservoir.rows().reweighted(prior), totals.fixed_loss, accumulator.seed)
     summary = summary.replace(promised_risk=promised, miscalibration_loss=lost)
     # With few mistakes the bootstrap sees too little spread, and with overconfident posteriors they expect too little.

@@ -15,6 +15,14 @@ class InfeasibleError(ValueError):
     """The limits that were asked for cannot be met, or cannot be guaranteed on so few rows."""
 
 
+class RunError(RuntimeError):
+    """A test could not be done. `results` is the table that was given to `run`, with every result obtained so far."""
+
+    def __init__(self, message: str, results: object = None) -> None:
+        super().__init__(message)
+        self.results = results
+
+
 class MinriskWarning(UserWarning):
     """The result stands, but something about it deserves a look."""
 

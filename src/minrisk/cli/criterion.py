@@ -15,9 +15,10 @@ if TYPE_CHECKING:
     from minrisk.data.names import Label
 
 _BEST = "What is best"
+_MINIMAX = ("minimax", "minimax-regret")
 _CRITERIA = (
-    "min-error, min-risk, minimax or neyman-pearson. Default: neyman-pearson with --max-error, else min-risk "
-    "with a loss, else min-error."
+    "min-error, min-risk, minimax, minimax-regret or neyman-pearson. Default: neyman-pearson with --max-error, "
+    "else min-risk with a loss, else min-error."
 )
 
 
@@ -64,8 +65,8 @@ class CriterionFlags:
             if loss is None and len(classes) < 2:
                 raise InputError("--reject needs every class by name. Give a loss, labels, or a column for each class.")
             loss = (loss or mr.Loss.zero_one(classes)).with_reject(number(self.reject, "--reject"))
-        if name == mr.Minimax.name:
-            return mr.Minimax(loss, prior_range=self._ranges(), **shared)
+        if name in _MINIMAX:
+            return mr.Minimax(loss, prior_range=self._ranges(), regret=name != mr.Minimax.name, **shared)
         if name == mr.NeymanPearson.name:
             limits = self._limits(loss.classes if loss else classes)
             return mr.NeymanPearson(limits, loss=loss, capacity=capacity, **shared)
@@ -88,10 +89,10 @@ class CriterionFlags:
             raise InputError(f"Unknown --criterion {name!r}. {suggestion(name, list(CRITERIA))}")
         misfits = [
             (loss and name == mr.MinError.name, "--loss", "use --criterion min-risk"),
-            (self.prior_range and name != mr.Minimax.name, "--prior-range", "use --criterion minimax"),
+            (self.prior_range and name not in _MINIMAX, "--prior-range", "use --criterion minimax"),
             (self.max_error and name != mr.NeymanPearson.name, "--max-error", "use --criterion neyman-pearson"),
             (self.confidence and not (self.max_error or self.limit), "--confidence", "add --limit or --max-error"),
-            (self.capacity and name == mr.Minimax.name, "--capacity", "use a criterion whose priors are known"),
+            (self.capacity and name in _MINIMAX, "--capacity", "use a criterion whose priors are known"),
         ]
         for given, option, remedy in misfits:
             if given:

@@ -40,7 +40,7 @@ def decide_file(
 ) -> Counter[Label]:
     """Write each row of `data` with its action, and count the rows of each. `how` goes to `Policy.action_index`."""
     wanted = _wanted(policy, how["id"])
-    counts = np.zeros(len(policy.actions), np.intp)
+    counts = np.zeros(len(policy.decider.steps), np.intp)
     if estimate_prior or how["hard_capacity"]:
         batches = _one_batch(data, options, wanted)
     else:
@@ -67,11 +67,11 @@ def decide_file(
             for start in range(0, len(rows), size):
                 part = rows.part(start, start + size)
                 taken = index[start : start + size]
-                added: dict[str, Named | Floats] = {"action": Named(taken, policy.actions)}
+                added: dict[str, Named | Floats] = {"action": Named(taken, policy.decider.steps)}
                 added |= _details(policy, part) if details else {}
                 write(part, added if reasons is None else added | reason_columns(policy, part, reasons, taken, how))
     check.warn()
-    return Counter(dict(zip(policy.actions, counts.tolist(), strict=True)))
+    return Counter(dict(zip(policy.decider.steps, counts.tolist(), strict=True)))
 
 
 def explain_row(policy: Policy, data: str, options: ReadOptions, row: int, id: str | None, seed: int) -> object:
@@ -89,7 +89,8 @@ def explain_row(policy: Policy, data: str, options: ReadOptions, row: int, id: s
 
 
 def _wanted(policy: Policy, id: str | None) -> Wanted:
-    return Wanted(policy.columns if id is None else [*policy.columns, id], for_policy=policy.columns)
+    needed = policy.decider.columns_in(())
+    return Wanted(needed if id is None else [*needed, id], for_policy=policy.columns)
 
 
 def _one_batch(data: str, options: ReadOptions, wanted: Wanted) -> Generator[FileRows, None, None]:

@@ -38,8 +38,9 @@ def evaluate(
     if priors := shares(prior, "--prior"):
         policy = policy.with_prior(priors)
     roles = Roles(y=target, by=by, **log.arguments(loss_reading.options(options), policy.loss))
-    needed = list(dict.fromkeys([*policy.columns, *roles.columns]))
-    wanted, periods = Wanted(needed, only=True, for_policy=policy.columns), [one.per for one in policy.decider.quotas]
+    needed = list(dict.fromkeys([*policy.decider.columns_in(()), *roles.columns]))
+    wanted = Wanted(needed, only=not policy.decider.has_optional_columns, for_policy=policy.columns)
+    periods = [one.per for one in policy.decider.quotas]
     with closing(read_whole_periods(data, options, wanted, periods, "Evaluating")) as batches:
         summary = evaluate_batches(policy, batches, roles, shares(reweight, "--reweight"))
     if report is not None:

@@ -1,20 +1,31 @@
 """`minrisk solve`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import minrisk as mr
 from minrisk.cli.criterion import CriterionFlags
-from minrisk.cli.flags import FileFlags, Seed
+from minrisk.cli.flags import FileFlags, Seed, flag
 from minrisk.cli.outputs import OutputFlags, check_outputs
 from minrisk.cli.pairs import shares
 
 _Problem = Annotated[Path, typer.Argument(metavar="PROBLEM", help="A TOML file that names each class's distribution.")]
+_Horizon = Annotated[int | None, flag("--horizon", "N", "The most tests that one case may have in all.")]
+_Observations = Annotated[int | None, flag("--observations", "N", "How many independent draws each case already has.")]
 
 
-def solve(problem: _Problem, *, seed: Seed = 0, best: CriterionFlags, out: OutputFlags, files: FileFlags) -> None:
+def solve(
+    problem: _Problem,
+    *,
+    horizon: _Horizon = None,
+    observations: _Observations = None,
+    seed: Seed = 0,
+    best: CriterionFlags,
+    out: OutputFlags,
+    files: FileFlags,
+) -> None:
     """Find the exact best policy for known distributions."""
     from minrisk.tables.problem_file import read_problem
 
@@ -25,4 +36,6 @@ def solve(problem: _Problem, *, seed: Seed = 0, best: CriterionFlags, out: Outpu
     if best.loss is not None:
         loss = mr.read_loss(best.loss, **vars(files), classes=classes)
     prior = shares(best.prior, "--prior") or stated.prior
-    out.deliver(mr.solve(best.criterion(loss, classes), stated.distributions, prior=prior, seed=seed))
+    criterion = best.criterion(loss, classes)
+    evidence: dict[str, Any] = {"tests": stated.tests, "horizon": horizon, "observations": observations}
+    out.deliver(mr.solve(criterion, stated.distributions, prior=prior, **evidence, seed=seed))

@@ -34,6 +34,8 @@ class Criterion(ABC):
     counts_errors: ClassVar[bool] = False
     """Whether every wrong action loses 1."""
     guards_worst_case: ClassVar[bool] = False
+    counts_regret: ClassVar[bool] = False
+    """Whether a class's least loss is taken off its risk."""
     keeps_actions: ClassVar[bool] = False
     """Whether it promises something about each class, so that a new prior must change no action."""
 

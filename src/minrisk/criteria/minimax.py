@@ -27,6 +27,8 @@ class Minimax(Criterion):
         Limits as you would say them, such as `"P(bad | approve) <= 3%"` or `"count(review) <= 5 per day"`.
     confidence : float or None
         The chance that all the rates in `limits` hold together on new rows. None keeps them on the given rows only.
+    regret : bool
+        Judge each class by its regret: its risk, less the least loss that any action has under it.
     randomize : bool
         Allow a rule that draws lots, where that does better.
 
@@ -51,10 +53,14 @@ class Minimax(Criterion):
     loss: Loss | None = None
     _: KW_ONLY
     prior_range: Mapping[Any, tuple[float, float]] | None = None
+    regret: bool = False
     randomize: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.regret:
+            for trait in ("name", "counts_regret"):
+                object.__setattr__(self, trait, getattr(MinimaxRegret, trait))
         if self.loss is not None:
             object.__setattr__(self, "loss", as_loss(self.loss))
         if self.prior_range is not None:
@@ -70,7 +76,23 @@ class Minimax(Criterion):
                 f"No prior fits the prior range: its lower ends sum to {low.sum():g} and its upper ends to "
                 f"{high.sum():g}. Widen it until 1 lies between those sums."
             )
-        return Goal(loss, correct, np.ones(len(correct), dtype=bool), prior_range=(low, high), randomize=self.randomize)
+        return Goal(
+            loss,
+            correct,
+            np.ones(len(correct), dtype=bool),
+            prior_range=(low, high),
+            counts_regret=self.regret,
+            randomize=self.randomize,
+        )
+
+
+class MinimaxRegret(Minimax):
+    """The traits of `Minimax(regret=True)`, which summaries look up by name."""
+
+    name = "minimax-regret"
+    title = "Minimax regret"
+    aim = "The least loss, in the worst case, beyond what knowing the class would bring."
+    counts_regret = True
 
 
 def _interval(label: Any, ends: Any) -> tuple[float, float]:

@@ -16,6 +16,7 @@ from minrisk.decision.decider import Decider
 from minrisk.decision.enforcement import enforced
 from minrisk.decision.input_check import FEWEST_CHECKED, InputCheck
 from minrisk.decision.quota import QUOTAS_VOID_RATES
+from minrisk.decision.sequential.decider import refuse_tests
 
 
 def action_index(
@@ -38,6 +39,8 @@ def action_index(
         warn(QUOTAS_VOID_RATES)
     if isinstance(id, str):
         rows.require([id])
+    if hard_capacity:
+        refuse_tests(decider, "A hard capacity", "Leave it out: the capacity is kept on average.")
     chosen = None if hard_capacity else _by_rule(decider, rows, id, seed, fallback, first_row)
     if chosen is None or decider.quotas:
         # With keys, rows that gain the same get their places by lot, whatever the order of the input.

@@ -1,6 +1,6 @@
 """The arithmetic of a policy, on one block of rows: evidence, calibration, prior, rule."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -124,11 +124,31 @@ class Decider:
         unpriced = self.unpriced.within(groups) if isinstance(self.unpriced, GroupRule) else self.unpriced
         return replace(self, rule=replace(self.rule, parts=parts), unpriced=unpriced, grouping=None)
 
+    @property
+    def tests(self) -> tuple[str, ...]:
+        """The tests that it may order. Only a `SequentialDecider` has any."""
+        return ()
+
+    @property
+    def steps(self) -> tuple[Label, ...]:
+        """What `choose` gives positions in."""
+        return self.actions + self.tests
+
     @cached_property
     def columns(self) -> tuple[str, ...]:
         """The columns that it reads, in the order of a plain array."""
         read = dict.fromkeys(self.evidence.columns + self.loss.columns + self.limit_columns)
         return tuple(dict.fromkeys([*(name for name in self.array_columns or () if name in read), *read]))
+
+    def columns_in(self, names: Sequence[str]) -> list[str]:
+        """What it reads of a table that has the columns `names`: those that it needs, and any results."""
+        optional = set(self.evidence.columns) - set(self.evidence.needed_columns)
+        needed = [name for name in self.columns if name not in optional]
+        return list(dict.fromkeys([*needed, *self.evidence.optional_columns(names)]))
+
+    @property
+    def has_optional_columns(self) -> bool:
+        return bool(self.tests) or self.evidence.needed_columns != self.evidence.columns
 
     @cached_property
     def block_size(self) -> int:

@@ -1,7 +1,7 @@
 """What every source of evidence supplies, and what every model is trained on."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, ClassVar
@@ -80,6 +80,19 @@ class Evidence(Record):
     def required_columns(self) -> tuple[str, ...]:
         """The numeric columns that may have no gaps."""
         return ()
+
+    @property
+    def needed_columns(self) -> tuple[str, ...]:
+        """Those of `columns` that a table must have."""
+        return self.columns
+
+    def optional_columns(self, names: Sequence[str]) -> list[str]:
+        """The other columns that it reads, of a table that has these."""
+        return []
+
+    def completed(self, rows: Rows) -> Rows:
+        """The rows, with any of `columns` that can be worked out from their other columns."""
+        return rows
 
     @property
     def title(self) -> str:

@@ -21,6 +21,7 @@ KINDS = {
     "boosted-trees": "models.trees.model.BoostedTrees",
     "average": "models.average.Average",
     "known": "known.classes.KnownClasses",
+    "known-tests": "known.priced.KnownTests",
 }
 
 

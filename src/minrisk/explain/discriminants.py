@@ -12,6 +12,7 @@ from minrisk.data.rows import Rows
 from minrisk.decision import batches
 from minrisk.decision.actions import action_index
 from minrisk.decision.decider import Decider
+from minrisk.decision.sequential.decider import refuse_tests
 from minrisk.theory.rule import PureRule
 
 FORMS = ("rule", "risk", "posterior", "joint", "log-joint")
@@ -29,6 +30,7 @@ def discriminants(decider: Decider, rows: Rows, form: str = "rule") -> Floats:
     if form not in FORMS:
         raise InputError(f"Unknown form {form!r} of discriminant. {suggestion(form, FORMS)}")
     if form == "rule":
+        refuse_tests(decider, "The form 'rule'", "Use explain for one row, or the form 'risk' for acting now.")
         return _rule_discriminants(decider, rows)
     if form == "risk":
         return 0.0 - batches.risks(decider, rows)

@@ -127,8 +127,15 @@ class Explanation:
             sections.append(table + wrapped([f"Here {'; '.join(self.adjustments)}."]) if self.adjustments else table)
         if reasons := self._reasons():
             sections.append(reasons)
+        sections += self._more_tables()
         sections.append(wrapped([f"Decision: {self._decision()}"], indent=""))
         return "\n\n".join("\n".join(map(printable, lines)) for lines in sections)
+
+    def _more_tables(self) -> list[list[str]]:
+        return []
+
+    def _compared(self) -> dict[Label, float]:
+        return self.adjusted_risk or self.risk
 
     def _observed(self) -> str:
         values = [observation(name, x) for name, x in self.observed.items()]
@@ -173,7 +180,7 @@ class Explanation:
         if self.by_x:
             return f"{self.action}. The best rule without lots goes by x itself, and takes this action here."
         risk = "risk" if self.adjusted_risk is None else "adjusted risk"
-        risks = self.adjusted_risk or self.risk
+        risks = self._compared()
         if self.chance is not None and max(self.chance.values()) < 1 - 1e-12:
             odds = ", ".join(f"{action} with probability {share:.5g}" for action, share in self.chance.items() if share)
             return f"{self.action}, by lot (draw {self.draw:.5f}). Such a row gets {odds}."

@@ -10,8 +10,10 @@ from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.decision import batches
 from minrisk.decision.decider import Decider
+from minrisk.decision.sequential.decider import SequentialDecider
 from minrisk.explain.explanation import Explanation
 from minrisk.explain.reasons import draws_of, reasons
+from minrisk.explain.sequential.next_step import with_next_step
 from minrisk.summary.figures import named
 from minrisk.summary.record import Summary
 from minrisk.theory.loss_values import LossValues, regret
@@ -30,6 +32,8 @@ def explain(
     rows = _one_row(decider, row)
     id = id if id is None or isinstance(id, str) or np.ndim(id) else [id]
     draw = draws_of(rows, id, seed, first_row) if decider.rule.is_random else None
+    if isinstance(decider, SequentialDecider):
+        return with_next_step(explain(decider.stopping, rows, id, seed, first_row), decider, rows, draw)
     chosen = int(decider.choose(rows, draw)[0])
     drawn = 0 if draw is None else int(decider.rule.part_for(draw)[0])
     part, raw, losses = decider.rule.parts[drawn], decider.evidence.log_scores(rows), decider.losses(rows)
@@ -43,7 +47,7 @@ def explain(
     adjusted = not np.allclose(table, plain, rtol=1e-12, atol=0)
     is_calibrated = decider.calibration.method != "none"
     return Explanation(
-        observed={name: _value(rows, name) for name in decider.columns},
+        observed={name: _value(rows, name) for name in decider.columns_in(rows.columns)},
         prior=None if decider.prior is None else named(classes, decider.prior),
         log_likelihood=None if likelihood is None else named(classes, likelihood[0]),
         uncalibrated=named(classes, posterior(raw + decider.shift)[0]) if is_calibrated else None,

@@ -19,6 +19,7 @@ from minrisk.solver.goal import Goal, Outcome
 from minrisk.solver.guarantee.certify import limit_tests, refuse_unequal_weights
 from minrisk.solver.order_statistic import is_textbook, order_statistic_rule
 from minrisk.solver.populations.rows import Sample
+from minrisk.solver.regret import goal_in_regrets
 from minrisk.solver.roc import fence_doubt, is_fenced, threshold_solution
 from minrisk.theory.loss import Loss, correct_actions
 from minrisk.theory.posterior import two_class_scores
@@ -144,7 +145,7 @@ def _best_rule(
             return order_statistic_rule(goal, limited, test.allowed, 0.0, seed)
     labels, losses = is_positive.astype(np.intp), goal.loss.fixed_values
     sample = Sample(two_class_scores(scores), losses, prior, labels, weights, odds=scores, ranks_only=True)
-    return threshold_solution(goal, sample, seed).rule
+    return threshold_solution(goal_in_regrets(goal), sample, seed).rule
 
 
 def _parts(rule: Rule) -> list[ThresholdRule]:

@@ -1,8 +1,8 @@
 """From known class distributions to a policy."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -13,14 +13,19 @@ from minrisk.criteria.base import Criterion, by_position, checked_criterion
 from minrisk.data.names import Label, as_label, listed
 from minrisk.evidence.calibration.maps import Uncalibrated
 from minrisk.evidence.known.classes import KnownClasses, class_distributions
+from minrisk.evidence.known.draws import drawn
 from minrisk.explain.exact_figures import remeasure
 from minrisk.learn.assemble import problem_summary
+from minrisk.learn.known_tests import known_tests
 from minrisk.learn.posterior_model import PosteriorModel
+from minrisk.learn.priced_test import Test, checked_count
+from minrisk.learn.solve_tests import solve_with_tests
 from minrisk.policy.policy import Policy
 from minrisk.solver.costs import limit_costs
 from minrisk.solver.deterministic.search import best_rule
 from minrisk.solver.populations.base import KnownPopulation
 from minrisk.solver.populations.spaces import space_of
+from minrisk.solver.regret import goal_in_regrets
 from minrisk.theory.loss import Loss, correct_actions
 from minrisk.theory.prior import prior_vector
 
@@ -31,7 +36,14 @@ _UNPROVED = (
 
 
 def solve(
-    criterion: Criterion, distributions: Mapping[Any, Any], *, prior: Mapping[Any, float] | None = None, seed: int = 0
+    criterion: Criterion,
+    distributions: Mapping[Any, Any] | Sequence[Any],
+    *,
+    prior: Mapping[Any, float] | None = None,
+    tests: Mapping[str, Test] | None = None,
+    horizon: int | None = None,
+    observations: int | None = None,
+    seed: int = 0,
 ) -> Policy:
     """Find the best rule for classes whose distributions are known, with its exact figures.
 
@@ -39,11 +51,19 @@ def solve(
     ----------
     criterion : MinError, MinRisk, Minimax or NeymanPearson
         What makes one rule better than another.
-    distributions : dict
+    distributions : dict or list
         `{class: distribution}`: one from `scipy.stats`, a table `{value: probability}`, a list of independent
         components, None for no observation, a dict as in a problem file, or any object with `logpdf` and `rvs`.
+        A list of the classes means that nothing is seen for free.
     prior : dict, optional
         The class shares. They are equal by default.
+    tests : dict, optional
+        `{name: Test}`: evidence that can be bought, in any order, before acting.
+    horizon : int, optional
+        The most tests that one row may have in all.
+    observations : int, optional
+        How many independent draws from `distributions` each row already has. The rule is given on their sum, mean or
+        counts where those tell all.
     seed : int
         The seed of the simulation that serves where no exact method does.
 
@@ -54,7 +74,7 @@ def solve(
     Raises
     ------
     InputError
-        If a distribution cannot be used, or the classes do not match the loss's.
+        If a distribution cannot be used, the classes do not match the loss's, or the tests are too many to solve.
     InfeasibleError
         If the limits conflict.
 
@@ -72,19 +92,26 @@ def solve(
     vector = np.full(len(given), 1 / len(given)) if prior is None else prior_vector(prior, loss.classes)
     places = [f"class {str(label)!r}" for label in given]
     known = KnownClasses(prior=vector, distributions=class_distributions(given, places), seed=int(seed))
+    if observations is not None:
+        known = drawn(known, checked_count(observations, "The number of observations"))
+    if tests is not None and tests != {}:
+        return solve_with_tests(criterion, loss, known_tests(known, loss, tests, horizon), prior is not None)
+    if horizon is not None:
+        raise InputError("A horizon limits the tests, and there are none. Give tests, or leave the horizon out.")
     goal = criterion.goal(loss, correct_actions(loss, loss.matrix))
     space = space_of(known, loss.classes)
-    population = KnownPopulation(space, vector, loss.matrix)
+    solved = goal_in_regrets(goal)
+    population = KnownPopulation(space, vector, solved.loss.matrix)
     with held_warnings() as warnings:
-        found = best_rule(goal, population)
+        found = best_rule(solved, population)
     warnings = list(dict.fromkeys(warnings))
     for message in warnings:
         warn(message)
     decider = PosteriorModel(known, Uncalibrated(), vector, vector).decider(criterion, goal, found.solution)
-    decider = replace(decider, split=found.split)
+    decider = replace(decider, split=found.split, array_columns=known.draw_columns)
     outcome, costs = found.solution.outcome, None
     if goal.limits and outcome is not None:
-        costs = limit_costs(goal, population, outcome, found.solution.dual.multipliers)
+        costs = limit_costs(solved, population, outcome, found.solution.dual.multipliers)
     summary = problem_summary(criterion, goal, found.solution, decider, prior_given=prior is not None, costs=costs)
     if not found.is_best:
         summary = summary.replace(notes=(*summary.notes, _UNPROVED.format(gap=found.solution.gap)))
@@ -94,6 +121,8 @@ def solve(
 
 def _loss_and_order(criterion: Criterion, distributions: Any) -> tuple[Loss, dict[Label, Any]]:
     """The loss, and the distributions in the order of its classes."""
+    if isinstance(distributions, list | tuple) and all(isinstance(one, str | Real) for one in distributions):
+        distributions = dict.fromkeys(distributions)
     if not isinstance(distributions, Mapping) or len(distributions) < 2:
         raise InputError(
             "Give the distributions of two classes or more by name, as in {'a': norm(0, 1), 'b': norm(2, 1)}."

@@ -6,10 +6,12 @@ from minrisk.plot.outcomes import actions, class_risks
 from minrisk.plot.performance import net_benefit, reliability, risk_by_prior, risk_by_rejection, roc
 from minrisk.plot.periods import periods
 from minrisk.plot.rule import conditional_risk, triangle
+from minrisk.plot.sequential import boundaries, tree
 from minrisk.plot.two_features import regions
 
 __all__ = [
     "actions",
+    "boundaries",
     "class_risks",
     "conditional_risk",
     "densities",
@@ -21,5 +23,6 @@ __all__ = [
     "risk_by_prior",
     "risk_by_rejection",
     "roc",
+    "tree",
     "triangle",
 ]

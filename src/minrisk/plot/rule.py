@@ -8,6 +8,7 @@ from scipy.special import expit
 from minrisk.assess.curve_inputs import Measured, require_classes
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
+from minrisk.decision.sequential.decider import refuse_tests
 from minrisk.explain.band_text import posterior_bands
 from minrisk.plot.style import INK, action_colour, action_key, axes, finish, text, tint
 from minrisk.policy.policy import Policy, checked_policy
@@ -156,6 +157,7 @@ def drawn_bands(policy: Policy) -> tuple[Floats, Ints]:
 
 
 def _likeliest_part(policy: Policy) -> PureRule:
+    refuse_tests(policy.decider, "This plot", "Use plot.tree or plot.boundaries.")
     if policy.decider.grouping is not None:
         raise InputError("This plot draws one rule, and a limit per group gives each group its own. See summary.rule.")
     rule = policy.decider.rule

@@ -1,7 +1,7 @@
 """A policy: what `fit` and `solve` return, and what runs in production."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
@@ -36,8 +36,10 @@ class Policy:
         What each action costs under each class.
     classes, actions : tuple
         Their names, in the order of every array.
+    tests : tuple of str
+        The tests that it may order, if any.
     columns : tuple of str
-        The columns that it reads, the loss's included.
+        The columns that it reads, the loss's included, and the results of tests aside.
     decider : object
         All that an action depends on. What is inside it may change between releases.
 
@@ -66,6 +68,10 @@ class Policy:
         return self.decider.actions
 
     @property
+    def tests(self) -> tuple[str, ...]:
+        return self.decider.tests
+
+    @property
     def columns(self) -> tuple[str, ...]:
         """The columns that it reads, the loss's included."""
         return self.decider.columns
@@ -80,7 +86,7 @@ class Policy:
         on_missing: Label | None = None,
         limits: Iterable[str] = (),
     ) -> np.ndarray:
-        """Give each row its action.
+        """Give each row its action or, if the policy orders tests, its next step from the results that it has.
 
         Parameters
         ----------
@@ -101,7 +107,7 @@ class Policy:
         Returns
         -------
         numpy.ndarray
-            One action for each row.
+            One action, or the name of a test to order, for each row.
 
         Raises
         ------
@@ -134,7 +140,7 @@ class Policy:
         first_row: int = 0,
         limits: Iterable[str] = (),
     ) -> Ints:
-        """Give each row its action, as a position in `actions`.
+        """Give each row its action, as a position in `actions`; a test to order is one in `actions + tests`.
 
         Parameters
         ----------
@@ -184,6 +190,56 @@ class Policy:
             on_missing=on_missing,
             first_row=first_row,
         )
+
+    def run(
+        self,
+        X: Any,
+        functions: Mapping[str, Callable[[Any], Any]],
+        *,
+        id: Any = None,
+        seed: int = 0,
+        on_missing: Label | None = None,
+        return_results: bool = False,
+    ) -> Any:
+        """Order the tests that each row needs, round by round, and give each row its action.
+
+        Parameters
+        ----------
+        X : table, array or records
+            The rows, with any results that they already have.
+        functions : dict
+            `{test: function}`. In each round a function is called at most once, with just the rows of `X` that need
+            it. It returns one result for each, in their order; None or NaN where the test gave nothing.
+        id, seed, on_missing : optional
+            As in `decide`.
+        return_results : bool
+            Also return `X` with the results filled in.
+
+        Returns
+        -------
+        numpy.ndarray or tuple
+            One action for each row; or those and the table.
+
+        Raises
+        ------
+        InputError
+            Before any call, if a test has no function or a row cannot be used.
+        RunError
+            If a function fails, or returns what cannot be used. Its `results` can be passed to `run` to carry on.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> scan = mr.Test(0.1, classes={"well": {"clear": 0.9, "shadow": 0.1}, "ill": {"clear": 0.2, "shadow": 0.8}})
+        >>> policy = mr.solve(mr.MinError(), ["well", "ill"], tests={"scan": scan})
+        >>> policy.run({"patient": [1, 2]}, {"scan": lambda rows: ["shadow", "clear"]}).tolist()
+        ['ill', 'well']
+        """
+        from minrisk.policy.run import Run
+
+        run = Run(self.decider, X, functions)
+        actions = label_array(self.actions)[run.actions(id, seed, on_missing)]
+        return (actions, run.results()) if return_results else actions
 
     def posterior(self, X: Any) -> Floats:
         """Give P(j|x), the probability of each class for each row, calibrated and under the policy's prior.
@@ -463,7 +519,7 @@ class Policy:
 
     @cached_property
     def _action_names(self) -> np.ndarray:
-        return label_array(self.actions)
+        return label_array(self.decider.steps)
 
 
 def load(path: str | os.PathLike[str]) -> Policy:

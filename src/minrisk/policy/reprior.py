@@ -10,6 +10,7 @@ from minrisk.basics.errors import InputError, held_warnings, warn
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import incomplete, posteriors, read_rows
 from minrisk.decision.decider import Decider
+from minrisk.decision.sequential.decider import SequentialDecider, refuse_tests
 from minrisk.explain.group_text import with_groups_described
 from minrisk.policy.mixture_fit import misfit
 from minrisk.summary.figures import named, prior_ends, stored_outcome, with_figures, without_figures
@@ -26,6 +27,7 @@ def with_prior(decider: Decider, old: Summary, prior: Any, X: Any) -> tuple[Deci
             "Fit it again with --trained-prior CLASS=P, or with labels."
         )
     if isinstance(prior, str) and prior == "estimate":
+        refuse_tests(decider, "Estimating the priors", "Give the new prior in numbers.")
         if X is None:
             raise InputError("Estimating the priors needs rows: with_prior('estimate', X).")
         with held_warnings() as doubts:
@@ -47,6 +49,10 @@ def with_prior(decider: Decider, old: Summary, prior: Any, X: Any) -> tuple[Deci
         from minrisk.explain.exact_figures import remeasure
 
         summary = remeasure(decider, summary)
+    elif isinstance(decider, SequentialDecider) and decider.evidence.kind == "known-tests":
+        from minrisk.explain.sequential.exact_figures import remeasure_tests
+
+        summary = remeasure_tests(decider, summary)
     elif keeps_rule and measured is not None and old.measured_on is not None:
         summary = with_figures(summary, measured[0], vector, measured[1], old.measured_on)
         summary = summary.replace(rows=old.rows, notes=old.notes)
@@ -107,6 +113,9 @@ def _check_promises(summary: Summary, prior: Floats, changed: bool) -> None:
         # Only a rate within one class stays as it is.
         if not limit.is_quota and limit.given.any(axis=1).sum() > 1:
             warn(f"The limit {limit.text} moves with the class shares, so the new prior voids it. Fit again with it.")
+    for use in summary.test_limits:
+        if use.rate is None or use.rate > use.limit * (1 + 1e-6):
+            warn(f"The limit on the test {use.test!r} was set under another prior, and may not hold. Set it again.")
     for action, share in (summary.capacity or {}).items():
         capacity = f"The capacity of {str(action)!r} ({share:.1%})"
         remedy = "Fit again with this prior, or decide with --hard-capacity."

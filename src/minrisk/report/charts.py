@@ -20,6 +20,7 @@ from minrisk.plot.style import INK, MOST_NAMED, SIZE
 from minrisk.plot.two_features import slice_agreement, telling_columns, why_no_regions
 from minrisk.policy.policy import Policy
 from minrisk.report import captions
+from minrisk.report.purchases import plots_of_tests
 from minrisk.summary.figures import stored_outcome
 from minrisk.summary.profile import Profile
 from minrisk.summary.record import Summary
@@ -41,8 +42,11 @@ def charts(policy: Policy, summary: Summary, X: Any, y: Any) -> list[tuple[str, 
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         # The browser draws the text, with its own fonts.
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        plots = [*_of_periods(summary), *_of_features(policy, X, y), *_of_rule(policy)]
-        plots += [*_of_limits(policy, X), *_of_figures(policy, summary)]
+        if policy.tests:
+            plots = [*_of_periods(summary), *plots_of_tests(policy)]
+        else:
+            plots = [*_of_periods(summary), *_of_features(policy, X, y), *_of_rule(policy), *_of_limits(policy, X)]
+        plots += _of_figures(policy, summary)
         return [(title, _svg(draw, title), caption) for title, draw, caption in plots]
 
 

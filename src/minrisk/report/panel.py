@@ -14,7 +14,9 @@ _MOST_CELLS, _MOST_IN_GRID = 15_000, 144
 
 
 def panel_data(policy: Policy, summary: Summary) -> dict[str, Any] | None:
-    """None without figures for every class, or for a loss table too large to embed."""
+    """None without figures for every class, for a loss table too large to embed, or where tests are ordered."""
+    if policy.tests:
+        return None
     size, profile = len(summary.classes) * len(summary.actions), summary.profile or Profile()
     if stored_outcome(summary) is None or size > _MOST_CELLS or (policy.loss.columns and profile.paid is None):
         return None

@@ -11,6 +11,7 @@ from minrisk.solver.goal import Dual, Goal, Outcome, Solution
 from minrisk.solver.guarantee.certify import certify
 from minrisk.solver.master_lp import best_mixture
 from minrisk.solver.populations.rows import Sample
+from minrisk.solver.regret import goal_in_regrets, sample_in_regrets
 from minrisk.solver.roc import is_fenced, threshold_solution
 from minrisk.solver.trials import Trials
 from minrisk.solver.tuning import overshoot, tune
@@ -35,6 +36,7 @@ def find_rule(
     `start` saves solving under the posteriors again, where like rows have been solved already. A rule that is not
     final, but only measures a fold, may miss its limits on many rows by a hair.
     """
+    goal, sample = goal_in_regrets(goal), sample_in_regrets(goal, sample)
     if sample.labels is not None and takes_thresholds(goal, sample.ranks_only):
         return threshold_solution(goal, sample, seed)
     if goal.is_plain:

@@ -78,6 +78,8 @@ class Goal:
     prior_range: tuple[Floats, Floats] | None = None
     confidence: float | None = None
     randomize: bool = False
+    counts_regret: bool = False
+    """Whether the solver is to be given regrets for losses. See `solver.regret`."""
     grouping: Grouping | None = None
 
     @property

@@ -16,7 +16,7 @@ _PROBLEM = (
     *("criterion", "classes", "actions", "correct_actions", "prior", "prior_given", "confidence", "capacity"),
     *("prior_range", "rule", "model", "calibration", "least_favorable_prior", "gap", "multiplier"),
     *("determinism_cost", "class_error_bound", "price", "likelihood_ratio_threshold", "boundaries"),
-    *("regions", "positive", "profile", "limit_costs"),
+    *("regions", "positive", "profile", "tests", "limit_costs"),
 )
 _YES = ("1", "true", "yes", "y", "positive", "pos")
 
@@ -36,7 +36,8 @@ def without_figures(summary: Summary) -> Summary:
     """The problem and its rule, less everything that was measured."""
     limits = tuple(limit.replace(rate=None) for limit in summary.limits)
     stated = tuple(check.replace(rate=None, verdict=None, rates=None) for check in summary.limit_checks)
-    return Summary(**{key: summary[key] for key in _PROBLEM}, limits=limits, limit_checks=stated)
+    on_tests = tuple(limit.replace(rate=None, verdict=None) for limit in summary.test_limits)
+    return Summary(**{key: summary[key] for key in _PROBLEM}, test_limits=on_tests, limits=limits, limit_checks=stated)
 
 
 def with_figures(
@@ -56,9 +57,11 @@ def with_figures(
     for limit in summary.limits:
         j, counted = classes.index(limit.label), [actions.index(action) for action in limit.actions]
         limits.append(limit.replace(rate=float(outcome.action_rate[j, counted].sum()) if seen[j] else None))
-    worst = None
+    worst = worst_regret = None
     if summary.traits.guards_worst_case and seen.all():
         worst = float(worst_prior(outcome.class_risk, *prior_ends(summary)) @ outcome.class_risk)
+        regrets = outcome.class_risk - mean_loss.min(axis=0)
+        worst_regret = float(worst_prior(regrets, *prior_ends(summary)) @ regrets)
     joints: Joints = {None: [np.nan_to_num(outcome.action_rate) * prior[:, None]], **(by_group or {})}
     allowed = Allowance(summary).best_single_action(joints, single_action_risk)
     return summary.replace(
@@ -78,6 +81,7 @@ def with_figures(
         allowed_baseline_risk=None if allowed is None else float(single_action_risk[allowed]),
         allowed_baseline_action=None if allowed is None else actions[allowed],
         worst_case_risk=worst,
+        worst_case_regret=worst_regret,
         limits=tuple(limits),
         limit_checks=_at_face_value(summary, joints),
         **(_detection(summary, outcome.action_rate, prior) if len(classes) == 2 and seen.all() else {}),

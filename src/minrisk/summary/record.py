@@ -50,6 +50,17 @@ class ErrorLimit(Figures):
     multiplier: float | None = None
 
 
+class LimitOnTest(Record):
+    """At most `limit` of the rows of these `classes` get the `test`. The `verdict` is a `Check`'s."""
+
+    test: str
+    classes: tuple[Label, ...]
+    limit: float
+    multiplier: float
+    rate: float | None = None
+    verdict: Verdict | None = None
+
+
 class Candidate(Record):
     """One of the models that `auto` compared."""
 
@@ -235,6 +246,7 @@ class Summary(Figures):
 
     worst_case_risk: float | None = None
     worst_case_interval: Interval | None = None
+    worst_case_regret: float | None = None
     least_favorable_prior: ByClass[float] | None = None
     gap: float | None = None
     determinism_cost: float | None = None
@@ -252,6 +264,21 @@ class Summary(Figures):
     bhattacharyya_bound: float | None = None
     chernoff_bound: float | None = None
 
+    tests: tuple[str, ...] = ()
+    test_limits: tuple[LimitOnTest, ...] = ()
+    test_cost: float | None = None
+    cost_by_test: dict[str, float] | None = None
+    tests_used: dict[str, float] | None = None
+    class_tests_used: ByClass[dict[str, float] | None] | None = None
+    evpi: float | None = None
+    evsi: dict[str, float] | None = None
+    untested_risk: float | None = None
+    fixed_risk: float | None = None
+    fixed_tests: dict[str, int] | None = None
+    test_between: Interval | None = None
+    stop_bounds: Interval | None = None
+    wald_bounds: Interval | None = None
+
     warnings: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     profile: Profile | None = Field(default=None, repr=False)
@@ -259,6 +286,8 @@ class Summary(Figures):
     @model_validator(mode="after")
     def _check(self) -> Self:
         require(self.criterion in CRITERIA, f"criterion must be one of {listed(CRITERIA)}")
+        by_test = [self.cost_by_test, self.tests_used, self.evsi, *(self.class_tests_used or {}).values()]
+        require(all(set(row) == set(self.tests) for row in by_test if row), "the figures must cover each test")
         shape, profile = (len(self.classes), len(self.actions)), self.profile or Profile()
         if (cells := profile.cells) is not None:
             actions = shape[1] if cells.losses is None else len(cells.losses)
@@ -278,7 +307,7 @@ class Summary(Figures):
 
     @property
     def has_limits(self) -> bool:
-        return bool(self.limits or self.capacity or self.limit_checks)
+        return bool(self.limits or self.capacity or self.test_limits or self.limit_checks)
 
     def with_warnings(self, *messages: str) -> Self:
         return self.replace(warnings=(*self.warnings, *messages))

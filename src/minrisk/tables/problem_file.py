@@ -1,4 +1,4 @@
-"""A problem file: class distributions, priors and a loss, in TOML. It names distributions, and runs no code."""
+"""A problem file: class distributions, priors, a loss and tests, in TOML. It names distributions, and runs no code."""
 
 import os
 import re
@@ -12,11 +12,13 @@ from minrisk.basics.errors import InputError
 from minrisk.basics.size_limits import check_limit
 from minrisk.data.names import suggestion
 from minrisk.evidence.known.classes import class_distributions
+from minrisk.learn.priced_test import Test
+from minrisk.tables.tests_section import read_tests
 from minrisk.theory.loss import Loss
 from minrisk.theory.prior import prior_vector
 
 MAX_PROBLEM_BYTES = 2**27
-_SECTIONS = ("classes", "loss")
+_SECTIONS = ("classes", "loss", "tests")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Problem:
     distributions: dict[str, Any]
     prior: dict[str, float] | None
     loss: Loss | None
+    tests: dict[str, Test]
 
 
 def read_problem(path: str | os.PathLike[str]) -> Problem:
@@ -42,7 +45,8 @@ def read_problem(path: str | os.PathLike[str]) -> Problem:
     prior = {label: one["prior"] for label, one in classes.items() if "prior" in one} or None
     if prior is not None:
         prior_vector(prior, list(classes), f"the priors of {path}")
-    return Problem(distributions, prior, _loss(content["loss"], path) if "loss" in content else None)
+    loss = _loss(content["loss"], path) if "loss" in content else None
+    return Problem(distributions, prior, loss, read_tests(content.get("tests", {}), path))
 
 
 def _parsed(path: str | os.PathLike[str]) -> dict[str, Any]:

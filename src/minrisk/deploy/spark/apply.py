@@ -75,10 +75,10 @@ def decide(
     check_free(output, header.columns)
     if id is None and policy.decider.rule.is_random:
         raise InputError("A random rule draws by each row's key, and Spark's rows have no numbers. Give id=COLUMN.")
-    names = resolved(header, [id, *policy.columns]) or [header.columns[0]]
+    names = resolved(header, [id, *policy.decider.columns_in(header.columns)]) or [header.columns[0]]
     # Deciding no rows checks the other arguments, and issues any warning here and once.
     policy.action_index(header, seed=seed, on_missing=on_missing)
-    positions, actions = list(map(frame.columns.index, names)), column_values(policy.actions)
+    positions, actions = list(map(frame.columns.index, names)), column_values(policy.decider.steps)
 
     if quotas := policy.decider.quotas:
         frame = by_whole_periods(frame, quotas)
@@ -165,7 +165,10 @@ def evaluate(
         unlabelled=unlabelled,
         realised_loss=realised_loss,
     )
-    names, prior = resolved(header, [*policy.columns, *roles.columns, *roles.unnamed]), figures_prior(policy, reweight)
+    names, prior = (
+        resolved(header, [*policy.decider.columns_in(header.columns), *roles.columns, *roles.unnamed]),
+        figures_prior(policy, reweight),
+    )
     roles.realised_for(policy.loss)
 
     def accumulator(batches: Iterator[Rows], partition: int) -> Accumulator:

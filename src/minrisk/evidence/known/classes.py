@@ -1,6 +1,6 @@
 """Evidence from class distributions that are known."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
@@ -9,13 +9,16 @@ import numpy as np
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.errors import InputError
 from minrisk.basics.record import require
+from minrisk.data.filled import FilledRows
 from minrisk.data.frames import ArrayRows, default_names
+from minrisk.data.names import name_key
 from minrisk.data.rows import Rows
 from minrisk.evidence.base import ClassDensities
 from minrisk.evidence.features import finite_matrix
 from minrisk.evidence.known.base import Axis, Distribution
 from minrisk.evidence.known.compound import AnyDistribution, require_alike, shared_landmarks, shared_words
 from minrisk.evidence.known.read import distribution_of
+from minrisk.evidence.known.statistic import Statistic
 from minrisk.evidence.known.table import code_of
 
 _UNDERFLOW = -700.0
@@ -27,10 +30,13 @@ class KnownClasses(ClassDensities):
     kind: Literal["known"] = "known"
     distributions: tuple[AnyDistribution, ...]
     seed: int = 0
+    statistic: Statistic | None = None
+    """What x is, if it stands for several draws. Rows may hold either."""
 
     def model_post_init(self, _: object) -> None:
         require(len(self.distributions) == len(self.prior), "distributions must have one entry per class")
         require_alike(self.distributions, [f"distribution {j + 1}" for j in range(len(self.prior))])
+        require(len(self.columns) == len(self.axes), "statistic must have the axes of the distributions")
 
     @property
     def axes(self) -> tuple[Axis, ...]:
@@ -38,11 +44,28 @@ class KnownClasses(ClassDensities):
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
-        return default_names(len(self.axes))
+        return default_names(len(self.axes)) if self.statistic is None else self.statistic.columns
+
+    @property
+    def needed_columns(self) -> tuple[str, ...]:
+        return self.columns if self.statistic is None else ()
+
+    @property
+    def draw_columns(self) -> tuple[str, ...] | None:
+        return None if self.statistic is None else self.statistic.draw_columns
+
+    def completed(self, rows: Rows) -> Rows:
+        if self.statistic is None or not len(rows) or self.statistic.is_given_in(rows):
+            return rows
+        return FilledRows(rows, dict(zip(self.columns, self.statistic.of_draws(rows).T, strict=True)))
+
+    def optional_columns(self, names: Sequence[str]) -> list[str]:
+        read = () if self.statistic is None else {*map(name_key, self.columns), *self.statistic.draw_columns}
+        return [name for name in names if name_key(name) in read]
 
     @cached_property
     def required_columns(self) -> tuple[str, ...]:
-        if all(one.takes_gaps for one in self.distributions):
+        if self.statistic is not None or all(one.takes_gaps for one in self.distributions):
             return ()
         return tuple(name for name, words in zip(self.columns, self.words, strict=True) if not words)
 
@@ -98,6 +121,8 @@ class KnownClasses(ClassDensities):
 
     def points(self, rows: Rows) -> Floats:
         """The rows as the distributions take them, with codes in place of words."""
+        if self.statistic is not None and not self.statistic.is_given_in(rows):
+            return self.statistic.of_draws(rows)
         points = np.empty((len(self.columns), len(rows)))
         for axis, (name, words) in enumerate(zip(self.columns, self.words, strict=True)):
             if words:

@@ -5,6 +5,7 @@ import numpy as np
 from minrisk.data.grouping import Grouping
 from minrisk.decision.decider import Capacity, Decider, Novelty
 from minrisk.decision.quota import read_quotas
+from minrisk.decision.sequential.decider import SequentialDecider
 from minrisk.policy.file.schema import (
     FORMAT,
     FORMAT_VERSION,
@@ -69,6 +70,7 @@ def to_stored(decider: Decider, summary: Summary) -> StoredPolicy:
         reference=decider.reference,
         calibration=decider.calibration,
         evidence=decider.evidence,
+        lookahead=decider.lookahead if isinstance(decider, SequentialDecider) else None,
         summary=summary,
     )
 
@@ -89,7 +91,7 @@ def to_decider(stored: StoredPolicy) -> Decider:
         return ThresholdRule(rule.thresholds, np.array([actions.index(action) for action in rule.actions]))
 
     novel = stored.novel
-    return Decider(
+    decider = Decider(
         Loss({action: {label: stored.loss[str(action)][str(label)] for label in classes} for action in actions}),
         stored.evidence,
         stored.calibration,
@@ -109,3 +111,4 @@ def to_decider(stored: StoredPolicy) -> Decider:
         grouping=Grouping(values=stored.groups) if stored.groups else None,
         reference=stored.reference,
     )
+    return decider if stored.lookahead is None else SequentialDecider.of(decider, stored.lookahead)

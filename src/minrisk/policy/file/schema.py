@@ -8,9 +8,11 @@ from minrisk.basics.record import Matrix, Record, Tensor, Vector, require
 from minrisk.data.names import Label
 from minrisk.data.reading import Reading
 from minrisk.decision.reference import Reference
+from minrisk.decision.sequential.lookahead import AnyLookahead
 from minrisk.evidence.calibration.maps import Calibration
 from minrisk.evidence.kinds import AnyEvidence
 from minrisk.evidence.known.split import Split
+from minrisk.evidence.priced import PricedEvidence
 from minrisk.summary.record import Summary
 
 FORMAT = "minrisk-policy"
@@ -71,6 +73,7 @@ class StoredPolicy(Record):
     reference: Reference | None = None
     calibration: Calibration
     evidence: AnyEvidence
+    lookahead: AnyLookahead | None = None
     summary: Summary
 
     @model_validator(mode="after")
@@ -111,8 +114,20 @@ class StoredPolicy(Record):
             suits = self.split.suits(len(self.evidence.columns), actions, classes)
             require(suits and self.evidence.kind == "known" and len(self.rule) == 1, "split must suit the problem")
         require(all((self.groups or {}).values()), "a column of groups must have values")
+        self._check_tests()
         self._check_summary()
         return self
+
+    def _check_tests(self) -> None:
+        evidence, lookahead = self.evidence, self.lookahead
+        tests = tuple(offer.name for offer in evidence.offers) if isinstance(evidence, PricedEvidence) else ()
+        require(bool(tests) == (lookahead is not None), "tests and a lookahead go together")
+        require(self.summary.tests == tests, "summary must name each test")
+        if lookahead is not None and isinstance(evidence, PricedEvidence):
+            shape = len(self.rule), len(tests), len(self.classes)
+            require(lookahead.suits(evidence) and lookahead.surcharges.shape == shape, "lookahead must suit the tests")
+            are_tables = all(isinstance(part, StoredTable) for part in self.rule)
+            require(are_tables and self.prior and self.novel is None, "tests need a rule of tables, and priors")
 
     def _check_thresholds(self, part: StoredThresholds) -> None:
         fixed = all(isinstance(cell, float) for row in self.loss.values() for cell in row.values())

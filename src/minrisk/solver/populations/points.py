@@ -10,6 +10,7 @@ from minrisk.evidence.known.compound import shared_landmarks
 from minrisk.evidence.known.split import Split
 from minrisk.evidence.known.univariate import MOST_LEVELS
 from minrisk.solver.populations.base import Space
+from minrisk.solver.populations.counts import compositions
 from minrisk.theory.bayes import bayes_rule_on
 from minrisk.theory.loss_values import LossValues
 
@@ -57,10 +58,11 @@ def enumerated(known: KnownClasses, most: int = _MOST_POINTS) -> Enumeration | N
     """None if the observation is not discrete, or has too many values to sum to 1e-6."""
     if any(axis != "discrete" for axis in known.axes) or (levels := shared_landmarks(known.distributions)) is None:
         return None
-    if len(levels) > 32 or math.prod(map(len, levels)) > most:
-        return None
-    mesh = np.meshgrid(*levels, indexing="ij", copy=False)
-    values = np.array(mesh).reshape(len(levels), -1).T if levels else np.zeros((1, 0))
+    if (values := compositions(known, most)) is None:
+        if len(levels) > 32 or math.prod(map(len, levels)) > most:
+            return None
+        mesh = np.meshgrid(*levels, indexing="ij", copy=False)
+        values = np.array(mesh).reshape(len(levels), -1).T if levels else np.zeros((1, 0))
     widths = np.ones(len(values))
     if len(levels) == 1 and len(values) >= MOST_LEVELS:
         values, widths = _with_long_tail(values[:, 0])

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from math import isclose
 from typing import TYPE_CHECKING
 
 from minrisk.summary.text.phrases import action_words, number, percent, span
+from minrisk.summary.text.purchases import fixed_set_words
 
 if TYPE_CHECKING:
     from minrisk.summary.record import Interval, Summary
@@ -26,6 +28,10 @@ def alternatives(summary: Summary) -> list[Alternative]:
     found, is_unlimited = [], not summary.has_limits
     if (today := summary.against) is not None:
         found.append(Alternative(TODAY, today.risk, today.saving_interval))
+    if summary.fixed_tests and summary.fixed_risk is not None:
+        found.append(Alternative(f"{fixed_set_words(summary.fixed_tests)} for every row", summary.fixed_risk, None))
+    if summary.untested_risk is not None and not isclose(summary.untested_risk, summary.baseline_risk or 0):
+        found.append(Alternative("no test", summary.untested_risk, None))
     if summary.most_probable_risk is not None and (is_unlimited or summary.most_probable_is_allowed):
         found.append(
             Alternative("most probable class", summary.most_probable_risk, summary.most_probable_saving_interval)

@@ -21,6 +21,7 @@ from minrisk.summary.text.phrases import (
     stated_percent,
     verdict_words,
 )
+from minrisk.summary.text.purchases import purchase_cells, purchase_words, use_promises
 
 if TYPE_CHECKING:
     from minrisk.summary.record import Check, ErrorLimit, SafeRange, Summary
@@ -85,6 +86,11 @@ def action_table(summary: Summary, most_classes: int = MOST_LISTED, most_actions
     return Table(heading, ["class", "share", *(map(str, actions) if actions else ["error"]), "loss"], rows)
 
 
+def purchase_table(summary: Summary) -> Table | None:
+    cells = purchase_cells(summary)
+    return cells and Table("Tests, per row", *cells)
+
+
 def detection_words(summary: Summary) -> list[str]:
     if summary.positive is None or summary.sensitivity is None or summary.model == "no observation":
         return []
@@ -116,6 +122,7 @@ def promises(summary: Summary) -> list[str]:
             words += " More capacity would not help."
         lines.append(words)
     lines += stated_promises(summary)
+    lines += use_promises(summary)
     if summary.determinism_cost is not None and summary.determinism_cost > 1e-3 * abs(summary.risk or 0):
         lines.append(f"A rule that draws lots (--randomize) could do better by {number(summary.determinism_cost)}.")
     return lines
@@ -149,7 +156,13 @@ def theory_words(summary: Summary) -> list[str]:
 
 def remarks(summary: Summary) -> list[str]:
     """What follows the tables, in a few sentences."""
-    lines = [*detection_words(summary), *_accepted_words(summary), *theory_words(summary), *_room_words(summary)]
+    lines = [
+        *purchase_words(summary),
+        *detection_words(summary),
+        *_accepted_words(summary),
+        *theory_words(summary),
+        *_room_words(summary),
+    ]
     if summary.miscalibration_loss and is_clearly_miscalibrated(summary):
         lines.append(f"About {number(summary.miscalibration_loss, 2)} of the loss per row is due to miscalibration.")
     return lines
@@ -254,6 +267,9 @@ def _minimax(summary: Summary) -> list[str]:
         )
         where = "the given range of priors" if len(ranges) > 3 else f"priors where {within}" if within else "all priors"
         interval = f" (95% interval {span(summary.worst_case_interval)})" if summary.worst_case_interval else ""
+        if summary.traits.counts_regret and summary.worst_case_regret is not None:
+            regret = number(summary.worst_case_regret)
+            lines.append(f"The worst regret (the loss beyond what knowing the class would bring) is {regret}.")
         lines.append(f"The worst loss per row, over {where}, is {number(summary.worst_case_risk)}{interval}.")
         now = summary.prior or {}
         if outside := [label for label, (low, high) in ranges if not low - 1e-9 <= now[label] <= high + 1e-9]:

@@ -1,0 +1,84 @@
+"""What a policy foresees of its tests. Known distributions and learnt models each supply their own."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING, Annotated, Any
+
+from pydantic import BeforeValidator, SerializeAsAny
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.record import Record, Tensor, require
+from minrisk.data.names import listed
+from minrisk.evidence.priced import PricedEvidence, Results
+from minrisk.theory.loss_values import LossValues
+from minrisk.theory.next_step import ordered_test
+
+if TYPE_CHECKING:
+    from minrisk.decision.sequential.decider import SequentialDecider
+
+KINDS = {"known": "known.KnownLookahead"}
+"""The kinds that a policy file may hold. Each is imported when it is named."""
+
+
+@dataclass(frozen=True, eq=False)
+class Standing:
+    """Where the rows `index` of `results` stand."""
+
+    results: Results
+    index: Ints
+    seen: Ints
+    """How many results of each test are in view."""
+    stages: Floats
+    """The uses left of each test, and then of all together."""
+    raw: Floats
+    """The evidence's own log scores, from what is in view."""
+    posteriors: Floats
+    """Under the prior that the rule sees."""
+    regrets: LossValues
+    """W, less each class's least entry."""
+    prices: LossValues
+    """The tests' rows of W."""
+
+    def stop_regret(self) -> Floats:
+        return self.regrets.conditional_risk(self.posteriors).min(axis=1)
+
+
+class Planner(ABC):
+    """The foresight of one part of the rule. It is called on blocks of rows, from several threads."""
+
+    @abstractmethod
+    def regrets_of_tests(self, standing: Standing) -> Floats:
+        """Each test's price plus the regret of the policy after it, under W; n × tests, and ∞ where no use is left."""
+
+    def ordered(self, standing: Standing) -> Ints:
+        """The test to order next, or STOP."""
+        return ordered_test(standing.stop_regret(), self.regrets_of_tests(standing))
+
+
+class Lookahead(Record):
+    """Plain data, from which the planners are made when they are first needed."""
+
+    kind: str
+    surcharges: Tensor
+    """What limits add to each test's weighted price, parts × tests × c."""
+
+    @abstractmethod
+    def suits(self, evidence: PricedEvidence) -> bool:
+        """Whether the two can belong to one policy."""
+
+    @abstractmethod
+    def planners(self, decider: "SequentialDecider") -> list[Planner]:
+        """One for each part of the rule."""
+
+
+def _revive(value: Any) -> Any:
+    if isinstance(value, Lookahead):
+        return value
+    kind = value.get("kind") if isinstance(value, dict) else None
+    require(isinstance(kind, str) and kind in KINDS, f"kind must be one of {listed(KINDS)}, not {kind!r}")
+    module, _, name = KINDS[str(kind)].rpartition(".")
+    return getattr(import_module(f"minrisk.decision.sequential.{module}"), name).model_validate(value)
+
+
+AnyLookahead = Annotated[SerializeAsAny[Lookahead], BeforeValidator(_revive)]

@@ -1,0 +1,183 @@
+"""Priced tests whose results have known distributions, and are independent given the class."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.errors import InputError
+from minrisk.basics.record import Vector, require
+from minrisk.data.frames import default_names
+from minrisk.data.names import name_key
+from minrisk.data.rows import Rows
+from minrisk.evidence.features import finite_matrix
+from minrisk.evidence.known.classes import KnownClasses
+from minrisk.evidence.known.compound import AnyDistribution
+from minrisk.evidence.known.table import code_of
+from minrisk.evidence.priced import Offer, PricedEvidence, Results
+from minrisk.theory.loss_values import LossValues
+
+
+class KnownTest(Offer):
+    """`cost` and `distributions` have one entry per class."""
+
+    cost: Vector
+    distributions: tuple[AnyDistribution, ...]
+
+    def model_post_init(self, _: object) -> None:
+        require(len(self.cost) == len(self.distributions) and self.known.axes, "a test needs a result for each class")
+        require((self.cost >= 0).all(), "a test's cost must not be negative")
+
+    @cached_property
+    def known(self) -> KnownClasses:
+        count = len(self.distributions)
+        return KnownClasses(prior=np.full(count, 1 / count), distributions=self.distributions)
+
+    def columns(self, use: int) -> tuple[str, ...]:
+        """`lab`, or `lab_1`, `lab_2`, … if it can be repeated; each with `_x1`, `_x2`, … if a result is a vector."""
+        stem = f"{self.name}_{use}" if self.repeat != 1 else self.name
+        return (stem,) if len(self.known.axes) == 1 else tuple(f"{stem}_{axis}" for axis in self.known.columns)
+
+    def place_of(self, column: str) -> tuple[int, int] | None:
+        """The use and the axis that a column holds, if any. A column without a number counts as use 0."""
+        found = self._pattern.fullmatch(name_key(column))
+        if found is None or int(found["axis"] or 1) > len(self.known.axes):
+            return None
+        return int(found["use"] or 0), int(found["axis"] or 1) - 1
+
+    def results(self, rows: Rows) -> tuple[Ints, Floats]:
+        """How many results each row has, and the log-likelihood of its first 0, 1, 2, … of them: uses × n × c."""
+        names = {place: name for name in rows.columns if (place := self.place_of(name)) is not None}
+        uses = {use: position for position, use in enumerate(sorted({use for use, _ in names}))}
+        points = np.full((len(uses), len(rows), len(self.known.axes)), np.nan)
+        for (use, axis), name in names.items():
+            points[uses[use], :, axis] = self._values(rows, name, axis)
+        is_given = ~np.isnan(points).all(axis=2)
+        (slot, row), given = np.nonzero(is_given), points[is_given]
+        logs = np.zeros((len(uses) + 1, len(rows), len(self.distributions)))
+        if len(given):
+            own = self._log_densities(given)
+            for bad in np.flatnonzero(self.known.unusable(given, own))[:1].tolist():
+                columns = [name for (use, _), name in names.items() if uses[use] == slot[bad]]
+                raise _impossible(rows, int(row[bad]), columns)
+            logs[np.cumsum(is_given, axis=0)[is_given], row] = own
+        return is_given.sum(axis=0), np.cumsum(logs, axis=0)
+
+    def _values(self, rows: Rows, name: str, axis: int) -> Floats:
+        if self.known.axes[axis] != "discrete" or (rows.is_numeric(name) and not self.known.words[axis]):
+            return finite_matrix(rows, [name])[:, 0]
+        column = rows.categories(name)
+        return np.array([*map(code_of, column.values), np.nan])[column.codes]
+
+    def _log_densities(self, points: Floats) -> Floats:
+        logs = self.known.log_densities(points)
+        return (
+            np.where(np.isnan(points).any(axis=1, keepdims=True), -np.inf, logs)
+            if self.known.required_columns
+            else logs
+        )
+
+    @cached_property
+    def _pattern(self) -> re.Pattern[str]:
+        # A group that can match only nothing keeps the same names in every pattern.
+        use = r"(?:_(?P<use>[1-9]\d{0,8}))?" if self.repeat != 1 else "(?P<use>)"
+        axis = r"_x(?P<axis>[1-9]\d{0,8})" if len(self.known.axes) > 1 else "(?P<axis>)"
+        return re.compile(re.escape(name_key(self.name)) + use + axis)
+
+
+class KnownTests(PricedEvidence):
+    """`free` is what is seen before any test, and holds the prior."""
+
+    kind: Literal["known-tests"] = "known-tests"
+    has_densities: ClassVar[bool] = True
+    free: KnownClasses
+    tests: tuple[KnownTest, ...] = Field(min_length=1)
+
+    def model_post_init(self, _: object) -> None:
+        for test in self.tests:
+            require(len(test.cost) == self.class_count, "a test needs a result for each class")
+            require(test.cost.all() or test.repeat or self.horizon, "a test without a limit needs a cost above 0")
+
+    @property
+    def offers(self) -> Sequence[Offer]:
+        return self.tests
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.free.columns
+
+    @property
+    def needed_columns(self) -> tuple[str, ...]:
+        return self.free.needed_columns
+
+    def optional_columns(self, names: Sequence[str]) -> list[str]:
+        return [*self.free.optional_columns(names), *super().optional_columns(names)]
+
+    @property
+    def required_columns(self) -> tuple[str, ...]:
+        return self.free.required_columns
+
+    @property
+    def class_count(self) -> int:
+        return self.free.class_count
+
+    @property
+    def title(self) -> str:
+        return "known distributions"
+
+    @cached_property
+    def costs(self) -> Floats:
+        return np.array([test.cost for test in self.tests])
+
+    def prices(self, rows: Rows) -> LossValues:
+        return LossValues(self.costs)
+
+    def result_columns(self, test: int, use: int) -> tuple[str, ...]:
+        return self.tests[test].columns(use)
+
+    def value_names(self, test: int) -> tuple[str, ...]:
+        own = self.tests[test]
+        return (own.name,) if len(own.known.axes) == 1 else own.known.columns
+
+    def holds_results(self, column: str) -> bool:
+        return any(test.place_of(column) is not None for test in self.tests)
+
+    def results(self, rows: Rows) -> "KnownResults":
+        if rows.columns and not self.columns and rows.columns == default_names(len(rows.columns)):
+            raise InputError(
+                "Columns without names do not say which test each result is of. Pass a table with named columns, "
+                f"such as {{{self.tests[0].columns(1)[0]!r}: [...]}}."
+            )
+        return KnownResults(self, rows)
+
+    def log_likelihood(self, rows: Rows) -> Floats:
+        return self.log_scores(rows) - np.log(self.free.prior)
+
+    def require_storable(self) -> None:
+        for known in (self.free, *(test.known for test in self.tests)):
+            known.require_storable()
+
+
+class KnownResults(Results):
+    def __init__(self, evidence: KnownTests, rows: Rows) -> None:
+        self._free = evidence.free.log_scores(rows)
+        counts, self._logs = zip(*(test.results(rows) for test in evidence.tests), strict=True)
+        self.counts = np.array(counts).T
+        if (is_impossible := np.isneginf(self.log_scores(np.arange(len(rows)), self.counts)).all(axis=1)).any():
+            raise InputError(
+                f"In {rows.place(int(is_impossible.argmax()))}, the results contradict each other: no class can "
+                "produce them all. Correct one, or widen a distribution."
+            )
+
+    def log_scores(self, index: Ints, seen: Ints) -> Floats:
+        return sum((logs[uses, index] for logs, uses in zip(self._logs, seen.T, strict=True)), self._free[index])
+
+
+def _impossible(rows: Rows, row: int, names: list[str]) -> InputError:
+    cells = ((name, rows.block(row, row + 1).categories(name)) for name in names)
+    values = ", ".join(f"{name} = {cell.values[cell.codes[0]]!r}" for name, cell in cells if cell.codes[0] >= 0)
+    return InputError(f"In {rows.place(row)}, no class can produce {values}. Correct it, or widen a distribution.")

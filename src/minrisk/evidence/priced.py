@@ -1,0 +1,101 @@
+"""Evidence of which some must be bought: what any source of priced tests supplies."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from minrisk.basics.arrays import Bools, Floats, Ints
+from minrisk.basics.errors import InputError
+from minrisk.basics.record import Record
+from minrisk.data.names import matches, name_key
+from minrisk.data.rows import Rows
+from minrisk.evidence.base import Evidence
+from minrisk.theory.loss_values import LossValues
+from minrisk.theory.next_step import stages_of
+
+Uses = Annotated[int, Field(ge=1)] | None
+"""How often something may be done. None is no limit."""
+
+_DONE = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
+
+
+class Offer(Record):
+    """A test that can be ordered up to `repeat` times."""
+
+    name: str = Field(min_length=1)
+    repeat: Uses = 1
+
+    @property
+    def done_column(self) -> str:
+        """True there means that the test is not to be ordered again, whether or not it gave a result."""
+        return f"{self.name}_done"
+
+
+class Results(ABC):
+    """What some rows hold, read once. A replay asks what they say with only some of it in view."""
+
+    counts: Ints
+    """How many results of each test each row has, n × tests."""
+
+    @abstractmethod
+    def log_scores(self, index: Ints, seen: Ints) -> Floats:
+        """For the rows `index`, from what is free and the first `seen` results of each test (len(index) × tests)."""
+
+
+class PricedEvidence(Evidence):
+    """`columns` are what is seen for free. `log_scores` also uses whatever results a row has."""
+
+    horizon: Uses = None
+    """The most tests in all."""
+
+    @property
+    @abstractmethod
+    def offers(self) -> Sequence[Offer]: ...
+
+    @abstractmethod
+    def results(self, rows: Rows) -> Results: ...
+
+    @abstractmethod
+    def prices(self, rows: Rows) -> LossValues:
+        """What each test costs under each class: tests × c, or for each row."""
+
+    @abstractmethod
+    def result_columns(self, test: int, use: int) -> tuple[str, ...]:
+        """Where the result of this use of a test goes; the first use is 1."""
+
+    @abstractmethod
+    def holds_results(self, column: str) -> bool: ...
+
+    @property
+    def first_stage(self) -> Floats:
+        return stages_of(np.array([offer.repeat or np.inf for offer in self.offers], float), self.horizon or np.inf)
+
+    def value_names(self, test: int) -> tuple[str, ...]:
+        """What a function that does the test calls the columns that it returns."""
+        return self.result_columns(test, 1)
+
+    def log_scores(self, rows: Rows) -> Floats:
+        results = self.results(rows)
+        return results.log_scores(np.arange(len(rows)), results.counts)
+
+    def optional_columns(self, names: Sequence[str]) -> list[str]:
+        done = {name_key(offer.done_column) for offer in self.offers}
+        return [name for name in names if name_key(name) in done or self.holds_results(name)]
+
+    def require_contributions(self) -> None:
+        raise InputError("A policy that orders tests gives no reasons by column.")
+
+    def closed(self, rows: Rows) -> Bools:
+        """Which tests each row marks as done, n × tests."""
+        closed = np.zeros((len(rows), len(self.offers)), dtype=bool)
+        for test, offer in enumerate(self.offers):
+            if matches(offer.done_column, rows.columns):
+                column = rows.categories(offer.done_column)
+                words = [name_key(value) for value in column.values]
+                is_unclear = np.array([*(word not in _DONE for word in words), False])[column.codes]
+                rows.refuse(is_unclear, offer.done_column, "must say true or false, or be left empty.")
+                closed[:, test] = np.array([*(_DONE.get(word, False) for word in words), False])[column.codes]
+        return closed

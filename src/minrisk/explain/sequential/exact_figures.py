@@ -1,0 +1,119 @@
+"""The figures of a policy whose tests have known distributions."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats
+from minrisk.decision.sequential.decider import SequentialDecider
+from minrisk.decision.sequential.known import inductions_of
+from minrisk.evidence.known.priced import KnownTests
+from minrisk.explain.sequential.bands import first_bands
+from minrisk.explain.sequential.rule_text import Bands, rule_lines, second_posterior
+from minrisk.solver.goal import Outcome
+from minrisk.solver.sequential.fixed_sets import FixedSet, best_fixed_set, regret_after, sample_information
+from minrisk.solver.sequential.induction import Design, Stakes, TooLargeError
+from minrisk.solver.sequential.wald import cheapest_fixed_set, wald_bounds
+from minrisk.summary.figures import named, with_figures
+from minrisk.summary.limits import correct_mask
+from minrisk.summary.purchases import with_purchases
+from minrisk.summary.record import Summary
+from minrisk.theory.loss_values import regret
+
+_STANDARD_ERRORS = 2.04
+"""Student's 97.5% point for the simulation's replicates."""
+_INDEPENDENT = "Results are taken as independent of each other, and of what is seen for free, given the class."
+_SAMPLED = (
+    "A result that is a vector is stood for by seeded quasi-random points, whose own error is in neither the gap nor "
+    "any standard error. Solve with another seed to see it."
+)
+_TOO_MANY_SETS = "There are too many sets of tests to find the best that could be fixed beforehand."
+
+
+def remeasure_tests(decider: SequentialDecider, summary: Summary, solver_gap: float | None = None) -> Summary:
+    """What the policy does under `decider.prior`, its words, and what simpler ways of testing would do."""
+    evidence, prior, shares, policies = decider.evidence, decider.prior, decider.rule.shares, inductions_of(decider)
+    assert isinstance(evidence, KnownTests)
+    assert prior is not None
+    design, actions, losses = policies[0].design, len(decider.actions), np.vstack([decider.loss.matrix, evidence.costs])
+    replicates = np.tensordot(shares, [policy.replicates for policy in policies], 1)
+    rates, is_sampled = replicates.mean(axis=0), any(one.is_simulated for one in design.experiments)
+    outcome = Outcome(rates[:, :actions], (rates * losses.T).sum(axis=1))
+    summary = with_figures(
+        summary, outcome, prior, losses[:actions], "simulation" if is_sampled or len(replicates) > 1 else "exact"
+    )
+    summary = with_purchases(summary, rates[:, actions:], rates[:, actions:] * evidence.costs.T, prior)
+    if len(replicates) > 1:
+        summary = _with_doubt(summary, replicates, losses, prior)
+    if solver_gap is not None or summary.is_plain:
+        summary = summary.replace(gap=(solver_gap or 0.0) + float(shares @ [policy.gap() for policy in policies]))
+    bands = [
+        first_bands(policy, summary.is_plain) if len(prior) == 2 and len(policies) <= 3 else None for policy in policies
+    ]
+    summary = summary.replace(rule=rule_lines(decider, policies, bands), likelihood_ratio_threshold=None, regions=())
+    if len(bands) == 1 and bands[0] is not None:
+        summary = summary.replace(**_testing_band(decider, bands[0]))
+    stakes = Stakes(regret(losses[:actions]) * prior, evidence.costs * prior)
+    if stakes.regrets.any():
+        summary = _with_worth(summary, design, stakes, least_loss=float(losses[:actions].min(axis=0) @ prior))
+    else:
+        summary = _with_fixed_sample(summary, design, stakes)
+    summary = summary.with_notes(_INDEPENDENT)
+    return summary.with_notes(_SAMPLED) if is_sampled else summary
+
+
+def _with_doubt(summary: Summary, replicates: Floats, losses: Floats, prior: Floats) -> Summary:
+    def standard_error(values: Floats) -> Floats:
+        return values.std(axis=0, ddof=1) / np.sqrt(len(values))
+
+    risk, doubt = summary.risk or 0.0, float(standard_error((replicates * losses.T).sum(axis=2) @ prior))
+    errors = (replicates[:, :, : len(summary.actions)] * ~correct_mask(summary)).sum(axis=2)
+    return summary.replace(
+        standard_error=doubt,
+        risk_interval=(risk - _STANDARD_ERRORS * doubt, risk + _STANDARD_ERRORS * doubt),
+        class_standard_error=named(summary.classes, standard_error(errors)),
+    )
+
+
+def _testing_band(decider: SequentialDecider, bands: Bands) -> dict[str, Any]:
+    """Where the first step is a test, if that is one stretch."""
+    cuts, steps = bands
+    if len(edges := cuts[np.diff(steps >= len(decider.actions))]) != 2:
+        return {}
+    figures = {"test_between": tuple(second_posterior(decider, edges).tolist())}
+    return figures | {"stop_bounds": tuple(edges.tolist())} if np.isinf(decider.first_stage).all() else figures
+
+
+def _with_worth(summary: Summary, design: Design, stakes: Stakes, least_loss: float) -> Summary:
+    """The value of information is that to the least risk at this prior, whatever the criterion."""
+    evpi = regret_after(design.free.masses, stakes)
+    summary = summary.replace(evpi=evpi, evsi=named(summary.tests, sample_information(design, stakes)))
+    if not summary.is_plain:
+        return summary
+    summary = summary.replace(untested_risk=least_loss + evpi)
+    with suppress(TooLargeError):
+        fixed, total = best_fixed_set(design, stakes)
+        return _with_fixed_set(summary, fixed, least_loss + total)
+    return summary.with_notes(_TOO_MANY_SETS)
+
+
+def _with_fixed_sample(summary: Summary, design: Design, stakes: Stakes) -> Summary:
+    """Two classes, no loss, and a limit on each one's error: the problem that Wald's test was made for."""
+    stated = [(limit.label, limit.actions) for limit in summary.limits]
+    pairs = list(zip(summary.classes, [(action,) for action in summary.actions[::-1]], strict=False))
+    if len(summary.classes) != 2 or sorted(stated, key=str) != sorted(pairs, key=str):
+        return summary
+    limits = np.array([summary.limits[stated.index(pair)].limit for pair in pairs])
+    summary = summary.replace(wald_bounds=wald_bounds(limits))
+    if summary.capacity or summary.test_limits or summary.limit_checks:
+        return summary
+    with suppress(TooLargeError):
+        fixed = cheapest_fixed_set(design, stakes, limits)
+        return summary if fixed is None else _with_fixed_set(summary, fixed, fixed.price)
+    return summary.with_notes(_TOO_MANY_SETS)
+
+
+def _with_fixed_set(summary: Summary, fixed: FixedSet, risk: float) -> Summary:
+    uses = {test: count for test, count in zip(summary.tests, fixed.uses, strict=True) if count}
+    return summary.replace(fixed_tests=uses, fixed_risk=risk)

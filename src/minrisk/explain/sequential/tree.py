@@ -1,0 +1,139 @@
+"""A policy as a tree: each step, and what follows each result."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.evidence.known.classes import KnownClasses
+from minrisk.evidence.known.priced import KnownTests
+from minrisk.solver.populations.points import enumerated
+from minrisk.solver.sequential.experiment import relative_logs
+from minrisk.solver.sequential.induction import Induction
+from minrisk.solver.sequential.results import slices_of
+from minrisk.solver.sequential.stages import after
+
+LOOK = -1
+"""The step at the root, where something is seen for free."""
+
+_MOST_VALUES = 4_096
+_RARE = 1e-13
+
+
+@dataclass(eq=False)
+class Node:
+    """`step` is taken `when` the last result was so. An order without `branches` goes on in ways that are not shown."""
+
+    when: str
+    step: int
+    stage: Floats
+    masses: Floats | None
+    """The chance of coming here under each class; None if the node stands for many beliefs."""
+    branches: list["Node"] = field(default_factory=list)
+
+    def walk(self, depth: int = 0) -> Iterator[tuple[int, "Node"]]:
+        yield depth, self
+        for branch in self.branches:
+            yield from branch.walk(depth + 1)
+
+
+@dataclass(frozen=True, eq=False)
+class _Outcomes:
+    """Each result's masses, results × c, with either its words or its place on a line."""
+
+    masses: Floats
+    words: list[str] | None = None
+    values: Floats | None = None
+    is_continuous: bool = False
+
+
+def tree_of(policy: Induction, evidence: KnownTests, most_nodes: int) -> Node:
+    """Breadth first, for as long as there is room."""
+    actions, first, ones = len(policy.stakes.regrets), policy.design.first, np.ones(evidence.class_count)
+    step = LOOK if evidence.columns else int(policy.steps(first, relative_logs(ones[None]))[0])
+    root, room = Node("", step, first, ones), most_nodes - 1
+    waiting, outcomes = deque([root]), dict[int, _Outcomes | None]()
+    while waiting:
+        node = waiting.popleft()
+        if node.masses is None or 0 <= node.step < actions:
+            continue
+        test = None if node.step == LOOK else evidence.tests[node.step - actions]
+        if node.step not in outcomes:
+            outcomes[node.step] = _outcomes_of(evidence.free if test is None else test.known)
+        if (own := outcomes[node.step]) is not None:
+            stage = node.stage if test is None else after(node.stage, node.step - actions)
+            name = test.name if test is not None else ", ".join(evidence.columns)
+            if len(branches := _branches(policy, name, own, stage, node.masses * own.masses)) > room:
+                break
+            node.branches, room = branches, room - len(branches)
+            waiting += branches
+    return root
+
+
+def is_whole(root: Node, actions: int) -> bool:
+    return all(node.branches or 0 <= node.step < actions for _, node in root.walk())
+
+
+def _outcomes_of(known: KnownClasses) -> _Outcomes | None:
+    if known.line_landmarks is not None:
+        values, masses = slices_of(known)
+        return _Outcomes(masses, values=values, is_continuous=True)
+    if (every := enumerated(known, _MOST_VALUES)) is None:
+        return None
+    if len(known.axes) == 1 and not known.words[0]:
+        return _Outcomes(every.masses.T, values=every.values[:, 0])
+    texts = [
+        ", ".join(words.get(x, f"{x:.12g}") for words, x in zip(known.words, row, strict=True))
+        for row in every.values.tolist()
+    ]
+    # Words are kept in the order in which they were given.
+    order = {word: place for place, word in enumerate(known.words[0].values())}
+    places = sorted(range(len(texts)), key=lambda place: order.get(texts[place], -1))
+    texts = [texts[place] if len(known.axes) == 1 else f"({texts[place]})" for place in places]
+    return _Outcomes(every.masses.T[places], words=texts)
+
+
+def _branches(policy: Induction, name: str, outcomes: _Outcomes, stage: Floats, masses: Floats) -> list[Node]:
+    """Results that end in one action share a branch. Each that leads to a test has its own, unless they are many."""
+    possible = np.flatnonzero(masses.max(axis=1) > _RARE * masses.sum(axis=0).max())
+    steps = policy.steps(stage, relative_logs(masses[possible]))
+    goes_on = steps >= len(policy.stakes.regrets)
+    is_alone = goes_on & (goes_on.sum() <= 8 and not outcomes.is_continuous)
+    if outcomes.words is not None:
+        groups = np.where(is_alone, -1 - np.arange(len(steps)), steps)
+        members = [np.flatnonzero(groups == group) for group in dict.fromkeys(groups.tolist())]
+        texts = [f"{name} = {' or '.join(outcomes.words[i] for i in possible[own])}" for own in members]
+    else:
+        assert outcomes.values is not None
+        starts = np.flatnonzero(np.append(True, (steps[1:] != steps[:-1]) | is_alone[1:]))
+        members = [np.arange(start, stop) for start, stop in pairwise([*starts, len(steps)])]
+        texts = [_stretch(name, outcomes.values[possible], own, outcomes.is_continuous) for own in members]
+    return [
+        Node(text, int(steps[own[0]]), stage, masses[possible[own[0]]] if is_alone[own[0]] else None)
+        for text, own in zip(texts, members, strict=True)
+    ]
+
+
+def _stretch(name: str, values: Floats, members: Ints, is_continuous: bool) -> str:
+    first, last = members[0], members[-1]
+    if first == last and not is_continuous:
+        return f"{name} = {values[first]:.12g}"
+    if is_continuous:
+        low, high = (_cut(values, place) for place in (first, last + 1))
+    else:
+        low, high = f"{values[first]:.12g}" if first else "", f"{values[last]:.12g}" if last + 1 < len(values) else ""
+    less, more = "<>" if is_continuous else "≤≥"
+    if low and high:
+        return f"{low} {less} {name} {less} {high}"
+    return f"{name} {more} {low}" if low else f"{name} {less} {high}" if high else f"any {name}"
+
+
+def _cut(values: Floats, place: int) -> str:
+    """The edge below a slice, to the digits that the slices' width can vouch for."""
+    if not 0 < place < len(values):
+        return ""
+    below, above = values[place - 1 : place + 1].tolist()
+    return f"{round(below / 2 + above / 2, -int(np.ceil(np.log10(above - below)))) + 0:.12g}"

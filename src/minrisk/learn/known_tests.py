@@ -1,0 +1,57 @@
+"""The caller's tests as evidence, where each result's distribution is known."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from minrisk.basics.errors import InputError
+from minrisk.criteria.base import by_position
+from minrisk.data.names import Label, listed, matches
+from minrisk.data.reading import MISSING_WORDS
+from minrisk.evidence.known.classes import KnownClasses, class_distributions
+from minrisk.evidence.known.compound import shared_words
+from minrisk.evidence.known.priced import KnownTest, KnownTests
+from minrisk.learn.priced_test import Test, checked_count, checked_tests
+from minrisk.theory.loss import Loss
+
+
+def known_tests(free: KnownClasses, loss: Loss, tests: Any, horizon: Any) -> KnownTests:
+    horizon = None if horizon is None else checked_count(horizon, "The horizon")
+    tests = checked_tests(tests, [*loss.actions, *loss.classes])
+    known = tuple(_known(name, test, loss.classes) for name, test in tests.items())
+    for test in known:
+        if not (test.cost.all() or test.repeat or horizon):
+            raise InputError(
+                f"The test {test.name!r} is free and has no limit, so it might never be time to stop. Give it a cost "
+                "above 0 under every class, or a number of repeats; or give --horizon N (horizon=N)."
+            )
+        others = [column for other in known if other is not test for column in (*other.columns(1), other.done_column)]
+        for column in [*free.columns, *others]:
+            if test.place_of(column) is not None or matches(column, [test.done_column]):
+                raise InputError(
+                    f"The column {column!r} is in use, and the test {test.name!r} needs it. Rename the test."
+                )
+    return KnownTests(free=free, tests=known, horizon=horizon)
+
+
+def _known(name: str, test: Test, classes: tuple[Label, ...]) -> KnownTest:
+    if test.classes is None:
+        raise InputError(f"The test {name!r} needs the distribution of its result under each class. Give classes=.")
+    given = _for_each_class(test.classes, classes, f"the distributions of the test {name!r}")
+    places = [f"class {str(label)!r} of the test {name!r}" for label in classes]
+    distributions = class_distributions(given, places, f" of the test {name!r}")
+    if not distributions[0].axes:
+        raise InputError(f"The test {name!r} shows nothing. Give the distribution of its result under each class.")
+    if gaps := [word for words in shared_words(distributions) for word in words if word in MISSING_WORDS]:
+        raise InputError(f"The test {name!r} has a result {gaps[0]!r}, which tables read as not done. Rename it.")
+    costs = test.cost if isinstance(test.cost, Mapping) else dict.fromkeys(classes, test.cost)
+    cost = np.array(list(_for_each_class(costs, classes, f"the costs of the test {name!r}").values()), dtype=float)
+    return KnownTest(name=name, repeat=test.most_uses, cost=cost, distributions=distributions)
+
+
+def _for_each_class(values: Mapping[Any, Any], classes: tuple[Label, ...], where: str) -> dict[Label, Any]:
+    found = by_position(values, classes, "class", where)
+    if absent := [label for j, label in enumerate(classes) if j not in found]:
+        raise InputError(f"The class {listed(absent)} is missing from {where}. Give one for each class.")
+    return {label: found[j] for j, label in enumerate(classes)}

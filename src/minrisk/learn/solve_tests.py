@@ -1,0 +1,87 @@
+"""From known distributions and priced tests to a policy."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from minrisk.basics.errors import InputError, held_warnings, warn
+from minrisk.criteria.base import Criterion
+from minrisk.criteria.neyman_pearson import NeymanPearson
+from minrisk.criteria.with_tests import GoalWithTests
+from minrisk.decision.sequential.decider import SequentialDecider
+from minrisk.decision.sequential.known import KnownLookahead
+from minrisk.evidence.calibration.maps import Uncalibrated
+from minrisk.evidence.known.priced import KnownTests
+from minrisk.explain.sequential.exact_figures import remeasure_tests
+from minrisk.learn.assemble import problem_summary
+from minrisk.learn.posterior_model import PosteriorModel
+from minrisk.policy.policy import Policy
+from minrisk.solver.dual import plain_solution
+from minrisk.solver.sequential.induction import Design, Stakes, TooLargeError
+from minrisk.solver.sequential.methods import Recipe, recipes
+from minrisk.solver.sequential.population import solve_sequence
+from minrisk.solver.sequential.results import design_of
+from minrisk.summary.purchases import with_tests_stated
+from minrisk.theory.loss import Loss, correct_actions
+from minrisk.theory.loss_values import regret
+
+_UNPROVED = (
+    "With tests, only rules that minimise some adjusted loss are searched, and another deterministic rule might do "
+    "better by up to {cost:.3g}. With --randomize (randomize=True) the rule is sure to be the best."
+)
+
+
+def solve_with_tests(criterion: Criterion, loss: Loss, evidence: KnownTests, prior_given: bool) -> Policy:
+    correct = correct_actions(loss, loss.matrix)
+    if isinstance(criterion, NeymanPearson) and criterion.loss is None:
+        loss = _prices_alone(criterion, loss)
+    goal = GoalWithTests.of(criterion, loss, correct, evidence.offers, evidence.costs)
+    design, too_large = design_of(evidence), None
+    for recipe in recipes(design, _typical_stakes(loss, evidence)):
+        try:
+            with held_warnings() as warnings:
+                policy = _solved_by(recipe, design, goal, evidence, prior_given)
+        except TooLargeError as error:
+            too_large = error
+            continue
+        for message in warnings:
+            warn(message)
+        return replace(policy, summary=policy.summary.with_warnings(*warnings))
+    assert too_large is not None
+    raise too_large
+
+
+def _solved_by(recipe: Recipe, design: Design, goal: GoalWithTests, evidence: KnownTests, prior_given: bool) -> Policy:
+    criterion, prior, matrix = goal.criterion, evidence.free.prior, goal.of_actions.loss.matrix
+    if goal.whole.is_plain:
+        whole = plain_solution(goal.whole, prior)
+    else:
+        losses = np.vstack([regret(matrix) if criterion.counts_regret else matrix, evidence.costs])
+        whole = solve_sequence(recipe.method(design), goal.whole, prior, losses)
+    solution, surcharges = goal.parted(whole)
+    stopping = PosteriorModel(evidence, Uncalibrated(), prior, prior).decider(criterion, goal.of_actions, solution)
+    stopping = replace(stopping, array_columns=evidence.free.draw_columns)
+    decider = SequentialDecider.of(stopping, KnownLookahead(surcharges=surcharges, recipe=recipe))
+    summary = problem_summary(criterion, goal.of_actions, solution, stopping, prior_given=prior_given)
+    summary = with_tests_stated(summary, decider.tests, goal.use_limits, whole.dual.multipliers)
+    if whole.determinism_cost:
+        summary = summary.with_notes(_UNPROVED.format(cost=whole.determinism_cost))
+    return Policy(decider, remeasure_tests(decider, summary, solver_gap=whole.gap or 0.0))
+
+
+def _prices_alone(criterion: NeymanPearson, zero_one: Loss) -> Loss:
+    """Error limits without a loss ask for the cheapest way to keep them, so no action loses anything."""
+    if len(criterion.max_error) < len(zero_one.classes):
+        raise InputError(
+            "With tests and no loss, the policy is the cheapest that keeps the error limits, so every class needs one. "
+            "Give --max-error (max_error=) for each class, or give a loss."
+        )
+    return Loss({action: dict.fromkeys(zero_one.classes, 0.0) for action in zero_one.actions})
+
+
+def _typical_stakes(loss: Loss, evidence: KnownTests) -> Stakes:
+    """For judging how large a problem is, before its dual values are known."""
+    regrets = regret(loss.matrix)
+    if not regrets.any():
+        regrets = 100 * evidence.costs.max() * (1 - np.eye(*regrets.shape))
+    return Stakes(regrets * evidence.free.prior, evidence.costs * evidence.free.prior)

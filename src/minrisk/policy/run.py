@@ -1,0 +1,117 @@
+"""Ordering tests through the caller's functions, until every row has its action."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from minrisk.basics.arrays import Ints
+from minrisk.basics.errors import InputError, RunError
+from minrisk.data.draws import draws_by_id, draws_by_number
+from minrisk.data.filled import FilledRows, rows_of, with_columns
+from minrisk.data.frames import as_array, as_rows, is_unnamed
+from minrisk.data.labels import read_ids
+from minrisk.data.names import listed, matches, position_of
+from minrisk.decision.actions import action_index
+from minrisk.decision.batches import read_rows
+from minrisk.decision.decider import Decider
+from minrisk.decision.sequential.decider import SequentialDecider
+
+Function = Callable[[Any], Any]
+
+
+class Run:
+    """One call of `Policy.run`. `X` stays in the caller's own form, in which the functions get their rows."""
+
+    def __init__(self, decider: Decider, X: Any, functions: Any) -> None:
+        self._decider, self._X, self._rows = decider, X, FilledRows(read_rows(decider, X))
+        self._functions = _by_test(functions, decider.tests)
+
+    def actions(self, id: Any, seed: int, on_missing: Any) -> Ints:
+        decider, actions = self._decider, len(self._decider.actions)
+        chosen = action_index(decider, self._rows, id=id, seed=seed, on_missing=on_missing)
+        draws = None
+        if decider.rule.is_random:
+            count = len(self._rows)
+            draws = draws_by_number(0, count, seed) if id is None else draws_by_id(read_ids(id, self._rows), seed)
+        try:
+            while len(going := np.flatnonzero(chosen >= actions)):
+                for test in np.unique(chosen[going] - actions).tolist():
+                    self._order(test, np.flatnonzero(chosen == actions + test))
+                for start in range(0, len(going), decider.block_size):
+                    some = going[start : start + decider.block_size]
+                    chosen[some] = decider.choose(self._rows.take(some), None if draws is None else draws[some])
+        except KeyboardInterrupt as interrupt:
+            interrupt.results = self.results()  # type: ignore[attr-defined]
+            raise
+        except Exception as error:
+            raise RunError(
+                f"{str(error).rstrip('.')}. The results so far are in this error's .results: pass that to run as X, "
+                "and no test is paid for twice.",
+                self.results(),
+            ) from (error.__cause__ if isinstance(error, _CallError) else error)
+        return chosen
+
+    def results(self) -> Any:
+        return with_columns(self._X, self._rows)
+
+    def _order(self, test: int, index: Ints) -> None:
+        decider, name = self._decider, self._decider.tests[test]
+        assert isinstance(decider, SequentialDecider)
+        asked = rows_of(self._X, self._rows, index)
+        try:
+            returned = self._functions[test](asked)
+        except Exception as error:
+            raise _CallError(f"The function for {name!r} failed with {type(error).__name__}: {error}") from error
+        try:
+            values = _columns_of(returned, asked, decider.evidence.value_names(test), len(index))
+        except InputError as error:
+            raise _CallError(f"The function for {name!r} returned the wrong rows. {error}") from None
+        offer, is_blank, use = decider.evidence.offers[test], FilledRows.are_blank(values), 0
+        self._rows.fill(offer.done_column, index[is_blank], is_blank[is_blank])
+        waiting = np.flatnonzero(~is_blank)
+        while len(waiting):
+            columns = decider.evidence.result_columns(test, use := use + 1)
+            is_free = self._rows.are_free(columns, index[waiting]) | (offer.repeat == 1)
+            for column, own in zip(columns, values, strict=True):
+                self._rows.fill(column, index[waiting[is_free]], own[waiting[is_free]])
+            waiting = waiting[~is_free]
+
+
+class _CallError(Exception):
+    pass
+
+
+def _by_test(functions: Any, tests: tuple[str, ...]) -> dict[int, Function]:
+    """Checked before any is called, so that nothing is paid for in vain."""
+    if not tests:
+        raise InputError("This policy orders no tests, so there is nothing to run. Use policy.decide(X).")
+    if not isinstance(functions, Mapping) or not all(map(callable, functions.values())):
+        raise InputError(f"Give each test's function by name, as in run(X, {{{tests[0]!r}: function}}).")
+    found = {position_of(name, tests, "test", "the functions"): function for name, function in functions.items()}
+    if absent := [name for test, name in enumerate(tests) if test not in found]:
+        raise InputError(f"The policy may order {listed(absent)}, which has no function. Give one for every test.")
+    return found
+
+
+def _columns_of(returned: Any, asked: Any, names: tuple[str, ...], count: int) -> list[np.ndarray]:
+    """What a function returned, as one array for each of the test's columns."""
+    if returned is None:
+        raise InputError("It returned None. Return one result per row, with None for a row that gave nothing")
+    have_indexes = hasattr(returned, "iloc") and hasattr(asked, "iloc") and len(returned) == count
+    if have_indexes and list(returned.index) not in (list(asked.index), list(range(count))):
+        raise InputError("Their index is not that of the rows that it was given. Keep those rows, in their order")
+    is_table = isinstance(returned, Mapping) or hasattr(returned, "columns")
+    if is_table or (isinstance(returned, list | tuple) and not is_unnamed(returned)):
+        table = FilledRows(as_rows(returned))
+        is_lone = len(names) == len(table.columns) == 1 and not matches(names[0], table.columns)
+        columns = [table.values(name) for name in (table.columns if is_lone else names)]
+    else:
+        array = np.atleast_1d(as_array(returned))
+        array = array[:, None] if array.ndim == 1 else array
+        if array.shape[1:] != (len(names),):
+            raise InputError(f"Their shape is {array.shape}. Return {len(names)} value(s) for each of {count:,} rows")
+        columns = list(array.T)
+    if len(columns[0]) != count:
+        raise InputError(f"It was given {count:,} rows, and returned {len(columns[0]):,}. Return one result per row")
+    return columns

@@ -1,0 +1,82 @@
+"""What a summary says of its tests."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from minrisk.summary.text.phrases import class_words, number, percent, short, stated_percent
+
+if TYPE_CHECKING:
+    from minrisk.summary.record import Summary
+
+_MOST_CLASSES = 6
+_VERDICTS = {None: "", "held": ", held", "unclear": ", over, but within sampling error", "broken": ", BROKEN"}
+
+
+def purchase_cells(summary: Summary) -> tuple[list[str], list[list[str]]] | None:
+    """The header and the rows of the table of tests."""
+    if not (summary.tests_used and summary.cost_by_test and summary.class_tests_used):
+        return None
+    by_class = summary.class_tests_used if len(summary.classes) <= _MOST_CLASSES else {}
+    header = ["test", "uses", *(f"if {label}" for label in by_class), "cost", *(["EVSI"] if summary.evsi else [])]
+    rows = []
+    for test, uses in summary.tests_used.items():
+        row = [test, short(uses, 4), *("" if own is None else short(own[test], 4) for own in by_class.values())]
+        rows.append(
+            [*row, short(summary.cost_by_test[test], 4), *([short(summary.evsi[test], 4)] if summary.evsi else [])]
+        )
+    return header, rows
+
+
+def fixed_set_words(uses: dict[str, int]) -> str:
+    return " and ".join(test if count == 1 else f"{count:,} × {test}" for test, count in uses.items()) or "no test"
+
+
+def purchase_words(summary: Summary) -> list[str]:
+    lines = []
+    if summary.evpi is not None:
+        lines.append(
+            f"Knowing the class would be worth {short(summary.evpi, 4)} per row (EVPI). A test's EVSI is what one use "
+            "of it alone is worth, before its price."
+        )
+    if summary.test_between is not None and not any("is between" in line for line in summary.rule):
+        low, high = (probability(end) for end in summary.test_between)
+        lines.append(f"A first test pays while P({summary.classes[1]}) is between {low} and {high}.")
+    if summary.wald_bounds is not None:
+        first, second = summary.classes
+        own = (
+            "" if summary.stop_bounds is None else f"The policy stops when it leaves {_interval(summary.stop_bounds)}. "
+        )
+        lines.append(
+            f"Take the sum of log p(x|{second}) / p(x|{first}) over the results. {own}Wald's approximate bounds are "
+            f"{_interval(summary.wald_bounds)}."
+        )
+    is_solved = summary.tests and summary.measured_on in ("exact", "simulation")
+    if is_solved and not summary.traits.guards_worst_case and (summary.gap or 0) > 1e-5 * abs(summary.risk or 0):
+        lines.append(
+            f"The policy is approximate: the best may lose up to {number(summary.gap or 0, 2)} less (the gap)."
+        )
+    return lines
+
+
+def use_promises(summary: Summary) -> list[str]:
+    lines = []
+    for limit in summary.test_limits:
+        whose = " or ".join(map(class_words, limit.classes)) if len(limit.classes) < len(summary.classes) else "all"
+        words = f"On average, at most {stated_percent(limit.limit)} of {whose} rows get the test {limit.test}."
+        if limit.rate is not None:
+            words += f" {'Measured' if summary.rows else 'Achieved'}: {percent(limit.rate)}{_VERDICTS[limit.verdict]}."
+        room = (
+            f"Room for one more would save {number(limit.multiplier)}." if limit.multiplier else "More would not help."
+        )
+        lines.append(f"{words} {room}")
+    return lines
+
+
+def probability(value: float) -> str:
+    """Four digits of the distance from the nearer of 0 and 1."""
+    return short(value, 4) if value < 0.99 else f"{1 - float(f'{1 - value:.3g}'):.12g}"
+
+
+def _interval(ends: tuple[float, float]) -> str:
+    return f"({ends[0]:.4f}, {ends[1]:.4f})"

@@ -1,0 +1,38 @@
+"""The `[tests.NAME]` sections of a TOML file."""
+
+import os
+from typing import Any
+
+from minrisk.basics.errors import InputError
+from minrisk.data.names import suggestion
+from minrisk.evidence.known.classes import class_distributions
+from minrisk.learn.priced_test import Test
+
+_KEYS = ("cost", "repeat", "classes")
+
+
+def read_tests(sections: Any, path: str | os.PathLike[str]) -> dict[str, Test]:
+    if not isinstance(sections, dict) or not all(isinstance(section, dict) for section in sections.values()):
+        raise InputError(f"In {path}, give each test its own section, headed [tests.NAME].")
+    return {name: _test(section, f"[tests.{name}] of {path}") for name, section in sections.items()}
+
+
+def _test(section: dict[str, Any], where: str) -> Test:
+    for key in section:
+        if key not in _KEYS:
+            raise InputError(f"Unknown key {key!r} in {where}. {suggestion(key, _KEYS)}")
+    if "cost" not in section:
+        raise InputError(f"In {where}, the test has no cost. Add a line such as cost = 2.5.")
+    classes = section.get("classes")
+    if not classes or not isinstance(classes, dict) or not all(isinstance(one, dict) for one in classes.values()):
+        raise InputError(
+            f"In {where}, give the result's distribution under each class, with a line such as "
+            'classes.bad = { distribution = "bernoulli", p = 0.3 }.'
+        )
+    distributions = class_distributions(classes, [f"classes.{label} of {where}" for label in classes], f" of {where}")
+    try:
+        return Test(
+            section["cost"], classes=dict(zip(classes, distributions, strict=True)), repeat=section.get("repeat", 1)
+        )
+    except InputError as error:
+        raise InputError(f"In {where}: {error}") from None
