@@ -131,7 +131,8 @@ def test_the_reference_describes_the_rows_and_holds_none(policy, tmp_path):
     policy.save(tmp_path / "policy.json")
     reference = mr.load(tmp_path / "policy.json").decider.reference
     assert reference == policy.decider.reference
-    assert reference.action_shares.tolist() == list(policy.summary.action_share.values())
+    assert reference.action_shares == pytest.approx(np.bincount(policy.action_index(rows)) / len(rows), abs=1e-5)
+    assert reference.expected_loss == pytest.approx(policy.risks(rows).min(axis=1).mean(), rel=1e-5)
     for column in reference.columns:
         values = rows[column.name].drop_nulls().to_numpy()
         if column.kind == "numbers":

@@ -70,7 +70,9 @@ class Reference(Record):
     """How many equally weighted rows the columns' shares are worth."""
     columns: tuple[Column, ...]
     action_shares: Vector | None = None
-    """Each action's expected share. None if that was not measured, or the policy has a new prior."""
+    expected_loss: float | None = None
+    """What the final rule does on these rows, which may be far from what the folds' rules did. Both are None where the
+    summary's figures are the final rule's already, under a quota, and after a new prior."""
 
 
 def number_bins(values: Floats, edges: Floats) -> Ints:

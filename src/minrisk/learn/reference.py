@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.privacy import FEWEST_ROWS, pools_of_enough
 from minrisk.data.cases import Cases
@@ -50,13 +51,24 @@ def reference_of(decider: Decider, cases: Cases, summary: Summary, seed: int) ->
         _numbers(sample, name) if name in numbers or cases.rows.is_numeric(name) else _categories(sample, name)
         for name in dict.fromkeys(decider.evidence.columns + decider.loss.columns)
     ]
-    shares = summary.action_share
     return Reference(
         rows=len(cases),
         sampled=max(round(sample.weights.sum() ** 2 / (sample.weights @ sample.weights)), 1),
         columns=tuple(column for column in columns if column is not None),
-        action_shares=None if shares is None else np.array([shares[action] for action in decider.actions]),
+        **_own_figures(decider, sample, summary),
     )
+
+
+def _own_figures(decider: Decider, sample: _Sample, summary: Summary) -> dict[str, Any]:
+    if summary.measured_on in (None, "training", "model") or decider.quotas or getattr(decider, "tests", ()):
+        return {}
+    batch, weights = DecidedBatch.of(decider, Cases(sample.rows, len(decider.classes))), sample.weights
+    if summary.prior_given and decider.prior is not None:
+        weights = weights * decider.prior[sample.labels] / np.bincount(sample.labels, weights)[sample.labels]
+    weights = weights / weights.sum()
+    shares = sum(share * np.bincount(chosen, weights, len(decider.actions)) for share, chosen in batch.choices)
+    expected = (batch.own_losses(batch.cases.losses) * batch.posteriors).sum(axis=0)
+    return {"action_shares": np.round(shares, 5), "expected_loss": float(f"{expected @ weights:.6g}")}
 
 
 def _sample(decider: Decider, cases: Cases, seed: int) -> _Sample:

@@ -62,7 +62,7 @@ def with_prior(decider: Decider, old: Summary, prior: Any, X: Any) -> tuple[Deci
     with held_warnings() as warnings:
         _check_promises(summary, vector, changed)
     if changed and decider.reference is not None:
-        decider = replace(decider, reference=decider.reference.replace(action_shares=None))
+        decider = replace(decider, reference=decider.reference.replace(action_shares=None, expected_loss=None))
     warnings = doubts + warnings
     for message in warnings:
         warn(message)
