@@ -130,3 +130,16 @@ def test_a_free_observation_and_mixed_tests_do_on_simulated_rows_what_is_promise
     assert measured.tests_used == pytest.approx(policy.summary.tests_used, rel=0.03)
     assert min(measured.tests_used.values()) > 0.1
     assert policy.summary.gap < 1e-4
+
+
+def test_a_loss_that_forbids_a_mistake_is_still_worth_testing_for():
+    loss = loss_of(PAIR, first=[0, 1e12], second=[10, 0])
+    summary = mr.solve(mr.MinRisk(loss), PAIR, tests={"t": priced(0.1, PAIR, norm(0), norm(8))}).summary
+    cut = 4 + np.log(1e-11) / 8
+    assert summary.risk == pytest.approx(0.1 + (10 * norm.sf(cut) + 1e12 * norm.cdf(cut - 8)) / 2, rel=1e-3)
+
+
+def test_a_free_test_is_ordered_in_one_band_whatever_the_rounding():
+    summary = mr.solve(mr.MinError(), PAIR, tests={"t": priced(0, PAIR, norm(0), norm(1), repeat=3)}).summary
+    assert summary.risk == pytest.approx(norm.cdf(-(3**0.5) / 2), abs=1e-5)
+    assert summary.test_between == pytest.approx((0, 1), abs=1e-4)

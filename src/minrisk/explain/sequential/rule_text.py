@@ -44,6 +44,8 @@ def second_posterior(decider: SequentialDecider, ratios: Floats) -> Floats:
 def _part_lines(decider: SequentialDecider, policy: Induction, bands: Bands | None) -> list[str]:
     assert isinstance(decider.evidence, KnownTests)
     root = tree_of(policy, decider.evidence, MOST_NODES)
+    if bands is not None and root.branches and np.isinf(policy.design.first).all():
+        return _band_lines(decider, policy.design.first, *bands)
     if is_whole(root, len(decider.actions)):
         return (
             _tree_lines(decider, root) if root.branches else [f"always {step_words(decider, root.step)}, with no test"]

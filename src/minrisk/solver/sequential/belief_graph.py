@@ -22,10 +22,10 @@ class BeliefGraph:
     A class whose log-likelihood is `reach` below the best is dropped. That can only lower the regret.
     """
 
-    def __init__(self, tests: tuple[Experiment, ...], reach: float = np.inf) -> None:
+    def __init__(self, tests: tuple[Experiment, ...], reach: float = np.inf, most_moves: int = MOST_MOVES) -> None:
         classes = tests[0].masses.shape[1]
         self._tests, self._reach = tests, reach
-        self._most_moves = min(MOST_MOVES, _MOST_VALUES // classes)
+        self._most_moves = min(most_moves, _MOST_VALUES // classes)
         self._numbers: dict[int, int] = {}
         self._nodes = [(np.zeros((0, len(tests) + 1)), np.zeros((0, classes)))]
         self._moves = [(np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros(0))]

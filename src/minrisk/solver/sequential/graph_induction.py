@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.solver.sequential.belief_graph import BeliefGraph
+from minrisk.solver.sequential.belief_graph import MOST_MOVES, BeliefGraph
 from minrisk.solver.sequential.experiment import totals_by
 from minrisk.solver.sequential.graph_policy import GraphPolicy
 from minrisk.solver.sequential.induction import Design, Induction, Stakes, TooLargeError
@@ -20,13 +20,14 @@ class Exact:
     tolerance: float = 1e-11
     """The chance of going beyond what has been explored."""
     reach: float = np.inf
+    most_moves: int = MOST_MOVES
 
     def __post_init__(self) -> None:
         self.graph = self.new_graph()
         self.latest: Ints | None = None
 
     def new_graph(self) -> BeliefGraph:
-        return BeliefGraph(self.design.tests, self.reach)
+        return BeliefGraph(self.design.tests, self.reach, self.most_moves)
 
     def solve(self, stakes: Stakes) -> Induction:
         return GraphInduction(self, stakes)

@@ -17,6 +17,8 @@ SMALL = 256
 """A larger grid takes its first guess from a coarser one."""
 
 _FARTHEST = 21.0
+_ROUNDING = 1e-13
+"""A gain below this share of the largest regret is lost in the transforms, and is no reason to test."""
 _MOST_PASSES = 100
 
 
@@ -96,8 +98,9 @@ class Grid:
             return -1.0, 1.0
         # The worst that acting can lose, P(second) × its regret, must be above the least price; and so on the right.
         prices, lowest, highest = safe_log(self.stakes.prices.min(axis=0)), *self.stakes.regrets[self.end_actions]
-        low = np.clip(prices[0] - np.log(lowest[1]), cuts[0] - _FARTHEST, cuts[0] - 0.5)
-        high = np.clip(np.log(highest[0]) - prices[1], cuts[-1] + 0.5, cuts[-1] + _FARTHEST)
+        # For a free test, go on until that regret is a billionth of the largest. It falls only beyond even odds.
+        low = np.clip(prices[0] - np.log(lowest[1]), min(cuts[0], 0) - _FARTHEST, cuts[0] - 0.5)
+        high = np.clip(np.log(highest[0]) - prices[1], cuts[-1] + 0.5, max(cuts[-1], 0) + _FARTHEST)
         return float(low), float(high)
 
     @cached_property
@@ -106,7 +109,7 @@ class Grid:
         lowest, highest = self.stakes.regrets[self.end_actions][:, :, None]
         kernels = [self.kernel(test, "sharp") for test in range(len(self.stakes.prices))]
         leaving = [(self.beliefs * (one.below * lowest + one.above * highest)).sum(axis=0) for one in kernels]
-        return self.stakes.prices @ self.beliefs + leaving
+        return self.stakes.prices @ self.beliefs + leaving + _ROUNDING * self.stop.max()
 
     def _regret_of(self, test: int, regret_after: Floats) -> Floats:
         on_grid = (self.beliefs * self.kernel(test, "sharp").expected(regret_after)).sum(axis=0)

@@ -10,10 +10,12 @@ from minrisk.basics.record import Record
 from minrisk.solver.sequential.graph_induction import Exact
 from minrisk.solver.sequential.grid import SMALL
 from minrisk.solver.sequential.grid_induction import OnGrid
-from minrisk.solver.sequential.induction import Design, Induction, Stakes
+from minrisk.solver.sequential.induction import Design, Induction, Stakes, TooLargeError
 from minrisk.solver.sequential.lattice import COARSEST, FINEST, Lattice, finest_lattice
 from minrisk.solver.sequential.stages import stage_count
 
+_QUICK_MOVES = 200_000
+_WEAK = 0.01
 _MOST_POINTS = 2**13
 _MOST_GRID_WORK = 2**23
 
@@ -42,7 +44,7 @@ class Recipe(Record):
 
 def recipes(design: Design, typical: Stakes) -> Iterator[Recipe]:
     """The methods to try in turn, until one does not find the problem too large. The most exact comes first."""
-    if all(one.is_discrete for one in design.experiments):
+    if all(one.is_discrete for one in design.experiments) and not _is_better_on_a_grid(design, typical):
         yield Recipe(name="exact")
     if design.class_count == 2:
         yield Recipe(name="grid")
@@ -50,6 +52,19 @@ def recipes(design: Design, typical: Stakes) -> Iterator[Recipe]:
     finest = finest_lattice(design, typical)
     for halvings in range(round(np.log2(COARSEST / finest.spacing)) + 1):
         yield Recipe(name="lattice", spacing=finest.spacing * 2**halvings, reach=finest.reach)
+
+
+def _is_better_on_a_grid(design: Design, typical: Stakes) -> bool:
+    """Repeats can make a graph far slower than a grid, which is nearly exact. Growing a small one shows it."""
+    repeated = [test for test, uses in zip(design.tests, design.first, strict=False) if uses > 1]
+    is_narrow = sum(map(len, repeated)) <= 2 and all(test.information > _WEAK for test in repeated)
+    if design.class_count > 2 or is_narrow:
+        return False
+    try:
+        Exact(design, most_moves=_QUICK_MOVES).solve(typical)
+    except TooLargeError:
+        return True
+    return False
 
 
 def grid_for(design: Design) -> OnGrid:
