@@ -44,7 +44,7 @@ class ColumnRows(Rows):
         return Notation(".")
 
     def read_as(self, reading: Reading) -> Self:
-        if reading is self.reading or self.reading | reading == self.reading:
+        if reading == self.reading or self.reading | reading == self.reading:
             return self
         rows = copy(self)
         rows.reading = self.reading | reading

@@ -19,7 +19,7 @@ from minrisk.evidence.base import Evidence
 from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
 from minrisk.evidence.known.split import Split
 from minrisk.evidence.scores import ScoreColumns
-from minrisk.theory.bayes import bayes_rule_on, largest_score
+from minrisk.theory.bayes import bayes_rule, bayes_rule_on, largest_score
 from minrisk.theory.group_rule import GroupRule
 from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import LossValues
@@ -106,8 +106,10 @@ class Decider:
 
     def with_quotas(self, texts: str | Iterable[str] | None) -> "Decider":
         """Each replaces the quota that counts the same thing in the same periods, if there is one."""
-        given = read_quotas([texts] if isinstance(texts, str) else texts or (), self.classes, self.actions)
-        return replace(self, quotas=replaced(self.quotas, given)) if given else self
+        if not texts:
+            return self
+        given = read_quotas([texts] if isinstance(texts, str) else texts, self.classes, self.actions)
+        return replace(self, quotas=replaced(self.quotas, given))
 
     @property
     def without_quotas(self) -> "Decider":
@@ -181,7 +183,7 @@ class Decider:
         """Positions of the actions. A random rule needs one uniform draw per row."""
         if draws is None and (given := self._given_posteriors) is not None:
             columns, rule = given
-            return bayes_rule_on(columns.probabilities(rows).T, None, rule.regrets(self.losses(rows)))
+            return bayes_rule_on(columns.probabilities(rows).T, None, self._fixed_regrets or rule.regrets(self.losses(rows)))
         raw, losses = self.evidence.log_scores(rows), self.losses(rows)
         if draws is None or not self.rule.is_random:
             chosen = self.split_by_x(self.choose_by(0, raw, losses), rows)
@@ -202,7 +204,7 @@ class Decider:
         scores = self.calibration.apply(raw)
         if isinstance(plan, LargestScore):
             return largest_score(scores + plan.bias if plan.is_biased else scores)
-        return plan.choose(scores + self.rule_shift, losses)
+        return bayes_rule(scores + self.rule_shift, self._fixed_regrets or plan.regrets(losses))
 
     def split_by_x(self, chosen: Ints, rows: Rows) -> Ints:
         """The rule's actions, with those of `split` in their place wherever it has one."""
@@ -219,6 +221,13 @@ class Decider:
         if self.source_prior is None or prior is None:
             return np.zeros(len(self.loss.classes))
         return prior_shift(self.source_prior, prior)
+
+    @cached_property
+    def _fixed_regrets(self) -> LossValues | None:
+        """Where every row has the same W. For one row, working it out would take a quarter of the time."""
+        rule = self.rule.parts[0]
+        is_fixed = not (self.table_columns or self.rule.is_random)
+        return rule.regrets(self.loss.fixed_values) if isinstance(rule, TableRule) and is_fixed else None
 
     @cached_property
     def _given_posteriors(self) -> tuple[ScoreColumns, TableRule] | None:

@@ -175,8 +175,8 @@ class ScoreColumns(Evidence):
         values = self._values(rows)
         if None in self.names:
             given = values[:, 0]
-            rest = np.where(given > 1 + ROUNDING, 0.0, np.clip(1 - given, 0, 1))
-            values = np.stack([rest, given] if self.names[0] is None else [given, rest]).T
+            rest = np.where(given > 1 + ROUNDING, 0.0, (1 - given).clip(0, 1))
+            values = np.array([rest, given] if self.names[0] is None else [given, rest]).T
         if problem := probability_problem(values):
             raise InputError(f"In {rows.place(problem[0])} ({listed(self.columns, most=4)}), {problem[1]}.")
         return values
