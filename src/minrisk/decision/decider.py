@@ -183,7 +183,9 @@ class Decider:
         """Positions of the actions. A random rule needs one uniform draw per row."""
         if draws is None and (given := self._given_posteriors) is not None:
             columns, rule = given
-            return bayes_rule_on(columns.probabilities(rows).T, None, self._fixed_regrets or rule.regrets(self.losses(rows)))
+            return bayes_rule_on(
+                columns.probabilities(rows).T, None, self._fixed_regrets or rule.regrets(self.losses(rows))
+            )
         raw, losses = self.evidence.log_scores(rows), self.losses(rows)
         if draws is None or not self.rule.is_random:
             chosen = self.split_by_x(self.choose_by(0, raw, losses), rows)
