@@ -1,0 +1,53 @@
+"""`minrisk monitor`."""
+
+from contextlib import closing
+from typing import Annotated
+
+import minrisk as mr
+from minrisk.cli import flags
+from minrisk.cli.flags import flag
+from minrisk.cli.outputs import check_outputs, print_json, tell
+from minrisk.cli.pairs import shares
+
+CHECK_FAILED = 4
+"""The exit status when a check that was asked for fails."""
+
+
+def monitor(
+    policy_path: flags.PolicyPath,
+    data: flags.Data,
+    target: Annotated[str | None, flag("--target", "COLUMN", "The class, in the rows where it is known.")] = None,
+    time: Annotated[str | None, flag("--time", "COLUMN", "Each row's date or period; judge each period too.")] = None,
+    every: Annotated[str | None, flag("--every", "SPAN", "The length of a period, such as 7d or 1mo.")] = None,
+    prior: flags.NewPrior = None,
+    report: flags.Report = None,
+    json: flags.Json = False,
+    *,
+    reading: flags.DataFlags,
+) -> None:
+    """Check that a policy is still right, with or without labels. Exits with 4 if not."""
+    from minrisk.monitoring.monitor import monitor_batches, monitoring_roles
+    from minrisk.tables.header import Wanted
+    from minrisk.tables.whole_periods import read_whole_periods
+
+    check_outputs([report], [policy_path, data])
+    policy = mr.load(policy_path)
+    if priors := shares(prior, "--prior"):
+        policy = policy.with_prior(priors)
+    roles = monitoring_roles(policy, target, time, every)
+    wanted = Wanted(list(dict.fromkeys([*policy.columns, *roles.columns])), only=True, for_policy=policy.columns)
+    periods = [quota.per for quota in policy.decider.quotas]
+    with closing(read_whole_periods(data, reading.options(), wanted, periods, "Monitoring")) as batches:
+        result = monitor_batches(policy, batches, roles, every)
+    if report is not None:
+        from minrisk.report.monitor import write_monitoring_report
+
+        write_monitoring_report(result, report)
+    if json:
+        print_json(result.to_dict())
+    else:
+        print(result)
+    if report is not None:
+        tell(f"Wrote the report to {report}")
+    if not result.ok:
+        raise SystemExit(CHECK_FAILED)

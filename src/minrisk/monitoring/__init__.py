@@ -1,0 +1,1 @@
+"""A policy in service: whether it is still right, and what to do if not."""

@@ -1,0 +1,193 @@
+"""Why the rows differ: columns that moved, or new class shares. Each is weighed by deciding a sample again."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.errors import InputError, held_warnings
+from minrisk.data.names import listed
+from minrisk.data.rows import Rows
+from minrisk.decision.decider import Decider
+from minrisk.decision.reference import CategoryColumn, NumberColumn
+from minrisk.monitoring.chance import Move, column_move, share_chance
+from minrisk.monitoring.record import Finding
+from minrisk.monitoring.restore import restored
+from minrisk.monitoring.window import SIZEABLE_SHARE, Window, is_sizeable
+from minrisk.policy.mixture_fit import misfit
+from minrisk.summary.figures import named
+from minrisk.summary.text.phrases import action_words, number, percent, short
+from minrisk.theory.prior import weights_for_prior
+
+_SIZEABLE_COST, _WORTH_A_NEW_PRIOR = 0.05, 0.02
+"""Shares of the avoidable loss."""
+_FEWEST_CHANGED = 5
+_CLEAR_LEAD = 2.0
+_COLUMNS_DOUBT = 4
+"""Columns get this many times the doubt of another kind of check, since they are many."""
+_SIZEABLE_STRANGE = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class _Change:
+    """What the policy does to a window's sample, against what it would do in some other case."""
+
+    decisions: float
+    cost: float
+    effect: float
+    matters: bool
+    words: str
+
+
+def causes(window: Window, actions_moved: bool) -> list[Finding]:
+    reference = window.decider.reference
+    columns = {column.name: column for column in reference.columns} if reference else {}
+    bins = {name: column.bins(window.rows) for name, column in columns.items()}
+
+    def moves_under(weights: Floats) -> dict[str, Move]:
+        return {name: column_move(columns[name], bins[name], weights, reference.sampled) for name in bins if reference}
+
+    def moved_in(moves: dict[str, Move]) -> list[str]:
+        return [name for name, move in moves.items() if move.chance < _COLUMNS_DOUBT * window.doubt / len(moves)]
+
+    moves, posteriors = moves_under(np.ones(len(window.sample))), window.sample.posteriors
+    moved, prior, fitted = moved_in(moves), window.decider.prior, window.decider.source_prior
+    if moved and prior is not None and fitted is not None and not np.allclose(prior, fitted):
+        # The policy was told to expect other class shares than the reference has, and they move columns too.
+        unforeseen = moved_in(moves_under(posteriors @ (fitted / prior)))
+        moved = [name for name in moved if name in unforeseen]
+    lead = -np.inf
+    if (moved or actions_moved) and prior is not None and fitted is not None:
+        left = moves_under(weights_for_prior(posteriors, prior, fitted, None))
+        if not moved_in(left) and _is_new_mixture(window):
+            lead = _lead_over_one_column(moves, left)
+    explained = lead > _CLEAR_LEAD
+    findings = [_column_finding(window, columns[name], bins[name], moves[name], explained) for name in moved]
+    return [*findings, _prior_finding(window, explained)] if lead > -_CLEAR_LEAD else findings
+
+
+def _lead_over_one_column(moves: dict[str, Move], left: dict[str, Move]) -> float:
+    """How much better new class shares explain the moves than a fault in one column does, as a chi-squared.
+
+    A shift in the column that tells most looks much like new class shares, but leaves the others where they were.
+    """
+    if len(moves) < 2:
+        return np.inf
+    return sum(sorted(move.size for move in moves.values())[:-1]) - sum(move.size for move in left.values())
+
+
+def _is_new_mixture(window: Window) -> bool:
+    estimate, sums = window.estimated_prior, window.sums
+    assert estimate is not None
+    assert window.decider.prior is not None
+    if not any(map(is_sizeable, estimate, window.decider.prior)):
+        return False
+    if sums.labelled and not window.has_selected_labels:
+        seen = sums.counts[0, :-1].sum(axis=1) / sums.labelled
+        # The estimate is far less sure than a count of as many labels.
+        pairs, worth = zip(seen, estimate, strict=True), len(window.sample) / 10
+        if min(share_chance(share, sums.labelled, estimated, worth) for share, estimated in pairs) < 0.001:
+            return False
+    return misfit(window.decider, window.policy.summary, window.rows, window.sample.posteriors, estimate) is None
+
+
+def _change(window: Window, decider: Decider, rows: Rows) -> _Change:
+    """The cost is that of the policy's actions, if `decider` on `rows` is right."""
+    actual, other, places = window.chosen, window.choose(decider, rows), np.arange(len(rows))
+    risks = decider.loss.values(rows).conditional_risk(decider.posterior_of(rows))
+    cost, changed = float((risks[places, actual] - risks[places, other]).mean()), int((actual != other).sum())
+    now, then = (np.bincount(chosen, minlength=len(decider.actions)) / len(rows) for chosen in (actual, other))
+    decisions, relative_cost = changed / len(rows), max(cost, 0) / window.avoidable
+    is_large = decisions >= SIZEABLE_SHARE or relative_cost >= _SIZEABLE_COST or any(map(is_sizeable, now, then))
+    words, most = f"changes about {percent(decisions)} of the decisions", int((now - then).argmax())
+    if now[most] - then[most] >= decisions / 4 > 0:
+        words += f" ({action_words(decider.actions[most])} takes {percent(now[most])}, not {percent(then[most])})"
+    return _Change(decisions, cost, decisions + relative_cost, is_large and changed >= _FEWEST_CHANGED, words)
+
+
+def _column_finding(
+    window: Window, column: NumberColumn | CategoryColumn, bins: Ints, move: Move, explained: bool
+) -> Finding:
+    values = window.sample.columns[column.name]
+    how, remedy = _move_words(column, values, bins, move)
+    message = f"Column {column.name!r} {how}."
+    try:
+        rows = window.sample.rows(window.decider, {column.name: restored(column, values, bins)})
+        change = _change(window, window.decider, rows)
+    except InputError:
+        # Such as one of several probabilities that must sum to 1.
+        message += " It cannot be moved back on its own, so see the actions' shares for its effect."
+        return Finding(kind="column", column=column.name, matters=False, message=message)
+    if explained:
+        message += " New class shares explain that."
+    elif not change.matters:
+        size = f"changes only {percent(change.decisions)} of the decisions" if change.decisions else "changes no action"
+        message += f" That {size}, so nothing need be done."
+    else:
+        cost = f", and costs about {number(change.cost, 2)} per row if it is a fault" if change.cost > 0 else ""
+        message += f" That {change.words}{cost}. {remedy}; if the change is real, refit on newer rows."
+    figures = {"decisions": change.decisions, "cost": change.cost, "effect": change.effect}
+    return Finding(
+        kind="column", column=column.name, matters=change.matters and not explained, message=message, **figures
+    )
+
+
+def _move_words(column: NumberColumn | CategoryColumn, values: np.ndarray, bins: Ints, move: Move) -> tuple[str, str]:
+    """How it moved, and how to correct it."""
+    if move.missing_chance <= move.chance:
+        how = f"is missing in {percent(move.missing)} of the rows, against {percent(column.missing)} when fitted"
+        return how, "Fill the column in"
+    now, usual = np.bincount(bins[bins >= 0], minlength=len(column.shares)), column.shares / column.shares.sum()
+    now, remedy = now / now.sum(), "Correct the column"
+    if isinstance(column, CategoryColumn):
+        most = int((now - usual).argmax())
+        shares = f"in {percent(now[most])} of the rows, against {percent(usual[most])} when fitted"
+        if most == len(column.categories):
+            return f"holds a rare or unknown value {shares}", "Correct its spelling"
+        return f"is {column.categories[most]!r} {shares}", remedy
+    low, high = column.fences
+    if (strange := float(((values < low) | (values > high)).mean())) > column.most_strange + _SIZEABLE_STRANGE:
+        how = f"is far from its fitted values (outside {short(low)} to {short(high)}) in {percent(strange)} of the rows"
+        return how, "Correct its unit, or any code for a missing value"
+    edges, above, above_then = column.edges, 1 - np.cumsum(now)[:-1], 1 - np.cumsum(usual)[:-1]
+    if abs(move.spread) > abs(move.level) and len(edges) > 2:
+        outer = f"{percent(now[0] + now[-1])} of its values are outside {short(edges[0])} to {short(edges[-1])}"
+        how = f"is {'more' if move.spread > 0 else 'less'} spread out"
+        return f"{how}: {outer}, against {percent(usual[0] + usual[-1])} when fitted", remedy
+    most = int(np.abs(above - above_then).argmax())
+    shares = f"{percent(above[most])} of its values are above {short(edges[most])}, against {percent(above_then[most])}"
+    return f"has {'risen' if above[most] > above_then[most] else 'fallen'}: {shares} when fitted", remedy
+
+
+def _prior_finding(window: Window, is_clear: bool) -> Finding:
+    policy, estimate, prior = window.policy, window.estimated_prior, window.decider.prior
+    assert estimate is not None
+    assert prior is not None
+    most = int((estimate - prior).argmax())
+    message = (
+        f"The class shares seem to have changed: {str(policy.classes[most])!r} is about {percent(estimate[most])} of "
+        f"the rows, and the policy expects {percent(prior[most])}."
+    )
+    if not is_clear:
+        advice = "A fault in one column would look the same, so get some labels before changing the prior"
+        return Finding(kind="prior", matters=False, message=f"{message} {advice}.")
+    if not policy.summary.is_plain:
+        advice = "A new prior would leave this policy's actions as they are"
+        if not window.decider.keeps_actions:
+            advice = "A new prior could break this policy's limits; refit to adapt it"
+        return Finding(kind="prior", matters=False, message=f"{message} {advice}.")
+    with held_warnings():
+        change = _change(window, policy.with_prior(named(policy.classes, estimate)).decider, window.rows)
+    matters = change.matters and change.cost >= _WORTH_A_NEW_PRIOR * window.avoidable
+    if matters:
+        pairs = [f"{label}={share:.3g}" for label, share in zip(policy.classes, estimate, strict=True)]
+        del pairs[int(estimate.argmax())]
+        flags = " ".join(f"--prior {pair}" for pair in pairs) if len(pairs) <= 4 else f"--prior for {listed(pairs)}"
+        message += (
+            f" Keeping the old prior {change.words}, and costs about {number(change.cost, 2)} per row. Apply the new "
+            f"one with {flags} (with_prior in Python)."
+        )
+    else:
+        message += " A new prior would hardly lower the loss."
+    figures = {"decisions": change.decisions, "cost": change.cost, "effect": change.effect}
+    return Finding(kind="prior", matters=matters, message=message, **figures)

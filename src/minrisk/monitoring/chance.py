@@ -1,0 +1,81 @@
+"""How likely chance alone is to part two samples so far. The rows fitted on are a sample too."""
+
+from dataclasses import dataclass
+from math import erfc, log
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats
+from minrisk.decision.reference import CategoryColumn, NumberColumn
+
+_FEWEST_EXPECTED = 5
+
+
+def normal_tail(gap: float, variance: float) -> float:
+    """P(a normal error with this variance exceeds `gap`)."""
+    return erfc(gap / (2 * variance) ** 0.5) / 2 if variance > 0 else float(gap <= 0)
+
+
+def share_chance(share: float, rows: float, usual: float, usual_rows: float) -> float:
+    """The two-sided G-test of two shares, with Yates's correction."""
+    pooled = (share * rows + usual * usual_rows) / (rows + usual_rows)
+    surplus = (share - pooled) * rows
+    if abs(surplus) <= 0.5:
+        return 1.0
+    surplus -= np.sign(surplus) / 2
+    cells = [(pooled * rows, surplus), ((1 - pooled) * rows, -surplus)]
+    cells += [(pooled * usual_rows, -surplus), ((1 - pooled) * usual_rows, surplus)]
+    statistic = 2 * sum((mean + more) * log(1 + more / mean) for mean, more in cells if min(mean, mean + more) > 0)
+    return erfc((max(statistic, 0) / 2) ** 0.5)
+
+
+@dataclass(frozen=True)
+class Move:
+    """How a column differs from its reference. `level` and `spread` are in standard errors."""
+
+    chance: float
+    missing: float
+    missing_chance: float
+    level: float
+    spread: float
+    size: float
+    """A chi-squared on about one degree of freedom, for weighing one explanation against another."""
+
+
+def column_move(column: NumberColumn | CategoryColumn, bins: np.ndarray, weights: Floats, sampled: float) -> Move:
+    """Tests of the missing share and of all the bins; and, for numbers, sharper ones of the level and the spread."""
+    mass = np.bincount(bins + 1, weights, len(column.shares) + 1)
+    rows, missing = weights.sum() ** 2 / (weights @ weights), float(mass[0] / mass.sum())
+    chances, level, spread, size = [share_chance(missing, rows, column.missing, sampled)], 0.0, 0.0, 0.0
+    rows, sampled = rows * (1 - missing), sampled * (1 - column.missing)
+    if min(rows, sampled) >= 2 * _FEWEST_EXPECTED:
+        now, usual = mass[1:] / mass[1:].sum(), column.shares / column.shares.sum()
+        pooled, variance = (now * rows + usual * sampled) / (rows + sampled), 1 / rows + 1 / sampled
+        chance, size = _pearson(now - usual, pooled, variance, min(rows, sampled))
+        chances.append(chance)
+        if isinstance(column, NumberColumn):
+            ranks = np.cumsum(pooled) - pooled / 2 - 0.5
+            level, spread = (_contrast(scores, now - usual, pooled, variance) for scores in (ranks, ranks**2))
+            chances += [2 * normal_tail(abs(level), 1), 2 * normal_tail(abs(spread), 1)]
+            size = level**2
+    return Move(min(chances) * len(chances), missing, chances[0], level, spread, size)
+
+
+def _pearson(gaps: Floats, pooled: Floats, variance: float, rows: float) -> tuple[float, float]:
+    """The chance, and the statistic less all but one of its degrees of freedom. Small bins count as one."""
+    from scipy.special import chdtrc
+
+    small = pooled * rows < _FEWEST_EXPECTED
+    gaps, pooled = (np.append(values[~small], values[small].sum()) for values in (gaps, pooled))
+    pooled = np.maximum(pooled, _FEWEST_EXPECTED / rows)
+    freedom = max(int((~small).sum() + small.any()) - 1, 1)
+    statistic = float(gaps**2 @ (1 / pooled)) / variance
+    return float(chdtrc(freedom, statistic)), statistic - freedom + 1
+
+
+def _contrast(scores: Floats, gaps: Floats, pooled: Floats, variance: float) -> float:
+    """The change in the mean of the bins' `scores`, in standard errors."""
+    spread = float(pooled @ (scores - pooled @ scores) ** 2)
+    # Where nearly all the rows share one bin, the mean is far from normal.
+    is_normal = (1 - pooled.max()) / variance >= 2 * _FEWEST_EXPECTED
+    return float(scores @ gaps) / (spread * variance) ** 0.5 if spread > 1e-12 and is_normal else 0.0

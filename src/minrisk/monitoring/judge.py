@@ -1,0 +1,130 @@
+"""From a finished tally to the findings."""
+
+from collections.abc import Iterator
+
+from minrisk.assess.evaluate import evaluate_accumulated
+from minrisk.basics.errors import InputError, held_warnings
+from minrisk.criteria.stated import Stated
+from minrisk.data.times import shown_time
+from minrisk.monitoring.causes import causes
+from minrisk.monitoring.limits import checked_limits, rate_limits
+from minrisk.monitoring.outcomes import action_findings, loss_findings
+from minrisk.monitoring.record import Finding, LimitState, Monitoring, Span
+from minrisk.monitoring.tally import PAID, Tally
+from minrisk.monitoring.text import span_words
+from minrisk.monitoring.window import Window, fitted_action_shares, fitted_expected_loss
+from minrisk.policy.policy import Policy
+from minrisk.summary.figures import named
+from minrisk.summary.record import Summary
+
+_DOUBT = 0.004
+"""Each kind of check's chance of a false alarm, over all the periods. Five kinds and the columns' four make 3.6%."""
+_FEW_ROWS = 100
+_CAUSES = ("column", "prior")
+
+_Judged = tuple[Span, list[Finding]]
+
+
+def judge(policy: Policy, tally: Tally) -> Monitoring:
+    if not tally.rows:
+        raise InputError("There are no rows to monitor the policy on. Give at least one.")
+    limits, keys = rate_limits(policy.summary), sorted(tally.periods) if len(tally.periods) > 1 else []
+    whole = Window(policy, *tally.whole(), _DOUBT / 2 if keys else _DOUBT)
+    with held_warnings():
+        evaluation = evaluate_accumulated(policy, tally.accumulator, None) if whole.sums.labelled else None
+        overall, found = _judged(whole, tally, limits, evaluation)
+        windows = (Window(policy, *tally.period(key), _DOUBT / 2 / len(keys)) for key in keys)
+        periods = [_judged(window, tally, limits, None) for window in windows]
+    findings = _ranked(found, periods)
+    quotas = zip(policy.decider.quotas, tally.accumulator.quota_peaks.tolist(), strict=True)
+    kept = tuple(LimitState(text=quota.text, rate=peak, verdict="held") for quota, peak in quotas)
+    only = () if tally.are_dates is None else (overall,)
+    return Monitoring(
+        classes=policy.classes,
+        actions=policy.actions,
+        ok=not any(finding.matters for finding in findings),
+        findings=findings,
+        overall=overall.replace(limits=overall.limits + kept),
+        periods=tuple(span for span, _ in periods) or only,
+        fitted_action_share=fitted_action_shares(policy),
+        fitted_expected_loss=fitted_expected_loss(policy),
+        fitted_risk=policy.summary.risk,
+        fitted_prior=None if policy.decider.prior is None else named(policy.classes, policy.decider.prior),
+        notes=tuple(_notes(whole, overall)),
+        evaluation=evaluation,
+    )
+
+
+def _judged(window: Window, tally: Tally, limits: list[Stated], evaluation: Summary | None) -> _Judged:
+    policy, sums, estimate = window.policy, window.sums, window.estimated_prior
+    checked, of_actions = list(checked_limits(window, limits)), list(action_findings(window))
+    findings = [*causes(window, bool(of_actions)), *of_actions, *loss_findings(window, evaluation)]
+    findings += [finding for _, finding in checked if finding is not None]
+    span = Span(
+        classes=policy.classes,
+        actions=policy.actions,
+        start=None if tally.are_dates is None else shown_time(sums.first, tally.are_dates),
+        end=None if tally.are_dates is None else shown_time(sums.last, tally.are_dates),
+        rows=sums.rows,
+        labelled_rows=sums.labelled,
+        ok=not any(finding.matters for finding in findings),
+        action_share=named(policy.actions, window.action_shares),
+        expected_loss=window.expected_loss,
+        estimated_prior=None if estimate is None else named(policy.classes, estimate),
+        risk=sums.losses[PAID] / sums.labelled if sums.labelled else None,
+        limits=tuple(state for state, _ in checked),
+        moved_columns={one.column: None if one.cost is None else one.decisions for one in findings if one.column},
+    )
+    return span, findings
+
+
+def _ranked(overall: list[Finding], periods: list[_Judged]) -> tuple[Finding, ...]:
+    """One finding for each subject. Those that matter come first, causes before their symptoms, each by its effect."""
+    subjects: dict[object, list[tuple[Span | None, Finding]]] = {}
+    for span, findings in [(None, overall), *periods]:
+        for finding in findings:
+            subjects.setdefault((finding.kind, finding.column, finding.limit), []).append((span, finding))
+    findings = [_worst(seen) for seen in subjects.values()]
+    return tuple(sorted(findings, key=lambda one: (not one.matters, one.kind not in _CAUSES, -one.effect)))
+
+
+def _worst(seen: list[tuple[Span | None, Finding]]) -> Finding:
+    seen = [pair for pair in seen if pair[1].matters] or seen
+    if not (in_periods := [(span, finding) for span, finding in seen if span is not None]):
+        return seen[0][1]
+    span, worst = max(in_periods, key=lambda pair: pair[1].effect)
+    when = f"In {span_words(span)}"
+    if len(in_periods) > 1:
+        when += f", the worst of {len(in_periods)} periods that show it"
+    message = f"{when}, {worst.message[0].lower()}{worst.message[1:]}"
+    return worst.replace(message=message, periods=tuple(span.start for span, _ in in_periods))
+
+
+def _notes(whole: Window, overall: Span) -> Iterator[str]:
+    policy, rows, labelled = whole.policy, whole.sums.rows, whole.sums.labelled
+    if not labelled:
+        yield (
+            "Without labels, the real loss and the calibration cannot be seen, nor any change in what the same values "
+            "mean. The expected loss and the class shares take the probabilities on trust. Give --target COLUMN (y in "
+            "Python) once some labels are in."
+        )
+    elif whole.has_selected_labels:
+        yield (
+            f"The {labelled:,} labelled rows took other actions than the rest, so their loss stands for them alone, "
+            "and is not compared with the fitted one. Label a random sample to see it all."
+        )
+    elif labelled < rows:
+        yield f"The real loss is that of the {labelled:,} labelled rows. It is biased if one class is labelled sooner."
+    if unchecked := sum(limit.verdict is None for limit in overall.limits):
+        yield f"{unchecked} of the limits cannot be checked without labels for rows of every action."
+    if policy.decider.reference is None and policy.decider.evidence.kind == "known":
+        yield "The policy was solved from distributions and saw no rows, so its columns are not checked one by one."
+    elif policy.decider.reference is None:
+        yield (
+            "The policy does not record what its columns were like, as no format 1 file does, so they are not checked. "
+            "Fit it again to add that."
+        )
+    if fitted_action_shares(policy) is None:
+        yield "The policy has no figures of its own, as after a new prior, so actions and loss are compared with none."
+    if rows < _FEW_ROWS:
+        yield "So few rows can show only a very large change."

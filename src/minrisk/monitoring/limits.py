@@ -1,0 +1,70 @@
+"""The policy's promises, on the rows that can show each: all of them if it names no class, else the labelled."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from minrisk.assess.intervals import binomial_interval
+from minrisk.assess.limit_checks import _kindest
+from minrisk.criteria.stated import Stated
+from minrisk.monitoring.record import Finding, LimitState
+from minrisk.monitoring.window import Window
+from minrisk.summary.limits import is_kept, overall, share_limits, stated_limits
+from minrisk.summary.record import Summary
+from minrisk.summary.text.phrases import limit_words, percent
+
+_SIZEABLE = 0.1
+"""A broken limit matters once it is out by this share of the room that it leaves."""
+
+
+def rate_limits(summary: Summary) -> list[Stated]:
+    """Error limits and capacities, as the stated rates that they are; and those."""
+    shares = [
+        Stated(
+            limit_words(one.label, one.actions, one.bound), "rate", one.counted, one.given, True, one.bound, None, None
+        )
+        for one in share_limits(summary)
+    ]
+    return shares + [limit for limit in stated_limits(summary) if not limit.is_quota]
+
+
+def checked_limits(window: Window, limits: list[Stated]) -> Iterator[tuple[LimitState, Finding | None]]:
+    for limit in limits:
+        if (measured := _rates(window, limit)) is None:
+            yield LimitState(text=limit.text), None
+            continue
+        value = overall(limit, [rate for rate, _ in measured])
+        if value is None or is_kept(limit, value):
+            yield LimitState(text=limit.text, rate=value, verdict="held"), None
+            continue
+        tail = window.doubt / len(limits) / len(measured)
+        if is_kept(limit, _kindest(limit, [binomial_interval(rate, rows, tail) for rate, rows in measured])):
+            yield LimitState(text=limit.text, rate=value, verdict="unclear"), None
+        else:
+            yield LimitState(text=limit.text, rate=value, verdict="broken"), _finding(limit, value)
+
+
+def _rates(window: Window, limit: Stated) -> list[tuple[float, float]] | None:
+    """Each group's rate, and the rows that it is worth. None if these rows cannot show it."""
+    counts, grouping = window.sums.counts, window.policy.decider.grouping
+    counts = counts[1 + np.array(grouping.seen(limit.per))] if limit.per and grouping else counts[:1]
+    counted, given, fitted_share = limit.counted, limit.given, 0.0
+    if (counted == counted[0]).all() and (given == given[0]).all():
+        counts, counted, given = counts.sum(axis=1, keepdims=True), counted[:1], given[:1]
+        # The rule was set to give this very rate on the fitted rows, whose luck is sampling error too.
+        fitted_share = window.sums.rows / (2 * window.fitted_rows)
+    elif window.sums.labelled and (not window.has_selected_labels or given.any(axis=0).sum() == 1):
+        # Among the rows of one action, it does no harm that the action decides which rows get labels.
+        counts = counts[:, :-1]
+    else:
+        return None
+    pairs = zip(counts[:, counted].sum(axis=1).tolist(), counts[:, given].sum(axis=1).tolist(), strict=True)
+    return [(min(hits / rows, 1.0), rows / (1 + fitted_share)) for hits, rows in pairs if rows > 0]
+
+
+def _finding(limit: Stated, value: float) -> Finding:
+    excess = abs(value - limit.bound)
+    matters = excess >= _SIZEABLE * min(limit.bound, 1 - limit.bound)
+    remedy = "Refit on rows like these." if matters else "That is slight; refit if it grows."
+    message = f'The limit "{limit.text}" is broken: it is {percent(value)}, which chance does not explain. {remedy}'
+    return Finding(kind="limit", limit=limit.text, matters=matters, effect=excess, message=message)

@@ -1,0 +1,72 @@
+"""Watching a policy on the rows that it decides."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from minrisk.assess.roles import Roles
+from minrisk.basics.errors import InputError
+from minrisk.data.rows import Rows
+from minrisk.decision.batches import read_rows
+from minrisk.monitoring.judge import judge
+from minrisk.monitoring.record import Monitoring
+from minrisk.monitoring.tally import tally_of
+from minrisk.policy.policy import Policy, checked_policy
+
+
+def monitor(policy: Policy, X: Any, y: Any = None, *, time: Any = None, every: Any = None) -> Monitoring:
+    """Check whether a policy is still right for the rows that it now decides. Labels are optional.
+
+    Parameters
+    ----------
+    policy : Policy
+        The policy in service.
+    X : table, dict of columns or array
+        The rows.
+    y : array or str, optional
+        Each row's class, or the name of its column. It may be missing in any of the rows.
+    time : array or str, optional
+        Each row's date, timestamp or period number. Each period is then judged too.
+    every : str, timedelta or number, optional
+        The length of a period, such as "7d" or "1mo". By default each distinct time is a period.
+
+    Returns
+    -------
+    Monitoring
+        With `ok`, `findings` (each has a `kind`, a `column` and a `message`), `periods` and `to_dict()`.
+
+    Raises
+    ------
+    InputError
+        If there are no rows, a column is absent, a value cannot be read, or the policy orders tests.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> import numpy as np
+    >>> random = np.random.default_rng(0)
+    >>> age, debt = random.normal(size=(2, 2000))
+    >>> bad = debt + random.normal(size=2000) > age
+    >>> policy = mr.fit(mr.MinError(), {"age": age, "debt": debt}, bad, model="logistic")
+    >>> result = mr.monitor(policy, {"age": age, "debt": debt + 1})
+    >>> result.ok, result.findings[0].column
+    (False, 'debt')
+    """
+    roles = monitoring_roles(policy, y, time, every)
+    return monitor_batches(policy, [read_rows(policy.decider, X)], roles, every)
+
+
+def monitoring_roles(policy: Policy, y: Any, time: Any, every: Any) -> Roles:
+    """The arguments, checked before any row is read."""
+    if getattr(checked_policy(policy).decider, "tests", ()):
+        raise InputError(
+            "A policy that orders tests cannot be monitored: its own choices decide which results are missing, so its "
+            "rows are unlike those that it was fitted on. Use evaluate, on labelled rows that have every test's result."
+        )
+    if every is not None and time is None:
+        raise InputError("Periods need each row's time. Give --time COLUMN (time=), or leave out --every (every=).")
+    return Roles(y=y, time=time, unlabelled="error" if y is None else "skip")
+
+
+def monitor_batches(policy: Policy, batches: Iterable[Rows], roles: Roles, every: Any) -> Monitoring:
+    """`monitor`, on one batch at a time. Under a quota, each batch must hold whole periods of it."""
+    return judge(policy, tally_of(policy, batches, roles, every))

@@ -1,0 +1,98 @@
+"""What has become of the actions and the loss, whatever the cause."""
+
+from collections.abc import Iterator
+
+from minrisk.assess.reliability import is_broken_promise
+from minrisk.monitoring.chance import normal_tail, share_chance
+from minrisk.monitoring.record import Finding
+from minrisk.monitoring.tally import EXPECTED_SQUARED, PAID, PAID_SQUARED, PROMISED, PROMISED_VARIANCE
+from minrisk.monitoring.window import Window, fitted_action_shares, fitted_expected_loss, is_sizeable
+from minrisk.summary.record import Summary
+from minrisk.summary.text.phrases import action_words, number, percent
+
+_SIZEABLE_RISE, _SIZEABLE_MISCALIBRATION = 0.2, 0.1
+"""Shares of the avoidable loss."""
+_FEWEST_ROWS, _FEWEST_TO_RECALIBRATE = 30, 1_000
+
+
+def action_findings(window: Window) -> Iterator[Finding]:
+    if (fitted := fitted_action_shares(window.policy)) is None:
+        return
+    now, doubt = window.action_shares, window.doubt / (len(fitted) if len(fitted) > 2 else 1)
+    usual = now.clip(*zip(*fitted.values(), strict=True))
+    moved = [
+        action
+        for action in range(len(usual))
+        if is_sizeable(now[action], usual[action])
+        and share_chance(now[action], window.sums.rows, usual[action], window.fitted_rows) < doubt
+    ]
+    if not moved:
+        return
+    most = max(moved, key=lambda action: (round(abs(now[action] - usual[action]), 9), now[action] > usual[action]))
+    message = (
+        f"The share of the rows given {action_words(window.policy.actions[most])} is {percent(now[most])}, against "
+        f"{percent(usual[most])} when fitted. Deal with any column or prior that is named; otherwise evaluate on newly "
+        "labelled rows, and refit."
+    )
+    decisions = float(abs(now - usual).sum()) / 2
+    yield Finding(kind="actions", matters=True, decisions=decisions, effect=decisions, message=message)
+
+
+def loss_findings(window: Window, evaluation: Summary | None) -> Iterator[Finding]:
+    """`evaluation` is that of these very rows, if there is one."""
+    if window.sums.rows >= _FEWEST_ROWS:
+        yield from _expected_loss(window)
+    if window.sums.labelled >= _FEWEST_ROWS:
+        yield from _paid_loss(window, evaluation)
+
+
+def _expected_loss(window: Window) -> Iterator[Finding]:
+    if (fitted := fitted_expected_loss(window.policy)) is None:
+        return
+    sums, now, usual = window.sums, window.expected_loss, fitted[1]
+    variance = max(sums.losses[EXPECTED_SQUARED] / sums.rows - now**2, 0) * (1 / sums.rows + 1 / window.fitted_rows)
+    if _has_risen(window, now - usual, variance):
+        message = (
+            f"The probabilities expect a loss of {number(now)} per row, against {number(usual)} when fitted: these "
+            "rows are harder, or more is at stake. Deal with any column that is named; otherwise refit."
+        )
+        effect = (now - usual) / window.avoidable
+        yield Finding(kind="expected_loss", matters=True, cost=now - usual, effect=effect, message=message)
+
+
+def _paid_loss(window: Window, evaluation: Summary | None) -> Iterator[Finding]:
+    rows, summary = window.sums.labelled, window.policy.summary
+    paid, squared, promised, foreseen = (
+        window.sums.losses[[PAID, PAID_SQUARED, PROMISED, PROMISED_VARIANCE]] / rows
+    ).tolist()
+    # With few mistakes the rows show too little spread, and overconfident posteriors foresee too little.
+    spread = max(squared - paid**2, foreseen)
+    if summary.risk is not None and not window.has_selected_labels:
+        rise = paid - summary.risk
+        if _has_risen(window, rise, spread * (1 / rows + 1 / window.fitted_rows)):
+            message = (
+                f"The real loss is {number(paid)} per row, against {number(summary.risk)} when fitted. Deal with any "
+                "column or prior that is named; otherwise refit on newer rows."
+            )
+            yield Finding(kind="loss", matters=True, cost=rise, effect=rise / window.avoidable, message=message)
+    lost = None if evaluation is None or rows < _FEWEST_TO_RECALIBRATE else evaluation.miscalibration_loss
+    pays_to_recalibrate = lost is not None and lost > _SIZEABLE_MISCALIBRATION * window.avoidable
+    is_broken = is_broken_promise(promised, paid, spread / rows, window.expected_loss - window.avoidable)
+    if not pays_to_recalibrate and not (is_broken and normal_tail(abs(paid - promised), spread / rows) < window.doubt):
+        return
+    message = f"The probabilities promise a loss of {number(promised)} per labelled row, and it is {number(paid)}. "
+    if pays_to_recalibrate:
+        message += f"Recalibrating would save about {number(lost or 0, 2)}: fit on these rows with --calibrate affine."
+    elif paid < promised:
+        message += "They are too cautious; recalibrate at the next fit."
+    elif lost is None:
+        message += "Recalibrate or refit on newer rows."
+    else:
+        message += "Recalibrating would save little of that, so refit on newer rows."
+    cost = lost if pays_to_recalibrate and lost else max(paid - promised, 0)
+    matters = pays_to_recalibrate or paid > promised
+    yield Finding(kind="calibration", matters=matters, cost=cost, effect=cost / window.avoidable, message=message)
+
+
+def _has_risen(window: Window, rise: float, variance: float) -> bool:
+    return rise > _SIZEABLE_RISE * window.avoidable and normal_tail(rise, variance) < window.doubt

@@ -1,0 +1,87 @@
+"""What `monitor` returns."""
+
+from typing import Any, Literal, TypeAlias
+
+from pydantic import Field
+
+from minrisk.data.names import Label
+from minrisk.summary.record import ByAction, ByClass, Figures, Interval, Summary, Verdict
+
+Kind: TypeAlias = Literal["column", "prior", "limit", "actions", "expected_loss", "loss", "calibration"]
+Time: TypeAlias = str | int | float
+
+
+class Finding(Figures):
+    """Something that changed by more than chance. One that does not `matter` is a note."""
+
+    kind: Kind
+    message: str
+    matters: bool
+    column: str | None = None
+    limit: str | None = None
+    decisions: float = 0.0
+    """The share of the decisions that it changes."""
+    cost: float | None = None
+    """What it adds to the loss per row."""
+    effect: float = 0.0
+    """What findings are ranked by: `decisions`, plus `cost` as a share of the loss that a perfect rule would avoid."""
+    periods: tuple[Time, ...] = ()
+    """The starts of the periods that show it on their own. The figures are those of the worst."""
+
+
+class LimitState(Figures):
+    """A limit on these rows. The verdict is None where it needs labels that they lack."""
+
+    text: str
+    rate: float | None = None
+    verdict: Verdict | None = None
+
+
+class Span(Figures):
+    """The figures of one period, or of the whole input. `start` and `end` are its first and last times."""
+
+    classes: tuple[Label, ...]
+    actions: tuple[Label, ...]
+    start: Time | None
+    end: Time | None
+    rows: int
+    labelled_rows: int
+    ok: bool
+    action_share: ByAction[float]
+    expected_loss: float
+    estimated_prior: ByClass[float] | None
+    risk: float | None
+    limits: tuple[LimitState, ...]
+    moved_columns: dict[str, float | None]
+    """The share of the decisions that each one's move changes; None if that could not be found."""
+
+
+class Monitoring(Figures):
+    """Whether a policy is still right for some rows. Printing it gives that in words."""
+
+    classes: tuple[Label, ...]
+    actions: tuple[Label, ...]
+    ok: bool
+    findings: tuple[Finding, ...]
+    overall: Span
+    periods: tuple[Span, ...]
+    fitted_action_share: ByAction[Interval] | None
+    fitted_expected_loss: Interval | None
+    """Both run between the cross-validated figure and that of the final rule on the rows that it was fitted on."""
+    fitted_risk: float | None
+    fitted_prior: ByClass[float] | None
+    notes: tuple[str, ...]
+    evaluation: Summary | None = Field(repr=False)
+    """What `evaluate` gives for the labelled rows, at their own class shares."""
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return self.model_dump(mode="json", exclude={"evaluation": {"profile"}})
+
+    def __str__(self) -> str:
+        from minrisk.monitoring.text import monitoring_text
+
+        return monitoring_text(self)
+
+    def __repr__(self) -> str:
+        return str(self)

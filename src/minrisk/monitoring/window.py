@@ -1,0 +1,125 @@
+"""The rows that are judged together, and what the policy was like when it was fitted."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.errors import held_warnings
+from minrisk.data.names import Label
+from minrisk.data.rows import Rows
+from minrisk.decision.decider import Decider
+from minrisk.monitoring.chance import share_chance
+from minrisk.monitoring.sample import Sample
+from minrisk.monitoring.tally import EXPECTED, LEAST, Sums
+from minrisk.policy.policy import Policy
+from minrisk.summary.record import Interval
+from minrisk.theory.prior import estimate_prior
+
+SIZEABLE_SHARE = 0.025
+"""A change to this share of the decisions matters."""
+_SIZEABLE_RATIO = 1.5
+_EXACT_ROWS = 1e9
+
+
+@dataclass(frozen=True, eq=False)
+class Window:
+    """One period, or the whole input."""
+
+    policy: Policy
+    sums: Sums
+    sample: Sample
+    doubt: float
+    """The chance of a false alarm that each kind of check may spend on these rows."""
+
+    @cached_property
+    def decider(self) -> Decider:
+        """A sample holds no whole period, so it is decided without quotas."""
+        return self.policy.decider.without_quotas
+
+    @cached_property
+    def rows(self) -> Rows:
+        return self.sample.rows(self.decider)
+
+    @cached_property
+    def chosen(self) -> Ints:
+        return self.choose(self.decider, self.rows)
+
+    def choose(self, decider: Decider, rows: Rows) -> Ints:
+        """A random rule gets the same draws each time, so that only the rows change its actions."""
+        return decider.choose(rows, np.random.default_rng(0).random(len(rows)) if decider.rule.is_random else None)
+
+    @property
+    def action_shares(self) -> Floats:
+        return self.sums.counts[0].sum(axis=0) / self.sums.rows
+
+    @property
+    def expected_loss(self) -> float:
+        return float(self.sums.losses[EXPECTED]) / self.sums.rows
+
+    @property
+    def avoidable(self) -> float:
+        """The loss per row that a rule that knew each class would save. Costs are judged against it."""
+        least = float(self.sums.losses[LEAST]) / self.sums.rows
+        return max(self.expected_loss - least, 1e-9 * abs(least), 1e-300)
+
+    @cached_property
+    def estimated_prior(self) -> Floats | None:
+        if self.decider.prior is None:
+            return None
+        with held_warnings():
+            return estimate_prior(self.sample.posteriors, self.decider.prior)
+
+    @property
+    def fitted_rows(self) -> float:
+        """What the policy's own figures are worth. It is half their rows, as the rule varies with those rows too."""
+        summary = self.policy.summary
+        if summary.measured_on == "exact" or not summary.rows:
+            return _EXACT_ROWS
+        if summary.calibration == "isotonic" and self.decider.reference is None:
+            # Its steps settle only as the cube root of the rows, and nothing says where the final ones fell.
+            return summary.rows ** (2 / 3) / 2
+        return summary.rows / 2
+
+    @cached_property
+    def has_selected_labels(self) -> bool:
+        """Whether getting a label depends on the action, as when only approved loans have outcomes."""
+        labelled, others = self.sums.labelled, self.sums.rows - self.sums.labelled
+        if not labelled or not others:
+            return False
+        counts = self.sums.counts[0]
+        pairs = zip(counts[:-1].sum(axis=0) / labelled, counts[-1] / others, self.action_shares, strict=True)
+        return any(
+            is_sizeable(share, overall) and share_chance(share, labelled, rest, others) < 0.01
+            for share, rest, overall in pairs
+        )
+
+
+def is_sizeable(share: float, usual: float) -> bool:
+    """A rare action's share may double and still move by less than a point."""
+    low, high = sorted([share, usual])
+    return bool(high - low >= SIZEABLE_SHARE or (high >= _SIZEABLE_RATIO * low and high - low >= 0.001))
+
+
+def fitted_action_shares(policy: Policy) -> dict[Label, Interval] | None:
+    """From the least to the most of two figures: the folds' rules on new rows, and the final rule on its own rows."""
+    measured, reference = policy.summary.action_share, policy.decider.reference
+    if measured is None:
+        return None
+    own = None if reference is None else reference.action_shares
+    return {
+        action: _between(measured[action], None if own is None else float(own[place]))
+        for place, action in enumerate(policy.actions)
+    }
+
+
+def fitted_expected_loss(policy: Policy) -> Interval | None:
+    """The same for the loss that the posteriors expect."""
+    summary, reference = policy.summary, policy.decider.reference
+    measured = summary.risk if summary.measured_on in ("exact", "simulation", "model") else summary.promised_risk
+    return None if measured is None else _between(measured, None if reference is None else reference.expected_loss)
+
+
+def _between(one: float, other: float | None) -> Interval:
+    return (one, one) if other is None else (min(one, other), max(one, other))

@@ -1,0 +1,74 @@
+"""A policy in service, over time. Dashed lines are the figures when it was fitted, and shaded periods are not ok."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+
+from minrisk.data.names import Label
+from minrisk.monitoring.record import Monitoring
+from minrisk.plot.style import action_colour, as_percent, axes, finish, text
+from minrisk.summary.record import Interval
+
+_MOST_TICKS, _MOST_LINES, _MOST_MARKED = 5, 6, 40
+_SHADE = "#fff4e0"
+
+_Line = tuple[str, Sequence[float | None], float | Interval | None]
+"""A name, a value for each period, and the value or the range when fitted."""
+
+
+def action_shares(result: Monitoring, *, ax: Axes | None = None) -> Axes:
+    lines = _shares([span.action_share for span in result.periods], result.fitted_action_share)
+    return _over_time(result, lines, "share of the rows", ax)
+
+
+def class_shares(result: Monitoring, *, ax: Axes | None = None) -> Axes:
+    lines = _shares([span.estimated_prior or {} for span in result.periods], result.fitted_prior)
+    return _over_time(result, lines, "estimated share of the rows", ax)
+
+
+def losses(result: Monitoring, *, ax: Axes | None = None) -> Axes:
+    lines: list[_Line] = [("expected", [span.expected_loss for span in result.periods], result.fitted_expected_loss)]
+    if result.overall.risk is not None:
+        lines.append(("real", [span.risk for span in result.periods], result.fitted_risk))
+    return _over_time(result, lines, "loss per row", ax, are_shares=False)
+
+
+def moved_columns(result: Monitoring, *, ax: Axes | None = None) -> Axes:
+    names = [finding.column for finding in result.findings if finding.column and finding.periods][:_MOST_LINES]
+    lines: list[_Line] = [(name, [span.moved_columns.get(name, 0) for span in result.periods], None) for name in names]
+    return _over_time(result, lines, "decisions changed", ax)
+
+
+def _shares(periods: Sequence[Mapping[Label, float]], fitted: Mapping[Label, float | Interval] | None) -> list[_Line]:
+    largest = sorted(periods[0], key=lambda name: -max(shares[name] for shares in periods))[:_MOST_LINES]
+    return [
+        (str(name), [shares[name] for shares in periods], fitted[name] if fitted else None)
+        for name in periods[0]
+        if name in largest
+    ]
+
+
+def _over_time(result: Monitoring, lines: list[_Line], label: str, ax: Axes | None, are_shares: bool = True) -> Axes:
+    ax, places = axes(ax), np.arange(len(result.periods))
+    key: list[Artist] = []
+    for position, (name, values, fitted) in enumerate(lines):
+        colour, marks = action_colour(position), "o-" if len(places) <= _MOST_MARKED else "-"
+        key += ax.plot(places, np.array(values, dtype=float), marks, color=colour, markersize=4, label=text(name))
+        if fitted is not None:
+            low, high = float(np.min(fitted)), float(np.max(fitted))
+            ax.axhline((low + high) / 2, color=colour, linestyle="--", linewidth=1)
+            ax.axhspan(low, high, color=colour, alpha=0.12, linewidth=0)
+    for place in places[[not span.ok for span in result.periods]]:
+        ax.axvspan(place - 0.5, place + 0.5, color=_SHADE, linewidth=0, zorder=0)
+    if not all(span.ok for span in result.periods):
+        key.append(Patch(fc=_SHADE, label="not ok"))
+    shown = places[:: -(-len(places) // _MOST_TICKS)]
+    ax.set_xticks(shown, [str(result.periods[i].start).replace("T", "\n") for i in shown], size="x-small")
+    ax.set(xlim=(-0.5, len(places) - 0.5), ylabel=label)
+    ax.set_ylim(bottom=min(ax.dataLim.ymin * 1.05, 0), top=ax.dataLim.ymax + 0.08 * (abs(ax.dataLim.ymax) or 1))
+    if are_shares:
+        as_percent(ax.yaxis)
+    return finish(ax, key)

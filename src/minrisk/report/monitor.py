@@ -1,0 +1,43 @@
+"""The report on a policy in service."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from functools import partial
+
+from matplotlib import style
+
+from minrisk.basics.atomic import atomic_file
+from minrisk.monitoring import text
+from minrisk.monitoring.record import Monitoring
+from minrisk.plot import monitoring as plots
+from minrisk.plot import reliability
+from minrisk.report import captions
+from minrisk.report.charts import _STYLE, Plot, _svg
+from minrisk.report.write import _TEMPLATES
+
+
+def write_monitoring_report(result: Monitoring, path: str | os.PathLike[str]) -> None:
+    """One HTML file that works offline, and holds no row."""
+    with style.context(["default", _STYLE]), warnings.catch_warnings():
+        # The browser draws the text, with its own fonts.
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        charts = [(title, _svg(draw, title), caption) for title, draw, caption in _plots(result)]
+    page = _TEMPLATES.get_template("monitor.html.j2").render(result=result, text=text, charts=charts)
+    with atomic_file(path) as stream:
+        stream.write(page.encode(errors="replace"))
+
+
+def _plots(result: Monitoring) -> Iterator[Plot]:
+    if len(result.periods) > 1:
+        dashed = "Dashed lines and their bands are the figures when the policy was fitted."
+        yield "What it decides", partial(plots.action_shares, result), dashed
+        yield "What it costs", partial(plots.losses, result), f"The expected loss trusts the probabilities. {dashed}"
+        if any(span.moved_columns for span in result.periods):
+            caption = "The decisions that would differ had the column not moved; 0 where it is within chance."
+            yield "Which columns moved", partial(plots.moved_columns, result), caption
+        if result.overall.estimated_prior:
+            caption = "Estimated without labels, and right only if each class's rows are as they were."
+            yield "Class shares", partial(plots.class_shares, result), caption
+    if (summary := result.evaluation) and summary.profile and summary.profile.reliability:
+        yield "Can the probabilities be trusted?", partial(reliability, summary), captions.reliability(summary)
