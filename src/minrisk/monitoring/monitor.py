@@ -57,7 +57,7 @@ def monitor(policy: Policy, X: Any, y: Any = None, *, time: Any = None, every: A
 
 def monitoring_roles(policy: Policy, y: Any, time: Any, every: Any) -> Roles:
     """The arguments, checked before any row is read."""
-    if getattr(checked_policy(policy).decider, "tests", ()):
+    if checked_policy(policy).tests:
         raise InputError(
             "A policy that orders tests cannot be monitored: its own choices decide which results are missing, so its "
             "rows are unlike those that it was fitted on. Use evaluate, on labelled rows that have every test's result."

@@ -1,12 +1,17 @@
 """The result of monitoring in words and tables, for the terminal and the report."""
 
-from collections.abc import Callable
+from __future__ import annotations
 
-from minrisk.monitoring.record import Monitoring, Span
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
 from minrisk.summary.record import Interval
 from minrisk.summary.text.findings import Table
 from minrisk.summary.text.layout import printable, table_lines, wrapped
 from minrisk.summary.text.phrases import number, percent, short
+
+if TYPE_CHECKING:
+    from minrisk.monitoring.record import Monitoring, Span
 
 _MOST_NAMES, _MOST_PERIODS, _MOST_FINDINGS = 6, 24, 8
 _VERDICTS = {"held": "held", "unclear": "out, but within chance", "broken": "broken", None: "needs labels"}
