@@ -18,6 +18,7 @@ from .learn.best_thresholds import best_thresholds as best_thresholds
 from .learn.fit import fit as fit
 from .learn.priced_test import Test as Test
 from .learn.solve import solve as solve
+from .monitoring.monitor import monitor as monitor
 from .policy.policy import Policy as Policy
 from .policy.policy import load as load
 from .report.write import write_report as write_report

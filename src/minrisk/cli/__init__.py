@@ -14,7 +14,7 @@ from minrisk.basics.errors import InfeasibleError, InputError, MinriskWarning
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
-    """Exits with 2 on bad input, and with 3 on limits that cannot be met."""
+    """Exits with 2 on bad input, 3 on limits that cannot be met, and 4 on a check that fails."""
     # Loading the libraries makes many objects and no garbage; collecting among them costs a fifth of a short run.
     gc.set_threshold(100_000)
     # The work is spread over blocks of rows. BLAS's own threads would only spin, and take a core while libraries load.

@@ -12,6 +12,7 @@ from minrisk.cli.evaluate import evaluate
 from minrisk.cli.export import export
 from minrisk.cli.fit import fit
 from minrisk.cli.flags import with_families
+from minrisk.cli.monitor import monitor
 from minrisk.cli.show import show
 from minrisk.cli.solve import solve
 
@@ -61,5 +62,5 @@ def _introduce(version: Annotated[bool, _VERSION] = False) -> None:
     """A classifier says what is probable; minrisk says what to do. Start with: minrisk demo"""
 
 
-for command in (demo, fit, solve, decide, evaluate, show, export):
+for command in (demo, fit, solve, decide, evaluate, monitor, show, export):
     app.command(cls=_Command)(with_families(command))

@@ -7,6 +7,7 @@ import minrisk as mr
 from minrisk.cli import flags
 from minrisk.cli.flags import Repeated, flag
 from minrisk.cli.log_flags import LogFlags
+from minrisk.cli.monitor import CHECK_FAILED
 from minrisk.cli.outputs import check_outputs, print_summary, tell
 from minrisk.cli.pairs import shares
 
@@ -20,6 +21,7 @@ def evaluate(
     reweight: Annotated[
         Repeated, flag("--reweight", "CLASS=P", "Count the rows as these class shares, and keep the rule.")
     ] = None,
+    strict: Annotated[bool, flag("--strict", None, "Exit with 4 if a limit is broken.")] = False,
     report: flags.Report = None,
     json: flags.Json = False,
     *,
@@ -48,3 +50,6 @@ def evaluate(
     print_summary(summary, json)
     if report is not None:
         tell(f"Wrote the report to {report}")
+    verdicts = [check.verdict for check in summary.checks] + [check.verdict for check in summary.limit_checks]
+    if strict and "broken" in verdicts:
+        raise SystemExit(CHECK_FAILED)
