@@ -1,0 +1,39 @@
+"""`monitor` and `evaluate --strict` exit with 4 when their check fails."""
+
+import json
+
+import polars as pl
+import pytest
+
+import minrisk as mr
+from benchmarks.monitor import LOSS, fitted, loans, shifted
+
+pytestmark = pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+
+
+def test_monitor_exits_with_4_after_its_json_and_report_which_keeps_names_as_text(run, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    name = {"debt": "<b>debt</b>"}
+    policy = mr.fit(mr.MinRisk(LOSS), loans(2_000, 0).drop("month").rename(name), "y", model="logistic", folds=3)
+    policy.save("policy.json")
+    loans(3_000, 1).rename(name).write_csv("same.csv")
+    (moved := shifted(loans(3_000, 1), "debt", "mean", 1).rename(name)).write_csv("moved.csv")
+    assert run("monitor policy.json same.csv").startswith("OK")
+    with pytest.raises(SystemExit, match=r"^4$"):
+        run("monitor policy.json moved.csv --target y --time month --every 4 --json --report report.html")
+    printed, expected = json.loads(capsys.readouterr().out), mr.monitor(policy, moved, "y", time="month", every=4)
+    assert [one["message"] for one in printed["findings"]] == [one.message for one in expected.findings]
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert (page.count("<svg"), "&lt;b&gt;debt" in page, "<b>" in page) == (5, True, False)
+
+
+@pytest.mark.parametrize("limit", [{"capacity": {"decline": 0.3}}, {"limits": ["P(bad | approve) <= 12%"]}])
+def test_strict_evaluation_exits_with_4_only_on_a_broken_limit(run, tmp_path, monkeypatch, limit):
+    monkeypatch.chdir(tmp_path)
+    fitted(0, 3_000, criterion=mr.MinRisk(LOSS, **limit)).save("policy.json")
+    loans(2_000, 1).write_csv("same.csv")
+    shifted(loans(2_000, 1), "debt", "mean", 1).with_columns(pl.col("y").shuffle(0)).write_csv("moved.csv")
+    run("evaluate policy.json same.csv --target y --strict")
+    assert "broken" in run("evaluate policy.json moved.csv --target y").lower()
+    with pytest.raises(SystemExit, match=r"^4$"):
+        run("evaluate policy.json moved.csv --target y --strict")

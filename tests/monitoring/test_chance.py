@@ -1,0 +1,27 @@
+"""The tests of chance, against SciPy and against simulation."""
+
+import numpy as np
+import pytest
+from scipy.stats import chi2_contingency
+
+from minrisk.decision.reference import NumberColumn
+from minrisk.monitoring.chance import column_move, share_chance
+
+
+@pytest.mark.parametrize("table", [[[30, 70], [200, 800]], [[4, 96], [5, 4995]], [[0, 500], [40, 960]]])
+def test_two_shares_are_compared_by_the_g_test(table):
+    (hits, rows), (usual_hits, usual_rows) = ((one[0], sum(one)) for one in table)
+    expected = chi2_contingency(table, lambda_="log-likelihood").pvalue
+    assert share_chance(hits / rows, rows, usual_hits / usual_rows, usual_rows) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("shares", [[0] + [0.1] * 10, [0.02, 0.96, 0.01, 0.01]])
+@pytest.mark.parametrize("rows", [40, 2_000])
+def test_a_column_that_has_not_moved_is_found_to_no_more_often_than_its_chance_says(shares, rows):
+    random, chances = np.random.default_rng(0), []
+    for _ in range(500):
+        missing, *seen = random.multinomial(1_000, shares) / 1_000
+        terms = {"edges": np.arange(len(seen) - 1), "fences": (-9, 99), "most_missing": 1, "most_strange": 1}
+        column = NumberColumn(name="x", shares=seen, missing=missing, **terms)
+        chances.append(column_move(column, random.choice(len(shares), rows, p=shares) - 1, np.ones(rows), 1_000).chance)
+    assert np.mean(np.array(chances) < 0.05) <= 0.06

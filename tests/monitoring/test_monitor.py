@@ -1,0 +1,212 @@
+"""`monitor` is quiet when nothing matters, and names the cause when something does."""
+
+import json
+import pickle
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+
+import minrisk as mr
+from benchmarks.monitor import LOSS, caught, false_alarms, fitted, later_sba_loans, loans, shifted
+from minrisk.data.frames import as_rows
+from minrisk.monitoring.judge import judge
+from minrisk.monitoring.monitor import monitoring_roles
+from minrisk.monitoring.tally import tally_of
+from tests.support import ROOT, shared
+
+pytestmark = pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+
+
+@pytest.fixture(scope="module")
+def policy():
+    return fitted(0)
+
+
+def serious(result):
+    return [(finding.kind, finding.column) for finding in result.findings if finding.matters]
+
+
+def with_more_bad(rows, seed=0):
+    table = loans(rows, seed)
+    return table.filter((table["y"] == "bad") | pl.Series(np.random.default_rng(seed).random(rows) < 0.3))
+
+
+@pytest.mark.parametrize(("rows", "runs"), [(100, 10), (3_000, 3)])
+def test_rows_like_the_fitted_ones_raise_no_alarm(policy, rows, runs):
+    assert not false_alarms([policy], rows, runs).any()
+
+
+@pytest.mark.parametrize(("name", "kind"), [("debt", "mean"), ("debt", "scale"), ("debt", "missing"), ("age", "mean")])
+def test_a_five_point_shift_is_caught_with_its_column_first(policy, name, kind):
+    assert caught([policy], name, kind, 10) >= 0.9
+
+
+@pytest.mark.parametrize(("name", "kind", "size"), [("debt", "mean", 0.5), ("debt", "scale", 1), ("visits", "mean", 2)])
+def test_the_effect_of_a_column_is_that_of_undoing_its_move(policy, name, kind, size):
+    before = loans(5_000, 1)
+    after = shifted(before, name, kind, size)
+    finding = mr.monitor(policy, after).findings[0]
+    was, now, risks = policy.action_index(before), policy.action_index(after), policy.risks(before)
+    assert finding.column == name
+    assert finding.decisions == pytest.approx((was != now).mean(), rel=0.2)
+    assert finding.cost == pytest.approx((risks[np.arange(5_000), now] - risks.min(axis=1)).mean(), rel=0.35)
+
+
+def test_a_large_move_in_an_idle_column_is_a_note_and_a_trivial_one_nothing(policy):
+    result = mr.monitor(policy, shifted(loans(4_000, 1), "noise", "mean", 1.0))
+    assert result.ok
+    assert [(finding.column, finding.matters) for finding in result.findings] == [("noise", False)]
+    assert mr.monitor(policy, shifted(loans(300_000, 1), "debt", "mean", 0.02)).findings == ()
+
+
+def test_a_respelt_category_and_a_new_unit_are_named(policy):
+    table = loans(3_000, 1)
+    respelt = mr.monitor(policy, table.with_columns(pl.col("town").replace("York", "Jorvik"))).findings[0]
+    assert (respelt.column, "unknown value" in respelt.message) == ("town", True)
+    assert "Correct its unit" in mr.monitor(policy, shifted(table, "income", "scale", 999)).findings[0].message
+
+
+def test_new_class_shares_get_a_prior_that_lowers_the_loss_and_ends_the_alarm(policy):
+    table = with_more_bad(8_000)
+    result = mr.monitor(policy, table)
+    assert serious(result)[0] == ("prior", None)
+    assert not any(column for _, column in serious(result))
+    assert result.overall.estimated_prior["bad"] == pytest.approx((table["y"] == "bad").mean(), abs=0.05)
+    adapted = policy.with_prior(result.overall.estimated_prior)
+    assert mr.evaluate(adapted, table, "y").risk < 0.9 * mr.evaluate(policy, table, "y").risk
+    assert mr.monitor(adapted, table).ok
+
+
+def test_no_prior_is_suggested_for_a_moved_column_or_where_it_changes_no_action(policy):
+    assert "--prior" not in str(mr.monitor(policy, shifted(loans(3_000, 1), "debt", "mean", 0.6)))
+    assert "--prior" not in str(mr.monitor(fitted(0, 2_000, criterion=mr.Minimax(LOSS)), with_more_bad(4_000)))
+
+
+def test_a_change_of_meaning_shows_only_with_labels(policy):
+    table = loans(3_000, 1).with_columns(pl.col("y").shuffle(0))
+    blind, seeing = mr.monitor(policy, table), mr.monitor(policy, table, "y")
+    assert blind.ok
+    assert "Without labels" in blind.notes[0]
+    assert {kind for kind, _ in serious(seeing)} == {"loss", "calibration"}
+    assert seeing.overall.risk == pytest.approx(mr.evaluate(policy, table, "y").risk) == seeing.evaluation.risk
+
+
+def test_limits_are_checked_on_the_rows_that_can_show_them():
+    limits = ["P(decline) <= 35%", "P(bad | approve) <= 12%", "P(approve | bad) <= 45%"]
+    policy, table = fitted(0, criterion=mr.MinRisk(LOSS, limits=limits)), shifted(loans(4_000, 1), "debt", "mean", 1)
+    table = table.with_columns(action=policy.decide(table), y=pl.col("y").shuffle(0))
+
+    def verdicts(result):
+        return [limit.verdict for limit in result.overall.limits]
+
+    blind = mr.monitor(policy, table)
+    assert verdicts(blind) == ["broken", None, None]
+    assert blind.overall.limits[0].rate == pytest.approx((table["action"] == "decline").mean())
+    rates = [check.rate for check in mr.evaluate(policy, table, "y").limit_checks]
+    assert [limit.rate for limit in mr.monitor(policy, table, "y").overall.limits] == pytest.approx(rates)
+    only_approved = table.with_columns(y=pl.when(pl.col("action") == "approve").then("y"))
+    assert verdicts(mr.monitor(policy, only_approved, "y")) == ["broken", "broken", None]
+
+
+def test_limits_per_group_and_quotas_are_measured_as_evaluate_does():
+    def table(seed):
+        return loans(3_000, seed).with_columns(side=pl.col("age") > 0)
+
+    criterion = mr.MinRisk(LOSS, limits=["difference P(decline) <= 5% per side", "count(decline) <= 40 per month"])
+    policy, rows = mr.fit(criterion, table(0), "y", model="logistic", folds=3), shifted(table(1), "debt", "mean", 0.5)
+    result, summary = mr.monitor(policy, rows), mr.evaluate(policy, rows, "y")
+    assert [limit.rate for limit in result.overall.limits] == pytest.approx([one.rate for one in summary.limit_checks])
+    assert result.overall.action_share == pytest.approx(summary.action_share)
+
+
+def test_periods_follow_the_calendar_and_a_finding_names_those_that_show_it(policy):
+    days = np.arange(9_100) // 100
+    table = loans(9_100, 1).with_columns(date=pl.Series([date(2024, 1, 1) + timedelta(int(day)) for day in days]))
+    table = table.with_columns(pl.col("debt") + (pl.col("date") >= date(2024, 3, 1)))
+    result = mr.monitor(policy, table, time="date", every="1mo")
+    assert [(span.start, span.end, span.rows, span.ok) for span in result.periods] == [
+        ("2024-01-01", "2024-01-31", 3_100, True),
+        ("2024-02-01", "2024-02-29", 2_900, True),
+        ("2024-03-01", "2024-03-31", 3_100, False),
+    ]
+    assert (result.findings[0].column, result.findings[0].periods) == ("debt", ("2024-03-01",))
+    assert [span.rows for span in mr.monitor(policy, table[:2_000], time="date", every="7d").periods] == [700, 700, 600]
+    assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["ok"] is False
+
+
+def test_batches_change_nothing_and_the_tally_does_not_grow_with_the_rows(policy):
+    table, roles = shifted(loans(160_000, 1), "debt", "mean", 0.3), monitoring_roles(policy, None, "month", 6)
+
+    def tally(rows, size):
+        return tally_of(policy, map(as_rows, rows.iter_slices(size)), roles, 6)
+
+    whole, parts = judge(policy, tally(table, 160_000)), judge(policy, tally(table, 17_000))
+    assert [finding.message for finding in parts.findings] == [finding.message for finding in whole.findings] != []
+    assert len(pickle.dumps(tally(table, 17_000))) < 1.1 * len(pickle.dumps(tally(table[::4], 17_000)))
+
+
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "tests/policy/format_1/policies").iterdir()), ids=lambda path: path.stem
+)
+def test_a_format_1_policy_gets_the_checks_that_it_allows_and_a_note(path):
+    policy = mr.load(path)
+    result = mr.monitor(policy, json.loads((path.parents[1] / "expected.json").read_text("utf-8"))["rows"])
+    assert any("columns" in note and "not checked" in note for note in result.notes)
+    assert sum(result.overall.action_share.values()) == pytest.approx(1)
+
+
+def test_probabilities_that_must_sum_to_one_are_judged_by_the_actions():
+    def table(alpha, seed):
+        return dict(zip("abc", np.random.default_rng(seed).dirichlet(alpha, 2_000).T, strict=True))
+
+    policy = mr.fit(mr.MinError(), table([1, 1, 1], 0), model=mr.Scores(proba={name: name for name in "abc"}))
+    assert mr.monitor(policy, table([1, 1, 1], 1)).ok
+    assert ("actions", None) in serious(mr.monitor(policy, table([3, 1, 1], 1)))
+
+
+def test_known_distributions_are_compared_with_their_exact_figures():
+    from scipy.stats import norm
+
+    policy, random = mr.solve(mr.MinError(), {"noise": norm(0, 1), "signal": norm(2, 1)}), np.random.default_rng(0)
+    assert mr.monitor(policy, random.normal(2 * (random.random(3_000) < 0.5))).ok
+    assert serious(mr.monitor(policy, random.normal(2 * (random.random(3_000) < 0.1))))[0] == ("prior", None)
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "message"),
+    [
+        (0, {}, "no rows"),
+        (10, {"every": "7d"}, "--time"),
+        (10, {"time": "month", "every": "7d"}, "plain numbers"),
+        (10, {"time": "month", "every": 0}, "above 0"),
+        (2_000, {"time": "debt"}, "more than 1,000 periods"),
+        (10, {"y": "town"}, "Leeds|York"),
+    ],
+)
+def test_bad_input_is_refused(policy, rows, options, message):
+    with pytest.raises(mr.InputError, match=message):
+        mr.monitor(policy, loans(2_000, 1)[:rows], **options)
+
+
+def test_the_later_sba_loans_are_flagged_without_labels():
+    result = later_sba_loans(shared("data/sba_loans.csv"), "logistic")
+    assert [span.ok for span in result.periods[:2]] == [False, False]
+    assert ("column", "Term") in serious(result)
+
+
+def test_a_final_rule_that_differs_from_the_folds_raises_no_alarm_on_its_own_rows():
+    table = pl.read_csv(shared("data/sba_loans.csv")).filter(pl.col("approval_date") < "2006")
+    table = table.drop("ApprovalFY", "ChgOffPrinGr", "approval_date")
+    loss = mr.Loss({"approve": {0: 0, 1: "0.6 * GrAppv"}, "decline": {0: "0.05 * GrAppv", 1: 0}})
+    assert mr.monitor(mr.fit(mr.MinRisk(loss), table, "Default", model="logistic"), table).findings == ()
+
+
+def test_a_policy_that_orders_tests_is_refused():
+    from scipy.stats import bernoulli
+
+    test = mr.Test(0.01, classes={"good": bernoulli(0.1), "bad": bernoulli(0.8)})
+    policy = mr.solve(mr.MinRisk(LOSS), ["good", "bad"], prior={"bad": 0.3}, tests={"check": test})
+    with pytest.raises(mr.InputError, match="orders tests"):
+        mr.monitor(policy, {"check": [0, 1]})
