@@ -1,7 +1,5 @@
 """The report, driven in headless Chromium."""
 
-import shutil
-
 import numpy as np
 import pytest
 from scipy import stats
@@ -9,37 +7,8 @@ from scipy import stats
 import minrisk as mr
 from minrisk.assess.what_if import bayes_outcome, cell_losses
 from tests.assess.problems import BY_AMOUNT, LOAN, REVIEWED, loan_policy, loans, logit_policy, many_classes
-from tests.support import need
 
 NAMES = ["良性 <b>x</b>", "$5 to $9", "</script><img src=x>"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    need(chromium := shutil.which("chromium"), "Chromium")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def opened(browser, tmp_path):
-    """Writes a report and opens it on a phone's screen. Any console message or further request fails the test."""
-    page, path, trouble = browser.new_page(viewport={"width": 390, "height": 800}), tmp_path / "report.html", []
-    page.on("console", lambda message: trouble.append(message.text))
-    page.on("pageerror", trouble.append)
-    page.on("request", lambda request: request.url.startswith(("data:", path.as_uri())) or trouble.append(request.url))
-
-    def open_report(policy, *rows, **options):
-        mr.write_report(policy, path, *rows, **options)
-        page.goto(path.as_uri())
-        assert page.evaluate("document.documentElement.scrollWidth") <= 390
-        return page
-
-    yield open_report
-    page.close()
-    assert not trouble
 
 
 def set_loss(page, action, label, value):
@@ -72,7 +41,7 @@ def test_what_if_equals_fitting_and_evaluating_again(opened, count, digits, tole
     policy = loan_policy(mr.MinRisk(REVIEWED), prior={"bad": 0.3})
     page, before = opened(policy, rows, "class"), mr.evaluate(policy, rows, "class")
     assert shown(page, "own", 3) == pytest.approx(figures(before))
-    assert shown(page, "best", 3) == pytest.approx(figures(before), abs=tolerance)
+    assert shown(page, "best", 3) == pytest.approx(figures(before))
 
     set_loss(page, 0, 1, 10)
     set_loss(page, 2, 0, 0.25)
@@ -80,12 +49,13 @@ def test_what_if_equals_fitting_and_evaluating_again(opened, count, digits, tole
     loss = mr.Loss(REVIEWED.to_dict() | {"approve": {"good": 0, "bad": 10}, "review": {"good": 0.25, "bad": 0.5}})
     after = mr.evaluate(loan_policy(mr.MinRisk(loss), prior={"bad": 0.12}), rows, "class")
     assert shown(page, "best", 3) == pytest.approx(figures(after), abs=tolerance)
-    assert thresholds(page) == pytest.approx([0.75 / 1.25, 0.25 / 9.75])
+    odds = np.array([0.75 / 0.5, 0.25 / 9.5]) * (0.3 / 0.7) / (0.12 / 0.88)
+    assert thresholds(page) == pytest.approx(odds / (1 + odds))
     rates = np.array([list(before.action_rate[label].values()) for label in loss.classes])
     assert shown(page, "own", 3)[0] == pytest.approx([0.88, 0.12] @ (rates * loss.matrix.T).sum(axis=1))
     assert page.input_value("input:not([data-action])[data-class='0']") == "88"
 
-    page.click("#what-if button")
+    page.click("#reset")
     assert thresholds(page) == pytest.approx([0.5, 0.1])
     assert page.inner_text("#own-risk") == f"{before.risk:.3f}"
 
@@ -137,19 +107,6 @@ def test_100_classes_are_edited_one_cell_at_a_time(opened):
     set_loss(page, 7, 7, 50)
     assert shown(page, "own", 0) == pytest.approx([losses[logits.argmax(axis=1), labels].mean()])
     assert page.evaluate("document.documentElement.scrollHeight") < 5_000
-
-
-def test_an_impossible_entry_hides_the_figures_until_it_is_mended(opened):
-    page = opened(loan_policy())
-    for enter, message in (
-        (lambda: set_prior(page, 1, 140), "below 100"),
-        (lambda: set_loss(page, 0, 1, ""), "a number"),
-    ):
-        enter()
-        assert message in page.inner_text("#problem")
-        assert page.is_hidden("#results")
-    set_loss(page, 0, 1, 0)
-    assert page.inner_text("#best-rule") == "always approve"
 
 
 def test_names_stay_text_in_the_page_and_its_plots(opened):

@@ -1,6 +1,7 @@
 import html
 import json
 import re
+from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -30,7 +31,12 @@ def test_the_first_screen_has_the_rule_the_loss_the_promise_and_the_warning(writ
     with pytest.warns(mr.MinriskWarning, match="is broken"):
         summary = mr.evaluate(policy, loans(1_000) | {"p": loans(1_000)["p"] ** 0.5}, "class")
     header = html.unescape(written(policy, summary=summary).partition("</header>")[0])
-    for expected in (*summary.rule, *summary.warnings, f"{summary.risk_interval[1]:.3f}", "With 95% confidence"):
+    for expected in (
+        *summary.rule,
+        *summary.warnings,
+        f"{summary.risk_interval[1]:.3f}",
+        "With 95% confidence",
+    ):
         assert expected in header
 
 
@@ -66,7 +72,7 @@ def rows_in_each(cells, labels):
 @pytest.mark.parametrize("problem", ["per-row loss", "fixed loss", "three classes"])
 @pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
 def test_no_stored_cell_or_bin_stands_for_fewer_than_ten_rows(written, tmp_path, monkeypatch, problem, count):
-    monkeypatch.setattr("minrisk.report.write.charts", lambda *arguments: [])
+    monkeypatch.setattr("minrisk.report.write.charts", lambda *arguments: defaultdict(list))
     if problem == "three classes":
         rows, labels = many_classes(count, 3)
         policy = logit_policy(mr.MinError(reject=0.45), rows, labels)

@@ -80,3 +80,19 @@ def test_printing_a_saved_policy_needs_no_scipy(tmp_path):
     assert (
         b"Minimax" in subprocess.run([sys.executable, "-c", code], cwd=tmp_path, capture_output=True, check=True).stdout
     )
+
+
+def test_sensitivity_is_left_out_when_rows_are_sent_for_review():
+    assert "sensitivity" in words(mr.evaluate(loan_policy(), loans(300), "class"))
+    assert "sensitivity" not in words(mr.evaluate(loan_policy(mr.MinRisk(REVIEWED)), loans(300), "class"))
+
+
+def test_rejects_are_told_apart_from_wrong_answers():
+    logits, labels = many_classes(2_000, 15)
+    policy = logit_policy(mr.MinError(reject=0.4), logits, labels)
+    summary, chosen = mr.evaluate(policy, logits, labels, by=labels % 2), policy.action_index(logits)
+    rejected, wrong = chosen == 15, (chosen != 15) & (chosen != labels)
+    assert "class share wrong reject loss" in words(summary)
+    assert f"all rows {wrong.mean():.1%} {rejected.mean():.1%}" in words(summary)
+    assert f"{wrong[labels % 2 == 1].mean():.1%} {rejected[labels % 2 == 1].mean():.1%}" in words(summary)
+    assert summary.error == pytest.approx(wrong.mean() + rejected.mean())

@@ -11,6 +11,8 @@ from minrisk.plot.style import GREY, INK, action_colour, axes, class_colour, fin
 from minrisk.summary.text.phrases import percent, short
 
 MOST_ANNOTATED, MOST_BARS, _MOST_TICKS = 12, 15, 20
+MOST_PRICED = 5
+"""With more classes or actions, a cell has no room for its loss."""
 
 
 def actions(source: Source, *, ax: Axes | None = None) -> Axes:
@@ -50,7 +52,7 @@ def actions(source: Source, *, ax: Axes | None = None) -> Axes:
     full = np.array([tint(action_colour(i) if annotated else INK, 1) for i in range(count)])
     ax.imshow((1 - strengths[:, :, None] * (1 - full)).clip(0, 1), aspect="auto", interpolation="none")
     if annotated:
-        roomy, paid = max(classes, count) <= 5, summary.profile.paid if summary.profile else None
+        roomy, paid = max(classes, count) <= MOST_PRICED, summary.profile.paid if summary.profile else None
         write = partial(ax.text, ha="center", va="center", color=INK)
         for (j, i), rate in np.ndenumerate(rates):
             # Under per-row losses, the rows that take an action are not typical of their class.
@@ -58,7 +60,7 @@ def actions(source: Source, *, ax: Axes | None = None) -> Axes:
             if roomy:
                 write(i, j, f"{percent(rate)}\nloss {short(loss, 3)}")
             elif rate > 0.005:
-                write(i, j, f"{rate:.0%}\n({short(loss, 2)})", size=7, linespacing=1)
+                write(i, j, f"{rate:.0%}", size="small")
     for axis, names in ((ax.xaxis, summary.actions), (ax.yaxis, summary.classes)):
         ticks = range(0, len(names), ceil(len(names) / _MOST_TICKS))
         axis.set_ticks(ticks, [text(names[tick], 18) for tick in ticks], size="medium" if annotated else "small")

@@ -8,7 +8,7 @@ from minrisk.basics.errors import InputError
 from minrisk.plot.style import GREY, action_colour, axes, finish
 from minrisk.summary.text.phrases import period_words
 
-_MOST_TICKS = 6
+_MOST_TICKS = 4
 
 
 def periods(source: Source, *, ax: Axes | None = None) -> Axes:
@@ -51,6 +51,6 @@ def periods(source: Source, *, ax: Axes | None = None) -> Axes:
         today = np.array([period.against_risk for period in summary.periods], dtype=float)
         key += ax.plot(places, today, "s--", color=GREY, markersize=4, label="the rule in use today")
     shown = places[:: -(-len(places) // _MOST_TICKS)]
-    ax.set_xticks(shown, [period_words(summary.periods[i]).replace(" to ", "\nto ") for i in shown], size="x-small")
+    ax.set_xticks(shown, [period_words(summary.periods[i]).replace(" to ", "\nto ") for i in shown], size="small")
     ax.set(xlim=(-0.4, len(places) - 0.6), ylabel="loss per row")
     return finish(ax, key)

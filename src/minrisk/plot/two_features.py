@@ -148,4 +148,4 @@ def _outline(ax: Axes, points: Floats, grid: tuple[Floats, Floats], space: Space
     row, column = inside[(offsets**2).sum(axis=1).argmin()]
     box = {"facecolor": "white", "edgecolor": colour, "linewidth": 0.6, "pad": 1.5, "alpha": 0.85}
     name = text(space.policy.classes[label], 16)
-    ax.text(x[column], y[row], name, ha="center", va="center", size="x-small", bbox=box)
+    ax.text(x[column], y[row], name, ha="center", va="center", size="small", bbox=box)

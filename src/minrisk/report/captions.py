@@ -6,7 +6,7 @@ import numpy as np
 
 from minrisk import curves
 from minrisk.assess.curve_inputs import Measured
-from minrisk.plot.outcomes import MOST_ANNOTATED
+from minrisk.plot.outcomes import MOST_ANNOTATED, MOST_PRICED
 from minrisk.plot.rule import drawn_bands
 from minrisk.policy.policy import Policy
 from minrisk.summary.limits import correct_mask
@@ -14,12 +14,18 @@ from minrisk.summary.profile import Profile
 from minrisk.summary.record import Summary
 from minrisk.summary.text.findings import is_clearly_miscalibrated
 from minrisk.summary.text.phrases import action_words, class_words, either, number, percent
+from minrisk.summary.text.rejects import aside_actions, aside_share
 
 
 def densities(policy: Policy) -> str:
+    summary, aside = policy.summary, aside_actions(policy.summary)
     words = "The background gives the action at each value, and the filled areas are the rows that get a wrong one"
-    if policy.summary.error is not None and policy.summary.rows is None and not _random(policy):
-        words += f": {percent(policy.summary.error)} of all"
+    if summary.error is not None and summary.rows is None and not _random(policy):
+        share = aside_share(summary, summary.action_share)
+        words += f" ({percent(max(summary.error - share, 0))} of all)"
+        words += f" or {either(aside)} ({percent(share)})" if aside else ""
+    elif aside:
+        words += f" or {either(aside)}"
     return f"{words}.{_random(policy)}"
 
 
@@ -30,13 +36,19 @@ def regions(policy: Policy, names: Sequence[str], agreement: float | None) -> st
     return words + _random(policy)
 
 
-def bands(policy: Policy) -> str:
+def bands(policy: Policy, summary: Summary) -> str:
     taken = drawn_bands(policy)[1]
     choice = "takes the cheapest" if policy.summary.is_plain else "may leave the cheapest to keep its promise"
     words = f"Each line is what an action is expected to cost. The rule (thick) {choice}."
-    if idle := [action for i, action in enumerate(policy.actions) if i not in taken]:
-        words += f" It never takes {either(idle)} here."
-    return words + _typical(policy) + _random(policy)
+    words += _typical(policy) + _random(policy)
+    undrawn = [action for i, action in enumerate(policy.actions) if i not in taken]
+    shares = summary.action_share or {}
+    if elsewhere := [action for action in undrawn if shares.get(action)]:
+        share = percent(sum(shares[action] for action in elsewhere))
+        words += f" The line for {either(elsewhere)} is not taken in this picture, but {share} of all rows get it."
+    if idle := [action for action in undrawn if shares.get(action) == 0]:
+        words += f" No row gets {either(idle)}."
+    return words
 
 
 def triangle(policy: Policy) -> str:
@@ -48,6 +60,8 @@ def actions(summary: Summary) -> str:
     measured = Measured.of(summary, "The report")
     rates, losses = measured.outcome.action_rate, measured.mean_loss
     words = "Each cell gives the share of a class that gets an action and, below, the loss on each such row."
+    if max(rates.shape) > MOST_PRICED:
+        words = "Each cell gives the share of a class that gets an action."
     if max(rates.shape) > MOST_ANNOTATED:
         words = "The darker a cell, the more of that class gets that action."
     paid = (summary.profile or Profile()).paid
@@ -57,7 +71,9 @@ def actions(summary: Summary) -> str:
     if excess[j, i] <= 0:
         return f"{words} No row got a costly action."
     rows = f"{percent(rates[j, i])} of {class_words(summary.classes[j])} rows"
-    return f"{words} Most is lost on the {rows} that get {action_words(summary.actions[i])}."
+    part = percent(excess[j, i] / excess.clip(0).sum())
+    cell = f"the {rows} that get {action_words(summary.actions[i])}"
+    return f"{words} The costliest cell is {cell}. It makes up {part} of the avoidable loss."
 
 
 def class_risks(summary: Summary) -> str:
@@ -139,12 +155,16 @@ def periods(summary: Summary) -> str:
     risks = [period.risk for period in summary.periods]
     words = f"The loss per row ran from {number(min(risks))} to {number(max(risks))}. Bars are 95% intervals."
     if summary.drift is None:
-        return f"{words} The periods differ no more than chance explains."
+        return words
     return f"{words} That is more than chance, so the next period may lie outside them all."
 
 
-def risk_by_limit(summary: Summary) -> str:
-    margin = (
-        " The guarantee keeps this policy some way inside the limit, which costs more." if summary.confidence else ""
-    )
-    return f"Going by the probabilities, with any other limits kept. Where it is flat, the limit does not bind.{margin}"
+def risk_by_limit(summary: Summary, curve: curves.RiskByLimit) -> str:
+    words = "Going by the probabilities, with any other limits kept"
+    own, free = curve.risk[np.abs(curve.bound - curve.stated).argmin()], np.fmin.reduce(curve.risk)
+    if not np.isnan(own):
+        words += f", the best rule loses about {number(own)} per row at this bound, and {number(free)} without it"
+    words += ". Where the curve is flat, the limit does not bind."
+    if summary.confidence and any(check.text == curve.limit for check in summary.limit_checks):
+        words += " The guarantee keeps this policy some way inside the limit, which costs more."
+    return words

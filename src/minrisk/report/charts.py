@@ -3,20 +3,20 @@
 import io
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from minrisk import plot
-from minrisk.assess.curve_inputs import summary_of
-from minrisk.curves import reject_action
+from minrisk.curves import RiskByLimit, reject_action
+from minrisk.plot.limits import draw_limit_curve
 from minrisk.plot.one_feature import why_no_densities
 from minrisk.plot.space import Space
-from minrisk.plot.style import INK, MOST_NAMED, SIZE
+from minrisk.plot.style import INK, MOST_NAMED
 from minrisk.plot.two_features import slice_agreement, telling_columns, why_no_regions
 from minrisk.policy.policy import Policy
 from minrisk.report import captions
@@ -26,7 +26,8 @@ from minrisk.summary.profile import Profile
 from minrisk.summary.record import Summary
 
 _LEAST_AGREEMENT = 0.7
-_MOST_LIMITS = 2
+# In inches. On a phone, it leaves the smallest text 9 pixels high.
+_SIZE = (4.7, 3.7)
 _STYLE = {
     "svg.fonttype": "none",
     **dict.fromkeys(["text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"], INK),
@@ -37,17 +38,28 @@ Plot: TypeAlias = tuple[str, Callable[..., Axes], str]
 """A title, what draws the plot on the `ax` that it is given, and a caption."""
 
 
-def charts(policy: Policy, summary: Summary, X: Any, y: Any) -> list[tuple[str, str, str]]:
-    """The title, SVG and caption of each plot."""
+class Chart(NamedTuple):
+    title: str
+    svg: str
+    caption: str
+
+
+def charts(policy: Policy, summary: Summary, X: Any, y: Any, limits: list[RiskByLimit]) -> dict[str, list[Chart]]:
+    """The plots of each section of the report."""
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         # The browser draws the text, with its own fonts.
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        if policy.tests:
-            plots = [*_of_periods(summary), *plots_of_tests(policy)]
-        else:
-            plots = [*_of_periods(summary), *_of_features(policy, X, y), *_of_rule(policy), *_of_limits(policy, X)]
-        plots += _of_figures(policy, summary)
-        return [(title, _svg(draw, title), caption) for title, draw, caption in plots]
+        of_rule = [] if policy.tests else [*_of_features(policy, X, y), *_of_rule(policy, summary)]
+        sections: dict[str, Iterable[Plot]] = {
+            "periods": _of_periods(summary),
+            "limits": _of_limits(policy, limits),
+            "tests": plots_of_tests(policy),
+            "plots": [*of_rule, *_of_figures(policy, summary)],
+        }
+        return {
+            section: [Chart(title, _svg(draw, title), caption) for title, draw, caption in plots]
+            for section, plots in sections.items()
+        }
 
 
 def _of_periods(summary: Summary) -> Iterator[Plot]:
@@ -55,16 +67,10 @@ def _of_periods(summary: Summary) -> Iterator[Plot]:
         yield "The loss over time", partial(plot.periods, summary), captions.periods(summary)
 
 
-def _of_limits(policy: Policy, X: Any) -> Iterator[Plot]:
-    """The dearest of the limits that were stated in words."""
-    summary, needs_rows = policy.summary, policy.decider.grouping is not None
-    if X is None if needs_rows else (summary_of(policy).profile or Profile()).cells is None:
-        return
-    rates = {check.text for check in summary.limit_checks if not check.is_quota}
-    binding = [limit for limit in summary.limit_costs if limit.cost and limit.text in rates]
-    for limit in sorted(binding, key=lambda limit: -limit.cost)[:_MOST_LIMITS]:
-        draw = partial(plot.risk_by_limit, policy, limit.text, X if needs_rows else None)
-        yield f"What {limit.text} costs", draw, captions.risk_by_limit(summary)
+def _of_limits(policy: Policy, limits: list[RiskByLimit]) -> Iterator[Plot]:
+    for curve in limits:
+        draw = partial(draw_limit_curve, policy, curve)
+        yield f"What {curve.limit} costs", draw, captions.risk_by_limit(policy.summary, curve)
 
 
 def _of_features(policy: Policy, X: Any, y: Any) -> Iterator[Plot]:
@@ -83,12 +89,12 @@ def _of_features(policy: Policy, X: Any, y: Any) -> Iterator[Plot]:
             yield "Where each action is taken", draw, captions.regions(policy, names, agreement)
 
 
-def _of_rule(policy: Policy) -> Iterator[Plot]:
+def _of_rule(policy: Policy, summary: Summary) -> Iterator[Plot]:
     drawable = not policy.loss.columns or stored_outcome(policy.summary) is not None
     if not drawable or not policy.columns or policy.decider.grouping is not None:
         return
     if len(policy.classes) == 2:
-        yield "Why the rule acts as it does", partial(plot.conditional_risk, policy), captions.bands(policy)
+        yield "Why the rule acts as it does", partial(plot.conditional_risk, policy), captions.bands(policy, summary)
     elif len(policy.classes) == 3:
         yield "The action for every belief", partial(plot.triangle, policy), captions.triangle(policy)
 
@@ -119,7 +125,7 @@ def _of_figures(policy: Policy, summary: Summary) -> Iterator[Plot]:
 
 def _svg(draw: Callable[..., Axes], name: str) -> str:
     """Markup to go inline. `name` keeps its identifiers apart from those of the page's other plots."""
-    figure, stream = Figure(SIZE, layout="constrained"), io.StringIO()
+    figure, stream = Figure(_SIZE, layout="constrained"), io.StringIO()
     draw(ax=figure.add_subplot())
     with style.context({"svg.hashsalt": name}):
         figure.savefig(stream, format="svg", metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"]))

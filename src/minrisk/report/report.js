@@ -1,158 +1,195 @@
-// The what-if panel. Its arithmetic mirrors assess/what_if.py and theory/rule.py; i is an action and j a class.
-"use strict";
+// The what-if panel: its boxes, its figures and the ways to keep it.
 
-const data = JSON.parse(document.getElementById("aggregates").textContent);
 const inputs = [...document.querySelectorAll("#what-if input")];
-const TIE = 1e-12;
-let loss, prior;
+const element = (id) => document.getElementById(id);
+const KEYS = /^(?:loss-(\d+)-(\d+)|share-(\d+))$/;
+// What was typed, by key: {text, value} or {text, problem}. Every figure is worked out afresh from this alone.
+const entries = new Map();
 
-const sum = (values) => values.reduce((total, value) => total + value, 0);
-const byAction = (value) => data.actions.map((_, i) => value(i));
-const byClass = (value) => data.classes.map((_, j) => value(j));
+const isLoss = (input) => "action" in input.dataset;
+const keyOf = (input) => (isLoss(input) ? `loss-${input.dataset.action}-${input.dataset.class}` : `share-${input.dataset.class}`);
+const typedShares = () => byClass((j) => entries.get(`share-${j}`)?.value);
+const hasTypedShare = () => typedShares().some((share) => share !== undefined);
 
-// An amount that came from `rows` rows' losses, once that cell's mean loss has been changed.
-function repriced(amount, rows, i, j) {
-  const before = data.loss[i][j];
-  return before === 0 ? amount + rows * loss[i][j] : amount * (loss[i][j] / before);
+function enter(key, text) {
+  const isShare = key.startsWith("share");
+  let entry = isShare ? readPercentage(text) : readNumber(text);
+  if (isShare && (entry.value <= 0 || entry.value >= 100)) entry = { problem: "Give a share above 0 and below 100." };
+  if (entry.value < 0) entry.remark = "Below 0: a gain.";
+  entries.set(key, { text, ...entry });
 }
 
-function ownOutcome() {
-  const paid = (i, j) => (data.paid ? repriced(data.paid[j][i], data.rate[j][i], i, j) : data.rate[j][i] * loss[i][j]);
-  return {
-    risk: sum(byClass((j) => prior[j] * sum(byAction((i) => paid(i, j))))),
-    shares: byAction((i) => sum(byClass((j) => prior[j] * data.rate[j][i]))),
-  };
-}
-
-function bestOutcome() {
-  const { cells } = data;
-  const totals = cells.mass.map(sum);
-  const outcome = { risk: 0, shares: byAction(() => 0) };
-  cells.mass[0].forEach((_, n) => {
-    const table = cells.losses ? byAction((i) => byClass((j) => repriced(cells.losses[i][j][n], 1, i, j))) : loss;
-    const belief = byClass((j) => (cells.posterior[j][n] * prior[j]) / cells.prior[j]);
-    const least = byClass((j) => Math.min(...table.map((row) => row[j])));
-    const regrets = table.map((row) => sum(byClass((j) => (row[j] - least[j]) * belief[j])));
-    const tied = Math.min(...regrets) * (1 + TIE);
-    const action = regrets.findIndex((regret) => regret <= tied);
-    const rows = byClass((j) => (prior[j] * cells.mass[j][n]) / totals[j]);
-    outcome.shares[action] += sum(rows);
-    outcome.risk += sum(byClass((j) => rows[j] * table[action][j]));
-  });
-  return outcome;
-}
-
-// The lower envelope of the actions' lines: each action, with the odds of the positive class at which it takes over.
-function bands() {
-  const lines = byAction((i) => ({ action: i, start: loss[i][1 - data.positive], end: loss[i][data.positive] }));
-  lines.sort((a, b) => a.start - b.start || a.end - b.end || a.action - b.action);
-  const envelope = [{ ...lines[0], odds: 0 }];
-  const crossing = (line) => (line.start - envelope.at(-1).start) / (envelope.at(-1).end - line.end);
-  for (const line of lines) {
-    if (line.end >= envelope.at(-1).end) continue;
-    while (envelope.length > 1 && crossing(line) <= envelope.at(-1).odds * (1 + TIE)) envelope.pop();
-    envelope.push({ ...line, odds: crossing(line) });
+// Typed shares stay as typed, and the others divide what is left. Gives the reason if they cannot.
+function applyEntries() {
+  loss = byAction((i) => byClass((j) => entries.get(`loss-${i}-${j}`)?.value ?? data.loss[i][j]));
+  prior = data.prior;
+  const [refused] = [...entries].find(([, entry]) => entry.problem) ?? [];
+  if (refused) return `Correct ${nameOf(refused)} to see the figures.`;
+  const typed = typedShares();
+  const total = sum(typed.map((share) => share ?? 0));
+  const rest = sum(byClass((j) => (typed[j] === undefined ? data.prior[j] : 0)));
+  if (rest ? total > 100 - 1e-9 : Math.abs(total - 100) > 1e-6) {
+    return `The shares that you typed add up to ${rounded(total, 9)}%. ${rest ? "Leave some for the other classes." : "Make them add up to 100%."}`;
   }
-  return envelope;
+  if (hasTypedShare()) prior = byClass((j) => (typed[j] ?? (data.prior[j] * (100 - total)) / rest) / 100);
+  return "";
 }
 
-function number(value) {
-  const digits = Math.max(3, Math.floor(Math.log10(Math.abs(value) || 1)) + 1);
-  return (value + 0).toLocaleString("en", { minimumSignificantDigits: value ? 3 : 1, maximumSignificantDigits: Math.min(digits, 21) });
+function nameOf(key) {
+  const [, i, j, label] = key.match(KEYS);
+  return label ? `the share of ${data.classes[label]}` : `the loss of ${data.actions[i]} on ${data.classes[j]}`;
 }
 
-function percent(share) {
-  if (share < 1e-12 || share > 1 - 1e-12) return `${Math.round(Math.abs(share) * 100)}%`;
-  if (share < 0.00995) return `${Number((100 * share).toPrecision(2))}%`;
-  return `${(100 * share).toFixed(Math.max(1, -Math.floor(Math.log10(1 - share)) - 2))}%`;
-}
+// As in `fit`, the probabilities move only for a prior that is given.
+const ownPrior = () => data.policyPrior ?? data.cells?.prior ?? data.prior;
+const believedPrior = () => (hasTypedShare() || data.priorGiven ? prior : ownPrior());
 
-function probability(odds) {
-  const nines = Math.min(Math.floor(Math.log10(1 + odds)), 13);
-  return Number((odds / (1 + odds)).toPrecision(Math.max(3, nines + 2)));
-}
-
+// Each cut is given on the policy's own probabilities, to compare with the rule at the top of the page.
 function showRule() {
   const envelope = bands();
   const oddsOf = (shares) => shares[data.positive] / shares[1 - data.positive];
-  const rescale = oddsOf(data.policyPrior ?? data.cells?.prior ?? data.prior) / oddsOf(prior);
+  const rescale = oddsOf(ownPrior()) / oddsOf(believedPrior());
   const lines = envelope.map(({ action, odds }, band) => {
     const line = document.createElement("li");
-    const name = data.actions[action];
+    const [name, cut] = [data.actions[action], odds * rescale];
     if (band === 0) {
       line.textContent = envelope.length > 1 ? `${name} otherwise` : `always ${name}`;
       return line;
     }
-    line.dataset.value = odds / (1 + odds);
-    line.textContent = `${band < envelope.length - 1 ? "else " : ""}${name} when P(${data.classes[data.positive]}) > ${probability(odds)}`;
-    if (probability(odds * rescale) !== probability(odds)) {
-      line.textContent += ` (${probability(odds * rescale)} on the policy's own probabilities)`;
-    }
+    line.dataset.value = cut / (1 + cut);
+    const chance = `the chance of ${data.classes[data.positive]} is over ${rounded(100 * probability(cut), 15)}%`;
+    line.textContent = `${band < envelope.length - 1 ? "else " : ""}${name} when ${chance}`;
     return line;
   });
-  document.getElementById("best-rule").replaceChildren(...lines.reverse());
+  element("best-rule").replaceChildren(...lines.reverse());
 }
 
-function showOutcome(name, { risk, shares }) {
-  const cells = [[`${name}-risk`, risk, number], ...shares.map((share, i) => [`${name}-share-${i}`, share, percent])];
-  for (const [id, value, format] of cells) {
-    const cell = document.getElementById(id);
-    if (!cell) continue;
-    cell.textContent = format(value);
-    cell.dataset.value = value;
-  }
+function showFigure(id, value, format) {
+  const cell = element(id);
+  if (!cell) return;
+  cell.textContent = format(value);
+  cell.dataset.value = value;
 }
 
-const isLoss = (input) => "action" in input.dataset;
-
-function showProblem(message) {
-  Object.assign(document.getElementById("problem"), { textContent: message, hidden: !message });
-  document.getElementById("results").hidden = Boolean(message);
+function showOutcome(name, { risk, shares }, isExact) {
+  showFigure(`${name}-risk`, risk, isExact ? number : about);
+  shares.forEach((share, i) => showFigure(`${name}-share-${i}`, share, isExact ? percent : aboutPercent));
 }
 
-// `edited` keeps what was typed into it; any other unfinished input goes back to its last good value.
-function show(edited) {
+const isOwnPrior = (shares) => shares.every((share, j) => Math.abs(share / ownPrior()[j] - 1) < 1e-6);
+
+// Pooling rows moves the expected loss a little. This factor brings it back to the summary's, where that is known.
+function poolingCorrection() {
+  applyEntries();
+  const isKnown = data.taken && data.promised > 0 && isOwnPrior(believedPrior()) && data.loss.flat().every((cell) => cell >= 0);
+  const pooled = isKnown && bestOutcome(believedPrior()).ownExpected;
+  return pooled > 0 ? data.promised / pooled : 1;
+}
+
+function showFigures() {
+  const own = ownOutcome();
+  showOutcome("own", own, true);
+  if (data.positive !== null) showRule();
+  if (!data.cells) return;
+  const best = bestOutcome(believedPrior());
+  const isPolicy = data.isPlain && !entries.size && isOwnPrior(believedPrior());
+  // Where the two rules are one, the policy's own figures are better than the histogram's.
+  showOutcome("best", isPolicy || best.isOwn ? own : best, isPolicy);
+  if (!data.taken) return;
+  const [ownExpected, bestExpected] = [best.ownExpected, isPolicy ? best.ownExpected : best.expected].map((one) => one * correction);
+  showFigure("own-expected", ownExpected, about);
+  showFigure("best-expected", bestExpected, about);
+  const saving = ownExpected - bestExpected;
+  const figure = significant(saving, 2);
+  const amount = /^\p{Sc}$/u.test(data.unit) ? data.unit + figure : `${figure} ${data.unit ?? ""}`.trim();
+  let verdict = `${data.isPlain ? "The" : "Without the promises, the"} best rule for these values is expected to save about ${amount} per row.`;
+  if (saving <= 0.005 * Math.abs(ownExpected)) verdict = "This policy is about as good as the best rule for these values.";
+  element("verdict").textContent = isPolicy ? "This policy is the best rule for these values." : verdict;
+}
+
+const csvField = (text) => `"${String(text).replaceAll('"', '""')}"`;
+const shellWord = (word) => (/^[\w=.:,/@+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+
+// A formula is scaled to the mean that was typed, as in `repriced`.
+function lossCell(i, j) {
+  const [cell, before, typed] = [data.table[i][j], data.loss[i][j], entries.get(`loss-${i}-${j}`)?.value];
+  if (typed === undefined) return cell;
+  if (typeof cell === "number") return typed;
+  return before === 0 ? `(${cell}) + ${typed}` : `${rounded(typed / before, 6)} * (${cell})`;
+}
+
+function showWaysToKeep() {
+  const rows = [["action", ...data.classes], ...byAction((i) => [data.actions[i], ...byClass((j) => lossCell(i, j))])];
+  const file = rows.map((row) => `${row.map(csvField).join(",")}\n`).join("");
+  element("download").href = `data:text/csv;charset=utf-8,${encodeURIComponent(file)}`;
+  const statesPrior = hasTypedShare() || data.priorGiven;
+  const shares = statesPrior ? byClass((j) => ["--prior", `${data.classes[j]}=${rounded(prior[j], 12)}`]).flat() : [];
+  element("command").textContent = [...data.command, ...shares].map(shellWord).join(" ");
+}
+
+function show() {
+  const problem = applyEntries();
   for (const input of inputs) {
     const { action: i, class: j } = input.dataset;
-    const [now, before] = isLoss(input) ? [loss[i][j], data.loss[i][j]] : [100 * prior[j], 100 * data.prior[j]];
-    if (input !== edited) input.value = Number(now.toPrecision(isLoss(input) && !data.paid ? 12 : 4));
-    input.classList.toggle("changed", Math.abs(now - before) > 1e-9 * Math.abs(before));
+    const entry = entries.get(keyOf(input));
+    const standing = isLoss(input) ? rounded(loss[i][j], data.paid ? 5 : 12) : rounded(100 * prior[j], 4);
+    const text = entry?.text ?? (problem && !isLoss(input) && byClass((other) => entries.has(`share-${other}`)).includes(true) ? "" : boxText(standing));
+    if (input.value !== text) input.value = text;
+    input.classList.toggle("changed", Boolean(entry));
+    annotate(input, entry ?? {});
   }
-  showProblem("");
-  showOutcome("own", ownOutcome());
-  if (data.cells) showOutcome("best", bestOutcome());
-  if (data.positive !== null) showRule();
+  Object.assign(element("problem"), { textContent: problem, hidden: !problem });
+  element("results").hidden = element("keep").hidden = Boolean(problem);
+  if (problem) return;
+  showFigures();
+  showWaysToKeep();
+}
+
+function keep() {
+  const accepted = [...entries].filter(([, entry]) => !entry.problem);
+  keepInAddress(KEYS, accepted.map(([key, entry]) => [key, entry.value]));
+}
+
+function restore() {
+  entries.clear();
+  for (const [key, value] of address()) {
+    const [isOurs, i = 0, j = 0, label = 0] = key.match(KEYS) ?? [];
+    if (isOurs && data.loss[i]?.[j] !== undefined && label in data.classes) enter(key, boxText(value));
+  }
+  pick();
 }
 
 function edit({ target: input }) {
-  const value = input.valueAsNumber;
-  const j = Number(input.dataset.class);
-  if (isLoss(input)) {
-    if (!(Math.abs(value) < 1e100)) return showProblem("Give a number for the loss.");
-    loss[input.dataset.action][j] = value;
-  } else {
-    if (!(value > 0 && value < 100)) return showProblem("Give a share of rows above 0 and below 100.");
-    const rest = sum(prior.filter((_, other) => other !== j));
-    prior = prior.map((share, other) => (other === j ? value / 100 : (share * (1 - value / 100)) / rest));
-  }
-  show(input);
+  // Of two shares, one settles the other.
+  if (!isLoss(input) && data.classes.length === 2) entries.delete(`share-${1 - input.dataset.class}`);
+  enter(keyOf(input), input.value);
+  show();
+  keep();
 }
 
 function pick() {
-  for (const input of inputs) {
-    input.dataset.class = document.getElementById("picked-class").selectedIndex;
-    if (isLoss(input)) input.dataset.action = document.getElementById("picked-action").selectedIndex;
+  for (const input of data.grid ? [] : inputs) {
+    input.dataset.class = element("picked-class").selectedIndex;
+    if (isLoss(input)) input.dataset.action = element("picked-action").selectedIndex;
   }
   show();
 }
 
 function reset() {
-  [loss, prior] = structuredClone([data.loss, data.prior]);
-  if (data.grid) show();
-  else pick();
+  entries.clear();
+  show();
+  keep();
 }
 
+// Where the browser keeps the clipboard to itself, the command is left selected.
+function copyCommand() {
+  getSelection().selectAllChildren(element("command"));
+  document.execCommand("copy");
+}
+
+const correction = poolingCorrection();
 for (const input of inputs) input.addEventListener("input", edit);
 for (const select of document.querySelectorAll("#what-if select")) select.addEventListener("change", pick);
-document.querySelector("#what-if button").addEventListener("click", reset);
-reset();
+element("reset").addEventListener("click", reset);
+element("copy").addEventListener("click", copyCommand);
+followAddress(restore, keep);

@@ -3,10 +3,12 @@
 from typing import Any
 
 from minrisk.policy.policy import Policy
+from minrisk.report.opening import amount, bar_words
 from minrisk.summary.record import SafeRange, Summary
 from minrisk.summary.text.alternatives import alternatives
-from minrisk.summary.text.findings import Table, range_name, range_words, risk_table
+from minrisk.summary.text.findings import Table, range_name, range_words
 from minrisk.summary.text.phrases import measured_words, number, percent, short
+from minrisk.summary.text.rejects import error_cells, error_header
 
 _MOST_RANGES, _MOST_COLUMNS = 16, 40
 _MEASUREMENTS = {
@@ -20,18 +22,24 @@ _MEASUREMENTS = {
 }
 
 
-def risk_bars(summary: Summary) -> list[tuple[Any, ...]]:
+def risk_bars(summary: Summary, unit: str | None) -> list[tuple[Any, ...]]:
     """The policy, then the alternatives: the words, and the bar and its interval as (left, width) in % of the track."""
-    table = risk_table(summary)
-    risks = [] if summary.risk is None else [summary.risk, *(other.risk for other in alternatives(summary))]
+    if summary.risk is None:
+        return []
+    others = alternatives(summary)
+    risks = [summary.risk, *(other.risk for other in others)]
     ends = [0.0, *risks, *(summary.risk_interval or ())]
 
     def places(first: float, second: float) -> tuple[float, float]:
         low, high = (100 * (value - min(ends)) / (max(ends) - min(ends) or 1) for value in sorted([first, second]))
         return round(low, 2), round(high - low, 2)
 
-    intervals = [summary.risk_interval and places(*summary.risk_interval), None, None, None]
-    return list(zip(table.rows if table else [], [places(0, risk) for risk in risks], intervals, strict=False))
+    own = ("this policy", amount(summary.risk, unit), bar_words(summary, None, unit))
+    bars = [(own, places(0, summary.risk), summary.risk_interval and places(*summary.risk_interval))]
+    for other in others:
+        words = (other.name, amount(other.risk, unit), bar_words(summary, other, unit))
+        bars.append((words, places(0, other.risk), None))
+    return bars
 
 
 def class_table(summary: Summary) -> Table | None:
@@ -43,9 +51,13 @@ def class_table(summary: Summary) -> Table | None:
         columns["rows"] = [f"{summary.class_rows[label]:,}" for label in classes]
     columns["share"] = [percent(summary.prior[label]) for label in classes]
     columns["correct action"] = [", ".join(map(str, summary.correct_actions[label][:3])) for label in classes]
-    columns["error"] = ["" if error is None else percent(error) for error in map(summary.class_error.get, classes)]
+    names, rates = error_header(summary), summary.action_rate or {}
+    errors = [error_cells(summary, summary.class_error.get(label), rates.get(label)) for label in classes]
+    for position, name in enumerate(names):
+        columns[f"{name} instead" if position else name] = [cells[position] for cells in errors]
     if intervals := summary.class_error_interval:
-        columns["95% interval"] = [" to ".join(map(percent, intervals.get(label) or ())) for label in classes]
+        name = "95% interval" if len(names) == 1 else "95% interval of both"
+        columns[name] = [" to ".join(map(percent, intervals.get(label) or ())) for label in classes]
     columns["loss per row"] = ["" if risk is None else number(risk) for risk in map(summary.class_risk.get, classes)]
     return Table("", list(columns), [list(row) for row in zip(*columns.values(), strict=True)])
 
@@ -67,7 +79,12 @@ def method(policy: Policy, summary: Summary) -> list[tuple[str, str]]:
     columns = ", ".join(policy.columns[:_MOST_COLUMNS]) or "none"
     if len(policy.columns) > _MOST_COLUMNS:
         columns += f" and {len(policy.columns) - _MOST_COLUMNS:,} more"
-    items = [("Aim", summary.traits.aim), ("Columns read", columns), ("Evidence", summary.model or "")]
+    items = [
+        ("Aim", summary.traits.aim),
+        ("Rule", "; ".join(summary.rule)),
+        ("Columns read", columns),
+        ("Evidence", summary.model or ""),
+    ]
     if summary.calibration not in (None, "none"):
         items.append(("Calibration", str(summary.calibration)))
     if summary.measured_on is not None:
@@ -83,6 +100,14 @@ def method(policy: Policy, summary: Summary) -> list[tuple[str, str]]:
         )
         items.append(("Intervals", words))
     return items
+
+
+def limit_table(summary: Summary, unit: str | None) -> Table | None:
+    rows = [
+        [limit.text, f"about {amount(float(f'{limit.cost:.2g}'), unit, short)}" if limit.cost else "nothing"]
+        for limit in summary.limit_costs
+    ]
+    return Table("", ["limit", "what it costs per row"], rows) if rows else None
 
 
 def _room(one: SafeRange) -> float:

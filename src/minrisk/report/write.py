@@ -14,8 +14,10 @@ from minrisk.basics.errors import InputError
 from minrisk.explain.importance import importance_table
 from minrisk.plot.style import action_colour
 from minrisk.policy.policy import Policy, checked_policy
-from minrisk.report import sections
+from minrisk.report import opening, sections
 from minrisk.report.charts import charts
+from minrisk.report.command import refit_command
+from minrisk.report.limits import curve_data, limit_curves
 from minrisk.report.panel import panel_data
 from minrisk.summary.record import Summary
 from minrisk.summary.text import findings, phrases
@@ -28,12 +30,20 @@ _TEMPLATES = Environment(
 )
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
 _TEMPLATES.globals.update(findings=findings, phrases=phrases, sections=sections, loss_table=loss_table)
-_TEMPLATES.globals.update(comparison_words=comparison_words)
+_TEMPLATES.globals.update(comparison_words=comparison_words, opening=opening, curve_data=curve_data)
 _TEMPLATES.globals.update(colour=action_colour, version=__version__, asset=files("minrisk.report").joinpath)
 
 
 def write_report(
-    policy: Policy, path: str | os.PathLike[str], X: Any = None, y: Any = None, *, summary: Summary | None = None
+    policy: Policy,
+    path: str | os.PathLike[str],
+    X: Any = None,
+    y: Any = None,
+    *,
+    summary: Summary | None = None,
+    title: str | None = None,
+    unit: str | None = None,
+    data_name: str | None = None,
 ) -> None:
     """Write one HTML file that works offline, and holds aggregates but no row.
 
@@ -52,6 +62,12 @@ def write_report(
         Each row's class, or the column of `X` that holds it.
     summary : Summary, optional
         Figures already measured for this policy.
+    title : str, optional
+        The report's heading, such as "Small-business loans".
+    unit : str, optional
+        What the losses are counted in, such as "€" or "minutes".
+    data_name : str, optional
+        What to call the rows that the figures come from, such as their file's name.
 
     Raises
     ------
@@ -85,14 +101,21 @@ def write_report(
     notes = summary.notes + policy.summary.notes if policy.summary.measured_on else summary.notes
     if summary.profile is not None:
         summary = summary.replace(profile=summary.profile.replace(fine_cells=None))
+    limits = limit_curves(policy, X)
+    # Rows that the policy was only evaluated on are not the ones to fit it on again.
+    command = refit_command(policy, data_name if is_own else None, y if isinstance(y, str) else None)
     page = _TEMPLATES.get_template("report.html.j2").render(
         policy=policy,
         summary=summary,
         warnings=dict.fromkeys(warnings),
         notes=dict.fromkeys(notes),
         importance=importance_table(policy.summary.feature_importance),
-        charts=charts(policy, summary, X, y),
-        panel=panel_data(policy, summary),
+        charts=charts(policy, summary, X, y, limits),
+        limits=limits,
+        title=title or findings.title(summary),
+        unit=unit,
+        data_name=data_name,
+        panel=panel_data(policy, summary, command, unit),
     )
     with atomic_file(path) as stream:
         stream.write(page.encode(errors="replace"))

@@ -22,6 +22,7 @@ from minrisk.summary.text.phrases import (
     verdict_words,
 )
 from minrisk.summary.text.purchases import purchase_cells, purchase_words, use_promises
+from minrisk.summary.text.rejects import aside_actions, aside_share, error_cells, error_header
 
 if TYPE_CHECKING:
     from minrisk.summary.record import Check, ErrorLimit, SafeRange, Summary
@@ -73,17 +74,18 @@ def action_table(summary: Summary, most_classes: int = MOST_LISTED, most_actions
         weighs = not summary.traits.guards_worst_case
         labels = sorted(labels, key=lambda label: -(prior[label] if weighs else 1) * (risks[label] or 0))[:most_classes]
         heading += f" (the {most_classes} costliest of {len(summary.classes):,})"
-    rows = []
+    columns, rows = [*map(str, actions)] or error_header(summary), []
     for label in labels:
         rates, risk, error = summary.action_rate[label], risks[label], errors[label]
         if rates is None or risk is None or error is None:
-            rows.append([str(label), "no rows", *[""] * (max(len(actions), 1) + 1)])
+            rows.append([str(label), "no rows", *[""] * (len(columns) + 1)])
             continue
-        shares = [percent(rates[action]) for action in actions] or [percent(error)]
+        shares = [percent(rates[action]) for action in actions] or error_cells(summary, error, rates)
         rows.append([str(label), percent(prior[label]), *shares, number(risk)])
-    totals = [percent((summary.action_share or {})[action]) for action in actions] or [percent(summary.error or 0)]
+    totals = [percent((summary.action_share or {})[action]) for action in actions]
+    totals = totals or error_cells(summary, summary.error or 0, summary.action_share)
     rows.append(["all rows", "", *totals, number(summary.risk or 0)])
-    return Table(heading, ["class", "share", *(map(str, actions) if actions else ["error"]), "loss"], rows)
+    return Table(heading, ["class", "share", *columns, "loss"], rows)
 
 
 def purchase_table(summary: Summary) -> Table | None:
@@ -92,6 +94,9 @@ def purchase_table(summary: Summary) -> Table | None:
 
 
 def detection_words(summary: Summary) -> list[str]:
+    """Left out where rows are set aside: a sick row that is sent for a test is neither caught nor missed."""
+    if aside_share(summary, summary.action_share) > 0:
+        return []
     if summary.positive is None or summary.sensitivity is None or summary.model == "no observation":
         return []
     figures = [
@@ -215,7 +220,9 @@ def group_table(summary: Summary) -> Table | None:
     if not summary.groups:
         return None
     actions = summary.actions if len(summary.actions) <= 4 else ()
-    header = ["group", "rows", "loss", "95% interval", "error", *map(str, actions)]
+    # Where each action has a column, those that set rows aside need no second one.
+    errors = slice(1 if actions else None)
+    header = ["group", "rows", "loss", "95% interval", *error_header(summary)[errors], *map(str, actions)]
     rated = [position for position, check in enumerate(summary.limit_checks) if check.kind == "rate"]
     header += [summary.limit_checks[position].text.rpartition(")")[0] + ")" for position in rated]
     header += [f"P({' or '.join(map(str, one.actions))} | {one.label})" for one in summary.limits]
@@ -223,7 +230,8 @@ def group_table(summary: Summary) -> Table | None:
     for group in summary.groups:
         interval = span(group.risk_interval) if group.risk_interval else ""
         row = ["(missing)" if group.name is None else group.name, f"{group.rows:,}", number(group.risk), interval]
-        row += [percent(group.error), *(percent(group.action_share[action]) for action in actions)]
+        row += error_cells(summary, group.error, group.action_share)[errors]
+        row += [percent(group.action_share[action]) for action in actions]
         by_limit = {(check.label, check.actions): check.rate for check in group.checks}
         rates = [group.limit_checks[position].rate for position in rated]
         rates += [by_limit.get((one.label, one.actions)) for one in summary.limits]
@@ -237,9 +245,7 @@ def group_table(summary: Summary) -> Table | None:
 
 def _accepted_words(summary: Summary) -> list[str]:
     """A reject counts as an error, so the error among the other rows is told too."""
-    correct = {action for actions in summary.correct_actions.values() for action in actions}
-    aside = [action for action in summary.actions if action not in correct]
-    share = sum((summary.action_share or {}).get(action, 0) for action in aside)
+    aside, share = aside_actions(summary), aside_share(summary, summary.action_share)
     if not 0 < share < 1 - 1e-9:
         return []
     wrong = max((summary.error or 0) - share, 0) / (1 - share)

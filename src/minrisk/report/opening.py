@@ -1,0 +1,131 @@
+"""The first screen's sentences, for a reader who is no statistician."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from datetime import date
+from functools import partial
+
+from minrisk.summary.record import Summary
+from minrisk.summary.text.alternatives import TODAY, Alternative, alternatives, is_proven
+from minrisk.summary.text.phrases import action_words, class_words, measured_words, number, period_words
+
+_MOST_NAMED = 5
+_NUMBER = r"(\d+(?:\.\d+)?(?:e-\d+)?)"
+_SIGNS = {"≥": "is at least", ">": "is over"}
+_MEASUREMENTS = {
+    "exact": "The figures are worked out exactly from the given distributions",
+    "simulation": "The figures are simulated from the given distributions",
+    "cross-validation": "It was tried on {rows}, each judged by a model that had not seen it",
+    "backtest": "It was tried on {rows}, each judged only by what was known before it",
+    "held-out": "It was tried on {rows}",
+    "training": "It was tried on the same {rows} that it learnt from, which flatters it",
+    "model": "The figures are what the probabilities of {rows} lead one to expect; no outcomes checked them",
+}
+
+
+def amount(value: float, unit: str | None, written: Callable[[float], str] = number) -> str:
+    """A currency sign goes before the number, and any other unit after it."""
+    if not unit:
+        return written(value)
+    if len(unit) == 1 and unicodedata.category(unit) == "Sc":
+        return f"{'-' if value < 0 else ''}{unit}{written(abs(value))}"
+    return f"{written(value)} {unit}"
+
+
+def decision_words(summary: Summary) -> str:
+    actions = _choices([action_words(action) for action in summary.actions], "actions")
+    classes = _choices([class_words(label) for label in summary.classes], "classes")
+    return f"For each case (a row of the data), this policy chooses {actions}, without knowing its class: {classes}."
+
+
+def data_words(summary: Summary, data_name: str | None) -> str:
+    today = date.today()
+    written = f"Report written on {today.day} {today:%B %Y}."
+    if summary.measured_on is None:
+        return written
+    rows = "rows" if summary.rows is None else f"{summary.rows:,} {'row' if summary.rows == 1 else 'rows'}"
+    if data_name:
+        rows += f" of {data_name}"
+    if summary.periods:
+        whole = period_words(summary.periods[0].replace(end=summary.periods[-1].end))
+        rows += f" ({whole})"
+    return f"{_MEASUREMENTS[summary.measured_on].format(rows=rows)}. {written}"
+
+
+def rule_words(summary: Summary) -> list[str]:
+    """The rule, with "P(bad) ≥ 0.5" as "the chance of bad is at least 50%". Other forms stay as they are."""
+    lines = list(summary.rule)
+    for label in summary.classes if len(summary.classes) == 2 else ():
+        form = rf"when P\({re.escape(str(label))}\) (?:([≥>]) {_NUMBER}|is between {_NUMBER} and {_NUMBER})(?=,|$)"
+        lines = [re.sub(form, partial(_condition, class_words(label)), line) for line in lines]
+    return lines
+
+
+def _condition(label: str, found: re.Match[str]) -> str:
+    sign, cut, low, high = found.groups()
+    where = f"{_SIGNS[sign]} {_chance(cut)}" if sign else f"is between {_chance(low)} and {_chance(high)}"
+    return f"when the chance of {label} {where}"
+
+
+def headline(summary: Summary, unit: str | None) -> list[str]:
+    """The saving over today's rule, or else over the best of the simple rules, and then how sure that is."""
+    if summary.risk is None:
+        return []
+    if not (others := alternatives(summary)):
+        return [f"The policy loses {amount(summary.risk, unit)} per row."]
+    other = others[0] if summary.against else min(others, key=lambda one: one.risk)
+    name = TODAY if summary.against else f"the best simple rule ({other.name})"
+    saving = other.risk - summary.risk
+    if abs(saving) <= 1e-9 * abs(other.risk):
+        return [f"The policy loses as much as {name}."]
+    if saving < 0:
+        promises = ["That is the price of its promises."] if summary.traits.keeps_actions else []
+        return [f"The policy costs {amount(-saving, unit)} more per row than {name}.", *promises]
+    if summary.class_rows is None:
+        verb = "is expected to save" if summary.measured_on == "model" else "saves"
+        return [f"The policy {verb} {amount(saving, unit)} per row over {name}."]
+    doubt = "" if is_proven(summary, other) else ", but the saving is not proven"
+    return [f"The policy saved {amount(saving, unit)} per row over {name}{doubt}.", _certainty(other, unit)]
+
+
+def bar_words(summary: Summary, other: Alternative | None, unit: str | None) -> str:
+    """What goes under the bar of the policy (None), or of an alternative."""
+    if other is None:
+        if not (summary.risk_interval and summary.rows):
+            return ""
+        return "probably between {} and {}".format(*(amount(end, unit) for end in summary.risk_interval))
+    saving = other.risk - (summary.risk or 0)
+    if abs(saving) <= 1e-9 * abs(other.risk):
+        return "the same"
+    if saving < 0:
+        return f"the policy costs {amount(-saving, unit)} more"
+    return f"the policy saves {amount(saving, unit)}{'' if is_proven(summary, other) else ': not proven'}"
+
+
+def bars_note(summary: Summary) -> str:
+    words = f"Average loss per row, {measured_words(summary)}"
+    if summary.prior_given and summary.rows:
+        words += ", at the given class shares"
+    return words + ('. "Probably" is a 95% interval.' if summary.risk_interval and summary.rows else ".")
+
+
+def _certainty(other: Alternative, unit: str | None) -> str:
+    if other.saving_interval is None:
+        return "These rows cannot tell how much it will save on the rows to come."
+    low, high = other.saving_interval
+    if low > 0:
+        return (
+            f"That is more than luck: the true saving is probably between {amount(low, unit)} and {amount(high, unit)}."
+        )
+    return f"It could be luck: the policy may save up to {amount(high, unit)}, or cost up to {amount(-low, unit)} more."
+
+
+def _choices(names: list[str], noun: str) -> str:
+    if len(names) > _MOST_NAMED:
+        return f"one of {len(names):,} {noun}"
+    return f"{', '.join(names[:-1])} or {names[-1]}" if len(names) > 1 else names[0]
+
+
+def _chance(probability: str) -> str:
+    return f"{100 * float(probability):.15g}%"

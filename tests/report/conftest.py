@@ -1,0 +1,48 @@
+import shutil
+
+import pytest
+
+import minrisk as mr
+from tests.support import need
+
+
+@pytest.fixture(scope="module")
+def browser():
+    need(chromium := shutil.which("chromium"), "Chromium")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def locale():
+    return "en-GB"
+
+
+@pytest.fixture
+def visit(browser, locale):
+    """Opens a report on a phone's screen. Any console message, or further request, fails the test."""
+    page, trouble, visited = browser.new_page(viewport={"width": 390, "height": 800}, locale=locale), [], []
+    page.on("console", lambda message: trouble.append(message.text))
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.on("request", lambda request: request.url.startswith(("data:", *visited)) or trouble.append(request.url))
+
+    def visit(path):
+        visited.append(path.as_uri())
+        page.goto(path.as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        return page
+
+    yield visit
+    page.close()
+    assert not trouble
+
+
+@pytest.fixture
+def opened(visit, tmp_path):
+    def open_report(policy, *rows, **options):
+        mr.write_report(policy, tmp_path / "report.html", *rows, **options)
+        return visit(tmp_path / "report.html")
+
+    return open_report
