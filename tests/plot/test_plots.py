@@ -44,12 +44,26 @@ def awkward():
     return found
 
 
+def source_for(name, awkward):
+    """Some plots need periods, a limit or tests."""
+    policy, rows, labels = awkward[3 if name in ("triangle", "regions") else 2]
+    if name == "periods":
+        return mr.evaluate(policy, rows, labels, time=np.arange(400) // 100), rows, labels
+    if name == "risk_by_limit":
+        policy = mr.fit(mr.MinError(reject=0.3, capacity={"reject": 0.1}), rows, labels, model="gaussian")
+    if name in ("tree", "boundaries"):
+        results = {"$5 to $9": {"low": 0.9, "high": 0.1}, "_<b>x</b>": {"low": 0.2, "high": 0.8}}
+        policy = mr.solve(mr.MinError(), list(results), tests={"lab": mr.Test(0.01, classes=results)})
+    return policy, rows, labels
+
+
 @pytest.mark.parametrize("name", mr.plot.__all__)
 def test_every_plot_returns_its_axes_and_draws_names_as_text(name, awkward, ax):
-    policy, *rows = awkward[3 if name in ("triangle", "regions") else 2]
+    policy, *rows = source_for(name, awkward)
     assert getattr(mr.plot, name)(policy, *rows * (name in ("densities", "regions")), ax=ax) is ax
     text = " ".join(filter(None, drawn_text(ax)))
-    assert any(name in text for name in ("$5 to $9", "_<b>x</b>", "reject")), text
+    names = ["this policy"] if name == "periods" else ["$5 to $9", "_<b>x</b>", "reject"]
+    assert any(one in text for one in names), text
     assert "\\$" not in text
 
 

@@ -73,7 +73,8 @@ def actions(summary: Summary) -> str:
     rows = f"{percent(rates[j, i])} of {class_words(summary.classes[j])} rows"
     part = percent(excess[j, i] / excess.clip(0).sum())
     cell = f"the {rows} that get {action_words(summary.actions[i])}"
-    return f"{words} The costliest cell is {cell}. It makes up {part} of the avoidable loss."
+    tests = ", not counting the tests' price" if summary.tests_used else ""
+    return f"{words} The costliest cell is {cell}. It makes up {part} of the avoidable loss{tests}."
 
 
 def class_risks(summary: Summary) -> str:

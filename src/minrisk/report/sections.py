@@ -3,7 +3,7 @@
 from typing import Any
 
 from minrisk.policy.policy import Policy
-from minrisk.report.opening import amount, bar_words
+from minrisk.report.opening import amount, bar_words, rule_words
 from minrisk.summary.record import SafeRange, Summary
 from minrisk.summary.text.alternatives import alternatives
 from minrisk.summary.text.findings import Table, range_name, range_words
@@ -81,10 +81,11 @@ def method(policy: Policy, summary: Summary) -> list[tuple[str, str]]:
         columns += f" and {len(policy.columns) - _MOST_COLUMNS:,} more"
     items = [
         ("Aim", summary.traits.aim),
-        ("Rule", "; ".join(summary.rule)),
         ("Columns read", columns),
         ("Evidence", summary.model or ""),
     ]
+    if rule_words(summary) != list(summary.rule):
+        items.append(("Rule", "; ".join(summary.rule)))
     if summary.calibration not in (None, "none"):
         items.append(("Calibration", str(summary.calibration)))
     if summary.measured_on is not None:
