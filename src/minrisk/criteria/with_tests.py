@@ -1,8 +1,9 @@
 """A criterion's goal, with each test as one more action."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -92,6 +93,22 @@ class GoalWithTests:
         return solution, np.array([(part.penalty + part.price[:, None])[actions:] for part in parts])
 
 
+def less_limits_on(tests: Any, criterion: Criterion) -> Criterion:
+    """What is asked of the actions alone, for reading a task before its classes are known."""
+    if not isinstance(tests, Mapping) or not isinstance(criterion, Criterion):
+        return criterion
+    if capacity := getattr(criterion, "capacity", None):
+        kept = {name: share for name, share in capacity.items() if not matches(name, list(tests))}
+        criterion = replace(criterion, capacity=kept)  # type: ignore[call-arg]
+    return replace(
+        criterion, limits=[text for text in criterion.limits if not _names_any(parse_limit(text), list(tests))]
+    )
+
+
+def _names_any(statement: Statement, names: Sequence[str]) -> bool:
+    return any(matches(name, names) for event in (statement.event, statement.condition) for name in _names_in(event))
+
+
 def _without_use_limits(
     criterion: Criterion, loss: Loss, offers: Sequence[Offer]
 ) -> tuple[Criterion, tuple[UseLimit, ...]]:
@@ -103,7 +120,7 @@ def _without_use_limits(
         criterion = replace(criterion, capacity=capacity)  # type: ignore[call-arg]
     for text in criterion.limits:
         statement = parse_limit(text)
-        if any(matches(name, names) for event in (statement.event, statement.condition) for name in _names_in(event)):
+        if _names_any(statement, names):
             found.append(_use_limit(statement, loss.classes, loss.actions, names))
         elif statement.kind in ("count", "sum"):
             raise mistake(text, None, "a quota does not go with tests. Limit a share instead, as in P(review) <= 5%.")

@@ -7,10 +7,10 @@ from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats
+from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.errors import InputError
 from minrisk.basics.record import Vector, require
-from minrisk.data.names import Label, as_label, listed, name_key, position_of
+from minrisk.data.names import Label, as_label, listed, matches, name_key, position_of
 from minrisk.data.rows import Rows
 from minrisk.evidence.base import Evidence
 from minrisk.theory.posterior import ROUNDING, probability_problem, safe_log, two_class_scores
@@ -19,6 +19,8 @@ Scale: TypeAlias = Literal["proba", "logit", "loglik", "score"]
 Columns: TypeAlias = Mapping[Any, str | int] | str
 SCALES: tuple[Scale, ...] = ("proba", "logit", "loglik", "score")
 PLACEHOLDER = "{class}"
+_LEAST_DOUBT = 1e-7
+"""Models round a high confidence to 1, and are still wrong at times."""
 _TITLES = {"proba": "probabilities", "logit": "logits", "loglik": "log-likelihoods", "score": "a score"}
 
 
@@ -27,7 +29,8 @@ class Scores:
     """Columns of X that hold another model's output, to pass to `fit` as `model=`.
 
     Give exactly one of `proba`, `logit`, `loglik` and `score`, as `{class: column}` or as a pattern such as
-    `"p_{class}"`. With two classes one column is enough. An array's columns go by position, from 0.
+    `"p_{class}"`. With two classes one column is enough. An array's columns go by position, from 0. For a model that
+    gives only its answer and how sure it is, give `answer` with `confidence` or `logprob` instead.
 
     Parameters
     ----------
@@ -39,6 +42,12 @@ class Scores:
         Log-likelihoods, log p(x|j). A lone column holds the log-likelihood ratio in favour of its class.
     score : mapping or str, optional
         One column on any scale, for two classes. Higher means the named class.
+    answer : str, optional
+        The column with the class that the model chose. An answer that is no class says nothing.
+    confidence : str, optional
+        The column with that answer's probability. The other classes share the rest equally.
+    logprob : str, optional
+        The column with the natural logarithm of that probability.
     trained_prior : mapping, optional
         `{class: share}`: the prior that the model was trained under, if that was not the labels' shares. Only with
         `proba` or `logit`.
@@ -46,8 +55,8 @@ class Scores:
     Raises
     ------
     InputError
-        If none or several of the four scales are given, if the one given names no class, or if `trained_prior`
-        comes with `loglik` or `score`.
+        If none or several of the four scales and `answer` are given, if a scale names no class, if `answer` has not
+        exactly one of `confidence` and `logprob`, or if `trained_prior` comes with `loglik` or `score`.
 
     Examples
     --------
@@ -66,10 +75,20 @@ class Scores:
     loglik: Columns | None = None
     score: Columns | None = None
     trained_prior: Mapping[Any, float] | None = None
+    answer: str | int | None = None
+    confidence: str | int | None = None
+    logprob: str | int | None = None
 
     def __post_init__(self) -> None:
-        if sum(getattr(self, scale) is not None for scale in SCALES) != 1:
-            raise InputError("Give exactly one of proba, logit, loglik and score.")
+        if sum(getattr(self, scale) is not None for scale in (*SCALES, "answer")) != 1:
+            raise InputError("Give exactly one of proba, logit, loglik and score; or an answer.")
+        if (self.confidence is not None) + (self.logprob is not None) != (self.answer is not None):
+            raise InputError(
+                "An answer goes with one column that says how sure it is. Give --answer with --answer-confidence or "
+                "--answer-logprob (answer= with confidence= or logprob=)."
+            )
+        if self.answer is not None:
+            return
         given = getattr(self, self.scale)
         is_pattern = isinstance(given, str) and given.count(PLACEHOLDER) == 1
         if not (is_pattern or (isinstance(given, Mapping) and given)):
@@ -82,13 +101,26 @@ class Scores:
 
     @property
     def scale(self) -> Scale:
-        return next(scale for scale in SCALES if getattr(self, scale) is not None)
+        """An answer stands for probabilities."""
+        return next((scale for scale in SCALES if getattr(self, scale) is not None), "proba")
+
+    @property
+    def wanted(self) -> tuple[list[str], list[str]]:
+        """The columns that it names, and its patterns."""
+        given = getattr(self, self.scale)
+        if isinstance(given, str):
+            return [], [given]
+        columns = given.values() if given else (self.answer, self.confidence, self.logprob)
+        return [str(column) for column in columns if column is not None], []
 
     def named_columns(self, rows: Rows) -> dict[Label, str]:
         """`{class: column}`, in the table's spelling."""
+        if self.answer is not None:
+            name = column_named(rows, self.answer)
+            return dict.fromkeys(rows.categories(name).values, name)
         given = getattr(self, self.scale)
         if not isinstance(given, str):
-            return {as_label(label): _column(rows, column) for label, column in given.items()}
+            return {as_label(label): column_named(rows, column) for label, column in given.items()}
         before, _, after = (part.casefold() for part in given.partition(PLACEHOLDER))
         found: dict[Label, str] = {
             name[len(before) : len(name) - len(after)]: name
@@ -101,7 +133,9 @@ class Scores:
             raise InputError(f"No column of {rows.source} fits {given!r}. The columns are {listed(rows.columns)}.")
         return found
 
-    def bind(self, rows: Rows, classes: Sequence[Label], offset: Floats) -> "ScoreColumns":
+    def bind(self, rows: Rows, classes: Sequence[Label], offset: Floats) -> "ScoreColumns | AnswerColumns":
+        if self.answer is not None:
+            return self._bind_answer(rows, classes, offset)
         named = self.named_columns(rows)
         if isinstance(getattr(self, self.scale), str):
             # A pattern such as 's{class}' also fits columns that are no scores, such as 'split'.
@@ -121,6 +155,19 @@ class Scores:
             raise InputError(f"{self.scale} has no column for {absent}. Give one for each class.")
         kind = LikelihoodColumns if self.scale == "loglik" and len(present) == len(classes) else ScoreColumns
         return kind(scale=self.scale, names=tuple(names), offset=offset)
+
+    def _bind_answer(self, rows: Rows, classes: Sequence[Label], offset: Floats) -> "AnswerColumns":
+        answer, sureness = (
+            column_named(rows, one) for one in (self.answer, self.confidence, self.logprob) if one is not None
+        )
+        if not any(matches(value, classes) for value in rows.categories(answer).values):
+            raise InputError(
+                f"No answer in column {answer!r} is one of the classes {listed(classes)}. Spell them alike."
+            )
+        names = tuple(map(str, classes))
+        return AnswerColumns(
+            answer=answer, sureness=sureness, is_log=self.logprob is not None, classes=names, offset=offset
+        )
 
 
 class ScoreColumns(Evidence):
@@ -203,7 +250,53 @@ class LikelihoodColumns(ScoreColumns):
         return self._read(rows)
 
 
-def _column(rows: Rows, column: str | int) -> str:
+class AnswerColumns(Evidence):
+    """A model's answer, and its probability or the log of that."""
+
+    kind: Literal["answer"] = "answer"
+    answer: str
+    sureness: str
+    is_log: bool
+    classes: tuple[str, ...]
+    offset: Vector
+
+    def model_post_init(self, _: object) -> None:
+        require(len(self.offset) == len(self.classes) > 1, "offset must have one entry per class")
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.answer, self.sureness
+
+    @property
+    def required_columns(self) -> tuple[str, ...]:
+        return (self.sureness,)
+
+    @property
+    def class_count(self) -> int:
+        return len(self.classes)
+
+    @property
+    def title(self) -> str:
+        return f"the answer in {self.answer!r}"
+
+    def answered(self, rows: Rows) -> Bools:
+        """n × c; all false where the answer is no class."""
+        column = rows.categories(self.answer)
+        positions = np.array([*((matches(value, self.classes) or [-1])[0] for value in column.values), -1])
+        return np.equal.outer(positions[column.codes], np.arange(self.class_count))
+
+    def log_scores(self, rows: Rows) -> Floats:
+        given, is_answer = rows.numbers(self.sureness), self.answered(rows)
+        rows.refuse(np.isnan(given) & is_answer.any(axis=1), self.sureness, "is missing. Say how sure the answer is.")
+        if self.is_log:
+            rows.refuse(given > ROUNDING, self.sureness, "is above 0, so it is no log probability. Is it a confidence?")
+        else:
+            rows.refuse((given < 0) | (given > 1 + ROUNDING), self.sureness, "is no probability. Give one from 0 to 1.")
+        chance = np.nan_to_num(np.exp(given) if self.is_log else given).clip(_LEAST_DOUBT, 1 - _LEAST_DOUBT)[:, None]
+        return np.log(np.where(is_answer, chance, (1 - chance) / (self.class_count - 1))) + self.offset
+
+
+def column_named(rows: Rows, column: str | int) -> str:
     if not isinstance(column, str | Integral):
         raise InputError(
             f"Scores names the column {column!r}. Give a column's name or position, or leave the class out."

@@ -17,7 +17,7 @@ from minrisk.theory.next_step import ordered_test
 if TYPE_CHECKING:
     from minrisk.decision.sequential.decider import SequentialDecider
 
-KINDS = {"known": "known.KnownLookahead"}
+KINDS = {"known": "known.KnownLookahead", "learnt": "learnt.LearntLookahead"}
 """The kinds that a policy file may hold. Each is imported when it is named."""
 
 

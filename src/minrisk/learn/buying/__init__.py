@@ -1,0 +1,1 @@
+"""Learning from labelled rows which tests to order."""

@@ -1,0 +1,171 @@
+"""The posteriors for every set of tests: models that are fitted with tests hidden, and a fusion for each set."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.parallel import map_blocks
+from minrisk.basics.progress import progress
+from minrisk.data.splits import Split
+from minrisk.evidence.base import Evidence, Training
+from minrisk.evidence.features import quiet_solvers
+from minrisk.evidence.learnt_tests import (
+    LearntTest,
+    LearntTests,
+    done_tests,
+    in_view,
+    members_of,
+    model_terms,
+    score_terms,
+    set_of,
+)
+from minrisk.evidence.models.registry import Fitter, fitter_of
+from minrisk.learn.model_choice import candidates
+from minrisk.theory.posterior import log_posterior
+
+_AUTO = ("logistic", "boosted-trees")
+_MOST_COPIES = 4
+_AMPLE_ROWS = 100_000
+_BIAS_PENALTY = 0.01
+_CONVERGED = 0.01
+"""A step that promises fewer nats than half this, over all the rows, is the last."""
+
+
+def fitted_models(
+    model: Any, tests: Sequence[LearntTest], training: Training, splits: Sequence[Split]
+) -> list[tuple[Evidence, ...]]:
+    """The models without each split's test rows, and last on all the rows."""
+    if not training.features:
+        return [()] * (len(splits) + 1)
+    fitters = _fitters(model, training)
+    stacked, origin = _with_tests_hidden(tests, training)
+    parts = [*(stacked.take(np.flatnonzero(np.isin(origin, split.train))) for split in splits), stacked]
+    with progress("Fitting", len(parts)) as advance, quiet_solvers():
+
+        def fit(part: int, _: int) -> tuple[Evidence, ...]:
+            models = tuple(fitter(parts[part]) for fitter in fitters)
+            advance(1)
+            return models
+
+        return map_blocks(fit, len(parts), 1)
+
+
+def _fitters(model: Any, training: Training) -> list[Fitter]:
+    # It also imports what the fitters need, which is not safe once they run in threads.
+    suitable = candidates(training, need_densities=False)
+    return [suitable[name] for name in _AUTO if name in suitable] if model == "auto" else [fitter_of(model)]
+
+
+def _with_tests_hidden(tests: Sequence[LearntTest], training: Training) -> tuple[Training, Ints]:
+    """A few copies of each row, each with other tests in view; and the row that each copy is of."""
+    revealing, n = [test for test in tests if test.scores is None], len(training)
+    if not revealing:
+        return training, np.arange(n)
+    random, sets = np.random.default_rng([training.seed, 2]), 2 ** len(revealing)
+    copies = int(np.clip(_AMPLE_ROWS // n, 1, min(sets, _MOST_COPIES)))
+    origin = np.repeat(np.arange(n), copies)
+    if copies == sets:
+        seen = members_of(np.tile(np.arange(sets), n), len(revealing))
+    else:
+        # Every number of tests is as likely, and a row's copies are spread over those numbers.
+        share = (np.tile(np.arange(copies), n) + random.random(len(origin))) / copies
+        seen = random.random((len(origin), len(revealing))) < share[:, None]
+    # Were a result that is lacking passed off as hidden, the model would learn from who gets tested.
+    usable = (done_tests(revealing, training.rows)[origin] | ~seen).all(axis=1)
+    origin, seen = origin[usable], seen[usable]
+    stacked = training.take(origin)
+    groups = origin if stacked.groups is None else stacked.groups
+    rows = in_view(revealing, stacked.rows, seen)
+    return replace(stacked, rows=rows, weights=stacked.row_weights / copies, groups=groups), origin
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """What each source says of each row, from models that have not seen the row."""
+
+    of_models: dict[int, Floats]
+    """For each set of the tests that reveal columns, models × n × c."""
+    of_scores: Floats
+    needs: Ints
+    """For each term of the scores, the set that it needs in view."""
+    units: Floats
+    """For each of them, the square of its natural unit."""
+    revealing: int
+    done: Ints
+    """The set of tests whose results each row has."""
+    last: dict[int, Floats] = field(default_factory=dict)
+    """Each set's latest fusion, from which the next fold's search starts."""
+
+    @classmethod
+    def of(cls, blank: LearntTests, cases: Training, folds: Sequence[tuple[Sequence[Evidence], Ints]]) -> "Terms":
+        """`folds` are models, each with the cases that they may score."""
+        tests, shape = blank.tests, (len(cases), cases.class_count)
+        done = done_tests(tests, cases.rows)
+        revealing = sum(1 << t for t, test in enumerate(tests) if test.scores is None)
+        of_models = {
+            int(one): np.zeros((len(folds[0][0]), *shape)) for one in np.unique(np.arange(2 ** len(tests)) & revealing)
+        }
+        for models, index in folds:
+            rows = cases.rows.take(index)
+            for one, terms in of_models.items() if models and len(index) else ():
+                terms[:, index] = model_terms(
+                    models, in_view(tests, rows, members_of(np.full(len(index), one), len(tests)))
+                )
+        of_scores = np.reshape(score_terms(blank.free_scores, tests, cases.rows, done), (-1, *shape))
+        sources = [(0, blank.free_scores), *((1 << t, test.scores) for t, test in enumerate(tests))]
+        needs = np.array([need for need, source in sources if source for _ in range(2)], dtype=np.intp)
+        is_scaled = [getattr(source, "scale", "") != "score" for _, source in sources if source for _ in range(2)]
+        units = np.where(is_scaled, 1.0, np.maximum((of_scores**2).mean(axis=(1, 2)), 1e-200))
+        return cls(of_models, of_scores, needs, units, revealing, set_of(done))
+
+    def in_view(self, seen: int) -> Floats:
+        """Terms × n × c."""
+        return np.concatenate(
+            [self.of_models[seen & self.revealing], self.of_scores * (self.needs & ~seen == 0)[:, None, None]]
+        )
+
+    def fused(self, seen: int, cases: Training, among: Ints) -> tuple[Floats, Floats]:
+        """The weights and biases for the set `seen`, from those of the cases `among` that have its results."""
+        index, terms = among[self.done[among] & seen == seen], self.in_view(seen)
+        units = np.concatenate([np.ones(len(terms) - len(self.units)), self.units])
+        used, weights = terms.any(axis=(1, 2)), np.zeros(len(terms))
+        scales = np.sqrt(units[used])
+        scaled = np.ascontiguousarray(terms[used].transpose(0, 2, 1)[:, :, index]) / scales[:, None, None]
+        start = self.last.get(seen, np.zeros(len(scales) + cases.class_count))
+        self.last[seen] = found = fuse(scaled, cases.labels[index], cases.row_weights[index], start)
+        weights[used] = found[: len(scales)] / scales
+        return weights, found[len(scales) :]
+
+
+def fuse(terms: Floats, labels: Ints, weights: Floats, start: Floats) -> Floats:
+    """Minimise the log loss of Σ_e w_e terms_e + b, plus ‖w‖² / 2 and a little for ‖b‖², by Newton's method.
+
+    `terms` is e × c × n. `start` and the result hold w and then b.
+    """
+    count, c, n = terms.shape
+    penalty = np.concatenate([np.ones(count), np.full(c, _BIAS_PENALTY)])
+    flat, observed = terms.reshape(count, c * n), (labels == np.arange(c)[:, None]) * weights
+
+    def at(point: Floats) -> tuple[float, Floats]:
+        logs = log_posterior(((point[:count] @ flat).reshape(c, n) + point[count:, None]).T).T
+        return float(penalty @ point**2 / 2 - np.vdot(observed, logs)), np.exp(logs)
+
+    point, (value, chances) = start, at(start)
+    for _ in range(100):
+        mass = chances * weights
+        weighted = terms * mass
+        across, means = weighted.sum(axis=2), np.vstack([np.einsum("ecn,cn->en", terms, chances), chances])
+        gradient = np.concatenate([flat @ (mass - observed).ravel(), (mass - observed).sum(axis=1)]) + penalty * point
+        hessian = np.diag(penalty + np.concatenate([np.zeros(count), mass.sum(axis=1)])) - (means * weights) @ means.T
+        hessian[:count] += np.hstack([weighted.reshape(flat.shape) @ flat.T, across])
+        hessian[count:, :count] += across.T
+        step = np.linalg.solve(hessian, gradient)
+        if gradient @ step < _CONVERGED:
+            return point - step
+        while (trial := at(point - step))[0] > value and np.abs(step).max() > 1e-12:
+            step /= 2
+        point, (value, chances) = point - step, trial
+    return point

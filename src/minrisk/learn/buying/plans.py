@@ -1,0 +1,222 @@
+"""Three ways to choose tests, each fitted to rows whose posteriors are known for every set of tests."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from minrisk.basics.arrays import Bools, Floats, Ints
+from minrisk.criteria.with_tests import UseLimit
+from minrisk.decision.sequential.learnt import ALWAYS, Cascade, regressor_count, regressors, regrets_after
+from minrisk.evidence.learnt_tests import members_of
+from minrisk.theory.bayes import least_regret
+from minrisk.theory.loss_values import LossValues
+from minrisk.theory.next_step import STOP, ordered_test
+
+_RIDGE = 1e-3
+_SWEEPS = 2
+_NEVER = 1e300
+
+
+@dataclass(frozen=True, eq=False)
+class Prospects:
+    """Labelled rows, with what would be believed and done on stopping after each set of tests."""
+
+    posteriors: Floats
+    """Sets × n × c. Of no meaning where a row lacks a result of the set."""
+    done: Ints
+    labels: Ints
+    weights: Floats
+    regrets: LossValues
+    prices: LossValues
+
+    def take(self, index: Ints) -> "Prospects":
+        of_rows = self.done[index], self.labels[index], self.weights[index]
+        return Prospects(self.posteriors[:, index], *of_rows, self.regrets.take(index), self.prices.take(index))
+
+    @property
+    def test_count(self) -> int:
+        return self.prices.shape[0]
+
+    @cached_property
+    def members(self) -> Bools:
+        """Sets × tests."""
+        return members_of(np.arange(len(self.posteriors)), self.test_count)
+
+    @cached_property
+    def is_complete(self) -> Bools:
+        return np.equal(self.done, len(self.posteriors) - 1)
+
+    @cached_property
+    def stopping(self) -> tuple[Ints, Floats]:
+        """The action and its expected regret, each sets × n."""
+        risks = (self.regrets.conditional_risk(one).T for one in self.posteriors)
+        actions, regrets = zip(*((least_regret(one), one.min(axis=0)) for one in risks), strict=True)
+        return np.array(actions, dtype=np.intp), np.array(regrets)
+
+    @cached_property
+    def informed(self) -> Floats:
+        """Each row's posteriors with all its results in view. They stand in for its label, and vary far less."""
+        return self.posteriors[self.done, np.arange(len(self.labels))]
+
+    def informed_regrets(self) -> Floats:
+        """What stopping after each set regrets under those, sets × n."""
+        return self.regrets.conditional_risk(self.informed)[np.arange(len(self.labels)), self.stopping[0]]
+
+    def lost(self, losses: LossValues) -> Floats:
+        """What stopping after each set really loses, without prices; sets × n."""
+        return np.array([losses.paid(actions, self.labels) for actions in self.stopping[0]])
+
+    def spent(self, surcharges: Floats | float = 0.0) -> Floats:
+        """What each set really costs, sets × n."""
+        return self.members @ (self.prices + LossValues(surcharges + np.zeros(self.prices.shape))).at_classes(
+            self.labels
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """`gains`, unless there is a `cascade`."""
+
+    surcharges: Floats
+    gains: Floats | None = None
+    cascade: Cascade | None = None
+    multipliers: tuple[float, ...] = ()
+
+    def ends(self, rows: Prospects) -> Ints:
+        """The set of tests that each row stops with, had it every result."""
+        ends, prices = np.zeros(len(rows.labels), dtype=np.intp), rows.prices + LossValues(self.surcharges)
+        for seen, members in enumerate(rows.members[:-1]):
+            if not len(here := np.flatnonzero(ends == seen)):
+                continue
+            if self.cascade is not None:
+                tests = self.cascade.ordered(rows.stopping[1][seen, here], ~members[None])
+            else:
+                assert self.gains is not None
+                expected = prices.take(here).conditional_risk(rows.posteriors[seen, here])
+                design = regressors(rows.posteriors[seen, here], rows.regrets.take(here), expected, ~members)
+                tests = ordered_test(design[:, 0], _regrets_of_tests(design, self.gains[seen], expected, members))
+            ends[here[tests != STOP]] += 1 << tests[tests != STOP]
+        return ends
+
+
+def _regrets_of_tests(design: Floats, gains: Floats, prices: Floats, seen: Bools) -> Floats:
+    return np.where(seen, np.inf, prices + regrets_after(design, design @ gains.T))
+
+
+def backward_plan(rows: Prospects, surcharges: Floats) -> Plan:
+    """From the largest sets down, regress what each test gains when the plan is followed after it."""
+    (sets, n, c), prices = rows.posteriors.shape, rows.prices + LossValues(surcharges)
+    costs = prices.conditional_risk(rows.informed)
+    gains, to_come = np.zeros((sets, rows.test_count, regressor_count(c))), rows.informed_regrets()
+    for seen in reversed(range(sets - 1)):
+        members, expected = rows.members[seen], prices.conditional_risk(rows.posteriors[seen])
+        design = regressors(rows.posteriors[seen], rows.regrets, expected, ~members)
+        # The gains spread more where more is at stake, and the fit must be good where a test only just pays.
+        stakes = design[:, 0] + expected[:, ~members].min(axis=1) + 0.01 * design[:, 0].mean()
+        weights = np.divide(rows.weights, stakes, out=np.zeros(n), where=stakes > 0)
+        for test in np.flatnonzero(~members):
+            after = seen | 1 << test
+            gains[seen, test] = _ridge(design, to_come[seen] - to_come[after], weights * (rows.done & after == after))
+        foreseen = _regrets_of_tests(design, gains[seen], expected, members)
+        tests = ordered_test(design[:, 0], foreseen)
+        going = np.flatnonzero(tests != STOP)
+        tests, then = tests[going], seen | 1 << tests[going]
+        followed = costs[going, tests] + to_come[then, going]
+        estimated = to_come[seen, going] - design[going, 0] + foreseen[going, tests]
+        to_come[seen, going] = np.where(rows.done[going] & then == then, followed, estimated)
+    return Plan(surcharges, gains)
+
+
+def _ridge(design: Floats, target: Floats, weights: Floats) -> Floats:
+    """Drawn towards a fixed share of the regret, which is the first regressor."""
+    moments = design.T @ (design * weights[:, None])
+    if not moments[0, 0] > 0:
+        return np.zeros(len(moments))
+    penalty = _RIDGE * moments[0, 0] * (np.arange(len(moments)) > 0)
+    return np.linalg.solve(moments + np.diag(penalty), design.T @ (weights * target))
+
+
+def fixed_plan(rows: Prospects, surcharges: Floats) -> Plan:
+    """The same tests for every row."""
+    totals = (rows.lost(rows.regrets) + rows.spent(surcharges)) @ (rows.weights * rows.is_complete)
+    return _always(np.flatnonzero(rows.members[totals.argmin()]), surcharges)
+
+
+def _always(tests: Ints, surcharges: Floats) -> Plan:
+    return Plan(surcharges, cascade=Cascade(tests=tests, thresholds=np.full(len(tests), ALWAYS)))
+
+
+def cascade_plan(rows: Prospects, surcharges: Floats) -> Plan:
+    """The best of all chains from cheaper tests to dearer ones, with thresholds that are tuned on the labels.
+
+    Under a limit they are tuned on the posteriors. On labels, a test's use would jump far past the limit at some price.
+    """
+    weights, regrets, spent = rows.weights * rows.is_complete, rows.stopping[1], rows.spent(surcharges)
+    lost = rows.informed_regrets() if surcharges.any() else rows.lost(rows.regrets)
+    totals, ranks = (lost + spent) * weights, np.argsort(-regrets, axis=1)
+    by_price = np.argsort(spent[1 << np.arange(rows.test_count)] @ weights, kind="stable")
+    least, best = totals[0].sum(), _always(by_price[:0], surcharges)
+    for members in rows.members[1:]:
+        chain = by_price[members[by_price]]
+        stages = np.concatenate([[0], np.cumsum(1 << chain)])
+        thresholds, total = _tuned(totals[stages], regrets[stages], ranks[stages])
+        if total < least * (1 - 1e-9) and (thresholds < _NEVER).all():
+            least, best = total, Plan(surcharges, cascade=Cascade(tests=chain, thresholds=thresholds))
+    return best
+
+
+def _tuned(totals: Floats, regrets: Floats, ranks: Ints) -> tuple[Floats, float]:
+    """Set each threshold in turn to its best, from the last to the first. All three arguments are stages × n."""
+    thresholds = np.full(len(totals) - 1, ALWAYS)
+    for _ in range(_SWEEPS):
+        onwards = totals[-1]
+        for stage in reversed(range(len(thresholds))):
+            arrives = np.logical_and.reduce(regrets[:stage] > thresholds[:stage, None])
+            order = ranks[stage][arrives[ranks[stage]]]
+            if len(order):
+                thresholds[stage] = _best_cut(regrets[stage, order], (totals[stage] - onwards)[order])
+            onwards = np.where(regrets[stage] > thresholds[stage], onwards, totals[stage])
+    return thresholds, float(onwards.sum())
+
+
+def _best_cut(falling: Floats, gains: Floats) -> float:
+    """The threshold above which the `gains` add up to most. It never parts rows that tie."""
+    cuts = np.concatenate([[_NEVER], (falling[:-1] + falling[1:]) / 2, [ALWAYS]])
+    parts = np.concatenate([[True], falling[1:] < falling[:-1] * (1 - 1e-9), [True]])
+    return float(cuts[np.where(parts, np.concatenate([[0.0], np.cumsum(gains)]), -np.inf).argmax()])
+
+
+def within_limits(fit: Callable[[Prospects, Floats], Plan], rows: Prospects, limits: Sequence[UseLimit]) -> Plan:
+    """Raise the price of each test that is used too much, until every limit holds on these rows."""
+    meeting = np.reshape(
+        [rows.weights * rows.is_complete * one.classes[rows.labels] for one in limits], (-1, len(rows.labels))
+    )
+    shares = np.maximum(meeting.sum(axis=1) / (rows.weights @ rows.is_complete), 1e-9)
+
+    def attempt(multipliers: Floats) -> tuple[Plan, list[int]]:
+        surcharges = np.zeros(rows.prices.shape)
+        for limit, multiplier in zip(limits, multipliers / shares, strict=True):
+            surcharges[limit.test] += multiplier * limit.classes
+        plan = replace(fit(rows, surcharges), multipliers=tuple(multipliers.tolist()))
+        used = rows.members[plan.ends(rows)] if limits else rows.members
+        return plan, [
+            at for at, one in enumerate(limits) if meeting[at] @ used[:, one.test] > one.bound * meeting[at].sum()
+        ]
+
+    multipliers, scale = np.zeros(len(limits)), float(rows.regrets.array.max()) or 1.0
+    plan, broken = attempt(multipliers)
+    for _ in range(4 * len(limits)):
+        if not broken:
+            break
+        at = broken[0]
+        low, high = max(multipliers[at], 1e-6 * scale), 1e3 * scale
+        while high > 1.01 * low:
+            multipliers[at] = middle = np.sqrt(low * high)
+            low, high = (middle, high) if at in attempt(multipliers)[1] else (low, middle)
+        multipliers[at] = high
+        plan, broken = attempt(multipliers)
+    if broken:
+        return replace(_always(np.zeros(0, np.intp), plan.surcharges), multipliers=plan.multipliers)
+    return plan

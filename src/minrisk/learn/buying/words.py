@@ -1,0 +1,42 @@
+"""What a summary says of a policy whose tests were learnt."""
+
+from collections.abc import Sequence
+
+from minrisk.basics.arrays import Bools
+from minrisk.decision.sequential.learnt import ALWAYS, Cascade
+from minrisk.summary.text.phrases import short
+
+METHODS = ("the best fixed set", "a threshold cascade", "looking ahead")
+_ACT = "take the action of least risk."
+
+
+def rule_lines(tests: Sequence[str], cascade: Cascade | None) -> tuple[str, ...]:
+    if cascade is None:
+        return (
+            "Order the test that is expected to gain most over its price, and look again.",
+            f"When none pays, {_ACT}",
+        )
+    if not len(cascade.tests):
+        return (f"Order no test, and {_ACT}",)
+    lines = [
+        f"Order {tests[test]}."
+        if threshold == ALWAYS
+        else f"Stop if knowing the class would be worth {short(threshold, 4)} or less; otherwise order {tests[test]}."
+        for test, threshold in zip(cascade.tests, cascade.thresholds.tolist(), strict=True)
+    ]
+    return (*lines, f"At the end, {_ACT}")
+
+
+def choice_note(risks: Sequence[float], chosen: int) -> str:
+    compared = ", ".join(f"{name} {short(risk, 4)}" for name, risk in zip(METHODS, risks, strict=True))
+    return f"Loss per row out of fold: {compared}. The policy goes by {METHODS[chosen]}."
+
+
+def lacking_note(is_complete: Bools) -> list[str]:
+    if is_complete.all():
+        return []
+    return [
+        f"{(~is_complete).sum():,} of the {len(is_complete):,} rows lack a test's result. They were left out wherever "
+        f"it was needed, and the figures are for the other {is_complete.sum():,}. If tests were done for a reason, "
+        "such as a suspicion, the policy and its figures may not carry over to all rows."
+    ]
