@@ -91,7 +91,9 @@ class RiskByLimit:
 
 
 def risk_by_limit(policy: Policy, limit: str | int = 0, X: Any = None) -> RiskByLimit:
-    """The least loss as one limit's bound moves, the others being kept. It goes by the posteriors, with no guarantee.
+    """The least loss as one limit's bound moves, the others being kept. That is for rules with no guarantee.
+
+    It goes by the posteriors, calibrated to any labels that were measured. A guarantee costs more.
 
     Parameters
     ----------

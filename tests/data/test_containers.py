@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
+import minrisk as mr
 from minrisk.data.frames import as_rows
 from minrisk.data.labels import read_labels
 from minrisk.data.names import category_text
@@ -169,3 +170,10 @@ def test_a_null_label_of_an_arrow_dictionary_is_no_class():
 
 def test_a_callers_class_may_be_named_like_a_missing_value():
     assert read_labels("y", as_rows({"y": ["NULL", "ALT"]})).values == ("NULL", "ALT")
+
+
+def test_a_columns_other_cells_settle_its_decimal_mark_in_python():
+    assert as_rows({"x": ["0,744", "1,322"]}).numbers("x").tolist() == [0.744, 1.322]
+    for amounts in (["2.500 €"], ["2.500 €", "1.200,50 €"], ["2.500", "1.200,50"]):
+        with pytest.raises(mr.InputError, match=r"could be 2.5 or 2500.*In Python"):
+            as_rows({"x": amounts}).numbers("x")

@@ -58,3 +58,8 @@ def test_periods_start_on_round_dates():
     days = read(np.arange("2018-01-01", "2024-01-01", dtype="datetime64[D]").astype(str)).values
     starts = period_starts(days, np.ones(len(days)), True, 6)
     assert [shown_time(start, True) for start in starts] == [f"{year}-01-01" for year in range(2018, 2024)]
+
+
+def test_dates_written_as_whole_numbers_are_dates():
+    times = read_times(as_rows({"t": [20240228, 20240301]}), "t")
+    assert (times.are_dates, times.values[1] - times.values[0]) == (True, 2 * 86_400)

@@ -165,3 +165,12 @@ def test_lending_club_in_other_units_or_with_a_blank_column():
     for name, damage in damages.items():
         with pytest.warns(mr.MinriskWarning, match=f"'{name}'"):
             policy.decide(rest.with_columns(damage.alias(name)))
+
+
+def test_a_column_that_shrinks_within_its_range_is_named():
+    random = np.random.default_rng(0)
+    months = random.integers(0, 300, 1_000).astype(float)
+    policy = mr.fit(mr.MinError(), {"term": months}, months + random.normal(0, 60, 1_000) < 100, model="logistic")
+    policy.decide({"term": months[:200]})
+    with pytest.warns(mr.MinriskWarning, match="'term' is .* or less.*Check its unit"):
+        policy.decide({"term": months[:200] / 12})

@@ -118,13 +118,23 @@ def test_a_quota_voids_a_guarantee_and_says_so():
         policy = fitted("P(fraud | pass) <= 10%", "count(review) <= 50 per day", y="y")
     with pytest.warns(mr.MinriskWarning, match="no longer guaranteed"):
         policy.decide(payments(5))
+    assert policy.summary.confidence is None
 
 
 @pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
 def test_no_day_of_the_fraud_log_has_over_five_reviews():
     rows = pd.read_parquet(shared("data/fraud_handbook.parquet"))
-    loss = mr.Loss({"pass": {0: 0, 1: "amount"}, "review": {0: 1, 1: 1}})
+    loss = mr.Loss({"pass": {"honest": 0, "fraud": "amount"}, "review": {"honest": 1, "fraud": 1}})
     criterion, is_later = mr.MinRisk(loss, limits=["count(review) <= 5 per day"]), rows["ts"] > rows["ts"].median()
     policy = mr.fit(criterion, rows[~is_later][["amount", "day", "label"]], "label", model="logistic", folds=2)
     later = rows[is_later]
     assert later[policy.decide(later) == "review"].groupby("day").size().max() == 5
+
+
+def test_no_spelling_of_a_day_gets_a_quota_of_its_own_in_silence():
+    policy, rows = fitted("count(review) <= 1 per day"), payments(4).assign(p=0.9, amount=100)
+    assert (policy.decide(rows.assign(day=["2024-03-01", "2024-3-1"] * 2)) == "review").sum() == 1
+    with pytest.raises(mr.InputError, match="dates in several forms"):
+        policy.decide(rows.assign(day=["2024-03-01", "2024/03/01"] * 2))
+    with pytest.warns(mr.MinriskWarning, match="times of day"):
+        policy.decide(rows.assign(day=["2024-03-01 09:00", "2024-03-01 10:00"] * 2))

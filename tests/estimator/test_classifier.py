@@ -152,6 +152,7 @@ def test_a_frozen_model_needs_no_labels_for_the_bayes_rule():
     assert classifier.policy_.summary.measured_on == "model"
 
 
+@pytest.mark.filterwarnings("ignore:.*(far from the values|capacity)")
 def test_decide_has_the_policys_options():
     X, y = loans()
     classifier = mr.DecisionClassifier(mr.MinRisk(PER_ROW, capacity={"review": 0.1}), loan_model()).fit(X, y)

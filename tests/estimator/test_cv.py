@@ -143,10 +143,10 @@ def test_the_guarantee_holds_around_a_model_that_memorises():
 
 
 @pytest.mark.parametrize("model", [Memoriser(), FrozenEstimator(Memoriser().fit(X[:9], y[:9]))], ids=["", "frozen"])
-def test_rows_that_are_not_independent_get_no_guarantee(model):
+def test_a_guarantee_counts_groups_and_refuses_time_order(model):
     classifier, groups = mr.DecisionClassifier(mr.NeymanPearson({1: 0.2}), model), np.arange(120) // 4
-    with pytest.raises(mr.InputError, match="rows of one group are not"):
-        classifier.fit(X, y, groups=groups)
+    with pytest.raises(mr.InfeasibleError, match="Too few groups"):
+        classifier.fit(X, y, groups=groups // 3)
     with pytest.raises(mr.InputError, match="time order"):
         classifier.set_params(cv=TimeSeriesSplit()).fit(X, y)
     classifier.set_params(criterion=mr.NeymanPearson({1: 0.2}, confidence=None), cv=3).fit(X, y, groups=groups)

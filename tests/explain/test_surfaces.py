@@ -130,6 +130,7 @@ def test_traced_points_are_where_two_actions_tie_for_the_least_risk():
         policy.trace_surfaces({"x1": (0, 1)})
 
 
+@pytest.mark.filterwarnings("ignore:.*far from the values")
 @pytest.mark.parametrize("model", ["gaussian", "kernel", "logistic", "boosted-trees"])
 def test_a_fitted_policy_changes_its_action_at_its_boundaries_and_nowhere_else(model):
     table, y = cases(2)

@@ -53,7 +53,8 @@ def test_the_backtest_is_the_loop_that_one_would_write(name, target, time, loss,
         periods,
         **options,
     )
-    assert (summary.measured_on, len(periods)) == ("backtest", 5)
+    # The thinned fraud log has under ten frauds before its first period.
+    assert (summary.measured_on, len(periods)) == ("backtest", 5 if name == "sba_loans.csv" else 4)
     assert [period.risk for period in periods] == pytest.approx(list(expected))
     assert name != "sba_loans.csv" or "moving by more than chance" in " ".join(summary.warnings)
 
@@ -124,3 +125,15 @@ def test_periods_do_not_depend_on_the_order_or_the_batching_of_the_rows():
 def test_a_bad_time_or_delay_is_named(options, message):
     with pytest.raises(mr.InputError, match=message):
         mr.fit(mr.MinRisk(LOSS), log(), "y", model="gaussian", **options)
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+@pytest.mark.parametrize("days", [20, 40])
+def test_early_fits_to_a_few_cases_spoil_neither_the_policy_nor_its_backtest(days):
+    rows = pd.read_parquet(shared("data/fraud_handbook.parquet")).drop(columns=["day", "terminal_id"])
+    age = (rows["ts"] - rows["ts"].min()).dt.days
+    options = {"model": "logistic", "time": "ts", "delay": "7d", "groups": "customer_id"}
+    policy = mr.fit(mr.MinRisk(FRAUD), rows[age < days], "label", **options)
+    later = mr.evaluate(policy, rows[age >= 90], "label")
+    assert later.risk < 0.6 * later.baseline_risk
+    assert max(period.risk for period in policy.summary.periods) < 1.5 * later.baseline_risk

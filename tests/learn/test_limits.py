@@ -207,3 +207,25 @@ def test_a_baseline_that_breaks_a_limit_is_not_offered():
     assert "always approve" in str(summary)
     assert "always reject" not in str(summary)
     assert "most probable" not in str(fitted("P(bad | approve) <= 8%"))
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+def test_a_precision_that_cannot_be_proved_leaves_the_other_actions_in_use():
+    random = np.random.default_rng(0)
+    p = random.beta(0.2, 10, 3_000)
+    loss = mr.Loss({"pass": {0: 0, 1: 100}, "review": {0: 2, 1: 2}, "block": {0: 20, 1: 0}})
+    criterion = mr.MinRisk(loss, limits=["P(1 | block) >= 80%"])
+    policy = mr.fit(criterion, {"p": p}, (random.random(3_000) < p) * 1, model=mr.Scores(proba={1: "p"}))
+    assert policy.decide({"p": [0.001, 0.1, 1.0]}).tolist() == ["pass", "review", "review"]
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+def test_a_deterministic_rule_keeps_a_difference_among_groups_of_very_unequal_size():
+    random = np.random.default_rng(0)
+    group = np.repeat(np.arange(5), [900, 600, 150, 25, 14])
+    p = random.beta(2 + group % 2, 3, len(group))
+    rows, y = {"p": p, "group": group}, (random.random(len(p)) < p) * 1
+    criterion = mr.MinError(limits=["difference P(action=1 | class=0) <= 10% per group"], confidence=None)
+    flagged = mr.fit(criterion, rows, y, model=mr.Scores(proba={1: "p"}), folds=0).decide(rows)
+    assert np.ptp([flagged[(group == one) & (y == 0)].mean() for one in range(5)]) <= 0.1 + 1e-9
+    assert np.mean(flagged != y) < np.mean((p > 0.5) != y) + 0.02 < y.mean()

@@ -145,3 +145,13 @@ def test_the_rows_that_were_fitted_on_are_known_again_and_no_others(tmp_path):
     policy, fresh = mr.load(tmp_path / "policy.json"), rows.assign(a=np.random.default_rng(1).normal(rows["y"]))
     assert "fitted on" in " ".join(mr.evaluate(policy, pd.read_csv(tmp_path / "rows.csv"), "y").notes)
     assert "fitted on" not in " ".join(mr.evaluate(policy, fresh, "y").notes)
+
+
+def test_copies_are_found_though_each_has_its_own_number():
+    with pytest.warns(mr.MinriskWarning, match="400 of the 600 rows are copies"):
+        mr.fit(
+            mr.MinError(),
+            pd.concat([table(200).assign(c=np.sqrt(np.arange(200)) % 1)] * 3).assign(id=range(600)),
+            "y",
+            **QUICK,
+        )

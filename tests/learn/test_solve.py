@@ -191,3 +191,9 @@ def test_impossible_tiny_limits_are_refused_in_words(limit):
     criterion = mr.NeymanPearson({"a": limit, "b": limit}, loss=mr.Loss.zero_one(["a", "b"]))
     with pytest.raises(mr.InfeasibleError, match=f"{limit:g}.*Loosen"):
         mr.solve(criterion, {"a": norm(0), "b": norm(1)})
+
+
+def test_a_rule_that_acts_only_where_a_class_is_ruled_out_is_not_called_always():
+    policy = mr.solve(mr.NeymanPearson({"a": 0.7}), {"a": stats.uniform(0, 2), "b": stats.uniform(1, 2)})
+    assert policy.decide([0.5, 2.5]).tolist() == ["a", "b"]
+    assert policy.summary.rule == policy.summary.regions

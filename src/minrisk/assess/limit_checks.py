@@ -67,7 +67,7 @@ def check_stated(
             tail = _FALSE_ALARM / len(limits) / len(found)
             verdict = (
                 "unclear"
-                if is_kept(limit, _kindest(limit, [binomial_interval(*one, tail) for one in found]))
+                if is_kept(limit, kindest(limit, [binomial_interval(*one, tail) for one in found]))
                 else "broken"
             )
         rates = None if parts is None else {name: one and one[0] for name, one in measured.items()}
@@ -95,7 +95,7 @@ def stated_warnings(summary: Summary) -> list[str]:
     return warnings
 
 
-def _kindest(limit: Stated, intervals: list[Interval]) -> float:
+def kindest(limit: Stated, intervals: list[Interval]) -> float:
     """The value most in the limit's favour that sampling error allows."""
     highest_low, lowest_high = max(low for low, _ in intervals), min(high for _, high in intervals)
     if limit.kind == "rate":

@@ -14,6 +14,8 @@ from minrisk.criteria.to_limits import limits_of, share_limit
 from minrisk.data.names import listed
 from minrisk.decision.batches import incomplete, read_rows
 from minrisk.decision.sequential.decider import refuse_tests
+from minrisk.evidence.calibration.affine import fit_affine
+from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
 from minrisk.evidence.known.classes import KnownClasses
 from minrisk.policy.policy import Policy
 from minrisk.solver.costs import best_outcome
@@ -24,6 +26,7 @@ from minrisk.solver.populations.rows import Sample
 from minrisk.solver.populations.spaces import space_of
 from minrisk.summary.figures import prior_ends
 from minrisk.summary.limits import correct_mask
+from minrisk.summary.profile import Profile
 from minrisk.theory.loss_values import LossValues
 
 _MOST_ROWS = 4_000
@@ -75,7 +78,7 @@ def _is_same(one: Limit, other: Limit) -> bool:
 
 
 def population_of(policy: Policy, X: Any) -> Population:
-    """The rows as their posteriors see them: those of X, or else the summary's histogram."""
+    """The rows of X, or else the summary's histogram, by posteriors that are calibrated to the measured labels."""
     decider = policy.decider
     if X is None and isinstance(known := decider.evidence, KnownClasses):
         assert decider.prior is not None
@@ -96,9 +99,21 @@ def population_of(policy: Policy, X: Any) -> Population:
         sample = Sample(
             scores, LossValues(measured.mean_loss if cells.losses is None else cells.losses), None, weights=weights
         )
+    sample = replace(sample, log_scores=_calibration(policy).apply(sample.log_scores))
     population = sample.thinned(_MOST_ROWS).under_posteriors()
     population.tolerance = max(population.tolerance, 1e-5)
     return population
+
+
+def _calibration(policy: Policy) -> Calibration:
+    """A guarantee needs no true probabilities, so a policy's own may be far off."""
+    summary, prior = policy.summary, policy.decider.prior
+    if summary.class_rows is None or prior is None or (cells := (summary.profile or Profile()).cells) is None:
+        return Uncalibrated()
+    rows = cells.mass / cells.mass.sum(axis=1, keepdims=True) * prior[:, None] * (summary.rows or 1)
+    labels, cell = np.nonzero(rows)
+    scores = np.log(np.maximum(cells.posterior.T * prior / cells.prior, 1e-300))
+    return fit_affine("affine", scores[cell], labels, rows[labels, cell])
 
 
 def sweep(goal: Goal, origin: Origin, population: Population) -> tuple[Floats, Floats, float]:

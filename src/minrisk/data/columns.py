@@ -13,12 +13,14 @@ from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.data.containers import distinct_values, is_categorical, typed_numbers
 from minrisk.data.names import Label, listed
-from minrisk.data.numerals import Notation, currencies, missing_codes, why_no_number, without_codes
+from minrisk.data.numerals import Notation, currencies, marks_in, missing_codes, why_no_number, without_codes
 from minrisk.data.reading import Reading
 from minrisk.data.rows import Categories, Rows
 from minrisk.data.values import TRUTHS, are_codes, category_of, is_code, number_of, plain_value, renamed
 
 T = TypeVar("T")
+
+_GLANCE = 2_000
 
 
 class ColumnRows(Rows):
@@ -41,7 +43,12 @@ class ColumnRows(Rows):
 
     def notation(self, name: str) -> Notation:
         """How a column writes its numbers, if it holds them as text."""
-        return Notation(".")
+        texts = [value.strip() for value in self._distinct(name).values[:_GLANCE] if isinstance(value, str)]
+        marks = marks_in(texts)
+        if not marks:
+            # Beside a euro sign, 2.500 is far likelier to be thousands.
+            return Notation(None if any("€" in text for text in texts) else ".")
+        return Notation(marks.pop() if len(marks) == 1 else None)
 
     def read_as(self, reading: Reading) -> Self:
         if reading == self.reading or self.reading | reading == self.reading:

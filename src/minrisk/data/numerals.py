@@ -47,6 +47,12 @@ def readings(text: str) -> dict[str, float]:
     return found
 
 
+def marks_in(texts: Iterable[str]) -> set[str]:
+    """The decimal marks that some cell leaves no doubt about."""
+    found = [readings(text) for text in texts if "." in text or "," in text]
+    return {mark for marks in found if len(marks) == 1 for mark in marks}
+
+
 def read_number(text: str, notation: Notation) -> float | None:
     """One stripped cell: NaN if it is missing, None if it is no number or could be two."""
     if text.lower() in NO_NUMBER:
@@ -75,7 +81,8 @@ def why_no_number(text: str, notation: Notation) -> str:
     if len(found) == 2:
         return (
             f"which could be {found['.']:.15g} or {found[',']:.15g}. "
-            "Say which: --decimal point for the first, --decimal comma for the second."
+            "Say which: --decimal point for the first, --decimal comma for the second. In Python, convert "
+            "the column to numbers."
         )
     if found:
         return f"which is not a number with --decimal {'point' if notation.mark == '.' else 'comma'}. Correct either."

@@ -11,6 +11,8 @@ from minrisk.basics.errors import InputError
 from minrisk.data.cases import Cases
 from minrisk.data.periods import period_starts
 
+_ENOUGH_TO_LEARN = 10
+
 
 class Split(NamedTuple):
     """Positions of cases, ascending."""
@@ -63,17 +65,20 @@ def folds(cases: Cases, count: int, seed: int) -> list[Split]:
 def backtest(cases: Cases, count: int, delay: float, seed: int) -> list[Split]:
     """Test on each of `count` periods, after training on the cases whose labels had arrived before it began.
 
-    The period before them all is for training only, as is any other that comes too early to learn two classes.
+    The period before them all is for training only, as is any other that comes too early to learn two classes: a
+    fit to a handful of cases would say nothing of the policy.
     """
     assert cases.times is not None
     times = cases.times.values
     distinct, rows = np.unique(times, return_counts=True)
     starts = period_starts(distinct, rows.astype(float), cases.times.are_dates, count + 1)
-    splits: list[Split] = []
-    for start, stop in pairwise([*starts[1:], np.inf]):
-        split = Split(np.flatnonzero(times < start - delay), np.flatnonzero((times >= start) & (times < stop)))
-        if splits or np.count_nonzero(cases.take(split.train).independent_draws >= 2) >= 2:
-            splits.append(split)
+    periods = [
+        Split(np.flatnonzero(times < start - delay), np.flatnonzero((times >= start) & (times < stop)))
+        for start, stop in pairwise([*starts[1:], np.inf])
+    ]
+    learnt = [_learnt_from(cases, split.train) for split in periods]
+    fewest = _ENOUGH_TO_LEARN if max(learnt, default=0) >= _ENOUGH_TO_LEARN else 2
+    splits = [split for split, draws in zip(periods, learnt, strict=True) if draws >= fewest]
     if not splits:
         why = "all the rows have one time" if len(distinct) == 1 else "no period has earlier labels of two classes"
         remedy = "Shorten --delay (delay=), or give rows" if delay else "Give rows"
@@ -82,6 +87,23 @@ def backtest(cases: Cases, count: int, delay: float, seed: int) -> list[Split]:
     one, other = (WarmUp(first[train], first[test]) for train, test in folds(cases.take(first), 2, seed))
     awaiting_labels = np.setdiff1d(np.flatnonzero(times < times[splits[0].test].min()), first)
     return [WarmUp(one.train, np.union1d(one.test, awaiting_labels)), other, *splits]
+
+
+def scored_alike(cases: Cases, splits: Sequence[Split], train: Ints) -> Ints:
+    """Those of `train` whose scores came from a fit that is much like one to all of `train`.
+
+    A backtest's first fits may have seen very few cases. What would correct their scores would spoil a later fit's.
+    """
+    if cases.times is None or not splits:
+        return train
+    enough = min(0.45 * _learnt_from(cases, train), 5 * _ENOUGH_TO_LEARN)
+    alike = [split.test for split in splits if _learnt_from(cases, split.train) >= enough]
+    return np.intersect1d(train, np.concatenate([train[:0], *alike]))
+
+
+def _learnt_from(cases: Cases, train: Ints) -> int:
+    """The independent draws of the second commonest class."""
+    return int(np.sort(cases.take(train).independent_draws)[-2])
 
 
 def holdout(cases: Cases, sizes: Ints, seed: int, *, by_class: bool = True) -> Split:

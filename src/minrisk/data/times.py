@@ -1,6 +1,7 @@
 """When each row happened, and how long its label takes to arrive."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from numbers import Real
@@ -9,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.basics.errors import InputError
+from minrisk.basics.errors import InputError, warn
+from minrisk.data.names import category_text, listed
 from minrisk.data.rows import Categories, Rows
 
 _DAY = 86_400.0
@@ -30,6 +32,8 @@ _DATE_FORMS = (
     *("%d-%m-%Y", "%m-%d-%Y"),
 )
 _CLOCK_FORMS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+_DATE_IN_DIGITS = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?!\d)")
+_CLOCK = re.compile(r"[ T](\d\d?):(\d\d)(?::(\d\d))?")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -55,6 +59,8 @@ def read_times(rows: Rows, name: str) -> Times:
     if rows.is_numeric(name):
         numbers = rows.numbers(name)
         rows.refuse(~np.isfinite(numbers), name, missing)
+        if len(numbers) and (days := _compact_dates(numbers)) is not None:
+            return Times(days, are_dates=True)
         return Times(numbers, are_dates=False)
     column = rows.categories(name)
     rows.refuse(column.codes < 0, name, missing)
@@ -64,6 +70,39 @@ def read_times(rows: Rows, name: str) -> Times:
         (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH).total_seconds() for moment in _moments(texts, rows, name)
     ]
     return Times(np.array(seconds)[codes], are_dates=True)
+
+
+def _compact_dates(numbers: Floats) -> Floats | None:
+    """Seconds since 1970, if every number is a date written as 20240315."""
+    if not (numbers.min() >= 19_000_101 and numbers.max() <= 21_991_231) or (numbers % 1).any():
+        return None
+    distinct, codes = np.unique(numbers, return_inverse=True)
+    moments = [_moment(f"{number:.0f}", "%Y%m%d") for number in distinct]
+    seconds = [(moment.replace(tzinfo=UTC) - _EPOCH).total_seconds() for moment in moments if moment]
+    return np.array(seconds)[codes] if len(seconds) == len(distinct) else None
+
+
+def period_keys(name: str, values: Sequence[object]) -> list[str]:
+    """What the spellings of one period share. A quota would be given out once for each, so doubt is an error."""
+    keys, forms = [category_text(value) for value in values], {}
+    for position, key in enumerate(keys):
+        if date := _DATE_IN_DIGITS.match(key):
+            forms[re.sub(r"\d+", lambda digits: "Y" if len(digits[0]) == 4 else "n", date[0])] = key
+            keys[position] = re.sub(r"\b0+(?=\d)", "", date[0]) + key[date.end() :]
+    if len(forms) > 1:
+        raise InputError(
+            f"Column {name!r} has dates in several forms, such as {listed(forms.values())}, and a quota holds per "
+            "value. Write them all one way."
+        )
+    is_calendar = bool(re.search("day|date|week|month|year", name, re.IGNORECASE))
+    for key in keys if forms else ():
+        if (clock := _CLOCK.search(key)) and (int(clock[3] or 0) or (is_calendar and int(clock[1]) + int(clock[2]))):
+            warn(
+                f"Column {name!r} holds times of day, and a quota holds per value, so every moment gets a whole quota "
+                "of its own. For a daily one, give a column of dates."
+            )
+            break
+    return keys
 
 
 def duration(given: Any, of_dates: bool, what: str) -> float:

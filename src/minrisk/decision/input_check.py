@@ -18,6 +18,7 @@ _ROWS_SAMPLED, _ACTIONS_SAMPLED = 256, 16_384
 _STANDARD_ERRORS = 4.5
 _SIZEABLE = 0.05
 """The share of the rows, beyond chance, that must be amiss."""
+_NEARLY_ALL, _FEWEST_FOR_SHRINKING = 0.85, 50
 _FAR_OVER = 1.5
 _MOST_WARNINGS = 5
 
@@ -43,40 +44,55 @@ class InputCheck:
             sample = rows if len(rows) <= _ROWS_SAMPLED else rows.take(_spread(len(rows), _ROWS_SAMPLED))
             # A value that cannot be read is for the policy to refuse, if it reads that row at all.
             with suppress(InputError):
-                self._amiss.add(self._missing_and_strange(sample), len(sample), len(rows))
+                self._amiss.add(self._counted(sample), len(sample), len(rows))
         if chosen is not None and self._decider.capacities:
             some = chosen if len(chosen) <= _ACTIONS_SAMPLED else chosen[_spread(len(chosen), _ACTIONS_SAMPLED)]
             self._taken.add(np.bincount(some, minlength=len(self._decider.actions)), len(some), len(chosen))
 
     def warn(self) -> None:
-        if self._amiss.rows >= FEWEST_CHECKED and self._amiss.shares.max() > _SIZEABLE:
+        if self._amiss.rows >= FEWEST_CHECKED and self._amiss.shares[:2].max() > _SIZEABLE:
             self._warn_of_columns()
+        if self._amiss.rows >= _FEWEST_FOR_SHRINKING and self._amiss.shares[2].max() > _NEARLY_ALL:
+            self._warn_of_shrinking()
         if self._taken.rows >= FEWEST_CHECKED:
             self._warn_of_capacities()
 
-    def _missing_and_strange(self, rows: Rows) -> Ints:
-        """How many rows are each, 2 × columns."""
-        counts = np.zeros((2, len(self._numbers) + len(self._categories)), dtype=np.intp)
+    def _counted(self, rows: Rows) -> Ints:
+        """How many rows are missing, strange and among the lowest, 3 × columns."""
+        counts = np.zeros((3, len(self._numbers) + len(self._categories)), dtype=np.intp)
         if self._numbers:
             values = rows.matrix([column.name for column in self._numbers])
             low, high = np.array([column.fences for column in self._numbers]).T
             if not (inside := (values >= low) & (values <= high)).all():
                 missing = np.isnan(values).sum(axis=0)
-                counts[:, : len(low)] = missing, len(values) - missing - inside.sum(axis=0)
+                counts[:2, : len(low)] = missing, len(values) - missing - inside.sum(axis=0)
+            counts[2, : len(low)] = (values <= [column.low for column in self._numbers]).sum(axis=0)
         for place, column in enumerate(self._categories, start=len(self._numbers)):
-            counts[:, place] = np.bincount(column.bins(rows) + 1, minlength=len(column.shares) + 1)[[0, -1]]
+            counts[:2, place] = np.bincount(column.bins(rows) + 1, minlength=len(column.shares) + 1)[[0, -1]]
         return counts
 
     def _warn_of_columns(self) -> None:
         columns: list[NumberColumn | CategoryColumn] = [*self._numbers, *self._categories]
         allowed = np.array([(column.most_missing, column.most_strange) for column in columns]).T
-        excess = self._amiss.least_shares - allowed
+        excess = self._amiss.least_shares[:2] - allowed
         found = sorted(np.argwhere(excess > _SIZEABLE).tolist(), key=lambda place: -excess[place[0], place[1]])
         for is_strange, place in found[:_MOST_WARNINGS]:
             words = _strange_words if is_strange else _missing_words
             warn(words(columns[place], self._amiss.shares[is_strange, place]))
         if more := dict.fromkeys(columns[place].name for _, place in found[_MOST_WARNINGS:]):
             warn(f"These columns are unlike those that the policy was fitted on too: {listed(more)}. Check each.")
+
+    def _warn_of_shrinking(self) -> None:
+        """Months given as years stay within a column's range, but crowd its lowest end."""
+        for column, (_, strange, share), least in zip(
+            self._numbers, self._amiss.shares.T, self._amiss.least_shares[2], strict=False
+        ):
+            if share > _NEARLY_ALL and strange < 0.5 and least > column.most_lowest + _SIZEABLE:
+                warn(
+                    f"In about {share:.0%} of these rows, column {column.name!r} is {column.low:.4g} or less, against "
+                    f"{column.shares[:2].sum():.0%} when the policy was fitted, so their actions may be wrong. "
+                    "Check its unit."
+                )
 
     def _warn_of_capacities(self) -> None:
         decider = self._decider

@@ -9,8 +9,9 @@ from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.criteria.limit_text import parse_limit
 from minrisk.criteria.stated import Stated, stated
-from minrisk.data.names import Label, category_text, name_key
+from minrisk.data.names import Label, name_key
 from minrisk.data.rows import Rows
+from minrisk.data.times import period_keys
 from minrisk.solver.assignment import Cap
 from minrisk.theory.formula import Formula, evaluate_formula, formula_columns, formula_text
 
@@ -59,7 +60,7 @@ def period_codes(rows: Rows, name: str) -> Ints:
     """A number for each row's period. Spellings of one value share it."""
     column = rows.categories(name)
     rows.refuse(column.codes < 0, name, "is missing, and a quota holds per value of it. Fill it in.")
-    return np.unique([category_text(value) for value in column.values], return_inverse=True)[1][column.codes]
+    return np.unique(period_keys(name, column.values), return_inverse=True)[1][column.codes]
 
 
 def read_quotas(texts: Iterable[str], classes: Sequence[Label], actions: Sequence[Label]) -> tuple[Quota, ...]:

@@ -32,12 +32,18 @@ class NumberColumn(_Column):
     edges: Vector
     """Between the bins. A value on an edge belongs to the bin below."""
     fences: tuple[float, float]
+    most_lowest: _Share = 1.0
+    """The most of any class that lies in the lowest two bins, where a column in too large a unit ends up."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         require(len(self.shares) == len(self.edges) + 1, "each bin must have a share")
         require((self.edges[1:] > self.edges[:-1]).all() and self.fences[0] <= self.fences[1], "edges must ascend")
         return self
+
+    @property
+    def low(self) -> float:
+        return low_edge(self.edges)
 
     def bins(self, rows: Rows) -> Ints:
         """Each row's bin; −1 if its value is missing."""
@@ -73,6 +79,11 @@ class Reference(Record):
     expected_loss: float | None = None
     """What the final rule does on these rows, which may be far from what the folds' rules did. Both are None where the
     summary's figures are the final rule's already, under a quota, and after a new prior."""
+
+
+def low_edge(edges: Floats) -> float:
+    """The top of the lowest two bins. A column with few values, or negative ones, has none."""
+    return float(edges[1]) if len(edges) > 4 and edges[0] >= 0 else -np.inf
 
 
 def number_bins(values: Floats, edges: Floats) -> Ints:

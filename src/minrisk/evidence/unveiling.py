@@ -34,8 +34,8 @@ class _Veiled(Subset):
         super().__init__(rows, slice(0, len(rows)))
         self._shown = set(shown)
 
-    def numbers(self, name: str) -> Floats:
-        return super().numbers(name) if name in self._shown else np.full(len(self), np.nan)
+    def stored_numbers(self, name: str) -> np.ndarray:
+        return super().stored_numbers(name) if name in self._shown else np.full(len(self), np.nan)
 
     def categories(self, name: str) -> Categories:
         return super().categories(name) if name in self._shown else Categories(np.full(len(self), -1), ())

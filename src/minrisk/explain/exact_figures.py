@@ -63,7 +63,13 @@ def remeasure(decider: Decider, summary: Summary, space: Space | None = None) ->
             summary = with_values(summary, known.columns[0], space.values[:, 0], known.words[0], parts, shares)
         elif split is not None:
             summary = with_outcomes(summary, known, space.values, parts[0])
-    return summary if split is None else with_split_described(summary, split, known.columns)
+    if split is not None:
+        return with_split_described(summary, split, known.columns)
+    # A posterior of exactly 0 or 1 lies in no band of the thresholds, and may get an action of its own.
+    is_misworded = summary.rule[0].startswith("always ") and np.count_nonzero(prior @ rate > 1e-12) > 1
+    if is_misworded and not decider.rule.is_random:
+        summary = summary.replace(rule=summary.regions or (f"{summary.rule[0]}, except where x rules a class out",))
+    return summary
 
 
 def _with_least_figures(summary: Summary, known: KnownClasses, space: Space, prior: Floats, losses: Floats) -> Summary:

@@ -31,7 +31,7 @@ def problem_summary(
         if limit.origin.kind == "capacity":
             capacity[counted[0]], price[counted[0]] = limit.bound, multiplier
         elif limit.label is not None and not limit.origin.is_stated:
-            bound = (solution.error_bounds or {}).get(position)
+            bound = None if decider.quotas else (solution.error_bounds or {}).get(position)
             label = classes[limit.label]
             limits.append(
                 ErrorLimit(label=label, actions=counted, limit=limit.bound, bound=bound, multiplier=multiplier)
@@ -49,7 +49,7 @@ def problem_summary(
         prior=None if decider.prior is None else named(classes, decider.prior),
         prior_given=prior_given,
         limits=tuple(limits),
-        confidence=goal.confidence if solution.error_bounds else None,
+        confidence=goal.confidence if solution.error_bounds and not decider.quotas else None,
         capacity=capacity or None,
         prior_range={label: ends for label, ends in ranges.items() if ends != (0, 1)} or None,
         model=decider.evidence.title,

@@ -8,7 +8,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.parallel import map_blocks
 from minrisk.basics.progress import progress
-from minrisk.data.splits import Split, folds, measuring
+from minrisk.data.splits import Split, folds, measuring, scored_alike
 from minrisk.evidence.base import Evidence, Training
 from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
 from minrisk.evidence.calibration.select import check_method, fit_calibration
@@ -70,8 +70,17 @@ def cross_calibrate(
 ) -> CrossFit:
     """Calibrate `scores`, which `evidence` or its like gave to rows it had not seen: once per fold, and once on all."""
     check_method(calibrate)
-    by_fold = [(scores, calibration_on(calibrate, scores, training, split.train)) for split in measuring(splits)]
-    return CrossFit(evidence, calibration_on(calibrate, scores, training, slice(None)), scores, by_fold)
+    final, *others = (calibration_on(calibrate, scores, training, rows) for rows in _learning_rows(training, splits))
+    return CrossFit(evidence, final, scores, [(scores, calibration) for calibration in others])
+
+
+def _learning_rows(training: Training, splits: Sequence[Split]) -> list[Ints]:
+    """Whose scores and labels may calibrate and choose the final fit, and then each split's."""
+    return [scored_alike(training, splits, train) for train in _trains(training, splits)]
+
+
+def _trains(training: Training, splits: Sequence[Split]) -> list[Ints]:
+    return [np.arange(len(training)), *(split.train for split in measuring(splits))]
 
 
 def _holds_rows(evidence: Evidence) -> bool:
@@ -85,7 +94,9 @@ def calibration_on(method: str, scores: Floats, training: Training, rows: Ints |
         return Uncalibrated()
     weights = None if training.weights is None else training.weights[rows]
     groups = None if training.groups is None else training.groups[rows]
-    return fit_calibration(method, scores[rows], training.labels[rows], weights, training.seed, groups)
+    return fit_calibration(
+        method, scores[rows], training.labels[rows], weights, training.seed, groups, training.times is not None
+    )
 
 
 def _without_folds(evidence: Evidence, training: Training, calibrate: str) -> CrossFit:
@@ -141,8 +152,18 @@ def _automatic(training: Training, splits: Sequence[Split], calibrate: str, need
     fits = _out_of_fold(candidates(training, need_densities), training, compared_on, need_densities, side_by_side=True)
     scores = {name: fit.scores for name, fit in fits.items()}
 
-    def chosen_on(rows: Ints) -> CrossFit:
-        choice = choose(scores, training, rows, may_average=not need_densities, may_calibrate=calibrate != "none")
+    subsets, trains = _learning_rows(training, splits), _trains(training, splits)
+
+    def chosen_on(position: int) -> CrossFit:
+        rows = subsets[position]
+        # Some model must be chosen, even where no earlier fit was much like this one.
+        choice = choose(
+            scores,
+            training,
+            rows if len(rows) else trains[position],
+            may_average=not need_densities,
+            may_calibrate=calibrate != "none",
+        )
         combined, first = choice.scores(scores), fits[next(iter(choice.members))]
         return CrossFit(
             choice.evidence({name: fit.evidence for name, fit in fits.items()}, training.features),
@@ -153,7 +174,6 @@ def _automatic(training: Training, splits: Sequence[Split], calibrate: str, need
             notes=choice.notes,
         )
 
-    subsets = [np.arange(len(training)), *(split.train for split in measuring(splits))]
     with progress("Choosing", None):
-        final, *others = map_blocks(lambda i, _: chosen_on(subsets[i]), len(subsets), 1)
+        final, *others = map_blocks(lambda i, _: chosen_on(i), len(subsets), 1)
     return replace(final, by_fold=[(one.scores, one.calibration) for one in others if one.scores is not None])

@@ -180,7 +180,8 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
                 found = with_guarantee(task, model, calibrate, splitter, held)
             else:
                 found = across_splits(task, model, calibrate, splitter(task.cases))
-        warn_if_indiscriminate(goal, found.solution.outcome)
+        costs = _costs(goal, found)
+        warn_if_indiscriminate(goal, found.solution.outcome, are_free=bool(costs) and not any((costs or {}).values()))
         if found.decider.quotas and goal.certified:
             warn(QUOTAS_VOID_RATES)
         if getattr(found.decider.calibration, "scale", None) == FLAT:
@@ -196,7 +197,7 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
         decider,
         task.given_prior is not None,
         rows=task.cases.rows,
-        costs=_costs(goal, found),
+        costs=costs,
     )
     summary = summary.replace(
         candidates=tuple(

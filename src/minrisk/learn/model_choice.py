@@ -101,7 +101,7 @@ def choose(
     for m, name in enumerate(names):
         own = np.asfortranarray(scores[name][rows])
         calibrations[name] = fit_calibration(
-            "auto" if may_calibrate else "none", own, labels, weights, training.seed, groups
+            "auto" if may_calibrate else "none", own, labels, weights, training.seed, groups, training.times is not None
         )
         losses[m] = log_losses(calibrations[name].apply(own), labels)
     weights = weights / weights.mean()

@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from minrisk.basics.arrays import Ints
 from minrisk.basics.errors import warn
 from minrisk.data.cases import Cases
 from minrisk.data.names import listed
+from minrisk.evidence.base import Training
 from minrisk.evidence.scores import Scores
 from minrisk.learn.association import class_counts, error_removed, glance
 from minrisk.learn.copies import copies_of, same_rows
 from minrisk.learn.inputs import Task
-from minrisk.learn.screen import holds_dates, is_repeated_key
+from minrisk.learn.screen import holds_dates, is_repeated_key, usable_columns
 from minrisk.summary.text.phrases import percent
 
 _GIVES_AWAY = 0.95
@@ -41,7 +43,7 @@ def looked_over(task: Task, model: Any) -> tuple[Task, list[str]]:
         return task, notes
     if cases.weights is not None:
         _warn_if_weights_are_counts(cases, features or tuple(model.named_columns(cases.rows).values()))
-    if features and cases.groups is None and cases.times is None and (copies := copies_of(cases, features)) is not None:
+    if features and cases.groups is None and cases.times is None and (copies := _copies(task)) is not None:
         extra = len(cases) - len(np.unique(copies))
         words = (
             f"{extra:,} of the {len(cases):,} rows are copies of others. Each row was kept in one fold with its copies"
@@ -55,6 +57,12 @@ def looked_over(task: Task, model: Any) -> tuple[Task, list[str]]:
             )
         task = replace(task, cases=replace(cases, groups=copies))
     return task, notes
+
+
+def _copies(task: Task) -> Ints | None:
+    """Copies may differ in a column that no model is given, such as a row's number."""
+    columns = usable_columns(task.cases.viewed_as(Training, features=task.features))
+    return copies_of(task.cases, columns) if columns else None
 
 
 def _warn_of_leaks(task: Task, sample: Cases, features: tuple[str, ...]) -> None:

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from minrisk.assess.decided_batch import DecidedBatch
+from minrisk.basics.arrays import Ints
 from minrisk.basics.errors import InfeasibleError, InputError, held_warnings
-from minrisk.data.splits import Split, measuring
+from minrisk.data.splits import Split, measuring, scored_alike
 from minrisk.decision.decider import Decider
 from minrisk.decision.scored import Scored
 from minrisk.evidence.scores import Scores
@@ -14,7 +17,7 @@ from minrisk.learn.crossfit import CrossFit
 from minrisk.learn.inputs import Task
 from minrisk.learn.posterior_model import PosteriorModel
 from minrisk.learn.score_rows import score_labelled, score_unlabelled
-from minrisk.solver.dispatch import find_rule, takes_thresholds
+from minrisk.solver.dispatch import find_rule, is_constant, takes_thresholds
 from minrisk.solver.dual import plain_solution
 from minrisk.solver.goal import Dual, Solution
 from minrisk.solver.populations.rows import Sample
@@ -73,7 +76,14 @@ def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -
         return Found(fitted, solution, posteriors.decider(task.criterion, goal, solution), notes=[note])
     scored = own_scores(task, fitted)
     posteriors = posteriors.with_novelty(task.novel, scored)
-    sample = posteriors.sample(scored, goal)
+
+    def for_rule(cases: Scored, train: Ints) -> Scored:
+        if cases.times is None or isinstance(model, Scores):
+            return cases if len(train) == len(cases) else cases.take(train)
+        alike = cases.take(scored_alike(cases, splits, train))
+        return alike if len(alike) and alike.shares.all() else cases.take(train)
+
+    sample = posteriors.sample(for_rule(scored, np.arange(len(scored))), goal)
     solution = find_rule(goal, sample, seed=task.seed)
     decider = posteriors.decider(task.criterion, goal, solution)
     if not splits:
@@ -84,8 +94,10 @@ def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -
         if is_backtest:
             shares = cases.take(split.train).prior
             own = replace(own, source_prior=shares, prior=shares if task.given_prior is None else task.given_prior)
-        if task.novel is not None or not goal.is_plain or takes_thresholds(goal, own.ranks_only):
-            rest = cases.take(split.train)
+        # One action for every row has nothing to flatter it, and a fold's own rule would describe another policy.
+        is_settled = not is_backtest and goal.has_stated_limits and is_constant(solution.outcome)
+        if not is_settled and (task.novel is not None or not goal.is_plain or takes_thresholds(goal, own.ranks_only)):
+            rest = for_rule(cases, split.train)
             own = own.with_novelty(task.novel, rest)
             # Even the starting point of a period's search must not come from later labels.
             rule = _fold_rule(task, own, rest, None if is_backtest else solution.start)

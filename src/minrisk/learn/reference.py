@@ -12,7 +12,15 @@ from minrisk.data.cases import Cases
 from minrisk.data.names import category_text
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
-from minrisk.decision.reference import CategoryColumn, NumberColumn, Reference, category_bins, number_bins, share_bound
+from minrisk.decision.reference import (
+    CategoryColumn,
+    NumberColumn,
+    Reference,
+    category_bins,
+    low_edge,
+    number_bins,
+    share_bound,
+)
 from minrisk.summary.record import Summary
 
 _MOST_ROWS, _MOST_VALUES = 5_000, 250_000
@@ -33,10 +41,10 @@ class _Sample:
     def shares(self, bins: Ints, count: int, strange: Bools) -> dict[str, Any]:
         """The fields that both kinds of column have."""
         missing, *shares = np.round(np.bincount(bins + 1, self.weights, count + 1) / self.weights.sum(), 5).tolist()
-        bounds = {"most_missing": self._most_in_a_class(bins < 0), "most_strange": self._most_in_a_class(strange)}
+        bounds = {"most_missing": self.most_in_a_class(bins < 0), "most_strange": self.most_in_a_class(strange)}
         return {"shares": shares, "missing": missing, **bounds}
 
-    def _most_in_a_class(self, flagged: Bools) -> float:
+    def most_in_a_class(self, flagged: Bools) -> float:
         """A class that is too small to say anything counts only as a part of all the rows."""
         rows, hits = np.bincount(self.labels), np.bincount(self.labels, flagged)
         enough = rows >= FEWEST_ROWS
@@ -100,7 +108,8 @@ def _numbers(sample: _Sample, name: str) -> NumberColumn | None:
     order = np.argsort(present)
     edges, (low, high) = _edges(present[order]), _fences(present[order], sample.labels[finite][order])
     shares = sample.shares(number_bins(values, edges), len(edges) + 1, (values < low) | (values > high))
-    return NumberColumn(name=name, edges=edges, fences=(low, high), **shares)
+    lowest = sample.most_in_a_class(values <= low_edge(edges))
+    return NumberColumn(name=name, edges=edges, fences=(low, high), most_lowest=lowest, **shares)
 
 
 def _categories(sample: _Sample, name: str) -> CategoryColumn | None:

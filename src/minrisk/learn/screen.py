@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.basics.errors import warn
+from minrisk.basics.errors import held_warnings, warn
 from minrisk.data.names import listed
 from minrisk.data.rows import Rows, Subset
 from minrisk.data.times import date_forms
@@ -55,6 +55,11 @@ def screened(training: Training) -> tuple[Training, list[str]]:
         notes.append(f"The numbers in {listed(codes)} look like codes, and were used as categories.")
         training = replace(training, rows=_WithCodes(rows, codes))
     return (replace(training, features=features) if notes else training), notes
+
+
+def usable_columns(training: Training) -> tuple[str, ...]:
+    with held_warnings():
+        return screened(training)[0].features
 
 
 def is_repeated_key(rows: Rows, name: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from minrisk.assess.intervals import binomial_interval
-from minrisk.assess.limit_checks import _kindest
+from minrisk.assess.limit_checks import kindest
 from minrisk.criteria.stated import Stated
 from minrisk.monitoring.record import Finding, LimitState
 from minrisk.monitoring.window import Window
@@ -38,7 +38,7 @@ def checked_limits(window: Window, limits: list[Stated]) -> Iterator[tuple[Limit
             yield LimitState(text=limit.text, rate=value, verdict="held"), None
             continue
         tail = window.doubt / len(limits) / len(measured)
-        if is_kept(limit, _kindest(limit, [binomial_interval(rate, rows, tail) for rate, rows in measured])):
+        if is_kept(limit, kindest(limit, [binomial_interval(rate, rows, tail) for rate, rows in measured])):
             yield LimitState(text=limit.text, rate=value, verdict="unclear"), None
         else:
             yield LimitState(text=limit.text, rate=value, verdict="broken"), _finding(limit, value)

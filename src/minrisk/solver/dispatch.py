@@ -11,6 +11,7 @@ from minrisk.solver.goal import Dual, Goal, Outcome, Solution
 from minrisk.solver.guarantee.certify import certify
 from minrisk.solver.master_lp import best_mixture
 from minrisk.solver.populations.rows import Sample
+from minrisk.solver.recombine import recombine
 from minrisk.solver.regret import goal_in_regrets, sample_in_regrets
 from minrisk.solver.roc import is_fenced, threshold_solution
 from minrisk.solver.trials import Trials
@@ -50,6 +51,7 @@ def find_rule(
     tune(trials, solution.dual, first_step=0.004, passes=24)
     if goal.excess(trials.best().rates):
         tune(trials, solution.dual, first_step=0.05, passes=40)
+    _recombine(trials, solution.dual)
     best = trials.best()
     if best.dual is not None:
         # Tuning gives every limit a trace of a multiplier, which would make it seem to bind.
@@ -68,14 +70,19 @@ def find_certified_rule(
     is_on_a_line = len(goal.correct) == 2 and tuning.losses.is_fixed
     enough = max(len(tuning.log_scores) // 4, 1_000 * (2 + tuning.group_count))
     searched = _searched(goal, tuning, enough if is_on_a_line else _MOST_ROWS_SEARCHED)
-    optimum = optimise(goal, searched.under_posteriors())
-    population = searched.under_posteriors()
-    if tuning.labels is not None:
-        likeliest = max(optimum.mixture, key=lambda part: part[1])[0].rule
-        trust = _trust_in_labels(searched, likeliest, len(tuning.log_scores)) if goal.has_stated_limits else 1.0
-        population = searched.under_labels(trust)
-    trials = Trials(goal, population, is_tuning=True)
-    return replace(certify(trials, optimum.dual, certifying, known_prior), gap=optimum.gap)
+    gaps = []
+
+    def propose(asked: Goal) -> tuple[Trials, Dual]:
+        population = searched.under_posteriors()
+        optimum = optimise(asked, population)
+        gaps.append(optimum.gap)
+        if tuning.labels is not None:
+            likeliest = max(optimum.mixture, key=lambda part: part[1])[0].rule
+            trust = _trust_in_labels(searched, likeliest, len(tuning.log_scores)) if goal.has_stated_limits else 1.0
+            population = searched.under_labels(trust)
+        return Trials(asked, population, is_tuning=True), optimum.dual
+
+    return replace(certify(propose, goal, certifying, known_prior), gap=gaps[0])
 
 
 def _trust_in_labels(sample: Sample, rule: TableRule, rows: int) -> float:
@@ -107,18 +114,36 @@ def _tuned_on_labels(goal: Goal, sample: Sample, start: Dual | None) -> Solution
     tune(trials, trials.best().dual or start, first_step=0.05, passes=40)
     if goal.certified:
         overshoot(trials, trials.best().dual or start)
+    _recombine(trials, start)
     best = trials.plainest(trials.best())
     return replace(deliver(trials, best, best_mixture(trials), best.dual or start, gap), start=start)
 
 
-def warn_if_indiscriminate(goal: Goal, outcome: Outcome | None) -> None:
-    """Limits can always be kept by flagging everyone, which is seldom what was hoped for."""
+def _recombine(trials: Trials, start: Dual) -> None:
+    if trials.goal.grouping is not None and not trials.goal.randomize:
+        recombine(trials, start, min(trial.value for trial in trials.seen))
+
+
+def is_constant(outcome: Outcome | None) -> bool:
+    return outcome is not None and bool(outcome.action_rate.min(axis=0).max() > 1 - 1e-9)
+
+
+def warn_if_indiscriminate(goal: Goal, outcome: Outcome | None, are_free: bool = False) -> None:
+    """Limits can always be kept by flagging everyone, which is seldom what was hoped for.
+
+    `are_free` says that they cost nothing, so that the rule would be the same without them.
+    """
     if loose := [limit.bound for limit in goal.error_limits.values() if limit.bound >= 0.75]:
         warn(
             f"A limit of {loose[0]:g} lets most of a class's rows go wrong. For a sensitivity or specificity of "
             f"{loose[0]:g}, limit the error to {1 - loose[0]:.6g}."
         )
-    if goal.certified and outcome is not None and (rates := outcome.action_rate.min(axis=0)).max() >= 0.99:
+    if (
+        goal.certified
+        and not are_free
+        and outcome is not None
+        and (rates := outcome.action_rate.min(axis=0)).max() >= 0.99
+    ):
         warn(
             f"To keep the limits, this rule gives {str(goal.loss.actions[int(rates.argmax())])!r} to "
             f"{'everyone' if rates.max() > 1 - 1e-9 else 'nearly everyone'}, whatever their class. Loosen a limit, "

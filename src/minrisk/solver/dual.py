@@ -11,6 +11,7 @@ from minrisk.solver.conflict import conflict
 from minrisk.solver.goal import LOG_REACH, Dual, Goal, Population, Solution
 from minrisk.solver.master_lp import FEASIBLE, Master
 from minrisk.solver.polish import polish
+from minrisk.solver.recombine import recombine
 from minrisk.solver.trials import Mixture, Trial, Trials
 from minrisk.solver.tuning import tune
 from minrisk.theory.prior import nearest_prior
@@ -43,6 +44,7 @@ def solve_goal(goal: Goal, population: Population) -> Solution:
         best = trials.best()
         if goal.excess(best.rates) or best.value > trials.value(mixed) + population.tolerance * scale:
             tune(trials, optimum.dual, first_step=0.02)
+            recombine(trials, optimum.dual, trials.value(mixed))
     return deliver(trials, trials.best(), optimum.mixture, optimum.dual, optimum.gap)
 
 

@@ -171,6 +171,13 @@ class LimitTables:
         terms = (self._tables * outcome.joint(self._prior)[self._groups]).sum(axis=(1, 2))
         return np.bincount(self._positions, terms, len(self._goal.limits)).astype(float)
 
+    def means_by_group(self, outcome: Outcome) -> Floats:
+        """Where one column has groups: what each adds to `means`, groups × limits."""
+        joint = outcome.joint(self._prior)[:ALL_ROWS]
+        applies = (self._groups == np.arange(len(joint))[:, None]) | (self._groups == ALL_ROWS)
+        terms = np.einsum("tck,gck->gt", self._tables, joint) * applies
+        return terms @ (self._positions[:, None] == np.arange(len(self._goal.limits)))
+
     def rule(self, dual: Dual, strongest: float = np.inf) -> TableRule:
         """W = w_j λ + Σ_l μ_l C_l, where w_j = dual prior ÷ P(j).
 

@@ -40,13 +40,13 @@ class Trials:
         outcomes = [population.outcome(rule) for rule in constants]
         mass = outcomes[0].joint(self.prior).sum(axis=2)
         mass[ALL_ROWS] = self.prior
-        self._tables = LimitTables(goal, self.prior, mass)
+        self.tables = LimitTables(goal, self.prior, mass)
         self.seen: list[Trial] = []
         for rule, outcome in zip(constants, outcomes, strict=True):
             self._record(rule, None, outcome)
 
     def rule(self, dual: Dual) -> TableRule:
-        return self._tables.rule(dual, self._strongest)
+        return self.tables.rule(dual, self._strongest)
 
     def attempt(self, dual: Dual) -> Trial:
         rule = self.rule(dual)
@@ -55,6 +55,10 @@ class Trials:
     def adopt(self, trial: Trial) -> Trial:
         """Try a rule that was found on another population."""
         return self._record(trial.rule, trial.dual, self.population.outcome(trial.rule))
+
+    def add(self, rule: TableRule, near: Dual) -> Trial:
+        """Try a rule that is not that of any dual values, though it was made from some."""
+        return self._record(rule, near, self.population.outcome(rule))
 
     def lagrangian(self, dual: Dual, outcome: Outcome) -> float:
         """Σ_j prior_j R_j + Σ_l multiplier_l (rate_l − bound_l)."""
@@ -82,7 +86,7 @@ class Trials:
         return float(self.goal.value(outcome.class_risk, self.prior))
 
     def rates(self, outcome: Outcome) -> Floats:
-        return self._tables.means(outcome)
+        return self.tables.means(outcome)
 
     def _record(self, rule: TableRule, dual: Dual | None, outcome: Outcome) -> Trial:
         lower_bound = -np.inf if dual is None else self.lagrangian(dual, outcome)

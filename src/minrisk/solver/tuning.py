@@ -11,6 +11,9 @@ from minrisk.solver.goal import LOG_REACH, SLACK, Dual
 from minrisk.solver.trials import Trial, Trials
 from minrisk.theory.prior import nearest_prior
 
+RISES = 2.0 ** np.arange(-1, 10)
+"""How far the logs of the multipliers are raised, in search of safer rules."""
+
 
 class _Steps:
     def __init__(self, count: int, first: float) -> None:
@@ -55,11 +58,11 @@ def tune(trials: Trials, start: Dual, first_step: float, bounds: Floats | None =
             _nudge(trials, found, 0.3, bounds, passes)
 
 
-def overshoot(trials: Trials, dual: Dual) -> list[Trial]:
+def overshoot(trials: Trials, dual: Dual, rises: Floats = RISES) -> list[Trial]:
     """Rules with ever larger multipliers on the certified limits. Where that is free, they are the better ones."""
     limited = np.isin(np.arange(len(dual.multipliers)), list(trials.goal.certified))
     logs = np.log(np.where(dual.multipliers > 0, dual.multipliers, 0.1 * trials.population.loss_range))
-    raised = (np.exp(np.minimum(logs + 2.0**power, LOG_REACH)) for power in range(-1, 10))
+    raised = (np.exp(np.minimum(logs + rise, LOG_REACH)) for rise in rises)
     return [trials.attempt(Dual(dual.prior, np.where(limited, more, dual.multipliers))) for more in raised]
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import polars as pl
 
-from minrisk.data.numerals import CURRENCY, OTHER_MARK, Notation, read_number, readings
+from minrisk.data.numerals import CURRENCY, OTHER_MARK, Notation, marks_in, read_number
 
 _ANY_SIGN = f"{CURRENCY}|[＄￡￥￦]"
 
@@ -63,9 +63,7 @@ class Decimals:
 
     def _marks(self, column: int) -> set[str]:
         if column not in self._found:
-            cells = {row[column].strip() for row in self.sample}
-            found = [readings(cell) for cell in cells if "." in cell or "," in cell]
-            self._found[column] = {mark for marks in found if len(marks) == 1 for mark in marks}
+            self._found[column] = marks_in({row[column].strip() for row in self.sample})
         return self._found[column]
 
     @cached_property

@@ -8,7 +8,8 @@ import numpy as np
 
 from minrisk.basics.arrays import Ints
 from minrisk.basics.errors import held_warnings
-from minrisk.data.names import category_text
+from minrisk.data.names import Label
+from minrisk.data.times import period_keys
 from minrisk.tables.file_rows import FileRows
 from minrisk.tables.header import Wanted
 from minrisk.tables.options import ReadOptions
@@ -26,7 +27,7 @@ def read_whole_periods(
     if None in periods or not os.path.isfile(path):
         yield read_whole(path, options, wanted)
         return
-    cuts, waiting = _cuts(path, options, wanted, list(dict.fromkeys(map(str, periods)))), []
+    cuts, waiting = _cuts(path, options, wanted, list(dict.fromkeys(map(str, periods)))), list[FileRows]()
     with closing(read_batches(path, options, wanted, description)) as batches:
         for batch in batches:
             whole = int(cuts[np.searchsorted(cuts, batch.offset + len(batch), side="right") - 1]) - batch.offset
@@ -41,7 +42,7 @@ def read_whole_periods(
 
 def _cuts(path: str, options: ReadOptions, wanted: Wanted, columns: list[str]) -> Ints:
     """The numbers of rows, from 0 up, after which every period that has begun has also ended."""
-    spans: dict[tuple[str, str], list[int]] = {}
+    by_value: dict[str, dict[Label, list[int]]] = {name: {} for name in columns}
     with held_warnings(), closing(read_batches(path, options, wanted, None)) as batches:
         for batch in batches:
             for name in columns:
@@ -49,9 +50,13 @@ def _cuts(path: str, options: ReadOptions, wanted: Wanted, columns: list[str]) -
                 codes, firsts = np.unique(column.codes, return_index=True)
                 ends = len(batch) - np.unique(column.codes[::-1], return_index=True)[1]
                 for code, first, end in zip(codes, firsts + batch.offset, ends + batch.offset, strict=True):
-                    value = "" if code < 0 else category_text(column.values[code])
-                    span = spans.setdefault((name, value), [first, end])
-                    span[:] = min(span[0], first), max(span[1], end)
+                    by_value[name].setdefault("" if code < 0 else column.values[code], [first, end])[1] = end
+    spans: dict[tuple[str, str], list[int]] = {}
+    with held_warnings():
+        for name, values in by_value.items():
+            for key, (first, end) in zip(period_keys(name, list(values)), values.values(), strict=True):
+                span = spans.setdefault((name, key), [first, end])
+                span[:] = min(span[0], first), max(span[1], end)
     firsts, ends = np.array(sorted(spans.values())).T
     reached = np.maximum.accumulate(ends)
     return np.concatenate([[0], reached[:-1][firsts[1:] >= reached[:-1]], reached[-1:]])

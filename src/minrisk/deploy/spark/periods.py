@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from minrisk.data.names import category_text
+from minrisk.data.times import period_keys
 from minrisk.decision.quota import Quota
 from minrisk.deploy.spark.batches import BatchRows, header_of, with_plain_names
 
@@ -29,7 +29,7 @@ def by_whole_periods(frame: "DataFrame", quotas: Sequence[Quota]) -> "DataFrame"
             for name, key in zip(names, keys, strict=True):
                 # Spark would part two spellings of one period.
                 column = rows.categories(name)
-                texts = pa.array([*map(category_text, column.values), ""], pa.string())
+                texts = pa.array([*period_keys(name, column.values), ""], pa.string())
                 batch = batch.append_column(key, texts.take(column.codes % len(texts)))
             yield batch
 

@@ -18,6 +18,8 @@ FLAT = 1e-9
 
 _MARGIN = 3.0
 """The log-likelihood that calibrating must gain beyond its parameters' worth. Chance does so about once in 100."""
+_LUCK_OF_GROUPS = 1.5
+"""The same, for scores against none. Chance does so about once in 25."""
 
 
 def check_method(method: str) -> None:
@@ -26,9 +28,15 @@ def check_method(method: str) -> None:
 
 
 def fit_calibration(
-    method: str, log_scores: Floats, labels: Ints, weights: Floats | None, seed: int, groups: Ints | None = None
+    method: str,
+    log_scores: Floats,
+    labels: Ints,
+    weights: Floats | None,
+    seed: int,
+    groups: Ints | None = None,
+    are_forecasts: bool = False,
 ) -> Calibration:
-    """Fit on scores that the model gave to rows it had not seen."""
+    """Fit on scores for rows that the model had not seen. In a backtest, they `are_forecasts` of earlier fits."""
     check_method(method)
     if method == "none" or not len(labels):
         return Uncalibrated()
@@ -39,7 +47,10 @@ def fit_calibration(
     if method == "isotonic":
         return fit_isotonic(log_scores, labels, weights)
     if method == "auto":
-        return _best(log_scores, labels, weights, groups)
+        best, cases = _best(log_scores, labels, weights, groups), np.sort(np.bincount(labels, minlength=2))[-2]
+        # That fits to a few early cases had no skill says little of a later fit.
+        says_little = cases < 10 or (cases < 100 and getattr(best, "scale", 1.0) < 0.1)
+        return Uncalibrated() if are_forecasts and says_little else best
     return fit_affine("affine" if method == "affine" else "temperature", log_scores, labels, weights)
 
 
@@ -72,10 +83,15 @@ def _best(log_scores: Floats, labels: Ints, weights: Floats, groups: Ints | None
     # Takeuchi's correction: heavy rows make a chance gain larger, in proportion to their weight.
     noise = weights * (np.expm1(-log_losses(affine.apply(log_scores), labels)) ** 2 + 1e-12)
     unit = float(weights @ noise / noise.sum()) * design_effect(affine.apply(log_scores), labels, weights, groups)
-    if groups is not None:
-        # A few groups can show a pattern by luck, so the scores must also beat the class shares alone.
-        shares = np.bincount(labels, weights, c) + unit
-        charged.append((Affine(scale=FLAT, bias=np.log(shares / shares.sum())), -1.0))
     with np.errstate(over="ignore"):
-        costs = [weights @ log_losses(one.apply(log_scores), labels) + unit * charge for one, charge in charged]
-    return charged[int(np.argmin(costs))][0]
+        losses = np.array([weights @ log_losses(one.apply(log_scores), labels) for one, _ in charged])
+    best = int(np.argmin(losses + unit * np.array([charge for _, charge in charged])))
+    if groups is None:
+        return charged[best][0]
+    # A few groups can show a pattern by luck, so the scores must also beat the class shares alone.
+    shares = np.bincount(labels, weights, c) + unit
+    flat = Affine(scale=FLAT, bias=np.log(shares / shares.sum()))
+    by_shares, at_best = (weights @ log_losses(one.apply(log_scores), labels) for one in (flat, affine))
+    if at_best > by_shares - _LUCK_OF_GROUPS * unit:
+        return flat
+    return charged[best][0] if losses[best] < by_shares else affine

@@ -1,12 +1,13 @@
 """Limits that hold on new data with a stated confidence, however wrong the model is."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats, Ints
-from minrisk.basics.errors import InfeasibleError, InputError
-from minrisk.solver.conflict import conflict, in_group
+from minrisk.basics.errors import InfeasibleError, InputError, held_warnings, warn
+from minrisk.solver.conflict import conflict, in_group, rounded_up
 from minrisk.solver.goal import Dual, Goal, Solution
 from minrisk.solver.guarantee.betting import draws_needed
 from minrisk.solver.guarantee.binomial import allowed_errors, rows_needed, upper_bound
@@ -18,6 +19,8 @@ from minrisk.solver.trials import Trial, Trials
 from minrisk.theory.rule import Rule
 
 _MOST_LOOSENINGS = 6
+_BARRING = 1e40
+"""A penalty that no loss outweighs."""
 
 
 @dataclass(frozen=True)
@@ -78,22 +81,29 @@ def refuse_unequal_weights(goal: Goal, labels: Ints | Bools, weights: Floats | N
             )
 
 
-def certify(trials: Trials, start: Dual, certifying: Sample, known_prior: Floats | None) -> Solution:
-    """The best rule that passes on the `certifying` rows; else an error that names limits which did pass."""
-    goal = trials.goal
+def certify(
+    propose: Callable[[Goal], tuple[Trials, Dual]], goal: Goal, certifying: Sample, known_prior: Floats | None
+) -> Solution:
+    """The best rule that passes on the `certifying` rows; else an error that names limits which did pass.
+
+    `propose` gives the rules that were tried for a goal, and the dual values to set out from.
+    """
     certifier = Certifier(goal, certifying, known_prior)
     _require_draws(certifier)
-    found = _test_path(trials, start, certifier)
+    found = _test_path(*propose(goal), certifier)
     if isinstance(found, Solution):
         return found
     asked, reachable = np.array([limit.bound for limit in goal.limits]), found
     for _ in range(_MOST_LOOSENINGS):
-        # Looser limits give another path, whose first rule may fail in turn, so the advice is tried before it is given.
-        reachable = np.where(reachable > asked, np.minimum(1.05 * reachable, 0.999), asked)
-        looser = goal.with_bounds(dict(enumerate(_alike_within_origins(goal, reachable))))
-        found = _test_path(
-            Trials(looser, trials.population, is_tuning=True), start, Certifier(looser, certifying, known_prior)
-        )
+        # Looser limits give another path, whose first rule may fail in turn, so the advice is tried as it is given.
+        loosened = [
+            rounded_up(min(1.05 * value, 0.999)) if value > bound else bound
+            for value, bound in zip(reachable, asked, strict=True)
+        ]
+        reachable = _alike_within_origins(goal, np.array(loosened))
+        looser = goal.with_bounds(dict(enumerate(reachable)))
+        with held_warnings():
+            found = _test_path(*propose(looser), Certifier(looser, certifying, known_prior))
         if isinstance(found, Solution):
             break
         reachable = np.maximum(reachable, found)
@@ -133,6 +143,7 @@ def _test_path(trials: Trials, start: Dual, certifier: Certifier) -> Solution | 
     choices = [] if passed is None else [passed]
     if certifier.sample.forced is None and (passed is None or goal.has_stated_limits):
         choices += [trial for trial in trials.seen if trial.dual is None and _needs_no_test(goal, trial)]
+        choices += _without_counted_actions(trials, start) if goal.has_stated_limits else []
     if not choices:
         nearest = candidates[0] if candidates else trials.best()
         reachable = np.nan_to_num(goal.values(nearest.outcome, trials.prior))
@@ -140,11 +151,40 @@ def _test_path(trials: Trials, start: Dual, certifier: Certifier) -> Solution | 
             reachable[position] = max(reachable[position], bound)
         return reachable
     chosen = min(choices, key=lambda trial: trial.value) if goal.has_stated_limits else choices[0]
+    if goal.has_stated_limits:
+        _warn_if_dear(trials, chosen)
     dual = chosen.dual or start
     solution = Solution(Rule.pure(chosen.rule), dual, trials.rule(dual), chosen.outcome)
     return replace(
         solution, error_bounds={position: _proved(certifier, limit) for position, limit in goal.certified.items()}
     )
+
+
+def _without_counted_actions(trials: Trials, start: Dual) -> list[Trial]:
+    """A rule that never blocks keeps any precision of its blocks, and may still choose well among its other actions."""
+    goal = trials.goal
+    is_barred = np.logical_or.reduce([limit.actions for limit in goal.certified.values()])
+    if np.count_nonzero(~is_barred) < 2:
+        return []
+    is_capacity = [position not in goal.certified for position in range(len(goal.limits))]
+    dual = Dual(start.prior, start.multipliers * is_capacity)
+    rule = trials.rule(dual)
+    trial = trials.add(replace(rule, penalty=rule.penalty + _BARRING * is_barred[:, None]), dual)
+    return [] if goal.excess(trial.rates) else [trial]
+
+
+def _warn_if_dear(trials: Trials, chosen: Trial) -> None:
+    """Where the proof, and not the limits, takes most of what the evidence is worth."""
+    unproved, blind = trials.best(), min(trial.value for trial in trials.seen if trial.dual is None)
+    extra = chosen.value - unproved.value
+    if (
+        not trials.goal.excess(unproved.rates)
+        and extra > max(blind - unproved.value, 0.02 * trials.population.loss_range) / 2
+    ):
+        warn(
+            f"These rows could prove only a cautious rule. It loses about {chosen.value:.3g} per row, and one that "
+            f"only aims at the limits about {unproved.value:.3g}. Add rows, loosen a limit, or use --confidence none."
+        )
 
 
 def _needs_no_test(goal: Goal, constant: Trial) -> bool:
@@ -178,7 +218,12 @@ def _alike_within_origins(goal: Goal, bounds: Floats) -> Floats:
 
 def unprovable(goal: Goal, reachable: Floats) -> InfeasibleError:
     remedy = "Loosen a limit, add rows, or use --confidence none."
-    return conflict(goal, reachable, f"These allow for the confidence of {goal.confidence:g}. {remedy}")
+    return conflict(
+        goal,
+        reachable,
+        f"These allow for the confidence of {goal.confidence:g}. {remedy}",
+        found="could be proved to meet",
+    )
 
 
 def with_bounds(solution: Solution, tests: dict[int, Test]) -> Solution:

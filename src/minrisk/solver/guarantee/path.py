@@ -7,12 +7,13 @@ from minrisk.solver.goal import SLACK, Dual
 from minrisk.solver.guarantee.confidence import Certifier
 from minrisk.solver.limit import Limit
 from minrisk.solver.trials import Trial, Trials
-from minrisk.solver.tuning import overshoot, tune
+from minrisk.solver.tuning import RISES, overshoot, tune
 
 _FOR_ERROR_LIMITS = np.linspace(0, 4.5, 19)
 _TIGHTER = np.concatenate([np.arange(0, 3.5, 0.2), [4, 5, 6.5, 8, 11, 16]])
 _LOOSER = -np.arange(0.5, 3.1, 0.5)
 """Margins, in standard errors of the certifying rows."""
+_FINE_RISES = np.concatenate([np.arange(0.25, 14, 0.25), RISES[5:]])
 _MOST_RULES = 100
 
 
@@ -26,7 +27,8 @@ def safest_first(trials: Trials, start: Dual, certifier: Certifier) -> list[Tria
         return _by_tightened_bounds(trials, start, draws)
     passes = 12 if len(goal.limits) == 1 else 24
     _, safest = _follow(trials, start, draws, _TIGHTER, passes)
-    overshoot(trials, safest)
+    # Outside probabilities may be far too sure, and the rule that can be proved then lies among these.
+    overshoot(trials, safest, _FINE_RISES if len(goal.certified) == 1 else RISES)
     if certifier.sample.clusters is None:
         # The certifying rows may prove a rule that the tuning rows, by their own luck, found just too loose.
         _follow(trials, trials.best().dual or start, draws, _LOOSER, passes)

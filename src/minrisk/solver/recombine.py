@@ -1,0 +1,57 @@
+"""A deterministic rule for limits per group, put together from one part for each group.
+
+A small group's rate moves in large steps, so nudging all the multipliers together seldom keeps every limit at once.
+But a group's actions depend on its own penalties alone. So each group is offered a range of them, and an integer
+programme picks one for each.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats
+from minrisk.solver.goal import Dual
+from minrisk.solver.limit import ALL_ROWS
+from minrisk.solver.trials import Trials
+from minrisk.theory.group_rule import GroupRule
+
+_SIZES = np.geomspace(3e-3, 30, 40)
+_WORTH_TRYING = 2e-3
+"""The share of the loss's range by which the best deterministic rule so far must fall short."""
+
+
+def recombine(trials: Trials, start: Dual, least: float) -> None:
+    """Adds the rule to `trials`, if there is one. No rule's value is below `least`."""
+    goal, best, scale = trials.goal, trials.best(), trials.population.loss_range
+    if goal.grouping is None or len(goal.grouping.values) > 1:
+        return
+    if not goal.excess(best.rates) and best.value < least + _WORTH_TRYING * scale:
+        return
+    base = trials.rule(start)
+    assert isinstance(base, GroupRule)
+    per_group = {limit.origin: limit for limit in goal.limits if limit.group != ALL_ROWS}.values()
+    tables = [(one.counted - one.bound * one.given * one.condition_moves).T for one in per_group]
+    changes = np.array(
+        [0 * tables[0], *(sign * size * scale * one for one in tables for sign in (1, -1) for size in _SIZES)]
+    )
+    outcomes = [trials.population.outcome(replace(base, group_penalty=base.group_penalty + one)) for one in changes]
+    # The constant rules' risks are the mean losses.
+    mean_loss = np.array([trial.outcome.class_risk for trial in trials.seen[: len(base.price)]])
+    risks = np.einsum("ogck,c,kc->go", [one.by_group[:ALL_ROWS] for one in outcomes], start.prior, mean_loss)
+    usage = np.stack([trials.tables.means_by_group(one) for one in outcomes], axis=1)
+    if (picked := _pick(risks / scale, usage / goal.scales, goal.bounds / goal.scales)) is not None:
+        trials.add(replace(base, group_penalty=base.group_penalty + changes[picked]), start)
+
+
+def _pick(risks: Floats, usage: Floats, bounds: Floats) -> list[int] | None:
+    """One option for each group. `risks` are groups × options, and `usage` is groups × options × limits."""
+    from scipy.optimize import LinearConstraint, milp
+
+    distinct = [np.unique(np.column_stack(own), axis=0, return_index=True)[1] for own in zip(risks, usage, strict=True)]
+    groups, options = np.repeat(np.arange(len(risks)), list(map(len, distinct))), np.concatenate(distinct)
+    one_each = LinearConstraint(groups == np.arange(len(risks))[:, None], 1, 1)
+    # The solver's own tolerance would let a bound be passed.
+    within = LinearConstraint(usage[groups, options].T, ub=bounds - 2e-6 * (bounds > 0))
+    settings = {"mip_rel_gap": 1e-3, "node_limit": 300}
+    found = milp(risks[groups, options], constraints=[one_each, within], integrality=1, bounds=(0, 1), options=settings)
+    return None if found.x is None else options[found.x > 0.5].tolist()
