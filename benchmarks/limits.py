@@ -104,7 +104,7 @@ def ten_limits(n=1_000_000):
 
 def main():
     warnings.simplefilter("ignore", mr.MinriskWarning)
-    draws = 40 if "--quick" in sys.argv else 400
+    draws = 20 if "--quick" in sys.argv else 200
     from_widest_margin = {"fwer_method": "fixed_sequence", "list_predict_params": np.linspace(0.85, 0.3, 111)}
     methods = {
         "minrisk": (our_cut, 1.0),
@@ -117,7 +117,7 @@ def main():
     for name, (cut_of, sharpness) in methods.items():
         print("| {} | {:.3f} | {:.1%} |".format(name, *precision(cut_of, draws, sharpness)), flush=True)
     print("\n| difference allowed | method | held-out error | held-out difference |\n|--:|---|--:|--:|")
-    for (gap, name), (error, difference) in compas(draws // 20).items():
+    for (gap, name), (error, difference) in compas(draws // 10).items():
         print(f"| {gap:.0%} | {name} | {error:.4f} | {difference:.4f} |", flush=True)
     print("\nOne capacity {:.1f} s; ten limits {:.1f} s, or {:.1f} s with no guarantee.".format(*ten_limits()))
 
