@@ -2,9 +2,9 @@
 
 import polars as pl
 import pytest
-from benchmarks.monitor import fitted, loans, shifted
 
 import minrisk as mr
+from benchmarks.monitor import fitted, loans, shifted
 from minrisk.deploy import spark as cluster
 
 pytestmark = [
