@@ -8,7 +8,7 @@ from minrisk.cli import flags
 from minrisk.cli.flags import Repeated, flag
 from minrisk.cli.log_flags import LogFlags
 from minrisk.cli.monitor import CHECK_FAILED
-from minrisk.cli.outputs import check_outputs, print_summary, tell
+from minrisk.cli.outputs import check_outputs, print_summary, report_names, tell
 from minrisk.cli.pairs import shares
 
 
@@ -23,6 +23,8 @@ def evaluate(
     ] = None,
     strict: Annotated[bool, flag("--strict", None, "Exit with 4 if a limit is broken.")] = False,
     report: flags.Report = None,
+    title: flags.Title = None,
+    unit: flags.Unit = None,
     json: flags.Json = False,
     *,
     log: LogFlags,
@@ -46,7 +48,7 @@ def evaluate(
     with closing(read_whole_periods(data, options, wanted, periods, "Evaluating")) as batches:
         summary = evaluate_batches(policy, batches, roles, shares(reweight, "--reweight"))
     if report is not None:
-        mr.write_report(policy, report, summary=summary)
+        mr.write_report(policy, report, summary=summary, **report_names(title, unit, data))
     print_summary(summary, json)
     if report is not None:
         tell(f"Wrote the report to {report}")

@@ -76,6 +76,6 @@ def fit(
         delay=delay,
         **given.roles,
     )
-    out.deliver(policy, given.labelled, target)
+    out.deliver(policy, given.labelled, target, data)
     if out.output is None and not out.json:
         tell("The policy was not saved. To decide with it, add -o policy.json")

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import minrisk as mr
 from minrisk.basics.errors import InputError
-from minrisk.cli.flags import Json, Report, flag
+from minrisk.cli.flags import Json, Report, Title, Unit, flag
 
 
 def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path | str | None]) -> None:
@@ -22,6 +22,11 @@ def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path | str | 
             why = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
             raise InputError(f"Cannot write {path}: {why}. Give a file's name in a folder that exists.")
         taken.add(path.resolve())
+
+
+def report_names(title: str | None, unit: str | None, data: str) -> dict[str, Any]:
+    """A report is passed on to others, so it names the data's file but not its folder."""
+    return {"title": title, "unit": unit, "data_name": None if data == "-" else Path(data).name}
 
 
 def print_json(content: Any) -> None:
@@ -49,11 +54,14 @@ class OutputFlags:
 
     output: Annotated[Path | None, flag("--output -o", "POLICY", "Save the policy here.", "Output")]
     report: Report
+    title: Title = None
+    unit: Unit = None
     json: Json = False
 
-    def deliver(self, policy: "mr.Policy", rows: Any = None, target: str | None = None) -> None:
+    def deliver(self, policy: "mr.Policy", rows: Any = None, target: str | None = None, data: str = "-") -> None:
         if self.report is not None:
-            mr.write_report(policy, self.report, rows, target, summary=policy.summary)
+            names = report_names(self.title, self.unit, data)
+            mr.write_report(policy, self.report, rows, target, summary=policy.summary, **names)
         if self.output is not None:
             policy.save(self.output)
         print_summary(policy.summary, self.json)
