@@ -1,5 +1,6 @@
 """`minrisk fit`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import minrisk as mr
@@ -41,8 +42,17 @@ def fit(
     score: Annotated[
         Repeated, flag("--score", "CLASS=COLUMN", "Two classes, any scale; higher means this class.", _SCORES)
     ] = None,
+    answer: Annotated[str | None, flag("--answer", "COLUMN", "The class that the model chose.", _SCORES)] = None,
+    confidence_of_answer: Annotated[
+        str | None, flag("--answer-confidence", "COLUMN", "That answer's probability.", _SCORES)
+    ] = None,
+    logprob: Annotated[str | None, flag("--answer-logprob", "COLUMN", "Or its logarithm.", _SCORES)] = None,
     trained_prior: Annotated[
         Repeated, flag("--trained-prior", "CLASS=P", "The prior that the scores were trained under.", _SCORES)
+    ] = None,
+    tests: Annotated[
+        Path | None,
+        flag("--tests", "FILE", "Tests that can be bought: a TOML file of their costs and columns.", _FITTING),
     ] = None,
     calibrate: Annotated[
         str, flag("--calibrate", "NAME", "auto (the default), none, affine, temperature or isotonic.", _FITTING)
@@ -54,13 +64,29 @@ def fit(
 ) -> None:
     """Find the best policy from labelled rows or a model's scores, and say how good it is."""
     from minrisk.cli.fit_inputs import chosen_model, read_inputs
+    from minrisk.tables.problem_file import read_tests_file
 
-    check_outputs([out.output, out.report], [data, best.loss, *log.files])
+    check_outputs([out.output, out.report], [data, best.loss, tests, *log.files])
     columns = {"proba": proba, "logit": logit, "loglik": loglik, "score": score}
-    evidence = chosen_model(model, shrinkage, columns, trained_prior)
+    evidence = chosen_model(
+        model,
+        shrinkage,
+        columns,
+        trained_prior,
+        {"answer": answer, "confidence": confidence_of_answer, "logprob": logprob},
+    )
+    offered = None if tests is None else read_tests_file(tests)
     options = reading.options()
     given = read_inputs(
-        data, options, best.loss, loss_reading.options(options), evidence, target, log, [*(ignore or ()), *best.columns]
+        data,
+        options,
+        best.loss,
+        loss_reading.options(options),
+        evidence,
+        target,
+        log,
+        [*(ignore or ()), *best.columns],
+        reads_all=bool(offered),
     )
     policy = mr.fit(
         best.criterion(given.loss, given.classes),
@@ -74,6 +100,7 @@ def fit(
         folds=folds,
         seed=seed,
         delay=delay,
+        tests=offered,
         **given.roles,
     )
     out.deliver(policy, given.labelled, target, data)

@@ -27,9 +27,14 @@ _COLUMN_FORM = "CLASS=COLUMN or as a pattern such as 'p_{class}'"
 
 
 def chosen_model(
-    name: str | None, shrinkage: float | None, columns: dict[str, list[str] | None], trained_prior: list[str] | None
+    name: str | None,
+    shrinkage: float | None,
+    columns: dict[str, list[str] | None],
+    trained_prior: list[str] | None,
+    answer: dict[str, Any],
 ) -> Model:
     given = {scale: texts for scale, texts in columns.items() if texts}
+    given |= {"answer": []} if any(answer.values()) else {}
     sources = list(given) if name is None else [*given, "model"]
     if len(sources) > 1:
         both = " and ".join(f"--{flag}" for flag in sources)
@@ -45,7 +50,9 @@ def chosen_model(
         return name or "auto"
     [(scale, texts)] = given.items()
     is_pattern = len(texts) == 1 and PLACEHOLDER in texts[0]
-    named: dict[str, Any] = {scale: texts[0] if is_pattern else pairs(texts, f"--{scale}", _COLUMN_FORM)}
+    named: dict[str, Any] = (
+        answer if scale == "answer" else {scale: texts[0] if is_pattern else pairs(texts, f"--{scale}", _COLUMN_FORM)}
+    )
     return Scores(**named, trained_prior=shares(trained_prior, "--trained-prior"))
 
 
@@ -67,6 +74,7 @@ def read_inputs(
     target: str | None,
     log: LogFlags,
     others: Sequence[str],
+    reads_all: bool = False,
 ) -> Inputs:
     """With scores, only the columns in use are read."""
     if target is None and not isinstance(model, Scores):
@@ -81,12 +89,11 @@ def read_inputs(
         loss = None
         if loss_path is not None and not loss_path.is_file():
             raise
-    columns = getattr(model, model.scale) if isinstance(model, Scores) else {}
-    patterns, score_columns = ([columns], []) if isinstance(columns, str) else ([], columns.values())
+    score_columns, patterns = model.wanted if isinstance(model, Scores) else ([], [])
     for_loss, arguments = loss.columns if loss else (), log.arguments(loss_options, loss)
     roles = Roles(y=target, **arguments)
     needed = [name for name in dict.fromkeys([*roles.columns, *others, *for_loss, *score_columns]) if name is not None]
-    only_needed = isinstance(model, Scores) and (loss is not None or loss_path is None)
+    only_needed = isinstance(model, Scores) and not reads_all and (loss is not None or loss_path is None)
     rows: Rows = read_table(data, options, Wanted(needed, patterns, only_needed, for_loss=for_loss))
     if target is None and isinstance(model, Scores):
         labelled, classes = rows, sorted_labels(model.named_columns(rows))

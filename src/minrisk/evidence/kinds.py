@@ -13,6 +13,7 @@ from minrisk.evidence.base import Evidence
 KINDS = {
     "scores": "scores.ScoreColumns",
     "likelihoods": "scores.LikelihoodColumns",
+    "answer": "scores.AnswerColumns",
     "gaussian": "models.gaussian.model.GaussianClasses",
     "naive-bayes": "models.naive_bayes.NaiveBayes",
     "mixture": "models.mixture.MixtureClasses",
@@ -22,6 +23,7 @@ KINDS = {
     "average": "models.average.Average",
     "known": "known.classes.KnownClasses",
     "known-tests": "known.priced.KnownTests",
+    "learnt-tests": "learnt_tests.LearntTests",
 }
 
 

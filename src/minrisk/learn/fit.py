@@ -15,6 +15,7 @@ from minrisk.basics.parallel import one_blas_thread
 from minrisk.basics.progress import progress
 from minrisk.criteria.base import Criterion
 from minrisk.criteria.idle import warn_of_idle_actions
+from minrisk.criteria.with_tests import less_limits_on
 from minrisk.data.reading import Reading
 from minrisk.data.splits import Split, Splitter, splitter_of
 from minrisk.decision.quota import QUOTAS_VOID_RATES
@@ -28,6 +29,7 @@ from minrisk.learn.guarantee import with_guarantee
 from minrisk.learn.holdout import is_by_class
 from minrisk.learn.inputs import Task, read_task
 from minrisk.learn.pitfalls import looked_over
+from minrisk.learn.priced_test import Test
 from minrisk.learn.procedures import Found, across_splits, without_labels
 from minrisk.learn.reference import reference_of
 from minrisk.policy.policy import Policy
@@ -66,6 +68,7 @@ def fit(
     text: Any = None,
     missing: Any = None,
     not_missing: Any = None,
+    tests: Mapping[str, Test] | None = None,
 ) -> Policy:
     """Find the best policy from labelled rows or a model's scores, and measure it on rows that it has not seen.
 
@@ -114,6 +117,8 @@ def fit(
     not_missing : str, list or dict, optional
         Words that are categories here, though they usually mean a gap: `{"country": "NA"}`. The policy remembers
         this, `text` and `missing`.
+    tests : dict, optional
+        `{name: Test}`: up to eight that can be bought, each with the `columns` or `scores` that it reveals.
 
     Returns
     -------
@@ -142,7 +147,7 @@ def fit(
         )
     scores = model if isinstance(model, Scores) else None
     task = read_task(
-        criterion,
+        less_limits_on(tests, criterion),
         X,
         y,
         scores,
@@ -160,7 +165,22 @@ def fit(
         unlabelled=unlabelled,
         realised_loss=realised_loss,
     )
-    return fit_task(task, model, calibrate, splitter_of(folds, task.seed, task.delay))
+    splitter = splitter_of(folds, task.seed, task.delay)
+    if tests is None or tests == {}:
+        return fit_task(task, model, calibrate, splitter)
+    return _fit_with_tests(replace(task, criterion=criterion), tests, model, calibrate, splitter)
+
+
+@one_blas_thread
+def _fit_with_tests(task: Task, tests: Any, model: Any, calibrate: str, splitter: Splitter) -> Policy:
+    from minrisk.learn.buying.fit import find_with_tests
+
+    with held_warnings() as warnings, progress("Finding the policy", None):
+        task, found, summary = find_with_tests(task, tests, model, calibrate, splitter)
+    summary = _measured(summary.replace(warnings=tuple(warnings)), task, found)
+    for message in summary.warnings:
+        warn(message)
+    return Policy(found.decider, summary)
 
 
 @one_blas_thread

@@ -1,18 +1,16 @@
 """The caller's tests as evidence, where each result's distribution is known."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from minrisk.basics.errors import InputError
-from minrisk.criteria.base import by_position
-from minrisk.data.names import Label, listed, matches
+from minrisk.data.names import Label, matches
 from minrisk.data.reading import MISSING_WORDS
 from minrisk.evidence.known.classes import KnownClasses, class_distributions
 from minrisk.evidence.known.compound import shared_words
 from minrisk.evidence.known.priced import KnownTest, KnownTests
-from minrisk.learn.priced_test import Test, checked_count, checked_tests
+from minrisk.learn.priced_test import Test, checked_count, checked_tests, costs_by_class, for_each_class
 from minrisk.theory.loss import Loss
 
 
@@ -38,20 +36,12 @@ def known_tests(free: KnownClasses, loss: Loss, tests: Any, horizon: Any) -> Kno
 def _known(name: str, test: Test, classes: tuple[Label, ...]) -> KnownTest:
     if test.classes is None:
         raise InputError(f"The test {name!r} needs the distribution of its result under each class. Give classes=.")
-    given = _for_each_class(test.classes, classes, f"the distributions of the test {name!r}")
+    given = for_each_class(test.classes, classes, f"the distributions of the test {name!r}")
     places = [f"class {str(label)!r} of the test {name!r}" for label in classes]
     distributions = class_distributions(given, places, f" of the test {name!r}")
     if not distributions[0].axes:
         raise InputError(f"The test {name!r} shows nothing. Give the distribution of its result under each class.")
     if gaps := [word for words in shared_words(distributions) for word in words if word in MISSING_WORDS]:
         raise InputError(f"The test {name!r} has a result {gaps[0]!r}, which tables read as not done. Rename it.")
-    costs = test.cost if isinstance(test.cost, Mapping) else dict.fromkeys(classes, test.cost)
-    cost = np.array(list(_for_each_class(costs, classes, f"the costs of the test {name!r}").values()), dtype=float)
+    cost = np.array(costs_by_class(name, test, classes), dtype=float)
     return KnownTest(name=name, repeat=test.most_uses, cost=cost, distributions=distributions)
-
-
-def _for_each_class(values: Mapping[Any, Any], classes: tuple[Label, ...], where: str) -> dict[Label, Any]:
-    found = by_position(values, classes, "class", where)
-    if absent := [label for j, label in enumerate(classes) if j not in found]:
-        raise InputError(f"The class {listed(absent)} is missing from {where}. Give one for each class.")
-    return {label: found[j] for j, label in enumerate(classes)}

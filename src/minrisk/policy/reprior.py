@@ -26,6 +26,8 @@ def with_prior(decider: Decider, old: Summary, prior: Any, X: Any) -> tuple[Deci
             "A new prior needs the prior that the scores were made under, and this policy does not know it. "
             "Fit it again with --trained-prior CLASS=P, or with labels."
         )
+    if decider.evidence.kind == "learnt-tests":
+        raise InputError("What these tests gain was learnt under the old prior. Fit again with --prior (prior=).")
     if isinstance(prior, str) and prior == "estimate":
         refuse_tests(decider, "Estimating the priors", "Give the new prior in numbers.")
         if X is None:

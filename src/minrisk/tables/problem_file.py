@@ -49,6 +49,14 @@ def read_problem(path: str | os.PathLike[str]) -> Problem:
     return Problem(distributions, prior, loss, read_tests(content.get("tests", {}), path))
 
 
+def read_tests_file(path: str | os.PathLike[str]) -> dict[str, Test]:
+    """For `fit`, which takes the classes from the rows and the loss from its own file."""
+    content = _parsed(path)
+    if set(content) != {"tests"} or not content["tests"]:
+        raise InputError(f"{path} must hold a section for each test, headed [tests.NAME], and nothing else.")
+    return read_tests(content["tests"], path)
+
+
 def _parsed(path: str | os.PathLike[str]) -> dict[str, Any]:
     try:
         check_limit(Path(path).stat().st_size, MAX_PROBLEM_BYTES, f"bytes in {path}", "Is it a problem file?")

@@ -1,0 +1,177 @@
+import numpy as np
+import pytest
+from scipy.stats import norm
+
+import minrisk as mr
+
+LOSS = mr.Loss({"wait": {"well": 0, "ill": 100}, "treat": {"well": 50, "ill": 0}})
+TESTS = {"quick": mr.Test(1, columns=["a"]), "lab": mr.Test(6, columns=["b"])}
+
+
+def table(n, seed=0):
+    random = np.random.default_rng(seed)
+    ill = random.random(n) < 0.3
+    columns = {name: random.normal(shift * ill) for name, shift in {"x": 0.8, "a": 1.2, "b": 3.0}.items()}
+    return columns | {"y": np.where(ill, "ill", "well")}
+
+
+def fit(rows, criterion=None, tests=TESTS, **options):
+    options = {"model": "gaussian-shared", "folds": 3} | options
+    return mr.fit(criterion or mr.MinRisk(LOSS), rows, "y", tests=tests, **options)
+
+
+def run(policy, rows):
+    """The actions, and which rows each test was ordered for."""
+    ordered = {name: np.zeros(len(rows["y"]), bool) for name in TESTS}
+
+    def function(name):
+        def order(asked):
+            ordered[name][asked["row"]] = True
+            return rows[TESTS[name].columns[0]][asked["row"]]
+
+        return order
+
+    free = {name: rows[name] for name in rows if name not in "ab"} | {"row": np.arange(len(rows["y"]))}
+    return policy.run(free, {name: function(name) for name in TESTS}), ordered
+
+
+@pytest.fixture(scope="module")
+def policy():
+    return fit(table(3000))
+
+
+@pytest.fixture(scope="module")
+def fresh():
+    return table(20_000, seed=1)
+
+
+def test_it_comes_near_the_best_policy_for_the_true_distributions(policy, fresh):
+    def normals(shift):
+        return {"well": norm(0), "ill": norm(shift)}
+
+    known = {"a": mr.Test(1, classes=normals(1.2)), "b": mr.Test(6, classes=normals(3.0))}
+    best = mr.solve(mr.MinRisk(LOSS), normals(0.8), prior={"ill": 0.3}, tests=known).summary
+    risk = mr.evaluate(policy, fresh, "y").risk
+    assert risk == pytest.approx(best.risk, rel=0.05)
+    assert risk < 0.95 * best.fixed_risk
+    assert policy.summary.risk_interval[0] < risk < policy.summary.risk_interval[1]
+    assert policy.summary.untested_risk == pytest.approx(best.untested_risk, rel=0.1)
+    assert policy.summary.evsi["lab"] == pytest.approx(best.evsi["b"], rel=0.15)
+
+
+def test_evaluate_counts_what_running_the_policy_pays(policy, fresh):
+    actions, ordered = run(policy, fresh)
+    lost = 100 * ((actions == "wait") & (fresh["y"] == "ill")) + 50 * ((actions == "treat") & (fresh["y"] == "well"))
+    assert mr.evaluate(policy, fresh, "y").risk == pytest.approx((lost + ordered["quick"] + 6 * ordered["lab"]).mean())
+
+
+def test_a_saved_policy_decides_and_explains_the_same(policy, fresh, tmp_path):
+    policy.save(tmp_path / "policy.json")
+    loaded, rows = (
+        mr.load(tmp_path / "policy.json"),
+        {"x": fresh["x"], "a": np.where(fresh["b"] > 0, fresh["a"], np.nan)},
+    )
+    assert (loaded.decide(rows) == policy.decide(rows)).all()
+    assert set(loaded.decide(rows)) == {"wait", "treat", "quick", "lab"}
+    assert set(loaded.explain({"x": 0.5, "a": 0.7}).test_risk) == {"lab"}
+
+
+def test_a_test_that_gave_nothing_is_not_ordered_again(policy):
+    assert policy.decide({"x": [0.5, 0.5], "a": [0.7, 0.7], "lab_done": [False, True]}).tolist() in (
+        ["lab", "wait"],
+        ["lab", "treat"],
+    )
+
+
+def test_tests_of_pure_noise_are_not_credited_with_a_gain():
+    rows = table(600)
+    rows["y"] = np.random.default_rng(5).permutation(rows["y"])
+    summary = fit(rows, model="boosted-trees").summary
+    assert summary.risk > 0.97 * summary.baseline_risk
+    assert summary.test_cost < 1
+
+
+@pytest.mark.parametrize(("limit", "among"), [("P(lab) <= 10%", ["well", "ill"]), ("P(lab | well) <= 10%", ["well"])])
+def test_a_limit_on_a_test_holds_on_new_rows(limit, among, policy, fresh):
+    limited, counted = fit(table(1500), mr.MinRisk(LOSS, limits=[limit]), folds=2), np.isin(fresh["y"], among)
+    assert run(policy, fresh)[1]["lab"][counted].mean() > 0.15
+    assert run(limited, fresh)[1]["lab"][counted].mean() == pytest.approx(0.1, abs=0.025)
+    assert limited.summary.test_limits[0].multiplier > 0
+
+
+def test_rows_that_lack_a_result_are_left_out_with_a_note(policy, fresh):
+    rows = table(3000)
+    rows["b"][::2] = np.nan
+    partial = fit(rows)
+    assert partial.summary.rows == 1500
+    assert any("1,500 of the 3,000 rows lack" in note for note in partial.summary.notes)
+    assert mr.evaluate(partial, fresh, "y").risk < 1.05 * mr.evaluate(policy, fresh, "y").risk
+
+
+def test_a_given_prior_changes_the_policy_and_its_figures(policy):
+    rare = fit(table(3000), prior={"ill": 0.03})
+    assert rare.summary.test_cost < 0.5 * policy.summary.test_cost
+    assert rare.summary.untested_risk == pytest.approx(3, rel=0.1)
+
+
+def test_a_backtest_decides_each_period_without_later_labels():
+    rows = table(900) | {"day": np.arange(900) // 10}
+    changed = rows | {"y": np.concatenate([rows["y"][:800], rows["y"][:799:-1]])}
+    with pytest.warns(mr.MinriskWarning):
+        other = fit(changed, time="day").summary
+    one = fit(rows, time="day").summary
+    assert one.measured_on == "backtest"
+    assert [period.risk for period in one.periods[:-1]] == [period.risk for period in other.periods[:-1]]
+    assert one.periods[-1].risk < other.periods[-1].risk
+
+
+def test_a_test_that_only_recognises_the_group_is_worth_nothing_on_new_groups():
+    random, group = np.random.default_rng(0), np.arange(600) // 10
+    rows = {"a": random.normal(size=60)[group], "g": group, "y": random.choice(["well", "ill"], 60)[group]}
+    summary = fit(rows, tests={"quick": TESTS["quick"]}, model="boosted-trees", groups="g").summary
+    assert summary.risk > 0.8 * summary.baseline_risk
+
+
+def test_scores_are_fused_and_paid_for_by_the_row():
+    rows = table(2000)
+    odds = 3 * rows["b"] - 4.5
+    given = {
+        "y": rows["y"],
+        "credit": 600 + 50 * rows["x"],
+        "said": np.where(odds > 0, "ill", "well"),
+        "sure": 1 / (1 + np.exp(-np.abs(odds))),
+        "length": np.tile([1.0, 1000.0], 1000),
+    }
+    tests = {"big": mr.Test("0.5 * length", scores=mr.Scores(answer="said", confidence="sure"))}
+    policy = fit(given, tests=tests, model=mr.Scores(score={"ill": "credit"}))
+    assert policy.decide({"credit": [620, 620, 400], "length": [1, 1000, 1000]}).tolist()[::2] == ["big", "wait"]
+    assert policy.summary.tests_used["big"] == pytest.approx(0.48, abs=0.03)
+    # The true log-odds: the prior's, 0.8 x − 0.32 at x = 0, and those of the answer.
+    found = policy.posterior({"credit": [600], "length": [1], "said": ["ill"], "sure": [0.9]})[0]
+    assert np.log(found[1] / found[0]) == pytest.approx(np.log(3 / 7) - 0.32 + np.log(9), abs=0.4)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"criterion": mr.Minimax(LOSS)}, "MinRisk or MinError"),
+        ({"criterion": mr.MinRisk(LOSS, limits=["P(treat) <= 5%"])}, "limits on the tests alone"),
+        ({"folds": 0}, "out-of-fold"),
+        ({"calibrate": "isotonic"}, "own calibration"),
+        ({"ignore": ["a"]}, "is ignored"),
+        ({"tests": {"lab": mr.Test(1, columns="y")}}, "target"),
+        ({"tests": {"lab": mr.Test("b", columns="b")}}, "unknown until"),
+        ({"tests": {"lab": mr.Test("x", columns="b")}}, "negative"),
+        ({"tests": {"lab": mr.Test(1)}}, "what it reveals"),
+        ({"tests": TESTS | {"again": mr.Test(1, columns="b")}}, "several tests"),
+        ({"tests": {f"t{i}": mr.Test(1, columns="b") for i in range(9)}}, "tests"),
+    ],
+)
+def test_what_is_not_supported_is_refused(options, message):
+    with pytest.raises(mr.InputError, match=message):
+        fit(table(100), **options)
+
+
+def test_a_new_prior_needs_a_new_fit(policy):
+    with pytest.raises(mr.InputError, match="Fit again"):
+        policy.with_prior({"ill": 0.1})
