@@ -51,7 +51,7 @@ def test_the_flags_for_logs_reach_fit_evaluate_and_the_report(run):
     policy = mr.fit(mr.MinRisk(REVIEW), rows, "y", model=SCORES, delay=1, **options)
     printed = [
         run(f"fit rows.csv --proba fraud=p --loss loss.csv --delay 1 -o policy.json {flags}"),
-        run(f"evaluate policy.json rows.csv --report report.html {flags}"),
+        run(f"evaluate policy.json rows.csv --report report.html --title 'Cards & co' --unit € {flags}"),
     ]
     for found, expected in zip(
         map(json.loads, printed), [policy.summary, mr.evaluate(policy, rows, "y", **options)], strict=True
@@ -59,6 +59,8 @@ def test_the_flags_for_logs_reach_fit_evaluate_and_the_report(run):
         assert [period["risk"] for period in found["periods"]] == pytest.approx([one.risk for one in expected.periods])
         assert (found["against"]["saving"], found["unlabelled_rows"]) == (pytest.approx(expected.against.saving), 120)
     page = Path("report.html").read_text("utf-8")
+    assert "<title>Cards &amp; co" in page
+    assert "€" in page
     assert page.index("Against the rule in use today") < page.index("The rule<") < page.index("The loss over time")
 
 

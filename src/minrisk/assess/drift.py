@@ -40,21 +40,24 @@ def with_periods(summary: Summary, timeline: Timeline, whole: Weighting, varianc
                 against_risk=against if totals.changes else None,
             )
         )
-        # A period that happened to see no costly mistake would look far surer than it is.
-        variances.append(max(bootstrap.risk_variance(), variance * (summary.rows or 0) / totals.rows))
+        variances.append((bootstrap.risk_variance(), variance * (summary.rows or 0) / totals.rows))
         class_risks.append(totals.class_mean(PAID))
         priors.append(prior)
     summary = summary.replace(periods=tuple(periods))
-    if not _is_moving(summary, np.array(variances)):
+    if not _is_moving(summary, *np.array(variances).T):
         return summary
     return _with_drift(summary, np.array(class_risks), np.array(priors))
 
 
-def _is_moving(summary: Summary, variances: Floats) -> bool:
-    """Cochran's Q, and a move large enough to matter."""
+def _is_moving(summary: Summary, own: Floats, typical: Floats) -> bool:
+    """Cochran's Q, and a move large enough to matter. The variances are each period's own, and those of like rows."""
     from scipy.special import chdtrc
 
     risks = np.array([period.risk for period in summary.periods])
+    best, worst = (summary.periods[int(one)].risk_interval for one in (risks.argmin(), risks.argmax()))
+    # A period that happened to see no costly mistake would look far surer than it is. Its interval allows for that.
+    are_apart = best is not None and worst is not None and best[1] < worst[0]
+    variances = np.maximum(own, typical / 10 if are_apart else typical)
     if len(risks) < 2 or not variances.min() > 0:
         return False
     spread = float((risks - np.average(risks, weights=1 / variances)) ** 2 @ (1 / variances))

@@ -28,7 +28,7 @@ from minrisk.summary.record import Summary
 _LEAST_AGREEMENT = 0.7
 # In inches. On a phone, it leaves the smallest text 9 pixels high.
 _SIZE = (4.7, 3.7)
-_STYLE = {
+STYLE = {
     "svg.fonttype": "none",
     **dict.fromkeys(["text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"], INK),
 }
@@ -46,7 +46,7 @@ class Chart(NamedTuple):
 
 def charts(policy: Policy, summary: Summary, X: Any, y: Any, limits: list[RiskByLimit]) -> dict[str, list[Chart]]:
     """The plots of each section of the report."""
-    with style.context(["default", _STYLE]), warnings.catch_warnings():
+    with style.context(["default", STYLE]), warnings.catch_warnings():
         # The browser draws the text, with its own fonts.
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         of_rule = [] if policy.tests else [*_of_features(policy, X, y), *_of_rule(policy, summary)]
@@ -57,7 +57,7 @@ def charts(policy: Policy, summary: Summary, X: Any, y: Any, limits: list[RiskBy
             "plots": [*of_rule, *_of_figures(policy, summary)],
         }
         return {
-            section: [Chart(title, _svg(draw, title), caption) for title, draw, caption in plots]
+            section: [Chart(title, inline_svg(draw, title), caption) for title, draw, caption in plots]
             for section, plots in sections.items()
         }
 
@@ -123,7 +123,7 @@ def _of_figures(policy: Policy, summary: Summary) -> Iterator[Plot]:
         yield "Can the probabilities be trusted?", partial(plot.reliability, summary), captions.reliability(summary)
 
 
-def _svg(draw: Callable[..., Axes], name: str) -> str:
+def inline_svg(draw: Callable[..., Axes], name: str) -> str:
     """Markup to go inline. `name` keeps its identifiers apart from those of the page's other plots."""
     figure, stream = Figure(_SIZE, layout="constrained"), io.StringIO()
     draw(ax=figure.add_subplot())

@@ -25,13 +25,13 @@ from minrisk.summary.text.alternatives import comparison_words
 from minrisk.summary.text.loss_table import loss_table
 
 _LOADER = PackageLoader("minrisk.report", "")
-_TEMPLATES = Environment(
+TEMPLATES = Environment(
     loader=_LOADER, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
 )
-_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-_TEMPLATES.globals.update(findings=findings, phrases=phrases, sections=sections, loss_table=loss_table)
-_TEMPLATES.globals.update(comparison_words=comparison_words, opening=opening, curve_data=curve_data)
-_TEMPLATES.globals.update(colour=action_colour, version=__version__, asset=files("minrisk.report").joinpath)
+TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+TEMPLATES.globals.update(findings=findings, phrases=phrases, sections=sections, loss_table=loss_table)
+TEMPLATES.globals.update(comparison_words=comparison_words, opening=opening, curve_data=curve_data)
+TEMPLATES.globals.update(colour=action_colour, version=__version__, asset=files("minrisk.report").joinpath)
 
 
 def write_report(
@@ -104,7 +104,7 @@ def write_report(
     limits = limit_curves(policy, X)
     # Rows that the policy was only evaluated on are not the ones to fit it on again.
     command = refit_command(policy, data_name if is_own else None, y if isinstance(y, str) else None)
-    page = _TEMPLATES.get_template("report.html.j2").render(
+    page = TEMPLATES.get_template("report.html.j2").render(
         policy=policy,
         summary=summary,
         warnings=dict.fromkeys(warnings),
