@@ -177,3 +177,11 @@ def test_a_columns_other_cells_settle_its_decimal_mark_in_python():
     for amounts in (["2.500 €"], ["2.500 €", "1.200,50 €"], ["2.500", "1.200,50"]):
         with pytest.raises(mr.InputError, match=r"could be 2.5 or 2500.*In Python"):
             as_rows({"x": amounts}).numbers("x")
+
+
+def test_a_field_that_one_record_lacks_is_named_as_it_is_for_a_lone_record():
+    rows = {"a": [1, 2, 3, 4, 6, 5, 7, 8], "b": [1, 3, 2, 2, 1, 4, 2, 3], "y": [0] * 4 + [1] * 4}
+    policy = mr.fit(mr.MinError(), rows, "y", model="naive-bayes", folds=0)
+    assert len(policy.decide([{"a": 1, "b": 2}, {"a": 8, "b": None}])) == 2
+    with pytest.raises(mr.InputError, match="needs 'b', and record 2"):
+        policy.decide([{"a": 1, "b": 2}, {"a": 8}])

@@ -210,3 +210,12 @@ def test_a_policy_that_orders_tests_is_refused():
     policy = mr.solve(mr.MinRisk(LOSS), ["good", "bad"], prior={"bad": 0.3}, tests={"check": test})
     with pytest.raises(mr.InputError, match="orders tests"):
         mr.monitor(policy, {"check": [0, 1]})
+
+
+def test_labels_that_come_sooner_for_one_class_bring_no_advice_to_recalibrate(policy):
+    rows = loans(6_000, 5)
+    has_come = (rows["y"] == "bad").to_numpy() | (np.arange(6_000) % 4 == 0)
+    result = mr.monitor(policy, rows.with_columns(pl.when(pl.Series(has_come)).then("y").alias("y")), "y")
+    [message] = [finding.message for finding in result.findings if finding.kind == "calibration"]
+    assert "gets its labels sooner, change nothing" in message
+    assert "--calibrate" not in message

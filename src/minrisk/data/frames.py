@@ -32,7 +32,7 @@ def as_rows(data: Any, names: Sequence[str] | None = None) -> Rows:
     if is_unnamed(data):
         return _array_rows(as_array(data), names)
     if isinstance(data, Sequence) and not isinstance(data, str):
-        return _record_rows(data)
+        return _record_rows(data, names or ())
     if is_series(data) and hasattr(data, "__len__"):
         if hasattr(data, "keys") and _names_fields(data.keys().tolist(), names):
             return _one_record(data.keys().tolist(), data.tolist())
@@ -173,12 +173,18 @@ def _mapping_rows(given: Mapping[Any, Any]) -> Rows:
     return MappingRows(columns, shapes.pop()[0] if shapes else 1)
 
 
-def _record_rows(records: Sequence[Any]) -> Rows:
-    """A field that only some of the records have is a gap in the others."""
+def _record_rows(records: Sequence[Any], needed: Sequence[str]) -> Rows:
+    """A field that only some of the records have is a gap in the others, unless it is `needed`."""
     for row, record in enumerate(records):
         if not isinstance(record, Mapping):
             raise InputError(f"Row {row + 1} of X is {type(record).__name__}, among dicts. Make every row a dict.")
     keys = dict.fromkeys(key for record in records for key in record)
+    for key in keys.keys() & needed:
+        if lacking := [row for row, record in enumerate(records) if key not in record]:
+            raise InputError(
+                f"The policy needs {key!r}, and record {lacking[0] + 1} of X has no such field. If its value is "
+                "unknown, give it as None."
+            )
     columns = {str(key): np.fromiter((one.get(key) for one in records), object, len(records)) for key in keys}
     return MappingRows(columns, len(records))
 

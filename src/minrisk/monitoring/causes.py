@@ -120,6 +120,8 @@ def _column_finding(
         return Finding(kind="column", column=column.name, matters=False, message=message)
     if explained:
         message += " New class shares explain that."
+    elif not change.matters and change.decisions >= SIZEABLE_SHARE:
+        message += f" That changes under {_FEWEST_CHANGED} decisions here, which is too few to judge by."
     elif not change.matters:
         size = f"changes only {percent(change.decisions)} of the decisions" if change.decisions else "changes no action"
         message += f" That {size}, so nothing need be done."

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from minrisk.assess.evaluate import evaluate_accumulated
 from minrisk.basics.errors import InputError, held_warnings
 from minrisk.criteria.stated import Stated
@@ -20,6 +22,7 @@ from minrisk.summary.record import Summary
 _DOUBT = 0.004
 """Each kind of check's chance of a false alarm, over all the periods. Five kinds and the columns' four make 3.6%."""
 _FEW_ROWS = 100
+_ALARMING_SHARE = 0.05
 _CAUSES = ("column", "prior")
 
 _Judged = tuple[Span, list[Finding]]
@@ -50,7 +53,7 @@ def judge(policy: Policy, tally: Tally) -> Monitoring:
         fitted_expected_loss=fitted_expected_loss(policy),
         fitted_risk=policy.summary.risk,
         fitted_prior=None if policy.decider.prior is None else named(policy.classes, policy.decider.prior),
-        notes=tuple(_notes(whole, overall)),
+        notes=(*_estimate_notes(whole, findings), *_notes(whole, overall)),
         evaluation=evaluation,
     )
 
@@ -76,6 +79,22 @@ def _judged(window: Window, tally: Tally, limits: list[Stated], evaluation: Summ
         moved_columns={one.column: None if one.cost is None else one.decisions for one in findings if one.column},
     )
     return span, findings
+
+
+def _estimate_notes(window: Window, findings: tuple[Finding, ...]) -> Iterator[str]:
+    """Where the estimated class shares look alarming, and no finding speaks of them."""
+    estimate, prior = window.estimated_prior, window.decider.prior
+    if estimate is None or prior is None or any(finding.kind == "prior" for finding in findings):
+        return
+    if np.abs(estimate - prior).max() < _ALARMING_SHARE:
+        return
+    if any(finding.kind == "column" and finding.matters for finding in findings):
+        yield "A column that has moved spoils the estimated class shares, so do not go by them."
+    else:
+        yield (
+            "The estimated class shares differ from the policy's, but the columns do not prove it: where the classes "
+            "overlap much, that estimate is very unsure. A few hundred labels would settle it."
+        )
 
 
 def _ranked(overall: list[Finding], periods: list[_Judged]) -> tuple[Finding, ...]:

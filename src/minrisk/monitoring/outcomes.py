@@ -12,6 +12,7 @@ from minrisk.summary.text.phrases import action_words, number, percent
 
 _SIZEABLE_RISE, _SIZEABLE_MISCALIBRATION = 0.2, 0.1
 """Shares of the avoidable loss."""
+_NEARLY_ALL = 0.98
 _FEWEST_ROWS, _FEWEST_TO_RECALIBRATE = 30, 1_000
 
 
@@ -81,7 +82,9 @@ def _paid_loss(window: Window, evaluation: Summary | None) -> Iterator[Finding]:
     if not pays_to_recalibrate and not (is_broken and normal_tail(abs(paid - promised), spread / rows) < window.doubt):
         return
     message = f"The probabilities promise a loss of {number(promised)} per labelled row, and it is {number(paid)}. "
-    if pays_to_recalibrate:
+    if shares := _other_class_shares(window):
+        message += shares
+    elif pays_to_recalibrate:
         message += f"Recalibrating would save about {number(lost or 0, 2)}: fit on these rows with --calibrate affine."
     elif paid < promised:
         message += "They are too cautious; recalibrate at the next fit."
@@ -92,6 +95,29 @@ def _paid_loss(window: Window, evaluation: Summary | None) -> Iterator[Finding]:
     cost = lost if pays_to_recalibrate and lost else max(paid - promised, 0)
     matters = pays_to_recalibrate or paid > promised
     yield Finding(kind="calibration", matters=matters, cost=cost, effect=cost / window.avoidable, message=message)
+
+
+def _other_class_shares(window: Window) -> str:
+    """Words on labels whose class shares are not the policy's, since recalibrating on them may then do harm."""
+    sums, prior = window.sums, window.decider.prior
+    if prior is None:
+        return ""
+    seen = sums.counts[0, :-1].sum(axis=1) / sums.labelled
+    most = int((seen - prior).argmax())
+    if (
+        not is_sizeable(seen[most], prior[most])
+        or share_chance(seen[most], sums.labelled, prior[most], window.fitted_rows) > 0.001
+    ):
+        return ""
+    label = str(window.policy.classes[most])
+    now, expected = percent(seen[most]), percent(prior[most])
+    words = f"Class {label!r} is {now} of the labelled rows, and the policy expects {expected}. "
+    if sums.labelled < _NEARLY_ALL * sums.rows:
+        return words + "If that class gets its labels sooner, change nothing until the rest have come. If not, refit."
+    remedy = (
+        f"try --prior {label}={seen[most]:.3g} (with_prior in Python), or " if window.policy.summary.is_plain else ""
+    )
+    return words + f"If that will last, {remedy}refit on newer rows."
 
 
 def _has_risen(window: Window, rise: float, variance: float) -> bool:
