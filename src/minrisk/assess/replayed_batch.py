@@ -11,7 +11,7 @@ from minrisk.data.cases import Cases
 from minrisk.decision.decider import Decider
 from minrisk.decision.scored import Scored
 from minrisk.decision.sequential.decider import SequentialDecider
-from minrisk.decision.sequential.replay import Replay, replay
+from minrisk.decision.sequential.replay import Replay, as_rationed, replay
 from minrisk.theory.bayes import largest_score
 from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import LossValues
@@ -29,7 +29,10 @@ class ReplayedBatch(DecidedBatch):
     @classmethod
     def replaying(cls, decider: SequentialDecider, cases: Scored) -> "ReplayedBatch":
         offered, marked_done = decider.offered(cases.rows), decider.evidence.closed(cases.rows)
-        replays = tuple(replay(decider, part, offered, marked_done) for part in range(len(decider.rule.parts)))
+        if cases.decided is None:
+            replays = tuple(replay(decider, part, offered, marked_done) for part in range(len(decider.rule.parts)))
+        else:
+            replays = (as_rationed(cases.decided, offered, marked_done),)
         untested = offered.results.log_scores(np.arange(len(cases)), np.zeros_like(offered.results.counts))
         ended = replace(cases, raw=replays[int(decider.rule.shares.argmax())].raw)
         return cls(decider, ended, replays, offered.prices, untested)

@@ -120,10 +120,15 @@ def _without_use_limits(
         criterion = replace(criterion, capacity=capacity)  # type: ignore[call-arg]
     for text in criterion.limits:
         statement = parse_limit(text)
+        if statement.kind in ("count", "sum"):
+            raise mistake(
+                text,
+                None,
+                "a quota does not go with tests here. Limit a share, as in P(review) <= 5%, or give a test's quota "
+                "when deciding.",
+            )
         if _names_any(statement, names):
             found.append(_use_limit(statement, loss.classes, loss.actions, names))
-        elif statement.kind in ("count", "sum"):
-            raise mistake(text, None, "a quota does not go with tests. Limit a share instead, as in P(review) <= 5%.")
         else:
             others.append(text)
     for limit in found:

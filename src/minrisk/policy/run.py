@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.basics.arrays import Ints
-from minrisk.basics.errors import InputError, RunError
+from minrisk.basics.errors import InputError, RunError, held_warnings
 from minrisk.data.draws import draws_by_id, draws_by_number
 from minrisk.data.filled import FilledRows, rows_of, with_columns
 from minrisk.data.frames import as_array, as_rows, is_unnamed
@@ -38,6 +38,11 @@ class Run:
             while len(going := np.flatnonzero(chosen >= actions)):
                 for test in np.unique(chosen[going] - actions).tolist():
                     self._order(test, np.flatnonzero(chosen == actions + test))
+                if decider.quotas:
+                    with held_warnings():
+                        again = action_index(decider, self._rows, id=id, seed=seed, on_missing=on_missing)
+                    chosen[going] = again[going]
+                    continue
                 for start in range(0, len(going), decider.block_size):
                     some = going[start : start + decider.block_size]
                     chosen[some] = decider.choose(self._rows.take(some), None if draws is None else draws[some])

@@ -36,8 +36,15 @@ class SequentialDecider(Decider):
     lookahead: Lookahead
 
     def __post_init__(self) -> None:
-        if self.quotas:
-            refuse_tests(self, "A quota", "Limit a share when the policy is made, as in P(review) <= 5%.")
+        for quota in self.quotas:
+            test = int(quota.actions.argmax()) - len(self.actions)
+            if test < 0 or quota.actions.sum() > 1:
+                refuse_tests(self, "A quota on actions, or on several tests at once,", "Give each test its own.")
+            if self.evidence.offers[test].repeat != 1 or self.evidence.horizon or self.rule.is_random:
+                raise InputError(
+                    f"The quota {quota.text} needs a test that is done once, no horizon, and a rule that is not "
+                    "random. Limit a share when the policy is made instead, as in P(TEST) <= 5%."
+                )
 
     @classmethod
     def of(cls, stopping: Decider, lookahead: Lookahead) -> "SequentialDecider":
@@ -46,7 +53,7 @@ class SequentialDecider(Decider):
     @cached_property
     def stopping(self) -> Decider:
         """The decider that acts at once, on whatever results a row has."""
-        return Decider(**{one.name: getattr(self, one.name) for one in fields(Decider)})
+        return Decider(**{one.name: getattr(self, one.name) for one in fields(Decider) if one.name != "quotas"})
 
     @property
     def tests(self) -> tuple[str, ...]:

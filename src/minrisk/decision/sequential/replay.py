@@ -36,3 +36,10 @@ def replay(decider: SequentialDecider, part: int, offered: Offered, marked_done:
         closed[cells] = seen[cells] == counts[cells]
         seen[cells] += ~closed[cells]
     return Replay(chosen, seen + closed, raw, np.logical_or.reduce(closed & ~marked_done, axis=1))
+
+
+def as_rationed(decided: Ints, offered: Offered, marked_done: Bools) -> Replay:
+    """The replay that `rationing.Queue.replayed` has already made of these rows."""
+    uses, counts = decided[:, 1:], offered.results.counts
+    raw = offered.results.log_scores(np.arange(len(uses)), np.minimum(uses, counts))
+    return Replay(decided[:, 0], uses, raw, np.logical_or.reduce((uses > counts) & ~marked_done, axis=1))

@@ -27,6 +27,7 @@ from minrisk.learn.buying.beliefs import Terms, fitted_models
 from minrisk.learn.buying.held_out import HeldOut
 from minrisk.learn.buying.offers import bound_scores, learnt_tests
 from minrisk.learn.buying.plans import Plan, Prospects, backward_plan, cascade_plan, fixed_plan, within_limits
+from minrisk.learn.buying.quotas import parted_quotas, under_quotas
 from minrisk.learn.buying.words import choice_note, lacking_note, rule_lines
 from minrisk.learn.crossfit import CrossFit
 from minrisk.learn.inputs import Task
@@ -120,6 +121,7 @@ def find_with_tests(
     """The task as it was understood, the rule with its replayed batches, and the summary to add their figures to."""
     _refuse_options(task, calibrate)
     offers = learnt_tests(task, tests)
+    task, quotas = parted_quotas(task, offers)
     is_complete = np.logical_and.reduce(done_tests(offers, task.cases.rows).T)
     _require_complete_rows(task, is_complete)
     features = tuple(name for name in task.features if not matches(name, [test.done_column for test in offers]))
@@ -138,16 +140,16 @@ def find_with_tests(
             fits.append(fit)
             advance(1)
         final, _ = learner.fit(learner.models, np.arange(len(task.cases)))
-    batches = []
+    folds = []
     for fit, split in zip(fits, splits, strict=True):
         if not isinstance(split, WarmUp) and len(cases := task.cases.take(split.test[is_complete[split.test]])):
             decider = learner.decider(fit, held_out.best(learner.among(split.train)))
-            unscored = cases.viewed_as(Scored, raw=np.zeros((len(cases), cases.class_count)))
-            batches.append(ReplayedBatch.replaying(decider, unscored))
-    if not batches:
+            folds.append((decider, cases.viewed_as(Scored, raw=np.zeros((len(cases), cases.class_count)))))
+    if not folds:
         raise InputError("None of the later rows has every test's result, so there is nothing to measure on. Add some.")
     method, goal = held_out.best(np.arange(len(learner.kept))), learner.goal
     decider = replace(learner.decider(final, method), array_columns=task.array_columns, reading=task.lines.rows.reading)
+    decider = replace(decider, quotas=quotas)
     solution = plain_solution(goal.of_actions, learner.prior(final.shares))
     summary = problem_summary(
         goal.criterion, goal.of_actions, solution, decider.stopping, task.given_prior is not None, rows=task.cases.rows
@@ -156,7 +158,7 @@ def find_with_tests(
     risks, untested, alone, perfect = held_out.risks(learner.sample, task.given_prior)
     fixed = final.plans[0].cascade
     assert fixed is not None
-    notes += [*learner.notes, choice_note(risks, method), *lacking_note(is_complete)]
+    notes += [*learner.notes, *lacking_note(is_complete), choice_note(risks, method)]
     summary = summary.replace(
         rule=rule_lines(decider.tests, final.plans[method].cascade),
         notes=(*summary.notes, *notes),
@@ -166,6 +168,9 @@ def find_with_tests(
         evpi=untested - perfect,
         evsi=named(decider.tests, untested - alone),
     )
+    if quotas:
+        folds, summary = under_quotas(task, quotas, folds, is_complete.mean(), summary)
+    batches = [ReplayedBatch.replaying(*fold) for fold in folds]
     measured_on: MeasuredOn = "cross-validation" if task.cases.times is None else "backtest"
     return task, Found(CrossFit(final.evidence, Uncalibrated()), solution, decider, measured_on, batches), summary
 

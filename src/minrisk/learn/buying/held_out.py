@@ -22,7 +22,9 @@ class HeldOut:
     def add(self, index: Ints, rows: Prospects, plans: Sequence[Plan], cases: CostedCases, measures: bool) -> None:
         spent, each = rows.spent(), np.arange(len(index))
         ends, paid = np.array([plan.ends(rows) for plan in plans]), rows.lost(cases.paid)
-        self._weighted[:, index] = (rows.lost(rows.regrets) + spent)[ends, each] * rows.weights * rows.is_complete
+        # On labels alone, a few rows' luck would settle a close call; posteriors alone are too hopeful.
+        regrets = (rows.lost(rows.regrets) + rows.informed_regrets()) / 2
+        self._weighted[:, index] = (regrets + spent)[ends, each] * rows.weights * rows.is_complete
         alone, perfect = paid[1 << np.arange(rows.test_count)], cases.paid.at_classes(rows.labels).min(axis=0)
         self._paid[:, index] = np.vstack([(paid + spent)[ends, each], paid[0], alone, perfect])
         self._is_measured[index] = rows.is_complete & measures

@@ -1,6 +1,7 @@
 """What a summary says of a policy whose tests were learnt."""
 
 from collections.abc import Sequence
+from math import isclose
 
 from minrisk.basics.arrays import Bools
 from minrisk.decision.sequential.learnt import ALWAYS, Cascade
@@ -29,7 +30,8 @@ def rule_lines(tests: Sequence[str], cascade: Cascade | None) -> tuple[str, ...]
 
 def choice_note(risks: Sequence[float], chosen: int) -> str:
     compared = ", ".join(f"{name} {short(risk, 4)}" for name, risk in zip(METHODS, risks, strict=True))
-    return f"Loss per row out of fold: {compared}. The policy goes by {METHODS[chosen]}."
+    why = "" if isclose(risks[chosen], min(risks)) else ", which does best once the posteriors have half the say"
+    return f"Loss per row out of fold: {compared}. The policy goes by {METHODS[chosen]}{why}."
 
 
 def lacking_note(is_complete: Bools) -> list[str]:
