@@ -16,6 +16,7 @@ from minrisk.decision.actions import action_index
 from minrisk.decision.decider import Decider
 from minrisk.decision.enforcement import adjusted_risks, within_caps
 from minrisk.decision.quota import Quota
+from minrisk.decision.sequential.rationing import queue_of
 from minrisk.solver.assignment import Cap
 from minrisk.summary.record import LimitCost, Summary
 
@@ -27,9 +28,14 @@ def peaks_of(quotas: Sequence[Quota], rows: Rows, chosen: Ints) -> list[float]:
 
 def with_quotas_enforced(accumulator: Accumulator, decider: Decider, rows: Rows, parts: Iterable[Cases]) -> list[Cases]:
     """Rows with no label yet took up places too, so all the `rows` are decided before their `parts` are measured."""
-    with held_warnings():
-        chosen = action_index(decider, rows)
-    accumulator.quota_peaks = np.maximum(accumulator.quota_peaks, peaks_of(decider.quotas, rows, chosen))
+    if decider.tests:
+        chosen = (queue := queue_of(decider, rows)).replayed()
+        peaks = queue.peaks(chosen)
+    else:
+        with held_warnings():
+            chosen = action_index(decider, rows)
+        peaks = peaks_of(decider.quotas, rows, chosen)
+    accumulator.quota_peaks = np.maximum(accumulator.quota_peaks, peaks)
     return [replace(cases, decided=chosen[cases.positions]) for cases in parts]
 
 

@@ -31,7 +31,7 @@ class Cases:
     logged: Ints | None = None
     """The action that the rule in use today takes."""
     decided: Ints | None = None
-    """Each row's action, where a quota makes it depend on the other rows."""
+    """Each row's action, where a quota makes it depend on the other rows; with tests, then its uses of each."""
     by: Categories | None = None
     """The values that the figures are broken down by."""
 

@@ -17,6 +17,7 @@ from minrisk.decision.enforcement import enforced
 from minrisk.decision.input_check import FEWEST_CHECKED, InputCheck
 from minrisk.decision.quota import QUOTAS_VOID_RATES
 from minrisk.decision.sequential.decider import refuse_tests
+from minrisk.decision.sequential.rationing import rationed
 
 
 def action_index(
@@ -45,7 +46,7 @@ def action_index(
     if chosen is None or decider.quotas:
         # With keys, rows that gain the same get their places by lot, whatever the order of the input.
         by_lot = id is not None and decider.quotas
-        chosen = enforced(
+        chosen = (rationed if decider.tests else enforced)(
             decider, rows, chosen, fallback, draws_by_id(read_ids(id, rows), seed + 1) if by_lot else None
         )
     if stream is not None:

@@ -108,7 +108,7 @@ class Decider:
         """Each replaces the quota that counts the same thing in the same periods, if there is one."""
         if not texts:
             return self
-        given = read_quotas([texts] if isinstance(texts, str) else texts, self.classes, self.actions)
+        given = read_quotas([texts] if isinstance(texts, str) else texts, self.classes, self.steps)
         return replace(self, quotas=replaced(self.quotas, given))
 
     @property

@@ -252,7 +252,7 @@ def _measured(summary: Summary, task: Task, found: Found) -> Summary:
         starts = np.array([batch.cases.times.values.min() for batch in found.batches if batch.cases.times])
     accumulator = Accumulator(summary, task.seed, starts)
     pooled = None
-    if found.decider.quotas:
+    if found.decider.quotas and not found.decider.tests:
         is_whole = task.cases.times is not None
         measured = len(task.cases) if is_whole else sum(len(batch.cases) for batch in found.batches)
         pooled = PooledFolds(found.batches, task.rows, task.sampled * measured / len(task.rows), task.seed)

@@ -1,7 +1,7 @@
 """A summary's limits as masks over classes and actions, and whether some other rule would keep them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -47,10 +47,11 @@ def stated_limits(summary: Summary) -> list[Stated]:
     """The limits of `limit_checks`, in their order."""
     if not summary.limit_checks:
         return []
-    correct = correct_mask(summary)
-    return [
-        stated(parse_limit(check.text), summary.classes, summary.actions, correct) for check in summary.limit_checks
-    ]
+    # A quota may count a test, and so none of the actions.
+    steps, actions = (*summary.actions, *summary.tests), len(summary.actions)
+    correct = np.pad(correct_mask(summary), ((0, 0), (0, len(summary.tests))))
+    found = (stated(parse_limit(check.text), summary.classes, steps, correct) for check in summary.limit_checks)
+    return [replace(one, counted=one.counted[:, :actions], given=one.given[:, :actions]) for one in found]
 
 
 def overall(limit: Stated, rates: Sequence[float]) -> float | None:

@@ -175,3 +175,31 @@ def test_what_is_not_supported_is_refused(options, message):
 def test_a_new_prior_needs_a_new_fit(policy):
     with pytest.raises(mr.InputError, match="Fit again"):
         policy.with_prior({"ill": 0.1})
+
+
+@pytest.fixture(scope="module")
+def rationed():
+    rows = table(1000) | {"day": np.arange(1000) // 100}
+    return fit(rows, mr.MinRisk(LOSS, limits=["count(lab) <= 10 per day"]), ignore=["day"])
+
+
+def test_a_quota_on_a_test_is_kept_by_run_and_counted_by_evaluate(rationed, tmp_path):
+    rationed.save(tmp_path / "policy.json")
+    loaded, rows = mr.load(tmp_path / "policy.json"), table(2000, seed=2) | {"day": np.arange(2000) % 20}
+    actions, ordered = run(loaded, rows)
+    assert np.bincount(rows["day"], ordered["lab"]).tolist() == [10] * 20
+    lost = 100 * ((actions == "wait") & (rows["y"] == "ill")) + 50 * ((actions == "treat") & (rows["y"] == "well"))
+    summary = mr.evaluate(loaded, rows, "y")
+    assert summary.risk == pytest.approx((lost + ordered["quick"] + 6 * ordered["lab"]).mean())
+    for figures in (summary, rationed.summary):
+        assert (figures.limit_checks[0].rate, figures.tests_used["lab"]) == (10, pytest.approx(0.1))
+    half_labelled = rows | {"y": np.where(np.arange(2000) < 1000, rows["y"], None)}
+    assert mr.evaluate(loaded, half_labelled, "y", unlabelled="skip").limit_checks[0].rate == 10
+
+
+def test_the_places_left_go_to_the_rows_that_gain_most(policy):
+    rows = {"x": [0.5] * 3, "a": [0.2, 0.7, 0.7], "b": [None, None, 3.0]}
+    assert policy.decide(rows).tolist() == ["lab", "lab", "treat"]
+    assert policy.decide(rows, limits=["count(lab) <= 2"]).tolist() == ["wait", "lab", "treat"]
+    with pytest.raises(mr.InputError, match="quota on actions"):
+        policy.decide(rows, limits=["count(treat) <= 2"])

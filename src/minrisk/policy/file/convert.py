@@ -107,7 +107,7 @@ def to_decider(stored: StoredPolicy) -> Decider:
         stored.array_columns,
         stored.reading,
         split=stored.split,
-        quotas=read_quotas(stored.quotas, classes, actions),
+        quotas=read_quotas(stored.quotas, classes, (*actions, *stored.summary.tests)),
         grouping=Grouping(values=stored.groups) if stored.groups else None,
         reference=stored.reference,
     )
