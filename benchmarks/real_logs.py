@@ -84,9 +84,9 @@ def main():
     print("| class | groups | covered | width ÷ ideal | loss ÷ best | refused | broken | missed |")
     print("|---" + "|--:" * 7 + "|")
     for class_by_group in (True, False):
-        for count in (20, 50, 150, 500):
-            covered, width, loss = intervals(count, 150 // divisor, class_by_group)
-            refused, broken, missed = guarantees(count, 40 // divisor, class_by_group)
+        for count in (500, 150, 50, 20):
+            covered, width, loss = intervals(count, 100 // divisor, class_by_group)
+            refused, broken, missed = guarantees(count, 30 // divisor, class_by_group)
             figures = f"{covered:.1%} | {width:.2f} | {loss:.3f} | {refused:.0%} | {broken:.0%} | {missed:.1%}"
             print(f"| by {'group' if class_by_group else 'row'} | {count} | {figures} |", flush=True)
     delivered, summary = parkinsons()

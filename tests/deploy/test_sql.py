@@ -184,7 +184,7 @@ def wide_gaussian(width, variance=1.0):
         (policy_of(FIXED, SCORE), {"output": "P"}, "already has a column"),
         (policy_of(FIXED, SCORE), {"dialect": "spark", "table": "${x}"}, "Rename it"),
         (policy_of(mr.Loss.zero_one(["a\0", "b"]), SCORE), {}, "Rename it"),
-        (policy_of(PER_ROW, SCORE), {"dialect": "mysql"}, "one score column and a fixed loss"),
+        (policy_of(PER_ROW, SCORE), {"dialect": "mysql"}, "one score column, a fixed loss"),
         (policy_of(FIXED, wide_gaussian(1, 1e-120)), {}, "'x0'.*Rescale"),
         (policy_of(FIXED, wide_gaussian(900)), {"dialect": "postgres"}, "allows 1,664"),
     ],

@@ -13,6 +13,8 @@ from minrisk.solver.roc import fence_doubt
 _FEWEST_TO_LEARN_FROM = 10
 _LIMITED_SHARE = 0.5
 _OTHER_SHARE = 0.3
+# With so few groups expected to err, the guarantee's margin costs far more than a rougher model does.
+_FEW_ERRORS, _SHARE_OF_FEW_GROUPS = 30, 0.75
 # With this many errors expected, the guarantee's margin is about 5% of the limit; more rows serve the model better.
 _AMPLE_ERRORS = 1_000
 
@@ -37,7 +39,8 @@ def certifying_split(task: Task) -> Split:
             raise too_few_rows(
                 goal, position, draws, needed + _FEWEST_TO_LEARN_FROM, why, "groups" if in_clusters else "rows"
             )
-        held[limit.label] = max(held[limit.label], needed, min(_LIMITED_SHARE * draws, _AMPLE_ERRORS / limit.bound))
+        share = _SHARE_OF_FEW_GROUPS if in_clusters and draws * limit.bound < _FEW_ERRORS else _LIMITED_SHARE
+        held[limit.label] = max(held[limit.label], needed, min(share * draws, _AMPLE_ERRORS / limit.bound))
     split = holdout(cases, held.astype(np.intp), task.seed, by_class=is_by_class(task))
     for side in split:
         if not (own := cases.take(side).independent_draws).all():

@@ -11,6 +11,8 @@ import numpy as np
 from minrisk.basics.arrays import Floats
 
 _MOST_AT_STAKE = 0.9
+_FIRST_GUESS = 0.1
+"""At the mean and the variance. Any guess is valid, and limited rates are mostly small."""
 
 
 def mean_upper_bound(values: Floats, doubt: float) -> float:
@@ -18,9 +20,9 @@ def mean_upper_bound(values: Floats, doubt: float) -> float:
     if not len(values):
         return 1.0
     seen = np.arange(2, len(values) + 2)
-    spread = (0.25 + np.cumsum((values - (0.5 + np.cumsum(values)) / seen) ** 2)) / seen
+    spread = (_FIRST_GUESS + np.cumsum((values - (_FIRST_GUESS + np.cumsum(values)) / seen) ** 2)) / seen
     # Each bet is sized by the spread of the values before it.
-    bets = np.sqrt(-2 * np.log(doubt) / (len(values) * np.append(0.25, spread[:-1])))
+    bets = np.sqrt(-2 * np.log(doubt) / (len(values) * np.append(_FIRST_GUESS, spread[:-1])))
     low, high = 0.0, 1.0
     for _ in range(30):
         mean = (low + high) / 2
