@@ -105,8 +105,8 @@ def test_units_do_not_matter(model):
 def test_a_weight_of_two_is_a_repeated_row_and_of_zero_a_dropped_one(model):
     X, y = table_for(model)
     weights = np.arange(len(y)) % 4
-    repeated = np.repeat(np.arange(len(y)), weights)
-    expected = plain_fit(taken(X, repeated), y[repeated], model).posterior(X)
+    # Rows that were simply repeated would be taken for copies, and held together.
+    expected = plain_fit(X, y, model, counts=weights).posterior(X)
     assert plain_fit(X, y, model, sample_weight=weights).posterior(X) == pytest.approx(expected, abs=1e-5)
 
 

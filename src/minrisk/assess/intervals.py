@@ -74,8 +74,11 @@ def measured_rate(
     # Korn and Graubard's effective size: by the spread between groups, with Student's allowance for few of them.
     taken = totals.taken_by_bucket * weighting.of_rows(totals)[:, None]
     groups = float(effective_groups((taken * given).sum(axis=(1, 2))))
-    variance = float((((taken * pulls).sum(axis=(1, 2)) / share) ** 2).sum())
-    by_groups = spread / variance / _widening(groups) ** 2 if min(spread, variance) > 1e-14 else groups
+    squares = ((taken * pulls).sum(axis=(1, 2)) / share) ** 2
+    by_groups = groups
+    if min(spread, variance := float(squares.sum())) > 1e-14:
+        # Where a few groups make most of the spread, it is as unsure as if there were only those.
+        by_groups = spread / variance / _widening(min(groups, float(effective_groups(squares)))) ** 2
     return rate, min(worth, max(by_groups, min(groups, 1.0)))
 
 

@@ -96,6 +96,6 @@ def broken_promise_warning(summary: Summary, cause: str | None) -> str:
         words += f" About {number(summary.miscalibration_loss, 2)} of that is due to miscalibration."
     if cause is not None:
         return f"{words} {cause}"
-    if summary.calibration in (None, "none"):
+    if summary.calibration in (None, "none") and not summary.tests_used:
         return words + " Fit with labels and --calibrate affine, or on rows more like these."
     return words + " Fit another model, or on rows more like these."

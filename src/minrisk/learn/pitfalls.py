@@ -43,11 +43,13 @@ def looked_over(task: Task, model: Any) -> tuple[Task, list[str]]:
         return task, notes
     if cases.weights is not None:
         _warn_if_weights_are_counts(cases, features or tuple(model.named_columns(cases.rows).values()))
+    assert cases.labels is not None
     if features and cases.groups is None and cases.times is None and (copies := _copies(task)) is not None:
         extra = len(cases) - len(np.unique(copies))
-        words = (
-            f"{extra:,} of the {len(cases):,} rows are copies of others. Each row was kept in one fold with its copies"
-        )
+        # A copy is no further draw, and an exact test on the distinct rows proves more than one on groups would.
+        is_certified = task.goal.confidence is not None
+        done = "Each row was used once" if is_certified else "Each row was kept in one fold with its copies"
+        words = f"{extra:,} of the {len(cases):,} rows are copies of others. {done}"
         if extra < _MANY_COPIES * len(cases):
             notes.append(f"{words}.")
         else:
@@ -55,7 +57,8 @@ def looked_over(task: Task, model: Any) -> tuple[Task, list[str]]:
                 f"{words}, or the figures would flatter the policy. If a join or an upsampling made them, remove "
                 "them. If they are separate cases, give each line's number of cases with --count (counts=)."
             )
-        task = replace(task, cases=replace(cases, groups=copies))
+        firsts = np.sort(np.unique(copies * cases.class_count + cases.labels, return_index=True)[1])
+        task = task.on(firsts) if is_certified else replace(task, cases=replace(cases, groups=copies))
     return task, notes
 
 

@@ -1,6 +1,7 @@
 """Why the rows differ: columns that moved, or new class shares. Each is weighed by deciding a sample again."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -128,7 +129,7 @@ def _column_finding(
     else:
         cost = f", and costs about {number(change.cost, 2)} per row if it is a fault" if change.cost > 0 else ""
         message += f" That {change.words}{cost}. {remedy}; if the change is real, refit on newer rows."
-    figures = {"decisions": change.decisions, "cost": change.cost, "effect": change.effect}
+    figures: dict[str, Any] = {"decisions": change.decisions, "cost": change.cost, "effect": change.effect}
     return Finding(
         kind="column", column=column.name, matters=change.matters and not explained, message=message, **figures
     )
@@ -191,5 +192,5 @@ def _prior_finding(window: Window, is_clear: bool) -> Finding:
         )
     else:
         message += " A new prior would hardly lower the loss."
-    figures = {"decisions": change.decisions, "cost": change.cost, "effect": change.effect}
+    figures: dict[str, Any] = {"decisions": change.decisions, "cost": change.cost, "effect": change.effect}
     return Finding(kind="prior", matters=matters, message=message, **figures)

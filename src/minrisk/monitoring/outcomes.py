@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from minrisk.assess.reliability import is_broken_promise
 from minrisk.monitoring.chance import normal_tail, share_chance
 from minrisk.monitoring.record import Finding
@@ -20,7 +22,7 @@ def action_findings(window: Window) -> Iterator[Finding]:
     if (fitted := fitted_action_shares(window.policy)) is None:
         return
     now, doubt = window.action_shares, window.doubt / (len(fitted) if len(fitted) > 2 else 1)
-    usual = now.clip(*zip(*fitted.values(), strict=True))
+    usual = now.clip(*np.array(list(fitted.values())).T)
     moved = [
         action
         for action in range(len(usual))

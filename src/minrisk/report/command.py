@@ -1,6 +1,6 @@
 """The command that makes a policy again from a what-if's loss file."""
 
-from minrisk.evidence.scores import ScoreColumns
+from minrisk.evidence.scores import AnswerColumns, ScoreColumns
 from minrisk.policy.policy import Policy
 
 LOSS_FILE = "what-if-loss.csv"
@@ -19,6 +19,9 @@ def refit_command(policy: Policy, data_name: str | None, target: str | None) -> 
             for label, column in zip(policy.classes, evidence.names, strict=True):
                 if column is not None:
                     words += [f"--{evidence.scale}", f"{label}={column}"]
+        elif isinstance(evidence, AnswerColumns):
+            flag = "--answer-logprob" if evidence.is_log else "--answer-confidence"
+            words += ["--answer", evidence.answer, flag, evidence.sureness]
         words += ["--loss-decimal", "point"]
     return ["minrisk", *words, "--loss", LOSS_FILE, *_criterion_flags(policy), "-o", "what-if.json"]
 

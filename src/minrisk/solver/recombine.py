@@ -11,7 +11,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.solver.goal import Dual
-from minrisk.solver.limit import ALL_ROWS
+from minrisk.solver.limit import ALL_ROWS, Limit
 from minrisk.solver.trials import Trials
 from minrisk.theory.group_rule import GroupRule
 
@@ -29,11 +29,10 @@ def recombine(trials: Trials, start: Dual, least: float) -> None:
         return
     base = trials.rule(start)
     assert isinstance(base, GroupRule)
-    per_group = {limit.origin: limit for limit in goal.limits if limit.group != ALL_ROWS}.values()
-    tables = [(one.counted - one.bound * one.given * one.condition_moves).T for one in per_group]
-    changes = np.array(
-        [0 * tables[0], *(sign * size * scale * one for one in tables for sign in (1, -1) for size in _SIZES)]
-    )
+    per_group = list({limit.origin: limit for limit in goal.limits if limit.group != ALL_ROWS}.values())
+    tables = [_own_table(limit) for limit in per_group]
+    steps = scale * np.concatenate([_SIZES, -_SIZES])
+    changes: Floats = np.concatenate([0 * tables[0][None], *(np.multiply.outer(steps, table) for table in tables)])
     outcomes = [trials.population.outcome(replace(base, group_penalty=base.group_penalty + one)) for one in changes]
     # The constant rules' risks are the mean losses.
     mean_loss = np.array([trial.outcome.class_risk for trial in trials.seen[: len(base.price)]])
@@ -41,6 +40,11 @@ def recombine(trials: Trials, start: Dual, least: float) -> None:
     usage = np.stack([trials.tables.means_by_group(one) for one in outcomes], axis=1)
     if (picked := _pick(risks / scale, usage / goal.scales, goal.bounds / goal.scales)) is not None:
         trials.add(replace(base, group_penalty=base.group_penalty + changes[picked]), start)
+
+
+def _own_table(limit: Limit) -> Floats:
+    """What, added to a group's W, lowers its rate: k × c."""
+    return (limit.counted - limit.given * (limit.bound if limit.condition_moves else 0.0)).T.astype(float)
 
 
 def _pick(risks: Floats, usage: Floats, bounds: Floats) -> list[int] | None:

@@ -11,7 +11,7 @@ from minrisk.solver.goal import LOG_REACH, SLACK, Dual
 from minrisk.solver.trials import Trial, Trials
 from minrisk.theory.prior import nearest_prior
 
-RISES = 2.0 ** np.arange(-1, 10)
+RISES: Floats = np.array([2.0**power for power in range(-1, 10)])
 """How far the logs of the multipliers are raised, in search of safer rules."""
 
 

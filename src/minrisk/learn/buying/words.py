@@ -31,7 +31,10 @@ def rule_lines(tests: Sequence[str], cascade: Cascade | None) -> tuple[str, ...]
 def choice_note(risks: Sequence[float], chosen: int) -> str:
     compared = ", ".join(f"{name} {short(risk, 4)}" for name, risk in zip(METHODS, risks, strict=True))
     why = "" if isclose(risks[chosen], min(risks)) else ", which does best once the posteriors have half the say"
-    return f"Loss per row out of fold: {compared}. The policy goes by {METHODS[chosen]}{why}."
+    return (
+        f"Loss per row out of fold: {compared}. The policy goes by {METHODS[chosen]}{why}. Each fold chose again "
+        "without its own rows, so the figures may mix these."
+    )
 
 
 def lacking_note(is_complete: Bools) -> list[str]:

@@ -13,7 +13,7 @@ _FOR_ERROR_LIMITS = np.linspace(0, 4.5, 19)
 _TIGHTER = np.concatenate([np.arange(0, 3.5, 0.2), [4, 5, 6.5, 8, 11, 16]])
 _LOOSER = -np.arange(0.5, 3.1, 0.5)
 """Margins, in standard errors of the certifying rows."""
-_FINE_RISES = np.concatenate([np.arange(0.25, 14, 0.25), RISES[5:]])
+_FINE_RISES: Floats = np.concatenate([np.arange(0.25, 14, 0.25), RISES[5:]])
 _MOST_RULES = 100
 
 

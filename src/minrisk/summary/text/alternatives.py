@@ -52,7 +52,8 @@ def saving_words(summary: Summary, other: Alternative, digits: int = 3) -> str:
         return "the same"
     if saving >= 0:
         words = f"the policy saves {number(saving, digits)}" + (f" ({span(interval)})" if interval else "")
-        return words if is_proven(summary, other) else f"{words}: not proven"
+        doubt = ": not proven" if interval else ", with no interval to prove it"
+        return words if is_proven(summary, other) else words + doubt
     words = f"the policy costs {number(-saving, digits)} more"
     words += f" ({span((-interval[1], -interval[0]))})" if interval else ""
     return f"{words}, for its promises" if summary.traits.keeps_actions else words

@@ -69,6 +69,9 @@ def use_promises(summary: Summary) -> list[str]:
         room = (
             f"Room for one more would save {number(limit.multiplier)}." if limit.multiplier else "More would not help."
         )
+        if summary.rows and limit.multiplier:
+            # A learnt policy changes in jumps, so its surcharge says little of what a test is worth.
+            room = "The limit binds: fit without it to see what it costs."
         lines.append(f"{words} {room}")
     return lines
 
