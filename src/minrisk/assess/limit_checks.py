@@ -1,6 +1,6 @@
 """Whether each limit held on the measured rows, allowing for sampling error."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from minrisk.summary.text.phrases import stated_rate_words
 
 UNSEEN = "(other)"
 """The name of the rows whose group the policy has never seen."""
-_FALSE_ALARM = 0.05
+FALSE_ALARM = 0.05
 """The chance of calling any limit broken when all hold exactly."""
 
 
@@ -30,7 +30,7 @@ def check_limits(
         rate, rows = measured
         if limit.label is None:
             rows = 1 / (1 / rows + 1 / (fitted_rows or np.inf))
-        verdict = _verdict(rate, binomial_interval(rate, rows, _FALSE_ALARM / len(limits))[0], limit.bound)
+        verdict = _verdict(rate, binomial_interval(rate, rows, FALSE_ALARM / len(limits))[0], limit.bound)
         checks.append(Check(label=limit.label, actions=limit.actions, limit=limit.bound, rate=rate, verdict=verdict))
     return tuple(checks)
 
@@ -51,28 +51,23 @@ def check_stated(
         if parts is None:
             measured = {"": measured_rate(totals, weighting, limit.counted, limit.given)}
         else:
-            names = [
-                *map(str, sorted_labels(name for name in parts if name is not None)),
-                *([None] if None in parts else []),
-            ]
             measured = {
                 UNSEEN if name is None else name: measured_rate(
                     parts[name], weighting.within(totals, parts[name]), limit.counted, limit.given
                 )
-                for name in names
+                for name in in_order(parts)
             }
         found = [one for one in measured.values() if one is not None]
-        value, verdict = overall(limit, [rate for rate, _ in found]), "held"
-        if not is_kept(limit, value):
-            tail = _FALSE_ALARM / len(limits) / len(found)
-            verdict = (
-                "unclear"
-                if is_kept(limit, kindest(limit, [binomial_interval(*one, tail) for one in found]))
-                else "broken"
-            )
+        value, verdict = judged(limit, found, FALSE_ALARM / len(limits))
         rates = None if parts is None else {name: one and one[0] for name, one in measured.items()}
         checks.append(check.replace(rate=value, verdict=verdict, rates=rates))
     return tuple(checks)
+
+
+def in_order(groups: Collection[str | None]) -> list[str | None]:
+    """The names of groups, sorted, with that of the rows in no group last."""
+    names = sorted_labels(name for name in groups if name is not None)
+    return [*map(str, names), *([None] if None in groups else [])]
 
 
 def stated_warnings(summary: Summary) -> list[str]:
@@ -95,7 +90,16 @@ def stated_warnings(summary: Summary) -> list[str]:
     return warnings
 
 
-def kindest(limit: Stated, intervals: list[Interval]) -> float:
+def judged(limit: Stated, measured: list[tuple[float, float]], doubt: float) -> tuple[float | None, Verdict]:
+    """The limit's value, from each group's rate and rows. One that holds is called broken with chance `doubt`."""
+    value = overall(limit, [rate for rate, _ in measured])
+    if is_kept(limit, value):
+        return value, "held"
+    intervals = [binomial_interval(rate, rows, doubt / len(measured)) for rate, rows in measured]
+    return value, "unclear" if is_kept(limit, _kindest(limit, intervals)) else "broken"
+
+
+def _kindest(limit: Stated, intervals: list[Interval]) -> float:
     """The value most in the limit's favour that sampling error allows."""
     highest_low, lowest_high = max(low for low, _ in intervals), min(high for _, high in intervals)
     if limit.kind == "rate":

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.assess.curve_inputs import Measured
+from minrisk.assess.what_if import class_shares
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.criteria.limit_text import parse_limit
@@ -52,12 +53,8 @@ def goal_of(policy: Policy) -> Goal:
     return Goal(loss, correct, np.ones(len(correct), dtype=bool), tuple(limits), prior_range, grouping=grouping)
 
 
-def origins_of(goal: Goal) -> list[Origin]:
-    return list(dict.fromkeys(limit.origin for limit in goal.limits))
-
-
 def origin_named(goal: Goal, limit: str | int) -> Origin:
-    origins = origins_of(goal)
+    origins = list(goal.origins)
     if not origins:
         raise InputError("This policy has no limit on a rate. Fit it with --limit, --max-error or --capacity.")
     if not isinstance(limit, str):
@@ -94,15 +91,12 @@ def population_of(policy: Policy, X: Any) -> Population:
     else:
         measured = Measured.of(policy, "The loss against a limit")
         cells = measured.cells("The loss against a limit")
-        weights = measured.prior @ (cells.mass / cells.mass.sum(axis=1, keepdims=True))
+        weights = measured.prior @ class_shares(cells)
         scores = np.log(np.maximum(cells.posterior.T * measured.prior / cells.prior, 1e-300))
         sample = Sample(
             scores, LossValues(measured.mean_loss if cells.losses is None else cells.losses), None, weights=weights
         )
-    sample = replace(sample, log_scores=_calibration(policy).apply(sample.log_scores))
-    population = sample.thinned(_MOST_ROWS).under_posteriors()
-    population.tolerance = max(population.tolerance, 1e-5)
-    return population
+    return replace(sample, log_scores=_calibration(policy).apply(sample.log_scores)).for_costing(_MOST_ROWS)
 
 
 def _calibration(policy: Policy) -> Calibration:
@@ -110,7 +104,7 @@ def _calibration(policy: Policy) -> Calibration:
     summary, prior = policy.summary, policy.decider.prior
     if summary.class_rows is None or prior is None or (cells := (summary.profile or Profile()).cells) is None:
         return Uncalibrated()
-    rows = cells.mass / cells.mass.sum(axis=1, keepdims=True) * prior[:, None] * (summary.rows or 1)
+    rows = class_shares(cells) * prior[:, None] * (summary.rows or 1)
     labels, cell = np.nonzero(rows)
     scores = np.log(np.maximum(cells.posterior.T * prior / cells.prior, 1e-300))
     return fit_affine("affine", scores[cell], labels, rows[labels, cell])
@@ -121,7 +115,7 @@ def sweep(goal: Goal, origin: Origin, population: Population) -> tuple[Floats, F
 
     The loss is NaN where no rule meets the limits.
     """
-    own = np.array([limit.origin == origin for limit in goal.limits])
+    own = goal.origins[origin]
     bound = goal.limits[own.argmax()].bound
     free = best_outcome(replace(goal, limits=tuple(one for one in goal.limits if one.origin != origin)), population)
     level = float(np.nan_to_num(goal.values(free, population.prior)[own]).max())

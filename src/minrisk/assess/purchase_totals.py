@@ -5,13 +5,12 @@ import numpy as np
 from minrisk.assess.class_totals import ClassTotals
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.intervals import Weighting, binomial_interval
+from minrisk.assess.limit_checks import FALSE_ALARM
 from minrisk.assess.replayed_batch import ReplayedBatch
 from minrisk.solver.goal import SLACK
 from minrisk.summary.purchases import with_purchases
 from minrisk.summary.record import LimitOnTest, Summary
 from minrisk.summary.text.phrases import percent, stated_percent
-
-_FALSE_ALARM = 0.05
 
 
 class PurchaseTotals:
@@ -66,5 +65,5 @@ def _judged(limit: LimitOnTest, summary: Summary, totals: ClassTotals, weighting
     shares = weighting.prior * [label in limit.classes for label in summary.classes] * (totals.mass > 0)
     # Kish's number of rows, for classes that are weighted by these shares.
     rows = shares.sum() ** 2 / (shares[shares > 0] ** 2 / totals.effective_draws[shares > 0]).sum()
-    least = binomial_interval(min(limit.rate, 1.0), rows, _FALSE_ALARM / len(summary.test_limits))[0]
+    least = binomial_interval(min(limit.rate, 1.0), rows, FALSE_ALARM / len(summary.test_limits))[0]
     return limit.replace(verdict="broken" if least > limit.limit else "unclear")

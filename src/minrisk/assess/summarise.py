@@ -9,7 +9,7 @@ from minrisk.assess.accumulator import Accumulator
 from minrisk.assess.class_totals import AGAINST, MOST_PROBABLE, PROMISED, ClassTotals
 from minrisk.assess.drift import with_periods
 from minrisk.assess.intervals import FEWEST_GROUPS, Bootstrap, Weighting, binomial_interval, measured_rate
-from minrisk.assess.limit_checks import check_limits, check_stated, stated_warnings
+from minrisk.assess.limit_checks import check_limits, check_stated, in_order, stated_warnings
 from minrisk.assess.posterior_bins import ordered_cells, pooled_cells
 from minrisk.assess.reliability import (
     broken_promise_warning,
@@ -22,7 +22,7 @@ from minrisk.assess.safe_ranges import safe_ranges
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.basics.privacy import FEWEST_ROWS
-from minrisk.data.names import Label, listed, sorted_labels
+from minrisk.data.names import Label, listed
 from minrisk.summary.figures import prior_ends, with_figures, without_figures
 from minrisk.summary.limits import Allowance, Joints, correct_mask
 from minrisk.summary.profile import Profile
@@ -210,11 +210,9 @@ def _comparison(summary: Summary, totals: ClassTotals, weighting: Weighting, boo
 def _groups(
     summary: Summary, accumulator: Accumulator, weighting: Weighting, fitted_rows: float | None
 ) -> tuple[Group, ...]:
-    names = [*map(str, sorted_labels(name for name in accumulator.groups if name is not None)), None]
     problem, groups = without_figures(summary), []
-    for name in names:
-        if (totals := accumulator.groups.get(name)) is None:
-            continue
+    for name in in_order(accumulator.groups):
+        totals = accumulator.groups[name]
         shares = weighting.within(accumulator.totals, totals)
         own = with_figures(problem, totals.outcome(), shares.prior, totals.mean_loss(), "held-out")
         keys = "classes", "actions", "risk", "baseline_risk", "error", "class_error", "action_share"

@@ -8,8 +8,8 @@ import numpy as np
 from minrisk.assess.class_totals import ClassTotals
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.basics.errors import InputError
 from minrisk.data.periods import bins, level_count, period_starts
+from minrisk.data.times import require_one_kind
 
 _MOST_BINS = 64
 _MOST_PERIODS, _POOLED_PERIODS = 12, 8
@@ -38,7 +38,7 @@ class Timeline:
 
     def add(self, block: DecidedBatch, draws: Floats) -> None:
         assert block.cases.times is not None
-        self._require_kind(block.cases.times.are_dates)
+        require_one_kind(block.cases.times.are_dates, self.are_dates)
         times = block.cases.times.values
         self._coarsen_for(np.unique(times))
         for key, rows in rows_by_value(self._keys(times)):
@@ -47,7 +47,7 @@ class Timeline:
             stretch.totals.add(block.take(rows), draws[rows])
 
     def merge(self, other: "Timeline") -> None:
-        self._require_kind(other.are_dates)
+        require_one_kind(other.are_dates, self.are_dates)
         self._level = max(self._level, other._level)
         self._stretches = self._pooled([*self._stretches.values(), *other._stretches.values()], self._keys)
         self._coarsen_for(np.zeros(0))
@@ -79,10 +79,6 @@ class Timeline:
         for key, one in zip(key_of(np.array([one.first for one in stretches])).tolist(), stretches, strict=True):
             pooled.setdefault(key, Stretch(one.first, one.last, self._new_totals())).merge(one)
         return pooled
-
-    def _require_kind(self, are_dates: bool) -> None:
-        if are_dates != self.are_dates:
-            raise InputError("Some of the times are dates and others plain numbers. Write them all one way.")
 
 
 def rows_by_value(values: np.ndarray) -> list[tuple[int, Ints]]:

@@ -4,12 +4,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-import minrisk as mr
 from minrisk.basics.errors import InputError
 from minrisk.cli import flags
 from minrisk.cli.flags import Repeated, flag
 from minrisk.cli.outputs import check_outputs, tell
-from minrisk.cli.pairs import shares
+from minrisk.cli.policy_file import loaded
 
 _MOST_TALLIED = 12
 
@@ -50,9 +49,8 @@ def decide(
     from minrisk.cli.decide_stream import decide_file, explain_row
 
     check_outputs([output], [policy_path])
-    policy, estimate = mr.load(policy_path), prior == ["estimate"]
-    if not estimate and (priors := shares(prior, "--prior", "CLASS=P or as 'estimate' alone")):
-        policy = policy.with_prior(priors)
+    estimate = prior == ["estimate"]
+    policy = loaded(policy_path, None if estimate else prior, "CLASS=P or as 'estimate' alone")
     policy, options = replace(policy, decider=policy.decider.with_quotas(limit)), reading.options()
     if explain is not None:
         if output or hard_capacity or estimate or limit:

@@ -10,6 +10,7 @@ from minrisk.cli.log_flags import LogFlags
 from minrisk.cli.monitor import CHECK_FAILED
 from minrisk.cli.outputs import check_outputs, print_summary, report_names, tell
 from minrisk.cli.pairs import shares
+from minrisk.cli.policy_file import loaded
 
 
 def evaluate(
@@ -38,9 +39,7 @@ def evaluate(
     from minrisk.tables.whole_periods import read_whole_periods
 
     check_outputs([report], [policy_path, data, *log.files])
-    policy, options = mr.load(policy_path), reading.options()
-    if priors := shares(prior, "--prior"):
-        policy = policy.with_prior(priors)
+    policy, options = loaded(policy_path, prior), reading.options()
     roles = Roles(y=target, by=by, **log.arguments(loss_reading.options(options), policy.loss))
     needed = list(dict.fromkeys([*policy.decider.columns_in(()), *roles.columns]))
     wanted = Wanted(needed, only=not policy.decider.has_optional_columns, for_policy=policy.columns)

@@ -8,7 +8,7 @@ from minrisk.basics.atomic import atomic_file
 from minrisk.cli import flags
 from minrisk.cli.flags import flag
 from minrisk.cli.outputs import check_outputs
-from minrisk.cli.pairs import shares
+from minrisk.cli.policy_file import loaded
 
 
 def export(
@@ -21,9 +21,7 @@ def export(
 ) -> None:
     """Print a policy as one SQL query that adds each row's action."""
     check_outputs([output], [policy_path])
-    policy = mr.load(policy_path)
-    if priors := shares(prior, "--prior"):
-        policy = policy.with_prior(priors)
+    policy = loaded(policy_path, prior)
     query = mr.to_sql(policy, sql, table=table, output=column)
     if output is None:
         print(query)

@@ -3,11 +3,10 @@
 from contextlib import closing
 from typing import Annotated
 
-import minrisk as mr
 from minrisk.cli import flags
 from minrisk.cli.flags import flag
 from minrisk.cli.outputs import check_outputs, print_json, tell
-from minrisk.cli.pairs import shares
+from minrisk.cli.policy_file import loaded
 
 CHECK_FAILED = 4
 """The exit status when a check that was asked for fails."""
@@ -31,9 +30,7 @@ def monitor(
     from minrisk.tables.whole_periods import read_whole_periods
 
     check_outputs([report], [policy_path, data])
-    policy = mr.load(policy_path)
-    if priors := shares(prior, "--prior"):
-        policy = policy.with_prior(priors)
+    policy = loaded(policy_path, prior)
     roles = monitoring_roles(policy, target, time, every)
     wanted = Wanted(list(dict.fromkeys([*policy.columns, *roles.columns])), only=True, for_policy=policy.columns)
     periods = [quota.per for quota in policy.decider.quotas]

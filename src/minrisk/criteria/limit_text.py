@@ -12,6 +12,8 @@ from minrisk.basics.size_limits import MAX_FORMULA_DEPTH, MAX_FORMULA_LENGTH, ch
 from minrisk.theory.formula import Formula, formula_columns, parse_formula
 
 Kind: TypeAlias = Literal["rate", "ratio", "difference", "count", "sum"]
+QUOTAS = ("count", "sum")
+"""The kinds that are enforced while deciding. The others are built into the rule."""
 
 _KEYWORDS = ("and", "or", "not")
 _SPELLINGS = {"≤": "<=", "≦": "<=", "⩽": "<=", "=<": "<=", "≥": ">=", "≧": ">=", "⩾": ">=", "=>": ">=", "∣": "|"}
@@ -104,7 +106,7 @@ class _Parser:
         if kind == "sum":
             amount = self._amount()
         event = self._either(0)
-        if kind not in ("count", "sum") and self._accept("|"):
+        if kind not in QUOTAS and self._accept("|"):
             condition = self._either(0)
         self._expect(")", "')', 'and' or 'or'. A name with symbols in it goes in `backticks`")
         at_most = self._comparison(kind)
@@ -189,7 +191,7 @@ class _Parser:
         return sign == "<="
 
     def _bound(self, kind: Kind) -> float:
-        place, is_share = self._place, kind not in ("count", "sum")
+        place, is_share = self._place, kind not in QUOTAS
         if not _NUMBER.fullmatch(self._next):
             raise self._mistake(f"expected a number, such as {'3% or 0.03' if is_share else '5 or 2e6'}.")
         value = Decimal(self._tokens.pop()[0].replace("_", ""))

@@ -8,7 +8,7 @@ from functools import reduce
 import numpy as np
 
 from minrisk.basics.arrays import Bools
-from minrisk.criteria.limit_text import Event, Kind, Name, Statement, mistake, quoted
+from minrisk.criteria.limit_text import QUOTAS, Event, Kind, Name, Statement, mistake, quoted
 from minrisk.data.names import Label, matches, name_key, suggestion
 from minrisk.theory.formula import Formula, formula_text
 
@@ -33,7 +33,7 @@ class Stated:
     @property
     def is_quota(self) -> bool:
         """A count or a sum, which `decide` enforces row by row. The others are rates, which the rule is set to keep."""
-        return self.kind in ("count", "sum")
+        return self.kind in QUOTAS
 
     @property
     def actions(self) -> Bools:
@@ -52,7 +52,7 @@ def stated(statement: Statement, classes: Sequence[Label], actions: Sequence[Lab
         inside += f" | {events.text(statement.condition)}"
     if statement.amount is not None:
         inside = f"{formula_text(statement.amount)} | {inside}"
-    if kind in ("count", "sum"):
+    if kind in QUOTAS:
         quantity, bound = f"{kind}({inside})", f"{Decimal(repr(statement.bound)).normalize():f}"
     else:
         quantity, bound = f"{'' if kind == 'rate' else f'{kind} '}P({inside})", percent_text(statement.bound)
@@ -71,7 +71,7 @@ def names_an_action(mask: Bools) -> bool:
 
 
 def _problem(statement: Statement, counted: Bools, given: Bools) -> str | None:
-    if statement.kind in ("count", "sum"):
+    if statement.kind in QUOTAS:
         if (counted != counted[0]).any():
             return f"a {statement.kind} is enforced while deciding, when no class is known. Name actions only."
         return None if names_an_action(counted) else "it must count some of the actions, and leave some other free."

@@ -10,7 +10,7 @@ import numpy as np
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.errors import InputError
 from minrisk.criteria.base import Criterion
-from minrisk.criteria.limit_text import Event, Name, Statement, mistake, parse_limit, quoted
+from minrisk.criteria.limit_text import QUOTAS, Event, Name, Statement, mistake, parse_limit, quoted
 from minrisk.criteria.stated import names_an_action, percent_text, stated
 from minrisk.data.names import Label, matches
 from minrisk.evidence.priced import Offer
@@ -120,7 +120,7 @@ def _without_use_limits(
         criterion = replace(criterion, capacity=capacity)  # type: ignore[call-arg]
     for text in criterion.limits:
         statement = parse_limit(text)
-        if statement.kind in ("count", "sum"):
+        if statement.kind in QUOTAS:
             raise mistake(
                 text,
                 None,

@@ -32,8 +32,7 @@ class FilledRows(Rows):
             return self.filled[name]
         if self.base.is_numeric(name):
             return self.base.numbers(name)
-        column = self.base.categories(name)
-        return np.array([*column.values, None], dtype=object)[column.codes]
+        return self.base.categories(name).per_row()
 
     def are_free(self, names: Sequence[str], index: Ints) -> Bools:
         present = [self.values(name)[index] for name in names if name in self.filled or matches(name, self.columns)]

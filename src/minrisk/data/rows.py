@@ -25,6 +25,10 @@ class Categories:
     def take(self, index: Ints | slice) -> "Categories":
         return Categories(self.codes[index], self.values)
 
+    def per_row(self) -> np.ndarray:
+        """Each row's value as an object; None where it is missing."""
+        return np.array([*self.values, None], dtype=object)[self.codes]
+
     def positions_in(self, known: Sequence[str]) -> Ints:
         """Each row's position among `known`, spelt as `category_text` spells them; −1 if missing or unseen."""
         return np.array([*map(matcher(tuple(known)).position, self.values), -1])[self.codes]

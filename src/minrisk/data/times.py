@@ -47,6 +47,11 @@ class Times:
         return Times(self.values[index], self.are_dates)
 
 
+def require_one_kind(are_dates: bool | None, were_dates: bool | None) -> None:
+    if are_dates != were_dates:
+        raise InputError("Some of the times are dates and others plain numbers. Write them all one way.")
+
+
 def shown_time(value: float, is_date: bool) -> str | int | float:
     if not is_date:
         return int(value) if value.is_integer() else value
@@ -94,8 +99,10 @@ def period_keys(name: str, values: Sequence[object]) -> list[str]:
             f"Column {name!r} has dates in several forms, such as {listed(forms.values())}, and a quota holds per "
             "value. Write them all one way."
         )
+    if not forms:
+        return keys
     is_calendar = bool(re.search("day|date|week|month|year", name, re.IGNORECASE))
-    for key in keys if forms else ():
+    for key in keys:
         if (clock := _CLOCK.search(key)) and (int(clock[3] or 0) or (is_calendar and int(clock[1]) + int(clock[2]))):
             warn(
                 f"Column {name!r} holds times of day, and a quota holds per value, so every moment gets a whole quota "

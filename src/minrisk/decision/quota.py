@@ -7,7 +7,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.errors import InputError
-from minrisk.criteria.limit_text import parse_limit
+from minrisk.criteria.limit_text import QUOTAS, parse_limit
 from minrisk.criteria.stated import Stated, stated
 from minrisk.data.names import Label, name_key
 from minrisk.data.rows import Rows
@@ -65,7 +65,7 @@ def period_codes(rows: Rows, name: str) -> Ints:
 
 def read_quotas(texts: Iterable[str], classes: Sequence[Label], actions: Sequence[Label]) -> tuple[Quota, ...]:
     statements = [parse_limit(text) for text in texts]
-    if rates := [one.text for one in statements if one.kind not in ("count", "sum")]:
+    if rates := [one.text for one in statements if one.kind not in QUOTAS]:
         raise InputError(
             f"The limit {rates[0]} is a rate, which is built into the rule: give it to fit. Only a count or a sum can "
             "be given when deciding."

@@ -159,4 +159,4 @@ def _length(value: Any) -> int | None:
 def column_of(rows: Rows, name: str) -> np.ndarray:
     """A column's values, whether it is to be read as groups or as amounts."""
     column = rows.categories(name)
-    return np.array([*column.values, None], dtype=object)[column.codes]
+    return column.per_row()

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, SerializeAsAny
 
-from minrisk.basics.record import require
+from minrisk.basics.record import Record, require
 from minrisk.data.names import listed
 from minrisk.evidence.base import Evidence
 
@@ -27,13 +27,18 @@ KINDS = {
 }
 
 
-def _revive(value: Any) -> Any:
-    if isinstance(value, Evidence):
-        return value
-    kind = value.get("kind") if isinstance(value, dict) else None
-    require(isinstance(kind, str) and kind in KINDS, f"kind must be one of {listed(KINDS)}, not {kind!r}")
-    module, _, name = KINDS[str(kind)].rpartition(".")
-    return getattr(import_module(f"minrisk.evidence.{module}"), name).model_validate(value)
+def by_kind(base: type[Record], package: str, kinds: dict[str, str]) -> BeforeValidator:
+    """Reads stored data as the subclass of `base` that its kind names. `kinds` gives their paths inside `package`."""
+
+    def revive(value: Any) -> Any:
+        if isinstance(value, base):
+            return value
+        kind = value.get("kind") if isinstance(value, dict) else None
+        require(isinstance(kind, str) and kind in kinds, f"kind must be one of {listed(kinds)}, not {kind!r}")
+        module, _, name = kinds[str(kind)].rpartition(".")
+        return getattr(import_module(f"{package}.{module}"), name).model_validate(value)
+
+    return BeforeValidator(revive)
 
 
-AnyEvidence = Annotated[SerializeAsAny[Evidence], BeforeValidator(_revive)]
+AnyEvidence = Annotated[SerializeAsAny[Evidence], by_kind(Evidence, "minrisk.evidence", KINDS)]

@@ -30,7 +30,7 @@ _FEW_POINTS_NOTE = (
     "Some errors are too rare for the simulation to measure, and may be far from the figures given. Their standard "
     "errors and the risk's interval allow for all that the simulated points could have missed."
 )
-_STANDARD_ERRORS = 2.04
+STANDARD_ERRORS = 2.04
 """Student's 97.5% point for the simulation's replicates."""
 
 
@@ -112,12 +112,12 @@ def _with_doubt(
 
     is_measured = (is_error & (points >= _FEW_POINTS)).any(axis=1)
     if (is_thin.any(axis=1) & ~is_measured).any() and _FEW_POINTS_NOTE not in summary.notes:
-        summary = summary.replace(notes=(*summary.notes, _FEW_POINTS_NOTE))
+        summary = summary.with_notes(_FEW_POINTS_NOTE)
     assert summary.risk is not None
     doubt = float(standard_error(losses.T, prior))
     least = min(float(prior @ losses.min(axis=0)), summary.risk)
     return summary.replace(
         standard_error=doubt,
-        risk_interval=(max(summary.risk - _STANDARD_ERRORS * doubt, least), summary.risk + _STANDARD_ERRORS * doubt),
+        risk_interval=(max(summary.risk - STANDARD_ERRORS * doubt, least), summary.risk + STANDARD_ERRORS * doubt),
         class_standard_error=named(summary.classes, standard_error(is_error.astype(float), np.eye(len(prior)))),
     )

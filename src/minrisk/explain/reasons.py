@@ -197,7 +197,7 @@ def _strongest(contributions: Floats, n: int) -> Ints:
 
 
 def _values(rows: Rows, columns: tuple[str, ...]) -> Any:
-    read = [np.array([*column.values, None], dtype=object)[column.codes] for column in map(rows.categories, columns)]
+    read = [rows.categories(name).per_row() for name in columns]
     return read[0] if len(read) == 1 else [", ".join(map(str, row)) for row in zip(*read, strict=True)]
 
 

@@ -238,8 +238,7 @@ def _costs(goal: Goal, found: Found) -> dict[Origin, float] | None:
     """As the posteriors expect them: on labels, one row's luck could outweigh a limit's whole cost."""
     if found.sample is None or not goal.limits:
         return None
-    population, rule = found.sample.thinned(_MOST_ROWS_COSTED).under_posteriors(), found.solution.rule
-    population.tolerance = max(population.tolerance, 1e-5)
+    population, rule = found.sample.for_costing(_MOST_ROWS_COSTED), found.solution.rule
     delivered = blended([population.outcome(part) for part in rule.parts], rule.shares)
     return limit_costs(goal, population, delivered, found.solution.dual.multipliers)
 

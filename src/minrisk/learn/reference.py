@@ -68,7 +68,7 @@ def reference_of(decider: Decider, cases: Cases, summary: Summary, seed: int) ->
 
 
 def _own_figures(decider: Decider, sample: _Sample, summary: Summary) -> dict[str, Any]:
-    if summary.measured_on in (None, "training", "model") or decider.quotas or getattr(decider, "tests", ()):
+    if summary.measured_on in (None, "training", "model") or decider.quotas or decider.tests:
         return {}
     batch, weights = DecidedBatch.of(decider, Cases(sample.rows, len(decider.classes))), sample.weights
     if summary.prior_given and decider.prior is not None:

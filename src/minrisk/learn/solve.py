@@ -114,7 +114,7 @@ def solve(
         costs = limit_costs(solved, population, outcome, found.solution.dual.multipliers)
     summary = problem_summary(criterion, goal, found.solution, decider, prior_given=prior is not None, costs=costs)
     if not found.is_best:
-        summary = summary.replace(notes=(*summary.notes, _UNPROVED.format(gap=found.solution.gap)))
+        summary = summary.with_notes(_UNPROVED.format(gap=found.solution.gap))
     summary = remeasure(decider, summary.replace(warnings=tuple(warnings)), space)
     return Policy(decider, with_solved_ranges(summary, decider))
 

@@ -84,7 +84,7 @@ def _is_new_mixture(window: Window) -> bool:
     if not any(map(is_sizeable, estimate, window.decider.prior)):
         return False
     if sums.labelled and not window.has_selected_labels:
-        seen = sums.counts[0, :-1].sum(axis=1) / sums.labelled
+        seen = window.labelled_shares
         # The estimate is far less sure than a count of as many labels.
         pairs, worth = zip(seen, estimate, strict=True), len(window.sample) / 10
         if min(share_chance(share, sums.labelled, estimated, worth) for share, estimated in pairs) < 0.001:

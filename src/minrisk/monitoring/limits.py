@@ -4,12 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from minrisk.assess.intervals import binomial_interval
-from minrisk.assess.limit_checks import kindest
+from minrisk.assess.limit_checks import judged
 from minrisk.criteria.stated import Stated
 from minrisk.monitoring.record import Finding, LimitState
 from minrisk.monitoring.window import Window
-from minrisk.summary.limits import is_kept, overall, share_limits, stated_limits
+from minrisk.summary.limits import share_limits, stated_limits
 from minrisk.summary.record import Summary
 from minrisk.summary.text.phrases import limit_words, percent
 
@@ -33,15 +32,9 @@ def checked_limits(window: Window, limits: list[Stated]) -> Iterator[tuple[Limit
         if (measured := _rates(window, limit)) is None:
             yield LimitState(text=limit.text), None
             continue
-        value = overall(limit, [rate for rate, _ in measured])
-        if value is None or is_kept(limit, value):
-            yield LimitState(text=limit.text, rate=value, verdict="held"), None
-            continue
-        tail = window.doubt / len(limits) / len(measured)
-        if is_kept(limit, kindest(limit, [binomial_interval(rate, rows, tail) for rate, rows in measured])):
-            yield LimitState(text=limit.text, rate=value, verdict="unclear"), None
-        else:
-            yield LimitState(text=limit.text, rate=value, verdict="broken"), _finding(limit, value)
+        value, verdict = judged(limit, measured, window.doubt / len(limits))
+        finding = _finding(limit, value) if value is not None and verdict == "broken" else None
+        yield LimitState(text=limit.text, rate=value, verdict=verdict), finding
 
 
 def _rates(window: Window, limit: Stated) -> list[tuple[float, float]] | None:

@@ -104,7 +104,7 @@ def _other_class_shares(window: Window) -> str:
     sums, prior = window.sums, window.decider.prior
     if prior is None:
         return ""
-    seen = sums.counts[0, :-1].sum(axis=1) / sums.labelled
+    seen = window.labelled_shares
     most = int((seen - prior).argmax())
     if (
         not is_sizeable(seen[most], prior[most])

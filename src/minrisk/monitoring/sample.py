@@ -47,6 +47,5 @@ def copied_columns(decider: Decider, rows: Rows) -> dict[str, np.ndarray]:
         if known[name] if name in known else name not in decider.limit_columns and rows.is_numeric(name):
             columns[name] = rows.numbers(name)
         else:
-            column = rows.categories(name)
-            columns[name] = np.array([*column.values, None], dtype=object)[column.codes]
+            columns[name] = rows.categories(name).per_row()
     return columns

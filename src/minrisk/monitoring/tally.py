@@ -18,6 +18,7 @@ from minrisk.basics.parallel import map_blocks
 from minrisk.data.cases import Cases
 from minrisk.data.draws import draws_by_key
 from minrisk.data.rows import Rows
+from minrisk.data.times import require_one_kind
 from minrisk.decision.batches import read_rows
 from minrisk.decision.decider import Decider
 from minrisk.monitoring.sample import Sample, copied_columns
@@ -124,8 +125,8 @@ class Tally:
         _check_period_count(len(self.periods))
 
     def _note_kind(self, are_dates: bool | None) -> None:
-        if self.periods and are_dates != self.are_dates:
-            raise InputError("Some of the times are dates and others plain numbers. Write them all one way.")
+        if self.periods:
+            require_one_kind(are_dates, self.are_dates)
         self.are_dates = are_dates
 
 

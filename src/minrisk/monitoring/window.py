@@ -55,6 +55,11 @@ class Window:
         return self.sums.counts[0].sum(axis=0) / self.sums.rows
 
     @property
+    def labelled_shares(self) -> Floats:
+        """Each class's share of the labelled rows."""
+        return np.asarray(self.sums.counts[0, :-1].sum(axis=1) / self.sums.labelled)
+
+    @property
     def expected_loss(self) -> float:
         return float(self.sums.losses[EXPECTED]) / self.sums.rows
 

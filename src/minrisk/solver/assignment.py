@@ -27,7 +27,10 @@ class Cap:
         return bool((self.amounts == 1).all())
 
     def used(self, chosen: Ints) -> Floats:
-        return np.bincount(self.periods, self.amounts * self.actions[chosen], len(self.room)).astype(float)
+        return self.used_by(self.actions[chosen])
+
+    def used_by(self, is_counted: Bools) -> Floats:
+        return np.bincount(self.periods, self.amounts * is_counted, len(self.room)).astype(float)
 
     def is_over(self, chosen: Ints) -> Bools:
         return self.used(chosen) > self.room

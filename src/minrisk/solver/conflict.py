@@ -15,8 +15,8 @@ def conflict(
     """`nearest` are values of the limits that can be met together. `involved` marks those that pull on each other."""
     is_over = nearest > np.array([limit.bound for limit in goal.limits]) * (1 + SLACK) + 1e-15
     parts, named = [], []
-    for origin in dict.fromkeys(limit.origin for limit in goal.limits):
-        own = [position for position, limit in enumerate(goal.limits) if limit.origin == origin]
+    for origin, is_own in goal.origins.items():
+        own = np.flatnonzero(is_own).tolist()
         worst = own[int(np.nan_to_num(nearest[own], nan=-np.inf).argmax())]
         limit = goal.limits[worst]
         if (is_over if involved is None else involved)[own].any():

@@ -14,14 +14,13 @@ def limit_costs(goal: Goal, population: Population, delivered: Outcome, multipli
     """The others stay at the values that the `delivered` rule gives them, so a guarantee's margin counts as cost."""
     value, levels = float(goal.value(delivered.class_risk, population.prior)), goal.values(delivered, population.prior)
     held = [
-        replace(limit, bound=float(np.clip(level if multiplier else max(level, limit.bound), 1e-9, 1)))
-        if level == level
-        else limit
+        limit
+        if np.isnan(level)
+        else replace(limit, bound=float(np.clip(level if multiplier else max(level, limit.bound), 1e-9, 1)))
         for limit, level, multiplier in zip(goal.limits, levels, multipliers, strict=True)
     ]
     costs = {}
-    for origin in dict.fromkeys(limit.origin for limit in goal.limits):
-        own = np.array([limit.origin == origin for limit in goal.limits])
+    for origin, own in goal.origins.items():
         cost = 0.0
         # A rule that gives every row one action has no multipliers to say which limits forced it.
         if multipliers[own].any() or np.ptp(delivered.action_rate, axis=0).max() < 1e-12:

@@ -108,7 +108,7 @@ def _tuned_on_labels(goal: Goal, sample: Sample, start: Dual | None) -> Solution
         if goal.has_stated_limits:
             # Where the posteriors are right, these rules mix to the optimum on the labels too.
             for trial, _ in optimum.mixture:
-                trials.adopt(trial)
+                trials.add(trial.rule, trial.dual)
     trials.attempt(start)
     tune(trials, start, first_step=0.3, passes=100)
     tune(trials, trials.best().dual or start, first_step=0.05, passes=40)

@@ -116,6 +116,12 @@ class Goal:
         """The limits that a guarantee covers, by position: all but the capacities."""
         return {position: limit for position, limit in enumerate(self.limits) if limit.origin.kind != "capacity"}
 
+    @cached_property
+    def origins(self) -> dict[Origin, Bools]:
+        """Each limit as the user gave it, and which of `limits` it became."""
+        given = [limit.origin for limit in self.limits]
+        return {origin: np.array([other == origin for other in given]) for origin in dict.fromkeys(given)}
+
     @property
     def has_stated_limits(self) -> bool:
         return any(limit.origin.is_stated for limit in self.limits)

@@ -49,15 +49,10 @@ class Trials:
         return self.tables.rule(dual, self._strongest)
 
     def attempt(self, dual: Dual) -> Trial:
-        rule = self.rule(dual)
-        return self._record(rule, dual, self.population.outcome(rule))
+        return self.add(self.rule(dual), dual)
 
-    def adopt(self, trial: Trial) -> Trial:
-        """Try a rule that was found on another population."""
-        return self._record(trial.rule, trial.dual, self.population.outcome(trial.rule))
-
-    def add(self, rule: TableRule, near: Dual) -> Trial:
-        """Try a rule that is not that of any dual values, though it was made from some."""
+    def add(self, rule: TableRule, near: Dual | None) -> Trial:
+        """Try any rule, such as one found on another population. `near` are the dual values that it was made from."""
         return self._record(rule, near, self.population.outcome(rule))
 
     def lagrangian(self, dual: Dual, outcome: Outcome) -> float:

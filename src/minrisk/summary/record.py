@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, ValidationInfo, model_validator
 
 from minrisk.basics.record import Record, require
 from minrisk.criteria.base import Criterion
-from minrisk.criteria.limit_text import Kind
+from minrisk.criteria.limit_text import QUOTAS, Kind
 from minrisk.criteria.registry import CRITERIA
 from minrisk.data.names import Label, listed
 from minrisk.summary.profile import Profile
@@ -100,7 +100,7 @@ class LimitCheck(Figures):
 
     @property
     def is_quota(self) -> bool:
-        return self.kind in ("count", "sum")
+        return self.kind in QUOTAS
 
 
 class LimitCost(Figures):

@@ -10,7 +10,7 @@ from minrisk.decision.sequential.lookahead import Lookahead, Planner, Standing
 from minrisk.evidence.learnt_tests import LearntTests, set_of
 from minrisk.evidence.priced import PricedEvidence
 from minrisk.theory.loss_values import LossValues
-from minrisk.theory.next_step import STOP, ordered_test
+from minrisk.theory.next_step import STOP
 
 if TYPE_CHECKING:
     from minrisk.decision.sequential.decider import SequentialDecider
@@ -89,5 +89,5 @@ class LearntLookahead(Lookahead, Planner):
 
     def ordered(self, standing: Standing) -> Ints:
         if self.cascade is None:
-            return ordered_test(standing.stop_regret(), self.regrets_of_tests(standing))
+            return super().ordered(standing)
         return self.cascade.ordered(standing.stop_regret(), standing.stages[:, :-1] > 0)

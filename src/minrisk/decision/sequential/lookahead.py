@@ -2,14 +2,13 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from importlib import import_module
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
-from pydantic import BeforeValidator, SerializeAsAny
+from pydantic import SerializeAsAny
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.basics.record import Record, Tensor, require
-from minrisk.data.names import listed
+from minrisk.basics.record import Record, Tensor
+from minrisk.evidence.kinds import by_kind
 from minrisk.evidence.priced import PricedEvidence, Results
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.next_step import ordered_test
@@ -72,13 +71,4 @@ class Lookahead(Record):
         """One for each part of the rule."""
 
 
-def _revive(value: Any) -> Any:
-    if isinstance(value, Lookahead):
-        return value
-    kind = value.get("kind") if isinstance(value, dict) else None
-    require(isinstance(kind, str) and kind in KINDS, f"kind must be one of {listed(KINDS)}, not {kind!r}")
-    module, _, name = KINDS[str(kind)].rpartition(".")
-    return getattr(import_module(f"minrisk.decision.sequential.{module}"), name).model_validate(value)
-
-
-AnyLookahead = Annotated[SerializeAsAny[Lookahead], BeforeValidator(_revive)]
+AnyLookahead = Annotated[SerializeAsAny[Lookahead], by_kind(Lookahead, "minrisk.decision.sequential", KINDS)]

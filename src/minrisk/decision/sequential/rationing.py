@@ -50,7 +50,7 @@ class Queue:
 
     def peaks(self, replayed: Ints) -> list[float]:
         """The most of each quota that any period uses."""
-        return [float(_used(cap, replayed[:, 1 + test] > 0).max()) for test, cap in self._caps]
+        return [float(cap.used_by(replayed[:, 1 + test] > 0).max()) for test, cap in self._caps]
 
     def _wishes(self, index: Ints, seen: Ints, closed: Bools) -> tuple[Ints, Floats]:
         """Each row's step, and what its best test gains over the best step without that test."""
@@ -68,7 +68,7 @@ class Queue:
 
     def _beyond(self, cap: Cap, wanting: Ints, gains: Floats, had: Bools) -> Ints:
         """Those of the rows `wanting` that find no place, when they queue by their gain for each unit of the quota."""
-        room, amounts = cap.room - _used(cap, had), cap.amounts[wanting]
+        room, amounts = cap.room - cap.used_by(had), cap.amounts[wanting]
         worth = np.divide(gains[wanting], amounts, out=np.full(len(wanting), np.inf), where=amounts > 0)
         queue, beyond = wanting[np.lexsort((self._order[wanting], -worth))], []
         for row, period, amount in zip(
@@ -79,10 +79,6 @@ class Queue:
             else:
                 room[period] -= amount
         return np.array(beyond, dtype=np.intp)
-
-
-def _used(cap: Cap, had: Bools) -> Floats:
-    return np.bincount(cap.periods, cap.amounts * had, len(cap.room)).astype(float)
 
 
 def queue_of(decider: Decider, rows: Rows, order: Floats | None = None) -> Queue:

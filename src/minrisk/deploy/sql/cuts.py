@@ -17,6 +17,7 @@ from minrisk.deploy.sql.expression import LARGEST, Value, case
 from minrisk.deploy.sql.scores import lone_range
 from minrisk.deploy.sql.steps import Steps
 from minrisk.evidence.scores import ScoreColumns
+from minrisk.solver.populations.changes import float_ranks, ranked_floats
 from minrisk.theory.rule import Rule, ThresholdRule
 
 
@@ -41,7 +42,7 @@ def action_by_cuts(steps: Steps, decider: Decider, actions: list[Value]) -> Valu
         with np.errstate(over="ignore"):
             return decider.choose(as_rows(_doubles(ranks), evidence.columns)).tolist()
 
-    score, ends = number(steps, evidence.columns[0]), [_rank(low), _rank(high)]
+    score, ends = number(steps, evidence.columns[0]), float_ranks(np.array([low, high])).tolist()
     if steps.engine.helpers == "subquery":
         # These engines take a long expression to read a number, which should not be repeated at each cut.
         score = steps.name("input", score)
@@ -63,11 +64,5 @@ def _changes(actions_at: Callable[[list[int]], list[int]], ranks: list[int]) -> 
         action.update(zip(middles, actions_at(middles), strict=True))
 
 
-def _rank(number: float) -> int:
-    """A double's place among all doubles, counted from 0."""
-    return int(np.sign(number)) * int(np.float64(abs(number)).view(np.int64))
-
-
 def _doubles(ranks: list[int]) -> Floats:
-    signed = np.array(ranks, dtype=np.int64)
-    return np.copysign(np.abs(signed).view(np.float64), signed)
+    return ranked_floats(np.array(ranks, dtype=np.int64))

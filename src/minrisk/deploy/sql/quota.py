@@ -7,13 +7,12 @@ from minrisk.decision.decider import Decider
 from minrisk.decision.quota import QUOTAS_VOID_RATES, Quota
 from minrisk.deploy.sql.columns import as_text, trimmed
 from minrisk.deploy.sql.evidence import log_scores
-from minrisk.deploy.sql.expression import Operand, Value, bounded_exp, call, case, greatest, label, least, one_of, total
+from minrisk.deploy.sql.expression import Operand, Value, call, case, greatest, label, least, one_of, total
 from minrisk.deploy.sql.losses import loss_cells, regrets
 from minrisk.deploy.sql.posteriors import below_top, calibrated, moved
+from minrisk.deploy.sql.rule import masses_of
 from minrisk.deploy.sql.steps import Steps
 from minrisk.theory.rule import ThresholdRule
-
-_NEGLIGIBLE_LOG = -400.0
 
 
 def within_quota(steps: Steps, decider: Decider, position: Value, actions: list[Value]) -> Value:
@@ -56,10 +55,7 @@ def _risks(steps: Steps, decider: Decider) -> list[Value]:
     """`adjusted_risks`: unlike an action, a gain is compared between rows, so the posteriors must sum to 1."""
     rule, rescale = decider.rule.parts[0], np.exp(decider.rule_shift - decider.shift).tolist()
     scores = calibrated(steps, decider.calibration, log_scores(steps, decider.evidence))
-    masses = [
-        steps.name("mass", bounded_exp(score, _NEGLIGIBLE_LOG))
-        for score in below_top(steps, moved(steps, scores, decider.shift))
-    ]
+    masses = masses_of(steps, below_top(steps, moved(steps, scores, decider.shift)))
     table: list[list[Operand]]
     if isinstance(rule, ThresholdRule):
         table, rescale = decider.table(rule, decider.loss.fixed_values).regret().array.tolist(), [1.0] * len(masses)

@@ -41,6 +41,11 @@ def chosen_action(steps: Steps, decider: Decider, raw: list[Value], actions: lis
     return _first([risk <= bar for risk in risks], actions)
 
 
+def masses_of(steps: Steps, shifted: list[Value]) -> list[Value]:
+    """The posteriors, up to a common factor."""
+    return [steps.name("mass", bounded_exp(score, _NEGLIGIBLE_LOG)) for score in shifted]
+
+
 def _first(conditions: list[Value], actions: list[Value]) -> Value:
     """The action of the first condition that holds, else the last action."""
     return case(*zip(conditions, actions[:-1], strict=False), otherwise=actions[-1])
@@ -54,7 +59,7 @@ def _needs_no_logs(table: Floats) -> bool:
 
 def _risks(steps: Steps, table: Floats, shifted: list[Value]) -> list[Value]:
     """Σ_j regret_ij exp(s_j). Actions share their sums over runs of classes, so 0-1 loss takes no c² terms."""
-    masses = [steps.name("mass", bounded_exp(score, _NEGLIGIBLE_LOG)) for score in shifted]
+    masses = masses_of(steps, shifted)
     size = _FEW_CLASSES if len(masses) <= _FEW_CLASSES else isqrt(len(masses))
     parts: list[list[Value]] = [[] for _ in table]
     for start in range(0, len(masses), size):

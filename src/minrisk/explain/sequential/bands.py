@@ -33,7 +33,9 @@ def first_bands(policy: Induction, refine: bool) -> tuple[Floats, Ints]:
 
 def _edges_of_testing(policy: Induction, cuts: Floats) -> Floats:
     """The secant method. With discrete results the gain from testing is linear in pieces, so it ends at the root."""
-    for _ in range(_MOST_ROUNDS if len(cuts) else 0):
+    if not len(cuts):
+        return cuts
+    for _ in range(_MOST_ROUNDS):
         logs = two_class_scores(np.concatenate([cuts - _HAIR, cuts + _HAIR]))
         beliefs, stages = posterior(logs), np.tile(policy.design.first, (len(logs), 1))
         gains = policy.stakes.stop_regret(beliefs) - policy.regrets_of_tests(stages, logs).min(axis=1)

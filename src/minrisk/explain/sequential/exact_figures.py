@@ -9,6 +9,7 @@ from minrisk.basics.arrays import Floats
 from minrisk.decision.sequential.decider import SequentialDecider
 from minrisk.decision.sequential.known import inductions_of
 from minrisk.evidence.known.priced import KnownTests
+from minrisk.explain.exact_figures import STANDARD_ERRORS
 from minrisk.explain.sequential.bands import first_bands
 from minrisk.explain.sequential.rule_text import Bands, rule_lines, second_posterior
 from minrisk.solver.goal import Outcome
@@ -21,8 +22,6 @@ from minrisk.summary.purchases import with_purchases
 from minrisk.summary.record import Summary
 from minrisk.theory.loss_values import regret
 
-_STANDARD_ERRORS = 2.04
-"""Student's 97.5% point for the simulation's replicates."""
 _INDEPENDENT = "Results are taken as independent of each other, and of what is seen for free, given the class."
 _SAMPLED = (
     "A result that is a vector is stood for by seeded quasi-random points, whose own error is in neither the gap nor "
@@ -71,7 +70,7 @@ def _with_doubt(summary: Summary, replicates: Floats, losses: Floats, prior: Flo
     errors = (replicates[:, :, : len(summary.actions)] * ~correct_mask(summary)).sum(axis=2)
     return summary.replace(
         standard_error=doubt,
-        risk_interval=(risk - _STANDARD_ERRORS * doubt, risk + _STANDARD_ERRORS * doubt),
+        risk_interval=(risk - STANDARD_ERRORS * doubt, risk + STANDARD_ERRORS * doubt),
         class_standard_error=named(summary.classes, standard_error(errors)),
     )
 

@@ -109,8 +109,10 @@ class Terms:
             int(one): np.zeros((len(folds[0][0]), *shape)) for one in np.unique(np.arange(2 ** len(tests)) & revealing)
         }
         for models, index in folds:
+            if not models or not len(index):
+                continue
             rows = cases.rows.take(index)
-            for one, terms in of_models.items() if models and len(index) else ():
+            for one, terms in of_models.items():
                 terms[:, index] = model_terms(
                     models, in_view(tests, rows, members_of(np.full(len(index), one), len(tests)))
                 )

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from minrisk.basics.errors import InputError
-from minrisk.criteria.limit_text import parse_limit
+from minrisk.criteria.limit_text import QUOTAS, parse_limit
 from minrisk.data.names import matches
 from minrisk.decision.quota import Quota, read_quotas
 from minrisk.decision.scored import Scored
@@ -22,7 +22,7 @@ Fold = tuple[SequentialDecider, Scored]
 def parted_quotas(task: Task, tests: Sequence[LearntTest]) -> tuple[Task, tuple[Quota, ...]]:
     """The task without its quotas, and those."""
     limits, loss = task.criterion.limits, task.goal.loss
-    texts = [text for text in limits if parse_limit(text).kind in ("count", "sum")]
+    texts = [text for text in limits if parse_limit(text).kind in QUOTAS]
     quotas = read_quotas(texts, loss.classes, [*loss.actions, *(test.name for test in tests)])
     if quotas and task.lines.counts is not None:
         raise InputError("A quota gives out its places row by row. Give each case its own row, or leave out the quota.")

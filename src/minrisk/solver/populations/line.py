@@ -97,6 +97,21 @@ def interval_masses(known: KnownClasses, cuts: Floats) -> Floats:
     return np.array([masses_between(*one) for one in tails])
 
 
+def sliced(known: KnownClasses, count: int) -> tuple[Floats, Floats]:
+    """The line in about `count` slices: the middle of each, ascending, and its masses (c × slices).
+
+    A distribution function can be slow, so it gives the mass between landmarks, and the density shares that out.
+    """
+    landmarks = known.line_landmarks
+    assert landmarks is not None
+    edges = grid_around(landmarks, max(count // len(landmarks), 1))
+    middles, stretch = edges[:-1] / 2 + edges[1:] / 2, np.searchsorted(landmarks, edges[:-1], side="right")
+    with in_far_tails():
+        shares = np.exp(known.log_densities(middles[:, None]).T.clip(max=600)) * np.diff(edges)
+    totals = np.array([np.bincount(stretch, row) for row in shares])[:, stretch]
+    return middles, interval_masses(known, landmarks)[:, stretch] * shares / np.where(totals > 0, totals, 1.0)
+
+
 def _choose(table: Floats, shifted: Floats) -> tuple[Ints, Floats]:
     unusable = np.isnan(shifted[0])
     shifted = np.where(unusable, 0.0, shifted)

@@ -70,6 +70,12 @@ class Sample:
         membership = np.exp(np.maximum(log_posterior(self.log_scores), -100)).T
         return RowPopulation(replace(self, prior=None), membership * self._reweighted())
 
+    def for_costing(self, most: int) -> "RowPopulation":
+        """At most so many rows under their posteriors, solved just finely enough to say what a limit costs."""
+        population = self.thinned(most).under_posteriors()
+        population.tolerance = max(population.tolerance, 1e-5)
+        return population
+
     def under_labels(self, trust: float = 1.0) -> "RowPopulation":
         """With a `trust` below 1, the rest of each row's weight goes by its posteriors."""
         assert self.labels is not None

@@ -5,8 +5,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.data.rows import Rows
 from minrisk.evidence.known.classes import KnownClasses
-from minrisk.solver.populations.changes import grid_around
-from minrisk.solver.populations.line import interval_masses
+from minrisk.solver.populations.line import sliced
 from minrisk.solver.populations.points import enumerated
 from minrisk.solver.populations.simulation import draw
 
@@ -19,8 +18,9 @@ def weighted_rows(known: KnownClasses) -> tuple[Rows, Ints, Floats]:
     """The rows, each one's class and its weight. Each class's weights sum to 1; multiply them by a prior."""
     size = min(_POINTS_PER_CLASS, _MOST_VALUES // known.class_count // max(len(known.axes), known.class_count))
     size = 2 ** int(np.log2(max(size, 16)))
-    if (landmarks := known.line_landmarks) is not None:
-        points, masses = _on_line(known, landmarks, size)
+    if known.line_landmarks is not None:
+        middles, masses = sliced(known, min(size, _LINE_POINTS))
+        points = middles[:, None]
     elif (every := enumerated(known, 4 * size)) is not None:
         points, masses = every.values, every.masses
     else:
@@ -29,13 +29,3 @@ def weighted_rows(known: KnownClasses) -> tuple[Rows, Ints, Floats]:
     labels, kept = np.nonzero((masses > 1e-15) & ~known.unusable(points, known.log_densities(points)))
     weights = masses[labels, kept]
     return known.rows_of(points[kept]), labels, weights / np.bincount(labels, weights)[labels]
-
-
-def _on_line(known: KnownClasses, landmarks: Floats, size: int) -> tuple[Floats, Floats]:
-    """A distribution function can be slow, so it gives the mass between landmarks, and the density shares that out."""
-    grid = grid_around(landmarks, max(min(size, _LINE_POINTS) // len(landmarks), 1))
-    middles = grid[:-1] / 2 + grid[1:] / 2
-    cell = np.searchsorted(landmarks, grid[:-1], side="right")
-    shares = np.exp(known.log_densities(middles[:, None]).T.clip(max=600)) * np.diff(grid)
-    totals = np.array([np.bincount(cell, row) for row in shares])[:, cell]
-    return middles[:, None], interval_masses(known, landmarks)[:, cell] * shares / np.where(totals > 0, totals, 1.0)

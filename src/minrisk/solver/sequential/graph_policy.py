@@ -24,7 +24,7 @@ class GraphPolicy:
     def __init__(self, graph: BeliefGraph, stakes: Stakes, budget: Budget, guess: Ints | None = None) -> None:
         """`guess` is what an earlier policy on this graph ordered."""
         self.graph, self._tests = graph, len(stakes.prices)
-        self._prices = np.where(graph.stages[:, :-1] > 0, graph.beliefs @ stakes.prices.T, np.inf)
+        self._prices = stakes.prices_at(graph.stages, graph.beliefs)
         stop = stakes.stop_regret(graph.beliefs)
         is_open = ordered_test(stop, self._prices) != STOP
         self.is_unexplored = is_open & ~graph.is_expanded

@@ -79,7 +79,9 @@ class Grid:
             key = tuple(waiting[-1].tolist())
             if key not in self._regrets:
                 later = [after(waiting[-1], test) for test in available(waiting[-1])]
-                if unsolved := [one for one in later if key != tuple(one.tolist()) not in self._regrets]:
+                # A test without a limit leads back to its own stage, which must not wait for itself.
+                others = [one for one in later if tuple(one.tolist()) != key]
+                if unsolved := [one for one in others if tuple(one.tolist()) not in self._regrets]:
                     waiting += unsolved
                     continue
                 self._regrets[key] = self._solve(waiting[-1])

@@ -61,13 +61,16 @@ class Stakes:
         """The least regret of acting now."""
         return (self.regrets @ beliefs.T).min(axis=0)
 
+    def prices_at(self, stages: Floats, beliefs: Floats) -> Floats:
+        """Each test's expected price, n × tests; ∞ where it has no use left."""
+        return np.where(stages[:, :-1] > 0, beliefs @ self.prices.T, np.inf)
+
     def actions(self, logs: Floats) -> Ints:
         return bayes_rule(logs, LossValues(self.regrets)).astype(np.intp)
 
     def may_test(self, stages: Floats, beliefs: Floats) -> Bools:
         """False where even the truth itself would not be worth the price of any test that is left."""
-        prices = np.where(stages[:, :-1] > 0, beliefs @ self.prices.T, np.inf)
-        return ordered_test(self.stop_regret(beliefs), prices) != STOP
+        return ordered_test(self.stop_regret(beliefs), self.prices_at(stages, beliefs)) != STOP
 
     def total(self, rates: Floats) -> float:
         """What a policy with these `Induction.rates` loses."""

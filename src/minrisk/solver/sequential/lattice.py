@@ -52,7 +52,7 @@ class LatticeInduction(Induction):
         row, corner = np.nonzero(weights)
         stages, points, beliefs = stages[row], points[row, corner], posterior(points[row, corner])
         # Where not even the truth would pay, a test is counted as telling nothing, which saves exploring from there.
-        prices = np.where(stages[:, :-1] > 0, beliefs @ self.stakes.prices.T, np.inf)
+        prices = self.stakes.prices_at(stages, beliefs)
         regrets, open = prices + self.stakes.stop_regret(beliefs)[:, None], self.stakes.may_test(stages, beliefs)
         if open.any():
             regrets[open] = self._on_lattice.regrets_of_tests(stages[open], points[open])

@@ -3,11 +3,11 @@
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
+from minrisk.solver.populations.simulation import REPLICATES
 from minrisk.solver.sequential.experiment import Experiment, relative_logs
 from minrisk.solver.sequential.induction import Induction
 from minrisk.solver.sequential.stages import after
 
-REPLICATES = 32
 _PATHS = 2**10
 _MOST_VALUES = 2**21
 

@@ -6,8 +6,7 @@ from minrisk.basics.arrays import Floats
 from minrisk.evidence.known.classes import KnownClasses
 from minrisk.evidence.known.priced import KnownTests
 from minrisk.evidence.known.univariate import Scipy, in_far_tails
-from minrisk.solver.populations.changes import grid_around
-from minrisk.solver.populations.line import interval_masses
+from minrisk.solver.populations.line import sliced
 from minrisk.solver.populations.points import enumerated
 from minrisk.solver.populations.simulation import Simulation
 from minrisk.solver.sequential.experiment import Experiment, keys_of, relative
@@ -37,19 +36,9 @@ def experiment_of(known: KnownClasses) -> Experiment:
 
 
 def slices_of(known: KnownClasses) -> tuple[Floats, Floats]:
-    """One continuous axis, cut finely: the middle of each slice, ascending, and its masses (slices × c).
-
-    A distribution function can be slow, so it gives the mass between landmarks, and the density shares that out.
-    """
-    landmarks = known.line_landmarks
-    assert landmarks is not None
-    edges = grid_around(landmarks, max(min(_SLICES, _MOST_VALUES // known.class_count) // len(landmarks), 1))
-    middles, stretch = edges[:-1] / 2 + edges[1:] / 2, np.searchsorted(landmarks, edges[:-1], side="right")
-    with in_far_tails():
-        shares = np.exp(known.log_densities(middles[:, None]).T.clip(max=600)) * np.diff(edges)
-    totals = np.array([np.bincount(stretch, row) for row in shares])[:, stretch]
-    masses = (interval_masses(known, landmarks)[:, stretch] * shares / np.where(totals > 0, totals, 1.0)).T
-    return middles[masses.any(axis=1)], masses[masses.any(axis=1)]
+    """The fine slices of one continuous axis that have any mass: their middles, and their masses (slices × c)."""
+    middles, masses = sliced(known, min(_SLICES, _MOST_VALUES // known.class_count))
+    return middles[masses.any(axis=0)], masses.T[masses.any(axis=0)]
 
 
 def _is_flat(known: KnownClasses, points: Floats) -> np.ndarray:
