@@ -35,6 +35,9 @@ def policies():
     yield mr.fit(mr.MinRisk(per_row, capacity={"review": 0.1}), table, y, **options), fresh
     yield mr.fit(mr.NeymanPearson({0: 0.05}), table, y, **options).with_prior({0: 0.9}), fresh
     yield mr.fit(mr.MinError(reject=0.4), table, y, novel={"reject": 0.02}, **options), fresh
+    per_side = mr.MinRisk(per_row, limits=["P(review) <= 10% per side"], confidence=None)
+    with_side = [rows | {"side": np.where(rows["amount"] > 5, "left", "right")} for rows in (table, fresh)]
+    yield mr.fit(per_side, with_side[0], y, ignore=["side"], **options), with_side[1]
     yield mr.solve(mr.Minimax(), {0: norm(0), 1: norm(1), 2: norm(3, 2)}).with_prior({0: 0.7, 1: 0.2}), fresh
     lots = mr.solve(mr.NeymanPearson({0: 0.1}, randomize=True), {0: binom(10, 0.2), 1: binom(10, 0.5)})
     yield lots, {"x": rng.integers(3, 6, 300)}

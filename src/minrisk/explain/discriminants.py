@@ -65,4 +65,4 @@ def _rule_discriminants(decider: Decider, rows: Rows) -> Floats:
 
 
 def _adjusted_risks(decider: Decider, part: PureRule, rows: Rows) -> Floats:
-    return decider.table(part, decider.loss.values(rows)).conditional_risk(decider.posterior_of(rows))
+    return decider.table(part, decider.losses(rows)).conditional_risk(decider.posterior_of(rows))
