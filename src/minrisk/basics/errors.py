@@ -6,9 +6,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+_LONGEST_START, _LONGEST_END = 1_200, 700
+
 
 class InputError(ValueError):
     """The data, the loss, an argument or a file cannot be used as given."""
+
+    def __str__(self) -> str:
+        """A message may quote a value of any length. Its start holds the place, and its end the remedy."""
+        message = super().__str__()
+        if len(message) <= _LONGEST_START + _LONGEST_END:
+            return message
+        return f"{message[:_LONGEST_START]} … {message[-_LONGEST_END:]}"
 
 
 class InfeasibleError(ValueError):

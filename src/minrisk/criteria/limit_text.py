@@ -18,8 +18,9 @@ QUOTAS = ("count", "sum")
 _KEYWORDS = ("and", "or", "not")
 _SPELLINGS = {"≤": "<=", "≦": "<=", "⩽": "<=", "=<": "<=", "≥": ">=", "≧": ">=", "⩾": ">=", "=>": ">=", "∣": "|"}
 _TOKEN = re.compile(r"`(?:[^`]|``)+`|[+-]?[\w.]+(?:(?<=\d[eE])[+-]\d+)?|<=|>=|=<|=>|\S")
-_NUMBER = re.compile(r"\+?(\d[\d_]{0,30}\.?\d{0,30}|\.\d{1,30})([eE][+-]?\d{1,2})?", re.ASCII)
+_NUMBER = re.compile(r"\+?(\d[\d_]*(\.\d*)?|\.\d+)([eE][+-]?\d{1,2})?", re.ASCII)
 _PLAIN_NAME = re.compile(r"[+-]?[\w.]+( [\w.]+)*")
+_LARGEST_BOUND = 1e300
 _FORMS = "P(EVENT | CONDITION) <= 3%, count(ACTION) <= 5 per COLUMN, or sum(FORMULA | ACTION) <= 1000 per COLUMN"
 
 
@@ -206,6 +207,8 @@ class _Parser:
         if is_share and value > 1:
             hint = f" Did you mean {value}%?" if value <= 100 and "%" not in self._text[place:] else ""
             raise mistake(self._text, place, f"a share is at most 1, or 100%.{hint}")
+        if value >= _LARGEST_BOUND:
+            raise mistake(self._text, place, "the bound is too large. Lower it, or leave the limit out.")
         if kind == "count" and value != value.to_integral_value():
             raise mistake(self._text, place, "a count is a whole number.")
         return float(value)

@@ -8,6 +8,7 @@ from functools import reduce
 import numpy as np
 
 from minrisk.basics.arrays import Bools
+from minrisk.basics.size_limits import MAX_FORMULA_LENGTH, check_limit
 from minrisk.criteria.limit_text import QUOTAS, Event, Kind, Name, Statement, mistake, quoted
 from minrisk.data.names import Label, matches, name_key, suggestion
 from minrisk.theory.formula import Formula, formula_text
@@ -58,6 +59,8 @@ def stated(statement: Statement, classes: Sequence[Label], actions: Sequence[Lab
         quantity, bound = f"{'' if kind == 'rate' else f'{kind} '}P({inside})", percent_text(statement.bound)
     per = "" if statement.per is None else f" per {quoted(statement.per)}"
     text = f"{quantity} {'<=' if statement.at_most else '>='} {bound}{per}"
+    # A policy stores this spelling, which may be longer than the one that was typed.
+    check_limit(len(text), MAX_FORMULA_LENGTH, "characters in a limit, written out", "Split it into several limits.")
     return Stated(text, kind, counted, given, statement.at_most, statement.bound, statement.per, statement.amount)
 
 

@@ -61,12 +61,13 @@ def _parsed(path: str | os.PathLike[str]) -> dict[str, Any]:
     try:
         check_limit(Path(path).stat().st_size, MAX_PROBLEM_BYTES, f"bytes in {path}", "Is it a problem file?")
         text = Path(path).read_text(encoding="utf-8-sig")
-        return tomllib.loads(text)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it again as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} is not valid TOML: {error}. {_toml_hint(text, str(error))}") from None
 
 

@@ -38,13 +38,16 @@ _NAME = r"[^\W\d][\w.]*(?: +[^\W\d][\w.]*)*"
 
 def parse_formula(text: str, *, decimal_comma: bool = False) -> Formula:
     """With `decimal_comma`, numbers are written `0,5` and arguments are parted by `;`."""
-    check_limit(len(text), MAX_FORMULA_LENGTH, "characters in a formula", "Compute it in a column of the data.")
+    remedy = "Compute it in a column of the data."
+    check_limit(len(text), MAX_FORMULA_LENGTH, "characters in a formula", remedy)
     parser = _Parser(text, "," if decimal_comma else r"\.")
     formula = parser.sum(0)
     if parser.tokens:
         raise parser.error(f"{parser.tokens[-1][1]!r} is not expected there")
     if _depth(formula) > MAX_FORMULA_DEPTH:
         raise parser.error(f"it is nested more than {MAX_FORMULA_DEPTH} deep")
+    # A policy stores this spelling, which may be longer than the one that was typed.
+    check_limit(len(formula_text(formula)), MAX_FORMULA_LENGTH, "characters in a formula, written out", remedy)
     return formula
 
 

@@ -34,9 +34,11 @@ def read(path: str | os.PathLike[str]) -> tuple[Decider, Summary]:
         with Path(path).open("rb") as stream:
             check_limit(os.fstat(stream.fileno()).st_size, MAX_POLICY_BYTES, f"bytes in {path}", "Is it a policy file?")
             content = json.loads(stream.read(MAX_POLICY_BYTES))
+    except InputError:
+        raise
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{path} {_DAMAGED}: it is not valid JSON ({error}). {_REMEDY}") from None
     return revived(content, str(path))
 
