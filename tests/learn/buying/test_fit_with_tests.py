@@ -201,5 +201,5 @@ def test_the_places_left_go_to_the_rows_that_gain_most(policy):
     rows = {"x": [0.5] * 3, "a": [0.2, 0.7, 0.7], "b": [None, None, 3.0]}
     assert policy.decide(rows).tolist() == ["lab", "lab", "treat"]
     assert policy.decide(rows, limits=["count(lab) <= 2"]).tolist() == ["wait", "lab", "treat"]
-    with pytest.raises(mr.InputError, match="quota on actions"):
+    with pytest.raises(mr.InputError, match="rows reach their actions in different rounds"):
         policy.decide(rows, limits=["count(treat) <= 2"])

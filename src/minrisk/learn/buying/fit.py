@@ -202,18 +202,18 @@ def _screened(training: Training, tests: Sequence[LearntTest], free: Evidence | 
 
 def _goal(task: Task, blank: LearntTests) -> GoalWithTests:
     costs = blank.prices(task.cases.rows).by_row.mean(axis=2)
-    goal = GoalWithTests.of(task.criterion, task.goal.loss, task.goal.correct, blank.offers, costs)
-    if not goal.of_actions.is_plain:
-        raise InputError(
-            "Tests that are learnt from rows go with MinRisk or MinError, and with limits on the tests alone, such as "
-            "P(TEST) <= 20%. Leave out the other limits, or give known distributions to solve."
-        )
-    return goal
+    return GoalWithTests.of(task.criterion, task.goal.loss, task.goal.correct, blank.offers, costs)
 
 
 def _refuse_options(task: Task, calibrate: str) -> None:
     if task.cases.labels is None:
         raise InputError("What a test is worth is learnt from labels. Give --target COLUMN (y in Python).")
+    if not task.goal.is_plain:
+        raise InputError(
+            "Tests that are learnt from rows go with MinRisk or MinError, and with limits on the tests alone, such as "
+            "P(TEST) <= 20%: what each test gains is learnt under the loss as it is given. Leave out the other limits, "
+            "or give known distributions to solve."
+        )
     if task.novel is not None:
         raise InputError("An action for novel rows does not go with tests. Leave out --novel (novel=).")
     if calibrate != "auto":

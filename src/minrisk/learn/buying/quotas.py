@@ -10,7 +10,7 @@ from minrisk.criteria.limit_text import QUOTAS, parse_limit
 from minrisk.data.names import matches
 from minrisk.decision.quota import Quota, read_quotas
 from minrisk.decision.scored import Scored
-from minrisk.decision.sequential.decider import SequentialDecider
+from minrisk.decision.sequential.decider import SequentialDecider, rationed_test
 from minrisk.decision.sequential.rationing import Queue
 from minrisk.evidence.learnt_tests import LearntTest
 from minrisk.learn.inputs import Task
@@ -27,6 +27,7 @@ def parted_quotas(task: Task, tests: Sequence[LearntTest]) -> tuple[Task, tuple[
     if quotas and task.lines.counts is not None:
         raise InputError("A quota gives out its places row by row. Give each case its own row, or leave out the quota.")
     for quota in quotas:
+        rationed_test(quota, len(loss.actions))
         task.rows.require(quota.columns)
         if any(matches(name, test.columns) for name in quota.columns for test in tests):
             raise InputError(
