@@ -168,11 +168,11 @@ def fit(
     splitter = splitter_of(folds, task.seed, task.delay)
     if tests is None or tests == {}:
         return fit_task(task, model, calibrate, splitter)
-    return _fit_with_tests(replace(task, criterion=criterion), tests, model, calibrate, splitter)
+    return fit_with_tests(replace(task, criterion=criterion), tests, model, calibrate, splitter)
 
 
 @one_blas_thread
-def _fit_with_tests(task: Task, tests: Any, model: Any, calibrate: str, splitter: Splitter) -> Policy:
+def fit_with_tests(task: Task, tests: Any, model: Any, calibrate: str, splitter: Splitter) -> Policy:
     from minrisk.learn.buying.fit import find_with_tests
 
     with held_warnings() as warnings, progress("Finding the policy", None):

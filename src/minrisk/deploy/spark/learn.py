@@ -11,6 +11,7 @@ from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.basics.size_limits import MAX_CLASSES
 from minrisk.criteria.base import Criterion, checked_criterion
+from minrisk.criteria.with_tests import less_limits_on
 from minrisk.data.labels import class_index, classes_of, read_labels
 from minrisk.data.names import Label, listed, matches
 from minrisk.data.reading import Reading
@@ -24,8 +25,9 @@ from minrisk.evidence.models.gaussian.model import Gaussian
 from minrisk.evidence.models.registry import Fitter, fitter_of
 from minrisk.evidence.scores import Scores
 from minrisk.evidence.thinning import counting_rows
-from minrisk.learn.fit import fit_task
+from minrisk.learn.fit import fit_task, fit_with_tests
 from minrisk.learn.inputs import Task, read_task
+from minrisk.learn.priced_test import Test
 from minrisk.learn.screen import screened
 from minrisk.policy.policy import Policy
 from minrisk.theory.loss import Loss
@@ -61,6 +63,7 @@ def fit(
     text: Any = None,
     missing: Any = None,
     not_missing: Any = None,
+    tests: Mapping[str, Test] | None = None,
 ) -> Policy:
     """Fit a policy to a Spark DataFrame, bringing only about `sample` random rows to the driver.
 
@@ -100,6 +103,8 @@ def fit(
         five, every model learns from the sample alone.
     text, missing, not_missing : optional
         How the columns are read, as in `minrisk.fit`.
+    tests : dict, optional
+        `{name: Test}`, as in `minrisk.fit`. Every model then learns from the sample alone.
 
     Returns
     -------
@@ -138,11 +143,15 @@ def fit(
         unlabelled=unlabelled,
         realised_loss=realised_loss,
     )
-    if counts or groups or time or roles.skips:
-        # Statistics of the other rows would count lines as cases, and reach across groups and periods.
+    if counts or groups or time or roles.skips or tests:
+        # Statistics of the other rows would count lines as cases, reach across groups and periods, and hide no test.
         spec = None
     ignored = resolved(header, [id, *([ignore] if isinstance(ignore, str) else ignore)])
     inputs = scores.named_columns(header).values() if scores else (n for n in header.columns if n not in ignored)
+    if tests:
+        # A test's price or scores may be in columns that no model is given.
+        nested = _nested(frame)
+        inputs = (name for name in header.columns if name not in ignored or name not in nested)
     loss_columns = criterion.given_loss.columns if criterion.given_loss else ()
     frame = _flat(
         frame, resolved(header, [id, *inputs, *loss_columns, *criterion.columns, *roles.columns, *roles.unnamed])
@@ -158,16 +167,23 @@ def fit(
     if y is not None and rest is not None:
         _require_every_class(totals, BatchRows.of(table), y)
     options: dict[str, Any] = {"prior": prior, "novel": novel, "seed": seed, "reading": reading} | vars(roles)
-    task = read_task(criterion, BatchRows.of(table), scores=scores, ignore=set(ignored) & set(frame.columns), **options)
+    options |= {"scores": scores, "ignore": set(ignored) & set(frame.columns)}
+    task = read_task(less_limits_on(tests, criterion), BatchRows.of(table), **options)
     splitter, task = (
         splitter_of(folds, seed, task.delay),
         replace(task, sampled=len(table) / rows if rest is not None else 1.0),
     )
-    if rest is None:
+
+    def from_the_sample() -> Policy:
+        if tests:
+            return fit_with_tests(replace(task, criterion=criterion), tests, model, calibrate, splitter)
         return fit_task(task, model, calibrate, splitter)
+
+    if rest is None:
+        return from_the_sample()
     notes = [f"The rule and the figures come from a random sample of {len(table):,} of the {rows:,} rows."]
     if spec is None or y is None:
-        policy = fit_task(task, model, calibrate, splitter)
+        policy = from_the_sample()
     else:
         labelling, left_out = _labelling(task, y, sample_weight)
         notes += [f"The model's statistics include the other {rows - len(table):,}.", *left_out]
@@ -190,11 +206,15 @@ def _mergeable(model: object) -> Fitter | None:
     return fitter if isinstance(fitter, Gaussian) or model == "naive-bayes" else None
 
 
-def _flat(frame: "DataFrame", names: list[str]) -> "DataFrame":
+def _nested(frame: "DataFrame") -> list[str]:
     from pyspark.sql.types import AtomicType, NullType
 
+    return [field.name for field in frame.schema if not isinstance(field.dataType, AtomicType | NullType)]
+
+
+def _flat(frame: "DataFrame", names: list[str]) -> "DataFrame":
     chosen = frame.select(*map(column, names))
-    if nested := [field.name for field in chosen.schema if not isinstance(field.dataType, AtomicType | NullType)]:
+    if nested := _nested(chosen):
         raise InputError(
             f"A model takes plain values, and {listed(nested)} holds arrays, maps, structs or vectors. Split it into "
             "columns, or leave it out with ignore=."
