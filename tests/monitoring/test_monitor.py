@@ -219,3 +219,23 @@ def test_labels_that_come_sooner_for_one_class_bring_no_advice_to_recalibrate(po
     [message] = [finding.message for finding in result.findings if finding.kind == "calibration"]
     assert "gets its labels sooner, change nothing" in message
     assert "--calibrate" not in message
+
+
+def test_rows_that_come_in_groups_raise_no_alarm_once_the_groups_are_named():
+    def visits(seed, shift=0.0):
+        customers = shifted(loans(200, seed), "debt", "mean", shift).with_row_index("customer")
+        return customers[np.repeat(np.arange(200), 15)]
+
+    policy = mr.fit(mr.MinRisk(LOSS), visits(0), "y", model="logistic", groups="customer", ignore=["month"], folds=2)
+    assert all(mr.monitor(policy, visits(seed), "y", groups="customer").ok for seed in range(1, 6))
+    assert ("column", "debt") in serious(mr.monitor(policy, visits(1, shift=1.0), groups="customer"))
+    assert any("--group COLUMN" in note for note in mr.monitor(policy, visits(1)).notes)
+
+
+def test_counts_that_cannot_be_monitored_case_by_case_are_refused(policy):
+    rows = loans(10, 1).with_columns(cases=10**12)
+    with pytest.raises(mr.InputError, match=r"10,000,000,000,000 cases.*Divide the counts"):
+        mr.monitor(policy, rows, counts="cases")
+    rationed = mr.Policy(policy.decider.with_quotas([f"count({policy.actions[0]}) <= 3"]), policy.summary)
+    with pytest.raises(mr.InputError, match="row by row"):
+        mr.monitor(rationed, rows, counts="cases")

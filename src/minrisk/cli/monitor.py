@@ -18,6 +18,8 @@ def monitor(
     target: Annotated[str | None, flag("--target", "COLUMN", "The class, in the rows where it is known.")] = None,
     time: Annotated[str | None, flag("--time", "COLUMN", "Each row's date or period; judge each period too.")] = None,
     every: Annotated[str | None, flag("--every", "SPAN", "The length of a period, such as 7d or 1mo.")] = None,
+    group: Annotated[str | None, flag("--group", "COLUMN", "Rows that belong together, such as a patient's.")] = None,
+    count: Annotated[str | None, flag("--count", "COLUMN", "How many independent cases each line stands for.")] = None,
     prior: flags.NewPrior = None,
     report: flags.Report = None,
     json: flags.Json = False,
@@ -31,7 +33,7 @@ def monitor(
 
     check_outputs([report], [policy_path, data])
     policy = loaded(policy_path, prior)
-    roles = monitoring_roles(policy, target, time, every)
+    roles = monitoring_roles(policy, target, time, every, group, count)
     wanted = Wanted(list(dict.fromkeys([*policy.columns, *roles.columns])), only=True, for_policy=policy.columns)
     periods = [quota.per for quota in policy.decider.quotas]
     with closing(read_whole_periods(data, reading.options(), wanted, periods, "Monitoring")) as batches:

@@ -79,6 +79,14 @@ class Cases:
         return mass / mass.sum()
 
 
+def group_size(groups: Ints | None) -> float:
+    """The size of the average row's group. If a group's rows were all alike, n rows would be worth n over this."""
+    if groups is None or not len(groups):
+        return 1.0
+    sizes = np.unique(groups, return_counts=True)[1].astype(float)
+    return float(sizes @ sizes) / len(groups)
+
+
 def _part(value: Any, index: Ints | slice) -> Any:
     if isinstance(value, np.ndarray):
         # Scores stay in column-major order, which is the fastest for the rule.

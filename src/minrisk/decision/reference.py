@@ -73,7 +73,9 @@ class Reference(Record):
     rows: int = Field(gt=0)
     """How many rows the policy was fitted on."""
     sampled: int = Field(gt=0)
-    """How many equally weighted rows the columns' shares are worth."""
+    """How many independent, equally weighted rows the columns' shares are worth."""
+    group_size: float = Field(default=1.0, ge=1)
+    """The size of the average row's group."""
     columns: tuple[Column, ...]
     action_shares: Vector | None = None
     expected_loss: float | None = None

@@ -8,7 +8,7 @@ import numpy as np
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.privacy import FEWEST_ROWS, pools_of_enough
-from minrisk.data.cases import Cases
+from minrisk.data.cases import Cases, group_size
 from minrisk.data.names import category_text
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
@@ -59,9 +59,11 @@ def reference_of(decider: Decider, cases: Cases, summary: Summary, seed: int) ->
         _numbers(sample, name) if name in numbers or cases.rows.is_numeric(name) else _categories(sample, name)
         for name in dict.fromkeys(decider.evidence.columns + decider.loss.columns)
     ]
+    size, sampled = group_size(cases.groups), sample.weights.sum() ** 2 / (sample.weights @ sample.weights)
     return Reference(
         rows=len(cases),
-        sampled=max(round(sample.weights.sum() ** 2 / (sample.weights @ sample.weights)), 1),
+        sampled=max(round(sampled / (1 + (size - 1) * sampled / len(cases))), 1),
+        group_size=round(size, 2),
         columns=tuple(column for column in columns if column is not None),
         **_own_figures(decider, sample, summary),
     )

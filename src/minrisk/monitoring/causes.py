@@ -7,6 +7,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError, held_warnings
+from minrisk.data.cases import group_size
 from minrisk.data.names import listed
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
@@ -44,9 +45,12 @@ def causes(window: Window, actions_moved: bool) -> list[Finding]:
     reference = window.decider.reference
     columns = {column.name: column for column in reference.columns} if reference else {}
     bins = {name: column.bins(window.rows) for name, column in columns.items()}
+    size = group_size(window.sample.groups)
 
     def moves_under(weights: Floats) -> dict[str, Move]:
-        return {name: column_move(columns[name], bins[name], weights, reference.sampled) for name in bins if reference}
+        return {
+            name: column_move(columns[name], bins[name], weights, reference.sampled, size) for name in bins if reference
+        }
 
     def moved_in(moves: dict[str, Move]) -> list[str]:
         return [name for name, move in moves.items() if move.chance < _COLUMNS_DOUBT * window.doubt / len(moves)]
@@ -86,8 +90,11 @@ def _is_new_mixture(window: Window) -> bool:
     if sums.labelled and not window.has_selected_labels:
         seen = window.labelled_shares
         # The estimate is far less sure than a count of as many labels.
-        pairs, worth = zip(seen, estimate, strict=True), len(window.sample) / 10
-        if min(share_chance(share, sums.labelled, estimated, worth) for share, estimated in pairs) < 0.001:
+        pairs, worth = zip(seen, estimate, strict=True), window.worth(len(window.sample)) / 10
+        if (
+            min(share_chance(share, window.worth(sums.labelled), estimated, worth) for share, estimated in pairs)
+            < 0.001
+        ):
             return False
     return misfit(window.decider, window.policy.summary, window.rows, window.sample.posteriors, estimate) is None
 

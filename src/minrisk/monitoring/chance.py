@@ -42,10 +42,12 @@ class Move:
     """A chi-squared on about one degree of freedom, for weighing one explanation against another."""
 
 
-def column_move(column: NumberColumn | CategoryColumn, bins: np.ndarray, weights: Floats, sampled: float) -> Move:
+def column_move(
+    column: NumberColumn | CategoryColumn, bins: np.ndarray, weights: Floats, sampled: float, group_size: float = 1.0
+) -> Move:
     """Tests of the missing share and of all the bins; and, for numbers, sharper ones of the level and the spread."""
     mass = np.bincount(bins + 1, weights, len(column.shares) + 1)
-    rows, missing = weights.sum() ** 2 / (weights @ weights), float(mass[0] / mass.sum())
+    rows, missing = weights.sum() ** 2 / (weights @ weights) / group_size, float(mass[0] / mass.sum())
     chances, level, spread, size = [share_chance(missing, rows, column.missing, sampled)], 0.0, 0.0, 0.0
     rows, sampled = rows * (1 - missing), sampled * (1 - column.missing)
     if min(rows, sampled) >= 2 * _FEWEST_EXPECTED:

@@ -145,5 +145,10 @@ def _notes(whole: Window, overall: Span) -> Iterator[str]:
         )
     if fitted_action_shares(policy) is None:
         yield "The policy has no figures of its own, as after a new prior, so actions and loss are compared with none."
-    if rows < _FEW_ROWS:
+    if whole.sample.groups is None and policy.decider.reference and policy.decider.reference.group_size > 1:
+        yield (
+            "The policy was fitted on rows that came in groups. If these do too, name them with --group COLUMN "
+            "(groups=), or chance may be taken for a change."
+        )
+    if whole.worth(rows) < _FEW_ROWS:
         yield "So few rows can show only a very large change."

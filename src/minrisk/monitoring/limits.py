@@ -45,14 +45,14 @@ def _rates(window: Window, limit: Stated) -> list[tuple[float, float]] | None:
     if (counted == counted[0]).all() and (given == given[0]).all():
         counts, counted, given = counts.sum(axis=1, keepdims=True), counted[:1], given[:1]
         # The rule was set to give this very rate on the fitted rows, whose luck is sampling error too.
-        fitted_share = window.sums.rows / (2 * window.fitted_rows)
+        fitted_share = window.worth(window.sums.rows) / (2 * window.fitted_rows)
     elif window.sums.labelled and (not window.has_selected_labels or given.any(axis=0).sum() == 1):
         # Among the rows of one action, it does no harm that the action decides which rows get labels.
         counts = counts[:, :-1]
     else:
         return None
     pairs = zip(counts[:, counted].sum(axis=1).tolist(), counts[:, given].sum(axis=1).tolist(), strict=True)
-    return [(min(hits / rows, 1.0), rows / (1 + fitted_share)) for hits, rows in pairs if rows > 0]
+    return [(min(hits / rows, 1.0), window.worth(rows) / (1 + fitted_share)) for hits, rows in pairs if rows > 0]
 
 
 def _finding(limit: Stated, value: float) -> Finding:

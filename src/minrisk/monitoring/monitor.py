@@ -13,7 +13,16 @@ from minrisk.monitoring.tally import tally_of
 from minrisk.policy.policy import Policy, checked_policy
 
 
-def monitor(policy: Policy, X: Any, y: Any = None, *, time: Any = None, every: Any = None) -> Monitoring:
+def monitor(
+    policy: Policy,
+    X: Any,
+    y: Any = None,
+    *,
+    time: Any = None,
+    every: Any = None,
+    groups: Any = None,
+    counts: Any = None,
+) -> Monitoring:
     """Check whether a policy is still right for the rows that it now decides. Labels are optional.
 
     Parameters
@@ -28,6 +37,10 @@ def monitor(policy: Policy, X: Any, y: Any = None, *, time: Any = None, every: A
         Each row's date, timestamp or period number. Each period is then judged too.
     every : str, timedelta or number, optional
         The length of a period, such as "7d" or "1mo". By default each distinct time is a period.
+    groups : array or str, optional
+        Which rows belong together, such as those of one customer. A group then counts as one row's evidence.
+    counts : array or str, optional
+        How many independent cases each line stands for.
 
     Returns
     -------
@@ -51,11 +64,11 @@ def monitor(policy: Policy, X: Any, y: Any = None, *, time: Any = None, every: A
     >>> result.ok, result.findings[0].column
     (False, 'debt')
     """
-    roles = monitoring_roles(policy, y, time, every)
+    roles = monitoring_roles(policy, y, time, every, groups, counts)
     return monitor_batches(policy, [read_rows(policy.decider, X)], roles, every)
 
 
-def monitoring_roles(policy: Policy, y: Any, time: Any, every: Any) -> Roles:
+def monitoring_roles(policy: Policy, y: Any, time: Any, every: Any, groups: Any = None, counts: Any = None) -> Roles:
     """The arguments, checked before any row is read."""
     if checked_policy(policy).tests:
         raise InputError(
@@ -64,7 +77,9 @@ def monitoring_roles(policy: Policy, y: Any, time: Any, every: Any) -> Roles:
         )
     if every is not None and time is None:
         raise InputError("Periods need each row's time. Give --time COLUMN (time=), or leave out --every (every=).")
-    return Roles(y=y, time=time, unlabelled="error" if y is None else "skip")
+    roles = Roles(y=y, time=time, groups=groups, counts=counts, unlabelled="error" if y is None else "skip")
+    roles.refuse_counts_under(bool(policy.decider.quotas))
+    return roles
 
 
 def monitor_batches(policy: Policy, batches: Iterable[Rows], roles: Roles, every: Any) -> Monitoring:

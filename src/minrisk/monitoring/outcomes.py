@@ -27,7 +27,7 @@ def action_findings(window: Window) -> Iterator[Finding]:
         action
         for action in range(len(usual))
         if is_sizeable(now[action], usual[action])
-        and share_chance(now[action], window.sums.rows, usual[action], window.fitted_rows) < doubt
+        and share_chance(now[action], window.worth(window.sums.rows), usual[action], window.fitted_rows) < doubt
     ]
     if not moved:
         return
@@ -53,8 +53,8 @@ def _expected_loss(window: Window) -> Iterator[Finding]:
     if (fitted := fitted_expected_loss(window.policy)) is None:
         return
     sums, now, usual = window.sums, window.expected_loss, fitted[1]
-    variance = max(sums.losses[EXPECTED_SQUARED] / sums.rows - now**2, 0) * (1 / sums.rows + 1 / window.fitted_rows)
-    if _has_risen(window, now - usual, variance):
+    spread = max(sums.losses[EXPECTED_SQUARED] / sums.rows - now**2, 0)
+    if _has_risen(window, now - usual, spread * (1 / window.worth(sums.rows) + 1 / window.fitted_rows)):
         message = (
             f"The probabilities expect a loss of {number(now)} per row, against {number(usual)} when fitted: these "
             "rows are harder, or more is at stake. Deal with any column that is named; otherwise refit."
@@ -70,9 +70,10 @@ def _paid_loss(window: Window, evaluation: Summary | None) -> Iterator[Finding]:
     ).tolist()
     # With few mistakes the rows show too little spread, and overconfident posteriors foresee too little.
     spread = max(squared - paid**2, foreseen)
+    variance = spread / window.worth(rows)
     if summary.risk is not None and not window.has_selected_labels:
         rise = paid - summary.risk
-        if _has_risen(window, rise, spread * (1 / rows + 1 / window.fitted_rows)):
+        if _has_risen(window, rise, variance + spread / window.fitted_rows):
             message = (
                 f"The real loss is {number(paid)} per row, against {number(summary.risk)} when fitted. Deal with any "
                 "column or prior that is named; otherwise refit on newer rows."
@@ -80,8 +81,8 @@ def _paid_loss(window: Window, evaluation: Summary | None) -> Iterator[Finding]:
             yield Finding(kind="loss", matters=True, cost=rise, effect=rise / window.avoidable, message=message)
     lost = None if evaluation is None or rows < _FEWEST_TO_RECALIBRATE else evaluation.miscalibration_loss
     pays_to_recalibrate = lost is not None and lost > _SIZEABLE_MISCALIBRATION * window.avoidable
-    is_broken = is_broken_promise(promised, paid, spread / rows, window.expected_loss - window.avoidable)
-    if not pays_to_recalibrate and not (is_broken and normal_tail(abs(paid - promised), spread / rows) < window.doubt):
+    is_broken = is_broken_promise(promised, paid, variance, window.expected_loss - window.avoidable)
+    if not pays_to_recalibrate and not (is_broken and normal_tail(abs(paid - promised), variance) < window.doubt):
         return
     message = f"The probabilities promise a loss of {number(promised)} per labelled row, and it is {number(paid)}. "
     if shares := _other_class_shares(window):
@@ -108,7 +109,7 @@ def _other_class_shares(window: Window) -> str:
     most = int((seen - prior).argmax())
     if (
         not is_sizeable(seen[most], prior[most])
-        or share_chance(seen[most], sums.labelled, prior[most], window.fitted_rows) > 0.001
+        or share_chance(seen[most], window.worth(sums.labelled), prior[most], window.fitted_rows) > 0.001
     ):
         return ""
     label = str(window.policy.classes[most])

@@ -19,20 +19,23 @@ class Sample:
     periods: Floats
     posteriors: Floats
     columns: dict[str, np.ndarray]
+    groups: Ints | None
 
     @classmethod
     def joined(cls, parts: Sequence["Sample"]) -> "Sample":
         arrays = zip(*((part.draws, part.periods, part.posteriors) for part in parts), strict=True)
         draws, periods, posteriors = map(np.concatenate, arrays)
         columns = {name: np.concatenate([part.columns[name] for part in parts]) for name in parts[0].columns}
-        return cls(draws, periods, posteriors, columns)
+        groups = [part.groups for part in parts if part.groups is not None]
+        return cls(draws, periods, posteriors, columns, np.concatenate(groups) if groups else None)
 
     def __len__(self) -> int:
         return len(self.draws)
 
     def take(self, index: Ints) -> "Sample":
         columns = {name: values[index] for name, values in self.columns.items()}
-        return Sample(self.draws[index], self.periods[index], self.posteriors[index], columns)
+        groups = None if self.groups is None else self.groups[index]
+        return Sample(self.draws[index], self.periods[index], self.posteriors[index], columns, groups)
 
     def rows(self, decider: Decider, replaced: dict[str, np.ndarray] | None = None) -> Rows:
         return read_rows(decider, MappingRows(self.columns | (replaced or {}), len(self)))

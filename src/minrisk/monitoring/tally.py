@@ -16,6 +16,7 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.basics.parallel import map_blocks
 from minrisk.data.cases import Cases
+from minrisk.data.counts import one_by_one
 from minrisk.data.draws import draws_by_key
 from minrisk.data.rows import Rows
 from minrisk.data.times import require_one_kind
@@ -78,8 +79,9 @@ class Tally:
             for block in blocks:
                 index = self._kept(block.draws, block.periods)
                 columns = copied_columns(decider, block.batch.cases.rows.take(index))
+                groups = None if block.batch.cases.groups is None else block.batch.cases.groups[index]
                 self._parts.append(
-                    Sample(block.draws[index], block.periods[index], block.batch.posteriors.T[index], columns)
+                    Sample(block.draws[index], block.periods[index], block.batch.posteriors.T[index], columns, groups)
                 )
                 if cases.labels is not None:
                     self.accumulator.add(block.batch)
@@ -138,7 +140,7 @@ def tally_of(policy: Policy, batches: Iterable[Rows], roles: Roles, every: Any, 
         parts: Iterable[Cases] = roles.read(rows, decider.loss, None if roles.y is None else roles.labels(rows))
         if decider.quotas:
             parts = with_quotas_enforced(tally.accumulator, decider, rows, parts)
-        for cases in parts:
+        for cases in parts if roles.counts is None else one_by_one(list(parts)):
             tally.add(decider, cases, every, first_row)
     return tally
 

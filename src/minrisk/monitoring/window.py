@@ -7,6 +7,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import held_warnings
+from minrisk.data.cases import group_size
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
@@ -76,6 +77,15 @@ class Window:
         with held_warnings():
             return estimate_prior(self.sample.posteriors, self.decider.prior)
 
+    @cached_property
+    def _group_size(self) -> float:
+        """Of a row's companions, the sample holds the same share as it does of all the rows."""
+        return 1 + (group_size(self.sample.groups) - 1) * self.sums.rows / max(len(self.sample), 1)
+
+    def worth(self, rows: float) -> float:
+        """How many independent rows so many of these are sure to be worth."""
+        return rows / self._group_size
+
     @property
     def fitted_rows(self) -> float:
         """What the policy's own figures are worth. It is half their rows, as the rule varies with those rows too."""
@@ -85,7 +95,7 @@ class Window:
         if summary.calibration == "isotonic" and self.decider.reference is None:
             # Its steps settle only as the cube root of the rows, and nothing says where the final ones fell.
             return summary.rows ** (2 / 3) / 2
-        return summary.rows / 2
+        return summary.rows / 2 / (self.decider.reference.group_size if self.decider.reference else 1)
 
     @cached_property
     def has_selected_labels(self) -> bool:
@@ -96,7 +106,7 @@ class Window:
         counts = self.sums.counts[0]
         pairs = zip(counts[:-1].sum(axis=0) / labelled, counts[-1] / others, self.action_shares, strict=True)
         return any(
-            is_sizeable(share, overall) and share_chance(share, labelled, rest, others) < 0.01
+            is_sizeable(share, overall) and share_chance(share, self.worth(labelled), rest, self.worth(others)) < 0.01
             for share, rest, overall in pairs
         )
 

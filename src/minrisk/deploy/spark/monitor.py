@@ -17,7 +17,14 @@ if TYPE_CHECKING:
 
 
 def monitor(
-    policy: Policy, frame: "DataFrame", y: str | None = None, *, time: str | None = None, every: Any = None
+    policy: Policy,
+    frame: "DataFrame",
+    y: str | None = None,
+    *,
+    time: str | None = None,
+    every: Any = None,
+    groups: str | None = None,
+    counts: str | None = None,
 ) -> Monitoring:
     """Check a policy on a Spark DataFrame, in one pass. Only sums and a bounded sample of the rows reach the driver.
 
@@ -29,8 +36,8 @@ def monitor(
         The rows, with every column that the policy reads.
     y : str, optional
         The column of true classes. It may be null in any of the rows.
-    time, every : optional
-        As in `minrisk.monitor`, with the column given by name.
+    time, every, groups, counts : optional
+        As in `minrisk.monitor`, with columns given by name.
 
     Returns
     -------
@@ -49,7 +56,7 @@ def monitor(
     >>> policy = mr.load("screening.json")  # doctest: +SKIP
     >>> print(mrs.monitor(policy, cases, time="date", every="7d"))  # doctest: +SKIP
     """
-    roles = monitoring_roles(policy, y, time, every)
+    roles = monitoring_roles(policy, y, time, every, groups, counts)
     names = resolved(header_of(frame), [*policy.columns, *roles.columns, *roles.unnamed])
 
     def tally(batches: Iterator[Rows], partition: int) -> Tally:
