@@ -1,4 +1,4 @@
-"""One policy of each kind. `python -m tests.policy.samples FOLDER` saves them, as a new format's samples."""
+"""One policy of each kind. `python -m tests.policy.samples FOLDER` saves the newest, as a new format's samples."""
 
 import json
 import sys
@@ -28,6 +28,15 @@ def table(rows, seed):
         "log_ok": -(x**2) / 2,
         "log_bad": -((x - 1.5) ** 2) / 2,
         "class": np.where(bad, "bad", "ok"),
+        "customer": random.integers(rows // 2, size=rows),
+        "day": np.arange(rows) * 3 // rows,
+        "cases": random.integers(1, 4, rows),
+        "logged": np.where(x > 1, "flag", "pass"),
+        "said": np.where(x > 0.75, "bad", "ok"),
+        "sure": (1 / (1 + np.exp(-abs(x - 0.75)))).round(2),
+        "faults": random.binomial(6, 0.2 + 0.3 * bad),
+        "x1": random.normal(bad).round(2),
+        "x2": random.normal(bad).round(2),
     }
 
 
@@ -37,8 +46,24 @@ def fitted(criterion, model, columns=("x", "amount", "gappy", "colour"), **optio
     return mr.fit(criterion, X, rows["class"], model=model, **options)
 
 
+def from_a_log():
+    rows = table(150, seed=0)
+    rows["class"] = np.where(np.arange(150) % 25, rows["class"], None)
+    roles = {"groups": rows["customer"], "time": rows["day"], "against": rows["logged"], "unlabelled": "skip"}
+    X = {name: rows[name] for name in ("x", "amount", "gappy", "colour")}
+    options = {"realised_loss": mr.Loss(BY_ROW), "missing": {"x": -999}, "folds": 2}
+    return mr.fit(mr.MinRisk(FIXED), X, rows["class"], model="logistic", **roles, **options)
+
+
+def with_learnt_tests(*limits):
+    tests = {"lab": mr.Test(0.05, columns=["gappy"]), "model": mr.Test("0.05 * amount", scores=P)}
+    columns = ("amount", "colour", "gappy", "p", "day")
+    return fitted(mr.MinRisk(FIXED, limits=limits), "logistic", columns, tests=tests, ignore=["day"], folds=2)
+
+
 NUMBERS = {"columns": ("x", "amount", "gappy")}
-MAKERS = {
+NORMALS = {"ok": stats.norm(), "bad": stats.norm(1.5)}
+OF_FORMAT_1 = {
     "scores": lambda: fitted(mr.MinRisk(BY_ROW, capacity={"review": 0.1}), P, calibrate="affine", prior={"bad": 0.2}),
     "random-thresholds": lambda: fitted(mr.NeymanPearson({"ok": 0.2}, randomize=True), P, calibrate="isotonic"),
     "likelihoods": lambda: fitted(mr.MinError(reject=0.3), mr.Scores(loglik="log_{class}"), novel={"reject": 0.1}),
@@ -50,12 +75,40 @@ MAKERS = {
         for model in ("naive-bayes", "mixture", "kernel", "logistic", "boosted-trees", "auto")
     },
     "known": lambda: mr.solve(mr.Minimax(FIXED), {"ok": stats.norm(), "bad": stats.laplace(1.5)}),
+}
+OF_FORMAT_2 = {
+    "log": from_a_log,
+    "counts": lambda: fitted(mr.MinRisk(FIXED, capacity={"review": 0.3}), P, counts="cases"),
+    "stated-limits": lambda: fitted(mr.MinRisk(FIXED, limits=["P(bad | flag or review) >= 45%"], confidence=0.8), P),
+    "per-group": lambda: fitted(
+        mr.MinRisk(BY_ROW, limits=["P(review) <= 10% per colour", "ratio P(flag) >= 80% per colour"], confidence=None),
+        P,
+    ),
+    "quotas": lambda: fitted(mr.MinRisk(FIXED, limits=["count(review) <= 2 per day", "sum(amount | flag) <= 9"]), P),
+    "answer": lambda: fitted(mr.MinRisk(FIXED), mr.Scores(answer="said", confidence="sure")),
+    "counted-trees": lambda: fitted(mr.MinRisk(FIXED), "boosted-trees", ("x", "colour"), folds=0),
     "known-tests": lambda: mr.solve(
-        mr.MinRisk(FIXED),
-        {"ok": stats.norm(), "bad": stats.norm(1.5)},
-        tests={"gappy": mr.Test(0.05, classes={"ok": stats.norm(), "bad": stats.norm(2)})},
+        mr.MinRisk(FIXED), NORMALS, tests={"gappy": mr.Test(0.05, classes={"ok": stats.norm(), "bad": stats.norm(2)})}
+    ),
+    "repeated-test": lambda: mr.solve(
+        mr.MinRisk(FIXED, limits=["P(faults) <= 40%"], randomize=True),
+        ["ok", "bad"],
+        tests={
+            "faults": mr.Test(0.05, classes={"ok": stats.binom(6, 0.2), "bad": stats.binom(6, 0.5)}),
+            "probe": mr.Test(0.02, classes={"ok": stats.bernoulli(0.2), "bad": stats.bernoulli(0.7)}, repeat=3),
+        },
+        horizon=3,
+    ),
+    "learnt-tests": with_learnt_tests,
+    "limited-tests": lambda: with_learnt_tests("P(model) <= 30%", "count(lab) <= 9 per day"),
+    "regret": lambda: mr.solve(mr.Minimax(FIXED | {"pass": {"ok": -1, "bad": 4}}, regret=True), NORMALS),
+    "observations": lambda: mr.solve(mr.MinRisk(FIXED), NORMALS, observations=2),
+    "stretches": lambda: mr.solve(mr.NeymanPearson({"ok": 0.1}), {"ok": stats.laplace(0), "bad": stats.laplace(1)}),
+    "listing": lambda: mr.solve(
+        mr.NeymanPearson({"ok": 0.095}), {"ok": stats.binom(6, 0.2), "bad": stats.binom(6, 0.5)}
     ),
 }
+MAKERS = OF_FORMAT_1 | OF_FORMAT_2
 
 
 def make(name):
@@ -63,16 +116,36 @@ def make(name):
         return MAKERS[name]()
 
 
+def input_for(name, rows):
+    """Known distributions always read `x`, and a policy that orders tests has a choice only where results are blank."""
+    if name == "listing":
+        return {"x": rows["faults"]}
+    if name in ("repeated-test", "learnt-tests", "limited-tests"):
+        blank = {"faults": 2, "gappy": 2, "p": 3}
+        return rows | {
+            column: [value if row % step == 0 else None for row, value in enumerate(rows[column])]
+            for column, step in blank.items()
+        }
+    return rows
+
+
 def behaviour(policy, rows):
     return {"actions": policy.decide(rows).tolist(), "posterior": policy.posterior(rows)[:, 1].tolist()}
+
+
+def first_contributions(policy, rows):
+    """They depend on parts of the file that no action does, such as the rows in each leaf of a tree."""
+    return policy.reasons(rows).contributions[:, 0].tolist()
 
 
 if __name__ == "__main__":
     folder, rows = Path(sys.argv[1]), table(30, seed=1)
     (folder / "policies").mkdir(parents=True)
     expected = {}
-    for name in MAKERS:
+    for name in OF_FORMAT_2:
         (policy := make(name)).save(folder / "policies" / f"{name}.json")
-        expected[name] = behaviour(policy, rows)
+        expected[name] = behaviour(policy, input_for(name, rows))
+        if not policy.tests:
+            expected[name]["contributions"] = first_contributions(policy, input_for(name, rows))
     columns = {name: [None if value != value else value for value in values.tolist()] for name, values in rows.items()}
     (folder / "expected.json").write_text(json.dumps({"rows": columns, "policies": expected}) + "\n")

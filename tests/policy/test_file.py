@@ -7,8 +7,8 @@ import pytest
 
 import minrisk as mr
 from minrisk.evidence.kinds import KINDS
-from minrisk.policy.file.schema import FORMAT_VERSION
-from tests.policy.samples import MAKERS, behaviour, make, table
+from minrisk.policy.file.schema import FORMAT_VERSION, StoredPolicy
+from tests.policy.samples import MAKERS, behaviour, first_contributions, input_for, make, table
 
 HERE = Path(__file__).parent
 # These files are never edited or made again: users hold files like them.
@@ -26,9 +26,13 @@ def holds(larger, smaller):
 @pytest.mark.parametrize("path", RELEASED, ids=lambda path: f"{path.parts[-3]}/{path.stem}")
 def test_a_released_file_opens_whole_and_decides_as_it_did(path, tmp_path):
     recorded, policy = json.loads((path.parents[1] / "expected.json").read_text()), mr.load(path)
-    expected, found = recorded["policies"][path.stem], behaviour(policy, recorded["rows"])
+    rows = input_for(path.stem, recorded["rows"])
+    expected, found = recorded["policies"][path.stem], behaviour(policy, rows)
     assert found["actions"] == expected["actions"]
     assert found["posterior"] == pytest.approx(expected["posterior"], rel=1e-9)
+    if "contributions" in expected:
+        assert first_contributions(policy, rows) == pytest.approx(expected["contributions"], rel=1e-9)
+    assert policy.decide([]).tolist() == []
     policy.save(tmp_path / "again.json")
     again, stored = json.loads((tmp_path / "again.json").read_bytes()), json.loads(path.read_bytes())
     assert holds(again, stored | {"format_version": FORMAT_VERSION})
@@ -39,9 +43,16 @@ def test_every_kind_of_evidence_has_a_stored_sample():
     assert {file["evidence"]["kind"] for file in files} == set(KINDS)
 
 
+def test_every_key_of_the_file_is_filled_in_some_stored_sample():
+    files = [json.loads(path.read_bytes()) for path in RELEASED]
+    assert {key for file in files for key in file if file[key]} == set(StoredPolicy.model_fields)
+    assert {file["split"]["kind"] for file in files if file.get("split")} == {"stretches", "listing"}
+    assert {file["lookahead"]["kind"] for file in files if file.get("lookahead")} == {"known", "learnt"}
+
+
 @pytest.mark.parametrize("name", MAKERS)
 def test_a_saved_and_loaded_policy_decides_the_same(name, tmp_path):
-    policy, rows = make(name), table(2000, seed=2)
+    policy, rows = make(name), input_for(name, table(2000, seed=2))
     policy.save(tmp_path / "policy.json")
     loaded = mr.load(tmp_path / "policy.json")
     assert behaviour(loaded, rows) == behaviour(policy, rows)

@@ -20,6 +20,9 @@ _readings: WeakKeyDictionary[Decider, Reading] = WeakKeyDictionary()
 def read_rows(decider: Decider, X: Any) -> Rows:
     """A plain array may hold all the columns that were fitted on, or only those that the decider reads."""
     names, fitted_on = decider.columns, decider.array_columns
+    if isinstance(X, list | tuple) and not X:
+        # A list of no records cannot name its fields.
+        X = np.empty((0, len(names)))
     if fitted_on is not None and fitted_on != names and is_unnamed(X):
         X = as_array(X)
         has_only_those_read = X.ndim == 2 and X.shape[1] == len(names) != len(fitted_on)
