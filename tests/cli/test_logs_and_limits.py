@@ -74,3 +74,27 @@ def test_a_limit_per_group_reaches_every_command(run):
     assert "region" in run("decide policy.json rows.csv --explain 1")
     assert "action" in run("decide policy.json rows.csv --details --reasons 1").splitlines()[0]
     assert "<south>" in run("evaluate policy.json rows.csv --target y --by region")
+
+
+@pytest.mark.parametrize(("flag", "sure"), [("confidence", [0.95, 0.6]), ("logprob", [-0.0513, -0.5108])])
+def test_a_models_answer_is_weighed_by_how_sure_it_is(run, flag, sure):
+    pd.DataFrame({"said": ["ok", "ok"], "sure": sure, "amount": 20}).to_csv("rows.csv", index=False)
+    run(f"fit rows.csv --answer said --answer-{flag} sure --loss loss.csv -o policy.json")
+    decided = pd.read_csv(io.StringIO(run("decide policy.json rows.csv --details")))
+    assert decided["posterior_fraud"].tolist() == pytest.approx([0.05, 0.4], abs=1e-4)
+    assert decided["action"].tolist() == ["pass", "review"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--answer said", "how sure"),
+        ("--answer-confidence sure", "answer"),
+        ("--answer said --answer-confidence sure --answer-logprob sure", "how sure"),
+        ("--answer said --answer-confidence sure --proba fraud=sure", "--proba and --answer"),
+    ],
+)
+def test_an_answer_needs_one_measure_of_how_sure_it_is_and_no_other_evidence(run, flags, message):
+    Path("rows.csv").write_text("said,sure,amount\nok,0.9,20\n")
+    with pytest.raises(mr.InputError, match=message):
+        run(f"fit rows.csv --loss loss.csv {flags}")
