@@ -14,7 +14,7 @@ import minrisk as mr
 from benchmarks.harness import duration
 from minrisk.data.frames import as_rows
 from minrisk.evidence.models.trees.fit import from_lightgbm
-from minrisk.evidence.models.trees.model import Feature
+from minrisk.evidence.models.trees.tree import Feature
 from minrisk.explain.importance import feature_importance
 
 TREES = [(2, 4, 100, 20_000), (2, 12, 200, 4000), (2, 32, 200, 1000), (5, 16, 40, 2000)]

@@ -14,7 +14,7 @@ from minrisk.evidence.models.average import Average, Member
 from minrisk.evidence.models.logistic.fit import fit_logistic
 from minrisk.evidence.models.registry import MODELS
 from minrisk.evidence.models.trees.fit import from_lightgbm
-from minrisk.evidence.models.trees.model import Feature
+from minrisk.evidence.models.trees.tree import Feature
 from minrisk.theory.posterior import log_posterior, posterior
 from tests.evidence.samples import blobs, mixed, training, with_gaps, working_lightgbm
 

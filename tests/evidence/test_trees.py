@@ -3,7 +3,7 @@ import pytest
 
 from minrisk.data.frames import as_rows
 from minrisk.evidence.models.trees.fit import fit_boosted_trees, from_lightgbm
-from minrisk.evidence.models.trees.model import Feature
+from minrisk.evidence.models.trees.tree import Feature
 from tests.evidence.samples import posteriors, training, with_gaps, working_lightgbm
 
 

@@ -196,7 +196,7 @@ def test_a_stated_separator(saved):
         ("id,p\n,\n", "no rows"),
         ("id,pp\n1,2\n", "Unknown column 'p'.*Use one of 'id', 'pp'"),
         ("id;q\n1;2\n", "Use one of 'id', 'q'"),
-        (gzip.compress(CLEAN.encode())[:-9], "whole"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "whole"),
         (b"PK\x03\x04\x14\x00\x00\x00", r"\.xlsx"),
     ],
 )

@@ -19,16 +19,17 @@ from minrisk.data.values import plain_value, renamed
 
 # A longer series is a column, whatever its index holds.
 _MOST_FIELDS = 10_000
+_SINGLE_VALUES = frozenset({float, int, bool, str, type(None)})
 
 
 def as_rows(data: Any, names: Sequence[str] | None = None) -> Rows:
     """`names` label the columns of an array; without them they are `x`, or `x1`, `x2`, …"""
     if isinstance(data, np.ndarray):
         return _array_rows(data, names)
-    if isinstance(data, Rows):
-        return data
     if isinstance(data, Mapping):
         return _one_record(data, list(data.values())) if _is_record(data, names) else _mapping_rows(data)
+    if isinstance(data, Rows):
+        return data
     if is_unnamed(data):
         return _array_rows(as_array(data), names)
     if isinstance(data, Sequence) and not isinstance(data, str):
@@ -96,9 +97,9 @@ class ArrayRows(_HeldRows):
     column = values
 
     def matrix(self, names: Sequence[str]) -> Floats:
-        chosen = self._array if tuple(names) == self.columns else self._array[:, [self.position(n) for n in names]]
+        chosen = self._array if tuple(names) == self.columns else self._array[:, self.positions(names)]
         values = chosen if chosen.dtype.kind in "iufb" else quick_floats(chosen)
-        if values is None or any(column is not None for column, _ in self.reading.missing):
+        if values is None or (self.reading.missing and any(column is not None for column, _ in self.reading.missing)):
             return super().matrix(names)
         if self.reading.missing:
             values = without_codes(values, [word for _, word in self.reading.missing])
@@ -190,11 +191,18 @@ def _record_rows(records: Sequence[Any], needed: Sequence[str]) -> Rows:
 
 
 def _one_record(keys: Any, values: Any) -> Rows:
-    return ArrayRows(np.fromiter(values, object, len(values))[None], tuple(map(str, keys)))
+    names = tuple(keys)
+    if set(map(type, names)) != {str}:
+        names = tuple(map(str, names))
+    # Among other types, a whole number or a truth value may be a category, and must stay what it is.
+    kind = float if set(map(type, values)) == {float} else object
+    return ArrayRows(np.fromiter(values, kind, len(values))[None], names)
 
 
 def _is_record(data: Mapping[Any, Any], names: Sequence[str] | None) -> bool:
     """Whether a dict holds one row and not columns. A field that is not read may hold anything, such as a list."""
+    if set(map(type, data.values())) <= _SINGLE_VALUES:
+        return True
     read = [data[name] for name in names or () if name in data] or data.values()
     return all(isinstance(value, str | bytes) or not hasattr(value, "__len__") for value in read)
 

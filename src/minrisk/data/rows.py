@@ -104,6 +104,12 @@ class Rows(ABC):
             raise absent_column(name, self.needed, self.columns, self.source)
         return position_of(name, self.columns, "column", self.source)
 
+    def positions(self, names: Sequence[str]) -> list[int]:
+        try:
+            return list(map(self._positions.__getitem__, names))
+        except KeyError:
+            return list(map(self.position, names))
+
     def require(self, names: Iterable[str]) -> None:
         for name in names:
             self.position(name)

@@ -59,6 +59,8 @@ def action_index(
 
 
 def _by_rule(decider: Decider, rows: Rows, id: Any, seed: int, fallback: int | None, first_row: int) -> Ints:
+    if len(rows) == 1 and fallback is None and not decider.rule.is_random:
+        return decider.choose(rows)
     by_id = draws_by_id(read_ids(id, rows), seed) if id is not None and decider.rule.is_random else None
     chosen = np.empty(len(rows), dtype=np.intp)
 

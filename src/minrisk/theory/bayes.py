@@ -10,6 +10,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.basics.parallel import block_rows, map_blocks
+from minrisk.compiled import kernels, switch
 from minrisk.data.frames import as_rows
 from minrisk.data.names import listed
 from minrisk.theory.loss import Loss
@@ -20,6 +21,8 @@ TIE = 1e-12
 """Regrets this close, relatively, are tied. So rounding, which differs between batches and engines, decides nothing."""
 
 _UNDERFLOW = 1e-250
+_LARGEST_COMPILED = 17
+"""With more classes or actions the matrix product is most of the work, and BLAS does that best."""
 
 
 def first_true(mask: np.ndarray) -> Ints:
@@ -107,9 +110,17 @@ def bayes_action(proba: Any, loss: Loss) -> Ints:
     # The row of ones makes the same product yield the row sums.
     table = np.vstack([regret(loss.matrix), np.ones(len(names))])
     chosen = np.empty(len(rows), dtype=np.intp)
+    # The saving is what NumPy takes beyond the kernel.
+    is_compiled = max(table.shape) <= _LARGEST_COMPILED and switch.is_on(saving=2e-9 * len(rows) * sum(table.shape))
+    by_class = tuple(map(tuple, table[:-1].T.tolist())) if is_compiled else None
 
     def decide(start: int, stop: int) -> None:
         block = rows.block(start, stop).matrix(names)
+        if is_compiled:
+            fill = kernels("bayes").fill_least_regret
+            # A block that it rejects goes on to NumPy, which names the row.
+            if fill(chosen[start:stop], np.ascontiguousarray(block), by_class, TIE, ROUNDING):
+                return
         with np.errstate(invalid="ignore", over="ignore"):
             product = table @ block.T
         sums = product[-1]

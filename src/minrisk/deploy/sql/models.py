@@ -10,7 +10,8 @@ from minrisk.deploy.sql.posteriors import segments
 from minrisk.deploy.sql.steps import Steps
 from minrisk.evidence.models.logistic.model import CategoryEffect, Effect, LinearEffect, Logistic
 from minrisk.evidence.models.naive_bayes import CategoryTerm, NaiveBayes, NormalTerm, Term
-from minrisk.evidence.models.trees.model import BoostedTrees, Tree
+from minrisk.evidence.models.trees.model import BoostedTrees
+from minrisk.evidence.models.trees.tree import Tree
 
 _FARTHEST = 1e150
 """Where `LinearEffect` clips."""

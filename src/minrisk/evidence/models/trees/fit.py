@@ -11,7 +11,8 @@ from minrisk.basics.errors import InputError
 from minrisk.data.splits import folds
 from minrisk.evidence.base import Training
 from minrisk.evidence.features import commonest_categories
-from minrisk.evidence.models.trees.model import MOST_LEAVES, BoostedTrees, Feature, Tree
+from minrisk.evidence.models.trees.model import BoostedTrees
+from minrisk.evidence.models.trees.tree import MOST_LEAVES, Feature, Tree
 
 _MOST_CATEGORIES = 250
 _MOST_TREES = 3000

@@ -11,14 +11,12 @@ The integrand is a polynomial, so a few Gauss-Legendre nodes give the integral e
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-
-if TYPE_CHECKING:
-    from minrisk.evidence.models.trees.model import Tree
+from minrisk.evidence.models.trees.tree import Tree
 
 _ROWS = 256
 _STEPS_PER_BATCH = 512
@@ -37,7 +35,7 @@ class _Path(NamedTuple):
 class Shapley:
     """For one grove. `tables` are its own: per feature, the leaves that each interval spares, as bits."""
 
-    def __init__(self, trees: Sequence["Tree"], tables: list[tuple[int, Floats, np.ndarray]], classes: int) -> None:
+    def __init__(self, trees: Sequence[Tree], tables: list[tuple[int, Floats, np.ndarray]], classes: int) -> None:
         self.mean = np.zeros(classes)
         """What the trees add to each class's score, on average over their training rows."""
         by_length = defaultdict(list)
@@ -61,7 +59,7 @@ class Shapley:
             size = _STEPS_PER_BATCH // length
             self._batches += [_Batch(paths[i : i + size], slots, outputs, classes) for i in range(0, len(paths), size)]
 
-    def add_to(self, parts: Floats, columns: list[Floats]) -> None:
+    def add_to(self, parts: Floats, columns: Floats) -> None:
         """`parts` is features × c × n, and contiguous."""
         flat = parts.reshape(-1, parts.shape[2])
         for start in range(0, flat.shape[1], _ROWS):
@@ -73,7 +71,7 @@ class Shapley:
                 flat[batch.targets, rows] += batch.values(spared)
 
 
-def _paths(t: int, tree: "Tree", leaf_rows: list[float]) -> list[_Path]:
+def _paths(t: int, tree: Tree, leaf_rows: list[float]) -> list[_Path]:
     splits = list(enumerate(zip(tree.feature.tolist(), tree.left.tolist(), tree.right.tolist(), strict=True)))
     rows = {-1 - leaf: count for leaf, count in enumerate(leaf_rows)}
     for i, (_, left, right) in reversed(splits):

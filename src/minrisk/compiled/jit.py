@@ -1,0 +1,27 @@
+"""How every kernel is compiled."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Compiled without the interpreter's lock, since `map_blocks` brings the threads; and cached if it can be."""
+    uncached = numba.njit(nogil=True)(function)
+    try:
+        compiled = numba.njit(nogil=True, cache=True)(function)
+    except RuntimeError:
+        # No folder can be written to.
+        return uncached
+
+    def run(*arguments: Any) -> Any:
+        nonlocal compiled
+        try:
+            return compiled(*arguments)
+        except OSError:
+            # The disk is full, or the cache is another user's. Nothing has run yet.
+            compiled = uncached
+            return compiled(*arguments)
+
+    return run
