@@ -172,6 +172,24 @@ def test_the_demo_prints_commands_that_give_its_results_again(run):
     assert Path("a folder/report.html").stat().st_size
 
 
+@pytest.mark.parametrize("example", ["lending", "diagnosis", "cascade"])
+def test_an_example_writes_the_same_files_again_and_suggests_a_command_that_reads_them(run, example):
+    run(f"demo first --example {example}")
+    files = {path.name: path.read_bytes() for path in Path("first").iterdir()}
+    words = run(f"demo second --example {example}").split("$ ")[1].split()
+    assert {path.name: path.read_bytes() for path in Path("second").iterdir()} == files
+    assert {word for word in words if word.endswith((".csv", ".toml"))} == set(files) - {"applications.csv"}
+
+
+def test_an_example_overwrites_no_file_of_the_users_and_must_exist(run):
+    Path("paid.csv").write_text("mine")
+    with pytest.raises(mr.InputError, match=r"would overwrite paid\.csv"):
+        run("demo . --example lending")
+    assert Path("paid.csv").read_text() == "mine"
+    with pytest.raises(mr.InputError, match=r"Unknown --example 'lendng'.*lending"):
+        run("demo . --example lendng")
+
+
 def test_the_demo_overwrites_no_file_of_the_users(run):
     with pytest.raises(mr.InputError, match=r"would overwrite loss\.csv"):
         run("demo .")

@@ -1,4 +1,4 @@
-"""`minrisk demo`: the whole path on the Wisconsin breast-cancer data, which scikit-learn ships."""
+"""`minrisk demo`: the whole path on scikit-learn's copy of the Wisconsin breast-cancer data, or an example's files."""
 
 import shlex
 import sys
@@ -9,6 +9,7 @@ import typer
 
 from minrisk.basics.atomic import atomic_file
 from minrisk.basics.errors import InputError
+from minrisk.cli.flags import flag
 
 _LOSS = "action,benign,malignant\ndischarge,0,50\nbiopsy,5,0\nretest,1,4\n"
 _RESULTS = ("policy.json", "decisions.csv", "report.html")
@@ -17,9 +18,15 @@ _RESULTS = ("policy.json", "decisions.csv", "report.html")
 def demo(
     context: typer.Context,
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to write.")] = Path("minrisk-demo"),
+    example: Annotated[
+        str | None, flag("--example", "NAME", "Only write the simulated files of lending, diagnosis or cascade.")
+    ] = None,
 ) -> None:
     """Write sample data and a loss file, then fit, decide, evaluate and report."""
-    _write_inputs(folder, {name: text.encode() for name, text in (_tables() | {"loss.csv": _LOSS}).items()})
+    if example is not None:
+        _write_example(folder, example)
+        return
+    _write_inputs(folder, _tables() | {"loss.csv": _LOSS}, _RESULTS)
     train, test, loss, policy, decisions, report = (
         str(folder / name) for name in ("train.csv", "test.csv", "loss.csv", *_RESULTS)
     )
@@ -36,6 +43,18 @@ def demo(
     print(f"\nOpen {report} in a browser. Then run the same three commands on your own files.")
 
 
+def _write_example(folder: Path, name: str) -> None:
+    from minrisk.cli.examples import EXAMPLES
+    from minrisk.data.names import suggestion
+
+    if name not in EXAMPLES:
+        raise InputError(f"Unknown --example {name!r}. {suggestion(name, list(EXAMPLES))}")
+    files = EXAMPLES[name].files()
+    _write_inputs(folder, files)
+    print(f"Wrote {', '.join(files)}. The data are simulated.")
+    print(f"In the folder {folder}, try:\n\n$ minrisk {EXAMPLES[name].first_command}")
+
+
 def _tables() -> dict[str, str]:
     """Every third row is kept for the test."""
     import polars as pl
@@ -48,12 +67,13 @@ def _tables() -> dict[str, str]:
     return {"train.csv": table.filter(~for_test).write_csv(), "test.csv": table.filter(for_test).write_csv()}
 
 
-def _write_inputs(folder: Path, inputs: dict[str, bytes]) -> None:
+def _write_inputs(folder: Path, texts: dict[str, str], results: tuple[str, ...] = ()) -> None:
     """The demo overwrites only an earlier demo, and not even that if its inputs have been edited."""
+    inputs = {name: text.encode() for name, text in texts.items()}
     ours = [name for name in inputs if (folder / name).is_file() and (folder / name).read_bytes() == inputs[name]]
     if "train.csv" in ours:
-        ours += _RESULTS
-    for name in (*inputs, *_RESULTS):
+        ours += results
+    for name in (*inputs, *results):
         if name not in ours and (folder / name).exists():
             raise InputError(f"The demo would overwrite {folder / name}. Name another folder: minrisk demo FOLDER.")
     try:
