@@ -68,7 +68,7 @@ def test_a_gaussian(model):
 
 
 def test_the_manual_states_the_limits_in_force():
-    page = (ROOT / "docs" / "files.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs" / "reference" / "files.md").read_text(encoding="utf-8")
     for row in (
         f"| Classes | {limits.MAX_CLASSES:,} |",
         f"| Actions | {limits.MAX_ACTIONS:,} |",
