@@ -115,6 +115,12 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
+def test_no_table_has_a_bar_in_code():
+    """GitHub needs a backslash before it, and the site would show that backslash."""
+    rows = [line for page in PAGES for line in text_of(page).splitlines() if line.startswith("|")]
+    assert [code for row in rows for code in re.findall("`[^`]*`", row) if "|" in code] == []
+
+
 @pytest.mark.parametrize("contents", ["docs/index.md", "zensical.toml"])
 def test_the_contents_list_every_page(contents):
     paths = [page.relative_to(DOCS).as_posix() for page in PAGES[1:] if page.name != "index.md"]
