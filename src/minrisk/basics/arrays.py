@@ -15,3 +15,11 @@ def frozen(values: Any, dtype: Any = np.float64) -> NDArray[Any]:
     array = np.array(values, dtype=dtype, order="C")
     array.flags.writeable = False
     return array
+
+
+def as_float(number: Any) -> float:
+    """A whole number that is too large for a float is infinite, so that a check of its range refuses it."""
+    try:
+        return float(number)
+    except OverflowError:
+        return np.inf if number > 0 else -np.inf

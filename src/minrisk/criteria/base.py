@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from minrisk.basics.arrays import Bools
+from minrisk.basics.arrays import Bools, as_float
 from minrisk.basics.errors import InputError
 from minrisk.basics.size_limits import MAX_LIMIT_TABLES, MAX_LIMITS, check_limit
 from minrisk.criteria.limit_text import parse_limit
@@ -108,7 +108,7 @@ def as_loss(loss: Any) -> Loss:
 
 
 def checked_share(value: Any, what: str, example: float = 0.05) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < float(value) < 1:
+    if isinstance(value, bool) or not isinstance(value, Real) or not 0 < as_float(value) < 1:
         hint = f"such as {example} for {example:.0%}"
         raise InputError(f"{what} is {value!r}. Give a number above 0 and below 1, {hint}.")
     return float(value)

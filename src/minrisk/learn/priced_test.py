@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from numbers import Integral, Real
 from typing import Any, Literal
 
+from minrisk.basics.arrays import as_float
 from minrisk.basics.errors import InputError
 from minrisk.criteria.base import by_position
 from minrisk.data.names import Label, listed, matches
@@ -70,7 +71,7 @@ class Test:
                 if formula_columns(parse_formula(price)):
                     continue
                 price = float(evaluate_formula(parse_formula(price), float))
-            if isinstance(price, bool) or not isinstance(price, Real) or not 0 <= float(price) < 1e300:
+            if isinstance(price, bool) or not isinstance(price, Real) or not 0 <= as_float(price) < 1e300:
                 raise InputError(f"A test's cost is {price!r}. Give a number, 0 or more, or one for each class.")
         if not (isinstance(self.repeat, str) and self.repeat == UNLIMITED):
             checked_count(self.repeat, "A test's repeat", f", or {UNLIMITED!r}")

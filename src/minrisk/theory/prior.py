@@ -6,9 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats
+from minrisk.basics.arrays import Floats, as_float
 from minrisk.basics.errors import InputError, held_warnings, warn
 from minrisk.data.names import Label, listed, position_of
+
+_LEAST = 1e-300
+"""Below it, a class's posterior underflows to 0."""
 
 
 def prior_vector(prior: Mapping[Any, float], classes: Sequence[Label], where: str = "the prior") -> Floats:
@@ -20,7 +23,7 @@ def prior_vector(prior: Mapping[Any, float], classes: Sequence[Label], where: st
         position = position_of(label, classes, "class", where)
         if not np.isnan(vector[position]):
             raise InputError(f"Class {str(label)!r} is named twice in {where}. Keep one.")
-        if not isinstance(value, Real) or not 0 < float(value) < 1:
+        if not isinstance(value, Real) or not _LEAST <= as_float(value) < 1:
             raise InputError(f"In {where}, class {str(label)!r} has {value!r}. Give a number above 0 and below 1.")
         vector[position] = value
     absent, total = np.isnan(vector), np.nansum(vector)

@@ -10,7 +10,7 @@ from minrisk.basics.record import Matrix, Vector, require
 from minrisk.basics.size_limits import MAX_GAUSSIAN_DIMENSION
 from minrisk.evidence.known.base import Axis, Distribution
 from minrisk.evidence.known.table import require_shares
-from minrisk.evidence.known.univariate import MOST_LEVELS
+from minrisk.evidence.known.univariate import LARGEST_COUNT, MOST_LEVELS
 from minrisk.evidence.models.gaussian.normal import Covariance, gap_groups
 
 VECTOR_FAMILIES: dict[str, tuple[Axis, tuple[str, ...]]] = {
@@ -80,6 +80,7 @@ class ScipyVector(Distribution):
                 require(values[name].ndim == 0 and values[name] > 0, f"{name} must be one number above 0")
         for name in {"m", "n"} & set(names):
             require(not (values[name] % 1).any() and (values[name] >= 0).all(), f"{name} must count in whole numbers")
+            require(values[name].sum() < LARGEST_COUNT, f"{name} must be below {LARGEST_COUNT:.0e}")
         if first == "p":
             require_shares(values[first], first)
         require(first != "m" or values["n"] <= values["m"].sum(), "n must not exceed the sum of m")

@@ -1,13 +1,14 @@
 """Whatever a caller or a problem file gives for a class, as a distribution. Messages name the key."""
 
 from collections.abc import Mapping, Sequence
-from math import isinf
+from math import inf
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from pydantic import ValidationError
 
+from minrisk.basics.arrays import as_float
 from minrisk.basics.errors import InputError
 from minrisk.basics.record import first_problem
 from minrisk.data.names import category_text, listed, suggestion
@@ -117,19 +118,24 @@ def _built(name: str, values: dict[str, Any], where: str, depth: int) -> Distrib
 
 def _is_infinite_shape(name: str, key: str, value: Any) -> bool:
     """Such as an open end of `truncnorm`. Whether the family allows it is checked later."""
-    return scipy_family(name) is not None and key not in ("loc", "scale") and isinstance(value, Real) and isinf(value)
+    return (
+        scipy_family(name) is not None
+        and key not in ("loc", "scale")
+        and isinstance(value, Real)
+        and value in (-inf, inf)
+    )
 
 
 def _numbers(value: Any, key: str, where: str) -> Any:
     """A finite number, or nested lists of them."""
     cells = np.array(value, dtype=object)
+    if cells.ndim > 2:
+        raise InputError(f"In {where}, {key} has {cells.ndim} dimensions. Give a number, a list or a matrix.")
     for cell in cells.flat:
         if isinstance(cell, Sequence | np.ndarray) and not isinstance(cell, str):
             raise InputError(f"In {where}, the rows of {key} differ in length. Give each the same number of entries.")
-        if isinstance(cell, bool) or not isinstance(cell, Real) or not abs(float(cell)) < 1e300:
+        if isinstance(cell, bool) or not isinstance(cell, Real) or not abs(as_float(cell)) < 1e300:
             raise InputError(f"In {where}, {key} holds {cell!r}. Give a finite number, without quotes.")
-    if cells.ndim > 2:
-        raise InputError(f"In {where}, {key} has {cells.ndim} dimensions. Give a number, a list or a matrix.")
     return cells.astype(float).tolist()
 
 
@@ -141,7 +147,9 @@ def _normal(mean: np.ndarray, cov: np.ndarray) -> Distribution:
 
 
 def _table(pmf: Any, where: str) -> Table:
-    if not isinstance(pmf, Mapping) or any(np.ndim(share) or isinstance(share, Mapping) for share in pmf.values()):
+    if not isinstance(pmf, Mapping) or any(
+        isinstance(share, Mapping | list | tuple) or np.ndim(share) for share in pmf.values()
+    ):
         raise InputError(
             f"In {where}, a table gives each value one probability, as in {{ low = 0.3, high = 0.7 }}. "
             "Put quotes around a value that has a dot."

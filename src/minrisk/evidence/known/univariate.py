@@ -18,6 +18,8 @@ from minrisk.evidence.known.integrated import Integral
 from minrisk.evidence.known.table import pick
 
 MOST_LEVELS = 2**18
+LARGEST_COUNT = 9e15
+"""Beyond it, floats skip some whole numbers."""
 _TAIL_LEVELS = np.concatenate([10.0 ** -np.arange(14, 1, -2), [1e-3, 1e-2], np.arange(1, 16) / 32])
 _Parameter = Annotated[float, Field(allow_inf_nan=True)] | tuple[float, ...]
 _WITH_INFINITY_AS_TEXT = PlainSerializer(lambda value: str(value) if value in (np.inf, -np.inf) else value)
@@ -58,7 +60,8 @@ class Univariate(Distribution):
     def draw(self, uniforms: Floats, rng: np.random.Generator) -> Floats:
         if self.axes == ("discrete",) and len(self._landmarks) < MOST_LEVELS:
             return self._landmarks[pick(np.exp(self._log_density(self._landmarks)), uniforms)]
-        if self._inverts_quickly:
+        # A widely spread count's quantile is found by a search, which takes minutes for all the points.
+        if self._inverts_quickly and self.axes != ("discrete",):
             return self.frozen.ppf(uniforms)
         if self._integral is not None:
             return self._integral.quantiles(uniforms)
@@ -130,13 +133,19 @@ class Univariate(Distribution):
         mean = float(self.frozen.mean())
         centre = np.round(mean - origin) if np.isfinite(mean) else 0.0
         reach = 32
-        while True:
+        while abs(origin + centre) < LARGEST_COUNT:
             values = origin + np.arange(max(centre - reach, low - origin), min(centre + reach, high - origin) + 1)
             masses = np.exp(self._log_density(values))
             open_ends = np.where(values[[0, -1]] == self._support, 0.0, masses[[0, -1]])
             if reach >= MOST_LEVELS or (masses.sum() > 1 - 1e-6 and open_ends.max() < 1e-20):
-                return values[masses > 1e-22]
+                if (masses > 1e-22).any():
+                    return values[masses > 1e-22]
+                break
             reach *= 2
+        raise InputError(
+            f"The counts of {self.frozen.dist.name} are too large, or too widely spread, to compute with. Check its "
+            "parameters, or use a continuous distribution."
+        )
 
 
 class Scipy(Univariate):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from minrisk.basics.arrays import Floats
+from minrisk.basics.errors import InputError
 from minrisk.evidence.known.classes import KnownClasses
 from minrisk.evidence.models.gaussian.normal import Covariance
 from minrisk.solver.populations.base import Space, masses_between
@@ -10,6 +11,7 @@ from minrisk.solver.populations.chi_square import GeneralisedChiSquare
 from minrisk.theory.rule import bands
 
 _ROUNDING = 1e-12
+_FARTHEST = 1e30
 
 
 class TwoGaussians(Space):
@@ -25,8 +27,15 @@ class TwoGaussians(Space):
             axes, deviations = np.eye(len(whitener)), np.ones(len(whitener))
         else:
             axes, deviations, _ = np.linalg.svd(whitener @ np.linalg.cholesky(second[1]))
+        with np.errstate(over="ignore", invalid="ignore"):
+            shift = axes.T @ whitener @ (second[0] - first[0])
+        if not np.abs([*shift, *deviations, *(1 / np.maximum(deviations, 1e-300))]).max() < _FARTHEST:
+            raise InputError(
+                f"The two Gaussians differ by over {_FARTHEST:.0e} standard deviations, or times, which is too much to "
+                "compute with. Check their means and covariances."
+            )
         variances = np.where(np.abs(deviations - 1) < _ROUNDING, 1.0, deviations**2)
-        shift, log_volume = axes.T @ whitener @ (second[0] - first[0]), 0.5 * float(np.log(variances).sum())
+        log_volume = 0.5 * float(np.log(variances).sum())
         self.are_alike = not shift.any() and (variances == 1).all()
         self.ratios = (
             GeneralisedChiSquare(
