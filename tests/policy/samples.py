@@ -84,7 +84,13 @@ OF_FORMAT_2 = {
         mr.MinRisk(BY_ROW, limits=["P(review) <= 10% per colour", "ratio P(flag) >= 80% per colour"], confidence=None),
         P,
     ),
-    "quotas": lambda: fitted(mr.MinRisk(FIXED, limits=["count(review) <= 2 per day", "sum(amount | flag) <= 9"]), P),
+    # No two rows may tie, or their actions would depend on the version of the linear programme's solver.
+    "quotas": lambda: fitted(
+        mr.MinRisk(FIXED, limits=["count(review) <= 2 per day", "sum(amount | flag) <= 9"]),
+        "logistic",
+        ("x1", "x2", "amount", "day"),
+        ignore=["day"],
+    ),
     "answer": lambda: fitted(mr.MinRisk(FIXED), mr.Scores(answer="said", confidence="sure")),
     "counted-trees": lambda: fitted(mr.MinRisk(FIXED), "boosted-trees", ("x", "colour"), folds=0),
     "known-tests": lambda: mr.solve(
