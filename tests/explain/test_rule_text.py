@@ -120,3 +120,37 @@ def test_a_rounded_cut_is_followed_by_the_exact_one(order):
     policy = mr.fit(mr.MinRisk(loss), {"s": values}, model=mr.Scores(proba={"bad": "s"}))
     assert policy.summary.rule[0] == "flag when P(bad) > 0.167"
     assert [follow(policy.summary.regions, value) for value in values] == list(policy.decide({"s": values}))
+
+
+def rule_on(approve_bad, decline_good, **options):
+    loss = {"approve": {"ok": 0, "bad": approve_bad}, "decline": {"ok": decline_good, "bad": 0}}
+    rows = {"s": np.linspace(0.005, 0.995, 100), "a": np.tile([0.1, 7, 900, 3], 25), "b": np.tile([2.0, 50], 50)}
+    return mr.fit(mr.MinRisk(loss, **options), rows, model=mr.Scores(proba={"bad": "s"})), rows
+
+
+@pytest.mark.parametrize(
+    ("approve_bad", "decline_good", "amount"),
+    [
+        ("0.6 * a", "0.12 * a", "a"),
+        ("a", "a / 5", "a"),
+        ("5 * (a + b)", "a + b", "a + b"),
+        ("a * b * 5", "a * b", "a * b"),
+    ],
+)
+def test_an_amount_that_cancels_leaves_a_plain_threshold(approve_bad, decline_good, amount):
+    policy, rows = rule_on(approve_bad, decline_good)
+    assert policy.summary.rule == (
+        "decline when P(bad) > 0.167",
+        "approve otherwise",
+        f"the same for any {amount} above 0",
+    )
+    assert [follow(policy.summary.rule, value) for value in rows["s"].tolist()] == list(policy.decide(rows))
+
+
+@pytest.mark.parametrize(
+    ("decline_good", "capacity"),
+    [(1, None), ("b", None), ("a + 1", None), ("1 / a", None), ("a * a", None), ("a", {"decline": 0.1})],
+)
+def test_an_amount_that_does_not_cancel_is_said_to_matter(decline_good, capacity):
+    [line] = rule_on("5 * a", decline_good, capacity=capacity)[0].summary.rule
+    assert "given the row's a" in line

@@ -1,11 +1,14 @@
 """A rule in words: "decline when P(bad) > 0.167"."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.decision.decider import Decider
 from minrisk.evidence.scores import ScoreColumns
 from minrisk.explain.band_text import column_words, is_rounded, moves_scores, posterior_bands, posterior_words
+from minrisk.explain.common_factor import without_common_factor
 from minrisk.summary.limits import correct_mask
 from minrisk.summary.record import Summary
 from minrisk.theory.loss_values import regret
@@ -76,7 +79,14 @@ def _describe_draws(decider: Decider) -> list[str]:
 def _describe_part(decider: Decider, rule: PureRule) -> list[str]:
     if isinstance(rule, ThresholdRule):
         return column_words(decider, rule) or posterior_words(decider, rule)
-    return posterior_words(decider, rule) if _has_bands(decider) else [_table_words(decider, rule)]
+    if _has_bands(decider):
+        return posterior_words(decider, rule)
+    # What a limit charges does not grow with the amount, which then no longer cancels.
+    is_charged = rule.penalty.any() or rule.price.any()
+    if len(decider.classes) == 2 and not is_charged and (factored := without_common_factor(decider.loss)):
+        multiples, amount = factored
+        return [*posterior_words(replace(decider, loss=multiples), rule), f"the same for any {amount} above 0"]
+    return [_table_words(decider, rule)]
 
 
 def _has_bands(decider: Decider) -> bool:
