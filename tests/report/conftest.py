@@ -1,4 +1,6 @@
 import shutil
+from collections import defaultdict
+from functools import cache
 
 import pytest
 
@@ -6,13 +8,15 @@ import minrisk as mr
 from tests.support import need
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
+    """Gives a phone's browser in a language. Chromium starts once, and so does each language."""
     need(chromium := shutil.which("chromium"), "Chromium")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        launched = playwright.chromium.launch(executable_path=chromium)
+        yield cache(lambda locale: launched.new_context(viewport={"width": 390, "height": 800}, locale=locale))
 
 
 @pytest.fixture
@@ -23,7 +27,7 @@ def locale():
 @pytest.fixture
 def visit(browser, locale):
     """Opens a report on a phone's screen. Any console message, or further request, fails the test."""
-    page, trouble, visited = browser.new_page(viewport={"width": 390, "height": 800}, locale=locale), [], []
+    page, trouble, visited = browser(locale).new_page(), [], []
     page.on("console", lambda message: trouble.append(message.text))
     page.on("pageerror", lambda error: trouble.append(error))
     page.on("request", lambda request: request.url.startswith(("data:", *visited)) or trouble.append(request.url))
@@ -46,3 +50,9 @@ def opened(visit, tmp_path):
         return visit(tmp_path / "report.html")
 
     return open_report
+
+
+@pytest.fixture
+def no_charts(monkeypatch):
+    """Drawing takes most of a report's time. For tests of its figures, on problems whose charts others draw."""
+    monkeypatch.setattr("minrisk.report.write.charts", lambda *arguments: defaultdict(list))

@@ -8,6 +8,8 @@ import minrisk as mr
 from minrisk.assess.what_if import bayes_outcome, cell_losses
 from tests.assess.problems import BY_AMOUNT, LOAN, REVIEWED, loan_policy, loans, logit_policy, many_classes
 
+# On one worker, the browser starts once and the shared reports are written once.
+pytestmark = pytest.mark.xdist_group("browser")
 NAMES = ["良性 <b>x</b>", "$5 to $9", "</script><img src=x>"]
 
 
@@ -36,10 +38,13 @@ def thresholds(page):
 @pytest.mark.parametrize(
     ("count", "digits", "tolerance"), [(50_000, 2, 1e-9), (1_000, 15, 10 / 1_000), (200_000, 15, 1e-3)]
 )
+@pytest.mark.usefixtures("no_charts")
 def test_what_if_equals_fitting_and_evaluating_again(opened, count, digits, tolerance):
-    rows = loans(count) | {"p": loans(count)["p"].round(digits)}
+    rows = loans(count)
+    rows["p"] = rows["p"].round(digits)
     policy = loan_policy(mr.MinRisk(REVIEWED), prior={"bad": 0.3})
-    page, before = opened(policy, rows, "class"), mr.evaluate(policy, rows, "class")
+    before = mr.evaluate(policy, rows, "class")
+    page = opened(policy, summary=before)
     assert shown(page, "own", 3) == pytest.approx(figures(before))
     assert shown(page, "best", 3) == pytest.approx(figures(before))
 
@@ -69,6 +74,7 @@ def test_what_if_on_known_distributions_equals_solving_again(opened):
     )
 
 
+@pytest.mark.usefixtures("no_charts")
 def test_what_if_with_ten_classes(opened):
     logits, labels = many_classes(5_000, 10)
     policy = logit_policy(mr.MinError(), logits, labels)
@@ -86,6 +92,7 @@ def test_what_if_with_ten_classes(opened):
     assert shown(page, "own", 10)[0] == pytest.approx(losses[logits.argmax(axis=1), labels].mean())
 
 
+@pytest.mark.usefixtures("no_charts")
 def test_what_if_scales_a_loss_that_depends_on_the_row(opened):
     rows, policy = loans(5_000), loan_policy(mr.MinRisk(BY_AMOUNT), prior={"bad": 0.3})
     summary = mr.evaluate(policy, rows, "class")

@@ -12,11 +12,12 @@ import pytest
 
 import minrisk as mr
 from minrisk.cli.app import app
+from minrisk.report.monitor import write_monitoring_report
 from tests.assess.problems import BY_AMOUNT, REVIEWED, loan_policy, loans, logit_policy, many_classes
 from tests.report.test_browser import figures, set_loss, set_prior, shown, thresholds
 from tests.support import need
 
-pytestmark = pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+pytestmark = [pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning"), pytest.mark.xdist_group("browser")]
 SCORES = mr.Scores(proba={"bad": "p"})
 LOSS_BOX, SHARE_BOX = "input[data-action='0'][data-class='1']", "input:not([data-action])[data-class='{}']"
 CREDIT = mr.Loss({**BY_AMOUNT.to_dict(), "review": {"good": 0.4, "bad": 0.4}})
@@ -131,6 +132,7 @@ def test_the_loss_file_and_the_command_make_the_what_if_a_policy(visit, credit, 
     with page.expect_download() as download:
         page.click("#download")
     download.value.save_as(tmp_path / download.value.suggested_filename)
+    assert "--calibrate" in page.inner_text("#lacking")
     page.click("#copy")
     command = page.evaluate("getSelection().toString()")
     monkeypatch.chdir(tmp_path)
@@ -146,9 +148,30 @@ def test_the_loss_file_and_the_command_make_the_what_if_a_policy(visit, credit, 
     assert "loss-2-0=0.125" in page.url
 
 
+@pytest.mark.usefixtures("no_charts")
+def test_with_nothing_changed_the_command_of_a_fit_makes_the_same_policy(visit, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "loans.csv").write_text(pl.DataFrame(loans(300)).write_csv(), "utf-16")
+    flags = "--target class --encoding utf-16 --model naive-bayes --ignore p --ignore region --weight amount --folds 2"
+    flags += " --seed 3 --calibrate affine --reject 0.2 --criterion min-error -o first.json --report report.html"
+    app(["fit", str(tmp_path / "loans.csv"), *flags.split()], standalone_mode=False)
+    page = visit(tmp_path / "report.html")
+    with page.expect_download() as download:
+        page.click("#download")
+    download.value.save_as(tmp_path / download.value.suggested_filename)
+    command = page.inner_text("#command")
+    assert str(tmp_path) not in command
+    assert not page.locator("#lacking").count()
+    app(shlex.split(command)[1:], standalone_mode=False)
+    first, again = mr.load("first.json"), mr.load("what-if.json")
+    assert again.risks(loans(50, 1)) == pytest.approx(first.risks(loans(50, 1)))
+    assert again.summary.risk == pytest.approx(first.summary.risk)
+
+
 def test_a_cap_has_its_cost_and_another_bound_can_be_tried(visit, credit):
     page, [cap] = visit(credit[0]), credit[1].summary.limit_costs
-    assert f"about €{cap.cost:.2g}" in page.inner_text("#limits")
+    assert f"about €{cap.cost:#.2g}" in page.inner_text("#limits")
+    assert f"The cap costs about €{cap.cost:#.2g} per row" in page.inner_text("#promises")
     page.fill("#limits input", "20")
     tried = float(page.get_attribute("#limits output", "data-value"))
     assert tried == pytest.approx(credit_policy(0.2).summary.promised_risk, rel=0.05)
@@ -213,8 +236,21 @@ def test_on_a_phone_row_names_stay_put_and_charts_are_legible(visit, six):
     )
     assert scrolled > 0
     assert left >= 0
+    assert smallest_chart_text(page) >= 9
+
+
+def smallest_chart_text(page):
     size = "parseFloat(getComputedStyle(text).fontSize) * text.ownerSVGElement.getScreenCTM().a"
-    assert min(page.eval_on_selector_all("svg text", f"texts => texts.map(text => {size})")) >= 9
+    return min(page.eval_on_selector_all("svg text", f"texts => texts.map(text => {size})"))
+
+
+def test_a_monitoring_report_is_legible_on_a_phone(visit, tmp_path):
+    rows = loans(600) | {"day": np.repeat(["2024-01-01", "2024-01-02", "2024-01-03"], 200)}
+    result = mr.monitor(loan_policy(), rows | {"p": rows["p"] ** 0.3}, time="day")
+    write_monitoring_report(result, tmp_path / "report.html")
+    page = visit(tmp_path / "report.html")
+    assert page.locator(".warning").count() == sum(finding.matters for finding in result.findings) > 0
+    assert smallest_chart_text(page) >= 9
 
 
 TYPE_AND_TELL = """<script>

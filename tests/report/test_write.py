@@ -1,7 +1,6 @@
 import html
 import json
 import re
-from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -71,8 +70,7 @@ def rows_in_each(cells, labels):
 @pytest.mark.parametrize("count", [25, 1_000])
 @pytest.mark.parametrize("problem", ["per-row loss", "fixed loss", "three classes"])
 @pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
-def test_no_stored_cell_or_bin_stands_for_fewer_than_ten_rows(written, tmp_path, monkeypatch, problem, count):
-    monkeypatch.setattr("minrisk.report.write.charts", lambda *arguments: defaultdict(list))
+def test_no_stored_cell_or_bin_stands_for_fewer_than_ten_rows(written, tmp_path, no_charts, problem, count):
     if problem == "three classes":
         rows, labels = many_classes(count, 3)
         policy = logit_policy(mr.MinError(reject=0.45), rows, labels)
@@ -89,7 +87,7 @@ def test_no_stored_cell_or_bin_stands_for_fewer_than_ten_rows(written, tmp_path,
     assert min(profile["reliability"]["share"]) * count > 9.99
 
 
-def test_no_amount_can_be_read_from_a_report(written):
+def test_no_amount_can_be_read_from_a_report(written, no_charts):
     """The amounts are far enough apart to be told from each other, and from a mean, at three digits."""
     rows = loans(200) | {"amount": np.random.default_rng(0).permutation(1.04 ** np.arange(200))}
     page = written(mr.fit(mr.MinRisk(BY_AMOUNT), rows, "class", model=SCORES), rows)

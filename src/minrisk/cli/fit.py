@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
+import typer
+
 import minrisk as mr
 from minrisk.cli import flags
 from minrisk.cli.criterion import CriterionFlags
@@ -19,6 +21,7 @@ _MODELS = (
 
 
 def fit(
+    context: typer.Context,
     data: flags.Data,
     target: Annotated[str | None, flag("--target", "COLUMN", "The column that holds each row's class.")] = None,
     seed: flags.Seed = 0,
@@ -103,6 +106,6 @@ def fit(
         tests=offered,
         **given.roles,
     )
-    out.deliver(policy, given.labelled, target, data)
+    out.deliver(context, policy, given.labelled, target, data)
     if out.output is None and not out.json:
         tell("The policy was not saved. To decide with it, add -o policy.json")

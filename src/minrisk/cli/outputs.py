@@ -7,9 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
+import typer
+
 import minrisk as mr
 from minrisk.basics.errors import InputError
 from minrisk.cli.flags import Json, Report, Title, Unit, flag
+from minrisk.cli.given_command import given_command
 
 
 def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path | str | None]) -> None:
@@ -58,10 +61,14 @@ class OutputFlags:
     unit: Unit = None
     json: Json = False
 
-    def deliver(self, policy: "mr.Policy", rows: Any = None, target: str | None = None, data: str = "-") -> None:
+    def deliver(
+        self, context: typer.Context, policy: "mr.Policy", rows: Any = None, target: str | None = None, data: str = "-"
+    ) -> None:
         if self.report is not None:
             names = report_names(self.title, self.unit, data)
-            mr.write_report(policy, self.report, rows, target, summary=policy.summary, **names)
+            mr.write_report(
+                policy, self.report, rows, target, summary=policy.summary, command=given_command(context), **names
+            )
         if self.output is not None:
             policy.save(self.output)
         print_summary(policy.summary, self.json)

@@ -17,6 +17,7 @@ _Observations = Annotated[int | None, flag("--observations", "N", "How many inde
 
 
 def solve(
+    context: typer.Context,
     problem: _Problem,
     *,
     horizon: _Horizon = None,
@@ -38,4 +39,4 @@ def solve(
     prior = shares(best.prior, "--prior") or stated.prior
     criterion = best.criterion(loss, classes)
     evidence: dict[str, Any] = {"tests": stated.tests, "horizon": horizon, "observations": observations}
-    out.deliver(mr.solve(criterion, stated.distributions, prior=prior, **evidence, seed=seed))
+    out.deliver(context, mr.solve(criterion, stated.distributions, prior=prior, **evidence, seed=seed))

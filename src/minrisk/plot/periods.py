@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from minrisk.assess.curve_inputs import Source, summary_of
 from minrisk.basics.errors import InputError
-from minrisk.plot.style import GREY, action_colour, axes, finish
+from minrisk.plot.style import GREY, action_colour, axes, finish, mark_zero
 from minrisk.summary.text.phrases import period_words
 
 _MOST_TICKS = 4
@@ -50,6 +50,7 @@ def periods(source: Source, *, ax: Axes | None = None) -> Axes:
     if summary.against is not None:
         today = np.array([period.against_risk for period in summary.periods], dtype=float)
         key += ax.plot(places, today, "s--", color=GREY, markersize=4, label="the rule in use today")
+    mark_zero(ax)
     shown = places[:: -(-len(places) // _MOST_TICKS)]
     ax.set_xticks(shown, [period_words(summary.periods[i]).replace(" to ", "\nto ") for i in shown], size="small")
     ax.set(xlim=(-0.4, len(places) - 0.6), ylabel="loss per row")

@@ -138,7 +138,12 @@ def typical_losses(policy: Policy) -> Floats:
     """The loss table, or its mean where it depends on the row."""
     if not policy.loss.columns:
         return policy.loss.matrix
-    return Measured.of(policy.summary, "Drawing a loss that depends on the row").mean_loss
+    measured = Measured.of(policy.summary, "Drawing a loss that depends on the row")
+    cells = None if policy.summary.profile is None else policy.summary.profile.cells
+    if cells is None or cells.losses is None:
+        return measured.mean_loss
+    # Over all the rows. Each class's own mean would pair a bad row's amount with a good row's, as no row does.
+    return np.asarray(np.average(cells.losses, axis=2, weights=cells.mass.sum(axis=0)))
 
 
 def shown_class(policy: Policy) -> int:

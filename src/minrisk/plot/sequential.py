@@ -117,7 +117,9 @@ def boundaries(policy: Policy, *, ax: Axes | None = None) -> Axes:
         cuts, steps = grid.bands(stage)
         edges = np.r_[0, second_posterior(decider, cuts), 1]
         colours = [tint(action_colour(step), 0.35) for step in steps]
-        ax.bar(done + (stride - 1) / 2, np.diff(edges), stride, edges[:-1], color=colours, linewidth=0, snap=True)
+        ax.bar(
+            done + (stride - 1) / 2, np.diff(edges), stride, edges[:-1], color=colours, linewidth=0.4, edgecolor=colours
+        )
         ax.hlines(edges[1:-1], done - 0.5, done + stride - 0.5, color=INK, linewidth=0.8)
         shown.update(steps.tolist())
         widths = np.bincount(steps, np.diff(edges), len(decider.steps))[actions:]

@@ -64,6 +64,12 @@ def axes(ax: Axes | None) -> Axes:
     return ax
 
 
+def mark_zero(ax: Axes) -> None:
+    """A line between the gains and the losses, if what is drawn holds both."""
+    if ax.dataLim.ymin < 0 < ax.dataLim.ymax:
+        ax.axhline(0, color=INK, linewidth=0.8, zorder=1)
+
+
 def as_percent(*axes_of_shares: Any) -> None:
     for axis in axes_of_shares:
         axis.set_major_formatter(lambda share, _: f"{100 * share:.6g}%")

@@ -20,27 +20,27 @@ from minrisk.summary.text.rejects import aside_actions, aside_share
 def densities(policy: Policy) -> str:
     summary, aside = policy.summary, aside_actions(policy.summary)
     words = "The background gives the action at each value, and the filled areas are the rows that get a wrong one"
-    if summary.error is not None and summary.rows is None and not _random(policy):
+    if summary.error is not None and summary.rows is None and not _undrawn(policy):
         share = aside_share(summary, summary.action_share)
         words += f" ({percent(max(summary.error - share, 0))} of all)"
         words += f" or {either(aside)} ({percent(share)})" if aside else ""
     elif aside:
         words += f" or {either(aside)}"
-    return f"{words}.{_random(policy)}"
+    return f"{words}.{_undrawn(policy)}"
 
 
 def regions(policy: Policy, names: Sequence[str], agreement: float | None) -> str:
     words = f"The colours give the action for each {names[0]} and {names[1]}; the solid lines are where it changes."
     if agreement is not None:
         words += f" This is one slice: the other columns change the action of about {1 - agreement:.0%} of rows."
-    return words + _random(policy)
+    return words + _undrawn(policy)
 
 
 def bands(policy: Policy, summary: Summary) -> str:
     taken = drawn_bands(policy)[1]
     choice = "takes the cheapest" if policy.summary.is_plain else "may leave the cheapest to keep its promise"
     words = f"Each line is what an action is expected to cost. The rule (thick) {choice}."
-    words += _typical(policy) + _random(policy)
+    words += _typical(policy) + _undrawn(policy)
     undrawn = [action for i, action in enumerate(policy.actions) if i not in taken]
     shares = summary.action_share or {}
     if elsewhere := [action for action in undrawn if shares.get(action)]:
@@ -53,13 +53,15 @@ def bands(policy: Policy, summary: Summary) -> str:
 
 def triangle(policy: Policy) -> str:
     words = "Each point is one set of probabilities: the nearer a corner, the likelier its class."
-    return f"{words} The colour is the action.{_typical(policy)}{_random(policy)}"
+    return f"{words} The colour is the action.{_typical(policy)}{_undrawn(policy)}"
 
 
 def actions(summary: Summary) -> str:
     measured = Measured.of(summary, "The report")
     rates, losses = measured.outcome.action_rate, measured.mean_loss
     words = "Each cell gives the share of a class that gets an action and, below, the loss on each such row."
+    if (summary.profile or Profile()).paid is not None:
+        words = "Each cell gives the share of a class that gets an action and, below, those rows' mean loss."
     if max(rates.shape) > MOST_PRICED:
         words = "Each cell gives the share of a class that gets an action."
     if max(rates.shape) > MOST_ANNOTATED:
@@ -88,10 +90,11 @@ def risk_by_prior(summary: Summary) -> str:
     curve = curves.risk_by_prior(summary)
     assert curve.minimax is not None
     label, hindsight = class_words(curve.label), ", chosen in hindsight," if summary.class_rows else ""
+    unbound = " Those rules keep none of the limits." if summary.has_limits else ""
     return (
         f"Left as it is, the policy costs from {number(curve.policy_risk[0])} with no {label} rows to "
         f"{number(curve.policy_risk[-1])} with nothing else. The best rule for each share{hindsight} costs most at "
-        f"{percent(curve.minimax[0])} {label}: {number(curve.minimax[1])}."
+        f"{percent(curve.minimax[0])} {label}: {number(curve.minimax[1])}.{unbound}"
     )
 
 
@@ -101,8 +104,11 @@ def roc(summary: Summary) -> str:
     caught = f"{percent(true)} of {class_words(curve.positive)} rows"
     words = f"The policy catches {caught}, and flags {percent(false)} of the others."
     for false, true in wider:
-        words += f" With the actions in between, that is {percent(true)} and {percent(false)}."
-    return f"{words} The curve is what other thresholds would give; its area is {curve.area:.3f}."
+        words += f" Counting the rows that get an action in between, that is {percent(true)} and {percent(false)}."
+    words += f" The curve is what other thresholds would give; its area is {curve.area:.3f} (guessing gets 0.5)."
+    if (summary.profile or Profile()).paid is not None:
+        words += " The policy also weighs each row's own losses, so it may lie off the curve."
+    return words
 
 
 def risk_by_rejection(summary: Summary) -> str:
@@ -114,9 +120,11 @@ def risk_by_rejection(summary: Summary) -> str:
             f"{number(curve.remaining_risk[0])} to {number(rest)}."
         )
     best, share = int(curve.risk.argmin()), (summary.action_share or {})[curve.action]
+    hindsight = "in hindsight " if summary.class_rows else ""
     return (
-        f"The policy gives {action_words(curve.action)} to {percent(share)} of rows. Without it the loss would be "
-        f"about {number(curve.risk[0])}; it is least, {number(curve.risk[best])}, at {percent(curve.share[best])}."
+        f"The policy gives {action_words(curve.action)} to {percent(share)} of rows. Giving it to none would lose "
+        f"about {number(curve.risk[0])}; {hindsight}the loss is least, {number(curve.risk[best])}, at "
+        f"{percent(curve.share[best])}.{' The curve keeps none of the limits.' if summary.has_limits else ''}"
     )
 
 
@@ -129,7 +137,7 @@ def net_benefit(summary: Summary) -> str:
     best, worse = gain.argmax(), np.flatnonzero(gain <= 1e-9)
     low, high = worse[worse < best].max(initial=-1) + 1, worse[worse > best].min(initial=len(gain)) - 1
     ends = f"{curve.threshold[low]:.2g} to {curve.threshold[high]:.2g}"
-    return f"{words} The model beats acting on all or on none from {ends}."
+    return f"{words} The model beats acting on all or on none at thresholds from {ends}."
 
 
 def reliability(summary: Summary) -> str:
@@ -148,8 +156,12 @@ def _typical(policy: Policy) -> str:
     return " This is a row with the mean losses; each row has its own." if policy.loss.columns else ""
 
 
-def _random(policy: Policy) -> str:
-    return " The rule draws lots, and this is its likeliest draw." if policy.decider.rule.is_random else ""
+def _undrawn(policy: Policy) -> str:
+    """What a picture of the rule leaves out."""
+    words = " The rule draws lots, and this is its likeliest draw." if policy.decider.rule.is_random else ""
+    if policy.decider.quotas:
+        words += " The quota is not drawn: once it is full, rows get their next best action instead."
+    return words
 
 
 def periods(summary: Summary) -> str:
@@ -166,6 +178,8 @@ def risk_by_limit(summary: Summary, curve: curves.RiskByLimit) -> str:
     if not np.isnan(own):
         words += f", the best rule loses about {number(own)} per row at this bound, and {number(free)} without it"
     words += ". Where the curve is flat, the limit does not bind."
+    if summary.class_rows:
+        words += " The probabilities are first refitted to what happened, so this may differ from the cost above."
     if summary.confidence and any(check.text == curve.limit for check in summary.limit_checks):
         words += " The guarantee keeps this policy some way inside the limit, which costs more."
     return words

@@ -1,29 +1,59 @@
 """The command that makes a policy again from a what-if's loss file."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from minrisk.evidence.scores import AnswerColumns, ScoreColumns
 from minrisk.policy.policy import Policy
 
 LOSS_FILE = "what-if-loss.csv"
+_OF_ROWS = ["--calibrate", "--folds", "--seed", "--weight", "--count", "--group", "--time", "--delay", "--missing"]
 
 
-def refit_command(policy: Policy, data_name: str | None, target: str | None) -> list[str]:
-    """Its words, less the prior, which the panel adds. What the policy does not record is left in capitals."""
+class Refit(NamedTuple):
+    words: list[str]
+    """Less the prior, which the panel adds."""
+    lacking: list[str]
+    """Flags that the policy may have been made with, and that are not among the words."""
+
+
+def refit_command(policy: Policy, given: Sequence[str] | None, data_name: str | None, target: str | None) -> Refit:
+    """From the `given` words of the command that made the policy; without them, from what the policy records."""
+    words = list(given or [*_evidence_flags(policy, data_name, target), *_criterion_flags(policy)])
+    is_solved = words[0] == "solve"
+    words += ["--loss", LOSS_FILE, "--decimal" if is_solved else "--loss-decimal", "point"]
+    if "--encoding" in words:
+        words += ["--loss-encoding", "utf-8"]
+    return Refit(["minrisk", *words, "-o", "what-if.json"], [] if given else _lacking(policy))
+
+
+def _lacking(policy: Policy) -> list[str]:
     evidence = policy.decider.evidence
     if evidence.kind == "known":
-        words = ["solve", "PROBLEM", "--decimal", "point"]
-    else:
-        words = ["fit", data_name or "DATA"]
-        if policy.summary.measured_on != "model":
-            words += ["--target", target or "COLUMN"]
-        if isinstance(evidence, ScoreColumns):
-            for label, column in zip(policy.classes, evidence.names, strict=True):
-                if column is not None:
-                    words += [f"--{evidence.scale}", f"{label}={column}"]
-        elif isinstance(evidence, AnswerColumns):
-            flag = "--answer-logprob" if evidence.is_log else "--answer-confidence"
-            words += ["--answer", evidence.answer, flag, evidence.sureness]
-        words += ["--loss-decimal", "point"]
-    return ["minrisk", *words, "--loss", LOSS_FILE, *_criterion_flags(policy), "-o", "what-if.json"]
+        return ["--observations", "--seed"]
+    if isinstance(evidence, ScoreColumns | AnswerColumns):
+        return ["--trained-prior", *_OF_ROWS]
+    return ["--model", "--ignore", "--text", *_OF_ROWS]
+
+
+def _evidence_flags(policy: Policy, data_name: str | None, target: str | None) -> list[str]:
+    """What is needed and not known is left in capitals."""
+    evidence, novelty = policy.decider.evidence, policy.decider.novelty
+    if evidence.kind == "known":
+        return ["solve", "PROBLEM"]
+    words = ["fit", data_name or "DATA"]
+    if policy.summary.measured_on != "model":
+        words += ["--target", target or "COLUMN"]
+    if isinstance(evidence, ScoreColumns):
+        for label, column in zip(policy.classes, evidence.names, strict=True):
+            if column is not None:
+                words += [f"--{evidence.scale}", f"{label}={column}"]
+    elif isinstance(evidence, AnswerColumns):
+        flag = "--answer-logprob" if evidence.is_log else "--answer-confidence"
+        words += ["--answer", evidence.answer, flag, evidence.sureness]
+    if novelty is not None:
+        words += ["--novel", f"{policy.actions[novelty.action]}={novelty.rate:.12g}"]
+    return words
 
 
 def _criterion_flags(policy: Policy) -> list[str]:

@@ -25,8 +25,8 @@ document.querySelectorAll("#limits input").forEach((input, position) => {
     annotate(input, { problem });
     accepted = problem || value === stated ? undefined : value;
     output.dataset.value = risk ?? "";
-    const present = accepted === undefined ? "" : `, against ${about(riskAt(curve, curve.stated))} at ${stated}%`;
-    output.textContent = problem ? "" : `Expected loss per row: ${about(risk)}${present}.`;
+    const present = accepted === undefined ? "" : `, against ${withUnit(riskAt(curve, curve.stated), input.dataset.unit, number)} at ${stated}%`;
+    output.textContent = problem ? "" : `Expected loss per row: about ${withUnit(risk, input.dataset.unit, number)}${present}.`;
   }
 
   const keepBound = () => keepInAddress(new RegExp(`^${key}$`), accepted === undefined ? [] : [[key, accepted]]);

@@ -29,6 +29,12 @@ function significant(value, digits) {
 
 const number = (value) => significant(value, Math.abs(value) >= 1e3 && Math.abs(value) < 1e15 ? Math.floor(Math.log10(Math.abs(value))) + 1 : 3);
 
+// A currency sign goes before the number, and any other unit after it.
+function withUnit(value, unit, written) {
+  if (/^\p{Sc}$/u.test(unit)) return `${value < 0 ? "-" : ""}${unit}${written(Math.abs(value))}`;
+  return unit ? `${written(value)} ${unit}` : written(value);
+}
+
 // For what comes from the histogram, whose third digit would mean nothing.
 const about = (value) => `about ${significant(value, 2)}`;
 const aboutPercent = (share) => (share > 1e-12 && share < 0.01 ? "under 1%" : `about ${Math.round(100 * Math.abs(share))}%`);

@@ -1,18 +1,20 @@
 """The first screen's sentences, for a reader who is no statistician."""
 
 import re
-import unicodedata
-from collections.abc import Callable
+from collections.abc import Iterable
 from datetime import date
 from functools import partial
 
 from minrisk.summary.record import Summary
 from minrisk.summary.text.alternatives import TODAY, Alternative, alternatives, is_proven
-from minrisk.summary.text.phrases import action_words, class_words, measured_words, number, period_words
+from minrisk.summary.text.phrases import action_words, amount, class_words, measured_words, period_words
 
 _MOST_NAMED = 5
-_NUMBER = r"(\d+(?:\.\d+)?(?:e-\d+)?)"
-_SIGNS = {"≥": "is at least", ">": "is over"}
+_NUMBER = r"\d+(?:\.\d+)?(?:e-\d+)?"
+_BAND = rf"(?:[≥>≤] {_NUMBER}|is between {_NUMBER} and {_NUMBER})"
+_SIGNS = {"≥": "is at least", ">": "is over", "≤": "is at most"}
+_ON_METHOD = ("The average is ", "Loss per row out of fold")
+_FLATTERING = "These are the rows that the policy was fitted on"
 _MEASUREMENTS = {
     "exact": "The figures are worked out exactly from the given distributions",
     "simulation": "The figures are simulated from the given distributions",
@@ -24,19 +26,24 @@ _MEASUREMENTS = {
 }
 
 
-def amount(value: float, unit: str | None, written: Callable[[float], str] = number) -> str:
-    """A currency sign goes before the number, and any other unit after it."""
-    if not unit:
-        return written(value)
-    if len(unit) == 1 and unicodedata.category(unit) == "Sc":
-        return f"{'-' if value < 0 else ''}{unit}{written(abs(value))}"
-    return f"{written(value)} {unit}"
-
-
 def decision_words(summary: Summary) -> str:
     actions = _choices([action_words(action) for action in summary.actions], "actions")
     classes = _choices([class_words(label) for label in summary.classes], "classes")
-    return f"For each case (a row of the data), this policy chooses {actions}, without knowing its class: {classes}."
+    words = f"For each case (a row of the data), this policy chooses {actions}, without knowing its class: {classes}."
+    if summary.tests:
+        words += f" It may first pay for {_choices(list(summary.tests), 'tests')}, and the losses include that."
+    return words
+
+
+def sorted_notes(notes: Iterable[str]) -> dict[str, list[str]]:
+    """How the model was chosen is no matter for the first screen. That the headline flatters is a warning there."""
+    places: dict[str, list[str]] = {"warnings": [], "for_owner": [], "on_method": []}
+    for note in dict.fromkeys(notes):
+        if note.startswith(_FLATTERING):
+            places["warnings"].append(note)
+        else:
+            places["on_method" if note.startswith(_ON_METHOD) else "for_owner"].append(note)
+    return places
 
 
 def data_words(summary: Summary, data_name: str | None) -> str:
@@ -56,16 +63,20 @@ def data_words(summary: Summary, data_name: str | None) -> str:
 def rule_words(summary: Summary) -> list[str]:
     """The rule, with "P(bad) ≥ 0.5" as "the chance of bad is at least 50%". Other forms stay as they are."""
     lines = list(summary.rule)
-    for label in summary.classes if len(summary.classes) == 2 else ():
-        form = rf"when P\({re.escape(str(label))}\) (?:([≥>]) {_NUMBER}|is between {_NUMBER} and {_NUMBER})(?=,|$)"
+    if len(summary.classes) > 2:
+        return lines
+    for label in summary.classes:
+        belief = re.escape(f"P({label})")
+        between = rf"({_NUMBER}) [<≤] ({belief}) [<≤] ({_NUMBER})"
+        lines = [re.sub(between, r"\2 is between \1 and \3", line) for line in lines]
+        form = rf"{belief} ({_BAND}(?: or {_BAND})*)(?=,|$)"
         lines = [re.sub(form, partial(_condition, class_words(label)), line) for line in lines]
     return lines
 
 
 def _condition(label: str, found: re.Match[str]) -> str:
-    sign, cut, low, high = found.groups()
-    where = f"{_SIGNS[sign]} {_chance(cut)}" if sign else f"is between {_chance(low)} and {_chance(high)}"
-    return f"when the chance of {label} {where}"
+    bands = re.sub(_NUMBER, lambda number: f"{100 * float(number[0]):.12g}%", found[1])
+    return f"the chance of {label} {re.sub('[≥>≤]', lambda sign: _SIGNS[sign[0]], bands)}"
 
 
 def headline(summary: Summary, unit: str | None) -> list[str]:
@@ -86,7 +97,7 @@ def headline(summary: Summary, unit: str | None) -> list[str]:
         verb = "is expected to save" if summary.measured_on == "model" else "saves"
         return [f"The policy {verb} {amount(saving, unit)} per row over {name}."]
     doubt = "" if is_proven(summary, other) else ", but the saving is not proven"
-    return [f"The policy saved {amount(saving, unit)} per row over {name}{doubt}.", _certainty(other, unit)]
+    return [f"The policy saved {amount(saving, unit)} per row over {name}{doubt}.", _certainty(summary, other, unit)]
 
 
 def bar_words(summary: Summary, other: Alternative | None, unit: str | None) -> str:
@@ -107,10 +118,14 @@ def bars_note(summary: Summary) -> str:
     words = f"Average loss per row, {measured_words(summary)}"
     if summary.prior_given and summary.rows:
         words += ", at the given class shares"
-    return words + ('. "Probably" is a 95% interval.' if summary.risk_interval and summary.rows else ".")
+    words += '. "Probably" is a 95% interval.' if summary.risk_interval and summary.rows else "."
+    risks = [summary.risk or 0, *(other.risk for other in alternatives(summary))]
+    return f"{words} A loss below 0 is a gain." if min(risks) < 0 else words
 
 
-def _certainty(other: Alternative, unit: str | None) -> str:
+def _certainty(summary: Summary, other: Alternative, unit: str | None) -> str:
+    if other.saving_interval is None and summary.risk_interval is not None:
+        return "How much of it could be luck is not worked out for this comparison."
     if other.saving_interval is None:
         return "These rows cannot tell how much it will save on the rows to come."
     low, high = other.saving_interval
@@ -125,7 +140,3 @@ def _choices(names: list[str], noun: str) -> str:
     if len(names) > _MOST_NAMED:
         return f"one of {len(names):,} {noun}"
     return f"{', '.join(names[:-1])} or {names[-1]}" if len(names) > 1 else names[0]
-
-
-def _chance(probability: str) -> str:
-    return f"{100 * float(probability):.15g}%"

@@ -100,8 +100,7 @@ function showFigures() {
   showFigure("own-expected", ownExpected, about);
   showFigure("best-expected", bestExpected, about);
   const saving = ownExpected - bestExpected;
-  const figure = significant(saving, 2);
-  const amount = /^\p{Sc}$/u.test(data.unit) ? data.unit + figure : `${figure} ${data.unit ?? ""}`.trim();
+  const amount = withUnit(saving, data.unit, (value) => significant(value, 2));
   let verdict = `${data.isPlain ? "The" : "Without the promises, the"} best rule for these values is expected to save about ${amount} per row.`;
   if (saving <= 0.005 * Math.abs(ownExpected)) verdict = "This policy is about as good as the best rule for these values.";
   element("verdict").textContent = isPolicy ? "This policy is the best rule for these values." : verdict;

@@ -3,11 +3,11 @@
 from typing import Any
 
 from minrisk.policy.policy import Policy
-from minrisk.report.opening import amount, bar_words, rule_words
+from minrisk.report.opening import bar_words, rule_words
 from minrisk.summary.record import SafeRange, Summary
 from minrisk.summary.text.alternatives import alternatives
 from minrisk.summary.text.findings import Table, range_name, range_words
-from minrisk.summary.text.phrases import measured_words, number, percent, short
+from minrisk.summary.text.phrases import about, amount, measured_words, number, percent, short
 from minrisk.summary.text.rejects import error_cells, error_header
 
 _MOST_RANGES, _MOST_COLUMNS = 16, 40
@@ -79,6 +79,8 @@ def method(policy: Policy, summary: Summary) -> list[tuple[str, str]]:
     columns = ", ".join(policy.columns[:_MOST_COLUMNS]) or "none"
     if len(policy.columns) > _MOST_COLUMNS:
         columns += f" and {len(policy.columns) - _MOST_COLUMNS:,} more"
+    if policy.tests:
+        columns += ", besides the results of the tests"
     items = [
         ("Aim", summary.traits.aim),
         ("Columns read", columns),
@@ -104,10 +106,7 @@ def method(policy: Policy, summary: Summary) -> list[tuple[str, str]]:
 
 
 def limit_table(summary: Summary, unit: str | None) -> Table | None:
-    rows = [
-        [limit.text, f"about {amount(float(f'{limit.cost:.2g}'), unit, short)}" if limit.cost else "nothing"]
-        for limit in summary.limit_costs
-    ]
+    rows = [[limit.text, about(limit.cost, unit) if limit.cost else "nothing"] for limit in summary.limit_costs]
     return Table("", ["limit", "what it costs per row"], rows) if rows else None
 
 

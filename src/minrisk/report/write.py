@@ -1,6 +1,7 @@
 """Putting the report together."""
 
 import os
+from collections.abc import Sequence
 from importlib.resources import files
 from typing import Any
 
@@ -44,6 +45,7 @@ def write_report(
     title: str | None = None,
     unit: str | None = None,
     data_name: str | None = None,
+    command: Sequence[str] | None = None,
 ) -> None:
     """Write one HTML file that works offline, and holds aggregates but no row.
 
@@ -68,6 +70,9 @@ def write_report(
         What the losses are counted in, such as "€" or "minutes".
     data_name : str, optional
         What to call the rows that the figures come from, such as their file's name.
+    command : list of str, optional
+        The words after `minrisk` that make this policy, less the loss, the prior and the output. The what-if panel
+        offers them with its own loss. Without them it offers what the policy records, and says what is lacking.
 
     Raises
     ------
@@ -103,19 +108,20 @@ def write_report(
         summary = summary.replace(profile=summary.profile.replace(fine_cells=None))
     limits = limit_curves(policy, X)
     # Rows that the policy was only evaluated on are not the ones to fit it on again.
-    command = refit_command(policy, data_name if is_own else None, y if isinstance(y, str) else None)
+    refit = refit_command(policy, command, data_name if is_own else None, y if isinstance(y, str) else None)
     page = TEMPLATES.get_template("report.html.j2").render(
         policy=policy,
         summary=summary,
-        warnings=dict.fromkeys(warnings),
-        notes=dict.fromkeys(notes),
+        warnings=list(dict.fromkeys(warnings)),
+        notes=opening.sorted_notes(notes),
         importance=importance_table(policy.summary.feature_importance),
         charts=charts(policy, summary, X, y, limits),
         limits=limits,
         title=title or findings.title(summary),
         unit=unit,
         data_name=data_name,
-        panel=panel_data(policy, summary, command, unit),
+        panel=panel_data(policy, summary, refit.words, unit),
+        lacking=refit.lacking,
     )
     with atomic_file(path) as stream:
         stream.write(page.encode(errors="replace"))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import isclose
 from typing import TYPE_CHECKING
 
-from minrisk.summary.text.phrases import action_words, number, percent, span
+from minrisk.summary.text.phrases import action_words, amount, number, percent, span
 from minrisk.summary.text.purchases import fixed_set_words
 
 if TYPE_CHECKING:
@@ -66,23 +66,24 @@ def is_proven(summary: Summary, other: Alternative) -> bool:
     return other.saving_interval[0] > 0
 
 
-def comparison_words(summary: Summary) -> list[str]:
+def comparison_words(summary: Summary, unit: str | None = None) -> list[str]:
     """What changing from today's rule would bring, and for whom."""
     if (today := summary.against) is None:
         return []
     low, high = today.saving_interval or (0, 0)
-    verb = f"saves {number(today.saving)}" if today.saving >= 0 else f"costs {number(-today.saving)} more"
-    words = f"The policy {verb} per row: it loses {number(summary.risk or 0)}, and {TODAY} {number(today.risk)}."
+    size, own, theirs = (amount(value, unit) for value in (abs(today.saving), summary.risk or 0, today.risk))
+    verb = f"saves {size}" if today.saving >= 0 else f"costs {size} more"
+    words = f"The policy {verb} per row: it loses {own}, and {TODAY} {theirs}."
     if today.saving_interval is None:
         ahead = [period for period in summary.periods if period.risk < (period.against_risk or 0)]
         periods = f" It did better in {len(ahead)} of {len(summary.periods)} periods." if summary.periods else ""
         words += f"{periods} No saving is proven for the rows to come."
     elif low > 0:
-        words += f" The saving is more than chance (95% interval {span((low, high))})."
+        words += f" The saving is more than chance (95% interval {span((low, high), unit)})."
     elif high < 0:
-        words += f" That is more than chance (95% interval {span((-high, -low))})."
+        words += f" That is more than chance (95% interval {span((-high, -low), unit)})."
     else:
-        words += f" No saving is proven: it could be anywhere from {span((low, high))} (95% interval)."
+        words += f" No saving is proven: it could be anywhere from {span((low, high), unit)} (95% interval)."
     moves = [
         (share, f"{percent(share)} from {action_words(theirs)} to {action_words(ours)}")
         for theirs, shares in today.changes.items()

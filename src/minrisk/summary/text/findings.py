@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from minrisk.summary.text.alternatives import alternatives, saving_words
-from minrisk.summary.text.limit_words import stated_promises
+from minrisk.summary.text.limit_words import cost_words, stated_promises
 from minrisk.summary.text.phrases import (
+    about,
     action_words,
+    amount,
     class_words,
     either,
     limit_words,
@@ -63,17 +65,17 @@ def risk_table(summary: Summary) -> Table | None:
     return Table(heading + (" (95% intervals)" if summary.risk_interval and summary.class_rows else ""), [], rows)
 
 
-def action_table(summary: Summary, most_classes: int = MOST_LISTED, most_actions: int = MOST_LISTED) -> Table | None:
+def action_table(summary: Summary) -> Table | None:
     """Actions against classes. A large problem gives only the classes that add most to the risk."""
     if not (summary.action_rate and summary.prior and summary.class_risk and summary.class_error):
         return None
     prior, risks, errors = summary.prior, summary.class_risk, summary.class_error
-    labels, actions = list(summary.classes), summary.actions if len(summary.actions) <= most_actions else ()
+    labels, actions = list(summary.classes), summary.actions if len(summary.actions) <= MOST_LISTED else ()
     heading = "Actions taken on each class" if actions else "Errors on each class"
-    if len(labels) > most_classes:
+    if len(labels) > MOST_LISTED:
         weighs = not summary.traits.guards_worst_case
-        labels = sorted(labels, key=lambda label: -(prior[label] if weighs else 1) * (risks[label] or 0))[:most_classes]
-        heading += f" (the {most_classes} costliest of {len(summary.classes):,})"
+        labels = sorted(labels, key=lambda label: -(prior[label] if weighs else 1) * (risks[label] or 0))[:MOST_LISTED]
+        heading += f" (the {MOST_LISTED} costliest of {len(summary.classes):,})"
     columns, rows = [*map(str, actions)] or error_header(summary), []
     for label in labels:
         rates, risk, error = summary.action_rate[label], risks[label], errors[label]
@@ -109,27 +111,34 @@ def detection_words(summary: Summary) -> list[str]:
     return [f"As a test for {class_words(summary.positive)}: {listed}."]
 
 
-def promises(summary: Summary) -> list[str]:
-    """What the criterion set out to keep, how that fared, and what it costs."""
+def promises(summary: Summary, unit: str | None = None, *, for_owner: bool = False) -> list[str]:
+    """What the criterion set out to keep, how that fared, and what it costs. An owner is spared the notation."""
     checks = {(check.label, check.actions): check for check in summary.checks}
-    lines = _minimax(summary) if summary.traits.guards_worst_case else []
-    lines += [_error_limit(summary, limit, checks.get((limit.label, limit.actions))) for limit in summary.limits]
+    lines = _minimax(summary, unit) if summary.traits.guards_worst_case else []
     # The costs are listed like the limits: the error limits, the capacities, and then the stated ones.
+    for position, limit in enumerate(summary.limits):
+        words = _error_limit(summary, limit, checks.get((limit.label, limit.actions)))
+        if for_owner and position < len(summary.limit_costs):
+            lines.append(words + cost_words(summary.limit_costs[position].cost, unit))
+        else:
+            lines.append(words + _slope_words(summary, limit))
     costs = [one.cost for one in summary.limit_costs[len(summary.limits) :]] or [0.0] * len(summary.capacity or {})
     for (action, share), cost in zip((summary.capacity or {}).items(), costs, strict=False):
         words = f"On average, {limit_words(None, [action], share)}."
         words += _outcome(summary, checks.get((None, (action,))), (summary.action_share or {}).get(action))
         if cost:
-            words += f" The cap costs about {number(cost, 2)} per row."
+            words += f" The cap costs {about(cost, unit)} per row."
         if price := (summary.price or {}).get(action):
-            words += f" Room for one more row would save about {number(price)}."
+            words += f" Room for one more row would save about {amount(price, unit)}."
         elif price is not None:
             words += " More capacity would not help."
         lines.append(words)
-    lines += stated_promises(summary)
-    lines += use_promises(summary)
+    lines += stated_promises(summary, unit, for_owner)
+    lines += use_promises(summary, unit)
     if summary.determinism_cost is not None and summary.determinism_cost > 1e-3 * abs(summary.risk or 0):
-        lines.append(f"A rule that draws lots (--randomize) could do better by {number(summary.determinism_cost)}.")
+        lines.append(
+            f"A rule that draws lots (--randomize) could do better by {amount(summary.determinism_cost, unit)}."
+        )
     return lines
 
 
@@ -264,7 +273,7 @@ def _room_words(summary: Summary) -> list[str]:
     return [f"It stays within 5% of the best policy if {listed}."]
 
 
-def _minimax(summary: Summary) -> list[str]:
+def _minimax(summary: Summary, unit: str | None) -> list[str]:
     lines = []
     if summary.worst_case_risk is not None:
         ranges = (summary.prior_range or {}).items()
@@ -272,11 +281,11 @@ def _minimax(summary: Summary) -> list[str]:
             f"{class_words(label)} is {stated_percent(a)} to {stated_percent(b)} of rows" for label, (a, b) in ranges
         )
         where = "the given range of priors" if len(ranges) > 3 else f"priors where {within}" if within else "all priors"
-        interval = f" (95% interval {span(summary.worst_case_interval)})" if summary.worst_case_interval else ""
+        interval = f" (95% interval {span(summary.worst_case_interval, unit)})" if summary.worst_case_interval else ""
         if summary.traits.counts_regret and summary.worst_case_regret is not None:
-            regret = number(summary.worst_case_regret)
+            regret = amount(summary.worst_case_regret, unit)
             lines.append(f"The worst regret (the loss beyond what knowing the class would bring) is {regret}.")
-        lines.append(f"The worst loss per row, over {where}, is {number(summary.worst_case_risk)}{interval}.")
+        lines.append(f"The worst loss per row, over {where}, is {amount(summary.worst_case_risk, unit)}{interval}.")
         now = summary.prior or {}
         if outside := [label for label, (low, high) in ranges if not low - 1e-9 <= now[label] <= high + 1e-9]:
             lines.append(
@@ -299,18 +308,20 @@ def _error_limit(summary: Summary, limit: ErrorLimit, check: Check | None) -> st
         words = f"A{words[1:]}."
     else:
         words = f"Aim, with no guarantee: {words}."
-    words += _outcome(summary, check, limit.rate)
+    return words + _outcome(summary, check, limit.rate)
+
+
+def _slope_words(summary: Summary, limit: ErrorLimit) -> str:
+    if not limit.multiplier:
+        return "" if limit.multiplier is None else " It costs nothing (multiplier 0)."
+    gain, multiplier = limit.multiplier * limit.limit / 10, short(limit.multiplier, 4)
     # A multiplier that was tuned against overconfident posteriors may be far from any real slope.
-    if (limit.multiplier or 0) * limit.limit / 10 > abs(summary.risk or 0) + abs(summary.baseline_risk or 0):
-        words += f" Its multiplier is {short(limit.multiplier or 0, 4)}."
-    elif limit.multiplier:
-        words += (
-            f" Allowing {stated_percent(1.1 * limit.limit)} would lower the remaining error or loss by about "
-            f"{number(limit.multiplier * limit.limit / 10, 2)} (multiplier {short(limit.multiplier, 4)})."
-        )
-    elif limit.multiplier is not None:
-        words += " It costs nothing (multiplier 0)."
-    return words
+    if gain > abs(summary.risk or 0) + abs(summary.baseline_risk or 0):
+        return f" Its multiplier is {multiplier}."
+    return (
+        f" Allowing {stated_percent(1.1 * limit.limit)} would lower the remaining error or loss by about "
+        f"{number(gain, 2)} (multiplier {multiplier})."
+    )
 
 
 def _outcome(summary: Summary, check: Check | None, rate: float | None) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Sequence
 from math import floor, log10
 from typing import TYPE_CHECKING
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from minrisk.summary.record import Check, Interval, LimitCheck, Period, Summary
 
 VERDICTS = {"held": "held", "unclear": "over, but within sampling error", "broken": "BROKEN"}
+_MOST_NAMED = 4
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -29,6 +31,20 @@ def short(value: float, digits: int = 3) -> str:
     return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
 
 
+def amount(value: float, unit: str | None, digits: int = 3) -> str:
+    """A currency sign goes before the number, and any other unit after it."""
+    if not unit:
+        return number(value, digits)
+    if len(unit) == 1 and unicodedata.category(unit) == "Sc":
+        return f"{'-' if value < 0 else ''}{unit}{number(abs(value), digits)}"
+    return f"{number(value, digits)} {unit}"
+
+
+def about(value: float, unit: str | None) -> str:
+    """An estimate, whose third digit would mean nothing."""
+    return f"about {amount(float(f'{value:.2g}'), unit, 2)}"
+
+
 def percent(share: float) -> str:
     """Never 0% or 100% for a share that is neither."""
     if share < 1e-12 or share > 1 - 1e-12:
@@ -42,8 +58,8 @@ def stated_percent(share: float) -> str:
     return f"{short(100 * share, 6)}%"
 
 
-def span(interval: Interval) -> str:
-    return f"{number(interval[0])} to {number(interval[1])}"
+def span(interval: Interval, unit: str | None = None) -> str:
+    return f"{amount(interval[0], unit)} to {amount(interval[1], unit)}"
 
 
 def period_words(period: Period) -> str:
@@ -68,9 +84,9 @@ def _needs_noun(name: Label) -> bool:
     return text.isascii() and (sum(map(str.isalpha, text)) < 2 or text.lower() in ("true", "false", "yes", "no"))
 
 
-def either(names: Sequence[Label], most: int = 4) -> str:
+def either(names: Sequence[Label]) -> str:
     texts = [action_words(name) for name in names]
-    if len(texts) > most:
+    if len(texts) > _MOST_NAMED:
         return f"any of {len(texts)} actions"
     return texts[0] if len(texts) == 1 else f"{', '.join(texts[:-1])} or {texts[-1]}"
 

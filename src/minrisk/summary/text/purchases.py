@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from minrisk.summary.text.phrases import class_words, number, percent, short, stated_percent
+from minrisk.summary.text.phrases import VERDICTS, amount, class_words, number, percent, short, stated_percent
 
 if TYPE_CHECKING:
     from minrisk.summary.record import Summary
 
 _MOST_CLASSES = 6
-_VERDICTS = {None: "", "held": ", held", "unclear": ", over, but within sampling error", "broken": ", BROKEN"}
 
 
 def purchase_cells(summary: Summary) -> tuple[list[str], list[list[str]]] | None:
@@ -59,15 +58,18 @@ def purchase_words(summary: Summary) -> list[str]:
     return lines
 
 
-def use_promises(summary: Summary) -> list[str]:
+def use_promises(summary: Summary, unit: str | None) -> list[str]:
     lines = []
     for limit in summary.test_limits:
         whose = " or ".join(map(class_words, limit.classes)) if len(limit.classes) < len(summary.classes) else "all"
         words = f"On average, at most {stated_percent(limit.limit)} of {whose} rows get the test {limit.test}."
         if limit.rate is not None:
-            words += f" {'Measured' if summary.rows else 'Achieved'}: {percent(limit.rate)}{_VERDICTS[limit.verdict]}."
+            verdict = "" if limit.verdict is None else f", {VERDICTS[limit.verdict]}"
+            words += f" {'Measured' if summary.rows else 'Achieved'}: {percent(limit.rate)}{verdict}."
         room = (
-            f"Room for one more would save {number(limit.multiplier)}." if limit.multiplier else "More would not help."
+            f"Room for one more would save {amount(limit.multiplier, unit)}."
+            if limit.multiplier
+            else "More would not help."
         )
         if summary.rows and limit.multiplier:
             # A learnt policy changes in jumps, so its surcharge says little of what a test is worth.

@@ -1,0 +1,56 @@
+"""A stated limit without its notation: "at most 3% of the rows that get approve are bad"."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from minrisk.criteria.limit_text import Event, Name, parse_limit
+from minrisk.data.names import matches
+from minrisk.summary.text.phrases import action_words, class_words, short, stated_percent
+from minrisk.theory.formula import formula_text
+
+if TYPE_CHECKING:
+    from minrisk.summary.record import Summary
+
+
+def plain_limit(summary: Summary, text: str) -> str:
+    """The text as it stands where its events are nested, since words would blur the brackets."""
+    limit = parse_limit(text)
+    event = _event_words(summary, limit.event)
+    condition = "" if limit.condition is None else _event_words(summary, limit.condition)
+    if event is None or condition is None:
+        return text
+    rows = f"the rows that {condition}" if condition else "all rows"
+    each = "" if limit.per is None else f", for each {limit.per}"
+    if limit.kind == "count":
+        return f"at most {short(limit.bound, 12)} rows {event}{each}"
+    if limit.amount is not None:
+        total = f"{formula_text(limit.amount)} adds up to at most {short(limit.bound, 12)}"
+        return f"over the rows that {event}, {total}{each}"
+    bound = stated_percent(limit.bound)
+    if limit.kind == "rate":
+        return f"at {'most' if limit.at_most else 'least'} {bound} of {rows} {event}{each}"
+    share = f"of {rows}, the share that {event}"
+    if limit.kind == "ratio":
+        return f"{share} is, for each {limit.per}, at least {bound} of what it is for any other"
+    return f"{share} differs by at most {bound.removesuffix('%')} percentage points from one {limit.per} to another"
+
+
+def _event_words(summary: Summary, event: Event) -> str | None:
+    if isinstance(event, Name):
+        return _name_words(summary, event)
+    parts = [part for part in event.parts if isinstance(part, Name)]
+    if len(parts) < len(event.parts):
+        return None
+    if event.word == "not":
+        return _name_words(summary, parts[0], is_denied=True)
+    return f" {event.word} ".join(_name_words(summary, part) for part in parts)
+
+
+def _name_words(summary: Summary, name: Name, is_denied: bool = False) -> str:
+    if name.role != "action" and matches(name.text, summary.classes):
+        return f"are {'not ' if is_denied else ''}{class_words(name.text)}"
+    get = "do not get" if is_denied else "get"
+    if matches(name.text, (*summary.actions, *summary.tests)):
+        return f"{get} {action_words(name.text)}"
+    return "get a correct action" if is_denied else "do not get a correct action"

@@ -1,0 +1,76 @@
+"""What the first screen and the charts tell an owner."""
+
+import pytest
+from matplotlib.figure import Figure
+from scipy.stats import norm
+
+import minrisk as mr
+from minrisk.plot.rule import typical_losses
+from minrisk.report.opening import rule_words, sorted_notes
+from minrisk.summary.text.findings import promises
+from minrisk.summary.text.plain_limits import plain_limit
+from tests.assess.problems import BY_AMOUNT, LOAN, REVIEWED, loan_policy, loans
+
+SCORES = mr.Scores(proba={"bad": "p"})
+
+
+@pytest.fixture(scope="module")
+def summary():
+    return loan_policy(mr.MinRisk(REVIEWED)).summary
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("P(bad | approve) <= 3%", "at most 3% of the rows that get approve are bad"),
+        ("P(approve or review) >= 60% per sex", "at least 60% of all rows get approve or get review, for each sex"),
+        ("P(error | not review) <= 2%", "at most 2% of the rows that do not get review do not get a correct action"),
+        ("count(review) <= 5 per day", "at most 5 rows get review, for each day"),
+        ("sum(amount | approve) <= 2e6", "over the rows that get approve, amount adds up to at most 2,000,000"),
+        ("ratio P(approve) >= 80% per sex", "is, for each sex, at least 80% of what it is for any other"),
+        ("difference P(approve | good) <= 5% per sex", "differs by at most 5 percentage points from one sex to"),
+        ("P(not (bad and review)) >= 90%", "P(not (bad and review)) >= 90%"),
+    ],
+)
+def test_a_limit_is_put_in_words_unless_they_would_blur_it(summary, text, words):
+    assert words in plain_limit(summary, text)
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("a when 0.05 < P(bad) ≤ 0.151", "a when the chance of bad is between 5% and 15.1%"),
+        ("a when P(bad) ≤ 0.07 or ≥ 0.9", "a when the chance of bad is at most 7% or is at least 90%"),
+        ("order t while P(bad) is between 1e-05 and 0.8", "order t while the chance of bad is between 0.001% and 80%"),
+        ("a when x > 0.5", "a when x > 0.5"),
+    ],
+)
+def test_every_form_of_threshold_reads_as_a_chance(summary, line, words):
+    assert rule_words(summary.replace(rule=(line,))) == [words]
+
+
+def test_an_error_limit_has_its_cost_in_the_unit():
+    classes = {"good": norm(0), "bad": norm(2)}
+    free = mr.solve(mr.MinRisk(LOAN), classes).summary
+    limited = mr.solve(mr.NeymanPearson({"good": 0.05}, loss=LOAN), classes).summary
+    [promise] = promises(limited, "€", for_owner=True)
+    assert promise.endswith(f"It costs about €{limited.risk - free.risk:#.2g} per row.")
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+def test_the_drawn_row_has_the_threshold_of_real_rows_when_bad_loans_are_larger():
+    rows = loans(1_000)
+    rows["amount"] *= 1 + 3 * (rows["class"] == "bad")
+    policy = mr.fit(mr.MinRisk(BY_AMOUNT), rows, "class", model=SCORES, calibrate="none", folds=0)
+    assert typical_losses(policy) == pytest.approx(LOAN.matrix * rows["amount"].mean(), rel=0.01)
+    assert len(sorted_notes(mr.evaluate(policy, rows, "class").notes)["warnings"]) == 1
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+@pytest.mark.parametrize(("gain", "has_line"), [(0, False), (1, True)])
+def test_periods_have_a_zero_line_only_between_gains_and_losses(gain, has_line):
+    loss = mr.Loss({"approve": {"good": 1 - 2 * gain, "bad": 5}, "decline": {"good": 2, "bad": 2}})
+    rows = {"p": [0.01] * 20, "y": ["good"] * 10 + ["bad"] * 10, "year": [2023] * 10 + [2024] * 10}
+    measured = mr.evaluate(mr.fit(mr.MinRisk(loss), rows, model=SCORES), rows, "y", time="year")
+    ax = mr.plot.periods(measured, ax=Figure().add_subplot())
+    assert any(list(line.get_ydata()) == [0, 0] for line in ax.lines) == has_line
