@@ -1,4 +1,4 @@
-"""The policy file: JSON that holds everything needed to decide. docs/policy-file.md describes it."""
+"""The policy file: JSON that holds everything needed to decide. See docs/reference/policy-file.md."""
 
 import json
 import os
