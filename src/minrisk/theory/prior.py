@@ -23,8 +23,10 @@ def prior_vector(prior: Mapping[Any, float], classes: Sequence[Label], where: st
         position = position_of(label, classes, "class", where)
         if not np.isnan(vector[position]):
             raise InputError(f"Class {str(label)!r} is named twice in {where}. Keep one.")
-        if not isinstance(value, Real) or not _LEAST <= as_float(value) < 1:
+        if not isinstance(value, Real) or not 0 < as_float(value) < 1:
             raise InputError(f"In {where}, class {str(label)!r} has {value!r}. Give a number above 0 and below 1.")
+        if float(value) < _LEAST:
+            raise InputError(f"In {where}, class {str(label)!r} is too rare to compute with. Give {_LEAST} or more.")
         vector[position] = value
     absent, total = np.isnan(vector), np.nansum(vector)
     if absent.sum() > 1:

@@ -17,6 +17,7 @@ from minrisk.summary.record import Summary
 
 FORMAT = "minrisk-policy"
 FORMAT_VERSION = 2
+_LARGEST = 1e306
 
 _Share = Annotated[float, Field(gt=0, le=1)]
 _Prior = dict[str, _Share] | None
@@ -29,6 +30,12 @@ class StoredTable(Record):
     penalty: Matrix
     price: Vector
     group_penalty: Tensor | None = None
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        tables = [self.weight, self.penalty, self.price, *([] if self.group_penalty is None else [self.group_penalty])]
+        require(all((abs(table) < _LARGEST).all() for table in tables), "the rule's numbers are too large to add up")
+        return self
 
 
 class StoredThresholds(Record):
