@@ -82,7 +82,7 @@ def ignored(pair):
 def fit_with(fit, pair, table):
     """`fit` is that of one machine or of Spark."""
     options = {"tests": {"lab": mr.Test(LAB_PRICE, columns=["bureau"])}} if "tests" in pair else {}
-    options |= roles(pair) | {"model": "logistic", "ignore": ignored(pair), "folds": 2}
+    options |= roles(pair) | {"model": "naive-bayes", "ignore": ignored(pair), "folds": 2}
     with warnings.catch_warnings(action="ignore", category=mr.MinriskWarning):
         return fit(mr.MinRisk(LOSS, limits=limits(pair)), table, "outcome", **options)
 

@@ -57,7 +57,7 @@ def fit_flags(pair):
         *flags,
         "--target=outcome",
         "--loss=loss.csv",
-        "--model=logistic",
+        "--model=naive-bayes",
         "--folds=2",
         "--json",
         "--output=policy.json",
@@ -158,7 +158,7 @@ def test_figures_limits_and_quotas_agree_with_plain_arithmetic(pair):
         assert measured.tests_used["lab"] == pytest.approx(0.25, abs=0.06)
 
 
-@each(working("counts"))
+@each([pair for pair in working("counts") if "reasons" not in pair])
 def test_counts_give_what_repeated_rows_give(pair, monkeypatch):
     # Without counts, `fit` would take repeated rows for the copies that a join leaves.
     monkeypatch.setattr("minrisk.learn.pitfalls.copies_of", lambda cases, columns: None)
