@@ -1,6 +1,15 @@
 """The tests that take most of the time are marked `slow`. The README's command leaves them out, and CI runs both."""
 
+import gc
+import os
+
 import pytest
+
+# The workers already fill the cores, and idle threads of these libraries spin.
+for variable in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS"):
+    os.environ.setdefault(variable, "1")
+# The libraries hold a million objects that never die, and each full collection would visit them all.
+gc.set_threshold(50_000, 20, 100)
 
 SLOW_FILES = (
     "tests/estimator/test_conformance.py",

@@ -1,9 +1,10 @@
 import _thread
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from minrisk.basics.errors import InputError, held_warnings, warn
 from minrisk.basics.parallel import map_blocks
@@ -24,10 +25,10 @@ def test_the_first_block_to_fail_raises():
 
 
 def test_callers_in_several_threads_leave_blas_as_it_was():
-    before = threadpool_info()
-    with ThreadPoolExecutor(4) as pool:
+    with threadpool_limits(2), ThreadPoolExecutor(4) as pool:
+        before = threadpool_info()
         list(pool.map(lambda _: map_blocks(range, 5000, 100), range(40)))
-    assert threadpool_info() == before
+        assert threadpool_info() == before
 
 
 @pytest.mark.parametrize("count", [1, 3])
@@ -49,7 +50,10 @@ def test_a_bad_number_of_threads_is_refused(monkeypatch, setting):
         map_blocks(range, 12, 1)
 
 
-def test_ctrl_c_waits_for_no_block_and_no_further_block_starts(monkeypatch):
+def test_ctrl_c_waits_for_no_block_and_no_further_block_starts(monkeypatch, request):
+    # A job in the background starts with the signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     monkeypatch.setenv("MINRISK_THREADS", "2")
     both, release, workers, finished = threading.Barrier(2, timeout=60), threading.Event(), [], []
 

@@ -59,7 +59,7 @@ def test_one_record_and_a_list_of_them_are_decided(post):
         ({"p": None, "amount": 1}, "'p'"),
         ({"p": [0.1, 0.2], "amount": [1, 2]}, "'p'"),
         ({"p": 0.1, "amount": {"euros": 1}}, "'amount'"),
-        ([{"p": 0.1, "amount": 1}, {"p": 0.1}], "row 2"),
+        ([{"p": 0.1, "amount": 1}, {"p": 0.1}], "record 2"),
         ([1, 2], "dictionary"),
         ('{"p": ', "JSON"),
     ],
