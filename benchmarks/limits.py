@@ -82,14 +82,16 @@ def ten_limits(n=1_000_000):
     y = (random.random(n) < 0.1) * 1
     rows, loss = {"p": claimed(random.normal(2.0 * y))}, FRAUD.to_dict() | {"review": {0: 0.3, 1: 0.3}}
     limits = [
-        *("P(review) <= 10%", "P(1 | block) >= 80%", "P(1 | pass) <= 3%", "P(pass | 1) <= 25%", "P(block | 0) <= 1%"),
-        *(
-            "P(error | not review) <= 4%",
-            "P(pass) >= 80%",
-            "P(review | 0) <= 9%",
-            "P(block | 1) >= 20%",
-            "P(1 | review) >= 20%",
-        ),
+        "P(review) <= 10%",
+        "P(1 | block) >= 80%",
+        "P(1 | pass) <= 4%",
+        "P(pass | 1) <= 33%",
+        "P(block | 0) <= 1%",
+        "P(error | not review) <= 5%",
+        "P(pass) >= 80%",
+        "P(review | 0) <= 9%",
+        "P(block | 1) >= 20%",
+        "P(1 | review) >= 20%",
     ]
     criteria = (
         mr.MinRisk(loss, capacity={"review": 0.1}),

@@ -87,7 +87,8 @@ def main():
         for count in (500, 150, 50, 20):
             covered, width, loss = intervals(count, 100 // divisor, class_by_group)
             refused, broken, missed = guarantees(count, 30 // divisor, class_by_group)
-            figures = f"{covered:.1%} | {width:.2f} | {loss:.3f} | {refused:.0%} | {broken:.0%} | {missed:.1%}"
+            missed = "–" if np.isnan(missed) else f"{missed:.1%}"
+            figures = f"{covered:.1%} | {width:.2f} | {loss:.3f} | {refused:.0%} | {broken:.0%} | {missed}"
             print(f"| by {'group' if class_by_group else 'row'} | {count} | {figures} |", flush=True)
     delivered, summary = parkinsons()
     print(f"\nParkinson's: new patients lose {delivered:.3f}; fit reports {summary.risk:.3f} {summary.risk_interval}.")

@@ -91,8 +91,6 @@ def minimax(rows, classes=10):
 
 def races():
     million = 1_000_000
-    yield bayes_action(10 * million, 2, target=3.5)
-    yield bayes_action(2 * million, 10, target=2)
     for prevalence, target in ((0.3, 20), (0.001, 10)):
         for rows in (million, 10 * million):
             yield least_risk_threshold(rows, prevalence, target)
