@@ -74,3 +74,10 @@ def test_periods_have_a_zero_line_only_between_gains_and_losses(gain, has_line):
     measured = mr.evaluate(mr.fit(mr.MinRisk(loss), rows, model=SCORES), rows, "y", time="year")
     ax = mr.plot.periods(measured, ax=Figure().add_subplot())
     assert any(list(line.get_ydata()) == [0, 0] for line in ax.lines) == has_line
+
+
+def test_without_a_loss_an_error_limit_still_costs_loss_per_row():
+    classes = {"good": norm(0), "bad": norm(2)}
+    limited = mr.solve(mr.NeymanPearson({"good": 0.05}), classes).summary
+    error = (0.05 + norm.cdf(norm.isf(0.05) - 2)) / 2
+    assert limited.limit_costs[0].cost == pytest.approx(error - norm.cdf(-1), abs=1e-6)

@@ -201,7 +201,8 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
             else:
                 found = across_splits(task, model, calibrate, splitter(task.cases))
         costs = _costs(goal, found)
-        warn_if_indiscriminate(goal, found.solution.outcome, are_free=bool(costs) and not any((costs or {}).values()))
+        are_free = bool(costs and not any(costs.values()) and goal.weighed.all())
+        warn_if_indiscriminate(goal, found.solution.outcome, are_free=are_free)
         if found.decider.quotas and goal.certified:
             warn(QUOTAS_VOID_RATES)
         if getattr(found.decider.calibration, "scale", None) == FLAT:

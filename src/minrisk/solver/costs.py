@@ -12,6 +12,8 @@ from minrisk.solver.limit import Origin
 
 def limit_costs(goal: Goal, population: Population, delivered: Outcome, multipliers: np.ndarray) -> dict[Origin, float]:
     """The others stay at the values that the `delivered` rule gives them, so a guarantee's margin counts as cost."""
+    # A cost is in loss per row, even where the criterion minimises the error of only some classes.
+    goal = replace(goal, weighed=np.ones_like(goal.weighed))
     value, levels = float(goal.value(delivered.class_risk, population.prior)), goal.values(delivered, population.prior)
     held = [
         limit
