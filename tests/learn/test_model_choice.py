@@ -10,6 +10,7 @@ from minrisk.evidence.models.logistic.model import LinearEffect, Logistic
 from minrisk.evidence.models.registry import has_densities
 from minrisk.learn import crossfit
 from minrisk.learn.model_choice import candidates, choose
+from minrisk.learn.racing import losers
 from minrisk.theory.posterior import posterior, safe_log
 from tests.evidence.samples import blobs, fit, mixed, plain_fit, training
 from tests.evidence.test_calibration import honest
@@ -48,6 +49,24 @@ def test_kernel_densities_must_win_clearly(noise, winner):
     scores, y = honest(3000, 2)
     other = scores + noise * np.random.default_rng(1).normal(size=scores.shape)
     assert list(chosen({"other": other, "kernel": scores}, y).members) == [winner]
+
+
+def test_only_a_candidate_that_would_add_nothing_is_dropped_after_a_fold():
+    scores, y = honest(3000, 2)
+    noise = 1.5 * np.random.default_rng(1).normal(size=(2, 3000, 2))
+    rivals = {"a": scores + noise[0], "b": scores + noise[1], "guess": scores[::-1]}
+    assert list(losers(rivals, training(y, y), np.arange(3000), may_calibrate=True)) == ["guess"]
+    assert losers(rivals, training(y, y), np.arange(50), may_calibrate=True) == {}
+    twins = {"kernel": scores, "same": scores}
+    assert len(losers(twins, training(y, y), np.arange(3000), may_calibrate=True)) <= 1
+
+
+def test_the_summary_marks_the_candidates_that_were_dropped():
+    X = np.random.default_rng(0).normal(size=(1500, 2))
+    summary = fit(X, (X[:, 0] * X[:, 1] > 0) * 1, folds=2).summary
+    dropped = {candidate.model for candidate in summary.candidates if candidate.dropped}
+    assert {"logistic", "naive-bayes"} <= dropped
+    assert "boosted-trees" not in dropped
 
 
 def test_the_choice_does_not_flatter_the_figures(monkeypatch):

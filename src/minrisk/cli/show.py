@@ -24,7 +24,8 @@ def show(policy_path: flags.PolicyPath, json: flags.Json = False) -> None:
         print_json(policy.summary.to_dict() | more)
         return
     print_summary(policy.summary, as_json=False)
-    columns = wrapped([f"Columns read: {', '.join(policy.columns) or 'none'}"], indent="")
+    results = ", besides the results of the tests" if policy.tests else ""
+    columns = wrapped([f"Columns read: {', '.join(policy.columns) or 'none'}{results}"], indent="")
     print("", *map(printable, [*table_lines(loss_table(policy.loss)), "", *columns]), sep="\n")
     if importance := table_lines(importance_table(policy.summary.feature_importance)):
         print("", *map(printable, importance), sep="\n")

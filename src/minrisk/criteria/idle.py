@@ -9,6 +9,9 @@ from minrisk.solver.goal import Goal
 from minrisk.theory.loss_values import LossValues, regret
 from minrisk.theory.rule import bands
 
+_MOST_PROGRAMMES = 100
+"""The exact answer takes a linear programme for each action, with a row for each other action."""
+
 
 def warn_of_idle_actions(goal: Goal, losses: LossValues, spared: int | None = None) -> None:
     """A limit may call on a dear action, and so may novel rows, whose action is `spared`."""
@@ -24,14 +27,11 @@ def warn_of_idle_actions(goal: Goal, losses: LossValues, spared: int | None = No
 
 
 def idle_actions(values: LossValues) -> Bools:
-    """Exact for a fixed loss. Under per-row losses, it finds the actions that one other beats in every cell."""
+    """Exact for a fixed loss with two classes or few actions. Else, those that one other beats in every cell."""
     losses = values.array
     actions = np.arange(len(losses))
-    if not values.is_fixed:
-        cells = losses.reshape(len(losses), -1)
-        return np.array(
-            [((cells <= own).all(1) & ((actions < i) | (cells < own).any(1))).any() for i, own in enumerate(cells)]
-        )
+    if not values.is_fixed or (losses.shape[1] > 2 and len(losses) > _MOST_PROGRAMMES):
+        return np.array([_is_beaten(losses.reshape(len(losses), -1), action) for action in range(len(losses))])
     if losses.shape[1] == 2:
         return ~np.isin(actions, bands(losses)[1])
     regrets = regret(losses)
@@ -41,6 +41,16 @@ def idle_actions(values: LossValues) -> Bools:
         rivals = (actions < action) | (regrets != regrets[action]).any(axis=1)
         idle[action] = _best_lead(regrets[rivals] - regrets[action]) <= 1e-9
     return idle
+
+
+def _is_beaten(cells: Floats, action: int) -> bool:
+    """Whether another action is no dearer in any cell, and either cheaper in one or listed earlier."""
+    own, rivals = cells[action], np.arange(len(cells))
+    # Most rivals fail on one of the first cells.
+    for cell in range(min(len(own), 8)):
+        rivals = rivals[cells[rivals, cell] <= own[cell]]
+    rivals = rivals[(cells[rivals] <= own).all(axis=1)]
+    return bool((rivals < action).any() or (cells[rivals] < own).any())
 
 
 def _best_lead(leads: Floats) -> float:

@@ -19,6 +19,7 @@ from minrisk.evidence.models.kernel import KernelClasses
 from minrisk.evidence.models.registry import Fitter, fitter_of
 from minrisk.evidence.thinning import counting_rows
 from minrisk.learn.model_choice import candidates, choose
+from minrisk.learn.racing import losers
 from minrisk.learn.screen import screened
 
 _FOLDS_TO_CHOOSE = 5
@@ -37,6 +38,8 @@ class CrossFit:
     """n × c, out of fold, if densities were asked for."""
     comparison: list[tuple[str, float, bool]] = field(default_factory=list)
     """For 'auto': each candidate's name, its out-of-fold log loss, and whether it was chosen."""
+    dropped: tuple[str, ...] = ()
+    """The candidates that were far behind after one fold. Their log loss is on that fold alone."""
     notes: list[str] = field(default_factory=list)
 
 
@@ -55,9 +58,10 @@ def cross_fit(
     if fitter is None:
         result = _automatic(training, splits, calibrate, need_densities)
     elif splits:
-        fit = _out_of_fold({"": fitter}, training, splits, need_densities, side_by_side=ours)[""]
-        result = cross_calibrate(fit.evidence, fit.scores, training, splits, calibrate)
-        result = replace(result, log_likelihood=fit.log_likelihood)
+        fits = _Fits({"": fitter}, training, need_densities)
+        fits.add([""], [None, *splits], side_by_side=ours)
+        result = cross_calibrate(fits.whole[""], fits.scores[""], training, splits, calibrate)
+        result = replace(result, log_likelihood=fits.densities.get(""))
     else:
         result = _without_folds(fitter(training), training, calibrate)
     if _holds_rows(result.evidence):
@@ -107,51 +111,56 @@ def _without_folds(evidence: Evidence, training: Training, calibrate: str) -> Cr
     return CrossFit(evidence, calibration_on(calibrate, scores, training, slice(None)), notes=[note])
 
 
-@dataclass(frozen=True, eq=False)
-class _Fit:
-    evidence: Evidence
-    scores: Floats
-    log_likelihood: Floats | None
+class _Fits:
+    """Models fitted on all the rows, and their scores for the rows of each fold when fitted without it."""
 
+    def __init__(self, fitters: Mapping[str, Fitter], training: Training, need_densities: bool) -> None:
+        self._fitters, self._training = fitters, training
+        n, c = len(training), training.class_count
+        self.whole: dict[str, Evidence] = {}
+        self.scores = {name: np.empty((c, n)).T for name in fitters}
+        self.densities = {name: np.empty((c, n)).T for name in fitters if need_densities}
 
-def _out_of_fold(
-    fitters: Mapping[str, Fitter], training: Training, splits: Sequence[Split], need_densities: bool, side_by_side: bool
-) -> dict[str, _Fit]:
-    """Each model, fitted once on all rows and once without each fold. A caller's model may not be safe in threads."""
-    n, c = len(training.labels), training.class_count
-    whole: dict[str, Evidence] = {}
-    scores = {name: np.empty((c, n)).T for name in fitters}
-    densities = {name: np.empty((c, n)).T for name in fitters if need_densities}
-    # The slowest models are listed last and start first, so that the cores finish together.
-    jobs = [(name, split) for name in reversed(list(fitters)) for split in (None, *splits)]
+    def add(self, names: Sequence[str], splits: Sequence[Split | None], side_by_side: bool = True) -> None:
+        """A split of None is all the rows. A caller's model may not be safe in threads."""
+        # The slowest models are listed last and start first, so that the cores finish together.
+        jobs = [(name, split) for name in reversed(names) for split in splits]
 
-    def run(first: int, last: int) -> None:
-        for name, split in jobs[first:last]:
-            if split is None:
-                whole[name] = fitters[name](training)
+        def run(first: int, last: int) -> None:
+            for name, split in jobs[first:last]:
+                self._fit(name, split)
+                advance(1)
+
+        with progress("Fitting" if len(names) == 1 else f"Comparing {len(names)} models", len(jobs)) as advance:
+            if side_by_side:
+                # Warning filters belong to the process. Set here too, they hold in whatever order the threads end.
+                with quiet_solvers():
+                    map_blocks(run, len(jobs), 1)
             else:
-                fitted, held_out = fitters[name](training.take(split.train)), training.rows.take(split.test)
-                scores[name][split.test] = fitted.in_blocks(fitted.log_scores, held_out)
-                if need_densities:
-                    densities[name][split.test] = fitted.in_blocks(fitted.log_likelihood, held_out)
-            advance(1)
+                run(0, len(jobs))
 
-    with progress("Fitting" if len(fitters) == 1 else f"Comparing {len(fitters)} models", len(jobs)) as advance:
-        if side_by_side:
-            # Warning filters belong to the process. Set here too, they hold in whatever order the threads end.
-            with quiet_solvers():
-                map_blocks(run, len(jobs), 1)
-        else:
-            run(0, len(jobs))
-    return {name: _Fit(whole[name], scores[name], densities.get(name)) for name in fitters}
+    def _fit(self, name: str, split: Split | None) -> None:
+        if split is None:
+            self.whole[name] = self._fitters[name](self._training)
+            return
+        fitted, held_out = self._fitters[name](self._training.take(split.train)), self._training.rows.take(split.test)
+        self.scores[name][split.test] = fitted.in_blocks(fitted.log_scores, held_out)
+        if self.densities:
+            self.densities[name][split.test] = fitted.in_blocks(fitted.log_likelihood, held_out)
 
 
 def _automatic(training: Training, splits: Sequence[Split], calibrate: str, need_densities: bool) -> CrossFit:
     """The choice is made again without each fold, so the rows that judge it have had no say in it."""
-    compared_on = splits or folds(training, _FOLDS_TO_CHOOSE, training.seed)
-    fits = _out_of_fold(candidates(training, need_densities), training, compared_on, need_densities, side_by_side=True)
-    scores = {name: fit.scores for name, fit in fits.items()}
-
+    remaining = splits or folds(training, _FOLDS_TO_CHOOSE, training.seed)
+    fitters = candidates(training, need_densities)
+    fits, dropped = _Fits(fitters, training, need_densities), {}
+    # A backtest's first fits see few rows, and say little of the later ones.
+    if training.times is None and not need_densities:
+        first, *remaining = remaining
+        fits.add(list(fitters), [first])
+        dropped = losers(fits.scores, training, first.test, may_calibrate=calibrate != "none")
+    scores = {name: fits.scores[name] for name in fitters if name not in dropped}
+    fits.add(list(scores), [None, *remaining])
     subsets, trains = _learning_rows(training, splits), _trains(training, splits)
 
     def chosen_on(position: int) -> CrossFit:
@@ -164,16 +173,18 @@ def _automatic(training: Training, splits: Sequence[Split], calibrate: str, need
             may_average=not need_densities,
             may_calibrate=calibrate != "none",
         )
-        combined, first = choice.scores(scores), fits[next(iter(choice.members))]
+        combined, first = choice.scores(scores), next(iter(choice.members))
         return CrossFit(
-            choice.evidence({name: fit.evidence for name, fit in fits.items()}, training.features),
+            choice.evidence(fits.whole, training.features),
             calibration_on(calibrate, combined, training, rows),
             combined if splits else None,
-            log_likelihood=first.log_likelihood if splits else None,
+            log_likelihood=fits.densities.get(first) if splits else None,
             comparison=choice.comparison,
             notes=choice.notes,
         )
 
     with progress("Choosing", None):
         final, *others = map_blocks(lambda i, _: chosen_on(i), len(subsets), 1)
-    return replace(final, by_fold=[(one.scores, one.calibration) for one in others if one.scores is not None])
+    by_fold = [(one.scores, one.calibration) for one in others if one.scores is not None]
+    comparison = [(name, dropped[name], False) for name in fitters if name in dropped] + final.comparison
+    return replace(final, by_fold=by_fold, comparison=comparison, dropped=tuple(dropped))

@@ -222,7 +222,8 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
     )
     summary = summary.replace(
         candidates=tuple(
-            Candidate(model=name, log_loss=loss, chosen=won) for name, loss, won in found.fitted.comparison
+            Candidate(model=name, log_loss=loss, chosen=won, dropped=name in found.fitted.dropped)
+            for name, loss, won in found.fitted.comparison
         ),
         warnings=tuple(warnings),
         notes=(*summary.notes, *notes, *found.fitted.notes, *found.notes),

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from importlib import import_module
 
 import numpy as np
@@ -22,9 +22,9 @@ from minrisk.evidence.thinning import thinned
 _MOST_JOINT_COLUMNS = 100
 _MOST_KERNEL_ROWS = 20_000
 _MOST_CURVE_VALUES = 2_000_000
-_KERNEL_SHARE_GAINED = 0.02
+KERNEL_SHARE_GAINED = 0.02
 _KERNEL_NATS_GAINED = 4.0
-_LEAST_SHARE = 0.1
+LEAST_SHARE = 0.1
 _PRIOR_ROWS = 1.0
 
 
@@ -88,47 +88,68 @@ class Choice:
         return Average(inputs=inputs, members=members, weights=self.shares)
 
 
+@dataclass(frozen=True, eq=False)
+class Losses:
+    """Each candidate's log loss on some rows, after a calibration of its own."""
+
+    calibrations: dict[str, Calibration]
+    by_row: Floats
+    """Candidates × rows."""
+    weights: Floats
+    """With a mean of 1."""
+    rows_per_draw: float
+
+    @classmethod
+    def of(cls, scores: Mapping[str, Floats], training: Training, rows: Ints, may_calibrate: bool) -> "Losses":
+        most = max(50_000 // training.class_count, 100)
+        weights = None if training.weights is None else training.weights[rows]
+        kept, weights = thinned(training.labels[rows], weights, most, training.seed)
+        rows, method, are_forecasts = rows[kept], "auto" if may_calibrate else "none", training.times is not None
+        labels, groups = training.labels[rows], None if training.groups is None else training.groups[rows]
+        calibrations, by_row = {}, np.empty((len(scores), len(rows)))
+        for m, name in enumerate(scores):
+            own = np.asfortranarray(scores[name][rows])
+            calibrations[name] = fit_calibration(method, own, labels, weights, training.seed, groups, are_forecasts)
+            by_row[m] = log_losses(calibrations[name].apply(own), labels)
+        weights = weights / weights.mean()
+        leader = list(scores)[int(np.argmin(by_row @ weights))]
+        rows_per_draw = design_effect(calibrations[leader].apply(scores[leader][rows]), labels, weights, groups)
+        return cls(calibrations, by_row, weights, rows_per_draw)
+
+    @cached_property
+    def means(self) -> Floats:
+        return self.by_row @ self.weights / len(self.weights)
+
+    @cached_property
+    def likelihoods(self) -> Floats:
+        return np.exp(-np.minimum(self.by_row, 500.0))
+
+
 def choose(
     scores: Mapping[str, Floats], training: Training, rows: Ints, *, may_average: bool, may_calibrate: bool
 ) -> Choice:
     """The least log loss on `rows`, each candidate calibrated first. No other row's label is read."""
-    most = max(50_000 // training.class_count, 100)
-    weights = None if training.weights is None else training.weights[rows]
-    kept, weights = thinned(training.labels[rows], weights, most, training.seed)
-    rows, names = rows[kept], list(scores)
-    labels, groups = training.labels[rows], None if training.groups is None else training.groups[rows]
-    calibrations, losses = {}, np.empty((len(names), len(rows)))
-    for m, name in enumerate(names):
-        own = np.asfortranarray(scores[name][rows])
-        calibrations[name] = fit_calibration(
-            "auto" if may_calibrate else "none", own, labels, weights, training.seed, groups, training.times is not None
-        )
-        losses[m] = log_losses(calibrations[name].apply(own), labels)
-    weights = weights / weights.mean()
-    leader = names[int(np.argmin(losses @ weights))]
-    rows_per_draw = design_effect(calibrations[leader].apply(scores[leader][rows]), labels, weights, groups)
-    members, shares, loss = _best_blend(losses, weights, np.arange(len(names)), may_average, rows_per_draw)
-    if "kernel" in (names[m] for m in members):
+    losses, names = Losses.of(scores, training, rows, may_calibrate), list(scores)
+    members, shares, loss = best_blend(losses, np.arange(len(names)), may_average)
+    if len(names) > 1 and "kernel" in (names[m] for m in members):
         # It copies the training rows into the policy and is slow to decide with, so it has to win clearly.
-        without = _best_blend(losses, weights, np.flatnonzero(np.array(names) != "kernel"), may_average, rows_per_draw)
-        if without[2] - loss < max(_KERNEL_SHARE_GAINED * loss, _KERNEL_NATS_GAINED * rows_per_draw / len(rows)):
+        without = best_blend(losses, np.flatnonzero(np.array(names) != "kernel"), may_average)
+        by_chance = _KERNEL_NATS_GAINED * losses.rows_per_draw / len(losses.weights)
+        if without[2] - loss < max(KERNEL_SHARE_GAINED * loss, by_chance):
             members, shares, loss = without
-    alone = losses @ weights / len(rows)
-    comparison = [(name, float(alone[m]), members.tolist() == [m]) for m, name in enumerate(names)]
+    comparison = [(name, float(losses.means[m]), members.tolist() == [m]) for m, name in enumerate(names)]
     if len(members) > 1:
         comparison.append(("average", loss, True))
-    return Choice({names[m]: calibrations[names[m]] for m in members}, shares, comparison)
+    return Choice({names[m]: losses.calibrations[names[m]] for m in members}, shares, comparison)
 
 
-def _best_blend(
-    losses: Floats, weights: Floats, among: Ints, may_average: bool, rows_per_draw: float
-) -> tuple[Ints, Floats, float]:
+def best_blend(losses: Losses, among: Ints, may_average: bool) -> tuple[Ints, Floats, float]:
     """The members, their shares and their mean log loss. A tie goes to the first single model."""
-    alone = losses[among] @ weights / len(weights)
+    alone, weights = losses.means[among], losses.weights
     best = int(np.argmin(alone.round(9)))
     if may_average:
-        likelihoods = np.exp(-np.minimum(losses[among], 500.0))
-        members, shares = _stacked(likelihoods, weights / rows_per_draw)
+        likelihoods = losses.likelihoods[among]
+        members, shares = _stacked(likelihoods, weights / losses.rows_per_draw)
         together = float(-np.log(shares @ likelihoods[members]) @ weights / len(weights))
         if len(members) > 1 and together < alone[best] - 1e-9:
             return among[members], shares, together
@@ -147,7 +168,7 @@ def _stacked(likelihoods: Floats, weights: Floats) -> tuple[Ints, Floats]:
             last, shares = shares, mass / mass.sum()
             if np.abs(shares - last).max() < 1e-4:
                 break
-        if shares.min() >= _LEAST_SHARE:
+        if shares.min() >= LEAST_SHARE:
             return members, shares
         keep = np.arange(len(members)) != shares.argmin()
         members, likelihoods, shares = members[keep], likelihoods[keep], shares[keep] / shares[keep].sum()

@@ -20,6 +20,8 @@ Interval: TypeAlias = tuple[float, float]
 
 def _keyed_by(field: str, values: dict[Label, Any], info: ValidationInfo) -> dict[Label, Any]:
     """JSON keys are text; give them back the types of the classes or actions."""
+    if str not in set(map(type, values)):
+        return values
     typed = {str(name): name for name in info.data.get(field, ())}
     # pydantic's versions differ in how they spell a truth value as a key.
     typed |= {text.lower(): name for text, name in typed.items() if isinstance(name, bool)}
@@ -67,6 +69,8 @@ class Candidate(Record):
     model: str
     log_loss: float
     chosen: bool
+    dropped: bool = False
+    """It was far behind after one fold, and its log loss is on that fold alone."""
 
 
 class Check(Figures):
@@ -310,10 +314,10 @@ class Summary(Figures):
         return bool(self.limits or self.capacity or self.test_limits or self.limit_checks)
 
     def with_warnings(self, *messages: str) -> Self:
-        return self.replace(warnings=(*self.warnings, *messages))
+        return self.replace(warnings=(*self.warnings, *messages)) if messages else self
 
     def with_notes(self, *messages: str) -> Self:
-        return self.replace(notes=(*self.notes, *messages))
+        return self.replace(notes=(*self.notes, *messages)) if messages else self
 
     def to_dict(self) -> dict[str, Any]:
         """Give the figures as plain data.

@@ -99,7 +99,9 @@ class _Likelihood:
         if biased:
             mass = weighted.sum(axis=1)
             bias_slope = mass - self._class_weight + b / (4 + b**2)
-            hessian = np.diag(mass * (1 + 1e-13) + 1 / (4 + b**2)) - weighted @ proba.T
+            # BLAS multiplies a matrix by its own transpose in half the time.
+            rooted = np.multiply(proba, np.sqrt(self._weights), out=deviations)
+            hessian = np.diag(mass * (1 + 1e-13) + 1 / (4 + b**2)) - rooted @ rooted.T
             free, tied = -np.linalg.solve(hessian, np.column_stack([bias_slope, cross])).T
         change = -(slope + cross @ free) / max(curve + cross @ tied, 1e-14 * curve, 1e-100)
         change = min(max(change, -0.9 * a, least_scale - a), 100 * a + 1)

@@ -202,7 +202,10 @@ def range_words(one: SafeRange) -> str:
 
 
 def candidate_table(summary: Summary) -> Table | None:
-    rows = [[one.model, number(one.log_loss), "chosen" if one.chosen else ""] for one in summary.candidates]
+    rows = [
+        [one.model, number(one.log_loss), "chosen" if one.chosen else "first fold only" if one.dropped else ""]
+        for one in summary.candidates
+    ]
     return Table("Models compared, out of fold (lower is better)", ["model", "log loss", ""], rows) if rows else None
 
 

@@ -55,10 +55,11 @@ def _numbers(training: Training, name: str, curves: bool) -> _Coding | None:
     # A curve is a trend across its knots, plus a step between each two, so the penalty draws it towards the trend.
     steps = np.tri(len(knots), k=-1)[:, :-1]
     shapes = np.column_stack([steps.sum(axis=1), steps])
-    basis = np.column_stack([np.interp(x, knots, shape) for shape in shapes.T]) if len(knots) > 1 else x[:, None]
-    centre = basis[0] + np.average(basis - basis[0], axis=0, weights=weights)
+    basis = _ramps(x, knots) if len(knots) > 1 else x[:, None]
+    shares = weights / weights.sum()
+    centre = basis[0] + shares @ (basis - basis[0])
     scale = np.ones(basis.shape[1])
-    spread = np.sqrt(np.average((basis[:, 0] - centre[0]) ** 2, weights=weights))
+    spread = np.sqrt(shares @ (basis[:, 0] - centre[0]) ** 2)
     scale[0] = spread if spread > 1e-145 else 1.0
     regressors = np.zeros((len(seen), len(scale) if seen.all() else len(scale) + 1))
     regressors[seen, : len(scale)] = (basis - centre) / scale
@@ -74,6 +75,12 @@ def _numbers(training: Training, name: str, curves: bool) -> _Coding | None:
         return LinearEffect(column=name, slopes=slopes[:, 0], missing=missing, typical=typical), -typical
 
     return _Coding(regressors, decode)
+
+
+def _ramps(x: Floats, knots: Floats) -> Floats:
+    """The trend, and then the rise from 0 to 1 between each two knots: n × knots."""
+    ramps = ((x - knots[:-1, None]) / np.diff(knots)[:, None]).clip(0, 1)
+    return np.vstack([ramps.sum(axis=0), ramps]).T
 
 
 def _knots(x: Floats, weights: Floats) -> Floats:

@@ -1,14 +1,15 @@
 """Fitting boosted trees with LightGBM, and copying them into our own arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.errors import InputError
-from minrisk.data.splits import folds
+from minrisk.data.splits import Split, folds
 from minrisk.evidence.base import Training
 from minrisk.evidence.features import commonest_categories
 from minrisk.evidence.models.trees.model import BoostedTrees
@@ -19,7 +20,12 @@ _MOST_TREES = 3000
 _MOST_ROWS_BY_TREES = 120_000_000
 _AMPLE_ROWS = 30_000
 _COLUMNS_PER_TREE = 300
+_PLENTIFUL_CLASS = 15_000
+_MANY_COLUMNS = 100
 _PATIENCE = 30
+_COARSE_BINS = 63
+_MORE_ROUNDS = 1.15
+"""All the rows bear more rounds than the four fifths that the search had."""
 _FEWEST_FOR_STOPPING = 30
 
 
@@ -45,16 +51,16 @@ def fit_boosted_trees(training: Training) -> BoostedTrees:
     features, values = [feature for feature, _ in read], np.column_stack([column for _, column in read])
     n, d = values.shape
     c = training.class_count
-    settings = _settings(n, d, c, training.seed)
-    data = lightgbm.Dataset(
+    dataset = partial(
+        lightgbm.Dataset,
         values.clip(-1e290, 1e290),
         training.labels,
         weight=training.row_weights / training.row_weights.mean(),
         init_score=np.full(n, intercepts[1] - intercepts[0]) if c == 2 else np.tile(intercepts, (n, 1)),
         categorical_feature=[i for i, feature in enumerate(features) if feature.categories is not None],
-        params=settings,
     )
-    return from_lightgbm(_grown(data, training, settings), features, intercepts, np.isnan(values).sum(axis=0) > 0)
+    dump = _grown(dataset, training, _settings(training, d))
+    return from_lightgbm(dump, features, intercepts, np.isnan(values).sum(axis=0) > 0)
 
 
 def _feature(training: Training, name: str) -> Feature:
@@ -67,15 +73,18 @@ def _varies(column: Floats) -> bool:
     return not np.isnan(column).all() and bool((column != column[0]).any())
 
 
-def _settings(n: int, d: int, c: int, seed: int) -> dict[str, Any]:
+def _settings(training: Training, d: int) -> dict[str, Any]:
     """Random subsets, trees that grow with the data, and steps as small as the rounds allow."""
+    n, c = len(training), training.class_count
     objective = {"objective": "binary"} if c == 2 else {"objective": "multiclass", "num_class": c}
+    step = 0.2 if _is_plentiful(training) else 0.05 if n * c < 20_000 else 0.1
     return objective | {
-        "learning_rate": min(max(0.05 if n * c < 20_000 else 0.1, 25 / _most_rounds(n, c)), 0.25),
+        "learning_rate": min(max(step, 25 / _most_rounds(training)), 0.25),
         "num_leaves": int(np.clip(np.sqrt(n) / 4, 4, MOST_LEAVES)),
-        "min_data_in_leaf": int(np.clip(n // (10 * c), 1, 10)),
-        "min_data_in_bin": 1 if n < 255 else 3,
-        "lambda_l2": 1.0,
+        "min_data_in_leaf": 50 if _is_plentiful(training) else int(np.clip(n // (10 * c), 1, 10)),
+        # Among many columns, trying every threshold is most of the time, and mostly finds noise.
+        "min_data_in_bin": 1 if n < 255 else 3 if d <= _MANY_COLUMNS else 10,
+        "lambda_l2": 30.0 if _is_plentiful(training) else 1.0,
         # A rare class has almost no curvature, so its Newton steps would overshoot.
         "max_delta_step": 4.0,
         "feature_fraction": min(max(_COLUMNS_PER_TREE / d, 0.1), 1.0),
@@ -87,36 +96,56 @@ def _settings(n: int, d: int, c: int, seed: int) -> dict[str, Any]:
         "feature_pre_filter": False,
         # The folds run side by side instead, and the result does not depend on the number of cores.
         "num_threads": 1,
-        "force_col_wise": True,
+        "force_row_wise" if n >= _AMPLE_ROWS else "force_col_wise": True,
+        "bin_construct_sample_cnt": 50_000,
         "deterministic": True,
-        "seed": seed % 2**31,
+        "seed": training.seed % 2**31,
         "verbosity": -1,
     }
 
 
-def _most_rounds(n: int, c: int) -> int:
+def _is_plentiful(training: Training) -> bool:
+    """With so many rows of every class, long steps to well-damped leaves do as well as twice as many short ones."""
+    return bool(np.bincount(training.labels, minlength=training.class_count).min() >= _PLENTIFUL_CLASS)
+
+
+def _most_rounds(training: Training) -> int:
     """A round grows one tree for two classes, and one per class for more."""
-    trees = min(_MOST_TREES, max(_MOST_ROWS_BY_TREES // n, 600))
-    return int(np.clip(trees // (1 if c == 2 else c), 30, 1000))
+    trees = min(_MOST_TREES, max(_MOST_ROWS_BY_TREES // len(training), 600))
+    if training.class_count > 2:
+        return int(np.clip(trees // training.class_count, 30, 1000))
+    return min(trees, 1000) // 3 if _is_plentiful(training) else min(trees, 1000)
 
 
-def _grown(data: Any, training: Training, settings: dict[str, Any]) -> dict[str, Any]:
+def _grown(dataset: Callable[..., Any], training: Training, settings: dict[str, Any]) -> dict[str, Any]:
     """The number of rounds is found on held-out rows; then the trees are grown again on all, if that adds much."""
     lightgbm = load_lightgbm()
-    n, c = len(training), training.class_count
-    if n < _FEWEST_FOR_STOPPING:
-        return lightgbm.train(settings, data, 100).dump_model()
-    # One part of many independent rows or groups says enough. With few, every part is needed in turn.
+    if len(training) < _FEWEST_FOR_STOPPING:
+        return lightgbm.train(settings, dataset(params=settings), 100).dump_model()
     cases = training if training.is_grouped else replace(training, groups=None)
-    parts = folds(cases, 10 if cases.group_count >= _AMPLE_ROWS else 5, training.seed)
+    if cases.group_count >= _AMPLE_ROWS:
+        booster, rounds = _stopped(dataset, cases, settings, folds(cases, 10, training.seed)[:1], stride=1)
+        return booster.dump_model(rounds)
+    # One part of many independent rows or groups says enough. With few, every part is needed in turn.
     work = cases.group_count * settings.get("num_class", 1) * max(len(training.features) // 50, 1)
-    held_out = parts[: max(6000 // work, 1)]
-    stop = lightgbm.early_stopping(_PATIENCE, verbose=False, min_delta=1e-5)
-    history = lightgbm.cv(settings, data, _most_rounds(n, c), folds=held_out, callbacks=[stop], return_cvbooster=True)
-    tried = history.pop("cvbooster").boosters[0]
-    rounds = len(next(iter(history.values())))
-    booster = tried if cases.group_count >= _AMPLE_ROWS else lightgbm.train(settings, data, rounds)
-    return booster.dump_model(rounds)
+    held_out = folds(cases, 5, training.seed)[: max(6000 // work, 1)]
+    # These trees are thrown away, so they may be coarse, and take steps twice as long.
+    _, rounds = _stopped(dataset, cases, settings | {"max_bin": _COARSE_BINS}, held_out, stride=2)
+    rounds = min(round(2 * _MORE_ROUNDS * rounds), _most_rounds(cases))
+    return lightgbm.train(settings, dataset(params=settings), rounds).dump_model()
+
+
+def _stopped(
+    dataset: Callable[..., Any], cases: Training, settings: dict[str, Any], held_out: list[Split], stride: int
+) -> tuple[Any, int]:
+    """The first part's booster, and the best number of rounds when each does the work of `stride`."""
+    lightgbm = load_lightgbm()
+    settings = settings | {"learning_rate": stride * settings["learning_rate"]}
+    most = _most_rounds(cases) // stride
+    stop = lightgbm.early_stopping(_PATIENCE // stride, verbose=False, min_delta=1e-5 * stride)
+    data = dataset(params=settings)
+    history = lightgbm.cv(settings, data, most, folds=held_out, callbacks=[stop], return_cvbooster=True)
+    return history.pop("cvbooster").boosters[0], len(next(iter(history.values())))
 
 
 def from_lightgbm(dump: dict[str, Any], features: Sequence[Feature], intercepts: Floats, gappy: Bools) -> BoostedTrees:

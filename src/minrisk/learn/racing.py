@@ -1,0 +1,43 @@
+"""Which of the models that 'auto' compares are so far behind after one fold that the others are not worth fitting."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.evidence.base import Training
+from minrisk.learn.model_choice import KERNEL_SHARE_GAINED, LEAST_SHARE, Losses, best_blend
+
+_FEWEST_DRAWS = 30
+_STANDARD_ERRORS = 2.0
+_SHARE_GAINED = 0.002
+_SHARES = np.array([LEAST_SHARE, 0.2, 0.35, 0.5, 0.75, 0.99])
+
+
+def losers(scores: Mapping[str, Floats], training: Training, rows: Ints, may_calibrate: bool) -> dict[str, float]:
+    """The models that at no share would improve an average of the others, with their log losses on these `rows`.
+
+    They go one at a time, the worst first, so that of two alike one stays.
+    """
+    if np.sort(training.take(rows).independent_draws)[-2] < _FEWEST_DRAWS:
+        return {}
+    losses, names = Losses.of(scores, training, rows, may_calibrate), list(scores)
+    running, dropped = np.arange(len(names)), {}
+    for m in np.argsort(-losses.means)[:-1]:
+        others = running[running != m]
+        members, shares, loss = best_blend(losses, others, may_average=True)
+        needed = loss * (KERNEL_SHARE_GAINED if names[m] == "kernel" else _SHARE_GAINED)
+        if _most_gain(losses.likelihoods[m] / (shares @ losses.likelihoods[members]), losses) < needed:
+            running, dropped[names[m]] = others, float(losses.means[m])
+    return dropped
+
+
+def _most_gain(ratios: Floats, losses: Losses) -> float:
+    """An upper bound on E log(1 − s + s · ratio) at the best share s: the log loss that joining the average saves."""
+    gains = np.log1p(_SHARES[:, None] * (ratios - 1))
+    weights = losses.weights / losses.weights.sum()
+    means = gains @ weights
+    variances = (gains - means[:, None]) ** 2 @ weights**2 * losses.rows_per_draw
+    # The one row in which it is far better than the rest may not have come up yet.
+    unseen = np.log1p(10 * _SHARES) * losses.rows_per_draw / len(weights)
+    return float((means + _STANDARD_ERRORS * np.sqrt(variances) + unseen).max())
