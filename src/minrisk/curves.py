@@ -131,7 +131,8 @@ def risk_by_limit(policy: Policy, limit: str | int = 0, X: Any = None) -> RiskBy
 def risk_by_prior(source: Source, label: Any = None) -> RiskByPrior:
     """Risk against the prior of class `label`: by default the positive class of two, else the rarest.
 
-    With two classes and a fixed loss, the best rule on rows is the best threshold in hindsight.
+    With two classes and a fixed loss, the best rule on rows is the best threshold in hindsight. Both risks go by the
+    loss that the policy decides on, even where a realised loss gave its figures.
 
     Parameters
     ----------
@@ -160,7 +161,7 @@ def risk_by_prior(source: Source, label: Any = None) -> RiskByPrior:
     """
     is_exact = isinstance(source, Policy) and source.summary.measured_on == "exact" and not source.tests
     exact = source if isinstance(source, Policy) and is_exact else None
-    measured = Measured.of(source if exact is None else exact.summary, _BY_PRIOR)
+    measured = Measured.of(source if exact is None else exact.summary, _BY_PRIOR).as_decided()
     summary, present = measured.summary, measured.prior
     j = positive_class(summary, present) if len(present) == 2 else int(present.argmin())
     j = j if label is None else position_of(label, summary.classes, "class", "label")
@@ -287,7 +288,7 @@ def risk_by_rejection(source: Source, action: Any = None) -> RiskByRejection:
     ('reject', 0.2)
     """
     what = "Risk against the share rejected"
-    measured = Measured.of(source, what)
+    measured = Measured.of(source, what).as_decided()
     actions, cells = measured.summary.actions, measured.cells(what)
     aside = reject_action(measured.summary) if action is None else position_of(action, actions, "action", "action")
     losses, joint = cell_losses(cells, measured.mean_loss), class_shares(cells) * measured.prior[:, None]

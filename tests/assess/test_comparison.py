@@ -1,10 +1,13 @@
 """Today's rule, losses that are known only afterwards, and rows with no label yet."""
 
+import json
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import minrisk as mr
+from minrisk.cli.app import app
 from tests.support import shared
 
 LOSS = mr.Loss({"approve": {"good": 0, "bad": "0.5 * amount"}, "decline": {"good": "0.1 * amount", "bad": 0}})
@@ -114,3 +117,35 @@ def test_labels_that_depend_on_todays_action_bound_the_loss_over_all_rows(measur
         summary = measure(rows.assign(y=rows["y"].where(~hidden)), "y", unlabelled="skip", against="today")
     ends = [paid(rows.assign(y=rows["y"].where(~hidden, label)), ours).mean() for label in ("bad", "good")]
     assert summary.all_rows_risk_bounds == pytest.approx(ends)
+
+
+def test_against_names_an_action_for_every_row_unless_a_column_is_so_called():
+    rows = loans(300).drop(columns="written_off")
+    always = paid(rows, np.full(len(rows), "approve")).mean()
+    policy = mr.fit(mr.MinRisk(LOSS), rows, "y", model=P, calibrate="none", against="approve")
+    assert policy.summary.against.risk == pytest.approx(always)
+    assert mr.evaluate(POLICY, rows, "y", against="approve").against.risk == pytest.approx(always)
+    logged = mr.evaluate(POLICY, rows.rename(columns={"today": "approve"}), "y", against="approve")
+    assert logged.against.risk == pytest.approx(paid(rows, rows["today"]).mean())
+    with pytest.raises(mr.InputError, match=r"neither an action nor a column .*Did you mean 'approve'"):
+        mr.evaluate(POLICY, rows, "y", against="aprove")
+
+
+@pytest.mark.parametrize("against", ["approve", "today"])
+def test_against_on_the_command_line(against, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (rows := loans(300)).to_csv("rows.csv", index=False)
+    (tmp_path / "loss.csv").write_text("action,good,bad\napprove,0,0.5 * amount\ndecline,0.1 * amount,0\n")
+    theirs = paid(rows, rows.get(against, np.full(len(rows), against))).mean()
+    for command in "fit rows.csv --loss loss.csv --proba bad=p --calibrate none -o p.json", "evaluate p.json rows.csv":
+        with pytest.raises(SystemExit):
+            app([*command.split(), "--target", "y", "--against", against, "--json"])
+        assert json.loads(capsys.readouterr().out)["against"]["risk"] == pytest.approx(theirs)
+
+
+def test_curves_go_by_the_deciding_loss_whatever_the_realised_one():
+    rows = loans(600)
+    plain, realised = (mr.evaluate(POLICY, rows, "y", realised_loss=loss) for loss in (None, PAID))
+    expected, found = mr.curves.risk_by_prior(plain), mr.curves.risk_by_prior(realised)
+    assert found.policy_risk == pytest.approx(expected.policy_risk)
+    assert found.bayes_risk == pytest.approx(expected.bayes_risk)

@@ -1,5 +1,7 @@
 """The report, driven in headless Chromium."""
 
+from urllib.parse import unquote
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -125,3 +127,45 @@ def test_names_stay_text_in_the_page_and_its_plots(opened):
     for name in NAMES:
         assert name in page.inner_text("#losses")
         assert name in page.locator("svg text").all_text_contents()
+
+
+@pytest.mark.parametrize("loss", [BY_AMOUNT, LOAN], ids=["by amount", "fixed"])
+@pytest.mark.usefixtures("no_charts")
+def test_with_a_realised_loss_the_panel_keeps_to_the_deciding_one(opened, tmp_path, loss):
+    rows, policy = loans(1_000), loan_policy(mr.MinRisk(loss))
+    paid = mr.Loss(loss.to_dict() | {"approve": {"good": 0, "bad": "4.5 * amount"}})
+    page = opened(policy, summary=mr.evaluate(policy, rows, "class", realised_loss=paid))
+    assert "the loss that the policy decides on" in page.inner_text("#which-loss")
+    assert shown(page, "own", 2) == pytest.approx(figures(mr.evaluate(policy, rows, "class")))
+    set_loss(page, 0, 1, 20)
+    (tmp_path / "kept.csv").write_text(unquote(page.get_attribute("#download", "href").partition(",")[2]))
+    again = mr.evaluate(loan_policy(mr.MinRisk(mr.read_loss(tmp_path / "kept.csv"))), rows, "class")
+    assert again.mean_loss["approve"]["bad"] == pytest.approx(20, rel=1e-5)
+    assert shown(page, "best", 2)[0] == pytest.approx(again.risk, rel=0.15)
+
+
+@pytest.mark.usefixtures("no_charts")
+def test_a_best_rule_that_measures_worse_than_one_action_is_explained(opened):
+    policy = loan_policy()
+    page = opened(policy, summary=mr.evaluate(policy, loans(500), "class"))
+    assert page.is_hidden("#beaten")
+    rows = loans(500)
+    rows["p"] = np.random.default_rng(0).permutation(rows["p"])
+    with pytest.warns(mr.MinriskWarning):
+        page = opened(policy, summary=mr.evaluate(policy, rows, "class"))
+    declining = (rows["class"] == "good").mean()
+    assert f'"Always decline" does better here: it loses {declining:.3f} per row.' in page.inner_text("#beaten")
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+@pytest.mark.usefixtures("no_charts")
+def test_a_backtest_is_not_moved_to_other_class_shares(opened):
+    early, late = loans(500, prior=0.1), loans(500, seed=1, prior=0.6)
+    rows = {name: np.append(early[name], late[name]) for name in ("x", "class")} | {"t": np.arange(1_000)}
+    policy = mr.fit(mr.MinRisk(LOAN), rows, "class", model="gaussian", calibrate="none", time="t", folds=2)
+    page = opened(policy)
+    set_loss(page, 0, 1, 5.001)
+    assert shown(page, "best", 2) == pytest.approx(figures(policy.summary), abs=0.01)
+    assert page.get_attribute("#own-expected", "data-value") != "NaN"
+    set_prior(page, 1, 10)
+    assert (page.inner_text("#best-risk"), page.is_visible("#no-best")) == ("–", True)

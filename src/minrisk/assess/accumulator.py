@@ -6,6 +6,7 @@ import numpy as np
 
 from minrisk.assess.class_totals import ClassTotals
 from minrisk.assess.decided_batch import DecidedBatch
+from minrisk.assess.forecast_totals import ForecastTotals
 from minrisk.assess.histogram import Histogram
 from minrisk.assess.purchase_totals import PurchaseTotals
 from minrisk.assess.reservoir import Reservoir
@@ -43,6 +44,8 @@ class Accumulator:
         self.purchases = PurchaseTotals(classes, len(summary.tests))
         self.has_labels = True
         self.has_realised_loss = False
+        self.forecast = ForecastTotals(classes, actions)
+        """Filled only where there is a realised loss."""
         self.expected_loss: Floats | None = None
         """The loss that the rule decides on, if it is fixed."""
         self.posterior_prior: Floats | None = None
@@ -74,6 +77,7 @@ class Accumulator:
         self.has_realised_loss, self.expected_loss = other.has_realised_loss, other.expected_loss
         self.digest += other.digest
         self.totals.merge(other.totals)
+        self.forecast.merge(other.forecast)
         self.purchases.merge(other.purchases)
         self.reservoir.merge(other.reservoir)
         if other.histogram is not None:
@@ -97,6 +101,8 @@ class Accumulator:
             # Not this accumulator's seed: a group must fall in the same bucket on every partition.
             draws = draws_by_key(cases.groups, 0)
         self.totals.add(block, draws)
+        if cases.realised is not None:
+            self.forecast.add(block)
         self.purchases.add(block)
         if cases.class_count == 2 and cases.losses.is_fixed:
             self.histogram = self.histogram or Histogram()

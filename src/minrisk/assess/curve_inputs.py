@@ -1,6 +1,6 @@
 """The figures of a policy or a summary, as arrays, for curves and plots."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -34,6 +34,13 @@ class Measured:
             )
         return cls(summary, *stored, np.array([summary.prior[label] for label in summary.classes]))
 
+    def as_decided(self) -> "Measured":
+        """Under the loss that the policy decides on. The cells go with this one, and never with a realised loss."""
+        if (forecast := (self.summary.profile or Profile()).forecast) is None:
+            return self
+        outcome = Outcome(self.outcome.action_rate, forecast.paid.sum(axis=1))
+        return replace(self, outcome=outcome, mean_loss=forecast.mean_loss)
+
     def cells(self, what: str) -> Cells:
         profile = self.summary.profile or Profile()
         cells = profile.fine_cells or profile.cells
@@ -59,6 +66,14 @@ def summary_of(source: Source) -> Summary:
     from minrisk.assess.solved_profile import with_solved_profile
 
     return with_solved_profile(source.summary, source.decider)
+
+
+def decided_risk(summary: Summary) -> float:
+    """The policy's own point on a curve: its risk under the loss that it decides on."""
+    if (summary.profile or Profile()).forecast is None:
+        return summary.risk or 0
+    measured = Measured.of(summary, "This plot").as_decided()
+    return float(measured.prior @ measured.outcome.class_risk)
 
 
 def require_classes(summary: Summary, count: int, what: str) -> None:

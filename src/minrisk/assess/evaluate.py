@@ -72,7 +72,8 @@ def evaluate(
     unlabelled : "error" or "skip"
         What to do with rows that have no label yet.
     against : array, str or Policy, optional
-        The rule in use today, to compare with: its logged actions, or another policy.
+        The rule in use today, to compare with: its logged actions, or another policy. A name that is no column's
+        may be an action's, which then stands for every row.
     realised_loss : Loss, optional
         What each action really cost. It may read columns that are known only afterwards, and serves only to measure.
 

@@ -89,7 +89,7 @@ def population_of(policy: Policy, X: Any) -> Population:
     elif decider.grouping is not None:
         raise InputError("A policy holds no rows, and a limit per group needs them for its curve. Pass X.")
     else:
-        measured = Measured.of(policy, "The loss against a limit")
+        measured = Measured.of(policy, "The loss against a limit").as_decided()
         cells = measured.cells("The loss against a limit")
         weights = measured.prior @ class_shares(cells)
         scores = np.log(np.maximum(cells.posterior.T * measured.prior / cells.prior, 1e-300))

@@ -1,6 +1,6 @@
 """The columns that say something about a row without being its features: its class, weight, group, time and more."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,7 +12,7 @@ from minrisk.data.cases import Cases
 from minrisk.data.draws import keys_of
 from minrisk.data.frames import as_array, as_rows
 from minrisk.data.labels import class_index, read_weights
-from minrisk.data.names import Label, listed, matches, position_of
+from minrisk.data.names import Label, listed, matches, position_of, suggestion
 from minrisk.data.rows import Categories, Rows
 from minrisk.data.times import read_times
 from minrisk.decision.sequential.decider import refuse_tests
@@ -55,8 +55,17 @@ class Roles:
 
     @property
     def named(self) -> list[str]:
-        """The columns that were given a role by name."""
-        return [given for role in (*_PER_ROW, "by") if isinstance(given := getattr(self, role), str)]
+        """The columns that were given a role by name, less the `optional` ones."""
+        roles = (role for role in (*_PER_ROW, "by") if role != "against")
+        return [given for role in roles if isinstance(given := getattr(self, role), str)]
+
+    @property
+    def optional(self) -> list[str]:
+        """What names a column if the table has one so called. If not, `against` names the action of every row."""
+        return [self.against] if isinstance(self.against, str) else []
+
+    def optional_in(self, columns: Sequence[str]) -> list[str]:
+        return [name for name in self.optional if matches(name, columns)]
 
     @property
     def unnamed(self) -> list[Any]:
@@ -66,7 +75,7 @@ class Roles:
 
     @property
     def columns(self) -> list[str]:
-        """All the columns that these arguments read."""
+        """All the columns that these arguments need."""
         of_policy = self.against.columns if isinstance(self.against, Policy) else ()
         return [*self.named, *of_policy, *(() if self.realised is None else self.realised.columns)]
 
@@ -83,6 +92,8 @@ class Roles:
         roles = replace(self, **names)
         for role in ("counts", "groups", "time", "against"):
             given = getattr(roles, role)
+            if role == "against" and not roles.optional_in(rows.columns):
+                continue
             if isinstance(given, str) and isinstance(roles.y, str) and rows.resolve(given) == rows.resolve(roles.y):
                 raise InputError(f"The column {given!r} is the target, so it cannot be {role}= too. Name another.")
         return roles
@@ -141,6 +152,8 @@ class Roles:
             refuse_tests(self.against.decider, "Comparing against another policy", "Evaluate each, and compare risks.")
             with held_warnings():
                 theirs = Categories(self.against.action_index(rows), self.against.actions)
+        elif self.optional and not self.optional_in(rows.columns):
+            return np.full(len(rows), _constant_action(self.against, rows, actions), np.intp)
         else:
             theirs = _complete(self.against, rows, "against", "logged action")
         positions = np.zeros(len(theirs.values), np.intp)
@@ -148,6 +161,15 @@ class Roles:
             place = f"{rows.place(int((theirs.codes == code).argmax()))}, under the rule to compare against"
             positions[code] = position_of(theirs.values[code], actions, "action", place)
         return positions[theirs.codes]
+
+
+def _constant_action(name: str, rows: Rows, actions: tuple[Label, ...]) -> int:
+    if not matches(name, actions):
+        raise InputError(
+            f"The rule to compare against is {name!r}, which is neither an action nor a column of {rows.source}. "
+            f"{suggestion(name, actions)} Or name the column of logged actions."
+        )
+    return position_of(name, actions, "action", "the rule to compare against")
 
 
 def _column(given: Any, rows: Rows, argument: str) -> tuple[Rows, str]:

@@ -28,7 +28,6 @@ from minrisk.summary.limits import Allowance, Joints, correct_mask
 from minrisk.summary.profile import Profile
 from minrisk.summary.record import Comparison, Group, Interval, MeasuredOn, Summary
 from minrisk.summary.text.phrases import broken_warning, number
-from minrisk.theory.loss_values import LossValues
 
 _FEWEST_TO_JUDGE = 30
 
@@ -99,15 +98,16 @@ def with_profile(summary: Summary, accumulator: Accumulator, prior: Floats) -> S
     totals, kept, fixed_loss = accumulator.totals, accumulator.reservoir.rows(), accumulator.expected_loss
     made_under = prior if accumulator.posterior_prior is None else accumulator.posterior_prior
     are_rows = summary.measured_on not in ("exact", "simulation")
-    cells = fine = ranges = after = before = None
+    cells = fine = ranges = after = before = forecast = None
+    if accumulator.has_realised_loss and totals.mass.all():
+        forecast = accumulator.forecast.means(totals.mass, fixed_loss)
     # Under another loss or prior, other tests would be ordered; so the posteriors here say nothing of that.
     if totals.mass.all() and prior.max() < 1 and not summary.tests:
         # Posteriors are right, if at all, on rows mixed as under their own prior.
         mixed = kept.reweighted(made_under) if accumulator.has_labels else kept
         mean_loss = totals.mean_loss() if fixed_loss is None else fixed_loss
-        if accumulator.has_realised_loss and kept.losses is not None:
-            membership = (kept.labels == np.arange(len(prior))[:, None]) * kept.weights
-            mean_loss = LossValues(kept.losses).class_means(membership)
+        if forecast is not None:
+            mean_loss = forecast.mean_loss
         if accumulator.histogram is not None:
             bins, rows = accumulator.histogram.filled(), accumulator.histogram.filled_rows()
             cells = fine = ordered_cells(*bins, mean_loss, made_under)
@@ -121,7 +121,9 @@ def with_profile(summary: Summary, accumulator: Accumulator, prior: Floats) -> S
         after = reliability(kept.log_posteriors, kept)
         before = None if kept.raw_log_posteriors is None else reliability(kept.raw_log_posteriors, kept)
     paid = totals.per_class(totals.paid) if totals.fixed_loss is None and totals.mass.all() else None
-    profile = Profile(cells=cells, fine_cells=fine, paid=paid, reliability=after, raw_reliability=before)
+    profile = Profile(
+        cells=cells, fine_cells=fine, paid=paid, forecast=forecast, reliability=after, raw_reliability=before
+    )
     return summary.replace(profile=profile, safe_ranges=ranges)
 
 

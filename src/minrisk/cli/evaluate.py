@@ -42,7 +42,9 @@ def evaluate(
     policy, options = loaded(policy_path, prior), reading.options()
     roles = Roles(y=target, by=by, **log.arguments(loss_reading.options(options), policy.loss))
     needed = list(dict.fromkeys([*policy.decider.columns_in(()), *roles.columns]))
-    wanted = Wanted(needed, only=not policy.decider.has_optional_columns, for_policy=policy.columns)
+    wanted = Wanted(
+        needed, only=not policy.decider.has_optional_columns, for_policy=policy.columns, optional=roles.optional
+    )
     periods = [one.per for one in policy.decider.quotas]
     with closing(read_whole_periods(data, options, wanted, periods, "Evaluating")) as batches:
         summary = evaluate_batches(policy, batches, roles, shares(reweight, "--reweight"))

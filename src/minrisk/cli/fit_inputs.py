@@ -94,7 +94,9 @@ def read_inputs(
     roles = Roles(y=target, **arguments)
     needed = [name for name in dict.fromkeys([*roles.columns, *others, *for_loss, *score_columns]) if name is not None]
     only_needed = isinstance(model, Scores) and not reads_all and (loss is not None or loss_path is None)
-    rows: Rows = read_table(data, options, Wanted(needed, patterns, only_needed, for_loss=for_loss))
+    rows: Rows = read_table(
+        data, options, Wanted(needed, patterns, only_needed, for_loss=for_loss, optional=roles.optional)
+    )
     if target is None and isinstance(model, Scores):
         labelled, classes = rows, sorted_labels(model.named_columns(rows))
     else:

@@ -20,7 +20,9 @@ class LogFlags:
     count: Annotated[str | None, flag("--count", "COLUMN", "How many independent cases each line stands for.", LOGS)]
     group: Annotated[str | None, flag("--group", "COLUMN", "Rows that belong together, such as a patient's.", LOGS)]
     time: Annotated[str | None, flag("--time", "COLUMN", "When each row happened: measure period by period.", LOGS)]
-    against: Annotated[str | None, flag("--against", "COLUMN", "Compare with the actions logged here.", LOGS)]
+    against: Annotated[
+        str | None, flag("--against", "NAME", "Compare with a column of logged actions, or with one action.", LOGS)
+    ]
     against_policy: Annotated[Path | None, flag("--against-policy", "FILE", "Compare with another policy.", LOGS)]
     realised_loss: Annotated[
         Path | None,

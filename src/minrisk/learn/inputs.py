@@ -88,7 +88,7 @@ def read_task(
         raise InputError(f"The loss reads the target {roles.y!r}, which is unknown when deciding. Use another column.")
     realised = roles.realised_for(loss)
     hindsight = {*map(rows.resolve, realised.columns)} - {*map(rows.resolve, loss.columns)} if realised else set()
-    apart = {*map(rows.resolve, roles.named), *hindsight}
+    apart = {*map(rows.resolve, [*roles.named, *roles.optional_in(rows.columns)]), *hindsight}
     inputs = tuple(name for name in rows.columns if name not in apart)
     ignored = {_ignored(name, rows) for name in ([ignore] if isinstance(ignore, str | int) else ignore)}
     features = tuple(name for name in inputs if name not in ignored)

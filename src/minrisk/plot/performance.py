@@ -7,7 +7,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from minrisk import curves
-from minrisk.assess.curve_inputs import Source, summary_of
+from minrisk.assess.curve_inputs import Source, decided_risk, summary_of
 from minrisk.plot.style import FAINT, GREY, INK, action_colour, as_percent, axes, finish, text
 from minrisk.summary.figures import prior_ends
 from minrisk.summary.text.phrases import action_words, class_words, stated_percent
@@ -50,14 +50,14 @@ def risk_by_prior(source: Source, label: Any = None, *, ax: Axes | None = None) 
     curve, ax = curves.risk_by_prior(summary, label), axes(ax)
     key: list[Artist] = [*ax.plot(curve.prior, curve.policy_risk, color=INK, label="this policy")]
     key += ax.plot(curve.prior, curve.bayes_risk, color=GREY, linestyle="--", label="best for each prior")
-    key += ax.plot((summary.prior or {})[curve.label], summary.risk or 0, label="present prior", **_POLICY)
+    key += ax.plot((summary.prior or {})[curve.label], decided_risk(summary), label="present prior", **_POLICY)
     if curve.minimax is not None:
         key += ax.plot(*curve.minimax, "D", color=GREY, markerfacecolor="white", zorder=4, label="minimax point")
     if curve.label in (summary.prior_range or {}):
         low, high = (ends[summary.classes.index(curve.label)] for ends in prior_ends(summary))
         key.append(ax.axvspan(low, high, color=FAINT, alpha=0.4, linewidth=0, label="prior range"))
     lowest = min(curve.bayes_risk.min(), curve.policy_risk.min())
-    highest = max(curve.bayes_risk.max(), summary.risk or 0)
+    highest = max(curve.bayes_risk.max(), decided_risk(summary))
     top = min(max(highest, curve.policy_risk.max()), lowest + 3 * (highest - lowest))
     ax.set(xlim=(0, 1), ylim=(lowest, lowest + (1.1 * (top - lowest) or 1)), ylabel="loss per row")
     ax.set_xlabel(f"share of rows that are {text(class_words(curve.label))}")
@@ -154,7 +154,9 @@ def risk_by_rejection(source: Source, action: Any = None, *, ax: Axes | None = N
     if curve.action is not None and curve.risk is not None:
         colour = action_colour(summary.actions.index(curve.action))
         key = ax.plot(curve.share, curve.risk, color=colour, label="all rows") + key
-        key += ax.plot((summary.action_share or {})[curve.action], summary.risk or 0, label="this policy", **_POLICY)
+        key += ax.plot(
+            (summary.action_share or {})[curve.action], decided_risk(summary), label="this policy", **_POLICY
+        )
         if (capacity := (summary.capacity or {}).get(curve.action)) is not None:
             key.append(ax.axvline(capacity, label=f"capacity {stated_percent(capacity)}", **_LIMIT))
     aside = "set aside, least sure first" if curve.action is None else f"that get {text(action_words(curve.action))}"

@@ -138,7 +138,7 @@ def typical_losses(policy: Policy) -> Floats:
     """The loss table, or its mean where it depends on the row."""
     if not policy.loss.columns:
         return policy.loss.matrix
-    measured = Measured.of(policy.summary, "Drawing a loss that depends on the row")
+    measured = Measured.of(policy.summary, "Drawing a loss that depends on the row").as_decided()
     cells = None if policy.summary.profile is None else policy.summary.profile.cells
     if cells is None or cells.losses is None:
         return measured.mean_loss

@@ -94,8 +94,14 @@ def risk_by_prior(summary: Summary) -> str:
     return (
         f"Left as it is, the policy costs from {number(curve.policy_risk[0])} with no {label} rows to "
         f"{number(curve.policy_risk[-1])} with nothing else. The best rule for each share{hindsight} costs most at "
-        f"{percent(curve.minimax[0])} {label}: {number(curve.minimax[1])}.{unbound}"
+        f"{percent(curve.minimax[0])} {label}: {number(curve.minimax[1])}.{unbound}{_which_loss(summary)}"
     )
+
+
+def _which_loss(summary: Summary) -> str:
+    if summary.profile is None or summary.profile.forecast is None:
+        return ""
+    return " This chart goes by the loss that the policy decides on, not the realised loss."
 
 
 def roc(summary: Summary) -> str:
@@ -117,7 +123,7 @@ def risk_by_rejection(summary: Summary) -> str:
         rest = np.interp(0.1, curve.share[:-1], curve.remaining_risk[:-1])
         return (
             f"Setting aside the least sure 10% of rows would take the loss on the rest from "
-            f"{number(curve.remaining_risk[0])} to {number(rest)}."
+            f"{number(curve.remaining_risk[0])} to {number(rest)}.{_which_loss(summary)}"
         )
     best, share = int(curve.risk.argmin()), (summary.action_share or {})[curve.action]
     hindsight = "in hindsight " if summary.class_rows else ""
@@ -125,6 +131,7 @@ def risk_by_rejection(summary: Summary) -> str:
         f"The policy gives {action_words(curve.action)} to {percent(share)} of rows. Giving it to none would lose "
         f"about {number(curve.risk[0])}; {hindsight}the loss is least, {number(curve.risk[best])}, at "
         f"{percent(curve.share[best])}.{' The curve keeps none of the limits.' if summary.has_limits else ''}"
+        f"{_which_loss(summary)}"
     )
 
 

@@ -29,11 +29,16 @@ function significant(value, digits) {
 
 const number = (value) => significant(value, Math.abs(value) >= 1e3 && Math.abs(value) < 1e15 ? Math.floor(Math.log10(Math.abs(value))) + 1 : 3);
 
+// Money never has one decimal.
+const inCents = (text) => text.replace(/\.0$/, "").replace(/\.\d$/, "$&0");
+
 // A currency sign goes before the number, and any other unit after it.
 function withUnit(value, unit, written) {
-  if (/^\p{Sc}$/u.test(unit)) return `${value < 0 ? "-" : ""}${unit}${written(Math.abs(value))}`;
+  if (/^\p{Sc}$/u.test(unit)) return `${value < 0 ? "-" : ""}${unit}${inCents(written(Math.abs(value)))}`;
   return unit ? `${written(value)} ${unit}` : written(value);
 }
+
+const loses = (value, unit) => `${value < 0 ? "gains" : "loses"} ${withUnit(Math.abs(value), unit, number)}`;
 
 // For what comes from the histogram, whose third digit would mean nothing.
 const about = (value) => `about ${significant(value, 2)}`;

@@ -22,9 +22,14 @@ def panel_data(policy: Policy, summary: Summary, command: list[str], unit: str |
     if policy.tests:
         return None
     size, profile = len(summary.classes) * len(summary.actions), summary.profile or Profile()
-    if stored_outcome(summary) is None or size > _MOST_CELLS or (policy.loss.columns and profile.paid is None):
+    paid = profile.paid if profile.forecast is None else profile.forecast.paid
+    if stored_outcome(summary) is None or size > _MOST_CELLS or (policy.loss.columns and paid is None):
         return None
-    measured = Measured.of(summary, "The what-if panel")
+    measured, cells = Measured.of(summary, "The what-if panel").as_decided(), profile.cells
+    # Each period of a backtest had its own prior, and the cells pool them: there is no one prior to move them from.
+    pools_priors = summary.measured_on == "backtest" and not summary.prior_given
+    if cells is not None and pools_priors and policy.decider.prior is not None:
+        cells = cells.replace(prior=policy.decider.prior)
     has_thresholds = len(summary.classes) == 2 and not policy.loss.columns
     return {
         "classes": [str(label) for label in summary.classes],
@@ -32,12 +37,14 @@ def panel_data(policy: Policy, summary: Summary, command: list[str], unit: str |
         "loss": measured.mean_loss.tolist(),
         "prior": measured.prior.tolist(),
         "rate": np.round(measured.outcome.action_rate, 12).tolist(),
-        "paid": None if profile.paid is None else profile.paid.tolist(),
-        "cells": None if profile.cells is None else profile.cells.model_dump(),
+        "paid": paid.tolist() if paid is not None and policy.loss.columns else None,
+        "cells": None if cells is None else cells.model_dump(),
+        "poolsPriors": pools_priors,
+        "hasRealisedLoss": profile.forecast is not None,
         "positive": positive_class(summary, measured.prior) if has_thresholds else None,
         "policyPrior": None if policy.decider.prior is None else policy.decider.prior.tolist(),
         "grid": size <= _MOST_IN_GRID,
-        "taken": None if profile.cells is None else _taken(policy, profile.cells, measured),
+        "taken": None if cells is None else _taken(policy, cells, measured),
         "isPlain": summary.is_plain and policy.decider.novelty is None and not policy.decider.quotas,
         "promised": summary.promised_risk,
         "priorGiven": summary.prior_given,

@@ -86,15 +86,28 @@ function poolingCorrection() {
   return pooled > 0 ? data.promised / pooled : 1;
 }
 
+// The rule that the probabilities favour can measure worse than giving every row one action.
+function showIfBeaten(bestRisk) {
+  const risks = byAction((i) => sum(byClass((j) => prior[j] * loss[i][j])));
+  const least = Math.min(...risks);
+  element("beaten").hidden = bestRisk <= least + 1e-9 * Math.max(...risks.map(Math.abs));
+  element("beaten-by").textContent = `"Always ${data.actions[risks.indexOf(least)]}" does better here: it ${loses(least, data.unit)} per row.`;
+}
+
 function showFigures() {
   const own = ownOutcome();
   showOutcome("own", own, true);
   if (data.positive !== null) showRule();
   if (!data.cells) return;
+  const isUnknown = data.poolsPriors && hasTypedShare();
+  element("no-best").hidden = !isUnknown;
+  if (isUnknown) return leaveOutBest();
   const best = bestOutcome(believedPrior());
   const isPolicy = data.isPlain && !entries.size && isOwnPrior(believedPrior());
   // Where the two rules are one, the policy's own figures are better than the histogram's.
-  showOutcome("best", isPolicy || best.isOwn ? own : best, isPolicy);
+  const shown = isPolicy || best.isOwn ? own : best;
+  showOutcome("best", shown, isPolicy);
+  showIfBeaten(shown.risk);
   if (!data.taken) return;
   const [ownExpected, bestExpected] = [best.ownExpected, isPolicy ? best.ownExpected : best.expected].map((one) => one * correction);
   showFigure("own-expected", ownExpected, about);
@@ -104,6 +117,12 @@ function showFigures() {
   let verdict = `${data.isPlain ? "The" : "Without the promises, the"} best rule for these values is expected to save about ${amount} per row.`;
   if (saving <= 0.005 * Math.abs(ownExpected)) verdict = "This policy is about as good as the best rule for these values.";
   element("verdict").textContent = isPolicy ? "This policy is the best rule for these values." : verdict;
+}
+
+function leaveOutBest() {
+  for (const id of ["own-expected", "best-expected", "best-risk", ...byAction((i) => `best-share-${i}`)]) showFigure(id, NaN, () => "–");
+  element("beaten").hidden = true;
+  if (data.taken) element("verdict").textContent = "";
 }
 
 const csvField = (text) => `"${String(text).replaceAll('"', '""')}"`;

@@ -31,7 +31,7 @@ class Cells(Record):
     mass: Matrix
     """P(cell|j), c × cells, up to a factor per class."""
     losses: Tensor | None = None
-    """Each cell's mean λ, k × c × cells, where the loss depends on the row."""
+    """Each cell's mean λ, k × c × cells, where the loss depends on the row. Never the realised loss."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -51,6 +51,15 @@ class Fingerprint(Record):
     digest: int
 
 
+class Forecast(Record):
+    """The rows' figures under the loss that the policy decides on, where a realised loss gives the summary's."""
+
+    mean_loss: Matrix
+    """E[λ_ij | j], k × c."""
+    paid: Matrix
+    """Each action's part of each class's risk, c × k."""
+
+
 class Profile(Record):
     fingerprint: Fingerprint | None = None
     cells: Cells | None = None
@@ -58,6 +67,7 @@ class Profile(Record):
     """The same, but a cell may be one row. They serve the curves in memory, and reach no file."""
     paid: Matrix | None = None
     """Each action's part of each class's risk, c × k, where the loss depends on the row."""
+    forecast: Forecast | None = None
     reliability: Reliability | None = None
     """Of the second class's posterior with two classes, else of the largest posterior."""
     raw_reliability: Reliability | None = None

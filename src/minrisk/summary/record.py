@@ -297,6 +297,9 @@ class Summary(Figures):
             actions = shape[1] if cells.losses is None else len(cells.losses)
             require((len(cells.prior), actions) == shape, "the profile's cells must cover each class and action")
         require(profile.paid is None or profile.paid.shape == shape, "the profile must cover each class and action")
+        if (forecast := profile.forecast) is not None:
+            is_whole = forecast.paid.shape == forecast.mean_loss.T.shape == shape
+            require(is_whole, "the profile's forecast must cover each class and action")
         return self
 
     @property

@@ -20,7 +20,7 @@ class Wanted:
     """The columns that a table must have. One of the `hints` marks the header too, but may be absent.
 
     `for_loss` are those of the `names` that a loss reads: a stray word in a loss file becomes one.
-    `for_policy` are those that a policy reads.
+    `for_policy` are those that a policy reads. The `optional` columns are read too, if the table has them.
     """
 
     names: Sequence[str] = ()
@@ -29,6 +29,7 @@ class Wanted:
     hints: Sequence[str] = ()
     for_loss: Sequence[str] = ()
     for_policy: Sequence[str] = ()
+    optional: Sequence[str] = ()
 
     def header(self, rows: Sequence[Sequence[str]], source: str, no_header: bool) -> tuple[list[str], int]:
         """The columns' names, and how many of the `rows` come before the data."""
@@ -100,7 +101,8 @@ class Wanted:
             if not matching:
                 raise InputError(f"No column of {source} matches {pattern!r}. Its columns are {listed(named)}.")
             found |= matching
-        return sorted(found) if self.only and found else list(range(len(header)))
+        present = {position for name in self.optional for position in spellings.get(name_key(name), [])}
+        return sorted(found | present) if self.only and found else list(range(len(header)))
 
     def _is_data(self, rows: Sequence[Sequence[str]], position: int) -> bool:
         """Whether a row has a wanted name only as a value, as with `--target bad`, or an action named `action`."""

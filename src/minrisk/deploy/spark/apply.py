@@ -165,8 +165,9 @@ def evaluate(
         unlabelled=unlabelled,
         realised_loss=realised_loss,
     )
+    for_roles = [*roles.columns, *roles.optional_in(header.columns), *roles.unnamed]
     names, prior = (
-        resolved(header, [*policy.decider.columns_in(header.columns), *roles.columns, *roles.unnamed]),
+        resolved(header, [*policy.decider.columns_in(header.columns), *for_roles]),
         figures_prior(policy, reweight),
     )
     roles.realised_for(policy.loss)

@@ -153,9 +153,8 @@ def fit(
         nested = _nested(frame)
         inputs = (name for name in header.columns if name not in ignored or name not in nested)
     loss_columns = criterion.given_loss.columns if criterion.given_loss else ()
-    frame = _flat(
-        frame, resolved(header, [id, *inputs, *loss_columns, *criterion.columns, *roles.columns, *roles.unnamed])
-    )
+    for_roles = [*roles.columns, *roles.optional_in(header.columns), *roles.unnamed]
+    frame = _flat(frame, resolved(header, [id, *inputs, *loss_columns, *criterion.columns, *for_roles]))
     reading = Reading.of(text, missing, not_missing)
     totals = _class_counts(frame, y, sample_weight, roles.skips, reading)
     rows = int(totals.numbers("rows").sum())
