@@ -7,7 +7,9 @@ from scipy.stats import norm
 import minrisk as mr
 from minrisk.plot.rule import typical_losses
 from minrisk.report.opening import rule_words, sorted_notes
+from minrisk.summary.text.alternatives import comparison_words
 from minrisk.summary.text.findings import promises
+from minrisk.summary.text.phrases import about, amount
 from minrisk.summary.text.plain_limits import plain_limit
 from tests.assess.problems import BY_AMOUNT, LOAN, REVIEWED, loan_policy, loans
 
@@ -81,3 +83,24 @@ def test_without_a_loss_an_error_limit_still_costs_loss_per_row():
     limited = mr.solve(mr.NeymanPearson({"good": 0.05}), classes).summary
     error = (0.05 + norm.cdf(norm.isf(0.05) - 2)) / 2
     assert limited.limit_costs[0].cost == pytest.approx(error - norm.cdf(-1), abs=1e-6)
+
+
+@pytest.mark.parametrize(("value", "words"), [(7.0, "about $7"), (7.31, "about $7.30"), (43.2, "about $43")])
+def test_money_never_has_one_decimal(value, words):
+    assert about(value, "$") == words
+    assert amount(-50.834, "€") == "-€50.83"
+
+
+def test_an_owner_reads_gains_and_the_name_of_the_target():
+    rows = loans(300)
+    rows["Default"] = (rows["class"] == "bad").astype(int)
+    loss = mr.Loss({"approve": {0: -1000, 1: 1000}, "decline": {0: 0, 1: 0}})
+    policy = mr.fit(mr.MinRisk(loss), rows, "Default", model=mr.Scores(proba={1: "p"}), calibrate="none")
+    summary = mr.evaluate(policy, rows, "Default", against="approve")
+    today = 1000 * (1 - 2 * rows["Default"].mean())
+    assert (
+        f"gains ${-summary.risk:.0f}, and the rule in use today gains ${today:.0f}."
+        in comparison_words(summary, "$")[0]
+    )
+    assert "the chance of Default = 1 is" in rule_words(summary)[0]
+    assert plain_limit(summary, "P(1 | approve) <= 3%") == "at most 3% of the rows that get approve have Default = 1"

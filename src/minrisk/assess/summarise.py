@@ -80,7 +80,7 @@ def summarise(
         checks=checks,
         groups=_groups(summary, accumulator, weighting, fitted_rows),
         against=_comparison(summary, totals, weighting, bootstrap),
-    ).with_warnings(*(broken_warning(check) for check in checks if check.verdict == "broken"))
+    ).with_warnings(*(broken_warning(check, summary.target) for check in checks if check.verdict == "broken"))
     if bootstrap.has_too_few_groups:
         summary = summary.with_warnings(
             f"The rows measured come from fewer than {FEWEST_GROUPS} groups, so there is no saying how sure the "

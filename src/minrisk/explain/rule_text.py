@@ -93,25 +93,30 @@ def _has_bands(decider: Decider) -> bool:
     return len(decider.loss.classes) == 2 and not decider.loss.columns
 
 
+def _weighting_words(rule: TableRule) -> str:
+    if rule.penalty.any():
+        return ", with an extra cost on what the limits restrict"
+    return ", counting mistakes on some classes more than on others" if np.ptp(rule.weight) > 1e-9 else ""
+
+
 def _table_words(decider: Decider, rule: TableRule) -> str:
     loss = decider.loss
     charges = rule.penalty + rule.price[:, None]
     if not rule.weight.any() and (is_free := ~regret(charges).any(axis=1)).any():
         return f"always {loss.actions[is_free.argmax()]}"
-    weighted = bool(np.ptp(rule.weight) > 1e-9 or rule.penalty.any())
+    weighted = bool(_weighting_words(rule))
     classes = len(loss.classes)
     names_classes = not loss.columns and loss.actions[:classes] == loss.classes
     if names_classes and np.array_equal(loss.matrix[:classes], 1 - np.eye(classes)):
         extra = loss.matrix[classes:] + rule.price[classes:, None]
         if not len(extra) and not rule.price.any():
-            return "choose the most probable class" + (", after weighting the classes" if weighted else "")
+            return "choose the most probable class" + _weighting_words(rule)
         if len(extra) == 1 and np.ptp(extra) == 0 and not weighted and not rule.price[:classes].any():
             least = 1 - extra[0, 0]
             return f"choose the most probable class, but {loss.actions[-1]} when its probability is below {least:.12g}"
     words = "take the action of least expected loss"
     if loss.columns:
         words += f", given the row's {' and '.join(loss.columns)}"
-    if weighted:
-        words += ", after weighting the classes"
+    words += _weighting_words(rule)
     prices = [f"{price:.4g} extra for {name}" for name, price in zip(loss.actions, rule.price, strict=True) if price]
     return words + (f", counting {' and '.join(prices)} to keep within the capacity" if prices else "")

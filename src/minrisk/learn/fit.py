@@ -40,6 +40,7 @@ from minrisk.solver.limit import Origin
 from minrisk.solver.trials import blended
 from minrisk.summary.profile import Profile
 from minrisk.summary.record import Candidate, Summary
+from minrisk.summary.text.phrases import is_bare
 from minrisk.theory.loss import Loss
 
 _MOST_ROWS_COSTED = 10_000
@@ -247,6 +248,8 @@ def _costs(goal: Goal, found: Found) -> dict[Origin, float] | None:
 
 
 def _measured(summary: Summary, task: Task, found: Found) -> Summary:
+    if any(map(is_bare, summary.classes)):
+        summary = summary.replace(target=task.target)
     if found.measured_on is None:
         return summary
     starts = None

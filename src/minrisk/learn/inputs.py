@@ -48,6 +48,8 @@ class Task:
     ignored: tuple[str, ...]
     hindsight: tuple[str, ...]
     """The columns that only the realised loss reads."""
+    target: str | None = None
+    """The column of the labels, if it was named."""
     sampled: float = 1.0
     """The share that `rows` are of a larger table."""
 
@@ -127,6 +129,7 @@ def read_task(
         rows,
         tuple(name for name in inputs if name in ignored),
         tuple(name for name in rows.columns if name in hindsight - ignored),
+        rows.resolve(roles.y) if isinstance(roles.y, str) else None,
     )
 
 

@@ -20,7 +20,14 @@ def rate_limits(summary: Summary) -> list[Stated]:
     """Error limits and capacities, as the stated rates that they are; and those."""
     shares = [
         Stated(
-            limit_words(one.label, one.actions, one.bound), "rate", one.counted, one.given, True, one.bound, None, None
+            limit_words(one.label, one.actions, one.bound, summary.target),
+            "rate",
+            one.counted,
+            one.given,
+            True,
+            one.bound,
+            None,
+            None,
         )
         for one in share_limits(summary)
     ]

@@ -10,8 +10,10 @@ from minrisk import curves
 from minrisk.assess.curve_inputs import Source, decided_risk, summary_of
 from minrisk.plot.style import FAINT, GREY, INK, action_colour, as_percent, axes, finish, text
 from minrisk.summary.figures import prior_ends
-from minrisk.summary.text.phrases import action_words, class_words, stated_percent
+from minrisk.summary.record import Summary
+from minrisk.summary.text.phrases import action_words, class_words, is_bare, stated_percent
 
+_LONGEST_TARGET = 12
 _POLICY: dict[str, Any] = {"color": INK, "marker": "o", "linestyle": "", "clip_on": False, "zorder": 5}
 _LIMIT: dict[str, Any] = {"color": INK, "linewidth": 1, "linestyle": ":"}
 
@@ -60,7 +62,8 @@ def risk_by_prior(source: Source, label: Any = None, *, ax: Axes | None = None) 
     highest = max(curve.bayes_risk.max(), decided_risk(summary))
     top = min(max(highest, curve.policy_risk.max()), lowest + 3 * (highest - lowest))
     ax.set(xlim=(0, 1), ylim=(lowest, lowest + (1.1 * (top - lowest) or 1)), ylabel="loss per row")
-    ax.set_xlabel(f"share of rows that are {text(class_words(curve.label))}")
+    verb = "have" if _short_target(summary) is not None and is_bare(curve.label) else "are"
+    ax.set_xlabel(f"share of rows that {verb} {text(class_words(curve.label, _short_target(summary)))}")
     as_percent(ax.xaxis)
     return finish(ax, key)
 
@@ -110,8 +113,8 @@ def roc(source: Source, *, ax: Axes | None = None) -> Axes:
             right = min(max(8 * limit.limit, 1.5 * curve.operating_points[:, 0].max()), 1)
     negative = next(label for label in summary.classes if label != curve.positive)
     ax.set(xlim=(-0.01 * right, right), ylim=(bottom, 1 + 0.01 * (1 - bottom)))
-    ax.set_xlabel(f"{text(class_words(negative))} rows flagged (false alarms)")
-    ax.set_ylabel(f"{text(class_words(curve.positive), 20)} rows caught")
+    ax.set_xlabel(f"{text(class_words(negative, _short_target(summary)))} rows flagged (false alarms)")
+    ax.set_ylabel(f"{text(class_words(curve.positive, _short_target(summary)), 20)} rows caught")
     as_percent(ax.xaxis, ax.yaxis)
     return finish(ax, key)
 
@@ -206,7 +209,9 @@ def reliability(source: Source, *, ax: Axes | None = None) -> Axes:
     top = min(1.0, 1.1 * max(max(bins.claimed.max(), bins.observed.max()) for bins, *_ in shown)) or 1.0
     claim = "the likeliest class"
     if len(summary.classes) == 2:
-        claim = text(class_words(summary.classes[1] if summary.positive is None else summary.positive))
+        claim = text(
+            class_words(summary.classes[1] if summary.positive is None else summary.positive, _short_target(summary))
+        )
     ax.set(xlim=(0, top), ylim=(0, top), xlabel=f"claimed probability of {claim}", ylabel="how often it came true")
     as_percent(ax.xaxis, ax.yaxis)
     return finish(ax, key)
@@ -250,3 +255,8 @@ def net_benefit(source: Source, *, ax: Axes | None = None) -> Axes:
     ax.set(xlim=(0, min(1.0, 1.3 * np.max(useful, initial=prevalence))), ylim=(-0.15 * prevalence, 1.05 * prevalence))
     ax.set(xlabel=f"act when P({text(curve.positive)}) is above", ylabel="net benefit per row")
     return finish(ax, key)
+
+
+def _short_target(summary: Summary) -> str | None:
+    """An axis cuts a long name short, and would lose the class at its end."""
+    return summary.target if len(summary.target or "") <= _LONGEST_TARGET else None

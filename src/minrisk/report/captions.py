@@ -13,7 +13,7 @@ from minrisk.summary.limits import correct_mask
 from minrisk.summary.profile import Profile
 from minrisk.summary.record import Summary
 from minrisk.summary.text.findings import is_clearly_miscalibrated
-from minrisk.summary.text.phrases import action_words, class_words, either, number, percent
+from minrisk.summary.text.phrases import action_words, class_words, either, loses, number, percent
 from minrisk.summary.text.rejects import aside_actions, aside_share
 
 
@@ -72,7 +72,7 @@ def actions(summary: Summary) -> str:
     j, i = divmod(int(excess.argmax()), len(losses))
     if excess[j, i] <= 0:
         return f"{words} No row got a costly action."
-    rows = f"{percent(rates[j, i])} of {class_words(summary.classes[j])} rows"
+    rows = f"{percent(rates[j, i])} of {class_words(summary.classes[j], summary.target)} rows"
     part = percent(excess[j, i] / excess.clip(0).sum())
     cell = f"the {rows} that get {action_words(summary.actions[i])}"
     tests = ", not counting the tests' price" if summary.tests_used else ""
@@ -81,7 +81,10 @@ def actions(summary: Summary) -> str:
 
 def class_risks(summary: Summary) -> str:
     risks = Measured.of(summary, "The report").outcome.class_risk
-    ends = (f"{number(risks[j])} for {class_words(summary.classes[j])}" for j in (risks.argmin(), risks.argmax()))
+    ends = (
+        f"{number(risks[j])} for {class_words(summary.classes[j], summary.target)}"
+        for j in (risks.argmin(), risks.argmax())
+    )
     words = f"The loss per row runs from {' to '.join(ends)}."
     return f"{words} Minimax lowers the largest, at a cost to the rest." if summary.traits.guards_worst_case else words
 
@@ -89,12 +92,12 @@ def class_risks(summary: Summary) -> str:
 def risk_by_prior(summary: Summary) -> str:
     curve = curves.risk_by_prior(summary)
     assert curve.minimax is not None
-    label, hindsight = class_words(curve.label), ", chosen in hindsight," if summary.class_rows else ""
+    label, hindsight = class_words(curve.label, summary.target), ", chosen in hindsight," if summary.class_rows else ""
     unbound = " Those rules keep none of the limits." if summary.has_limits else ""
     return (
-        f"Left as it is, the policy costs from {number(curve.policy_risk[0])} with no {label} rows to "
-        f"{number(curve.policy_risk[-1])} with nothing else. The best rule for each share{hindsight} costs most at "
-        f"{percent(curve.minimax[0])} {label}: {number(curve.minimax[1])}.{unbound}{_which_loss(summary)}"
+        f"Left as it is, the policy {loses(curve.policy_risk[0])} with no {label} rows, and "
+        f"{loses(curve.policy_risk[-1])} with nothing else. The best rule for each share{hindsight} does worst at "
+        f"{percent(curve.minimax[0])} {label}, where it {loses(curve.minimax[1])}.{unbound}{_which_loss(summary)}"
     )
 
 
@@ -107,7 +110,7 @@ def _which_loss(summary: Summary) -> str:
 def roc(summary: Summary) -> str:
     curve = curves.roc(summary)
     (false, true), *wider = curve.operating_points
-    caught = f"{percent(true)} of {class_words(curve.positive)} rows"
+    caught = f"{percent(true)} of {class_words(curve.positive, summary.target)} rows"
     words = f"The policy catches {caught}, and flags {percent(false)} of the others."
     for false, true in wider:
         words += f" Counting the rows that get an action in between, that is {percent(true)} and {percent(false)}."
@@ -137,7 +140,8 @@ def risk_by_rejection(summary: Summary) -> str:
 
 def net_benefit(summary: Summary) -> str:
     curve = curves.net_benefit(summary)
-    words = f"Net benefit is the {class_words(curve.positive)} rows caught, less false alarms at the threshold's odds."
+    positive = class_words(curve.positive, summary.target)
+    words = f"Net benefit is the {positive} rows caught, less false alarms at the threshold's odds."
     gain = curve.net_benefit - np.maximum(curve.treat_all, 0)
     if gain.max() <= 1e-9:
         return f"{words} The model does not beat acting on all or on none at any threshold."
@@ -183,7 +187,7 @@ def risk_by_limit(summary: Summary, curve: curves.RiskByLimit) -> str:
     words = "Going by the probabilities, with any other limits kept"
     own, free = curve.risk[np.abs(curve.bound - curve.stated).argmin()], np.fmin.reduce(curve.risk)
     if not np.isnan(own):
-        words += f", the best rule loses about {number(own)} per row at this bound, and {number(free)} without it"
+        words += f", the best rule {loses(own, hedge='about ')} per row at this bound, and {loses(free)} without it"
     words += ". Where the curve is flat, the limit does not bind."
     if summary.class_rows:
         words += " The probabilities are first refitted to what happened, so this may differ from the cost above."

@@ -7,7 +7,7 @@ from functools import partial
 
 from minrisk.summary.record import Summary
 from minrisk.summary.text.alternatives import TODAY, Alternative, alternatives, is_proven
-from minrisk.summary.text.phrases import action_words, amount, class_words, measured_words, period_words
+from minrisk.summary.text.phrases import action_words, amount, class_words, loses, measured_words, period_words
 
 _MOST_NAMED = 5
 _NUMBER = r"\d+(?:\.\d+)?(?:e-\d+)?"
@@ -28,7 +28,7 @@ _MEASUREMENTS = {
 
 def decision_words(summary: Summary) -> str:
     actions = _choices([action_words(action) for action in summary.actions], "actions")
-    classes = _choices([class_words(label) for label in summary.classes], "classes")
+    classes = _choices([class_words(label, summary.target) for label in summary.classes], "classes")
     words = f"For each case (a row of the data), this policy chooses {actions}, without knowing its class: {classes}."
     if summary.tests:
         words += f" It may first pay for {_choices(list(summary.tests), 'tests')}, and the losses include that."
@@ -70,7 +70,7 @@ def rule_words(summary: Summary) -> list[str]:
         between = rf"({_NUMBER}) [<≤] ({belief}) [<≤] ({_NUMBER})"
         lines = [re.sub(between, r"\2 is between \1 and \3", line) for line in lines]
         form = rf"{belief} ({_BAND}(?: or {_BAND})*)(?=,|$)"
-        lines = [re.sub(form, partial(_condition, class_words(label)), line) for line in lines]
+        lines = [re.sub(form, partial(_condition, class_words(label, summary.target)), line) for line in lines]
     return lines
 
 
@@ -84,12 +84,12 @@ def headline(summary: Summary, unit: str | None) -> list[str]:
     if summary.risk is None:
         return []
     if not (others := alternatives(summary)):
-        return [f"The policy loses {amount(summary.risk, unit)} per row."]
+        return [f"The policy {loses(summary.risk, unit)} per row."]
     other = others[0] if summary.against else min(others, key=lambda one: one.risk)
     name = TODAY if summary.against else f"the best simple rule ({other.name})"
     saving = other.risk - summary.risk
     if abs(saving) <= 1e-9 * abs(other.risk):
-        return [f"The policy loses as much as {name}."]
+        return [f"The policy {'gains' if summary.risk < 0 else 'loses'} as much as {name}."]
     if saving < 0:
         promises = ["That is the price of its promises."] if summary.traits.keeps_actions else []
         return [f"The policy costs {amount(-saving, unit)} more per row than {name}.", *promises]

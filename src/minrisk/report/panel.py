@@ -11,6 +11,7 @@ from minrisk.report.command import LOSS_FILE
 from minrisk.summary.figures import positive_class, stored_outcome
 from minrisk.summary.profile import Cells, Profile
 from minrisk.summary.record import Summary
+from minrisk.summary.text.phrases import class_words
 from minrisk.theory.bayes import least_regret
 from minrisk.theory.loss_values import LossValues
 
@@ -33,6 +34,7 @@ def panel_data(policy: Policy, summary: Summary, command: list[str], unit: str |
     has_thresholds = len(summary.classes) == 2 and not policy.loss.columns
     return {
         "classes": [str(label) for label in summary.classes],
+        "classWords": [class_words(label, summary.target) for label in summary.classes],
         "actions": [str(action) for action in summary.actions],
         "loss": measured.mean_loss.tolist(),
         "prior": measured.prior.tolist(),

@@ -57,7 +57,7 @@ function showRule() {
       return line;
     }
     line.dataset.value = cut / (1 + cut);
-    const chance = `the chance of ${data.classes[data.positive]} is over ${rounded(100 * probability(cut), 15)}%`;
+    const chance = `the chance of ${data.classWords[data.positive]} is over ${rounded(100 * probability(cut), 15)}%`;
     line.textContent = `${band < envelope.length - 1 ? "else " : ""}${name} when ${chance}`;
     return line;
   });

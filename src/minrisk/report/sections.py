@@ -70,8 +70,8 @@ def range_table(summary: Summary) -> Table | None:
     if len(losses) > _MOST_RANGES:
         title = f"Of {len(losses)} losses, the {_MOST_RANGES // 2} with the least room"
         losses = sorted(losses, key=_room)[: _MOST_RANGES // 2]
-    rows = [[range_name(one), short(one.value), range_words(one)] for one in losses]
-    rows += [[range_name(one), percent(one.value), range_words(one)] for one in priors]
+    rows = [[range_name(summary, one), short(one.value), range_words(one)] for one in losses]
+    rows += [[range_name(summary, one), percent(one.value), range_words(one)] for one in priors]
     return Table(title, ["value", "now", "range in which this policy is near the best"], rows) if rows else None
 
 

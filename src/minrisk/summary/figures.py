@@ -16,7 +16,7 @@ _PROBLEM = (
     *("criterion", "classes", "actions", "correct_actions", "prior", "prior_given", "confidence", "capacity"),
     *("prior_range", "rule", "model", "calibration", "least_favorable_prior", "gap", "multiplier"),
     *("determinism_cost", "class_error_bound", "price", "likelihood_ratio_threshold", "boundaries"),
-    *("regions", "positive", "profile", "tests", "limit_costs"),
+    *("regions", "positive", "profile", "tests", "limit_costs", "target"),
 )
 _YES = ("1", "true", "yes", "y", "positive", "pos")
 

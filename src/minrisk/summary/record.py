@@ -195,6 +195,8 @@ class Summary(Figures):
     classes: tuple[Label, ...]
     actions: tuple[Label, ...]
     correct_actions: ByClass[tuple[Label, ...]]
+    target: str | None = None
+    """The column that held the classes, if their names are bare, as 0 and 1 are."""
     prior: ByClass[float] | None = None
     prior_given: bool = False
     limits: tuple[ErrorLimit, ...] = ()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import isclose
 from typing import TYPE_CHECKING
 
-from minrisk.summary.text.phrases import action_words, amount, number, percent, span
+from minrisk.summary.text.phrases import action_words, amount, loses, number, percent, span
 from minrisk.summary.text.purchases import fixed_set_words
 
 if TYPE_CHECKING:
@@ -71,9 +71,9 @@ def comparison_words(summary: Summary, unit: str | None = None) -> list[str]:
     if (today := summary.against) is None:
         return []
     low, high = today.saving_interval or (0, 0)
-    size, own, theirs = (amount(value, unit) for value in (abs(today.saving), summary.risk or 0, today.risk))
+    size = amount(abs(today.saving), unit)
     verb = f"saves {size}" if today.saving >= 0 else f"costs {size} more"
-    words = f"The policy {verb} per row: it loses {own}, and {TODAY} {theirs}."
+    words = f"The policy {verb} per row: it {loses(summary.risk or 0, unit)}, and {TODAY} {loses(today.risk, unit)}."
     if today.saving_interval is None:
         ahead = [period for period in summary.periods if period.risk < (period.against_risk or 0)]
         periods = f" It did better in {len(ahead)} of {len(summary.periods)} periods." if summary.periods else ""

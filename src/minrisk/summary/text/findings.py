@@ -108,7 +108,7 @@ def detection_words(summary: Summary) -> list[str]:
         ("negative predictive value", summary.negative_predictive_value),
     ]
     listed = ", ".join(f"{name} {percent(value)}" for name, value in figures if value is not None)
-    return [f"As a test for {class_words(summary.positive)}: {listed}."]
+    return [f"As a test for {class_words(summary.positive, summary.target)}: {listed}."]
 
 
 def promises(summary: Summary, unit: str | None = None, *, for_owner: bool = False) -> list[str]:
@@ -188,8 +188,8 @@ def is_clearly_miscalibrated(summary: Summary) -> bool:
     return (summary.miscalibration_loss or 0) > max((high - low) / 2, 0.02 * abs(summary.risk or 0))
 
 
-def range_name(one: SafeRange) -> str:
-    label = class_words(one.label)
+def range_name(summary: Summary, one: SafeRange) -> str:
+    label = class_words(one.label, summary.target)
     return f"share of {label}" if one.action is None else f"loss of {action_words(one.action)} on {label}"
 
 
@@ -224,7 +224,7 @@ def period_table(summary: Summary) -> Table | None:
     if summary.against is not None:
         header.append("today's loss")
     if summary.positive is not None:
-        header.append(f"share of {class_words(summary.positive)}")
+        header.append(f"share of {class_words(summary.positive, summary.target)}")
     return Table("By period", header, rows)
 
 
@@ -272,7 +272,7 @@ def _room_words(summary: Summary) -> list[str]:
         return []
     chosen = [max(losses, key=lambda one: one.value)]
     chosen += [one for one in ranges if one.action is None and one.label == summary.positive]
-    listed = ", or ".join(f"the {range_name(one)} is {range_words(one)}" for one in chosen)
+    listed = ", or ".join(f"the {range_name(summary, one)} is {range_words(one)}" for one in chosen)
     return [f"It stays within 5% of the best policy if {listed}."]
 
 
@@ -281,7 +281,8 @@ def _minimax(summary: Summary, unit: str | None) -> list[str]:
     if summary.worst_case_risk is not None:
         ranges = (summary.prior_range or {}).items()
         within = " and ".join(
-            f"{class_words(label)} is {stated_percent(a)} to {stated_percent(b)} of rows" for label, (a, b) in ranges
+            f"{class_words(label, summary.target)} is {stated_percent(a)} to {stated_percent(b)} of rows"
+            for label, (a, b) in ranges
         )
         where = "the given range of priors" if len(ranges) > 3 else f"priors where {within}" if within else "all priors"
         interval = f" (95% interval {span(summary.worst_case_interval, unit)})" if summary.worst_case_interval else ""
@@ -291,20 +292,23 @@ def _minimax(summary: Summary, unit: str | None) -> list[str]:
         lines.append(f"The worst loss per row, over {where}, is {amount(summary.worst_case_risk, unit)}{interval}.")
         now = summary.prior or {}
         if outside := [label for label, (low, high) in ranges if not low - 1e-9 <= now[label] <= high + 1e-9]:
+            name = class_words(outside[0], summary.target)
             lines.append(
-                f"The figures above count {class_words(outside[0])} as {percent(now[outside[0]])} of rows. That is "
+                f"The figures above count {name} as {percent(now[outside[0]])} of rows. That is "
                 "outside the range, so their loss may be higher than this."
             )
     if summary.least_favorable_prior:
         shares = sorted(summary.least_favorable_prior.items(), key=lambda item: -item[1])
-        listed = ", ".join(f"{percent(share)} {class_words(label)}" for label, share in shares[:MOST_LISTED])
+        listed = ", ".join(
+            f"{percent(share)} {class_words(label, summary.target)}" for label, share in shares[:MOST_LISTED]
+        )
         gap = "" if summary.gap is None else f" The solver's gap is {summary.gap:.2g}."
         lines.append(f"The least favourable prior is {listed}{', …' if len(shares) > MOST_LISTED else ''}.{gap}")
     return lines
 
 
 def _error_limit(summary: Summary, limit: ErrorLimit, check: Check | None) -> str:
-    words = limit_words(limit.label, limit.actions, limit.limit)
+    words = limit_words(limit.label, limit.actions, limit.limit, summary.target)
     if summary.confidence is not None and limit.bound is not None:
         words = f"With {stated_percent(summary.confidence)} confidence, {words} (upper bound {percent(limit.bound)})."
     elif summary.measured_on in ("exact", "simulation"):

@@ -36,8 +36,19 @@ def amount(value: float, unit: str | None, digits: int = 3) -> str:
     if not unit:
         return number(value, digits)
     if len(unit) == 1 and unicodedata.category(unit) == "Sc":
-        return f"{'-' if value < 0 else ''}{unit}{number(abs(value), digits)}"
+        return f"{'-' if value < 0 else ''}{unit}{_money(abs(value), digits)}"
     return f"{number(value, digits)} {unit}"
+
+
+def _money(size: float, digits: int) -> str:
+    """Never with one decimal: 7, or 7.30."""
+    text = number(size, digits)
+    return f"{size:,.2f}".removesuffix(".00") if text[-2:-1] == "." else text
+
+
+def loses(value: float, unit: str | None = None, hedge: str = "") -> str:
+    """A loss with its verb. One below 0 is a gain."""
+    return f"{'gains' if value < 0 else 'loses'} {hedge}{amount(abs(value), unit)}"
 
 
 def about(value: float, unit: str | None) -> str:
@@ -70,16 +81,19 @@ def period_words(period: Period) -> str:
     return start if start == end else f"{start} to {end}"
 
 
-def class_words(label: Label) -> str:
+def class_words(label: Label, target: str | None) -> str:
     """A class in a sentence. A bare number would read as a count: "2% of 0 rows"."""
-    return f"class {label}" if _needs_noun(label) else str(label)
+    if not is_bare(label):
+        return str(label)
+    return f"class {label}" if target is None else f"{target} = {label}"
 
 
 def action_words(action: Label) -> str:
-    return f"action {action}" if _needs_noun(action) else str(action)
+    return f"action {action}" if is_bare(action) else str(action)
 
 
-def _needs_noun(name: Label) -> bool:
+def is_bare(name: Label) -> bool:
+    """Whether a name, such as 1 or "yes", says nothing by itself."""
     text = str(name)
     return text.isascii() and (sum(map(str.isalpha, text)) < 2 or text.lower() in ("true", "false", "yes", "no"))
 
@@ -91,8 +105,8 @@ def either(names: Sequence[Label]) -> str:
     return texts[0] if len(texts) == 1 else f"{', '.join(texts[:-1])} or {texts[-1]}"
 
 
-def limit_words(label: Label | None, actions: Sequence[Label], limit: float) -> str:
-    rows = "all rows" if label is None else f"{class_words(label)} rows"
+def limit_words(label: Label | None, actions: Sequence[Label], limit: float, target: str | None = None) -> str:
+    rows = "all rows" if label is None else f"{class_words(label, target)} rows"
     return f"at most {stated_percent(limit)} of {rows} are given {either(actions)}"
 
 
@@ -116,10 +130,11 @@ def stated_rate_words(check: LimitCheck) -> str:
     return f"{percent(check.rate)} ({percent(rates[low])} for {low}, {percent(rates[high])} for {high})"
 
 
-def broken_warning(check: Check) -> str:
+def broken_warning(check: Check, target: str | None) -> str:
+    limit = limit_words(check.label, check.actions, check.limit, target)
     remedy = "Fit again on rows like these" + (", or decide with --hard-capacity." if check.label is None else ".")
     return (
-        f"The limit that {limit_words(check.label, check.actions, check.limit)} is broken: {percent(check.rate)} "
+        f"The limit that {limit} is broken: {percent(check.rate)} "
         f"are, which is more than sampling error explains. {remedy}"
     )
 

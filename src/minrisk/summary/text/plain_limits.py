@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from minrisk.criteria.limit_text import Event, Name, parse_limit
 from minrisk.data.names import matches
-from minrisk.summary.text.phrases import action_words, class_words, short, stated_percent
+from minrisk.summary.text.phrases import action_words, class_words, is_bare, short, stated_percent
 from minrisk.theory.formula import formula_text
 
 if TYPE_CHECKING:
@@ -49,7 +49,10 @@ def _event_words(summary: Summary, event: Event) -> str | None:
 
 def _name_words(summary: Summary, name: Name, is_denied: bool = False) -> str:
     if name.role != "action" and matches(name.text, summary.classes):
-        return f"are {'not ' if is_denied else ''}{class_words(name.text)}"
+        words = class_words(name.text, summary.target)
+        if summary.target is not None and is_bare(name.text):
+            return f"{'do not have' if is_denied else 'have'} {words}"
+        return f"are {'not ' if is_denied else ''}{words}"
     get = "do not get" if is_denied else "get"
     if matches(name.text, (*summary.actions, *summary.tests)):
         return f"{get} {action_words(name.text)}"

@@ -61,7 +61,8 @@ def purchase_words(summary: Summary) -> list[str]:
 def use_promises(summary: Summary, unit: str | None) -> list[str]:
     lines = []
     for limit in summary.test_limits:
-        whose = " or ".join(map(class_words, limit.classes)) if len(limit.classes) < len(summary.classes) else "all"
+        named = (class_words(label, summary.target) for label in limit.classes)
+        whose = " or ".join(named) if len(limit.classes) < len(summary.classes) else "all"
         words = f"On average, at most {stated_percent(limit.limit)} of {whose} rows get the test {limit.test}."
         if limit.rate is not None:
             verdict = "" if limit.verdict is None else f", {VERDICTS[limit.verdict]}"
