@@ -72,21 +72,20 @@ class PooledFolds:
         return [DecidedBatch(batch.decider, replace(batch.cases, decided=chosen)) for batch, chosen in parts]
 
     def described(self, summary: Summary) -> Summary:
-        """With each quota's peak and its cost."""
-        costs = []
+        """With each quota's peak and its cost: the rise in expected loss, with the rule and the other quotas kept."""
+        # The rule's risks give out the places, but they include other limits' penalties, which nobody pays.
+        expected = np.concatenate([batch.cases.losses.conditional_risk(batch.posteriors.T) for batch in self._batches])
+        weights = np.concatenate([batch.cases.row_weights for batch in self._batches])
+        costs, rows = [], np.arange(len(expected))
         for text in self._caps:
             without = self._within({other: cap for other, cap in self._caps.items() if other != text})
-            costs.append(
-                LimitCost(text=text, cost=max(self._total(self._chosen) - self._total(without), 0) / len(without))
-            )
+            rise = expected[rows, self._chosen] - expected[rows, without]
+            costs.append(LimitCost(text=text, cost=max(float(np.average(rise, weights=weights)), 0)))
         summary = with_peaks(summary, peaks_of(self._quotas, self._rows, self._chosen))
         return summary.replace(limit_costs=(*summary.limit_costs, *costs))
 
     def _within(self, caps: Mapping[str, Cap]) -> Ints:
         return within_caps(self._fixed, self._risks[self._fixed < 0], caps, self._order)
-
-    def _total(self, chosen: Ints) -> float:
-        return float(self._risks[np.arange(len(chosen)), chosen].sum())
 
 
 def _fixed_and_risks(batch: DecidedBatch, seed: int) -> tuple[Ints, Floats]:
