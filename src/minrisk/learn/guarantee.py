@@ -14,6 +14,7 @@ from minrisk.learn.inputs import Task
 from minrisk.learn.procedures import Found, learn_posteriors, own_scores
 from minrisk.solver.dispatch import find_certified_rule, takes_thresholds
 from minrisk.solver.guarantee.certify import refuse_unequal_weights
+from minrisk.solver.trials import blended
 from minrisk.summary.record import MeasuredOn
 from minrisk.theory.posterior import posterior
 from minrisk.theory.prior import weights_for_prior
@@ -55,11 +56,17 @@ def with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter, h
         tuning = posteriors.sample(scored, goal)
         which = f"{len(certifying):,}" if cases.times is None else f"The latest {len(certifying):,}"
         notes.append(f"{which} of the {len(cases):,} rows were held out to certify it, and nothing was refitted.")
-    solution = find_certified_rule(goal, tuning, posteriors.sample(certifying, goal), task.seed, _known_prior(task))
+    proving = posteriors.sample(certifying, goal)
+    solution = find_certified_rule(goal, tuning, proving, task.seed, _known_prior(task))
+    typical = tuning
+    if cases.times is not None:
+        # The tuning rows are old, and were scored by earlier fits. Only the latest show what this policy does.
+        typical, latest, rule = proving, proving.under_labels(), solution.rule
+        solution = replace(solution, outcome=blended([latest.outcome(part) for part in rule.parts], rule.shares))
     if goal.randomize and not solution.rule.is_random:
         notes.append("The rule is deterministic: no random rule that the guarantee covers was better.")
     decider = posteriors.decider(task.criterion, goal, solution)
-    return Found(fitted, solution, decider, measured_on, [DecidedBatch(decider, certifying)], notes, tuning)
+    return Found(fitted, solution, decider, measured_on, [DecidedBatch(decider, certifying)], notes, typical)
 
 
 def _needs_no_labels_to_order(task: Task, model: Scores, calibrate: str) -> bool:

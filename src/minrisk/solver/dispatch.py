@@ -20,6 +20,8 @@ from minrisk.theory.rule import TableRule
 
 _MOST_ROWS_SEARCHED = 20_000
 """Stated limits may be many, and take thousands of passes. So the search for them runs on rows that stand for all."""
+_NEARLY_EVERYONE = 0.97
+"""A rule that gives one action to this share of every class is all but constant."""
 
 
 def takes_thresholds(goal: Goal, ranks_only: bool, in_clusters: bool = False) -> bool:
@@ -142,7 +144,7 @@ def warn_if_indiscriminate(goal: Goal, outcome: Outcome | None, are_free: bool =
         goal.certified
         and not are_free
         and outcome is not None
-        and (rates := outcome.action_rate.min(axis=0)).max() >= 0.99
+        and (rates := outcome.action_rate.min(axis=0)).max() >= _NEARLY_EVERYONE
     ):
         warn(
             f"To keep the limits, this rule gives {str(goal.loss.actions[int(rates.argmax())])!r} to "
