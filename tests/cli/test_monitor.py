@@ -7,6 +7,7 @@ import pytest
 
 import minrisk as mr
 from benchmarks.monitor import LOSS, fitted, loans, shifted
+from tests.sequential_problems import PANEL, PATIENTS, screening
 
 pytestmark = pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
 
@@ -37,3 +38,11 @@ def test_strict_evaluation_exits_with_4_only_on_a_broken_limit(run, tmp_path, mo
     assert "broken" in run("evaluate policy.json moved.csv --target y").lower()
     with pytest.raises(SystemExit, match=r"^4$"):
         run("evaluate policy.json moved.csv --target y --strict")
+
+
+def test_strict_evaluation_exits_with_4_on_a_broken_limit_on_a_test(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    screening(limits=("P(C) <= 20%",), randomize=True).save("policy.json")
+    pl.DataFrame({test: [1] * 200 for test in PANEL} | {"y": list(PATIENTS) * 100}).write_csv("positive.csv")
+    with pytest.raises(SystemExit, match=r"^4$"):
+        run("evaluate policy.json positive.csv --target y --strict")

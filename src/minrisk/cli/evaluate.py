@@ -53,6 +53,5 @@ def evaluate(
     print_summary(summary, json)
     if report is not None:
         tell(f"Wrote the report to {report}")
-    verdicts = [check.verdict for check in summary.checks] + [check.verdict for check in summary.limit_checks]
-    if strict and "broken" in verdicts:
+    if strict and "broken" in [one.verdict for one in (*summary.checks, *summary.limit_checks, *summary.test_limits)]:
         raise SystemExit(CHECK_FAILED)
