@@ -113,10 +113,22 @@ def test_a_row_needs_its_period_and_its_amount(change, message):
         policy.decide(rows)
 
 
+def test_a_budget_beside_a_rate_limit_costs_the_rise_in_expected_loss_and_voids_no_guarantee():
+    rows, limits = payments(600), ["P(review) <= 20%", "sum(amount | review) <= 300 per day"]
+    alone, both = (
+        mr.fit(mr.MinRisk(REVIEW, limits=some, confidence=None), rows, model=SCORES) for some in (limits[:1], limits)
+    )
+    with pytest.warns(mr.MinriskWarning, match="may not hold"):
+        without, within = (np.where(one.decide(rows) == "pass", rows["p"] * rows["amount"], 3) for one in (alone, both))
+    assert both.summary.limit_costs[0].cost > 0
+    assert both.summary.limit_costs[1].cost == pytest.approx((within - without).mean())
+    assert not both.summary.warnings
+
+
 def test_a_quota_voids_a_guarantee_and_says_so():
     with pytest.warns(mr.MinriskWarning, match="no longer guaranteed"):
         policy = fitted("P(fraud | pass) <= 10%", "count(review) <= 50 per day", y="y")
-    with pytest.warns(mr.MinriskWarning, match="no longer guaranteed"):
+    with pytest.warns(mr.MinriskWarning, match="have no guarantee"):
         policy.decide(payments(5))
     assert policy.summary.confidence is None
 

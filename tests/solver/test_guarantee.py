@@ -102,7 +102,7 @@ def test_options_that_change_actions_say_that_they_void_the_guarantee(option):
     X, y = draw(np.random.default_rng(0), 2, 300)
     criterion = mr.NeymanPearson({1: {"pass": 0.1}}, loss=guarantees.REVIEW, capacity={"review": 0.1})
     policy = mr.fit(criterion, X, y, **logits("true"))
-    with pytest.warns(mr.MinriskWarning, match="no longer guaranteed"):
+    with pytest.warns(mr.MinriskWarning, match="have no guarantee"):
         policy.decide(X, **option)
 
 

@@ -17,6 +17,8 @@ UNSEEN = "(other)"
 """The name of the rows whose group the policy has never seen."""
 FALSE_ALARM = 0.05
 """The chance of calling any limit broken when all hold exactly."""
+JUST_FITTED = ("backtest", "cross-validation", "training")
+"""The ways of measuring that use the rows which the policy was fitted on."""
 
 
 def check_limits(
@@ -70,6 +72,15 @@ def in_order(groups: Collection[str | None]) -> list[str | None]:
     return [*map(str, names), *([None] if None in groups else [])]
 
 
+def broken_remedy(summary: Summary) -> str:
+    """Fitting again helps only where the rows measured are not those just fitted on."""
+    if summary.measured_on == "backtest":
+        return "Fits to the past did not keep it in the periods that followed. Tighten it to leave a margin."
+    if summary.measured_on in JUST_FITTED:
+        return "Tighten it to leave a margin."
+    return "Fit again on rows like these."
+
+
 def stated_warnings(summary: Summary) -> list[str]:
     warnings = []
     for check in summary.limit_checks:
@@ -79,7 +90,7 @@ def stated_warnings(summary: Summary) -> list[str]:
         if check.verdict == "broken":
             warnings.append(
                 f"The limit {check.text} is broken: it is {stated_rate_words(check)}, which is more than sampling "
-                "error explains. Fit again on rows like these."
+                f"error explains. {broken_remedy(summary)}"
             )
         elif check.rate is None or empty:
             where = "" if check.rate is None else f" where {check.per} is {listed(empty)}"

@@ -5,7 +5,7 @@ import numpy as np
 from minrisk.assess.class_totals import ClassTotals
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.intervals import Weighting, binomial_interval
-from minrisk.assess.limit_checks import FALSE_ALARM
+from minrisk.assess.limit_checks import FALSE_ALARM, JUST_FITTED, broken_remedy
 from minrisk.assess.replayed_batch import ReplayedBatch
 from minrisk.solver.goal import SLACK
 from minrisk.summary.purchases import with_purchases
@@ -39,11 +39,12 @@ class PurchaseTotals:
             return summary
         summary = with_purchases(summary, totals.per_class(self._uses), totals.per_class(self._paid), weighting.prior)
         limits = tuple(_judged(limit, summary, totals, weighting) for limit in summary.test_limits)
+        is_fitted = summary.measured_on in JUST_FITTED
+        remedy = broken_remedy(summary) if is_fitted else "Make the policy again for rows like these."
         summary = summary.replace(test_limits=limits).with_warnings(
             *(
                 f"The limit of {stated_percent(limit.limit)} on the test {limit.test} is broken: "
-                f"{percent(limit.rate or 0)} get it, which is more than sampling error explains. Make the policy again "
-                "for rows like these."
+                f"{percent(limit.rate or 0)} get it, which is more than sampling error explains. {remedy}"
                 for limit in limits
                 if limit.verdict == "broken"
             )

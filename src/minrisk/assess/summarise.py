@@ -9,7 +9,7 @@ from minrisk.assess.accumulator import Accumulator
 from minrisk.assess.class_totals import AGAINST, MOST_PROBABLE, PROMISED, ClassTotals
 from minrisk.assess.drift import with_periods
 from minrisk.assess.intervals import FEWEST_GROUPS, Bootstrap, Weighting, binomial_interval, measured_rate
-from minrisk.assess.limit_checks import check_limits, check_stated, in_order, stated_warnings
+from minrisk.assess.limit_checks import broken_remedy, check_limits, check_stated, in_order, stated_warnings
 from minrisk.assess.posterior_bins import ordered_cells, pooled_cells
 from minrisk.assess.reliability import (
     broken_promise_warning,
@@ -74,13 +74,13 @@ def summarise(
     if not accumulator.has_labels:
         return summary
     bootstrap = Bootstrap(totals, weighting, accumulator.seed)
-    checks = check_limits(summary, totals, weighting, fitted_rows)
+    checks, remedy = check_limits(summary, totals, weighting, fitted_rows), broken_remedy(summary)
     summary = summary.replace(
         **_intervals(summary, totals, weighting, bootstrap),
         checks=checks,
         groups=_groups(summary, accumulator, weighting, fitted_rows),
         against=_comparison(summary, totals, weighting, bootstrap),
-    ).with_warnings(*(broken_warning(check, summary.target) for check in checks if check.verdict == "broken"))
+    ).with_warnings(*(broken_warning(one, summary.target, remedy) for one in checks if one.verdict == "broken"))
     if bootstrap.has_too_few_groups:
         summary = summary.with_warnings(
             f"The rows measured come from fewer than {FEWEST_GROUPS} groups, so there is no saying how sure the "

@@ -35,7 +35,7 @@ def action_index(
     fallback = None if on_missing is None else position_of(on_missing, decider.actions, "action", "on_missing")
     if decider.limits_errors and (hard_capacity or fallback is not None):
         option = "A hard capacity" if hard_capacity else "An action for rows with missing values"
-        warn(f"{option} changes actions after the rule, so the error limits are no longer guaranteed.")
+        warn(f"{option} changes actions after the rule, so the error limits may not hold and have no guarantee.")
     elif decider.limits_errors and decider.quotas:
         warn(QUOTAS_VOID_RATES)
     if isinstance(id, str):

@@ -15,7 +15,7 @@ from minrisk.data.times import period_keys
 from minrisk.solver.assignment import Cap
 from minrisk.theory.formula import Formula, evaluate_formula, formula_columns, formula_text
 
-QUOTAS_VOID_RATES = "A quota changes actions after the rule, so the limits on rates are no longer guaranteed."
+QUOTAS_VOID_RATES = "A quota changes actions after the rule, so the limits on rates may not hold and have no guarantee."
 
 
 @dataclass(frozen=True, eq=False)

@@ -18,13 +18,13 @@ from minrisk.criteria.idle import warn_of_idle_actions
 from minrisk.criteria.with_tests import less_limits_on
 from minrisk.data.reading import Reading
 from minrisk.data.splits import Split, Splitter, splitter_of
-from minrisk.decision.quota import QUOTAS_VOID_RATES
 from minrisk.evidence.calibration.select import FLAT
 from minrisk.evidence.models.gaussian.model import Gaussian
 from minrisk.evidence.scores import Scores
 from minrisk.explain.boundaries import with_boundaries
 from minrisk.explain.importance import feature_importance
 from minrisk.learn.assemble import problem_summary
+from minrisk.learn.delivered import warn_if_unlike_measured
 from minrisk.learn.guarantee import with_guarantee
 from minrisk.learn.holdout import is_by_class
 from minrisk.learn.inputs import Task, read_task
@@ -205,8 +205,9 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
         costs = _costs(goal, found)
         are_free = bool(costs and not any(costs.values()) and goal.weighed.all())
         warn_if_indiscriminate(goal, found.solution.outcome, are_free=are_free)
-        if found.decider.quotas and goal.certified:
-            warn(QUOTAS_VOID_RATES)
+        warn_if_unlike_measured(found, goal.correct)
+        if found.decider.quotas and goal.certified and goal.confidence is not None:
+            warn("A quota changes actions after the rule, so the limits on rates are no longer guaranteed.")
         if getattr(found.decider.calibration, "scale", None) == FLAT:
             warn(
                 "On groups that it had not seen, the evidence did no better than the class shares alone, so the policy "

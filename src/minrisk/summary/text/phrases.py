@@ -130,9 +130,10 @@ def stated_rate_words(check: LimitCheck) -> str:
     return f"{percent(check.rate)} ({percent(rates[low])} for {low}, {percent(rates[high])} for {high})"
 
 
-def broken_warning(check: Check, target: str | None) -> str:
+def broken_warning(check: Check, target: str | None, remedy: str) -> str:
     limit = limit_words(check.label, check.actions, check.limit, target)
-    remedy = "Fit again on rows like these" + (", or decide with --hard-capacity." if check.label is None else ".")
+    if check.label is None:
+        remedy = remedy.removesuffix(".") + ", or decide with --hard-capacity."
     return (
         f"The limit that {limit} is broken: {percent(check.rate)} "
         f"are, which is more than sampling error explains. {remedy}"
