@@ -53,5 +53,6 @@ def evaluate(
     print_summary(summary, json)
     if report is not None:
         tell(f"Wrote the report to {report}")
-    if strict and "broken" in [one.verdict for one in (*summary.checks, *summary.limit_checks, *summary.test_limits)]:
+    verdicts = [check.verdict for check in summary.checks] + [check.verdict for check in summary.limit_checks]
+    if strict and "broken" in verdicts + [limit.verdict for limit in summary.test_limits]:
         raise SystemExit(CHECK_FAILED)
