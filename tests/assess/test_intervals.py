@@ -54,3 +54,20 @@ def test_intervals_cover_the_truth_also_when_costly_mistakes_are_rare(distance, 
         truth = [class_risk @ [0.7, 0.3], class_risk.max()]
         covered += (intervals[:, 0] <= truth) & (truth <= intervals[:, 1])
     assert stats.binom.cdf(covered, 200, 0.95).min() > 0.01
+
+
+def test_under_a_quota_the_interval_is_as_wide_as_fresh_days_vary():
+    def days(count, seed):
+        random = np.random.default_rng(seed)
+        y = (random.random(30 * count) < 0.25) * 1
+        p = 1 / (1 + 3 * np.exp(3.125 - 2.5 * random.normal(2.5 * y)))
+        return {"p": p, "y": y, "day": np.arange(len(y)) // 30}
+
+    criterion = mr.MinRisk({"pass": {0: 0, 1: 10}, "block": {0: 1, 1: 0}}, limits=["count(block) <= 6 per day"])
+    policy = mr.fit(criterion, days(400, 0), "y", model=mr.Scores(proba={1: "p"}), calibrate="none")
+    fresh = days(3000, 1)
+    paid = np.where(policy.decide(fresh) == "block", 1 - fresh["y"], 10 * fresh["y"])
+    ideal = 2 * 1.96 * paid.reshape(-1, 30).mean(axis=1).std() / np.sqrt(400)
+    # Taking the rows as independent gives a fifth less.
+    for summary in (policy.summary, mr.evaluate(policy, days(400, 2), "y")):
+        assert np.ptp(summary.risk_interval) == pytest.approx(ideal, rel=0.08)

@@ -6,9 +6,9 @@ from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.solver.goal import Outcome
 
-MASS, PAID, MOST_PROBABLE, PROMISED, AGAINST, SINGLE = range(6)
+MASS, PAID, MOST_PROBABLE, PROMISED, AGAINST, CROWDING, SINGLE = range(7)
 """The series that are summed: weight; the loss of the rule, of the most probable class's action, as the posteriors
-promise it, and of the rule in use today; then, where losses depend on the row, the loss of each single action."""
+promise it, and of the rule in use today; `Cases.crowding`; then, where losses depend on the row, each action's loss."""
 
 _MOST_VALUES = 2**20
 
@@ -125,6 +125,8 @@ class ClassTotals:
         if cases.logged is not None:
             series[AGAINST] = losses.paid(cases.logged, labels)
             self._add_changes(block, labels, cases.logged)
+        if cases.crowding is not None:
+            series[CROWDING] = cases.crowding
         if not losses.is_fixed:
             series.update(enumerate(losses.at_classes(labels), SINGLE))
         places = (draws * self.buckets.shape[1]).astype(np.intp) * classes + labels

@@ -6,6 +6,7 @@ import numpy as np
 
 from minrisk.assess.class_totals import (
     AGAINST,
+    CROWDING,
     MASS,
     MOST_PROBABLE,
     PAID,
@@ -108,6 +109,9 @@ class Bootstrap:
         self._prior, self._is_known = weighting.prior[seen], weighting.is_known
         self._taken = self._losses[totals.met.any(axis=1)]
         self._masses, self._paid = self._draws @ self._filled[MASS], self._draws @ self._filled[PAID]
+        if self._filled[CROWDING].any():
+            # Under a quota, one more copy of a row that has a place would take some other row's.
+            self._paid += (self._draws - 1) @ self._filled[CROWDING]
         self.has_too_few_groups = totals.has_groups and self._filled.shape[1] < FEWEST_GROUPS
         self._widening = 1.0
         if totals.has_groups:

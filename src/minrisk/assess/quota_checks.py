@@ -13,6 +13,7 @@ from minrisk.data.cases import Cases
 from minrisk.data.draws import draws_by_number
 from minrisk.data.rows import Rows
 from minrisk.decision.actions import action_index
+from minrisk.decision.batches import risks
 from minrisk.decision.decider import Decider
 from minrisk.decision.enforcement import adjusted_risks, within_caps
 from minrisk.decision.quota import Quota
@@ -26,17 +27,34 @@ def peaks_of(quotas: Sequence[Quota], rows: Rows, chosen: Ints) -> list[float]:
     return [float(quota.cap(rows).used(chosen).max(initial=0)) for quota in quotas]
 
 
+def crowding(caps: Iterable[Cap], expected: Floats, wanted: Ints, chosen: Ints) -> Floats:
+    """`Cases.crowding`, from the n × k `expected` losses and the actions before and after the caps.
+
+    A unit of room is worth what the first row to be turned away would have gained by it.
+    """
+    rows, total = np.arange(len(chosen)), np.zeros(len(chosen))
+    forgone = expected[rows, chosen] - expected[rows, wanted]
+    for cap in caps:
+        refused = np.flatnonzero(cap.actions[wanted] & ~cap.actions[chosen] & (cap.amounts > 0))
+        worth = np.zeros(len(cap.room))
+        np.maximum.at(worth, cap.periods[refused], forgone[refused] / cap.amounts[refused])
+        usual = cap.used(chosen) / np.maximum(np.bincount(cap.periods, minlength=len(cap.room)), 1)
+        total += worth[cap.periods] * (cap.amounts * cap.actions[chosen] - usual[cap.periods])
+    return total
+
+
 def with_quotas_enforced(accumulator: Accumulator, decider: Decider, rows: Rows, parts: Iterable[Cases]) -> list[Cases]:
     """Rows with no label yet took up places too, so all the `rows` are decided before their `parts` are measured."""
     if decider.tests:
         chosen = (queue := queue_of(decider, rows)).replayed()
-        peaks = queue.peaks(chosen)
+        peaks, crowded = queue.peaks(chosen), np.zeros(len(rows))
     else:
         with held_warnings():
-            chosen = action_index(decider, rows)
+            chosen, wanted = action_index(decider, rows), action_index(decider.without_quotas, rows)
         peaks = peaks_of(decider.quotas, rows, chosen)
+        crowded = crowding([quota.cap(rows) for quota in decider.quotas], risks(decider, rows), wanted, chosen)
     accumulator.quota_peaks = np.maximum(accumulator.quota_peaks, peaks)
-    return [replace(cases, decided=chosen[cases.positions]) for cases in parts]
+    return [replace(cases, decided=chosen[cases.positions], crowding=crowded[cases.positions]) for cases in parts]
 
 
 def with_peaks(summary: Summary, peaks: Sequence[float] | Floats) -> Summary:
@@ -62,19 +80,25 @@ class PooledFolds:
         positions = np.concatenate([batch.cases.positions for batch in batches if batch.cases.positions is not None])
         self._rows, self._order = rows.take(positions), positions
         self._caps = {quota.text: quota.cap(self._rows, share) for quota in self._quotas}
-        fixed, risks = zip(*(_fixed_and_risks(batch, seed) for batch in batches), strict=True)
-        self._fixed, self._risks = np.concatenate(fixed), np.concatenate(risks)
+        fixed, adjusted = zip(*(_fixed_and_risks(batch, seed) for batch in batches), strict=True)
+        self._fixed, self._risks = np.concatenate(fixed), np.concatenate(adjusted)
+        # The rule's risks give out the places, but they include other limits' penalties, which nobody pays.
+        self._expected = np.concatenate([one.cases.losses.conditional_risk(one.posteriors.T) for one in batches])
         self._chosen = self._within(self._caps)
 
     def batches(self) -> list[DecidedBatch]:
         ends = np.cumsum([len(batch.cases) for batch in self._batches])
-        parts = zip(self._batches, np.split(self._chosen, ends[:-1]), strict=True)
-        return [DecidedBatch(batch.decider, replace(batch.cases, decided=chosen)) for batch, chosen in parts]
+        wanted = np.where(self._fixed < 0, self._risks.argmin(axis=1), self._fixed)
+        crowded = crowding(self._caps.values(), self._expected, wanted, self._chosen)
+        parts = zip(self._batches, np.split(self._chosen, ends[:-1]), np.split(crowded, ends[:-1]), strict=True)
+        return [
+            DecidedBatch(batch.decider, replace(batch.cases, decided=chosen, crowding=own))
+            for batch, chosen, own in parts
+        ]
 
     def described(self, summary: Summary) -> Summary:
         """With each quota's peak and its cost: the rise in expected loss, with the rule and the other quotas kept."""
-        # The rule's risks give out the places, but they include other limits' penalties, which nobody pays.
-        expected = np.concatenate([batch.cases.losses.conditional_risk(batch.posteriors.T) for batch in self._batches])
+        expected = self._expected
         weights = np.concatenate([batch.cases.row_weights for batch in self._batches])
         costs, rows = [], np.arange(len(expected))
         for text in self._caps:
@@ -93,5 +117,6 @@ def _fixed_and_risks(batch: DecidedBatch, seed: int) -> tuple[Ints, Floats]:
     drawn = decider.rule.part_for(draws_by_number(0, len(cases), seed))
     own = np.array([chosen for _, chosen in batch.choices])[drawn, np.arange(len(cases))]
     forced = cases.forced(decider.novelty)
-    risks = adjusted_risks(decider, decider.rule.parts[int(decider.rule.shares.argmax())], cases.raw, cases.losses, own)
-    return np.full(len(cases), -1) if forced is None else forced, risks
+    rule = decider.rule.parts[int(decider.rule.shares.argmax())]
+    fixed = np.full(len(cases), -1) if forced is None else forced
+    return fixed, adjusted_risks(decider, rule, cases.raw, cases.losses, own)

@@ -32,6 +32,8 @@ class Cases:
     """The action that the rule in use today takes."""
     decided: Ints | None = None
     """Each row's action, where a quota makes it depend on the other rows; with tests, then its uses of each."""
+    crowding: Floats | None = None
+    """Under a quota: the loss that each row causes to others by the room that it takes, less its period's average."""
     by: Categories | None = None
     """The values that the figures are broken down by."""
 
