@@ -44,10 +44,15 @@ def test_a_column_that_gives_away_the_class_is_named(leak):
 
 def test_copies_stay_in_one_fold_so_the_figure_is_what_new_rows_deliver():
     rows = pd.read_csv(shared("data/german_credit.csv"))
-    with pytest.warns(mr.MinriskWarning, match="600 of the 1,200 rows are copies"):
-        policy = mr.fit(mr.MinRisk(CREDIT), pd.concat([rows[:600]] * 2), "class", model="boosted-trees", folds=3)
-    low, high = policy.summary.risk_interval
-    assert 0.4 < low < mr.evaluate(policy, rows[600:], "class").risk < high
+    reported, delivered = [], []
+    # Each third is new once, so that no lucky third decides.
+    for third in range(3):
+        old, new = rows[rows.index % 3 != third], rows[rows.index % 3 == third]
+        with pytest.warns(mr.MinriskWarning, match=f"{len(old)} of the {2 * len(old):,} rows are copies"):
+            policy = mr.fit(mr.MinRisk(CREDIT), pd.concat([old] * 2), "class", model="boosted-trees", folds=3)
+        reported.append(policy.summary.risk)
+        delivered.append(mr.evaluate(policy, new, "class").risk)
+    assert np.mean(reported) == pytest.approx(np.mean(delivered), abs=0.06)
 
 
 def test_rows_that_repeat_by_chance_are_left_alone():
