@@ -6,8 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
+import minrisk as mr
 from minrisk.basics.errors import InputError, held_warnings, warn
 from minrisk.basics.parallel import map_blocks
+from tests.support import ROOT
 
 
 @pytest.mark.parametrize("rows", [1, 600, 1000, 10_001])
@@ -48,6 +50,8 @@ def test_a_bad_number_of_threads_is_refused(monkeypatch, setting):
     monkeypatch.setenv("MINRISK_THREADS", setting)
     with pytest.raises(InputError, match="MINRISK_THREADS"):
         map_blocks(range, 12, 1)
+    with pytest.raises(InputError, match="MINRISK_THREADS"):
+        mr.load(next((ROOT / "tests/policy/format_2/policies").iterdir()))
 
 
 def test_ctrl_c_waits_for_no_block_and_no_further_block_starts(monkeypatch, request):

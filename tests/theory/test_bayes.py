@@ -35,3 +35,12 @@ def test_what_is_no_probability_is_an_error_naming_the_row(values):
 
 def test_rounding_is_tolerated():
     assert list(mr.bayes_action([[1.01, 0], [0.49, 0.5]], mr.Loss.zero_one("ab"))) == [0, 1]
+
+
+def test_lists_get_messages_about_proba_and_may_be_empty():
+    loss = mr.Loss.zero_one("ab")
+    assert mr.bayes_action([], loss).shape == (0,)
+    with pytest.raises(mr.InputError, match="proba has shape"):
+        mr.bayes_action([[0.2, 0.3, 0.5]], loss)
+    with pytest.raises(mr.InputError, match="softmax"):
+        mr.bayes_action([[-0.1, -2.3]], loss)

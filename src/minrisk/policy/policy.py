@@ -10,6 +10,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
+from minrisk.basics.parallel import thread_count
 from minrisk.data.names import Label, label_array
 from minrisk.decision import batches
 from minrisk.decision.actions import action_index
@@ -54,6 +55,10 @@ class Policy:
 
     decider: Decider
     summary: Summary
+
+    def __post_init__(self) -> None:
+        # A bad setting must stop a server as it starts, and not at its first large batch.
+        thread_count()
 
     @property
     def loss(self) -> Loss:

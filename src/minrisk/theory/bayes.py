@@ -11,7 +11,7 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.basics.parallel import block_rows, map_blocks
 from minrisk.compiled import kernels, switch
-from minrisk.data.frames import as_rows
+from minrisk.data.frames import as_array, as_rows, is_unnamed
 from minrisk.data.names import listed
 from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import LossValues, regret
@@ -104,6 +104,8 @@ def bayes_action(proba: Any, loss: Loss) -> Ints:
     if not isinstance(loss, Loss):
         raise InputError("loss must be a Loss. Build one with Loss.from_matrix(matrix, rows='actions').")
     names = tuple(map(str, loss.classes))
+    if isinstance(proba, list | tuple) and is_unnamed(proba):
+        proba = as_array(proba) if proba else np.empty((0, len(names)))
     if isinstance(proba, np.ndarray) and proba.ndim in (1, 2) and proba.shape[-1] != len(names):
         raise InputError(f"proba has shape {proba.shape}. Give it one column for each of the classes {listed(names)}.")
     rows = as_rows(proba, names)
@@ -125,7 +127,7 @@ def bayes_action(proba: Any, loss: Loss) -> Ints:
             product = table @ block.T
         sums = product[-1]
         plausible = block.min() >= 0 and sums.min() >= 1 - ROUNDING and sums.max() <= 1 + ROUNDING
-        if not plausible and (problem := probability_problem(block)):
+        if not plausible and (problem := probability_problem(block, takes_scales=False)):
             raise InputError(f"In {rows.place(start + problem[0])}, {problem[1]}.")
         chosen[start:stop] = least_regret(product[:-1])
 

@@ -44,8 +44,11 @@ def two_class_scores(odds: Floats) -> Floats:
     return np.stack([np.minimum(-odds, 0.0), np.minimum(odds, 0.0)]).T
 
 
-def probability_problem(proba: Floats) -> tuple[int, str] | None:
-    """The first row that is not a probability for each class, and what is wrong with it."""
+def probability_problem(proba: Floats, takes_scales: bool = True) -> tuple[int, str] | None:
+    """The first row that is not a probability for each class, and what is wrong with it.
+
+    `takes_scales` says that the caller could have been given logits or scores instead.
+    """
     with np.errstate(invalid="ignore", over="ignore"):
         totals = proba.sum(axis=1)
     good = (proba >= 0).all(axis=1) & (np.abs(totals - 1) <= ROUNDING + 1e-12)
@@ -56,8 +59,9 @@ def probability_problem(proba: Floats) -> tuple[int, str] | None:
     if np.isnan(values).any():
         return row, "a probability is missing (NaN). Fill it in"
     if (values < 0).any():
-        return row, f"a probability is {values.min():g}. If these are logits or log probabilities, give them as logit"
+        remedy = "give them as logit" if takes_scales else "turn them into probabilities with a softmax"
+        return row, f"a probability is {values.min():g}. If these are logits or log probabilities, {remedy}"
     if values.max() > 1 + ROUNDING:
-        remedy = "Give values from 0 to 1, or give other scales as logit or score"
+        remedy = "Give values from 0 to 1" + (", or give other scales as logit or score" if takes_scales else "")
         return row, f"a probability is {values.max():g}. {remedy}"
     return row, f"the probabilities sum to {totals[row]:g}, not 1. Check that every class has its column"

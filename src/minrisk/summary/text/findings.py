@@ -203,10 +203,13 @@ def range_words(one: SafeRange) -> str:
 
 def candidate_table(summary: Summary) -> Table | None:
     rows = [
-        [one.model, number(one.log_loss), "chosen" if one.chosen else "first fold only" if one.dropped else ""]
+        [one.model, number(one.log_loss), "chosen" if one.chosen else "dropped" if one.dropped else ""]
         for one in summary.candidates
     ]
-    return Table("Models compared, out of fold (lower is better)", ["model", "log loss", ""], rows) if rows else None
+    title = "Models compared, out of fold (lower is better)"
+    if any(one.dropped for one in summary.candidates):
+        title += "; those far behind on one fold were dropped"
+    return Table(title, ["model", "log loss", ""], rows) if rows else None
 
 
 def period_table(summary: Summary) -> Table | None:
