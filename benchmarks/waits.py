@@ -61,8 +61,8 @@ def tree_races(fast):
     booster, policy = same_trees(table, y[:20_000])
     row = table.iloc[[0]]
     for work, ours, theirs, threads, target, repeats in (
-        ("One pandas row", row, row, 1, 1, 9),
-        ("One record, against a one-row array", table.iloc[0].to_dict(), X[:1], 1, 1 if fast else 0.5, 9),
+        ("One pandas row", row, row, 1, 1, 25),
+        ("One record, against a one-row array", table.iloc[0].to_dict(), X[:1], 1, 1 if fast else 0.5, 25),
         ("1,000,000 rows", X, X, thread_count(), 6 if fast else 1, 1),
     ):
         yield race(
@@ -104,6 +104,7 @@ def deciding():
 
 def on_scores(classes, actions, rows=5000):
     proba, y = posteriors(rows, classes)
+    y[:classes] = np.arange(classes)
     table = np.random.default_rng(0).random((actions, classes))
     loss = {f"action {i}": dict(enumerate(costs)) for i, costs in enumerate(table)}
     return partial(mr.fit, mr.MinRisk(loss) if actions else mr.MinError(), proba, y, model=by_position(classes))

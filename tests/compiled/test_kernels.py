@@ -71,7 +71,7 @@ def test_trees_score_as_a_walk_down_each_does(either_way, trees, classes, rows):
     assert np.array_equal(model.log_scores(as_rows(values)), expected)
 
 
-@pytest.mark.parametrize(("classes", "actions"), [(2, 2), (2, 3), (5, 4), (10, 11)])
+@pytest.mark.parametrize(("classes", "actions"), [(2, 3), (2, 5), (5, 4), (10, 11)])
 def test_bayes_action_takes_the_first_of_the_least_risks_in_whole_numbers(either_way, classes, actions):
     random = np.random.default_rng(classes)
     tenths = random.multinomial(10, np.full(classes, 1 / classes), 3000)
@@ -82,12 +82,13 @@ def test_bayes_action_takes_the_first_of_the_least_risks_in_whole_numbers(either
         assert np.array_equal(mr.bayes_action(np.asfortranarray(tenths / 10), loss), expected)
 
 
+@pytest.mark.parametrize("actions", [3, 5])
 @pytest.mark.parametrize("bad", [[np.nan, 1], [-0.1, 1.1], [0.5, 0.6], [np.inf, 0], [0, 0]])
-def test_bayes_action_names_a_row_that_is_no_probabilities(either_way, bad):
+def test_bayes_action_names_a_row_that_is_no_probabilities(either_way, bad, actions):
     proba = np.full((1000, 2), 0.5)
     proba[700] = bad
     with pytest.raises(mr.InputError, match="row 701"):
-        mr.bayes_action(proba, mr.Loss.zero_one([0, 1]))
+        mr.bayes_action(proba, mr.Loss({f"a{i}": {0: i, 1: actions - i} for i in range(actions)}))
 
 
 def test_numba_waits_until_it_would_have_repaid_its_start_up(monkeypatch):

@@ -185,3 +185,16 @@ def test_a_field_that_one_record_lacks_is_named_as_it_is_for_a_lone_record():
     assert len(policy.decide([{"a": 1, "b": 2}, {"a": 8, "b": None}])) == 2
     with pytest.raises(mr.InputError, match="needs 'b', and record 2"):
         policy.decide([{"a": 1, "b": 2}, {"a": 8}])
+
+
+@pytest.mark.parametrize("odd", [None, "Int64", "str", "bool"])
+def test_a_wide_frame_gives_the_numbers_of_its_columns(odd):
+    values = np.random.default_rng(0).integers(2, size=(30, 80)).astype(float)
+    frame = pd.DataFrame(values, index=range(30, 0, -1)).add_prefix("c").astype({"c3": "int8", "c9": "float32"})
+    if odd:
+        frame["c5"] = frame["c5"].astype(odd)
+    rows, names = as_rows(frame.assign(note="text")), list(frame)[::-1]
+    for part, index in ((rows, slice(None)), (rows.block(5, 9), slice(5, 9)), (rows.take(np.array([7, 2])), [7, 2])):
+        assert np.array_equal(part.matrix(names), values[index, ::-1])
+    coded = rows.read_as(Reading.of(missing=0)).block(5, 9).matrix(names)
+    assert np.array_equal(np.isnan(coded), values[5:9, ::-1] == 0)

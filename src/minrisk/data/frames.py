@@ -1,7 +1,7 @@
 """Callers' arrays, dicts, records and data frames as `Rows`."""
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from numbers import Real
 from typing import Any
 
@@ -14,11 +14,12 @@ from minrisk.data.containers import as_array as as_array
 from minrisk.data.containers import distinct_values, is_series, library_of
 from minrisk.data.names import listed, name_key
 from minrisk.data.numerals import without_codes
-from minrisk.data.rows import Categories, Rows, picked
+from minrisk.data.rows import Categories, Rows, Subset, picked
 from minrisk.data.values import plain_value, renamed
 
 # A longer series is a column, whatever its index holds.
 _MOST_FIELDS = 10_000
+_WIDE = 50
 _SINGLE_VALUES = frozenset({float, int, bool, str, type(None)})
 
 
@@ -52,7 +53,7 @@ def as_rows(data: Any, names: Sequence[str] | None = None) -> Rows:
         raise InputError(
             f"X must be an array, a dict of columns, or a pandas, Polars or Arrow table, not {type(data).__name__}."
         )
-    return FrameRows(frame)
+    return _WidePandasRows(frame) if library_of(data) == "pandas" and frame.shape[1] >= _WIDE else FrameRows(frame)
 
 
 def is_unnamed(data: Any) -> bool:
@@ -143,6 +144,41 @@ class FrameRows(_HeldRows):
         if library_of(table) == "polars":
             return table.to_series(position)
         return table.column(position) if library_of(table) == "pyarrow" else table[self._keys[position]]
+
+
+class _WidePandasRows(FrameRows):
+    """pandas takes as long to hand out one column as to copy a block of thousands of numbers."""
+
+    def matrix(self, names: Sequence[str]) -> Floats:
+        values = self.numbers_at_once(names, slice(None))
+        return super().matrix(names) if values is None else values
+
+    def block(self, start: int, stop: int) -> Rows:
+        return self if start == 0 and stop == len(self) else _WidePandasPart(self, slice(start, stop))
+
+    def take(self, index: Ints) -> Rows:
+        return _WidePandasPart(self, index)
+
+    def numbers_at_once(self, names: Sequence[str], index: Ints | slice) -> Floats | None:
+        """None if they are few, or if any needs more than a cast."""
+        if len(names) < _WIDE or self.reading.missing:
+            return None
+        positions = self.positions(names)
+        if not self._is_plain[positions].all():
+            return None
+        return self._frame.to_native().iloc[index].iloc[:, positions].to_numpy(np.float64)
+
+    @cached_property
+    def _is_plain(self) -> np.ndarray:
+        return np.array([isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in self._frame.to_native().dtypes])
+
+
+class _WidePandasPart(Subset):
+    _whole: _WidePandasRows
+
+    def matrix(self, names: Sequence[str]) -> Floats:
+        values = self._whole.numbers_at_once(names, self._index)
+        return super().matrix(names) if values is None else values
 
 
 def _array_rows(array: np.ndarray, names: Sequence[str] | None) -> Rows:
