@@ -32,7 +32,7 @@ ROOT = Path(__file__).parent.parent
 FIRST_RELEASE = "42bd9e2"
 FITS = [(2_000, 20), (20_000, 20), (200_000, 20), (1_000, 500)]
 ONE_FIT = """
-import json, resource, sys, time, warnings
+import json, re, sys, time, warnings
 import minrisk as mr
 from sklearn.datasets import make_classification
 warnings.simplefilter("ignore")
@@ -41,7 +41,8 @@ X, y = make_classification(rows + 40_000, columns, n_informative=8, flip_y=0.03,
 mr.fit(mr.MinError(), X[:60, :3], y[:60], folds=2)
 start = time.perf_counter()
 policy = mr.fit(mr.MinError(), X[:rows], y[:rows])
-taken, peak = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+taken = time.perf_counter() - start
+peak = int(re.search("VmHWM:(.*)kB", open("/proc/self/status").read())[1]) / 1e3
 print(json.dumps([taken, (policy.decide(X[rows:]) != y[rows:]).mean(), peak]))
 """
 

@@ -59,7 +59,7 @@ def cross_fit(
         result = _automatic(training, splits, calibrate, need_densities)
     elif splits:
         fits = _Fits({"": fitter}, training, need_densities)
-        fits.add([""], [None, *splits], side_by_side=ours)
+        fits.add([("", split) for split in (None, *splits)], side_by_side=ours)
         result = cross_calibrate(fits.whole[""], fits.scores[""], training, splits, calibrate)
         result = replace(result, log_likelihood=fits.densities.get(""))
     else:
@@ -121,10 +121,9 @@ class _Fits:
         self.scores = {name: np.empty((c, n)).T for name in fitters}
         self.densities = {name: np.empty((c, n)).T for name in fitters if need_densities}
 
-    def add(self, names: Sequence[str], splits: Sequence[Split | None], side_by_side: bool = True) -> None:
-        """A split of None is all the rows. A caller's model may not be safe in threads."""
-        # The slowest models are listed last and start first, so that the cores finish together.
-        jobs = [(name, split) for name in reversed(names) for split in splits]
+    def add(self, jobs: Sequence[tuple[str, Split | None]], side_by_side: bool = True) -> None:
+        """Each job is a model and a split, or None for all the rows. A caller's model may not be safe in threads."""
+        names = {name for name, _ in jobs}
 
         def run(first: int, last: int) -> None:
             for name, split in jobs[first:last]:
@@ -154,13 +153,17 @@ def _automatic(training: Training, splits: Sequence[Split], calibrate: str, need
     remaining = splits or folds(training, _FOLDS_TO_CHOOSE, training.seed)
     fitters = candidates(training, need_densities)
     fits, dropped = _Fits(fitters, training, need_densities), {}
+    # The slowest models are listed last and start first, so that the cores finish together.
+    names = list(reversed(fitters))
     # A backtest's first fits see few rows, and say little of the later ones.
     if training.times is None and not need_densities:
         first, *remaining = remaining
-        fits.add(list(fitters), [first])
+        # The slowest is seldom dropped, and its fit to all the rows keeps a second core busy meanwhile.
+        fits.add([(names[0], None), *((name, first) for name in names)])
         dropped = losers(fits.scores, training, first.test, may_calibrate=calibrate != "none")
     scores = {name: fits.scores[name] for name in fitters if name not in dropped}
-    fits.add(list(scores), [None, *remaining])
+    jobs = [(name, split) for name in names if name in scores for split in (None, *remaining)]
+    fits.add([(name, split) for name, split in jobs if split is not None or name not in fits.whole])
     subsets, trains = _learning_rows(training, splits), _trains(training, splits)
 
     def chosen_on(position: int) -> CrossFit:
