@@ -98,12 +98,11 @@ class PooledFolds:
 
     def described(self, summary: Summary) -> Summary:
         """With each quota's peak and its cost: the rise in expected loss, with the rule and the other quotas kept."""
-        expected = self._expected
         weights = np.concatenate([batch.cases.row_weights for batch in self._batches])
-        costs, rows = [], np.arange(len(expected))
+        costs, rows = [], np.arange(len(self._chosen))
         for text in self._caps:
             without = self._within({other: cap for other, cap in self._caps.items() if other != text})
-            rise = expected[rows, self._chosen] - expected[rows, without]
+            rise = self._expected[rows, self._chosen] - self._expected[rows, without]
             costs.append(LimitCost(text=text, cost=max(float(np.average(rise, weights=weights)), 0)))
         summary = with_peaks(summary, peaks_of(self._quotas, self._rows, self._chosen))
         return summary.replace(limit_costs=(*summary.limit_costs, *costs))

@@ -31,7 +31,8 @@ def idle_actions(values: LossValues) -> Bools:
     losses = values.array
     actions = np.arange(len(losses))
     if not values.is_fixed or (losses.shape[1] > 2 and len(losses) > _MOST_PROGRAMMES):
-        return np.array([_is_beaten(losses.reshape(len(losses), -1), action) for action in range(len(losses))])
+        cells = losses.reshape(len(losses), -1)
+        return np.array([_is_beaten(cells, action) for action in range(len(cells))])
     if losses.shape[1] == 2:
         return ~np.isin(actions, bands(losses)[1])
     regrets = regret(losses)
