@@ -1,0 +1,37 @@
+import gzip
+import json
+import pickle
+
+import pytest
+from sklearn.base import clone
+
+import minrisk as mr
+from tests.policy import samples
+from tests.policy.pickles_2 import make
+from tests.policy.test_pickles import assert_holds
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+EXPECTED = json.loads(gzip.decompress((make.FOLDER / "expected.json.gz").read_bytes()))
+
+
+def old(name):
+    return pickle.loads(gzip.decompress((make.FOLDER / f"{name}.pickle.gz").read_bytes()))
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+@pytest.mark.parametrize("name", [name for name in EXPECTED if not name.startswith("classifier-")])
+def test_a_policy_pickled_by_the_second_release_behaves_as_it_did(name):
+    policy = old(name)
+    assert type(policy) is mr.Policy
+    assert_holds(make.behaviour(name, policy), EXPECTED[name])
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+@pytest.mark.parametrize("name", make.CLASSIFIERS)
+def test_a_classifier_pickled_by_the_second_release_decides_and_can_be_fitted_again(name):
+    classifier = old(f"classifier-{name}")
+    for one in (classifier, pickle.loads(pickle.dumps(classifier))):
+        assert_holds(make.classifier_behaviour(name, one), EXPECTED[f"classifier-{name}"])
+    rows = samples.table(150, seed=0)
+    refitted = clone(classifier).fit(make.CLASSIFIERS[name]()[2](rows), rows["class"])
+    assert make.classifier_behaviour(name, refitted) == make.classifier_behaviour(name, make.fitted_classifier(name))
