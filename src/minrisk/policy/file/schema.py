@@ -16,7 +16,7 @@ from minrisk.evidence.priced import PricedEvidence
 from minrisk.summary.record import Summary
 
 FORMAT = "minrisk-policy"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _LARGEST = 1e306
 
 _Share = Annotated[float, Field(gt=0, le=1)]

@@ -22,7 +22,11 @@ def _from_format_1(content: Content) -> Content:
     }
 
 
-_STEPS: dict[int, Callable[[Content], Content]] = {1: _from_format_1}
+def _from_format_2(content: Content) -> Content:
+    return content
+
+
+_STEPS: dict[int, Callable[[Content], Content]] = {1: _from_format_1, 2: _from_format_2}
 
 
 def upgraded(content: Content) -> Content:
