@@ -9,7 +9,7 @@ from benchmarks.guarantees import SCENARIOS, draw, logits
 from minrisk.data.splits import splitter_of
 from minrisk.learn.fit import fit_task
 from minrisk.learn.inputs import read_task
-from minrisk.solver.guarantee.binomial import allowed_errors, upper_bound
+from minrisk.stats.binomial import allowed_errors, upper_bound
 
 pytestmark = pytest.mark.filterwarnings("ignore:The probabilities promise")
 

@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import binom, norm
 
 import minrisk as mr
-from minrisk.solver.guarantee.betting import draws_needed, mean_upper_bound
+from minrisk.stats.betting import draws_needed, mean_upper_bound
 
 pytestmark = pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
 

@@ -16,7 +16,6 @@ from minrisk.assess.class_totals import (
     effective_groups,
 )
 from minrisk.basics.arrays import Bools, Floats
-from minrisk.solver.guarantee.binomial import lower_bound, upper_bound
 from minrisk.summary.record import Interval
 from minrisk.theory.prior import worst_prior
 
@@ -24,11 +23,6 @@ TAIL = 0.025
 FEWEST_GROUPS = 5
 """With fewer, the groups say too little about each other for any interval."""
 _REPLICATES = 1_999
-
-
-def binomial_interval(rate: float, rows: float, tail: float = TAIL) -> Interval:
-    """Clopper and Pearson's, with `tail` beyond each end."""
-    return lower_bound(rate * rows, rows, tail), upper_bound(rate * rows, rows, tail)
 
 
 @dataclass(frozen=True, eq=False)

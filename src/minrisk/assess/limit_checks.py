@@ -5,10 +5,11 @@ from collections.abc import Collection, Mapping
 import numpy as np
 
 from minrisk.assess.class_totals import ClassTotals
-from minrisk.assess.intervals import Weighting, binomial_interval, measured_rate
+from minrisk.assess.intervals import Weighting, measured_rate
 from minrisk.criteria.stated import Stated
 from minrisk.data.names import listed, sorted_labels
 from minrisk.solver.goal import SLACK
+from minrisk.stats.binomial import binomial_interval
 from minrisk.summary.limits import is_kept, overall, share_limits, stated_limits
 from minrisk.summary.record import Check, Interval, LimitCheck, Summary, Verdict
 from minrisk.summary.text.phrases import stated_rate_words

@@ -4,10 +4,11 @@ import numpy as np
 
 from minrisk.assess.class_totals import ClassTotals
 from minrisk.assess.decided_batch import DecidedBatch
-from minrisk.assess.intervals import Weighting, binomial_interval
+from minrisk.assess.intervals import Weighting
 from minrisk.assess.limit_checks import FALSE_ALARM, JUST_FITTED, broken_remedy
 from minrisk.assess.replayed_batch import ReplayedBatch
 from minrisk.solver.goal import SLACK
+from minrisk.stats.binomial import binomial_interval
 from minrisk.summary.purchases import with_purchases
 from minrisk.summary.record import LimitOnTest, Summary
 from minrisk.summary.text.phrases import percent, stated_percent

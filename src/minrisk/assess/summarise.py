@@ -8,7 +8,7 @@ import numpy as np
 from minrisk.assess.accumulator import Accumulator
 from minrisk.assess.class_totals import AGAINST, MOST_PROBABLE, PROMISED, ClassTotals
 from minrisk.assess.drift import with_periods
-from minrisk.assess.intervals import FEWEST_GROUPS, Bootstrap, Weighting, binomial_interval, measured_rate
+from minrisk.assess.intervals import FEWEST_GROUPS, Bootstrap, Weighting, measured_rate
 from minrisk.assess.limit_checks import broken_remedy, check_limits, check_stated, in_order, stated_warnings
 from minrisk.assess.posterior_bins import ordered_cells, pooled_cells
 from minrisk.assess.reliability import (
@@ -23,6 +23,7 @@ from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.data.names import Label, listed
+from minrisk.stats.binomial import binomial_interval
 from minrisk.summary.figures import prior_ends, with_figures, without_figures
 from minrisk.summary.limits import Allowance, Joints, correct_mask
 from minrisk.summary.profile import Profile

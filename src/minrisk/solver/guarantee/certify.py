@@ -9,13 +9,13 @@ from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.errors import InfeasibleError, InputError, held_warnings, warn
 from minrisk.solver.conflict import conflict, in_group, rounded_up
 from minrisk.solver.goal import Dual, Goal, Solution
-from minrisk.solver.guarantee.betting import draws_needed
-from minrisk.solver.guarantee.binomial import allowed_errors, rows_needed, upper_bound
 from minrisk.solver.guarantee.confidence import Certifier
 from minrisk.solver.guarantee.path import safest_first
 from minrisk.solver.limit import Limit, Origin
 from minrisk.solver.populations.rows import Sample
 from minrisk.solver.trials import Trial, Trials
+from minrisk.stats.betting import draws_needed
+from minrisk.stats.binomial import allowed_errors, rows_needed, upper_bound
 from minrisk.theory.rule import Rule
 
 _MOST_LOOSENINGS = 6

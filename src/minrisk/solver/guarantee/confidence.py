@@ -8,10 +8,10 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.solver.goal import Goal
-from minrisk.solver.guarantee.betting import mean_upper_bound
-from minrisk.solver.guarantee.binomial import upper_bound
 from minrisk.solver.limit import ALL_ROWS, Limit
 from minrisk.solver.populations.rows import Sample
+from minrisk.stats.betting import mean_upper_bound
+from minrisk.stats.binomial import upper_bound
 from minrisk.theory.rule import PureRule, TableRule
 
 Tally: TypeAlias = Callable[[Bools, int], Floats]

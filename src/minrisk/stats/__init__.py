@@ -1,0 +1,1 @@
+"""Bounds, intervals and tests, on plain numbers."""
