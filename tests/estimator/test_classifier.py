@@ -92,7 +92,8 @@ def test_a_trained_prior_undoes_balanced_class_weights():
 def test_a_decision_function_is_calibrated_into_the_maximum_likelihood_posterior(model):
     X, y = normals(1500)
     classifier = mr.DecisionClassifier(mr.MinError(), model).fit(X[:, 1:], y)
-    likeliest = LogisticRegression(C=1e9).fit(X[:, 1:], y).predict_proba(X[:, 1:])
+    # Rows so heavy that the penalty does not count.
+    likeliest = LogisticRegression().fit(X[:, 1:], y, np.full(len(y), 1e9)).predict_proba(X[:, 1:])
     np.testing.assert_allclose(classifier.predict_proba(X[:, 1:]), likeliest, atol=0.02)
 
 

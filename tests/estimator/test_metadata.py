@@ -22,7 +22,7 @@ WEIGHTS = np.random.default_rng(1).integers(4, size=240) * (1 + (X[:, 0] > 2))
 
 
 def logistic():
-    return LogisticRegression(C=0.1, tol=1e-10)
+    return LogisticRegression(tol=1e-10)
 
 
 def assert_weights_count_rows(model, **given):

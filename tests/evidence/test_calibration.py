@@ -77,7 +77,8 @@ def test_auto_takes_isotonic_where_no_line_fits():
 def test_affine_on_two_classes_is_logistic_regression():
     scores, y = honest(5000, 2)
     odds, weights = 3 * log_odds(scores) + 1, 1.0 + np.arange(5000) % 3
-    expected = LogisticRegression(C=1e9, tol=1e-9).fit(odds[:, None], y, weights).decision_function(odds[:, None])
+    # Rows so heavy that the penalty does not count.
+    expected = LogisticRegression(tol=1e-9).fit(odds[:, None], y, 1e9 * weights).decision_function(odds[:, None])
     ours = fit_calibration("affine", two_class_scores(odds), y, weights, 0).apply(two_class_scores(odds))
     assert posterior(ours)[:, 1] == pytest.approx(expit(expected), abs=1e-3)
 

@@ -1,7 +1,11 @@
+import warnings
+
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
+from sklearn.exceptions import ConvergenceWarning
 
+from minrisk.evidence.features import quiet_solvers
 from minrisk.evidence.models.logistic.fit import fit_logistic
 from tests.evidence.samples import posteriors, training
 
@@ -45,3 +49,10 @@ def test_many_categories_are_learnt_and_an_unseen_one_is_average():
     y = (random.random(9000) < np.where(code % 2, 0.9, 0.1)).astype(int)
     model = fit_logistic(training({"town": [f"t{number}" for number in code]}, y))
     assert posteriors(model, {"town": ["t0", "t1", "new"]})[:, 1] == pytest.approx([0.1, 0.9, 0.5], abs=0.12)
+
+
+def test_quiet_solvers_hide_no_deprecation():
+    with warnings.catch_warnings(record=True, action="always") as heard, quiet_solvers():
+        for category in (ConvergenceWarning, RuntimeWarning, FutureWarning, DeprecationWarning):
+            warnings.warn_explicit("remark", category, "solver.py", 1, module="sklearn.linear_model")
+    assert [one.category for one in heard] == [FutureWarning, DeprecationWarning]

@@ -122,5 +122,7 @@ class _Remembered(Subset):
 def quiet_solvers() -> Iterator[None]:
     """Silence scikit-learn's remarks on convergence: the out-of-fold figures say how good a fit is."""
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", module=r"(sklearn|scipy)\.")
+        # Not the categories of deprecation, which the tests must see.
+        for category in (UserWarning, RuntimeWarning):
+            warnings.filterwarnings("ignore", category=category, module=r"(sklearn|scipy)\.")
         yield

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats
+from minrisk.basics.arrays import Floats, Ints
 from minrisk.data.splits import folds
 from minrisk.evidence.base import Training
 from minrisk.evidence.features import commonest_categories, quiet_solvers, training_matrix
@@ -131,18 +131,24 @@ def _solve(design: Any, training: Training) -> Floats:
     unknowns = design.shape[1] * (1 if classes == 2 else classes)
     solver = "newton-cholesky" if unknowns <= 200 else "lbfgs"
     model = LogisticRegression(solver=solver, tol=1e-7 if unknowns <= 200 else 1e-4, max_iter=200, warm_start=True)
-    penalty = 1.0
+    likeliest = 1.0
     with quiet_solvers():
         for _ in range(_PENALTY_ROUNDS):
-            model.set_params(C=1 / penalty).fit(design, training.labels, sample_weight=training.weights)
-            last, penalty = penalty, _likeliest_penalty(model, design, training.row_weights, penalty)
-            if abs(np.log(penalty / last)) < 0.3:
+            penalty = likeliest
+            _fit(model, design, training.labels, training.row_weights, penalty)
+            likeliest = _likeliest_penalty(model, design, training.row_weights, penalty)
+            if abs(np.log(likeliest / penalty)) < 0.3:
                 break
         if training.is_grouped:
-            penalty = _penalty_for_groups(model, design, training, 1 / model.C)
-            model.set_params(C=1 / penalty).fit(design, training.labels, sample_weight=training.weights)
+            penalty = _penalty_for_groups(model, design, training, penalty)
+            _fit(model, design, training.labels, training.row_weights, penalty)
     fitted = np.column_stack([model.coef_, model.intercept_])
     return np.vstack([np.zeros_like(fitted), fitted]) if classes == 2 else fitted
+
+
+def _fit(model: Any, design: Any, labels: Ints, weights: Floats, penalty: float) -> None:
+    """Lighter rows are a heavier penalty. Its own argument is `C` in some versions and `alpha` in others."""
+    model.fit(design, labels, sample_weight=weights / penalty)
 
 
 def _penalty_for_groups(model: Any, design: Any, training: Training, penalty: float) -> float:
@@ -156,7 +162,7 @@ def _penalty_for_groups(model: Any, design: Any, training: Training, penalty: fl
     def log_loss(penalty: float) -> float:
         loss = 0.0
         for one, (train, test) in zip(models, splits, strict=True):
-            one.set_params(C=1 / penalty).fit(design[train], labels[train], sample_weight=weights[train])
+            _fit(one, design[train], labels[train], weights[train], penalty)
             # A class that the fold never saw has no probability under any penalty.
             row, column = np.nonzero(labels[test, None] == one.classes_)
             loss -= weights[test[row]] @ np.log(one.predict_proba(design[test])[row, column] + 1e-300)
