@@ -51,8 +51,10 @@ def decide_file(
     added_width = 1 + len(policy.classes) + len(policy.actions) if details else 1
     if reasons is not None:
         from minrisk.cli.reason_columns import reason_columns
+        from minrisk.explain.reasons import check_count
 
-        added_width += 3 * max(reasons, 0) + 4
+        check_count(policy.decider, reasons)
+        added_width += 3 * reasons + 4
     check = InputCheck(policy.decider)
     with table_writer(output) as write, closing(batches):
         for batch in batches:

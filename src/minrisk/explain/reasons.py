@@ -149,12 +149,11 @@ def reasons(
     """`taken` are the actions really taken, whatever settled them. `id`, `seed` and `first_row` are `decide`'s."""
     refuse_tests(decider, "Giving reasons", "Use explain (--explain ROW), which weighs each test against acting now.")
     rows = decider.evidence.completed(rows)
-    if isinstance(n, bool) or not isinstance(n, int | np.integer) or n < 1:
-        raise InputError(f"--reasons (n in Python) is {n!r}. Give a whole number, 1 or more.")
+    check_count(decider, n)
     draws = draws_of(rows, id, seed, first_row) if decider.rule.is_random else np.zeros(len(rows))
     found = margins(decider, rows, taken, draws, _typical_loss(summary))
     features = features_of(decider)
-    top = _strongest(found.contributions, min(int(n), max(len(features), _MOST_PADDING)))
+    top = _strongest(found.contributions, int(n))
     # The features had no say in these rows' actions.
     top[found.cause >= CAUSES.index("novelty")] = -1
     values = np.full(top.shape, None, dtype=object)
@@ -174,6 +173,12 @@ def reasons(
         top=top,
         values=values,
     )
+
+
+def check_count(decider: Decider, n: object) -> None:
+    most = max(len(decider.columns), _MOST_PADDING)
+    if isinstance(n, bool) or not isinstance(n, int | np.integer) or not 1 <= n <= most:
+        raise InputError(f"--reasons (n in Python) is {n!r}. Give a whole number from 1 to {most:,}.")
 
 
 def draws_of(rows: Rows, id: Any, seed: int, first_row: int) -> Floats:
