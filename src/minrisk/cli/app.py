@@ -13,6 +13,7 @@ from minrisk.cli.export import export
 from minrisk.cli.fit import fit
 from minrisk.cli.flags import with_families
 from minrisk.cli.monitor import monitor
+from minrisk.cli.overwriting import check_files
 from minrisk.cli.show import show
 from minrisk.cli.solve import solve
 
@@ -32,7 +33,9 @@ class _PlainHelp:
 
 
 class _Command(_PlainHelp, TyperCommand):
-    pass
+    def invoke(self, ctx: Any) -> Any:
+        check_files(ctx)
+        return super().invoke(ctx)
 
 
 class _Group(_PlainHelp, TyperGroup):

@@ -7,7 +7,7 @@ from typing import Annotated
 from minrisk.basics.errors import InputError
 from minrisk.cli import flags
 from minrisk.cli.flags import Repeated, flag
-from minrisk.cli.outputs import check_outputs, tell
+from minrisk.cli.outputs import tell
 from minrisk.cli.policy_file import loaded
 
 _MOST_TALLIED = 12
@@ -48,7 +48,6 @@ def decide(
     """Add each row's action to a table."""
     from minrisk.cli.decide_stream import decide_file, explain_row
 
-    check_outputs([output], [policy_path])
     estimate = prior == ["estimate"]
     policy = loaded(policy_path, None if estimate else prior, "CLASS=P or as 'estimate' alone")
     policy, options = replace(policy, decider=policy.decider.with_quotas(limit)), reading.options()

@@ -74,7 +74,8 @@ def _write_inputs(folder: Path, texts: dict[str, str], results: tuple[str, ...] 
     if "train.csv" in ours:
         ours += results
     for name in (*inputs, *results):
-        if name not in ours and (folder / name).exists():
+        # The demo makes no links, and writing through one would replace a file elsewhere.
+        if (folder / name).is_symlink() or (name not in ours and (folder / name).exists()):
             raise InputError(f"The demo would overwrite {folder / name}. Name another folder: minrisk demo FOLDER.")
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -8,7 +8,7 @@ from minrisk.cli import flags
 from minrisk.cli.flags import Repeated, flag
 from minrisk.cli.log_flags import LogFlags
 from minrisk.cli.monitor import CHECK_FAILED
-from minrisk.cli.outputs import check_outputs, print_summary, report_names, tell
+from minrisk.cli.outputs import print_summary, report_names, tell
 from minrisk.cli.pairs import shares
 from minrisk.cli.policy_file import loaded
 
@@ -38,7 +38,6 @@ def evaluate(
     from minrisk.tables.header import Wanted
     from minrisk.tables.whole_periods import read_whole_periods
 
-    check_outputs([report], [policy_path, data, *log.files])
     policy, options = loaded(policy_path, prior), reading.options()
     roles = Roles(y=target, by=by, **log.arguments(loss_reading.options(options), policy.loss))
     needed = list(dict.fromkeys([*policy.decider.columns_in(()), *roles.columns]))

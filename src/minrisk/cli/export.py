@@ -7,7 +7,6 @@ import minrisk as mr
 from minrisk.basics.atomic import atomic_file
 from minrisk.cli import flags
 from minrisk.cli.flags import flag
-from minrisk.cli.outputs import check_outputs
 from minrisk.cli.policy_file import loaded
 
 
@@ -20,7 +19,6 @@ def export(
     output: Annotated[Path | None, flag("--output -o", "FILE", "Write the query here, not to standard output.")] = None,
 ) -> None:
     """Print a policy as one SQL query that adds each row's action."""
-    check_outputs([output], [policy_path])
     policy = loaded(policy_path, prior)
     query = mr.to_sql(policy, sql, table=table, output=column)
     if output is None:

@@ -10,7 +10,7 @@ from minrisk.cli import flags
 from minrisk.cli.criterion import CriterionFlags
 from minrisk.cli.flags import Repeated, flag
 from minrisk.cli.log_flags import LOGS, LogFlags
-from minrisk.cli.outputs import OutputFlags, check_outputs, tell
+from minrisk.cli.outputs import OutputFlags, tell
 from minrisk.cli.pairs import shares
 
 _FEATURES, _SCORES, _FITTING = "Evidence from features", "Evidence from another model's scores", "Fitting"
@@ -69,7 +69,6 @@ def fit(
     from minrisk.cli.fit_inputs import chosen_model, read_inputs
     from minrisk.tables.problem_file import read_tests_file
 
-    check_outputs([out.output, out.report], [data, best.loss, tests, *log.files])
     columns = {"proba": proba, "logit": logit, "loglik": loglik, "score": score}
     evidence = chosen_model(
         model,

@@ -30,10 +30,6 @@ class LogFlags:
     ]
     skip_unlabelled: Annotated[bool, flag("--skip-unlabelled", None, "Leave out rows with no label yet.", LOGS)] = False
 
-    @property
-    def files(self) -> list[Path | None]:
-        return [self.against_policy, self.realised_loss]
-
     def arguments(self, loss_options: "ReadOptions", loss: "mr.Loss | None") -> dict[str, Any]:
         """What `fit` and `evaluate` take. The classes of `loss` tell which way round the realised loss is."""
         from minrisk.tables.loss_file import read_loss_with

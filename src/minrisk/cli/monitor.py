@@ -5,7 +5,7 @@ from typing import Annotated
 
 from minrisk.cli import flags
 from minrisk.cli.flags import flag
-from minrisk.cli.outputs import check_outputs, print_json, tell
+from minrisk.cli.outputs import print_json, tell
 from minrisk.cli.policy_file import loaded
 
 CHECK_FAILED = 4
@@ -31,7 +31,6 @@ def monitor(
     from minrisk.tables.header import Wanted
     from minrisk.tables.whole_periods import read_whole_periods
 
-    check_outputs([report], [policy_path, data])
     policy = loaded(policy_path, prior)
     roles = monitoring_roles(policy, target, time, every, group, count)
     wanted = Wanted(list(dict.fromkeys([*policy.columns, *roles.columns])), only=True, for_policy=policy.columns)

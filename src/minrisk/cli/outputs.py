@@ -2,7 +2,6 @@
 
 import json
 import sys
-from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,21 +9,8 @@ from typing import Annotated, Any
 import typer
 
 import minrisk as mr
-from minrisk.basics.errors import InputError
 from minrisk.cli.flags import Json, Report, Title, Unit, flag
 from minrisk.cli.given_command import given_command
-
-
-def check_outputs(outputs: Sequence[Path | None], inputs: Sequence[Path | str | None]) -> None:
-    """Refuse before the work starts what would fail after it, or would overwrite an input."""
-    taken = {Path(path).resolve() for path in inputs if path is not None}
-    for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise InputError(f"Writing {path} would overwrite another file of this command. Choose another name.")
-        if path.is_dir() or not path.resolve().parent.is_dir():
-            why = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
-            raise InputError(f"Cannot write {path}: {why}. Give a file's name in a folder that exists.")
-        taken.add(path.resolve())
 
 
 def report_names(title: str | None, unit: str | None, data: str) -> dict[str, Any]:

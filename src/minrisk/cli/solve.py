@@ -8,7 +8,7 @@ import typer
 import minrisk as mr
 from minrisk.cli.criterion import CriterionFlags
 from minrisk.cli.flags import FileFlags, Seed, flag
-from minrisk.cli.outputs import OutputFlags, check_outputs
+from minrisk.cli.outputs import OutputFlags
 from minrisk.cli.pairs import shares
 
 _Problem = Annotated[Path, typer.Argument(metavar="PROBLEM", help="A TOML file that names each class's distribution.")]
@@ -30,7 +30,6 @@ def solve(
     """Find the exact best policy for known distributions."""
     from minrisk.tables.problem_file import read_problem
 
-    check_outputs([out.output, out.report], [problem, best.loss])
     stated = read_problem(problem)
     classes = list(stated.distributions)
     loss = None if best.name == mr.MinError.name else stated.loss
