@@ -1,10 +1,13 @@
 import csv
+import errno
 import gzip
 import io
 import sys
+from contextlib import nullcontext
 from datetime import date
 from decimal import Decimal
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import polars as pl
@@ -14,7 +17,7 @@ import pytest
 from minrisk import InputError, MinriskWarning
 from minrisk.tables.header import Wanted
 from minrisk.tables.options import ReadOptions
-from minrisk.tables.read import read_batches
+from minrisk.tables.read import read_batches, read_table
 from minrisk.tables.write import Named, table_writer
 
 
@@ -124,3 +127,23 @@ def test_standard_output_that_takes_a_little_at_a_time_gets_everything(saved, mo
 def test_an_output_that_cannot_be_written(saved, tmp_path, name, message):
     with pytest.raises(InputError, match=message):
         copy(saved("p\n0.5\n"), tmp_path / name)
+
+
+@pytest.mark.parametrize("platform", ["win32", "linux"])
+def test_an_invalid_argument_is_a_closed_pipe_on_windows_alone(saved, monkeypatch, platform):
+    rows = read_table(saved("p\n1\n"), ReadOptions(), Wanted())
+    pipe = Mock(**{"buffer.write.side_effect": OSError(errno.EINVAL, "Invalid argument")})
+    outcome = nullcontext() if platform == "win32" else pytest.raises(InputError, match="Invalid argument")
+    with monkeypatch.context() as patch, outcome:
+        patch.setattr("minrisk.basics.atomic.sys", Mock(platform=platform))
+        patch.setattr("sys.stdout", pipe)
+        with table_writer(None) as write:
+            write(rows, {})
+    pipe.buffer.write.assert_called_once()
+
+
+@pytest.mark.parametrize("name", ["表" * 82, "𠮷" * 62, "a" * 251], ids=len)
+def test_the_longest_names_are_written(saved, tmp_path, name):
+    with table_writer(tmp_path / f"{name}.csv") as write:
+        write(read_table(saved("p\n1\n"), ReadOptions(), Wanted()), {})
+    assert (tmp_path / f"{name}.csv").read_text() == "p\n1\n"

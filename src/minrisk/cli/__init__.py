@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import NoReturn
 
+from minrisk.basics.atomic import is_closed_pipe
 from minrisk.basics.errors import InfeasibleError, InputError, MinriskWarning
 
 
@@ -45,7 +46,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except OSError as error:
         # Python flushes standard output once more as it exits, which would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if not isinstance(error, BrokenPipeError):
+        if not is_closed_pipe(error):
             _fail(f"{error}. Check that there is room for the output.", 2)
     sys.exit(0)
 

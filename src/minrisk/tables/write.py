@@ -16,7 +16,7 @@ from typing import Any, BinaryIO, TypeAlias
 import polars as pl
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.basics.atomic import atomic_file
+from minrisk.basics.atomic import atomic_file, is_closed_pipe
 from minrisk.basics.errors import InputError, warn
 from minrisk.data.names import Label, name_key
 from minrisk.tables.file_rows import FileRows
@@ -156,9 +156,9 @@ def _write_all(stream: BinaryIO, data: memoryview) -> None:
 def _standard_output() -> Iterator[BinaryIO]:
     try:
         yield sys.stdout.buffer
-    except BrokenPipeError:
-        pass  # The reader, such as `head`, has all that it wants.
     except OSError as error:
+        if is_closed_pipe(error):
+            return  # The reader, such as `head`, has all that it wants.
         raise InputError(
             f"Cannot write to standard output: {error.strerror or error}. What it holds is incomplete. Check for room."
         ) from None
