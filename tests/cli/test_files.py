@@ -267,3 +267,18 @@ def test_a_closed_pipe_ends_quietly(unbuffered):
     process.stdout.close()
     status, _, error = finish(process)
     assert (status, error) == (0, "")
+
+
+@posix
+@pytest.mark.parametrize("rows", [1, 2_000])
+def test_a_workbook_on_a_full_disk_gives_a_clear_error(rows):
+    import resource
+
+    Path("data.csv").write_bytes(b"id,p\n" + b"7,0.5\n" * rows)
+    process = start(
+        "data.csv", "-o", "out.xlsx", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2_000, 2_000))
+    )
+    status, _, error = finish(process)
+    assert (status, error.count("\n")) == (2, 1)
+    assert "Make room there" in error
+    assert not list(Path().glob("*out.xlsx*"))

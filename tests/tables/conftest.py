@@ -1,3 +1,5 @@
+from datetime import time, timedelta
+
 import pytest
 import xlsxwriter
 
@@ -17,14 +19,21 @@ def saved(tmp_path):
 
 @pytest.fixture
 def workbook(tmp_path):
-    """Saves `sheet=rows`. Text stays text, and None is an empty cell."""
+    """Saves `sheet=rows`. None is an empty cell. The `merged` areas, such as "A2:A3", are on every sheet."""
 
-    def save(**sheets):
+    def save(merged=(), hidden=(), **sheets):
         with xlsxwriter.Workbook(tmp_path / "book.xlsx", {"default_date_format": "yyyy-mm-dd"}) as book:
+            shown = {time: "hh:mm", timedelta: "[h]:mm"}
+            formats = {kind: book.add_format({"num_format": form}) for kind, form in shown.items()}
             for name, rows in sheets.items():
                 sheet = book.add_worksheet(name)
+                for area in merged:
+                    sheet.merge_range(area, "")
+                if name in hidden:
+                    sheet.hide()
                 for number, row in enumerate(rows):
-                    sheet.write_row(number, 0, row)
+                    for column, cell in enumerate(row):
+                        sheet.write(number, column, cell, formats.get(type(cell)))
         return tmp_path / "book.xlsx"
 
     return save

@@ -5,10 +5,10 @@ import json
 import zipfile
 from datetime import date
 
-import fastexcel
 import numpy as np
 import polars as pl
 import pytest
+from python_calamine import load_workbook
 
 from minrisk import InputError, read_loss
 from minrisk.tables import sheet_sink
@@ -127,7 +127,8 @@ def test_a_workbook_holds_text_as_text_and_numbers_as_numbers(saved, tmp_path):
     notes = ["=1+1", "{=A1}", "<r>a&b</r>", "mailto:a"]
     lines = [f"00{row},{2**62 + row},0.{row + 1},{note}\n" for row, note in enumerate(notes)]
     path = write(saved("id,long,p,=note\n" + "".join(lines)), tmp_path / "out.xlsx", "@call")
-    assert fastexcel.read_excel(path).load_sheet(0).to_polars().to_dict(as_series=False) == {
+    columns = zip(*load_workbook(path).get_sheet_by_index(0).to_python(), strict=True)
+    assert {name: cells for name, *cells in columns} == {
         "id": ["000", "001", "002", "003"],
         "long": [str(2**62 + row) for row in range(4)],
         "p": [0.1, 0.2, 0.3, 0.4],
@@ -140,8 +141,8 @@ def test_a_workbook_holds_text_as_text_and_numbers_as_numbers(saved, tmp_path):
 
 def test_a_workbook_keeps_the_types_of_parquet(tmp_path):
     pl.DataFrame({"day": [date(2024, 1, 2)], "ok": [True], "code": ["12"]}).write_parquet(tmp_path / "in.parquet")
-    sheet = fastexcel.read_excel(write(tmp_path / "in.parquet", tmp_path / "out.xlsx")).load_sheet(0).to_polars()
-    assert (sheet["day"].dt.date()[0], *sheet.row(0)[1:]) == (date(2024, 1, 2), True, "12", "go")
+    sheet = load_workbook(write(tmp_path / "in.parquet", tmp_path / "out.xlsx")).get_sheet_by_index(0)
+    assert sheet.to_python()[1] == [date(2024, 1, 2), True, "12", "go"]
 
 
 def test_more_rows_than_a_sheet_holds_are_refused(saved, tmp_path, monkeypatch):
@@ -151,7 +152,7 @@ def test_more_rows_than_a_sheet_holds_are_refused(saved, tmp_path, monkeypatch):
     assert not (tmp_path / "out.xlsx").exists()
 
 
-@pytest.mark.parametrize("error", ["#SPILL!", "#DIV/0!"])
+@pytest.mark.parametrize("error", ["#SPILL!", "#CALC!", "#DIV/0!"])
 def test_an_error_cell_is_named_where_it_is_used(workbook, tmp_path, error):
     plain = workbook(Data=[["p", "q"], [0.5, 1], [0.25, 777]])
     with zipfile.ZipFile(plain) as book, zipfile.ZipFile(tmp_path / "faulty.xlsx", "w") as faulty:

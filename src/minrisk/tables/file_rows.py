@@ -21,7 +21,7 @@ _PLAIN_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 class FileRows(ColumnRows):
     """Rows of a file, after `offset` earlier ones. Columns without a name are in `frame` but not in `columns`.
 
-    `records` are the rows' own lines, where the file is JSON Lines.
+    `records` are the rows as the file held them, to write back to its format: lines of JSON, or lists of cells.
     """
 
     def __init__(
@@ -30,7 +30,7 @@ class FileRows(ColumnRows):
         layout: Layout,
         lines: Ints | None = None,
         offset: int = 0,
-        records: list[str] | None = None,
+        records: list[Any] | None = None,
     ) -> None:
         super().__init__()
         self.frame, self.layout, self.lines, self.offset, self.records = frame, layout, lines, offset, records

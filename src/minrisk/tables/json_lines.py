@@ -46,15 +46,16 @@ def json_batches(
 
 def json_lines_of(rows: FileRows, added: list[pl.Series]) -> bytes:
     """Rows that came as JSON Lines keep their own lines, with the new keys at the end."""
-    frame = rows.frame.hstack(added) if rows.records is None else pl.DataFrame(added)
+    lines = rows.records if rows.records and isinstance(rows.records[0], str) else None
+    frame = rows.frame.hstack(added) if lines is None else pl.DataFrame(added)
     for name, dtype in frame.schema.items():
         if dtype == pl.Binary:
             raise InputError(f"Column {name!r} holds {dtype}, which JSON cannot. Write Parquet: -o NAME.parquet.")
     text = io.BytesIO()
     frame.write_ndjson(text)
-    if rows.records is None:
+    if lines is None:
         return text.getvalue()
-    starts = (record[:-1].rstrip() for record in rows.records)
+    starts = (line[:-1].rstrip() for line in lines)
     ends = text.getvalue().decode().split("\n")[:-1]
     joined = (f"{start}{'' if start == '{' else ','}{end[1:]}\n" for start, end in zip(starts, ends, strict=True))
     return "".join(joined).encode()

@@ -1,109 +1,139 @@
-"""One sheet of a workbook, read whole, as text."""
+"""One sheet of a workbook, read whole. Its cells become the text that a CSV file of it would have."""
 
-import io
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, time, timedelta
 from typing import Any
-from zipfile import BadZipFile, ZipFile
 
-import fastexcel
 import numpy as np
 import polars as pl
+from python_calamine import CalamineError, CalamineWorkbook, PasswordError, SheetTypeEnum, SheetVisibleEnum
+from xlsxwriter.utility import xl_rowcol_to_cell
 
-from minrisk.basics.errors import InputError
+from minrisk.basics.errors import InputError, warn
 from minrisk.data.names import listed, position_of
 from minrisk.tables.file_rows import FileRows
 from minrisk.tables.file_schema import Layout
 from minrisk.tables.header import SAMPLE_ROWS, Wanted, distinct_names
 from minrisk.tables.numbers import Decimals
 from minrisk.tables.options import ReadOptions
+from minrisk.tables.sheet_xml import DAMAGED, Area, faulty_cells, ods_merged_areas
 
-_ERROR_CELL = re.compile(rb'(<(?:\w+:)?c\s[^<>]*?)\bt="e"')
-_MOMENT = r"^(\d{4}-\d\d-\d\d) \d\d:\d\d:\d\d(?:\.\d+)?$"
+
+@dataclass(frozen=True)
+class _Sheet:
+    name: str
+    cells: np.ndarray
+    """Python's values by row and column, with "" in an empty cell."""
+    merged: Sequence[Area]
+
+    def sample(self) -> list[list[str]]:
+        """The first rows. A merged cell counts once, in its last row, so that a title does not pass for a header."""
+        cells = self.cells[:SAMPLE_ROWS].copy()
+        for (top, left), (bottom, right) in self.merged:
+            area = cells[top : bottom + 1, left : right + 1]
+            if area.size:
+                area[:] = ""
+                area[-1, 0] = self.cells[top, left]
+        return [[_text(cell, ".") for cell in row] for row in cells]
 
 
 def sheet_batches(path: str, options: ReadOptions, wanted: Wanted) -> Iterator[FileRows]:
     try:
-        book = fastexcel.read_excel(_with_errors_as_text(path))
-        sheet, text = _chosen_sheet(book, path, options, wanted)
-        cells = _with_exact_numbers(book, sheet, text, options.decimal_mark or ".")
-    except fastexcel.FastExcelError as error:
-        reason = str(error).splitlines()[0]
-        remedy = "Save it without a password" if "password" in str(error).lower() else "Open it, and save it as .xlsx"
-        raise InputError(f"Cannot read {path} as a workbook ({reason}). {remedy}.") from None
-    source = f"{path}, sheet {sheet!r}"
-    sample = _sample(cells)
-    header, above = wanted.header(sample, source, options.no_header)
+        with CalamineWorkbook.from_path(path) as book:
+            sheet = _chosen_sheet(book, path, options, wanted)
+        errors, uncalculated = faulty_cells(path, sheet.name)
+        for place, error in errors.items():
+            sheet.cells[place] = error
+    except (CalamineError, *DAMAGED) as error:
+        remedy = "Save it without a password" if isinstance(error, PasswordError) else "Open it, and save it as .xlsx"
+        raise InputError(f"Cannot read {path} as a workbook ({error}). {remedy}.") from None
+    source = f"{path}, sheet {sheet.name!r}"
+    header, above = wanted.header(sheet.sample(), source, options.no_header)
     kept = wanted.kept(header, source)
-    filled = cells.select(pl.any_horizontal(pl.all().str.strip_chars() != "")).to_series().fill_null(False)
-    index = np.flatnonzero(filled.to_numpy())
-    index = index[index >= above]
-    cells.columns = distinct_names(header)
-    layout = Layout(source, header, kept, options, Decimals(options.decimal_mark, sample=sample[above:]))
-    if len(index):
-        yield FileRows(pl.DataFrame([cells.to_series(column).gather(index) for column in kept]), layout, index + 1)
+    for row, column in uncalculated:
+        if row >= above - 1 and column in kept:
+            raise InputError(
+                f"In {source}, the formula in cell {xl_rowcol_to_cell(row, column)} has never been calculated, so the "
+                "file does not hold its value. Open the workbook in a spreadsheet and save it first."
+            )
+    index = _data_rows(sheet, header, above, source)
+    if not len(index):
+        return
+    cells, names = sheet.cells[index], distinct_names(header)
+    mark = options.decimal_mark or "."
+    frame = pl.DataFrame([pl.Series(names[at], _texts(cells[:, at], mark), pl.String).replace("", None) for at in kept])
+    sample = [[_text(cell, mark) for cell in row] for row in cells[:SAMPLE_ROWS]]
+    # A number's own cell has one reading, whatever marks the text in other columns has.
+    points = [at for at in kept if mark == "." and not any(isinstance(cell, str) and cell for cell in cells[:, at])]
+    layout = Layout(source, header, kept, options, Decimals(options.decimal_mark, sample=sample, points=points))
+    yield FileRows(frame, layout, index + 1, records=None if wanted.only else cells.tolist())
 
 
-def _with_errors_as_text(path: str) -> str | bytes:
-    """The workbook, with cells such as #DIV/0! retyped as the text that a CSV file would have.
-
-    fastexcel reads some of them as empty, and fails on the others.
-    """
-    try:
-        with ZipFile(path) as book:
-            sheets = [name for name in book.namelist() if re.fullmatch(r"xl/worksheets/[^/]+\.xml", name)]
-            faulty = [name for name in sheets if b't="e"' in book.read(name)]
-            if not faulty:
-                return path
-            retyped = io.BytesIO()
-            with ZipFile(retyped, "w") as copy:
-                for name in book.namelist():
-                    content = book.read(name)
-                    copy.writestr(name, _ERROR_CELL.sub(rb'\1t="str"', content) if name in faulty else content)
-            return retyped.getvalue()
-    except BadZipFile:
-        return path
-
-
-def _chosen_sheet(book: Any, path: str, options: ReadOptions, wanted: Wanted) -> tuple[str, pl.DataFrame]:
-    """The sheet of `--sheet`, else the only one with the wanted columns."""
-    names = book.sheet_names
+def _chosen_sheet(book: CalamineWorkbook, path: str, options: ReadOptions, wanted: Wanted) -> _Sheet:
+    """The sheet of `--sheet`, else the only one with the wanted columns. Hidden sheets come last."""
+    tabs = {tab.name: tab.visible for tab in book.sheets_metadata if tab.typ == SheetTypeEnum.WorkSheet}
+    names = list(tabs)
     if options.sheet is not None:
         names = [names[position_of(options.sheet, names, "sheet", path)]]
-    sheets = {name: _load(book, name, "string") for name in names}
-    sheets = {name: text for name, text in sheets.items() if not text.is_empty()}
+    ods_areas = ods_merged_areas(path) if path.lower().endswith(".ods") else {}
+    sheets = []
+    for name in names:
+        sheet = book.get_sheet_by_name(name)
+        cells = np.array(sheet.to_python(skip_empty_area=False), dtype=object)
+        if cells.size:
+            sheets.append(_Sheet(name, cells, sheet.merged_cell_ranges or ods_areas.get(name, [])))
     if not sheets:
         raise InputError(f"In {path}, sheet {listed(names)} is empty. It needs a header row and rows of data.")
-    fitting = [name for name, text in sheets.items() if wanted.header_row(_sample(text))[1]]
-    if not fitting and (wanted.names or wanted.patterns):
-        fitting = [next(iter(sheets))]  # Reading it will name the column that it lacks.
-    fitting = fitting or list(sheets)
-    if len(fitting) > 1:
-        raise InputError(f"The table could be on any of the sheets {listed(fitting)} of {path}. Choose with --sheet.")
-    return fitting[0], sheets[fitting[0]]
+    fitting = [sheet for sheet in sheets if wanted.header_row(sheet.sample())[1]]
+    candidates = fitting or sheets
+    candidates = [sheet for sheet in candidates if tabs[sheet.name] == SheetVisibleEnum.Visible] or candidates
+    # Where no sheet has the wanted columns, reading the first will name the one that it lacks.
+    if len(candidates) > 1 and (fitting or not (wanted.names or wanted.patterns)):
+        choices = listed([sheet.name for sheet in candidates])
+        raise InputError(f"The table could be on any of the sheets {choices} of {path}. Choose with --sheet.")
+    return candidates[0]
 
 
-def _load(book: Any, sheet: str, dtype: str) -> pl.DataFrame:
-    return book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+def _data_rows(sheet: _Sheet, header: list[str], above: int, source: str) -> np.ndarray:
+    """The rows under the header that have a value of their own. Each merged cell in them takes its area's value."""
+    cells = sheet.cells
+    named = np.array([bool(name.strip()) for name in header])
+    first, last = named.argmax(), len(named) - 1 - named[::-1].argmax()
+    is_own = np.frompyfunc(lambda cell: not isinstance(cell, str) or bool(cell.strip()), 1, 1)(cells).astype(bool)
+    is_own[:above] = False
+    headings = []
+    for (top, left), (bottom, right) in sheet.merged:
+        area = np.s_[top : bottom + 1, left : right + 1]
+        if not cells[area].size:
+            continue
+        value, is_data = cells[top, left], is_own[top, left]
+        is_own[area] = False
+        if is_data and isinstance(value, str) and left <= first < last <= right:
+            headings.append(top + 1)
+            continue
+        # A column without a name only widens the one before it.
+        cells[area] = np.where(named[left : right + 1], np.array(value, dtype=object), "")
+        cells[top, left], is_own[top, left] = value, is_data
+    if headings:
+        warn(f"In {source}, skipped {len(headings)} heading(s) merged across the table, first in row {min(headings)}.")
+    return np.flatnonzero(is_own.any(axis=1))
 
 
-def _with_exact_numbers(book: Any, sheet: str, text: pl.DataFrame, mark: str) -> pl.DataFrame:
-    """As text, fastexcel rounds numbers to nine places, and as floats it turns the text `007` into 7."""
-    columns = []
-    for words, floats, truths in zip(text, _load(book, sheet, "float"), _load(book, sheet, "boolean"), strict=True):
-        # Only number cells convert to both, apart from TRUE and FALSE, which are no numbers as text.
-        rounded = words.cast(pl.Float64, strict=False)
-        is_number = truths.is_not_null() & floats.is_not_null() & rounded.is_not_null()
-        exact = words.zip_with((rounded == floats).fill_null(True), floats.cast(pl.String))
-        columns.append(exact.str.replace(".", mark, literal=True).zip_with(is_number, _with_plain_dates(words)))
-    return pl.DataFrame(columns)
+def _texts(cells: np.ndarray, mark: str) -> list[str]:
+    if datetime in set(map(type, cells)):
+        # Among times of day, midnight is one too.
+        return [_text(datetime.combine(cell, time()) if type(cell) is date else cell, mark) for cell in cells]
+    return [_text(cell, mark) for cell in cells]
 
 
-def _with_plain_dates(words: pl.Series) -> pl.Series:
-    """fastexcel adds midnight to a date, which a CSV of the same sheet would not have."""
-    moments = words.filter(words.str.contains(_MOMENT))
-    return words.str.replace(_MOMENT, "${1}") if moments.str.ends_with(" 00:00:00").all() else words
-
-
-def _sample(cells: pl.DataFrame) -> list[list[str]]:
-    return [[cell or "" for cell in row] for row in cells.head(SAMPLE_ROWS).iter_rows()]
+def _text(cell: Any, mark: str) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.0f}" if cell.is_integer() else repr(cell).replace(".", mark)
+    if isinstance(cell, bool):
+        return "true" if cell else "false"
+    if isinstance(cell, timedelta):
+        # Hours run on past 24, as a spreadsheet shows them.
+        hours, rest = divmod(abs(cell), timedelta(hours=1))
+        return f"{'-' if cell.days < 0 else ''}{hours:02}{str(rest).removeprefix('0')}"
+    return str(cell)

@@ -4,12 +4,13 @@ import io
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from datetime import date, datetime
-from tempfile import TemporaryDirectory
+from datetime import date, datetime, time, timedelta
+from tempfile import TemporaryDirectory, gettempdir
 from typing import Any, BinaryIO
 
 import polars as pl
-import xlsxwriter  # type: ignore[import-untyped, unused-ignore]
+import xlsxwriter
+from xlsxwriter.exceptions import FileCreateError
 
 from minrisk.basics.errors import InputError
 from minrisk.tables.file_rows import FileRows
@@ -19,29 +20,33 @@ _MAX_COLUMNS = 2**14
 _MAX_CHARACTERS = 2**15 - 1
 # A spreadsheet keeps 15 digits of a whole number.
 _PLAIN_NUMBER = r"^-?(?:0|[1-9][0-9]{0,14})(?:\.[0-9]+(?:[eE][+-]?[0-9]{1,2})?|e[+-][0-9]{1,2})?$"
+_TIME_FORMATS = {datetime: "yyyy-mm-dd hh:mm:ss", date: "yyyy-mm-dd", time: "hh:mm:ss", timedelta: "[h]:mm:ss"}
 _REMEDY = "Write CSV or Parquet: -o NAME.csv."
 
 
 @contextmanager
 def sheet_sink(stream: BinaryIO) -> Iterator[Callable[[FileRows, list[pl.Series], bool], None]]:
     """Yields `write(rows, added, first)`. Rows wait in a temporary file, and the workbook is packed at the end."""
-    with TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        packed = io.BytesIO()
-        book = xlsxwriter.Workbook(packed, {"constant_memory": True, "tmpdir": folder})
-        sheet = _Sheet(book)
-        try:
-            yield sheet.write
-        finally:
-            # Closing is the one way to release its temporary files.
-            book.close()
-        stream.write(packed.getbuffer())
+    packed = io.BytesIO()
+    try:
+        with (
+            TemporaryDirectory(ignore_cleanup_errors=True) as folder,
+            xlsxwriter.Workbook(packed, {"constant_memory": True, "tmpdir": folder, "use_zip64": True}) as book,
+        ):
+            yield _Sheet(book).write
+    except (OSError, FileCreateError) as error:
+        raise InputError(
+            f"Cannot build the workbook in the temporary folder {gettempdir()}: {error}. Make room there, or name "
+            "another folder in the variable TMPDIR. CSV and Parquet need no such room."
+        ) from None
+    stream.write(packed.getbuffer())
 
 
 class _Sheet:
     def __init__(self, book: Any) -> None:
         self._sheet, self._row = book.add_worksheet("decisions"), 0
-        self._day = book.add_format({"num_format": "yyyy-mm-dd"})
-        self._moment = book.add_format({"num_format": "yyyy-mm-dd hh:mm:ss"})
+        self._formats = {kind: book.add_format({"num_format": form}) for kind, form in _TIME_FORMATS.items()}
+        self._widths: dict[int, int] = {}
         self._sheet.freeze_panes(1, 0)
 
     def write(self, rows: FileRows, added: list[pl.Series], first: bool) -> None:
@@ -49,24 +54,35 @@ class _Sheet:
             raise InputError(f"A sheet holds {MAX_SHEET_ROWS:,} rows of {_MAX_COLUMNS:,} columns at most. {_REMEDY}")
         if first:
             self._write_row((*rows.layout.header, *(column.name for column in added)))
-        columns = [_cells(rows, position) for position in range(rows.frame.width)]
+        if rows.records and isinstance(rows.records[0], list):
+            columns: list[Any] = list(zip(*rows.records, strict=True))
+        else:
+            columns = [_cells(rows, position) for position in range(rows.frame.width)]
         for values in zip(*columns, *(column.to_list() for column in added), strict=True):
             self._write_row(values)
 
     def _write_row(self, values: tuple[Any, ...]) -> None:
         sheet, row = self._sheet, self._row
         for column, value in enumerate(values):
-            if value is None or value != value:
+            if value is None or value == "" or value != value:
                 continue
             if isinstance(value, bool):
                 sheet.write_boolean(row, column, value)
             elif (isinstance(value, float) and math.isfinite(value)) or (isinstance(value, int) and abs(value) < 1e15):
                 sheet.write_number(row, column, value)
-            elif isinstance(value, date) and value.year > 1900 and getattr(value, "tzinfo", None) is None:
-                sheet.write_datetime(row, column, value, self._moment if isinstance(value, datetime) else self._day)
+            elif _is_sheet_time(value):
+                self._write_time(column, value)
             else:
                 self._write_text(column, str(value))
         self._row += 1
+
+    def _write_time(self, column: int, value: date | time | timedelta) -> None:
+        self._sheet.write_datetime(self._row, column, value, self._formats[type(value)])
+        width = len(_TIME_FORMATS[type(value)]) + 1
+        if width > self._widths.get(column, 0):
+            # In too narrow a column, a date shows as ####.
+            self._sheet.set_column(column, column, width)
+            self._widths[column] = width
 
     def _write_text(self, column: int, text: str) -> None:
         if len(text) > _MAX_CHARACTERS:
@@ -76,6 +92,13 @@ class _Sheet:
             self._sheet.write_rich_string(self._row, column, text[0], text[1], text[2:])
         else:
             self._sheet.write_string(self._row, column, text)
+
+
+def _is_sheet_time(value: Any) -> bool:
+    """A sheet has no zones, and no sound dates until 1901."""
+    if isinstance(value, date) and value.year <= 1900:
+        return False
+    return type(value) in _TIME_FORMATS and getattr(value, "tzinfo", None) is None
 
 
 def _cells(rows: FileRows, position: int) -> list[Any]:
