@@ -16,7 +16,7 @@ from .evidence.models.gaussian.model import Gaussian as Gaussian
 from .evidence.scores import Scores as Scores
 from .learn.best_thresholds import best_thresholds as best_thresholds
 from .learn.fit import fit as fit
-from .learn.priced_test import Test as Test
+from .learn.sequential.given import Test as Test
 from .learn.solve import solve as solve
 from .monitoring.monitor import monitor as monitor
 from .policy.policy import Policy as Policy

@@ -8,8 +8,8 @@ from minrisk.assess.class_totals import ClassTotals
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.forecast_totals import ForecastTotals
 from minrisk.assess.histogram import Histogram
-from minrisk.assess.purchase_totals import PurchaseTotals
 from minrisk.assess.reservoir import Reservoir
+from minrisk.assess.sequential_totals import SequentialTotals
 from minrisk.assess.timeline import Timeline, rows_by_value
 from minrisk.assess.unlabelled import Unlabelled
 from minrisk.basics.arrays import Floats
@@ -41,7 +41,7 @@ class Accumulator:
         self.reservoir = Reservoir(classes)
         self.histogram: Histogram | None = None
         self.unlabelled = Unlabelled()
-        self.purchases = PurchaseTotals(classes, len(summary.tests))
+        self.sequential = SequentialTotals(classes, len(summary.tests))
         self.has_labels = True
         self.has_realised_loss = False
         self.forecast = ForecastTotals(classes, actions)
@@ -78,7 +78,7 @@ class Accumulator:
         self.digest += other.digest
         self.totals.merge(other.totals)
         self.forecast.merge(other.forecast)
-        self.purchases.merge(other.purchases)
+        self.sequential.merge(other.sequential)
         self.reservoir.merge(other.reservoir)
         if other.histogram is not None:
             self.histogram = self.histogram or Histogram()
@@ -103,7 +103,7 @@ class Accumulator:
         self.totals.add(block, draws)
         if cases.realised is not None:
             self.forecast.add(block)
-        self.purchases.add(block)
+        self.sequential.add(block)
         if cases.class_count == 2 and cases.losses.is_fixed:
             self.histogram = self.histogram or Histogram()
             self.histogram.add(block)

@@ -70,7 +70,7 @@ def summarise(
         limit_checks=check_stated(summary, totals, weighting, accumulator.limit_groups),
     )
     summary = summary.with_warnings(*stated_warnings(summary))
-    summary = accumulator.purchases.described(summary, totals, weighting)
+    summary = accumulator.sequential.described(summary, totals, weighting)
     summary = with_profile(summary, accumulator, weighting.prior)
     if not accumulator.has_labels:
         return summary

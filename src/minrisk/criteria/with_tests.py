@@ -13,7 +13,7 @@ from minrisk.criteria.base import Criterion
 from minrisk.criteria.limit_text import QUOTAS, Event, Name, Statement, mistake, parse_limit, quoted
 from minrisk.criteria.stated import names_an_action, percent_text, stated
 from minrisk.data.names import Label, matches
-from minrisk.evidence.priced import Offer
+from minrisk.evidence.sequential.base import Offer
 from minrisk.solver.goal import Dual, Goal, Outcome, Solution
 from minrisk.solver.limit import Limit, Origin
 from minrisk.theory.loss import Loss

@@ -17,7 +17,7 @@ from minrisk.decision.quota import Quota, read_quotas, replaced
 from minrisk.decision.reference import Reference
 from minrisk.evidence.base import Evidence
 from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
-from minrisk.evidence.known.split import Split
+from minrisk.evidence.known.split import SplitByX
 from minrisk.evidence.scores import ScoreColumns
 from minrisk.theory.bayes import bayes_rule, bayes_rule_on, largest_score
 from minrisk.theory.group_rule import GroupRule
@@ -77,7 +77,7 @@ class Decider:
     """The names that the columns of a plain array stand for."""
     reading: Reading = field(default_factory=Reading)
     """What the user said about the columns' values when fitting. Use `batches.reading_of`, which completes it."""
-    split: Split | None = None
+    split: SplitByX | None = None
     """Known distributions: where x itself, and not just its posteriors, settles the action."""
     grouping: Grouping | None = None
     """The columns that limits hold per value of, which the rule therefore reads."""

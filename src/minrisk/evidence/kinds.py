@@ -22,8 +22,8 @@ KINDS = {
     "boosted-trees": "models.trees.model.BoostedTrees",
     "average": "models.average.Average",
     "known": "known.classes.KnownClasses",
-    "known-tests": "known.priced.KnownTests",
-    "learnt-tests": "learnt_tests.LearntTests",
+    "known-tests": "sequential.known.KnownTests",
+    "learnt-tests": "sequential.learnt.LearntTests",
 }
 
 

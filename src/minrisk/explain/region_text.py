@@ -8,7 +8,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.data.names import Label
 from minrisk.evidence.known.classes import KnownClasses
-from minrisk.evidence.known.split import Split, Stretches
+from minrisk.evidence.known.split import SplitByX, Stretches
 from minrisk.solver.populations.changes import local_widths, rounded
 from minrisk.summary.record import Summary
 
@@ -70,7 +70,7 @@ def with_outcomes(summary: Summary, known: KnownClasses, outcomes: Floats, chose
     return summary.replace(regions=_sentences(places, summary.actions))
 
 
-def with_split_described(summary: Summary, split: Split, columns: Sequence[str]) -> Summary:
+def with_split_described(summary: Summary, split: SplitByX, columns: Sequence[str]) -> Summary:
     """No threshold on the posteriors gives such a rule, so its regions are its words, if they are few enough."""
     if isinstance(split, Stretches):
         cuts = ", ".join(f"{cut:.7g}" for cut in split.cuts[:_MOST_STRETCHES])

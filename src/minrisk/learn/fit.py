@@ -24,14 +24,14 @@ from minrisk.evidence.scores import Scores
 from minrisk.explain.boundaries import with_boundaries
 from minrisk.explain.importance import feature_importance
 from minrisk.learn.assemble import problem_summary
-from minrisk.learn.delivered import warn_if_unlike_measured
+from minrisk.learn.fold_agreement import warn_if_unlike_measured
 from minrisk.learn.guarantee import with_guarantee
 from minrisk.learn.holdout import is_by_class
 from minrisk.learn.inputs import Task, read_task
-from minrisk.learn.pitfalls import looked_over
-from minrisk.learn.priced_test import Test
-from minrisk.learn.procedures import Found, across_splits, without_labels
+from minrisk.learn.pitfalls import check_leaks
+from minrisk.learn.procedures import FittedRule, across_splits, without_labels
 from minrisk.learn.reference import reference_of
+from minrisk.learn.sequential.given import Test
 from minrisk.policy.policy import Policy
 from minrisk.solver.costs import limit_costs
 from minrisk.solver.dispatch import warn_if_indiscriminate
@@ -175,7 +175,7 @@ def fit(
 
 @one_blas_thread
 def fit_with_tests(task: Task, tests: Any, model: Any, calibrate: str, splitter: Splitter) -> Policy:
-    from minrisk.learn.buying.fit import find_with_tests
+    from minrisk.learn.sequential.fit import find_with_tests
 
     with held_warnings() as warnings, progress("Finding the policy", None):
         task, found, summary = find_with_tests(task, tests, model, calibrate, splitter)
@@ -197,7 +197,7 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
         if task.cases.labels is None:
             found = without_labels(task, model, calibrate)
         else:
-            task, notes = looked_over(task, model)
+            task, notes = check_leaks(task, model)
             if goal.confidence is not None:
                 found = with_guarantee(task, model, calibrate, splitter, held)
             else:
@@ -239,7 +239,7 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
     return Policy(replace(decider, reference=reference_of(decider, task.cases, summary, task.seed)), summary)
 
 
-def _costs(goal: Goal, found: Found) -> dict[Origin, float] | None:
+def _costs(goal: Goal, found: FittedRule) -> dict[Origin, float] | None:
     """As the posteriors expect them: on labels, one row's luck could outweigh a limit's whole cost."""
     if found.sample is None or not goal.limits:
         return None
@@ -248,7 +248,7 @@ def _costs(goal: Goal, found: Found) -> dict[Origin, float] | None:
     return limit_costs(goal, population, delivered, found.solution.dual.multipliers)
 
 
-def _measured(summary: Summary, task: Task, found: Found) -> Summary:
+def _measured(summary: Summary, task: Task, found: FittedRule) -> Summary:
     if any(map(is_bare, summary.classes)):
         summary = summary.replace(target=task.target)
     if found.measured_on is None:

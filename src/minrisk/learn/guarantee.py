@@ -11,7 +11,7 @@ from minrisk.data.splits import Split, Splitter
 from minrisk.evidence.scores import Scores
 from minrisk.learn.holdout import certifying_split
 from minrisk.learn.inputs import Task
-from minrisk.learn.procedures import Found, learn_posteriors, own_scores
+from minrisk.learn.procedures import FittedRule, learn_posteriors, own_scores
 from minrisk.solver.dispatch import find_certified_rule, takes_thresholds
 from minrisk.solver.guarantee.certify import refuse_unequal_weights
 from minrisk.solver.trials import blended
@@ -23,7 +23,7 @@ _MOST_ROWS_ON_TRUST = 20_000
 """With more, half of the rows certify nearly as well as all, and the other half can calibrate."""
 
 
-def with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter, held: Split | None) -> Found:
+def with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter, held: Split | None) -> FittedRule:
     goal, cases = task.goal, task.cases
     assert cases.labels is not None
     refuse_unequal_weights(goal, cases.labels, cases.weights)
@@ -66,7 +66,7 @@ def with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter, h
     if goal.randomize and not solution.rule.is_random:
         notes.append("The rule is deterministic: no random rule that the guarantee covers was better.")
     decider = posteriors.decider(task.criterion, goal, solution)
-    return Found(fitted, solution, decider, measured_on, [DecidedBatch(decider, certifying)], notes, typical)
+    return FittedRule(fitted, solution, decider, measured_on, [DecidedBatch(decider, certifying)], notes, typical)
 
 
 def _needs_no_labels_to_order(task: Task, model: Scores, calibrate: str) -> bool:

@@ -25,7 +25,7 @@ _MANY_COPIES = 0.15
 _BIRTH_NAME = re.compile(r"birth|born|\bdob\b", re.IGNORECASE)
 
 
-def looked_over(task: Task, model: Any) -> tuple[Task, list[str]]:
+def check_leaks(task: Task, model: Any) -> tuple[Task, list[str]]:
     """The task, with copies held together as groups, and notes. What deserves a warning gets one."""
     cases, sample, notes = task.cases, glance(task.cases), []
     features = () if isinstance(model, Scores) else task.features

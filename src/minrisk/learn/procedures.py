@@ -30,7 +30,7 @@ _MOST_ROWS_RESCORED = 50_000
 
 
 @dataclass(frozen=True, eq=False)
-class Found:
+class FittedRule:
     """A rule, with the batches that are to measure it."""
 
     fitted: CrossFit
@@ -43,7 +43,7 @@ class Found:
     """The rows that the rule was found on."""
 
 
-def without_labels(task: Task, model: Scores, calibrate: str) -> Found:
+def without_labels(task: Task, model: Scores, calibrate: str) -> FittedRule:
     if task.goal.confidence is not None:
         raise InputError(
             "A guarantee is checked on labels, and there are none. Give --target COLUMN (y in Python), or take the "
@@ -63,17 +63,17 @@ def without_labels(task: Task, model: Scores, calibrate: str) -> Found:
     decider = posteriors.decider(task.criterion, task.goal, solution)
     note = "The policy decides under the trained prior. If deployment has other class shares, give them with --prior."
     notes = [note] if source_prior is not None and task.given_prior is None else []
-    return Found(fitted, solution, decider, "model", [DecidedBatch(decider, scored)], notes, sample)
+    return FittedRule(fitted, solution, decider, "model", [DecidedBatch(decider, scored)], notes, sample)
 
 
-def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -> Found:
+def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -> FittedRule:
     """Cross-validation or a backtest. Each split's calibration and rule are found without its test rows' labels."""
     goal = task.goal
     fitted, posteriors = learn_posteriors(task, task, model, calibrate, splits)
     if fitted.scores is None and goal.is_plain and len(task.cases) > _MOST_ROWS_RESCORED:
         note = f"With no folds and over {_MOST_ROWS_RESCORED:,} rows, nothing is measured. Run evaluate for figures."
         solution = plain_solution(goal, task.cases.shares)
-        return Found(fitted, solution, posteriors.decider(task.criterion, goal, solution), notes=[note])
+        return FittedRule(fitted, solution, posteriors.decider(task.criterion, goal, solution), notes=[note])
     scored = own_scores(task, fitted)
     posteriors = posteriors.with_novelty(task.novel, scored)
 
@@ -87,7 +87,7 @@ def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -
     solution = find_rule(goal, sample, seed=task.seed)
     decider = posteriors.decider(task.criterion, goal, solution)
     if not splits:
-        return Found(fitted, solution, decider, "training", [DecidedBatch(decider, scored)], sample=sample)
+        return FittedRule(fitted, solution, decider, "training", [DecidedBatch(decider, scored)], sample=sample)
     is_backtest, batches, notes = scored.times is not None, [], []
     for split, (raw, calibration) in zip(measuring(splits), fitted.by_fold, strict=True):
         cases, own, rule = replace(scored, raw=raw), replace(posteriors, calibration=calibration), None
@@ -110,9 +110,9 @@ def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -
                 ]
         batches.append(DecidedBatch(own.decider(task.criterion, goal, rule or solution), cases.take(split.test)))
     if not is_backtest:
-        return Found(fitted, solution, decider, "cross-validation", batches, notes, sample)
+        return FittedRule(fitted, solution, decider, "cross-validation", batches, notes, sample)
     notes.append("Each period was decided by a fit to the labels known before it. The policy itself uses all the rows.")
-    return Found(fitted, solution, decider, "backtest" if batches else None, batches, notes, sample)
+    return FittedRule(fitted, solution, decider, "backtest" if batches else None, batches, notes, sample)
 
 
 def _fold_rule(task: Task, posteriors: PosteriorModel, rest: Scored, start: Dual | None) -> Solution | None:

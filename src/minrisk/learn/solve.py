@@ -16,9 +16,9 @@ from minrisk.evidence.known.classes import KnownClasses, class_distributions
 from minrisk.evidence.known.draws import drawn
 from minrisk.explain.exact_figures import remeasure
 from minrisk.learn.assemble import problem_summary
-from minrisk.learn.known_tests import known_tests
 from minrisk.learn.posterior_model import PosteriorModel
-from minrisk.learn.priced_test import Test, checked_count
+from minrisk.learn.sequential.given import Test, checked_count
+from minrisk.learn.sequential.known import known_tests
 from minrisk.learn.solve_tests import solve_with_tests
 from minrisk.policy.policy import Policy
 from minrisk.solver.costs import limit_costs

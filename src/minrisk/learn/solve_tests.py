@@ -11,7 +11,7 @@ from minrisk.criteria.with_tests import GoalWithTests
 from minrisk.decision.sequential.decider import SequentialDecider
 from minrisk.decision.sequential.known import KnownLookahead
 from minrisk.evidence.calibration.maps import Uncalibrated
-from minrisk.evidence.known.priced import KnownTests
+from minrisk.evidence.sequential.known import KnownTests
 from minrisk.explain.sequential.exact_figures import remeasure_tests
 from minrisk.learn.assemble import problem_summary
 from minrisk.learn.posterior_model import PosteriorModel
@@ -21,7 +21,7 @@ from minrisk.solver.sequential.induction import Design, Stakes, TooLargeError
 from minrisk.solver.sequential.methods import Recipe, recipes
 from minrisk.solver.sequential.population import solve_sequence
 from minrisk.solver.sequential.results import design_of
-from minrisk.summary.purchases import with_tests_stated
+from minrisk.summary.sequential import with_tests_stated
 from minrisk.theory.loss import Loss, correct_actions
 from minrisk.theory.loss_values import regret
 

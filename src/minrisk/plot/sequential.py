@@ -9,7 +9,7 @@ from minrisk.assess.curve_inputs import require_classes
 from minrisk.basics.errors import InputError
 from minrisk.decision.sequential.decider import SequentialDecider
 from minrisk.decision.sequential.known import inductions_of
-from minrisk.evidence.known.priced import KnownTests
+from minrisk.evidence.sequential.known import KnownTests
 from minrisk.explain.sequential.bands import on_grid
 from minrisk.explain.sequential.rule_text import second_posterior, step_words
 from minrisk.explain.sequential.tree import LOOK, Node, tree_of

@@ -20,7 +20,7 @@ from minrisk.plot.style import INK, MOST_NAMED
 from minrisk.plot.two_features import slice_agreement, telling_columns, why_no_regions
 from minrisk.policy.policy import Policy
 from minrisk.report import captions
-from minrisk.report.purchases import plots_of_tests
+from minrisk.report.sequential import plots_of_tests
 from minrisk.summary.figures import stored_outcome
 from minrisk.summary.profile import Profile
 from minrisk.summary.record import Summary

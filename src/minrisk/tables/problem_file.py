@@ -12,7 +12,7 @@ from minrisk.basics.errors import InputError
 from minrisk.basics.size_limits import check_limit
 from minrisk.data.names import suggestion
 from minrisk.evidence.known.classes import class_distributions
-from minrisk.learn.priced_test import Test
+from minrisk.learn.sequential.given import Test
 from minrisk.tables.tests_section import read_tests
 from minrisk.theory.loss import Loss
 from minrisk.theory.prior import prior_vector

@@ -7,7 +7,7 @@ from minrisk.basics.errors import InputError
 from minrisk.data.names import suggestion
 from minrisk.evidence.known.classes import class_distributions
 from minrisk.evidence.scores import SCALES, Scores
-from minrisk.learn.priced_test import Test
+from minrisk.learn.sequential.given import Test
 
 _OF_SCORES = (*SCALES, "answer", "confidence", "logprob")
 _KEYS = ("cost", "repeat", "classes", "columns", *_OF_SCORES)

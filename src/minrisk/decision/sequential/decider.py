@@ -11,7 +11,7 @@ from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
 from minrisk.decision.quota import Quota
 from minrisk.decision.sequential.lookahead import Lookahead, Planner, Standing
-from minrisk.evidence.priced import PricedEvidence, Results
+from minrisk.evidence.sequential.base import Results, SequentialEvidence
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.next_step import STOP, stages_of
 from minrisk.theory.posterior import posterior
@@ -33,7 +33,7 @@ class Offered:
 class SequentialDecider(Decider):
     """`rule` says which action to take on stopping, and `lookahead` whether to order a test first."""
 
-    evidence: PricedEvidence = field()
+    evidence: SequentialEvidence = field()
     lookahead: Lookahead
 
     def __post_init__(self) -> None:

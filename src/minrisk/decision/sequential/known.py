@@ -6,8 +6,8 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.decision.sequential.lookahead import Lookahead, Planner, Standing
-from minrisk.evidence.known.priced import KnownTests
-from minrisk.evidence.priced import PricedEvidence
+from minrisk.evidence.sequential.base import SequentialEvidence
+from minrisk.evidence.sequential.known import KnownTests
 from minrisk.solver.sequential.induction import Induction, Stakes
 from minrisk.solver.sequential.methods import Recipe
 from minrisk.solver.sequential.results import design_of
@@ -34,7 +34,7 @@ class KnownLookahead(Lookahead):
     kind: Literal["known"] = "known"
     recipe: Recipe
 
-    def suits(self, evidence: PricedEvidence) -> bool:
+    def suits(self, evidence: SequentialEvidence) -> bool:
         return isinstance(evidence, KnownTests) and self.recipe.suits(evidence.class_count)
 
     def planners(self, decider: "SequentialDecider") -> list[Planner]:

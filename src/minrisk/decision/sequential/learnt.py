@@ -7,8 +7,8 @@ import numpy as np
 from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.record import IntVector, Record, Tensor, Vector, require
 from minrisk.decision.sequential.lookahead import Lookahead, Planner, Standing
-from minrisk.evidence.learnt_tests import LearntTests, set_of
-from minrisk.evidence.priced import PricedEvidence
+from minrisk.evidence.sequential.base import SequentialEvidence
+from minrisk.evidence.sequential.learnt import LearntTests, set_of
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.next_step import STOP
 
@@ -69,7 +69,7 @@ class LearntLookahead(Lookahead, Planner):
     cascade: Cascade | None = None
     """If there is one, it decides, and the gains only explain."""
 
-    def suits(self, evidence: PricedEvidence) -> bool:
+    def suits(self, evidence: SequentialEvidence) -> bool:
         count = len(evidence.offers)
         return (
             isinstance(evidence, LearntTests)

@@ -9,7 +9,7 @@ from pydantic import SerializeAsAny
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.record import Record, Tensor
 from minrisk.evidence.kinds import by_kind
-from minrisk.evidence.priced import PricedEvidence, Results
+from minrisk.evidence.sequential.base import Results, SequentialEvidence
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.next_step import ordered_test
 
@@ -63,7 +63,7 @@ class Lookahead(Record):
     """What limits add to each test's weighted price, parts × tests × c."""
 
     @abstractmethod
-    def suits(self, evidence: PricedEvidence) -> bool:
+    def suits(self, evidence: SequentialEvidence) -> bool:
         """Whether the two can belong to one policy."""
 
     @abstractmethod

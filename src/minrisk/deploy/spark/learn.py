@@ -27,8 +27,8 @@ from minrisk.evidence.scores import Scores
 from minrisk.evidence.thinning import counting_rows
 from minrisk.learn.fit import fit_task, fit_with_tests
 from minrisk.learn.inputs import Task, read_task
-from minrisk.learn.priced_test import Test
 from minrisk.learn.screen import screened
+from minrisk.learn.sequential.given import Test
 from minrisk.policy.policy import Policy
 from minrisk.theory.loss import Loss
 

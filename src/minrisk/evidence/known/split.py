@@ -15,7 +15,7 @@ from minrisk.theory.bayes import bayes_rule
 from minrisk.theory.loss_values import LossValues
 
 
-class _Split(Record):
+class _SplitByX(Record):
     @abstractmethod
     def choose(self, points: Floats, log_likelihood: Floats, otherwise: Ints) -> Ints:
         """Positions of the actions. A point that the split does not cover keeps its action in `otherwise`."""
@@ -28,7 +28,7 @@ class _Split(Record):
         return self.choose(points, evidence.log_densities(points), otherwise)
 
 
-class Stretches(_Split):
+class Stretches(_SplitByX):
     """A continuous `axis` of x, cut into stretches. In stretch s, take the action of least Σ_j tables[s]_ij p(x|j)."""
 
     kind: Literal["stretches"] = "stretches"
@@ -49,7 +49,7 @@ class Stretches(_Split):
         return chosen
 
 
-class Listing(_Split):
+class Listing(_SplitByX):
     """An action, by position, for each of these `outcomes` of a discrete x."""
 
     kind: Literal["listing"] = "listing"
@@ -71,7 +71,7 @@ class Listing(_Split):
         return keys, self.actions[first]
 
 
-Split: TypeAlias = Annotated[Stretches | Listing, Field(discriminator="kind")]
+SplitByX: TypeAlias = Annotated[Stretches | Listing, Field(discriminator="kind")]
 
 
 def _keys(points: Floats) -> np.ndarray:

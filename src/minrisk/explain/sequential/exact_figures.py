@@ -8,7 +8,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats
 from minrisk.decision.sequential.decider import SequentialDecider
 from minrisk.decision.sequential.known import inductions_of
-from minrisk.evidence.known.priced import KnownTests
+from minrisk.evidence.sequential.known import KnownTests
 from minrisk.explain.exact_figures import STANDARD_ERRORS
 from minrisk.explain.sequential.bands import first_bands
 from minrisk.explain.sequential.rule_text import Bands, rule_lines, second_posterior
@@ -18,8 +18,8 @@ from minrisk.solver.sequential.induction import Design, Stakes, TooLargeError
 from minrisk.solver.sequential.wald import cheapest_fixed_set, wald_bounds
 from minrisk.summary.figures import named, with_figures
 from minrisk.summary.limits import correct_mask
-from minrisk.summary.purchases import with_purchases
 from minrisk.summary.record import Summary
+from minrisk.summary.sequential import with_uses
 from minrisk.theory.loss_values import regret
 
 _INDEPENDENT = "Results are taken as independent of each other, and of what is seen for free, given the class."
@@ -42,7 +42,7 @@ def remeasure_tests(decider: SequentialDecider, summary: Summary, solver_gap: fl
     summary = with_figures(
         summary, outcome, prior, losses[:actions], "simulation" if is_sampled or len(replicates) > 1 else "exact"
     )
-    summary = with_purchases(summary, rates[:, actions:], rates[:, actions:] * evidence.costs.T, prior)
+    summary = with_uses(summary, rates[:, actions:], rates[:, actions:] * evidence.costs.T, prior)
     if len(replicates) > 1:
         summary = _with_doubt(summary, replicates, losses, prior)
     if solver_gap is not None or summary.is_plain:

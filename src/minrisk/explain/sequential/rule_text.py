@@ -4,10 +4,10 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.decision.sequential.decider import SequentialDecider
-from minrisk.evidence.known.priced import KnownTests
+from minrisk.evidence.sequential.known import KnownTests
 from minrisk.explain.sequential.tree import LOOK, Node, is_whole, tree_of
 from minrisk.solver.sequential.induction import Induction
-from minrisk.summary.text.purchases import probability
+from minrisk.summary.text.sequential import probability
 from minrisk.theory.posterior import posterior, two_class_scores
 
 Bands = tuple[Floats, Ints]

@@ -9,7 +9,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.evidence.known.classes import KnownClasses
-from minrisk.evidence.known.priced import KnownTests
+from minrisk.evidence.sequential.known import KnownTests
 from minrisk.solver.populations.points import enumerated
 from minrisk.solver.sequential.experiment import relative_logs
 from minrisk.solver.sequential.induction import Induction

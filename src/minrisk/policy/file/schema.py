@@ -11,8 +11,8 @@ from minrisk.decision.reference import Reference
 from minrisk.decision.sequential.lookahead import AnyLookahead
 from minrisk.evidence.calibration.maps import Calibration
 from minrisk.evidence.kinds import AnyEvidence
-from minrisk.evidence.known.split import Split
-from minrisk.evidence.priced import PricedEvidence
+from minrisk.evidence.known.split import SplitByX
+from minrisk.evidence.sequential.base import SequentialEvidence
 from minrisk.summary.record import Summary
 
 FORMAT = "minrisk-policy"
@@ -67,7 +67,7 @@ class StoredPolicy(Record):
     prior: _Prior
     rule_prior: _Prior
     rule: tuple[Annotated[StoredTable | StoredThresholds, Field(discriminator="kind")], ...]
-    split: Split | None = None
+    split: SplitByX | None = None
     unpriced: StoredTable | None
     capacities: tuple[StoredCapacity, ...]
     limits_errors: bool
@@ -127,10 +127,10 @@ class StoredPolicy(Record):
 
     def _check_tests(self) -> None:
         evidence, lookahead = self.evidence, self.lookahead
-        tests = tuple(offer.name for offer in evidence.offers) if isinstance(evidence, PricedEvidence) else ()
+        tests = tuple(offer.name for offer in evidence.offers) if isinstance(evidence, SequentialEvidence) else ()
         require(bool(tests) == (lookahead is not None), "tests and a lookahead go together")
         require(self.summary.tests == tests, "summary must name each test")
-        if lookahead is not None and isinstance(evidence, PricedEvidence):
+        if lookahead is not None and isinstance(evidence, SequentialEvidence):
             shape = len(self.rule), len(tests), len(self.classes)
             require(lookahead.suits(evidence) and lookahead.surcharges.shape == shape, "lookahead must suit the tests")
             are_tables = all(isinstance(part, StoredTable) for part in self.rule)

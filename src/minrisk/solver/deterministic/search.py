@@ -6,7 +6,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Ints
 from minrisk.basics.errors import InfeasibleError
-from minrisk.evidence.known.split import Split
+from minrisk.evidence.known.split import SplitByX
 from minrisk.solver.deterministic.listing import best_listing
 from minrisk.solver.deterministic.programme import Programme
 from minrisk.solver.deterministic.stretches import best_stretches
@@ -24,7 +24,7 @@ _NEGLIGIBLE = 1e-7
 @dataclass(frozen=True, eq=False)
 class Found:
     solution: Solution
-    split: Split | None = None
+    split: SplitByX | None = None
     """What overrides the solution's rule."""
     is_best: bool = True
     """Whether it is proved that no rule of the kind asked for does better."""
@@ -74,7 +74,7 @@ class _Search:
         population, programme, space = self.population, self.programme, self.population.space
         # The safest part decides whatever the split leaves open, such as a row whose x is missing.
         main = min(self.parts, key=lambda part: programme.standing(population.outcome(part).action_rate))
-        split: Split | None
+        split: SplitByX | None
         if isinstance(space, Enumeration):
             if len(space.values) == 1:
                 return None, plain_value  # Each action is then a whole rule, and all of those have been tried.
@@ -95,7 +95,7 @@ class _Search:
         turns = np.cumsum((options != options[0]).any(axis=0))
         return options[self.random.rule.part_for(turns * _GOLDEN % 1), np.arange(len(turns))]
 
-    def _stretches(self) -> Split | None:
+    def _stretches(self) -> SplitByX | None:
         shares, tables = self.random.rule.shares, np.array([self.population.table(part) for part in self.parts])
         # Beyond two, a part with next to no share is a leftover of the search, and may differ from the rest anywhere.
         kept = (shares > _FAINT) | (len(shares) == 2)

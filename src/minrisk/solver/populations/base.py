@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from minrisk.basics.arrays import Floats
-from minrisk.evidence.known.split import Split
+from minrisk.evidence.known.split import SplitByX
 from minrisk.solver.goal import Outcome
 from minrisk.solver.populations.axis import Axis
 from minrisk.theory.loss_values import LossValues
@@ -26,7 +26,7 @@ class Space(ABC):
     def action_rate(self, table: Floats) -> Floats:
         """P(action|class), c × k."""
 
-    def split_rate(self, table: Floats, split: Split) -> Floats:
+    def split_rate(self, table: Floats, split: SplitByX) -> Floats:
         """P(action|class) where `split` overrides the table."""
         raise NotImplementedError
 

@@ -5,7 +5,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.evidence.known.classes import KnownClasses
-from minrisk.evidence.known.split import Split, Stretches
+from minrisk.evidence.known.split import SplitByX, Stretches
 from minrisk.evidence.known.univariate import in_far_tails
 from minrisk.solver.populations.axis import Axis
 from minrisk.solver.populations.base import Space, masses_between
@@ -43,7 +43,7 @@ class Line(Space):
         cuts, actions = self._changes(table)
         return interval_masses(self._known, cuts) @ (actions[:, None] == np.arange(len(table)))
 
-    def split_regions(self, split: Split) -> tuple[Floats, Ints]:
+    def split_regions(self, split: SplitByX) -> tuple[Floats, Ints]:
         """As `regions`. On a line, each stretch's table always takes one action."""
         assert isinstance(split, Stretches)
         edges, possible = self.regions(split.tables[0])
@@ -52,7 +52,7 @@ class Line(Space):
         actions = split.tables[np.searchsorted(split.cuts, starts, side="right"), :, 0].argmin(axis=1)
         return cuts, np.where(possible[np.searchsorted(edges, starts, side="right")] < 0, -1, actions)
 
-    def split_rate(self, table: Floats, split: Split) -> Floats:
+    def split_rate(self, table: Floats, split: SplitByX) -> Floats:
         assert isinstance(split, Stretches)
         return interval_masses(self._known, split.cuts) @ np.eye(len(table))[split.tables[:, :, 0].argmin(axis=1)]
 

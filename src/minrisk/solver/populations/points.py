@@ -7,7 +7,7 @@ import numpy as np
 from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.evidence.known.classes import KnownClasses
 from minrisk.evidence.known.compound import shared_landmarks
-from minrisk.evidence.known.split import Split
+from minrisk.evidence.known.split import SplitByX
 from minrisk.evidence.known.univariate import MOST_LEVELS
 from minrisk.solver.populations.base import Space
 from minrisk.solver.populations.counts import compositions
@@ -47,10 +47,10 @@ class Enumeration(Points):
         super().__init__(logs, masses)
         self.values, self.is_single = values, is_single
 
-    def split_actions(self, table: Floats, split: Split) -> Ints:
+    def split_actions(self, table: Floats, split: SplitByX) -> Ints:
         return split.choose(self.values, self._shifted.T, self.actions(table))
 
-    def split_rate(self, table: Floats, split: Split) -> Floats:
+    def split_rate(self, table: Floats, split: SplitByX) -> Floats:
         return self.rate_of(self.split_actions(table, split), len(table))
 
 

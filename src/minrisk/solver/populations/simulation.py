@@ -8,7 +8,7 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.data.names import Label
 from minrisk.evidence.known.classes import KnownClasses
-from minrisk.evidence.known.split import Split, Stretches
+from minrisk.evidence.known.split import SplitByX, Stretches
 from minrisk.solver.populations.axis import Axis
 from minrisk.solver.populations.points import Points
 from minrisk.theory.posterior import posterior
@@ -55,12 +55,12 @@ class Simulation(Points):
         """The options are the tables."""
         return None if self._axis is None else (self._slabs(tables), np.zeros(0), shares[None])
 
-    def split_rate(self, table: Floats, split: Split) -> Floats:
+    def split_rate(self, table: Floats, split: SplitByX) -> Floats:
         assert isinstance(split, Stretches)
         tables, options = np.unique(split.tables, axis=0, return_inverse=True)
         return self._slabs(tables).action_rate(split.cuts, options.ravel())
 
-    def split_actions(self, table: Floats, split: Split) -> Ints:
+    def split_actions(self, table: Floats, split: SplitByX) -> Ints:
         assert isinstance(split, Stretches)
         return split.replace(axis=0).choose(self._along[:, None], self._shifted.T, self.actions(table))
 

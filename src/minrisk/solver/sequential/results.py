@@ -4,8 +4,8 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.evidence.known.classes import KnownClasses
-from minrisk.evidence.known.priced import KnownTests
 from minrisk.evidence.known.univariate import Scipy, in_far_tails
+from minrisk.evidence.sequential.known import KnownTests
 from minrisk.solver.populations.line import sliced
 from minrisk.solver.populations.points import enumerated
 from minrisk.solver.populations.simulation import Simulation

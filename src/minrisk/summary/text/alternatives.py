@@ -7,7 +7,7 @@ from math import isclose
 from typing import TYPE_CHECKING
 
 from minrisk.summary.text.phrases import action_words, amount, loses, number, percent, span
-from minrisk.summary.text.purchases import fixed_set_words
+from minrisk.summary.text.sequential import fixed_set_words
 
 if TYPE_CHECKING:
     from minrisk.summary.record import Interval, Summary

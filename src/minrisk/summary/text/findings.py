@@ -23,8 +23,8 @@ from minrisk.summary.text.phrases import (
     stated_percent,
     verdict_words,
 )
-from minrisk.summary.text.purchases import purchase_cells, purchase_words, use_promises
 from minrisk.summary.text.rejects import aside_actions, aside_share, error_cells, error_header
+from minrisk.summary.text.sequential import sequential_cells, sequential_words, use_promises
 
 if TYPE_CHECKING:
     from minrisk.summary.record import Check, ErrorLimit, SafeRange, Summary
@@ -90,8 +90,8 @@ def action_table(summary: Summary) -> Table | None:
     return Table(heading, ["class", "share", *columns, "loss"], rows)
 
 
-def purchase_table(summary: Summary) -> Table | None:
-    cells = purchase_cells(summary)
+def sequential_table(summary: Summary) -> Table | None:
+    cells = sequential_cells(summary)
     return cells and Table("Tests, per row", *cells)
 
 
@@ -171,7 +171,7 @@ def theory_words(summary: Summary) -> list[str]:
 def remarks(summary: Summary) -> list[str]:
     """What follows the tables, in a few sentences."""
     lines = [
-        *purchase_words(summary),
+        *sequential_words(summary),
         *detection_words(summary),
         *_accepted_words(summary),
         *theory_words(summary),

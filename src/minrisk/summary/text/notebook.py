@@ -24,7 +24,7 @@ def summary_html(summary: Summary) -> str:
         _items([f"Warning: {warning}" for warning in summary.warnings]),
         _table(findings.risk_table(summary)),
         _table(findings.period_table(summary)),
-        _table(findings.purchase_table(summary)),
+        _table(findings.sequential_table(summary)),
         _table(findings.action_table(summary)),
         _items([*findings.remarks(summary), *findings.promises(summary)]),
         _table(findings.group_table(summary)),

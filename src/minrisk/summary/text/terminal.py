@@ -20,7 +20,7 @@ def summary_text(summary: Summary, *, warnings: bool = True) -> str:
         ["Rule", *wrapped([*summary.rule, *findings.rule_in_features(summary)])],
         table_lines(findings.risk_table(summary), words_last=True),
         table_lines(findings.period_table(summary)),
-        table_lines(findings.purchase_table(summary)),
+        table_lines(findings.sequential_table(summary)),
         table_lines(findings.action_table(summary)),
         wrapped(findings.remarks(summary), indent=""),
         ["Promises", *wrapped(promises)] if (promises := findings.promises(summary)) else [],

@@ -9,12 +9,12 @@ from minrisk.assess.limit_checks import FALSE_ALARM, JUST_FITTED, broken_remedy
 from minrisk.assess.replayed_batch import ReplayedBatch
 from minrisk.solver.goal import SLACK
 from minrisk.stats.binomial import binomial_interval
-from minrisk.summary.purchases import with_purchases
 from minrisk.summary.record import LimitOnTest, Summary
+from minrisk.summary.sequential import with_uses
 from minrisk.summary.text.phrases import percent, stated_percent
 
 
-class PurchaseTotals:
+class SequentialTotals:
     def __init__(self, classes: int, tests: int) -> None:
         self._uses, self._paid = np.zeros((2, classes, tests))
         self._lacking_rows = 0
@@ -30,7 +30,7 @@ class PurchaseTotals:
         lacked = np.any([one.lacked for one in block.replays], axis=0)
         self._lacking_rows += round(lacked.sum() if cases.counts is None else cases.counts[lacked].sum())
 
-    def merge(self, other: "PurchaseTotals") -> None:
+    def merge(self, other: "SequentialTotals") -> None:
         self._uses += other._uses
         self._paid += other._paid
         self._lacking_rows += other._lacking_rows
@@ -38,7 +38,7 @@ class PurchaseTotals:
     def described(self, summary: Summary, totals: ClassTotals, weighting: Weighting) -> Summary:
         if not summary.tests:
             return summary
-        summary = with_purchases(summary, totals.per_class(self._uses), totals.per_class(self._paid), weighting.prior)
+        summary = with_uses(summary, totals.per_class(self._uses), totals.per_class(self._paid), weighting.prior)
         limits = tuple(_judged(limit, summary, totals, weighting) for limit in summary.test_limits)
         is_fitted = summary.measured_on in JUST_FITTED
         remedy = broken_remedy(summary) if is_fitted else "Make the policy again for rows like these."

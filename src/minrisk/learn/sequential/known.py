@@ -9,8 +9,8 @@ from minrisk.data.names import Label, matches
 from minrisk.data.reading import MISSING_WORDS
 from minrisk.evidence.known.classes import KnownClasses, class_distributions
 from minrisk.evidence.known.compound import shared_words
-from minrisk.evidence.known.priced import KnownTest, KnownTests
-from minrisk.learn.priced_test import Test, checked_count, checked_tests, costs_by_class, for_each_class
+from minrisk.evidence.sequential.known import KnownTest, KnownTests
+from minrisk.learn.sequential.given import Test, checked_count, checked_tests, costs_by_class, for_each_class
 from minrisk.theory.loss import Loss
 
 

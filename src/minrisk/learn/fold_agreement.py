@@ -5,7 +5,7 @@ import numpy as np
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.errors import warn
-from minrisk.learn.procedures import Found
+from minrisk.learn.procedures import FittedRule
 from minrisk.summary.text.phrases import action_words
 
 _MOST_ROWS = 2_000
@@ -14,7 +14,7 @@ _SIZEABLE = 0.3
 _STANDARD_ERRORS = 4.0
 
 
-def warn_if_unlike_measured(found: Found, correct: Bools) -> None:
+def warn_if_unlike_measured(found: FittedRule, correct: Bools) -> None:
     """Both decide the same rows, before any quota. `correct` (c × k) marks each class's correct actions.
 
     A model does better on its own rows than on new ones, which moves the shares too, but harms no class. So the shares
@@ -58,7 +58,7 @@ def _effect(before: Floats, after: Floats) -> Floats:
     return 2 * (np.arcsin(np.sqrt(after.clip(0, 1))) - np.arcsin(np.sqrt(before.clip(0, 1))))
 
 
-def _words(found: Found, action: str, measured: float, delivered: float) -> str:
+def _words(found: FittedRule, action: str, measured: float, delivered: float) -> str:
     others, cause = "the folds' policies", "Small changes in the fit move many rows across its threshold."
     remedy = "Try another --calibrate or --model, and run evaluate on other rows before you use it."
     if found.measured_on == "backtest":

@@ -18,7 +18,7 @@ from minrisk.evidence.features import finite_matrix
 from minrisk.evidence.known.classes import KnownClasses
 from minrisk.evidence.known.compound import AnyDistribution
 from minrisk.evidence.known.table import code_of
-from minrisk.evidence.priced import Offer, PricedEvidence, Results
+from minrisk.evidence.sequential.base import Offer, Results, SequentialEvidence
 from minrisk.theory.loss_values import LossValues
 
 
@@ -89,7 +89,7 @@ class KnownTest(Offer):
         return re.compile(re.escape(name_key(self.name)) + use + axis)
 
 
-class KnownTests(PricedEvidence):
+class KnownTests(SequentialEvidence):
     """`free` is what is seen before any test, and holds the prior."""
 
     kind: Literal["known-tests"] = "known-tests"

@@ -19,26 +19,26 @@ from minrisk.decision.sequential.learnt import LearntLookahead, regressor_count
 from minrisk.evidence.base import Evidence, Training
 from minrisk.evidence.calibration.maps import Uncalibrated
 from minrisk.evidence.features import read_once
-from minrisk.evidence.learnt_tests import TERMS_OF_SCORES, LearntTest, LearntTests, done_tests
 from minrisk.evidence.scores import Scores
+from minrisk.evidence.sequential.learnt import TERMS_OF_SCORES, LearntTest, LearntTests, done_tests
 from minrisk.evidence.thinning import counting_rows, thinned
 from minrisk.learn.assemble import problem_summary
-from minrisk.learn.buying.beliefs import Terms, fitted_models
-from minrisk.learn.buying.held_out import HeldOut
-from minrisk.learn.buying.offers import bound_scores, learnt_tests
-from minrisk.learn.buying.plans import Plan, Prospects, backward_plan, cascade_plan, fixed_plan, within_limits
-from minrisk.learn.buying.quotas import parted_quotas, under_quotas
-from minrisk.learn.buying.words import choice_note, lacking_note, rule_lines
 from minrisk.learn.crossfit import CrossFit
 from minrisk.learn.inputs import Task
-from minrisk.learn.pitfalls import looked_over
+from minrisk.learn.pitfalls import check_leaks
 from minrisk.learn.posterior_model import PosteriorModel
-from minrisk.learn.procedures import Found
+from minrisk.learn.procedures import FittedRule
 from minrisk.learn.screen import screened
+from minrisk.learn.sequential.fusion import Terms, fitted_models
+from minrisk.learn.sequential.held_out import HeldOut
+from minrisk.learn.sequential.offers import bound_scores, learnt_tests
+from minrisk.learn.sequential.plans import Plan, Prospects, backward_plan, cascade_plan, fixed_plan, within_limits
+from minrisk.learn.sequential.quotas import parted_quotas, under_quotas
+from minrisk.learn.sequential.words import choice_note, lacking_note, rule_lines
 from minrisk.solver.dual import plain_solution
 from minrisk.summary.figures import named
-from minrisk.summary.purchases import with_tests_stated
 from minrisk.summary.record import MeasuredOn, Summary
+from minrisk.summary.sequential import with_tests_stated
 from minrisk.theory.posterior import posterior
 from minrisk.theory.prior import prior_shift
 
@@ -117,7 +117,7 @@ class _Learner:
 
 def find_with_tests(
     task: Task, tests: Any, model: Any, calibrate: str, splitter: Splitter
-) -> tuple[Task, Found, Summary]:
+) -> tuple[Task, FittedRule, Summary]:
     """The task as it was understood, the rule with its replayed batches, and the summary to add their figures to."""
     _refuse_options(task, calibrate)
     offers = learnt_tests(task, tests)
@@ -125,7 +125,7 @@ def find_with_tests(
     is_complete = np.logical_and.reduce(done_tests(offers, task.cases.rows).T)
     _require_complete_rows(task, is_complete)
     features = tuple(name for name in task.features if not matches(name, [test.done_column for test in offers]))
-    task, notes = looked_over(replace(task, features=features), model)
+    task, notes = check_leaks(replace(task, features=features), model)
     if not (splits := splitter(task.cases)):
         raise InputError("Tests are chosen on out-of-fold results. Leave out --folds 0 (folds=0).")
     learner = _Learner(task, offers, model, splits)
@@ -172,7 +172,7 @@ def find_with_tests(
         folds, summary = under_quotas(task, quotas, folds, is_complete.mean(), summary)
     batches = [ReplayedBatch.replaying(*fold) for fold in folds]
     measured_on: MeasuredOn = "cross-validation" if task.cases.times is None else "backtest"
-    return task, Found(CrossFit(final.evidence, Uncalibrated()), solution, decider, measured_on, batches), summary
+    return task, FittedRule(CrossFit(final.evidence, Uncalibrated()), solution, decider, measured_on, batches), summary
 
 
 def _without_models(tests: tuple[LearntTest, ...], free: Evidence | None, classes: int) -> LearntTests:

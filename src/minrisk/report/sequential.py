@@ -6,7 +6,7 @@ from functools import partial
 from matplotlib.axes import Axes
 
 from minrisk import plot
-from minrisk.evidence.known.priced import KnownTests
+from minrisk.evidence.sequential.known import KnownTests
 from minrisk.policy.policy import Policy
 
 _TREE = "Read it from the left. A rounded box is a test, each line a result, and a square box the action."

@@ -20,8 +20,8 @@ from minrisk.data.rows import Rows
 from minrisk.evidence.base import Evidence
 from minrisk.evidence.features import Names
 from minrisk.evidence.kinds import AnyEvidence
-from minrisk.evidence.priced import Offer, PricedEvidence, Results
 from minrisk.evidence.scores import AnswerColumns, ScoreColumns
+from minrisk.evidence.sequential.base import Offer, Results, SequentialEvidence
 from minrisk.theory.formula import Formula, evaluate_formula, formula_columns, parse_formula
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.posterior import log_posterior
@@ -81,7 +81,7 @@ class LearntTest(Offer):
         return prices
 
 
-class LearntTests(PricedEvidence):
+class LearntTests(SequentialEvidence):
     kind: Literal["learnt-tests"] = "learnt-tests"
     tests: tuple[LearntTest, ...] = Field(min_length=1, max_length=MOST_TESTS)
     models: tuple[AnyEvidence, ...] = ()
@@ -100,7 +100,7 @@ class LearntTests(PricedEvidence):
         require(len(self.biases) == sets, "biases must cover each set of tests")
         require(all((np.abs(one) < _LARGEST).all() for one in (self.weights, self.biases)), "a weight is too large")
         require(all(one.class_count == self.class_count for one in sources), "each source must cover every class")
-        require(not any(isinstance(one, PricedEvidence) for one in sources), "a source cannot have tests of its own")
+        require(not any(isinstance(one, SequentialEvidence) for one in sources), "a source cannot have its own tests")
         for test in self.tests:
             require(len(test.formulas) == self.class_count, "cost must have one entry per class")
             require(test.scores is None or test.scores.columns == test.columns, "scores must read the test's columns")

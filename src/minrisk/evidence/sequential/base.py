@@ -45,7 +45,7 @@ class Results(ABC):
         """For the rows `index`, from what is free and the first `seen` results of each test (len(index) × tests)."""
 
 
-class PricedEvidence(Evidence):
+class SequentialEvidence(Evidence):
     """`columns` are what is seen for free. `log_scores` also uses whatever results a row has."""
 
     horizon: Uses = None

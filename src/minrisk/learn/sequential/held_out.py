@@ -7,8 +7,8 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.decision.scored import CostedCases
 from minrisk.evidence.base import Training
-from minrisk.learn.buying.plans import Plan, Prospects
-from minrisk.learn.buying.words import METHODS
+from minrisk.learn.sequential.plans import Plan, Prospects
+from minrisk.learn.sequential.words import METHODS
 
 
 class HeldOut:

@@ -9,10 +9,10 @@ from minrisk.basics.size_limits import check_limit
 from minrisk.data.names import listed, matches
 from minrisk.data.rows import Rows
 from minrisk.evidence.base import Evidence
-from minrisk.evidence.learnt_tests import MOST_TESTS, LearntTest
 from minrisk.evidence.scores import AnswerColumns, Scores, column_named
+from minrisk.evidence.sequential.learnt import MOST_TESTS, LearntTest
 from minrisk.learn.inputs import Task
-from minrisk.learn.priced_test import Test, checked_tests, costs_by_class
+from minrisk.learn.sequential.given import Test, checked_tests, costs_by_class
 
 
 def learnt_tests(task: Task, tests: Any) -> tuple[LearntTest, ...]:

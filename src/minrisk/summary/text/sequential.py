@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _MOST_CLASSES = 6
 
 
-def purchase_cells(summary: Summary) -> tuple[list[str], list[list[str]]] | None:
+def sequential_cells(summary: Summary) -> tuple[list[str], list[list[str]]] | None:
     """The header and the rows of the table of tests."""
     if not (summary.tests_used and summary.cost_by_test and summary.class_tests_used):
         return None
@@ -31,7 +31,7 @@ def fixed_set_words(uses: dict[str, int]) -> str:
     return " and ".join(test if count == 1 else f"{count:,} × {test}" for test, count in uses.items()) or "no test"
 
 
-def purchase_words(summary: Summary) -> list[str]:
+def sequential_words(summary: Summary) -> list[str]:
     lines = []
     if summary.evpi is not None:
         lines.append(

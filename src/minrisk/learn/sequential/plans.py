@@ -9,7 +9,7 @@ import numpy as np
 from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.criteria.with_tests import UseLimit
 from minrisk.decision.sequential.learnt import ALWAYS, Cascade, regressor_count, regressors, regrets_after
-from minrisk.evidence.learnt_tests import members_of
+from minrisk.evidence.sequential.learnt import members_of
 from minrisk.theory.bayes import least_regret
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.next_step import STOP, ordered_test

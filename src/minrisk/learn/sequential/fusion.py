@@ -12,7 +12,8 @@ from minrisk.basics.progress import progress
 from minrisk.data.splits import Split
 from minrisk.evidence.base import Evidence, Training
 from minrisk.evidence.features import quiet_solvers
-from minrisk.evidence.learnt_tests import (
+from minrisk.evidence.models.registry import Fitter, fitter_of
+from minrisk.evidence.sequential.learnt import (
     LearntTest,
     LearntTests,
     done_tests,
@@ -22,7 +23,6 @@ from minrisk.evidence.learnt_tests import (
     score_terms,
     set_of,
 )
-from minrisk.evidence.models.registry import Fitter, fitter_of
 from minrisk.learn.model_choice import candidates
 from minrisk.theory.posterior import log_posterior
 

@@ -26,7 +26,7 @@ def with_tests_stated(
     return summary.replace(tests=tuple(tests), test_limits=tuple(stated), likelihood_ratio_threshold=None, regions=())
 
 
-def with_purchases(summary: Summary, uses: Floats, paid: Floats, prior: Floats) -> Summary:
+def with_uses(summary: Summary, uses: Floats, paid: Floats, prior: Floats) -> Summary:
     """`uses` and `paid` are the mean uses and prices paid, c × tests. A class without rows has NaN, and prior 0."""
     seen, limits = ~np.isnan(uses[:, 0]), []
     for limit in summary.test_limits:

@@ -12,7 +12,7 @@ from minrisk.decision.quota import Quota, read_quotas
 from minrisk.decision.scored import Scored
 from minrisk.decision.sequential.decider import SequentialDecider, rationed_test
 from minrisk.decision.sequential.rationing import Queue
-from minrisk.evidence.learnt_tests import LearntTest
+from minrisk.evidence.sequential.learnt import LearntTest
 from minrisk.learn.inputs import Task
 from minrisk.summary.record import LimitCheck, Summary
 

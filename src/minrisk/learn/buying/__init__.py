@@ -1,1 +1,0 @@
-"""Learning from labelled rows which tests to order."""
