@@ -36,7 +36,7 @@ def test_quotas_hold_across_the_batches_of_a_file(run, order):
     summary = json.loads(run("evaluate policy.json rows.csv --target y --json"))
     assert summary["risk"] == pytest.approx(mr.evaluate(policy, rows, "y").risk)
     assert summary["limit_checks"][0]["rate"] == 5
-    largest = max(map(len, read_whole_periods("rows.csv", ReadOptions(), Wanted(["day"]), ["day"], None)))
+    largest = max(map(len, read_whole_periods("rows.csv", ReadOptions(), Wanted(["day"]), policy.decider, None)))
     assert largest < 300 if order == "day" else largest == len(rows)
 
 

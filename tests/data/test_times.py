@@ -6,7 +6,7 @@ import pytest
 import minrisk as mr
 from minrisk.data.frames import as_rows
 from minrisk.data.periods import period_starts
-from minrisk.data.times import duration, read_times, shown_time
+from minrisk.data.times import Times, duration, read_times, shown_time
 
 MOMENTS = [datetime(2024, 3, 15, tzinfo=UTC), datetime(1999, 1, 2, tzinfo=UTC)]
 
@@ -33,7 +33,7 @@ def test_time_zones_are_counted():
         (["2024-03-15", "2024-02-30"], "row 2 .* holds '2024-02-30'"),
         (["2024-03-15", None], "row 2 .* is missing"),
         ([1.0, np.nan], "row 2 .* is missing"),
-        (["01/02/2024", "03/04/2024"], "the day or the month first"),
+        (["01/02/2024", "03/04/2024"], "the day or the month comes first"),
     ],
 )
 def test_a_bad_time_is_named(values, message):
@@ -43,7 +43,7 @@ def test_a_bad_time_is_named(values, message):
 
 @pytest.mark.parametrize("given", ["7d", "7 days", "1W", "168h", timedelta(days=7), np.timedelta64(7, "D")])
 def test_a_span_has_many_spellings(given):
-    assert duration(given, True, "The delay") == 7 * 86_400
+    assert duration(given, Times(np.zeros(1), True), "The delay") == 7 * 86_400
 
 
 @pytest.mark.parametrize(
@@ -51,7 +51,7 @@ def test_a_span_has_many_spellings(given):
 )
 def test_a_span_that_could_be_misread_is_refused(given, of_dates):
     with pytest.raises(mr.InputError, match="The delay is"):
-        duration(given, of_dates, "The delay")
+        duration(given, Times(np.zeros(1), of_dates), "The delay")
 
 
 def test_periods_start_on_round_dates():

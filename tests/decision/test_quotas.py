@@ -146,7 +146,7 @@ def test_no_day_of_the_fraud_log_has_over_five_reviews():
 def test_no_spelling_of_a_day_gets_a_quota_of_its_own_in_silence():
     policy, rows = fitted("count(review) <= 1 per day"), payments(4).assign(p=0.9, amount=100)
     assert (policy.decide(rows.assign(day=["2024-03-01", "2024-3-1"] * 2)) == "review").sum() == 1
-    with pytest.raises(mr.InputError, match="dates in several forms"):
-        policy.decide(rows.assign(day=["2024-03-01", "2024/03/01"] * 2))
-    with pytest.warns(mr.MinriskWarning, match="times of day"):
+    with pytest.raises(mr.InputError, match=r"row 2 .* Write them all one way"):
+        policy.decide(rows.assign(day=["2024-03-01", "1 Mar 2024"] * 2))
+    with pytest.raises(mr.InputError, match=r"per day\(day\)"):
         policy.decide(rows.assign(day=["2024-03-01 09:00", "2024-03-01 10:00"] * 2))

@@ -12,8 +12,8 @@ import numpy as np
 import minrisk as mr
 from minrisk.criteria.limit_text import parse_limit
 from minrisk.criteria.stated import stated
+from minrisk.data.periods import periods_every
 from minrisk.data.times import Times, duration
-from minrisk.monitoring.schedule import period_keys
 from minrisk.tables.problem_file import read_problem, read_tests_file
 from minrisk.theory.formula import evaluate_formula, formula_text, parse_formula
 from tests.fuzz.mutate import json_text, mutated_content, mutated_text, toml_text
@@ -130,9 +130,9 @@ def _use_formula(text, path):
 
 
 def _use_duration(text, path):
-    are_dates = text[-1:].isalpha()
-    assert 0 <= duration(text, are_dates, "The delay") < np.inf
-    assert np.isfinite(period_keys(Times(np.array([0.0, 1.7e9]), are_dates), text)).all()
+    times = Times(np.array([0.0, 1.7e9]), are_dates=text[-1:].isalpha())
+    assert 0 <= duration(text, times, "The delay") < np.inf
+    assert np.isfinite(periods_every(times, text)).all()
 
 
 def _use_loss_file(text, path):

@@ -32,6 +32,10 @@ def decide(
     limit: Annotated[
         Repeated, flag("--limit", "QUOTA", "A count or a sum for this run, in place of the policy's like it.")
     ] = None,
+    after: Annotated[
+        Path | None,
+        flag("--after", "FILE", "Rows already decided, with their action. Their places in a quota are used."),
+    ] = None,
     id: Annotated[
         str | None, flag("--id", "COLUMN", "The key for a random rule and for ties. Default: the row.")
     ] = None,
@@ -52,14 +56,17 @@ def decide(
     policy = loaded(policy_path, None if estimate else prior, "CLASS=P or as 'estimate' alone")
     policy, options = replace(policy, decider=policy.decider.with_quotas(limit)), reading.options()
     if explain is not None:
-        if output or hard_capacity or estimate or limit:
+        if output or hard_capacity or estimate or limit or after:
             raise InputError(
-                "--explain prints one row on its own. Leave out -o, --hard-capacity, --limit and --prior estimate."
+                "--explain prints one row on its own. Leave out -o, --hard-capacity, --limit, --after and --prior "
+                "estimate."
             )
         print(explain_row(policy, data, options, explain, id, seed))
         return
     how = {"id": id, "seed": seed, "hard_capacity": hard_capacity, "on_missing": on_missing}
-    counts = decide_file(policy, data, output, options, how, details=details, reasons=reasons, estimate_prior=estimate)
+    counts = decide_file(
+        policy, data, output, options, how, details=details, reasons=reasons, estimate_prior=estimate, after=after
+    )
     if output is not None:
         tally = [f"{action} {count:,}" for action, count in counts.most_common() if count]
         more = ", …" if len(tally) > _MOST_TALLIED else ""

@@ -14,12 +14,14 @@ from minrisk.basics.errors import InputError
 from minrisk.data.names import Label
 from minrisk.decision.actions import action_index
 from minrisk.decision.batches import incomplete, read_rows, reading_of
+from minrisk.decision.earlier import earlier_columns, read_earlier
 from minrisk.decision.input_check import InputCheck
+from minrisk.decision.quota import Earlier
 from minrisk.policy.policy import Policy
 from minrisk.tables.file_rows import FileRows
 from minrisk.tables.header import Wanted
 from minrisk.tables.options import ReadOptions
-from minrisk.tables.read import read_batches, read_whole
+from minrisk.tables.read import NoRowsError, read_batches, read_whole
 from minrisk.tables.whole_periods import read_whole_periods
 from minrisk.tables.write import Named, table_writer
 
@@ -37,17 +39,21 @@ def decide_file(
     details: bool,
     reasons: int | None = None,
     estimate_prior: bool,
+    after: Path | None = None,
 ) -> Counter[Label]:
     """Write each row of `data` with its action, and count the rows of each. `how` goes to `Policy.action_index`."""
     wanted = _wanted(policy, how["id"])
+    earlier = None if after is None else _earlier(policy, after, options)
     counts = np.zeros(len(policy.decider.steps), np.intp)
     if estimate_prior or how["hard_capacity"]:
         batches = _one_batch(data, options, wanted)
     else:
         # A progress bar would be drawn over rows that go to the terminal.
         on_screen = output is None and sys.stdout.isatty()
-        periods = [quota.per for quota in policy.decider.quotas]
-        batches = read_whole_periods(data, options, wanted, periods, None if on_screen else "Deciding")
+        beside = None if earlier is None else earlier.rows
+        batches = read_whole_periods(
+            data, options, wanted, policy.decider, None if on_screen else "Deciding", beside=beside
+        )
     added_width = 1 + len(policy.classes) + len(policy.actions) if details else 1
     if reasons is not None:
         from minrisk.cli.reason_columns import reason_columns
@@ -62,7 +68,12 @@ def decide_file(
             if estimate_prior:
                 policy = _with_estimated_prior(policy, rows)
             index = action_index(
-                policy.decider, read_rows(policy.decider, rows), **how, first_row=rows.offset, stream=check
+                policy.decider,
+                read_rows(policy.decider, rows),
+                **how,
+                first_row=rows.offset,
+                earlier=earlier,
+                stream=check,
             )
             counts += np.bincount(index, minlength=len(counts))
             size = max(_CELLS_PER_WRITE // (rows.frame.width + added_width), 1)
@@ -93,6 +104,16 @@ def explain_row(policy: Policy, data: str, options: ReadOptions, row: int, id: s
 def _wanted(policy: Policy, id: str | None) -> Wanted:
     needed = policy.decider.columns_in(())
     return Wanted(needed if id is None else [*needed, id], for_policy=policy.columns)
+
+
+def _earlier(policy: Policy, path: Path, options: ReadOptions) -> Earlier | None:
+    decider = policy.decider
+    wanted = Wanted(earlier_columns(decider), only=not decider.tests)
+    try:
+        # What describes the layout of the data is no part of the file that `decide` wrote.
+        return read_earlier(decider, read_whole(path, ReadOptions(decimal=options.decimal), wanted))
+    except NoRowsError:
+        return None
 
 
 def _one_batch(data: str, options: ReadOptions, wanted: Wanted) -> Generator[FileRows, None, None]:

@@ -44,8 +44,7 @@ def evaluate(
     wanted = Wanted(
         needed, only=not policy.decider.has_optional_columns, for_policy=policy.columns, optional=roles.optional
     )
-    periods = [one.per for one in policy.decider.quotas]
-    with closing(read_whole_periods(data, options, wanted, periods, "Evaluating")) as batches:
+    with closing(read_whole_periods(data, options, wanted, policy.decider, "Evaluating", roles.time)) as batches:
         summary = evaluate_batches(policy, batches, roles, shares(reweight, "--reweight"))
     if report is not None:
         mr.write_report(policy, report, summary=summary, **report_names(title, unit, data))

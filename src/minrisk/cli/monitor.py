@@ -34,8 +34,9 @@ def monitor(
     policy = loaded(policy_path, prior)
     roles = monitoring_roles(policy, target, time, every, group, count)
     wanted = Wanted(list(dict.fromkeys([*policy.columns, *roles.columns])), only=True, for_policy=policy.columns)
-    periods = [quota.per for quota in policy.decider.quotas]
-    with closing(read_whole_periods(data, reading.options(), wanted, periods, "Monitoring")) as batches:
+    with closing(
+        read_whole_periods(data, reading.options(), wanted, policy.decider, "Monitoring", roles.time)
+    ) as batches:
         result = monitor_batches(policy, batches, roles, every)
     if report is not None:
         from minrisk.report.monitor import write_monitoring_report

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from minrisk.basics.errors import InputError
 from minrisk.basics.size_limits import MAX_FORMULA_DEPTH, MAX_FORMULA_LENGTH, check_limit
+from minrisk.data.quota_periods import UNITS
 from minrisk.theory.formula import Formula, formula_columns, parse_formula
 
 Kind: TypeAlias = Literal["rate", "ratio", "difference", "count", "sum"]
@@ -21,7 +22,7 @@ _TOKEN = re.compile(r"`(?:[^`]|``)+`|[+-]?[\w.]+(?:(?<=\d[eE])[+-]\d+)?|<=|>=|=<
 _NUMBER = re.compile(r"\+?(\d[\d_]*(\.\d*)?|\.\d+)([eE][+-]?\d{1,2})?", re.ASCII)
 _PLAIN_NAME = re.compile(r"[+-]?[\w.]+( [\w.]+)*")
 _LARGEST_BOUND = 1e300
-_FORMS = "P(EVENT | CONDITION) <= 3%, count(ACTION) <= 5 per COLUMN, or sum(FORMULA | ACTION) <= 1000 per COLUMN"
+_FORMS = "P(EVENT | CONDITION) <= 3%, count(ACTION) <= 5 per day(COLUMN), or sum(FORMULA | ACTION) <= 1000 per COLUMN"
 
 
 class Name(NamedTuple):
@@ -55,6 +56,8 @@ class Statement:
     at_most: bool
     bound: float
     per: str | None
+    unit: str | None
+    """In `per day(created)`, `per` is created and this is day."""
 
     @property
     def columns(self) -> list[str]:
@@ -112,12 +115,12 @@ class _Parser:
         self._expect(")", "')', 'and' or 'or'. A name with symbols in it goes in `backticks`")
         at_most = self._comparison(kind)
         bound = self._bound(kind)
-        per = self._name("a column's name") if self._accept("per") else None
+        per, unit = self._per(kind) if self._accept("per") else (None, None)
         if self._tokens:
             raise self._mistake("the limit should end here, or go on with 'per COLUMN'. Give each limit on its own.")
         if per is None and kind in ("ratio", "difference"):
             raise self._mistake(f"a {kind} is between groups. Name their column, as in 'per sex'.")
-        return Statement(self._text, kind, event, condition, amount, at_most, bound, per)
+        return Statement(self._text, kind, event, condition, amount, at_most, bound, per, unit)
 
     @property
     def _next(self) -> str:
@@ -136,6 +139,20 @@ class _Parser:
     def _expect(self, word: str, wanted: str) -> None:
         if not self._accept(word):
             raise self._mistake(f"expected {wanted}.")
+
+    def _per(self, kind: Kind) -> tuple[str, str | None]:
+        place, name = self._place, self._name("a column's name")
+        if not self._accept("("):
+            return name, None
+        if name.lower() not in UNITS:
+            problem = f"expected one of {', '.join(UNITS)}. A column's name with brackets in it goes in `backticks`."
+            raise mistake(self._text, place, problem)
+        if kind not in QUOTAS:
+            problem = "only a count or a sum holds per period of time. A rate holds per group, as in 'per region'."
+            raise mistake(self._text, place, problem)
+        column = self._name(f"the column of times, as in {name}(created)")
+        self._expect(")", "')'. A name with symbols in it goes in `backticks`")
+        return column, name.lower()
 
     def _amount(self) -> Formula:
         start = self._place

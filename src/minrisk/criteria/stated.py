@@ -29,6 +29,7 @@ class Stated:
     at_most: bool
     bound: float
     per: str | None
+    unit: str | None
     amount: Formula | None
 
     @property
@@ -57,11 +58,15 @@ def stated(statement: Statement, classes: Sequence[Label], actions: Sequence[Lab
         quantity, bound = f"{kind}({inside})", f"{Decimal(repr(statement.bound)).normalize():f}"
     else:
         quantity, bound = f"{'' if kind == 'rate' else f'{kind} '}P({inside})", percent_text(statement.bound)
-    per = "" if statement.per is None else f" per {quoted(statement.per)}"
+    per = ""
+    if statement.per is not None:
+        per = f" per {statement.unit}({quoted(statement.per)})" if statement.unit else f" per {quoted(statement.per)}"
     text = f"{quantity} {'<=' if statement.at_most else '>='} {bound}{per}"
     # A policy stores this spelling, which may be longer than the one that was typed.
     check_limit(len(text), MAX_FORMULA_LENGTH, "characters in a limit, written out", "Split it into several limits.")
-    return Stated(text, kind, counted, given, statement.at_most, statement.bound, statement.per, statement.amount)
+    return Stated(
+        text, kind, counted, given, statement.at_most, statement.bound, statement.per, statement.unit, statement.amount
+    )
 
 
 def percent_text(share: float) -> str:

@@ -1,22 +1,23 @@
 """The one place where a column of any container becomes numbers or categories."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from threading import RLock
+from types import MappingProxyType
 from typing import Any, Self, TypeVar
 
 import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
-from minrisk.data.containers import distinct_values, is_categorical, typed_numbers
+from minrisk.data.containers import distinct_values, is_categorical, typed_numbers, with_zones_as_text
 from minrisk.data.names import Label, listed
 from minrisk.data.numerals import Notation, currencies, marks_in, missing_codes, why_no_number, without_codes
 from minrisk.data.reading import Reading
 from minrisk.data.rows import Categories, Rows
-from minrisk.data.values import TRUTHS, are_codes, category_of, is_code, number_of, plain_value, renamed
+from minrisk.data.values import TRUTHS, are_codes, category_of, is_code, number_of, plain_value, renamed, written_value
 
 T = TypeVar("T")
 
@@ -25,6 +26,9 @@ _GLANCE = 2_000
 
 class ColumnRows(Rows):
     """Rows whose columns are arrays or series. A column is converted when it is first used, and only once."""
+
+    other_times: Mapping[str, Sequence[str]] = MappingProxyType({})
+    """If these rows are one batch: by column, times that stand for the other batches, so that all are read one way."""
 
     def __init__(self) -> None:
         self._converted: dict[tuple[str, str], Any] = {}
@@ -72,6 +76,10 @@ class ColumnRows(Rows):
     def labels(self, name: str) -> Categories:
         return self._named(name, plain_value, self.reading.missing_in(name))
 
+    def written(self, name: str) -> Categories:
+        column = self._once("written", self._written, name)
+        return Categories(column.codes, (*column.values, *self.other_times.get(self.resolve(name), ())))
+
     def _once(self, kind: str, convert: Callable[[str], T], name: str) -> T:
         key = kind, name
         if key not in self._converted:
@@ -80,9 +88,9 @@ class ColumnRows(Rows):
                     self._converted[key] = convert(name)
         return self._converted[key]
 
-    def _distinct(self, name: str) -> Categories:
+    def _distinct(self, name: str, keep_zones: bool = False) -> Categories:
         try:
-            return distinct_values(self.column(name))
+            return distinct_values(with_zones_as_text(self.column(name)) if keep_zones else self.column(name))
         except TypeError:
             raise InputError(
                 f"Column {name!r} of {self.source} holds lists or the like, not one value per row. "
@@ -92,7 +100,13 @@ class ColumnRows(Rows):
     def _categories(self, name: str) -> Categories:
         return self._named(name, category_of, self.reading.missing_in(name) | self.reading.usual_missing_in(name))
 
-    def _named(self, name: str, name_of: Callable[[Any], Label | None], missing: frozenset[str]) -> Categories:
+    def _written(self, name: str) -> Categories:
+        missing = self.reading.missing_in(name) | self.reading.usual_missing_in(name)
+        return self._named(name, written_value, missing, keep_zones=True)
+
+    def _named(
+        self, name: str, name_of: Callable[[Any], Label | None], missing: frozenset[str], keep_zones: bool = False
+    ) -> Categories:
         codes = missing_codes(missing)
         missing |= {str(category_of(word)) for word in self.reading.missing_in(name)}
 
@@ -102,7 +116,7 @@ class ColumnRows(Rows):
                 return None
             return label
 
-        return renamed(self._distinct(name), unless_missing)
+        return renamed(self._distinct(name, keep_zones), unless_missing)
 
     def _is_numeric(self, name: str) -> bool:
         column = self.column(name)

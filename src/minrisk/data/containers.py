@@ -62,6 +62,16 @@ def typed_numbers(column: Any) -> np.ndarray | None:
     return None if column.dtype.kind == "b" else column.to_numpy(np.float64, na_value=np.nan)
 
 
+def with_zones_as_text(column: Any) -> Any:
+    """Polars and Arrow would hand out a time with a zone in UTC. As text it keeps its own clock."""
+    library = library_of(column)
+    if library == "polars" and getattr(column.dtype, "time_zone", None):
+        return column.cast(str)
+    if library == "pyarrow" and getattr(column.type, "tz", None):
+        return column.cast("string")
+    return column
+
+
 def distinct_values(column: Any) -> Categories:
     """The column's values as they are held. A TypeError means that they are lists or the like."""
     library = library_of(column)

@@ -74,6 +74,9 @@ class FilledRows(Rows):
     def labels(self, name: str) -> Categories:
         return self._holder(name).labels(name)
 
+    def written(self, name: str) -> Categories:
+        return self._holder(name).written(name)
+
     def take(self, index: Ints) -> Rows:
         return FilledRows(self.base.take(index), {name: column[index] for name, column in self.filled.items()})
 

@@ -9,8 +9,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from minrisk.data.moments import format_1_spellings, moment_text
 from minrisk.data.names import category_text
+from minrisk.data.time_text import format_1_spellings, moment_text
 
 K = TypeVar("K", bound=Hashable)
 

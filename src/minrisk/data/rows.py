@@ -62,6 +62,10 @@ class Rows(ABC):
         """A column of classes or keys. In a caller's own table, a word such as `NULL` names one, and is no gap."""
         return self.categories(name)
 
+    def written(self, name: str) -> Categories:
+        """A column for the reader of times: text is as it came, and a time keeps its own zone."""
+        return self.categories(name)
+
     def stored_numbers(self, name: str) -> np.ndarray:
         """`numbers` in any numeric type, so that a block can be cut out before it is converted."""
         return self.numbers(name)
@@ -152,6 +156,9 @@ class Subset(Rows):
 
     def labels(self, name: str) -> Categories:
         return self._whole.labels(name).take(self._index)
+
+    def written(self, name: str) -> Categories:
+        return self._whole.written(name).take(self._index)
 
     def read_as(self, reading: Reading) -> Rows:
         whole = self._whole.read_as(reading)

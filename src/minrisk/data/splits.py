@@ -8,10 +8,12 @@ import numpy as np
 
 from minrisk.basics.arrays import Ints
 from minrisk.basics.errors import InputError
+from minrisk.basics.size_limits import check_limit
 from minrisk.data.cases import Cases
 from minrisk.data.periods import period_starts
 
 _ENOUGH_TO_LEARN = 10
+_MOST_PERIODS = 1_000
 
 
 class Split(NamedTuple):
@@ -69,6 +71,7 @@ def backtest(cases: Cases, count: int, delay: float, seed: int) -> list[Split]:
     fit to a handful of cases would say nothing of the policy.
     """
     assert cases.times is not None
+    check_limit(count, _MOST_PERIODS, "periods to backtest", "Give fewer with --folds (folds=).")
     times = cases.times.values
     distinct, rows = np.unique(times, return_counts=True)
     starts = period_starts(distinct, rows.astype(float), cases.times.are_dates, count + 1)

@@ -1,40 +1,36 @@
-"""When each row happened, and how long its label takes to arrive."""
+"""When each row happened, and how long its label takes to arrive. All times are read here, one way to a column."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from numbers import Real
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.basics.errors import InputError, warn
-from minrisk.data.names import category_text, listed
-from minrisk.data.rows import Categories, Rows
+from minrisk.basics.errors import InputError
+from minrisk.data.dates import COUNTS, DAY, MONTH, Dates, fitting, readings_of
+from minrisk.data.rows import Rows
 
-_DAY = 86_400.0
 _UNITS = {
     "s sec second": 1.0,
     "min minute": 60.0,
     "h hr hour": 3_600.0,
-    "d day": _DAY,
-    "w wk week": 7 * _DAY,
-    "mo month": 365.25 * _DAY / 12,
-    "y yr year": 365.25 * _DAY,
+    "d day": DAY,
+    "w wk week": 7 * DAY,
+    "mo month": MONTH,
+    "quarter": 3 * MONTH,
+    "y yr year": 12 * MONTH,
 }
-_SECONDS = {name: seconds for names, seconds in _UNITS.items() for name in names.split()}
+SECONDS = {name: seconds for names, seconds in _UNITS.items() for name in names.split()}
 _DURATION = re.compile(r"(\d{1,12}(?:\.\d{0,12})?) *([a-z]*)")
-_DATE_FORMS = (
-    *("%Y-%m", "%Y/%m/%d", "%Y-%m-%d", "%Y年%m月%d日", "%d.%m.%Y", "%d.%m.%y", "%d %b %Y", "%d %B %Y"),
-    *("%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y", "%b-%Y", "%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y"),
-    *("%d-%m-%Y", "%m-%d-%Y"),
-)
-_CLOCK_FORMS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
-_DATE_IN_DIGITS = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}(?!\d)")
-_CLOCK = re.compile(r"[ T](\d\d?):(\d\d)(?::(\d\d))?")
+_YEAR_AND_MORE = re.compile(r"(?:19|20)\d\d(?:(?:[1-4]|[0-4]\d|5[0-3]|[0-3]\d\d)(?:\.0)?|[.,](?:[1-9]|1[012]))")
+"""A year and its quarter, week, day or month; or a plain number."""
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_WRITE_DATES = "Write dates as 2024-03-15"
+_OR_COUNT = "If they are plain numbers, count them from 0."
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,9 +38,17 @@ class Times:
     values: Floats
     are_dates: bool
     """If so, the values are seconds since 1970 in UTC. Otherwise they are in the user's own unit."""
+    offsets: Floats | None = None
+    """By how many seconds each row's own clock is ahead of UTC, if any is."""
+    unit: float | None = None
+    """The seconds in 1, where the column held dates as a count, such as milliseconds since 1970."""
+
+    @property
+    def local(self) -> Floats:
+        return self.values if self.offsets is None else self.values + self.offsets
 
     def take(self, index: Ints | slice) -> "Times":
-        return Times(self.values[index], self.are_dates)
+        return replace(self, values=self.values[index], offsets=None if self.offsets is None else self.offsets[index])
 
 
 def require_one_kind(are_dates: bool | None, were_dates: bool | None) -> None:
@@ -60,60 +64,96 @@ def shown_time(value: float, is_date: bool) -> str | int | float:
 
 def read_times(rows: Rows, name: str) -> Times:
     """A column of dates, of timestamps or of plain numbers."""
-    missing = "is missing, and every row needs its time. Fill it in, or remove the row."
-    if rows.is_numeric(name):
-        numbers = rows.numbers(name)
-        rows.refuse(~np.isfinite(numbers), name, missing)
-        if len(numbers) and (days := _compact_dates(numbers)) is not None:
-            return Times(days, are_dates=True)
-        return Times(numbers, are_dates=False)
-    column = rows.categories(name)
-    rows.refuse(column.codes < 0, name, missing)
-    used, codes = np.unique(column.codes, return_inverse=True)
-    texts = Categories(codes, tuple(str(column.values[code]).strip() for code in used))
-    seconds = [
-        (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH).total_seconds() for moment in _moments(texts, rows, name)
-    ]
-    return Times(np.array(seconds)[codes], are_dates=True)
+    column = TimeColumn([rows], name, "every row needs its time. Fill it in, or remove the row.")
+    if column.choices:
+        dates, codes = column.only_choice(), column.codes[0]
+        offsets = dates.offsets[codes] if dates.offsets.any() else None
+        unit = COUNTS[dates.form].unit if dates.form in COUNTS else None
+        return Times((dates.local - dates.offsets)[codes], True, offsets, unit)
+    column.refuse_unless_numbers()
+    numbers = rows.numbers(name)
+    rows.refuse(~np.isfinite(numbers), name, "is no finite number. Give the row's time, or remove the row.")
+    return Times(numbers, are_dates=False)
 
 
-def _compact_dates(numbers: Floats) -> Floats | None:
-    """Seconds since 1970, if every number is a date written as 20240315."""
-    if not (numbers.min() >= 19_000_101 and numbers.max() <= 21_991_231) or (numbers % 1).any():
-        return None
-    distinct, codes = np.unique(numbers, return_inverse=True)
-    moments = [_moment(f"{number:.0f}", "%Y%m%d") for number in distinct]
-    seconds = [(moment.replace(tzinfo=UTC) - _EPOCH).total_seconds() for moment in moments if moment]
-    return np.array(seconds)[codes] if len(seconds) == len(distinct) else None
+class TimeColumn:
+    """The column `name` of some tables, read as one. `need` says why a gap is an error.
 
+    With `words`, values that have no digit, such as `backlog`, are names and need be no times.
+    """
 
-def period_keys(name: str, values: Sequence[object]) -> list[str]:
-    """What the spellings of one period share. A quota would be given out once for each, so doubt is an error."""
-    keys, forms = [category_text(value) for value in values], {}
-    for position, key in enumerate(keys):
-        if date := _DATE_IN_DIGITS.match(key):
-            forms[re.sub(r"\d+", lambda digits: "Y" if len(digits[0]) == 4 else "n", date[0])] = key
-            keys[position] = re.sub(r"\b0+(?=\d)", "", date[0]) + key[date.end() :]
-    if len(forms) > 1:
+    def __init__(self, tables: Sequence[Rows], name: str, need: str, words: bool = False) -> None:
+        self.tables, self.name = tables, name
+        self.texts: list[str] = []
+        self.codes: list[Ints] = []
+        """For each table, its rows' positions in `texts`; −1 for a word."""
+        for rows in tables:
+            column = rows.written(name)
+            rows.refuse(column.codes < 0, name, f"is missing, and {need}")
+            texts = list(map(str, column.values))
+            is_time = np.array([not words or any(map(str.isdigit, text)) for text in texts], dtype=bool)
+            self.codes.append(np.where(is_time, len(self.texts) + np.cumsum(is_time) - 1, -1)[column.codes])
+            self.texts += [text for text, kept in zip(texts, is_time, strict=True) if kept]
+        self.readings = readings_of(self.texts)
+        self.choices = fitting(self.readings)
+        """The ways to read the whole column as dates."""
+
+    def only_choice(self) -> Dates:
+        one, *others = self.choices
+        if not others:
+            return one
+        at = int((one.local != others[0].local).argmax())
+        first, second = (str(shown_time(dates.local[at], True))[:10] for dates in (one, others[0]))
+        if others[0].form == "%B %d":
+            doubt = f"{first[:7]}, or a day with no year"
+        else:
+            rivals = "the day or the month" if "%y %" not in others[0].form and one.form[1] != "y" else "the year"
+            doubt = f"{first} or {second}: nothing shows whether {rivals} comes first"
         raise InputError(
-            f"Column {name!r} has dates in several forms, such as {listed(forms.values())}, and a quota holds per "
-            "value. Write them all one way."
+            f"In column {self.name!r} of {self.tables[0].source}, {self.texts[at]!r} could be {doubt}. {_WRITE_DATES}."
+            + ("" if one.rank is None else f" {_OR_COUNT}")
         )
-    if not forms:
-        return keys
-    is_calendar = bool(re.search("day|date|week|month|year", name, re.IGNORECASE))
-    for key in keys:
-        if (clock := _CLOCK.search(key)) and (int(clock[3] or 0) or (is_calendar and int(clock[1]) + int(clock[2]))):
-            warn(
-                f"Column {name!r} holds times of day, and a quota holds per value, so every moment gets a whole quota "
-                "of its own. For a daily one, give a column of dates."
+
+    def refuse_unless_numbers(self) -> None:
+        """For a column with no `choices`."""
+        for dates in self.readings:
+            # Some of any numbers spell a date by chance, but not most of them.
+            fits = np.count_nonzero(~np.isnan(dates.local))
+            if dates.rank is None or (dates.rank <= 1 and fits > max(0.8 * len(self.texts), 2)):
+                self.refuse_unread()
+        if self.texts and all(map(_YEAR_AND_MORE.fullmatch, self.texts)):
+            raise InputError(
+                f"In column {self.name!r} of {self.tables[0].source}, numbers such as {self.texts[-1]} could be a year "
+                f"with its quarter, month, week or day. Write them as 2024Q1, 2024-03, 2024-W11 or 2024-03-15. "
+                f"{_OR_COUNT}"
             )
-            break
-    return keys
+        if not all(rows.is_numeric(self.name) or self._are_numerals() for rows in self.tables):
+            self.refuse_unread()
+
+    def refuse_unread(self) -> NoReturn:
+        """Name a value that the form of most of the others does not fit."""
+        if self.readings:
+            unread = min((np.isnan(dates.local) for dates in self.readings), key=np.count_nonzero)
+            problem = f"is no date in the form of {self.texts[int(unread.argmin())][:80]!r}. Write them all one way"
+        else:
+            unread = np.array([not _is_numeral(text) for text in self.texts])
+            unread |= not unread.any()
+            problem = f"is in no known form of a date. {_WRITE_DATES}, and times as 2024-03-15 10:31+01:00"
+        for rows, codes in zip(self.tables, self.codes, strict=True):
+            if (bad := np.append(unread, False)[codes]).any():
+                rows.refuse(bad, self.name, f"holds {self.texts[codes[bad.argmax()]][:80]!r}, which {problem}.")
+        raise InputError(f"Column {self.name!r} holds {self.texts[int(unread.argmax())][:80]!r}, which {problem}.")
+
+    def _are_numerals(self) -> bool:
+        return all(map(_is_numeral, self.texts))
 
 
-def duration(given: Any, of_dates: bool, what: str) -> float:
-    """A span such as `7d`, in the unit of the times. `what` names the argument in messages."""
+def _is_numeral(text: str) -> bool:
+    return bool(re.fullmatch(r"[+-]?\d+(?:\.\d*)?", text))
+
+
+def duration(given: Any, times: Times, what: str) -> float:
+    """A span such as `7d`, in the unit of the times' values. `what` names the argument in messages."""
     if isinstance(given, timedelta | np.timedelta64):
         amount, unit = float(np.timedelta64(given, "us") / np.timedelta64(1, "s")), "s"
     elif isinstance(given, Real) and not isinstance(given, bool):
@@ -122,44 +162,16 @@ def duration(given: Any, of_dates: bool, what: str) -> float:
         amount, unit = float(parts[1]), parts[2] if parts[2] in ("s", "ms") else parts[2].removesuffix("s")
     else:
         amount, unit = np.nan, ""
-    if not 0 <= amount < np.inf or (unit and unit not in _SECONDS):
+    if not 0 <= amount < np.inf or (unit and unit not in SECONDS):
         raise InputError(
             f"{what} is {given!r}. Give a span such as 7d, in s, min, h, d, w, mo or y; or a plain number, if the "
             "times are numbers."
         )
-    if amount and of_dates and not unit:
-        raise InputError(f"{what} is {given!r}, and the times are dates. Give its unit, such as {amount:g}d for days.")
-    if amount and unit and not of_dates:
-        raise InputError(f"{what} is {given!r}, but the times are plain numbers. Give a number in their own unit.")
-    return amount * _SECONDS.get(unit, 1.0)
-
-
-def date_forms(text: str) -> list[str]:
-    """The ways, other than ISO 8601, in which `text` reads as a date."""
-    return [date + clock for date in _DATE_FORMS for clock in _CLOCK_FORMS if _moment(text, date + clock)]
-
-
-def _moments(texts: Categories, rows: Rows, name: str) -> list[datetime]:
-    """One form must fit the whole column. If two do, and disagree, the order of the rows is unknown."""
-    first = str(texts.values[texts.codes[0]]) if len(texts.codes) else ""
-    forms: list[str | None] = [None] if _moment(first, None) else [*date_forms(first)] or [None]
-    readings = [[_moment(str(text), form) for text in texts.values] for form in forms]
-    whole = [[moment for moment in reading if moment] for reading in readings if None not in reading]
-    if not whole:
-        unread = np.array([moment is None for moment in min(readings, key=lambda reading: reading.count(None))])
-        value = texts.values[texts.codes[unread[texts.codes].argmax()]]
-        problem = f"holds {value!r}, which is not a time like the others. Give dates such as 2024-03-15, or numbers."
-        rows.refuse(unread[texts.codes], name, problem)
-    if any(other != whole[0] for other in whole):
+    if amount and times.are_dates and not unit and not times.unit:
         raise InputError(
-            f"In column {name!r}, dates such as {first!r} could have the day or the month first. Write them as "
-            "YYYY-MM-DD."
+            f"{what} is {given!r}, and the times are dates. Give its unit, such as {amount:g}d for days or "
+            f"{amount:g}mo for months."
         )
-    return whole[0]
-
-
-def _moment(text: str, form: str | None) -> datetime | None:
-    try:
-        return datetime.fromisoformat(text) if form is None else datetime.strptime(text, form)
-    except ValueError:
-        return None
+    if amount and unit and not times.are_dates:
+        raise InputError(f"{what} is {given!r}, but the times are plain numbers. Give a number in their own unit.")
+    return amount * SECONDS.get(unit, times.unit or 1.0)

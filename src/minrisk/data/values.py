@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.data.moments import duration_text, moment_text
 from minrisk.data.names import Label
 from minrisk.data.numerals import NO_NUMBER, Notation, is_amount, read_number
 from minrisk.data.rows import Categories
+from minrisk.data.time_text import duration_text, moment_text
 
 TRUTHS = {"true": 1.0, "false": 0.0}
 _WHOLE = re.compile(r"([+-]?\d+)\.0*")
@@ -55,6 +55,14 @@ def category_of(value: Any) -> Label | None:
     if "." in text and (whole := _WHOLE.fullmatch(text)):
         return whole[1]
     return moment_text(text) if ":" in text else text or None
+
+
+def written_value(value: Any) -> Label | None:
+    """`plain_value`, but a time stays in its own zone, and a pandas period is its first moment."""
+    if type(value) is str:
+        return value.strip() or None
+    value = getattr(value, "start_time", value)
+    return str(value) if isinstance(value, date | np.datetime64) and value == value else plain_value(value)
 
 
 def renamed(column: Categories, name_of: Callable[[Any], Label | None]) -> Categories:

@@ -15,7 +15,7 @@ from minrisk.decision.batches import incomplete
 from minrisk.decision.decider import Decider
 from minrisk.decision.enforcement import enforced
 from minrisk.decision.input_check import FEWEST_CHECKED, InputCheck
-from minrisk.decision.quota import QUOTAS_VOID_RATES
+from minrisk.decision.quota import QUOTAS_VOID_RATES, Earlier
 from minrisk.decision.sequential.decider import refuse_tests
 from minrisk.decision.sequential.rationing import rationed
 
@@ -29,6 +29,7 @@ def action_index(
     hard_capacity: bool = False,
     on_missing: Label | None = None,
     first_row: int = 0,
+    earlier: Earlier | None = None,
     stream: InputCheck | None = None,
 ) -> Ints:
     """If these rows are one batch of a longer input, add them to its `stream`, which warns of the whole."""
@@ -45,10 +46,8 @@ def action_index(
     chosen = None if hard_capacity else _by_rule(decider, rows, id, seed, fallback, first_row)
     if chosen is None or decider.quotas:
         # With keys, rows that gain the same get their places by lot, whatever the order of the input.
-        by_lot = id is not None and decider.quotas
-        chosen = (rationed if decider.tests else enforced)(
-            decider, rows, chosen, fallback, draws_by_id(read_ids(id, rows), seed + 1) if by_lot else None
-        )
+        order = draws_by_id(read_ids(id, rows), seed + 1) if id is not None and decider.quotas else None
+        chosen = (rationed if decider.tests else enforced)(decider, rows, chosen, fallback, order, earlier)
     if stream is not None:
         stream.add(rows, chosen)
     elif len(chosen) >= FEWEST_CHECKED:

@@ -12,17 +12,20 @@ from minrisk.basics.parallel import map_blocks
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import incomplete, log_likelihoods
 from minrisk.decision.decider import Decider
+from minrisk.decision.quota import Earlier
 from minrisk.solver.assignment import Cap, assign_within
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.rule import PureRule, ThresholdRule
 
 
-def enforced(decider: Decider, rows: Rows, own: Ints | None, fallback: int | None, order: Floats | None) -> Ints:
+def enforced(
+    decider: Decider, rows: Rows, own: Ints | None, fallback: int | None, order: Floats | None, earlier: Earlier | None
+) -> Ints:
     """`own` are the rule's actions; without them, its capacities are hard, and take the place of their prices.
 
     Incomplete rows take `fallback` and novel rows their action. The others share the room that is left.
     """
-    caps = {f"the limit {quota.text}": quota.cap(rows) for quota in decider.quotas}
+    caps = {f"the limit {quota.text}": quota.cap(rows, earlier=earlier) for quota in decider.quotas}
     caps |= _hard_capacities(decider, len(rows)) if own is None else {}
     fixed = np.full(len(rows), -1)
     if fallback is not None:

@@ -10,12 +10,20 @@ from minrisk.basics.errors import InputError
 from minrisk.criteria.limit_text import QUOTAS, parse_limit
 from minrisk.criteria.stated import Stated, stated
 from minrisk.data.names import Label, name_key
+from minrisk.data.quota_periods import meant_unit, quota_periods
 from minrisk.data.rows import Rows
-from minrisk.data.times import period_keys
 from minrisk.solver.assignment import Cap
 from minrisk.theory.formula import Formula, evaluate_formula, formula_columns, formula_text
 
 QUOTAS_VOID_RATES = "A quota changes actions after the rule, so the limits on rates may not hold and have no guarantee."
+
+
+@dataclass(frozen=True, eq=False)
+class Earlier:
+    """Rows that were decided before, and which actions and tests each `took`."""
+
+    rows: Rows
+    took: Bools
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,23 +32,38 @@ class Quota:
     actions: Bools
     bound: float
     per: str | None
-    """The column whose values are the periods. Without one, the whole input is a period."""
+    """The column of the periods. Without one, the whole input is a period."""
+    unit: str | None
+    """The day, month or like of that column's times. Without it, each value is a period."""
     amount: Formula | None
     """What a row uses up. Without it, 1."""
 
     @classmethod
     def of(cls, limit: Stated) -> "Quota":
-        return cls(limit.text, limit.actions, limit.bound, limit.per, limit.amount)
+        return cls(limit.text, limit.actions, limit.bound, limit.per, limit.unit, limit.amount)
 
     @property
     def columns(self) -> list[str]:
         return [*([] if self.per is None else [self.per]), *formula_columns(self.amount or 0.0)]
 
-    def cap(self, rows: Rows, share: float = 1.0) -> Cap:
-        """`share` is the part of each period's rows that these are."""
-        periods = np.zeros(len(rows), np.intp) if self.per is None else period_codes(rows, self.per)
-        room = round(share * self.bound) if self.amount is None else share * self.bound
-        return Cap(self.actions, periods, self._amounts(rows), np.full(periods.max(initial=0) + 1, float(room)))
+    def cap(self, rows: Rows, share: float = 1.0, earlier: Earlier | None = None) -> Cap:
+        """`share` is the part of each period's rows that these are. What `earlier` rows have used is no room."""
+        tables = [rows]
+        if earlier is not None and (counted := earlier.took @ self.actions).any():
+            tables.append(earlier.rows.where(counted))
+        periods, *used = self._periods(tables)
+        room = np.full(periods.max(initial=0) + 1, share * self.bound)
+        for codes, table in zip(used, tables[1:], strict=True):
+            room = np.maximum(room - np.bincount(codes, self._amounts(table), len(room))[: len(room)], 0)
+        return Cap(self.actions, periods, self._amounts(rows), room.round() if self.amount is None else room)
+
+    def _periods(self, tables: Sequence[Rows]) -> list[Ints]:
+        """For each table, a number for each row's period."""
+        if self.per is None:
+            return [np.zeros(len(rows), np.intp) for rows in tables]
+        columns = quota_periods(tables, self.per, self.unit)
+        names = np.unique([name for column in columns for name in column.values])
+        return [np.searchsorted(names, column.values)[column.codes] for column in columns]
 
     def _amounts(self, rows: Rows) -> Floats:
         if self.amount is None:
@@ -54,13 +77,6 @@ class Quota:
                 "Give a finite number, 0 or more."
             )
         return amounts
-
-
-def period_codes(rows: Rows, name: str) -> Ints:
-    """A number for each row's period. Spellings of one value share it."""
-    column = rows.categories(name)
-    rows.refuse(column.codes < 0, name, "is missing, and a quota holds per value of it. Fill it in.")
-    return np.unique(period_keys(name, column.values), return_inverse=True)[1][column.codes]
 
 
 def read_quotas(texts: Iterable[str], classes: Sequence[Label], actions: Sequence[Label]) -> tuple[Quota, ...]:
@@ -78,6 +94,7 @@ def replaced(own: Sequence[Quota], given: Sequence[Quota]) -> tuple[Quota, ...]:
     """A given quota takes the place of one that counts the same thing in the same periods; any other is added."""
 
     def subject(quota: Quota) -> tuple[object, ...]:
-        return quota.actions.tobytes(), name_key(formula_text(quota.amount or 1.0)), quota.per and name_key(quota.per)
+        periods = quota.per and (name_key(quota.per), quota.unit or meant_unit(quota.per))
+        return quota.actions.tobytes(), name_key(formula_text(quota.amount or 1.0)), periods
 
     return (*(quota for quota in own if subject(quota) not in map(subject, given)), *given)

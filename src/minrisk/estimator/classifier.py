@@ -156,6 +156,7 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         hard_capacity: bool = False,
         on_missing: Label | None = None,
         limits: Iterable[str] = (),
+        after: Any = None,
     ) -> np.ndarray:
         """The action for each row, as `Policy.decide` gives it.
 
@@ -173,6 +174,8 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
             The action for a row that lacks a value that the policy needs.
         limits : list of str, optional
             Quotas or budgets for this call.
+        after : table or records, optional
+            Rows that are already decided, with their `action` and the quotas' columns. Their places are used up.
 
         Returns
         -------
@@ -200,7 +203,7 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
             ids = read_ids(id, as_rows(X))
             id = np.array(ids.values, dtype=object)[ids.codes]
         return self.policy_.decide(
-            table, id=id, seed=seed, hard_capacity=hard_capacity, on_missing=on_missing, limits=limits
+            table, id=id, seed=seed, hard_capacity=hard_capacity, on_missing=on_missing, limits=limits, after=after
         )
 
     def predict(self, X: Any) -> np.ndarray:

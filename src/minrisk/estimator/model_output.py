@@ -157,6 +157,5 @@ def _length(value: Any) -> int | None:
 
 
 def column_of(rows: Rows, name: str) -> np.ndarray:
-    """A column's values, whether it is to be read as groups or as amounts."""
-    column = rows.categories(name)
-    return column.per_row()
+    """A column's values, whether it is to be read as groups, as times or as amounts."""
+    return rows.written(name).per_row()

@@ -123,7 +123,7 @@ def read_task(
         None if prior is None else prior_vector(prior, loss.classes),
         _novel(novel, loss),
         int(seed),
-        duration(roles.delay, cases.times.are_dates, "The delay") if cases.times and roles.delay is not None else 0.0,
+        duration(roles.delay, cases.times, "The delay") if cases.times and roles.delay is not None else 0.0,
         lines,
         skipped,
         rows,

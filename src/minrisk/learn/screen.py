@@ -7,9 +7,9 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import held_warnings, warn
+from minrisk.data.dates import fitting, readings_of
 from minrisk.data.names import listed
 from minrisk.data.rows import Rows, Subset
-from minrisk.data.times import date_forms
 from minrisk.evidence.base import Training
 from minrisk.learn.association import class_counts, glance, is_beyond_chance
 
@@ -22,7 +22,6 @@ _IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?(id|uid|uuid)|id[\W_].*|index|key|
 _KEY_NAME = re.compile(
     r"(?i:(subject|patient|customer|client|user|account|member|person|household)[\W_]?(id|no|number|key|#)?)"
 )
-_ISO_DATE = re.compile(r"\d{4}([-/])\d\d\1\d\d([ T]\d.*)?")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 _EMPTY = "no values"
@@ -69,8 +68,8 @@ def is_repeated_key(rows: Rows, name: str) -> bool:
 def holds_dates(rows: Rows, name: str) -> bool:
     if rows.is_numeric(name) or len(values := rows.categories(name).values) < _FEWEST_TO_JUDGE:
         return False
-    some = (str(value).strip() for value in values[:: len(values) // _FEWEST_TO_JUDGE])
-    return all(_ISO_DATE.fullmatch(text) or date_forms(text) for text in some)
+    some = [str(value) for value in values[:: len(values) // _FEWEST_TO_JUDGE]]
+    return any(dates.rank is None for dates in fitting(readings_of(some)))
 
 
 class _WithCodes(Subset):

@@ -18,12 +18,12 @@ from minrisk.basics.parallel import map_blocks
 from minrisk.data.cases import Cases
 from minrisk.data.counts import one_by_one
 from minrisk.data.draws import draws_by_key
+from minrisk.data.periods import periods_every
 from minrisk.data.rows import Rows
 from minrisk.data.times import require_one_kind
 from minrisk.decision.batches import read_rows
 from minrisk.decision.decider import Decider
 from minrisk.monitoring.sample import Sample, copied_columns
-from minrisk.monitoring.schedule import period_keys
 from minrisk.policy.policy import Policy
 
 MOST_PERIODS = 1_000
@@ -160,7 +160,7 @@ def _measured(decider: Decider, some: Cases, every: Any, first_row: int, seed: i
     draws = draws_by_key(cases.positions + first_row, seed)
     if cases.times is None:
         return _Block(batch, draws, np.zeros(len(cases)), {0.0: _sums(batch, losses, slice(None))})
-    periods, sums = period_keys(cases.times, every), {}
+    periods, sums = periods_every(cases.times, every), {}
     by_period = rows_by_value(periods)
     _check_period_count(len(by_period))
     for key, index in by_period:

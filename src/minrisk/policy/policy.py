@@ -15,6 +15,7 @@ from minrisk.data.names import Label, label_array
 from minrisk.decision import batches
 from minrisk.decision.actions import action_index
 from minrisk.decision.decider import Decider
+from minrisk.decision.earlier import earlier_for
 from minrisk.policy import file
 from minrisk.summary.record import Summary
 from minrisk.theory.loss import Loss
@@ -90,6 +91,7 @@ class Policy:
         hard_capacity: bool = False,
         on_missing: Label | None = None,
         limits: Iterable[str] = (),
+        after: Any = None,
     ) -> np.ndarray:
         """Give each row its action or, if the policy orders tests, its next step from the results that it has.
 
@@ -108,6 +110,9 @@ class Policy:
             The action for a row that lacks a score or a column of the loss. Without it, such a row is an error.
         limits : list of str, optional
             Quotas or budgets for this call, such as `"count(review) <= 3 per day"`. Each replaces the policy's like it.
+        after : table or records, optional
+            Rows that are already decided, with their `action` and the quotas' columns; `[]` for none. The places and
+            the budget that they took are used up. Under a quota, a single record needs it.
 
         Returns
         -------
@@ -130,7 +135,7 @@ class Policy:
         ['pass', 'block']
         """
         chosen = self.action_index(
-            X, id=id, seed=seed, hard_capacity=hard_capacity, on_missing=on_missing, limits=limits
+            X, id=id, seed=seed, hard_capacity=hard_capacity, on_missing=on_missing, limits=limits, after=after
         )
         return self._action_names[chosen]
 
@@ -144,6 +149,7 @@ class Policy:
         on_missing: Label | None = None,
         first_row: int = 0,
         limits: Iterable[str] = (),
+        after: Any = None,
     ) -> Ints:
         """Give each row its action, as a position in `actions`; a test to order is one in `actions + tests`.
 
@@ -164,6 +170,9 @@ class Policy:
             How many rows came in earlier batches, so that a random rule draws as it would on the whole.
         limits : list of str, optional
             Quotas or budgets for this call, such as `"count(review) <= 3 per day"`. Each replaces the policy's like it.
+        after : table or records, optional
+            Rows that are already decided, with their `action` and the quotas' columns; `[]` for none. The places and
+            the budget that they took are used up. Under a quota, a single record needs it.
 
         Returns
         -------
@@ -186,14 +195,16 @@ class Policy:
         [0, 1]
         """
         decider = self.decider.with_quotas(limits)
+        rows = batches.read_rows(decider, X)
         return action_index(
             decider,
-            batches.read_rows(decider, X),
+            rows,
             id=id,
             seed=seed,
             hard_capacity=hard_capacity,
             on_missing=on_missing,
             first_row=first_row,
+            earlier=earlier_for(decider, X, rows, after),
         )
 
     def run(
@@ -204,6 +215,7 @@ class Policy:
         id: Any = None,
         seed: int = 0,
         on_missing: Label | None = None,
+        after: Any = None,
         return_results: bool = False,
     ) -> Any:
         """Order the tests that each row needs, round by round, and give each row its action.
@@ -215,7 +227,7 @@ class Policy:
         functions : dict
             `{test: function}`. In each round a function is called at most once, with just the rows of `X` that need
             it. It returns one result for each, in their order; None or NaN where the test gave nothing.
-        id, seed, on_missing : optional
+        id, seed, on_missing, after : optional
             As in `decide`.
         return_results : bool
             Also return `X` with the results filled in.
@@ -242,7 +254,7 @@ class Policy:
         """
         from minrisk.policy.run import Run
 
-        run = Run(self.decider, X, functions)
+        run = Run(self.decider, X, functions, after)
         actions = label_array(self.actions)[run.actions(id, seed, on_missing)]
         return (actions, run.results()) if return_results else actions
 
@@ -379,7 +391,7 @@ class Policy:
         n : int
             How many reasons to list for each row.
         **how
-            The options of `decide`, such as `id`, `hard_capacity` and `on_missing`.
+            The options of `decide`, such as `id`, `hard_capacity`, `on_missing` and `after`.
 
         Returns
         -------
@@ -403,7 +415,7 @@ class Policy:
 
         rows = batches.read_rows(self.decider, X)
         draw = {key: how[key] for key in ("id", "seed") if key in how}
-        return reasons(self.decider, self.summary, rows, n, self.action_index(rows, **how), **draw)
+        return reasons(self.decider, self.summary, rows, n, self.action_index(X, **how), **draw)
 
     def surfaces(self) -> "tuple[Surface, ...]":
         """Give the decision surfaces g_i(x) = g_j(x) as formulas.

@@ -15,6 +15,7 @@ from minrisk.data.names import listed, matches, position_of
 from minrisk.decision.actions import action_index
 from minrisk.decision.batches import read_rows
 from minrisk.decision.decider import Decider
+from minrisk.decision.earlier import earlier_for
 from minrisk.decision.sequential.decider import SequentialDecider
 
 Function = Callable[[Any], Any]
@@ -23,13 +24,15 @@ Function = Callable[[Any], Any]
 class Run:
     """One call of `Policy.run`. `X` stays in the caller's own form, in which the functions get their rows."""
 
-    def __init__(self, decider: Decider, X: Any, functions: Any) -> None:
-        self._decider, self._X, self._rows = decider, X, FilledRows(read_rows(decider, X))
+    def __init__(self, decider: Decider, X: Any, functions: Any, after: Any) -> None:
+        rows = read_rows(decider, X)
+        self._decider, self._X, self._rows = decider, X, FilledRows(rows)
         self._functions = _by_test(functions, decider.tests)
+        self._earlier = earlier_for(decider, X, rows, after)
 
     def actions(self, id: Any, seed: int, on_missing: Any) -> Ints:
         decider, actions = self._decider, len(self._decider.actions)
-        chosen = action_index(decider, self._rows, id=id, seed=seed, on_missing=on_missing)
+        chosen = action_index(decider, self._rows, id=id, seed=seed, on_missing=on_missing, earlier=self._earlier)
         draws = None
         if decider.rule.is_random:
             count = len(self._rows)
@@ -40,7 +43,9 @@ class Run:
                     self._order(test, np.flatnonzero(chosen == actions + test))
                 if decider.quotas:
                     with held_warnings():
-                        again = action_index(decider, self._rows, id=id, seed=seed, on_missing=on_missing)
+                        again = action_index(
+                            decider, self._rows, id=id, seed=seed, on_missing=on_missing, earlier=self._earlier
+                        )
                     chosen[going] = again[going]
                     continue
                 for start in range(0, len(going), decider.block_size):

@@ -73,7 +73,7 @@ def _within_one(regrets: Floats, chosen: Ints, cap: Cap) -> Ints:
     result[rows] = otherwise
     for period, waiting in zip(periods, np.split(rows[order], starts[1:]), strict=True):
         # The margin allows for adding the amounts up in another order.
-        is_whole = (cap.amounts[waiting] == np.floor(cap.amounts[waiting])).all()
+        is_whole = cap.room[period] < 2**53 and (cap.amounts[waiting] == np.floor(cap.amounts[waiting])).all()
         room = cap.room[period] * (1 if is_whole else 1 - 1e-13)
         while len(waiting := waiting[cap.amounts[waiting] <= room]):
             used = np.cumsum(cap.amounts[waiting])
@@ -104,6 +104,8 @@ def _within_all(regrets: Floats, caps: Sequence[Cap]) -> Ints:
         # Dearer than any chain of swaps, so that every row that can have a place gets one.
         chosen, fallback = np.full(n, -1), np.full(n, (len(caps) + 1) * regrets.max() + 1)
     gains = np.where(is_free, 0.0, fallback[:, None] - regrets)
+    for cap in caps:
+        gains[np.outer(cap.amounts > cap.room[cap.periods], cap.actions)] = 0.0
     are_counts = all(cap.is_count for cap in caps)
     if are_counts and not any(np.ptp(cap.periods) for cap in caps):
         # A row outside an action's best `places` could swap with an unplaced row inside them, so only those matter.
@@ -130,8 +132,10 @@ def _best_pairs(rows: Ints, actions: Ints, gains: Floats, caps: Sequence[Cap], a
     most = [np.ones(blocks[0].shape[0])]
     for cap in caps:
         periods, period = np.unique(cap.periods[rows], return_inverse=True)
-        blocks.append(csr_array((cap.amounts[rows] * cap.actions[actions], (period, pairs))))
-        most.append(cap.room[periods])
+        # The solver's tolerances are absolute, so a budget gets a unit of its own size. A power of 2 rounds nothing.
+        unit = np.ones(len(periods)) if cap.is_count else np.ldexp(1.0, np.frexp(cap.room[periods])[1] - 10)
+        blocks.append(csr_array((cap.amounts[rows] * cap.actions[actions] / unit[period], (period, pairs))))
+        most.append(cap.room[periods] / unit)
     uses, room = vstack(blocks).tocsr(), np.concatenate(most)
     programme = {"c": -gains / gains.mean(), "A_ub": uses, "b_ub": room}
     shares = linprog(**programme, method="highs-ipm").x

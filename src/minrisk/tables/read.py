@@ -24,6 +24,10 @@ PARQUET_SUFFIXES = (".parquet", ".pq")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
+class NoRowsError(InputError):
+    """The file has a header alone."""
+
+
 def read_table(path: str | os.PathLike[str], options: ReadOptions, wanted: Wanted) -> FileRows:
     """A whole file; `-` is standard input. The header is the row with the `wanted` columns."""
     rows = read_whole(path, options, wanted)
@@ -47,7 +51,7 @@ def read_batches(
         batches = _by_format(os.fspath(path), source, options, wanted, bar)
         first = next(batches, None)
         if first is None:
-            raise InputError(f"{source} has a header but no rows. Check that it is the right file, and whole.")
+            raise NoRowsError(f"{source} has a header but no rows. Check that it is the right file, and whole.")
         yield first
         del first
         yield from batches

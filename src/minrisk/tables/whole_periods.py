@@ -1,62 +1,99 @@
-"""Batches that part no period, for quotas. On a file that is sorted by period, memory stays flat."""
+"""Batches that read their times one way, and part no quota's period. On a file sorted by period, memory stays flat."""
 
 import os
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
+from functools import partial
+from itertools import chain
 
 import numpy as np
 
 from minrisk.basics.arrays import Ints
 from minrisk.basics.errors import held_warnings
 from minrisk.data.names import Label
-from minrisk.data.times import period_keys
+from minrisk.data.other_times import OtherTimes
+from minrisk.data.quota_periods import quota_periods
+from minrisk.data.reading import Reading
+from minrisk.data.rows import Rows
+from minrisk.decision.batches import reading_of
+from minrisk.decision.decider import Decider
+from minrisk.decision.quota import Quota
 from minrisk.tables.file_rows import FileRows
 from minrisk.tables.header import Wanted
 from minrisk.tables.options import ReadOptions
-from minrisk.tables.read import joined, read_batches, read_whole
+from minrisk.tables.read import joined, read_batches
 
 
 def read_whole_periods(
-    path: str, options: ReadOptions, wanted: Wanted, periods: Sequence[str | None], description: str | None
+    path: str,
+    options: ReadOptions,
+    wanted: Wanted,
+    decider: Decider,
+    description: str | None,
+    time: str | None = None,
+    beside: Rows | None = None,
 ) -> Generator[FileRows, None, None]:
-    """`periods` are the columns whose values must stay together; None among them keeps the whole input together."""
-    if not periods:
-        yield from read_batches(path, options, wanted, description)
-        return
-    # A pipe cannot be read twice.
-    if None in periods or not os.path.isfile(path):
-        yield read_whole(path, options, wanted)
-        return
-    cuts, waiting = _cuts(path, options, wanted, list(dict.fromkeys(map(str, periods)))), list[FileRows]()
-    with closing(read_batches(path, options, wanted, description)) as batches:
-        for batch in batches:
-            whole = int(cuts[np.searchsorted(cuts, batch.offset + len(batch), side="right") - 1]) - batch.offset
-            if whole > 0:
-                yield joined([*waiting, batch.part(0, whole)])
-                waiting = []
-            if whole < len(batch):
-                waiting.append(batch.part(max(whole, 0), len(batch)))
+    """`time` names a column of times. The rows `beside` share the periods of the decider's quotas."""
+    quotas, reading = decider.quotas, reading_of(decider)
+
+    def read(description: str | None = None) -> Generator[FileRows, None, None]:
+        with closing(read_batches(path, options, wanted, description)) as batches:
+            yield from (batch.read_as(reading) for batch in batches)
+
+    with closing(read(description)) as rest:
+        first = next(rest)
+        names = [name for name in (time, *(quota.per for quota in quotas)) if name is not None]
+        times = OtherTimes(map(first.resolve, names)).add(first)
+        batches: Iterator[FileRows] = chain([first], rest)
+        if beside is not None:
+            times.add(beside)
+        # A pipe cannot be read twice.
+        if any(quota.per is None for quota in quotas) or (
+            not os.path.isfile(path) and (quotas or not times.are_settled)
+        ):
+            yield joined(list(batches)).read_as(reading)
+            return
+        if not times.are_settled:
+            with held_warnings(), closing(read()) as ahead:
+                for batch in ahead:
+                    if times.add(batch).are_settled:
+                        break
+        shown = partial(_shown, times, reading)
+        if quotas:
+            with held_warnings(), closing(read()) as ahead:
+                batches = _cut(batches, _cuts(map(shown, ahead), quotas))
+        yield from map(shown, batches)
+
+
+def _shown(times: OtherTimes, reading: Reading, batch: FileRows) -> FileRows:
+    batch = batch.read_as(reading)
+    batch.other_times = times.by_column
+    return batch
+
+
+def _cut(batches: Iterable[FileRows], cuts: Ints) -> Iterator[FileRows]:
+    waiting: list[FileRows] = []
+    for batch in batches:
+        whole = int(cuts[np.searchsorted(cuts, batch.offset + len(batch), side="right") - 1]) - batch.offset
+        if whole > 0:
+            yield joined([*waiting, batch.part(0, whole)])
+            waiting = []
+        if whole < len(batch):
+            waiting.append(batch.part(max(whole, 0), len(batch)))
     if waiting:
         yield joined(waiting)
 
 
-def _cuts(path: str, options: ReadOptions, wanted: Wanted, columns: list[str]) -> Ints:
+def _cuts(batches: Iterable[FileRows], quotas: Sequence[Quota]) -> Ints:
     """The numbers of rows, from 0 up, after which every period that has begun has also ended."""
-    by_value: dict[str, dict[Label, list[int]]] = {name: {} for name in columns}
-    with held_warnings(), closing(read_batches(path, options, wanted, None)) as batches:
-        for batch in batches:
-            for name in columns:
-                column = batch.categories(name)
-                codes, firsts = np.unique(column.codes, return_index=True)
-                ends = len(batch) - np.unique(column.codes[::-1], return_index=True)[1]
-                for code, first, end in zip(codes, firsts + batch.offset, ends + batch.offset, strict=True):
-                    by_value[name].setdefault("" if code < 0 else column.values[code], [first, end])[1] = end
-    spans: dict[tuple[str, str], list[int]] = {}
-    with held_warnings():
-        for name, values in by_value.items():
-            for key, (first, end) in zip(period_keys(name, list(values)), values.values(), strict=True):
-                span = spans.setdefault((name, key), [first, end])
-                span[:] = min(span[0], first), max(span[1], end)
+    spans: dict[tuple[int, Label], list[int]] = {}
+    for batch in batches:
+        for number, quota in enumerate(quotas):
+            [column] = quota_periods([batch], str(quota.per), quota.unit)
+            codes, firsts = np.unique(column.codes, return_index=True)
+            ends = len(batch) - np.unique(column.codes[::-1], return_index=True)[1]
+            for code, first, end in zip(codes, firsts + batch.offset, ends + batch.offset, strict=True):
+                spans.setdefault((number, column.values[code]), [first, end])[1] = end
     firsts, ends = np.array(sorted(spans.values())).T
     reached = np.maximum.accumulate(ends)
     return np.concatenate([[0], reached[:-1][firsts[1:] >= reached[:-1]], reached[-1:]])

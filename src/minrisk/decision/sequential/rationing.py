@@ -8,6 +8,7 @@ from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import incomplete
 from minrisk.decision.decider import Decider
+from minrisk.decision.quota import Earlier
 from minrisk.decision.sequential.decider import SequentialDecider
 from minrisk.solver.assignment import Cap
 
@@ -81,14 +82,16 @@ class Queue:
         return np.array(beyond, dtype=np.intp)
 
 
-def queue_of(decider: Decider, rows: Rows, order: Floats | None = None) -> Queue:
+def queue_of(decider: Decider, rows: Rows, order: Floats | None = None, earlier: Earlier | None = None) -> Queue:
     assert isinstance(decider, SequentialDecider)
     size = decider.block_size
     blocks = [(decider, rows.block(start, min(start + size, len(rows)))) for start in range(0, len(rows), size)]
-    return Queue(blocks, [quota.cap(rows) for quota in decider.quotas], order)
+    return Queue(blocks, [quota.cap(rows, earlier=earlier) for quota in decider.quotas], order)
 
 
-def rationed(decider: Decider, rows: Rows, own: Ints | None, fallback: int | None, order: Floats | None) -> Ints:
+def rationed(
+    decider: Decider, rows: Rows, own: Ints | None, fallback: int | None, order: Floats | None, earlier: Earlier | None
+) -> Ints:
     """`enforcement.enforced`, for tests. A row that has a test's result, or marks it as done, has used a place."""
     assert isinstance(decider, SequentialDecider)
     assert own is not None
@@ -96,6 +99,7 @@ def rationed(decider: Decider, rows: Rows, own: Ints | None, fallback: int | Non
     if not len(whole):
         return own
     rows, chosen = rows.take(whole), own.copy()
-    queue, closed = queue_of(decider, rows, None if order is None else order[whole]), decider.evidence.closed(rows)
+    queue = queue_of(decider, rows, None if order is None else order[whole], earlier)
+    closed = decider.evidence.closed(rows)
     chosen[whole] = queue.next_steps(queue.counts, closed, closed | (queue.counts > 0), np.arange(len(rows)))
     return chosen

@@ -10,9 +10,10 @@ from minrisk.assess.roles import Roles
 from minrisk.basics.errors import InputError, held_warnings
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
+from minrisk.decision.earlier import earlier_columns, read_earlier
 from minrisk.deploy.output import check_free, column_values
 from minrisk.deploy.spark.batches import BatchRows, as_one, column, header_of, merged, resolved, with_plain_names
-from minrisk.deploy.spark.periods import by_whole_periods
+from minrisk.deploy.spark.periods import by_whole_periods, other_times
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.record import Summary
 from minrisk.theory.loss import Loss
@@ -30,6 +31,7 @@ def decide(
     on_missing: Label | None = None,
     output: str = "action",
     limits: Iterable[str] = (),
+    after: Any = None,
 ) -> "DataFrame":
     """Add a column to a Spark DataFrame with the action that `policy.decide` gives each row.
 
@@ -52,6 +54,9 @@ def decide(
         The name of the added column.
     limits : list of str, optional
         Quotas or budgets, as in `Policy.decide`. Under any quota the rows are shuffled, to keep each period together.
+    after : pyspark.sql.DataFrame or table, optional
+        Rows that are already decided, as in `Policy.decide`. They are sent to every executor, so give just those of
+        the periods that are still open.
 
     Returns
     -------
@@ -80,16 +85,19 @@ def decide(
     policy.action_index(header, seed=seed, on_missing=on_missing)
     positions, actions = list(map(frame.columns.index, names)), column_values(policy.decider.steps)
 
+    after = _collected(after, policy)
+    earlier = read_earlier(policy.decider, after)
+    times = other_times(frame, policy.decider, beside=earlier and earlier.rows)
     if quotas := policy.decider.quotas:
-        frame = by_whole_periods(frame, quotas)
+        frame = by_whole_periods(frame, policy.decider, times)
 
     def with_actions(batches: Iterator[Any]) -> Iterator[Any]:
         import pyarrow as pa
 
         for batch in as_one(batches) if quotas else batches:
-            rows = BatchRows.of(batch.select(positions), names)
+            rows = BatchRows.of(batch.select(positions), names, times)
             with held_warnings():
-                chosen = policy.action_index(rows, id=id, seed=seed, on_missing=on_missing)
+                chosen = policy.action_index(rows, id=id, seed=seed, on_missing=on_missing, after=after)
             yield batch.append_column("action", pa.array(actions).take(chosen))
 
     from pyspark.sql import types
@@ -98,6 +106,20 @@ def decide(
     plain = with_plain_names(frame)
     schema = types.StructType([*plain.schema, types.StructField("action", kinds[type(actions[0])]())])
     return plain.mapInArrow(with_actions, schema).toDF(*frame.columns, output)
+
+
+def _collected(after: Any, policy: Policy) -> Any:
+    """A DataFrame of earlier rows as an Arrow table, with its times in the session's zone as the executors see them."""
+    import pyarrow as pa
+    from pyspark.sql import DataFrame
+
+    if not isinstance(after, DataFrame):
+        return after
+    results = policy.decider.evidence.optional_columns(after.columns)
+    names = resolved(header_of(after), [*earlier_columns(policy.decider), *results])
+    table = after.select(*map(column, names)).toArrow()
+    local = pa.timestamp("us", after.sparkSession.conf.get("spark.sql.session.timeZone"))
+    return pa.table([one.cast(local) if getattr(one.type, "tz", None) else one for one in table.columns], names)
 
 
 def evaluate(
@@ -175,7 +197,8 @@ def evaluate(
     def accumulator(batches: Iterator[Rows], partition: int) -> Accumulator:
         return accumulate(policy, batches, roles, seed=partition)
 
+    times = other_times(frame, policy.decider, time)
     if quotas := policy.decider.quotas:
-        frame = by_whole_periods(frame.select(*map(column, names)), quotas)
-    totals = merged(frame, names, accumulator, whole=bool(quotas)) or Accumulator(policy.summary)
+        frame = by_whole_periods(frame.select(*map(column, names)), policy.decider, times)
+    totals = merged(frame, names, accumulator, whole=bool(quotas), other_times=times) or Accumulator(policy.summary)
     return evaluate_accumulated(policy, totals, prior)

@@ -1,7 +1,7 @@
 """A Spark DataFrame's partitions as `Rows`, and one total of what is measured on each."""
 
 import pickle
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
@@ -31,12 +31,16 @@ class BatchRows(FrameRows):
     """The columns of numbers, if a sample has settled them. Each batch might judge a column of text differently."""
 
     @classmethod
-    def of(cls, batch: Any, names: Sequence[str] = ()) -> "BatchRows":
+    def of(
+        cls, batch: Any, names: Sequence[str] = (), other_times: Mapping[str, Sequence[str]] | None = None
+    ) -> "BatchRows":
         """`batch` is an Arrow table or record batch, and `names` replace those of its columns."""
         import narwhals as nw
         import pyarrow as pa
 
-        return cls(nw.from_native(pa.table(batch.columns, names=list(names or batch.column_names)), eager_only=True))
+        rows = cls(nw.from_native(pa.table(batch.columns, names=list(names or batch.column_names)), eager_only=True))
+        rows.other_times = other_times or {}
+        return rows
 
     def is_numeric(self, name: str) -> bool:
         return super().is_numeric(name) if self.numeric is None else name in self.numeric
@@ -95,6 +99,7 @@ def merged(
     names: Sequence[str],
     measure: Callable[[Iterator[BatchRows], int], M | None],
     whole: bool = False,
+    other_times: Mapping[str, Sequence[str]] | None = None,
 ) -> M | None:
     """The total of `measure(batches, partition)` over the partitions. Only that total reaches the driver.
 
@@ -106,7 +111,8 @@ def merged(
 
         context = TaskContext.get()
         partition = context.partitionId() if context else 0
-        rows = (BatchRows.of(batch, names) for batch in (as_one(batches) if whole else batches) if len(batch))
+        coming = as_one(batches) if whole else batches
+        rows = (BatchRows.of(batch, names, other_times) for batch in coming if len(batch))
         yield _packed(partition, lambda: measure(rows, partition))
 
     def merge_partitions(batches: Iterator[Any]) -> Iterator[Any]:

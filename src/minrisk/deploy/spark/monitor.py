@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from minrisk.data.rows import Rows
 from minrisk.deploy.spark.batches import column, header_of, merged, resolved
-from minrisk.deploy.spark.periods import by_whole_periods
+from minrisk.deploy.spark.periods import by_whole_periods, other_times
 from minrisk.monitoring.judge import judge
 from minrisk.monitoring.monitor import monitoring_roles
 from minrisk.monitoring.record import Monitoring
@@ -62,6 +62,7 @@ def monitor(
     def tally(batches: Iterator[Rows], partition: int) -> Tally:
         return tally_of(policy, batches, roles, every, seed=partition)
 
+    times = other_times(frame, policy.decider, time)
     if quotas := policy.decider.quotas:
-        frame = by_whole_periods(frame.select(*map(column, names)), quotas)
-    return judge(policy, merged(frame, names, tally, whole=bool(quotas)) or Tally(policy))
+        frame = by_whole_periods(frame.select(*map(column, names)), policy.decider, times)
+    return judge(policy, merged(frame, names, tally, whole=bool(quotas), other_times=times) or Tally(policy))

@@ -22,6 +22,8 @@ def plain_limit(summary: Summary, text: str) -> str:
         return text
     rows = f"the rows that {condition}" if condition else "all rows"
     each = "" if limit.per is None else f", for each {limit.per}"
+    if limit.unit is not None:
+        each = f", for each {limit.unit} of {limit.per}"
     if limit.kind == "count":
         return f"at most {short(limit.bound, 12)} rows {event}{each}"
     if limit.amount is not None:

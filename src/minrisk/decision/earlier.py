@@ -1,0 +1,70 @@
+"""The argument `after`: rows that are already decided, whose places count against the quotas."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from minrisk.basics.errors import InputError, warn
+from minrisk.data.containers import is_series
+from minrisk.data.frames import ArrayRows, as_rows, is_unnamed
+from minrisk.data.names import listed, matches, position_of
+from minrisk.data.rows import Rows
+from minrisk.decision.batches import reading_of
+from minrisk.decision.decider import Decider
+from minrisk.decision.quota import Earlier
+from minrisk.decision.sequential.decider import SequentialDecider
+
+ACTION = "action"
+
+
+def earlier_columns(decider: Decider) -> list[str]:
+    """What rows that are already decided must have."""
+    return list(dict.fromkeys([ACTION, *(name for quota in decider.quotas for name in quota.columns)]))
+
+
+def read_earlier(decider: Decider, after: Any) -> Earlier | None:
+    """None if no place is used."""
+    if after is None or (isinstance(after, list | tuple) and not after):
+        return None
+    if not decider.quotas:
+        warn("The policy has no quota, so --after (after=) changes nothing.")
+        return None
+    needed = earlier_columns(decider)
+    wanted = f"Give the rows that are already decided, with the columns {listed(needed)}"
+    if isinstance(after, str) or (is_unnamed(after) and not getattr(getattr(after, "dtype", None), "names", None)):
+        raise InputError(f"after is no table with named columns. {wanted}; or [] if there are none.")
+    rows = as_rows(after, needed).read_as(reading_of(decider))
+    if not len(rows):
+        return None
+    if not isinstance(after, Rows):
+        rows.source = "after="
+    if absent := [name for name in needed if not matches(name, rows.columns)]:
+        raise InputError(f"There is no column {listed(absent)} in {rows.source}. {wanted}.")
+    actions = rows.labels(ACTION)
+    rows.refuse(actions.codes < 0, ACTION, "is missing. Give the action that the row got, or leave the row out.")
+    took = np.zeros((len(rows), len(decider.steps)), dtype=bool)
+    for code in np.unique(actions.codes):
+        is_own = actions.codes == code
+        took[is_own, position_of(actions.values[code], decider.steps, "action", rows.place(int(is_own.argmax())))] = (
+            True
+        )
+    if isinstance(decider, SequentialDecider):
+        # A row that has reached its action shows its tests by their results.
+        took[:, len(decider.actions) :] |= decider.evidence.closed(rows) | (decider.evidence.results(rows).counts > 0)
+    return Earlier(rows, took)
+
+
+def earlier_for(decider: Decider, X: Any, rows: Rows, after: Any) -> Earlier | None:
+    """`read_earlier`, for a caller's `X`. Records come one to a call, and each call would get a whole quota."""
+    if after is None and decider.quotas and _is_record(X, rows):
+        raise InputError(
+            f"The limit {decider.quotas[0].text} counts places across rows, and one record cannot show how many are "
+            f"used. Give after=, the rows that are already decided, each with its {ACTION!r}; or after=[] for none."
+        )
+    return read_earlier(decider, after)
+
+
+def _is_record(X: Any, rows: Rows) -> bool:
+    """A dict of single values, or a pandas row."""
+    return len(rows) == 1 and isinstance(rows, ArrayRows) and (isinstance(X, Mapping) or is_series(X))
