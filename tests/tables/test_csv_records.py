@@ -1,23 +1,32 @@
+import csv
+import io
 import random
 
-from minrisk.tables.csv_records import Splitter
+import numpy as np
+
+from minrisk.tables.csv_records import Records
 
 PIECES = [
     ["a", " ", "é", "\ufeff", "#", "\0"],
-    ["a", "a", '"', '""', '"a"', '"a,"', '"\n"', '"\r\n"', "\r", " ", ",", "\x0b", "\x85"],
+    ["a", "a", '"', '""', '"a"', '"a,"', '"\n"', '"\r\n"', "\r", ",", "\x0b", "\x85"],
     ["a", "\n", ","],
 ]
 
 
-def test_what_the_fast_path_accepts_it_splits_as_the_csv_module_does():
-    draw, accepted = random.Random(0), 0
-    for _ in range(3_000):
-        width, pieces = draw.randint(1, 3), draw.choice(PIECES)
-        rows = [["".join(draw.choices(pieces, k=draw.randint(0, 2))) for _ in range(width)] for _ in range(2)]
+def test_records_are_split_and_refused_as_the_csv_module_does():
+    draw, refused = random.Random(0), 0
+    for _ in range(1_500):
+        pieces = draw.choice(PIECES)
+        rows = [["".join(draw.choices(pieces, k=draw.randint(0, 2))) for _ in range(2)] for _ in range(2)]
         text = "".join(",".join(row) + draw.choice(["\n", "\n", "\r\n"]) for row in rows)
-        splitter = Splitter("data", ",", "xyz"[:width], sorted(draw.sample(range(width), draw.randint(1, width))))
-        if (fast := splitter.split_regular(text, 2, final=True)) is not None:
-            plain = splitter.split_any(text, 2, final=True)
-            assert (fast.frame.rows(), fast.lines.tolist()) == (plain.frame.rows(), plain.lines.tolist()), text
-            accepted += 1
-    assert accepted > 300
+        records = Records(text, ",")
+        try:
+            expected = list(csv.reader(io.StringIO(text, newline=""), strict=True))
+        except csv.Error:
+            assert records.rest, text
+            refused += 1
+            continue
+        assert (records.widths.tolist(), records.rest) == ([len(row) or 1 for row in expected], ""), text
+        found = records.frame(np.equal(records.widths, 2), 2, [0, 1]).fill_null("").rows()
+        assert found == [tuple(row) for row in expected if len(row) == 2], text
+    assert 100 < refused < 500

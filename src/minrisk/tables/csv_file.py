@@ -4,18 +4,19 @@ import codecs
 import gzip
 import io
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain
 from typing import BinaryIO
 
 import numpy as np
+import polars as pl
 
+from minrisk.basics.arrays import Bools
 from minrisk.basics.errors import InputError, warn
-from minrisk.tables.csv_records import MAX_RECORD_CHARACTERS, QuoteError, Records, Splitter
+from minrisk.tables.csv_records import MAX_RECORD_CHARACTERS, Records
 from minrisk.tables.file_rows import FileRows
 from minrisk.tables.file_schema import Layout
 from minrisk.tables.foreign import refuse_foreign_text
-from minrisk.tables.header import SAMPLE_ROWS, Wanted, distinct_names
+from minrisk.tables.header import SAMPLE_ROWS, Wanted
 from minrisk.tables.json_lines import is_json_lines, json_batches
 from minrisk.tables.numbers import Decimals
 from minrisk.tables.options import ReadOptions
@@ -35,28 +36,76 @@ def text_batches(
     if is_json_lines(text):
         yield from json_batches(chain([(text, final)], blocks), source, options, wanted)
         return
-    layout, splitter, text, line = _read_header(text, final, source, options, wanted)
-    offset = 0
+    layout, records, above = _read_header(text, source, options, wanted)
+    offset, line = 0, 1
     while True:
-        block = splitter.split(text + "\n" if final and not text.endswith("\n") else text, line, final=final)
-        if len(block.lines):
-            if len(splitter.names) == 1 and (np.diff(block.lines, prepend=line - 1) > 1).any():
-                warn(f"{source} has one column, and its empty lines are skipped. Write NA for a missing value.")
-            yield FileRows(block.frame, layout, block.lines, offset)
+        rows = _rows(records, above, layout, line, offset)
+        line += int(records.lines[-1])
+        if records.is_broken or (final and records.rest):
+            raise _faulty_quote(source, line)
+        if len(rows):
+            yield rows
         if final:
             return
-        offset, line = offset + len(block.lines), block.rest_line
-        if len(block.rest) > MAX_RECORD_CHARACTERS:
+        if len(records.rest) > MAX_RECORD_CHARACTERS:
             raise InputError(
                 f"The row in line {line} of {source} has more than {MAX_RECORD_CHARACTERS:,} characters. "
                 "Look for a quote that is not closed."
             )
-        more, final = next(blocks)
-        text = block.rest + more
+        text, final = next(blocks)
+        records, above, offset = Records(records.rest + text, records.separator), 0, offset + len(rows)
+
+
+def _rows(records: Records, above: int, layout: Layout, line: int, offset: int) -> FileRows:
+    """The records after the first `above`, less the blank ones. The first record is in `line`."""
+    width, source = len(layout.file_header), layout.source
+    chosen = np.arange(len(records.widths)) >= above
+    odd = np.flatnonzero(chosen & (records.widths != width))
+    if len(ragged := odd[~records.are_blank(odd, width)]):
+        raise _ragged(source, line + records.lines[ragged[0]], records.widths[ragged[0]], width, records.separator)
+    chosen[odd] = False
+    frame = records.frame(chosen, width, layout.kept)
+    unfilled = np.flatnonzero(chosen)[_are_unfilled(frame)]
+    if len(blank := unfilled[records.are_blank(unfilled, width)]):
+        chosen[blank] = False
+        frame = records.frame(chosen, width, layout.kept)
+    if width == 1 and (np.diff(np.flatnonzero(chosen), prepend=above - 1) > 1).any():
+        warn(f"{source} has one column, and its empty lines are skipped. Write NA for a missing value.")
+    frame.columns = layout.frame_names
+    return FileRows(frame, layout, line + records.lines[:-1][chosen], offset)
+
+
+def _are_unfilled(frame: pl.DataFrame) -> Bools:
+    unfilled = np.ones(frame.height, bool)
+    for cells in frame:
+        unfilled &= (cells.str.strip_chars().fill_null("") == "").to_numpy()
+        if not unfilled.any():
+            break
+    return unfilled
+
+
+def _ragged(source: str, line: int, count: int, width: int, separator: str) -> InputError:
+    if count < width:
+        remedy = "Give every row all its fields, empty ones too, or remove the row if it is a note."
+    elif width == 1 and separator == ",":
+        remedy = "If its comma is a decimal mark, add --decimal comma."
+    else:
+        remedy = f"Put quotes around a value that holds {separator!r}."
+    return InputError(
+        f"The row in line {line} of {source} has {count} field(s), but the header has {width}. "
+        f"{remedy} If fields are not parted by {separator!r}, give --separator."
+    )
+
+
+def _faulty_quote(source: str, line: int) -> InputError:
+    return InputError(
+        f'In line {line} of {source}, a field opens with a quote (") but does not end with one. '
+        'Close the quote, and double any quote inside the field ("").'
+    )
 
 
 def _decoded(raw: BinaryIO, source: str, encoding: str, advance: Callable[[float], None]) -> Iterator[tuple[str, bool]]:
-    """Blocks of text, and whether each is the last. The first is of a fixed size, as the header is sought in it."""
+    """Blocks of text, and whether each is the last, which ends its line. The header is sought in the first."""
     gzipped = isinstance(raw, io.BufferedReader) and raw.peek(2).startswith(b"\x1f\x8b")
     stream = gzip.GzipFile(fileobj=raw) if gzipped else raw
     decoder = codecs.getincrementaldecoder(encoding)()
@@ -72,7 +121,7 @@ def _decoded(raw: BinaryIO, source: str, encoding: str, advance: Callable[[float
         if raw.seekable():
             advance(raw.tell() - done)
             done = raw.tell()
-        yield text, final
+        yield text + "\n" if final and not text.endswith("\n") else text, final
         size, line = BLOCK_BYTES, line + int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 
@@ -84,10 +133,8 @@ def _not_text(source: str, line: int, encoding: str) -> InputError:
     )
 
 
-def _read_header(
-    head: str, final: bool, source: str, options: ReadOptions, wanted: Wanted
-) -> tuple[Layout, Splitter, str, int]:
-    """The layout, and the text under the header with its first line's number."""
+def _read_header(head: str, source: str, options: ReadOptions, wanted: Wanted) -> tuple[Layout, Records, int]:
+    """The layout, the first records, and how many of them come before the data."""
     if "\0" in head[:100]:
         raise _not_text(source, 1, options.encoding)
     if not head.strip():
@@ -95,28 +142,17 @@ def _read_header(
     # On a tie the first wins, and a lone column with decimal commas must not be split at them.
     separators = options.separator_mark or (";,\t|" if options.decimal_mark == "," else _SEPARATORS)
     possible = [mark for mark in separators if mark in head or mark == separators[0]]
-    samples = {mark: _sample(Records(head, mark, source, final=final)) for mark in possible}
-    separator = max(samples, key=lambda mark: _fitness(samples[mark], wanted))
-    rows = samples[separator]
-    records = Records(head, separator, source, final=final)
+    splits = [Records(head, mark) for mark in possible]
+    records = max(splits, key=lambda split: _fitness(split.sample(SAMPLE_ROWS), wanted))
+    rows = records.sample(SAMPLE_ROWS)
     if not rows:
-        # The sample has hidden a fault in the first row's quotes, if there is one.
-        next(iter(records), None)
+        if records.is_broken or records.rest.count('"') % 2:
+            raise _faulty_quote(source, 1)
         raise InputError(f"{source} has no header row in its first {HEAD_BYTES:,} bytes. Check that it is a CSV file.")
     header, above = wanted.header(rows, source, options.no_header)
-    list(islice(records, above))
-    kept = wanted.kept(header, source)
     sample = [row for row in rows[above:] if len(row) == len(header)]
-    layout = Layout(source, header, kept, options, Decimals(options.decimal_mark, separator, sample), "line")
-    return layout, Splitter(source, separator, distinct_names(header), kept), records.rest, records.rest_line
-
-
-def _sample(records: Records) -> list[list[str]]:
-    rows: list[list[str]] = []
-    # Under the wrong separator quotes make no sense. Under the right one the error comes again later.
-    with suppress(QuoteError):
-        rows.extend(fields for _, fields in islice(records, SAMPLE_ROWS))
-    return rows
+    decimals = Decimals(options.decimal_mark, records.separator, sample)
+    return Layout(source, header, wanted.kept(header, source), options, decimals, "line"), records, above
 
 
 def _fitness(rows: list[list[str]], wanted: Wanted) -> tuple[bool, bool, int, int]:

@@ -32,6 +32,20 @@ class Layout:
         return [self.file_header[position] for position in self.kept]
 
     @cached_property
+    def frame_names(self) -> list[str]:
+        """The same, as Polars and Parquet accept them: none empty, none repeated."""
+        taken, seen, names = set(self.file_header), set(), []
+        for position, name in zip(self.kept, self.header, strict=True):
+            if not name.strip() or name in seen:
+                name = f"{name.strip() or 'column'}_{position + 1}"
+                while name in taken:
+                    name += "_"
+                taken.add(name)
+            seen.add(name)
+            names.append(name)
+        return names
+
+    @cached_property
     def named(self) -> list[int]:
         return [column for column, name in enumerate(self.header) if name.strip()]
 

@@ -149,17 +149,3 @@ def _looks_like_data(row: Sequence[str], below: Sequence[Sequence[str]]) -> bool
 
 def _pattern_test(pattern: str) -> re.Pattern[str]:
     return re.compile(".+".join(map(re.escape, name_key(pattern).split("{class}"))))
-
-
-def distinct_names(header: Sequence[str]) -> list[str]:
-    """Names that Polars and Parquet accept: none empty, none repeated."""
-    taken, seen, names = set(header), set(), []
-    for position, name in enumerate(header):
-        if not name.strip() or name in seen:
-            name = f"{name.strip() or 'column'}_{position + 1}"
-            while name in taken:
-                name += "_"
-            taken.add(name)
-        seen.add(name)
-        names.append(name)
-    return names

@@ -13,7 +13,7 @@ from minrisk.basics.errors import InputError
 from minrisk.tables.csv_records import MAX_RECORD_CHARACTERS
 from minrisk.tables.file_rows import FileRows
 from minrisk.tables.file_schema import Layout
-from minrisk.tables.header import SAMPLE_ROWS, Wanted, distinct_names
+from minrisk.tables.header import SAMPLE_ROWS, Wanted
 from minrisk.tables.numbers import Decimals
 from minrisk.tables.options import ReadOptions
 
@@ -35,12 +35,11 @@ def json_batches(
             layout = _layout(records, texts, source, options, wanted)
         elif not wanted.only:
             _refuse_new_keys(records, lines, layout)
-        names = distinct_names(layout.file_header)
         try:
-            columns = [_cells(records, texts, layout.file_header[at]).alias(names[at]) for at in layout.kept]
+            columns = [_cells(records, texts, key) for key in layout.header]
         except UnicodeError:
             raise InputError(f"{source} holds half a character, such as \\ud800. Remove it.") from None
-        yield FileRows(pl.DataFrame(columns), layout, np.array(lines), offset, texts)
+        yield FileRows(pl.DataFrame(columns, layout.frame_names), layout, np.array(lines), offset, texts)
         offset += len(lines)
 
 
@@ -66,7 +65,7 @@ def _whole_lines(blocks: Iterable[tuple[str, bool]], source: str) -> Iterator[tu
     rest, first = "", 1
     for text, final in blocks:
         lines = (rest + text).split("\n")
-        rest = "" if final else lines.pop()
+        rest = lines.pop()
         filled = {number: line.strip() for number, line in enumerate(lines, first) if line.strip()}
         first += len(lines)
         if filled:

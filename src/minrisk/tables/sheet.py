@@ -14,7 +14,7 @@ from minrisk.basics.errors import InputError, warn
 from minrisk.data.names import listed, position_of
 from minrisk.tables.file_rows import FileRows
 from minrisk.tables.file_schema import Layout
-from minrisk.tables.header import SAMPLE_ROWS, Wanted, distinct_names
+from minrisk.tables.header import SAMPLE_ROWS, Wanted
 from minrisk.tables.numbers import Decimals
 from minrisk.tables.options import ReadOptions
 from minrisk.tables.sheet_xml import DAMAGED, Area, faulty_cells, ods_merged_areas
@@ -60,14 +60,14 @@ def sheet_batches(path: str, options: ReadOptions, wanted: Wanted) -> Iterator[F
     index = _data_rows(sheet, header, above, source)
     if not len(index):
         return
-    cells, names = sheet.cells[index], distinct_names(header)
-    mark = options.decimal_mark or "."
-    frame = pl.DataFrame([pl.Series(names[at], _texts(cells[:, at], mark), pl.String).replace("", None) for at in kept])
+    cells, mark = sheet.cells[index], options.decimal_mark or "."
+    columns = [pl.Series(_texts(cells[:, at], mark)).replace("", None) for at in kept]
     sample = [[_text(cell, mark) for cell in row] for row in cells[:SAMPLE_ROWS]]
     # A number's own cell has one reading, whatever marks the text in other columns has.
     points = [at for at in kept if mark == "." and not any(isinstance(cell, str) and cell for cell in cells[:, at])]
     layout = Layout(source, header, kept, options, Decimals(options.decimal_mark, sample=sample, points=points))
-    yield FileRows(frame, layout, index + 1, records=None if wanted.only else cells.tolist())
+    records = None if wanted.only else cells.tolist()
+    yield FileRows(pl.DataFrame(columns, layout.frame_names), layout, index + 1, records=records)
 
 
 def _chosen_sheet(book: CalamineWorkbook, path: str, options: ReadOptions, wanted: Wanted) -> _Sheet:
