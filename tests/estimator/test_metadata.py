@@ -51,6 +51,7 @@ def test_without_routing_weights_reach_every_step(model):
 @config_context(enable_metadata_routing=True)
 def test_with_routing_each_step_gets_what_it_asked_for():
     scaler, last = StandardScaler().set_fit_request(sample_weight="counts"), logistic()
+    last.set_fit_request(sample_weight=None)
     with pytest.raises(UnsetMetadataPassedError, match="LogisticRegression"):
         assert_weights_count_rows(make_pipeline(scaler, last), counts=WEIGHTS)
     assert_weights_count_rows(make_pipeline(scaler, last.set_fit_request(sample_weight=True)), counts=WEIGHTS)

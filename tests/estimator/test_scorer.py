@@ -5,7 +5,7 @@ import pytest
 from sklearn import config_context
 from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
-from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict, cross_val_score
+from sklearn.model_selection import GridSearchCV, KFold, TunedThresholdClassifierCV, cross_val_predict, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 
 import minrisk as mr
@@ -87,3 +87,10 @@ def test_what_it_cannot_score_is_named():
         mr.risk_scorer(FIXED)(LogisticRegression().fit(debt, y), debt, y[:1])
     with pytest.raises(mr.InputError, match="A loss is"):
         mr.risk_scorer([[0, 1], [1, 0]])
+
+
+def test_a_search_for_a_threshold_is_told_what_to_use_instead():
+    scorer = mr.risk_scorer(FIXED)
+    with pytest.raises(mr.InputError, match=r"Use DecisionClassifier\(criterion, model\)"):
+        TunedThresholdClassifierCV(loan_model(), scoring=scorer).fit(X, y)
+    assert not hasattr(scorer, "_score_func")

@@ -15,12 +15,12 @@ from minrisk.criteria.base import Criterion
 from minrisk.data.cases import Cases
 from minrisk.data.frames import as_rows
 from minrisk.data.labels import read_ids
-from minrisk.data.names import listed
+from minrisk.data.names import listed, matches
 from minrisk.data.splits import Split
 from minrisk.estimator.common_scale import gauge_rows, rescaled, runs_backwards
 from minrisk.estimator.cv import cv_splits, positions_of, rule_splits
 from minrisk.estimator.metadata import refuses_weights
-from minrisk.estimator.model_output import Output, Trained, held_out_output, model_name, settings, train
+from minrisk.estimator.model_output import Output, Trained, classes_of, held_out_output, model_name, settings, train
 from minrisk.evidence.calibration.select import check_method
 from minrisk.learn.fit import fit_task
 from minrisk.learn.holdout import certifying_split
@@ -110,7 +110,13 @@ def fit_policy(request: Request) -> tuple[Trained, Policy]:
 
 def _fit_around_frozen(request: Request) -> tuple[Trained, Policy, list[str]]:
     """Its output is like any outside scores. `cv` serves only to measure the calibration and the rule."""
-    task = request.task(request.output.of(request.model, request.X))
+    trained = Trained(request.model, classes_of(request.model, request.y))
+    if request.y is not None and not any(matches(label, request.output.classes) for label in set(request.y)):
+        raise InputError(
+            f"The frozen model's classes are {listed(request.output.classes)}, and y holds none of them. Give y, and "
+            "any loss, the codes that the model was trained on."
+        )
+    task = request.task(request.output.of(trained, request.X))
 
     def folds(cases: Cases) -> list[Split]:
         cases = _for_splitting(request, cases)
@@ -123,7 +129,7 @@ def _fit_around_frozen(request: Request) -> tuple[Trained, Policy, list[str]]:
         return rule_splits(splits, cases, request.seed)
 
     policy = fit_task(task, request.output.scores(request.trained_prior), _calibration(request), folds)
-    return Trained(request.model), policy, []
+    return trained, policy, []
 
 
 def _fit_with_model(request: Request) -> tuple[Trained, Policy, list[str]]:
@@ -169,7 +175,7 @@ def _train_and_score(request: Request, learning: Ints, splits: list[Split], valu
     if len(request.output.names) == 1:
         # Gradient descent on unscaled features can end with the wrong sign.
         rows = gauge_rows(learning)
-        is_second = np.asarray(request.y)[rows] == trained.model.classes_[-1]
+        is_second = np.asarray(request.y)[rows] == request.output.classes[-1]
         scores = request.output.on_rows(trained, request.X, rows)[:, 0]
         trained = replace(trained, is_backwards=runs_backwards(scores, is_second, request.weights_of(rows)))
     for split, (held_out, gauge) in zip(splits, outputs, strict=True):

@@ -1,7 +1,8 @@
 """A scikit-learn classifier as a source of score columns."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,9 @@ from minrisk.data.names import Label, listed, position_of
 from minrisk.data.rows import Rows
 from minrisk.estimator.common_scale import gauge_rows
 from minrisk.evidence.scores import Scores
+
+_WANTS_CODES = "Invalid classes inferred"
+"""XGBoost's complaint of classes other than 0, 1, 2 and so on, within whatever pipeline or search holds it."""
 
 
 def check_model(model: Any) -> None:
@@ -49,6 +53,12 @@ def _thawed(model: Any) -> Any:
     return model.estimator if isinstance(model, FrozenEstimator) else model
 
 
+def classes_of(fitted: Any, y: Any) -> np.ndarray:
+    """A fitted model's classes. XGBoost calls False and True 0 and 1."""
+    classes = np.asarray(fitted.classes_)
+    return classes.astype(bool) if y is not None and y.dtype == bool and classes.tolist() == [0, 1] else classes
+
+
 @dataclass(frozen=True)
 class Output:
     """What a model says of each class: its probability if it has one, else its decision function."""
@@ -73,21 +83,18 @@ class Output:
             return Scores(proba=self.names, trained_prior=trained_prior)
         return Scores(logit=self.names, trained_prior=trained_prior)
 
-    def of(self, fitted: Any, X: Any) -> Floats:
+    def of(self, trained: "Trained", X: Any) -> Floats:
         """Rows × `names`. A class that the model was not trained on is ruled out."""
-        given = np.asarray(getattr(fitted, self.method)(X), dtype=float)
+        given = np.asarray(getattr(trained.model, self.method)(trained.view(X)), dtype=float)
         if given.ndim == 1:
             given = np.column_stack([np.zeros(len(given)), given])
-        return self.spread(given, fitted.classes_)
-
-    def of_trained(self, trained: "Trained", X: Any) -> Floats:
-        values = self.of(trained.model, trained.view(X))
+        values = self.spread(given, trained.model.classes_ if trained.classes is None else trained.classes)
         return -values if trained.is_backwards else values
 
     def on_rows(self, trained: "Trained", X: Any, rows: Ints) -> Floats:
-        return self.of_trained(trained, _safe_indexing(X, rows))
+        return self.of(trained, _safe_indexing(X, rows))
 
-    def spread(self, given: Floats, known: Sequence[Any]) -> Floats:
+    def spread(self, given: Floats, known: Iterable[Any]) -> Floats:
         """From a column for each of the `known` classes to a column for each of `names`."""
         values = np.full((len(given), len(self.classes)), 0.0 if self.is_probability else -np.inf)
         values[:, [position_of(label, self.classes, "class", "the model's classes_") for label in known]] = given
@@ -118,6 +125,8 @@ class Trained:
     """A fitted model. One on precomputed kernels or distances must be shown only its training rows' columns."""
 
     model: Any
+    classes: np.ndarray | None = None
+    """What the model's columns stand for, where its own `classes_` may be codes."""
     rows: Ints | None = None
     is_backwards: bool = False
     """Whether its decision function is lower for the class that it speaks for, and so is read with a minus sign."""
@@ -130,12 +139,32 @@ class Trained:
 
 def train(model: Any, X: Any, y: np.ndarray, params: Mapping[str, Any], rows: Ints) -> Trained:
     """A clone of `model`, fitted to some rows. Parameters that hold one value per row are cut to them."""
-    if len(rows) == len(y):
-        return Trained(clone(model).fit(X, y, **params))
-    trained = Trained(clone(model), rows if get_tags(model).input_tags.pairwise else None)
-    own = {key: _safe_indexing(value, rows) if _length(value) == len(y) else value for key, value in params.items()}
-    trained.model.fit(trained.view(_safe_indexing(X, rows)), y[rows], **own)
-    return trained
+    trained = Trained(_fresh(model))
+    if len(rows) < len(y):
+        trained = replace(trained, rows=rows if get_tags(model).input_tags.pairwise else None)
+        params = {key: _safe_indexing(one, rows) if _length(one) == len(y) else one for key, one in params.items()}
+        X, y = trained.view(_safe_indexing(X, rows)), y[rows]
+    try:
+        trained.model.fit(X, y, **params)
+    except ValueError as error:
+        if _WANTS_CODES not in str(error):
+            raise
+        classes, codes = np.unique(y, return_inverse=True)
+        return replace(trained, model=_fresh(model).fit(X, codes, **params), classes=classes)
+    return replace(trained, classes=classes_of(trained.model, y))
+
+
+def _fresh(model: Any) -> Any:
+    try:
+        return clone(model)
+    except RuntimeError:
+        # `clone` refuses CatBoost with a list of cat_features. A copy will do, unless it goes on from an earlier fit.
+        if any(key.endswith("warm_start") and value for key, value in settings(model).items()):
+            raise InputError(
+                f"scikit-learn cannot clone the {model_name(model)}, and with warm_start a copy would remember its "
+                "earlier rows. Give warm_start=False."
+            ) from None
+        return deepcopy(model)
 
 
 def held_out_output(
@@ -146,9 +175,17 @@ def held_out_output(
     if (y[learning] == y[learning[0]]).all():
         # Most classifiers refuse one class, as the first split of a time series may have.
         return output.spread(np.ones((len(held_out), 1)), [y[learning[0]]]), None
-    trained = train(model, X, y, params, learning)
-    gauge = None if output.is_probability else output.on_rows(trained, X, gauge_rows(learning))
-    return output.on_rows(trained, X, held_out), gauge
+    try:
+        trained = train(model, X, y, params, learning)
+        gauge = None if output.is_probability else output.on_rows(trained, X, gauge_rows(learning))
+        return output.on_rows(trained, X, held_out), gauge
+    except Exception as error:
+        if not len(absent := np.setdiff1d(y, y[learning])):
+            raise
+        raise InputError(
+            f"A split of cv trains on no row of class {listed(absent.tolist())}, and the {model_name(model)} failed on "
+            "it. Use a stratified splitter, or leave the number of classes and the objective to the model."
+        ) from error
 
 
 def _length(value: Any) -> int | None:

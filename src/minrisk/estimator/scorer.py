@@ -1,7 +1,7 @@
 """A scorer for grid search and cross-validation: minus the mean loss of the decisions."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -17,7 +17,7 @@ from minrisk.data.frames import as_rows
 from minrisk.data.labels import class_index, read_labels, read_weights
 from minrisk.data.names import as_label
 from minrisk.data.rows import Rows
-from minrisk.estimator.model_output import Output, model_name
+from minrisk.estimator.model_output import Output, Trained, classes_of, model_name
 from minrisk.evidence.scores import Scores
 from minrisk.learn.fit import fit_task
 from minrisk.learn.inputs import read_task
@@ -58,6 +58,10 @@ def risk_scorer(criterion: Criterion | Loss) -> "RiskScorer":
     return RiskScorer(criterion if isinstance(criterion, Criterion) else MinRisk(criterion))
 
 
+class _NoMetric(InputError, AttributeError):
+    """An `AttributeError` too, for the parts of scikit-learn that only ask whether there is one."""
+
+
 class RiskScorer(BaseEstimator):  # type: ignore[misc]
     """`BaseEstimator` supplies its repr and its part in metadata routing."""
 
@@ -73,11 +77,12 @@ class RiskScorer(BaseEstimator):  # type: ignore[misc]
                 "calibrates its decision function."
             )
         check_consistent_length(X, y := column_or_1d(y))
-        known = tuple(map(as_label, estimator.classes_))
+        classes = classes_of(estimator, y)
+        known = tuple(map(as_label, classes))
         labels = read_labels("y", as_rows({"y": y}))
         loss = self.criterion.loss_for(list(dict.fromkeys(known + labels.values)))
         output = Output(loss.classes, is_probability=True)
-        rows = as_rows(output.table(output.of(estimator, X), X, loss.columns, self.criterion.columns))
+        rows = as_rows(output.table(output.of(Trained(estimator, classes), X), X, loss.columns, self.criterion.columns))
         weights = read_weights(sample_weight, rows)
         if weights is not None and not weights.any():
             raise InputError("Every weight is zero. Give some rows a positive weight.")
@@ -90,6 +95,14 @@ class RiskScorer(BaseEstimator):  # type: ignore[misc]
         return -_best_value(self.criterion, rows, y, weights, output.scores())
 
     __call__ = score
+
+    @property
+    def _score_func(self) -> NoReturn:
+        """What `TunedThresholdClassifierCV` asks of a scorer: a function of the predicted classes."""
+        raise _NoMetric(
+            "risk_scorer finds its own threshold from the probabilities, so TunedThresholdClassifierCV has none to "
+            "tune. Use DecisionClassifier(criterion, model) in its place."
+        )
 
     def _accept_sample_weight(self) -> bool:
         """What a search with several scorers asks of each, when routing is off."""
