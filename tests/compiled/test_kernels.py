@@ -1,5 +1,6 @@
 """The extra `fast` changes no action."""
 
+import calendar
 import os
 import subprocess
 import sys
@@ -93,7 +94,7 @@ def test_bayes_action_names_a_row_that_is_no_probabilities(either_way, bad, acti
 
 def test_numba_waits_until_it_would_have_repaid_its_start_up(monkeypatch):
     monkeypatch.delenv("MINRISK_FAST", raising=False)
-    monkeypatch.setattr(compiled, "_numba_works", lambda: True)
+    need(find_spec("numba"), "the extra 'fast'")
     switch = compiled._Switch()
     assert [switch.is_on(saving=0.4) for _ in range(4)] == [False, False, True, True]
 
@@ -128,3 +129,24 @@ print(jit.kernel(calendar.isleap)(2024))
     environment = os.environ | {"MINRISK_FAST": "", "NUMBA_CACHE_DIR": str(tmp_path)}
     done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True)
     assert done.stdout.split() == ["1", "False", "1", "True", "True"], done.stderr
+
+
+def test_numpy_does_the_work_where_numba_is_switched_off():
+    need(find_spec("numba"), "the extra 'fast'")
+    program = "import minrisk as mr; print(mr.bayes_action([[0.1, 0.7, 0.2]] * 1000, mr.Loss.zero_one(range(3)))[0])"
+    environment = os.environ | {"MINRISK_FAST": "1", "NUMBA_DISABLE_JIT": "1"}
+    done = subprocess.run([sys.executable, "-c", program], env=environment, capture_output=True, text=True)
+    assert done.stdout.split() == ["1"], done.stderr
+
+
+@pytest.mark.parametrize("ending", ["nbi", "nbc"], ids=["index", "code"])
+@pytest.mark.parametrize("kept", [0, 30], ids=["emptied", "cut short"])
+def test_a_damaged_cache_is_made_afresh(tmp_path, monkeypatch, ending, kept):
+    need(find_spec("numba"), "the extra 'fast'")
+    monkeypatch.setattr("numba.config.CACHE_DIR", str(tmp_path))
+    kernel = compiled.kernels("jit").kernel
+    assert kernel(calendar.isleap)(2024)
+    [stored] = tmp_path.rglob(f"*.{ending}")
+    stored.write_bytes(stored.read_bytes()[:kept])
+    assert [kernel(calendar.isleap)(year) for year in (2024, 2025)] == [True, False]
+    assert stored.stat().st_size > kept

@@ -32,7 +32,8 @@ class _Switch:
         works = _numba_works()
         if setting and not works:
             raise InputError("MINRISK_FAST is 1, which needs Numba. Install the extra 'fast', or unset it.")
-        return works
+        # NUMBA_DISABLE_JIT runs kernels as Python, which ours are not.
+        return works and not import_module("numba").config.DISABLE_JIT
 
 
 switch = _Switch()

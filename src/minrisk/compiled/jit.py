@@ -1,6 +1,7 @@
 """How every kernel is compiled."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
@@ -19,8 +20,11 @@ def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
         nonlocal compiled
         try:
             return compiled(*arguments)
-        except OSError:
-            # The disk is full, or the cache is another user's. Nothing has run yet.
+        except Exception:
+            # The cache is damaged, which can raise anything; or it cannot be written. Nothing has run yet.
+            with suppress(OSError):
+                # This empties the cache, so that the next run fills it afresh.
+                compiled.recompile()
             compiled = uncached
             return compiled(*arguments)
 
