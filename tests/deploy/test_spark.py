@@ -90,6 +90,25 @@ def test_other_columns_pass_through_and_actions_keep_their_type(spark):
         cluster.decide(policy, given)
 
 
+@pytest.mark.parametrize("limits", [[], ["count(reject) <= 1 per id"]], ids=["no quota", "quota"])
+def test_columns_that_arrow_cannot_carry_pass_through(spark, limits):
+    term, wait = "make_ym_interval(-id, 2)", "make_interval(1, 2, 0, id, 0, 0, 0.000001)"
+    others = [term, wait, f"array({term}, NULL)", f"map('k', struct({wait}))", "named_struct('a', id, 'a', 2)"]
+    given = spark.range(2, numPartitions=1).selectExpr("id", "CAST(id AS DOUBLE) AS `p.bad`", *others)
+    given = given.toDF("id", "p.bad", *"abcde")
+    decided = cluster.decide(FIXED, given, limits=limits)
+    assert decided.dtypes == [*given.dtypes, ("action", "string")]
+    as_text = [f"CAST({name} AS STRING)" for name in "abcde"]
+    expected = given.selectExpr("CAST(id AS STRING)", *as_text).collect()
+    assert sorted(decided.selectExpr("action", *as_text).collect()) == expected
+
+
+def test_an_interval_of_months_is_a_category(spark):
+    given = spark.range(60, numPartitions=1).selectExpr("make_ym_interval(0, id % 2) AS term", "id % 2 AS y")
+    policy = cluster.fit(mr.MinError(), given, "y", model="naive-bayes", folds=0)
+    assert cluster.evaluate(policy, given, "y").risk == 0
+
+
 def test_a_bad_row_is_named_by_its_values(spark):
     given = spark.createDataFrame([(7, 0.5, 0), (8, 1.7, 1)], "id long, `p.bad` double, y int")
     with pytest.raises(Exception, match=r"the row with id = 8, p.bad = 1.7.*a probability is 1.7"):

@@ -12,7 +12,16 @@ from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.decision.earlier import earlier_columns, read_earlier
 from minrisk.deploy.output import check_free, column_values
-from minrisk.deploy.spark.batches import BatchRows, as_one, column, header_of, merged, resolved, with_plain_names
+from minrisk.deploy.spark.batches import (
+    BatchRows,
+    as_one,
+    column,
+    header_of,
+    in_types,
+    merged,
+    resolved,
+    with_plain_names,
+)
 from minrisk.deploy.spark.periods import by_whole_periods, other_times
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.record import Summary
@@ -84,6 +93,7 @@ def decide(
     # Deciding no rows checks the other arguments, and issues any warning here and once.
     policy.action_index(header, seed=seed, on_missing=on_missing)
     positions, actions = list(map(frame.columns.index, names)), column_values(policy.decider.steps)
+    given_types = [field.dataType for field in frame.schema]
 
     after = _collected(after, policy)
     earlier = read_earlier(policy.decider, after)
@@ -105,7 +115,7 @@ def decide(
     kinds = {str: types.StringType, int: types.LongType, float: types.DoubleType, bool: types.BooleanType}
     plain = with_plain_names(frame)
     schema = types.StructType([*plain.schema, types.StructField("action", kinds[type(actions[0])]())])
-    return plain.mapInArrow(with_actions, schema).toDF(*frame.columns, output)
+    return in_types(plain.mapInArrow(with_actions, schema), given_types).toDF(*frame.columns, output)
 
 
 def _collected(after: Any, policy: Policy) -> Any:

@@ -11,6 +11,7 @@ from minrisk.data.rows import Rows
 
 if TYPE_CHECKING:
     from pyspark.sql import Column, DataFrame
+    from pyspark.sql.types import DataType
 
 SOURCE = "the DataFrame"
 _VALUES_SHOWN = 3
@@ -82,8 +83,39 @@ def column(name: str) -> "Column":
 
 
 def with_plain_names(frame: "DataFrame") -> "DataFrame":
-    """`mapInArrow` fails on names that hold dots or repeat."""
-    return frame.toDF(*(f"c{position}" for position in range(len(frame.columns))))
+    """`mapInArrow` fails on names that hold dots or repeat, and on types that Arrow lacks."""
+    plain = frame.toDF(*(f"c{position}" for position in range(len(frame.columns))))
+    return in_types(plain, [_arrow_can_carry(field.dataType) for field in plain.schema])
+
+
+def in_types(plain: "DataFrame", kinds: Sequence["DataType"]) -> "DataFrame":
+    """The first columns are cast to `kinds`, where theirs differ."""
+    from pyspark.sql.types import StructField, StructType
+
+    pairs = zip(plain.schema, kinds, strict=False)
+    changed = StructType([StructField(field.name, kind) for field, kind in pairs if field.dataType != kind])
+    # Spark refuses to cast text to a type that has no room for NULL.
+    return plain.withColumns({field.name: column(field.name).cast(field.dataType) for field in changed.toNullable()})
+
+
+def _arrow_can_carry(kind: "DataType") -> "DataType":
+    """`kind`, or a type that it can be cast to and from without loss."""
+    from pyspark.sql import types
+
+    match kind:
+        case types.YearMonthIntervalType() | types.CalendarIntervalType():
+            return types.StringType()
+        case types.ArrayType():
+            return types.ArrayType(_arrow_can_carry(kind.elementType), kind.containsNull)
+        case types.MapType():
+            return types.MapType(
+                _arrow_can_carry(kind.keyType), _arrow_can_carry(kind.valueType), kind.valueContainsNull
+            )
+        case types.StructType():
+            inner = [_arrow_can_carry(field.dataType) for field in kind]
+            if inner != [field.dataType for field in kind] or len(set(kind.names)) < len(kind):
+                return types.StructType([types.StructField(f"c{i}", one) for i, one in enumerate(inner)])
+    return kind
 
 
 def as_one(batches: Iterator[Any]) -> Iterator[Any]:

@@ -17,7 +17,7 @@ from minrisk.data.names import Label, listed, matches
 from minrisk.data.reading import Reading
 from minrisk.data.rows import Rows
 from minrisk.data.splits import splitter_of
-from minrisk.deploy.spark.batches import BatchRows, column, header_of, resolved
+from minrisk.deploy.spark.batches import BatchRows, column, header_of, resolved, with_plain_names
 from minrisk.deploy.spark.pooled import Labelling, PooledGaussian, PooledNaiveBayes
 from minrisk.evidence.base import Training
 from minrisk.evidence.calibration.select import check_method
@@ -218,7 +218,7 @@ def _flat(frame: "DataFrame", names: list[str]) -> "DataFrame":
             f"A model takes plain values, and {listed(nested)} holds arrays, maps, structs or vectors. Split it into "
             "columns, or leave it out with ignore=."
         )
-    return chosen
+    return with_plain_names(chosen).toDF(*names)
 
 
 def _class_counts(
