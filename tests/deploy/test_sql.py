@@ -84,7 +84,24 @@ def test_scores_may_be_floats_decimals_or_text(any_database):
         assert_same_actions(any_database, policy, {"p": [Decimal("0.1000"), Decimal("0.1001"), None]})
 
 
-NO_NUMBERS = ["abc", "0.01x", "n/a?", "0,9", "1 2", "1e", "3d", "0f", "+", ".."]
+NO_NUMBERS = [
+    "abc",
+    "0.01x",
+    "n/a?",
+    "0,9",
+    "1 2",
+    "1e",
+    "3d",
+    "0f",
+    "+",
+    "..",
+    "0_1",
+    "0.1_0",
+    "+-0",
+    "1e0_0",
+    "0x1",
+    "nan(1)",
+]
 
 
 def test_a_score_that_is_no_number_never_counts_as_zero(any_database):
@@ -97,6 +114,12 @@ def test_a_feature_that_is_no_number_never_counts_as_zero_or_a_gap(database):
     policy = policy_of(FIXED, MODELS["naive-bayes"](Training(rows, 2, labels=np.array([0, 0, 1, 1]), features=("p",))))
     found = sql_actions(database, policy, numbered({"p": [*NO_NUMBERS, "", "0"]}))
     assert found == [None] * len(NO_NUMBERS) + ["block", "pass"]
+
+
+def test_text_beyond_the_range_of_a_double_is_infinite_or_zero(any_database):
+    scores = ["1e400", "-1e400", "1e-400", "1.8e308", "1.7976931348623157e308", "3e-324", "-1" + "0" * 400, "0e999"]
+    assert_same_actions(any_database, policy_of(FIXED, score_columns("logit", None, "p")), {"p": scores})
+    assert_same_actions(any_database, policy_of(FIXED, SCORE), {"p": [*scores, "1"]})
 
 
 def test_a_boolean_column_is_a_number(any_database):
@@ -116,6 +139,26 @@ def test_other_dialects_parse_and_say_that_they_are_untested(dialect):
         query = mr.to_sql(policy_of(PER_ROW if ENGINES[dialect].helpers else FIXED, SCORE), dialect, "risk.cases")
     assert "not tested" in query
     assert sqlglot.parse_one(query, dialect).named_selects[-1].lower() == "action"
+
+
+@pytest.mark.filterwarnings("ignore:Queries for")
+@pytest.mark.parametrize("dialect", ["bigquery", "snowflake"])
+def test_engines_that_cast_no_boolean_to_a_double_are_not_asked_to(dialect):
+    query = sqlglot.parse_one(mr.to_sql(policy_of(PER_ROW, SCORE), dialect), dialect)
+    converted = [node for node in query.find_all(sqlglot.exp.Column) if node.table == "src"]
+    takers = {node.parent.sql(dialect).replace(node.sql(dialect), "x") for node in converted}
+    assert takers in ({"TO_JSON_STRING(x)", "CAST(x AS STRING)"}, {"TO_VARIANT(x)", "CAST(x AS VARCHAR)"})
+
+
+@pytest.mark.filterwarnings("ignore:Queries for")
+def test_bigquerys_limits_on_length_are_told_with_the_size():
+    def with_action_of(length):
+        return policy_of(mr.Loss.zero_one(["a" * length, "b"]), SCORE)
+
+    with pytest.warns(mr.MinriskWarning, match=r"has 400,\d{3} characters, and bigquery allows 256,000 in a view"):
+        mr.to_sql(with_action_of(400_000), "bigquery")
+    with pytest.raises(mr.InputError, match=r"has 1,700,\d{3} characters, and bigquery allows 1,024,000\."):
+        mr.to_sql(with_action_of(1_700_000), "bigquery")
 
 
 def test_tsql_has_unicode_labels_bits_and_no_zero_for_blank_text():

@@ -14,7 +14,7 @@ from minrisk.deploy import spark as cluster
 from minrisk.deploy.sql.engines import ENGINES
 from minrisk.evidence.base import Training
 from minrisk.evidence.models.registry import MODELS
-from tests.deploy.compare import assert_same_actions, policy_of, python_actions, sql_actions
+from tests.deploy.compare import assert_same_actions, policy_of, python_actions, score_columns, sql_actions
 from tests.deploy.databases import numbered
 
 
@@ -44,6 +44,8 @@ MEANINGS = {
     "times": (TIMES, dict(zip(TIMES, range(3), strict=True))),
     "times with a zone": (TIMES, dict(zip(ZONED_TIMES, range(3), strict=True))),
     "times as text": (TIMES, {"2024-01-02T03:04:05.600Z": 0, "2024-01-02": 1, "2024-01-02T04:04:05+01:00": 2, "x": -1}),
+    "times that do not exist": (TIMES, {"2023-02-29 03:04:05Z": -1, "0000-00-00 00:00:00+00": -1, "2024-01-02": 1}),
+    "a leap day": (["2024-02-29 23:00:00", "x"], {"2024-02-29 22:00:00-01:00": 0, "2024-02-29 25:00:00Z": -1}),
     "dates": (TIMES, {date(2024, 1, 2): 1, date(2024, 1, 3): -1}),
     "times in format 1": (NANOSECONDS, dict(zip(TIMES, range(3), strict=True))),
 }
@@ -53,6 +55,40 @@ MEANINGS = {
 def test_a_category_is_found_in_any_spelling_or_type(database, categories, meanings):
     policy, table = action_for_each(categories), numbered({"kind": [*meanings, None]})
     assert sql_actions(database, policy, table) == python_actions(policy, table) == [*meanings.values(), -1]
+
+
+@pytest.mark.parametrize("database", ["postgres"], indirect=True)
+@pytest.mark.parametrize("style", ["German", "SQL, DMY", "Postgres, MDY"])
+@pytest.mark.parametrize("kind", ["times", "times with a zone", "times as text", "dates"])
+def test_a_sessions_style_of_dates_changes_no_action(database, style, kind):
+    categories, meanings = MEANINGS[kind]
+    database.load(numbered({"kind": list(meanings)}))
+    database.connection.execute(f"SET DateStyle = '{style}'")
+    query = mr.to_sql(action_for_each(categories), "postgres")
+    assert database.run(f"SELECT action FROM ({query}) AS decided ORDER BY row")[1] == [(i,) for i in meanings.values()]
+
+
+IGNORING_CASE = {"duckdb": "NOCASE", "sqlite": "NOCASE", "postgres": "pg_temp.any_case", "spark": "UTF8_LCASE"}
+
+
+def test_a_collation_that_ignores_case_changes_no_action(database):
+    if database.dialect == "postgres":
+        options = "provider = icu, locale = 'und-u-ks-level2', deterministic = false"
+        database.connection.execute(f"CREATE COLLATION pg_temp.any_case ({options})")
+    database.load(numbered({"given": ["Red", "red", "RED", "0.9", "0d"]}), "plain")
+    view = (
+        f"CREATE OR REPLACE TEMPORARY VIEW collated AS SELECT given COLLATE {IGNORING_CASE[database.dialect]} AS kind"
+    )
+    if database.dialect == "spark":
+        database.session.sql(f"{view} FROM plain")
+    else:
+        database.connection.execute(f"{view.replace('OR REPLACE ', '')} FROM plain")
+    by_category = mr.to_sql(action_for_each(["Red", "red", "2024-01-02"]), database.dialect, "collated")
+    assert [row[-1] for row in database.run(by_category)[1]] == [0, 1, -1, -1, -1]
+    by_score = mr.to_sql(
+        policy_of(mr.Loss.zero_one("ab"), score_columns("proba", None, "kind")), database.dialect, "collated"
+    )
+    assert [row[-1] for row in database.run(by_score)[1]] == [None, None, None, "b", None]
 
 
 def learns_gaps(values, **options):

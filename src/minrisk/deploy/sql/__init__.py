@@ -6,7 +6,7 @@ from minrisk.decision.decider import Decider
 from minrisk.decision.sequential.decider import refuse_tests
 from minrisk.deploy.output import check_free, column_values
 from minrisk.deploy.sql.cuts import action_by_cuts, has_cuts
-from minrisk.deploy.sql.engines import TESTED, engine_of
+from minrisk.deploy.sql.engines import TESTED, Engine, engine_of
 from minrisk.deploy.sql.evidence import log_likelihoods, log_scores
 from minrisk.deploy.sql.expression import Value, as_value, case, greatest, label
 from minrisk.deploy.sql.quota import within_quota
@@ -83,10 +83,23 @@ def to_sql(policy: Policy, dialect: str, table: str = "cases", *, output: str = 
             f"Queries for {steps.engine.dialect} are not tested. Compare some rows with minrisk decide before use."
         )
     notes = list(dict.fromkeys(steps.notes))
+    heading = [f"A minrisk policy ({policy.summary.criterion}). A row that it cannot decide gets NULL.", *notes]
+    query = "".join(f"-- {line}\n" for line in heading) + query
+    _check_length(query, steps.engine)
     for note in notes:
         warn(note)
-    heading = [f"A minrisk policy ({policy.summary.criterion}). A row that it cannot decide gets NULL.", *notes]
-    return "".join(f"-- {line}\n" for line in heading) + query
+    return query
+
+
+def _check_length(query: str, engine: Engine) -> None:
+    size = f"The query has {len(query):,} characters, and {engine.dialect} allows"
+    if len(query) > engine.longest_query:
+        raise InputError(
+            f"{size} {engine.longest_query:,}. Use fewer features or classes, or --model logistic; or use minrisk "
+            "decide or minrisk.deploy.spark.decide."
+        )
+    if len(query) > engine.longest_view:
+        warn(f"{size} {engine.longest_view:,} in a view. Run it as a query, or store its result in a table.")
 
 
 def _action(steps: Steps, decider: Decider, actions: list[Value]) -> Value:

@@ -13,7 +13,7 @@ from sqlglot import Dialect, exp
 from minrisk.basics.errors import InputError
 from minrisk.data.names import listed
 from minrisk.deploy.sql.engines import ENGINES, Engine
-from minrisk.deploy.sql.expression import Value
+from minrisk.deploy.sql.expression import Value, idiom
 from minrisk.deploy.sql.steps import PREFIX, Steps
 
 _SOURCE = "src"
@@ -168,6 +168,8 @@ def _node(value: Value, engine: Engine, within: int = 0) -> Any:
         case "idiom":
             parsed, x = _parsed(operands[0], engine.dialect), _node(operands[1], engine)
             return parsed.transform(lambda node: x.copy() if isinstance(node, exp.Column) else node)
+        case "text":
+            return _node(idiom(engine.text, operands[0]), engine)
         case "subquery":
             return exp.Subquery(this=operands[0])
         case "negate":
@@ -199,8 +201,6 @@ def _function(name: str, nodes: list[Any], engine: Engine) -> Any:
             # Whichever way the engine treats NULL: asking for the other makes sqlglot repeat every operand.
             ignore_nulls = Dialect.get_or_raise(engine.dialect).LEAST_GREATEST_IGNORES_NULLS
             return exp.FUNCTION_BY_NAME[name.upper()](this=nodes[0], expressions=nodes[1:], ignore_nulls=ignore_nulls)
-        case "text":
-            return exp.Cast(this=nodes[0], to=exp.DataType.build("text"))
         case "trim" | "ltrim" | "rtrim":
             side = {"ltrim": "LEADING", "rtrim": "TRAILING"}.get(name)
             return exp.Trim(this=nodes[0], expression=nodes[1], position=side)
