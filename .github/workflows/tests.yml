@@ -13,7 +13,7 @@ concurrency:
   cancel-in-progress: true
 
 jobs:
-  # Lint, types, every test with its databases and Spark, the lowest versions, and the wheel.
+  # Lint, types, every test with its databases and Spark, the lowest versions, the newest Python, and the wheel.
   linux:
     runs-on: ubuntu-latest
     container: python:3.11-bookworm
@@ -26,6 +26,9 @@ jobs:
         run: |
           git config --global --add safe.directory "$PWD"
           git config --global --add safe.directory "$PWD/.git"
+      - uses: mamba-org/setup-micromamba@v2
+        with:
+          init-shell: none
       # The real tables that some tests read are not in the repository.
       - run: .ci/run --allow-skips
 
@@ -35,7 +38,7 @@ jobs:
       fail-fast: false
       matrix:
         os: [macos-latest, windows-latest]
-        python: ["3.11", "3.13"]
+        python: ["3.11", "3.x"]
     runs-on: ${{ matrix.os }}
     timeout-minutes: 40
     defaults:
