@@ -104,9 +104,10 @@ def test_columns_that_arrow_cannot_carry_pass_through(spark, limits):
 
 
 def test_an_interval_of_months_is_a_category(spark):
-    given = spark.range(60, numPartitions=1).selectExpr("make_ym_interval(0, id % 2) AS term", "id % 2 AS y")
+    term = "make_ym_interval(0, IF(id < 12, 1 - id % 2, id % 2)) AS term"
+    given = spark.range(60, numPartitions=1).selectExpr(term, "id % 2 AS y")
     policy = cluster.fit(mr.MinError(), given, "y", model="naive-bayes", folds=0)
-    assert cluster.evaluate(policy, given, "y").risk == 0
+    assert cluster.evaluate(policy, given, "y").risk == pytest.approx(12 / 60)
 
 
 def test_a_bad_row_is_named_by_its_values(spark):
