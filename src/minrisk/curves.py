@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from minrisk.assess.curve_inputs import Measured, Source, require_classes, summary_of
-from minrisk.assess.limit_sweep import goal_of, origin_named, population_of, sweep
+from minrisk.assess.limit_sweep import goal_of, limit_named, population_of, sweep
 from minrisk.assess.what_if import bayes_outcome, cell_losses, class_shares, pooled_by_rank, shifted_posteriors
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
@@ -123,9 +123,9 @@ def risk_by_limit(policy: Policy, limit: str | int = 0, X: Any = None) -> RiskBy
     (0.05, 0.1587)
     """
     goal = goal_of(checked_policy(policy))
-    origin = origin_named(goal, limit)
-    bounds, risks, stated = sweep(goal, origin, population_of(policy, X))
-    return RiskByLimit(origin.text, stated, bounds, risks)
+    moved = limit_named(goal, limit)
+    bounds, risks, stated = sweep(goal, moved, population_of(policy, X))
+    return RiskByLimit(moved.text, stated, bounds, risks)
 
 
 def risk_by_prior(source: Source, label: Any = None) -> RiskByPrior:

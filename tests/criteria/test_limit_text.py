@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 
 import minrisk as mr
-from minrisk.criteria.limit_text import parse_limit
-from minrisk.criteria.stated import stated
+from minrisk.limits.read import read_limit
+from minrisk.limits.text import parse_limit
 
 CLASSES, ACTIONS = ("good", "bad", "very bad"), ("approve", "decline", "re-check", "bad")
 CORRECT = np.array([[1, 0, 0, 0], [0, 1, 0, 0], [0, 1, 0, 0]], dtype=bool)
 
 
 def read(text):
-    return stated(parse_limit(text), CLASSES, ACTIONS, CORRECT)
+    return read_limit(parse_limit(text), CLASSES, ACTIONS, CORRECT)
 
 
 @pytest.mark.parametrize(

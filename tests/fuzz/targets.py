@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 import minrisk as mr
-from minrisk.criteria.limit_text import parse_limit
-from minrisk.criteria.stated import stated
 from minrisk.data.periods import periods_every
 from minrisk.data.times import Times, duration
+from minrisk.limits.read import read_limit
+from minrisk.limits.text import parse_limit
 from minrisk.tables.problem_file import read_problem, read_tests_file
 from minrisk.theory.formula import evaluate_formula, formula_text, parse_formula
 from tests.fuzz.mutate import json_text, mutated_content, mutated_text, toml_text
@@ -111,10 +111,10 @@ def _written(text, path):
 
 def _use_limit(text, path):
     problem = ("ok", "bad"), tuple(FIXED), np.array([[True, False, False], [False, False, True]])
-    limit = stated(parse_limit(text), *problem)
+    limit = read_limit(parse_limit(text), *problem)
     # A policy file stores this text, so it must read back as the same limit.
     try:
-        again = stated(parse_limit(limit.text), *problem)
+        again = read_limit(parse_limit(limit.text), *problem)
     except mr.InputError as error:
         raise AssertionError("it cannot be read back") from error
     assert (again.bound, again.per, again.counted.tolist()) == (limit.bound, limit.per, limit.counted.tolist())

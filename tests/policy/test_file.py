@@ -8,6 +8,8 @@ import pytest
 import minrisk as mr
 from minrisk.evidence.kinds import KINDS
 from minrisk.policy.file.schema import FORMAT_VERSION, StoredPolicy
+from minrisk.policy.file.upgrade import upgraded
+from tests.policy.released import assert_holds
 from tests.policy.samples import MAKERS, behaviour, first_contributions, input_for, make, table
 
 HERE = Path(__file__).parent
@@ -35,6 +37,15 @@ def test_a_released_file_opens_whole_and_decides_as_it_did(path, tmp_path):
     assert policy.decide([]).tolist() == []
     policy.save(tmp_path / "again.json")
     again, stored = json.loads((tmp_path / "again.json").read_bytes()), json.loads(path.read_bytes())
+    summary = stored.pop("summary")
+    assert holds(again["summary"]["profile"], summary.pop("profile"))
+    assert_holds(mr.load(tmp_path / "again.json").summary.to_dict(), summary)
+    limits = policy.decider.limits
+    assert [one.text for one in limits if one.is_quota] == stored.pop("quotas", [])
+    if "capacities" in stored:
+        assert policy.decider.limits_errors == stored.pop("limits_errors")
+        shares = [(policy.actions[one.actions.argmax()], one.bound, one.price) for one in policy.decider.shares]
+        assert shares == [(one["action"], one["share"], one["price"]) for one in stored.pop("capacities")]
     assert holds(again, stored | {"format_version": FORMAT_VERSION})
 
 
@@ -44,7 +55,7 @@ def test_every_kind_of_evidence_has_a_stored_sample():
 
 
 def test_every_key_of_the_file_is_filled_in_some_stored_sample():
-    files = [json.loads(path.read_bytes()) for path in RELEASED]
+    files = [upgraded(json.loads(path.read_bytes())) for path in RELEASED]
     assert {key for file in files for key in file if file[key]} == set(StoredPolicy.model_fields)
     assert {file["split"]["kind"] for file in files if file.get("split")} == {"stretches", "listing"}
     assert {file["lookahead"]["kind"] for file in files if file.get("lookahead")} == {"known", "learnt"}

@@ -14,6 +14,7 @@ from sklearn.base import clone
 import minrisk as mr
 from tests.policy import samples
 from tests.policy.pickles_1 import make
+from tests.policy.released import assert_holds
 from tests.support import ROOT
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
@@ -23,19 +24,6 @@ FILES = {name: EXPECTED[name].pop("file") for name in make.POLICIES if name not 
 
 def old(name):
     return pickle.loads(gzip.decompress((make.FOLDER / f"{name}.pickle.gz").read_bytes()))
-
-
-def assert_holds(found, expected):
-    """All that was expected, though a record may have gained keys since."""
-    if isinstance(expected, dict):
-        for key in expected:
-            assert_holds(found[key], expected[key])
-    elif isinstance(expected, list):
-        for pair in zip(found, expected, strict=True):
-            assert_holds(*pair)
-    else:
-        assert type(found) is type(expected)
-        assert found == pytest.approx(expected, abs=1e-12)
 
 
 def saved(policy, folder):
@@ -69,11 +57,6 @@ def test_an_old_classifier_decides_and_can_be_fitted_again():
 def test_old_parts_load_by_themselves():
     assert old("parts") == make.parts()
     assert repr(old("parts")) == repr(make.parts())
-    summary = old("summary")
-    assert type(summary) is mr.Summary
-    assert summary.profile is not None
-    assert_holds(summary.to_dict(), EXPECTED["scores"]["summary"])
-    assert "review" in str(summary)
 
 
 def test_an_old_scorer_in_a_search_scores_as_it_did():

@@ -8,7 +8,7 @@ from sklearn.base import clone
 import minrisk as mr
 from tests.policy import samples
 from tests.policy.pickles_2 import make
-from tests.policy.test_pickles import assert_holds
+from tests.policy.released import assert_holds
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 EXPECTED = json.loads(gzip.decompress((make.FOLDER / "expected.json.gz").read_bytes()))

@@ -9,24 +9,24 @@ from minrisk.assess.curve_inputs import Measured
 from minrisk.assess.what_if import class_shares
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
-from minrisk.criteria.limit_text import parse_limit
-from minrisk.criteria.stated import stated
-from minrisk.criteria.to_limits import limits_of, share_limit
 from minrisk.data.names import listed
 from minrisk.decision.batches import incomplete, read_rows
 from minrisk.decision.sequential.decider import refuse_tests
 from minrisk.evidence.calibration.affine import fit_affine
 from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
 from minrisk.evidence.known.classes import KnownClasses
+from minrisk.limits.limit import Limit
+from minrisk.limits.read import read_limit
+from minrisk.limits.text import parse_limit
 from minrisk.policy.policy import Policy
+from minrisk.solver.constraint import constraints_of
 from minrisk.solver.costs import best_outcome
 from minrisk.solver.goal import Goal, Population
-from minrisk.solver.limit import Limit, Origin
 from minrisk.solver.populations.base import KnownPopulation
 from minrisk.solver.populations.rows import Sample
 from minrisk.solver.populations.spaces import space_of
 from minrisk.summary.figures import prior_ends
-from minrisk.summary.limits import correct_mask
+from minrisk.summary.limits import correct_mask, limits_of
 from minrisk.summary.profile import Profile
 from minrisk.theory.loss_values import LossValues
 
@@ -38,40 +38,28 @@ def goal_of(policy: Policy) -> Goal:
     """The least loss over all the classes, or the least worst case, within the policy's limits on rates."""
     refuse_tests(policy.decider, "Moving a limit", "Solve again with another bound.")
     summary, loss, grouping = policy.summary, policy.loss, policy.decider.grouping
-    correct, actions = correct_mask(summary), np.array(loss.actions, dtype=object)
-    limits = [
-        share_limit(
-            loss, np.isin(actions, np.array(one.actions, dtype=object)), one.limit, loss.classes.index(one.label)
-        )
-        for one in summary.limits
-    ]
-    limits += [share_limit(loss, actions == action, share) for action, share in (summary.capacity or {}).items()]
-    for check in summary.limit_checks:
-        if not check.is_quota:
-            limits += limits_of(stated(parse_limit(check.text), loss.classes, loss.actions, correct), grouping)
+    correct, limits = correct_mask(summary), tuple(limit for limit in limits_of(summary) if not limit.is_quota)
+    constraints = tuple(one for limit in limits for one in constraints_of(limit, grouping))
     prior_range = prior_ends(summary) if summary.traits.guards_worst_case else None
-    return Goal(loss, correct, np.ones(len(correct), dtype=bool), tuple(limits), prior_range, grouping=grouping)
+    return Goal(loss, correct, np.ones(len(correct), dtype=bool), limits, constraints, prior_range, grouping=grouping)
 
 
-def origin_named(goal: Goal, limit: str | int) -> Origin:
-    origins = list(goal.origins)
-    if not origins:
+def limit_named(goal: Goal, name: str | int) -> Limit:
+    if not goal.limits:
         raise InputError("This policy has no limit on a rate. Fit it with --limit, --max-error or --capacity.")
-    if not isinstance(limit, str):
-        found = origins[limit : limit + 1]
-    elif not (found := [origin for origin in origins if origin.text == limit]):
-        wanted = stated(parse_limit(limit), goal.loss.classes, goal.loss.actions, goal.correct)
-        like = limits_of(wanted, None)[0] if wanted.per is None and not wanted.is_quota else None
-        found = [one.origin for one in goal.limits if one.origin.text == wanted.text or (like and _is_same(one, like))]
+    if not isinstance(name, str):
+        found = goal.limits[name : name + 1]
+    else:
+        wanted = read_limit(parse_limit(name), goal.loss.classes, goal.loss.actions, goal.correct)
+        found = tuple(limit for limit in goal.limits if _terms(limit) == _terms(wanted))
     if not found:
-        raise InputError(
-            f"The policy has no limit {limit!r}. Give one of {listed(one.text for one in origins)}, or its position."
-        )
+        texts = listed(limit.text for limit in goal.limits)
+        raise InputError(f"The policy has no limit {name!r}. Give one of {texts}, or its position.")
     return found[0]
 
 
-def _is_same(one: Limit, other: Limit) -> bool:
-    return one.bound == other.bound and np.array_equal([one.counted, one.given], [other.counted, other.given])
+def _terms(limit: Limit) -> tuple[object, ...]:
+    return limit.kind, limit.counted.tobytes(), limit.given.tobytes(), limit.at_most, limit.bound, limit.per
 
 
 def population_of(policy: Policy, X: Any) -> Population:
@@ -110,25 +98,25 @@ def _calibration(policy: Policy) -> Calibration:
     return fit_affine("affine", scores[cell], labels, rows[labels, cell])
 
 
-def sweep(goal: Goal, origin: Origin, population: Population) -> tuple[Floats, Floats, float]:
+def sweep(goal: Goal, limit: Limit, population: Population) -> tuple[Floats, Floats, float]:
     """Bounds from well inside the limit to where it stops binding, the least loss at each, and the limit's own bound.
 
     The loss is NaN where no rule meets the limits.
     """
-    own = goal.origins[origin]
-    bound = goal.limits[own.argmax()].bound
-    free = best_outcome(replace(goal, limits=tuple(one for one in goal.limits if one.origin != origin)), population)
+    own = goal.by_limit[limit]
+    bound = goal.constraints[own.argmax()].bound
+    free = best_outcome(goal.without(limit), population)
     level = float(np.nan_to_num(goal.values(free, population.prior)[own]).max())
     bounds = np.union1d(
         np.linspace(min(bound, level or bound) / 3, min(1.15 * max(bound, level), 0.999), _POINTS), [bound]
     )
 
     def least(moved: float) -> float:
-        limits = tuple(replace(one, bound=moved) if one.origin == origin else one for one in goal.limits)
-        outcome = best_outcome(replace(goal, limits=limits), population)
-        if (goal.values(outcome, population.prior) > [one.bound + 1e-4 for one in limits]).any():
+        asked = goal.with_bounds(dict.fromkeys(np.flatnonzero(own).tolist(), moved))
+        outcome = best_outcome(asked, population)
+        if (goal.values(outcome, population.prior) > [one.bound + 1e-4 for one in asked.constraints]).any():
             return np.nan
         return float(goal.value(outcome.class_risk, population.prior))
 
     risks = np.array([least(moved) for moved in bounds.tolist()])
-    return (1 - bounds[::-1], risks[::-1], 1 - bound) if origin.is_floor else (bounds, risks, bound)
+    return (bounds, risks, bound) if limit.at_most else (1 - bounds[::-1], risks[::-1], 1 - bound)

@@ -16,15 +16,16 @@ from minrisk.decision.actions import action_index
 from minrisk.decision.batches import risks
 from minrisk.decision.decider import Decider
 from minrisk.decision.enforcement import adjusted_risks, within_caps
-from minrisk.decision.quota import Quota
+from minrisk.decision.quota import cap_of
 from minrisk.decision.sequential.rationing import queue_of
+from minrisk.limits.limit import Limit
 from minrisk.solver.assignment import Cap
-from minrisk.summary.record import LimitCost, Summary
+from minrisk.summary.record import Summary
 
 
-def peaks_of(quotas: Sequence[Quota], rows: Rows, chosen: Ints) -> list[float]:
+def peaks_of(quotas: Sequence[Limit], rows: Rows, chosen: Ints) -> list[float]:
     """The most of each quota that any period uses."""
-    return [float(quota.cap(rows).used(chosen).max(initial=0)) for quota in quotas]
+    return [float(cap_of(quota, rows).used(chosen).max(initial=0)) for quota in quotas]
 
 
 def crowding(caps: Iterable[Cap], expected: Floats, wanted: Ints, chosen: Ints) -> Floats:
@@ -52,7 +53,7 @@ def with_quotas_enforced(accumulator: Accumulator, decider: Decider, rows: Rows,
         with held_warnings():
             chosen, wanted = action_index(decider, rows), action_index(decider.without_quotas, rows)
         peaks = peaks_of(decider.quotas, rows, chosen)
-        crowded = crowding([quota.cap(rows) for quota in decider.quotas], risks(decider, rows), wanted, chosen)
+        crowded = crowding([cap_of(quota, rows) for quota in decider.quotas], risks(decider, rows), wanted, chosen)
     accumulator.quota_peaks = np.maximum(accumulator.quota_peaks, peaks)
     return [replace(cases, decided=chosen[cases.positions], crowding=crowded[cases.positions]) for cases in parts]
 
@@ -79,7 +80,7 @@ class PooledFolds:
         self._batches, self._quotas = batches, batches[0].decider.quotas
         positions = np.concatenate([batch.cases.positions for batch in batches if batch.cases.positions is not None])
         self._rows, self._order = rows.take(positions), positions
-        self._caps = {quota.text: quota.cap(self._rows, share) for quota in self._quotas}
+        self._caps = {quota.text: cap_of(quota, self._rows, share) for quota in self._quotas}
         fixed, adjusted = zip(*(_fixed_and_risks(batch, seed) for batch in batches), strict=True)
         self._fixed, self._risks = np.concatenate(fixed), np.concatenate(adjusted)
         # The rule's risks give out the places, but they include other limits' penalties, which nobody pays.
@@ -99,13 +100,15 @@ class PooledFolds:
     def described(self, summary: Summary) -> Summary:
         """With each quota's peak and its cost: the rise in expected loss, with the rule and the other quotas kept."""
         weights = np.concatenate([batch.cases.row_weights for batch in self._batches])
-        costs, rows = [], np.arange(len(self._chosen))
+        costs, rows = {}, np.arange(len(self._chosen))
         for text in self._caps:
             without = self._within({other: cap for other, cap in self._caps.items() if other != text})
             rise = self._expected[rows, self._chosen] - self._expected[rows, without]
-            costs.append(LimitCost(text=text, cost=max(float(np.average(rise, weights=weights)), 0)))
+            costs[text] = max(float(np.average(rise, weights=weights)), 0)
         summary = with_peaks(summary, peaks_of(self._quotas, self._rows, self._chosen))
-        return summary.replace(limit_costs=(*summary.limit_costs, *costs))
+        return summary.replace(
+            limit_checks=[one.replace(cost=costs.get(one.text, one.cost)) for one in summary.limit_checks]
+        )
 
     def _within(self, caps: Mapping[str, Cap]) -> Ints:
         return within_caps(self._fixed, self._risks[self._fixed < 0], caps, self._order)

@@ -9,7 +9,7 @@ from minrisk.assess.accumulator import Accumulator
 from minrisk.assess.class_totals import AGAINST, MOST_PROBABLE, PROMISED, ClassTotals
 from minrisk.assess.drift import with_periods
 from minrisk.assess.intervals import FEWEST_GROUPS, Bootstrap, Weighting, measured_rate
-from minrisk.assess.limit_checks import broken_remedy, check_limits, check_stated, in_order, stated_warnings
+from minrisk.assess.limit_checks import check_limits, in_order, limit_warnings
 from minrisk.assess.posterior_bins import ordered_cells, pooled_cells
 from minrisk.assess.reliability import (
     broken_promise_warning,
@@ -28,7 +28,7 @@ from minrisk.summary.figures import prior_ends, with_figures, without_figures
 from minrisk.summary.limits import Allowance, Joints, correct_mask
 from minrisk.summary.profile import Profile
 from minrisk.summary.record import Comparison, Group, Interval, MeasuredOn, Summary
-from minrisk.summary.text.phrases import broken_warning, number
+from minrisk.summary.text.phrases import number
 
 _FEWEST_TO_JUDGE = 30
 
@@ -67,21 +67,20 @@ def summarise(
         rows=totals.rows,
         most_probable_risk=_mean(totals, weighting, MOST_PROBABLE),
         most_probable_is_allowed=Allowance(summary).allows(joints("most_probable_taken")),
-        limit_checks=check_stated(summary, totals, weighting, accumulator.limit_groups),
     )
-    summary = summary.with_warnings(*stated_warnings(summary))
     summary = accumulator.sequential.described(summary, totals, weighting)
+    checks = check_limits(summary, totals, weighting, accumulator.limit_groups, fitted_rows)
+    summary = summary.replace(limit_checks=checks)
+    summary = summary.with_warnings(*limit_warnings(summary))
     summary = with_profile(summary, accumulator, weighting.prior)
     if not accumulator.has_labels:
         return summary
     bootstrap = Bootstrap(totals, weighting, accumulator.seed)
-    checks, remedy = check_limits(summary, totals, weighting, fitted_rows), broken_remedy(summary)
     summary = summary.replace(
         **_intervals(summary, totals, weighting, bootstrap),
-        checks=checks,
         groups=_groups(summary, accumulator, weighting, fitted_rows),
         against=_comparison(summary, totals, weighting, bootstrap),
-    ).with_warnings(*(broken_warning(one, summary.target, remedy) for one in checks if one.verdict == "broken"))
+    )
     if bootstrap.has_too_few_groups:
         summary = summary.with_warnings(
             f"The rows measured come from fewer than {FEWEST_GROUPS} groups, so there is no saying how sure the "
@@ -224,8 +223,7 @@ def _groups(
                 name=name,
                 rows=totals.rows,
                 risk_interval=Bootstrap(totals, shares, accumulator.seed).risk() if totals.rows > 1 else None,
-                checks=check_limits(summary, totals, shares, fitted_rows),
-                limit_checks=check_stated(problem, totals, shares, {}),
+                limit_checks=check_limits(problem, totals, shares, {}, fitted_rows),
                 **{key: own[key] for key in keys},
             )
         )

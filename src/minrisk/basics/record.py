@@ -22,6 +22,15 @@ class Record(BaseModel):
         return type(other) is type(self) and isinstance(other, Record) and self.model_dump() == other.model_dump()
 
 
+class Figures(Record):
+    """A record whose fields can also be read as keys."""
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in type(self).model_fields and key not in type(self).model_computed_fields:
+            raise KeyError(key)
+        return getattr(self, key)
+
+
 def require(condition: object, rule: str) -> None:
     """For validators: refuse a record that breaks `rule`."""
     if not condition:

@@ -52,15 +52,15 @@ class CriterionFlags:
         """`classes` are the data's, for when there is no loss."""
         name = self.name or (mr.NeymanPearson if self.max_error else mr.MinRisk if loss else mr.MinError).name
         self._check(name, loss)
-        capacity = shares(self.capacity, "--capacity", "ACTION=SHARE")
         shared: dict[str, Any] = {
             "limits": self.limit or (),
             "confidence": self._confidence(),
+            "capacity": shares(self.capacity, "--capacity", "ACTION=SHARE"),
             "randomize": self.randomize,
         }
         if name == mr.MinError.name:
             reject = None if self.reject is None else number(self.reject, "--reject")
-            return mr.MinError(reject=reject, capacity=capacity, **shared)
+            return mr.MinError(reject=reject, **shared)
         if self.reject is not None:
             if loss is None and len(classes) < 2:
                 raise InputError("--reject needs every class by name. Give a loss, labels, or a column for each class.")
@@ -69,15 +69,15 @@ class CriterionFlags:
             return mr.Minimax(loss, prior_range=self._ranges(), regret=name != mr.Minimax.name, **shared)
         if name == mr.NeymanPearson.name:
             limits = self._limits(loss.classes if loss else classes)
-            return mr.NeymanPearson(limits, loss=loss, capacity=capacity, **shared)
+            return mr.NeymanPearson(limits, loss=loss, **shared)
         if loss is None:
             raise InputError("min-risk needs a loss. Give --loss FILE, or use --criterion min-error.")
-        return mr.MinRisk(loss, capacity=capacity, **shared)
+        return mr.MinRisk(loss, **shared)
 
     @property
     def columns(self) -> list[str]:
         """Those that the limits read."""
-        from minrisk.criteria.limit_text import parse_limit
+        from minrisk.limits.text import parse_limit
 
         return [name for text in self.limit or () for name in parse_limit(text).columns]
 
@@ -87,12 +87,12 @@ class CriterionFlags:
 
         if name not in CRITERIA:
             raise InputError(f"Unknown --criterion {name!r}. {suggestion(name, list(CRITERIA))}")
+        is_certified = self.max_error or self.limit
         misfits = [
             (loss and name == mr.MinError.name, "--loss", "use --criterion min-risk"),
             (self.prior_range and name not in _MINIMAX, "--prior-range", "use --criterion minimax"),
             (self.max_error and name != mr.NeymanPearson.name, "--max-error", "use --criterion neyman-pearson"),
-            (self.confidence and not (self.max_error or self.limit), "--confidence", "add --limit or --max-error"),
-            (self.capacity and name in _MINIMAX, "--capacity", "use a criterion whose priors are known"),
+            (self._confidence() and self.confidence and not is_certified, "--confidence", "add --limit or --max-error"),
         ]
         for given, option, remedy in misfits:
             if given:

@@ -51,6 +51,5 @@ def evaluate(
     print_summary(summary, json)
     if report is not None:
         tell(f"Wrote the report to {report}")
-    verdicts = [check.verdict for check in summary.checks] + [check.verdict for check in summary.limit_checks]
-    if strict and "broken" in verdicts + [limit.verdict for limit in summary.test_limits]:
+    if strict and any(check.verdict == "broken" for check in summary.limit_checks):
         raise SystemExit(CHECK_FAILED)

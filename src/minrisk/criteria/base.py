@@ -1,6 +1,5 @@
 """What the four criteria share."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -11,18 +10,19 @@ import numpy as np
 from minrisk.basics.arrays import Bools, as_float
 from minrisk.basics.errors import InputError
 from minrisk.basics.size_limits import MAX_LIMIT_TABLES, MAX_LIMITS, check_limit
-from minrisk.criteria.limit_text import parse_limit
-from minrisk.criteria.stated import Stated, stated
-from minrisk.criteria.to_limits import grouping_of, limits_of, per_column, share_limit
-from minrisk.data.names import Label, listed, position_of
+from minrisk.data.grouping import Grouping
+from minrisk.data.names import Label, listed, matches, position_of, suggestion
 from minrisk.data.rows import Rows
+from minrisk.limits.limit import Limit, Promise
+from minrisk.limits.read import read_limit, share_text
+from minrisk.limits.text import Statement, mistake, parse_limit, quoted
+from minrisk.solver.constraint import constraints_of
 from minrisk.solver.goal import Goal
-from minrisk.solver.limit import Limit
 from minrisk.theory.loss import Loss
 
 
 @dataclass(frozen=True, kw_only=True)
-class Criterion(ABC):
+class Criterion:
     """What makes one rule better than another."""
 
     name: ClassVar[str]
@@ -41,6 +41,8 @@ class Criterion(ABC):
 
     limits: Sequence[str] = ()
     confidence: float | None = 0.95
+    capacity: Mapping[Any, float] | None = None
+    randomize: bool = False
 
     def __post_init__(self) -> None:
         given = [self.limits] if isinstance(self.limits, str) else self.limits or ()
@@ -52,6 +54,10 @@ class Criterion(ABC):
             parse_limit(text)
         if self.confidence is not None:
             checked_share(self.confidence, "The confidence", example=0.95)
+        if self.capacity is not None:
+            named = checked_mapping(self.capacity, "capacity", "{'review': 0.05}")
+            shares = {name: checked_share(share, f"The capacity of {str(name)!r}") for name, share in named.items()}
+            object.__setattr__(self, "capacity", shares)
 
     @property
     def given_loss(self) -> Loss | None:
@@ -66,32 +72,66 @@ class Criterion(ABC):
     def loss_for(self, classes: Sequence[Label]) -> Loss:
         return self.given_loss or Loss.zero_one(classes)
 
-    @abstractmethod
-    def own_goal(self, loss: Loss, correct: Bools) -> Goal:
-        """The goal, less `limits` and `confidence`."""
-
-    def goal(self, loss: Loss, correct: Bools, rows: Rows | None = None) -> Goal:
-        """`rows` supply the groups of any limit that holds per group."""
-        goal, rates = (
-            self.own_goal(loss, correct),
-            [one for one in self.stated(loss, correct, rows) if not one.is_quota],
-        )
-        grouping = grouping_of(rates, rows)
-        limits = [limit for one in rates for limit in limits_of(one, grouping)]
+    def goal(self, loss: Loss, correct: Bools, rows: Rows | None = None, tests: Sequence[str] = ()) -> Goal:
+        """`rows` supply the groups of any limit that holds per group, and `tests` are those that may be limited."""
+        limits = self._read_limits(loss, correct, rows, tests)
+        rates = [limit for limit in limits if not limit.is_quota and limit.test is None]
+        grouping = _grouping_of(rates, rows)
+        constraints = tuple(one for limit in rates for one in constraints_of(limit, grouping))
         remedy = (
             "A limit per group makes one for each group, and a ratio or difference one for each pair. Merge groups."
         )
-        check_limit(len(limits), MAX_LIMIT_TABLES, "rates to keep", remedy)
-        goal = replace(goal, limits=(*goal.limits, *limits), grouping=grouping)
-        return replace(goal, confidence=self.confidence if goal.certified else None)
+        check_limit(sum(not one.limit.is_simple for one in constraints), MAX_LIMIT_TABLES, "rates to keep", remedy)
+        confidence = self.confidence if any(limit.promise == "certified" for limit in limits) else None
+        return Goal(
+            loss,
+            correct,
+            np.ones(len(correct), dtype=bool),
+            limits,
+            constraints,
+            confidence=confidence,
+            randomize=self.randomize,
+            grouping=grouping,
+        )
 
-    def stated(self, loss: Loss, correct: Bools, rows: Rows | None = None) -> list[Stated]:
-        """`limits`, each once, with their names matched. `rows` give their columns the table's own spelling."""
-        statements = [parse_limit(text) for text in self.limits]
-        if rows is not None:
-            statements = [one if one.per is None else replace(one, per=per_column(one, rows)) for one in statements]
-        found = (stated(one, loss.classes, loss.actions, correct) for one in statements)
-        return list({one.text: one for one in found}.values())
+    def own_limits(self, loss: Loss, correct: Bools) -> list[str]:
+        """The texts that the criterion's own arguments stand for."""
+        return []
+
+    def _read_limits(self, loss: Loss, correct: Bools, rows: Rows | None, tests: Sequence[str]) -> tuple[Limit, ...]:
+        """Every spelling becomes a text, and every text a `Limit`, with the promise that is asked of it."""
+        steps = (*loss.actions, *tests)
+        shares = by_position(self.capacity or {}, steps, "action", "the capacity")
+        capacities = [share_text(f"action={quoted(steps[step])}", share) for step, share in shares.items()]
+        limits = {}
+        for text in [*self.own_limits(loss, correct), *capacities, *self.limits]:
+            statement = parse_limit(text)
+            if rows is not None and statement.per is not None:
+                statement = replace(statement, per=_per_column(statement, rows))
+            promise: Promise = "aimed" if self.confidence is None or text in capacities else "certified"
+            limit = read_limit(statement, loss.classes, loss.actions, correct, tests, promise)
+            limits[limit.text] = limit
+        return tuple(limits.values())
+
+
+def _grouping_of(rates: Sequence[Limit], rows: Rows | None) -> Grouping | None:
+    if not (per_group := [rate for rate in rates if rate.per is not None]):
+        return None
+    if rows is None:
+        raise InputError(
+            f"The limit {per_group[0].text} holds per group, and only rows have groups. Use fit on a table, or solve "
+            "each group on its own."
+        )
+    return Grouping.of(rows, dict.fromkeys(str(rate.per) for rate in per_group))
+
+
+def _per_column(statement: Statement, rows: Rows) -> str:
+    """In the table's own spelling."""
+    name = str(statement.per)
+    if not matches(name, rows.columns):
+        problem = f"{rows.source} has no column {name!r}. {suggestion(name, rows.columns)}"
+        raise mistake(statement.text, statement.text.rfind(name), problem)
+    return rows.resolve(name)
 
 
 def checked_criterion(criterion: object) -> Criterion:
@@ -120,21 +160,8 @@ def checked_mapping(value: Any, what: str, example: str) -> dict[Any, Any]:
     return dict(value)
 
 
-def checked_capacity(capacity: Any) -> dict[Any, float] | None:
-    if capacity is None:
-        return None
-    shares = checked_mapping(capacity, "capacity", "{'review': 0.05}")
-    return {action: checked_share(share, f"The capacity of {str(action)!r}") for action, share in shares.items()}
-
-
 def by_position(values: Mapping[Any, Any], names: Sequence[Label], what: str, where: str) -> dict[int, Any]:
     found = {position_of(name, names, what, where): value for name, value in values.items()}
     if len(found) < len(values):
         raise InputError(f"In {where}, one {what} is named twice among {listed(values)}. Keep one.")
     return found
-
-
-def capacity_limits(capacity: Mapping[Any, float] | None, loss: Loss) -> tuple[Limit, ...]:
-    shares = by_position(capacity or {}, loss.actions, "action", "the capacity")
-    each = np.eye(len(loss.actions), dtype=bool)
-    return tuple(share_limit(loss, each[action], share) for action, share in shares.items())

@@ -1,15 +1,10 @@
 """Minimum error: the largest posterior wins."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-import numpy as np
-
-from minrisk.basics.arrays import Bools
-from minrisk.criteria.base import Criterion, capacity_limits, checked_capacity
+from minrisk.criteria.base import Criterion
 from minrisk.data.names import Label
-from minrisk.solver.goal import Goal
 from minrisk.theory.loss import Loss
 
 
@@ -49,16 +44,6 @@ class MinError(Criterion):
     aim = "The fewest mistakes: each row gets its most probable class, unless rejecting it is cheaper."
     counts_errors = True
     reject: float | None = None
-    capacity: Mapping[Any, float] | None = None
-    randomize: bool = False
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        object.__setattr__(self, "capacity", checked_capacity(self.capacity))
 
     def loss_for(self, classes: Sequence[Label]) -> Loss:
         return Loss.zero_one(classes, self.reject)
-
-    def own_goal(self, loss: Loss, correct: Bools) -> Goal:
-        limits = capacity_limits(self.capacity, loss)
-        return Goal(loss, correct, np.ones(len(correct), dtype=bool), limits, randomize=self.randomize)

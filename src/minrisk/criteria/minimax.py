@@ -1,7 +1,7 @@
 """Minimax: the least risk under the least favourable prior."""
 
-from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from minrisk.basics.arrays import Bools
 from minrisk.basics.errors import InputError
 from minrisk.criteria.base import Criterion, as_loss, by_position, checked_mapping
+from minrisk.data.rows import Rows
 from minrisk.solver.goal import Goal
 from minrisk.theory.loss import Loss
 
@@ -23,6 +24,8 @@ class Minimax(Criterion):
         What each action costs under each class. By default every error costs 1.
     prior_range : dict, optional
         `{class: (low, high)}`: guard only against priors within these ranges.
+    capacity : dict, optional
+        `{action: share}`: the most rows that an action may take, on average.
     limits : list of str
         Limits as you would say them, such as `"P(bad | approve) <= 3%"` or `"count(review) <= 5 per day"`.
     confidence : float or None
@@ -54,7 +57,6 @@ class Minimax(Criterion):
     _: KW_ONLY
     prior_range: Mapping[Any, tuple[float, float]] | None = None
     regret: bool = False
-    randomize: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -67,7 +69,7 @@ class Minimax(Criterion):
             ranges = checked_mapping(self.prior_range, "prior_range", "{'bad': (0.01, 0.2)}")
             object.__setattr__(self, "prior_range", {label: _interval(label, ends) for label, ends in ranges.items()})
 
-    def own_goal(self, loss: Loss, correct: Bools) -> Goal:
+    def goal(self, loss: Loss, correct: Bools, rows: Rows | None = None, tests: Sequence[str] = ()) -> Goal:
         low, high = np.zeros(len(correct)), np.ones(len(correct))
         for j, ends in by_position(self.prior_range or {}, loss.classes, "class", "the prior range").items():
             low[j], high[j] = ends
@@ -76,14 +78,7 @@ class Minimax(Criterion):
                 f"No prior fits the prior range: its lower ends sum to {low.sum():g} and its upper ends to "
                 f"{high.sum():g}. Widen it until 1 lies between those sums."
             )
-        return Goal(
-            loss,
-            correct,
-            np.ones(len(correct), dtype=bool),
-            prior_range=(low, high),
-            counts_regret=self.regret,
-            randomize=self.randomize,
-        )
+        return replace(super().goal(loss, correct, rows, tests), prior_range=(low, high), counts_regret=self.regret)
 
 
 class MinimaxRegret(Minimax):

@@ -1,7 +1,7 @@
 """Neyman-Pearson: the least remaining error or risk, with chosen errors held under limits."""
 
-from collections.abc import Mapping
-from dataclasses import KW_ONLY, dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -12,14 +12,19 @@ from minrisk.criteria.base import (
     Criterion,
     as_loss,
     by_position,
-    capacity_limits,
-    checked_capacity,
     checked_mapping,
     checked_share,
 )
-from minrisk.criteria.to_limits import share_limit
+from minrisk.data.names import matches
+from minrisk.data.rows import Rows
+from minrisk.limits.read import share_text
+from minrisk.limits.text import quoted
 from minrisk.solver.goal import Goal
 from minrisk.theory.loss import Loss
+
+_NEEDS_A_LIMIT = (
+    "Neyman-Pearson needs a limit on a class's error. Give --max-error CLASS=RATE, or max_error={class: rate}."
+)
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,8 @@ class NeymanPearson(Criterion):
     Parameters
     ----------
     max_error : dict
-        `{class: rate}` limits a class's errors, and `{class: {action: rate}}` one action on that class.
+        `{class: rate}` limits a class's errors, and `{class: {action: rate}}` one action on that class. They are short
+        for `P(error | class) <= rate` and `P(action | class) <= rate` among the `limits`.
     loss : Loss or dict, optional
         What to minimise. By default, the errors of the other classes.
     confidence : float or None
@@ -60,46 +66,45 @@ class NeymanPearson(Criterion):
     title = "Neyman-Pearson"
     aim = "The least error or loss that keeps the chosen errors within their limits."
     keeps_actions = True
-    max_error: Mapping[Any, float | Mapping[Any, float]]
+    max_error: Mapping[Any, float | Mapping[Any, float]] = field(default_factory=dict)
     _: KW_ONLY
     loss: Loss | None = None
-    capacity: Mapping[Any, float] | None = None
-    randomize: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
         given = checked_mapping(self.max_error, "max_error", "{'bad': 0.05}")
-        if not given or any(rate == {} for rate in given.values()):
-            raise InputError("Neyman-Pearson needs a limit. Give --max-error CLASS=RATE, or max_error={class: rate}.")
+        if not (given or self.limits) or any(rate == {} for rate in given.values()):
+            raise InputError(_NEEDS_A_LIMIT)
         object.__setattr__(self, "max_error", {label: _rates(label, rate) for label, rate in given.items()})
-        object.__setattr__(self, "capacity", checked_capacity(self.capacity))
         if self.loss is not None:
             object.__setattr__(self, "loss", as_loss(self.loss))
 
-    def own_goal(self, loss: Loss, correct: Bools) -> Goal:
-        limits, weighed = [], np.ones(len(correct), dtype=bool)
+    def own_limits(self, loss: Loss, correct: Bools) -> list[str]:
+        texts = []
         for j, rate in by_position(self.max_error, loss.classes, "class", "the error limits").items():
-            weighed[j] = False
             if isinstance(rate, Mapping):
                 rates = by_position(rate, loss.actions, "action", "the error limits")
-                each = np.eye(len(loss.actions), dtype=bool)
-                limits += [share_limit(loss, each[i], bound, j) for i, bound in rates.items()]
+                events = {f"action={quoted(loss.actions[i])}": bound for i, bound in rates.items()}
             elif correct[j].all():
                 raise InputError(
                     f"Every action costs the same under class {str(loss.classes[j])!r}, so none is an error. "
                     "Name the action to limit, as CLASS:ACTION=RATE."
                 )
+            elif matches("error", (*loss.classes, *loss.actions)):
+                # A name hides the word.
+                events = {" or ".join(f"action={quoted(loss.actions[i])}" for i in np.flatnonzero(~correct[j])): rate}
             else:
-                limits.append(share_limit(loss, ~correct[j], rate, j))
-        if self.loss is not None or not weighed.any():
-            weighed[:] = True
-        return Goal(
-            loss,
-            correct,
-            weighed,
-            (*limits, *capacity_limits(self.capacity, loss)),
-            randomize=self.randomize,
-        )
+                events = {"error": rate}
+            texts += [share_text(event, bound, loss.classes[j]) for event, bound in events.items()]
+        return texts
+
+    def goal(self, loss: Loss, correct: Bools, rows: Rows | None = None, tests: Sequence[str] = ()) -> Goal:
+        """Without a loss, it is the errors of the classes that have no limit that are minimised."""
+        goal = super().goal(loss, correct, rows, tests)
+        if not (limited := [limit.classes for limit in goal.limits if limit.is_error_limit]):
+            raise InputError(_NEEDS_A_LIMIT)
+        is_free = ~np.logical_or.reduce(limited)
+        return replace(goal, weighed=is_free) if self.loss is None and is_free.any() else goal
 
 
 def _rates(label: Any, rate: Any) -> float | dict[Any, float]:

@@ -13,12 +13,13 @@ from minrisk.data.names import Label
 from minrisk.data.reading import Reading
 from minrisk.data.rows import Rows
 from minrisk.decision.plan import LargestScore, Plan, plan_of
-from minrisk.decision.quota import Quota, read_quotas, replaced
+from minrisk.decision.quota import with_given
 from minrisk.decision.reference import Reference
 from minrisk.evidence.base import Evidence
 from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
 from minrisk.evidence.known.split import SplitByX
 from minrisk.evidence.scores import ScoreColumns
+from minrisk.limits.limit import Limit
 from minrisk.theory.bayes import bayes_rule, bayes_rule_on, largest_score
 from minrisk.theory.group_rule import GroupRule
 from minrisk.theory.loss import Loss
@@ -40,15 +41,6 @@ class Novelty:
         return log_likelihood.max(axis=1) < self.threshold
 
 
-@dataclass(frozen=True)
-class Capacity:
-    """At most `share` of the rows take `action`. `price` is what the rule charges for it, to keep to that."""
-
-    action: int
-    share: float
-    price: float
-
-
 @dataclass(frozen=True, eq=False)
 class Decider:
     """Everything that determines an action.
@@ -68,9 +60,7 @@ class Decider:
     novelty: Novelty | None = None
     unpriced: TableRule | None = None
     """W less its prices, where there is a capacity: what a hard capacity minimises."""
-    capacities: tuple[Capacity, ...] = ()
-    limits_errors: bool = False
-    """Whether the rule was set to keep limits on the classes, which any change of its actions would void."""
+    limits: tuple[Limit, ...] = ()
     keeps_actions: bool = False
     """Whether a new prior leaves the actions as they are."""
     array_columns: tuple[str, ...] | None = None
@@ -83,7 +73,20 @@ class Decider:
     """The columns that limits hold per value of, which the rule therefore reads."""
     reference: Reference | None = None
     """What the rows were like, for checking an input against. No action depends on it."""
-    quotas: tuple[Quota, ...] = ()
+
+    @cached_property
+    def quotas(self) -> tuple[Limit, ...]:
+        return tuple(limit for limit in self.limits if limit.is_quota)
+
+    @cached_property
+    def shares(self) -> tuple[Limit, ...]:
+        """The limits that a hard capacity keeps exactly."""
+        return tuple(limit for limit in self.limits if limit.is_share and limit.test is None)
+
+    @cached_property
+    def limits_errors(self) -> bool:
+        """Whether the rule was set to keep rates which any change of its actions would void."""
+        return any(not (limit.is_quota or limit.is_capacity) for limit in self.limits if limit.test is None)
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -108,13 +111,13 @@ class Decider:
         """Each replaces the quota that counts the same thing in the same periods, if there is one."""
         if not texts:
             return self
-        given = read_quotas([texts] if isinstance(texts, str) else texts, self.classes, self.steps)
-        return replace(self, quotas=replaced(self.quotas, given))
+        texts = [texts] if isinstance(texts, str) else texts
+        return replace(self, limits=with_given(self.limits, texts, self.loss, self.tests))
 
     @property
     def without_quotas(self) -> "Decider":
         """For points that are no real input, such as those of a plot."""
-        return replace(self, quotas=()) if self.quotas else self
+        return replace(self, limits=tuple(one for one in self.limits if not one.is_quota)) if self.quotas else self
 
     def losses(self, rows: Rows) -> LossValues:
         """λ for these rows, with their groups."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import compress
 from math import ceil
 
 import numpy as np
@@ -9,10 +10,11 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InfeasibleError, InputError, warn
 from minrisk.basics.parallel import map_blocks
+from minrisk.data.names import listed
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import incomplete, log_likelihoods
 from minrisk.decision.decider import Decider
-from minrisk.decision.quota import Earlier
+from minrisk.decision.quota import Earlier, cap_of
 from minrisk.solver.assignment import Cap, assign_within
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.rule import PureRule, ThresholdRule
@@ -25,7 +27,7 @@ def enforced(
 
     Incomplete rows take `fallback` and novel rows their action. The others share the room that is left.
     """
-    caps = {f"the limit {quota.text}": quota.cap(rows, earlier=earlier) for quota in decider.quotas}
+    caps = {f"the limit {quota.text}": cap_of(quota, rows, earlier=earlier) for quota in decider.quotas}
     caps |= _hard_capacities(decider, len(rows)) if own is None else {}
     fixed = np.full(len(rows), -1)
     if fallback is not None:
@@ -34,7 +36,7 @@ def enforced(
         whole = np.flatnonzero(fixed < 0)
         fixed[whole[novelty.flags(log_likelihoods(decider, rows.take(whole)))]] = novelty.action
     likeliest = int(decider.rule.shares.argmax())
-    rule, has_prices = decider.rule.parts[likeliest], any(capacity.price for capacity in decider.capacities)
+    rule, has_prices = decider.rule.parts[likeliest], any(limit.price for limit in decider.shares)
     # Thresholds were set on labels. Their multipliers belong to the ROC hull, and mean nothing to these posteriors.
     keeps_rule = own is not None or (isinstance(rule, ThresholdRule) and (decider.limits_errors or not has_prices))
     open_rows, open_own = rows.where(fixed < 0), None if own is None else own[fixed < 0]
@@ -55,21 +57,20 @@ def enforced(
 
 
 def _hard_capacities(decider: Decider, n: int) -> dict[str, Cap]:
-    if not decider.capacities:
+    if not decider.shares:
         raise InputError("A hard capacity needs a policy with a capacity. Fit it with --capacity ACTION=SHARE.")
     caps = {}
-    for capacity in decider.capacities:
+    for limit in decider.shares:
         # The allowance keeps 0.29 × 100 from rounding down to 28.
-        name, most = str(decider.actions[capacity.action]), int(capacity.share * n * (1 + 1e-12))
+        name, most = listed(compress(decider.actions, limit.actions)), int(limit.bound * n * (1 + 1e-12))
         if n and not most:
             warn(
-                f"A capacity of {100 * capacity.share:.3g}% leaves no place for {name!r} among {n:,} row(s). Decide on "
-                f"at least {ceil((1 - 1e-12) / capacity.share):,} at once, or without --hard-capacity (hard_capacity "
+                f"A capacity of {100 * limit.bound:.3g}% leaves no place for {name} among {n:,} row(s). Decide on "
+                f"at least {ceil((1 - 1e-12) / limit.bound):,} at once, or without --hard-capacity (hard_capacity "
                 "in Python)."
             )
-        is_capped = np.arange(len(decider.actions)) == capacity.action
-        cap = Cap(is_capped, np.zeros(n, np.intp), np.ones(n), np.array([float(most)]))
-        caps[f"the capacity of {name!r}, {most:,} rows,"] = cap
+        cap = Cap(limit.actions, np.zeros(n, np.intp), np.ones(n), np.array([float(most)]))
+        caps[f"the capacity of {name}, {most:,} rows,"] = cap
     return caps
 
 

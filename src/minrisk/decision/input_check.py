@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from functools import cache
+from itertools import compress
 
 import numpy as np
 
@@ -45,7 +46,7 @@ class InputCheck:
             # A value that cannot be read is for the policy to refuse, if it reads that row at all.
             with suppress(InputError):
                 self._amiss.add(self._counted(sample), len(sample), len(rows))
-        if chosen is not None and self._decider.capacities:
+        if chosen is not None and self._decider.shares:
             some = chosen if len(chosen) <= _ACTIONS_SAMPLED else chosen[_spread(len(chosen), _ACTIONS_SAMPLED)]
             self._taken.add(np.bincount(some, minlength=len(self._decider.actions)), len(some), len(chosen))
 
@@ -96,13 +97,14 @@ class InputCheck:
 
     def _warn_of_capacities(self) -> None:
         decider = self._decider
-        for capacity in decider.capacities:
+        for limit in decider.shares:
             # The price was set on a sample, so even like rows go a little over.
-            by_chance = share_bound(capacity.share, decider.reference.rows if decider.reference else 1_000, 3.0)
-            if self._taken.least_shares[capacity.action] > max(_FAR_OVER * capacity.share, by_chance):
+            by_chance = share_bound(limit.bound, decider.reference.rows if decider.reference else 1_000, 3.0)
+            if self._taken.least_shares[limit.actions].sum() > max(_FAR_OVER * limit.bound, by_chance):
+                name, taken = listed(compress(decider.actions, limit.actions)), self._taken.shares[limit.actions].sum()
                 warn(
-                    f"{str(decider.actions[capacity.action])!r} takes {self._taken.shares[capacity.action]:.1%} of "
-                    f"these rows, far over its capacity of {100 * capacity.share:.3g}%. To keep to it, decide with "
+                    f"{name} takes {taken:.1%} of "
+                    f"these rows, far over its capacity of {100 * limit.bound:.3g}%. To keep to it, decide with "
                     "--hard-capacity (hard_capacity=True in Python); or fit again on rows like these."
                 )
 

@@ -16,11 +16,12 @@ from minrisk.data.rows import Rows
 from minrisk.learn.inputs import in_types_of
 from minrisk.solver.dispatch import warn_if_indiscriminate
 from minrisk.solver.goal import Goal, Outcome
-from minrisk.solver.guarantee.certify import limit_tests, refuse_unequal_weights
+from minrisk.solver.guarantee.binomial_test import binomial_tests
+from minrisk.solver.guarantee.certify import refuse_unequal_weights
 from minrisk.solver.order_statistic import is_textbook, order_statistic_rule
 from minrisk.solver.populations.rows import Sample
 from minrisk.solver.regret import goal_in_regrets
-from minrisk.solver.roc import fence_doubt, is_fenced, threshold_solution
+from minrisk.solver.roc import fence_alpha, is_fenced, threshold_solution
 from minrisk.theory.loss import Loss, correct_actions
 from minrisk.theory.posterior import two_class_scores
 from minrisk.theory.prior import prior_vector
@@ -93,8 +94,6 @@ def best_thresholds(
     (3.0,)
     """
     criterion = checked_criterion(criterion)
-    if criterion.limits:
-        raise InputError("best_thresholds takes no limits=. Use fit(criterion, X, y, model=Scores(score=...)).")
     rows, scores = _read_scores(score)
     loss, is_positive = _read_classes(criterion, rows, y, positive)
     weights = read_weights(sample_weight, rows)
@@ -104,6 +103,11 @@ def best_thresholds(
     if not totals.all():
         raise InputError(f"No row has the class {str(loss.classes[totals.argmin()])!r}. Give rows of both classes.")
     goal = criterion.goal(loss, correct_actions(loss, loss.matrix))
+    if others := [limit.text for limit in goal.limits if not limit.is_simple]:
+        raise InputError(
+            f"best_thresholds limits only how often an action is taken, on one class or on all, and not {others[0]}. "
+            "Use fit(criterion, X, y, model=Scores(score=...))."
+        )
     shares = totals / totals.sum() if prior is None else prior_vector(prior, loss.classes)
     rule = _best_rule(goal, scores, is_positive, weights, totals, shares, seed)
 
@@ -136,12 +140,13 @@ def _best_rule(
         refuse_unequal_weights(goal, is_positive, weights)
         if not is_fenced(goal):
             raise InputError(
-                "A limit counts actions on both sides of another, so thresholds chosen on these rows cannot also be "
-                "certified on them. Use fit with Scores(score=...), which holds rows out, or confidence=None."
+                "A limit spans the classes, or counts actions on both sides of another, so thresholds chosen on these "
+                "rows cannot also be certified on them. Use fit with Scores(score=...), which holds rows out, or "
+                "confidence=None."
             )
         if is_textbook(goal):
-            [test] = limit_tests(goal, _mass(np.True_, is_positive, None).astype(int), fence_doubt(goal)).values()
-            limited = scores.compress(is_positive if goal.limits[0].label else ~is_positive)
+            [test] = binomial_tests(goal, _mass(np.True_, is_positive, None).astype(int), fence_alpha(goal)).values()
+            limited = scores.compress(is_positive if goal.constraints[0].limit.label else ~is_positive)
             return order_statistic_rule(goal, limited, test.allowed, 0.0, seed)
     labels, losses = is_positive.astype(np.intp), goal.loss.fixed_values
     sample = Sample(two_class_scores(scores), losses, prior, labels, weights, odds=scores, ranks_only=True)

@@ -15,7 +15,6 @@ from minrisk.basics.parallel import one_blas_thread
 from minrisk.basics.progress import progress
 from minrisk.criteria.base import Criterion
 from minrisk.criteria.idle import warn_of_idle_actions
-from minrisk.criteria.with_tests import less_limits_on
 from minrisk.data.reading import Reading
 from minrisk.data.splits import Split, Splitter, splitter_of
 from minrisk.evidence.calibration.select import FLAT
@@ -32,11 +31,11 @@ from minrisk.learn.pitfalls import check_leaks
 from minrisk.learn.procedures import FittedRule, across_splits, without_labels
 from minrisk.learn.reference import reference_of
 from minrisk.learn.sequential.given import Test
+from minrisk.limits.limit import Limit
 from minrisk.policy.policy import Policy
 from minrisk.solver.costs import limit_costs
 from minrisk.solver.dispatch import warn_if_indiscriminate
 from minrisk.solver.goal import Goal
-from minrisk.solver.limit import Origin
 from minrisk.solver.trials import blended
 from minrisk.summary.profile import Profile
 from minrisk.summary.record import Candidate, Summary
@@ -149,7 +148,7 @@ def fit(
         )
     scores = model if isinstance(model, Scores) else None
     task = read_task(
-        less_limits_on(tests, criterion),
+        criterion,
         X,
         y,
         scores,
@@ -157,6 +156,7 @@ def fit(
         ignore=ignore,
         novel=novel,
         seed=seed,
+        tests=tests,
         reading=Reading.of(text, missing, not_missing),
         sample_weight=sample_weight,
         counts=counts,
@@ -170,7 +170,7 @@ def fit(
     splitter = splitter_of(folds, task.seed, task.delay)
     if tests is None or tests == {}:
         return fit_task(task, model, calibrate, splitter)
-    return fit_with_tests(replace(task, criterion=criterion), tests, model, calibrate, splitter)
+    return fit_with_tests(task, tests, model, calibrate, splitter)
 
 
 @one_blas_thread
@@ -206,7 +206,7 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
         are_free = bool(costs and not any(costs.values()) and goal.weighed.all())
         warn_if_indiscriminate(goal, found.solution.outcome, are_free=are_free)
         warn_if_unlike_measured(found, goal.correct)
-        if found.decider.quotas and goal.certified and goal.confidence is not None:
+        if found.decider.quotas and goal.certified:
             warn("A quota changes actions after the rule, so the limits on rates are no longer guaranteed.")
         if getattr(found.decider.calibration, "scale", None) == FLAT:
             warn(
@@ -220,7 +220,6 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
         found.solution,
         decider,
         task.given_prior is not None,
-        rows=task.cases.rows,
         costs=costs,
     )
     summary = summary.replace(
@@ -239,9 +238,9 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
     return Policy(replace(decider, reference=reference_of(decider, task.cases, summary, task.seed)), summary)
 
 
-def _costs(goal: Goal, found: FittedRule) -> dict[Origin, float] | None:
+def _costs(goal: Goal, found: FittedRule) -> dict[Limit, float] | None:
     """As the posteriors expect them: on labels, one row's luck could outweigh a limit's whole cost."""
-    if found.sample is None or not goal.limits:
+    if found.sample is None or not goal.constraints:
         return None
     population, rule = found.sample.for_costing(_MOST_ROWS_COSTED), found.solution.rule
     delivered = blended([population.outcome(part) for part in rule.parts], rule.shares)

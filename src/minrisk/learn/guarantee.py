@@ -91,7 +91,7 @@ def _known_prior(task: Task) -> Floats | None:
 
 def _assumptions(task: Task, from_outside: bool) -> str:
     cases = task.cases
-    mixes_classes = any(limit.label is None for limit in task.goal.certified.values())
+    mixes_classes = any(one.limit.label is None for one in task.goal.certified.values())
     if cases.groups is not None:
         words = (
             "The guarantee is on the mean, over groups, of each group's own rate: a group counts once, however many "

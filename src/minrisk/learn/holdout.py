@@ -5,10 +5,10 @@ import numpy as np
 from minrisk.basics.errors import InputError
 from minrisk.data.splits import Split, holdout
 from minrisk.learn.inputs import Task
+from minrisk.solver.constraint import ALL_ROWS
 from minrisk.solver.dispatch import takes_thresholds
-from minrisk.solver.guarantee.certify import draws_to_prove, too_few_rows
-from minrisk.solver.limit import ALL_ROWS
-from minrisk.solver.roc import fence_doubt
+from minrisk.solver.guarantee.binomial_test import draws_to_prove, too_few_rows
+from minrisk.solver.roc import fence_alpha
 
 _FEWEST_TO_LEARN_FROM = 10
 _LIMITED_SHARE = 0.5
@@ -27,20 +27,18 @@ def certifying_split(task: Task) -> Split:
     goal, cases = task.goal, task.cases
     assert goal.confidence is not None
     in_clusters, counts = cases.groups is not None, cases.independent_draws
-    doubt = fence_doubt(goal) if takes_thresholds(goal, False, in_clusters) else 1 - goal.confidence
+    alpha = fence_alpha(goal) if takes_thresholds(goal, False, in_clusters) else 1 - goal.confidence
     held = np.minimum(np.ceil(_OTHER_SHARE * counts), counts - 1)
-    for position, limit in goal.certified.items():
-        if limit.label is None or limit.group != ALL_ROWS or not limit.bound:
+    for one in goal.certified.values():
+        if (label := one.limit.label) is None or one.group != ALL_ROWS or not one.bound:
             held = np.maximum(held, _LIMITED_SHARE * counts)
             continue
-        draws, needed = int(counts[limit.label]), draws_to_prove(limit, doubt, in_clusters)
+        draws, needed = int(counts[label]), draws_to_prove(one, alpha, in_clusters)
         if draws < needed + _FEWEST_TO_LEARN_FROM:
             why = f" ({needed:,} to certify the rule, and {_FEWEST_TO_LEARN_FROM} others to learn it from)"
-            raise too_few_rows(
-                goal, position, draws, needed + _FEWEST_TO_LEARN_FROM, why, "groups" if in_clusters else "rows"
-            )
-        share = _SHARE_OF_FEW_GROUPS if in_clusters and draws * limit.bound < _FEW_ERRORS else _LIMITED_SHARE
-        held[limit.label] = max(held[limit.label], needed, min(share * draws, _AMPLE_ERRORS / limit.bound))
+            raise too_few_rows(goal, one, draws, needed + _FEWEST_TO_LEARN_FROM, why, in_clusters)
+        share = _SHARE_OF_FEW_GROUPS if in_clusters and draws * one.bound < _FEW_ERRORS else _LIMITED_SHARE
+        held[label] = max(held[label], needed, min(share * draws, _AMPLE_ERRORS / one.bound))
     split = holdout(cases, held.astype(np.intp), task.seed, by_class=is_by_class(task))
     for side in split:
         if not (own := cases.take(side).independent_draws).all():
@@ -55,7 +53,7 @@ def certifying_split(task: Task) -> Split:
 def is_by_class(task: Task) -> bool:
     """Whether so many rows of each class are held out. A rate over several classes needs rows drawn regardless."""
     is_independent = task.cases.groups is None and task.cases.times is None
-    return is_independent and all(limit.label is not None for limit in task.goal.certified.values())
+    return is_independent and all(one.limit.label is not None for one in task.goal.certified.values())
 
 
 def _too_few(task: Task, draws: int) -> str:

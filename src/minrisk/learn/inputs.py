@@ -69,6 +69,7 @@ def read_task(
     novel: Mapping[Any, float] | None = None,
     seed: int = 0,
     reading: Reading | None = None,
+    tests: Any = None,
     **other_roles: Any,
 ) -> Task:
     """`scores` is None where a model will be fitted to the features."""
@@ -106,8 +107,9 @@ def read_task(
     paid = None if realised is None else realised.values(given.rows, given.labels)
     cases = given.viewed_as(CostedCases, losses=loss.values(given.rows), realised=paid)
     _require_every_class(cases, loss.classes)
-    goal = criterion.goal(loss, correct_actions(loss, cases.mean_loss()), cases.rows)
-    roles.refuse_counts_under(any(limit.is_quota for limit in criterion.stated(loss, goal.correct)))
+    test_names = list(map(str, tests)) if isinstance(tests, Mapping) else []
+    goal = criterion.goal(loss, correct_actions(loss, cases.mean_loss()), cases.rows, test_names)
+    roles.refuse_counts_under(any(limit.is_quota for limit in goal.limits))
     if isinstance(roles.y, str) and rows.resolve(roles.y) in map(rows.resolve, criterion.columns):
         raise InputError(
             f"A limit reads the target {roles.y!r}, which is unknown when deciding. Write P(ACTION | CLASS)."

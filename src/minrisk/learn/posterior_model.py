@@ -6,8 +6,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.criteria.base import Criterion
-from minrisk.decision.decider import Capacity, Decider, Novelty
-from minrisk.decision.quota import Quota
+from minrisk.decision.decider import Decider, Novelty
 from minrisk.decision.scored import Scored
 from minrisk.evidence.base import Evidence
 from minrisk.evidence.calibration.maps import Calibration
@@ -58,11 +57,13 @@ class PosteriorModel:
         )
 
     def decider(self, criterion: Criterion, goal: Goal, solution: Solution) -> Decider:
-        capacities = tuple(
-            Capacity(int(limit.actions.argmax()), limit.bound, price)
-            for limit, price in zip(goal.limits, solution.dual.multipliers.tolist(), strict=True)
-            if limit.origin.kind == "capacity"
-        )
+        multipliers = zip(goal.constraints, solution.dual.multipliers.tolist(), strict=True)
+        prices = {one.limit: price for one, price in multipliers if one.limit.is_simple}
+        limits = tuple(replace(limit, price=prices.get(limit, 0.0)) for limit in goal.limits)
+        if any(limit.is_quota for limit in limits):
+            limits = tuple(limit if limit.is_quota else replace(limit, promise="aimed") for limit in limits)
+        on_actions = [limit for limit in goal.by_limit if limit.test is None]
+        has_shares = any(limit.is_share for limit in on_actions)
         return Decider(
             goal.loss,
             self.evidence,
@@ -72,10 +73,8 @@ class PosteriorModel:
             prior=self.prior,
             rule_prior=self.prior,
             novelty=self.novelty,
-            unpriced=replace(solution.table, price=np.zeros(len(goal.loss.actions))) if capacities else None,
-            capacities=capacities,
-            limits_errors=bool(goal.certified),
-            keeps_actions=criterion.keeps_actions or bool(goal.certified),
+            unpriced=replace(solution.table, price=np.zeros(len(goal.loss.actions))) if has_shares else None,
+            limits=limits,
+            keeps_actions=criterion.keeps_actions or not all(limit.is_capacity for limit in on_actions),
             grouping=goal.grouping,
-            quotas=tuple(Quota.of(limit) for limit in criterion.stated(goal.loss, goal.correct) if limit.is_quota),
         )

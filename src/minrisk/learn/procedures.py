@@ -52,7 +52,9 @@ def without_labels(task: Task, model: Scores, calibrate: str) -> FittedRule:
     fitted, source_prior = score_unlabelled(task, model, calibrate)
     scored, prior = own_scores(task, fitted), source_prior if task.given_prior is None else task.given_prior
     # A capacity alone counts the rows as they come, unless another prior is asked for.
-    counts_rows = task.given_prior is None and task.goal.limits and not task.goal.error_limits
+    counts_rows = (
+        task.given_prior is None and task.goal.constraints and not any(one.is_error_limit for one in task.goal.limits)
+    )
     if prior is not None and source_prior is not None and not counts_rows:
         scored = replace(scored, weights=weights_for_prior(posterior(scored.raw), source_prior, prior, scored.weights))
     posteriors = PosteriorModel(fitted.evidence, fitted.calibration, source_prior, prior).with_novelty(
@@ -95,7 +97,7 @@ def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -
             shares = cases.take(split.train).prior
             own = replace(own, source_prior=shares, prior=shares if task.given_prior is None else task.given_prior)
         # One action for every row has nothing to flatter it, and a fold's own rule would describe another policy.
-        is_settled = not is_backtest and goal.has_stated_limits and is_constant(solution.outcome)
+        is_settled = not is_backtest and goal.is_firm.any() and is_constant(solution.outcome)
         if not is_settled and (task.novel is not None or not goal.is_plain or takes_thresholds(goal, own.ranks_only)):
             rest = for_rule(cases, split.train)
             own = own.with_novelty(task.novel, rest)

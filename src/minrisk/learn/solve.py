@@ -88,7 +88,9 @@ def solve(
     """
     if not isinstance(seed, Integral):
         raise InputError(f"The seed is {seed!r}. Give a whole number.")
-    loss, given = _loss_and_order(checked_criterion(criterion), distributions)
+    # Known distributions leave nothing to chance, so there is nothing to certify.
+    criterion = replace(checked_criterion(criterion), confidence=None)
+    loss, given = _loss_and_order(criterion, distributions)
     vector = np.full(len(given), 1 / len(given)) if prior is None else prior_vector(prior, loss.classes)
     places = [f"class {str(label)!r}" for label in given]
     known = KnownClasses(prior=vector, distributions=class_distributions(given, places), seed=int(seed))
@@ -110,7 +112,7 @@ def solve(
     decider = PosteriorModel(known, Uncalibrated(), vector, vector).decider(criterion, goal, found.solution)
     decider = replace(decider, split=found.split, array_columns=known.draw_columns)
     outcome, costs = found.solution.outcome, None
-    if goal.limits and outcome is not None:
+    if goal.constraints and outcome is not None:
         costs = limit_costs(solved, population, outcome, found.solution.dual.multipliers)
     summary = problem_summary(criterion, goal, found.solution, decider, prior_given=prior is not None, costs=costs)
     if not found.is_best:

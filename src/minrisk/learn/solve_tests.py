@@ -7,7 +7,7 @@ import numpy as np
 from minrisk.basics.errors import InputError, held_warnings, warn
 from minrisk.criteria.base import Criterion
 from minrisk.criteria.neyman_pearson import NeymanPearson
-from minrisk.criteria.with_tests import GoalWithTests
+from minrisk.criteria.with_tests import parted, with_tests
 from minrisk.decision.sequential.decider import SequentialDecider
 from minrisk.decision.sequential.known import KnownLookahead
 from minrisk.evidence.calibration.maps import Uncalibrated
@@ -15,13 +15,14 @@ from minrisk.evidence.sequential.known import KnownTests
 from minrisk.explain.sequential.exact_figures import remeasure_tests
 from minrisk.learn.assemble import problem_summary
 from minrisk.learn.posterior_model import PosteriorModel
+from minrisk.limits.text import mistake
 from minrisk.policy.policy import Policy
 from minrisk.solver.dual import plain_solution
+from minrisk.solver.goal import Goal
 from minrisk.solver.sequential.induction import Design, Stakes, TooLargeError
 from minrisk.solver.sequential.methods import Recipe, recipes
 from minrisk.solver.sequential.population import solve_sequence
 from minrisk.solver.sequential.results import design_of
-from minrisk.summary.sequential import with_tests_stated
 from minrisk.theory.loss import Loss, correct_actions
 from minrisk.theory.loss_values import regret
 
@@ -32,15 +33,16 @@ _UNPROVED = (
 
 
 def solve_with_tests(criterion: Criterion, loss: Loss, evidence: KnownTests, prior_given: bool) -> Policy:
-    correct = correct_actions(loss, loss.matrix)
+    names = [offer.name for offer in evidence.offers]
+    goal = criterion.goal(loss, correct_actions(loss, loss.matrix), tests=names)
+    _check_limits(goal, evidence)
     if isinstance(criterion, NeymanPearson) and criterion.loss is None:
-        loss = _prices_alone(criterion, loss)
-    goal = GoalWithTests.of(criterion, loss, correct, evidence.offers, evidence.costs)
+        goal = replace(goal, loss=_prices_alone(goal))
     design, too_large = design_of(evidence), None
-    for recipe in recipes(design, _typical_stakes(loss, evidence)):
+    for recipe in recipes(design, _typical_stakes(goal.loss, evidence)):
         try:
             with held_warnings() as warnings:
-                policy = _solved_by(recipe, design, goal, evidence, prior_given)
+                policy = _solved_by(recipe, design, criterion, goal, evidence, prior_given)
         except TooLargeError as error:
             too_large = error
             continue
@@ -51,32 +53,46 @@ def solve_with_tests(criterion: Criterion, loss: Loss, evidence: KnownTests, pri
     raise too_large
 
 
-def _solved_by(recipe: Recipe, design: Design, goal: GoalWithTests, evidence: KnownTests, prior_given: bool) -> Policy:
-    criterion, prior, matrix = goal.criterion, evidence.free.prior, goal.of_actions.loss.matrix
-    if goal.whole.is_plain:
-        whole = plain_solution(goal.whole, prior)
+def _solved_by(
+    recipe: Recipe, design: Design, criterion: Criterion, goal: Goal, evidence: KnownTests, prior_given: bool
+) -> Policy:
+    prior, matrix = evidence.free.prior, goal.loss.matrix
+    wide = with_tests(goal, [offer.name for offer in evidence.offers], evidence.costs)
+    if wide.is_plain:
+        whole = plain_solution(wide, prior)
     else:
         losses = np.vstack([regret(matrix) if criterion.counts_regret else matrix, evidence.costs])
-        whole = solve_sequence(recipe.method(design), goal.whole, prior, losses)
-    solution, surcharges = goal.parted(whole)
-    stopping = PosteriorModel(evidence, Uncalibrated(), prior, prior).decider(criterion, goal.of_actions, solution)
+        whole = solve_sequence(recipe.method(design), wide, prior, losses)
+    (solution, surcharges), goal = parted(whole, len(matrix)), replace(goal, constraints=wide.constraints)
+    stopping = PosteriorModel(evidence, Uncalibrated(), prior, prior).decider(criterion, goal, solution)
     stopping = replace(stopping, array_columns=evidence.free.draw_columns)
     decider = SequentialDecider.of(stopping, KnownLookahead(surcharges=surcharges, recipe=recipe))
-    summary = problem_summary(criterion, goal.of_actions, solution, stopping, prior_given=prior_given)
-    summary = with_tests_stated(summary, decider.tests, goal.use_limits, whole.dual.multipliers)
+    summary = problem_summary(criterion, goal, solution, decider, prior_given=prior_given)
     if whole.determinism_cost:
         summary = summary.with_notes(_UNPROVED.format(cost=whole.determinism_cost))
     return Policy(decider, remeasure_tests(decider, summary, solver_gap=whole.gap or 0.0))
 
 
-def _prices_alone(criterion: NeymanPearson, zero_one: Loss) -> Loss:
+def _check_limits(goal: Goal, evidence: KnownTests) -> None:
+    for limit in goal.limits:
+        if limit.is_quota:
+            remedy = "Limit a share, as in P(review) <= 5%, or give a test's quota when deciding."
+            raise mistake(limit.text, None, f"a quota does not go with tests here. {remedy}")
+        if limit.test is not None and (offer := evidence.offers[limit.test]).repeat != 1:
+            raise InputError(
+                f"The test {offer.name!r} can be repeated, so a share of the rows does not bound its use. Let it be "
+                "done once, raise its cost, or give --horizon N (horizon=N)."
+            )
+
+
+def _prices_alone(goal: Goal) -> Loss:
     """Error limits without a loss ask for the cheapest way to keep them, so no action loses anything."""
-    if len(criterion.max_error) < len(zero_one.classes):
+    if not goal.weighed.all():
         raise InputError(
             "With tests and no loss, the policy is the cheapest that keeps the error limits, so every class needs one. "
             "Give --max-error (max_error=) for each class, or give a loss."
         )
-    return Loss({action: dict.fromkeys(zero_one.classes, 0.0) for action in zero_one.actions})
+    return Loss({action: dict.fromkeys(goal.loss.classes, 0.0) for action in goal.loss.actions})
 
 
 def _typical_stakes(loss: Loss, evidence: KnownTests) -> Stakes:

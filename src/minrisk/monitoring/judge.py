@@ -6,8 +6,8 @@ import numpy as np
 
 from minrisk.assess.evaluate import evaluate_accumulated
 from minrisk.basics.errors import InputError, held_warnings
-from minrisk.criteria.stated import Stated
 from minrisk.data.times import shown_time
+from minrisk.limits.limit import Limit
 from minrisk.monitoring.causes import causes
 from minrisk.monitoring.limits import checked_limits, rate_limits
 from minrisk.monitoring.outcomes import action_findings, loss_findings
@@ -58,7 +58,7 @@ def judge(policy: Policy, tally: Tally) -> Monitoring:
     )
 
 
-def _judged(window: Window, tally: Tally, limits: list[Stated], evaluation: Summary | None) -> _Judged:
+def _judged(window: Window, tally: Tally, limits: list[Limit], evaluation: Summary | None) -> _Judged:
     policy, sums, estimate = window.policy, window.sums, window.estimated_prior
     checked, of_actions = list(checked_limits(window, limits)), list(action_findings(window))
     findings = [*causes(window, bool(of_actions)), *of_actions, *loss_findings(window, evaluation)]

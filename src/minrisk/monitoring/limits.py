@@ -4,65 +4,49 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from minrisk.assess.limit_checks import judged
-from minrisk.criteria.stated import Stated
+from minrisk.limits.limit import Limit
+from minrisk.limits.verdict import Rate, judged
 from minrisk.monitoring.record import Finding, LimitState
 from minrisk.monitoring.window import Window
-from minrisk.summary.limits import share_limits, stated_limits
+from minrisk.summary.limits import limits_of
 from minrisk.summary.record import Summary
-from minrisk.summary.text.phrases import limit_words, percent
+from minrisk.summary.text.phrases import percent
 
 _SIZEABLE = 0.1
 """A broken limit matters once it is out by this share of the room that it leaves."""
 
 
-def rate_limits(summary: Summary) -> list[Stated]:
-    """Error limits and capacities, as the stated rates that they are; and those."""
-    shares = [
-        Stated(
-            limit_words(one.label, one.actions, one.bound, summary.target),
-            "rate",
-            one.counted,
-            one.given,
-            True,
-            one.bound,
-            None,
-            None,
-        )
-        for one in share_limits(summary)
-    ]
-    return shares + [limit for limit in stated_limits(summary) if not limit.is_quota]
+def rate_limits(summary: Summary) -> list[Limit]:
+    return [limit for limit in limits_of(summary) if not limit.is_quota]
 
 
-def checked_limits(window: Window, limits: list[Stated]) -> Iterator[tuple[LimitState, Finding | None]]:
+def checked_limits(window: Window, limits: list[Limit]) -> Iterator[tuple[LimitState, Finding | None]]:
     for limit in limits:
         if (measured := _rates(window, limit)) is None:
             yield LimitState(text=limit.text), None
             continue
-        value, verdict = judged(limit, measured, window.doubt / len(limits))
+        value, verdict = judged(limit, measured, window.doubt / len(limits), window.policy.summary.rows)
         finding = _finding(limit, value) if value is not None and verdict == "broken" else None
         yield LimitState(text=limit.text, rate=value, verdict=verdict), finding
 
 
-def _rates(window: Window, limit: Stated) -> list[tuple[float, float]] | None:
+def _rates(window: Window, limit: Limit) -> list[Rate] | None:
     """Each group's rate, and the rows that it is worth. None if these rows cannot show it."""
     counts, grouping = window.sums.counts, window.policy.decider.grouping
     counts = counts[1 + np.array(grouping.seen(limit.per))] if limit.per and grouping else counts[:1]
-    counted, given, fitted_share = limit.counted, limit.given, 0.0
-    if (counted == counted[0]).all() and (given == given[0]).all():
+    counted, given = limit.counted, limit.given
+    if not limit.reads_classes:
         counts, counted, given = counts.sum(axis=1, keepdims=True), counted[:1], given[:1]
-        # The rule was set to give this very rate on the fitted rows, whose luck is sampling error too.
-        fitted_share = window.worth(window.sums.rows) / (2 * window.fitted_rows)
     elif window.sums.labelled and (not window.has_selected_labels or given.any(axis=0).sum() == 1):
         # Among the rows of one action, it does no harm that the action decides which rows get labels.
         counts = counts[:, :-1]
     else:
         return None
     pairs = zip(counts[:, counted].sum(axis=1).tolist(), counts[:, given].sum(axis=1).tolist(), strict=True)
-    return [(min(hits / rows, 1.0), window.worth(rows) / (1 + fitted_share)) for hits, rows in pairs if rows > 0]
+    return [Rate(min(hits / rows, 1.0), window.worth(rows)) for hits, rows in pairs if rows > 0]
 
 
-def _finding(limit: Stated, value: float) -> Finding:
+def _finding(limit: Limit, value: float) -> Finding:
     excess = abs(value - limit.bound)
     matters = excess >= _SIZEABLE * min(limit.bound, 1 - limit.bound)
     remedy = "Refit on rows like these." if matters else "That is slight; refit if it grows."

@@ -4,8 +4,10 @@ from typing import Any, Literal, TypeAlias
 
 from pydantic import Field
 
+from minrisk.basics.record import Figures
 from minrisk.data.names import Label
-from minrisk.summary.record import ByAction, ByClass, Figures, Interval, Summary, Verdict
+from minrisk.limits.verdict import Verdict
+from minrisk.summary.record import ByAction, ByClass, Interval, Summary
 
 Kind: TypeAlias = Literal["column", "prior", "limit", "actions", "expected_loss", "loss", "calibration"]
 Time: TypeAlias = str | int | float

@@ -4,6 +4,7 @@ Those paths lead to inert stand-ins. An old policy's state is then written out a
 Nothing here runs, or imports anything heavy, until a pickle asks for a module that is gone.
 """
 
+import json
 import sys
 from importlib import import_module
 from importlib.machinery import ModuleSpec
@@ -63,16 +64,7 @@ def install() -> None:
 def _old_class(name: str) -> Any:
     if name.startswith("__"):
         raise AttributeError(name)
-    if name == "Summary":
-        live = import_module("minrisk.summary.record").Summary
-        return type(name, (live,), {"__module__": __name__, "__setstate__": _restore_summary})
     return getattr(import_module(_MOVED[name]), name) if name in _MOVED else _StandIn
-
-
-def _restore_summary(summary: Any, state: dict[str, Any]) -> None:
-    """A summary may be pickled by itself, so it turns into the live class at once."""
-    object.__setattr__(summary, "__class__", type(summary).__base__)
-    summary.__init__(**_plain(state["__dict__"]))
 
 
 def _restore_policy(policy: Any, state: dict[str, Any]) -> None:
@@ -102,7 +94,8 @@ def _restore_policy(policy: Any, state: dict[str, Any]) -> None:
         "array_columns": state["_array_columns"],
         "calibration": decider.calibration,
         "evidence": decider.evidence,
-        "summary": state["summary"].model_dump(mode="json", exclude_unset=True),
+        # As in a file, its keys are text.
+        "summary": json.loads(json.dumps(_plain(state["summary"]))),
     }
     vars(policy).update(vars(unpickle(_plain(content))))
 

@@ -14,7 +14,7 @@ from minrisk.decision.sequential.decider import SequentialDecider, refuse_tests
 from minrisk.explain.group_text import with_groups_described
 from minrisk.policy.mixture_fit import misfit
 from minrisk.summary.figures import named, prior_ends, stored_outcome, with_figures, without_figures
-from minrisk.summary.limits import stated_limits
+from minrisk.summary.limits import limits_of
 from minrisk.summary.record import Summary
 from minrisk.theory.prior import estimate_prior, prior_vector
 from minrisk.theory.rule import Rule, TableRule, ThresholdRule
@@ -97,8 +97,8 @@ def _estimate(decider: Decider, summary: Summary, rows: Rows) -> Floats:
 def _priced_table(decider: Decider) -> TableRule:
     """Thresholds on a score were best for the old prior only; the calibrated posteriors serve any."""
     price = np.zeros(len(decider.actions))
-    for capacity in decider.capacities:
-        price[capacity.action] = capacity.price
+    for limit in decider.shares:
+        price[limit.actions] += limit.price
     return replace(TableRule.plain(len(decider.actions), len(decider.classes)), price=price)
 
 
@@ -111,17 +111,13 @@ def _check_promises(summary: Summary, prior: Floats, changed: bool) -> None:
         )
     if not changed:
         return
-    for limit in stated_limits(summary):
+    for limit, check in zip(limits_of(summary), summary.limit_checks, strict=True):
         # Only a rate within one class stays as it is.
-        if not limit.is_quota and limit.given.any(axis=1).sum() > 1:
-            warn(f"The limit {limit.text} moves with the class shares, so the new prior voids it. Fit again with it.")
-    for use in summary.test_limits:
-        if use.rate is None or use.rate > use.limit * (1 + 1e-6):
-            warn(f"The limit on the test {use.test!r} was set under another prior, and may not hold. Set it again.")
-    for action, share in (summary.capacity or {}).items():
-        capacity = f"The capacity of {str(action)!r} ({share:.1%})"
-        remedy = "Fit again with this prior, or decide with --hard-capacity."
-        if summary.action_share is None:
-            warn(f"{capacity} was set under another prior and may no longer hold. {remedy}")
-        elif summary.action_share[action] > share * (1 + 1e-6):
-            warn(f"{capacity} no longer holds: it now takes {summary.action_share[action]:.1%} of rows. {remedy}")
+        if limit.is_quota or limit.label is not None or (limit.promise == "aimed" and check.verdict == "held"):
+            continue
+        now = "may no longer hold" if check.rate is None else f"is now {check.rate:.1%}"
+        remedy = ", or decide with --hard-capacity" if limit.is_share and limit.test is None else ""
+        warn(
+            f"The limit {limit.text} moves with the class shares, so the new prior voids it: it {now}. Fit again with "
+            f"this prior{remedy}."
+        )

@@ -93,7 +93,7 @@ def risk_by_prior(summary: Summary) -> str:
     curve = curves.risk_by_prior(summary)
     assert curve.minimax is not None
     label, hindsight = class_words(curve.label, summary.target), ", chosen in hindsight," if summary.class_rows else ""
-    unbound = " Those rules keep none of the limits." if summary.has_limits else ""
+    unbound = " Those rules keep none of the limits." if summary.limit_checks else ""
     return (
         f"Left as it is, the policy {loses(curve.policy_risk[0])} with no {label} rows, and "
         f"{loses(curve.policy_risk[-1])} with nothing else. The best rule for each share{hindsight} does worst at "
@@ -133,7 +133,7 @@ def risk_by_rejection(summary: Summary) -> str:
     return (
         f"The policy gives {action_words(curve.action)} to {percent(share)} of rows. Giving it to none would lose "
         f"about {number(curve.risk[0])}; {hindsight}the loss is least, {number(curve.risk[best])}, at "
-        f"{percent(curve.share[best])}.{' The curve keeps none of the limits.' if summary.has_limits else ''}"
+        f"{percent(curve.share[best])}.{' The curve keeps none of the limits.' if summary.limit_checks else ''}"
         f"{_which_loss(summary)}"
     )
 

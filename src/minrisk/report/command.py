@@ -58,16 +58,15 @@ def _evidence_flags(policy: Policy, data_name: str | None, target: str | None) -
 
 def _criterion_flags(policy: Policy) -> list[str]:
     summary = policy.summary
-    words = ["--criterion", summary.criterion] if summary.traits.guards_worst_case else []
+    is_implied = summary.criterion in ("min-risk", "min-error")
+    words = [] if is_implied else ["--criterion", summary.criterion]
     for label, (low, high) in (summary.prior_range or {}).items():
         words += ["--prior-range", f"{label}={low:.12g}:{high:.12g}"]
-    for limit in summary.limits:
-        counted = f":{limit.actions[0]}" if len(limit.actions) == 1 else ""
-        words += ["--max-error", f"{limit.label}{counted}={limit.limit:.12g}"]
-    for action, share in (summary.capacity or {}).items():
-        words += ["--capacity", f"{action}={share:.12g}"]
     for check in summary.limit_checks:
-        words += ["--limit", check.text]
-    if summary.limits or any(not check.is_quota for check in summary.limit_checks):
+        if check.promise == "aimed" and len(check.actions) == 1 and not check.classes:
+            words += ["--capacity", f"{check.actions[0]}={check.limit:.12g}"]
+        else:
+            words += ["--limit", check.text]
+    if "--limit" in words and not all(check.is_quota for check in summary.limit_checks):
         words += ["--confidence", "none" if summary.confidence is None else f"{summary.confidence:.12g}"]
     return [*words, "--randomize"] if policy.decider.rule.is_random else words

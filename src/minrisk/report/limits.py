@@ -13,15 +13,12 @@ _MOST_LIMITS = 2
 
 
 def limit_curves(policy: Policy, X: Any) -> list[curves.RiskByLimit]:
-    """Of the capacities and the stated limits on rates that bind. A limit per group needs the rows."""
+    """Of the limits on rates that bind. A limit per group needs the rows."""
     summary, needs_rows = policy.summary, policy.decider.grouping is not None
     if policy.tests or (X is None if needs_rows else (summary_of(policy).profile or Profile()).cells is None):
         return []
-    # The costs are listed like the limits: the error limits, the capacities, and then the stated ones.
-    movable = {one.text for one in summary.limit_costs[len(summary.limits) :][: len(summary.capacity or {})]}
-    movable |= {check.text for check in summary.limit_checks if not check.is_quota}
-    binding = [limit for limit in summary.limit_costs if limit.cost and limit.text in movable]
-    dearest = sorted(binding, key=lambda limit: -limit.cost)[:_MOST_LIMITS]
+    binding = [limit for limit in summary.limit_checks if limit.cost and not limit.is_quota]
+    dearest = sorted(binding, key=lambda limit: -(limit.cost or 0))[:_MOST_LIMITS]
     return [curves.risk_by_limit(policy, limit.text, X if needs_rows else None) for limit in dearest]
 
 

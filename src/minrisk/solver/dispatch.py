@@ -19,14 +19,14 @@ from minrisk.solver.tuning import overshoot, tune
 from minrisk.theory.rule import TableRule
 
 _MOST_ROWS_SEARCHED = 20_000
-"""Stated limits may be many, and take thousands of passes. So the search for them runs on rows that stand for all."""
+"""Limits may be many, and take thousands of passes. So the search for them runs on rows that stand for all."""
 _NEARLY_EVERYONE = 0.97
 """A rule that gives one action to this share of every class is all but constant."""
 
 
 def takes_thresholds(goal: Goal, ranks_only: bool, in_clusters: bool = False) -> bool:
     """Whether, given labels, the rule is a set of thresholds on the score."""
-    if len(goal.correct) != 2 or goal.loss.columns or goal.has_stated_limits:
+    if len(goal.correct) != 2 or goal.loss.columns or not all(limit.is_simple for limit in goal.by_limit):
         return False
     return is_fenced(goal) and not in_clusters if goal.confidence is not None else ranks_only or _needs_labels(goal)
 
@@ -80,8 +80,7 @@ def find_certified_rule(
         gaps.append(optimum.gap)
         if tuning.labels is not None:
             likeliest = max(optimum.mixture, key=lambda part: part[1])[0].rule
-            trust = _trust_in_labels(searched, likeliest, len(tuning.log_scores)) if goal.has_stated_limits else 1.0
-            population = searched.under_labels(trust)
+            population = searched.under_labels(_trust_in_labels(searched, likeliest, len(tuning.log_scores)))
         return Trials(asked, population, is_tuning=True), optimum.dual
 
     return replace(certify(propose, goal, certifying, known_prior), gap=gaps[0])
@@ -99,7 +98,7 @@ def _trust_in_labels(sample: Sample, rule: TableRule, rows: int) -> float:
 
 
 def _searched(goal: Goal, sample: Sample, enough: int = _MOST_ROWS_SEARCHED) -> Sample:
-    return sample.thinned(min(enough, _MOST_ROWS_SEARCHED)) if goal.has_stated_limits else sample
+    return sample.thinned(min(enough, _MOST_ROWS_SEARCHED)) if goal.constraints else sample
 
 
 def _tuned_on_labels(goal: Goal, sample: Sample, start: Dual | None) -> Solution:
@@ -107,14 +106,13 @@ def _tuned_on_labels(goal: Goal, sample: Sample, start: Dual | None) -> Solution
     if start is None:
         optimum = optimise(goal, sample.under_posteriors())
         start, gap = optimum.dual, optimum.gap
-        if goal.has_stated_limits:
-            # Where the posteriors are right, these rules mix to the optimum on the labels too.
-            for trial, _ in optimum.mixture:
-                trials.add(trial.rule, trial.dual)
+        # Where the posteriors are right, these rules mix to the optimum on the labels too.
+        for trial, _ in optimum.mixture:
+            trials.add(trial.rule, trial.dual)
     trials.attempt(start)
     tune(trials, start, first_step=0.3, passes=100)
     tune(trials, trials.best().dual or start, first_step=0.05, passes=40)
-    if goal.certified:
+    if goal.is_firm.any():
         overshoot(trials, trials.best().dual or start)
     _recombine(trials, start)
     best = trials.plainest(trials.best())
@@ -135,13 +133,13 @@ def warn_if_indiscriminate(goal: Goal, outcome: Outcome | None, are_free: bool =
 
     `are_free` says that they cost nothing, so that the rule would be the same without them.
     """
-    if loose := [limit.bound for limit in goal.error_limits.values() if limit.bound >= 0.75]:
+    if loose := [one.bound for one in goal.limits if one.is_error_limit and one.at_most and one.bound >= 0.75]:
         warn(
             f"A limit of {loose[0]:g} lets most of a class's rows go wrong. For a sensitivity or specificity of "
             f"{loose[0]:g}, limit the error to {1 - loose[0]:.6g}."
         )
     if (
-        goal.certified
+        goal.is_firm.any()
         and not are_free
         and outcome is not None
         and (rates := outcome.action_rate.min(axis=0)).max() >= _NEARLY_EVERYONE
@@ -155,4 +153,4 @@ def warn_if_indiscriminate(goal: Goal, outcome: Outcome | None, are_free: bool =
 
 def _needs_labels(goal: Goal) -> bool:
     """A capacity counts rows, whatever their class; minimax and most other limits depend on the classes."""
-    return goal.prior_range is not None or any(limit.reads_classes for limit in goal.limits)
+    return goal.prior_range is not None or any(limit.reads_classes for limit in goal.by_limit)

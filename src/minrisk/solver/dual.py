@@ -75,7 +75,7 @@ def optimise(goal: Goal, population: Population) -> Optimum:
     if _dimension(goal) == 1:
         return _two_class_minimax(trials) if goal.prior_range is not None else _one_limit(trials)
     optimum = _generate_columns(trials)
-    is_of_one_sort = goal.prior_range is None or not goal.limits
+    is_of_one_sort = goal.prior_range is None or not goal.constraints
     if population.is_continuous and is_of_one_sort and (exact := polish(trials, optimum.dual)) and exact.dual:
         return Optimum(trials, [(exact, 1.0)], exact.dual, abs(exact.value - exact.lower_bound))
     return optimum
@@ -83,12 +83,12 @@ def optimise(goal: Goal, population: Population) -> Optimum:
 
 def _first_dual(goal: Goal, prior: Floats) -> Dual:
     weights = goal.class_weights(prior) if goal.prior_range is None else nearest_prior(prior, *goal.prior_range)
-    return Dual(weights, np.zeros(len(goal.limits)))
+    return Dual(weights, np.zeros(len(goal.constraints)))
 
 
 def _dimension(goal: Goal) -> int:
     """How many dual values are free."""
-    return len(goal.limits) + (0 if goal.prior_range is None else len(goal.correct) - 1)
+    return len(goal.constraints) + (0 if goal.prior_range is None else len(goal.correct) - 1)
 
 
 def _generate_columns(trials: Trials) -> Optimum:

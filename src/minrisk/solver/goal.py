@@ -8,7 +8,8 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.data.grouping import Grouping
-from minrisk.solver.limit import ALL_ROWS, Limit, Origin
+from minrisk.limits.limit import Limit
+from minrisk.solver.constraint import ALL_ROWS, Constraint
 from minrisk.theory.group_rule import GroupRule
 from minrisk.theory.loss import Loss
 from minrisk.theory.prior import worst_prior
@@ -75,6 +76,8 @@ class Goal:
     correct: Bools
     weighed: Bools
     limits: tuple[Limit, ...] = ()
+    """All that were asked for. Those that the rule itself must keep are also among the `constraints`."""
+    constraints: tuple[Constraint, ...] = ()
     prior_range: tuple[Floats, Floats] | None = None
     confidence: float | None = None
     randomize: bool = False
@@ -85,16 +88,16 @@ class Goal:
     @property
     def is_plain(self) -> bool:
         """Whether W = λ answers it."""
-        return not self.limits and self.prior_range is None
+        return not self.constraints and self.prior_range is None
 
     @cached_property
     def bounds(self) -> Floats:
         """On the means of the limits' tables."""
-        return np.array([limit.mean_bound for limit in self.limits])
+        return np.array([one.mean_bound for one in self.constraints])
 
     @cached_property
     def scales(self) -> Floats:
-        return np.array([limit.scale for limit in self.limits])
+        return np.array([one.scale for one in self.constraints])
 
     def usage(self, rates: Floats, bounds: Floats | None = None) -> Floats:
         """1 where a limit is met exactly, and more where it is broken. Tighter `bounds` tighten the scales too."""
@@ -107,30 +110,27 @@ class Goal:
         return (self.usage(rates, bounds) - (1 + SLACK)).max(axis=-1, initial=0.0)
 
     @cached_property
-    def error_limits(self) -> dict[int, Limit]:
-        """The limits that `max_error` set, by their position in `limits`."""
-        return {position: limit for position, limit in enumerate(self.limits) if limit.origin.kind == "error"}
+    def certified(self) -> dict[int, Constraint]:
+        """The constraints that a guarantee covers, by position."""
+        return {position: one for position, one in enumerate(self.constraints) if one.limit.promise == "certified"}
 
     @cached_property
-    def certified(self) -> dict[int, Limit]:
-        """The limits that a guarantee covers, by position: all but the capacities."""
-        return {position: limit for position, limit in enumerate(self.limits) if limit.origin.kind != "capacity"}
+    def is_firm(self) -> Bools:
+        """Which constraints are more than capacities, so that a rule with room to spare is the better for it."""
+        return np.array([not one.limit.is_capacity for one in self.constraints], dtype=bool)
 
     @cached_property
-    def origins(self) -> dict[Origin, Bools]:
-        """Each limit as the user gave it, and which of `limits` it became."""
-        given = [limit.origin for limit in self.limits]
-        return {origin: np.array([other == origin for other in given]) for origin in dict.fromkeys(given)}
-
-    @property
-    def has_stated_limits(self) -> bool:
-        return any(limit.origin.is_stated for limit in self.limits)
+    def by_limit(self) -> dict[Limit, Bools]:
+        """Each limit that the rule must keep, and which of the `constraints` it became."""
+        limits = [one.limit for one in self.constraints]
+        return {limit: np.array([other is limit for other in limits]) for limit in dict.fromkeys(limits)}
 
     def with_bounds(self, bounds: dict[int, float]) -> "Goal":
-        limits = list(self.limits)
-        for position, bound in bounds.items():
-            limits[position] = replace(limits[position], bound=bound)
-        return replace(self, limits=tuple(limits))
+        moved = (replace(one, bound=bounds.get(position, one.bound)) for position, one in enumerate(self.constraints))
+        return replace(self, constraints=tuple(moved))
+
+    def without(self, limit: Limit) -> "Goal":
+        return replace(self, constraints=tuple(one for one in self.constraints if one.limit is not limit))
 
     def class_weights(self, prior: Floats) -> Floats:
         return prior * self.weighed / (prior @ self.weighed)
@@ -142,13 +142,13 @@ class Goal:
         return (worst_prior(class_risk, *self.prior_range) * class_risk).sum(axis=-1)
 
     def values(self, outcome: Outcome, prior: Floats) -> Floats:
-        """Each limit's own value, which `Limit.bound` bounds; NaN where no row meets its condition."""
+        """Each constraint's own value, which its `bound` bounds; NaN where no row meets its condition."""
         joint = outcome.joint(prior)
-        return np.array([limit.value(joint) for limit in self.limits])
+        return np.array([one.value(joint) for one in self.constraints])
 
     def cells(self, prior: Floats) -> Floats:
         """Where no limit is per group: each one's coefficients on P(action|class), limits × c × k."""
-        tables = [table * prior[:, None] for limit in self.limits for _, table in limit.tables(prior[None])]
+        tables = [table * prior[:, None] for one in self.constraints for _, table in one.tables(prior[None])]
         return np.array(tables).reshape(-1, *self.correct.shape)
 
     def rule(self, dual: Dual, prior: Floats) -> TableRule:
@@ -161,28 +161,27 @@ class LimitTables:
 
     def __init__(self, goal: Goal, prior: Floats, mass: Floats) -> None:
         self._goal, self._prior, self._mass = goal, prior, mass
-        terms = [(position, *term) for position, limit in enumerate(goal.limits) for term in limit.tables(mass)]
+        terms = [(position, *term) for position, one in enumerate(goal.constraints) for term in one.tables(mass)]
         self._positions, self._groups = (np.array([term[part] for term in terms], np.intp) for part in (0, 1))
         self._tables = np.array([table for _, _, table in terms]).reshape(-1, *goal.correct.shape)
-        self._is_price = np.array(
-            [goal.limits[position].origin.kind == "capacity" for position in self._positions], bool
-        )
-        self._moving = [term for term, position in enumerate(self._positions) if goal.limits[position].condition_moves]
-        self._by_origin: dict[Origin, list[int]] = {}
-        for term, position in enumerate(self._positions):
-            if (limit := goal.limits[position]).group != ALL_ROWS and limit.rival is None:
-                self._by_origin.setdefault(limit.origin, []).append(term)
+        owners = [goal.constraints[position] for position in self._positions]
+        self._is_price = np.array([one.limit.is_share for one in owners], bool)
+        self._moving = [term for term, one in enumerate(owners) if one.limit.condition_moves]
+        self._per_group: dict[Limit, list[int]] = {}
+        for term, one in enumerate(owners):
+            if one.group != ALL_ROWS and one.rival is None:
+                self._per_group.setdefault(one.limit, []).append(term)
 
     def means(self, outcome: Outcome) -> Floats:
         terms = (self._tables * outcome.joint(self._prior)[self._groups]).sum(axis=(1, 2))
-        return np.bincount(self._positions, terms, len(self._goal.limits)).astype(float)
+        return np.bincount(self._positions, terms, len(self._goal.constraints)).astype(float)
 
     def means_by_group(self, outcome: Outcome) -> Floats:
         """Where one column has groups: what each adds to `means`, groups × limits."""
         joint = outcome.joint(self._prior)[:ALL_ROWS]
         applies = (self._groups == np.arange(len(joint))[:, None]) | (self._groups == ALL_ROWS)
         terms = np.einsum("tck,gck->gt", self._tables, joint) * applies
-        return terms @ (self._positions[:, None] == np.arange(len(self._goal.limits)))
+        return terms @ (self._positions[:, None] == np.arange(len(self._goal.constraints)))
 
     def rule(self, dual: Dual, strongest: float = np.inf) -> TableRule:
         """W = w_j λ + Σ_l μ_l C_l, where w_j = dual prior ÷ P(j).
@@ -193,15 +192,15 @@ class LimitTables:
         penalties = dual.multipliers[self._positions, None, None] * self._tables
         for term in self._moving:
             if (beyond := np.abs(penalties[term]).max() / strongest) > 1:
-                limit = self._goal.limits[self._positions[term]]
-                [(_, table)] = limit.tables(self._mass, limit.bound / (limit.bound + (1 - limit.bound) * beyond))
+                one = self._goal.constraints[self._positions[term]]
+                [(_, table)] = one.tables(self._mass, one.bound / (one.bound + (1 - one.bound) * beyond))
                 penalties[term] = dual.multipliers[self._positions[term]] / beyond * table
         by_group = np.zeros((len(self._mass), *self._goal.correct.shape))
         np.add.at(by_group, self._groups[~self._is_price], penalties[~self._is_price])
         parts = dual.prior / self._prior, by_group[ALL_ROWS].T, penalties[self._is_price, 0].sum(axis=0)
         if (grouping := self._goal.grouping) is None:
             return TableRule(*parts)
-        for terms in self._by_origin.values():
+        for terms in self._per_group.values():
             # A group that was never seen is treated as strictly as the strictest that was.
             unseen = grouping.seen(grouping.names[self._groups[terms[0]]][0]).stop
             by_group[unseen] += penalties[terms[int(penalties[terms].max(axis=(1, 2)).argmax())]]

@@ -28,7 +28,7 @@ class Master:
         self._lp = highspy.Highs()  # type: ignore[no-untyped-call]
         for name, value in (_PRIMAL_SIMPLEX | _TOLERANCES).items():
             self._lp.setOptionValue(name, value)
-        self.seeking_feasibility = bool(self._goal.limits)
+        self.seeking_feasibility = bool(self._goal.constraints)
         self._add_frame()
         self._first = self._lp.getNumCol()
         for trial in trials.seen:
@@ -58,7 +58,7 @@ class Master:
             raise self._beyond_precision()
         objective = self._lp.getObjectiveValue()
         duals = np.maximum(-np.array(self._lp.getSolution().row_dual[:-1]), 0.0)
-        of_limits, of_classes = np.split(duals, [len(self._goal.limits)])
+        of_limits, of_classes = np.split(duals, [len(self._goal.constraints)])
         if self.seeking_feasibility:
             return objective, Dual(np.zeros_like(self._weights), of_limits / self._goal.scales)
         weights = self._weights if self._goal.prior_range is None else of_classes / of_classes.sum()
@@ -76,7 +76,7 @@ class Master:
     def _add_frame(self) -> None:
         """The rows (one per limit, one per class under minimax, and the shares' sum), and the columns t, s, u and v."""
         ends, infinity = self._goal.prior_range, highspy.kHighsInf
-        limits, classes = len(self._goal.limits), 0 if ends is None else len(ends[0])
+        limits, classes = len(self._goal.constraints), 0 if ends is None else len(ends[0])
         for lower, upper in [(-infinity, 1.0)] * limits + [(0.0, 0.0)] * classes + [(1.0, 1.0)]:
             self._lp.addRow(lower, upper, 0, np.zeros(0, np.int32), np.zeros(0))
         if limits:

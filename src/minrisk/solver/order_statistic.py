@@ -10,9 +10,9 @@ from minrisk.theory.rule import Rule, ThresholdRule
 
 def is_textbook(goal: Goal) -> bool:
     """One class's error is limited, and the other's is all that is minimised."""
-    if len(goal.limits) != 1 or goal.weighed.all() or (label := goal.limits[0].label) is None:
+    if len(goal.constraints) != 1 or goal.weighed.all() or (label := goal.constraints[0].limit.label) is None:
         return False
-    return bool((goal.limits[0].actions == ~goal.correct[label]).all())
+    return bool((goal.constraints[0].actions == ~goal.correct[label]).all())
 
 
 def order_statistic_rule(goal: Goal, odds: Floats, allowed: int, resolution: float, seed: int) -> Rule:
@@ -21,7 +21,7 @@ def order_statistic_rule(goal: Goal, odds: Floats, allowed: int, resolution: flo
     Rows that tie with the order statistic get the limited class's action, which keeps the guarantee true with ties.
     To randomise is to break ties by a uniform draw, after which the same argument holds with no ties at all.
     """
-    label = goal.limits[0].label
+    label = goal.constraints[0].limit.label
     towards_error = odds if label == 0 else -odds
     rank = len(odds) - 1 - allowed
     cut = np.partition(towards_error, rank)[rank]

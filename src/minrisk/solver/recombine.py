@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 
 from minrisk.basics.arrays import Floats
+from minrisk.solver.constraint import ALL_ROWS, Constraint
 from minrisk.solver.goal import Dual
-from minrisk.solver.limit import ALL_ROWS, Limit
 from minrisk.solver.trials import Trials
 from minrisk.theory.group_rule import GroupRule
 
@@ -29,8 +29,8 @@ def recombine(trials: Trials, start: Dual, least: float) -> None:
         return
     base = trials.rule(start)
     assert isinstance(base, GroupRule)
-    per_group = list({limit.origin: limit for limit in goal.limits if limit.group != ALL_ROWS}.values())
-    tables = [_own_table(limit) for limit in per_group]
+    per_group = {one.limit: one for one in goal.constraints if one.group != ALL_ROWS}
+    tables = [_own_table(one) for one in per_group.values()]
     steps = scale * np.concatenate([_SIZES, -_SIZES])
     changes: Floats = np.concatenate([0 * tables[0][None], *(np.multiply.outer(steps, table) for table in tables)])
     outcomes = [trials.population.outcome(replace(base, group_penalty=base.group_penalty + one)) for one in changes]
@@ -42,9 +42,9 @@ def recombine(trials: Trials, start: Dual, least: float) -> None:
         trials.add(replace(base, group_penalty=base.group_penalty + changes[picked]), start)
 
 
-def _own_table(limit: Limit) -> Floats:
+def _own_table(one: Constraint) -> Floats:
     """What, added to a group's W, lowers its rate: k × c."""
-    return (limit.counted - limit.given * (limit.bound if limit.condition_moves else 0.0)).T.astype(float)
+    return (one.counted - one.given * (one.bound if one.limit.condition_moves else 0.0)).T.astype(float)
 
 
 def _pick(risks: Floats, usage: Floats, bounds: Floats) -> list[int] | None:

@@ -8,7 +8,8 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.solver.conflict import conflict
 from minrisk.solver.dual import optimise, plain_solution
 from minrisk.solver.goal import Dual, Goal, Outcome, Solution
-from minrisk.solver.guarantee.certify import Test, limit_tests, unprovable, with_bounds
+from minrisk.solver.guarantee.binomial_test import BinomialTest, binomial_tests
+from minrisk.solver.guarantee.certify import unprovable
 from minrisk.solver.master_lp import FEASIBLE
 from minrisk.solver.order_statistic import is_textbook, order_statistic_rule
 from minrisk.solver.populations.rows import RowPopulation, Sample
@@ -28,19 +29,22 @@ def band_order(goal: Goal) -> Ints:
 
 
 def is_fenced(goal: Goal) -> bool:
-    """Whether each error limit counts the actions on one side of a single threshold.
+    """Whether each certified limit counts, on one class, the actions on one side of a single threshold.
 
     Then every rule with few enough errors lies beyond one order statistic, so the rows that choose the rule can
     certify it too.
     """
     order = band_order(goal)
-    return all(np.count_nonzero(np.diff(limit.actions[order])) == 1 for limit in goal.error_limits.values())
+    return all(
+        one.limit.is_error_limit and np.count_nonzero(np.diff(one.actions[order])) == 1
+        for one in goal.certified.values()
+    )
 
 
-def fence_doubt(goal: Goal) -> float:
+def fence_alpha(goal: Goal) -> float:
     """Each limit has its own order statistic, so they share the chance of failure."""
     assert goal.confidence is not None
-    return (1 - goal.confidence) / len(goal.error_limits)
+    return (1 - goal.confidence) / len(goal.certified)
 
 
 def threshold_solution(goal: Goal, sample: Sample, seed: int) -> Solution:
@@ -50,16 +54,16 @@ def threshold_solution(goal: Goal, sample: Sample, seed: int) -> Solution:
         return replace(plain_solution(goal, roc.prior), rule=Rule.pure(roc.ladder.rule(cuts, actions)))
     if goal.confidence is None:
         return roc.solve(goal, {})
-    tests = limit_tests(goal, np.bincount(roc.labels, minlength=2), fence_doubt(goal))
+    tests = binomial_tests(goal, np.bincount(roc.labels, minlength=2), fence_alpha(goal))
     solution = roc.solve(goal, tests)
     if is_textbook(goal):
-        limit, odds = goal.limits[0], roc.odds
+        label, odds = goal.constraints[0].limit.label, roc.odds
         if sample.forced is not None:
-            errs = limit.actions[sample.forced] == (limit.label == 0)
+            errs = goal.constraints[0].actions[sample.forced] == (label == 0)
             odds = np.where(sample.forced < 0, odds, np.where(errs, np.inf, -np.inf))
-        rule = order_statistic_rule(goal, odds[roc.labels == limit.label], tests[0].allowed, roc.resolution, seed)
+        rule = order_statistic_rule(goal, odds[roc.labels == label], tests[0].allowed, roc.resolution, seed)
         solution = replace(solution, rule=rule, determinism_cost=None if rule.is_random else solution.determinism_cost)
-    return with_bounds(solution, tests)
+    return replace(solution, error_bounds={position: test.proved for position, test in tests.items()})
 
 
 class _Roc:
@@ -81,7 +85,7 @@ class _Roc:
         self.novel_share = np.maximum(1 - self.below[:, -1], 0) if self.novel_action >= 0 else np.zeros(2)
         self.novel_rate = np.outer(self.novel_share, np.arange(len(self.losses)) == self.novel_action)
 
-    def solve(self, asked: Goal, tests: dict[int, Test]) -> Solution:
+    def solve(self, asked: Goal, tests: dict[int, BinomialTest]) -> Solution:
         goal = asked.with_bounds({i: (test.allowed + 1e-3) / test.rows for i, test in tests.items()})
         corners = self._hull()
         population = self._hull_population(corners)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from minrisk.basics.arrays import Floats
+from minrisk.solver.constraint import ALL_ROWS
 from minrisk.solver.goal import Dual, Goal, LimitTables, Outcome, Population
-from minrisk.solver.limit import ALL_ROWS
 from minrisk.theory.rule import TableRule
 
 _STRONGEST_PENALTY = 1e3
@@ -68,7 +68,7 @@ class Trials:
 
     def plainest(self, trial: Trial) -> Trial:
         """The same actions on this population, with 0 for each multiplier that changes none of them."""
-        for position in range(len(self.goal.limits)):
+        for position in range(len(self.goal.constraints)):
             if (dual := trial.dual) is not None and dual.multipliers[position]:
                 without = self.attempt(Dual(dual.prior, dual.multipliers * (np.arange(len(trial.rates)) != position)))
                 trial = without if np.array_equal(without.outcome.by_group, trial.outcome.by_group) else trial

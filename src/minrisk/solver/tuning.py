@@ -59,11 +59,10 @@ def tune(trials: Trials, start: Dual, first_step: float, bounds: Floats | None =
 
 
 def overshoot(trials: Trials, dual: Dual, rises: Floats = RISES) -> list[Trial]:
-    """Rules with ever larger multipliers on the certified limits. Where that is free, they are the better ones."""
-    limited = np.isin(np.arange(len(dual.multipliers)), list(trials.goal.certified))
+    """Rules with ever larger multipliers on all but the capacities. Where that is free, they are the better ones."""
     logs = np.log(np.where(dual.multipliers > 0, dual.multipliers, 0.1 * trials.population.loss_range))
     raised = (np.exp(np.minimum(logs + rise, LOG_REACH)) for rise in rises)
-    return [trials.attempt(Dual(dual.prior, np.where(limited, more, dual.multipliers))) for more in raised]
+    return [trials.attempt(Dual(dual.prior, np.where(trials.goal.is_firm, more, dual.multipliers))) for more in raised]
 
 
 def _nudge(trials: Trials, start: Dual, first_step: float, bounds: Floats, passes: int) -> None:

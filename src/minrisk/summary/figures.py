@@ -7,16 +7,16 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.data.names import Label, name_key
+from minrisk.limits.limit import Limit
 from minrisk.solver.goal import Outcome
-from minrisk.summary.limits import Allowance, Joints, correct_mask, is_kept, stated_limits, value_under
-from minrisk.summary.record import LimitCheck, MeasuredOn, Summary
+from minrisk.summary.limits import Allowance, Joints, Rates, checked, correct_mask, exact_rate
+from minrisk.summary.record import MeasuredOn, Summary
 from minrisk.theory.prior import worst_prior
 
 _PROBLEM = (
-    *("criterion", "classes", "actions", "correct_actions", "prior", "prior_given", "confidence", "capacity"),
-    *("prior_range", "rule", "model", "calibration", "least_favorable_prior", "gap", "multiplier"),
-    *("determinism_cost", "class_error_bound", "price", "likelihood_ratio_threshold", "boundaries"),
-    *("regions", "positive", "profile", "tests", "limit_costs", "target"),
+    *("criterion", "classes", "actions", "correct_actions", "prior", "prior_given", "confidence", "prior_range"),
+    *("rule", "model", "calibration", "least_favorable_prior", "gap", "determinism_cost"),
+    *("likelihood_ratio_threshold", "boundaries", "regions", "positive", "profile", "tests", "target"),
 )
 _YES = ("1", "true", "yes", "y", "positive", "pos")
 
@@ -34,10 +34,8 @@ def prior_ends(summary: Summary) -> tuple[Floats, Floats]:
 
 def without_figures(summary: Summary) -> Summary:
     """The problem and its rule, less everything that was measured."""
-    limits = tuple(limit.replace(rate=None) for limit in summary.limits)
-    stated = tuple(check.replace(rate=None, verdict=None, rates=None) for check in summary.limit_checks)
-    on_tests = tuple(limit.replace(rate=None, verdict=None) for limit in summary.test_limits)
-    return Summary(**{key: summary[key] for key in _PROBLEM}, test_limits=on_tests, limits=limits, limit_checks=stated)
+    limits = tuple(check.replace(rate=None, verdict=None, rates=None) for check in summary.limit_checks)
+    return Summary(**{key: summary[key] for key in _PROBLEM}, limit_checks=limits)
 
 
 def with_figures(
@@ -53,10 +51,6 @@ def with_figures(
     seen = ~np.isnan(outcome.class_risk)
     class_error = (outcome.action_rate * ~correct_mask(summary)).sum(axis=1)
     single_action_risk = mean_loss[:, seen] @ prior[seen]
-    limits = []
-    for limit in summary.limits:
-        j, counted = classes.index(limit.label), [actions.index(action) for action in limit.actions]
-        limits.append(limit.replace(rate=float(outcome.action_rate[j, counted].sum()) if seen[j] else None))
     worst = worst_regret = None
     if summary.traits.guards_worst_case and seen.all():
         worst = float(worst_prior(outcome.class_risk, *prior_ends(summary)) @ outcome.class_risk)
@@ -64,6 +58,10 @@ def with_figures(
         worst_regret = float(worst_prior(regrets, *prior_ends(summary)) @ regrets)
     joints: Joints = {None: [np.nan_to_num(outcome.action_rate) * prior[:, None]], **(by_group or {})}
     allowed = Allowance(summary).best_single_action(joints, single_action_risk)
+
+    def at_face_value(limit: Limit) -> Rates | None:
+        return {None: exact_rate(limit, joints[None][0])} if limit.per is None and limit.test is None else None
+
     return summary.replace(
         measured_on=measured_on,
         prior=named(classes, prior),
@@ -82,22 +80,9 @@ def with_figures(
         allowed_baseline_action=None if allowed is None else actions[allowed],
         worst_case_risk=worst,
         worst_case_regret=worst_regret,
-        limits=tuple(limits),
-        limit_checks=_at_face_value(summary, joints),
+        limit_checks=checked(summary, at_face_value),
         **(_detection(summary, outcome.action_rate, prior) if len(classes) == 2 and seen.all() else {}),
     )
-
-
-def _at_face_value(summary: Summary, joints: Joints) -> tuple[LimitCheck, ...]:
-    """The stated rates, with no allowance for sampling error. Those whose groups were not measured are left open."""
-    checks = []
-    for check, limit in zip(summary.limit_checks, stated_limits(summary), strict=True):
-        if limit.is_quota or limit.per not in joints:
-            checks.append(check)
-            continue
-        value = value_under(limit, joints)
-        checks.append(check.replace(rate=value, verdict="held" if is_kept(limit, value) else "broken"))
-    return tuple(checks)
 
 
 def positive_class(summary: Summary, prior: Floats) -> int:

@@ -1,39 +1,24 @@
-"""A summary's limits as masks over classes and actions, and whether some other rule would keep them."""
+"""A summary's limits: their records, their verdicts, and whether some other rule would keep them."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from itertools import compress
 from typing import TypeAlias
 
 import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats
-from minrisk.criteria.limit_text import parse_limit
-from minrisk.criteria.stated import Stated, stated
 from minrisk.data.names import Label
-from minrisk.solver.goal import SLACK
+from minrisk.limits.limit import Limit
+from minrisk.limits.read import read_limit
+from minrisk.limits.text import parse_limit
+from minrisk.limits.verdict import FALSE_ALARM, Rate, judged
+from minrisk.summary.limit_records import LimitCheck
 from minrisk.summary.record import Summary
 
 Joints: TypeAlias = dict[str | None, list[Floats]]
 """P(class, action), c × k: over all the rows under the key None, and in each group under its column's name."""
-
-
-@dataclass(frozen=True, eq=False)
-class ShareLimit:
-    """An error limit or, with no `label`, a capacity: P(counted | given) ≤ bound. The masks are c × k."""
-
-    label: Label | None
-    actions: tuple[Label, ...]
-    bound: float
-    counted: Bools
-    given: Bools
-
-
-def share_limits(summary: Summary) -> Iterator[ShareLimit]:
-    limits = [(limit.label, limit.actions, limit.limit) for limit in summary.limits]
-    for label, actions, bound in [*limits, *((None, (one,), share) for one, share in (summary.capacity or {}).items())]:
-        within = np.array([label is None or label == other for other in summary.classes])
-        given = np.outer(within, np.ones(len(summary.actions), dtype=bool))
-        yield ShareLimit(label, actions, bound, given & [action in actions for action in summary.actions], given)
+Rates: TypeAlias = Mapping[str | None, Rate | None]
+"""A limit's rate in each group, or in all the rows under the key None. It is None where no row meets its condition."""
 
 
 def correct_mask(summary: Summary) -> Bools:
@@ -43,54 +28,50 @@ def correct_mask(summary: Summary) -> Bools:
     )
 
 
-def stated_limits(summary: Summary) -> list[Stated]:
+def record_of(limit: Limit, classes: Sequence[Label], actions: Sequence[Label], tests: Sequence[str]) -> LimitCheck:
+    record = LimitCheck(text=limit.text, kind=limit.kind, limit=limit.bound, promise=limit.promise, per=limit.per)
+    if not (limit.is_simple and limit.at_most):
+        return record
+    steps = list(compress((*actions, *tests), limit.steps))
+    labels = [] if limit.classes.all() else list(compress(classes, limit.classes))
+    return record.replace(actions=steps, classes=labels, multiplier=limit.price)
+
+
+def limits_of(summary: Summary) -> list[Limit]:
     """The limits of `limit_checks`, in their order."""
     if not summary.limit_checks:
         return []
-    # A quota may count a test, and so none of the actions.
-    steps, actions = (*summary.actions, *summary.tests), len(summary.actions)
-    correct = np.pad(correct_mask(summary), ((0, 0), (0, len(summary.tests))))
-    found = (stated(parse_limit(check.text), summary.classes, steps, correct) for check in summary.limit_checks)
-    return [replace(one, counted=one.counted[:, :actions], given=one.given[:, :actions]) for one in found]
+    names = summary.classes, summary.actions, correct_mask(summary), summary.tests
+    return [read_limit(parse_limit(check.text), *names, check.promise) for check in summary.limit_checks]
 
 
-def overall(limit: Stated, rates: Sequence[float]) -> float | None:
-    """A limit's value, from the rates of the groups in which some row meets its condition."""
-    if not rates:
-        return None
-    if limit.kind == "difference":
-        return max(rates) - min(rates)
-    if limit.kind == "ratio":
-        return min(rates) / max(rates) if max(rates) else 1.0
-    return max(rates) if limit.at_most else min(rates)
+def checked(
+    summary: Summary, measure: Callable[[Limit], Rates | None], fitted_rows: float | None = None
+) -> tuple[LimitCheck, ...]:
+    """`limit_checks`, with the verdict on each rate that `measure` can give."""
+    checks, rate_count = [], sum(not check.is_quota for check in summary.limit_checks)
+    for check, limit in zip(summary.limit_checks, limits_of(summary), strict=True):
+        if not limit.is_quota and (rates := measure(limit)) is not None:
+            value, verdict = judged(limit, list(filter(None, rates.values())), FALSE_ALARM / rate_count, fitted_rows)
+            by_group = None if None in rates else {name: rate and rate.value for name, rate in rates.items()}
+            check = check.replace(rate=value, verdict=verdict, rates=by_group)
+        checks.append(check)
+    return tuple(checks)
 
 
-def is_kept(limit: Stated, value: float | None) -> bool:
-    return value is None or (value - limit.bound if limit.at_most else limit.bound - value) <= 10 * SLACK
-
-
-def value_under(limit: Stated, joints: Joints) -> float | None:
-    parts = joints.get(limit.per, joints[None])
-    return overall(
-        limit, [float(one[limit.counted].sum() / one[limit.given].sum()) for one in parts if one[limit.given].any()]
-    )
+def exact_rate(limit: Limit, joint: Floats) -> Rate | None:
+    meeting = joint[limit.given].sum()
+    return Rate(float(joint[limit.counted].sum() / meeting)) if meeting > 0 else None
 
 
 class Allowance:
-    """Tells whether some other rule would keep a summary's limits."""
+    """Tells whether some other rule, which orders no test, would keep a summary's limits."""
 
     def __init__(self, summary: Summary) -> None:
-        self._shares, self._stated = list(share_limits(summary)), stated_limits(summary)
+        self._limits = limits_of(summary)
 
     def allows(self, joints: Joints) -> bool:
-        """A rule that knows nothing of a quota keeps it only by never using it."""
-        [joint] = joints[None]
-        return all(
-            joint[limit.counted].sum() <= limit.bound * joint[limit.given].sum() * (1 + SLACK) for limit in self._shares
-        ) and all(
-            not joint[limit.counted].any() if limit.is_quota else is_kept(limit, value_under(limit, joints))
-            for limit in self._stated
-        )
+        return all(_keeps(limit, joints) for limit in self._limits)
 
     def best_single_action(self, joints: Joints, risks: Floats) -> int | None:
         """The action of least risk that keeps the limits when every row takes it. `joints` are those of any rule."""
@@ -99,3 +80,11 @@ class Allowance:
             if self.allows({key: [np.outer(one.sum(axis=1), alone) for one in parts] for key, parts in joints.items()}):
                 return action
         return None
+
+
+def _keeps(limit: Limit, joints: Joints) -> bool:
+    """A rule that knows nothing of a quota keeps it only by never using it."""
+    if limit.is_quota:
+        return not joints[None][0][limit.counted].any()
+    rates = (exact_rate(limit, joint) for joint in joints.get(limit.per, joints[None]))
+    return judged(limit, list(filter(None, rates)))[1] == "held"

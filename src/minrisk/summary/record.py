@@ -1,20 +1,20 @@
 """The one record of a problem and its figures, shared by `policy.summary`, `evaluate` and `--json`."""
 
+from collections import Counter
 from functools import partial
 from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
 
-from pydantic import AfterValidator, Field, ValidationInfo, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, computed_field, model_validator
 
-from minrisk.basics.record import Record, require
+from minrisk.basics.record import Figures, Record, require
 from minrisk.criteria.base import Criterion
-from minrisk.criteria.limit_text import QUOTAS, Kind
 from minrisk.criteria.registry import CRITERIA
 from minrisk.data.names import Label, listed
+from minrisk.summary.limit_records import Check, ErrorLimit, LimitCheck, LimitCost, LimitOnTest, checks_of
 from minrisk.summary.profile import Profile
 
 T = TypeVar("T")
 MeasuredOn: TypeAlias = Literal["exact", "simulation", "cross-validation", "backtest", "held-out", "training", "model"]
-Verdict: TypeAlias = Literal["held", "unclear", "broken"]
 Interval: TypeAlias = tuple[float, float]
 
 
@@ -32,37 +32,6 @@ ByClass = Annotated[dict[Label, T], AfterValidator(partial(_keyed_by, "classes")
 ByAction = Annotated[dict[Label, T], AfterValidator(partial(_keyed_by, "actions"))]
 
 
-class Figures(Record):
-    """A record whose fields can also be read as keys."""
-
-    def __getitem__(self, key: str) -> Any:
-        if key not in type(self).model_fields:
-            raise KeyError(key)
-        return getattr(self, key)
-
-
-class ErrorLimit(Figures):
-    """At most `limit` of the rows of class `label` take one of `actions`."""
-
-    label: Label
-    actions: tuple[Label, ...]
-    limit: float
-    rate: float | None = None
-    bound: float | None = None
-    multiplier: float | None = None
-
-
-class LimitOnTest(Record):
-    """At most `limit` of the rows of these `classes` get the `test`. The `verdict` is a `Check`'s."""
-
-    test: str
-    classes: tuple[Label, ...]
-    limit: float
-    multiplier: float
-    rate: float | None = None
-    verdict: Verdict | None = None
-
-
 class Candidate(Record):
     """One of the models that `auto` compared."""
 
@@ -71,47 +40,6 @@ class Candidate(Record):
     chosen: bool
     dropped: bool = False
     """It was far behind after one fold, and its log loss is on that fold alone."""
-
-
-class Check(Figures):
-    """Whether a limit held on the measured rows. A capacity has no `label`.
-
-    The verdict is `unclear` when the rate is over the limit, but by no more than sampling error explains.
-    """
-
-    label: Label | None
-    actions: tuple[Label, ...]
-    limit: float
-    rate: float
-    verdict: Verdict
-
-
-class LimitCheck(Figures):
-    """A limit that was stated in words, and how it fared. Before anything is measured, only its terms are filled in.
-
-    `rate` is in the limit's own terms: of the worst group, if it holds in each; the ratio or the difference between the
-    groups; or the largest count or sum of any period. It is None, and the limit held, if no row met its condition.
-    """
-
-    text: str
-    kind: Kind
-    limit: float
-    per: str | None = None
-    rate: float | None = None
-    verdict: Verdict | None = None
-    rates: dict[str, float | None] | None = None
-    """Each group's own."""
-
-    @property
-    def is_quota(self) -> bool:
-        return self.kind in QUOTAS
-
-
-class LimitCost(Figures):
-    """By how much the loss per row would fall without a limit, the others being kept. It is 0 if it does not bind."""
-
-    text: str
-    cost: float
 
 
 class SafeRange(Record):
@@ -140,8 +68,12 @@ class Group(Figures):
     error: float
     class_error: ByClass[float | None]
     action_share: ByAction[float]
-    checks: tuple[Check, ...] = ()
     limit_checks: tuple[LimitCheck, ...] = ()
+
+    @computed_field
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        return checks_of(self.limit_checks, self.actions)
 
 
 class Period(Figures):
@@ -199,9 +131,7 @@ class Summary(Figures):
     """The column that held the classes, if their names are bare, as 0 and 1 are."""
     prior: ByClass[float] | None = None
     prior_given: bool = False
-    limits: tuple[ErrorLimit, ...] = ()
     confidence: float | None = None
-    capacity: ByAction[float] | None = None
     prior_range: ByClass[tuple[float, float]] | None = None
 
     rule: tuple[str, ...] = ()
@@ -239,7 +169,6 @@ class Summary(Figures):
     class_error_interval: ByClass[Interval | None] | None = None
     promised_risk: float | None = None
     miscalibration_loss: float | None = None
-    checks: tuple[Check, ...] = ()
     limit_checks: tuple[LimitCheck, ...] = ()
     safe_ranges: tuple[SafeRange, ...] | None = None
     groups: tuple[Group, ...] = ()
@@ -256,10 +185,6 @@ class Summary(Figures):
     least_favorable_prior: ByClass[float] | None = None
     gap: float | None = None
     determinism_cost: float | None = None
-    multiplier: ByClass[float] | None = None
-    class_error_bound: ByClass[float] | None = None
-    price: ByAction[float] | None = None
-    limit_costs: tuple[LimitCost, ...] = ()
     likelihood_ratio_threshold: float | None = None
     boundaries: list[float] | None = None
 
@@ -271,7 +196,6 @@ class Summary(Figures):
     chernoff_bound: float | None = None
 
     tests: tuple[str, ...] = ()
-    test_limits: tuple[LimitOnTest, ...] = ()
     test_cost: float | None = None
     cost_by_test: dict[str, float] | None = None
     tests_used: dict[str, float] | None = None
@@ -294,6 +218,9 @@ class Summary(Figures):
         require(self.criterion in CRITERIA, f"criterion must be one of {listed(CRITERIA)}")
         by_test = [self.cost_by_test, self.tests_used, self.evsi, *(self.class_tests_used or {}).values()]
         require(all(set(row) == set(self.tests) for row in by_test if row), "the figures must cover each test")
+        for one in self.limit_checks:
+            is_named = set(one.classes) <= set(self.classes) and set(one.actions) <= {*self.actions, *self.tests}
+            require(is_named and (one.actions or not one.classes), "a limit must name classes and actions")
         shape, profile = (len(self.classes), len(self.actions)), self.profile or Profile()
         if (cells := profile.cells) is not None:
             actions = shape[1] if cells.losses is None else len(cells.losses)
@@ -312,11 +239,81 @@ class Summary(Figures):
     @property
     def is_plain(self) -> bool:
         """Whether the criterion asks for the least risk and nothing else."""
-        return not (self.traits.keeps_actions or self.has_limits)
+        return not (self.traits.keeps_actions or self.limit_checks)
 
+    # These keys are views of `limit_checks`, by the shape of each limit.
+
+    @computed_field
     @property
-    def has_limits(self) -> bool:
-        return bool(self.limits or self.capacity or self.test_limits or self.limit_checks)
+    def limits(self) -> tuple[ErrorLimit, ...]:
+        return tuple(
+            ErrorLimit(
+                label=one.classes[0],
+                actions=one.actions,
+                limit=one.limit,
+                rate=one.rate,
+                bound=one.upper_bound,
+                multiplier=one.multiplier,
+            )
+            for one in self.limit_checks
+            if len(one.classes) == 1 and one.actions[0] in self.actions
+        )
+
+    @computed_field
+    @property
+    def multiplier(self) -> dict[Label, float] | None:
+        return {key: limit.multiplier or 0.0 for key, limit in self._limits_by_class().items()} or None
+
+    @computed_field
+    @property
+    def class_error_bound(self) -> dict[Label, float] | None:
+        return {key: limit.bound for key, limit in self._limits_by_class().items() if limit.bound} or None
+
+    @computed_field
+    @property
+    def capacity(self) -> dict[Label, float] | None:
+        return {action: one.limit for action, one in self._capacities().items()} or None
+
+    @computed_field
+    @property
+    def price(self) -> dict[Label, float] | None:
+        return {action: one.multiplier or 0.0 for action, one in self._capacities().items()} or None
+
+    @computed_field
+    @property
+    def test_limits(self) -> tuple[LimitOnTest, ...]:
+        return tuple(
+            LimitOnTest(
+                test=str(one.actions[0]),
+                classes=one.classes or self.classes,
+                limit=one.limit,
+                multiplier=one.multiplier,
+                rate=one.rate,
+                verdict=one.verdict if self.rows else None,
+            )
+            for one in self.limit_checks
+            if one.actions and one.actions[0] in self.tests
+        )
+
+    @computed_field
+    @property
+    def checks(self) -> tuple[Check, ...]:
+        return checks_of(self.limit_checks, self.actions) if self.class_rows else ()
+
+    @computed_field
+    @property
+    def limit_costs(self) -> tuple[LimitCost, ...]:
+        rates_first = sorted(self.limit_checks, key=lambda one: one.is_quota)
+        return tuple(LimitCost(text=one.text, cost=one.cost) for one in rates_first if one.cost is not None)
+
+    def _limits_by_class(self) -> dict[Label, ErrorLimit]:
+        """A limit goes by its class, or by `class:action` where the class has several."""
+        counts = Counter(one.label for one in self.limits)
+        return {one.label if counts[one.label] == 1 else f"{one.label}:{one.actions[0]}": one for one in self.limits}
+
+    def _capacities(self) -> dict[Label, LimitCheck]:
+        shares = (one for one in self.limit_checks if len(one.actions) == 1 and not one.classes)
+        return {one.actions[0]: one for one in shares if one.actions[0] in self.actions}
 
     def with_warnings(self, *messages: str) -> Self:
         return self.replace(warnings=(*self.warnings, *messages)) if messages else self

@@ -17,7 +17,7 @@ from minrisk.data.reading import Reading
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import reading_of
 from minrisk.decision.decider import Decider
-from minrisk.decision.quota import Quota
+from minrisk.limits.limit import Limit
 from minrisk.tables.file_rows import FileRows
 from minrisk.tables.header import Wanted
 from minrisk.tables.options import ReadOptions
@@ -84,7 +84,7 @@ def _cut(batches: Iterable[FileRows], cuts: Ints) -> Iterator[FileRows]:
         yield joined(waiting)
 
 
-def _cuts(batches: Iterable[FileRows], quotas: Sequence[Quota]) -> Ints:
+def _cuts(batches: Iterable[FileRows], quotas: Sequence[Limit]) -> Ints:
     """The numbers of rows, from 0 up, after which every period that has begun has also ended."""
     spans: dict[tuple[int, Label], list[int]] = {}
     for batch in batches:

@@ -9,9 +9,9 @@ from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
-from minrisk.decision.quota import Quota
 from minrisk.decision.sequential.lookahead import Lookahead, Planner, Standing
 from minrisk.evidence.sequential.base import Results, SequentialEvidence
+from minrisk.limits.limit import Limit
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.next_step import STOP, stages_of
 from minrisk.theory.posterior import posterior
@@ -38,7 +38,7 @@ class SequentialDecider(Decider):
 
     def __post_init__(self) -> None:
         for quota in self.quotas:
-            test = rationed_test(quota, len(self.actions))
+            test = rationed_test(quota)
             if self.evidence.offers[test].repeat != 1 or self.evidence.horizon or self.rule.is_random:
                 raise InputError(
                     f"The quota {quota.text} needs a test that is done once, no horizon, and a rule that is not "
@@ -109,17 +109,14 @@ class SequentialDecider(Decider):
         return np.where(tests == STOP, actions, len(self.actions) + tests)
 
 
-def rationed_test(quota: Quota, action_count: int) -> int:
+def rationed_test(quota: Limit) -> int:
     """The position of the one test that a quota counts."""
-    test = int(quota.actions.argmax()) - action_count
-    if test < 0:
+    if quota.test is None:
         raise InputError(
             f"The quota {quota.text} does not go with a policy that orders tests: rows reach their actions in "
             "different rounds, so no round knows which of them gain most. Leave it out, or raise the action's loss."
         )
-    if quota.actions.sum() > 1:
-        raise InputError(f"The quota {quota.text} counts several tests at once. Give each test its own.")
-    return test
+    return quota.test
 
 
 def refuse_tests(decider: Decider, what: str, remedy: str) -> None:

@@ -8,7 +8,7 @@ from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import incomplete
 from minrisk.decision.decider import Decider
-from minrisk.decision.quota import Earlier
+from minrisk.decision.quota import Earlier, cap_of
 from minrisk.decision.sequential.decider import SequentialDecider
 from minrisk.solver.assignment import Cap
 
@@ -86,7 +86,7 @@ def queue_of(decider: Decider, rows: Rows, order: Floats | None = None, earlier:
     assert isinstance(decider, SequentialDecider)
     size = decider.block_size
     blocks = [(decider, rows.block(start, min(start + size, len(rows)))) for start in range(0, len(rows), size)]
-    return Queue(blocks, [quota.cap(rows, earlier=earlier) for quota in decider.quotas], order)
+    return Queue(blocks, [cap_of(quota, rows, earlier=earlier) for quota in decider.quotas], order)
 
 
 def rationed(

@@ -11,7 +11,6 @@ from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.basics.size_limits import MAX_CLASSES
 from minrisk.criteria.base import Criterion, checked_criterion
-from minrisk.criteria.with_tests import less_limits_on
 from minrisk.data.labels import class_index, classes_of, read_labels
 from minrisk.data.names import Label, listed, matches
 from minrisk.data.reading import Reading
@@ -167,7 +166,7 @@ def fit(
         _require_every_class(totals, BatchRows.of(table), y)
     options: dict[str, Any] = {"prior": prior, "novel": novel, "seed": seed, "reading": reading} | vars(roles)
     options |= {"scores": scores, "ignore": set(ignored) & set(frame.columns)}
-    task = read_task(less_limits_on(tests, criterion), BatchRows.of(table), **options)
+    task = read_task(criterion, BatchRows.of(table), tests=tests, **options)
     splitter, task = (
         splitter_of(folds, seed, task.delay),
         replace(task, sampled=len(table) / rows if rest is not None else 1.0),
@@ -175,7 +174,7 @@ def fit(
 
     def from_the_sample() -> Policy:
         if tests:
-            return fit_with_tests(replace(task, criterion=criterion), tests, model, calibrate, splitter)
+            return fit_with_tests(task, tests, model, calibrate, splitter)
         return fit_task(task, model, calibrate, splitter)
 
     if rest is None:

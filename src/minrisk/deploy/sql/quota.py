@@ -4,7 +4,7 @@ import numpy as np
 
 from minrisk.basics.errors import InputError
 from minrisk.decision.decider import Decider
-from minrisk.decision.quota import QUOTAS_VOID_RATES, Quota
+from minrisk.decision.quota import QUOTAS_VOID_RATES
 from minrisk.deploy.sql.columns import as_text, trimmed
 from minrisk.deploy.sql.evidence import log_scores
 from minrisk.deploy.sql.expression import Operand, Value, call, case, greatest, label, least, one_of, total
@@ -12,6 +12,7 @@ from minrisk.deploy.sql.losses import loss_cells, regrets
 from minrisk.deploy.sql.posteriors import below_top, calibrated, moved
 from minrisk.deploy.sql.rule import masses_of
 from minrisk.deploy.sql.steps import Steps
+from minrisk.limits.limit import Limit
 from minrisk.theory.rule import ThresholdRule
 
 
@@ -40,7 +41,7 @@ def within_quota(steps: Steps, decider: Decider, position: Value, actions: list[
     )
 
 
-def _only_count(decider: Decider) -> Quota:
+def _only_count(decider: Decider) -> Limit:
     quota, *others = decider.quotas
     takes_novel_rows = decider.novelty is not None and quota.actions[decider.novelty.action]
     if others or quota.amount is not None or quota.actions.all() or takes_novel_rows:

@@ -105,7 +105,7 @@ def _with_fixed_sample(summary: Summary, design: Design, stakes: Stakes) -> Summ
         return summary
     limits = np.array([summary.limits[stated.index(pair)].limit for pair in pairs])
     summary = summary.replace(wald_bounds=wald_bounds(limits))
-    if summary.capacity or summary.test_limits or summary.limit_checks:
+    if len(summary.limit_checks) > len(pairs):
         return summary
     with suppress(TooLargeError):
         fixed = cheapest_fixed_set(design, stakes, limits)

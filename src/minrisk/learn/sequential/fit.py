@@ -10,7 +10,7 @@ from minrisk.assess.replayed_batch import ReplayedBatch
 from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.basics.progress import progress
-from minrisk.criteria.with_tests import GoalWithTests
+from minrisk.criteria.with_tests import with_tests
 from minrisk.data.names import listed, matches
 from minrisk.data.splits import Split, Splitter, WarmUp
 from minrisk.decision.scored import Scored
@@ -33,12 +33,12 @@ from minrisk.learn.sequential.fusion import Terms, fitted_models
 from minrisk.learn.sequential.held_out import HeldOut
 from minrisk.learn.sequential.offers import bound_scores, learnt_tests
 from minrisk.learn.sequential.plans import Plan, Prospects, backward_plan, cascade_plan, fixed_plan, within_limits
-from minrisk.learn.sequential.quotas import parted_quotas, under_quotas
+from minrisk.learn.sequential.quotas import check_quotas, under_quotas
 from minrisk.learn.sequential.words import choice_note, lacking_note, rule_lines
 from minrisk.solver.dual import plain_solution
+from minrisk.solver.goal import Dual, Solution
 from minrisk.summary.figures import named
 from minrisk.summary.record import MeasuredOn, Summary
-from minrisk.summary.sequential import with_tests_stated
 from minrisk.theory.posterior import posterior
 from minrisk.theory.prior import prior_shift
 
@@ -63,7 +63,10 @@ class _Learner:
         self.task, self.splits, cases = task, splits, task.cases
         free = bound_scores(task, model, cases.rows) if isinstance(model, Scores) else None
         self.blank = _without_models(tests, free, cases.class_count)
-        self.goal = _goal(task, self.blank)
+        widened = with_tests(
+            task.goal, [test.name for test in tests], self.blank.prices(cases.rows).by_row.mean(axis=2)
+        )
+        self.goal = replace(task.goal, constraints=widened.constraints)
         training = cases.viewed_as(Training, features=task.features, seed=task.seed)
         training, self.notes = _screened(training, tests, free)
         *self.fold_models, self.models = fitted_models("auto" if free else model, tests, training, splits)
@@ -98,16 +101,20 @@ class _Learner:
         own = rows.take(among)
         if not own.is_complete.any():
             raise InputError("One of the splits has no row with every test's result to learn from. Add such rows.")
-        plans = [within_limits(fit, own, self.goal.use_limits) for fit in _FITS]
+        plans = [within_limits(fit, own, list(self.goal.by_limit)) for fit in _FITS]
         return _Fit(self.blank.replace(models=models, weights=weights, biases=biases), shares, plans), rows
 
     def prior(self, shares: Floats) -> Floats:
         return shares if self.task.given_prior is None else self.task.given_prior
 
+    def solution(self, fit: _Fit, method: int) -> Solution:
+        dual = Dual(self.prior(fit.shares), np.array(fit.plans[method].multipliers))
+        return replace(plain_solution(self.goal, dual.prior), dual=dual)
+
     def decider(self, fit: _Fit, method: int) -> SequentialDecider:
         goal, plan, prior = self.goal, fit.plans[method], self.prior(fit.shares)
         model = PosteriorModel(fit.evidence, Uncalibrated(), fit.shares, prior)
-        stopping = model.decider(goal.criterion, goal.of_actions, plain_solution(goal.of_actions, prior))
+        stopping = model.decider(self.task.criterion, goal, self.solution(fit, method))
         count, gains = len(self.blank.tests), fit.plans[-1].gains
         if gains is None:
             gains = np.zeros((2**count, count, regressor_count(len(prior))))
@@ -121,7 +128,7 @@ def find_with_tests(
     """The task as it was understood, the rule with its replayed batches, and the summary to add their figures to."""
     _refuse_options(task, calibrate)
     offers = learnt_tests(task, tests)
-    task, quotas = parted_quotas(task, offers)
+    check_quotas(task, offers)
     is_complete = np.logical_and.reduce(done_tests(offers, task.cases.rows).T)
     _require_complete_rows(task, is_complete)
     features = tuple(name for name in task.features if not matches(name, [test.done_column for test in offers]))
@@ -149,12 +156,8 @@ def find_with_tests(
         raise InputError("None of the later rows has every test's result, so there is nothing to measure on. Add some.")
     method, goal = held_out.best(np.arange(len(learner.kept))), learner.goal
     decider = replace(learner.decider(final, method), array_columns=task.array_columns, reading=task.lines.rows.reading)
-    decider = replace(decider, quotas=quotas)
-    solution = plain_solution(goal.of_actions, learner.prior(final.shares))
-    summary = problem_summary(
-        goal.criterion, goal.of_actions, solution, decider.stopping, task.given_prior is not None, rows=task.cases.rows
-    )
-    summary = with_tests_stated(summary, decider.tests, goal.use_limits, np.array(final.plans[method].multipliers))
+    solution = learner.solution(final, method)
+    summary = problem_summary(task.criterion, goal, solution, decider, task.given_prior is not None)
     risks, untested, alone, perfect = held_out.risks(learner.sample, task.given_prior)
     fixed = final.plans[0].cascade
     assert fixed is not None
@@ -168,8 +171,8 @@ def find_with_tests(
         evpi=untested - perfect,
         evsi=named(decider.tests, untested - alone),
     )
-    if quotas:
-        folds, summary = under_quotas(task, quotas, folds, is_complete.mean(), summary)
+    if decider.quotas:
+        folds, summary = under_quotas(task, decider.quotas, folds, is_complete.mean(), summary)
     batches = [ReplayedBatch.replaying(*fold) for fold in folds]
     measured_on: MeasuredOn = "cross-validation" if task.cases.times is None else "backtest"
     return task, FittedRule(CrossFit(final.evidence, Uncalibrated()), solution, decider, measured_on, batches), summary
@@ -198,11 +201,6 @@ def _screened(training: Training, tests: Sequence[LearntTest], free: Evidence | 
         training, features=features, rows=read_once(training.rows), weights=counting_rows(training.weights)
     )
     return screened(training) if features else (training, [])
-
-
-def _goal(task: Task, blank: LearntTests) -> GoalWithTests:
-    costs = blank.prices(task.cases.rows).by_row.mean(axis=2)
-    return GoalWithTests.of(task.criterion, task.goal.loss, task.goal.correct, blank.offers, costs)
 
 
 def _refuse_options(task: Task, calibrate: str) -> None:

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats, Ints
-from minrisk.criteria.with_tests import UseLimit
 from minrisk.decision.sequential.learnt import ALWAYS, Cascade, regressor_count, regressors, regrets_after
 from minrisk.evidence.sequential.learnt import members_of
+from minrisk.limits.limit import Limit
 from minrisk.theory.bayes import least_regret
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.next_step import STOP, ordered_test
@@ -188,7 +188,7 @@ def _best_cut(falling: Floats, gains: Floats) -> float:
     return float(cuts[np.where(parts, np.concatenate([[0.0], np.cumsum(gains)]), -np.inf).argmax()])
 
 
-def within_limits(fit: Callable[[Prospects, Floats], Plan], rows: Prospects, limits: Sequence[UseLimit]) -> Plan:
+def within_limits(fit: Callable[[Prospects, Floats], Plan], rows: Prospects, limits: Sequence[Limit]) -> Plan:
     """Raise the price of each test that is used too much, until every limit holds on these rows."""
     meeting = np.reshape(
         [rows.weights * rows.is_complete * one.classes[rows.labels] for one in limits], (-1, len(rows.labels))

@@ -23,7 +23,7 @@ _REMEDY = "Restore it from a copy, or make it again with fit or solve."
 
 def write(decider: Decider, summary: Summary, path: str | os.PathLike[str]) -> None:
     decider.evidence.require_storable()
-    text = (_layout(to_stored(decider, summary).model_dump(mode="json")) + "\n").encode()
+    text = (_layout(to_stored(decider, summary).model_dump(mode="json", round_trip=True)) + "\n").encode()
     check_limit(len(text), MAX_POLICY_BYTES, "bytes in this policy", "Fit a smaller model.")
     with atomic_file(path) as stream:
         stream.write(text)
@@ -45,7 +45,7 @@ def read(path: str | os.PathLike[str]) -> tuple[Decider, Summary]:
 
 def content_of(decider: Decider, summary: Summary) -> dict[str, Any]:
     """What the file would hold, in plain containers. Unlike a file, it may hold a caller's own distribution."""
-    return to_stored(decider, summary).model_dump()
+    return to_stored(decider, summary).model_dump(round_trip=True)
 
 
 def revived(content: Any, source: str) -> tuple[Decider, Summary]:

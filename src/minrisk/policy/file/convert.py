@@ -1,20 +1,22 @@
 """Between a live decider, which counts by position, and its stored form, which goes by name."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from minrisk.data.grouping import Grouping
-from minrisk.decision.decider import Capacity, Decider, Novelty
-from minrisk.decision.quota import read_quotas
+from minrisk.decision.decider import Decider, Novelty
 from minrisk.decision.sequential.decider import SequentialDecider
 from minrisk.policy.file.schema import (
     FORMAT,
     FORMAT_VERSION,
-    StoredCapacity,
+    StoredLimit,
     StoredNovel,
     StoredPolicy,
     StoredTable,
     StoredThresholds,
 )
+from minrisk.summary.limits import limits_of
 from minrisk.summary.record import Summary
 from minrisk.theory.group_rule import GroupRule
 from minrisk.theory.loss import Loss
@@ -55,13 +57,9 @@ def to_stored(decider: Decider, summary: Summary) -> StoredPolicy:
         rule=tuple(map(part, decider.rule.parts, decider.rule.shares.tolist())),
         split=decider.split,
         unpriced=None if decider.unpriced is None else table(decider.unpriced),
-        capacities=tuple(
-            StoredCapacity(action=actions[one.action], share=one.share, price=one.price) for one in decider.capacities
-        ),
-        limits_errors=decider.limits_errors,
+        limits=tuple(StoredLimit(text=one.text, promise=one.promise, price=one.price) for one in decider.limits),
         keeps_actions=decider.keeps_actions,
         groups=None if decider.grouping is None else decider.grouping.values,
-        quotas=tuple(quota.text for quota in decider.quotas),
         novel=None
         if novelty is None
         else StoredNovel(action=actions[novelty.action], rate=novelty.rate, threshold=novelty.threshold),
@@ -101,13 +99,13 @@ def to_decider(stored: StoredPolicy) -> Decider:
         prior(stored.rule_prior),
         None if novel is None else Novelty(actions.index(novel.action), novel.rate, novel.threshold),
         None if stored.unpriced is None else table(stored.unpriced),
-        tuple(Capacity(actions.index(one.action), one.share, one.price) for one in stored.capacities),
-        stored.limits_errors,
+        tuple(
+            replace(limit, price=one.price) for limit, one in zip(limits_of(stored.summary), stored.limits, strict=True)
+        ),
         stored.keeps_actions,
         stored.array_columns,
         stored.reading,
         split=stored.split,
-        quotas=read_quotas(stored.quotas, classes, (*actions, *stored.summary.tests)),
         grouping=Grouping(values=stored.groups) if stored.groups else None,
         reference=stored.reference,
     )

@@ -13,6 +13,7 @@ from minrisk.evidence.calibration.maps import Calibration
 from minrisk.evidence.kinds import AnyEvidence
 from minrisk.evidence.known.split import SplitByX
 from minrisk.evidence.sequential.base import SequentialEvidence
+from minrisk.limits.limit import Promise
 from minrisk.summary.record import Summary
 
 FORMAT = "minrisk-policy"
@@ -51,9 +52,9 @@ class StoredNovel(Record):
     threshold: float
 
 
-class StoredCapacity(Record):
-    action: Label
-    share: _Share
+class StoredLimit(Record):
+    text: str
+    promise: Promise
     price: float
 
 
@@ -69,11 +70,9 @@ class StoredPolicy(Record):
     rule: tuple[Annotated[StoredTable | StoredThresholds, Field(discriminator="kind")], ...]
     split: SplitByX | None = None
     unpriced: StoredTable | None
-    capacities: tuple[StoredCapacity, ...]
-    limits_errors: bool
+    limits: tuple[StoredLimit, ...]
     keeps_actions: bool
     groups: dict[str, tuple[str, ...]] | None = None
-    quotas: tuple[str, ...] = ()
     novel: StoredNovel | None
     array_columns: tuple[str, ...] | None
     reading: Reading = Reading()
@@ -115,8 +114,6 @@ class StoredPolicy(Record):
             require(
                 self.novel.action in self.actions and self.evidence.has_densities, "novel needs an action and densities"
             )
-        require(all(one.action in self.actions for one in self.capacities), "a capacity must name an action")
-        require(bool(self.capacities) == (self.unpriced is not None), "capacities and unpriced go together")
         if self.split is not None:
             suits = self.split.suits(len(self.evidence.columns), actions, classes)
             require(suits and self.evidence.kind == "known" and len(self.rule) == 1, "split must suit the problem")
@@ -164,10 +161,5 @@ class StoredPolicy(Record):
         figures = ["measured_on", "risk", "error", "baseline_risk", "baseline_action"]
         figures += ["class_risk", "class_error", "action_share", "action_rate", "mean_loss"]
         require(len({summary[key] is None for key in figures}) == 1, "summary must have all its figures or none")
-        for limit in summary.limits:
-            require(
-                limit.label in classes and set() < set(limit.actions) <= actions,
-                "a limit must name a class and actions",
-            )
-        for action, share in (summary.capacity or {}).items():
-            require(action in actions and 0 < share < 1, "a capacity must name an action and a share")
+        stored = [(limit.text, limit.promise) for limit in self.limits]
+        require(stored == [(one.text, one.promise) for one in summary.limit_checks], "summary must have each limit")

@@ -1,7 +1,11 @@
 """From each released format to the next. A step works on plain JSON, and is never edited once it is released."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
+
+from minrisk.data.names import matches
+from minrisk.limits.read import percent_text
+from minrisk.limits.text import quoted
 
 Content: TypeAlias = dict[str, Any]
 
@@ -23,7 +27,64 @@ def _from_format_1(content: Content) -> Content:
 
 
 def _from_format_2(content: Content) -> Content:
-    return content
+    """Format 2 kept error limits, capacities, limits on tests, stated rates and quotas each in a place of its own."""
+    summary = content["summary"]
+    checks = _format_2_limits(summary, content["capacities"])
+    for text in content.get("quotas", ()):
+        if text not in [check["text"] for check in checks]:
+            raise KeyError(text)
+    views = ["limits", "capacity", "test_limits", "checks", "multiplier", "class_error_bound", "price", "limit_costs"]
+    return _without(content, ["capacities", "limits_errors", "quotas"]) | {
+        "limits": [
+            {"text": one["text"], "promise": one["promise"], "price": one.get("multiplier") or 0} for one in checks
+        ],
+        "summary": _without(summary, views) | {"limit_checks": checks},
+    }
+
+
+def _format_2_limits(summary: Content, capacities: list[Content]) -> list[Content]:
+    classes, steps = summary["classes"], [*summary["actions"], *summary.get("tests", ())]
+    promise = "aimed" if summary.get("confidence") is None else "certified"
+    measured = {(one["label"], *one["actions"]): one for one in summary.get("checks", ())}
+
+    def names(role: str, labels: Sequence[Any]) -> str:
+        return " or ".join(
+            f"{role}={quoted(one)}" if matches(one, classes) and matches(one, steps) else quoted(one) for one in labels
+        )
+
+    def cap(actions: Sequence[Any], labels: Sequence[Any], limit: float, **figures: Any) -> Content:
+        event = names("action", actions) if len(actions) <= 3 or matches("error", [*classes, *steps]) else "error"
+        text = f"P({event}{' | ' if labels else ''}{names('class', labels)}) <= {percent_text(limit)}"
+        outcome = _without(measured.get((labels[0] if labels else None, *actions), {}), ["label"])
+        terms = {
+            "text": text,
+            "kind": "rate",
+            "limit": limit,
+            "promise": "aimed",
+            "actions": actions,
+            "classes": labels,
+        }
+        return terms | figures | outcome
+
+    checks = []
+    for one in summary.get("limits", ()):
+        figures = {"rate": one.get("rate"), "multiplier": one.get("multiplier"), "upper_bound": one.get("bound")}
+        checks.append(cap(one["actions"], [one["label"]], one["limit"], promise=promise, **figures))
+    checks += [cap([one["action"]], [], one["share"], multiplier=one["price"]) for one in capacities]
+    for one in summary.get("limit_checks", ()):
+        checks.append(one | {"promise": "enforced" if one["kind"] in ("count", "sum") else promise})
+    # The costs were listed like the limits, with the quotas last.
+    rates_first = sorted(checks, key=lambda check: check["promise"] == "enforced")
+    for check, one in zip(rates_first, summary.get("limit_costs", ()), strict=False):
+        check["cost"] = one["cost"]
+    for one in summary.get("test_limits", ()):
+        labels = [] if len(one["classes"]) == len(classes) else one["classes"]
+        checks.append(cap([one["test"]], labels, one["limit"], **_without(one, ["test", "classes", "limit"])))
+    return checks
+
+
+def _without(content: Content, keys: Sequence[str]) -> Content:
+    return {key: value for key, value in content.items() if key not in keys}
 
 
 _STEPS: dict[int, Callable[[Content], Content]] = {1: _from_format_1, 2: _from_format_2}

@@ -7,14 +7,15 @@ from typing import TypeAlias
 import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats
+from minrisk.limits.limit import Limit
+from minrisk.solver.constraint import ALL_ROWS, Constraint
 from minrisk.solver.goal import Goal
-from minrisk.solver.limit import ALL_ROWS, Limit
 from minrisk.solver.populations.rows import Sample
 from minrisk.stats.betting import mean_upper_bound
 from minrisk.stats.binomial import upper_bound
 from minrisk.theory.rule import PureRule, TableRule
 
-Tally: TypeAlias = Callable[[Bools, int], Floats]
+Counter: TypeAlias = Callable[[Bools, int], Floats]
 """From a c × k mask and a group, how many such rows there are: in each cluster or, without clusters, in all."""
 
 
@@ -24,59 +25,59 @@ class Certifier:
     def __init__(self, goal: Goal, sample: Sample, known_prior: Floats | None) -> None:
         assert sample.labels is not None
         assert goal.confidence is not None
-        self.goal, self.sample, self.doubt = goal, sample, 1 - goal.confidence
+        self.goal, self.sample, self.alpha = goal, sample, 1 - goal.confidence
         self._labels, self._prior, self._population = sample.labels, known_prior, sample.under_labels()
         self._class_rows, self._clusters = np.bincount(self._labels, minlength=len(goal.correct)).astype(float), None
         if sample.clusters is not None:
             codes = np.unique(sample.clusters, return_inverse=True)[1]
             self._clusters = np.random.default_rng(0).permutation(codes.max() + 1)[codes]
-        self._any_rule = self._tally(TableRule.constant(0, *goal.correct.T.shape))
+        self._any_rule = self._counter(TableRule.constant(0, *goal.correct.T.shape))
 
-    def draws(self, limit: Limit, group: int) -> int:
+    def draws(self, constraint: Constraint, group: int) -> int:
         """How many independent rows or clusters of a group could meet the limit's condition."""
-        counts = self._any_rule(np.broadcast_to(limit.classes[:, None], limit.given.shape), group)
+        counts = self._any_rule(np.broadcast_to(constraint.limit.classes[:, None], constraint.given.shape), group)
         return int(counts.sum() if self._clusters is None else np.count_nonzero(counts))
 
     def upper_bounds(self, rule: PureRule) -> dict[int, float]:
-        """For each certified limit, by position, a value that the rule's true one exceeds with a chance of `doubt`."""
-        tally = self._tally(rule)
+        """For each certified limit, by position, a value that the rule's true one exceeds with a chance of `alpha`."""
+        count = self._counter(rule)
 
         @cache
-        def most(origin_first: int, group: int, is_complement: bool) -> float:
-            limit = self.goal.limits[origin_first]
-            counted = limit.given & ~limit.counted if is_complement else limit.counted
-            return self._most(tally, counted, limit.given, group, self.doubt / (1 if limit.rival is None else 2))
+        def most(limit: Limit, group: int, is_complement: bool) -> float:
+            one = firsts[limit]
+            counted = one.given & ~one.counted if is_complement else one.counted
+            return self._most(count, counted, one.given, group, self.alpha / (1 if one.rival is None else 2))
 
-        bounds, firsts = {}, {limit.origin: position for position, limit in self.goal.certified.items()}
-        for position, limit in self.goal.certified.items():
-            rival = None if limit.rival is None else 1 - most(firsts[limit.origin], limit.rival, True)
-            bounds[position] = limit.combined(most(firsts[limit.origin], limit.group, False), rival)
+        bounds, firsts = {}, {one.limit: one for one in self.goal.certified.values()}
+        for position, one in self.goal.certified.items():
+            rival = None if one.rival is None else 1 - most(one.limit, one.rival, True)
+            bounds[position] = one.combined(most(one.limit, one.group, False), rival)
         return bounds
 
-    def _most(self, tally: Tally, counted: Bools, given: Bools, group: int, doubt: float) -> float:
+    def _most(self, count: Counter, counted: Bools, given: Bools, group: int, alpha: float) -> float:
         """An upper bound on P(counted | given, group)."""
         classes = np.flatnonzero(given.any(axis=1))
         if self._prior is None or len(classes) == 1:
-            return self._share_at_most(tally(counted, group), tally(given, group), doubt)
+            return self._share_at_most(count(counted, group), count(given, group), alpha)
         # The rate is A / (A + B). Each class's part of A is bounded from above, and its part of B from below.
         parts = [(j, mask) for mask in (counted, given & ~counted) for j in classes if mask[j].any()]
         above = below = 0.0
         for j, mask in parts:
             own = np.zeros_like(given)
             own[j] = True
-            hits, rows = tally(mask & own, group), tally(own, ALL_ROWS)
+            hits, rows = count(mask & own, group), count(own, ALL_ROWS)
             if mask is counted:
-                above += self._prior[j] * self._share_at_most(hits, rows, doubt / len(parts))
+                above += self._prior[j] * self._share_at_most(hits, rows, alpha / len(parts))
             else:
-                below += self._prior[j] * (1 - self._share_at_most(rows - hits, rows, doubt / len(parts)))
+                below += self._prior[j] * (1 - self._share_at_most(rows - hits, rows, alpha / len(parts)))
         return above / (above + below)
 
-    def _share_at_most(self, hits: Floats, rows: Floats, doubt: float) -> float:
+    def _share_at_most(self, hits: Floats, rows: Floats, alpha: float) -> float:
         if self._clusters is None:
-            return upper_bound(hits[0], rows[0], doubt)
-        return mean_upper_bound(hits[rows > 0] / rows[rows > 0], doubt)
+            return upper_bound(hits[0], rows[0], alpha)
+        return mean_upper_bound(hits[rows > 0] / rows[rows > 0], alpha)
 
-    def _tally(self, rule: PureRule) -> Tally:
+    def _counter(self, rule: PureRule) -> Counter:
         if self._clusters is None:
             counts = self._population.outcome(rule).joint(self._class_rows).round()
             return lambda mask, group: counts[group][mask].sum(keepdims=True)

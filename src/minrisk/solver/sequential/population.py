@@ -29,7 +29,7 @@ class SequentialPopulation:
         self.tolerance = 1e-9 if isinstance(method, Exact) else 1e-6 if isinstance(method, OnGrid) else 1e-4
         self.is_continuous = isinstance(method, OnGrid) and not all(one.is_discrete for one in design.experiments)
         self._actions = len(losses) - len(design.tests)
-        tightest = min([1.0, *(max(limit.bound, 1e-9) / limit.scale for limit in goal.limits)])
+        tightest = min([1.0, *(max(one.bound, 1e-9) / one.scale for one in goal.constraints)])
         information = np.array([test.information for test in design.tests])
         self._nominal_prices = _NOMINAL_PRICE * tightest * information * np.isinf(design.first[:-1])
 

@@ -25,7 +25,7 @@ class Alternative:
 
 def alternatives(summary: Summary) -> list[Alternative]:
     """Today's rule first. A simple rule that would break the policy's limits is no alternative."""
-    found, is_unlimited = [], not summary.has_limits
+    found, is_unlimited = [], not summary.limit_checks
     if (today := summary.against) is not None:
         found.append(Alternative(TODAY, today.risk, today.saving_interval))
     if summary.fixed_tests and summary.fixed_risk is not None:

@@ -6,14 +6,12 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from minrisk.summary.text.alternatives import alternatives, saving_words
-from minrisk.summary.text.limit_words import cost_words, stated_promises
+from minrisk.summary.text.limit_words import limit_lines
 from minrisk.summary.text.phrases import (
-    about,
     action_words,
     amount,
     class_words,
     either,
-    limit_words,
     measured_words,
     number,
     percent,
@@ -21,13 +19,12 @@ from minrisk.summary.text.phrases import (
     short,
     span,
     stated_percent,
-    verdict_words,
 )
 from minrisk.summary.text.rejects import aside_actions, aside_share, error_cells, error_header
-from minrisk.summary.text.sequential import sequential_cells, sequential_words, use_promises
+from minrisk.summary.text.sequential import sequential_cells, sequential_words
 
 if TYPE_CHECKING:
-    from minrisk.summary.record import Check, ErrorLimit, SafeRange, Summary
+    from minrisk.summary.record import SafeRange, Summary
 
 MOST_LISTED = 12
 
@@ -113,28 +110,8 @@ def detection_words(summary: Summary) -> list[str]:
 
 def promises(summary: Summary, unit: str | None = None, *, for_owner: bool = False) -> list[str]:
     """What the criterion set out to keep, how that fared, and what it costs. An owner is spared the notation."""
-    checks = {(check.label, check.actions): check for check in summary.checks}
     lines = _minimax(summary, unit) if summary.traits.guards_worst_case else []
-    # The costs are listed like the limits: the error limits, the capacities, and then the stated ones.
-    for position, limit in enumerate(summary.limits):
-        words = _error_limit(summary, limit, checks.get((limit.label, limit.actions)))
-        if for_owner and position < len(summary.limit_costs):
-            lines.append(words + cost_words(summary.limit_costs[position].cost, unit))
-        else:
-            lines.append(words + _slope_words(summary, limit))
-    costs = [one.cost for one in summary.limit_costs[len(summary.limits) :]] or [0.0] * len(summary.capacity or {})
-    for (action, share), cost in zip((summary.capacity or {}).items(), costs, strict=False):
-        words = f"On average, {limit_words(None, [action], share)}."
-        words += _outcome(summary, checks.get((None, (action,))), (summary.action_share or {}).get(action))
-        if cost:
-            words += f" The cap costs {about(cost, unit)} per row."
-        if price := (summary.price or {}).get(action):
-            words += f" Room for one more row would save about {amount(price, unit)}."
-        elif price is not None:
-            words += " More capacity would not help."
-        lines.append(words)
-    lines += stated_promises(summary, unit, for_owner)
-    lines += use_promises(summary, unit)
+    lines += limit_lines(summary, unit, for_owner)
     if summary.determinism_cost is not None and summary.determinism_cost > 1e-3 * abs(summary.risk or 0):
         lines.append(
             f"A rule that draws lots (--randomize) could do better by {amount(summary.determinism_cost, unit)}."
@@ -238,24 +215,21 @@ def group_table(summary: Summary) -> Table | None:
     # Where each action has a column, those that set rows aside need no second one.
     errors = slice(1 if actions else None)
     header = ["group", "rows", "loss", "95% interval", *error_header(summary)[errors], *map(str, actions)]
-    rated = [position for position, check in enumerate(summary.limit_checks) if check.kind == "rate"]
-    header += [summary.limit_checks[position].text.rpartition(")")[0] + ")" for position in rated]
-    header += [f"P({' or '.join(map(str, one.actions))} | {one.label})" for one in summary.limits]
+    rated = [at for at, check in enumerate(summary.limit_checks) if check.kind == "rate"]
+    header += [summary.limit_checks[at].text.rpartition(")")[0] + ")" for at in rated]
     rows = []
     for group in summary.groups:
         interval = span(group.risk_interval) if group.risk_interval else ""
         row = ["(missing)" if group.name is None else group.name, f"{group.rows:,}", number(group.risk), interval]
         row += error_cells(summary, group.error, group.action_share)[errors]
         row += [percent(group.action_share[action]) for action in actions]
-        by_limit = {(check.label, check.actions): check.rate for check in group.checks}
-        rates = [group.limit_checks[position].rate for position in rated]
-        rates += [by_limit.get((one.label, one.actions)) for one in summary.limits]
+        rates = [group.limit_checks[at].rate for at in rated]
         row += ["" if rate is None else percent(rate) for rate in rates]
-        if summary.checks or rated:
-            verdicts = {check.verdict for check in group.checks} | {check.verdict for check in group.limit_checks}
+        if rated:
+            verdicts = {check.verdict for check in group.limit_checks}
             row.append(next((word for word in ("broken", "unclear", "held") if word in verdicts), ""))
         rows.append(row)
-    return Table("By group", [*header, "limits"] if summary.checks or rated else header, rows)
+    return Table("By group", [*header, "limits"] if rated else header, rows)
 
 
 def _accepted_words(summary: Summary) -> list[str]:
@@ -308,35 +282,3 @@ def _minimax(summary: Summary, unit: str | None) -> list[str]:
         gap = "" if summary.gap is None else f" The solver's gap is {summary.gap:.2g}."
         lines.append(f"The least favourable prior is {listed}{', …' if len(shares) > MOST_LISTED else ''}.{gap}")
     return lines
-
-
-def _error_limit(summary: Summary, limit: ErrorLimit, check: Check | None) -> str:
-    words = limit_words(limit.label, limit.actions, limit.limit, summary.target)
-    if summary.confidence is not None and limit.bound is not None:
-        words = f"With {stated_percent(summary.confidence)} confidence, {words} (upper bound {percent(limit.bound)})."
-    elif summary.measured_on in ("exact", "simulation"):
-        words = f"A{words[1:]}."
-    else:
-        words = f"Aim, with no guarantee: {words}."
-    return words + _outcome(summary, check, limit.rate)
-
-
-def _slope_words(summary: Summary, limit: ErrorLimit) -> str:
-    if not limit.multiplier:
-        return "" if limit.multiplier is None else " It costs nothing (multiplier 0)."
-    gain, multiplier = limit.multiplier * limit.limit / 10, short(limit.multiplier, 4)
-    # A multiplier that was tuned against overconfident posteriors may be far from any real slope.
-    if gain > abs(summary.risk or 0) + abs(summary.baseline_risk or 0):
-        return f" Its multiplier is {multiplier}."
-    return (
-        f" Allowing {stated_percent(1.1 * limit.limit)} would lower the remaining error or loss by about "
-        f"{number(gain, 2)} (multiplier {multiplier})."
-    )
-
-
-def _outcome(summary: Summary, check: Check | None, rate: float | None) -> str:
-    if check is not None:
-        return f" Measured: {verdict_words(check)}."
-    if rate is None:
-        return ""
-    return f" {'Expected' if summary.measured_on == 'model' else 'Achieved'}: {percent(rate)}."

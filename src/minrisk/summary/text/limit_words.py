@@ -1,49 +1,103 @@
-"""The limits that an owner stated: how each fared, and what it costs."""
+"""Each limit in a few sentences: what is promised, how it fared, and what it costs."""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from minrisk.summary.text.phrases import VERDICTS, about, stated_percent, stated_rate_words
+from minrisk.summary.text.phrases import about, amount, class_words, either, number, percent, short, stated_percent
 from minrisk.summary.text.plain_limits import plain_limit
 
 if TYPE_CHECKING:
-    from minrisk.summary.record import LimitCheck, Summary
+    from minrisk.summary.limit_records import LimitCheck
+    from minrisk.summary.record import Summary
+
+VERDICTS = {"held": "held", "unclear": "over, but within sampling error", "broken": "BROKEN"}
 
 
-def stated_promises(summary: Summary, unit: str | None, in_words: bool) -> list[str]:
-    costs, lines = {one.text: one.cost for one in summary.limit_costs}, []
+def limit_lines(summary: Summary, unit: str | None, for_owner: bool) -> list[str]:
+    """An owner is spared the notation."""
+    lines = []
     for check in summary.limit_checks:
-        text = plain_limit(summary, check.text) if in_words else check.text
-        lines.append(
-            _promise(summary, check, text) + _outcome(summary, check) + cost_words(costs.get(check.text), unit)
-        )
+        text = _cap_words(summary, check) or (plain_limit(summary, check.text) if for_owner else check.text)
+        sentences = [_promise(summary, check, text), _outcome(summary, check), _cost_words(check.cost, unit)]
+        if check.multiplier and not (for_owner and check.classes):
+            sentences.append(_slope_words(summary, check, check.multiplier, unit))
+        lines.append(" ".join(filter(None, sentences)))
     return lines
 
 
-def cost_words(cost: float | None, unit: str | None) -> str:
-    """A sentence on a limit, with a space before it; none if its cost is not known."""
-    if cost is None:
-        return ""
-    return f" It costs {about(cost, unit)} per row." if cost else " It does not bind, so it costs nothing."
+def limit_name(summary: Summary, check: LimitCheck) -> str:
+    """What follows the words "The limit"."""
+    return f"that {_cap_words(summary, check)}" if check.actions else check.text
+
+
+def rate_words(check: LimitCheck) -> str:
+    """A limit's measured value, with the groups that set it."""
+    if check.rate is None:
+        return "no row meets its condition"
+    if check.is_quota:
+        return f"at most {short(check.rate, 7)}"
+    rates = {name: rate for name, rate in (check.rates or {}).items() if rate is not None}
+    if not rates:
+        return percent(check.rate)
+    if check.kind == "rate":
+        worst = min(rates, key=lambda name: abs(rates[name] - (check.rate or 0)))
+        return f"{percent(check.rate)} at worst (where {check.per} is {worst})"
+    low, high = min(rates, key=rates.__getitem__), max(rates, key=rates.__getitem__)
+    return f"{percent(check.rate)} ({percent(rates[low])} for {low}, {percent(rates[high])} for {high})"
+
+
+def _cap_words(summary: Summary, check: LimitCheck) -> str | None:
+    if not check.actions:
+        return None
+    whose = " or ".join(class_words(label, summary.target) for label in check.classes) or "all"
+    is_test = check.actions[0] in summary.tests
+    taken = f"get the test {check.actions[0]}" if is_test else f"are given {either(check.actions)}"
+    return f"at most {stated_percent(check.limit)} of {whose} rows {taken}"
 
 
 def _promise(summary: Summary, check: LimitCheck, text: str) -> str:
-    if check.is_quota:
+    if check.promise == "enforced":
         return f"Enforced when deciding: {text}. The rows that gain least get their next best action."
     if summary.measured_on in ("exact", "simulation"):
         return f"{text}." if text == check.text else f"{text[0].upper()}{text[1:]}."
-    if summary.confidence is None:
+    if check.promise == "aimed" or summary.confidence is None:
         return f"Aim, with no guarantee: {text}."
-    return f"With {stated_percent(summary.confidence)} confidence, {text}."
+    bound = "" if check.upper_bound is None else f" (upper bound {percent(check.upper_bound)})"
+    return f"With {stated_percent(summary.confidence)} confidence, {text}{bound}."
 
 
-def _outcome(summary: Summary, check: LimitCheck) -> str:
-    if check.verdict is None:
-        return ""
-    if summary.class_rows is None:
-        return f" {'Expected' if summary.measured_on == 'model' else 'Achieved'}: {stated_rate_words(check)}."
+def _outcome(summary: Summary, check: LimitCheck) -> str | None:
+    if check.verdict is None and check.rate is None:
+        return None
+    if summary.class_rows is None or check.verdict is None:
+        return f"{'Expected' if summary.measured_on == 'model' else 'Achieved'}: {rate_words(check)}."
+    if check.rate is None and check.actions:
+        return None
     verdict = VERDICTS[check.verdict]
     if check.verdict == "unclear" and (check.rate or 0) < check.limit:
         verdict = verdict.replace("over", "under")
-    return f" Measured: {stated_rate_words(check)}, {verdict}."
+    return f"Measured: {rate_words(check)}, {verdict}."
+
+
+def _cost_words(cost: float | None, unit: str | None) -> str | None:
+    if cost is None:
+        return None
+    return f"It costs {about(cost, unit)} per row." if cost else "It does not bind, so it costs nothing."
+
+
+def _slope_words(summary: Summary, check: LimitCheck, multiplier: float, unit: str | None) -> str | None:
+    is_test = check.actions[0] in summary.tests
+    if check.cost == 0 or (is_test and summary.rows):
+        # A learnt policy changes in jumps, so its surcharge says little of what a test is worth.
+        return "The limit binds: fit without it to see what it costs." if is_test and check.cost is None else None
+    if is_test or not check.classes:
+        return f"Room for one more row would save about {amount(multiplier, unit)}."
+    gain = multiplier * check.limit / 10
+    # A multiplier that was tuned against overconfident posteriors may be far from any real slope.
+    if gain > abs(summary.risk or 0) + abs(summary.baseline_risk or 0):
+        return f"Its multiplier is {short(multiplier, 4)}."
+    return (
+        f"Allowing {stated_percent(1.1 * check.limit)} would lower the remaining error or loss by about "
+        f"{number(gain, 2)} (multiplier {short(multiplier, 4)})."
+    )

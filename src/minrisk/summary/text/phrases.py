@@ -12,9 +12,8 @@ import numpy as np
 from minrisk.data.names import Label
 
 if TYPE_CHECKING:
-    from minrisk.summary.record import Check, Interval, LimitCheck, Period, Summary
+    from minrisk.summary.record import Interval, Period, Summary
 
-VERDICTS = {"held": "held", "unclear": "over, but within sampling error", "broken": "BROKEN"}
 _MOST_NAMED = 4
 
 
@@ -103,41 +102,6 @@ def either(names: Sequence[Label]) -> str:
     if len(texts) > _MOST_NAMED:
         return f"any of {len(texts)} actions"
     return texts[0] if len(texts) == 1 else f"{', '.join(texts[:-1])} or {texts[-1]}"
-
-
-def limit_words(label: Label | None, actions: Sequence[Label], limit: float, target: str | None = None) -> str:
-    rows = "all rows" if label is None else f"{class_words(label, target)} rows"
-    return f"at most {stated_percent(limit)} of {rows} are given {either(actions)}"
-
-
-def verdict_words(check: Check) -> str:
-    return f"{percent(check.rate)}, {VERDICTS[check.verdict]}"
-
-
-def stated_rate_words(check: LimitCheck) -> str:
-    """A stated limit's measured value, with the groups that set it."""
-    if check.rate is None:
-        return "no row meets its condition"
-    if check.is_quota:
-        return f"at most {short(check.rate, 7)}"
-    rates = {name: rate for name, rate in (check.rates or {}).items() if rate is not None}
-    if not rates:
-        return percent(check.rate)
-    if check.kind == "rate":
-        worst = min(rates, key=lambda name: abs(rates[name] - (check.rate or 0)))
-        return f"{percent(check.rate)} at worst (where {check.per} is {worst})"
-    low, high = min(rates, key=rates.__getitem__), max(rates, key=rates.__getitem__)
-    return f"{percent(check.rate)} ({percent(rates[low])} for {low}, {percent(rates[high])} for {high})"
-
-
-def broken_warning(check: Check, target: str | None, remedy: str) -> str:
-    limit = limit_words(check.label, check.actions, check.limit, target)
-    if check.label is None:
-        remedy = remedy.removesuffix(".") + ", or decide with --hard-capacity."
-    return (
-        f"The limit that {limit} is broken: {percent(check.rate)} "
-        f"are, which is more than sampling error explains. {remedy}"
-    )
 
 
 def measured_words(summary: Summary) -> str:

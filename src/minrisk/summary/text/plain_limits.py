@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from minrisk.criteria.limit_text import Event, Name, parse_limit
 from minrisk.data.names import matches
+from minrisk.limits.text import Event, Name, parse_limit
 from minrisk.summary.text.phrases import action_words, class_words, is_bare, short, stated_percent
 from minrisk.theory.formula import formula_text
 

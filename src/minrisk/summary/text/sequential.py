@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from minrisk.summary.text.phrases import VERDICTS, amount, class_words, number, percent, short, stated_percent
+from minrisk.summary.text.phrases import number, short
 
 if TYPE_CHECKING:
     from minrisk.summary.record import Summary
@@ -55,27 +55,6 @@ def sequential_words(summary: Summary) -> list[str]:
         lines.append(
             f"The policy is approximate: the best may lose up to {number(summary.gap or 0, 2)} less (the gap)."
         )
-    return lines
-
-
-def use_promises(summary: Summary, unit: str | None) -> list[str]:
-    lines = []
-    for limit in summary.test_limits:
-        named = (class_words(label, summary.target) for label in limit.classes)
-        whose = " or ".join(named) if len(limit.classes) < len(summary.classes) else "all"
-        words = f"On average, at most {stated_percent(limit.limit)} of {whose} rows get the test {limit.test}."
-        if limit.rate is not None:
-            verdict = "" if limit.verdict is None else f", {VERDICTS[limit.verdict]}"
-            words += f" {'Measured' if summary.rows else 'Achieved'}: {percent(limit.rate)}{verdict}."
-        room = (
-            f"Room for one more would save {amount(limit.multiplier, unit)}."
-            if limit.multiplier
-            else "More would not help."
-        )
-        if summary.rows and limit.multiplier:
-            # A learnt policy changes in jumps, so its surcharge says little of what a test is worth.
-            room = "The limit binds: fit without it to see what it costs."
-        lines.append(f"{words} {room}")
     return lines
 
 

@@ -1,6 +1,6 @@
-"""A limit that an owner has stated, with its names matched to the classes and the actions."""
+"""From a limit's text to its table, by matching its names to the classes, the actions and the tests."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import reduce
@@ -9,42 +9,28 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools
 from minrisk.basics.size_limits import MAX_FORMULA_LENGTH, check_limit
-from minrisk.criteria.limit_text import QUOTAS, Event, Kind, Name, Statement, mistake, quoted
 from minrisk.data.names import Label, matches, name_key, suggestion
-from minrisk.theory.formula import Formula, formula_text
+from minrisk.limits.limit import Limit, Promise, names_an_action
+from minrisk.limits.text import QUOTAS, Event, Name, Statement, mistake, quoted
+from minrisk.theory.formula import formula_text
 
 _ERROR = "error"
 _BINDING = {"or": 0, "and": 1, "not": 2}
 
 
-@dataclass(frozen=True, eq=False)
-class Stated:
-    """The masks are c × k, and `counted` lies within `given`."""
-
-    text: str
-    """In one spelling, however it was typed."""
-    kind: Kind
-    counted: Bools
-    given: Bools
-    at_most: bool
-    bound: float
-    per: str | None
-    unit: str | None
-    amount: Formula | None
-
-    @property
-    def is_quota(self) -> bool:
-        """A count or a sum, which `decide` enforces row by row. The others are rates, which the rule is set to keep."""
-        return self.kind in QUOTAS
-
-    @property
-    def actions(self) -> Bools:
-        """The actions that use up a quota."""
-        return self.counted[0]
-
-
-def stated(statement: Statement, classes: Sequence[Label], actions: Sequence[Label], correct: Bools) -> Stated:
-    events, kind = _Events(statement.text, classes, actions, correct), statement.kind
+def read_limit(
+    statement: Statement,
+    classes: Sequence[Label],
+    actions: Sequence[Label],
+    correct: Bools,
+    tests: Sequence[str] = (),
+    promise: Promise = "aimed",
+) -> Limit:
+    """`promise` is the one asked for. A quota is enforced whatever is asked, and a test's use is only aimed at."""
+    kind, test = statement.kind, _test_counted(statement, classes, tests)
+    if test is not None:
+        promise, correct = "aimed", np.pad(correct, ((0, 0), (0, len(tests))))
+    events = _Events(statement.text, classes, actions if test is None else [*actions, *tests], correct)
     given = np.ones_like(correct) if statement.condition is None else events.mask(statement.condition)
     counted = events.mask(statement.event) & given
     if problem := _problem(statement, counted, given):
@@ -55,7 +41,7 @@ def stated(statement: Statement, classes: Sequence[Label], actions: Sequence[Lab
     if statement.amount is not None:
         inside = f"{formula_text(statement.amount)} | {inside}"
     if kind in QUOTAS:
-        quantity, bound = f"{kind}({inside})", f"{Decimal(repr(statement.bound)).normalize():f}"
+        quantity, bound, promise = f"{kind}({inside})", f"{Decimal(repr(statement.bound)).normalize():f}", "enforced"
     else:
         quantity, bound = f"{'' if kind == 'rate' else f'{kind} '}P({inside})", percent_text(statement.bound)
     per = ""
@@ -64,18 +50,51 @@ def stated(statement: Statement, classes: Sequence[Label], actions: Sequence[Lab
     text = f"{quantity} {'<=' if statement.at_most else '>='} {bound}{per}"
     # A policy stores this spelling, which may be longer than the one that was typed.
     check_limit(len(text), MAX_FORMULA_LENGTH, "characters in a limit, written out", "Split it into several limits.")
-    return Stated(
-        text, kind, counted, given, statement.at_most, statement.bound, statement.per, statement.unit, statement.amount
+    return Limit(
+        text,
+        kind,
+        counted[:, : len(actions)],
+        given[:, : len(actions)],
+        statement.at_most,
+        statement.bound,
+        statement.per,
+        statement.unit,
+        statement.amount,
+        promise,
+        np.arange(len(tests)) == test,
     )
+
+
+def share_text(event: str, bound: float, label: Label | None = None) -> str:
+    """The text that `--capacity` and, with a class's `label`, `--max-error` stand for."""
+    condition = "" if label is None else f" | class={quoted(label)}"
+    return f"P({event}{condition}) <= {percent_text(bound)}"
+
+
+def _test_counted(statement: Statement, classes: Sequence[Label], tests: Sequence[str]) -> int | None:
+    event, conditions = statement.event, list(_names_in(statement.condition))
+    if not any(matches(name, tests) for name in [*_names_in(event), *conditions]):
+        return None
+    is_quota = statement.kind in QUOTAS
+    is_a_cap = is_quota or (statement.kind == "rate" and statement.at_most and statement.per is None)
+    if is_a_cap and isinstance(event, Name) and all(matches(name, classes) for name in conditions):
+        return matches(event.text, tests)[0]
+    if is_quota:
+        raise mistake(statement.text, None, "it counts a test together with something else. Give each test its own.")
+    raise mistake(statement.text, None, "a test's use is limited as P(TEST) <= 20%, or as P(TEST | CLASS) <= 20%.")
+
+
+def _names_in(event: Event | None) -> Iterator[str]:
+    if isinstance(event, Name):
+        yield event.text
+    elif event is not None:
+        for part in event.parts:
+            yield from _names_in(part)
 
 
 def percent_text(share: float) -> str:
     """Text that parses back to the same float."""
     return f"{Decimal(repr(share)).scaleb(2).normalize():f}%"
-
-
-def names_an_action(mask: Bools) -> bool:
-    return bool((mask != mask[:, :1]).any())
 
 
 def _problem(statement: Statement, counted: Bools, given: Bools) -> str | None:

@@ -1,51 +1,36 @@
-"""A limit: a rate that must not pass a bound, written as a second loss table whose mean must not."""
+"""One row of the solver's programme. A limit makes one; or one for each group, or each ordered pair of groups."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from itertools import permutations
 
 import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats
+from minrisk.data.grouping import Grouping
+from minrisk.limits.limit import Limit
 
 ALL_ROWS = -1
 """The group that every row is in. Arrays by group have it last."""
 
 
-@dataclass(frozen=True)
-class Origin:
-    """What the user asked for. One request may become many limits: one for each group, or each pair of groups."""
-
-    kind: Literal["capacity", "error", "rate", "ratio", "difference"]
-    text: str
-    is_floor: bool = False
-    """Whether it asked for at least r, which is held as a complement of at most 1 − r."""
-
-    @property
-    def is_stated(self) -> bool:
-        return self.kind not in ("capacity", "error")
-
-
 @dataclass(frozen=True, eq=False)
-class Limit:
+class Constraint:
     """Its value must not pass `bound`. With rate(g) = P(counted | given, group g), for c × k masks, the value is
 
     rate(group)                       without a rival,
     rate(group) − rate(rival)         for a difference,
     1 − rate(rival) / rate(group)     for a ratio.
+
+    A limit of at least r is held as a complement of at most 1 − r.
     """
 
-    origin: Origin
+    limit: Limit
     counted: Bools
     given: Bools
     bound: float
     group: int = ALL_ROWS
     rival: int | None = None
-
-    @cached_property
-    def classes(self) -> Bools:
-        """The classes that can meet the condition."""
-        return np.logical_or.reduce(self.given, axis=1)
 
     @cached_property
     def actions(self) -> Bools:
@@ -57,23 +42,9 @@ class Limit:
         return [self.group] if self.rival is None else [self.group, self.rival]
 
     @property
-    def label(self) -> int | None:
-        """The one class that the condition allows, if it allows only one."""
-        return int(self.classes.argmax()) if self.classes.sum() == 1 else None
-
-    @cached_property
-    def condition_moves(self) -> bool:
-        """Whether the condition names an action, so that the rule decides how many rows meet it."""
-        return bool((self.given != self.given[:, :1]).any())
-
-    @property
-    def reads_classes(self) -> bool:
-        return bool((self.counted != self.counted[0]).any() or (self.given != self.given[0]).any())
-
-    @property
     def mean_bound(self) -> float:
         """The bound on the mean of its table. A quotient E[N] / E[D] ≤ r is E[N − r D] ≤ 0."""
-        return 0.0 if self.condition_moves or self.origin.kind == "ratio" else self.bound
+        return 0.0 if self.limit.condition_moves or self.limit.kind == "ratio" else self.bound
 
     @property
     def scale(self) -> float:
@@ -83,14 +54,13 @@ class Limit:
     def tables(self, mass: Floats, bound: float | None = None) -> list[tuple[int, Floats]]:
         """C, c × k, in each group where it is not 0. `mass` is P(group, class); `bound` stands in for the limit's."""
         bound = self.bound if bound is None else bound
-        sizes = mass[self.groups] @ self.classes
+        sizes = mass[self.groups] @ self.limit.classes
         if not sizes.all():
             return []
         if self.rival is None:
-            return [
-                (self.group, (self.counted - bound * self.given if self.condition_moves else self.counted) / sizes[0])
-            ]
-        lead = 1 - bound if self.origin.kind == "ratio" else 1.0
+            table = self.counted - bound * self.given if self.limit.condition_moves else self.counted
+            return [(self.group, table / sizes[0])]
+        lead = 1 - bound if self.limit.kind == "ratio" else 1.0
         return [(self.group, lead * self.counted / sizes[0]), (self.rival, -1.0 * self.counted / sizes[1])]
 
     def rate(self, joint: Floats, group: int) -> float:
@@ -106,6 +76,15 @@ class Limit:
         """The value, from the rates of its group and its rival."""
         if rival is None:
             return own
-        if self.origin.kind == "difference":
+        if self.limit.kind == "difference":
             return own - rival
         return 1 - rival / own if own else 0.0
+
+
+def constraints_of(limit: Limit, grouping: Grouping | None) -> list[Constraint]:
+    bound = limit.bound if limit.at_most else 1 - limit.bound
+    counted = limit.counted if limit.at_most or limit.kind == "ratio" else limit.given & ~limit.counted
+    if limit.per is None or grouping is None:
+        return [Constraint(limit, counted, limit.given, bound)]
+    groups = permutations(grouping.seen(limit.per), 1 if limit.kind == "rate" else 2)
+    return [Constraint(limit, counted, limit.given, bound, *some) for some in groups]

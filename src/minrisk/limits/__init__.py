@@ -1,0 +1,1 @@
+"""Limits: their text, their tables, and the verdict on a measured rate."""

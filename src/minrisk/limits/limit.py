@@ -1,0 +1,108 @@
+"""A limit: a second loss table, whose mean must not pass a bound."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from minrisk.basics.arrays import Bools
+from minrisk.limits.text import QUOTAS, Kind
+from minrisk.theory.formula import Formula, formula_columns
+
+Promise: TypeAlias = Literal["certified", "enforced", "aimed"]
+"""It holds on new rows with the confidence; `decide` keeps it exactly; or it held on the rows given."""
+
+
+@dataclass(frozen=True, eq=False)
+class Limit:
+    """Every flag and text ends as one of these. What is done with it follows from its shape, never its spelling."""
+
+    text: str
+    """In one spelling, however it was typed."""
+    kind: Kind
+    counted: Bools
+    """Its table: 1 where a row counts, by class and action, c × k. It lies within `given`."""
+    given: Bools
+    """Where a row meets the condition, c × k."""
+    at_most: bool
+    bound: float
+    per: str | None
+    """The column of the groups or, for a quota, of the periods."""
+    unit: str | None
+    """The day, month or like of that column's times. Without it, each value is a period."""
+    amount: Formula | None
+    """What a row adds to a `sum`."""
+    promise: Promise
+    tests: Bools
+    """Marks the test whose use is counted, if one is, in place of any action."""
+    price: float = 0.0
+    """μ: what the rule charges for each unit of it."""
+
+    @property
+    def is_quota(self) -> bool:
+        """A count or a sum, which `decide` enforces row by row. The others are rates, which the rule is set to keep."""
+        return self.kind in QUOTAS
+
+    @cached_property
+    def classes(self) -> Bools:
+        """The classes that can meet the condition."""
+        return np.logical_or.reduce(self.given, axis=1)
+
+    @cached_property
+    def actions(self) -> Bools:
+        """The actions that can be counted."""
+        return np.logical_or.reduce(self.counted, axis=0)
+
+    @property
+    def test(self) -> int | None:
+        return int(self.tests.argmax()) if self.tests.any() else None
+
+    @property
+    def steps(self) -> Bools:
+        """`actions`, and then `tests`."""
+        return np.concatenate([self.actions, self.tests])
+
+    @property
+    def columns(self) -> list[str]:
+        return [*([] if self.per is None else [self.per]), *formula_columns(self.amount or 0.0)]
+
+    @cached_property
+    def label(self) -> int | None:
+        """The one class that the condition allows, if it allows only one."""
+        return int(self.classes.argmax()) if self.classes.sum() == 1 else None
+
+    @cached_property
+    def condition_moves(self) -> bool:
+        """Whether the condition names an action, so that the rule decides how many rows meet it."""
+        return names_an_action(self.given)
+
+    @cached_property
+    def reads_classes(self) -> bool:
+        """Whether it takes labels to measure it."""
+        return bool((self.counted != self.counted[0]).any() or (self.given != self.given[0]).any())
+
+    @cached_property
+    def is_simple(self) -> bool:
+        """Whether it bounds how often some steps are taken on some classes, as `P(approve | bad)` does."""
+        is_block = np.array_equal(self.counted, np.outer(self.classes, self.actions))
+        return self.kind == "rate" and self.per is None and not self.condition_moves and is_block
+
+    @property
+    def is_error_limit(self) -> bool:
+        """Whether it bounds the actions on one class, as Neyman and Pearson's does."""
+        return self.is_simple and self.label is not None and self.test is None
+
+    @property
+    def is_share(self) -> bool:
+        """Whether it caps some steps' share of all the rows, so that a price on those steps keeps it."""
+        return self.is_simple and self.at_most and not self.reads_classes
+
+    @property
+    def is_capacity(self) -> bool:
+        """A share that is kept only on average, and so loses nothing by a change of actions or of the prior."""
+        return self.is_share and self.promise != "certified"
+
+
+def names_an_action(mask: Bools) -> bool:
+    return bool((mask != mask[:, :1]).any())

@@ -1,0 +1,68 @@
+"""How many errors still prove a limit, and how many rows any proof needs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from minrisk.basics.arrays import Ints
+from minrisk.basics.errors import InfeasibleError
+from minrisk.solver.conflict import in_group
+from minrisk.solver.constraint import Constraint
+from minrisk.solver.goal import Goal
+from minrisk.stats.betting import draws_needed
+from minrisk.stats.binomial import allowed_errors, rows_needed, upper_bound
+
+
+@dataclass(frozen=True)
+class BinomialTest:
+    """A rate of at most `limit` is proved by at most `allowed` errors on `rows` rows."""
+
+    rows: int
+    limit: float
+    alpha: float
+
+    @cached_property
+    def allowed(self) -> int:
+        return allowed_errors(self.rows, self.limit, self.alpha)
+
+    def bound(self, errors: int) -> float:
+        return upper_bound(errors, self.rows, self.alpha)
+
+    @property
+    def proved(self) -> float:
+        """The bound at the most errors that would have passed stays true although the rule was chosen by passing."""
+        return self.bound(self.allowed)
+
+
+def binomial_tests(goal: Goal, counts: Ints, alpha: float) -> dict[int, BinomialTest]:
+    """A test for each limit on a class's errors, by position, given how many rows of each class certify."""
+    tests = {}
+    for position, one in goal.certified.items():
+        rows, needed = int(counts[one.limit.label]), draws_to_prove(one, alpha, in_clusters=False)
+        if rows < needed:
+            raise too_few_rows(goal, one, rows, needed)
+        tests[position] = BinomialTest(rows, one.bound, alpha)
+    return tests
+
+
+def draws_to_prove(constraint: Constraint, alpha: float, in_clusters: bool) -> int:
+    """The fewest independent draws of a group with which any rule could pass."""
+    if constraint.bound == 0:
+        raise InfeasibleError(
+            f"No number of rows can guarantee {constraint.limit.text}, which leaves no room for chance. Loosen it a "
+            "little, or give up the guarantee with --confidence none."
+        )
+    alpha = alpha if constraint.rival is None else alpha / 2
+    return draws_needed(constraint.bound, alpha) if in_clusters else rows_needed(constraint.bound, alpha)
+
+
+def too_few_rows(
+    goal: Goal, constraint: Constraint, rows: int, needed: int, why: str = "", in_clusters: bool = False
+) -> InfeasibleError:
+    unit, whose = "groups" if in_clusters else "rows", in_group(goal, constraint, constraint.group)
+    if (label := constraint.limit.label) is not None:
+        whose = f" {'with' if in_clusters else 'of'} class {str(goal.loss.classes[label])!r}{whose}"
+    return InfeasibleError(
+        f"Too few {unit}{whose} to guarantee {constraint.limit.text} with confidence {goal.confidence:g}: there are "
+        f"{rows:,}, and {needed:,} are needed{why}. Add {unit}, loosen the limit or the confidence, or give up the "
+        "guarantee with --confidence none."
+    )
