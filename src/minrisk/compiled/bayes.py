@@ -8,13 +8,13 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.compiled.jit import kernel
 from minrisk.compiled.lanes import least_regret_at
 
-Table: TypeAlias = tuple[tuple[float, ...], ...]
+Regrets: TypeAlias = tuple[tuple[float, ...], ...]
 """Regrets by class and action. As tuples, their shape is known when compiling."""
 
 _FEW_ACTIONS = 4
 
 
-def fill_least_regret(chosen: Ints, proba: Floats, by_class: Table, tie: float, rounding: float) -> bool:
+def fill_least_regret(chosen: Ints, proba: Floats, by_class: Regrets, tie: float, rounding: float) -> bool:
     """Give each row the first action that ties with the least. False if some row is no probabilities."""
     if len(by_class) == 2 and len(by_class[0]) <= _FEW_ACTIONS:
         return _rows_side_by_side(chosen, proba.reshape(-1), by_class, tie, rounding)
@@ -22,7 +22,7 @@ def fill_least_regret(chosen: Ints, proba: Floats, by_class: Table, tie: float, 
 
 
 @kernel
-def _rows_side_by_side(chosen: Ints, pairs: Floats, by_class: Table, tie: float, rounding: float) -> bool:
+def _rows_side_by_side(chosen: Ints, pairs: Floats, by_class: Regrets, tie: float, rounding: float) -> bool:
     """For two classes and few actions, Numba unrolls the inner loops, and then takes several rows at once."""
     if_first, if_second = by_class
     wrong = 0
@@ -41,7 +41,7 @@ def _rows_side_by_side(chosen: Ints, pairs: Floats, by_class: Table, tie: float,
 
 
 @kernel
-def _actions_side_by_side(chosen: Ints, proba: Floats, by_class: Table, tie: float, rounding: float) -> bool:
+def _actions_side_by_side(chosen: Ints, proba: Floats, by_class: Regrets, tie: float, rounding: float) -> bool:
     lowest = 0
     for row in range(len(chosen)):
         chosen[row] = action = least_regret_at(by_class, proba, row, tie, rounding)

@@ -51,10 +51,11 @@ class _OldModules:
     def exec_module(self, module: ModuleType) -> None:
         vars(module)["__getattr__"] = _old_class
         if module.__name__ == "minrisk.policy.decider":
-            # Every old policy names this module first. Two that it also needs still exist, and so never come here.
+            # Every old policy names this module first. Three that it also needs still exist, and so never come here.
             import_module("minrisk.policy.policy").Policy.__setstate__ = _restore_policy
             calibrations = dict.fromkeys(["Affine", "Curve", "Isotonic", "Uncalibrated"], _StandIn)
             vars(import_module("minrisk.evidence.calibration")).update(calibrations)
+            vars(import_module("minrisk.evidence.known.table"))["Table"] = _StandIn
 
 
 def install() -> None:

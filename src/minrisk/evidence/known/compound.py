@@ -11,7 +11,7 @@ from minrisk.basics.record import Vector, require
 from minrisk.evidence.known.base import Axis, Distribution, Nothing
 from minrisk.evidence.known.multivariate import MultivariateNormal, ScipyVector
 from minrisk.evidence.known.python_objects import ForeignUnivariate, Sampled
-from minrisk.evidence.known.table import Table, pick, require_shares
+from minrisk.evidence.known.table import PmfTable, pick, require_shares
 from minrisk.evidence.known.univariate import Scipy
 from minrisk.theory.posterior import log_sum_exp, safe_log
 
@@ -114,7 +114,7 @@ class Independent(_Compound):
 
 
 AnyDistribution: TypeAlias = Annotated[
-    Scipy | MultivariateNormal | ScipyVector | Table | Nothing | Mixture | Independent | ForeignUnivariate | Sampled,
+    Scipy | MultivariateNormal | ScipyVector | PmfTable | Nothing | Mixture | Independent | ForeignUnivariate | Sampled,
     Field(discriminator="kind"),
 ]
 

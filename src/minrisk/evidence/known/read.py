@@ -16,7 +16,7 @@ from minrisk.evidence.known.base import Distribution, Nothing
 from minrisk.evidence.known.compound import Independent, Mixture
 from minrisk.evidence.known.from_objects import described
 from minrisk.evidence.known.multivariate import VECTOR_FAMILIES, MultivariateNormal, ScipyVector
-from minrisk.evidence.known.table import Table
+from minrisk.evidence.known.table import PmfTable
 from minrisk.evidence.known.univariate import Scipy, parameter_names, scipy_family
 
 _OUR_KEYS: dict[str, tuple[list[str], list[str]]] = {
@@ -146,7 +146,7 @@ def _normal(mean: np.ndarray, cov: np.ndarray) -> Distribution:
     return normal if len(mean) > 1 else Scipy(name="norm", parameters={"loc": mean[0], "scale": matrix[0, 0] ** 0.5})
 
 
-def _table(pmf: Any, where: str) -> Table:
+def _table(pmf: Any, where: str) -> PmfTable:
     if not isinstance(pmf, Mapping) or any(
         isinstance(share, Mapping | list | tuple) or np.ndim(share) for share in pmf.values()
     ):
@@ -157,7 +157,7 @@ def _table(pmf: Any, where: str) -> Table:
     table = {category_text(value): _numbers(share, f"the entry {str(value)!r}", where) for value, share in pmf.items()}
     if len(table) < len(pmf):
         raise InputError(f"In {where}, pmf must not name a value twice.")
-    return Table(pmf=table)
+    return PmfTable(pmf=table)
 
 
 def _compound(name: str, values: dict[str, Any], where: str, depth: int) -> Distribution:

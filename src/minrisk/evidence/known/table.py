@@ -39,7 +39,7 @@ def pick(shares: Floats, uniforms: Floats) -> np.ndarray:
     return np.searchsorted(ends[:-1], uniforms * ends[-1], side="right")
 
 
-class Table(Distribution):
+class PmfTable(Distribution):
     """P(X = value) = pmf[value]. Values are numbers or words."""
 
     kind: Literal["table"] = "table"
