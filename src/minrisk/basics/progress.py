@@ -12,9 +12,12 @@ _display: ContextVar[Any] = ContextVar("display", default=None)
 
 
 @contextmanager
-def progress(description: str, total: float | None) -> Iterator[Callable[[float], None]]:
-    """Yields `advance(amount)`. A total of None shows activity without an end. A bar within another goes below it."""
-    if sys.stderr is None or not sys.stderr.isatty():
+def progress(description: str | None, total: float | None) -> Iterator[Callable[[float], None]]:
+    """Yields `advance(amount)`. A total of None shows activity without an end. A bar within another goes below it.
+
+    Without a description, nothing is shown.
+    """
+    if description is None or sys.stderr is None or not sys.stderr.isatty():
         yield lambda amount: None
         return
     from rich.markup import escape

@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import polars as pl
 
-from minrisk.basics.arrays import Floats
+from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.data.names import Label
 from minrisk.decision.actions import action_index
@@ -23,7 +24,7 @@ from minrisk.tables.header import Wanted
 from minrisk.tables.options import ReadOptions
 from minrisk.tables.read import NoRowsError, read_batches, read_whole
 from minrisk.tables.whole_periods import read_whole_periods
-from minrisk.tables.write import Named, table_writer
+from minrisk.tables.write import Added, Named, table_writer
 
 # With many classes, the details of one batch would be far larger than the batch.
 _CELLS_PER_WRITE = 2**21
@@ -56,7 +57,6 @@ def decide_file(
         )
     added_width = 1 + len(policy.classes) + len(policy.actions) if details else 1
     if reasons is not None:
-        from minrisk.cli.reason_columns import reason_columns
         from minrisk.explain.reasons import check_count
 
         check_count(policy.decider, reasons)
@@ -80,9 +80,9 @@ def decide_file(
             for start in range(0, len(rows), size):
                 part = rows.part(start, start + size)
                 taken = index[start : start + size]
-                added: dict[str, Named | Floats] = {"action": Named(taken, policy.decider.steps)}
+                added: Added = {"action": Named(taken, policy.decider.steps)}
                 added |= _details(policy, part) if details else {}
-                write(part, added if reasons is None else added | reason_columns(policy, part, reasons, taken, how))
+                write(part, added if reasons is None else added | _reason_columns(policy, part, reasons, taken, how))
     check.warn()
     return Counter(dict(zip(policy.decider.steps, counts.tolist(), strict=True)))
 
@@ -135,3 +135,22 @@ def _details(policy: Policy, rows: FileRows) -> dict[str, Floats]:
         usable = rows.where(complete)
         values[:, complete] = np.hstack([policy.posterior(usable), policy.risks(usable)]).T
     return dict(zip(names, values, strict=True))
+
+
+def _reason_columns(policy: Policy, rows: FileRows, count: int, taken: Ints, how: dict[str, Any]) -> Added:
+    """`taken` are these rows' actions, and `how` is what `Policy.action_index` was given to find them."""
+    from minrisk.explain.reasons import reasons
+
+    draw = {"id": how["id"], "seed": how["seed"], "first_row": rows.offset}
+    columns = reasons(policy.decider, policy.summary, rows, count, taken, **draw).to_dict()
+    del columns["action"]
+    return {name: _as_text(values) if values.dtype == object else values for name, values in columns.items()}
+
+
+def _as_text(values: np.ndarray) -> Named:
+    """One column of reasons holds numbers and categories alike, and must have the same type in every batch."""
+    positions: dict[str, int] = {}
+    index = [None if value is None else positions.setdefault(str(value), len(positions)) for value in values.tolist()]
+    # A null position gives an empty cell. The last name only makes a column of nothing but those a column of text.
+    nullable: Any = pl.Series(index, dtype=pl.UInt32)
+    return Named(nullable, [*positions, ""])

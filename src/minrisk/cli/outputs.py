@@ -10,7 +10,10 @@ import typer
 
 import minrisk as mr
 from minrisk.cli.flags import Json, Report, Title, Unit, flag
-from minrisk.cli.given_command import given_command
+
+_OF_THE_OUTPUT = {"--output", "--report", "--title", "--unit", "--json"}
+_OF_THE_LOSS = {"--loss", "--reject", "--loss-encoding", "--loss-sheet", "--loss-separator", "--loss-decimal"}
+_OF_FILES = {"--encoding", "--sheet", "--separator", "--decimal"}
 
 
 def report_names(title: str | None, unit: str | None, data: str) -> dict[str, Any]:
@@ -53,7 +56,7 @@ class OutputFlags:
         if self.report is not None:
             names = report_names(self.title, self.unit, data)
             mr.write_report(
-                policy, self.report, rows, target, summary=policy.summary, command=given_command(context), **names
+                policy, self.report, rows, target, summary=policy.summary, command=_given_command(context), **names
             )
         if self.output is not None:
             policy.save(self.output)
@@ -62,3 +65,28 @@ class OutputFlags:
             tell(f"Saved the policy to {self.output}")
         if self.report is not None:
             tell(f"Wrote the report to {self.report}")
+
+
+def _given_command(context: typer.Context) -> list[str]:
+    """The running command, for a report to offer again: less its words on the loss, the prior and the output.
+
+    Files lose their folders, as reports are shared.
+    """
+    left_out = {*_OF_THE_OUTPUT, *_OF_THE_LOSS, "--prior"}
+    if context.command.name == "solve":
+        # There the only file that they describe is the loss.
+        left_out |= _OF_FILES
+    words = [str(context.command.name)]
+    for parameter in context.command.params:
+        flag, given = parameter.opts[0], context.params.get(str(parameter.name))
+        # With a loss file, min-error is the min-risk that is then the default.
+        if flag in left_out or given == parameter.default or (flag, given) == ("--criterion", "min-error"):
+            continue
+        for value in given if isinstance(given, list | tuple) else [given]:
+            if not flag.startswith("--"):
+                words.append("DATA" if value == "-" else Path(str(value)).name)
+            elif value is True:
+                words.append(flag)
+            elif value is not None:
+                words += [flag, Path(str(value)).name if parameter.metavar == "FILE" else str(value)]
+    return words

@@ -34,7 +34,7 @@ def text_batches(
     text = text.removeprefix("\ufeff")
     refuse_foreign_text(text, source)
     if is_json_lines(text):
-        yield from json_batches(chain([(text, final)], blocks), source, options, wanted)
+        yield from json_batches(chain([text], (more for more, _ in blocks)), source, options, wanted)
         return
     layout, records, above = _read_header(text, source, options, wanted)
     offset, line = 0, 1
@@ -109,8 +109,8 @@ def _decoded(raw: BinaryIO, source: str, encoding: str, advance: Callable[[float
     gzipped = isinstance(raw, io.BufferedReader) and raw.peek(2).startswith(b"\x1f\x8b")
     stream = gzip.GzipFile(fileobj=raw) if gzipped else raw
     decoder = codecs.getincrementaldecoder(encoding)()
-    size, line, done = HEAD_BYTES, 1, 0
-    while True:
+    size, line, done, final = HEAD_BYTES, 1, 0, False
+    while not final:
         data = stream.read(size)
         final = len(data) < size
         try:

@@ -24,10 +24,8 @@ def is_json_lines(head: str) -> bool:
     return re.match(r'\s*\{\s*["}]', head) is not None
 
 
-def json_batches(
-    blocks: Iterable[tuple[str, bool]], source: str, options: ReadOptions, wanted: Wanted
-) -> Iterator[FileRows]:
-    """`blocks` are pieces of the text, and whether each is the last. The first sets the columns."""
+def json_batches(blocks: Iterable[str], source: str, options: ReadOptions, wanted: Wanted) -> Iterator[FileRows]:
+    """`blocks` are pieces of the text, of which the last ends its line. The first sets the columns."""
     layout, offset = None, 0
     for lines, texts in _whole_lines(blocks, source):
         records = [_record(text, line, source) for line, text in zip(lines, texts, strict=True)]
@@ -60,18 +58,15 @@ def json_lines_of(rows: FileRows, added: list[pl.Series]) -> bytes:
     return "".join(joined).encode()
 
 
-def _whole_lines(blocks: Iterable[tuple[str, bool]], source: str) -> Iterator[tuple[list[int], list[str]]]:
+def _whole_lines(blocks: Iterable[str], source: str) -> Iterator[tuple[list[int], list[str]]]:
     """The numbers and the text of the lines that are not blank, a block at a time."""
     rest, first = "", 1
-    for text, final in blocks:
-        lines = (rest + text).split("\n")
-        rest = lines.pop()
+    for text in blocks:
+        *lines, rest = (rest + text).split("\n")
         filled = {number: line.strip() for number, line in enumerate(lines, first) if line.strip()}
         first += len(lines)
         if filled:
             yield list(filled), list(filled.values())
-        if final:
-            return
         if len(rest) > MAX_RECORD_CHARACTERS:
             raise InputError(f"Line {first} of {source} has over {MAX_RECORD_CHARACTERS:,} characters. Split it.")
 

@@ -12,11 +12,13 @@ from minrisk.basics.errors import InputError
 from minrisk.basics.size_limits import check_limit
 from minrisk.data.names import suggestion
 from minrisk.evidence.known.classes import class_distributions
+from minrisk.evidence.scores import SCALES, Scores
 from minrisk.learn.sequential.given import Test
-from minrisk.tables.tests_section import read_tests
 from minrisk.theory.loss import Loss
 from minrisk.theory.prior import prior_vector
 
+_OF_SCORES = (*SCALES, "answer", "confidence", "logprob")
+_TEST_KEYS = ("cost", "repeat", "classes", "columns", *_OF_SCORES)
 MAX_PROBLEM_BYTES = 2**27
 _SECTIONS = ("classes", "loss", "tests")
 
@@ -46,7 +48,7 @@ def read_problem(path: str | os.PathLike[str]) -> Problem:
     if prior is not None:
         prior_vector(prior, list(classes), f"the priors of {path}")
     loss = _loss(content["loss"], path) if "loss" in content else None
-    return Problem(distributions, prior, loss, read_tests(content.get("tests", {}), path))
+    return Problem(distributions, prior, loss, _read_tests(content.get("tests", {}), path))
 
 
 def read_tests_file(path: str | os.PathLike[str]) -> dict[str, Test]:
@@ -54,7 +56,7 @@ def read_tests_file(path: str | os.PathLike[str]) -> dict[str, Test]:
     content = _parsed(path)
     if set(content) != {"tests"} or not content["tests"]:
         raise InputError(f"{path} must hold a section for each test, headed [tests.NAME], and nothing else.")
-    return read_tests(content["tests"], path)
+    return _read_tests(content["tests"], path)
 
 
 def _parsed(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -105,3 +107,40 @@ def _loss(table: Any, path: str | os.PathLike[str]) -> Loss:
         return Loss(table)
     except InputError as error:
         raise InputError(f"In [loss] of {path}: {error}") from None
+
+
+def _read_tests(sections: Any, path: str | os.PathLike[str]) -> dict[str, Test]:
+    if not isinstance(sections, dict) or not all(isinstance(section, dict) for section in sections.values()):
+        raise InputError(f"In {path}, give each test its own section, headed [tests.NAME].")
+    return {name: _test(section, f"[tests.{name}] of {path}") for name, section in sections.items()}
+
+
+def _test(section: dict[str, Any], where: str) -> Test:
+    for key in section:
+        if key not in _TEST_KEYS:
+            raise InputError(f"Unknown key {key!r} in {where}. {suggestion(key, _TEST_KEYS)}")
+    if "cost" not in section:
+        raise InputError(f"In {where}, the test has no cost. Add a line such as cost = 2.5.")
+    scores = {key: section[key] for key in _OF_SCORES if key in section}
+    is_learnt = (scores or "columns" in section) and "classes" not in section
+    classes = None if is_learnt else _distributions(section.get("classes"), where)
+    try:
+        return Test(
+            section["cost"],
+            classes=classes,
+            columns=section.get("columns"),
+            scores=Scores(**scores) if scores else None,
+            repeat=section.get("repeat", 1),
+        )
+    except InputError as error:
+        raise InputError(f"In {where}: {error}") from None
+
+
+def _distributions(classes: Any, where: str) -> dict[str, Any]:
+    if not classes or not isinstance(classes, dict) or not all(isinstance(one, dict) for one in classes.values()):
+        raise InputError(
+            f"In {where}, give the result's distribution under each class, with a line such as "
+            'classes.bad = { distribution = "bernoulli", p = 0.3 }. For fit, give what it reveals: columns = ["TSH"].'
+        )
+    distributions = class_distributions(classes, [f"classes.{label} of {where}" for label in classes], f" of {where}")
+    return dict(zip(classes, distributions, strict=True))

@@ -4,7 +4,7 @@ import os
 import sys
 import zlib
 from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, nullcontext
+from contextlib import closing, nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +18,7 @@ from minrisk.tables.foreign import refuse_foreign_name
 from minrisk.tables.header import Wanted
 from minrisk.tables.interrupts import interruptible, reclaim_interrupt
 from minrisk.tables.options import ReadOptions
-from minrisk.tables.parquet_file import Bar, parquet_batches
+from minrisk.tables.parquet_file import parquet_batches
 
 PARQUET_SUFFIXES = (".parquet", ".pq")
 WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -41,14 +41,10 @@ def read_batches(
     path: str | os.PathLike[str], options: ReadOptions, wanted: Wanted, description: str | None = "Reading"
 ) -> Generator[FileRows, None, None]:
     """The rows of `read_table` in bounded memory, with a progress bar if it has a `description`. No batch is empty."""
-
-    def bar(total: float | None) -> AbstractContextManager[Callable[[float], None]]:
-        return nullcontext(lambda amount: None) if description is None else progress(description, total)
-
     reclaim_interrupt()
     source = "standard input" if path == "-" else os.fspath(path)
     try:
-        batches = _by_format(os.fspath(path), source, options, wanted, bar)
+        batches = _by_format(os.fspath(path), source, options, wanted, description)
         first = next(batches, None)
         if first is None:
             raise NoRowsError(f"{source} has a header but no rows. Check that it is the right file, and whole.")
@@ -87,16 +83,18 @@ def _holds_values(cells: pl.Series) -> bool:
     return bool(cells.str.strip_chars().str.len_bytes().sum() if cells.dtype == pl.String else cells.count())
 
 
-def _by_format(path: str, source: str, options: ReadOptions, wanted: Wanted, bar: Bar) -> Iterator[FileRows]:
+def _by_format(
+    path: str, source: str, options: ReadOptions, wanted: Wanted, description: str | None
+) -> Iterator[FileRows]:
     suffix = Path(path).suffix.lower()
     with nullcontext(sys.stdin.buffer) if path == "-" else open(path, "rb") as stream:
         refuse_foreign_name(path)
         if suffix in PARQUET_SUFFIXES:
-            yield from parquet_batches(path, options, wanted, bar)
+            yield from parquet_batches(path, options, wanted, description)
         elif suffix in WORKBOOK_SUFFIXES:
             from minrisk.tables.sheet import sheet_batches
 
             yield from sheet_batches(path, options, wanted)
         else:
-            with bar(None if path == "-" else os.path.getsize(path) or None) as advance:
+            with progress(description, None if path == "-" else os.path.getsize(path) or None) as advance:
                 yield from text_batches(interruptible(stream), source, options, wanted, advance)

@@ -4,7 +4,7 @@ import gzip
 import io
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -38,7 +38,7 @@ class Named:
     names: Sequence[Label]
 
 
-Added: TypeAlias = Mapping[str, Named | Floats]
+Added: TypeAlias = dict[str, Named | Floats]
 """New columns by name. NaN is written as an empty cell."""
 
 
@@ -102,7 +102,7 @@ def _behind() -> Iterator[Callable[[Callable[[], None]], None]]:
         last.result()
 
 
-def inert(text: str) -> str:
+def _inert(text: str) -> str:
     """`text`, behind an apostrophe if a spreadsheet would run it as a formula. Numbers such as -1 are harmless."""
     return f"'{text}" if _FORMULA.match(text) and not _SIGNED_NUMBER.fullmatch(text) else text
 
@@ -125,7 +125,7 @@ def _series(name: str, values: Named | Floats, *, for_csv: bool) -> pl.Series:
     if not isinstance(values, Named):
         return pl.Series(name, values, nan_to_null=True)
     if for_csv:
-        return pl.Series(name, [inert(str(label)) for label in values.names]).gather(values.index)
+        return pl.Series(name, [_inert(str(label)) for label in values.names]).gather(values.index)
     alike = len({type(label) for label in values.names}) == 1
     return pl.Series(name, [label if alike else str(label) for label in values.names]).gather(values.index)
 
