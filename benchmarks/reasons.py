@@ -44,7 +44,13 @@ def race_trees(classes, leaves, rounds, rows):
     policy = mr.fit(mr.MinError(), X, y, model="gaussian-shared", folds=0)
     features = [Feature(column=name) for name in policy.columns]
     trees = from_lightgbm(booster.dump_model(), features, np.zeros(classes), np.ones(len(features), dtype=bool))
-    _, ours = timed(mr.Policy(replace(policy.decider, evidence=trees), policy.summary).reasons, X[:rows], 3)
+    _, ours = timed(
+        mr.Policy(
+            replace(policy.decider, belief=replace(policy.decider.belief, evidence=trees)), policy.summary
+        ).reasons,
+        X[:rows],
+        3,
+    )
     expected, theirs = timed(booster.predict, X[:rows], pred_contrib=True, num_threads=1)
     expected = expected.reshape(rows, -1, len(features) + 1).T[:-1]
     error = np.abs(trees.contributions(as_rows(X[:rows])).parts[:, -expected.shape[1] :] - expected).max()

@@ -53,7 +53,9 @@ def same_trees(table, y, rounds=200):
     policy = mr.fit(mr.MinError(), table, y, model="gaussian-shared", folds=0)
     features = [Feature(column=name) for name in table]
     trees = from_lightgbm(booster.dump_model(), features, np.zeros(2), np.ones(len(features), dtype=bool))
-    return booster, mr.Policy(replace(policy.decider, evidence=trees), policy.summary)
+    return booster, mr.Policy(
+        replace(policy.decider, belief=replace(policy.decider.belief, evidence=trees)), policy.summary
+    )
 
 
 def tree_races(fast):

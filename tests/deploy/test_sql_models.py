@@ -8,7 +8,7 @@ import pytest
 import minrisk as mr
 from minrisk.basics.errors import held_warnings
 from minrisk.data.frames import as_rows
-from minrisk.decision.decider import Novelty
+from minrisk.decision.belief import Novelty
 from minrisk.evidence.base import Training
 from minrisk.evidence.calibration.maps import Affine, Uncalibrated
 from minrisk.evidence.models.average import Average, Member

@@ -10,7 +10,6 @@ from minrisk.assess.accumulator import Accumulator
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.fingerprint import digest
 from minrisk.assess.quota_checks import with_peaks, with_quotas_enforced
-from minrisk.assess.replayed_batch import decided_batch
 from minrisk.assess.roles import Roles
 from minrisk.assess.summarise import summarise
 from minrisk.basics.arrays import Floats
@@ -171,7 +170,7 @@ def _fingerprint(policy: Policy) -> Fingerprint | None:
 
 def _add_cases(accumulator: Accumulator, decider: Decider, cases: Cases, realised_loss: Loss | None) -> None:
     def decided(some: Cases, start: int, stop: int) -> DecidedBatch:
-        return decided_batch(decider, some.take(slice(start, stop)), realised_loss)
+        return DecidedBatch.of(decider, some.take(slice(start, stop)), realised_loss)
 
     # Scoring runs on every core, a few blocks at a time so that memory stays bounded.
     at_once = _BLOCKS_AT_ONCE * decider.block_size

@@ -11,7 +11,6 @@ from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.data.names import listed
 from minrisk.decision.batches import incomplete, read_rows
-from minrisk.decision.sequential.decider import refuse_tests
 from minrisk.evidence.calibration.affine import fit_affine
 from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
 from minrisk.evidence.known.classes import KnownClasses
@@ -36,7 +35,7 @@ _POINTS = 12
 
 def goal_of(policy: Policy) -> Goal:
     """The least loss over all the classes, or the least worst case, within the policy's limits on rates."""
-    refuse_tests(policy.decider, "Moving a limit", "Solve again with another bound.")
+    policy.decider.refuse_tests("Moving a limit", "Solve again with another bound.")
     summary, loss, grouping = policy.summary, policy.loss, policy.decider.grouping
     correct, limits = correct_mask(summary), tuple(limit for limit in limits_of(summary) if not limit.is_quota)
     constraints = tuple(one for limit in limits for one in constraints_of(limit, grouping))
@@ -71,7 +70,7 @@ def population_of(policy: Policy, X: Any) -> Population:
     if X is not None:
         rows = read_rows(decider, X)
         rows = rows.where(~incomplete(decider, rows))
-        scores = decider.calibration.apply(decider.evidence.log_scores(rows)) + decider.shift
+        scores = decider.belief.log_scores(decider.evidence.log_scores(rows))
         groups = 0 if decider.grouping is None else len(decider.grouping.names)
         sample = Sample(scores, decider.losses(rows), None, group_count=groups)
     elif decider.grouping is not None:

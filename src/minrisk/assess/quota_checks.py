@@ -17,7 +17,7 @@ from minrisk.decision.batches import risks
 from minrisk.decision.decider import Decider
 from minrisk.decision.enforcement import adjusted_risks, within_caps
 from minrisk.decision.quota import cap_of
-from minrisk.decision.sequential.rationing import queue_of
+from minrisk.decision.rationing import queue_of
 from minrisk.limits.limit import Limit
 from minrisk.solver.assignment import Cap
 from minrisk.summary.record import Summary
@@ -118,7 +118,7 @@ def _fixed_and_risks(batch: DecidedBatch, seed: int) -> tuple[Ints, Floats]:
     decider, cases = batch.decider, batch.cases
     drawn = decider.rule.part_for(draws_by_number(0, len(cases), seed))
     own = np.array([chosen for _, chosen in batch.choices])[drawn, np.arange(len(cases))]
-    forced = cases.forced(decider.novelty)
+    forced = decider.belief.forced(cases)
     rule = decider.rule.parts[int(decider.rule.shares.argmax())]
     fixed = np.full(len(cases), -1) if forced is None else forced
     return fixed, adjusted_risks(decider, rule, cases.raw, cases.losses, own)

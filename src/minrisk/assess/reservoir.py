@@ -73,8 +73,8 @@ class Reservoir:
         after = log_posterior(block.scores.take(index, axis=1).T).T
         before = None
         # A score of arbitrary scale claims no probability until it is calibrated.
-        if decider.calibration.method != "none" and getattr(decider.evidence, "scale", None) != "score":
-            before = log_posterior(cases.raw.T.take(index, axis=1).T + decider.shift).T
+        if decider.belief.calibration.method != "none" and getattr(decider.evidence, "scale", None) != "score":
+            before = log_posterior(cases.raw.T.take(index, axis=1).T + decider.belief.shift).T
         losses = cases.losses.take(index).array if varying else None
         self._extend([Kept(draws, labels[index], block.cases.row_weights[index], chosen, after, before, losses)], rows)
 

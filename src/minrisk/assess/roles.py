@@ -15,7 +15,6 @@ from minrisk.data.labels import class_index, read_weights
 from minrisk.data.names import Label, listed, matches, position_of, suggestion
 from minrisk.data.rows import Categories, Rows
 from minrisk.data.times import read_times
-from minrisk.decision.sequential.decider import refuse_tests
 from minrisk.policy.policy import Policy
 from minrisk.theory.loss import Loss
 
@@ -149,7 +148,7 @@ class Roles:
     def _logged(self, rows: Rows, actions: tuple[Label, ...]) -> Ints:
         """Today's action for each row, as a position among our `actions`, whose losses are known."""
         if isinstance(self.against, Policy):
-            refuse_tests(self.against.decider, "Comparing against another policy", "Evaluate each, and compare risks.")
+            self.against.decider.refuse_tests("Comparing against another policy", "Evaluate each, and compare risks.")
             with held_warnings():
                 theirs = Categories(self.against.action_index(rows), self.against.actions)
         elif self.optional and not self.optional_in(rows.columns):

@@ -5,7 +5,6 @@ import numpy as np
 from minrisk.assess.class_totals import ClassTotals
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.intervals import Weighting
-from minrisk.assess.replayed_batch import ReplayedBatch
 from minrisk.summary.record import Summary
 from minrisk.summary.sequential import with_uses
 
@@ -16,14 +15,14 @@ class SequentialTotals:
         self._lacking_rows = 0
 
     def add(self, block: DecidedBatch) -> None:
-        if not isinstance(block, ReplayedBatch):
+        if not block.decider.tests:
             return
         cases = block.cases
         is_in = block.posteriors if cases.labels is None else cases.labels == np.arange(cases.class_count)[:, None]
         membership = is_in * cases.row_weights
-        self._uses += membership @ block.uses.T
-        self._paid += (block.prices.by_row * block.uses[:, None] * membership).sum(axis=2).T
-        lacked = np.any([one.lacked for one in block.replays], axis=0)
+        self._uses += membership @ block.replay.uses.T
+        self._paid += (block.spent * membership).sum(axis=2).T
+        lacked = block.replay.lacked
         self._lacking_rows += round(lacked.sum() if cases.counts is None else cases.counts[lacked].sum())
 
     def merge(self, other: "SequentialTotals") -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.assess.class_totals import PAID, ClassTotals
-from minrisk.assess.replayed_batch import decided_batch
+from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.data.cases import Cases
 from minrisk.decision.decider import Decider
 from minrisk.summary.record import Summary
@@ -28,7 +28,7 @@ class Unlabelled:
         self.rows += round(counts.sum())
         if cases.logged is None or not len(cases):
             return
-        weights, batch = cases.row_weights * counts, decided_batch(decider, cases)
+        weights, batch = cases.row_weights * counts, DecidedBatch.of(decider, cases)
         losses = batch.own_losses(batch.cases.losses)
         self._least_and_most += [weights @ losses.min(axis=0), weights @ losses.max(axis=0)]
         self._weight_by_action.update(dict(enumerate(np.bincount(cases.logged, weights).tolist())))

@@ -16,8 +16,7 @@ from minrisk.decision.decider import Decider
 from minrisk.decision.enforcement import enforced
 from minrisk.decision.input_check import FEWEST_CHECKED, InputCheck
 from minrisk.decision.quota import QUOTAS_VOID_RATES, Earlier
-from minrisk.decision.sequential.decider import refuse_tests
-from minrisk.decision.sequential.rationing import rationed
+from minrisk.decision.rationing import rationed
 
 
 def action_index(
@@ -42,7 +41,7 @@ def action_index(
     if isinstance(id, str):
         rows.require([id])
     if hard_capacity:
-        refuse_tests(decider, "A hard capacity", "Leave it out: the capacity is kept on average.")
+        decider.refuse_tests("A hard capacity", "Leave it out: the capacity is kept on average.")
     chosen = None if hard_capacity else _by_rule(decider, rows, id, seed, fallback, first_row)
     if chosen is None or decider.quotas:
         # With keys, rows that gain the same get their places by lot, whatever the order of the input.

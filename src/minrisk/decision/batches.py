@@ -82,14 +82,14 @@ def log_likelihoods(decider: Decider, rows: Rows) -> Floats:
 
 def posteriors(decider: Decider, rows: Rows) -> Floats:
     """P(j|x), rows × classes."""
-    return per_row(decider, rows, len(decider.classes), decider.posterior_of)
+    return per_row(decider, rows, len(decider.classes), decider.belief.posterior_of)
 
 
 def risks(decider: Decider, rows: Rows) -> Floats:
     """R(i|x) under the user's loss, rows × actions."""
 
     def of_block(block: Rows) -> Floats:
-        posterior = decider.posterior_of(block)
+        posterior = decider.belief.posterior_of(block)
         return decider.loss.values(block).conditional_risk(posterior)
 
     return per_row(decider, rows, len(decider.actions), of_block)

@@ -1,4 +1,4 @@
-"""The arithmetic of a policy, on one block of rows: evidence, calibration, prior, rule."""
+"""The arithmetic of a policy, on one block of rows: from a belief and a rule to each row's next step."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,57 +7,45 @@ from functools import cached_property
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.errors import InputError
 from minrisk.basics.parallel import block_rows
 from minrisk.data.grouping import Grouping
 from minrisk.data.names import Label
 from minrisk.data.reading import Reading
 from minrisk.data.rows import Rows
-from minrisk.decision.plan import LargestScore, Plan, plan_of
+from minrisk.decision.belief import ClassBelief
+from minrisk.decision.plan import Plan, plan_of
 from minrisk.decision.quota import with_given
 from minrisk.decision.reference import Reference
+from minrisk.decision.replay import Replay, played
+from minrisk.decision.scored import Scored, Tested
+from minrisk.decision.sequential.lookahead import Lookahead, Planner, Standing
 from minrisk.evidence.base import Evidence
-from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
 from minrisk.evidence.known.split import SplitByX
-from minrisk.evidence.scores import ScoreColumns
+from minrisk.evidence.sequential.base import SequentialEvidence
 from minrisk.limits.limit import Limit
-from minrisk.theory.bayes import bayes_rule, bayes_rule_on, largest_score
+from minrisk.theory.bayes import bayes_rule_on
 from minrisk.theory.group_rule import GroupRule
 from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import LossValues
-from minrisk.theory.posterior import log_odds, posterior, two_class_scores
-from minrisk.theory.prior import prior_shift
-from minrisk.theory.rule import PureRule, Rule, TableRule, ThresholdRule
+from minrisk.theory.next_step import STOP
+from minrisk.theory.posterior import posterior
+from minrisk.theory.rule import Rule, TableRule
 
-
-@dataclass(frozen=True)
-class Novelty:
-    """Rows whose log-likelihood is below `threshold` under every class take `action`, whatever the rule says."""
-
-    action: int
-    rate: float
-    threshold: float
-
-    def flags(self, log_likelihood: Floats) -> np.ndarray:
-        return log_likelihood.max(axis=1) < self.threshold
+# A repeated test may have any number of columns.
+_MOST_ROWS_WITH_TESTS = 8_192
 
 
 @dataclass(frozen=True, eq=False)
 class Decider:
-    """Everything that determines an action.
-
-    The calibrated evidence gives posteriors under `source_prior`. Users see them under `prior`, and the rule sees
-    them under `rule_prior`, which stays put when a minimax or Neyman-Pearson policy is given a new prior. All three
-    are None for outside scores whose prior is unknown.
-    """
+    """Everything that determines a step: an action, or a test to order first."""
 
     loss: Loss
-    evidence: Evidence
-    calibration: Calibration
+    belief: ClassBelief
     rule: Rule
-    source_prior: Floats | None = None
-    prior: Floats | None = None
-    rule_prior: Floats | None = None
-    novelty: Novelty | None = None
+    """Which action to take on stopping."""
+    lookahead: Lookahead | None = None
+    """Whether to order a test first. Without one, every row's first step is its action."""
     unpriced: TableRule | None = None
     """W less its prices, where there is a capacity: what a hard capacity minimises."""
     limits: tuple[Limit, ...] = ()
@@ -87,6 +75,19 @@ class Decider:
     def limits_errors(self) -> bool:
         """Whether the rule was set to keep rates which any change of its actions would void."""
         return any(not (limit.is_quota or limit.is_capacity) for limit in self.limits if limit.test is None)
+
+    def __post_init__(self) -> None:
+        if self.tests:
+            for quota in self.quotas:
+                self._check_rationed(quota)
+
+    @property
+    def evidence(self) -> Evidence:
+        return self.belief.evidence
+
+    @property
+    def prior(self) -> Floats | None:
+        return self.belief.prior
 
     @property
     def classes(self) -> tuple[Label, ...]:
@@ -129,10 +130,21 @@ class Decider:
         unpriced = self.unpriced.within(groups) if isinstance(self.unpriced, GroupRule) else self.unpriced
         return replace(self, rule=replace(self.rule, parts=parts), unpriced=unpriced, grouping=None)
 
-    @property
+    @cached_property
     def tests(self) -> tuple[str, ...]:
-        """The tests that it may order. Only a `SequentialDecider` has any."""
-        return ()
+        """The tests that it may order."""
+        return () if self.lookahead is None else tuple(offer.name for offer in self.sequential.offers)
+
+    @property
+    def sequential(self) -> SequentialEvidence:
+        """The evidence, where there are tests."""
+        assert isinstance(self.evidence, SequentialEvidence)
+        return self.evidence
+
+    def refuse_tests(self, what: str, remedy: str) -> None:
+        """For whatever needs each row's action to follow from the row alone."""
+        if self.tests:
+            raise InputError(f"{what} does not go with a policy that orders tests. {remedy}")
 
     @property
     def steps(self) -> tuple[Label, ...]:
@@ -159,89 +171,111 @@ class Decider:
     def block_size(self) -> int:
         """How many rows to decide at a time."""
         classes, actions = len(self.classes), len(self.actions)
-        return block_rows(len(self.columns) + (classes * actions if self.table_columns else max(classes, actions)))
+        size = block_rows(len(self.columns) + (classes * actions if self.table_columns else max(classes, actions)))
+        return min(size, _MOST_ROWS_WITH_TESTS) if self.tests else size
 
     @cached_property
     def plans(self) -> list[Plan]:
-        return [part if self.grouping else plan_of(part, self.loss, self.rule_shift) for part in self.rule.parts]
+        return [plan_of(part, self.loss, self.belief.rule_shift) for part in self.rule.parts]
 
     @cached_property
-    def shift(self) -> Floats:
-        """What moves calibrated log scores to `prior`."""
-        return self._shift_to(self.prior)
+    def planners(self) -> list[Planner]:
+        return [] if self.lookahead is None else self.lookahead.planners(self)
 
-    @cached_property
-    def rule_shift(self) -> Floats:
-        """What moves calibrated log scores to `rule_prior`."""
-        return self._shift_to(self.rule_prior)
-
-    def posterior(self, raw: Floats) -> Floats:
-        """P(j|x) under `prior`, from the evidence's own log scores."""
-        return posterior(self.calibration.apply(raw) + self.shift)
-
-    def posterior_of(self, rows: Rows) -> Floats:
-        return self.posterior(self.evidence.log_scores(rows))
+    def scored(self, rows: Rows) -> Scored:
+        """The rows, read once, with every result that they hold in view."""
+        if not self.tests:
+            return self.belief.scored(rows, self.losses(rows))
+        tested = Tested.of(self.sequential, rows)
+        return Scored(rows, len(self.classes), losses=self.losses(rows), raw=tested.log_scores(), tested=tested)
 
     def choose(self, rows: Rows, draws: Floats | None = None) -> Ints:
-        """Positions of the actions. A random rule needs one uniform draw per row."""
-        if draws is None and (given := self._given_posteriors) is not None:
-            columns, rule = given
-            return bayes_rule_on(
-                columns.probabilities(rows).T, None, self._fixed_regrets or rule.regrets(self.losses(rows))
-            )
-        raw, losses = self.evidence.log_scores(rows), self.losses(rows)
-        if draws is None or not self.rule.is_random:
-            chosen = self.split_by_x(self.choose_by(0, raw, losses), rows)
-        else:
-            chosen, parts = np.empty(len(rows), dtype=np.intp), self.rule.part_for(draws)
-            for part in np.unique(parts):
-                drawn = parts == part
-                chosen[drawn] = self.choose_by(part, raw[drawn], losses.take(np.flatnonzero(drawn)))
-        if self.novelty is not None:
-            chosen[self.novelty.flags(self.evidence.log_likelihood(rows))] = self.novelty.action
-        return chosen
+        """Each row's next step, as a position in `steps`. A random rule needs one uniform draw per row."""
+        if draws is not None and self.rule.is_random:
+            cases, chosen, parts = self.scored(rows), np.empty(len(rows), dtype=np.intp), self.rule.part_for(draws)
+            for part in np.unique(parts).tolist():
+                chosen[parts == part] = self.next_steps(part, cases.where(parts == part))
+            return chosen
+        belief, plan = self.belief, self.plans[0]
+        if self.tests or self.split is not None or belief.novelty is not None:
+            return self.next_steps(0, self.scored(rows))
+        # Probabilities that reach W unchanged need not go to logs and back, which is most of the work.
+        if belief.given_posteriors is not None and isinstance(plan, LossValues | TableRule):
+            regrets = plan if isinstance(plan, LossValues) else plan.regrets(self.losses(rows))
+            return bayes_rule_on(belief.given_posteriors.probabilities(rows).T, None, regrets)
+        return belief.least(plan, belief.evidence.log_scores(rows), self.losses(rows))
 
     def choose_by(self, part: int, raw: Floats, losses: LossValues) -> Ints:
-        """What one part of the rule does, novelty aside."""
-        plan = self.plans[part]
-        if isinstance(plan, ThresholdRule):
-            return plan.choose(log_odds(raw))
-        scores = self.calibration.apply(raw)
-        if isinstance(plan, LargestScore):
-            return largest_score(scores + plan.bias if plan.is_biased else scores)
-        return bayes_rule(scores + self.rule_shift, self._fixed_regrets or plan.regrets(losses))
+        """The actions of one part of the rule itself."""
+        return self.belief.least(self.plans[part], raw, losses)
 
     def split_by_x(self, chosen: Ints, rows: Rows) -> Ints:
         """The rule's actions, with those of `split` in their place wherever it has one."""
         return chosen if self.split is None else self.split.choose_rows(self.evidence, rows, chosen)
 
-    def table(self, rule: PureRule, losses: LossValues) -> LossValues:
-        """W, rescaled to go with the posteriors under `prior`."""
-        if isinstance(rule, ThresholdRule):
-            return LossValues(rule.table(losses.array, self.posterior(two_class_scores(rule.thresholds))))
-        rescale = np.exp(self.rule_shift - self.shift)
-        return rule.table(losses).scaled(rescale)
+    def next_steps(self, part: int, cases: Scored) -> Ints:
+        chosen = self.split_by_x(self.choose_by(part, cases.raw, cases.losses), cases.rows)
+        if self.tests:
+            tests = self.planners[part].ordered(self.standing(part, cases))
+            chosen = np.where(tests == STOP, chosen, len(self.actions) + tests)
+        forced = self.belief.forced(cases)
+        return chosen if forced is None else np.where(forced < 0, chosen, forced)
 
-    def _shift_to(self, prior: Floats | None) -> Floats:
-        if self.source_prior is None or prior is None:
-            return np.zeros(len(self.loss.classes))
-        return prior_shift(self.source_prior, prior)
+    def step_risks(self, part: int, cases: Scored) -> Floats:
+        """The expected regret under W, rows × steps. A test's includes all that follows it; ∞ if no use is left."""
+        risks = self.belief.expected(cases.raw, self.belief.table(self.rule.parts[part], cases.losses).regret())
+        if not self.tests:
+            return risks
+        # Under a new prior W is rescaled, which changes all of a row's risks by one factor.
+        scale = self.belief.expected(cases.raw, LossValues(self.belief.rescale[None]))
+        return np.hstack([risks, scale * self.planners[part].regrets_of_tests(self.standing(part, cases))])
 
-    @cached_property
-    def _fixed_regrets(self) -> LossValues | None:
-        """Where every row has the same W. For one row, working it out would take a quarter of the time."""
-        rule = self.rule.parts[0]
-        is_fixed = not (self.table_columns or self.rule.is_random)
-        return rule.regrets(self.loss.fixed_values) if isinstance(rule, TableRule) and is_fixed else None
+    def replay(self, cases: Scored) -> Replay:
+        """A test whose result a row lacks is paid for, gives nothing, and is not ordered again."""
+        shares, start = self.rule.shares, cases.after(np.zeros((len(cases), len(self.tests)), dtype=np.intp))
+        actions, uses = map(np.array, zip(*(self._played(part, start) for part in range(len(shares))), strict=True))
+        if cases.tested is None:
+            prices, lacked = LossValues(np.zeros((0, len(self.classes)))), np.zeros(len(cases), dtype=bool)
+        else:
+            prices, lacked = cases.tested.prices, (uses > cases.tested.uses).max(axis=(0, 2))
+        ended = cases.after(uses[shares.argmax()])
+        return Replay(actions, np.tensordot(shares, uses, 1).T, prices, ended.raw, start.raw, lacked)
 
-    @cached_property
-    def _given_posteriors(self) -> tuple[ScoreColumns, TableRule] | None:
-        """Probabilities that reach W unchanged need not go to logs and back, which is most of the work."""
-        evidence, rule = self.evidence, self.rule.parts[0]
-        if not (isinstance(evidence, ScoreColumns) and evidence.scale == "proba" and isinstance(rule, TableRule)):
-            return None
-        unchanged = isinstance(self.calibration, Uncalibrated) and not (evidence.offset.any() or self.rule_shift.any())
-        return (evidence, rule) if unchanged and self.novelty is None and self.plans[0] is rule else None
+    def _played(self, part: int, start: Scored) -> tuple[Ints, Ints]:
+        if start.decided is not None:
+            decided = np.column_stack([start.decided])
+            return decided[:, 0], decided[:, 1:]
+
+        def after(going: Ints, uses: Ints) -> Ints:
+            return self.next_steps(part, start.take(going).after(uses[going]))
+
+        return played(self.next_steps(part, start), after, len(self.actions), len(self.tests))
+
+    def standing(self, part: int, cases: Scored) -> Standing:
+        belief, rule, tested = self.belief, self.rule.parts[part], cases.tested
+        assert isinstance(rule, TableRule)
+        assert tested is not None
+        assert self.lookahead is not None
+        return Standing(
+            tested.seen,
+            tested.stages(self.sequential.first_stage),
+            cases.raw,
+            posterior(belief.calibration.apply(cases.raw) + belief.rule_shift),
+            rule.regrets(cases.losses),
+            tested.prices.scaled(rule.weight) + LossValues(self.lookahead.surcharges[part]),
+        )
+
+    def _check_rationed(self, quota: Limit) -> None:
+        if (test := quota.test) is None:
+            raise InputError(
+                f"The quota {quota.text} does not go with a policy that orders tests: rows reach their actions in "
+                "different rounds, so no round knows which gain most. Leave it out, or raise the action's loss."
+            )
+        if self.sequential.offers[test].repeat != 1 or self.sequential.horizon or self.rule.is_random:
+            raise InputError(
+                f"The quota {quota.text} needs a test that is done once, no horizon, and a rule that is not random. "
+                "Limit a share when the policy is made instead, as in P(TEST) <= 5%."
+            )
 
 
 def losses_with_groups(loss: Loss, grouping: Grouping | None, rows: Rows) -> LossValues:

@@ -13,7 +13,6 @@ from minrisk.data.rows import Rows
 from minrisk.decision.batches import reading_of
 from minrisk.decision.decider import Decider
 from minrisk.decision.quota import Earlier
-from minrisk.decision.sequential.decider import SequentialDecider
 
 ACTION = "action"
 
@@ -49,9 +48,9 @@ def read_earlier(decider: Decider, after: Any) -> Earlier | None:
         took[is_own, position_of(actions.values[code], decider.steps, "action", rows.place(int(is_own.argmax())))] = (
             True
         )
-    if isinstance(decider, SequentialDecider):
+    if decider.tests:
         # A row that has reached its action shows its tests by their results.
-        took[:, len(decider.actions) :] |= decider.evidence.closed(rows) | (decider.evidence.results(rows).counts > 0)
+        took[:, len(decider.actions) :] |= decider.sequential.uses(rows) > 0
     return Earlier(rows, took)
 
 

@@ -32,7 +32,7 @@ def enforced(
     fixed = np.full(len(rows), -1)
     if fallback is not None:
         fixed[incomplete(decider, rows)] = fallback
-    if (novelty := decider.novelty) is not None:
+    if (novelty := decider.belief.novelty) is not None:
         whole = np.flatnonzero(fixed < 0)
         fixed[whole[novelty.flags(log_likelihoods(decider, rows.take(whole)))]] = novelty.action
     likeliest = int(decider.rule.shares.argmax())
@@ -76,7 +76,7 @@ def _hard_capacities(decider: Decider, n: int) -> dict[str, Cap]:
 
 def adjusted_risks(decider: Decider, rule: PureRule, raw: Floats, losses: LossValues, own: Ints | None) -> Floats:
     """Σ_j W_ij P(j|x) above the least, n × k. The rows' `own` actions come out best, whatever the rounding."""
-    risks = decider.table(rule, losses).regret().conditional_risk(decider.posterior(raw))
+    risks = decider.belief.table(rule, losses).regret().conditional_risk(decider.belief.posterior(raw))
     if own is not None:
         risks[np.arange(len(risks)), own] = np.nextafter(risks.min(axis=1), -1)
     return risks

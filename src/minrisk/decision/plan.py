@@ -6,7 +6,9 @@ from typing import TypeAlias
 import numpy as np
 
 from minrisk.basics.arrays import Floats
+from minrisk.theory.group_rule import GroupRule
 from minrisk.theory.loss import Loss
+from minrisk.theory.loss_values import LossValues
 from minrisk.theory.rule import PureRule, TableRule, ThresholdRule
 
 
@@ -18,16 +20,19 @@ class LargestScore:
     is_biased: bool
 
 
-Plan: TypeAlias = ThresholdRule | LargestScore | TableRule
-"""Thresholds apply to the evidence's own log-odds; the other two, to its calibrated log scores."""
+Plan: TypeAlias = ThresholdRule | LargestScore | LossValues | TableRule
+"""Thresholds apply to the evidence's own log-odds; the others, to its calibrated log scores.
+
+Where every row has the same W, the plan is its regrets. For one row, working them out would take a quarter of the time.
+"""
 
 
 def plan_of(rule: PureRule, loss: Loss, rule_shift: Floats) -> Plan:
-    if not isinstance(rule, TableRule) or loss.columns or len(loss.actions) != len(loss.classes):
+    if isinstance(rule, ThresholdRule | GroupRule) or loss.columns:
         return rule
-    regrets = rule.regrets(loss.fixed_values).array
-    weights = regrets.max(axis=0)
-    if weights.min() > 0 and np.array_equal(regrets, weights * (1 - np.eye(len(weights)))):
+    regrets = rule.regrets(loss.fixed_values)
+    weights, is_square = regrets.array.max(axis=0), len(loss.actions) == len(loss.classes)
+    if is_square and weights.min() > 0 and np.array_equal(regrets.array, weights * (1 - np.eye(len(weights)))):
         bias = np.log(weights / weights.max()) + rule_shift
         return LargestScore(bias, bool(bias.any()))
-    return rule
+    return regrets

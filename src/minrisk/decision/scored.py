@@ -1,14 +1,17 @@
 """Cases with their losses, and then with their scores: what a rule is found on, and what it is judged on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.data.cases import Cases
-from minrisk.decision.decider import Novelty
+from minrisk.data.rows import Rows
 from minrisk.evidence.base import Evidence
+from minrisk.evidence.sequential.base import Results, SequentialEvidence
 from minrisk.theory.loss_values import LossValues
+from minrisk.theory.next_step import stages_of
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -35,14 +38,47 @@ class CostedCases(Cases):
         return self.viewed_as(Scored, raw=evidence.in_blocks(evidence.log_scores, self.rows), log_likelihood=densities)
 
 
+@dataclass(frozen=True, eq=False)
+class Tested:
+    """How far the rows `index` of `results` have got with their tests."""
+
+    results: Results
+    index: Ints
+    prices: LossValues
+    uses: Ints
+    """n × tests. A use beyond a row's results gave nothing, and −1 stands for a refusal. Either closes the test."""
+
+    @classmethod
+    def of(cls, evidence: SequentialEvidence, rows: Rows) -> "Tested":
+        results = evidence.results(rows)
+        return cls(results, np.arange(len(rows)), evidence.prices(rows), results.counts + evidence.closed(rows))
+
+    def take(self, index: Ints | slice) -> "Tested":
+        return Tested(self.results, self.index[index], self.prices.take(index), self.uses[index])
+
+    @cached_property
+    def seen(self) -> Ints:
+        """How many results of each test are in view."""
+        return self.uses.clip(0, self.results.counts[self.index])
+
+    def log_scores(self) -> Floats:
+        return self.results.log_scores(self.index, self.seen)
+
+    def stages(self, first: Floats) -> Floats:
+        used = self.uses.clip(0, first[:-1])
+        return stages_of(np.where(self.uses == self.seen, first[:-1] - used, 0.0), first[-1] - used.sum(axis=1))
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Scored(CostedCases):
     raw: Floats
     """The evidence's own log scores, n × c."""
     log_likelihood: Floats | None = None
+    tested: Tested | None = None
 
-    def forced(self, novelty: Novelty | None) -> Ints | None:
-        """The action of each novel row, whatever the rule says; −1 for the others."""
-        if novelty is None or self.log_likelihood is None:
-            return None
-        return np.where(novelty.flags(self.log_likelihood), novelty.action, -1)
+    def after(self, uses: Ints) -> "Scored":
+        """With the results of just these `uses` in view."""
+        if self.tested is None:
+            return self
+        tested = replace(self.tested, uses=uses)
+        return replace(self, raw=tested.log_scores(), tested=tested)

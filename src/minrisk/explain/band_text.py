@@ -21,7 +21,7 @@ _FARTHEST = 1e304
 def posterior_bands(decider: Decider, rule: PureRule) -> tuple[Floats, Ints]:
     """Thresholds on the log-odds of the posterior that users see, and each band's action."""
     if isinstance(rule, TableRule):
-        return bands(rule.regrets(decider.loss.fixed_values).array * np.exp(decider.rule_shift - decider.shift))
+        return bands(rule.regrets(decider.loss.fixed_values).array * decider.belief.rescale)
     return _seen_odds(decider, rule.thresholds), rule.actions
 
 
@@ -60,11 +60,11 @@ def moves_scores(decider: Decider) -> bool:
     """Whether the posteriors differ from what the score columns say."""
     evidence = decider.evidence
     assert isinstance(evidence, ScoreColumns)
-    return decider.calibration.method != "none" or bool(np.ptp(evidence.offset + decider.shift) > 1e-12)
+    return decider.belief.calibration.method != "none" or bool(np.ptp(evidence.offset + decider.belief.shift) > 1e-12)
 
 
 def _seen_odds(decider: Decider, raw_odds: Floats) -> Floats:
-    return log_odds(decider.calibration.apply(two_class_scores(raw_odds)) + decider.shift)
+    return log_odds(decider.belief.log_scores(two_class_scores(raw_odds)))
 
 
 def as_thresholds(decider: Decider, rule: PureRule, tie: float = 0.0) -> ThresholdRule:

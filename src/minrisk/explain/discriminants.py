@@ -12,7 +12,6 @@ from minrisk.data.rows import Rows
 from minrisk.decision import batches
 from minrisk.decision.actions import action_index
 from minrisk.decision.decider import Decider
-from minrisk.decision.sequential.decider import refuse_tests
 from minrisk.theory.rule import PureRule
 
 FORMS = ("rule", "risk", "posterior", "joint", "log-joint")
@@ -30,7 +29,7 @@ def discriminants(decider: Decider, rows: Rows, form: str = "rule") -> Floats:
     if form not in FORMS:
         raise InputError(f"Unknown form {form!r} of discriminant. {suggestion(form, FORMS)}")
     if form == "rule":
-        refuse_tests(decider, "The form 'rule'", "Use explain for one row, or the form 'risk' for acting now.")
+        decider.refuse_tests("The form 'rule'", "Use explain for one row, or the form 'risk' for acting now.")
         return _rule_discriminants(decider, rows)
     if form == "risk":
         return 0.0 - batches.risks(decider, rows)
@@ -58,11 +57,11 @@ def _rule_discriminants(decider: Decider, rows: Rows) -> Floats:
     # The rule parts actions in logs where these sums are equal to rounding. One float's step carries that over.
     tied = np.flatnonzero(values.argmax(axis=1) != chosen)
     values[tied, chosen[tied]] = np.nextafter(values[tied].max(axis=1), np.inf)
-    if decider.novelty is not None:
+    if decider.belief.novelty is not None:
         likelihood = batches.log_likelihoods(decider, rows)
-        values[decider.novelty.flags(likelihood), decider.novelty.action] = np.inf
+        values[decider.belief.novelty.flags(likelihood), decider.belief.novelty.action] = np.inf
     return values
 
 
 def _adjusted_risks(decider: Decider, part: PureRule, rows: Rows) -> Floats:
-    return decider.table(part, decider.losses(rows)).conditional_risk(decider.posterior_of(rows))
+    return decider.belief.table(part, decider.losses(rows)).conditional_risk(decider.belief.posterior_of(rows))

@@ -39,9 +39,9 @@ def remeasure(decider: Decider, summary: Summary, space: Space | None = None) ->
     known, prior, losses = decider.evidence, decider.prior, decider.loss.matrix
     assert isinstance(known, KnownClasses)
     assert prior is not None
-    assert decider.rule_prior is not None
+    assert decider.belief.rule_prior is not None
     space = space or space_of(known, summary.classes)
-    population, shares = KnownPopulation(space, decider.rule_prior, losses), decider.rule.shares
+    population, shares = KnownPopulation(space, decider.belief.rule_prior, losses), decider.rule.shares
     tables = [population.table(part) for part in decider.rule.parts if isinstance(part, TableRule)]
     if (split := decider.split) is None:
         rate = np.tensordot(shares, [space.action_rate(table) for table in tables], 1)

@@ -68,9 +68,9 @@ def margins(decider: Decider, rows: Rows, taken: Ints, draws: Floats, typical: L
 
 def _under_one_part(decider: Decider, part: int, rows: Rows, taken: Ints, typical: LossValues | None) -> Margins:
     raw, losses = decider.evidence.log_scores(rows), decider.losses(rows)
-    posterior, each = decider.posterior(raw), np.arange(len(rows))
+    posterior, each = decider.belief.posterior(raw), np.arange(len(rows))
     # Regrets keep a small margin from being rounded away beside a large common loss.
-    table = decider.table(decider.rule.parts[part], losses).regret()
+    table = decider.belief.table(decider.rule.parts[part], losses).regret()
     others = table.conditional_risk(posterior)
     others[each, taken] = np.inf
     runner_up = others.argmin(axis=1)
@@ -88,8 +88,8 @@ def _under_one_part(decider: Decider, part: int, rows: Rows, taken: Ints, typica
 
 def _split_posterior(decider: Decider, rows: Rows, posterior: Floats) -> Contributions:
     if decider.evidence.origin is not None:
-        scores = decider.evidence.contributions(rows).calibrated(decider.calibration)
-        return Contributions(scores.start + decider.shift, scores.parts).posterior()
+        scores = decider.evidence.contributions(rows).calibrated(decider.belief.calibration)
+        return Contributions(scores.start + decider.belief.shift, scores.parts).posterior()
     c = len(decider.classes)
     prior = np.full(c, 1 / c) if decider.prior is None else decider.prior
     moves = (posterior - prior).T
@@ -111,12 +111,12 @@ def _causes(
         cause[decider.choose_by(part, raw, replace(typical, groups=losses.groups)) != own] = CAUSES.index("loss")
     elif decider.loss.columns:
         # With no mean loss to compare with, only this much is sure: the action is the best under every class.
-        regrets = decider.table(decider.rule.parts[part], losses).regret().of_actions(own)
+        regrets = decider.belief.table(decider.rule.parts[part], losses).regret().of_actions(own)
         cause[regrets.max(axis=0) == 0] = CAUSES.index("loss")
     cause[(by_part != own).any(axis=0)] = CAUSES.index("lot")
     by_x = decider.split_by_x(np.full(len(rows), -1), rows)
     cause[by_x >= 0] = CAUSES.index("split")
     cause[taken != np.where(by_x >= 0, by_x, own)] = CAUSES.index("capacity")
-    if decider.novelty is not None:
-        cause[decider.novelty.flags(decider.evidence.log_likelihood(rows))] = CAUSES.index("novelty")
+    if decider.belief.novelty is not None:
+        cause[decider.belief.novelty.flags(decider.evidence.log_likelihood(rows))] = CAUSES.index("novelty")
     return cause

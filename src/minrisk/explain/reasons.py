@@ -12,7 +12,6 @@ from minrisk.data.labels import read_ids
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
-from minrisk.decision.sequential.decider import refuse_tests
 from minrisk.explain.margins import CAUSES, features_of, margins, origin_of
 from minrisk.summary.record import Summary
 from minrisk.summary.text.layout import printable
@@ -147,7 +146,7 @@ def reasons(
     first_row: int = 0,
 ) -> Reasons:
     """`taken` are the actions really taken, whatever settled them. `id`, `seed` and `first_row` are `decide`'s."""
-    refuse_tests(decider, "Giving reasons", "Use explain (--explain ROW), which weighs each test against acting now.")
+    decider.refuse_tests("Giving reasons", "Use explain (--explain ROW), which weighs each test against acting now.")
     rows = decider.evidence.completed(rows)
     check_count(decider, n)
     draws = draws_of(rows, id, seed, first_row) if decider.rule.is_random else np.zeros(len(rows))

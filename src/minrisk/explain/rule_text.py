@@ -53,8 +53,8 @@ def _describe(decider: Decider) -> tuple[str, ...]:
         lines = _describe_draws(decider)
     else:
         lines = [f"draw one of {len(rule.parts)} close rules at random; each takes the action of least adjusted loss"]
-    if decider.novelty is not None:
-        action, rate = decider.loss.actions[decider.novelty.action], decider.novelty.rate
+    if decider.belief.novelty is not None:
+        action, rate = decider.loss.actions[decider.belief.novelty.action], decider.belief.novelty.rate
         lines.append(f"but {action} when the row is less likely under every class than all but {100 * rate:g}% of rows")
     return tuple(lines)
 

@@ -1,5 +1,6 @@
 """The worked steps of one decision."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,6 @@ from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.decision import batches
 from minrisk.decision.decider import Decider
-from minrisk.decision.sequential.decider import SequentialDecider
 from minrisk.explain.explanation import Explanation
 from minrisk.explain.reasons import draws_of, reasons
 from minrisk.explain.sequential.next_step import with_next_step
@@ -32,25 +32,29 @@ def explain(
     rows = _one_row(decider, row)
     id = id if id is None or isinstance(id, str) or np.ndim(id) else [id]
     draw = draws_of(rows, id, seed, first_row) if decider.rule.is_random else None
-    if isinstance(decider, SequentialDecider):
-        return with_next_step(explain(decider.stopping, rows, id, seed, first_row), decider, rows, draw)
+    if decider.tests:
+        return with_next_step(explain(replace(decider, lookahead=None), rows, id, seed, first_row), decider, rows, draw)
     chosen = int(decider.choose(rows, draw)[0])
     drawn = 0 if draw is None else int(decider.rule.part_for(draw)[0])
     part, raw, losses = decider.rule.parts[drawn], decider.evidence.log_scores(rows), decider.losses(rows)
-    posteriors = decider.posterior(raw)[0]
-    table, plain = (one.by_row[:, :, 0] for one in (decider.table(part, losses), losses))
+    posteriors = decider.belief.posterior(raw)[0]
+    table, plain = (one.by_row[:, :, 0] for one in (decider.belief.table(part, losses), losses))
     likelihood = decider.evidence.log_likelihood(rows) if decider.evidence.has_densities else None
-    novel = decider.novelty is not None and likelihood is not None and bool(decider.novelty.flags(likelihood)[0])
+    novel = (
+        decider.belief.novelty is not None
+        and likelihood is not None
+        and bool(decider.belief.novelty.flags(likelihood)[0])
+    )
     # Regrets keep a small margin from being rounded away beside a large common loss.
     regrets = regret(table) @ posteriors
     runner_up = int(np.where(np.arange(len(actions)) == chosen, np.inf, regrets).argmin())
     adjusted = not np.allclose(table, plain, rtol=1e-12, atol=0)
-    is_calibrated = decider.calibration.method != "none"
+    is_calibrated = decider.belief.calibration.method != "none"
     return Explanation(
         observed={name: _value(rows, name) for name in decider.columns_in(rows.columns)},
         prior=None if decider.prior is None else named(classes, decider.prior),
         log_likelihood=None if likelihood is None else named(classes, likelihood[0]),
-        uncalibrated=named(classes, posterior(raw + decider.shift)[0]) if is_calibrated else None,
+        uncalibrated=named(classes, posterior(raw + decider.belief.shift)[0]) if is_calibrated else None,
         posterior=named(classes, posteriors),
         loss=_by_action(decider, plain),
         risk=named(actions, plain @ posteriors),
@@ -109,7 +113,7 @@ def _adjustments(decider: Decider, rule: Any) -> tuple[str, ...]:
     """What turns λ into W, in words."""
     if not isinstance(rule, TableRule):
         return ("the rule is a set of thresholds on the score, tuned on labelled rows; W has the same thresholds",)
-    rescale = np.exp(decider.rule_shift - decider.shift)
+    rescale = decider.belief.rescale
     weights = ", ".join(f"{weight:.6g} under {label}" for label, weight in named(decider.classes, rule.weight).items())
     lines = [f"the losses are weighted by {weights}"] if np.abs(rule.weight - 1).max() > 1e-7 else []
     for j, label in enumerate(decider.classes):

@@ -1,10 +1,13 @@
-"""The summary of a solved goal, before anything is measured."""
+"""The decider and the summary of a solved goal, before anything is measured."""
 
 from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from minrisk.criteria.base import Criterion
+from minrisk.decision.belief import ClassBelief
 from minrisk.decision.decider import Decider
 from minrisk.explain.group_text import with_groups_described
 from minrisk.limits.limit import Limit
@@ -12,6 +15,27 @@ from minrisk.solver.goal import Goal, Solution
 from minrisk.summary.figures import named
 from minrisk.summary.limits import record_of
 from minrisk.summary.record import Summary
+
+
+def decider_of(belief: ClassBelief, criterion: Criterion, goal: Goal, solution: Solution, **more: Any) -> Decider:
+    """`more` are other fields of the decider."""
+    multipliers = zip(goal.constraints, solution.dual.multipliers.tolist(), strict=True)
+    prices = {one.limit: price for one, price in multipliers if one.limit.is_simple}
+    limits = tuple(replace(limit, price=prices.get(limit, 0.0)) for limit in goal.limits)
+    if any(limit.is_quota for limit in limits):
+        limits = tuple(limit if limit.is_quota else replace(limit, promise="aimed") for limit in limits)
+    on_actions = [limit for limit in goal.by_limit if limit.test is None]
+    has_shares = any(limit.is_share for limit in on_actions)
+    return Decider(
+        goal.loss,
+        replace(belief, rule_prior=belief.prior),
+        solution.rule,
+        unpriced=replace(solution.table, price=np.zeros(len(goal.loss.actions))) if has_shares else None,
+        limits=limits,
+        keeps_actions=criterion.keeps_actions or not all(limit.is_capacity for limit in on_actions),
+        grouping=goal.grouping,
+        **more,
+    )
 
 
 def problem_summary(
@@ -45,7 +69,7 @@ def problem_summary(
         confidence=goal.confidence if any(check.promise == "certified" for check in checks) else None,
         prior_range={label: ends for label, ends in ranges.items() if ends != (0, 1)} or None,
         model=decider.evidence.title,
-        calibration=decider.calibration.method,
+        calibration=decider.belief.calibration.method,
         least_favorable_prior=None if goal.prior_range is None else named(classes, solution.dual.prior),
         gap=solution.gap,
         determinism_cost=solution.determinism_cost,

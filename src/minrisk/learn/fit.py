@@ -208,7 +208,7 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
         warn_if_unlike_measured(found, goal.correct)
         if found.decider.quotas and goal.certified:
             warn("A quota changes actions after the rule, so the limits on rates are no longer guaranteed.")
-        if getattr(found.decider.calibration, "scale", None) == FLAT:
+        if getattr(found.decider.belief.calibration, "scale", None) == FLAT:
             warn(
                 "On groups that it had not seen, the evidence did no better than the class shares alone, so the policy "
                 "goes by those. Add more groups, or evidence that carries over from one group to another."

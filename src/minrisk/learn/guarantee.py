@@ -9,6 +9,7 @@ from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.arrays import Floats
 from minrisk.data.splits import Split, Splitter
 from minrisk.evidence.scores import Scores
+from minrisk.learn.assemble import decider_of
 from minrisk.learn.holdout import certifying_split
 from minrisk.learn.inputs import Task
 from minrisk.learn.procedures import FittedRule, learn_posteriors, own_scores
@@ -65,7 +66,7 @@ def with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter, h
         solution = replace(solution, outcome=blended([latest.outcome(part) for part in rule.parts], rule.shares))
     if goal.randomize and not solution.rule.is_random:
         notes.append("The rule is deterministic: no random rule that the guarantee covers was better.")
-    decider = posteriors.decider(task.criterion, goal, solution)
+    decider = decider_of(posteriors, task.criterion, goal, solution)
     return FittedRule(fitted, solution, decider, measured_on, [DecidedBatch(decider, certifying)], notes, typical)
 
 

@@ -10,12 +10,13 @@ from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.arrays import Ints
 from minrisk.basics.errors import InfeasibleError, InputError, held_warnings
 from minrisk.data.splits import Split, measuring, scored_alike
+from minrisk.decision.belief import ClassBelief
 from minrisk.decision.decider import Decider
 from minrisk.decision.scored import Scored
 from minrisk.evidence.scores import Scores
+from minrisk.learn.assemble import decider_of
 from minrisk.learn.crossfit import CrossFit
 from minrisk.learn.inputs import Task
-from minrisk.learn.posterior_model import PosteriorModel
 from minrisk.learn.score_rows import score_labelled, score_unlabelled
 from minrisk.solver.dispatch import find_rule, is_constant, takes_thresholds
 from minrisk.solver.dual import plain_solution
@@ -57,12 +58,10 @@ def without_labels(task: Task, model: Scores, calibrate: str) -> FittedRule:
     )
     if prior is not None and source_prior is not None and not counts_rows:
         scored = replace(scored, weights=weights_for_prior(posterior(scored.raw), source_prior, prior, scored.weights))
-    posteriors = PosteriorModel(fitted.evidence, fitted.calibration, source_prior, prior).with_novelty(
-        task.novel, scored
-    )
-    sample = posteriors.sample(scored, task.goal)
+    belief = ClassBelief(fitted.evidence, fitted.calibration, source_prior, prior).with_novelty(task.novel, scored)
+    sample = belief.sample(scored, task.goal)
     solution = find_rule(task.goal, sample)
-    decider = posteriors.decider(task.criterion, task.goal, solution)
+    decider = decider_of(belief, task.criterion, task.goal, solution)
     note = "The policy decides under the trained prior. If deployment has other class shares, give them with --prior."
     notes = [note] if source_prior is not None and task.given_prior is None else []
     return FittedRule(fitted, solution, decider, "model", [DecidedBatch(decider, scored)], notes, sample)
@@ -71,13 +70,13 @@ def without_labels(task: Task, model: Scores, calibrate: str) -> FittedRule:
 def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -> FittedRule:
     """Cross-validation or a backtest. Each split's calibration and rule are found without its test rows' labels."""
     goal = task.goal
-    fitted, posteriors = learn_posteriors(task, task, model, calibrate, splits)
+    fitted, belief = learn_posteriors(task, task, model, calibrate, splits)
     if fitted.scores is None and goal.is_plain and len(task.cases) > _MOST_ROWS_RESCORED:
         note = f"With no folds and over {_MOST_ROWS_RESCORED:,} rows, nothing is measured. Run evaluate for figures."
         solution = plain_solution(goal, task.cases.shares)
-        return FittedRule(fitted, solution, posteriors.decider(task.criterion, goal, solution), notes=[note])
+        return FittedRule(fitted, solution, decider_of(belief, task.criterion, goal, solution), notes=[note])
     scored = own_scores(task, fitted)
-    posteriors = posteriors.with_novelty(task.novel, scored)
+    belief = belief.with_novelty(task.novel, scored)
 
     def for_rule(cases: Scored, train: Ints) -> Scored:
         if cases.times is None or isinstance(model, Scores):
@@ -85,14 +84,14 @@ def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -
         alike = cases.take(scored_alike(cases, splits, train))
         return alike if len(alike) and alike.shares.all() else cases.take(train)
 
-    sample = posteriors.sample(for_rule(scored, np.arange(len(scored))), goal)
+    sample = belief.sample(for_rule(scored, np.arange(len(scored))), goal)
     solution = find_rule(goal, sample, seed=task.seed)
-    decider = posteriors.decider(task.criterion, goal, solution)
+    decider = decider_of(belief, task.criterion, goal, solution)
     if not splits:
         return FittedRule(fitted, solution, decider, "training", [DecidedBatch(decider, scored)], sample=sample)
     is_backtest, batches, notes = scored.times is not None, [], []
     for split, (raw, calibration) in zip(measuring(splits), fitted.by_fold, strict=True):
-        cases, own, rule = replace(scored, raw=raw), replace(posteriors, calibration=calibration), None
+        cases, own, rule = replace(scored, raw=raw), replace(belief, calibration=calibration), None
         if is_backtest:
             shares = cases.take(split.train).prior
             own = replace(own, source_prior=shares, prior=shares if task.given_prior is None else task.given_prior)
@@ -110,30 +109,30 @@ def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -
                 notes = [
                     "Some folds had too few rows for a rule of their own, so the figures may be a little optimistic."
                 ]
-        batches.append(DecidedBatch(own.decider(task.criterion, goal, rule or solution), cases.take(split.test)))
+        batches.append(DecidedBatch(decider_of(own, task.criterion, goal, rule or solution), cases.take(split.test)))
     if not is_backtest:
         return FittedRule(fitted, solution, decider, "cross-validation", batches, notes, sample)
     notes.append("Each period was decided by a fit to the labels known before it. The policy itself uses all the rows.")
     return FittedRule(fitted, solution, decider, "backtest" if batches else None, batches, notes, sample)
 
 
-def _fold_rule(task: Task, posteriors: PosteriorModel, rest: Scored, start: Dual | None) -> Solution | None:
+def _fold_rule(task: Task, belief: ClassBelief, rest: Scored, start: Dual | None) -> Solution | None:
     """The rule that would have been found without one fold's labels, if the `rest` are enough for one."""
     if not rest.shares.all():
         return None
     try:
         with held_warnings():
-            return find_rule(task.goal, posteriors.sample(rest, task.goal), seed=task.seed, start=start, is_final=False)
+            return find_rule(task.goal, belief.sample(rest, task.goal), seed=task.seed, start=start, is_final=False)
     except InfeasibleError:
         return None
 
 
 def learn_posteriors(
     part: Task, whole: Task, model: Any, calibrate: str, splits: list[Split]
-) -> tuple[CrossFit, PosteriorModel]:
+) -> tuple[CrossFit, ClassBelief]:
     fitted = score_labelled(part, model, calibrate, splits, whole.cases.shares)
     prior = whole.cases.shares if whole.given_prior is None else whole.given_prior
-    return fitted, PosteriorModel(fitted.evidence, fitted.calibration, part.cases.shares, prior)
+    return fitted, ClassBelief(fitted.evidence, fitted.calibration, part.cases.shares, prior)
 
 
 def own_scores(task: Task, fitted: CrossFit) -> Scored:

@@ -11,12 +11,12 @@ from minrisk.assess.solved_profile import with_solved_ranges
 from minrisk.basics.errors import InputError, held_warnings, warn
 from minrisk.criteria.base import Criterion, by_position, checked_criterion
 from minrisk.data.names import Label, as_label, listed
+from minrisk.decision.belief import ClassBelief
 from minrisk.evidence.calibration.maps import Uncalibrated
 from minrisk.evidence.known.classes import KnownClasses, class_distributions
 from minrisk.evidence.known.draws import drawn
 from minrisk.explain.exact_figures import remeasure
-from minrisk.learn.assemble import problem_summary
-from minrisk.learn.posterior_model import PosteriorModel
+from minrisk.learn.assemble import decider_of, problem_summary
 from minrisk.learn.sequential.given import Test, checked_count
 from minrisk.learn.sequential.known import known_tests
 from minrisk.learn.solve_tests import solve_with_tests
@@ -109,7 +109,7 @@ def solve(
     warnings = list(dict.fromkeys(warnings))
     for message in warnings:
         warn(message)
-    decider = PosteriorModel(known, Uncalibrated(), vector, vector).decider(criterion, goal, found.solution)
+    decider = decider_of(ClassBelief(known, Uncalibrated(), vector, vector), criterion, goal, found.solution)
     decider = replace(decider, split=found.split, array_columns=known.draw_columns)
     outcome, costs = found.solution.outcome, None
     if goal.constraints and outcome is not None:

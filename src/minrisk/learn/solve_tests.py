@@ -8,13 +8,12 @@ from minrisk.basics.errors import InputError, held_warnings, warn
 from minrisk.criteria.base import Criterion
 from minrisk.criteria.neyman_pearson import NeymanPearson
 from minrisk.criteria.with_tests import parted, with_tests
-from minrisk.decision.sequential.decider import SequentialDecider
+from minrisk.decision.belief import ClassBelief
 from minrisk.decision.sequential.known import KnownLookahead
 from minrisk.evidence.calibration.maps import Uncalibrated
 from minrisk.evidence.sequential.known import KnownTests
 from minrisk.explain.sequential.exact_figures import remeasure_tests
-from minrisk.learn.assemble import problem_summary
-from minrisk.learn.posterior_model import PosteriorModel
+from minrisk.learn.assemble import decider_of, problem_summary
 from minrisk.limits.text import mistake
 from minrisk.policy.policy import Policy
 from minrisk.solver.dual import plain_solution
@@ -64,9 +63,13 @@ def _solved_by(
         losses = np.vstack([regret(matrix) if criterion.counts_regret else matrix, evidence.costs])
         whole = solve_sequence(recipe.method(design), wide, prior, losses)
     (solution, surcharges), goal = parted(whole, len(matrix)), replace(goal, constraints=wide.constraints)
-    stopping = PosteriorModel(evidence, Uncalibrated(), prior, prior).decider(criterion, goal, solution)
-    stopping = replace(stopping, array_columns=evidence.free.draw_columns)
-    decider = SequentialDecider.of(stopping, KnownLookahead(surcharges=surcharges, recipe=recipe))
+    belief, lookahead = (
+        ClassBelief(evidence, Uncalibrated(), prior, prior),
+        KnownLookahead(surcharges=surcharges, recipe=recipe),
+    )
+    decider = decider_of(
+        belief, criterion, goal, solution, lookahead=lookahead, array_columns=evidence.free.draw_columns
+    )
     summary = problem_summary(criterion, goal, solution, decider, prior_given=prior_given)
     if whole.determinism_cost:
         summary = summary.with_notes(_UNPROVED.format(cost=whole.determinism_cost))

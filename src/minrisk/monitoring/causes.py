@@ -56,7 +56,7 @@ def causes(window: Window, actions_moved: bool) -> list[Finding]:
         return [name for name, move in moves.items() if move.chance < _COLUMNS_DOUBT * window.doubt / len(moves)]
 
     moves, posteriors = moves_under(np.ones(len(window.sample))), window.sample.posteriors
-    moved, prior, fitted = moved_in(moves), window.decider.prior, window.decider.source_prior
+    moved, prior, fitted = moved_in(moves), window.decider.prior, window.decider.belief.source_prior
     if moved and prior is not None and fitted is not None and not np.allclose(prior, fitted):
         # The policy was told to expect other class shares than the reference has, and they move columns too.
         unforeseen = moved_in(moves_under(posteriors @ (fitted / prior)))
@@ -102,7 +102,7 @@ def _is_new_mixture(window: Window) -> bool:
 def _change(window: Window, decider: Decider, rows: Rows) -> _Change:
     """The cost is that of the policy's actions, if `decider` on `rows` is right."""
     actual, other, places = window.chosen, window.choose(decider, rows), np.arange(len(rows))
-    risks = decider.loss.values(rows).conditional_risk(decider.posterior_of(rows))
+    risks = decider.loss.values(rows).conditional_risk(decider.belief.posterior_of(rows))
     cost, changed = float((risks[places, actual] - risks[places, other]).mean()), int((actual != other).sum())
     now, then = (np.bincount(chosen, minlength=len(decider.actions)) / len(rows) for chosen in (actual, other))
     decisions, relative_cost = changed / len(rows), max(cost, 0) / window.avoidable

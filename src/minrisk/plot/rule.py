@@ -8,7 +8,6 @@ from scipy.special import expit
 from minrisk.assess.curve_inputs import Measured, require_classes
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
-from minrisk.decision.sequential.decider import refuse_tests
 from minrisk.explain.band_text import posterior_bands
 from minrisk.plot.style import INK, action_colour, action_key, axes, finish, text, tint
 from minrisk.policy.policy import Policy, checked_policy
@@ -116,7 +115,7 @@ def triangle(policy: Policy, *, ax: Axes | None = None) -> Axes:
     summary = checked_policy(policy).summary
     require_classes(summary, 3, "The triangle")
     ax = axes(ax)
-    table = policy.decider.table(_likeliest_part(policy), LossValues(typical_losses(policy))).regret().array
+    table = policy.decider.belief.table(_likeliest_part(policy), LossValues(typical_losses(policy))).regret().array
     taken = []
     for i, row in enumerate(table):
         region = np.eye(3)
@@ -155,14 +154,14 @@ def drawn_bands(policy: Policy) -> tuple[Floats, Ints]:
     """Thresholds on the log-odds of `shown_class`, ascending, and the action in each band."""
     decider, part = policy.decider, _likeliest_part(policy)
     if isinstance(part, TableRule):
-        thresholds, actions = bands(decider.table(part, LossValues(typical_losses(policy))).array)
+        thresholds, actions = bands(decider.belief.table(part, LossValues(typical_losses(policy))).array)
     else:
         thresholds, actions = posterior_bands(decider, part)
     return (thresholds, actions) if shown_class(policy) else (-thresholds[::-1], actions[::-1])
 
 
 def _likeliest_part(policy: Policy) -> PureRule:
-    refuse_tests(policy.decider, "This plot", "Use plot.tree or plot.boundaries.")
+    policy.decider.refuse_tests("This plot", "Use plot.tree or plot.boundaries.")
     if policy.decider.grouping is not None:
         raise InputError("This plot draws one rule, and a limit per group gives each group its own. See summary.rule.")
     rule = policy.decider.rule

@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from minrisk.assess.curve_inputs import require_classes
 from minrisk.basics.errors import InputError
-from minrisk.decision.sequential.decider import SequentialDecider
+from minrisk.decision.decider import Decider
 from minrisk.decision.sequential.known import inductions_of
 from minrisk.evidence.sequential.known import KnownTests
 from minrisk.explain.sequential.bands import on_grid
@@ -109,7 +109,7 @@ def boundaries(policy: Policy, *, ax: Axes | None = None) -> Axes:
     """
     decider, induction = _solved(policy)
     require_classes(policy.summary, 2, "This plot")
-    ax, grid, stage, actions = axes(ax), on_grid(induction), decider.first_stage, len(decider.actions)
+    ax, grid, stage, actions = axes(ax), on_grid(induction), decider.sequential.first_stage, len(decider.actions)
     usual = round(3 * sum((policy.summary.tests_used or {}).values()))
     last = int(stage[-1]) if np.isfinite(stage[-1]) else max(usual, 10)
     stride, shown, names = -(-(last + 1) // _MOST_COLUMNS), set[int](), ["none"]
@@ -140,14 +140,14 @@ def boundaries(policy: Policy, *, ax: Axes | None = None) -> Axes:
     return finish(ax, key)
 
 
-def _solved(policy: Policy) -> tuple[SequentialDecider, Induction]:
+def _solved(policy: Policy) -> tuple[Decider, Induction]:
     decider = checked_policy(policy).decider
-    if not isinstance(decider, SequentialDecider) or not (inductions := inductions_of(decider)):
+    if not (inductions := inductions_of(decider)):
         raise InputError("This plot is for a policy that orders tests of known distributions. Solve with tests=.")
     return decider, inductions[int(decider.rule.shares.argmax())]
 
 
-def _label(decider: SequentialDecider, node: Node) -> str:
+def _label(decider: Decider, node: Node) -> str:
     if node.step == LOOK:
         return "look at x"
     goes_on = node.step >= len(decider.actions) and not node.branches

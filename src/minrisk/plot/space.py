@@ -14,7 +14,6 @@ from minrisk.data.frames import as_rows
 from minrisk.data.labels import class_index, read_labels
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import read_rows
-from minrisk.decision.sequential.decider import refuse_tests
 from minrisk.evidence.known.classes import KnownClasses
 from minrisk.evidence.known.table import code_of
 from minrisk.policy.policy import Policy, checked_policy
@@ -34,7 +33,7 @@ class Space:
     @classmethod
     def of(cls, policy: Policy, X: Any, y: Any) -> "Space":
         evidence = checked_policy(policy).decider.evidence
-        refuse_tests(policy.decider, "This plot", "Use plot.tree or plot.boundaries.")
+        policy.decider.refuse_tests("This plot", "Use plot.tree or plot.boundaries.")
         if not evidence.columns:
             raise InputError("This policy reads no feature, so there is nothing to plot it against.")
         if isinstance(evidence, KnownClasses):

@@ -29,7 +29,7 @@ def misfit(decider: Decider, summary: Summary, rows: Rows, found: Floats, estima
 
 def _moved_columns(decider: Decider, rows: Rows, found: Floats, estimate: Floats) -> list[str]:
     """Weighted back to the class shares that were fitted on, the rows should fill each column's bins as those did."""
-    reference, prior, fitted = decider.reference, decider.prior, decider.source_prior
+    reference, prior, fitted = decider.reference, decider.prior, decider.belief.source_prior
     if reference is None or prior is None or fitted is None:
         return []
     weights = (found @ (fitted / prior)) / (found @ (estimate / prior))

@@ -10,7 +10,6 @@ from minrisk.basics.errors import InputError, held_warnings, warn
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import incomplete, posteriors, read_rows
 from minrisk.decision.decider import Decider
-from minrisk.decision.sequential.decider import SequentialDecider, refuse_tests
 from minrisk.explain.group_text import with_groups_described
 from minrisk.policy.mixture_fit import misfit
 from minrisk.summary.figures import named, prior_ends, stored_outcome, with_figures, without_figures
@@ -29,7 +28,7 @@ def with_prior(decider: Decider, old: Summary, prior: Any, X: Any) -> tuple[Deci
     if decider.evidence.kind == "learnt-tests":
         raise InputError("What these tests gain was learnt under the old prior. Fit again with --prior (prior=).")
     if isinstance(prior, str) and prior == "estimate":
-        refuse_tests(decider, "Estimating the priors", "Give the new prior in numbers.")
+        decider.refuse_tests("Estimating the priors", "Give the new prior in numbers.")
         if X is None:
             raise InputError("Estimating the priors needs rows: with_prior('estimate', X).")
         with held_warnings() as doubts:
@@ -38,9 +37,10 @@ def with_prior(decider: Decider, old: Summary, prior: Any, X: Any) -> tuple[Deci
         vector, doubts = prior_vector(prior, decider.classes), []
     keeps_rule = decider.keeps_actions or _is_the_rules_own(decider, vector)
     changed = not np.allclose(vector, decider.prior, rtol=1e-6, atol=0)
-    decider = replace(decider, prior=vector)
+    belief = replace(decider.belief, prior=vector, rule_prior=decider.belief.rule_prior if keeps_rule else vector)
+    decider = replace(decider, belief=belief)
     if not keeps_rule:
-        decider = replace(decider, rule_prior=vector, split=None if changed else decider.split)
+        decider = replace(decider, split=None if changed else decider.split)
         if isinstance(decider.rule.parts[0], ThresholdRule):
             decider = replace(decider, rule=Rule.pure(_priced_table(decider)))
     summary = without_figures(old).replace(prior=named(decider.classes, vector), prior_given=True)
@@ -51,7 +51,7 @@ def with_prior(decider: Decider, old: Summary, prior: Any, X: Any) -> tuple[Deci
         from minrisk.explain.exact_figures import remeasure
 
         summary = remeasure(decider, summary)
-    elif isinstance(decider, SequentialDecider) and decider.evidence.kind == "known-tests":
+    elif decider.evidence.kind == "known-tests":
         from minrisk.explain.sequential.exact_figures import remeasure_tests
 
         summary = remeasure_tests(decider, summary)
@@ -73,9 +73,9 @@ def with_prior(decider: Decider, old: Summary, prior: Any, X: Any) -> tuple[Deci
 
 def _is_the_rules_own(decider: Decider, prior: Floats) -> bool:
     """Thresholds that were set on labels give way to another rule, so a prior that is merely rounded must keep them."""
-    assert decider.rule_prior is not None
+    assert decider.belief.rule_prior is not None
     has_thresholds = isinstance(decider.rule.parts[0], ThresholdRule)
-    return np.allclose(prior, decider.rule_prior, rtol=0.005 if has_thresholds else 1e-12, atol=0)
+    return np.allclose(prior, decider.belief.rule_prior, rtol=0.005 if has_thresholds else 1e-12, atol=0)
 
 
 def _estimate(decider: Decider, summary: Summary, rows: Rows) -> Floats:

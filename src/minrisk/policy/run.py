@@ -16,7 +16,6 @@ from minrisk.decision.actions import action_index
 from minrisk.decision.batches import read_rows
 from minrisk.decision.decider import Decider
 from minrisk.decision.earlier import earlier_for
-from minrisk.decision.sequential.decider import SequentialDecider
 
 Function = Callable[[Any], Any]
 
@@ -67,21 +66,20 @@ class Run:
 
     def _order(self, test: int, index: Ints) -> None:
         decider, name = self._decider, self._decider.tests[test]
-        assert isinstance(decider, SequentialDecider)
         asked = rows_of(self._X, self._rows, index)
         try:
             returned = self._functions[test](asked)
         except Exception as error:
             raise _CallError(f"The function for {name!r} failed with {type(error).__name__}: {error}") from error
         try:
-            values = _columns_of(returned, asked, decider.evidence.value_names(test), len(index))
+            values = _columns_of(returned, asked, decider.sequential.value_names(test), len(index))
         except InputError as error:
             raise _CallError(f"The function for {name!r} returned the wrong rows. {error}") from None
-        offer, is_blank, use = decider.evidence.offers[test], FilledRows.are_blank(values), 0
+        offer, is_blank, use = decider.sequential.offers[test], FilledRows.are_blank(values), 0
         self._rows.fill(offer.done_column, index[is_blank], is_blank[is_blank])
         waiting = np.flatnonzero(~is_blank)
         while len(waiting):
-            columns = decider.evidence.result_columns(test, use := use + 1)
+            columns = decider.sequential.result_columns(test, use := use + 1)
             is_free = self._rows.are_free(columns, index[waiting]) | (offer.repeat == 1)
             for column, own in zip(columns, values, strict=True):
                 self._rows.fill(column, index[waiting[is_free]], own[waiting[is_free]])

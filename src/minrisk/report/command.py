@@ -38,7 +38,7 @@ def _lacking(policy: Policy) -> list[str]:
 
 def _evidence_flags(policy: Policy, data_name: str | None, target: str | None) -> list[str]:
     """What is needed and not known is left in capitals."""
-    evidence, novelty = policy.decider.evidence, policy.decider.novelty
+    evidence, novelty = policy.decider.evidence, policy.decider.belief.novelty
     if evidence.kind == "known":
         return ["solve", "PROBLEM"]
     words = ["fit", data_name or "DATA"]

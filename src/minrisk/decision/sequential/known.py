@@ -14,7 +14,7 @@ from minrisk.solver.sequential.results import design_of
 from minrisk.theory.rule import TableRule
 
 if TYPE_CHECKING:
-    from minrisk.decision.sequential.decider import SequentialDecider
+    from minrisk.decision.decider import Decider
 
 
 class KnownPlanner(Planner):
@@ -37,8 +37,8 @@ class KnownLookahead(Lookahead):
     def suits(self, evidence: SequentialEvidence) -> bool:
         return isinstance(evidence, KnownTests) and self.recipe.suits(evidence.class_count)
 
-    def planners(self, decider: "SequentialDecider") -> list[Planner]:
-        evidence, prior = decider.evidence, decider.rule_prior
+    def planners(self, decider: "Decider") -> list[Planner]:
+        evidence, prior = decider.evidence, decider.belief.rule_prior
         assert isinstance(evidence, KnownTests)
         assert prior is not None
         design, planners = design_of(evidence), list[Planner]()
@@ -50,6 +50,6 @@ class KnownLookahead(Lookahead):
         return planners
 
 
-def inductions_of(decider: "SequentialDecider") -> list[Induction]:
+def inductions_of(decider: "Decider") -> list[Induction]:
     """Each part's; none if the policy was learnt from rows."""
     return [planner.induction for planner in decider.planners if isinstance(planner, KnownPlanner)]

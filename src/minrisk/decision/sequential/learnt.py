@@ -13,7 +13,7 @@ from minrisk.theory.loss_values import LossValues
 from minrisk.theory.next_step import STOP
 
 if TYPE_CHECKING:
-    from minrisk.decision.sequential.decider import SequentialDecider
+    from minrisk.decision.decider import Decider
 
 ALWAYS = -1.0
 """A threshold that every regret is above."""
@@ -78,7 +78,7 @@ class LearntLookahead(Lookahead, Planner):
             and (self.cascade is None or set(self.cascade.tests) <= set(range(count)))
         )
 
-    def planners(self, decider: "SequentialDecider") -> list[Planner]:
+    def planners(self, decider: "Decider") -> list[Planner]:
         return [self]
 
     def regrets_of_tests(self, standing: Standing) -> Floats:

@@ -9,12 +9,12 @@ from pydantic import SerializeAsAny
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.record import Record, Tensor
 from minrisk.evidence.kinds import by_kind
-from minrisk.evidence.sequential.base import Results, SequentialEvidence
+from minrisk.evidence.sequential.base import SequentialEvidence
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.next_step import ordered_test
 
 if TYPE_CHECKING:
-    from minrisk.decision.sequential.decider import SequentialDecider
+    from minrisk.decision.decider import Decider
 
 KINDS = {"known": "known.KnownLookahead", "learnt": "learnt.LearntLookahead"}
 """The kinds that a policy file may hold. Each is imported when it is named."""
@@ -22,10 +22,8 @@ KINDS = {"known": "known.KnownLookahead", "learnt": "learnt.LearntLookahead"}
 
 @dataclass(frozen=True, eq=False)
 class Standing:
-    """Where the rows `index` of `results` stand."""
+    """Where some rows stand."""
 
-    results: Results
-    index: Ints
     seen: Ints
     """How many results of each test are in view."""
     stages: Floats
@@ -67,7 +65,7 @@ class Lookahead(Record):
         """Whether the two can belong to one policy."""
 
     @abstractmethod
-    def planners(self, decider: "SequentialDecider") -> list[Planner]:
+    def planners(self, decider: "Decider") -> list[Planner]:
         """One for each part of the rule."""
 
 

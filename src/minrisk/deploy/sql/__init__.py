@@ -3,7 +3,6 @@
 from minrisk.basics.errors import InputError, warn
 from minrisk.decision.batches import reading_of
 from minrisk.decision.decider import Decider
-from minrisk.decision.sequential.decider import refuse_tests
 from minrisk.deploy.output import check_free, column_values
 from minrisk.deploy.sql.cuts import action_by_cuts, has_cuts
 from minrisk.deploy.sql.engines import TESTED, Engine, engine_of
@@ -65,7 +64,7 @@ def to_sql(policy: Policy, dialect: str, table: str = "cases", *, output: str = 
     decider = checked_policy(policy).decider
     steps = Steps(engine_of(dialect), reading_of(decider))
     check_free(output, policy.columns)
-    refuse_tests(decider, "SQL", "Use minrisk decide, policy.run or minrisk.deploy.spark.decide.")
+    decider.refuse_tests("SQL", "Use minrisk decide, policy.run or minrisk.deploy.spark.decide.")
     if decider.rule.is_random:
         raise InputError(
             "A random rule cannot be exported: SQL cannot repeat its draws. Fit it without --randomize, or use "
@@ -106,7 +105,7 @@ def _action(steps: Steps, decider: Decider, actions: list[Value]) -> Value:
     if has_cuts(decider):
         return action_by_cuts(steps, decider, actions)
     action = chosen_action(steps, decider, log_scores(steps, decider.evidence), actions)
-    if (novelty := decider.novelty) is None:
+    if (novelty := decider.belief.novelty) is None:
         return action
     is_novel = greatest(*log_likelihoods(steps, decider.evidence)) < novelty.threshold
     return case((is_novel, actions[novelty.action]), otherwise=action)

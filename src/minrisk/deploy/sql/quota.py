@@ -43,7 +43,7 @@ def within_quota(steps: Steps, decider: Decider, position: Value, actions: list[
 
 def _only_count(decider: Decider) -> Limit:
     quota, *others = decider.quotas
-    takes_novel_rows = decider.novelty is not None and quota.actions[decider.novelty.action]
+    takes_novel_rows = decider.belief.novelty is not None and quota.actions[decider.belief.novelty.action]
     if others or quota.amount is not None or quota.actions.all() or takes_novel_rows:
         raise InputError(
             "SQL can enforce one count, on actions that novel rows do not take; not a budget or several quotas. Use "
@@ -54,12 +54,15 @@ def _only_count(decider: Decider) -> Limit:
 
 def _risks(steps: Steps, decider: Decider) -> list[Value]:
     """`adjusted_risks`: unlike an action, a gain is compared between rows, so the posteriors must sum to 1."""
-    rule, rescale = decider.rule.parts[0], np.exp(decider.rule_shift - decider.shift).tolist()
-    scores = calibrated(steps, decider.calibration, log_scores(steps, decider.evidence))
-    masses = masses_of(steps, below_top(steps, moved(steps, scores, decider.shift)))
+    rule, rescale = decider.rule.parts[0], decider.belief.rescale.tolist()
+    scores = calibrated(steps, decider.belief.calibration, log_scores(steps, decider.evidence))
+    masses = masses_of(steps, below_top(steps, moved(steps, scores, decider.belief.shift)))
     table: list[list[Operand]]
     if isinstance(rule, ThresholdRule):
-        table, rescale = decider.table(rule, decider.loss.fixed_values).regret().array.tolist(), [1.0] * len(masses)
+        table, rescale = (
+            decider.belief.table(rule, decider.loss.fixed_values).regret().array.tolist(),
+            [1.0] * len(masses),
+        )
     else:
         table = regrets(steps, rule, loss_cells(steps, decider.loss), decider.grouping)
     whole = steps.name("whole", total(masses))

@@ -12,6 +12,7 @@ from minrisk.deploy.sql.losses import loss_cells, regrets
 from minrisk.deploy.sql.posteriors import below_top, calibrated, log_odds, log_sum_exp, moved
 from minrisk.deploy.sql.steps import Steps
 from minrisk.theory.bayes import TIE
+from minrisk.theory.loss_values import LossValues
 from minrisk.theory.rule import ThresholdRule
 
 _ORDINARY = 1e50
@@ -22,18 +23,18 @@ _FEW_CLASSES = 16
 
 
 def chosen_action(steps: Steps, decider: Decider, raw: list[Value], actions: list[Value]) -> Value:
-    rule, cells = decider.plans[0], loss_cells(steps, decider.loss)
+    plan, rule, cells = decider.plans[0], decider.rule.parts[0], loss_cells(steps, decider.loss)
     if isinstance(rule, ThresholdRule):
         odds, bands = log_odds(steps, raw), [actions[i] for i in rule.actions]
         return _first([odds <= threshold for threshold in rule.thresholds.tolist()], bands)
-    scores = calibrated(steps, decider.calibration, raw)
-    if isinstance(rule, LargestScore):
-        scores = moved(steps, scores, rule.bias)
+    scores = calibrated(steps, decider.belief.calibration, raw)
+    if isinstance(plan, LargestScore):
+        scores = moved(steps, scores, plan.bias)
         bar = steps.name("bar", greatest(*scores) - TIE)
         return _first([score >= bar for score in scores], actions)
-    shifted = below_top(steps, moved(steps, scores, decider.rule_shift))
-    if not decider.table_columns and _needs_no_logs(table := rule.regrets(decider.loss.fixed_values).array):
-        risks = _risks(steps, table, shifted)
+    shifted = below_top(steps, moved(steps, scores, decider.belief.rule_shift))
+    if isinstance(plan, LossValues) and _needs_no_logs(plan.array):
+        risks = _risks(steps, plan.array, shifted)
         bar = steps.name("bar", least(*risks) * (1 + TIE))
     else:
         risks = [_log_risk(steps, row, shifted) for row in regrets(steps, rule, cells, decider.grouping)]

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Annotated
 
 import numpy as np
@@ -69,7 +70,7 @@ class SequentialEvidence(Evidence):
     @abstractmethod
     def holds_results(self, column: str) -> bool: ...
 
-    @property
+    @cached_property
     def first_stage(self) -> Floats:
         return stages_of(np.array([offer.repeat or np.inf for offer in self.offers], float), self.horizon or np.inf)
 
@@ -87,6 +88,10 @@ class SequentialEvidence(Evidence):
 
     def require_contributions(self) -> None:
         raise InputError("A policy that orders tests gives no reasons by column.")
+
+    def uses(self, rows: Rows) -> Ints:
+        """How often each row has had each test, n × tests. A test that is marked as done counts as one use more."""
+        return self.results(rows).counts + self.closed(rows)
 
     def closed(self, rows: Rows) -> Bools:
         """Which tests each row marks as done, n × tests."""

@@ -44,7 +44,7 @@ def _band_edges(decider: Decider, rule: PureRule) -> list[Contest]:
 
 def _class_pairs(decider: Decider, rule: PureRule) -> list[Contest] | None:
     """If W is class-weighted 0-1, the rule takes the largest w_j P(j|x), and each action stands for one class."""
-    calibration, scale, shift = decider.calibration, 1.0, decider.rule_shift
+    calibration, scale, shift = decider.belief.calibration, 1.0, decider.belief.rule_shift
     if isinstance(calibration, Affine) and not calibration.floor:
         scale, shift = calibration.scale, calibration.bias + shift
     elif not isinstance(calibration, Uncalibrated):

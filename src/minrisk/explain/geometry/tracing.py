@@ -11,7 +11,6 @@ from minrisk.criteria.base import by_position, checked_mapping
 from minrisk.data.frames import ArrayRows
 from minrisk.data.names import Label, listed
 from minrisk.decision.decider import Decider
-from minrisk.decision.sequential.decider import refuse_tests
 from minrisk.evidence.known.classes import KnownClasses
 
 _LINES = {1: 4096, 2: 256, 3: 40}
@@ -24,7 +23,7 @@ def trace_surfaces(decider: Decider, limits: Mapping[str, tuple[float, float]]) 
     Points are rows in the order of `decider.columns`, one wherever a surface crosses a line of a regular grid. A region
     that fits between the lines is missed. A random rule is traced for its likeliest draw.
     """
-    refuse_tests(decider, "Tracing surfaces", "Use plot.tree or plot.boundaries.")
+    decider.refuse_tests("Tracing surfaces", "Use plot.tree or plot.boundaries.")
     ends = _checked_limits(decider, limits)
     axes = [np.linspace(low, high, _LINES[len(ends)]) for low, high in ends]
     grid = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.basics.arrays import Floats
-from minrisk.decision.sequential.decider import SequentialDecider
+from minrisk.decision.decider import Decider
 from minrisk.decision.sequential.known import inductions_of
 from minrisk.evidence.sequential.known import KnownTests
 from minrisk.explain.exact_figures import STANDARD_ERRORS
@@ -30,7 +30,7 @@ _SAMPLED = (
 _TOO_MANY_SETS = "There are too many sets of tests to find the best that could be fixed beforehand."
 
 
-def remeasure_tests(decider: SequentialDecider, summary: Summary, solver_gap: float | None = None) -> Summary:
+def remeasure_tests(decider: Decider, summary: Summary, solver_gap: float | None = None) -> Summary:
     """What the policy does under `decider.prior`, its words, and what simpler ways of testing would do."""
     evidence, prior, shares, policies = decider.evidence, decider.prior, decider.rule.shares, inductions_of(decider)
     assert isinstance(evidence, KnownTests)
@@ -75,13 +75,15 @@ def _with_doubt(summary: Summary, replicates: Floats, losses: Floats, prior: Flo
     )
 
 
-def _testing_band(decider: SequentialDecider, bands: Bands) -> dict[str, Any]:
+def _testing_band(decider: Decider, bands: Bands) -> dict[str, Any]:
     """Where the first step is a test, if that is one stretch."""
     cuts, steps = bands
     if len(edges := cuts[np.diff(steps >= len(decider.actions))]) != 2:
         return {}
     figures = {"test_between": tuple(second_posterior(decider, edges).tolist())}
-    return figures | {"stop_bounds": tuple(edges.tolist())} if np.isinf(decider.first_stage).all() else figures
+    return (
+        figures | {"stop_bounds": tuple(edges.tolist())} if np.isinf(decider.sequential.first_stage).all() else figures
+    )
 
 
 def _with_worth(summary: Summary, design: Design, stakes: Stakes, least_loss: float) -> Summary:

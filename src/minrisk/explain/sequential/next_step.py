@@ -8,7 +8,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
-from minrisk.decision.sequential.decider import SequentialDecider
+from minrisk.decision.decider import Decider
 from minrisk.explain.explanation import Explanation
 from minrisk.summary.figures import named
 from minrisk.summary.text.findings import Table
@@ -40,23 +40,17 @@ class StepExplanation(Explanation):
         return super()._compared() | self.test_risk
 
 
-def with_next_step(acting_now: Explanation, decider: SequentialDecider, row: Rows, draw: Floats | None) -> Explanation:
+def with_next_step(acting_now: Explanation, decider: Decider, row: Rows, draw: Floats | None) -> Explanation:
     """`acting_now` explains the best action on the results so far."""
-    offered, only, closed = decider.offered(row), np.zeros(1, dtype=np.intp), decider.evidence.closed(row)
-    standings = [
-        decider.standing(part, offered, only, offered.results.counts, closed) for part in range(len(decider.rule.parts))
-    ]
-    steps = [int(decider.next_steps(part, standing, offered)[0]) for part, standing in enumerate(standings)]
+    cases = decider.scored(row)
+    steps = [int(decider.next_steps(part, cases)[0]) for part in range(len(decider.rule.parts))]
     part = 0 if draw is None else int(decider.rule.part_for(draw)[0])
-    standing, step = standings[part], steps[part]
-    # Under a new prior W is rescaled, which changes every risk by one factor.
-    scale = float(decider.posterior(standing.raw)[0] @ np.exp(decider.rule_shift - decider.shift))
-    of_actions = scale * standing.regrets.conditional_risk(standing.posteriors)[0]
-    of_tests = scale * decider.planners[part].regrets_of_tests(standing)[0]
+    step, regrets = steps[part], decider.step_risks(part, cases)[0]
+    of_actions, of_tests = np.split(regrets, [len(decider.actions)])
     least_loss = min((acting_now.adjusted_risk or acting_now.risk).values()) - of_actions.min()
-    regrets, left = np.append(of_actions, of_tests), np.flatnonzero(np.isfinite(of_tests))
+    left = np.flatnonzero(np.isfinite(of_tests))
     runner_up = int(np.where(np.arange(len(regrets)) == step, np.inf, regrets).argmin())
-    tests, prices = [decider.tests[test] for test in left], standing.prices.conditional_risk(standing.posteriors)[0]
+    tests, prices = [decider.tests[test] for test in left], decider.standing(part, cases).prices
     chance = np.bincount(steps, decider.rule.shares, len(regrets)).astype(float)
     changed: dict[str, Any] = {
         "action": decider.steps[step],
@@ -67,6 +61,6 @@ def with_next_step(acting_now: Explanation, decider: SequentialDecider, row: Row
     }
     return StepExplanation(
         **{one.name: getattr(acting_now, one.name) for one in fields(Explanation)} | changed,
-        test_price=named(tests, scale * prices[left]),
+        test_price=named(tests, decider.belief.expected(cases.raw, prices.scaled(decider.belief.rescale))[0, left]),
         test_risk=named(tests, least_loss + of_tests[left]),
     )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.decision.sequential.decider import SequentialDecider
+from minrisk.decision.decider import Decider
 from minrisk.evidence.sequential.known import KnownTests
 from minrisk.explain.sequential.tree import LOOK, Node, is_whole, tree_of
 from minrisk.solver.sequential.induction import Induction
@@ -17,7 +17,7 @@ _MOST_PARTS = 3
 _LOOKAHEAD = "each later step is the action or the test of least expected loss, counting what may follow it"
 
 
-def rule_lines(decider: SequentialDecider, policies: list[Induction], bands: list[Bands | None]) -> tuple[str, ...]:
+def rule_lines(decider: Decider, policies: list[Induction], bands: list[Bands | None]) -> tuple[str, ...]:
     if len(policies) > _MOST_PARTS:
         return (f"draw one of {len(policies)} close rules at random; each takes the step of least adjusted loss",)
     parts = [_part_lines(decider, policy, own) for policy, own in zip(policies, bands, strict=True)]
@@ -31,17 +31,17 @@ def rule_lines(decider: SequentialDecider, policies: list[Induction], bands: lis
     return tuple(lines)
 
 
-def step_words(decider: SequentialDecider, step: int) -> str:
+def step_words(decider: Decider, step: int) -> str:
     return str(decider.steps[step]) if step < len(decider.actions) else f"order {decider.steps[step]}"
 
 
-def second_posterior(decider: SequentialDecider, ratios: Floats) -> Floats:
+def second_posterior(decider: Decider, ratios: Floats) -> Floats:
     """P(second class) at these log likelihood ratios."""
     assert decider.prior is not None
     return posterior(two_class_scores(ratios) + np.log(decider.prior))[:, 1]
 
 
-def _part_lines(decider: SequentialDecider, policy: Induction, bands: Bands | None) -> list[str]:
+def _part_lines(decider: Decider, policy: Induction, bands: Bands | None) -> list[str]:
     assert isinstance(decider.evidence, KnownTests)
     root = tree_of(policy, decider.evidence, MOST_NODES)
     if bands is not None and root.branches and np.isinf(policy.design.first).all():
@@ -56,7 +56,7 @@ def _part_lines(decider: SequentialDecider, policy: Induction, bands: Bands | No
     return [*lines, _LOOKAHEAD] if lines else [_LOOKAHEAD.replace("later ", "")]
 
 
-def _tree_lines(decider: SequentialDecider, root: Node) -> list[str]:
+def _tree_lines(decider: Decider, root: Node) -> list[str]:
     lines = []
     for depth, node in root.walk(-1 if root.step == LOOK else 0):
         if node.step != LOOK:
@@ -67,7 +67,7 @@ def _tree_lines(decider: SequentialDecider, root: Node) -> list[str]:
     return lines
 
 
-def _band_lines(decider: SequentialDecider, first: Floats, cuts: Floats, steps: Ints) -> list[str]:
+def _band_lines(decider: Decider, first: Floats, cuts: Floats, steps: Ints) -> list[str]:
     belief, edges = f"P({decider.classes[1]})", ["", *map(probability, second_posterior(decider, cuts).tolist()), ""]
     never_changes, lines = bool(np.isinf(first).all()), dict[int, str]()
     for place, step in enumerate(steps.tolist()):

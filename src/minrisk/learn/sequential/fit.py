@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.assess.replayed_batch import ReplayedBatch
+from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.basics.progress import progress
 from minrisk.criteria.with_tests import with_tests
 from minrisk.data.names import listed, matches
 from minrisk.data.splits import Split, Splitter, WarmUp
+from minrisk.decision.belief import ClassBelief
+from minrisk.decision.decider import Decider
 from minrisk.decision.scored import Scored
-from minrisk.decision.sequential.decider import SequentialDecider
 from minrisk.decision.sequential.learnt import LearntLookahead, regressor_count
 from minrisk.evidence.base import Evidence, Training
 from minrisk.evidence.calibration.maps import Uncalibrated
@@ -22,11 +23,10 @@ from minrisk.evidence.features import read_once
 from minrisk.evidence.scores import Scores
 from minrisk.evidence.sequential.learnt import TERMS_OF_SCORES, LearntTest, LearntTests, done_tests
 from minrisk.evidence.thinning import counting_rows, thinned
-from minrisk.learn.assemble import problem_summary
+from minrisk.learn.assemble import decider_of, problem_summary
 from minrisk.learn.crossfit import CrossFit
 from minrisk.learn.inputs import Task
 from minrisk.learn.pitfalls import check_leaks
-from minrisk.learn.posterior_model import PosteriorModel
 from minrisk.learn.procedures import FittedRule
 from minrisk.learn.screen import screened
 from minrisk.learn.sequential.fusion import Terms, fitted_models
@@ -111,15 +111,15 @@ class _Learner:
         dual = Dual(self.prior(fit.shares), np.array(fit.plans[method].multipliers))
         return replace(plain_solution(self.goal, dual.prior), dual=dual)
 
-    def decider(self, fit: _Fit, method: int) -> SequentialDecider:
+    def decider(self, fit: _Fit, method: int) -> Decider:
         goal, plan, prior = self.goal, fit.plans[method], self.prior(fit.shares)
-        model = PosteriorModel(fit.evidence, Uncalibrated(), fit.shares, prior)
-        stopping = model.decider(self.task.criterion, goal, self.solution(fit, method))
+        model = ClassBelief(fit.evidence, Uncalibrated(), fit.shares, prior)
+        stopping = decider_of(model, self.task.criterion, goal, self.solution(fit, method))
         count, gains = len(self.blank.tests), fit.plans[-1].gains
         if gains is None:
             gains = np.zeros((2**count, count, regressor_count(len(prior))))
         lookahead = LearntLookahead(surcharges=plan.surcharges[None], gains=gains, cascade=plan.cascade)
-        return SequentialDecider.of(stopping, lookahead)
+        return replace(stopping, lookahead=lookahead)
 
 
 def find_with_tests(
@@ -173,7 +173,7 @@ def find_with_tests(
     )
     if decider.quotas:
         folds, summary = under_quotas(task, decider.quotas, folds, is_complete.mean(), summary)
-    batches = [ReplayedBatch.replaying(*fold) for fold in folds]
+    batches = [DecidedBatch.of(*fold) for fold in folds]
     measured_on: MeasuredOn = "cross-validation" if task.cases.times is None else "backtest"
     return task, FittedRule(CrossFit(final.evidence, Uncalibrated()), solution, decider, measured_on, batches), summary
 

@@ -8,21 +8,20 @@ import numpy as np
 from minrisk.assess.quota_checks import with_peaks
 from minrisk.basics.errors import InputError
 from minrisk.data.names import matches
+from minrisk.decision.decider import Decider
 from minrisk.decision.quota import cap_of
+from minrisk.decision.rationing import Queue
 from minrisk.decision.scored import Scored
-from minrisk.decision.sequential.decider import SequentialDecider, rationed_test
-from minrisk.decision.sequential.rationing import Queue
 from minrisk.evidence.sequential.learnt import LearntTest
 from minrisk.learn.inputs import Task
 from minrisk.limits.limit import Limit
 from minrisk.summary.record import Summary
 
-Fold = tuple[SequentialDecider, Scored]
+Fold = tuple[Decider, Scored]
 
 
 def check_quotas(task: Task, tests: Sequence[LearntTest]) -> None:
     for quota in (limit for limit in task.goal.limits if limit.is_quota):
-        rationed_test(quota)
         task.rows.require(quota.columns)
         if any(matches(name, test.columns) for name in quota.columns for test in tests):
             raise InputError(

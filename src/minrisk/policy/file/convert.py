@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from minrisk.data.grouping import Grouping
-from minrisk.decision.decider import Decider, Novelty
-from minrisk.decision.sequential.decider import SequentialDecider
+from minrisk.decision.belief import ClassBelief, Novelty
+from minrisk.decision.decider import Decider
 from minrisk.policy.file.schema import (
     FORMAT,
     FORMAT_VERSION,
@@ -42,7 +42,7 @@ def to_stored(decider: Decider, summary: Summary) -> StoredPolicy:
             share=share, thresholds=rule.thresholds, actions=tuple(actions[i] for i in rule.actions)
         )
 
-    novelty = decider.novelty
+    novelty = decider.belief.novelty
     return StoredPolicy(
         format=FORMAT,
         format_version=FORMAT_VERSION,
@@ -51,9 +51,9 @@ def to_stored(decider: Decider, summary: Summary) -> StoredPolicy:
         loss={
             str(action): dict(zip(names, row.values(), strict=True)) for action, row in decider.loss.to_dict().items()
         },
-        source_prior=prior(decider.source_prior),
+        source_prior=prior(decider.belief.source_prior),
         prior=prior(decider.prior),
-        rule_prior=prior(decider.rule_prior),
+        rule_prior=prior(decider.belief.rule_prior),
         rule=tuple(map(part, decider.rule.parts, decider.rule.shares.tolist())),
         split=decider.split,
         unpriced=None if decider.unpriced is None else table(decider.unpriced),
@@ -66,9 +66,9 @@ def to_stored(decider: Decider, summary: Summary) -> StoredPolicy:
         array_columns=decider.array_columns,
         reading=decider.reading,
         reference=decider.reference,
-        calibration=decider.calibration,
+        calibration=decider.belief.calibration,
         evidence=decider.evidence,
-        lookahead=decider.lookahead if isinstance(decider, SequentialDecider) else None,
+        lookahead=decider.lookahead,
         summary=summary,
     )
 
@@ -89,15 +89,13 @@ def to_decider(stored: StoredPolicy) -> Decider:
         return ThresholdRule(rule.thresholds, np.array([actions.index(action) for action in rule.actions]))
 
     novel = stored.novel
-    decider = Decider(
+    priors = prior(stored.source_prior), prior(stored.prior), prior(stored.rule_prior)
+    novelty = None if novel is None else Novelty(actions.index(novel.action), novel.rate, novel.threshold)
+    return Decider(
         Loss({action: {label: stored.loss[str(action)][str(label)] for label in classes} for action in actions}),
-        stored.evidence,
-        stored.calibration,
+        ClassBelief(stored.evidence, stored.calibration, *priors, novelty),
         Rule(tuple(map(part, stored.rule)), np.array([rule.share for rule in stored.rule])),
-        prior(stored.source_prior),
-        prior(stored.prior),
-        prior(stored.rule_prior),
-        None if novel is None else Novelty(actions.index(novel.action), novel.rate, novel.threshold),
+        stored.lookahead,
         None if stored.unpriced is None else table(stored.unpriced),
         tuple(
             replace(limit, price=one.price) for limit, one in zip(limits_of(stored.summary), stored.limits, strict=True)
@@ -109,4 +107,3 @@ def to_decider(stored: StoredPolicy) -> Decider:
         grouping=Grouping(values=stored.groups) if stored.groups else None,
         reference=stored.reference,
     )
-    return decider if stored.lookahead is None else SequentialDecider.of(decider, stored.lookahead)

@@ -9,7 +9,6 @@ from minrisk.data.rows import Rows
 from minrisk.decision.batches import incomplete
 from minrisk.decision.decider import Decider
 from minrisk.decision.quota import Earlier, cap_of
-from minrisk.decision.sequential.decider import SequentialDecider
 from minrisk.solver.assignment import Cap
 
 
@@ -17,14 +16,14 @@ class Queue:
     """Consecutive blocks of rows that share the places. Each block has its decider, as the folds of a fit do."""
 
     def __init__(
-        self, blocks: Sequence[tuple[SequentialDecider, Rows]], caps: Sequence[Cap], order: Floats | None = None
+        self, blocks: Sequence[tuple[Decider, Rows]], caps: Sequence[Cap], order: Floats | None = None
     ) -> None:
-        self._blocks = [(decider, decider.offered(rows)) for decider, rows in blocks]
+        self._blocks = [(decider, decider.scored(rows)) for decider, rows in blocks]
         self._starts = np.cumsum([0, *(len(rows) for _, rows in blocks)])
         self._actions = len(blocks[0][0].actions)
         self._caps = [(int(cap.actions.argmax()) - self._actions, cap) for cap in caps]
         self._order = np.arange(self._starts[-1]) if order is None else order
-        self.counts = np.concatenate([offered.results.counts for _, offered in self._blocks])
+        self.counts = np.concatenate([cases.tested.results.counts for _, cases in self._blocks if cases.tested])
 
     def next_steps(self, seen: Ints, closed: Bools, had: Bools, going: Ints) -> Ints:
         """For the rows `going`. `had` marks the tests that have taken up a place already."""
@@ -57,10 +56,11 @@ class Queue:
         """Each row's step, and what its best test gains over the best step without that test."""
         steps, gains = [], []
         parts = np.split(index, np.searchsorted(index, self._starts[1:-1]))
-        for (decider, offered), start, own in zip(self._blocks, self._starts, parts, strict=False):
+        for (decider, cases), start, own in zip(self._blocks, self._starts, parts, strict=False):
             if len(own):
-                standing = decider.standing(0, offered, own - start, seen[own], closed[own])
-                steps.append(decider.next_steps(0, standing, offered))
+                asked = cases.take(own - start).after(np.where(closed[own], -1, seen[own]))
+                standing = decider.standing(0, asked)
+                steps.append(decider.next_steps(0, asked))
                 regrets = decider.planners[0].regrets_of_tests(standing)
                 is_wished = steps[-1][:, None] == self._actions + np.arange(regrets.shape[1])
                 otherwise = np.minimum(standing.stop_regret(), np.where(is_wished, np.inf, regrets).min(axis=1))
@@ -83,7 +83,6 @@ class Queue:
 
 
 def queue_of(decider: Decider, rows: Rows, order: Floats | None = None, earlier: Earlier | None = None) -> Queue:
-    assert isinstance(decider, SequentialDecider)
     size = decider.block_size
     blocks = [(decider, rows.block(start, min(start + size, len(rows)))) for start in range(0, len(rows), size)]
     return Queue(blocks, [cap_of(quota, rows, earlier=earlier) for quota in decider.quotas], order)
@@ -93,13 +92,12 @@ def rationed(
     decider: Decider, rows: Rows, own: Ints | None, fallback: int | None, order: Floats | None, earlier: Earlier | None
 ) -> Ints:
     """`enforcement.enforced`, for tests. A row that has a test's result, or marks it as done, has used a place."""
-    assert isinstance(decider, SequentialDecider)
     assert own is not None
     whole = np.arange(len(rows)) if fallback is None else np.flatnonzero(~incomplete(decider, rows))
     if not len(whole):
         return own
     rows, chosen = rows.take(whole), own.copy()
     queue = queue_of(decider, rows, None if order is None else order[whole], earlier)
-    closed = decider.evidence.closed(rows)
+    closed = decider.sequential.closed(rows)
     chosen[whole] = queue.next_steps(queue.counts, closed, closed | (queue.counts > 0), np.arange(len(rows)))
     return chosen
