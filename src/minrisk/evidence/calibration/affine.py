@@ -5,11 +5,11 @@ from typing import Literal
 import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats, Ints
+from minrisk.evidence.calibration.log_loss import LogLoss
 from minrisk.evidence.calibration.maps import Affine, floored
 
 _FLOORS = (1e-12, 1e-8, 1e-5, 1e-3, 1e-2, 1e-1)
 _RULED_OUT = -100.0
-_MOST_STEPS = 100
 
 
 def fit_affine(method: Literal["affine", "temperature"], log_scores: Floats, labels: Ints, weights: Floats) -> Affine:
@@ -36,7 +36,7 @@ def _typical_margin(scores: Floats, counted: Bools, weights: Floats) -> float:
     return max(float(np.quantile(-scores[counted], 0.5, method="inverted_cdf", weights=uneven)), 1e-100)
 
 
-class _Likelihood:
+class _Likelihood(LogLoss):
     """−Σ w log softmax(a·s + b)_label + ½ log(1 + a) + ½ Σ log(1 + b²/4), for scores s in units of their spread.
 
     The last two terms weigh less than one row. They keep a and b finite when the classes separate or one is absent.
@@ -45,65 +45,22 @@ class _Likelihood:
     def __init__(self, log_scores: Floats, labels: Ints, weights: Floats) -> None:
         scores = np.ascontiguousarray(log_scores.T)
         scores = scores - scores.max(axis=0)
-        self._possible = scores > -1e100
-        self._spread = _typical_margin(scores, self._possible & (scores < 0), weights)
-        self._scores = np.where(self._possible, scores, 0.0) / self._spread
-        self._own = self._scores[labels, np.arange(len(labels))]
-        self._weights = weights
-        self._class_weight = np.bincount(labels, weights, len(scores))
-        self._mask = None if self._possible.all() else np.where(self._possible, 0.0, -np.inf)
+        possible = scores > -1e100
+        self._spread = _typical_margin(scores, possible & (scores < 0), weights)
+        mask = None if possible.all() else np.where(possible, 0.0, -np.inf)
+        super().__init__(np.where(possible, scores, 0.0)[None] / self._spread, labels, weights, mask)
+        self._first_scales = sorted({self._spread, 1.0, 1 / max(1.0, -float(self.own.min()))})
 
     def maximum(self, biased: bool) -> tuple[float, float, Floats]:
         """The least cost, and its scale and biases."""
-        c = len(self._scores)
-        scales = {self._spread, 1.0, 1 / max(1.0, -float(self._own.min()))}
-        starts = [np.concatenate([[scale], np.zeros(c)]) for scale in sorted(scales)]
-        cost, proba, point = min(((*self._at(start), start) for start in starts), key=lambda tried: tried[0])
-        least_scale = 1e-6 * min(scales)
-        for _ in range(_MOST_STEPS):
-            step, promised = self._newton_step(point, proba, biased, least_scale)
-            if promised < 1e-9 + 1e-13 * cost:
-                break
-            for _ in range(40):
-                new_cost, new_proba = self._at(point + step)
-                if new_cost < cost:
-                    break
-                step /= 2
-            else:
-                break
-            cost, proba, point = new_cost, new_proba, point + step
+        starts = (np.append(scale, np.zeros(len(self.class_weight))) for scale in self._first_scales)
+        cost, point = self.least(starts, 1e-9, biased)
         return cost, float(point[0]) / self._spread, point[1:]
 
-    def _at(self, point: Floats) -> tuple[float, Floats]:
-        a, b = point[0], point[1:]
-        odds = a * self._scores + b[:, None]
-        if self._mask is not None:
-            odds += self._mask
-        top = odds.max(axis=0)
-        odds -= top
-        total = np.exp(odds, out=odds).sum(axis=0)
-        odds /= total
-        cost = self._weights @ (np.log(total) + top - a * self._own) - self._class_weight @ b
-        return float(cost + 0.5 * np.log1p(a) + 0.5 * np.log1p(b**2 / 4).sum()), odds
+    def penalty(self, a: Floats, b: Floats) -> tuple[float, Floats, Floats]:
+        value = 0.5 * np.log1p(a[0]) + 0.5 * np.log1p(b**2 / 4).sum()
+        return value, np.concatenate([0.5 / (1 + a), b / (4 + b**2)]), np.concatenate([[0.0], 1 / (4 + b**2)])
 
-    def _newton_step(self, point: Floats, proba: Floats, biased: bool, least_scale: float) -> tuple[Floats, float]:
-        a, b = point[0], point[1:]
-        expected = np.einsum("jn,jn->n", proba, self._scores)
-        weighted, deviations = proba * self._weights, self._scores - expected
-        pulls = weighted * deviations
-        slope = float(self._weights @ (expected - self._own)) + 0.5 / (1 + a)
-        curve = float(np.vdot(pulls, deviations))
-        # For any change of scale, the best change of the biases is `free + change * tied`.
-        free, tied, bias_slope = np.zeros((3, len(b)))
-        cross = pulls.sum(axis=1)
-        if biased:
-            mass = weighted.sum(axis=1)
-            bias_slope = mass - self._class_weight + b / (4 + b**2)
-            # BLAS multiplies a matrix by its own transpose in half the time.
-            rooted = np.multiply(proba, np.sqrt(self._weights), out=deviations)
-            hessian = np.diag(mass * (1 + 1e-13) + 1 / (4 + b**2)) - rooted @ rooted.T
-            free, tied = -np.linalg.solve(hessian, np.column_stack([bias_slope, cross])).T
-        change = -(slope + cross @ free) / max(curve + cross @ tied, 1e-14 * curve, 1e-100)
-        change = min(max(change, -0.9 * a, least_scale - a), 100 * a + 1)
-        step = np.concatenate([[change], free + change * tied])
-        return step, -float(slope * change + bias_slope @ step[1:])
+    def allowed(self, a: Floats, change: Floats) -> Floats:
+        """The scale stays positive, so that calibration keeps the scores' order."""
+        return change.clip(np.maximum(-0.9 * a, 1e-6 * self._first_scales[0] - a), 100 * a + 1)

@@ -11,6 +11,7 @@ from minrisk.basics.parallel import map_blocks
 from minrisk.basics.progress import progress
 from minrisk.data.splits import Split
 from minrisk.evidence.base import Evidence, Training
+from minrisk.evidence.calibration.log_loss import LogLoss
 from minrisk.evidence.features import quiet_solvers
 from minrisk.evidence.models.registry import Fitter, fitter_of
 from minrisk.evidence.sequential.learnt import (
@@ -24,7 +25,6 @@ from minrisk.evidence.sequential.learnt import (
     set_of,
 )
 from minrisk.learn.model_choice import candidates
-from minrisk.theory.posterior import log_posterior
 
 _AUTO = ("logistic", "boosted-trees")
 _MOST_COPIES = 4
@@ -137,37 +137,15 @@ class Terms:
         scales = np.sqrt(units[used])
         scaled = np.ascontiguousarray(terms[used].transpose(0, 2, 1)[:, :, index]) / scales[:, None, None]
         start = self.last.get(seen, np.zeros(len(scales) + cases.class_count))
-        self.last[seen] = found = fuse(scaled, cases.labels[index], cases.row_weights[index], start)
+        self.last[seen] = found = _Fusion(scaled, cases.labels[index], cases.row_weights[index]).least(
+            [start], _CONVERGED
+        )[1]
         weights[used] = found[: len(scales)] / scales
         return weights, found[len(scales) :]
 
 
-def fuse(terms: Floats, labels: Ints, weights: Floats, start: Floats) -> Floats:
-    """Minimise the log loss of Σ_e w_e terms_e + b, plus ‖w‖² / 2 and a little for ‖b‖², by Newton's method.
-
-    `terms` is e × c × n. `start` and the result hold w and then b.
-    """
-    count, c, n = terms.shape
-    penalty = np.concatenate([np.ones(count), np.full(c, _BIAS_PENALTY)])
-    flat, observed = terms.reshape(count, c * n), (labels == np.arange(c)[:, None]) * weights
-
-    def at(point: Floats) -> tuple[float, Floats]:
-        logs = log_posterior(((point[:count] @ flat).reshape(c, n) + point[count:, None]).T).T
-        return float(penalty @ point**2 / 2 - np.vdot(observed, logs)), np.exp(logs)
-
-    point, (value, chances) = start, at(start)
-    for _ in range(100):
-        mass = chances * weights
-        weighted = terms * mass
-        across, means = weighted.sum(axis=2), np.vstack([np.einsum("ecn,cn->en", terms, chances), chances])
-        gradient = np.concatenate([flat @ (mass - observed).ravel(), (mass - observed).sum(axis=1)]) + penalty * point
-        hessian = np.diag(penalty + np.concatenate([np.zeros(count), mass.sum(axis=1)])) - (means * weights) @ means.T
-        hessian[:count] += np.hstack([weighted.reshape(flat.shape) @ flat.T, across])
-        hessian[count:, :count] += across.T
-        step = np.linalg.solve(hessian, gradient)
-        if gradient @ step < _CONVERGED:
-            return point - step
-        while (trial := at(point - step))[0] > value and np.abs(step).max() > 1e-12:
-            step /= 2
-        point, (value, chances) = point - step, trial
-    return point
+class _Fusion(LogLoss):
+    def penalty(self, a: Floats, b: Floats) -> tuple[float, Floats, Floats]:
+        """‖a‖² / 2, and a little for ‖b‖²."""
+        point, curves = np.concatenate([a, b]), np.repeat([1.0, _BIAS_PENALTY], [len(a), len(b)])
+        return float(curves @ point**2 / 2), curves * point, curves
