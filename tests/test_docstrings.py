@@ -11,6 +11,7 @@ from matplotlib import pyplot
 import minrisk as mr
 from minrisk.curves import roc
 from minrisk.deploy import spark
+from tests.support import ROOT
 
 # Members that the package itself uses, or that scikit-learn prescribes.
 INTERNAL = {
@@ -47,11 +48,14 @@ PUBLIC = dict(public())
 @pytest.mark.parametrize("name", PUBLIC)
 def test_each_argument_and_the_result_are_described(name):
     thing, text = PUBLIC[name], inspect.getdoc(PUBLIC[name])
-    if thing in (mr.Policy, mr.Summary):
-        return
     signature = inspect.signature(thing)
+    arguments = signature.parameters
     described = re.findall(r"\w+", " ".join(re.findall(r"^(\S.*?)(?: :.*)?\n    ", text, re.MULTILINE)))
-    assert [argument for argument in signature.parameters if argument not in ["self", *described]] == []
+    if thing is mr.Summary:
+        # Its arguments are its keys, for which the docstring points to the reference. `profile` is internal.
+        reference = (ROOT / "docs" / "reference" / "summary.md").read_text(encoding="utf-8")
+        arguments, described = thing.model_fields, ["profile", *re.findall(r"`(\w+)`", reference)]
+    assert [argument for argument in arguments if argument not in ["self", *described]] == []
     assert inspect.isclass(thing) or signature.return_annotation is None or "\nReturns\n" in text
 
 

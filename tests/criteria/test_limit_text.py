@@ -90,39 +90,14 @@ def test_a_mistake_is_marked_in_the_text():
 
 
 def test_any_text_is_read_or_clearly_refused():
-    words = [
-        *[
-            "P",
-            "ratio",
-            "difference",
-            "count",
-            "sum",
-            "(",
-            "(",
-            ")",
-            ")",
-            "|",
-            "not",
-            "and",
-            "or",
-            "per",
-            "<=",
-            ">=",
-            "=",
-            "class",
-            "action",
-            "%",
-            "`",
-            ",",
-            ".",
-        ],
-        *CLASSES,
-    ]
+    words = ["P", "ratio", "difference", "count", "sum", "not", "and", "or", "per", "class", "action", *CLASSES]
+    words += ["(", "(", ")", ")", "|", "<=", ">=", "=", "%", "`", ",", "."]
     words += [*ACTIONS, "error", "3", "0.5", "1e99", "1e999", "-1", "_", "9" * 50, "*", "amount", "\0", "²"]
     random, valid = (
         np.random.default_rng(0),
         ["P", "(", "good", "|", "not", "approve", ")", "<=", "3", "%", "per", "region"],
     )
+    accepted = set()
     for _ in range(3_000):
         parts = list(valid)
         for place in random.integers(len(parts), size=random.integers(1, 4)):
@@ -132,6 +107,9 @@ def test_any_text_is_read_or_clearly_refused():
         except mr.InputError:
             continue
         assert read(limit.text).text == limit.text
+        accepted.add(limit.text)
+    assert "P(good | approve) <= 3% per region" in accepted
+    assert 20 < len(accepted) < 300
 
 
 def test_there_is_a_limit_on_limits():
