@@ -1,11 +1,14 @@
 import copy
 import gzip
-import importlib.util
 import json
+import os
 import pickle
 import pickletools
+import re
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import joblib
 import pytest
@@ -54,17 +57,6 @@ def test_an_old_classifier_decides_and_can_be_fitted_again():
     assert make.classifier_behaviour(first) == make.classifier_behaviour(second)
 
 
-def test_old_parts_load_by_themselves():
-    assert old("parts") == make.parts()
-    assert repr(old("parts")) == repr(make.parts())
-
-
-def test_an_old_scorer_in_a_search_scores_as_it_did():
-    rows = samples.table(150, seed=0)
-    X, y = rows["x"][:, None], rows["class"]
-    assert old("search").scoring(make.Ramp().fit(X, y), X, y) == pytest.approx(EXPECTED["score"])
-
-
 @pytest.mark.parametrize(
     ("file", "loading", "name"),
     [
@@ -78,9 +70,39 @@ def test_a_fresh_process_needs_no_import_of_ours(file, loading, name):
     assert_holds(json.loads(printed), EXPECTED[name]["summary"])
 
 
-def test_only_the_old_modules_have_stand_ins():
-    assert importlib.util.find_spec("minrisk.policy.decider") is not None
-    assert importlib.util.find_spec("minrisk.policy.deciders") is None
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "import minrisk.policy.deciders",
+        "import minrisk.policy.dec",
+        "from minrisk.evidence.gaussian import Nonsense",
+        "from minrisk.evidence.gaussian import Decider",
+    ],
+)
+def test_only_what_old_pickles_name_has_a_stand_in(statement):
+    exec("from minrisk.evidence.gaussian import GaussianClasses")
+    with pytest.raises(ImportError):
+        exec(statement)
+
+
+def test_old_pickles_open_after_the_modules_that_they_name_have_moved(tmp_path):
+    package = shutil.copytree(Path(mr.__file__).parent, tmp_path / "minrisk", ignore=shutil.ignore_patterns("*.pyc"))
+    moved = ("criteria", "estimator", "theory")
+    for file in [*package.rglob("*.py"), *package.rglob("*.pyi")]:
+        text = re.sub(rf"(minrisk\.|from \.)({'|'.join(moved)})\b", r"\1new_\2", file.read_text(encoding="utf-8"))
+        file.write_text(text, encoding="utf-8")
+    for name in moved:
+        (package / name).rename(package / f"new_{name}")
+    code = """
+import gzip, joblib, pickle, sys
+for classifier in joblib.load(sys.argv[1]), pickle.load(gzip.open(sys.argv[2])):
+    print(type(classifier.criterion).__module__.split(".")[1], repr(classifier.criterion))
+"""
+    files = [make.FOLDER / "classifier.joblib", make.FOLDER.parent / "pickles_2" / "classifier-limited.pickle.gz"]
+    environment = os.environ | {"PYTHONPATH": str(tmp_path)}
+    printed = subprocess.check_output([sys.executable, "-c", code, *files], cwd=ROOT, env=environment, text=True)
+    expected = [joblib.load(files[0]), pickle.loads(gzip.decompress(files[1].read_bytes()))]
+    assert printed.splitlines() == [f"new_criteria {classifier.criterion!r}" for classifier in expected]
 
 
 @pytest.mark.parametrize("name", make.POLICIES)

@@ -1,6 +1,8 @@
 import gzip
 import json
 import pickle
+import pickletools
+from inspect import signature
 
 import pytest
 from sklearn.base import clone
@@ -35,3 +37,19 @@ def test_a_classifier_pickled_by_the_second_release_decides_and_can_be_fitted_ag
     rows = samples.table(150, seed=0)
     refitted = clone(classifier).fit(make.CLASSIFIERS[name]()[2](rows), rows["class"])
     assert make.classifier_behaviour(name, refitted) == make.classifier_behaviour(name, make.fitted_classifier(name))
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+@pytest.mark.parametrize("name", make.CLASSIFIERS)
+def test_a_classifier_pickles_as_plain_data_and_gets_its_criterion_back(name):
+    fitted = old(f"classifier-{name}")
+    for classifier in (fitted, clone(fitted)):
+        pickled = pickle.dumps(classifier)
+        words = {word for _, word, _ in pickletools.genops(pickled) if str(word).startswith("minrisk.")}
+        assert words <= {type(classifier).__module__, fitted.policy_.__reduce__()[0].__module__}
+        assert pickle.loads(pickled).criterion == classifier.criterion == make.CLASSIFIERS[name]()[0]
+
+
+def test_a_pickled_classifier_keeps_every_argument_of_its_loss():
+    """`__getstate__` stores a loss as its table. It must store any other argument too."""
+    assert list(signature(mr.Loss).parameters) == ["table"]

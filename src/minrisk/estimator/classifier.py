@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
+from inspect import signature
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+import minrisk
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.criteria.base import Criterion, checked_criterion
@@ -20,7 +22,10 @@ from minrisk.data.labels import read_ids, read_labels
 from minrisk.data.names import Label, as_label, label_array, position_of
 from minrisk.estimator.fitting import Request, fit_policy
 from minrisk.estimator.metadata import route
-from minrisk.estimator.model_output import Output, check_model, classes_of, column_of
+from minrisk.estimator.model_output import Output, Trained, check_model, classes_of, column_of
+from minrisk.policy.old_pickles import classifier_state
+
+_PARTS = {"_output": Output, "_trained": Trained}
 
 
 class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
@@ -368,6 +373,25 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
             .add(model=self.model, method_mapping=MethodMapping().add(caller="fit", callee="fit"))
             .add(splitter=self.cv, method_mapping=MethodMapping().add(caller="fit", callee="split"))
         )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Plain data, the policy and the user's own objects, so that a pickle names none of our inner classes."""
+        state = dict(super().__getstate__(), _pickle_format=3)
+        kind = type(self.criterion)
+        if isinstance(self.criterion, Criterion) and kind is getattr(minrisk, kind.__name__, None):
+            arguments = {name: getattr(self.criterion, name) for name in signature(kind).parameters}
+            if arguments.get("loss") is not None:
+                arguments["loss"] = arguments["loss"].to_dict()
+            state["criterion"] = (kind.__name__, arguments)
+        return state | {name: vars(state[name]) for name in _PARTS if name in state}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state) if "_pickle_format" in state else classifier_state(state)
+        state.pop("_pickle_format", None)
+        if isinstance(state["criterion"], tuple):
+            name, arguments = state["criterion"]
+            state["criterion"] = getattr(minrisk, name)(**arguments)
+        super().__setstate__(state | {name: kind(**state[name]) for name, kind in _PARTS.items() if name in state})
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

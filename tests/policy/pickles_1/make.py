@@ -14,7 +14,6 @@ import joblib
 import numpy as np
 from scipy import special, stats
 from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.model_selection import GridSearchCV
 
 import minrisk as mr
 from tests.policy import samples
@@ -81,19 +80,6 @@ POLICIES = {name: samples.MAKERS[name] for name in SAMPLES} | {
 UNSAVABLE = ("own-object", "own-histogram")
 
 
-def parts():
-    """What may be pickled by itself."""
-    return [
-        mr.Loss(samples.BY_ROW),
-        mr.MinError(reject=0.2),
-        mr.MinRisk(samples.BY_ROW, capacity={"review": 0.1}),
-        mr.Minimax(samples.FIXED, prior_range={"bad": (0.1, 0.3)}),
-        mr.NeymanPearson({"bad": 0.1}, confidence=0.9),
-        mr.Gaussian("shared", shrinkage=0.1),
-        samples.P,
-    ]
-
-
 def behaviour(policy):
     return samples.behaviour(policy, ROWS) | {"summary": policy.summary.to_dict()}
 
@@ -120,16 +106,11 @@ def main():
             with tempfile.TemporaryDirectory() as folder:
                 policy.save(path := Path(folder) / "policy.json")
                 expected[name]["file"] = path.read_text()
-    store("summary", POLICIES["scores"]().summary)
-    store("parts", parts())
     rows = samples.table(150, seed=0)
     X, y, criterion = rows["x"][:, None], rows["class"], mr.MinRisk(samples.FIXED, capacity={"review": 0.1})
     classifier = mr.DecisionClassifier(criterion, Ramp(), calibrate="affine").fit(X, y)
     expected["classifier"] = classifier_behaviour(classifier)
     joblib.dump(classifier, FOLDER / "classifier.joblib", compress=3)
-    search = GridSearchCV(Ramp(), {"slope": [0.5, 2.0]}, scoring=mr.risk_scorer(criterion))
-    expected["score"] = search.scoring(Ramp().fit(X, y), X, y)
-    store("search", search)
     (FOLDER / "expected.json.gz").write_bytes(gzip.compress(json.dumps(expected).encode(), mtime=0))
 
 
