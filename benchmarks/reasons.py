@@ -13,7 +13,7 @@ import numpy as np
 import minrisk as mr
 from benchmarks.harness import duration
 from minrisk.data.frames import as_rows
-from minrisk.evidence.models.trees.fit import from_lightgbm
+from minrisk.evidence.models.trees.dump import from_lightgbm
 from minrisk.evidence.models.trees.tree import Feature
 from minrisk.explain.importance import feature_importance
 
@@ -43,7 +43,7 @@ def race_trees(classes, leaves, rounds, rows):
     booster = lightgbm.train(settings, lightgbm.Dataset(X, y), rounds)
     policy = mr.fit(mr.MinError(), X, y, model="gaussian-shared", folds=0)
     features = [Feature(column=name) for name in policy.columns]
-    trees = from_lightgbm(booster.dump_model(), features, np.zeros(classes), np.ones(len(features), dtype=bool))
+    trees = from_lightgbm(booster.dump_model(), features, np.zeros(classes))
     _, ours = timed(mr.Policy(replace(policy.decider, evidence=trees), policy.summary).reasons, X[:rows], 3)
     expected, theirs = timed(booster.predict, X[:rows], pred_contrib=True, num_threads=1)
     expected = expected.reshape(rows, -1, len(features) + 1).T[:-1]

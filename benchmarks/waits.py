@@ -25,7 +25,7 @@ import minrisk as mr
 from benchmarks.harness import HEADER, duration, floor, median_seconds, peak_megabytes, race, seconds
 from benchmarks.speed_rules import bayes_action, by_position, posteriors
 from minrisk.basics.parallel import thread_count
-from minrisk.evidence.models.trees.fit import from_lightgbm
+from minrisk.evidence.models.trees.dump import from_lightgbm
 from minrisk.evidence.models.trees.tree import Feature
 
 ROOT = Path(__file__).parent.parent
@@ -52,7 +52,7 @@ def same_trees(table, y, rounds=200):
     booster = lightgbm.train({"objective": "binary", "verbosity": -1}, lightgbm.Dataset(table, y), rounds)
     policy = mr.fit(mr.MinError(), table, y, model="gaussian-shared", folds=0)
     features = [Feature(column=name) for name in table]
-    trees = from_lightgbm(booster.dump_model(), features, np.zeros(2), np.ones(len(features), dtype=bool))
+    trees = from_lightgbm(booster.dump_model(), features, np.zeros(2))
     return booster, mr.Policy(replace(policy.decider, evidence=trees), policy.summary)
 
 

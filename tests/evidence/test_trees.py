@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from minrisk.data.frames import as_rows
-from minrisk.evidence.models.trees.fit import fit_boosted_trees, from_lightgbm
+from minrisk.evidence.models.trees.dump import from_lightgbm
+from minrisk.evidence.models.trees.fit import fit_boosted_trees
 from minrisk.evidence.models.trees.tree import Feature
 from tests.evidence.samples import posteriors, training, with_gaps, working_lightgbm
 
@@ -22,7 +23,7 @@ def test_our_arrays_give_what_lightgbm_predicts(c, lightgbm):
     settings = objective | {"num_leaves": 32, "min_data_in_leaf": 2, "min_data_per_group": 5, "verbosity": -1}
     booster = lightgbm.train(settings | {"num_threads": 1}, lightgbm.Dataset(values, y, categorical_feature=[2]), 140)
     features = [Feature(column="x1"), Feature(column="x2"), Feature(column="x3", categories=tuple(map(str, range(20))))]
-    model = from_lightgbm(booster.dump_model(), features, np.zeros(c), np.ones(3, dtype=bool))
+    model = from_lightgbm(booster.dump_model(), features, np.zeros(c))
     on_thresholds = np.concatenate([tree.threshold[tree.feature == 0] for tree in model.trees])[:500]
     # LightGBM splits around zero at ±1e-35, and reads any value that small as zero.
     on_thresholds = on_thresholds[np.abs(on_thresholds) > 1e-30]

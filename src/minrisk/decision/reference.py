@@ -9,9 +9,10 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from minrisk.basics.arrays import Bools, Floats, Ints
+from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.record import Record, Vector, require
 from minrisk.data.rows import Rows
+from minrisk.evidence.categories import category_positions
 
 _Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -93,10 +94,7 @@ def number_bins(values: Floats, edges: Floats) -> Ints:
 
 
 def category_bins(rows: Rows, name: str, categories: tuple[str, ...]) -> Ints:
-    column = rows.categories(name)
-    known = column.positions_in(categories)
-    is_other: Bools = (known < 0) & (column.codes >= 0)
-    return np.where(is_other, len(categories), known)
+    return category_positions(rows.categories(name), categories, pooled=True)
 
 
 def share_bound(share: Floats | float, rows: Floats | float, z: float) -> Floats:

@@ -2,9 +2,9 @@
 
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from pydantic import AfterValidator
@@ -12,6 +12,7 @@ from pydantic import AfterValidator
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.basics.parallel import block_rows, map_blocks
+from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.basics.record import Record, Vector, require
 from minrisk.data.cases import Cases
 from minrisk.data.rows import Rows
@@ -132,6 +133,15 @@ class Training(Cases):
     labels: Ints = field()
     features: tuple[str, ...]
     seed: int = 0
+    fewest_rows: int = FEWEST_ROWS
+    """How many rows, whatever their weights, a stored category, leaf or component must stand for."""
+    fewest_in_class: int = FEWEST_ROWS
+    """The same for a class's own mean and variance."""
+
+    def with_fewest_times(self, factor: float) -> Self:
+        """For rows that are a share of the table's, or several copies of each."""
+        rows, in_class = (max(int(fewest * factor), 1) for fewest in (self.fewest_rows, self.fewest_in_class))
+        return replace(self, fewest_rows=rows, fewest_in_class=in_class)
 
     @cached_property
     def group_count(self) -> int:

@@ -13,13 +13,12 @@ from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.basics.record import require
 from minrisk.data.frames import ArrayRows
-from minrisk.data.names import category_text
 from minrisk.data.rows import Rows, Subset
 from minrisk.evidence.base import Training
 
 FARTHEST = 1e100
 """How many standard deviations from the centre a row can lie before it is drawn in, so that squares stay finite."""
-_LARGEST_IN_TRAINING = 1e140
+_LARGEST_IN_TRAINING, _LEAST_RANGE = 1e140, 1e-130
 
 
 def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
@@ -65,6 +64,16 @@ def require_numeric(training: Training, model: str) -> None:
             ) from None
 
 
+def refuse_if_too_small(rows: Rows, name: str) -> None:
+    """For a column that a model left out. Squares of such values are 0, so it may have been taken for a constant."""
+    x = rows.numbers(name)
+    if 0 < np.fmax.reduce(x, initial=-np.inf) / 2 - np.fmin.reduce(x, initial=np.inf) / 2 < _LEAST_RANGE / 2:
+        raise InputError(
+            f"The values in column {name!r} differ by under {_LEAST_RANGE:g}, too little to fit this model to. "
+            "Rescale them, or take their logarithms."
+        )
+
+
 def drawn_in(values: Floats, centre: Floats, scale: Floats) -> Floats:
     """The rows, with those beyond `FARTHEST` moved towards the centre along their own direction."""
     with np.errstate(divide="ignore", over="ignore"):
@@ -73,25 +82,6 @@ def drawn_in(values: Floats, centre: Floats, scale: Floats) -> Floats:
     if not (excess > 0).any():
         return values
     return np.where(excess[:, None] > 0, centre + (values - centre) * np.exp(-excess.clip(0))[:, None], values)
-
-
-def category_counts(training: Training, name: str) -> dict[str, Floats]:
-    """The weight of each class in each category that occurs, by the category's one spelling."""
-    column = training.rows.categories(name)
-    c = training.class_count
-    cells = (column.codes + 1) * c + training.labels
-    table = np.bincount(cells, training.weights, (len(column.values) + 1) * c).reshape(-1, c)[1:].astype(float)
-    counts: dict[str, Floats] = {}
-    for code in np.flatnonzero(table.any(axis=1)):
-        text = category_text(column.values[code])
-        counts[text] = counts.get(text, 0.0) + table[code]
-    return counts
-
-
-def commonest_categories(training: Training, name: str, most: int) -> tuple[str, ...]:
-    """A column's `most` heaviest categories, in the order of their text."""
-    counts = category_counts(training, name)
-    return tuple(sorted(sorted(counts, key=lambda text: (-counts[text].sum(), text))[:most]))
 
 
 def in_order(names: Iterable[str], order: Sequence[str]) -> tuple[str, ...]:

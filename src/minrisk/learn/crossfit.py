@@ -6,23 +6,25 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.errors import warn
 from minrisk.basics.parallel import map_blocks
+from minrisk.basics.privacy import EXERCISE_ROWS, FEWEST_IN_AN_EXERCISE
 from minrisk.basics.progress import progress
 from minrisk.data.splits import Split, folds, measuring, scored_alike
 from minrisk.evidence.base import Evidence, Training
 from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
 from minrisk.evidence.calibration.select import check_method, fit_calibration
-from minrisk.evidence.features import quiet_solvers, read_once
-from minrisk.evidence.models.average import Average
+from minrisk.evidence.features import quiet_solvers, read_once, refuse_if_too_small
 from minrisk.evidence.models.gaussian.model import Gaussian
 from minrisk.evidence.models.kernel import KernelClasses
 from minrisk.evidence.models.registry import Fitter, fitter_of
 from minrisk.evidence.thinning import counting_rows
-from minrisk.learn.model_choice import candidates, choose
+from minrisk.learn.model_choice import YARDSTICK, candidates, choose
 from minrisk.learn.racing import losers
 from minrisk.learn.screen import screened
 
 _FOLDS_TO_CHOOSE = 5
+_LEAST_FOLD_SHARE = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +57,8 @@ def cross_fit(
         training, notes = screened(
             replace(training, rows=read_once(training.rows), weights=counting_rows(training.weights))
         )
+    if fitter is not None and len(training) < EXERCISE_ROWS:
+        training = replace(training, fewest_in_class=FEWEST_IN_AN_EXERCISE)
     if fitter is None:
         result = _automatic(training, splits, calibrate, need_densities)
     elif splits:
@@ -64,8 +68,8 @@ def cross_fit(
         result = replace(result, log_likelihood=fits.densities.get(""))
     else:
         result = _without_folds(fitter(training), training, calibrate)
-    if _holds_rows(result.evidence):
-        notes.append("Kernel densities keep the training rows' numbers: share this policy only as you would the data.")
+    if ours:
+        notes += _checked(result.evidence, training)
     return replace(result, notes=notes + result.notes)
 
 
@@ -87,10 +91,20 @@ def _trains(training: Training, splits: Sequence[Split]) -> list[Ints]:
     return [np.arange(len(training)), *(split.train for split in measuring(splits))]
 
 
-def _holds_rows(evidence: Evidence) -> bool:
-    if isinstance(evidence, Average):
-        return any(_holds_rows(member.evidence) for member in evidence.members)
-    return isinstance(evidence, KernelClasses) and bool(evidence.clouds)
+def _checked(evidence: Evidence, training: Training) -> list[str]:
+    """Refuse or warn of what one of our models could not learn, and give notes on what it stores."""
+    for name in training.features:
+        if name not in evidence.columns and training.rows.is_numeric(name):
+            refuse_if_too_small(training.rows, name)
+    if isinstance(evidence, KernelClasses) and evidence.clouds:
+        return ["Kernel densities keep the training rows' numbers: share this policy only as you would the data."]
+    is_small = np.bincount(training.labels) < training.fewest_in_class
+    if evidence.has_densities and is_small.any() and any(map(training.rows.is_numeric, evidence.columns)):
+        warn(
+            f"A class of under {training.fewest_in_class} rows was given the means and variances of all the rows, "
+            "since its own would give its rows away. Add rows of it, or use --model logistic (model='logistic')."
+        )
+    return []
 
 
 def calibration_on(method: str, scores: Floats, training: Training, rows: Ints | slice) -> Calibration:
@@ -142,7 +156,10 @@ class _Fits:
         if split is None:
             self.whole[name] = self._fitters[name](self._training)
             return
-        fitted, held_out = self._fitters[name](self._training.take(split.train)), self._training.rows.take(split.test)
+        # A fold's model is not stored, and should know the categories and classes that the final one will.
+        share = max(len(split.train) / len(self._training), _LEAST_FOLD_SHARE)
+        fitted = self._fitters[name](self._training.take(split.train).with_fewest_times(share))
+        held_out = self._training.rows.take(split.test)
         self.scores[name][split.test] = fitted.in_blocks(fitted.log_scores, held_out)
         if self.densities:
             self.densities[name][split.test] = fitted.in_blocks(fitted.log_likelihood, held_out)
@@ -163,7 +180,7 @@ def _automatic(training: Training, splits: Sequence[Split], calibrate: str, need
         dropped = losers(fits.scores, training, first.test, may_calibrate=calibrate != "none")
     scores = {name: fits.scores[name] for name in fitters if name not in dropped}
     jobs = [(name, split) for name in names if name in scores for split in (None, *remaining)]
-    fits.add([(name, split) for name, split in jobs if split is not None or name not in fits.whole])
+    fits.add([(name, split) for name, split in jobs if split is not None or name not in (*fits.whole, YARDSTICK)])
     subsets, trains = _learning_rows(training, splits), _trains(training, splits)
 
     def chosen_on(position: int) -> CrossFit:

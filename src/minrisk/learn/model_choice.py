@@ -15,6 +15,7 @@ from minrisk.evidence.calibration.select import design_effect, fit_calibration, 
 from minrisk.evidence.features import in_order
 from minrisk.evidence.models.average import Average, Member, averaged
 from minrisk.evidence.models.logistic.fit import fit_logistic
+from minrisk.evidence.models.patches import fit_patches
 from minrisk.evidence.models.registry import MODELS, Fitter
 from minrisk.evidence.models.trees.fit import load_lightgbm
 from minrisk.evidence.thinning import thinned
@@ -22,8 +23,12 @@ from minrisk.evidence.thinning import thinned
 _MOST_JOINT_COLUMNS = 100
 _MOST_KERNEL_ROWS = 20_000
 _MOST_CURVE_VALUES = 2_000_000
-KERNEL_SHARE_GAINED = 0.02
-_KERNEL_NATS_GAINED = 4.0
+CLEAR_SHARE_GAINED = 0.02
+_CLEAR_NATS_GAINED = 4.0
+YARDSTICK = "kernel"
+"""It would store the rows, so it is never chosen. It is tried only to tell the user what that costs."""
+BULKY = "patches"
+"""It makes a large policy that has no SQL, so it has to win clearly."""
 LEAST_SHARE = 0.1
 _PRIOR_ROWS = 1.0
 
@@ -45,10 +50,11 @@ def candidates(training: Training, need_densities: bool) -> dict[str, Fitter]:
         "gaussian": plain,
         "logistic with curves": not need_densities and 0 < curve_values <= _MOST_CURVE_VALUES,
         "mixture": joint and need_densities,
-        "kernel": joint and n <= _MOST_KERNEL_ROWS,
+        YARDSTICK: joint and n <= _MOST_KERNEL_ROWS,
+        BULKY: joint and n <= _MOST_KERNEL_ROWS,
         "boosted-trees": not need_densities and _trees_can_be_fitted(),
     }
-    fitters = MODELS | {"logistic with curves": partial(fit_logistic, curves=True)}
+    fitters = MODELS | {"logistic with curves": partial(fit_logistic, curves=True), BULKY: fit_patches}
     return {name: fitters[name] for name, suits in suitable.items() if suits}
 
 
@@ -68,12 +74,21 @@ class Choice:
     members: dict[str, Calibration]
     shares: Floats
     comparison: list[tuple[str, float, bool]]
+    forgone: tuple[float, float] | None
+    """The log loss of this and of the yardstick, if that is clearly less."""
 
     @property
     def notes(self) -> list[str]:
         ranked = sorted(zip(self.shares, self.members, strict=True), reverse=True)
         parts = ", ".join(f"{share:.0%} {name}" for share, name in ranked)
-        return [f"The average is {parts}."] if len(ranked) > 1 else []
+        notes = [f"The average is {parts}."] if len(ranked) > 1 else []
+        if self.forgone is not None:
+            own, better = self.forgone
+            notes.append(
+                f"--model kernel (model='kernel') would lower the log loss by {1 - better / own:.0%}, from {own:.3g} "
+                f"to {better:.3g}. It stores the training rows in the policy, so it is used only if you name it."
+            )
+        return notes
 
     def scores(self, scores: Mapping[str, Floats]) -> Floats:
         if len(self.members) == 1:
@@ -120,6 +135,10 @@ class Losses:
     def means(self) -> Floats:
         return self.by_row @ self.weights / len(self.weights)
 
+    def is_clearly_less(self, loss: float, other: float) -> bool:
+        by_chance = _CLEAR_NATS_GAINED * self.rows_per_draw / len(self.weights)
+        return other - loss >= max(CLEAR_SHARE_GAINED * loss, by_chance)
+
     @cached_property
     def likelihoods(self) -> Floats:
         return np.exp(-np.minimum(self.by_row, 500.0))
@@ -130,17 +149,18 @@ def choose(
 ) -> Choice:
     """The least log loss on `rows`, each candidate calibrated first. No other row's label is read."""
     losses, names = Losses.of(scores, training, rows, may_calibrate), list(scores)
-    members, shares, loss = best_blend(losses, np.arange(len(names)), may_average)
-    if len(names) > 1 and "kernel" in (names[m] for m in members):
-        # It copies the training rows into the policy and is slow to decide with, so it has to win clearly.
-        without = best_blend(losses, np.flatnonzero(np.array(names) != "kernel"), may_average)
-        by_chance = _KERNEL_NATS_GAINED * losses.rows_per_draw / len(losses.weights)
-        if without[2] - loss < max(KERNEL_SHARE_GAINED * loss, by_chance):
+    allowed = np.flatnonzero(np.array(names) != YARDSTICK)
+    members, shares, loss = best_blend(losses, allowed, may_average)
+    if len(allowed) > 1 and BULKY in (names[m] for m in members):
+        without = best_blend(losses, allowed[allowed != names.index(BULKY)], may_average)
+        if not losses.is_clearly_less(loss, without[2]):
             members, shares, loss = without
+    yardstick = float(losses.means[names.index(YARDSTICK)]) if YARDSTICK in names else np.inf
+    forgone = (loss, yardstick) if losses.is_clearly_less(yardstick, loss) else None
     comparison = [(name, float(losses.means[m]), members.tolist() == [m]) for m, name in enumerate(names)]
     if len(members) > 1:
         comparison.append(("average", loss, True))
-    return Choice({names[m]: losses.calibrations[names[m]] for m in members}, shares, comparison)
+    return Choice({names[m]: losses.calibrations[names[m]] for m in members}, shares, comparison, forgone)
 
 
 def best_blend(losses: Losses, among: Ints, may_average: bool) -> tuple[Ints, Floats, float]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.arrays import Bools, Floats, Ints
-from minrisk.basics.privacy import FEWEST_ROWS, pools_of_enough
+from minrisk.basics.privacy import FEWEST_ROWS, means_of_ten, pools_of_enough
 from minrisk.data.cases import Cases, group_size
 from minrisk.data.names import category_text
 from minrisk.data.rows import Rows
@@ -128,7 +128,7 @@ def _categories(sample: _Sample, name: str) -> CategoryColumn | None:
 def _edges(ascending: Floats) -> Floats:
     """Near the deciles, less those that would leave a bin with too few rows."""
     firsts = np.arange(1, _BINS) * (len(ascending) - FEWEST_ROWS) // _BINS
-    edges = np.unique(_means_of_ten(ascending, firsts))
+    edges = np.unique(means_of_ten(ascending, firsts))
     pools = pools_of_enough(np.bincount(np.searchsorted(edges, ascending), minlength=len(edges) + 1))
     return edges[np.diff(pools) > 0]
 
@@ -141,17 +141,11 @@ def _fences(values: Floats, labels: Ints) -> tuple[float, float]:
     rows = np.append(rows, len(values))
     starts, rows = (np.cumsum(rows) - rows)[rows >= FEWEST_ROWS], rows[rows >= FEWEST_ROWS]
     outliers = np.minimum((rows - FEWEST_ROWS) // 4, _OUTLIERS)
-    low = float(_means_of_ten(by_class, starts + outliers).min())
-    high = float(_means_of_ten(by_class, starts + rows - outliers - FEWEST_ROWS).max())
+    low = float(means_of_ten(by_class, starts + outliers).min())
+    high = float(means_of_ten(by_class, starts + rows - outliers - FEWEST_ROWS).max())
     widening = 0.25 + 5 / len(values) ** 0.5
     margin = widening * (high - low) + 1e-6 * max(abs(low), abs(high))
     if low > 0:
         # An amount in too large a unit is near 0, which is far only as a ratio.
         return max(low - margin, (1 - 1e-6) * low * (low / high) ** widening), high + margin
     return low - margin, high + margin
-
-
-def _means_of_ten(ascending: Floats, firsts: Ints) -> Floats:
-    """Unlike a quantile, such a mean is no row's value, unless ten rows share it."""
-    tens = ascending[firsts[:, None] + np.arange(FEWEST_ROWS)]
-    return tens[:, 0] + (tens - tens[:, :1]).mean(axis=1)

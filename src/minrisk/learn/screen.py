@@ -7,6 +7,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import held_warnings, warn
+from minrisk.basics.privacy import EXERCISE_ROWS, FEWEST_ROWS
 from minrisk.data.dates import fitting, readings_of
 from minrisk.data.names import listed
 from minrisk.data.rows import Rows, Subset
@@ -17,6 +18,7 @@ _GLANCE = 256
 _FEWEST_TO_JUDGE = 20
 _FEWEST_KEYS = 10
 _MOSTLY = 0.95
+_MUCH_POOLED = 0.1
 _SPARSEST_NUMBERING = 4
 _IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?(id|uid|uuid)|id[\W_].*|index|key|row|unnamed: 0|)|.*[a-z](Id|ID)")
 _KEY_NAME = re.compile(
@@ -26,6 +28,7 @@ _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 _EMPTY = "no values"
 _CONSTANT = "the same value in every row"
+_NEARLY_CONSTANT = f"one value, or none, in all but under {FEWEST_ROWS} rows, which a model would give away"
 _IDENTIFIER = "a different value in nearly every row, like an identifier"
 _KEY = "numbers that look like keys, whose size means nothing. To use one as a category, name it in --text"
 _DATES = "dates, which new rows will not repeat. To use a date, make a number of it, such as an age in days"
@@ -44,12 +47,17 @@ def screened(training: Training) -> tuple[Training, list[str]]:
         counters = [name for name in flaws if flaws[name] == _IDENTIFIER and not _IDENTIFIER_NAME.fullmatch(name)]
         flaws |= {name: None for name in counters if rows.is_numeric(name)}
     notes = []
-    for flaw in (_EMPTY, _CONSTANT, _IDENTIFIER, _KEY, _DATES, _FREE_TEXT):
+    for flaw in (_EMPTY, _CONSTANT, _NEARLY_CONSTANT, _IDENTIFIER, _KEY, _DATES, _FREE_TEXT):
         if names := [name for name in flaws if flaws[name] == flaw]:
             subject = f"column {listed(names)}: it has" if len(names) == 1 else f"columns {listed(names)}: each has"
             notes.append(f"Left out the {subject} {flaw}.")
     notes += [note for name in flaws if not rows.is_numeric(name) and (note := _numbers_as_text(rows, name))]
     features = tuple(name for name in flaws if not flaws[name])
+    if pooled := [name for name in features if not rows.is_numeric(name) and _rare_share(rows, name) > _MUCH_POOLED]:
+        notes.append(
+            f"In {listed(pooled)}, many rows have a category of under {FEWEST_ROWS} rows. Those count as one category, "
+            "so that the policy holds none of their names."
+        )
     if codes := [name for name in features if rows.is_numeric(name) and _key_values(rows, name) > 2]:
         notes.append(f"The numbers in {listed(codes)} look like codes, and were used as categories.")
         training = replace(training, rows=_WithCodes(rows, codes))
@@ -118,15 +126,28 @@ def _text_flaw(rows: Rows, name: str) -> str | None:
     return _IDENTIFIER if present >= _FEWEST_TO_JUDGE and distinct >= _MOSTLY * present else None
 
 
+def _rare_share(rows: Rows, name: str) -> float:
+    counts = np.bincount(rows.categories(name).codes + 1)[1:]
+    return float(counts[counts < FEWEST_ROWS].sum() / len(rows))
+
+
 def _numbers_as_text(rows: Rows, name: str) -> str | None:
     """Whole numbers alone may well be codes. Fractions, or a stray word among numbers, suggest a measurement."""
-    values = [str(value).strip() for value in rows.categories(name).values[:_GLANCE]]
+    column = rows.categories(name)
+    values = [str(value).strip() for value in column.values[:_GLANCE]]
     words = [value for value in values if not _NUMBER.fullmatch(value)]
     if len(values) < _FEWEST_TO_JUDGE or len(words) > 0.1 * len(values):
         return None
     if not words and all(float(value).is_integer() for value in values):
         return None
-    beside = f", beside {listed(words, most=3)}" if words else ""
+    beside = ""
+    if words:
+        # The note is stored, so a rare word goes by its place.
+        has_it = column.codes == values.index(words[0])
+        if has_it.sum() >= FEWEST_ROWS:
+            beside = f", beside {words[0]!r}"
+        elif has_it.any():
+            beside = f", beside a word in {rows.place(int(has_it.argmax())).replace(f' of {rows.source}', '')}"
     return (
         f"The column {name!r} holds numbers as text{beside}, so their order and size were not used. "
         "If it is a measurement, convert it to numbers."
@@ -138,13 +159,15 @@ def _number_flaw(training: Training, name: str) -> str | None:
     first = rows.block(0, min(_GLANCE, len(rows))).numbers(name)
     first = first[np.isfinite(first)]
     # The first rows clear nearly every column, without a pass over the rest.
-    if (first != np.floor(first)).any() and np.ptp(first):
+    if (first != np.floor(first)).any() and len(np.unique(first)) > FEWEST_ROWS:
         return None
     x = rows.numbers(name)
     if np.isnan(x).all():
         return _EMPTY
     if (x == x[0]).all() and np.isfinite(x[0]):
         return _CONSTANT
+    if len(x) >= EXERCISE_ROWS and _is_nearly_constant(x):
+        return _NEARLY_CONSTANT
     if len(x) < _FEWEST_TO_JUDGE:
         return None
     if (keys := _key_values(rows, name)) >= _FEWEST_KEYS:
@@ -154,6 +177,19 @@ def _number_flaw(training: Training, name: str) -> str | None:
     if could_be_numbering and np.ptp(x) < _SPARSEST_NUMBERING * len(x) and len(np.unique(x)) == len(x):
         return _numbering_flaw(training, name, x)
     return None
+
+
+def _is_nearly_constant(x: Floats) -> bool:
+    """One value in every row that has any says something by its gaps, if they are many."""
+    present = x[~np.isnan(x)]
+    if np.isinf(present).any():
+        return False
+    if len(present) < FEWEST_ROWS:
+        return True
+    # A value that all but nine rows share is the median of any nineteen.
+    some = np.sort(present[: 2 * FEWEST_ROWS - 1])
+    others = np.count_nonzero(present != some[len(some) // 2])
+    return bool(others < FEWEST_ROWS and (others or len(x) - len(present) < FEWEST_ROWS))
 
 
 def _numbering_flaw(training: Training, name: str, x: Floats) -> str | None:

@@ -14,13 +14,13 @@ from minrisk.deploy.sql.expression import Value, call, case, idiom, label, one_o
 from minrisk.deploy.sql.steps import Steps
 
 GAP = 0
-"""The code of a missing value. The model's categories count from 1, and any other value is NULL."""
+"""The code of a missing value. The model's categories count from 1, and any other value is NULL or the pool."""
 _LARGEST_EXACT = 2**53
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _DURATION = re.compile(r"-?\d+ days \+?\d\d:")
 
 
-def category(steps: Steps, column: str, categories: Sequence[str]) -> Value:
+def category(steps: Steps, column: str, categories: Sequence[str], pooled: bool = False) -> Value:
     """The code of the row's category."""
     known = matcher(tuple(categories))
     lowered = _by_lower_case(known)
@@ -53,7 +53,7 @@ def category(steps: Steps, column: str, categories: Sequence[str]) -> Value:
     branches += _branches(steps, lower, lowered)
     branches += _branches(steps, value, numbers)
     branches += _branches(steps, call("ltrim", text, label("+0")), long_numbers)
-    return steps.name("category", case(*branches))
+    return steps.name("category", case(*branches, otherwise=label(len(categories) + 1)) if pooled else case(*branches))
 
 
 def looked_up(code: Value, values: Sequence[float], gap: float = 0.0) -> Value:

@@ -29,7 +29,9 @@ def logistic_scores(steps: Steps, model: Logistic) -> list[Value]:
 
 def tree_scores(steps: Steps, model: BoostedTrees) -> list[Value]:
     inputs = [
-        feature(steps, one.column) if one.categories is None else category(steps, one.column, one.categories)
+        feature(steps, one.column)
+        if one.categories is None
+        else category(steps, one.column, one.categories, one.pooled)
         for one in model.features
     ]
     return [
@@ -43,7 +45,7 @@ def _term(steps: Steps, term: Term) -> list[Value]:
         return term_log_densities(steps, term)
     table = np.log(term.probabilities).tolist()
     if isinstance(term, CategoryTerm):
-        code = category(steps, term.column, term.categories)
+        code = category(steps, term.column, term.categories, term.pooled)
         return [looked_up(code, row) for row in table]
     x = feature(steps, term.column)
     return [case(*zip(map(x.equals, term.values), row, strict=True), otherwise=0.0) for row in table]
@@ -52,7 +54,7 @@ def _term(steps: Steps, term: Term) -> list[Value]:
 def _effect(steps: Steps, term: Effect) -> list[Value]:
     missing = term.missing.tolist()
     if isinstance(term, CategoryEffect):
-        code = category(steps, term.column, term.categories)
+        code = category(steps, term.column, term.categories, term.pooled)
         return [looked_up(code, row, gap) for row, gap in zip(term.effects.tolist(), missing, strict=True)]
     x = feature(steps, term.column)
     effects: list[Operand]

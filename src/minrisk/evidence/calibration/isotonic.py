@@ -3,6 +3,7 @@
 import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats, Ints
+from minrisk.basics.privacy import blurred, pools_of_enough
 from minrisk.evidence.calibration.maps import Curve, Isotonic
 from minrisk.theory.posterior import log_odds, log_posterior
 
@@ -21,8 +22,11 @@ def _curve(scores: Floats, hit: Bools, weights: Floats) -> Curve:
     scores = np.where(np.abs(scores) > 1e300, np.copysign(np.inf, scores), scores)
     distinct, group = np.unique(scores, return_inverse=True)
     hits, misses = (np.bincount(group, np.where(side, weights, 0.0)).astype(float) for side in (hit, ~hit))
-    starts, odds = _pools(hits, misses)
+    starts, odds = _pools(hits, misses, np.bincount(group))
     centres = _medians(distinct, hits + misses, starts)
+    for i, own in enumerate(np.split(np.sort(scores), np.cumsum(np.bincount(group))[starts[1:] - 1])):
+        if np.isfinite(centres[i]):
+            centres[i] = blurred(own[np.isfinite(own)], centres[i : i + 1])[0]
     finite, seen = np.isfinite(centres), distinct[np.isfinite(distinct)]
     reach = float(np.subtract(*np.quantile(seen, [0.75, 0.25]))) / 4 if len(seen) > 1 else 1.0
     if finite.any():
@@ -35,10 +39,10 @@ def _curve(scores: Floats, hit: Bools, weights: Floats) -> Curve:
     return Curve(knots=knots, values=values, below=below, above=above, reach=max(reach, 1e-300))
 
 
-def _pools(hits: Floats, misses: Floats) -> tuple[Ints, Floats]:
+def _pools(hits: Floats, misses: Floats, rows: Ints) -> tuple[Ints, Floats]:
     """Where each pool starts, and its log-odds, strictly increasing.
 
-    The lowest pool gets half a hit and the highest half a miss, so that none is certain.
+    The lowest pool gets half a hit and the highest half a miss, so that none is certain. Small pools are joined.
     """
     from scipy.optimize import isotonic_regression
 
@@ -47,6 +51,8 @@ def _pools(hits: Floats, misses: Floats) -> tuple[Ints, Floats]:
         return starts, np.add.reduceat(hits, starts), np.add.reduceat(misses, starts)
 
     starts, hits, misses = pooled(hits, misses)
+    joined = np.unique(pools_of_enough(np.add.reduceat(rows, starts)), return_index=True)[1]
+    starts, hits, misses = starts[joined], np.add.reduceat(hits, joined), np.add.reduceat(misses, joined)
     hits[0] += 0.5
     misses[-1] += 0.5
     kept, hits, misses = pooled(hits, misses)

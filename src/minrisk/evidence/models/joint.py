@@ -93,7 +93,9 @@ def split_columns(training: Training, most_per_class: int) -> tuple[Continuous, 
     groups = training.groups[kept] if training.groups is not None and training.is_grouped else kept
     classes = [ClassRows(np.full((1, len(features)), np.nan), np.ones(1), np.array([-1]))] * training.class_count
     for j in np.unique(labels):
-        distinct, totals, first = distinct_rows(values[labels == j], weights[labels == j])
+        own = values[labels == j]
+        own[:, np.count_nonzero(~np.isnan(own), axis=0) < training.fewest_in_class] = np.nan
+        distinct, totals, first = distinct_rows(own, weights[labels == j])
         classes[j] = ClassRows(distinct, totals, groups[labels == j][first])
     means = np.array([term.means for term in normal]).T
     variances = np.array([term.variances for term in normal]).T

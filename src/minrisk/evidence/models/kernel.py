@@ -1,6 +1,7 @@
 """Parzen densities: p(x|j) = Σ_i w_i N(x; x_i, diag h²) over the rows of class j."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar, Literal
 
@@ -121,6 +122,7 @@ def _log_total(terms: Floats) -> Floats:
 
 def fit_kernel(training: Training) -> KernelClasses:
     """Scott's bandwidth, h = σ n^(−1/(d + 4)) with the pooled within-class σ, times the factor that classifies best."""
+    training = replace(training, fewest_in_class=1)
     data, discrete = split_columns(training, max(_MOST_POINTS // training.class_count, 100))
     if not data.features:
         return KernelClasses(inputs=data.inputs, features=(), discrete=discrete, bandwidths=np.zeros(0), clouds=())

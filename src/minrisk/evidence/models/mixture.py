@@ -61,10 +61,23 @@ def fit_mixture(training: Training) -> MixtureClasses:
         centre, scale = data.means[j], np.sqrt(data.variances[j])
         standardised = rows._replace(values=(rows.values - centre) / scale)
         choose = _best_on_other_groups if training.is_grouped else _best_by_bic
-        best = choose(data.features, standardised, training.seed)
+        chosen = choose(data.features, standardised, training.seed)
+        best = _without_small_components(chosen, standardised.values, training.fewest_rows)
+        if best is None:
+            best = _fitted(data.features, standardised.values, standardised.weights, 1, training.seed)[1]
         covariances = best.covariances * np.outer(scale, scale)
         mixtures.append(best.replace(means=centre + best.means * scale, covariances=covariances))
     return MixtureClasses(inputs=data.inputs, features=data.features, discrete=discrete, mixtures=tuple(mixtures))
+
+
+def _without_small_components(mixture: GaussianClasses, values: Floats, fewest_rows: int) -> GaussianClasses | None:
+    """A component that has settled on a few outliers would give them away. None if all are so small."""
+    nearest = mixture.log_scores(ArrayRows(values, mixture.features)).argmax(axis=1)
+    kept = np.bincount(nearest, minlength=mixture.class_count) >= fewest_rows
+    if not kept.any():
+        return None
+    prior = mixture.prior[kept] / mixture.prior[kept].sum()
+    return mixture.replace(prior=prior, means=mixture.means[kept], covariances=mixture.covariances[kept])
 
 
 def _best_by_bic(features: tuple[str, ...], rows: ClassRows, seed: int) -> GaussianClasses:

@@ -10,7 +10,8 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.record import Matrix, Record, Vector, require
 from minrisk.data.rows import Rows
 from minrisk.evidence.base import ClassDensities, Training
-from minrisk.evidence.features import Names, category_counts, drawn_in, finite_matrix
+from minrisk.evidence.categories import WEIGHT, category_positions, category_tallies, named_categories
+from minrisk.evidence.features import Names, drawn_in, finite_matrix
 from minrisk.evidence.models.gaussian.moments import RIDGE, Moments
 from minrisk.evidence.models.gaussian.normal import normal_log_density, require_near
 
@@ -58,16 +59,20 @@ class _Tabled(Record):
 
 
 class CategoryTerm(_Tabled):
-    """A column of categories, spelt as `category_text` spells them. One that is not listed counts as a gap."""
+    """A column of categories, spelt as `category_text` spells them.
+
+    One that is not listed has the last probabilities if the rare ones were `pooled`, and else counts as a gap.
+    """
 
     kind: Literal["category"] = "category"
     categories: Names
+    pooled: bool = False
 
     def model_post_init(self, _: object) -> None:
-        self._require_width(len(self.categories))
+        self._require_width(len(self.categories) + self.pooled)
 
     def log_likelihood(self, rows: Rows) -> Floats:
-        return self._looked_up(rows.categories(self.column).positions_in(self.categories))
+        return self._looked_up(category_positions(rows.categories(self.column), self.categories, self.pooled))
 
 
 class BinaryTerm(_Tabled):
@@ -122,23 +127,25 @@ class Tallies:
     numeric: tuple[str, ...]
     moments: Moments
     categories: dict[str, dict[str, Floats]]
-    """Column → category → weight in each class."""
+    """Column → category → each class's weight and rows."""
     binary: dict[str, dict[float, Floats]]
-    """The same for the numeric columns that hold nothing but two whole numbers."""
+    """The weights alone, for the numeric columns that hold nothing but two whole numbers."""
+    fewest_rows: int
 
     @classmethod
     def of(cls, training: Training) -> "Tallies":
         numeric = tuple(name for name in training.features if training.rows.is_numeric(name))
         moments = Moments.of(replace(training, features=numeric), "diagonal")
-        categories = {name: category_counts(training, name) for name in training.features if name not in numeric}
+        categories = {name: category_tallies(training, name) for name in training.features if name not in numeric}
         binary = {name: counts for name in numeric if (counts := _binary_counts(training, name)) is not None}
-        return cls(training.features, numeric, moments, categories, binary)
+        return cls(training.features, numeric, moments, categories, binary, training.fewest_rows)
 
     def merge(self, other: "Tallies") -> "Tallies":
         categories = {name: _added(counts, other.categories[name]) for name, counts in self.categories.items()}
         both = {name: _added(self.binary[name], other.binary[name]) for name in self.binary.keys() & other.binary}
         binary = {name: counts for name, counts in both.items() if len(counts) <= 2}
-        return Tallies(self.features, self.numeric, self.moments.merge(other.moments), categories, binary)
+        fewest = min(self.fewest_rows, other.fewest_rows)
+        return Tallies(self.features, self.numeric, self.moments.merge(other.moments), categories, binary, fewest)
 
 
 def fit_naive_bayes(training: Training) -> NaiveBayes:
@@ -161,9 +168,13 @@ def naive_bayes_from(tallies: Tallies, prior: Floats) -> NaiveBayes:
         else:
             terms[name] = NormalTerm(column=name, means=means[:, i], variances=variances[:, i])
     for name, counts in tallies.categories.items():
-        if len(counts) > 1:
-            table = laplace_estimate(np.array([counts[category] for category in sorted(counts)]).T)
-            terms[name] = CategoryTerm(column=name, categories=tuple(sorted(counts)), probabilities=table)
+        named, pooled = named_categories(counts, tallies.fewest_rows)
+        weights = [counts[category][WEIGHT] for category in named]
+        if pooled:
+            weights.append(np.sum([counts[category][WEIGHT] for category in sorted(counts.keys() - named)], axis=0))
+        if len(weights) > 1:
+            table = laplace_estimate(np.array(weights).T)
+            terms[name] = CategoryTerm(column=name, categories=named, pooled=pooled, probabilities=table)
     return NaiveBayes(prior=prior, terms=tuple(terms[name] for name in tallies.features if name in terms))
 
 

@@ -13,7 +13,7 @@ from minrisk.evidence.known.compound import Independent, shared_landmarks
 from minrisk.evidence.models.gaussian.model import GaussianClasses
 from minrisk.evidence.models.gaussian.normal import Covariance
 from minrisk.evidence.models.logistic.model import CategoryEffect, Effect, LinearEffect, Logistic
-from minrisk.evidence.models.naive_bayes import BinaryTerm, NaiveBayes, NormalTerm, Term
+from minrisk.evidence.models.naive_bayes import BinaryTerm, CategoryTerm, NaiveBayes, NormalTerm, Term
 
 MOST_COEFFICIENTS = 2**24
 
@@ -73,17 +73,22 @@ def _binary(term: str, values: Sequence[float], logs: Floats) -> Quadratics:
     return replace(_linear([term], slopes[:, None]), constants=logs[:, 0] - slopes * values[0])
 
 
+def _indicators(term: CategoryTerm | CategoryEffect) -> list[str]:
+    named = [f"{term.column} = {value}" for value in term.categories]
+    return [*named, f"{term.column} = any other"] if term.pooled else named
+
+
 def _naive_term(term: Term) -> Quadratics:
     if isinstance(term, NormalTerm):
         return _gaussian([term.column], list(zip(term.means[:, None], term.variances[:, None, None], strict=True)))
     if isinstance(term, BinaryTerm):
         return _binary(term.column, term.values, np.log(term.probabilities))
-    return _linear([f"{term.column} = {value}" for value in term.categories], np.log(term.probabilities))
+    return _linear(_indicators(term), np.log(term.probabilities))
 
 
 def _logistic_term(term: Effect) -> Quadratics | None:
     if isinstance(term, CategoryEffect):
-        return _linear([f"{term.column} = {value}" for value in term.categories], term.effects)
+        return _linear(_indicators(term), term.effects)
     return _linear([term.column], term.slopes[:, None]) if isinstance(term, LinearEffect) else None
 
 

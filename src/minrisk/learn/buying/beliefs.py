@@ -76,7 +76,7 @@ def _with_tests_hidden(tests: Sequence[LearntTest], training: Training) -> tuple
     # Were a result that is lacking passed off as hidden, the model would learn from who gets tested.
     usable = (done_tests(revealing, training.rows)[origin] | ~seen).all(axis=1)
     origin, seen = origin[usable], seen[usable]
-    stacked = training.take(origin)
+    stacked = training.take(origin).with_fewest_times(copies)
     groups = origin if stacked.groups is None else stacked.groups
     rows = in_view(revealing, stacked.rows, seen)
     return replace(stacked, rows=rows, weights=stacked.row_weights / copies, groups=groups), origin

@@ -206,6 +206,10 @@ def gaussian_from(moments: Moments, features: Sequence[str], prior: Floats, shri
         if not moments.has_gaps:
             scatter = moments.products[np.ix_(np.flatnonzero(weight), keep, keep)]
             covariances[weight > 0] = (scatter + scatter.mT) / (2 * weight[weight > 0, None, None])
+        if not shared:
+            known = moments.known[:, keep]
+            both_known = known[:, :, None] & known[:, None, :]
+            covariances = np.where(both_known, covariances, variances[:, :, None] * np.eye(len(keep)))
         covariances = (1 - shrinkage) * covariances + np.diag(added)
     names = tuple(features[position] for position in keep)
     return GaussianClasses(covariance=moments.form, features=names, prior=prior, means=means, covariances=covariances)

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.parallel import block_rows, map_blocks
 from minrisk.evidence.base import Training
 from minrisk.evidence.features import training_matrix
@@ -35,7 +35,10 @@ class Moments:
     """c × d: Σ w (x − μ)²."""
     products: Floats
     """Σ w (x − μ)(x − μ)': c × d × d if full, 1 × d × d if shared, else empty. Meaningless while `has_gaps`."""
+    rows: Floats
+    """c × d: how many rows have a value."""
     has_gaps: bool = False
+    fewest_in_class: int = 1
 
     @classmethod
     def of(cls, training: Training, form: Form, given: Normals | None = None) -> "Moments":
@@ -58,7 +61,8 @@ class Moments:
 
         # Blocks are long enough that their moments take far less memory than their rows.
         size = max(4 * block_rows(d), 256 * c, 8 * d * _matrices(form, c))
-        return reduce(cls.merge, map_blocks(measure, len(training.labels), size))
+        moments = reduce(cls.merge, map_blocks(measure, len(training.labels), size))
+        return replace(moments, fewest_in_class=training.fewest_in_class)
 
     def merge(self, other: "Moments") -> "Moments":
         """Chan's update: the scatter grows by δδ' · n₁n₂/(n₁ + n₂), for means that differ by δ."""
@@ -72,7 +76,8 @@ class Moments:
             products += between.T @ between
         weight, gaps = self.class_weight + other.class_weight, self.has_gaps or other.has_gaps
         squares = self.squares + other.squares + between**2
-        return Moments(self.form, weight, seen, self.means + shift * share, squares, products, gaps)
+        rows, fewest = self.rows + other.rows, min(self.fewest_in_class, other.fewest_in_class)
+        return Moments(self.form, weight, seen, self.means + shift * share, squares, products, rows, gaps, fewest)
 
     def overall(self) -> tuple[Floats, Floats]:
         """Each column's mean and variance over all classes. The variance of a constant column is exactly 0."""
@@ -85,10 +90,14 @@ class Moments:
         """The columns that are neither empty nor constant."""
         return np.flatnonzero(self.overall()[1] > 1e-280)
 
+    @property
+    def known(self) -> Bools:
+        """c × d: where a class has enough values for a mean that gives none of them away."""
+        return self.rows >= self.fewest_in_class
+
     def marginals(self) -> tuple[Floats, Floats]:
-        """Means and variances, c × d. A class with no value in a column gets those of all classes."""
-        mean, variance = self.overall()
-        known = self.seen > 0
+        """Means and variances, c × d. A class with too few values in a column gets those of all classes."""
+        (mean, variance), known = self.overall(), self.known
         return np.where(known, self.means, mean), np.where(known, _ratio(self.squares, self.seen), variance)
 
 
@@ -125,7 +134,8 @@ def _of_complete(values: Floats, labels: Ints, weights: Floats | None, c: int, f
         scatter = part.T.dot(part) - mass[j] * np.outer(offset, offset)
         squares[j] = np.diag(scatter)
         products[j % len(products)] += scatter
-    return Moments(form, mass, np.repeat(mass[:, None], d, axis=1), means, np.maximum(squares, 0.0), products)
+    seen, rows = np.outer(mass, np.ones(d)), np.outer(counts, np.ones(d))
+    return Moments(form, mass, seen, means, np.maximum(squares, 0.0), products, rows)
 
 
 def _subtract(values: Floats, row: Floats) -> None:
@@ -146,8 +156,8 @@ def _of_seen(values: Floats, labels: Ints, weights: Floats, c: int, form: Form) 
         seen[j] = w @ present
         means[j] = origin + _ratio(w @ np.where(present, part - origin, 0.0), seen[j])
         squares[j] = w @ np.where(present, part - means[j], 0.0) ** 2
-    mass = np.bincount(labels, weights, c).astype(float)
-    return Moments(form, mass, seen, means, squares, np.zeros((_matrices(form, c), d, d)), has_gaps=True)
+    mass, products = np.bincount(labels, weights, c).astype(float), np.zeros((_matrices(form, c), d, d))
+    return Moments(form, mass, seen, means, squares, products, _rows_seen(values, labels, c), has_gaps=True)
 
 
 def _expected(values: Floats, labels: Ints, weights: Floats, given: Normals, form: Form) -> Moments:
@@ -163,4 +173,9 @@ def _expected(values: Floats, labels: Ints, weights: Floats, given: Normals, for
         squares[j] = np.diag(unseen)
         products[j % len(products)] += unseen
     moments = _of_complete(filled, labels, weights, c, form)
-    return replace(moments, squares=moments.squares + squares, products=moments.products + products)
+    rows = _rows_seen(values, labels, c)
+    return replace(moments, squares=moments.squares + squares, products=moments.products + products, rows=rows)
+
+
+def _rows_seen(values: Floats, labels: Ints, c: int) -> Floats:
+    return np.array([np.bincount(labels, present, c) for present in ~np.isnan(values.T)]).T

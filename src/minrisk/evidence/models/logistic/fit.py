@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.privacy import blurred
 from minrisk.data.splits import folds
 from minrisk.evidence.base import Training
-from minrisk.evidence.features import commonest_categories, quiet_solvers, training_matrix
+from minrisk.evidence.categories import category_positions, category_tallies, named_categories
+from minrisk.evidence.features import quiet_solvers, training_matrix
 from minrisk.evidence.models.logistic.model import CategoryEffect, CurveEffect, Effect, LinearEffect, Logistic
 
 _MOST_CATEGORIES = 500
@@ -45,11 +47,12 @@ def fit_logistic(training: Training, curves: bool = False) -> Logistic:
 
 
 def _numbers(training: Training, name: str, curves: bool) -> _Coding | None:
-    """Standardised, so that the penalty ignores units. A gap takes the mean, and an indicator of its own."""
+    """Standardised, so that the penalty ignores units. Gaps take the mean, and if enough of them an indicator."""
     x = training_matrix(training.rows, [name])[:, 0]
     seen = ~np.isnan(x)
     x, weights = x[seen], training.row_weights[seen]
-    if not len(x) or (np.ptp(x) < 1e-140 and seen.all()):
+    has_gaps = len(seen) - len(x) >= training.fewest_rows
+    if not len(x) or (np.ptp(x) < 1e-140 and not has_gaps):
         return None
     knots = _knots(x, weights) if curves else x[:0]
     # A curve is a trend across its knots, plus a step between each two, so the penalty draws it towards the trend.
@@ -61,9 +64,9 @@ def _numbers(training: Training, name: str, curves: bool) -> _Coding | None:
     scale = np.ones(basis.shape[1])
     spread = np.sqrt(shares @ (basis[:, 0] - centre[0]) ** 2)
     scale[0] = spread if spread > 1e-145 else 1.0
-    regressors = np.zeros((len(seen), len(scale) if seen.all() else len(scale) + 1))
+    regressors = np.zeros((len(seen), len(scale) + has_gaps))
     regressors[seen, : len(scale)] = (basis - centre) / scale
-    regressors[~seen, -1] = 1.0
+    regressors[~seen, len(scale) :] = 1.0
 
     def decode(coefficients: Floats) -> tuple[Effect, Floats]:
         slopes = coefficients[:, : len(scale)] / scale
@@ -88,28 +91,33 @@ def _knots(x: Floats, weights: Floats) -> Floats:
     values, group = np.unique(x, return_inverse=True)
     mass = np.bincount(group, weights)
     reached = np.cumsum(np.minimum(mass, (mass.sum() - mass.max()) / 3))
-    knots = np.unique(values[np.searchsorted(reached, _KNOT_QUANTILES * reached[-1])])
+    knots = np.unique(blurred(np.sort(x), values[np.searchsorted(reached, _KNOT_QUANTILES * reached[-1])]))
     return knots[np.diff(knots, prepend=-np.inf) > 1e-140]
 
 
 def _categories(training: Training, name: str) -> _Coding | None:
     from scipy import sparse
 
-    categories = commonest_categories(training, name, _MOST_CATEGORIES)
-    column = training.rows.categories(name)
-    positions = np.where(column.codes < 0, len(categories), column.positions_in(categories))
-    if not categories or np.ptp(positions) == 0:
-        return None
+    categories, pooled = named_categories(category_tallies(training, name), training.fewest_rows, _MOST_CATEGORIES)
+    column, gap = training.rows.categories(name), len(categories) + pooled
+    positions = category_positions(column, categories, pooled)
+    if np.count_nonzero(column.codes < 0) >= training.fewest_rows:
+        positions = np.where(column.codes < 0, gap, positions)
     listed = np.flatnonzero(positions >= 0)
-    shape = (len(positions), len(categories) + 1)
+    if not len(listed) or np.ptp(positions[listed]) == 0:
+        return None
+    shape = (len(positions), gap + 1)
     regressors = sparse.csr_array((np.ones(len(listed)), (listed, positions[listed])), shape=shape)
-    shares = training.row_weights @ regressors / training.row_weights.sum()
+    shares = training.row_weights @ regressors / training.row_weights[listed].sum()
 
     def decode(coefficients: Floats) -> tuple[Effect, Floats]:
         average = coefficients @ shares
         effects = coefficients - average[:, None]
         missing = effects[:, -1] if shares[-1] > 0 else np.zeros(len(effects))
-        return CategoryEffect(column=name, categories=categories, effects=effects[:, :-1], missing=missing), average
+        effect = CategoryEffect(
+            column=name, categories=categories, pooled=pooled, effects=effects[:, :-1], missing=missing
+        )
+        return effect, average
 
     return _Coding(regressors, decode)
 

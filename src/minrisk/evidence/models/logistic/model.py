@@ -9,6 +9,7 @@ from minrisk.basics.arrays import Floats
 from minrisk.basics.record import Matrix, Record, Vector, require
 from minrisk.data.rows import Rows
 from minrisk.evidence.base import Evidence
+from minrisk.evidence.categories import category_positions
 from minrisk.evidence.contributions import Contributions
 from minrisk.evidence.features import Names, finite_matrix
 
@@ -67,14 +68,18 @@ class CurveEffect(_Effect):
 
 
 class CategoryEffect(_Effect):
-    """A category adds effects[j, its position]. One that is not listed adds 0, which is the average effect."""
+    """A category adds effects[j, its position].
+
+    One that is not listed adds the last effect if the rare ones were `pooled`, and else 0, the average effect.
+    """
 
     kind: Literal["category"] = "category"
     categories: Names
+    pooled: bool = False
     effects: Matrix
 
     def model_post_init(self, _: object) -> None:
-        self._require_table(self.effects, len(self.categories))
+        self._require_table(self.effects, len(self.categories) + self.pooled)
 
     @property
     def baseline(self) -> Floats:
@@ -83,7 +88,8 @@ class CategoryEffect(_Effect):
     def on(self, rows: Rows) -> Floats:
         column = rows.categories(self.column)
         table = np.column_stack([self.effects, self.missing, np.zeros(len(self.missing))])
-        return table[:, np.where(column.codes < 0, len(self.categories), column.positions_in(self.categories))]
+        positions = category_positions(column, self.categories, self.pooled)
+        return table[:, np.where(column.codes < 0, self.effects.shape[1], positions)]
 
 
 Effect = Annotated[LinearEffect | CurveEffect | CategoryEffect, Field(discriminator="kind")]

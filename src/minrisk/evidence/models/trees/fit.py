@@ -1,19 +1,21 @@
-"""Fitting boosted trees with LightGBM, and copying them into our own arrays."""
+"""Fitting boosted trees with LightGBM."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from minrisk.basics.arrays import Bools, Floats
+from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
+from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.data.splits import Split, folds
 from minrisk.evidence.base import Training
-from minrisk.evidence.features import commonest_categories
+from minrisk.evidence.categories import category_tallies, named_categories
+from minrisk.evidence.models.trees.dump import Rescalings, from_lightgbm
 from minrisk.evidence.models.trees.model import BoostedTrees
-from minrisk.evidence.models.trees.tree import MOST_LEAVES, Feature, Tree
+from minrisk.evidence.models.trees.tree import MOST_LEAVES, Feature
 
 _MOST_CATEGORIES = 250
 _MOST_TREES = 3000
@@ -27,6 +29,7 @@ _COARSE_BINS = 63
 _MORE_ROUNDS = 1.15
 """All the rows bear more rounds than the four fifths that the search had."""
 _FEWEST_FOR_STOPPING = 30
+_LARGEST = 1e30
 
 
 def load_lightgbm() -> Any:
@@ -51,22 +54,54 @@ def fit_boosted_trees(training: Training) -> BoostedTrees:
     features, values = [feature for feature, _ in read], np.column_stack([column for _, column in read])
     n, d = values.shape
     c = training.class_count
+    rescalings = _make_readable(values, features, training.fewest_rows)
     dataset = partial(
         lightgbm.Dataset,
-        values.clip(-1e290, 1e290),
+        values,
         training.labels,
         weight=training.row_weights / training.row_weights.mean(),
         init_score=np.full(n, intercepts[1] - intercepts[0]) if c == 2 else np.tile(intercepts, (n, 1)),
         categorical_feature=[i for i, feature in enumerate(features) if feature.categories is not None],
     )
     dump = _grown(dataset, training, _settings(training, d))
-    return from_lightgbm(dump, features, intercepts, np.isnan(values).sum(axis=0) > 0)
+    return from_lightgbm(dump, features, intercepts, training.fewest_rows, rescalings)
 
 
 def _feature(training: Training, name: str) -> Feature:
     if training.rows.is_numeric(name):
         return Feature(column=name)
-    return Feature(column=name, categories=commonest_categories(training, name, _MOST_CATEGORIES))
+    categories, pooled = named_categories(category_tallies(training, name), training.fewest_rows, _MOST_CATEGORIES)
+    return Feature(column=name, categories=categories, pooled=pooled)
+
+
+def _make_readable(values: Floats, features: list[Feature], fewest_rows: int) -> Rescalings:
+    """Change, in place, the numbers that LightGBM would misread or learn too much from."""
+    rescalings = {}
+    for i in (i for i, feature in enumerate(features) if feature.categories is None):
+        x = values[:, i].copy()
+        gaps, sizes = np.isnan(x), np.abs(x)
+        if 0 < np.count_nonzero(gaps) < fewest_rows:
+            # So few would choose a side for all later gaps by chance.
+            x[gaps] = np.nanquantile(x, 0.5, method="lower")
+        if ((sizes > _LARGEST) | ((sizes > 0) & (sizes < 1 / _LARGEST))).any():
+            # It takes anything under 1e-35 for 0. Its bins depend only on order and sign, which these ranks keep.
+            distinct = np.unique(np.append(x[~gaps], 0.0))
+            zero = int(distinct.searchsorted(0.0))
+            x = np.where(np.isnan(x), np.nan, distinct.searchsorted(x) - zero)
+            rescalings[i] = partial(_value_at_rank, distinct, zero)
+        values[:, i] = x
+    return rescalings
+
+
+def _value_at_rank(distinct: Floats, zero: int, rank: float) -> float:
+    below = int(np.floor(rank)) + zero
+    if below >= len(distinct) - 1:
+        # The split parts the gaps from all the values.
+        return float(np.finfo(float).max)
+    if below < 0:
+        return float(np.nextafter(distinct[0], -np.inf))
+    low, high, share = distinct[below], distinct[below + 1], rank % 1
+    return float(np.clip((1 - share) * low + share * high, low, np.nextafter(high, -np.inf)))
 
 
 def _varies(column: Floats) -> bool:
@@ -81,7 +116,7 @@ def _settings(training: Training, d: int) -> dict[str, Any]:
     return objective | {
         "learning_rate": min(max(step, 25 / _most_rounds(training)), 0.25),
         "num_leaves": int(np.clip(np.sqrt(n) / 4, 4, MOST_LEAVES)),
-        "min_data_in_leaf": 50 if _is_plentiful(training) else int(np.clip(n // (10 * c), 1, 10)),
+        "min_data_in_leaf": 50 if _is_plentiful(training) else max(training.fewest_rows, FEWEST_ROWS),
         # Among many columns, trying every threshold is most of the time, and mostly finds noise.
         "min_data_in_bin": 1 if n < 255 else 3 if d <= _MANY_COLUMNS else 10,
         "lambda_l2": 30.0 if _is_plentiful(training) else 1.0,
@@ -146,52 +181,3 @@ def _stopped(
     data = dataset(params=settings)
     history = lightgbm.cv(settings, data, most, folds=held_out, callbacks=[stop], return_cvbooster=True)
     return history.pop("cvbooster").boosters[0], len(next(iter(history.values())))
-
-
-def from_lightgbm(dump: dict[str, Any], features: Sequence[Feature], intercepts: Floats, gappy: Bools) -> BoostedTrees:
-    """`dump` is `Booster.dump_model()`. `gappy` marks the features that had gaps in training."""
-    trees, intercepts = [], intercepts.copy()
-    per_round = dump["num_tree_per_iteration"]
-    for i, info in enumerate(dump["tree_info"]):
-        root = info["tree_structure"]
-        output = 1 if per_round == 1 else i % per_round
-        if "split_feature" in root:
-            trees.append(_tree(root, output, gappy))
-        else:
-            intercepts[output] += root["leaf_value"]
-    return BoostedTrees(features=tuple(features), intercepts=intercepts, trees=tuple(trees))
-
-
-def _tree(root: dict[str, Any], output: int, gappy: Bools) -> Tree:
-    splits, leaves = [root], []
-    children: dict[str, list[int]] = {"left": [], "right": []}
-    for split in splits:
-        for side, numbers in children.items():
-            child = split[f"{side}_child"]
-            if "split_feature" in child:
-                numbers.append(len(splits))
-                splits.append(child)
-            else:
-                leaves.append(child)
-                numbers.append(-len(leaves))
-    members = {
-        i: tuple(map(int, str(split["threshold"]).split("||")))
-        for i, split in enumerate(splits)
-        if split["decision_type"] == "=="
-    }
-    fields = {
-        "feature": [split["split_feature"] for split in splits],
-        "threshold": [0.0 if i in members else split["threshold"] for i, split in enumerate(splits)],
-        "gap_left": [int(_gap_goes_left(split, gappy[split["split_feature"]])) for split in splits],
-        "leaves": [leaf["leaf_value"] for leaf in leaves],
-        "leaf_rows": [leaf["leaf_count"] for leaf in leaves],
-    }
-    return Tree.model_validate(children | fields | {"output": output, "members": members})
-
-
-def _gap_goes_left(split: dict[str, Any], learnt: bool) -> bool:
-    """Where training had no gaps LightGBM would read one as 0. Following most rows assumes less."""
-    if learnt:
-        return split["default_left"] and split["decision_type"] == "<="
-    left, right = (split[side] for side in ("left_child", "right_child"))
-    return left.get("internal_count", left.get("leaf_count")) > right.get("internal_count", right.get("leaf_count"))

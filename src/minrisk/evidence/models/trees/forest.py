@@ -150,7 +150,7 @@ def _spared(splits: list[_Split], feature: Feature, trees: int) -> tuple[Floats,
         edges = np.unique([*threshold, np.finfo(float).max])
         goes_left = edges[:, None] <= np.array(threshold)
     else:
-        edges = np.arange(len(feature.categories), dtype=float)
+        edges = np.arange(feature.category_count, dtype=float)
         goes_left = np.zeros((len(edges), len(splits)), dtype=bool)
         for i, some in enumerate(members):
             goes_left[list(some), i] = True

@@ -29,7 +29,7 @@ class BoostedTrees(Evidence):
     def model_post_init(self, _: object) -> None:
         require(len(self.intercepts) and (np.abs(self.intercepts) < 1e100).all(), "intercepts are out of range")
         require(len(set(self.columns)) == len(self.features), "features must not repeat a column")
-        sizes = {i: len(one.categories) for i, one in enumerate(self.features) if one.categories is not None}
+        sizes = {i: one.category_count for i, one in enumerate(self.features) if one.categories is not None}
         for tree in self.trees:
             used = tree.feature.tolist()
             require(tree.output < self.class_count, "a tree's output must be a class")

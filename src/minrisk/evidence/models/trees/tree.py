@@ -8,6 +8,7 @@ from pydantic import Field
 from minrisk.basics.arrays import Floats
 from minrisk.basics.record import IntVector, Record, Vector, require
 from minrisk.data.rows import Rows
+from minrisk.evidence.categories import category_positions
 from minrisk.evidence.features import Names, finite_matrix
 
 MOST_LEAVES = 32
@@ -18,12 +19,18 @@ class Feature(Record):
 
     column: str
     categories: Names | None = None
+    pooled: bool = False
+    """Whether all other categories count as one more."""
+
+    @property
+    def category_count(self) -> int:
+        return len(self.categories or ()) + self.pooled
 
     def read(self, rows: Rows) -> Floats:
-        """The numbers, or the positions among the categories. NaN at a gap, and for a category that is not listed."""
+        """The numbers, or the positions among the categories. NaN at a gap, and for a category that has none."""
         if self.categories is None:
             return finite_matrix(rows, [self.column])[:, 0]
-        positions = rows.categories(self.column).positions_in(self.categories)
+        positions = category_positions(rows.categories(self.column), self.categories, self.pooled)
         return np.where(positions < 0, np.nan, positions)
 
 
