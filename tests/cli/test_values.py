@@ -15,6 +15,7 @@ import pytest
 
 import minrisk as mr
 from minrisk.cli.app import app
+from minrisk.policy.file.damage import checksum
 
 # One column settles the class in these tables, so that each misread value shows as a wrong action.
 pytestmark = pytest.mark.filterwarnings("ignore:The column .* gives away the class", "ignore:The probabilities promise")
@@ -97,7 +98,7 @@ def test_a_stored_category_spelt_na_is_kept_though_the_file_has_no_reading(run):
     fitted(rows, not_missing="NA")
     content = json.loads(Path("policy.json").read_text())
     del content["reading"]
-    Path("policy.json").write_text(json.dumps(content))
+    Path("policy.json").write_text(json.dumps(content | {"checksum": checksum(content)}))
     rows.to_csv("t.csv", index=False)
     assert actions(run("decide policy.json t.csv")) == Y
     assert mr.load("policy.json").posterior({"v": "NA"}).max() > 0.95

@@ -83,11 +83,19 @@ def test_affine_on_two_classes_is_logistic_regression():
     assert posterior(ours)[:, 1] == pytest.approx(expit(expected), abs=1e-3)
 
 
-@pytest.mark.parametrize("method", FITTED)
+@pytest.mark.parametrize("method", ["affine", "temperature"])
 def test_a_weight_of_two_is_a_repeated_row(method):
     (scores, y), weights = honest(30, 3), 1 + np.arange(30) % 3
     weighted = fit_calibration(method, scores, y, weights.astype(float), 0).apply(scores)
     repeated = fit_calibration(method, scores.repeat(weights, axis=0), y.repeat(weights), None, 0).apply(scores)
+    assert posterior(weighted) == pytest.approx(posterior(repeated), abs=1e-9)
+
+
+def test_isotonic_pools_count_rows_and_their_odds_count_weights():
+    (scores, y), weights = honest(30, 3), 1 + np.arange(30) % 3
+    scores, y, weights = scores.repeat(10, axis=0), y.repeat(10), weights.repeat(10)
+    weighted = fit_calibration("isotonic", scores, y, weights.astype(float), 0).apply(scores)
+    repeated = fit_calibration("isotonic", scores.repeat(weights, axis=0), y.repeat(weights), None, 0).apply(scores)
     assert posterior(weighted) == pytest.approx(posterior(repeated), abs=1e-9)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import minrisk as mr
+from minrisk.policy.file.damage import checksum
 from tests.evidence.samples import fit, mixed
 
 WRONG = [None, "x", -1, 0, 1, 0.5, 99, 1e308, -1e308, 1e-320, 2**63, 10**400, float("nan"), True, [], [[]], [1], {}]
@@ -27,7 +28,7 @@ def loaded_with(content, path, change, file):
     for key in path[:-1]:
         parent = parent[key]
     change(parent, path[-1])
-    file.write_text(json.dumps(content))
+    file.write_text(json.dumps(content | {"checksum": checksum(content)}))
     return mr.load(file)
 
 

@@ -93,17 +93,28 @@ def test_classes_of_one_row_survive_cross_validation(model, y):
     assert fit(X, y, model=model, folds=2).posterior(X).sum(axis=1) == pytest.approx(1)
 
 
-@pytest.mark.parametrize("model", MODELS)
-def test_units_do_not_matter(model):
+@pytest.mark.parametrize("units", [[1000, 1e-6, 1e9], [1e-40, 1e-125, 1e130]])
+@pytest.mark.parametrize("model", EVERY)
+def test_units_do_not_matter(model, units):
     X, y = blobs(120, c=2)
-    X, units = with_gaps(X, 0.1), np.array([1000, 1e-6, 1e9])
+    X = with_gaps(X, 0.1)
     scaled = plain_fit(X * units, y, model).posterior(X * units)
     assert scaled == pytest.approx(plain_fit(X, y, model).posterior(X), abs=1e-6)
+
+
+@pytest.mark.parametrize(("unit", "message"), [(1e-200, "differ by under 1e-130"), (1e200, "too large")])
+@pytest.mark.parametrize("model", [model for model in MODELS if model != "boosted-trees"])
+def test_values_whose_squares_no_float_holds_are_refused(model, unit, message):
+    X, y = blobs(120, c=2)
+    with pytest.raises(mr.InputError, match=message):
+        plain_fit(X * [1, unit, 1], y, model)
 
 
 @pytest.mark.parametrize("model", [model for model in MODELS if model != "boosted-trees"])
 def test_a_weight_of_two_is_a_repeated_row_and_of_zero_a_dropped_one(model):
     X, y = table_for(model)
+    # Enough gaps to be learnt from, since a weight does not make one row several.
+    X["size"][:30] = np.nan
     weights = np.arange(len(y)) % 4
     # Rows that were simply repeated would be taken for copies, and held together.
     expected = plain_fit(X, y, model, counts=weights).posterior(X)

@@ -46,3 +46,30 @@ def test_a_gap_that_training_never_had_goes_with_most_rows():
     x = np.linspace(-1, 9, 300)
     model = fit_boosted_trees(training(x, (x > 1).astype(int)))
     assert posteriors(model, [0, np.nan]).argmax(axis=1).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("gaps", [[5], [11], list(range(0, 120, 10))])
+def test_a_gap_that_lightgbm_learnt_no_side_for_goes_with_most_rows(gaps, lightgbm):
+    random = np.random.default_rng(0)
+    x = random.normal(size=6000)
+    y = (random.random(6000) < 1 / (1 + np.exp(3 + 2 * x))).astype(int)
+    x[gaps] = np.nan
+    # So small a sample for the bins holds no gap, as 50,000 rows of a large table may not.
+    settings = {"objective": "binary", "bin_construct_sample_cnt": 100, "verbosity": -1, "num_threads": 1, "seed": 1}
+    dump = lightgbm.train(settings, lightgbm.Dataset(x[:, None], y, params=settings), 40).dump_model()
+    assert dump["tree_info"][0]["tree_structure"]["missing_type"] == "None"
+    for model in (from_lightgbm(dump, [Feature(column="x")], np.zeros(2)), fit_boosted_trees(training({"x": x}, y))):
+        gap, lowest = posteriors(model, {"x": [np.nan, -10]})[:, 1]
+        assert gap < 0.2 < 0.7 < lowest
+
+
+@pytest.mark.parametrize("unit", [1e-40, 1e-300, -1e-40, 1e305])
+def test_trees_decide_alike_in_any_unit(unit):
+    random = np.random.default_rng(0)
+    x = random.lognormal(size=1000)
+    y = (random.random(1000) < np.where(x > 1, 0.9, 0.1)).astype(int)
+    x[:50], x[50:100] = 0, np.nan
+    plain, scaled = (
+        posteriors(fit_boosted_trees(training({"x": x * one}, y)), {"x": x * one}) for one in (np.sign(unit), unit)
+    )
+    assert scaled == pytest.approx(plain, abs=1e-9)

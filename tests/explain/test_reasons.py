@@ -9,6 +9,7 @@ from scipy import special, stats
 
 import minrisk as mr
 from minrisk.cli.app import app
+from minrisk.policy.file.damage import checksum
 from tests.evidence.samples import blobs, fit, mixed, plain_fit, taken
 
 LOSS = mr.Loss({"pass": {0: 0, 1: 9}, "review": {0: 0.6, 1: 0.6}, "block": {0: 3, 1: 0}})
@@ -162,7 +163,7 @@ def test_trees_without_their_counts_refuse_and_advise_a_refit(tmp_path):
     content = json.loads(path.read_text())
     for tree in content["evidence"]["trees"]:
         del tree["leaf_rows"]
-    path.write_text(json.dumps(content))
+    path.write_text(json.dumps(content | {"checksum": checksum(content)}))
     with pytest.raises(mr.InputError, match="Fit the policy again"):
         mr.load(path).reasons(X)
     assert "Fit the policy again" in mr.load(path).explain(taken(X, [0])).no_reasons

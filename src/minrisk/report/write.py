@@ -12,6 +12,7 @@ from minrisk.assess.curve_inputs import summary_of
 from minrisk.assess.evaluate import evaluate
 from minrisk.basics.atomic import atomic_file
 from minrisk.basics.errors import InputError
+from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.explain.importance import importance_table
 from minrisk.plot.style import action_colour
 from minrisk.policy.policy import Policy, checked_policy
@@ -104,6 +105,9 @@ def write_report(
     if not is_own:
         warnings += [f"When the policy was made: {warning}" for warning in policy.summary.warnings]
     notes = summary.notes + policy.summary.notes if policy.summary.measured_on else summary.notes
+    if small := sum(group.rows < FEWEST_ROWS for group in summary.groups):
+        summary = summary.replace(groups=tuple(group for group in summary.groups if group.rows >= FEWEST_ROWS))
+        notes += (f"Groups of under {FEWEST_ROWS} rows are not shown, so that no row can be told: {small:,} of them.",)
     if summary.profile is not None:
         summary = summary.replace(profile=summary.profile.replace(fine_cells=None))
     limits = limit_curves(policy, X)

@@ -13,6 +13,7 @@ from minrisk.basics.record import first_problem
 from minrisk.basics.size_limits import MAX_POLICY_BYTES, check_limit
 from minrisk.decision.decider import Decider
 from minrisk.policy.file.convert import to_decider, to_stored
+from minrisk.policy.file.damage import CHECKSUM, FIRST_WITH_CHECKSUM, checksum, lost_parts
 from minrisk.policy.file.schema import FORMAT, FORMAT_VERSION, StoredPolicy
 from minrisk.policy.file.upgrade import upgraded
 from minrisk.summary.record import Summary
@@ -23,7 +24,8 @@ _REMEDY = "Restore it from a copy, or make it again with fit or solve."
 
 def write(decider: Decider, summary: Summary, path: str | os.PathLike[str]) -> None:
     decider.evidence.require_storable()
-    text = (_layout(to_stored(decider, summary).model_dump(mode="json")) + "\n").encode()
+    content = to_stored(decider, summary).model_dump(mode="json")
+    text = (_layout(content | {CHECKSUM: checksum(content)}) + "\n").encode()
     check_limit(len(text), MAX_POLICY_BYTES, "bytes in this policy", "Fit a smaller model.")
     with atomic_file(path) as stream:
         stream.write(text)
@@ -40,7 +42,12 @@ def read(path: str | os.PathLike[str]) -> tuple[Decider, Summary]:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} {_DAMAGED}: it is not valid JSON ({error}). {_REMEDY}") from None
-    return revived(content, str(path))
+    # What else is wrong says more than a checksum can, so that comes last.
+    policy = revived(content, str(path))
+    is_sealed = CHECKSUM in content or content["format_version"] >= FIRST_WITH_CHECKSUM
+    if is_sealed and content.get(CHECKSUM) != checksum(content):
+        raise InputError(f"{path} is damaged: it has changed since it was saved, and fails its checksum. {_REMEDY}")
+    return policy
 
 
 def content_of(decider: Decider, summary: Summary) -> dict[str, Any]:
@@ -61,16 +68,19 @@ def revived(content: Any, source: str) -> tuple[Decider, Summary]:
             "Upgrade minrisk."
         )
     try:
-        content = upgraded(content)
+        current = upgraded({key: value for key, value in content.items() if key != CHECKSUM})
     except (KeyError, TypeError, AttributeError):
         raise InputError(f"{source} {_DAMAGED}: it lacks part of format {version}. {_REMEDY}") from None
     try:
-        stored = StoredPolicy.model_validate(content)
-        return to_decider(stored), stored.summary
+        stored = StoredPolicy.model_validate(current)
+        decider = to_decider(stored)
     except ValidationError as error:
         raise InputError(f"{source} {_DAMAGED}: {first_problem(error)}. {_REMEDY}") from None
     except InputError as error:
         raise InputError(f"{source} {_DAMAGED}: {error}") from None
+    if lost := next(lost_parts(content, stored, decider), None):
+        raise InputError(f"{source} is damaged: it has lost {lost}. {_REMEDY}")
+    return decider, stored.summary
 
 
 def _layout(value: Any, indent: str = "") -> str:
