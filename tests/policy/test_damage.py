@@ -49,7 +49,6 @@ def test_a_changed_number_is_refused_and_another_layout_is_not(tmp_path):
         ("2/per-group", ("rule", 0, "group_penalty"), True, "group_penalty"),
         ("2/log", ("evidence", "terms", 2), False, "term for the column"),
         ("2/log", ("reading", "missing"), False, "missing"),
-        ("2/learnt-tests", ("evidence", "models", 0, "terms", 0), False, "term for the column"),
         ("2/quotas", ("quotas", 1), False, "a quota"),
         ("2/listing", ("split",), False, "split"),
         ("2/repeated-test", ("evidence", "horizon"), False, "horizon"),

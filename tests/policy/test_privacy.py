@@ -56,7 +56,7 @@ def test_no_rare_name_and_no_rows_value_is_stored_or_shown(model, tmp_path):
     assert given_away(saved(policy, tmp_path), X) == []
     assert given_away((tmp_path / "report.html").read_text("utf-8"), X) == []
     assert b"JaneDoe" not in pickle.dumps(policy)
-    if model in ("logistic", "naive-bayes", "gaussian", "boosted-trees"):
+    if model in ("logistic", "naive-bayes", "gaussian-diagonal", "boosted-trees"):
         assert given_away(mr.to_sql(policy, "duckdb"), X) == []
 
 
