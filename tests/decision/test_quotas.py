@@ -150,3 +150,15 @@ def test_no_spelling_of_a_day_gets_a_quota_of_its_own_in_silence():
         policy.decide(rows.assign(day=["2024-03-01", "1 Mar 2024"] * 2))
     with pytest.raises(mr.InputError, match=r"per day\(day\)"):
         policy.decide(rows.assign(day=["2024-03-01 09:00", "2024-03-01 10:00"] * 2))
+
+
+@pytest.mark.parametrize("unit", [1e-30, 1e-10, 1e15, 1e30])
+def test_a_budgets_unit_changes_no_action(unit):
+    policy, rows = fitted(), payments(60).assign(p=np.linspace(0.3, 0.9, 60), size=lambda rows: rows["amount"])
+
+    def decided(unit):
+        limits = [f"sum(size | review) <= {400 * unit:g}", "count(review) <= 15"]
+        return policy.decide(rows.assign(size=rows["size"] * unit, amount=100), limits=limits).tolist()
+
+    assert decided(unit) == decided(1)
+    assert decided(1).count("review") == 15

@@ -149,8 +149,11 @@ def _of_words(cells: "pl.Series") -> Iterator[Dates]:
     days, codes = written.unique().sort(), written.rank("dense").to_numpy() - 1
     words = days.str.replace(r"(\d)(?:st|nd|rd|th)\b", "${1}").str.replace(r"\bsept\b", "sep")
     words = words.str.extract_all(r"[a-z]+|[0-9]+|[^-/.,'’_\s年月日년월일]").list.join(" ")
+    shapes = "\n".join(words.str.replace_all("[0-9]", "1").unique())
     for form in _FORMS:
         pattern = re.sub("%(.)", lambda field: _FIELDS.get(field[1], r"\d\d?"), form)
+        if not re.search(f"^{pattern}$", shapes, re.MULTILINE):
+            continue
         fits = words.str.contains(f"^{pattern}$")
         if form.startswith("%m %d"):
             # Where dots part a date, the month never comes first.
@@ -188,12 +191,13 @@ def _seconds(moments: "pl.Series", fits: "pl.Series") -> Floats:
 
 def _clock(parts: "pl.DataFrame") -> tuple[Floats, Floats]:
     """The seconds since midnight, NaN where no clock shows them; and those of the zone."""
-    hour, minute, second, hours, minutes = (
-        parts[name].str.replace(",", ".").cast(float, strict=False).fill_null(0).to_numpy()
-        for name in ("hour", "minute", "second", "hours", "minutes")
-    )
-    half, sign = (parts[name].fill_null("").to_numpy() for name in ("half", "sign"))
-    is_valid = (hour <= np.where(half == "", 23, 12)) & (minute < 60) & (second < 61) & (hours < 24)
-    hour = np.where(half == "", hour, hour % 12 + 12 * (half == "p"))
+    import polars as pl
+
+    numbers = pl.col("hour", "minute", "second", "hours", "minutes").str.replace(",", ".").cast(float, strict=False)
+    marks = pl.col("half").is_not_null().alias("has_half"), pl.col("half") == "p", pl.col("sign") == "-"
+    table = parts.select(numbers, *(mark.cast(float) for mark in marks)).fill_null(0)
+    hour, minute, second, hours, minutes, has_half, is_afternoon, is_west = table.to_numpy().T
+    is_valid = (hour <= np.where(has_half, 12, 23)) & (minute < 60) & (second < 61) & (hours < 24)
+    hour = np.where(has_half, hour % 12 + 12 * is_afternoon, hour)
     clock = np.where(is_valid, 3600 * hour + 60 * minute + second, np.nan)
-    return clock, np.where(sign == "-", -1, 1) * (3600 * hours + 60 * minutes)
+    return clock, np.where(is_west, -1, 1) * (3600 * hours + 60 * minutes)

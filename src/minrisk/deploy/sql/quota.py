@@ -5,10 +5,10 @@ import numpy as np
 from minrisk.basics.errors import InputError
 from minrisk.decision.decider import Decider
 from minrisk.decision.quota import QUOTAS_VOID_RATES, Quota
-from minrisk.deploy.sql.columns import as_text, trimmed
 from minrisk.deploy.sql.evidence import log_scores
-from minrisk.deploy.sql.expression import Operand, Value, call, case, greatest, label, least, one_of, total
+from minrisk.deploy.sql.expression import Operand, Value, call, case, greatest, label, least, total
 from minrisk.deploy.sql.losses import loss_cells, regrets
+from minrisk.deploy.sql.periods import row_period
 from minrisk.deploy.sql.posteriors import below_top, calibrated, moved
 from minrisk.deploy.sql.rule import masses_of
 from minrisk.deploy.sql.steps import Steps
@@ -20,11 +20,7 @@ def within_quota(steps: Steps, decider: Decider, position: Value, actions: list[
     quota, own = _only_count(decider), steps.name("choice", position)
     if decider.limits_errors:
         steps.notes.append(QUOTAS_VOID_RATES)
-    periods = []
-    if quota.per is not None:
-        periods = [trimmed(steps, as_text(quota.per))]
-        gaps = {"", *steps.reading.missing_in(quota.per), *steps.reading.usual_missing_in(quota.per)}
-        steps.requirements.append(~one_of(steps.name("period", periods[0]), sorted(gaps)))
+    periods = [] if quota.per is None else row_period(steps, quota.per, quota.unit)
     risks, free = _risks(steps, decider), np.flatnonzero(~quota.actions).tolist()
     capped = np.flatnonzero(quota.actions).tolist()
     without = steps.name("risk_without", least(*(risks[i] for i in free)))

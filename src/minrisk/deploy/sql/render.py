@@ -14,7 +14,7 @@ from minrisk.basics.errors import InputError
 from minrisk.data.names import listed
 from minrisk.deploy.sql.engines import ENGINES, Engine
 from minrisk.deploy.sql.expression import Value, idiom
-from minrisk.deploy.sql.steps import PREFIX, Steps
+from minrisk.deploy.sql.steps import LOOKED_UP, PREFIX, Lookup, Steps
 
 _SOURCE = "src"
 _OLDEST_SQLGLOT = 30
@@ -51,7 +51,8 @@ def select(steps: Steps, result: Value, table: str, output: str) -> str:
         if engine.inlines and not _has_window(result):
             # No filter is moved past a generator, and this one gives exactly one row.
             action = exp.Explode(this=exp.Array(expressions=[action]))
-        star = exp.Star(except_=[exp.column(name) for stage in stages for name in stage])
+        joined = [] if steps.lookup is None else [LOOKED_UP.operands[0], *steps.lookup.columns]
+        star = exp.Star(except_=[exp.column(name) for stage in [joined, *stages] for name in stage])
         columns = [[exp.Star(), *_defined(stage, engine)] for stage in stages]
         query = _chained(columns, source, [star, exp.Alias(this=action, alias=_quoted(output, engine))])
     else:
@@ -59,9 +60,32 @@ def select(steps: Steps, result: Value, table: str, output: str) -> str:
             action = _node(_in_subqueries(result, steps, engine), engine)
         everything = exp.column(exp.Star(), table=_SOURCE)
         query = _select([everything, exp.Alias(this=action, alias=_quoted(output, engine))], source)
+    if steps.lookup is not None:
+        _join(query, steps.lookup, source, engine)
     # Some versions of sqlglot would indent the second line of a name.
     pretty = not any("\n" in node.name for node in query.find_all(exp.Identifier, exp.National))
     return query.sql(engine.dialect, pretty=pretty, copy=False, max_text_width=120)
+
+
+def _join(query: exp.Select, lookup: Lookup, source: exp.Table, engine: Engine) -> None:
+    """Put the lookup's steps before the query's own, and join the last of them to `source`."""
+    reader, written = source.parent_select, LOOKED_UP.operands[0]
+    assert reader is not None
+    result = Value("all", tuple(lookup.columns.values()))
+    stages = _carried([*lookup.steps.stages(result), lookup.columns], Value("null"), engine)
+    step = _select(
+        [exp.Alias(this=_node(lookup.key, engine), alias=exp.to_identifier(written))], source.copy()
+    ).distinct()
+    named = []
+    for number, columns in enumerate([*stages, []]):
+        name = f"{PREFIX}lookup_{number}"
+        # Unless it is stored, the planner pastes each helper into all its uses.
+        is_stored = True if engine.helpers == "subquery" else None
+        named.append(exp.CTE(this=step, alias=exp.TableAlias(this=exp.to_identifier(name)), materialized=is_stored))
+        step = _select([exp.column(written), *columns], exp.table_(name))
+    matches = exp.EQ(this=_node(lookup.key, engine), expression=exp.column(written))
+    reader.append("joins", exp.Join(this=exp.table_(name), side="LEFT", on=matches))
+    query.set("with_", exp.With(expressions=[*named, *query.ctes]))
 
 
 def _has_window(value: Value) -> bool:
@@ -160,7 +184,7 @@ def _node(value: Value, engine: Engine, within: int = 0) -> Any:
             return _number(operands[0], engine)
         case "label":
             return _label(operands[0], engine)
-        case "helper":
+        case "helper" | "joined":
             return exp.column(operands[0])
         case "column":
             # Unqualified, a name that SQLite does not find would be read as text.
@@ -191,6 +215,8 @@ def _function(name: str, nodes: list[Any], engine: Engine) -> Any:
         case "rank":
             order = exp.Order(expressions=[exp.Ordered(this=nodes[0], desc=True, nulls_first=False)])
             return exp.Window(this=exp.RowNumber(), partition_by=nodes[1:], order=order)
+        case "min_over" | "max_over":
+            return exp.Window(this=(exp.Min if name == "min_over" else exp.Max)(this=nodes[0]), partition_by=nodes[1:])
         case "between":
             return exp.Between(this=nodes[0], low=nodes[1], high=nodes[2])
         case "not":

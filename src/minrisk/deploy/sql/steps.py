@@ -2,6 +2,7 @@
 
 from collections import Counter
 from math import copysign, inf, nextafter
+from typing import NamedTuple
 
 from minrisk.basics.errors import InputError
 from minrisk.data.reading import Reading
@@ -10,12 +11,22 @@ from minrisk.deploy.sql.expression import LARGEST, Operand, Value, all_of, as_va
 
 PREFIX = "_mr_"
 MOST_TERMS = 500_000
+LOOKED_UP = Value("joined", (f"{PREFIX}written",))
+"""In the steps of a `Lookup`, one distinct value of its key."""
 _DEEPEST = 8
 """SQLite's parser runs out of stack in brackets nested much deeper."""
 _TOO_SMALL_TO_OVERFLOW = 1e290
 """Added to the largest double, this rounds away."""
 _LOG_OVERFLOW = 709.7827128933
 _LOG_UNDERFLOW = -745.1332191019
+
+
+class Lookup(NamedTuple):
+    """A table that is joined to the rows: one line for each distinct `key`, with `columns` that its `steps` compute."""
+
+    key: Value
+    steps: "Steps"
+    columns: dict[str, Value]
 
 
 class Steps:
@@ -26,6 +37,7 @@ class Steps:
         self.requirements: list[Value] = []
         """A row that fails one gets NULL. It still passes through the arithmetic, which must not raise."""
         self.notes: list[str] = []
+        self.lookup: Lookup | None = None
         self._names: dict[Value, str] = {}
         self._counts: Counter[str] = Counter()
         self._terms = 0
@@ -45,6 +57,12 @@ class Steps:
             self._counts[word] += 1
             self._names[value] = f"{PREFIX}{word}_{self._counts[word]}"
         return Value("helper", (self._names[value],))
+
+    def look_up(self, key: Value, steps: "Steps", values: list[Value]) -> list[Value]:
+        """Each row's `values`, which the other `steps` compute from its `key`. Those may use window functions."""
+        assert self.lookup is None
+        self.lookup = Lookup(key, steps, {f"{PREFIX}found_{at}": value for at, value in enumerate(values, 1)})
+        return [Value("joined", (name,)) for name in self.lookup.columns]
 
     def stages(self, result: Value) -> list[dict[str, Value]]:
         """The helper columns that `result` needs. Each stage reads the earlier ones only."""
