@@ -29,8 +29,8 @@ class Stated:
     at_most: bool
     bound: float
     per: str | None
-    unit: str | None
     amount: Formula | None
+    unit: str | None = None
 
     @property
     def is_quota(self) -> bool:
@@ -65,7 +65,7 @@ def stated(statement: Statement, classes: Sequence[Label], actions: Sequence[Lab
     # A policy stores this spelling, which may be longer than the one that was typed.
     check_limit(len(text), MAX_FORMULA_LENGTH, "characters in a limit, written out", "Split it into several limits.")
     return Stated(
-        text, kind, counted, given, statement.at_most, statement.bound, statement.per, statement.unit, statement.amount
+        text, kind, counted, given, statement.at_most, statement.bound, statement.per, statement.amount, statement.unit
     )
 
 
