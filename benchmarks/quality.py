@@ -48,6 +48,7 @@ PROBLEMS = {
     "spambase.csv": (1, 10, 1),
     "bank.csv": ("yes", 1, 10),
 }
+MANY_CLASSES = ("vowel.csv", "landsat.csv")
 # From the notebooks of luferrer/expected_cost: affine calibration, under the three losses of `criteria_for`.
 PUBLISHED = {
     "sst2_gpt2_4shot": (0.226, 0.585, 0.711),
@@ -104,6 +105,14 @@ def one_split(X, y, false_alarm, miss, seed):
     return *delivered, policy.summary.risk / policy.summary.baseline_risk
 
 
+def error_on_one_split(X, y, seed):
+    """Under 0-1 loss: the held-out risk, and the risk that minrisk reported. The peers take two classes only."""
+    train, test = train_test_split(np.arange(len(y)), test_size=0.4, stratify=y, random_state=seed)
+    policy = mr.fit(mr.MinError(), X[train], y[train])
+    baseline = 1 - np.bincount(y[test]).max() / len(test)
+    return np.mean(policy.decide(X[test]) != y[test]) / baseline, policy.summary.risk / policy.summary.baseline_risk
+
+
 def held_out():
     heading(
         f"Held-out `risk / baseline_risk`: means of {SPLITS} splits, 40% test. Peers are `TunedThresholdClassifierCV`.",
@@ -116,6 +125,13 @@ def held_out():
         means.append(np.mean([one_split(X, y, *losses, seed) for seed in range(SPLITS)], axis=0))
         row(name.removesuffix(".csv"), *means[-1], against_better(means[-1]))
     row("mean", *np.mean(means, axis=0), against_better(np.mean(means, axis=0)))
+    ours = [one[[0, -1]] for one in means]
+    for name in MANY_CLASSES:
+        X, labels = read(name)
+        y = np.unique(labels, return_inverse=True)[1]
+        ours.append(np.mean([error_on_one_split(X, y, seed) for seed in range(SPLITS)], axis=0))
+        row(name.removesuffix(".csv"), ours[-1][0], "", "", ours[-1][1], "")
+    row("mean of all", np.mean(ours, axis=0)[0], "", "", np.mean(ours, axis=0)[1], "")
     hindsight = np.mean([min(one[1:3]) for one in means])
     print(f"\nThe better peer, picked for each set after the fact, averages {hindsight:.3f}.")
 

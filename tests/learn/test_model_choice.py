@@ -44,11 +44,23 @@ def test_a_tie_goes_to_the_first_candidate():
     assert list(chosen({"simple": scores, "complex": scores}, y).members) == ["simple"]
 
 
-@pytest.mark.parametrize(("noise", "winner"), [(0.2, "other"), (3, "kernel")])
-def test_kernel_densities_must_win_clearly(noise, winner):
+@pytest.mark.parametrize(("noise", "winner"), [(0.2, "other"), (3, "patches")])
+def test_patches_must_win_clearly(noise, winner):
     scores, y = honest(3000, 2)
     other = scores + noise * np.random.default_rng(1).normal(size=scores.shape)
-    assert list(chosen({"other": other, "kernel": scores}, y).members) == [winner]
+    assert list(chosen({"other": other, "patches": scores}, y).members) == [winner]
+
+
+@pytest.mark.parametrize(("noise", "is_named"), [(0.2, False), (3, True)])
+def test_kernel_densities_are_never_chosen_and_are_named_where_they_would_clearly_win(noise, is_named):
+    scores, y = honest(3000, 2)
+    rivals = {"other": scores + noise * np.random.default_rng(1).normal(size=scores.shape), "kernel": scores}
+    choice = chosen(rivals, y)
+    assert list(choice.members) == ["other"]
+    (_, own, _), (_, better, _) = choice.comparison
+    gain = f"--model kernel (model='kernel') would lower the log loss by {1 - better / own:.0%}"
+    assert [note.startswith(gain) for note in choice.notes] == [True] * is_named
+    assert "other" not in losers(rivals, training(y, y), np.arange(3000), may_calibrate=True)
 
 
 def test_only_a_candidate_that_would_add_nothing_is_dropped_after_a_fold():

@@ -24,7 +24,7 @@ _MOST_JOINT_COLUMNS = 100
 _MOST_KERNEL_ROWS = 20_000
 _MOST_CURVE_VALUES = 2_000_000
 CLEAR_SHARE_GAINED = 0.02
-_CLEAR_NATS_GAINED = 4.0
+_CLEAR_NATS_GAINED = 8.0
 YARDSTICK = "kernel"
 """It would store the rows, so it is never chosen. It is tried only to tell the user what that costs."""
 BULKY = "patches"
