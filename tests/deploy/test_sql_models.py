@@ -91,7 +91,8 @@ def test_with_covariances_a_gap_gives_null_and_the_export_says_so(database, mode
 
 @pytest.mark.parametrize("model", ["gaussian", "gaussian-shared"])
 def test_one_gaussian_column_at_a_tie_at_a_gap_and_far_away(database, model):
-    training = Training(as_rows({"x": [-1.0, 0, 1, 2, 3, 4]}), 2, labels=np.repeat([0, 1], 3), features=("x",))
+    rows = as_rows({"x": np.repeat([-1.0, 0, 1, 2, 3, 4], 4)})
+    training = Training(rows, 2, labels=np.repeat([0, 1], 12), features=("x",))
     policy = policy_of(mr.Loss.zero_one("ab"), MODELS[model](training))
     assert_same_actions(database, policy, {"x": [1.4, 1.5, 1.6, *EXTREMES]})
 

@@ -8,6 +8,7 @@ import duckdb
 import numpy as np
 import polars as pl
 import pytest
+from matplotlib.figure import Figure
 
 import minrisk as mr
 from minrisk.basics.errors import held_warnings
@@ -97,6 +98,17 @@ def test_a_stray_word_among_numbers_is_not_quoted(tmp_path):
     text = saved(plain_fit({"amount": words}, y, "logistic"), tmp_path)
     assert "a word in row 1" in text
     assert given_away(text, X) == []
+
+
+def test_no_bar_of_a_histogram_is_a_lone_row():
+    X, y = planted()
+    rows, known = {"x": X["x"][8:]}, y[8:]
+    for line in mr.plot.densities(plain_fit(rows, known, "logistic"), rows, known, ax=Figure().add_subplot()).lines[
+        -2:
+    ]:
+        x, height = line.get_data()
+        steps = np.cumsum(np.diff(height, prepend=0) != 0)
+        assert (np.bincount(steps, height)[1:] * (x[1] - x[0]) * len(known)).min() > 9.5
 
 
 def test_a_report_leaves_out_the_groups_of_under_ten_rows(tmp_path):

@@ -10,6 +10,7 @@ from matplotlib.patches import Patch
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
+from minrisk.basics.privacy import FEWEST_ROWS, pools_of_enough
 from minrisk.plot.space import Space
 from minrisk.plot.style import GREY, INK, action_colour, action_key, axes, class_colour, finish, text, tint
 from minrisk.policy.policy import Policy
@@ -105,8 +106,16 @@ def _on_grid(space: Space, name: str) -> tuple[Floats, Floats, Ints]:
         return x, np.exp(logs.T.clip(max=300)), chosen
     edges, bins = np.linspace(x[0], x[-1], _BINS + 1), np.arange(_POINTS) * _BINS // _POINTS
     own = [values[(space.labels == j) & np.isfinite(values)] for j in range(len(space.policy.classes))]
-    heights = np.array([np.histogram(one, edges)[0] / max(len(one), 1) / (edges[1] - edges[0]) for one in own])
-    return x, heights[:, bins], chosen
+    heights = np.array([_evened(np.histogram(one, edges)[0]) / max(len(one), 1) for one in own])
+    return x, heights[:, bins] / (edges[1] - edges[0]), chosen
+
+
+def _evened(counts: Ints) -> Floats:
+    """Neighbouring bins share their rows until they have enough, so that no bar is one row."""
+    if counts.sum() < FEWEST_ROWS:
+        return np.zeros(len(counts))
+    pools = pools_of_enough(counts)
+    return (np.bincount(pools, counts) / np.bincount(pools))[pools]
 
 
 def _on_values(space: Space, name: str) -> tuple[Floats, Floats, Ints]:
