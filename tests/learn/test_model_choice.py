@@ -7,7 +7,6 @@ import minrisk as mr
 from minrisk.data import splits
 from minrisk.evidence.calibration.select import log_losses
 from minrisk.evidence.models.logistic.model import LinearEffect, Logistic
-from minrisk.evidence.models.registry import has_densities
 from minrisk.learn import crossfit
 from minrisk.learn.model_choice import candidates, choose
 from minrisk.learn.racing import losers
@@ -115,7 +114,8 @@ def test_the_same_seed_gives_the_same_policy():
 
 def test_asked_for_densities_auto_chooses_one_model_that_has_them():
     X, y = blobs(120)
-    assert all(map(has_densities, candidates(training(X, y), need_densities=True)))
+    fitters = candidates(training(X, y), need_densities=True).values()
+    assert all(fitter(training(X, y)).has_densities for fitter in fitters)
     fitted = crossfit.cross_fit("auto", training(X, y), splits.folds(training(X, y), 2, 0), "auto", need_densities=True)
     assert fitted.evidence.has_densities
     assert fitted.log_likelihood.shape == (120, 3)
