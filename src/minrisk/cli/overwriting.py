@@ -5,8 +5,9 @@ import stat
 import sys
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
+from inspect import unwrap
 from pathlib import Path
-from typing import IO, Any, NamedTuple, get_args, get_type_hints
+from typing import IO, Any, NamedTuple, cast, get_args, get_type_hints
 
 import typer
 
@@ -39,7 +40,8 @@ def check_files(context: typer.Context) -> None:
 
 
 def _files(context: typer.Context) -> Iterator[_File]:
-    types, prints_by_path = get_type_hints(context.command.callback), False
+    # Since Python 3.14, a wrapper such as Typer's does not inherit annotations that were assigned.
+    types, prints_by_path = get_type_hints(unwrap(cast(Any, context.command.callback))), False
     for parameter in context.command.params:
         name, flag = str(parameter.name), parameter.opts[0]
         if parameter.metavar not in _FILE_METAVARS and not _holds_paths(types.get(name)):

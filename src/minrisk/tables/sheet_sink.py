@@ -39,7 +39,7 @@ def sheet_sink(stream: BinaryIO) -> Iterator[Callable[[FileRows, list[pl.Series]
             f"Cannot build the workbook in the temporary folder {gettempdir()}: {error}. Make room there, or name "
             "another folder in the variable TMPDIR. CSV and Parquet need no such room."
         ) from None
-    stream.write(packed.getbuffer())
+    stream.write(packed.getvalue())
 
 
 class _Sheet:

@@ -142,7 +142,7 @@ def _write_csv(stream: BinaryIO, separator: str, rows: FileRows, added: list[pl.
         names = pl.DataFrame([pl.Series(str(i), [name or None], pl.String) for i, name in enumerate(header)])
         names.write_csv(text, include_header=False, separator=separator)
     frame.write_csv(text, include_header=False, separator=separator)
-    _write_all(stream, text.getbuffer())
+    _write_all(stream, memoryview(text.getvalue()))
 
 
 def _write_all(stream: BinaryIO, data: memoryview) -> None:
