@@ -3,9 +3,10 @@ import pytest
 from scipy import stats
 
 import minrisk as mr
-from minrisk.assess.class_totals import ClassTotals
+from minrisk.assess.class_section import class_outcomes
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.intervals import Bootstrap, Weighting
+from minrisk.assess.totals import Totals
 from minrisk.data.cases import Cases
 from minrisk.data.frames import as_rows
 from tests.assess.problems import BY_AMOUNT, LOAN, loan_policy, loans, losses_paid
@@ -46,9 +47,11 @@ def test_intervals_cover_the_truth_also_when_costly_mistakes_are_rare(distance, 
     class_risk = np.array([stats.norm.sf(cut), 5 * stats.norm.cdf(cut - distance)])
     covered = np.zeros(2)
     for seed in range(200):
-        rows, sums = loans(150, seed, distance=distance), ClassTotals(np.arange(2), 2, 2_048)
+        rows, sums = loans(150, seed, distance=distance), Totals(2, 2, 2_048)
         judged = DecidedBatch.of(decider, Cases(as_rows(rows), 2, 1 * (rows["class"] == "bad")))
-        sums.add(judged, np.random.default_rng([seed, 1]).random(150))
+        sums.add(
+            class_outcomes(judged, judged.cases.losses, np.arange(2)), np.random.default_rng([seed, 1]).random(150)
+        )
         bootstrap = Bootstrap(sums, Weighting(np.array([0.7, 0.3]) if is_known else sums.mass / 150, is_known), seed)
         intervals = np.array([bootstrap.risk(), bootstrap.worst_case(np.zeros(2), np.ones(2))])
         truth = [class_risk @ [0.7, 0.3], class_risk.max()]

@@ -1,18 +1,10 @@
-"""The tests of chance, against SciPy and against simulation."""
+"""The tests of chance, against simulation."""
 
 import numpy as np
 import pytest
-from scipy.stats import chi2_contingency
 
 from minrisk.decision.reference import NumberColumn
-from minrisk.monitoring.chance import column_move, share_chance
-
-
-@pytest.mark.parametrize("table", [[[30, 70], [200, 800]], [[4, 96], [5, 4995]], [[0, 500], [40, 960]]])
-def test_two_shares_are_compared_by_the_g_test(table):
-    (hits, rows), (usual_hits, usual_rows) = ((one[0], sum(one)) for one in table)
-    expected = chi2_contingency(table, lambda_="log-likelihood").pvalue
-    assert share_chance(hits / rows, rows, usual_hits / usual_rows, usual_rows) == pytest.approx(expected)
+from minrisk.monitoring.chance import column_move
 
 
 @pytest.mark.parametrize("shares", [[0] + [0.1] * 10, [0.02, 0.96, 0.01, 0.01]])

@@ -10,10 +10,14 @@ import pytest
 
 import minrisk as mr
 from benchmarks.monitor import LOSS, caught, false_alarms, fitted, later_sba_loans, loans, shifted
+from minrisk.assess.evaluate import accumulate
+from minrisk.assess.intervals import Weighting, measured_rate
+from minrisk.assess.watch import Watch
 from minrisk.data.frames import as_rows
 from minrisk.monitoring.judge import judge
 from minrisk.monitoring.monitor import monitoring_roles
-from minrisk.monitoring.tally import tally_of
+from minrisk.monitoring.window import Window
+from minrisk.summary.limits import limits_of
 from tests.support import ROOT, shared
 
 pytestmark = pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
@@ -136,15 +140,16 @@ def test_periods_follow_the_calendar_and_a_finding_names_those_that_show_it(poli
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["ok"] is False
 
 
-def test_batches_change_nothing_and_the_tally_does_not_grow_with_the_rows(policy):
+def test_batches_change_nothing_and_the_accumulator_does_not_grow_with_the_rows(policy):
     table, roles = shifted(loans(160_000, 1), "debt", "mean", 0.3), monitoring_roles(policy, None, "month", 6)
 
-    def tally(rows, size):
-        return tally_of(policy, map(as_rows, rows.iter_slices(size)), roles, 6)
+    def accumulated(rows, size):
+        return accumulate(policy, map(as_rows, rows.iter_slices(size)), roles, watch=Watch(6))
 
-    whole, parts = judge(policy, tally(table, 160_000)), judge(policy, tally(table, 17_000))
+    whole, parts = judge(policy, accumulated(table, 160_000)), judge(policy, accumulated(table, 17_000))
     assert [finding.message for finding in parts.findings] == [finding.message for finding in whole.findings] != []
-    assert len(pickle.dumps(tally(table, 17_000))) < 1.1 * len(pickle.dumps(tally(table[::4], 17_000)))
+    # Rows are dropped whenever the samples have doubled, and the input has grown fourfold.
+    assert len(pickle.dumps(accumulated(table, 17_000))) < 2 * len(pickle.dumps(accumulated(table[::4], 17_000)))
 
 
 @pytest.mark.parametrize(
@@ -232,10 +237,32 @@ def test_rows_that_come_in_groups_raise_no_alarm_once_the_groups_are_named():
     assert any("--group COLUMN" in note for note in mr.monitor(policy, visits(1)).notes)
 
 
-def test_counts_that_cannot_be_monitored_case_by_case_are_refused(policy):
-    rows = loans(10, 1).with_columns(cases=10**12)
-    with pytest.raises(mr.InputError, match=r"10,000,000,000,000 cases.*Divide the counts"):
-        mr.monitor(policy, rows, counts="cases")
+def test_lines_with_vast_counts_are_judged_as_their_cases_would_be(policy):
+    rows = shifted(loans(3_000, 1), "debt", "mean", 0.5)
+    counts = np.where(rows["y"] == "bad", 1, 10**9)
+    result, good = mr.monitor(policy, rows, "y", counts=counts, time="month"), rows.filter(pl.col("y") == "good")
+    assert result.overall.rows == counts.sum()
+    assert result.overall.risk == pytest.approx(mr.evaluate(policy, rows, "y", counts=counts).risk)
+    for span, alike in zip(result.periods, mr.monitor(policy, good, time="month").periods, strict=True):
+        assert span.estimated_prior == pytest.approx(alike.estimated_prior, abs=0.05)
+
+
+def test_counts_are_refused_under_a_quota(policy):
+    rows = loans(10, 1).with_columns(cases=3)
     rationed = mr.Policy(policy.decider.with_quotas([f"count({policy.actions[0]}) <= 3"]), policy.summary)
     with pytest.raises(mr.InputError, match="row by row"):
         mr.monitor(rationed, rows, counts="cases")
+
+
+@pytest.mark.parametrize("groups", [None, "customer"])
+def test_a_rate_and_the_rows_that_it_is_worth_are_those_of_evaluate(groups):
+    policy = fitted(0, 1_000, criterion=mr.MinRisk(LOSS, limits=["P(decline) <= 30%"], confidence=None))
+    rows = loans(400, 1).with_row_index("customer")[np.random.default_rng(0).integers(400, size=2_000)]
+    roles = monitoring_roles(policy, "y", None, None, groups)
+    watched, evaluated = (accumulate(policy, [as_rows(rows)], roles, watch=one) for one in (Watch(None), None))
+    window = Window(policy, watched.whole.pending, watched.totals, watched.watch.sample(), 0.05)
+    [limit] = limits_of(policy.summary)
+    [(rate, worth)] = window.rates(limit)
+    assert (rate, worth) == measured_rate(evaluated.totals, Weighting.own(evaluated.totals), limit.counted, limit.given)
+    assert rate == pytest.approx((policy.decide(rows) == "decline").mean())
+    assert worth == pytest.approx(2_000 if groups is None else 2_000 / 6, rel=0.2)

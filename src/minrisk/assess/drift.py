@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from minrisk.assess.class_totals import AGAINST, PAID
 from minrisk.assess.intervals import Bootstrap, Weighting
 from minrisk.assess.timeline import Timeline
+from minrisk.assess.totals import AGAINST, PAID
 from minrisk.basics.arrays import Floats
 from minrisk.data.times import shown_time
 from minrisk.summary.figures import named
@@ -19,29 +19,27 @@ _SIZEABLE = 0.1
 def with_periods(summary: Summary, timeline: Timeline, whole: Weighting, variance: float, seed: int) -> Summary:
     """`variance` is that of the overall risk. Under drift, the overall intervals are taken away."""
     periods, variances, class_risks, priors = [], [], [], []
-    for stretch in timeline.periods():
+    for stretch in timeline.in_order() if summary.measured_on == "backtest" else timeline.few():
         totals = stretch.totals
-        seen = totals.mass > 0
         # A period is weighted on its own, so that no other period's labels touch its figures.
-        weighting = whole if whole.is_known and seen.all() else Weighting(totals.mass / totals.mass.sum(), False)
+        weighting = whole if whole.is_known and totals.mass.all() else Weighting.own(totals)
         prior, bootstrap = weighting.prior, Bootstrap(totals, weighting, seed)
-        risk, against = (float(prior[seen] @ totals.class_mean(series)[seen]) for series in (PAID, AGAINST))
         periods.append(
             Period(
                 classes=summary.classes,
                 actions=summary.actions,
-                start=shown_time(float(stretch.first), timeline.are_dates),
-                end=shown_time(float(stretch.last), timeline.are_dates),
+                start=shown_time(stretch.first, timeline.are_dates),
+                end=shown_time(stretch.last, timeline.are_dates),
                 rows=totals.rows,
-                risk=risk,
+                risk=weighting.mean(totals, PAID),
                 risk_interval=bootstrap.risk() if totals.rows > 1 else None,
                 prior=named(summary.classes, prior),
                 action_share=named(summary.actions, weighting.of_rows(totals) @ totals.taken),
-                against_risk=against if totals.changes else None,
+                against_risk=weighting.mean(totals, AGAINST) if totals.changes else None,
             )
         )
         variances.append((bootstrap.risk_variance(), variance * (summary.rows or 0) / totals.rows))
-        class_risks.append(totals.class_mean(PAID))
+        class_risks.append(totals.outcome().class_risk)
         priors.append(prior)
     summary = summary.replace(periods=tuple(periods))
     if not _is_moving(summary, *np.array(variances).T):
@@ -88,9 +86,5 @@ def _with_drift(summary: Summary, class_risks: Floats, priors: Floats) -> Summar
         "about the next period, so it is given no interval. Go by the latest periods, and refit often."
     )
     intervals = [key for key in Summary.model_fields if key.endswith("_interval")]
-    return summary.replace(
-        **dict.fromkeys(intervals),
-        against=summary.against and summary.against.replace(saving_interval=None),
-        drift=drift,
-        warnings=(*summary.warnings, warning),
-    )
+    against = summary.against and summary.against.replace(saving_interval=None)
+    return summary.replace(**dict.fromkeys(intervals), against=against, drift=drift).with_warnings(warning)

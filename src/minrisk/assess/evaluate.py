@@ -2,16 +2,18 @@
 
 from collections.abc import Iterable, Mapping
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from minrisk.assess.accumulator import Accumulator
+from minrisk.assess.accumulator import Accumulator, Block
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.fingerprint import digest
 from minrisk.assess.quota_checks import with_peaks, with_quotas_enforced
 from minrisk.assess.roles import Roles
 from minrisk.assess.summarise import summarise
+from minrisk.assess.watch import Watch
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError, held_warnings, warn
 from minrisk.basics.parallel import map_blocks
@@ -112,6 +114,8 @@ def evaluate_batches(
     policy: Policy, batches: Iterable[Rows], roles: Roles, reweight: Mapping[Any, float] | None = None
 ) -> Summary:
     """`evaluate`, on one batch at a time. Under a quota, each batch must hold whole periods."""
+    if roles.y is None:
+        raise InputError("Evaluating needs labels. Give each row's class, or the name of their column, as y.")
     prior = figures_prior(policy, reweight)
     return evaluate_accumulated(policy, accumulate(policy, batches, roles), prior)
 
@@ -125,25 +129,27 @@ def figures_prior(policy: Policy, reweight: Mapping[Any, float] | None) -> Float
     return None
 
 
-def accumulate(policy: Policy, batches: Iterable[Rows], roles: Roles, seed: int = 0) -> Accumulator:
-    if roles.y is None:
-        raise InputError("Evaluating needs labels. Give each row's class, or the name of their column, as y.")
-    decider, accumulator = policy.decider, Accumulator(policy.summary, seed)
+def accumulate(
+    policy: Policy, batches: Iterable[Rows], roles: Roles, seed: int = 0, watch: Watch | None = None
+) -> Accumulator:
+    """The one pass over the rows, for `evaluate` and, with a `watch`, for `monitor`."""
+    decider, accumulator = policy.decider, Accumulator(policy.summary, seed, watch=watch)
     realised, fitted_on = roles.realised_for(decider.loss), _fingerprint(policy)
     seen, check = 0, InputCheck(decider)
     roles.refuse_counts_under(bool(decider.quotas))
     for batch in filter(len, batches):
         rows = read_rows(decider, batch)
-        cases, skipped = roles.read(rows, decider.loss, roles.labels(rows))
+        cases, skipped = roles.read(rows, decider.loss, None if roles.y is None else roles.labels(rows))
         if decider.quotas:
             cases, skipped = with_quotas_enforced(accumulator, decider, rows, (cases, skipped))
         accumulator.unlabelled.add(decider, skipped)
-        if fitted_on is not None and (seen := seen + len(cases)) <= fitted_on.rows:
+        if fitted_on is not None and roles.y is not None and (seen := seen + len(cases)) <= fitted_on.rows:
             accumulator.digest += digest(fitted_on.columns, cases)
         elif len(cases):
             # More rows than were fitted on are other rows, and need no hashing.
             accumulator.digest += 1
-        _add_cases(accumulator, decider, cases if cases.counts is None else spread_out(cases), realised)
+        for part in filter(len, [cases] if watch is None else [cases, skipped]):
+            _add_cases(accumulator, decider, part if part.counts is None else spread_out(part), realised)
         check.add(rows)
     with held_warnings() as accumulator.input_warnings:
         check.warn()
@@ -169,12 +175,12 @@ def _fingerprint(policy: Policy) -> Fingerprint | None:
 
 
 def _add_cases(accumulator: Accumulator, decider: Decider, cases: Cases, realised_loss: Loss | None) -> None:
-    def decided(some: Cases, start: int, stop: int) -> DecidedBatch:
-        return DecidedBatch.of(decider, some.take(slice(start, stop)), realised_loss)
+    def decided(some: Cases, start: int, stop: int) -> list[Block]:
+        return list(accumulator.blocks(DecidedBatch.of(decider, some.take(slice(start, stop)), realised_loss)))
 
     # Scoring runs on every core, a few blocks at a time so that memory stays bounded.
     at_once = _BLOCKS_AT_ONCE * decider.block_size
     for first in range(0, len(cases), at_once):
         some = cases.take(slice(first, first + at_once))
-        for batch in map_blocks(partial(decided, some), len(some), decider.block_size):
-            accumulator.add(batch)
+        for block in chain.from_iterable(map_blocks(partial(decided, some), len(some), decider.block_size)):
+            accumulator.add_block(block)

@@ -4,17 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minrisk.assess.class_totals import (
-    AGAINST,
-    CROWDING,
-    MASS,
-    MOST_PROBABLE,
-    PAID,
-    PROMISED,
-    SINGLE,
-    ClassTotals,
-    effective_groups,
-)
+from minrisk.assess.totals import CROWDING, EACH_ACTION, EXPECTED, MASS, PAID, Totals, effective_groups
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.summary.record import Interval
 from minrisk.theory.prior import worst_prior
@@ -27,35 +17,41 @@ _REPLICATES = 1_999
 
 @dataclass(frozen=True, eq=False)
 class Weighting:
-    """How classes are averaged. With `is_known`, by `prior` itself; else each replicate has its own shares."""
+    """How strata are averaged. With `is_known`, by `prior` itself; else each replicate has its own shares."""
 
     prior: Floats
-    is_known: bool
+    is_known: bool = False
 
-    def of_rows(self, totals: ClassTotals) -> Floats:
-        """What one unit of each class's weight counts for."""
+    @classmethod
+    def own(cls, totals: Totals) -> "Weighting":
+        """As the rows are mixed."""
+        return cls(totals.mass / totals.mass.sum())
+
+    def mean(self, totals: Totals, series: str) -> float:
+        return float(self.of_rows(totals) @ totals.total(series))
+
+    def of_rows(self, totals: Totals) -> Floats:
+        """What one unit of each stratum's weight counts for."""
         return self.prior / np.where(totals.mass > 0, totals.mass, np.inf)
 
-    def within(self, whole: ClassTotals, part: ClassTotals) -> "Weighting":
+    def within(self, whole: Totals, part: Totals) -> "Weighting":
         """A row keeps the weight that it has in the whole, so the parts' risks average to the overall risk."""
         mass = self.of_rows(whole) * part.mass
-        return Weighting(mass / mass.sum(), is_known=False)
+        return Weighting(mass / mass.sum())
 
 
-def measured_rate(
-    totals: ClassTotals, weighting: Weighting, counted: Bools, given: Bools
-) -> tuple[float, float] | None:
-    """P(counted | given), for two c × k masks; and how many independent rows would measure it as surely.
+def measured_rate(totals: Totals, weighting: Weighting, counted: Bools, given: Bools) -> tuple[float, float] | None:
+    """P(counted | given), for two strata × k masks; and how many independent rows would measure it as surely.
 
     None if no row meets the condition.
     """
     seen = totals.mass > 0
-    prior, rows, rates = weighting.prior[seen], totals.effective_rows[seen], totals.outcome().action_rate[seen]
+    prior, rows, rates = weighting.prior[seen], totals.effective_rows[seen], totals.per_stratum(totals.taken)[seen]
     meeting = (rates * given[seen]).sum(axis=1)
     if not (share := float(prior @ meeting)) > 0:
         return None
     rate = min(float(prior @ (rates * (counted & given)[seen]).sum(axis=1)) / share, 1.0)
-    # Each row's pull on the rate, by its class and action. Where the prior is known, the classes' means are no luck.
+    # Each row's pull on the rate, by its stratum and action. Where the prior is known, the strata's means are no luck.
     pulls = (counted - rate) * given
     if weighting.is_known:
         pulls[seen] -= (rates * pulls[seen]).sum(axis=1, keepdims=True)
@@ -64,10 +60,10 @@ def measured_rate(
     worth = spread / variance if min(spread, variance) > 1e-14 else share**2 / float(prior**2 @ (meeting / rows))
     if not totals.has_groups:
         return rate, worth
-    if len(totals.taken_by_bucket) == 1:
+    if len(totals.sums["taken"]) == 1:
         return rate, min(worth, float(totals.effective_draws[given.any(axis=1)].max()))
     # Korn and Graubard's effective size: by the spread between groups, with Student's allowance for few of them.
-    taken = totals.taken_by_bucket * weighting.of_rows(totals)[:, None]
+    taken = totals.sums["taken"] * weighting.of_rows(totals)[:, None]
     groups = float(effective_groups((taken * given).sum(axis=(1, 2))))
     squares = ((taken * pulls).sum(axis=(1, 2)) / share) ** 2
     by_groups = groups
@@ -92,24 +88,23 @@ class Bootstrap:
     each end adds half a draw of the outcome that would move it most, as Jeffreys' interval does for a proportion.
     """
 
-    def __init__(self, totals: ClassTotals, weighting: Weighting, seed: int) -> None:
+    def __init__(self, totals: Totals, weighting: Weighting, seed: int) -> None:
         rng, seen = np.random.default_rng(seed), totals.mass > 0
-        self._filled = totals.buckets[:, totals.buckets[MASS].any(axis=1)][:, :, seen]
-        self._losses, self._met, self._changes = totals.mean_loss()[:, seen], totals.met, list(totals.changes)
-        self._draws = rng.standard_exponential((_REPLICATES, self._filled.shape[1]))
+        self._totals, self._seen, self._is_filled = totals, seen, totals.sums[MASS].any(axis=1)
+        self._draws = rng.standard_exponential((_REPLICATES, int(self._is_filled.sum())))
         self._extra = rng.standard_gamma(0.5, _REPLICATES)
-        self._mass, self._class_risk = totals.mass[seen], totals.class_mean(PAID)[seen]
+        self._losses, self._mass = totals.mean_loss()[:, seen], totals.mass[seen]
         self._draw_weight = self._mass / totals.effective_draws[seen]
         self._prior, self._is_known = weighting.prior[seen], weighting.is_known
-        self._taken = self._losses[totals.met.any(axis=1)]
-        self._masses, self._paid = self._draws @ self._filled[MASS], self._draws @ self._filled[PAID]
-        if self._filled[CROWDING].any():
+        self._taken = self._losses[totals.taken.any(axis=0)]
+        self._masses, self._paid = self._replicated(totals.sums[MASS]), self._replicated(totals.sums[PAID])
+        if CROWDING in totals.sums:
             # Under a quota, one more copy of a row that has a place would take some other row's.
-            self._paid += (self._draws - 1) @ self._filled[CROWDING]
-        self.has_too_few_groups = totals.has_groups and self._filled.shape[1] < FEWEST_GROUPS
+            self._paid += self._replicated(totals.sums[CROWDING]) - totals.total(CROWDING)[seen]
+        self.has_too_few_groups = totals.has_groups and self._draws.shape[1] < FEWEST_GROUPS
         self._widening = 1.0
         if totals.has_groups:
-            self._widening = _widening(float(effective_groups(totals.buckets[MASS] @ weighting.of_rows(totals))))
+            self._widening = _widening(float(effective_groups(totals.sums[MASS] @ weighting.of_rows(totals))))
 
     def risk(self) -> Interval | None:
         return self._interval(self._paid, self._taken)
@@ -118,39 +113,37 @@ class Bootstrap:
         return float(self._average(self._paid, self._masses).var()) * self._widening**2
 
     def single_action_saving(self, action: int) -> Interval | None:
-        is_fixed = len(self._filled) == SINGLE
-        paid = self._filled[MASS] * self._losses[action] if is_fixed else self._filled[SINGLE + action]
-        return self._saving(paid, self._losses[action] - self._taken)
+        sums, fixed = self._totals.sums, self._totals.fixed_loss
+        theirs = sums[EACH_ACTION][action] if fixed is None else sums[MASS] * fixed[action]
+        return self._interval(self._replicated(theirs) - self._paid, self._losses[action] - self._taken)
 
-    def most_probable_saving(self, class_action: np.ndarray) -> Interval | None:
-        own, probable = np.nonzero(self._met)
-        return self._saving(self._filled[MOST_PROBABLE], self._losses[class_action[probable]] - self._losses[own])
-
-    def saving_against(self) -> Interval | None:
-        theirs, own = np.array(self._changes).T
-        return self._saving(self._filled[AGAINST], self._losses[theirs] - self._losses[own])
+    def saving_over(self, rival: str) -> Interval | None:
+        theirs, own = np.nonzero(self._totals.sums[rival, "met"])
+        saved = self._replicated(self._totals.sums[rival]) - self._paid
+        return self._interval(saved, self._losses[theirs] - self._losses[own])
 
     def worst_case(self, low: Floats, high: Floats) -> Interval | None:
         """The largest of several noisy risks is biased upwards, so the lower end rests on bounds that hold together."""
         if self.has_too_few_groups:
             return None
-        floors = np.minimum(np.quantile(self._paid / self._masses, TAIL / len(low), axis=0), self._class_risk)
+        measured = self._totals.total(PAID)[self._seen] / self._mass
+        floors = np.minimum(np.quantile(self._paid / self._masses, TAIL / len(low), axis=0), measured)
         extra = np.outer(self._extra, self._draw_weight)
         risks = (self._paid + extra * self._taken.max(axis=0)) / (self._masses + extra)
-        floors, risks = (self._class_risk + (one - self._class_risk) * self._widening for one in (floors, risks))
+        floors, risks = (measured + (one - measured) * self._widening for one in (floors, risks))
         worst = (worst_prior(risks, low, high) * risks).sum(axis=1)
         return float(worst_prior(floors, low, high) @ floors), float(np.quantile(worst, 1 - TAIL))
 
     def surprise_variance(self) -> float:
         """The variance of the risk delivered less the risk promised."""
-        surprise = self._paid - self._draws @ self._filled[PROMISED]
+        surprise = self._paid - self._replicated(self._totals.sums[EXPECTED])
         return float(self._average(surprise, self._masses).var()) * self._widening**2
 
-    def _saving(self, theirs: Floats, outcomes: Floats) -> Interval | None:
-        return self._interval(self._draws @ theirs - self._paid, outcomes)
+    def _replicated(self, by_bucket: Floats) -> Floats:
+        return self._draws @ by_bucket[self._is_filled][:, self._seen]
 
     def _interval(self, totals: Floats, outcomes: Floats) -> Interval | None:
-        """`outcomes` holds the values that a row of each class could have had, one class to a column."""
+        """`outcomes` holds the values that a row of each stratum could have had, one stratum to a column."""
         if self.has_too_few_groups:
             return None
         means = totals.mean(axis=0) / self._mass
@@ -166,7 +159,7 @@ class Bootstrap:
             middle = float(self._average(totals, self._masses).mean())
             # Widening must not carry an end beyond what any rows could give.
             least, most = min(outcomes.min(), *ends), max(outcomes.max(), *ends)
-            reach = (least, most) if len(self._filled) == SINGLE else (-np.inf, np.inf)
+            reach = (least, most) if self._totals.fixed_loss is not None else (-np.inf, np.inf)
             ends = np.clip(middle + (np.array(ends) - middle) * self._widening, *reach).tolist()
         return min(ends), max(ends)
 

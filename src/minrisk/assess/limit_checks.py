@@ -2,8 +2,8 @@
 
 from collections.abc import Collection, Mapping
 
-from minrisk.assess.class_totals import ClassTotals
 from minrisk.assess.intervals import Weighting, measured_rate
+from minrisk.assess.totals import Totals
 from minrisk.data.names import listed, sorted_labels
 from minrisk.limits.limit import Limit
 from minrisk.limits.verdict import Rate
@@ -20,9 +20,9 @@ JUST_FITTED = ("backtest", "cross-validation", "training")
 
 def check_limits(
     summary: Summary,
-    totals: ClassTotals,
+    totals: Totals,
     weighting: Weighting,
-    by_column: Mapping[str, Mapping[str | None, ClassTotals]],
+    by_column: Mapping[str, Mapping[str | None, Totals]],
     fitted_rows: float | None,
 ) -> tuple[LimitCheck, ...]:
     """A rate that holds per a column that `by_column` lacks is measured on all these rows together."""
@@ -30,7 +30,7 @@ def check_limits(
     # `with_uses` has measured how often each test is ordered.
     uses = {check.text: check.rate for check in summary.limit_checks}
 
-    def rate_in(part: ClassTotals, limit: Limit) -> Rate | None:
+    def rate_in(part: Totals, limit: Limit) -> Rate | None:
         own = weighting if part is totals else weighting.within(totals, part)
         if (measured := measured_rate(part, own, limit.counted, limit.given)) is None:
             return None

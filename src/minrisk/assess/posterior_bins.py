@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from minrisk.assess.reservoir import Kept
+from minrisk.assess.class_section import RowSample
 from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.privacy import FEWEST_ROWS, pools_of_enough
 from minrisk.summary.profile import Cells
@@ -42,31 +42,31 @@ def _runs(*keys: np.ndarray) -> Ints:
 
 
 def pooled_cells(
-    kept: Kept, has_labels: bool, mean_loss: Floats, prior: Floats, fewest: int = FEWEST_ROWS
+    sample: RowSample, has_labels: bool, mean_loss: Floats, prior: Floats, fewest: int = FEWEST_ROWS
 ) -> Cells | None:
     """Rows that are alike in their action, posteriors and losses share a cell, of `fewest` or more."""
     classes = len(prior)
-    cell_values = classes * (2 + (0 if kept.losses is None else len(kept.losses)))
+    cell_values = classes * (2 + (0 if sample.losses is None else len(sample.losses)))
     most = min(_MOST_VALUES // cell_values, _MOST_CELLS)
-    if classes > MOST_CLASSES or most < _LEAST_CELLS or len(kept.labels) < fewest:
+    if classes > MOST_CLASSES or most < _LEAST_CELLS or len(sample) < fewest:
         return None
-    kept = kept.thinned(_MOST_ROWS)
-    posteriors = np.exp(kept.log_posteriors)
+    sample = sample.thinned(_MOST_ROWS)
+    posteriors = np.exp(sample.log_posteriors)
     # Distance should follow what can change an action: a small posterior matters where much is at stake.
     stakes = posteriors * (np.ptp(mean_loss, axis=0) + 1e-6 * (np.ptp(mean_loss) or 1))[:, None]
     axes = (stakes / stakes.sum(axis=0)) ** 0.7
-    if kept.losses is not None:
-        varying = kept.losses[np.ptp(kept.losses, axis=2) > 0]
+    if sample.losses is not None:
+        varying = sample.losses[np.ptp(sample.losses, axis=2) > 0]
         axes = np.vstack([axes, np.arcsinh(varying / (np.abs(varying).mean(axis=1, keepdims=True) / 10)) / 8])
-    cell = _partition(axes, kept.chosen, most, fewest)
-    membership = np.arange(classes)[:, None] == kept.labels if has_labels else posteriors
-    mass, losses = _totals(membership * kept.weights, cell), None
+    cell = _partition(axes, sample.chosen, most, fewest)
+    membership = np.arange(classes)[:, None] == sample.strata if has_labels else posteriors
+    mass, losses = _totals(membership * sample.weights, cell), None
     if not mass.any(axis=1).all():
         return None
-    if kept.losses is not None:
-        means = _means(kept.losses.reshape(-1, len(cell)), kept.weights, cell).reshape(-1, classes, mass.shape[1])
-        losses = np.where(np.ptp(kept.losses, axis=2, keepdims=True) > 0, _rounded(means, 3), kept.losses[:, :, :1])
-    means = _means(posteriors, kept.weights, cell)
+    if sample.losses is not None:
+        means = _means(sample.losses.reshape(-1, len(cell)), sample.weights, cell).reshape(-1, classes, mass.shape[1])
+        losses = np.where(np.ptp(sample.losses, axis=2, keepdims=True) > 0, _rounded(means, 3), sample.losses[:, :, :1])
+    means = _means(posteriors, sample.weights, cell)
     # Below this, only a loss ratio of over a million could matter; zeros keep the file small.
     means[means < 1e-7 * prior[:, None]] = 0
     return Cells(prior=prior, posterior=_rounded(means, 3), mass=_rounded(mass / mass.max(), 5), losses=losses)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from minrisk.assess.reservoir import Kept
+from minrisk.assess.class_section import RowSample
 from minrisk.basics.arrays import Floats
 from minrisk.basics.privacy import pools_of_enough
 from minrisk.evidence.calibration.maps import Calibration
@@ -20,12 +20,12 @@ _SIZEABLE = 0.2
 _MOST_RECALIBRATED = 10_000
 
 
-def reliability(log_posteriors: Floats, kept: Kept) -> Reliability:
+def reliability(log_posteriors: Floats, sample: RowSample) -> Reliability:
     """Bins are halfway between equally wide and equally full, so that neither rare nor sure classes crowd them."""
-    claim = np.ones(len(kept.labels), dtype=np.intp) if len(log_posteriors) == 2 else log_posteriors.argmax(axis=0)
+    claim = np.ones(len(sample), dtype=np.intp) if len(log_posteriors) == 2 else log_posteriors.argmax(axis=0)
     claimed = np.exp(log_posteriors[claim, np.arange(len(claim))])
     order = np.argsort(claimed)
-    claimed, weights, came_true = claimed[order], kept.weights[order], (kept.labels == claim)[order]
+    claimed, weights, came_true = claimed[order], sample.weights[order], (sample.strata == claim)[order]
     below = (np.cumsum(weights) - weights)[np.searchsorted(claimed, claimed)] / weights.sum()
     position = (below + (claimed - claimed[0]) / (np.ptp(claimed) or 1)) / 2
     bins = np.minimum(position * _BINS, _BINS - 1).astype(np.intp)
@@ -35,32 +35,32 @@ def reliability(log_posteriors: Floats, kept: Kept) -> Reliability:
     return Reliability(claimed=mean_claimed, observed=observed, share=np.round(mass[mass > 0] / mass.sum(), 6))
 
 
-def miscalibration_loss(kept: Kept, fixed_loss: Floats | None, seed: int) -> float:
+def miscalibration_loss(sample: RowSample, fixed_loss: Floats | None, seed: int) -> float:
     """The risk of the Bayes rule on the posteriors, less its risk once they are recalibrated.
 
     Each half of the rows is recalibrated on the other. It is 0 where recalibrating gains no more than chance would.
     """
 
-    def recalibration(rows: Kept, method: str) -> Calibration:
+    def recalibration(rows: RowSample, method: str) -> Calibration:
         rows = rows.thinned(min(_MOST_RECALIBRATED, 300_000 // len(rows.log_posteriors)))
         weights = rows.weights * rows.weights.sum() / (rows.weights @ rows.weights)
-        return fit_calibration(method, rows.log_posteriors.T, rows.labels, weights, seed)
+        return fit_calibration(method, rows.log_posteriors.T, rows.strata, weights, seed)
 
-    def paid(rows: Kept, log_posteriors: Floats) -> Floats:
+    def paid(rows: RowSample, log_posteriors: Floats) -> Floats:
         table = fixed_loss if rows.losses is None else rows.losses
         assert table is not None
         losses = LossValues(table)
-        return losses.paid(bayes_rule(log_posteriors, losses.regret()), rows.labels)
+        return losses.paid(bayes_rule(log_posteriors, losses.regret()), rows.strata)
 
-    if (method := recalibration(kept, "auto").method) == "none":
+    if (method := recalibration(sample, "auto").method) == "none":
         return 0.0
     # The rows are in random order within each class.
-    halves, saved = [kept.take(np.arange(first, len(kept.labels), 2)) for first in (0, 1)], 0.0
+    halves, saved = [sample.take(np.arange(first, len(sample), 2)) for first in (0, 1)], 0.0
     for half, other in (halves, halves[::-1]):
         before = half.log_posteriors.T
         after = recalibration(other, method).apply(before)
         saved += float(half.weights @ (paid(half, before) - paid(half, after)))
-    return max(float(saved / kept.weights.sum()), 0.0)
+    return max(float(saved / sample.weights.sum()), 0.0)
 
 
 def is_broken_promise(promised: float, delivered: float, variance: float, least_possible: float) -> bool:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from minrisk.assess.reservoir import Kept
+from minrisk.assess.class_section import RowSample
 from minrisk.basics.arrays import Floats
 from minrisk.summary.record import SafeRange, Summary
 from minrisk.theory.posterior import posterior
@@ -18,18 +18,18 @@ _MOST_VALUES = 200_000
 
 
 def safe_ranges(
-    summary: Summary, kept: Kept, fixed_loss: Floats | None, mean_loss: Floats, prior: Floats
+    summary: Summary, sample: RowSample, fixed_loss: Floats | None, mean_loss: Floats, prior: Floats
 ) -> tuple[SafeRange, ...] | None:
     """None for a loss table too large to go through. No loss is listed if the policy is over 5% out as it stands."""
     if mean_loss.size > MOST_CELLS:
         return None
-    kept = kept.thinned(min(_MOST_VALUES // mean_loss.size, 10_000))
-    likelihood = np.exp(np.maximum(kept.log_posteriors, -100)) * kept.weights
+    sample = sample.thinned(min(_MOST_VALUES // mean_loss.size, 10_000))
+    likelihood = np.exp(np.maximum(sample.log_posteriors, -100)) * sample.weights
     likelihood /= likelihood.sum(axis=1, keepdims=True)
-    losses = kept.losses if fixed_loss is None else fixed_loss[:, :, None]
+    losses = sample.losses if fixed_loss is None else fixed_loss[:, :, None]
     assert losses is not None
-    parts, rows = losses * likelihood, np.arange(len(kept.chosen))
-    risks, own = prior @ parts, parts[kept.chosen, :, rows].sum(axis=0)
+    parts, rows = losses * likelihood, np.arange(len(sample.chosen))
+    risks, own = prior @ parts, parts[sample.chosen, :, rows].sum(axis=0)
     ranges = []
     if _is_near(prior @ own, risks.min(axis=0).sum()):
         for i, action in enumerate(summary.actions):
@@ -37,7 +37,7 @@ def safe_ranges(
             for j, label in enumerate(summary.classes):
                 value = float(mean_loss[i, j])
                 per_unit = prior[j] * (parts[i, j] / value if value else likelihood[j])
-                holds = _loss_test(risks[i], others, per_unit, prior @ own, per_unit[kept.chosen == i].sum())
+                holds = _loss_test(risks[i], others, per_unit, prior @ own, per_unit[sample.chosen == i].sum())
                 low, high = (_reach(holds, sign * np.ptp(mean_loss), value) for sign in (-1, 1))
                 ranges.append(SafeRange(action=action, label=label, value=value, low=low, high=high))
     for j, label in enumerate(summary.classes):

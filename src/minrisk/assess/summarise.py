@@ -1,12 +1,12 @@
 """From accumulated rows to a summary's figures."""
 
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
 from minrisk.assess.accumulator import Accumulator
-from minrisk.assess.class_totals import AGAINST, MOST_PROBABLE, PROMISED, ClassTotals
+from minrisk.assess.class_section import FORESEEN, MOST_PROBABLE
 from minrisk.assess.drift import with_periods
 from minrisk.assess.intervals import FEWEST_GROUPS, Bootstrap, Weighting, measured_rate
 from minrisk.assess.limit_checks import check_limits, in_order, limit_warnings
@@ -19,6 +19,7 @@ from minrisk.assess.reliability import (
     reliability,
 )
 from minrisk.assess.safe_ranges import safe_ranges
+from minrisk.assess.totals import AGAINST, EXPECTED, Totals
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.basics.privacy import FEWEST_ROWS
@@ -26,7 +27,7 @@ from minrisk.data.names import Label, listed
 from minrisk.stats.binomial import binomial_interval
 from minrisk.summary.figures import prior_ends, with_figures, without_figures
 from minrisk.summary.limits import Allowance, Joints, correct_mask
-from minrisk.summary.profile import Profile
+from minrisk.summary.profile import Forecast, Profile
 from minrisk.summary.record import Comparison, Group, Interval, MeasuredOn, Summary
 from minrisk.summary.text.phrases import number
 
@@ -52,28 +53,25 @@ def summarise(
     seen = totals.mass > 0
     if prior is not None and summary.prior_given and not seen.all():
         absent = listed(label for label, has_rows in zip(summary.classes, seen, strict=True) if not has_rows)
-        prior, summary = (
-            None,
-            summary.replace(prior_given=False).with_warnings(
-                f"No row has class {absent}, so the figures cannot be reweighted to the prior. They are for the class "
-                "shares of these rows."
-            ),
+        prior = None
+        summary = summary.replace(prior_given=False).with_warnings(
+            f"No row has class {absent}, so the figures cannot be reweighted to the prior. They are for the class "
+            "shares of these rows."
         )
-    is_known = prior is not None and summary.prior_given
-    weighting = Weighting(prior if prior is not None and seen.all() else totals.mass / totals.mass.sum(), is_known)
+    weighting = Weighting(prior, summary.prior_given) if prior is not None and seen.all() else Weighting.own(totals)
     joints = partial(_joints, accumulator, weighting)
-    summary = with_figures(summary, totals.outcome(), weighting.prior, totals.mean_loss(), measured_on, joints("taken"))
+    summary = with_figures(summary, totals.outcome(), weighting.prior, totals.mean_loss(), measured_on, joints(None))
     summary = summary.replace(
         rows=totals.rows,
-        most_probable_risk=_mean(totals, weighting, MOST_PROBABLE),
-        most_probable_is_allowed=Allowance(summary).allows(joints("most_probable_taken")),
+        most_probable_risk=weighting.mean(totals, MOST_PROBABLE),
+        most_probable_is_allowed=Allowance(summary).allows(joints(MOST_PROBABLE)),
     )
     summary = accumulator.sequential.described(summary, totals, weighting)
     checks = check_limits(summary, totals, weighting, accumulator.limit_groups, fitted_rows)
     summary = summary.replace(limit_checks=checks)
     summary = summary.with_warnings(*limit_warnings(summary))
     summary = with_profile(summary, accumulator, weighting.prior)
-    if not accumulator.has_labels:
+    if not accumulator.classes.has_labels:
         return summary
     bootstrap = Bootstrap(totals, weighting, accumulator.seed)
     summary = summary.replace(
@@ -86,7 +84,7 @@ def summarise(
             f"The rows measured come from fewer than {FEWEST_GROUPS} groups, so there is no saying how sure the "
             "figures are, and they have no intervals. Add rows from more groups."
         )
-    if accumulator.timeline is not None:
+    if accumulator.timeline.stretches:
         summary = with_periods(summary, accumulator.timeline, weighting, bootstrap.risk_variance(), accumulator.seed)
     if totals.rows < _FEWEST_TO_JUDGE or bootstrap.has_too_few_groups:
         return summary
@@ -95,71 +93,66 @@ def summarise(
 
 def with_profile(summary: Summary, accumulator: Accumulator, prior: Floats) -> Summary:
     """Add the aggregates for plots, and the safe ranges that are found from the same rows."""
-    totals, kept, fixed_loss = accumulator.totals, accumulator.reservoir.rows(), accumulator.expected_loss
-    made_under = prior if accumulator.posterior_prior is None else accumulator.posterior_prior
+    totals, section = accumulator.totals, accumulator.classes
+    sample, decided_on = section.reservoir.rows(), section.forecast if section.forecast.rows else totals
+    made_under = prior if section.prior is None else section.prior
     are_rows = summary.measured_on not in ("exact", "simulation")
     cells = fine = ranges = after = before = forecast = None
-    if accumulator.has_realised_loss and totals.mass.all():
-        forecast = accumulator.forecast.means(totals.mass, fixed_loss)
+    if section.forecast.rows and totals.mass.all():
+        forecast = Forecast(mean_loss=decided_on.mean_loss(), paid=decided_on.paid_by_action())
     # Under another loss or prior, other tests would be ordered; so the posteriors here say nothing of that.
     if totals.mass.all() and prior.max() < 1 and not summary.tests:
         # Posteriors are right, if at all, on rows mixed as under their own prior.
-        mixed = kept.reweighted(made_under) if accumulator.has_labels else kept
-        mean_loss = totals.mean_loss() if fixed_loss is None else fixed_loss
-        if forecast is not None:
-            mean_loss = forecast.mean_loss
-        if accumulator.histogram is not None:
-            bins, rows = accumulator.histogram.filled(), accumulator.histogram.filled_rows()
+        mixed = sample.reweighted(made_under) if section.has_labels else sample
+        mean_loss = decided_on.mean_loss()
+        if section.histogram is not None:
+            bins, rows = section.histogram.filled(), section.histogram.filled_rows()
             cells = fine = ordered_cells(*bins, mean_loss, made_under)
             if are_rows:
                 cells = ordered_cells(*bins, mean_loss, made_under, rows) if rows.sum() >= FEWEST_ROWS else None
         else:
-            cells = pooled_cells(mixed, accumulator.has_labels, mean_loss, made_under, FEWEST_ROWS if are_rows else 1)
-        ranges = safe_ranges(summary, mixed, fixed_loss, mean_loss, prior)
-    if accumulator.has_labels and len(kept.labels) >= FEWEST_ROWS:
-        kept = kept.reweighted(prior)
-        after = reliability(kept.log_posteriors, kept)
-        before = None if kept.raw_log_posteriors is None else reliability(kept.raw_log_posteriors, kept)
-    paid = totals.per_class(totals.paid) if totals.fixed_loss is None and totals.mass.all() else None
+            cells = pooled_cells(mixed, section.has_labels, mean_loss, made_under, FEWEST_ROWS if are_rows else 1)
+        ranges = safe_ranges(summary, mixed, decided_on.fixed_loss, mean_loss, prior)
+    if section.has_labels and len(sample) >= FEWEST_ROWS:
+        sample = sample.reweighted(prior)
+        after = reliability(sample.log_posteriors, sample)
+        before = reliability(sample.raw_log_posteriors, sample) if section.is_calibrated else None
+    paid = totals.paid_by_action() if totals.fixed_loss is None and totals.mass.all() else None
     profile = Profile(
         cells=cells, fine_cells=fine, paid=paid, forecast=forecast, reliability=after, raw_reliability=before
     )
     return summary.replace(profile=profile, safe_ranges=ranges)
 
 
-def _joints(accumulator: Accumulator, weighting: Weighting, table: Literal["taken", "most_probable_taken"]) -> Joints:
+def _joints(accumulator: Accumulator, weighting: Weighting, rival: str | None) -> Joints:
+    """Of the rule's actions, or else a rival's."""
     per_unit = weighting.of_rows(accumulator.totals)[:, None]
     parts = {None: [accumulator.totals]} | {name: [*some.values()] for name, some in accumulator.limit_groups.items()}
-    return {name: [getattr(totals, table) * per_unit for totals in some] for name, some in parts.items()}
-
-
-def _mean(totals: ClassTotals, weighting: Weighting, series: int) -> float:
-    seen = totals.mass > 0
-    return float(weighting.prior[seen] @ totals.class_mean(series)[seen])
+    return {name: [totals.taken_by(rival) * per_unit for totals in some] for name, some in parts.items()}
 
 
 def _with_promise(summary: Summary, accumulator: Accumulator, weighting: Weighting, bootstrap: Bootstrap) -> Summary:
     """Add the risk that the posteriors promise; and a warning, if the policy does not deliver it."""
-    totals, prior, lost = accumulator.totals, weighting.prior, None
-    seen, promised = totals.mass > 0, _mean(totals, weighting, PROMISED)
+    totals, section, prior, lost = accumulator.totals, accumulator.classes, weighting.prior, None
+    seen, promised = totals.mass > 0, weighting.mean(totals, EXPECTED)
     # Recalibrating on some rows and testing on others proves nothing where the rows are not independent.
     are_independent = not totals.has_groups and summary.drift is None
-    if summary.is_plain and not summary.tests and seen.all() and are_independent and not accumulator.has_realised_loss:
-        lost = miscalibration_loss(accumulator.reservoir.rows().reweighted(prior), totals.fixed_loss, accumulator.seed)
+    if summary.is_plain and not summary.tests and seen.all() and are_independent and not section.forecast.rows:
+        lost = miscalibration_loss(section.reservoir.rows().reweighted(prior), totals.fixed_loss, accumulator.seed)
     summary = summary.replace(promised_risk=promised, miscalibration_loss=lost)
     # With few mistakes the bootstrap sees too little spread, and with overconfident posteriors they expect too little.
-    expected_variance = float(weighting.of_rows(totals) ** 2 @ totals.promised_variance)
+    expected_variance = float(weighting.of_rows(totals) ** 2 @ totals.total(FORESEEN))
     variance = max(bootstrap.surprise_variance(), expected_variance)
     least_possible = float(prior[seen] @ totals.mean_loss()[:, seen].min(axis=0))
     draws = totals.effective_draws.max() if totals.has_groups else totals.effective_rows.sum()
-    shares = changed_shares(summary, prior, accumulator.posterior_prior, float(draws))
+    shares = changed_shares(summary, prior, section.prior, float(draws))
     if not is_broken_promise(promised, summary.risk or 0, variance, least_possible):
         return (
             summary.with_notes(shares) if shares and summary.is_plain and summary.measured_on != "backtest" else summary
         )
     if summary.drift is not None:
         return summary
-    if accumulator.has_realised_loss:
+    if section.forecast.rows:
         return summary.with_warnings(
             f"The policy expects a loss of {number(promised)} per row, but the realised loss is "
             f"{number(summary.risk or 0)}. Check that the loss that it decides on is a fair forecast of the one paid."
@@ -167,17 +160,17 @@ def _with_promise(summary: Summary, accumulator: Accumulator, weighting: Weighti
     return summary.with_warnings(broken_promise_warning(summary, shares))
 
 
-def _intervals(summary: Summary, totals: ClassTotals, weighting: Weighting, bootstrap: Bootstrap) -> dict[str, Any]:
+def _intervals(summary: Summary, totals: Totals, weighting: Weighting, bootstrap: Bootstrap) -> dict[str, Any]:
     def saving(action: Any) -> Interval | None:
         return None if action is None else bootstrap.single_action_saving(summary.actions.index(action))
 
-    errors = zip((summary.class_error or {}).items(), _rows_worth(summary, totals, weighting), strict=True)
+    errors = zip((summary.class_error or {}).items(), _effective_rows(summary, totals, weighting), strict=True)
     return {
-        "class_rows": dict(zip(summary.classes, totals.class_rows.round().astype(int).tolist(), strict=True)),
+        "class_rows": dict(zip(summary.classes, totals.total("rows").round().astype(int).tolist(), strict=True)),
         "risk_interval": bootstrap.risk(),
         "baseline_saving_interval": saving(summary.baseline_action),
         "allowed_baseline_saving_interval": saving(summary.allowed_baseline_action),
-        "most_probable_saving_interval": bootstrap.most_probable_saving(totals.class_action),
+        "most_probable_saving_interval": bootstrap.saving_over(MOST_PROBABLE),
         "worst_case_interval": None if summary.worst_case_risk is None else bootstrap.worst_case(*prior_ends(summary)),
         "class_error_interval": {
             label: None if error is None or bootstrap.has_too_few_groups else binomial_interval(error, rows)
@@ -186,26 +179,26 @@ def _intervals(summary: Summary, totals: ClassTotals, weighting: Weighting, boot
     }
 
 
-def _rows_worth(summary: Summary, totals: ClassTotals, weighting: Weighting) -> list[float]:
+def _effective_rows(summary: Summary, totals: Totals, weighting: Weighting) -> list[float]:
     """How many independent rows would measure each class's error as surely as these do."""
-    if not totals.has_groups or len(totals.taken_by_bucket) == 1:
+    if not totals.has_groups or len(totals.sums["taken"]) == 1:
         return totals.effective_draws.tolist()
     wrong = ~correct_mask(summary)
     classes = (np.broadcast_to(own[:, None], wrong.shape) for own in np.eye(len(wrong), dtype=bool))
     return [(measured_rate(totals, weighting, wrong, own) or (0, 0))[1] for own in classes]
 
 
-def _comparison(summary: Summary, totals: ClassTotals, weighting: Weighting, bootstrap: Bootstrap) -> Comparison | None:
+def _comparison(summary: Summary, totals: Totals, weighting: Weighting, bootstrap: Bootstrap) -> Comparison | None:
     if not totals.changes:
         return None
-    actions, risk = summary.actions, _mean(totals, weighting, AGAINST)
+    actions, risk = summary.actions, weighting.mean(totals, AGAINST)
     changes: dict[Label, dict[Label, float]] = {}
     for (theirs, ours), weight in sorted(totals.changes.items()):
         shares = changes.setdefault(actions[theirs], dict.fromkeys(actions, 0.0))
         shares[actions[ours]] = float(weighting.of_rows(totals) @ weight)
     saving = risk - (summary.risk or 0)
     return Comparison(
-        actions=actions, risk=risk, saving=saving, saving_interval=bootstrap.saving_against(), changes=changes
+        actions=actions, risk=risk, saving=saving, saving_interval=bootstrap.saving_over(AGAINST), changes=changes
     )
 
 
@@ -213,8 +206,8 @@ def _groups(
     summary: Summary, accumulator: Accumulator, weighting: Weighting, fitted_rows: float | None
 ) -> tuple[Group, ...]:
     problem, groups = without_figures(summary), []
-    for name in in_order(accumulator.groups):
-        totals = accumulator.groups[name]
+    for name in in_order(parts := accumulator.totals.parts.get(None, {})):
+        totals = parts[name]
         shares = weighting.within(accumulator.totals, totals)
         own = with_figures(problem, totals.outcome(), shares.prior, totals.mean_loss(), "held-out")
         keys = "classes", "actions", "risk", "baseline_risk", "error", "class_error", "action_share"

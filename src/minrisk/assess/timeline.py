@@ -1,88 +1,118 @@
 """Totals by period, in bounded space, for rows that may come in any order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from minrisk.assess.class_totals import ClassTotals
-from minrisk.assess.decided_batch import DecidedBatch
+from minrisk.assess.totals import Totals, rows_by_value
 from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.errors import InputError
 from minrisk.data.periods import bins, level_count, period_starts
-from minrisk.data.times import require_one_kind
+from minrisk.data.times import Times, require_one_kind
 
+MOST_PERIODS = 1_000
 _MOST_BINS = 64
-_MOST_PERIODS, _POOLED_PERIODS = 12, 8
+_MOST_SHOWN, _POOLED = 12, 8
 
 
 @dataclass(eq=False)
 class Stretch:
     """The rows from the time `first` to the time `last`."""
 
-    first: float
-    last: float
-    totals: ClassTotals
+    totals: Totals
+    """Of the rows that are measured."""
+    pending: Totals
+    """Of all the rows, as they stood when they were decided. Only monitoring fills it."""
+    first: float = np.inf
+    last: float = -np.inf
+
+    def cover(self, first: float, last: float) -> None:
+        self.first, self.last = min(self.first, float(first)), max(self.last, float(last))
 
     def merge(self, other: "Stretch") -> None:
-        self.first, self.last = min(self.first, other.first), max(self.last, other.last)
+        self.cover(other.first, other.last)
         self.totals.merge(other.totals)
+        self.pending.merge(other.pending)
 
 
 class Timeline:
-    """The periods begin at `starts`. Without them, rows are kept by the finest unit of time that gives few bins."""
+    """Without `period_of`, rows are kept by the finest unit of time that gives few bins."""
 
-    def __init__(self, new_totals: Callable[[], ClassTotals], are_dates: bool, starts: Floats | None) -> None:
-        self._new_totals, self.are_dates, self._starts = new_totals, are_dates, starts
+    def __init__(self, new_stretch: Callable[[], Stretch], period_of: Callable[[Times], np.ndarray] | None) -> None:
+        self._new_stretch, self._period_of = new_stretch, period_of
         self._level = 0
-        self._stretches: dict[float, Stretch] = {}
+        self.are_dates = False
+        self.stretches: dict[float, Stretch] = {}
 
-    def add(self, block: DecidedBatch, draws: Floats) -> None:
-        assert block.cases.times is not None
-        require_one_kind(block.cases.times.are_dates, self.are_dates)
-        times = block.cases.times.values
-        self._coarsen_for(np.unique(times))
-        for key, rows in rows_by_value(self._keys(times)):
-            stretch = self._stretches.setdefault(key, Stretch(np.inf, -np.inf, self._new_totals()))
-            stretch.first, stretch.last = min(stretch.first, times[rows].min()), max(stretch.last, times[rows].max())
-            stretch.totals.add(block.take(rows), draws[rows])
+    def periods_of(self, times: Times) -> np.ndarray:
+        """A number for each row that rises with its period."""
+        self._note_kind(times.are_dates)
+        if self._period_of is not None:
+            return self._period_of(times)
+        self._coarsen_for(times.values)
+        return bins(times.values, self.are_dates, self._level)
+
+    def split(self, periods: np.ndarray, times: Times) -> Iterator[tuple[Stretch, Ints]]:
+        """Each period's stretch, which now covers these times, and the positions of its rows."""
+        for period, rows in rows_by_value(periods):
+            stretch, own = self._stretch(period), times.values[rows]
+            stretch.cover(own.min(), own.max())
+            yield stretch, rows
 
     def merge(self, other: "Timeline") -> None:
-        require_one_kind(other.are_dates, self.are_dates)
-        self._level = max(self._level, other._level)
-        self._stretches = self._pooled([*self._stretches.values(), *other._stretches.values()], self._keys)
-        self._coarsen_for(np.zeros(0))
+        if not other.stretches:
+            return
+        self._note_kind(other.are_dates)
+        if self._period_of is None:
+            self._level = max(self._level, other._level)
+            self._rebin([*self.stretches.values(), *other.stretches.values()])
+            self._coarsen_for(np.zeros(0))
+        else:
+            for period, stretch in other.stretches.items():
+                self._stretch(period).merge(stretch)
 
-    def periods(self) -> list[Stretch]:
-        """In order of time. Many bins are pooled into a few periods with similar numbers of rows."""
-        stretches = [self._stretches[key] for key in sorted(self._stretches)]
-        if self._starts is not None or len(stretches) <= _MOST_PERIODS:
+    def in_order(self) -> list[Stretch]:
+        return [self.stretches[key] for key in sorted(self.stretches)]
+
+    def few(self) -> list[Stretch]:
+        """Those with measured rows. Many are pooled into a few, with similar numbers of rows."""
+        stretches = [one for one in self.in_order() if one.totals.rows]
+        if len(stretches) <= _MOST_SHOWN:
             return stretches
-        firsts, rows = np.array([(one.first, one.totals.rows) for one in stretches]).T
-        starts = period_starts(firsts, rows, self.are_dates, _POOLED_PERIODS)
-        return list(self._pooled(stretches, lambda times: np.searchsorted(starts, times, side="right")).values())
+        firsts, rows = np.array([one.first for one in stretches]), np.array([one.totals.rows for one in stretches])
+        starts = period_starts(firsts, rows, self.are_dates, _POOLED)
+        return list(self._pooled(stretches, np.searchsorted(starts, firsts, side="right")).values())
 
-    def _keys(self, times: Floats) -> np.ndarray:
-        if self._starts is not None:
-            return np.searchsorted(self._starts, times, side="right")
-        return bins(times, self.are_dates, self._level)
+    def _note_kind(self, are_dates: bool) -> None:
+        if self.stretches:
+            require_one_kind(are_dates, self.are_dates)
+        self.are_dates = are_dates
+
+    def _stretch(self, period: float) -> Stretch:
+        if period not in self.stretches:
+            if len(self.stretches) == MOST_PERIODS:
+                raise InputError(
+                    f"The rows fall into more than {MOST_PERIODS:,} periods. Give longer ones with --every (every=), "
+                    "such as 7d or 1mo."
+                )
+            self.stretches[period] = self._new_stretch()
+        return self.stretches[period]
 
     def _coarsen_for(self, times: Floats) -> None:
-        times, level = np.append(times, [one.first for one in self._stretches.values()]), self._level
-        coarsest = level_count(self.are_dates) - 1 if self._starts is None else 0
-        while self._level < coarsest and len(np.unique(self._keys(times))) > _MOST_BINS:
+        times, level = np.unique(np.append(times, [one.first for one in self.stretches.values()])), self._level
+        coarsest = level_count(self.are_dates) - 1
+        while self._level < coarsest and len(np.unique(bins(times, self.are_dates, self._level))) > _MOST_BINS:
             self._level += 1
         if self._level > level:
-            self._stretches = self._pooled(list(self._stretches.values()), self._keys)
+            self._rebin(list(self.stretches.values()))
 
-    def _pooled(self, stretches: list[Stretch], key_of: Callable[[Floats], np.ndarray]) -> dict[float, Stretch]:
+    def _rebin(self, stretches: list[Stretch]) -> None:
+        firsts = np.array([one.first for one in stretches])
+        self.stretches = self._pooled(stretches, bins(firsts, self.are_dates, self._level))
+
+    def _pooled(self, stretches: list[Stretch], periods: np.ndarray) -> dict[float, Stretch]:
         pooled: dict[float, Stretch] = {}
-        for key, one in zip(key_of(np.array([one.first for one in stretches])).tolist(), stretches, strict=True):
-            pooled.setdefault(key, Stretch(one.first, one.last, self._new_totals())).merge(one)
+        for period, one in zip(periods.tolist(), stretches, strict=True):
+            pooled.setdefault(period, self._new_stretch()).merge(one)
         return pooled
-
-
-def rows_by_value(values: np.ndarray) -> list[tuple[int, Ints]]:
-    """Each distinct value, with the positions that hold it."""
-    order = np.argsort(values, kind="stable")
-    distinct, starts = np.unique(values[order], return_index=True)
-    return list(zip(distinct.tolist(), np.split(order, starts[1:]), strict=True))

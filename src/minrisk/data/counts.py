@@ -1,19 +1,16 @@
 """Lines that each stand for many independent cases."""
 
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
-from minrisk.basics.size_limits import check_limit
 from minrisk.data.cases import Cases
 
 View = TypeVar("View", bound=Cases)
 
 _MOST_TO_FIT, _MOST_TO_MEASURE = 100_000, 1_000_000
 """Rows of one class, beyond which more would cost time and tell little."""
-_MOST_ONE_BY_ONE, _AT_ONCE = 10**8, 2**18
 
 
 def drawn_out(lines: View, seed: int) -> View:
@@ -28,22 +25,6 @@ def spread_out(lines: View) -> View:
     assert lines.counts is not None
     rows = np.ceil(lines.counts * _share_kept(lines, _MOST_TO_MEASURE))
     return _repeated(lines, rows.astype(np.int64), lines.counts / np.maximum(rows, 1))
-
-
-def one_by_one(parts: Sequence[Cases]) -> Iterator[Cases]:
-    """A row for every case of a table's `parts`, some at a time. Their positions are those of the separate rows."""
-    counts = np.zeros(sum(map(len, parts)))
-    for lines in parts:
-        counts[lines.positions] = lines.counts
-    check_limit(round(counts.sum()), _MOST_ONE_BY_ONE, "cases", "Divide the counts by one number, and round them.")
-    table_ends = np.cumsum(counts).astype(np.intp)
-    for lines in filter(len, parts):
-        ends = np.cumsum(counts[lines.positions]).astype(np.intp)
-        shifts = table_ends[lines.positions] - ends
-        for start in range(0, ends[-1], _AT_ONCE):
-            cases = np.arange(start, min(start + _AT_ONCE, ends[-1]))
-            line = np.searchsorted(ends, cases, side="right")
-            yield replace(lines.take(line), counts=None, positions=cases + shifts[line])
 
 
 def _share_kept(lines: Cases, most: int) -> np.ndarray:

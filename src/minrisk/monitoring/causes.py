@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from minrisk.assess.intervals import Weighting
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError, held_warnings
 from minrisk.data.cases import group_size
@@ -12,11 +13,12 @@ from minrisk.data.names import listed
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
 from minrisk.decision.reference import CategoryColumn, NumberColumn
-from minrisk.monitoring.chance import Move, column_move, share_chance
+from minrisk.monitoring.chance import Move, column_move
 from minrisk.monitoring.record import Finding
 from minrisk.monitoring.restore import restored
 from minrisk.monitoring.window import SIZEABLE_SHARE, Window, is_sizeable
 from minrisk.policy.mixture_fit import misfit
+from minrisk.stats.shares import share_chance
 from minrisk.summary.figures import named
 from minrisk.summary.text.phrases import action_words, number, percent, short
 from minrisk.theory.prior import weights_for_prior
@@ -25,8 +27,8 @@ _SIZEABLE_COST, _WORTH_A_NEW_PRIOR = 0.05, 0.02
 """Shares of the avoidable loss."""
 _FEWEST_CHANGED = 5
 _CLEAR_LEAD = 2.0
-_COLUMNS_DOUBT = 4
-"""Columns get this many times the doubt of another kind of check, since they are many."""
+_COLUMNS_ALPHA = 4
+"""Columns get this many times the alpha of another kind of check, since they are many."""
 _SIZEABLE_STRANGE = 0.05
 
 
@@ -53,9 +55,9 @@ def causes(window: Window, actions_moved: bool) -> list[Finding]:
         }
 
     def moved_in(moves: dict[str, Move]) -> list[str]:
-        return [name for name, move in moves.items() if move.chance < _COLUMNS_DOUBT * window.doubt / len(moves)]
+        return [name for name, move in moves.items() if move.chance < _COLUMNS_ALPHA * window.alpha / len(moves)]
 
-    moves, posteriors = moves_under(np.ones(len(window.sample))), window.sample.posteriors
+    moves, posteriors = moves_under(np.ones(len(window.sample))), window.sample.posteriors.T
     moved, prior, fitted = moved_in(moves), window.decider.prior, window.decider.belief.source_prior
     if moved and prior is not None and fitted is not None and not np.allclose(prior, fitted):
         # The policy was told to expect other class shares than the reference has, and they move columns too.
@@ -82,21 +84,18 @@ def _lead_over_one_column(moves: dict[str, Move], left: dict[str, Move]) -> floa
 
 
 def _is_new_mixture(window: Window) -> bool:
-    estimate, sums = window.estimated_prior, window.sums
+    estimate = window.estimated_prior
     assert estimate is not None
     assert window.decider.prior is not None
     if not any(map(is_sizeable, estimate, window.decider.prior)):
         return False
-    if sums.labelled and not window.has_selected_labels:
-        seen = window.labelled_shares
+    if window.labelled.rows and not window.has_selected_labels:
+        seen, rows = Weighting.own(window.labelled).prior, window.effective_labels
         # The estimate is far less sure than a count of as many labels.
-        pairs, worth = zip(seen, estimate, strict=True), window.worth(len(window.sample)) / 10
-        if (
-            min(share_chance(share, window.worth(sums.labelled), estimated, worth) for share, estimated in pairs)
-            < 0.001
-        ):
+        estimate_rows = len(window.sample) / group_size(window.sample.groups) / 10
+        if any(share_chance(seen[j], rows, estimate[j], estimate_rows) < 0.001 for j in range(len(seen))):
             return False
-    return misfit(window.decider, window.policy.summary, window.rows, window.sample.posteriors, estimate) is None
+    return misfit(window.decider, window.policy.summary, window.rows, window.sample.posteriors.T, estimate) is None
 
 
 def _change(window: Window, decider: Decider, rows: Rows) -> _Change:

@@ -1,32 +1,14 @@
 """How likely chance alone is to part two samples so far. The rows fitted on are a sample too."""
 
 from dataclasses import dataclass
-from math import erfc, log
 
 import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.decision.reference import CategoryColumn, NumberColumn
+from minrisk.stats.shares import normal_tail, share_chance
 
 _FEWEST_EXPECTED = 5
-
-
-def normal_tail(gap: float, variance: float) -> float:
-    """P(a normal error with this variance exceeds `gap`)."""
-    return erfc(gap / (2 * variance) ** 0.5) / 2 if variance > 0 else float(gap <= 0)
-
-
-def share_chance(share: float, rows: float, usual: float, usual_rows: float) -> float:
-    """The two-sided G-test of two shares, with Yates's correction."""
-    pooled = (share * rows + usual * usual_rows) / (rows + usual_rows)
-    surplus = (share - pooled) * rows
-    if abs(surplus) <= 0.5:
-        return 1.0
-    surplus -= np.sign(surplus) / 2
-    cells = [(pooled * rows, surplus), ((1 - pooled) * rows, -surplus)]
-    cells += [(pooled * usual_rows, -surplus), ((1 - pooled) * usual_rows, surplus)]
-    statistic = 2 * sum((mean + more) * log(1 + more / mean) for mean, more in cells if min(mean, mean + more) > 0)
-    return erfc((max(statistic, 0) / 2) ** 0.5)
 
 
 @dataclass(frozen=True)

@@ -4,44 +4,58 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from minrisk.assess.accumulator import Accumulator
 from minrisk.assess.evaluate import evaluate_accumulated
+from minrisk.assess.timeline import Stretch
+from minrisk.assess.totals import PAID
 from minrisk.basics.errors import InputError, held_warnings
 from minrisk.data.times import shown_time
 from minrisk.limits.limit import Limit
 from minrisk.monitoring.causes import causes
 from minrisk.monitoring.limits import checked_limits, rate_limits
 from minrisk.monitoring.outcomes import action_findings, loss_findings
-from minrisk.monitoring.record import Finding, LimitState, Monitoring, Span
-from minrisk.monitoring.tally import PAID, Tally
+from minrisk.monitoring.record import Finding, LimitState, Monitoring, Span, Time
 from minrisk.monitoring.text import span_words
 from minrisk.monitoring.window import Window, fitted_action_shares, fitted_expected_loss
 from minrisk.policy.policy import Policy
 from minrisk.summary.figures import named
 from minrisk.summary.record import Summary
 
-_DOUBT = 0.004
+_ALPHA = 0.004
 """Each kind of check's chance of a false alarm, over all the periods. Five kinds and the columns' four make 3.6%."""
 _FEW_ROWS = 100
 _ALARMING_SHARE = 0.05
 _CAUSES = ("column", "prior")
 
+_Times = tuple[Time | None, Time | None]
 _Judged = tuple[Span, list[Finding]]
 
 
-def judge(policy: Policy, tally: Tally) -> Monitoring:
-    if not tally.rows:
+def judge(policy: Policy, accumulator: Accumulator) -> Monitoring:
+    if not accumulator.whole.pending.rows:
         raise InputError("There are no rows to monitor the policy on. Give at least one.")
-    limits, keys = rate_limits(policy.summary), sorted(tally.periods) if len(tally.periods) > 1 else []
-    whole = Window(policy, *tally.whole(), _DOUBT / 2 if keys else _DOUBT)
+    assert accumulator.watch is not None
+    timeline, limits = accumulator.timeline, rate_limits(policy.summary)
+    stretches = timeline.in_order()
+    alpha = _ALPHA / 2 if len(stretches) > 1 else _ALPHA
+    whole = Window(policy, accumulator.whole.pending, accumulator.totals, accumulator.watch.sample(), alpha)
+
+    def span_of(first: Stretch, last: Stretch) -> _Times:
+        return shown_time(first.first, timeline.are_dates), shown_time(last.last, timeline.are_dates)
+
+    periods = []
     with held_warnings():
-        evaluation = evaluate_accumulated(policy, tally.accumulator, None) if whole.sums.labelled else None
-        overall, found = _judged(whole, tally, limits, evaluation)
-        windows = (Window(policy, *tally.period(key), _DOUBT / 2 / len(keys)) for key in keys)
-        periods = [_judged(window, tally, limits, None) for window in windows]
+        evaluation = evaluate_accumulated(policy, accumulator, None) if whole.labelled.rows else None
+        times = span_of(stretches[0], stretches[-1]) if stretches else (None, None)
+        overall, found = _judged(whole, times, limits, evaluation)
+        if len(stretches) > 1:
+            for one, sample in zip(stretches, accumulator.watch.samples_by_period(), strict=True):
+                window = Window(policy, one.pending, one.totals, sample, alpha / len(stretches))
+                periods.append(_judged(window, span_of(one, one), limits, None))
     findings = _ranked(found, periods)
-    quotas = zip(policy.decider.quotas, tally.accumulator.quota_peaks.tolist(), strict=True)
+    quotas = zip(policy.decider.quotas, accumulator.quota_peaks.tolist(), strict=True)
     kept = tuple(LimitState(text=quota.text, rate=peak, verdict="held") for quota, peak in quotas)
-    only = () if tally.are_dates is None else (overall,)
+    only = (overall,) if stretches else ()
     return Monitoring(
         classes=policy.classes,
         actions=policy.actions,
@@ -58,23 +72,23 @@ def judge(policy: Policy, tally: Tally) -> Monitoring:
     )
 
 
-def _judged(window: Window, tally: Tally, limits: list[Limit], evaluation: Summary | None) -> _Judged:
-    policy, sums, estimate = window.policy, window.sums, window.estimated_prior
+def _judged(window: Window, times: _Times, limits: list[Limit], evaluation: Summary | None) -> _Judged:
+    policy, estimate = window.policy, window.estimated_prior
     checked, of_actions = list(checked_limits(window, limits)), list(action_findings(window))
     findings = [*causes(window, bool(of_actions)), *of_actions, *loss_findings(window, evaluation)]
     findings += [finding for _, finding in checked if finding is not None]
     span = Span(
         classes=policy.classes,
         actions=policy.actions,
-        start=None if tally.are_dates is None else shown_time(sums.first, tally.are_dates),
-        end=None if tally.are_dates is None else shown_time(sums.last, tally.are_dates),
-        rows=sums.rows,
-        labelled_rows=sums.labelled,
+        start=times[0],
+        end=times[1],
+        rows=window.every_row.rows,
+        labelled_rows=window.labelled.rows,
         ok=not any(finding.matters for finding in findings),
         action_share=named(policy.actions, window.action_shares),
         expected_loss=window.expected_loss,
         estimated_prior=None if estimate is None else named(policy.classes, estimate),
-        risk=sums.losses[PAID] / sums.labelled if sums.labelled else None,
+        risk=window.labelled.mean(PAID) if window.labelled.rows else None,
         limits=tuple(state for state, _ in checked),
         moved_columns={one.column: None if one.cost is None else one.decisions for one in findings if one.column},
     )
@@ -120,7 +134,7 @@ def _worst(seen: list[tuple[Span | None, Finding]]) -> Finding:
 
 
 def _notes(whole: Window, overall: Span) -> Iterator[str]:
-    policy, rows, labelled = whole.policy, whole.sums.rows, whole.sums.labelled
+    policy, rows, labelled = whole.policy, whole.every_row.rows, whole.labelled.rows
     if not labelled:
         yield (
             "Without labels, the real loss and the calibration cannot be seen, nor any change in what the same values "
@@ -150,5 +164,5 @@ def _notes(whole: Window, overall: Span) -> Iterator[str]:
             "The policy was fitted on rows that came in groups. If these do too, name them with --group COLUMN "
             "(groups=), or chance may be taken for a change."
         )
-    if whole.worth(rows) < _FEW_ROWS:
+    if whole.effective_rows < _FEW_ROWS:
         yield "So few rows can show only a very large change."

@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from minrisk.limits.limit import Limit
-from minrisk.limits.verdict import Rate, judged
+from minrisk.limits.verdict import judged
 from minrisk.monitoring.record import Finding, LimitState
 from minrisk.monitoring.window import Window
 from minrisk.summary.limits import limits_of
@@ -22,28 +20,12 @@ def rate_limits(summary: Summary) -> list[Limit]:
 
 def checked_limits(window: Window, limits: list[Limit]) -> Iterator[tuple[LimitState, Finding | None]]:
     for limit in limits:
-        if (measured := _rates(window, limit)) is None:
+        if (measured := window.rates(limit)) is None:
             yield LimitState(text=limit.text), None
             continue
-        value, verdict = judged(limit, measured, window.doubt / len(limits), window.policy.summary.rows)
+        value, verdict = judged(limit, measured, window.alpha / len(limits), window.policy.summary.rows)
         finding = _finding(limit, value) if value is not None and verdict == "broken" else None
         yield LimitState(text=limit.text, rate=value, verdict=verdict), finding
-
-
-def _rates(window: Window, limit: Limit) -> list[Rate] | None:
-    """Each group's rate, and the rows that it is worth. None if these rows cannot show it."""
-    counts, grouping = window.sums.counts, window.policy.decider.grouping
-    counts = counts[1 + np.array(grouping.seen(limit.per))] if limit.per and grouping else counts[:1]
-    counted, given = limit.counted, limit.given
-    if not limit.reads_classes:
-        counts, counted, given = counts.sum(axis=1, keepdims=True), counted[:1], given[:1]
-    elif window.sums.labelled and (not window.has_selected_labels or given.any(axis=0).sum() == 1):
-        # Among the rows of one action, it does no harm that the action decides which rows get labels.
-        counts = counts[:, :-1]
-    else:
-        return None
-    pairs = zip(counts[:, counted].sum(axis=1).tolist(), counts[:, given].sum(axis=1).tolist(), strict=True)
-    return [Rate(min(hits / rows, 1.0), window.worth(rows)) for hits, rows in pairs if rows > 0]
 
 
 def _finding(limit: Limit, value: float) -> Finding:

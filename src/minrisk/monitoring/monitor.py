@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
+from minrisk.assess.evaluate import accumulate
 from minrisk.assess.roles import Roles
+from minrisk.assess.watch import Watch
 from minrisk.basics.errors import InputError
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import read_rows
 from minrisk.monitoring.judge import judge
 from minrisk.monitoring.record import Monitoring
-from minrisk.monitoring.tally import tally_of
 from minrisk.policy.policy import Policy, checked_policy
 
 
@@ -84,4 +85,4 @@ def monitoring_roles(policy: Policy, y: Any, time: Any, every: Any, groups: Any 
 
 def monitor_batches(policy: Policy, batches: Iterable[Rows], roles: Roles, every: Any) -> Monitoring:
     """`monitor`, on one batch at a time. Under a quota, each batch must hold whole periods of it."""
-    return judge(policy, tally_of(policy, batches, roles, every))
+    return judge(policy, accumulate(policy, batches, roles, watch=Watch(every)))

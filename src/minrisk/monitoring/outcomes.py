@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from minrisk.assess.class_section import EXPECTED_SQUARED, FORESEEN, PAID_SQUARED
+from minrisk.assess.intervals import Weighting
 from minrisk.assess.reliability import is_broken_promise
-from minrisk.monitoring.chance import normal_tail, share_chance
+from minrisk.assess.totals import EXPECTED, PAID
 from minrisk.monitoring.record import Finding
-from minrisk.monitoring.tally import EXPECTED_SQUARED, PAID, PAID_SQUARED, PROMISED, PROMISED_VARIANCE
 from minrisk.monitoring.window import Window, fitted_action_shares, fitted_expected_loss, is_sizeable
+from minrisk.stats.shares import normal_tail, share_chance
 from minrisk.summary.record import Summary
 from minrisk.summary.text.phrases import action_words, number, percent
 
@@ -21,13 +23,13 @@ _FEWEST_ROWS, _FEWEST_TO_RECALIBRATE = 30, 1_000
 def action_findings(window: Window) -> Iterator[Finding]:
     if (fitted := fitted_action_shares(window.policy)) is None:
         return
-    now, doubt = window.action_shares, window.doubt / (len(fitted) if len(fitted) > 2 else 1)
+    now, alpha = window.action_shares, window.alpha / (len(fitted) if len(fitted) > 2 else 1)
     usual = now.clip(*np.array(list(fitted.values())).T)
     moved = [
         action
         for action in range(len(usual))
         if is_sizeable(now[action], usual[action])
-        and share_chance(now[action], window.worth(window.sums.rows), usual[action], window.fitted_rows) < doubt
+        and share_chance(now[action], window.effective_rows, usual[action], window.fitted_rows) < alpha
     ]
     if not moved:
         return
@@ -43,18 +45,18 @@ def action_findings(window: Window) -> Iterator[Finding]:
 
 def loss_findings(window: Window, evaluation: Summary | None) -> Iterator[Finding]:
     """`evaluation` is that of these very rows, if there is one."""
-    if window.sums.rows >= _FEWEST_ROWS:
+    if window.every_row.rows >= _FEWEST_ROWS:
         yield from _expected_loss(window)
-    if window.sums.labelled >= _FEWEST_ROWS:
+    if window.labelled.rows >= _FEWEST_ROWS:
         yield from _paid_loss(window, evaluation)
 
 
 def _expected_loss(window: Window) -> Iterator[Finding]:
     if (fitted := fitted_expected_loss(window.policy)) is None:
         return
-    sums, now, usual = window.sums, window.expected_loss, fitted[1]
-    spread = max(sums.losses[EXPECTED_SQUARED] / sums.rows - now**2, 0)
-    if _has_risen(window, now - usual, spread * (1 / window.worth(sums.rows) + 1 / window.fitted_rows)):
+    now, usual = window.expected_loss, fitted[1]
+    spread = max(window.every_row.mean(EXPECTED_SQUARED) - now**2, 0)
+    if _has_risen(window, now - usual, spread * (1 / window.effective_rows + 1 / window.fitted_rows)):
         message = (
             f"The probabilities expect a loss of {number(now)} per row, against {number(usual)} when fitted: these "
             "rows are harder, or more is at stake. Deal with any column that is named; otherwise refit."
@@ -64,13 +66,12 @@ def _expected_loss(window: Window) -> Iterator[Finding]:
 
 
 def _paid_loss(window: Window, evaluation: Summary | None) -> Iterator[Finding]:
-    rows, summary = window.sums.labelled, window.policy.summary
-    paid, squared, promised, foreseen = (
-        window.sums.losses[[PAID, PAID_SQUARED, PROMISED, PROMISED_VARIANCE]] / rows
-    ).tolist()
+    totals, rows, summary = window.labelled, window.labelled.rows, window.policy.summary
+    paid, promised = totals.mean(PAID), totals.mean(EXPECTED)
+    foreseen = float(totals.total(FORESEEN).sum() / totals.total("squared weight").sum())
     # With few mistakes the rows show too little spread, and overconfident posteriors foresee too little.
-    spread = max(squared - paid**2, foreseen)
-    variance = spread / window.worth(rows)
+    spread = max(totals.mean(PAID_SQUARED) - paid**2, foreseen)
+    variance = spread / window.effective_labels
     if summary.risk is not None and not window.has_selected_labels:
         rise = paid - summary.risk
         if _has_risen(window, rise, variance + spread / window.fitted_rows):
@@ -82,7 +83,7 @@ def _paid_loss(window: Window, evaluation: Summary | None) -> Iterator[Finding]:
     lost = None if evaluation is None or rows < _FEWEST_TO_RECALIBRATE else evaluation.miscalibration_loss
     pays_to_recalibrate = lost is not None and lost > _SIZEABLE_MISCALIBRATION * window.avoidable
     is_broken = is_broken_promise(promised, paid, variance, window.expected_loss - window.avoidable)
-    if not pays_to_recalibrate and not (is_broken and normal_tail(abs(paid - promised), variance) < window.doubt):
+    if not pays_to_recalibrate and not (is_broken and normal_tail(abs(paid - promised), variance) < window.alpha):
         return
     message = f"The probabilities promise a loss of {number(promised)} per labelled row, and it is {number(paid)}. "
     if shares := _other_class_shares(window):
@@ -102,20 +103,20 @@ def _paid_loss(window: Window, evaluation: Summary | None) -> Iterator[Finding]:
 
 def _other_class_shares(window: Window) -> str:
     """Words on labels whose class shares are not the policy's, since recalibrating on them may then do harm."""
-    sums, prior = window.sums, window.decider.prior
+    prior = window.decider.prior
     if prior is None:
         return ""
-    seen = window.labelled_shares
+    seen = Weighting.own(window.labelled).prior
     most = int((seen - prior).argmax())
     if (
         not is_sizeable(seen[most], prior[most])
-        or share_chance(seen[most], window.worth(sums.labelled), prior[most], window.fitted_rows) > 0.001
+        or share_chance(seen[most], window.effective_labels, prior[most], window.fitted_rows) > 0.001
     ):
         return ""
     label = str(window.policy.classes[most])
     now, expected = percent(seen[most]), percent(prior[most])
     words = f"Class {label!r} is {now} of the labelled rows, and the policy expects {expected}. "
-    if sums.labelled < _NEARLY_ALL * sums.rows:
+    if window.labelled.rows < _NEARLY_ALL * window.every_row.rows:
         return words + "If that class gets its labels sooner, change nothing until the rest have come. If not, refit."
     remedy = (
         f"try --prior {label}={seen[most]:.3g} (with_prior in Python), or " if window.policy.summary.is_plain else ""
@@ -124,4 +125,4 @@ def _other_class_shares(window: Window) -> str:
 
 
 def _has_risen(window: Window, rise: float, variance: float) -> bool:
-    return rise > _SIZEABLE_RISE * window.avoidable and normal_tail(rise, variance) < window.doubt
+    return rise > _SIZEABLE_RISE * window.avoidable and normal_tail(rise, variance) < window.alpha

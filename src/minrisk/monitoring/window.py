@@ -5,23 +5,25 @@ from functools import cached_property
 
 import numpy as np
 
+from minrisk.assess.class_section import LEAST
+from minrisk.assess.intervals import Weighting, measured_rate
+from minrisk.assess.totals import EXPECTED, Totals
+from minrisk.assess.watch import InputSample
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import held_warnings
-from minrisk.data.cases import group_size
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
-from minrisk.monitoring.chance import share_chance
-from minrisk.monitoring.sample import Sample
-from minrisk.monitoring.tally import EXPECTED, LEAST, Sums
+from minrisk.limits.limit import Limit
+from minrisk.limits.verdict import Rate
 from minrisk.policy.policy import Policy
+from minrisk.stats.shares import EXACT, share_chance
 from minrisk.summary.record import Interval
 from minrisk.theory.prior import estimate_prior
 
 SIZEABLE_SHARE = 0.025
 """A change to this share of the decisions matters."""
 _SIZEABLE_RATIO = 1.5
-_EXACT_ROWS = 1e9
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +31,10 @@ class Window:
     """One period, or the whole input."""
 
     policy: Policy
-    sums: Sums
-    sample: Sample
-    doubt: float
+    every_row: Totals
+    labelled: Totals
+    sample: InputSample
+    alpha: float
     """The chance of a false alarm that each kind of check may spend on these rows."""
 
     @cached_property
@@ -53,21 +56,16 @@ class Window:
 
     @property
     def action_shares(self) -> Floats:
-        return self.sums.counts[0].sum(axis=0) / self.sums.rows
-
-    @property
-    def labelled_shares(self) -> Floats:
-        """Each class's share of the labelled rows."""
-        return np.asarray(self.sums.counts[0, :-1].sum(axis=1) / self.sums.labelled)
+        return self.every_row.taken[0] / self.every_row.mass
 
     @property
     def expected_loss(self) -> float:
-        return float(self.sums.losses[EXPECTED]) / self.sums.rows
+        return self.every_row.mean(EXPECTED)
 
     @property
     def avoidable(self) -> float:
         """The loss per row that a rule that knew each class would save. Costs are judged against it."""
-        least = float(self.sums.losses[LEAST]) / self.sums.rows
+        least = self.every_row.mean(LEAST)
         return max(self.expected_loss - least, 1e-9 * abs(least), 1e-300)
 
     @cached_property
@@ -75,23 +73,34 @@ class Window:
         if self.decider.prior is None:
             return None
         with held_warnings():
-            return estimate_prior(self.sample.posteriors, self.decider.prior)
+            return estimate_prior(self.sample.posteriors.T, self.decider.prior)
 
     @cached_property
-    def _group_size(self) -> float:
-        """Of a row's companions, the sample holds the same share as it does of all the rows."""
-        return 1 + (group_size(self.sample.groups) - 1) * self.sums.rows / max(len(self.sample), 1)
+    def effective_rows(self) -> float:
+        """How many independent rows these are sure to be worth."""
+        return float(self.every_row.effective_draws[0])
 
-    def worth(self, rows: float) -> float:
-        """How many independent rows so many of these are sure to be worth."""
-        return rows / self._group_size
+    @property
+    def effective_labels(self) -> float:
+        return self.effective_rows * self.labelled.rows / self.every_row.rows
+
+    def rates(self, limit: Limit) -> list[Rate] | None:
+        """The limit's rate in each group, and the rows that it is worth. None if these rows cannot show it."""
+        totals, counted, given = self.labelled, limit.counted, limit.given
+        if totals.rows < self.every_row.rows and not limit.reads_classes:
+            totals, counted, given = self.every_row, counted[:1], given[:1]
+        elif not totals.rows or (self.has_selected_labels and given.any(axis=0).sum() > 1):
+            # Only among the rows of one action does it do no harm that the action decides which rows get labels.
+            return None
+        parts = [totals] if limit.per is None else totals.parts[limit.per].values()
+        return [Rate(*one) for part in parts if (one := measured_rate(part, Weighting.own(part), counted, given))]
 
     @property
     def fitted_rows(self) -> float:
         """What the policy's own figures are worth. It is half their rows, as the rule varies with those rows too."""
         summary = self.policy.summary
         if summary.measured_on == "exact" or not summary.rows:
-            return _EXACT_ROWS
+            return EXACT
         if summary.calibration == "isotonic" and self.decider.reference is None:
             # Its steps settle only as the cube root of the rows, and nothing says where the final ones fell.
             return summary.rows ** (2 / 3) / 2
@@ -100,14 +109,14 @@ class Window:
     @cached_property
     def has_selected_labels(self) -> bool:
         """Whether getting a label depends on the action, as when only approved loans have outcomes."""
-        labelled, others = self.sums.labelled, self.sums.rows - self.sums.labelled
+        labelled, others = self.labelled.rows, self.every_row.rows - self.labelled.rows
         if not labelled or not others:
             return False
-        counts = self.sums.counts[0]
-        pairs = zip(counts[:-1].sum(axis=0) / labelled, counts[-1] / others, self.action_shares, strict=True)
+        taken, rows = self.labelled.taken.sum(axis=0), self.effective_labels
+        shares = zip(taken / labelled, (self.every_row.taken[0] - taken) / others, self.action_shares, strict=True)
         return any(
-            is_sizeable(share, overall) and share_chance(share, self.worth(labelled), rest, self.worth(others)) < 0.01
-            for share, rest, overall in pairs
+            is_sizeable(share, overall) and share_chance(share, rows, rest, self.effective_rows - rows) < 0.01
+            for share, rest, overall in shares
         )
 
 

@@ -1,12 +1,14 @@
 """Deciding and evaluating, where the rows are."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from copy import deepcopy
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from minrisk.assess.accumulator import Accumulator
 from minrisk.assess.evaluate import accumulate, evaluate_accumulated, figures_prior
 from minrisk.assess.roles import Roles
+from minrisk.assess.watch import Watch
 from minrisk.basics.errors import InputError, held_warnings
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
@@ -183,7 +185,6 @@ def evaluate(
     >>> policy = mr.load("screening.json")  # doctest: +SKIP
     >>> print(mrs.evaluate(policy, cases, "diagnosis"))  # doctest: +SKIP
     """
-    policy, header = checked_policy(policy), header_of(frame)
     if y is None:
         raise InputError("Evaluating needs labels. Give the name of their column as y.")
     roles = Roles(
@@ -197,18 +198,21 @@ def evaluate(
         unlabelled=unlabelled,
         realised_loss=realised_loss,
     )
+    prior = figures_prior(checked_policy(policy), reweight)
+    return evaluate_accumulated(policy, accumulated(policy, frame, roles), prior)
+
+
+def accumulated(policy: Policy, frame: "DataFrame", roles: Roles, watch: Watch | None = None) -> Accumulator:
+    """`accumulate` on each partition, merged."""
+    header = header_of(frame)
     for_roles = [*roles.columns, *roles.optional_in(header.columns), *roles.unnamed]
-    names, prior = (
-        resolved(header, [*policy.decider.columns_in(header.columns), *for_roles]),
-        figures_prior(policy, reweight),
-    )
+    names = resolved(header, [*policy.decider.columns_in(header.columns), *for_roles])
     roles.realised_for(policy.loss)
 
     def accumulator(batches: Iterator[Rows], partition: int) -> Accumulator:
-        return accumulate(policy, batches, roles, seed=partition)
+        return accumulate(policy, batches, roles, partition, deepcopy(watch))
 
-    times = other_times(frame, policy.decider, time)
+    times = other_times(frame, policy.decider, roles.time)
     if quotas := policy.decider.quotas:
         frame = by_whole_periods(frame.select(*map(column, names)), policy.decider, times)
-    totals = merged(frame, names, accumulator, whole=bool(quotas), other_times=times) or Accumulator(policy.summary)
-    return evaluate_accumulated(policy, totals, prior)
+    return merged(frame, names, accumulator, whole=bool(quotas), other_times=times) or Accumulator(policy.summary)

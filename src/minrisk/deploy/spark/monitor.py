@@ -1,15 +1,12 @@
 """Monitoring, where the rows are."""
 
-from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from minrisk.data.rows import Rows
-from minrisk.deploy.spark.batches import column, header_of, merged, resolved
-from minrisk.deploy.spark.periods import by_whole_periods, other_times
+from minrisk.assess.watch import Watch
+from minrisk.deploy.spark.apply import accumulated
 from minrisk.monitoring.judge import judge
 from minrisk.monitoring.monitor import monitoring_roles
 from minrisk.monitoring.record import Monitoring
-from minrisk.monitoring.tally import Tally, tally_of
 from minrisk.policy.policy import Policy
 
 if TYPE_CHECKING:
@@ -57,12 +54,4 @@ def monitor(
     >>> print(mrs.monitor(policy, cases, time="date", every="7d"))  # doctest: +SKIP
     """
     roles = monitoring_roles(policy, y, time, every, groups, counts)
-    names = resolved(header_of(frame), [*policy.columns, *roles.columns, *roles.unnamed])
-
-    def tally(batches: Iterator[Rows], partition: int) -> Tally:
-        return tally_of(policy, batches, roles, every, seed=partition)
-
-    times = other_times(frame, policy.decider, time)
-    if quotas := policy.decider.quotas:
-        frame = by_whole_periods(frame.select(*map(column, names)), policy.decider, times)
-    return judge(policy, merged(frame, names, tally, whole=bool(quotas), other_times=times) or Tally(policy))
+    return judge(policy, accumulated(policy, frame, roles, Watch(every)))

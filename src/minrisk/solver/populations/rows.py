@@ -9,6 +9,7 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.parallel import block_rows, map_blocks
 from minrisk.solver.goal import Outcome
 from minrisk.solver.trials import blended
+from minrisk.stats.thinning import thinned
 from minrisk.theory.bayes import bayes_rule_on
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.posterior import log_posterior
@@ -47,11 +48,7 @@ class Sample:
         logs = log_posterior(self.log_scores)
         rank = np.tanh(np.nan_to_num(logs[:, 1] - logs[:, 0]) / 20) if classes == 2 else np.exp(logs.max(axis=1))
         order, weights = np.argsort(3 * stratum + rank), np.ones(n) if self.weights is None else self.weights
-        # Half of the rows are shared out evenly among the strata, so that a small one keeps its detail.
-        mass = np.bincount(stratum, weights)
-        chance = weights * (1 / mass.sum() + 1 / mass[stratum] / np.count_nonzero(mass)) / 2
-        points = np.searchsorted(np.cumsum(chance[order]), (np.arange(most) + 0.5) / most)
-        kept, times = np.unique(order[np.minimum(points, n - 1)], return_counts=True)
+        kept, weights = thinned(stratum, weights, order, most)
 
         def some(values: np.ndarray | None) -> Any:
             return None if values is None else values[kept]
@@ -60,7 +57,7 @@ class Sample:
             self,
             log_scores=self.log_scores[kept],
             losses=self.losses.take(kept),
-            weights=times * weights[kept] / chance[kept] / most,
+            weights=weights,
             **{name: some(getattr(self, name)) for name in ("labels", "forced", "odds", "clusters")},
         )
 

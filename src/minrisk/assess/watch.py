@@ -1,0 +1,84 @@
+"""What monitoring asks of an accumulator: periods of its own, and some of the input to alter and decide again."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from minrisk.assess.decided_batch import DecidedBatch
+from minrisk.assess.reservoir import Drawn, Reservoir
+from minrisk.assess.totals import rows_by_value
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.data.frames import MappingRows
+from minrisk.data.periods import periods_every
+from minrisk.data.rows import Rows
+from minrisk.decision.batches import read_rows
+from minrisk.decision.decider import Decider
+
+_SAMPLED, _MOST_PER_PERIOD, _FEWEST_PER_PERIOD, _MOST_VALUES = 5_000, 2_500, 200, 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class InputSample(Drawn):
+    """Rows that were copied out of their table: numbers as floats, and categories as objects."""
+
+    columns: dict[str, np.ndarray]
+    posteriors: Floats
+    """c × n."""
+    groups: Ints | None
+    counts: Floats
+
+    def rows(self, decider: Decider, replaced: dict[str, np.ndarray] | None = None) -> Rows:
+        return read_rows(decider, MappingRows(self.columns | (replaced or {}), len(self)))
+
+
+class Watch:
+    def __init__(self, every: Any) -> None:
+        self.period_of = partial(periods_every, every=every)
+        self._overall: Reservoir[InputSample] = Reservoir()
+        self._by_period: Reservoir[InputSample] = Reservoir()
+
+    def add(self, batch: DecidedBatch, draws: Floats, periods: Floats | None, period_count: int) -> None:
+        if batch.cases.counts is not None:
+            # A row that stands for more cases is that much likelier to be drawn.
+            draws = draws / batch.cases.counts
+        index = self._overall.wanted(draws, np.zeros(1))
+        self._overall.add(_copied(batch, index, draws, np.zeros(len(index))), _SAMPLED)
+        if periods is not None:
+            room = _MOST_VALUES // (len(batch.decider.columns) + batch.cases.class_count) // period_count
+            index = self._by_period.wanted(draws, periods)
+            sample = _copied(batch, index, draws, periods[index])
+            self._by_period.add(sample, min(max(room, _FEWEST_PER_PERIOD), _MOST_PER_PERIOD))
+
+    def merge(self, other: "Watch") -> None:
+        self._overall.merge(other._overall)
+        self._by_period.merge(other._by_period)
+
+    def sample(self) -> InputSample:
+        return self._overall.rows()
+
+    def samples_by_period(self) -> list[InputSample]:
+        """In order of time."""
+        whole = self._by_period.rows()
+        return [_fair(whole.take(rows)) for _, rows in rows_by_value(whole.strata)]
+
+
+def _fair(sample: InputSample) -> InputSample:
+    """A short period may run out of the rows that stand for most cases. The others must not then crowd its sample."""
+    return sample.take(np.flatnonzero(sample.draws * sample.counts.max() <= 1))
+
+
+def _copied(batch: DecidedBatch, index: Ints, draws: Floats, strata: Floats) -> InputSample:
+    decider, cases, rows = batch.decider, batch.cases, batch.cases.rows.take(index)
+    known = {column.name: column.kind == "numbers" for column in decider.reference.columns} if decider.reference else {}
+    known |= dict.fromkeys(decider.evidence.required_columns + decider.loss.columns, True)
+    columns = {}
+    for name in decider.without_quotas.columns:
+        if known[name] if name in known else name not in decider.limit_columns and rows.is_numeric(name):
+            columns[name] = rows.numbers(name)
+        else:
+            columns[name] = rows.categories(name).per_row()
+    groups = None if cases.groups is None else cases.groups[index]
+    counts = np.ones(len(index)) if cases.counts is None else cases.counts[index]
+    return InputSample(draws[index], strata, columns, batch.posteriors.take(index, axis=1), groups, counts)
