@@ -138,7 +138,7 @@ class ClassSection:
         values_per_class = 2 + (0 if cases.losses.is_fixed else cases.losses.shape[0])
         rows = min(_MOST_VALUES // (classes * values_per_class), _MOST_ROWS)
         labels = np.zeros(len(draws), dtype=np.intp) if cases.labels is None else cases.labels
-        index = self.reservoir.wanted(draws, labels)
+        index = self.reservoir.wanted(draws, labels, max(rows // (classes if self.has_labels else 1), 5))
         # The low digits of a draw are independent of whether it was kept.
         parts = decider.rule.part_for(draws[index] * 2**24 % 1)
         chosen = np.array([actions[index] for _, actions in batch.choices])[parts, np.arange(len(index))]
@@ -148,4 +148,4 @@ class ClassSection:
             before, self.is_calibrated = log_posterior(cases.raw.T.take(index, axis=1).T + decider.belief.shift).T, True
         losses = None if cases.losses.is_fixed else cases.losses.take(index).array
         sample = RowSample(draws[index], labels[index], cases.row_weights[index], chosen, after, before, losses)
-        self.reservoir.add(sample, room=max(rows // (classes if self.has_labels else 1), 5))
+        self.reservoir.add(sample)

@@ -1,5 +1,6 @@
 """A random sample of each stratum's rows, of bounded size, for the figures that no sum gives."""
 
+import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, Self, TypeVar
@@ -45,34 +46,41 @@ class Reservoir(Generic[Sample]):
 
     def __init__(self) -> None:
         self._parts: list[Sample] = []
-        self._room = np.inf
+        self._room, self._strata = sys.maxsize, 1
         self._full, self._cutoffs = np.array([np.inf]), np.ones(1)
         """The strata that have no room left, ascending, and the largest draw of each."""
 
-    def wanted(self, draws: Floats, strata: np.ndarray) -> Ints:
-        """The positions of the rows that are worth adding."""
-        place = np.searchsorted(self._full, strata)
-        return np.flatnonzero(draws <= np.where(self._full[place] == strata, self._cutoffs[place], 1))
+    def wanted(self, draws: Floats, strata: np.ndarray, room: int) -> Ints:
+        """The positions of the rows to add. A stratum's `room` never grows, so no other row is wanted later."""
+        self._room, place = min(self._room, room), np.searchsorted(self._full, strata)
+        index = np.flatnonzero(draws <= np.where(self._full[place] == strata, self._cutoffs[place], 1))
+        if len(index) <= room:
+            return index
+        order, rank = _ranked(draws[index], np.broadcast_to(strata, draws.shape)[index])
+        return index[order[rank < room]]
 
-    def add(self, sample: Sample, room: float) -> None:
-        """The `room` for each stratum's rows never grows, so a row that is dropped is never wanted again."""
-        self._room = min(self._room, room)
+    def add(self, sample: Sample) -> None:
         self._parts.append(sample)
-        if len(self._parts) > _MOST_PARTS or sum(map(len, self._parts)) > 2 * len(self._parts[0]):
+        if len(self._parts) > _MOST_PARTS or sum(map(len, self._parts[1:])) >= self._room * self._strata:
             self.rows()
 
     def merge(self, other: "Reservoir[Sample]") -> None:
+        self._room = min(self._room, other._room)
         for sample in other._parts:
-            self.add(sample, other._room)
+            self.add(sample)
 
     def rows(self) -> Sample:
         """In the order of their strata, and at random within each."""
         whole = self._parts[0].followed_by(self._parts[1:])
-        codes = np.searchsorted(np.unique(whole.strata), whole.strata)
-        order = np.argsort(codes + whole.draws)
-        sizes = np.bincount(codes)
-        rank = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+        order, rank = _ranked(whole.draws, whole.strata)
         last = order[rank == self._room - 1]
         self._full, self._cutoffs = np.append(whole.strata[last], np.inf), np.append(whole.draws[last], 1)
-        self._parts = [whole.take(order[rank < self._room])]
+        self._parts, self._strata = [whole.take(order[rank < self._room])], int((rank == 0).sum())
         return self._parts[0]
+
+
+def _ranked(draws: Floats, strata: np.ndarray) -> tuple[Ints, Ints]:
+    """The order of the rows by stratum and draw; and, in that order, each one's rank in its stratum."""
+    codes = np.searchsorted(np.unique(strata), strata)
+    sizes = np.bincount(codes)
+    return np.argsort(codes + draws), np.arange(len(codes)) - np.repeat(np.cumsum(sizes) - sizes, sizes)

@@ -43,13 +43,12 @@ class Watch:
         if batch.cases.counts is not None:
             # A row that stands for more cases is that much likelier to be drawn.
             draws = draws / batch.cases.counts
-        index = self._overall.wanted(draws, np.zeros(1))
-        self._overall.add(_copied(batch, index, draws, np.zeros(len(index))), _SAMPLED)
+        index = self._overall.wanted(draws, np.zeros(1), _SAMPLED)
+        self._overall.add(_copied(batch, index, draws, np.zeros(len(index))))
         if periods is not None:
             room = _MOST_VALUES // (len(batch.decider.columns) + batch.cases.class_count) // period_count
-            index = self._by_period.wanted(draws, periods)
-            sample = _copied(batch, index, draws, periods[index])
-            self._by_period.add(sample, min(max(room, _FEWEST_PER_PERIOD), _MOST_PER_PERIOD))
+            index = self._by_period.wanted(draws, periods, min(max(room, _FEWEST_PER_PERIOD), _MOST_PER_PERIOD))
+            self._by_period.add(_copied(batch, index, draws, periods[index]))
 
     def merge(self, other: "Watch") -> None:
         self._overall.merge(other._overall)
