@@ -1,5 +1,6 @@
 """Warnings are errors in these tests, so a call outside `pytest.warns` asserts silence."""
 
+import re
 import subprocess
 import sys
 
@@ -59,7 +60,7 @@ def test_clean_batches_of_any_size_and_class_shares_are_silent(policy, bad_share
         (pl.col("amount") / 1e6, "'amount' is far from"),
         (pl.lit(None, pl.Float64).alias("rate"), "'rate' is missing in about 100% .* against 0%"),
         (pl.lit(None, pl.String).alias("purpose"), "'purpose' is missing"),
-        (pl.col("purpose") + " loan", "'purpose' holds a value that was rare or unknown"),
+        (pl.col("purpose") + " loan", "'purpose' holds a rare or unknown value"),
     ],
 )
 def test_a_damaged_column_is_named_once_at_the_callers_line(policy, damage, message, size):
@@ -73,7 +74,7 @@ def test_damage_to_the_last_third_of_the_rows_is_found_by_evaluate_too(policy):
     rows = pl.concat([table(2_000, 1), table(1_000, 2).with_columns(rate=pl.lit(-999.0))])
     with pytest.warns(mr.MinriskWarning) as caught:
         summary = mr.evaluate(policy, rows, "y")
-    assert "In about 33% of these rows, column 'rate'" in summary.warnings[0]
+    assert re.match("Column 'rate' is far from .* in about 33% of the rows", summary.warnings[0])
     assert str(caught[0].message) == summary.warnings[0]
 
 
@@ -97,7 +98,7 @@ def test_a_streamed_file_is_judged_whole_and_warned_of_once(policy, tmp_path):
     command = [sys.executable, "-m", "minrisk", "decide", "policy.json", "rows.csv", "-o", "out.csv"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
     assert done.stderr.count("warning:") == 1
-    assert "column 'rate'" in done.stderr
+    assert "Column 'rate'" in done.stderr
 
 
 @pytest.mark.parametrize("column", ["y", "heavy", "gappy", "purpose"])

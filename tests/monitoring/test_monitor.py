@@ -69,7 +69,7 @@ def test_a_respelt_category_and_a_new_unit_are_named(policy):
     table = loans(3_000, 1)
     respelt = mr.monitor(policy, table.with_columns(pl.col("town").replace("York", "Jorvik"))).findings[0]
     assert (respelt.column, "unknown value" in respelt.message) == ("town", True)
-    assert "Correct its unit" in mr.monitor(policy, shifted(table, "income", "scale", 999)).findings[0].message
+    assert "Check its unit" in mr.monitor(policy, shifted(table, "income", "scale", 999)).findings[0].message
 
 
 def test_new_class_shares_get_a_prior_that_lowers_the_loss_and_ends_the_alarm(policy):
@@ -266,3 +266,14 @@ def test_a_rate_and_the_rows_that_it_is_worth_are_those_of_evaluate(groups):
     assert (rate, worth) == measured_rate(evaluated.totals, Weighting.own(evaluated.totals), limit.counted, limit.given)
     assert rate == pytest.approx((policy.decide(rows) == "decline").mean())
     assert worth == pytest.approx(2_000 if groups is None else 2_000 / 6, rel=0.2)
+
+
+@pytest.mark.parametrize("name", ["noise", "debt"])
+@pytest.mark.parametrize(("kind", "size", "remedy"), [("missing", 1, "Fill it in"), ("mean", 1e3, "Check its unit")])
+def test_decide_and_monitor_name_the_same_fault_and_remedy_whatever_it_changes(policy, name, kind, size, remedy):
+    rows = shifted(loans(2_000, 1), name, kind, size)
+    with pytest.warns(mr.MinriskWarning, match=remedy) as warned:
+        policy.decide(rows)
+    [message] = [finding.message for finding in mr.monitor(policy, rows).findings if finding.column == name]
+    assert message.startswith(str(warned[0].message).partition(", so their")[0])
+    assert remedy in message

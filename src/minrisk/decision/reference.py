@@ -95,9 +95,3 @@ def number_bins(values: Floats, edges: Floats) -> Ints:
 
 def category_bins(rows: Rows, name: str, categories: tuple[str, ...]) -> Ints:
     return category_positions(rows.categories(name), categories, pooled=True)
-
-
-def share_bound(share: Floats | float, rows: Floats | float, z: float) -> Floats:
-    """Wilson's bound on a share that was seen in so many rows: the upper one if z > 0, else the lower."""
-    spread = z * np.sqrt(np.maximum(share * (1 - share), 0) / rows + (z / (2 * rows)) ** 2)
-    return np.clip((share + z**2 / (2 * rows) + spread) / (1 + z**2 / rows), 0, 1)

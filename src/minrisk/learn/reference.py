@@ -19,15 +19,15 @@ from minrisk.decision.reference import (
     category_bins,
     low_edge,
     number_bins,
-    share_bound,
 )
+from minrisk.stats.binomial import upper_bound
 from minrisk.summary.record import Summary
 
 _MOST_ROWS, _MOST_VALUES = 5_000, 250_000
 _FEWEST_PRESENT = 3 * FEWEST_ROWS
 _BINS, _MOST_CATEGORIES = 10, 200
 _OUTLIERS = 5
-_STANDARD_ERRORS = 3.0
+_ALPHA = 0.001
 _LARGEST = 1e300
 
 
@@ -49,7 +49,7 @@ class _Sample:
         rows, hits = np.bincount(self.labels), np.bincount(self.labels, flagged)
         enough = rows >= FEWEST_ROWS
         rows, hits = np.append(rows[enough], rows.sum()), np.append(hits[enough], hits.sum())
-        return round(float(share_bound(hits / rows, rows.astype(float), _STANDARD_ERRORS).max()), 3)
+        return round(max(upper_bound(*pair, _ALPHA) for pair in set(zip(hits, rows, strict=True))), 3)
 
 
 def reference_of(decider: Decider, cases: Cases, summary: Summary, seed: int) -> Reference:

@@ -12,7 +12,8 @@ from minrisk.data.cases import group_size
 from minrisk.data.names import listed
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
-from minrisk.decision.reference import CategoryColumn, NumberColumn
+from minrisk.decision.input_check import Fault, column_check
+from minrisk.decision.reference import CategoryColumn, Column
 from minrisk.monitoring.chance import Move, column_move
 from minrisk.monitoring.record import Finding
 from minrisk.monitoring.restore import restored
@@ -29,7 +30,6 @@ _FEWEST_CHANGED = 5
 _CLEAR_LEAD = 2.0
 _COLUMNS_ALPHA = 4
 """Columns get this many times the alpha of another kind of check, since they are many."""
-_SIZEABLE_STRANGE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +41,10 @@ class _Change:
     effect: float
     matters: bool
     words: str
+
+    @property
+    def figures(self) -> dict[str, Any]:
+        return {"decisions": self.decisions, "cost": self.cost, "effect": self.effect}
 
 
 def causes(window: Window, actions_moved: bool) -> list[Finding]:
@@ -63,13 +67,18 @@ def causes(window: Window, actions_moved: bool) -> list[Finding]:
         # The policy was told to expect other class shares than the reference has, and they move columns too.
         unforeseen = moved_in(moves_under(posteriors @ (fitted / prior)))
         moved = [name for name in moved if name in unforeseen]
-    lead = -np.inf
-    if (moved or actions_moved) and prior is not None and fitted is not None:
+    check = column_check(window.policy.decider)
+    faults = {one.column: one for one in reversed(check.faults(check.shares(window.rows), len(window.sample) / size))}
+    moved, lead = [name for name in columns if name in moved or name in faults], -np.inf
+    # No mix of the classes gives a column that is at fault.
+    if (moved or actions_moved) and not faults and prior is not None and fitted is not None:
         left = moves_under(weights_for_prior(posteriors, prior, fitted, None))
         if not moved_in(left) and _is_new_mixture(window):
             lead = _lead_over_one_column(moves, left)
     explained = lead > _CLEAR_LEAD
-    findings = [_column_finding(window, columns[name], bins[name], moves[name], explained) for name in moved]
+    findings = [
+        _column_finding(window, columns[name], bins[name], faults.get(name) or moves[name], explained) for name in moved
+    ]
     return [*findings, _prior_finding(window, explained)] if lead > -_CLEAR_LEAD else findings
 
 
@@ -112,40 +121,38 @@ def _change(window: Window, decider: Decider, rows: Rows) -> _Change:
     return _Change(decisions, cost, decisions + relative_cost, is_large and changed >= _FEWEST_CHANGED, words)
 
 
-def _column_finding(
-    window: Window, column: NumberColumn | CategoryColumn, bins: Ints, move: Move, explained: bool
-) -> Finding:
+def _column_finding(window: Window, column: Column, bins: Ints, sign: Fault | Move, explained: bool) -> Finding:
+    """A fault gets the remedy that `decide` gives for it, however little it changes."""
     values = window.sample.columns[column.name]
-    how, remedy = _move_words(column, values, bins, move)
-    message = f"Column {column.name!r} {how}."
+    how, remedy = (sign.how, sign.remedy) if isinstance(sign, Fault) else _move_words(column, bins, sign)
     try:
         rows = window.sample.rows(window.decider, {column.name: restored(column, values, bins)})
         change = _change(window, window.decider, rows)
     except InputError:
         # Such as one of several probabilities that must sum to 1.
-        message += " It cannot be moved back on its own, so see the actions' shares for its effect."
+        message = f"Column {column.name!r} {how}. It cannot be moved back on its own, so see the actions' shares."
         return Finding(kind="column", column=column.name, matters=False, message=message)
+    remedy = f". {remedy}; if the change is real, refit on newer rows"
     if explained:
-        message += " New class shares explain that."
-    elif not change.matters and change.decisions >= SIZEABLE_SHARE:
-        message += f" That changes under {_FEWEST_CHANGED} decisions here, which is too few to judge by."
-    elif not change.matters:
-        size = f"changes only {percent(change.decisions)} of the decisions" if change.decisions else "changes no action"
-        message += f" That {size}, so nothing need be done."
-    else:
+        effect = "New class shares explain that"
+    elif change.matters:
         cost = f", and costs about {number(change.cost, 2)} per row if it is a fault" if change.cost > 0 else ""
-        message += f" That {change.words}{cost}. {remedy}; if the change is real, refit on newer rows."
-    figures: dict[str, Any] = {"decisions": change.decisions, "cost": change.cost, "effect": change.effect}
-    return Finding(
-        kind="column", column=column.name, matters=change.matters and not explained, message=message, **figures
-    )
+        effect = f"That {change.words}{cost}{remedy}"
+    elif change.decisions >= SIZEABLE_SHARE:
+        effect = f"That changes under {_FEWEST_CHANGED} decisions here"
+        effect += remedy if isinstance(sign, Fault) else ", which is too few to judge by"
+    else:
+        size = f"only {percent(change.decisions)} of the decisions" if change.decisions else "no action"
+        effect = f"That changes {size}{remedy if isinstance(sign, Fault) else ', so nothing need be done'}"
+    message, matters = f"Column {column.name!r} {how}. {effect}.", change.matters and not explained
+    return Finding(kind="column", column=column.name, matters=matters, message=message, **change.figures)
 
 
-def _move_words(column: NumberColumn | CategoryColumn, values: np.ndarray, bins: Ints, move: Move) -> tuple[str, str]:
+def _move_words(column: Column, bins: Ints, move: Move) -> tuple[str, str]:
     """How it moved, and how to correct it."""
     if move.missing_chance <= move.chance:
         how = f"is missing in {percent(move.missing)} of the rows, against {percent(column.missing)} when fitted"
-        return how, "Fill the column in"
+        return how, "Fill it in"
     now, usual = np.bincount(bins[bins >= 0], minlength=len(column.shares)), column.shares / column.shares.sum()
     now, remedy = now / now.sum(), "Correct the column"
     if isinstance(column, CategoryColumn):
@@ -154,10 +161,6 @@ def _move_words(column: NumberColumn | CategoryColumn, values: np.ndarray, bins:
         if most == len(column.categories):
             return f"holds a rare or unknown value {shares}", "Correct its spelling"
         return f"is {column.categories[most]!r} {shares}", remedy
-    low, high = column.fences
-    if (strange := float(((values < low) | (values > high)).mean())) > column.most_strange + _SIZEABLE_STRANGE:
-        how = f"is far from its fitted values (outside {short(low)} to {short(high)}) in {percent(strange)} of the rows"
-        return how, "Correct its unit, or any code for a missing value"
     edges, above, above_then = column.edges, 1 - np.cumsum(now)[:-1], 1 - np.cumsum(usual)[:-1]
     if abs(move.spread) > abs(move.level) and len(edges) > 2:
         outer = f"{percent(now[0] + now[-1])} of its values are outside {short(edges[0])} to {short(edges[-1])}"
@@ -198,5 +201,4 @@ def _prior_finding(window: Window, is_clear: bool) -> Finding:
         )
     else:
         message += " A new prior would hardly lower the loss."
-    figures: dict[str, Any] = {"decisions": change.decisions, "cost": change.cost, "effect": change.effect}
-    return Finding(kind="prior", matters=matters, message=message, **figures)
+    return Finding(kind="prior", matters=matters, message=message, **change.figures)
