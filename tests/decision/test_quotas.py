@@ -118,8 +118,7 @@ def test_a_budget_beside_a_rate_limit_costs_the_rise_in_expected_loss_and_voids_
     alone, both = (
         mr.fit(mr.MinRisk(REVIEW, limits=some, confidence=None), rows, model=SCORES) for some in (limits[:1], limits)
     )
-    with pytest.warns(mr.MinriskWarning, match="may not hold"):
-        without, within = (np.where(one.decide(rows) == "pass", rows["p"] * rows["amount"], 3) for one in (alone, both))
+    without, within = (np.where(one.decide(rows) == "pass", rows["p"] * rows["amount"], 3) for one in (alone, both))
     assert both.summary.limit_costs[0].cost > 0
     assert both.summary.limit_costs[1].cost == pytest.approx((within - without).mean())
     assert not both.summary.warnings

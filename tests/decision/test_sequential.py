@@ -161,7 +161,7 @@ def test_a_limit_on_a_test_is_checked_on_new_rows():
     with pytest.warns(mr.MinriskWarning) as caught:
         measured = mr.evaluate(screening(limits=("P(C) <= 20%",), randomize=True), X, PATIENTS * 100)
     assert measured.test_limits[0].verdict == "broken"
-    assert any("on the test C is broken" in str(warning.message) for warning in caught)
+    assert any("get the test C is broken" in str(warning.message) for warning in caught)
 
 
 def test_a_random_rule_draws_once_for_all_of_a_rows_steps():

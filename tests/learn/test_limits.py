@@ -157,7 +157,7 @@ def test_limits_hold_on_the_rows_where_the_probabilities_are_wrong_within_a_grou
     rates = {name: bad[approved & (rows["region"] == name)].mean() for name in ("east", "north", "south")}
     assert policy.summary.limit_checks[0].rates == pytest.approx(rates)
     assert 0.017 < min(rates.values()) <= max(rates.values()) <= 0.02
-    assert "It does not bind" in str(policy)
+    assert "It does not bind" in " ".join(str(policy).split())
     assert "The law forbids" in policy.summary.notes[0]
     assert len(policy.summary.rule) == 3
 
@@ -174,7 +174,7 @@ def test_a_conflict_names_its_limits_and_the_nearest_that_can_be_met():
     with pytest.raises(mr.InfeasibleError) as caught:
         fitted(*limits, labelled=False)
     named, _, nearest = str(caught.value).partition("The nearest that can be met: ")
-    assert named == f"No rule was found that meets {limits[0]} together with {limits[1]}. "
+    assert named == f"The limits conflict. No rule was found that meets {limits[0]} together with {limits[1]}. "
     floor, ceiling = (part.partition(" ")[0] for part in nearest.split("; "))
     policy = fitted(f"P(approve | good) >= {floor}", f"P(approve | bad) <= {ceiling}", labelled=False, randomize=True)
     assert {check.verdict for check in policy.summary.limit_checks} == {"held"}

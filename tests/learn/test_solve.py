@@ -107,7 +107,7 @@ def test_a_tiny_limit_is_met_to_its_own_digits(classes):
 
 
 def test_limits_that_conflict_are_refused_with_the_nearest_that_do_not():
-    with pytest.raises(mr.InfeasibleError, match=r"0\.309 \(asked: 0\.05\)"):
+    with pytest.raises(mr.InfeasibleError, match=r"30\.9% for P\(error \| class=a\) <= 5%"):
         mr.solve(mr.NeymanPearson({"a": 0.05, "b": 0.05}), {"a": norm(0), "b": norm(1)})
 
 
@@ -189,7 +189,7 @@ def test_an_infinite_parameter_that_leaves_no_distribution_is_refused(improper):
 @pytest.mark.parametrize("limit", [1e-12, 1e-16, 1e-300])
 def test_impossible_tiny_limits_are_refused_in_words(limit):
     criterion = mr.NeymanPearson({"a": limit, "b": limit}, loss=mr.Loss.zero_one(["a", "b"]))
-    with pytest.raises(mr.InfeasibleError, match=f"{limit:g}.*Loosen"):
+    with pytest.raises(mr.InfeasibleError, match=r"<= 0\.0+1%.*Loosen"):
         mr.solve(criterion, {"a": norm(0), "b": norm(1)})
 
 

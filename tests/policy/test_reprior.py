@@ -53,7 +53,7 @@ def test_a_new_prior_changes_no_minimax_or_neyman_pearson_action(criterion, shar
 def test_promises_that_a_new_prior_breaks_are_warned_of():
     with pytest.warns(mr.MinriskWarning, match="outside the prior range"):
         fitted(mr.Minimax(prior_range={1: (0.3, 0.6)}), [0.5, 0.5]).with_prior({1: 0.1})
-    with pytest.warns(mr.MinriskWarning, match="capacity of '1'"):
+    with pytest.warns(mr.MinriskWarning, match=r"P\(action=1\) <= 10% moves with the class shares"):
         fitted(mr.MinError(capacity={1: 0.1}), [0.8, 0.2]).with_prior({1: 0.6})
 
 

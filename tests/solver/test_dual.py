@@ -1,5 +1,7 @@
 """Each criterion, on unlabelled probabilities, against the full linear programme."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -125,7 +127,7 @@ def test_the_nearest_limits_that_a_conflict_names_can_be_met():
     problem = Problem(1)
     with pytest.raises(mr.InfeasibleError) as conflict:
         problem.fit(mr.NeymanPearson({0: 0.01, 1: 0.02}, confidence=None, randomize=True))
-    nearest = [float(part.split()[-1]) for part in str(conflict.value).split(" (asked")[:-1]]
+    nearest = [float(share) / 100 for share in re.findall(r"([\d.]+)% for P", str(conflict.value))]
     errors = problem.fit(
         mr.NeymanPearson(dict(enumerate(nearest)), confidence=None, randomize=True)
     ).summary.class_error
