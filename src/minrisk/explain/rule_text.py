@@ -8,9 +8,10 @@ from minrisk.basics.arrays import Floats
 from minrisk.decision.decider import Decider
 from minrisk.evidence.scores import ScoreColumns
 from minrisk.explain.band_text import column_words, is_rounded, moves_scores, posterior_bands, posterior_words
-from minrisk.explain.common_factor import without_common_factor
 from minrisk.summary.limits import correct_mask
 from minrisk.summary.record import Summary
+from minrisk.theory.formula import Formula, Operation, evaluate_formula, formula_columns, formula_text
+from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import regret
 from minrisk.theory.rule import PureRule, TableRule, ThresholdRule
 
@@ -83,7 +84,7 @@ def _describe_part(decider: Decider, rule: PureRule) -> list[str]:
         return posterior_words(decider, rule)
     # What a limit charges does not grow with the amount, which then no longer cancels.
     is_charged = rule.penalty.any() or rule.price.any()
-    if len(decider.classes) == 2 and not is_charged and (factored := without_common_factor(decider.loss)):
+    if len(decider.classes) == 2 and not is_charged and (factored := _without_common_factor(decider.loss)):
         multiples, amount = factored
         return [*posterior_words(replace(decider, loss=multiples), rule), f"the same for any {amount} above 0"]
     return [_table_words(decider, rule)]
@@ -120,3 +121,27 @@ def _table_words(decider: Decider, rule: TableRule) -> str:
     words += _weighting_words(rule)
     prices = [f"{price:.4g} extra for {name}" for name, price in zip(loss.actions, rule.price, strict=True) if price]
     return words + (f", counting {' and '.join(prices)} to keep within the capacity" if prices else "")
+
+
+def _without_common_factor(loss: Loss) -> tuple[Loss, str] | None:
+    """A loss whose cells are all 0 or multiples of one amount, as those multiples and that amount; else None."""
+    cells = [[_factored(cell) for cell in row] for row in loss.cells]
+    amounts = {amount for row in cells for multiple, amount in row if multiple}
+    if len(amounts) != 1 or (amount := amounts.pop()) is None:
+        return None
+    multiples = [[multiple for multiple, _ in row] for row in cells]
+    return Loss.from_matrix(multiples, rows="actions", actions=loss.actions, classes=loss.classes), formula_text(amount)
+
+
+def _factored(formula: Formula) -> tuple[float, Formula | None]:
+    """A number, and what it multiplies: None if the formula reads no column."""
+    if not formula_columns(formula):
+        return float(evaluate_formula(formula, str)), None
+    if not isinstance(formula, Operation) or formula.operator not in ("*", "/"):
+        return 1.0, formula
+    multiples, amounts = zip(*map(_factored, formula.operands), strict=True)
+    varying = [amount for amount in amounts if amount is not None]
+    if formula.operator == "/" and amounts[1:].count(None) < len(amounts) - 1:
+        return 1.0, formula
+    multiple = float(evaluate_formula(Operation(formula.operator, multiples), str))
+    return multiple, varying[0] if len(varying) == 1 else Operation("*", tuple(varying))

@@ -1,10 +1,8 @@
 """Plots of a policy. Each draws on the matplotlib `ax` that it is given, or on a new one, and returns it."""
 
-from minrisk.plot.limits import risk_by_limit
 from minrisk.plot.one_feature import densities
-from minrisk.plot.outcomes import actions, class_risks
-from minrisk.plot.performance import net_benefit, reliability, risk_by_prior, risk_by_rejection, roc
-from minrisk.plot.periods import periods
+from minrisk.plot.outcomes import actions, class_risks, periods
+from minrisk.plot.performance import net_benefit, reliability, risk_by_limit, risk_by_prior, risk_by_rejection, roc
 from minrisk.plot.rule import conditional_risk, triangle
 from minrisk.plot.sequential import boundaries, tree
 from minrisk.plot.two_features import regions

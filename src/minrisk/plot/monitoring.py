@@ -9,10 +9,10 @@ from matplotlib.patches import Patch
 
 from minrisk.data.names import Label
 from minrisk.monitoring.record import Monitoring
-from minrisk.plot.style import action_colour, as_percent, axes, finish, mark_zero, text
+from minrisk.plot.style import action_colour, as_percent, axes, finish, mark_zero, name_periods, text
 from minrisk.summary.record import Interval
 
-_MOST_TICKS, _MOST_LINES, _MOST_MARKED = 4, 6, 40
+_MOST_LINES, _MOST_MARKED = 6, 40
 _SHADE = "#fff4e0"
 
 _Line = tuple[str, Sequence[float | None], float | Interval | None]
@@ -66,8 +66,7 @@ def _over_time(result: Monitoring, lines: list[_Line], label: str, ax: Axes | No
     if not all(span.ok for span in result.periods):
         key.append(Patch(fc=_SHADE, label="not ok"))
     mark_zero(ax)
-    shown = places[:: -(-len(places) // _MOST_TICKS)]
-    ax.set_xticks(shown, [str(result.periods[i].start).replace("T", "\n") for i in shown], size="small")
+    name_periods(ax, [str(span.start).replace("T", "\n") for span in result.periods])
     ax.set(xlim=(-0.5, len(places) - 0.5), ylabel=label)
     ax.set_ylim(bottom=min(ax.dataLim.ymin * 1.05, 0), top=ax.dataLim.ymax + 0.08 * (abs(ax.dataLim.ymax) or 1))
     if are_shares:

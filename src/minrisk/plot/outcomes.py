@@ -1,4 +1,4 @@
-"""What the rule does to each class. Each plot takes a policy, or the summary that `evaluate` returns."""
+"""What the rule does to each class, and over time. Each plot takes a policy, or the summary that `evaluate` returns."""
 
 from functools import partial
 from math import ceil
@@ -6,9 +6,23 @@ from math import ceil
 import numpy as np
 from matplotlib.axes import Axes
 
-from minrisk.assess.curve_inputs import Measured, Source
-from minrisk.plot.style import GREY, INK, action_colour, axes, class_colour, finish, text, tint, width
-from minrisk.summary.text.phrases import percent, short
+from minrisk.assess.curve_inputs import Measured, Source, summary_of
+from minrisk.basics.errors import InputError
+from minrisk.plot.style import (
+    DOTTED,
+    GREY,
+    INK,
+    action_colour,
+    axes,
+    class_colour,
+    finish,
+    mark_zero,
+    name_periods,
+    text,
+    tint,
+    width,
+)
+from minrisk.summary.text.phrases import percent, period_words, short
 
 MOST_ANNOTATED, MOST_BARS, _MOST_TICKS = 12, 15, 20
 MOST_PRICED = 5
@@ -110,8 +124,53 @@ def class_risks(source: Source, *, ax: Axes | None = None) -> Axes:
     ax.invert_yaxis()
     key = [ax.axvline(summary.risk or 0, color=INK, linewidth=1, label="all rows")]
     if summary.worst_case_risk is not None:
-        key.append(ax.axvline(summary.worst_case_risk, color=INK, linewidth=1, linestyle=":", label="worst case"))
+        key.append(ax.axvline(summary.worst_case_risk, label="worst case", **DOTTED))
     ax.locator_params(axis="x", nbins=5)
     ax.set_xlabel("loss per row of the class")
     ax.set_ylabel("class" if len(shown) == len(risks) else f"the worst {len(shown)} of {len(risks):,} classes")
+    return finish(ax, key)
+
+
+def periods(source: Source, *, ax: Axes | None = None) -> Axes:
+    """Each period's loss with its 95% interval, beside that of the rule in use today.
+
+    Parameters
+    ----------
+    source : Policy or Summary
+        One that was fitted or evaluated with `time`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Raises
+    ------
+    InputError
+        If there are no periods.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> rows = {"p": [0.2, 0.8] * 100, "y": ([0, 1] * 4 + [1, 0]) * 20, "year": [2023] * 100 + [2024] * 100}
+    >>> loss = mr.Loss.zero_one([0, 1])
+    >>> policy = mr.fit(mr.MinRisk(loss), rows, model=mr.Scores(proba={1: "p"}))
+    >>> mr.plot.periods(mr.evaluate(policy, rows, "y", time="year")).get_ylabel()
+    'loss per row'
+    """
+    summary = summary_of(source)
+    if not summary.periods:
+        raise InputError("This plot needs periods. Fit or evaluate with --time COLUMN (time=).")
+    ax, places, colour = axes(ax), np.arange(len(summary.periods)), action_colour(0)
+    ends = np.array([period.risk_interval or (np.nan, np.nan) for period in summary.periods]).T
+    ax.vlines(places, *ends, color=colour, linewidth=5, alpha=0.25)
+    key = ax.plot(places, [period.risk for period in summary.periods], "o-", color=colour, label="this policy")
+    if summary.against is not None:
+        today = np.array([period.against_risk for period in summary.periods], dtype=float)
+        key += ax.plot(places, today, "s--", color=GREY, markersize=4, label="the rule in use today")
+    mark_zero(ax)
+    name_periods(ax, [period_words(period).replace(" to ", "\nto ") for period in summary.periods])
+    ax.set(xlim=(-0.4, len(places) - 0.6), ylabel="loss per row")
     return finish(ax, key)

@@ -8,14 +8,15 @@ from matplotlib.axes import Axes
 
 from minrisk import curves
 from minrisk.assess.curve_inputs import Source, decided_risk, summary_of
-from minrisk.plot.style import FAINT, GREY, INK, action_colour, as_percent, axes, finish, text
+from minrisk.data.names import Label
+from minrisk.plot.style import DOTTED, FAINT, GREY, INK, action_colour, as_percent, axes, finish, text
+from minrisk.policy.policy import Policy
 from minrisk.summary.figures import prior_ends
 from minrisk.summary.record import Summary
 from minrisk.summary.text.phrases import action_words, class_words, is_bare, stated_percent
 
 _LONGEST_TARGET = 12
 _POLICY: dict[str, Any] = {"color": INK, "marker": "o", "linestyle": "", "clip_on": False, "zorder": 5}
-_LIMIT: dict[str, Any] = {"color": INK, "linewidth": 1, "linestyle": ":"}
 
 
 def risk_by_prior(source: Source, label: Any = None, *, ax: Axes | None = None) -> Axes:
@@ -63,7 +64,7 @@ def risk_by_prior(source: Source, label: Any = None, *, ax: Axes | None = None) 
     top = min(max(highest, curve.policy_risk.max()), lowest + 3 * (highest - lowest))
     ax.set(xlim=(0, 1), ylim=(lowest, lowest + (1.1 * (top - lowest) or 1)), ylabel="loss per row")
     verb = "have" if _short_target(summary) is not None and is_bare(curve.label) else "are"
-    ax.set_xlabel(f"share of rows that {verb} {text(class_words(curve.label, _short_target(summary)))}")
+    ax.set_xlabel(f"share of rows that {verb} {_class_text(summary, curve.label)}")
     as_percent(ax.xaxis)
     return finish(ax, key)
 
@@ -106,15 +107,15 @@ def roc(source: Source, *, ax: Axes | None = None) -> Axes:
     for limit in summary.limits:
         name = f"limit {stated_percent(limit.limit)}"
         if limit.label == curve.positive:
-            key.append(ax.axhline(1 - limit.limit, label=name, **_LIMIT))
+            key.append(ax.axhline(1 - limit.limit, label=name, **DOTTED))
             bottom = max(1 - max(8 * limit.limit, 1.5 * (1 - curve.operating_points[:, 1].min())), 0)
         else:
-            key.append(ax.axvline(limit.limit, label=name, **_LIMIT))
+            key.append(ax.axvline(limit.limit, label=name, **DOTTED))
             right = min(max(8 * limit.limit, 1.5 * curve.operating_points[:, 0].max()), 1)
     negative = next(label for label in summary.classes if label != curve.positive)
     ax.set(xlim=(-0.01 * right, right), ylim=(bottom, 1 + 0.01 * (1 - bottom)))
-    ax.set_xlabel(f"{text(class_words(negative, _short_target(summary)))} rows flagged (false alarms)")
-    ax.set_ylabel(f"{text(class_words(curve.positive, _short_target(summary)), 20)} rows caught")
+    ax.set_xlabel(f"{_class_text(summary, negative)} rows flagged (false alarms)")
+    ax.set_ylabel(f"{_class_text(summary, curve.positive, 20)} rows caught")
     as_percent(ax.xaxis, ax.yaxis)
     return finish(ax, key)
 
@@ -157,11 +158,10 @@ def risk_by_rejection(source: Source, action: Any = None, *, ax: Axes | None = N
     if curve.action is not None and curve.risk is not None:
         colour = action_colour(summary.actions.index(curve.action))
         key = ax.plot(curve.share, curve.risk, color=colour, label="all rows") + key
-        key += ax.plot(
-            (summary.action_share or {})[curve.action], decided_risk(summary), label="this policy", **_POLICY
-        )
+        share = (summary.action_share or {})[curve.action]
+        key += ax.plot(share, decided_risk(summary), label="this policy", **_POLICY)
         if (capacity := (summary.capacity or {}).get(curve.action)) is not None:
-            key.append(ax.axvline(capacity, label=f"capacity {stated_percent(capacity)}", **_LIMIT))
+            key.append(ax.axvline(capacity, label=f"capacity {stated_percent(capacity)}", **DOTTED))
     aside = "set aside, least sure first" if curve.action is None else f"that get {text(action_words(curve.action))}"
     ax.set(xlim=(0, 1), xlabel=f"share of rows {aside}", ylabel="loss per row")
     as_percent(ax.xaxis)
@@ -209,9 +209,7 @@ def reliability(source: Source, *, ax: Axes | None = None) -> Axes:
     top = min(1.0, 1.1 * max(max(bins.claimed.max(), bins.observed.max()) for bins, *_ in shown)) or 1.0
     claim = "the likeliest class"
     if len(summary.classes) == 2:
-        claim = text(
-            class_words(summary.classes[1] if summary.positive is None else summary.positive, _short_target(summary))
-        )
+        claim = _class_text(summary, summary.classes[1] if summary.positive is None else summary.positive)
     ax.set(xlim=(0, top), ylim=(0, top), xlabel=f"claimed probability of {claim}", ylabel="how often it came true")
     as_percent(ax.xaxis, ax.yaxis)
     return finish(ax, key)
@@ -255,6 +253,51 @@ def net_benefit(source: Source, *, ax: Axes | None = None) -> Axes:
     ax.set(xlim=(0, min(1.0, 1.3 * np.max(useful, initial=prevalence))), ylim=(-0.15 * prevalence, 1.05 * prevalence))
     ax.set(xlabel=f"act when P({text(curve.positive)}) is above", ylabel="net benefit per row")
     return finish(ax, key)
+
+
+def risk_by_limit(policy: Policy, limit: str | int = 0, X: Any = None, *, ax: Axes | None = None) -> Axes:
+    """The least loss against one limit's bound, the others being kept.
+
+    Parameters
+    ----------
+    policy, limit, X
+        As in `minrisk.curves.risk_by_limit`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Raises
+    ------
+    InputError
+        If the policy has no such limit, or needs rows.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from scipy.stats import norm
+    >>> policy = mr.solve(mr.NeymanPearson({"a": 0.05}), {"a": norm(0, 1), "b": norm(2, 1)})
+    >>> mr.plot.risk_by_limit(policy).get_ylabel()
+    'least loss per row'
+    """
+    return draw_limit_curve(policy, curves.risk_by_limit(policy, limit, X), ax)
+
+
+def draw_limit_curve(policy: Policy, curve: curves.RiskByLimit, ax: Axes | None) -> Axes:
+    ax = axes(ax)
+    key = ax.plot(curve.bound, curve.risk, color=action_colour(0), marker=".", label="the best rule for each bound")
+    key.append(ax.axvline(curve.stated, label=f"the limit, {stated_percent(curve.stated)}", **DOTTED))
+    worst = "worst-case " if policy.summary.traits.guards_worst_case else ""
+    ax.set(xlabel=f"the bound in {text(curve.limit, 60)}", ylabel=f"least {worst}loss per row")
+    as_percent(ax.xaxis)
+    return finish(ax, key)
+
+
+def _class_text(summary: Summary, label: Label, longest: int = 28) -> str:
+    return text(class_words(label, _short_target(summary)), longest)
 
 
 def _short_target(summary: Summary) -> str | None:

@@ -2,7 +2,6 @@
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
 from minrisk.assess.curve_inputs import require_classes
@@ -13,7 +12,7 @@ from minrisk.evidence.sequential.known import KnownTests
 from minrisk.explain.sequential.bands import on_grid
 from minrisk.explain.sequential.rule_text import second_posterior, step_words
 from minrisk.explain.sequential.tree import LOOK, Node, tree_of
-from minrisk.plot.style import GREY, INK, action_colour, axes, finish, text, tint, width
+from minrisk.plot.style import GREY, INK, action_colour, axes, finish, swatch, text, tint, width
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.solver.sequential.induction import Induction
 from minrisk.solver.sequential.stages import after, available
@@ -133,11 +132,7 @@ def boundaries(policy: Policy, *, ax: Axes | None = None) -> Axes:
         ax.set_xticks(range(last + 1), names[: last + 1])
     else:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-    key = [
-        Patch(facecolor=tint(colour, 0.35), edgecolor=colour, label=text(step_words(decider, step)))
-        for step, colour in ((step, action_colour(step)) for step in sorted(shown))
-    ]
-    return finish(ax, key)
+    return finish(ax, [swatch(step, step_words(decider, step), 0.35) for step in sorted(shown)])
 
 
 def _solved(policy: Policy) -> tuple[Decider, Induction]:

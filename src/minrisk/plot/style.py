@@ -1,6 +1,7 @@
 """What all plots share: colours, and names that stay text."""
 
 from collections.abc import Sequence
+from math import ceil
 from typing import Any
 
 from matplotlib import font_manager, rcParams
@@ -17,6 +18,7 @@ from minrisk.summary.text.phrases import action_words
 
 INK, GREY, FAINT = "#1f2933", "#7b8794", "#cbd2d9"
 SIZE = (4.9, 3.8)
+DOTTED: dict[str, Any] = {"color": INK, "linewidth": 1, "linestyle": ":"}
 # Okabe and Ito's colours, then some of Paul Tol's muted ones: both sets are made for colour-blind readers.
 _COLOURS = (
     *("#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9", "#c7bb12"),
@@ -24,6 +26,7 @@ _COLOURS = (
 )
 _WIDE_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "Microsoft YaHei", "PingFang SC", "Arial Unicode MS")
 _KEY_WIDTH = 62
+_MOST_PERIODS_NAMED = 4
 MOST_NAMED = len(_COLOURS)
 
 
@@ -70,6 +73,11 @@ def mark_zero(ax: Axes) -> None:
         ax.axhline(0, color=INK, linewidth=0.8, zorder=1)
 
 
+def name_periods(ax: Axes, names: Sequence[str]) -> None:
+    step = ceil(len(names) / _MOST_PERIODS_NAMED)
+    ax.set_xticks(range(0, len(names), step), names[::step], size="small")
+
+
 def as_percent(*axes_of_shares: Any) -> None:
     for axis in axes_of_shares:
         axis.set_major_formatter(lambda share, _: f"{100 * share:.6g}%")
@@ -77,8 +85,11 @@ def as_percent(*axes_of_shares: Any) -> None:
 
 def action_key(summary: Summary, actions: Sequence[int] | Ints, strength: float = 0.3) -> list[Artist]:
     """A swatch for each of the `actions`."""
-    names = {i: text(action_words(summary.actions[i])) for i in actions}
-    return [Patch(fc=tint(action_colour(i), strength), ec=action_colour(i), label=names[i]) for i in actions]
+    return [swatch(i, action_words(summary.actions[i]), strength) for i in actions]
+
+
+def swatch(action: int, name: str, strength: float) -> Artist:
+    return Patch(fc=tint(action_colour(action), strength), ec=action_colour(action), label=text(name))
 
 
 def finish(ax: Axes, key: Sequence[Artist] = ()) -> Axes:

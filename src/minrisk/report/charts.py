@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 
 from minrisk import plot
 from minrisk.curves import RiskByLimit, reject_action
-from minrisk.plot.limits import draw_limit_curve
 from minrisk.plot.one_feature import why_no_densities
+from minrisk.plot.performance import draw_limit_curve
 from minrisk.plot.space import Space
 from minrisk.plot.style import INK, MOST_NAMED
 from minrisk.plot.two_features import slice_agreement, telling_columns, why_no_regions
