@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
+import numpy as np
+
 
 def _as(form):
     return lambda moment: moment.strftime(form)
@@ -43,6 +45,8 @@ MONTHS = {
     form: _as(form) for form in ("%Y-%m", "%Y%m", "%m/%Y", "%m.%Y", "%Y.%m", "%m%Y", "%b-%y", "%B %Y", "%Y-%b")
 } | {
     "mm.yyyy as a float": lambda moment: float(f"{moment:%m.%Y}"),
+    "mm.yyyy in single precision": lambda moment: np.float32(f"{moment:%m.%Y}"),
+    "yyyymm in thousands": lambda moment: f"{moment.year * 100 + moment.month:,}",
     "yyyy.mm as a float": lambda moment: float(f"{moment:%Y.%m}"),
     "yyyymm as a number": lambda moment: int(f"{moment:%Y%m}"),
 }

@@ -29,6 +29,8 @@ REFUSED = [
     ("day", ["2024-03-15", "20240315"], "one way"),
     ("day", ["2024-03-15", "15 Mar 2024"], "one way"),
     ("day", ["13/03/2024", "03/13/2024"], "one way"),
+    ("created", ["2024-03-15 10:31 EST", "2024-03-15 10:32 EST"], "no known form"),
+    ("day", [3.125, 3.375], r"per day\(day\)"),
     ("month", ["2024-03-15", "2024-03-16"], r"per month\(month\)"),
     ("orderMonth", [20240315, 20240316], r"per month\(orderMonth\)"),
     ("month", ["15/03/2024", "16/03/2024"], r"per month\(month\)"),
@@ -46,6 +48,7 @@ OWN_PERIODS = [
     ("day", ["01/02/2024", "02/01/2024"]),
     ("month", ["01/02/2024", "01/03/2024"]),
     ("week", [202412, 202413]),
+    ("week", ["2024-12", "2024-13"]),
     ("region", ["north", "A-1"]),
     ("day(t)", ["01/02/2024 10:00", "02/01/2024 10:00"]),
     ("hour(t)", ["2024-10-27T02:30+02:00", "2024-10-27T02:30+01:00"]),
@@ -93,6 +96,16 @@ def test_spellings_of_one_period_share_its_places(values):
 def test_periods_in_doubt_are_refused(per, values, message):
     with pytest.raises(mr.InputError, match=message):
         reviews(per, values)
+
+
+@pytest.mark.parametrize("values", [["2024-03", "Mar-24"], [0, *range(1_710_460_800, 1_710_460_809)]], ids=str)
+def test_times_that_no_one_form_fits_are_not_taken_for_names(values):
+    with pytest.raises(mr.InputError, match="one way"):
+        reviews("period", values)
+
+
+def test_a_code_that_looks_like_a_date_among_others_is_a_name():
+    assert reviews("release", ["1.2.10", "1.2.3", "1.3.0"]).all()
 
 
 @pytest.mark.parametrize(("per", "values"), OWN_PERIODS, ids=str)

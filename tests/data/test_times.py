@@ -116,6 +116,7 @@ def test_a_time_keeps_its_own_zone_in_every_container(container):
         np.array(["2024-01", "2024-04"], "M8[ns]"),
         pl.Series([date(2024, 1, 1), date(2024, 4, 1)]),
         pa.array([date(2024, 1, 1), date(2024, 4, 1)]),
+        ["2024-01-01T00", "2024-04-01T00"],
         ["2024-W01", "2024-W14"],
         [date(2024, 1, 1), "2024/4/1"],
     ],

@@ -10,7 +10,10 @@ from minrisk.deploy import spark as cluster
 from tests.data.test_quota_periods import PLAIN
 from tests.deploy.databases import ZONE
 
-pytestmark = [pytest.mark.xdist_group("spark"), pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")]
+pytestmark = [
+    pytest.mark.xdist_group("spark"),
+    pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning", "ignore:PySpark does not yet fully support pandas"),
+]
 ROWS = 1_500
 
 

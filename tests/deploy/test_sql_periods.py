@@ -50,7 +50,7 @@ def both(database):
 
 def some(database, cases):
     """Spark takes seconds to plan each query."""
-    return list(cases)[:: 9 if database.dialect == "spark" else 1]
+    return list(cases)[:: 25 if database.dialect == "spark" else 1]
 
 
 def test_each_unit_has_the_same_periods(database, both):
@@ -60,7 +60,7 @@ def test_each_unit_has_the_same_periods(database, both):
             pa.array(moments, pa.timestamp("us")),
             [f"{one:%m/%d/%Y %I:%M %p}" for one in moments + pd.Timedelta("-9D")],
         ]
-        for values in [*typed, list(map(dated.CLOCKS["epoch seconds"], moments.to_pydatetime()))]:
+        for values in some(database, [*typed, list(map(dated.CLOCKS["epoch seconds"], moments.to_pydatetime()))]):
             in_python, in_sql = both(f"{unit}(t)", values)
             assert in_sql == in_python(), (unit, values[0])
 

@@ -101,6 +101,8 @@ class ColumnRows(Rows):
         return self._named(name, category_of, self.reading.missing_in(name) | self.reading.usual_missing_in(name))
 
     def _written(self, name: str) -> Categories:
+        if not self.reading.missing and (numbers := typed_numbers(self.column(name))) is not None:
+            return distinct_values(numbers)
         missing = self.reading.missing_in(name) | self.reading.usual_missing_in(name)
         return self._named(name, written_value, missing, keep_zones=True)
 

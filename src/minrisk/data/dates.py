@@ -31,7 +31,8 @@ _PARTS = (
     r"(?:(?:t|[ ,_:]+(?:at )?)(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d(?:[.,]\d+)?))?"
     r" ?(?:(?<half>[ap])\.?m\.?)?"
     r" ?(?:z|utc|gmt)? ?(?:(?<sign>[+-])(?<hours>\d\d?):?(?<minutes>\d\d)?)?(?:\[.*\])?)?$"
-)
+).replace(r"\d", "[0-9]")
+_IN_THOUSANDS = r"^(\d{1,3}([,.' ]\d{3}){2,}|([2-9]\d|\d{3})[,' ]\d{3})$"
 
 _DIGITS = (
     [("%Y%m%d", 1)],
@@ -90,7 +91,8 @@ def readings_of(texts: Sequence[str]) -> list[Dates]:
     import polars as pl
 
     cells = pl.Series(texts, dtype=pl.String).str.normalize("NFKC").str.strip_chars().str.to_lowercase()
-    numbers = cells.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    numerals = cells.zip_with(~cells.str.contains(_IN_THOUSANDS), cells.str.replace_all(r"\D", ""))
+    numbers = numerals.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     found = list(_of_numbers(numbers.to_numpy()))
     if numbers.null_count():
         found += _of_words(cells.set(numbers.is_not_null(), ""))
@@ -132,8 +134,8 @@ def _of_numbers(numbers: Floats) -> Iterator[Dates]:
         for form, factor in forms:
             width = len(form) + 2 * form.count("%Y")
             scaled = np.where(np.abs(numbers) < 1e15, numbers, np.nan) * factor
-            # A number has lost its leading zero.
-            fits = (np.abs(scaled - scaled.round()) < 1e-6) & (scaled >= 10 ** (width - 2)) & (scaled < 10**width)
+            # A number has lost its leading zero, and in single precision its last digits.
+            fits = (np.abs(scaled - scaled.round()) < 0.01) & (scaled >= 10 ** (width - 2)) & (scaled < 10**width)
             if not fits.any() or ("%y" in form and scaled[fits].max() < 10 ** (width - 1)):
                 continue
             digits = pl.Series(np.where(fits, scaled.round(), 0).astype(np.int64)).cast(pl.String).str.zfill(width)
@@ -143,6 +145,7 @@ def _of_numbers(numbers: Floats) -> Iterator[Dates]:
 
 def _of_words(cells: "pl.Series") -> Iterator[Dates]:
     cells = cells.str.replace(r"^(\d{4})(\d\d)(\d\d)[t ](\d\d):?(\d\d):?(\d\d)?", "${1}-${2}-${3} ${4}:${5}:${6}")
+    cells = cells.str.replace(r"^(\d{4}-\d\d-\d\d[t ]\d\d)(z?)$", "${1}:00${2}")
     parts = cells.str.replace(r":($|\D)", "${1}").str.extract_groups(_PARTS).struct.unnest()
     clock, offsets = _clock(parts)
     written = parts["date"].fill_null("")

@@ -5,6 +5,7 @@ from typing import Self
 
 from minrisk.data.dates import readings_of, telling
 from minrisk.data.rows import Rows
+from minrisk.data.times import has_digits
 
 
 class OtherTimes:
@@ -29,9 +30,7 @@ class OtherTimes:
 
     def _add(self, name: str, texts: Iterable[str]) -> None:
         # A word is refused in its own batch, where its row is known, or is a period's name.
-        self.by_column[name] = telling(
-            [*self.by_column[name], *(text for text in texts if any(map(str.isdigit, text)))]
-        )
+        self.by_column[name] = telling([*self.by_column[name], *filter(has_digits, texts)])
 
 
 def _is_settled(texts: list[str]) -> bool:

@@ -22,6 +22,8 @@ MONTHS = (
 )
 LONG_NAMES = (*MONTHS, "monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 """Each is the same period as its first three letters."""
+_CLOCK = re.compile(r"\S[ T]+\d\d?:\d\d")
+_FRACTION = re.compile(r"\d+[.,]\d\d+[1-9]")
 _SHORT_PERIODS = {"shift", "slot", "session", "minute", "second"}
 _KEYS = {"id", "key", "code", "no", "number", "account", "customer", "client", "user", "merchant", "store", "card"}
 
@@ -40,6 +42,11 @@ def holds_keys(name: str, is_text: bool) -> bool:
     return is_text or meant_unit(name) is None or bool(words & _KEYS and not words & {*UNITS, "date"})
 
 
+def counts_days(name: str) -> bool:
+    """Whether a number in this column that has many decimals is a time of day."""
+    return bool(_words(name) & {"day", "date"})
+
+
 def quota_periods(tables: Sequence[Rows], name: str, unit: str | None) -> list[Categories]:
     """Each table's periods. They have the same names in all the tables, and in all the batches of a file."""
     column = TimeColumn(tables, name, "a quota needs each row's period. Fill it in.", words=unit is None)
@@ -48,10 +55,8 @@ def quota_periods(tables: Sequence[Rows], name: str, unit: str | None) -> list[C
     elif column.choices and not (column.choices[0].rank is not None and _are_keys(column)):
         periods = _as_given(column)
     else:
-        if any(dates.rank is None and dates.form.count("%") == 3 for dates in column.readings) and not _are_keys(
-            column
-        ):
-            column.refuse_unread()
+        if not _are_keys(column):
+            _require_names(column)
         return [renamed(rows.categories(name), _one_spelling) for rows in tables]
     distinct, positions = np.unique(periods, return_inverse=True)
     names, found = tuple(f"@{period!r}" for period in distinct.tolist()), []
@@ -101,6 +106,28 @@ def _as_given(column: TimeColumn) -> Floats:
         f"{', '.join(other for other in UNITS if other != unit)}."
         + ("" if dates.rank is None else f" If these numbers are no times, add --text {column.name} (text= in fit).")
     )
+
+
+def _require_names(column: TimeColumn) -> None:
+    """Times that no one form fits must not pass for names, of which each would get a whole quota."""
+    fits = [~np.isnan(dates.local) for dates in column.readings]
+    for dates, own in zip(column.readings, fits, strict=True):
+        if dates.rank is not None:
+            are_times = dates.form.endswith("seconds") and own.mean() > 0.8
+        elif dates.step == DAY and dates.form.count("%") == 3:
+            # 1.2.10 may be a code, but not if most values are like it.
+            are_times = "%Y" in dates.form or "%B" in dates.form or own.mean() >= 0.5
+        else:
+            are_times = bool(np.any(fits, axis=0).all())
+        if are_times:
+            column.refuse_unread()
+    if any(map(_CLOCK.search, column.texts)):
+        column.refuse_unread()
+    if counts_days(column.name) and (part := next(filter(_FRACTION.fullmatch, column.texts), None)):
+        raise InputError(
+            f"A quota per {column.name} holds for each value, and {part} is a moment within a day. Round the column "
+            f"down, or give dates and write: per day({column.name})"
+        )
 
 
 def _periods(dates: Dates, unit: str) -> Floats:

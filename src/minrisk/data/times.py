@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from itertools import compress
 from numbers import Real
 from typing import Any, NoReturn
 
@@ -91,9 +92,9 @@ class TimeColumn:
             column = rows.written(name)
             rows.refuse(column.codes < 0, name, f"is missing, and {need}")
             texts = list(map(str, column.values))
-            is_time = np.array([not words or any(map(str.isdigit, text)) for text in texts], dtype=bool)
+            is_time = np.array(list(map(has_digits, texts)), dtype=bool) if words else np.ones(len(texts), dtype=bool)
             self.codes.append(np.where(is_time, len(self.texts) + np.cumsum(is_time) - 1, -1)[column.codes])
-            self.texts += [text for text, kept in zip(texts, is_time, strict=True) if kept]
+            self.texts += compress(texts, is_time.tolist())
         self.readings = readings_of(self.texts)
         self.choices = fitting(self.readings)
         """The ways to read the whole column as dates."""
@@ -146,6 +147,10 @@ class TimeColumn:
 
     def _are_numerals(self) -> bool:
         return all(map(_is_numeral, self.texts))
+
+
+def has_digits(text: str) -> bool:
+    return any(map(str.isdigit, text))
 
 
 def _is_numeral(text: str) -> bool:

@@ -62,7 +62,7 @@ def written_value(value: Any) -> Label | None:
     if type(value) is str:
         return value.strip() or None
     value = getattr(value, "start_time", value)
-    return str(value) if isinstance(value, date | np.datetime64) and value == value else plain_value(value)
+    return str(value) if isinstance(value, date) and value == value else plain_value(value)
 
 
 def renamed(column: Categories, name_of: Callable[[Any], Label | None]) -> Categories:

@@ -4,7 +4,7 @@ from string import digits
 
 from minrisk.data.dates import DAY, MONTH
 from minrisk.data.numerals import missing_codes
-from minrisk.data.quota_periods import LONG_NAMES, holds_keys, meant_unit
+from minrisk.data.quota_periods import LONG_NAMES, counts_days, holds_keys, meant_unit
 from minrisk.data.times import SECONDS
 from minrisk.deploy.sql.columns import as_text, trimmed
 from minrisk.deploy.sql.dates import Moment, moment, month_of
@@ -68,6 +68,8 @@ def _by_value(steps: Steps, column: str, text: Value, value: Value, time: Moment
         is_clear &= call("coalesce", least, 0) <= call("coalesce", most, 0)
         # A time of day in a form that is not known here would get a quota of its own.
         is_clear &= is_time | ~idiom("x LIKE '% %:__%'", text)
+        if counts_days(column):
+            is_clear &= is_time | ~is_numeral | ~idiom("x LIKE '%.___%'", call("rtrim", text, label("0")))
     return [case((is_clear, number)), name]
 
 
