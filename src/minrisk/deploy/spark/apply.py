@@ -97,7 +97,7 @@ def decide(
 
     after = _collected(after, policy)
     earlier = read_earlier(policy.decider, after)
-    times = other_times(frame, policy.decider, beside=earlier and earlier.rows)
+    times = other_times(frame, policy.decider, beside=None if earlier is None else earlier.rows)
     if quotas := policy.decider.quotas:
         frame = by_whole_periods(frame, policy.decider, times)
 
