@@ -110,8 +110,9 @@ def test_a_score_that_is_no_number_never_counts_as_zero(any_database):
 
 
 def test_a_feature_that_is_no_number_never_counts_as_zero_or_a_gap(database):
-    rows = as_rows({"p": [0.0, 1.0, 2.0, 3.5]})
-    policy = policy_of(FIXED, MODELS["naive-bayes"](Training(rows, 2, labels=np.array([0, 0, 1, 1]), features=("p",))))
+    rows = as_rows({"p": [0.0, 1.0, 2.0, 3.5] * 10})
+    training = Training(rows, 2, labels=np.array([0, 0, 1, 1] * 10), features=("p",))
+    policy = policy_of(FIXED, MODELS["naive-bayes"](training))
     found = sql_actions(database, policy, numbered({"p": [*NO_NUMBERS, "", "0"]}))
     assert found == [None] * len(NO_NUMBERS) + ["block", "pass"]
 
