@@ -16,7 +16,7 @@ from tests.support import ROOT
 # Members that the package itself uses, or that scikit-learn prescribes.
 INTERNAL = {
     "goal",
-    "own_goal",
+    "own_limits",
     "loss_for",
     "values",
     "bind",

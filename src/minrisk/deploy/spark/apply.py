@@ -1,12 +1,14 @@
-"""Deciding and evaluating, where the rows are."""
+"""Deciding, evaluating and monitoring, where the rows are."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import replace
+from inspect import signature
 from typing import TYPE_CHECKING, Any
 
 from minrisk.assess.accumulator import Accumulator
 from minrisk.assess.evaluate import accumulate, evaluate_accumulated, figures_prior
+from minrisk.assess.evaluate import evaluate as evaluate_in_memory
 from minrisk.assess.roles import Roles
 from minrisk.assess.watch import Watch
 from minrisk.basics.errors import InputError, held_warnings
@@ -25,9 +27,11 @@ from minrisk.deploy.spark.batches import (
     with_plain_names,
 )
 from minrisk.deploy.spark.periods import by_whole_periods, other_times
+from minrisk.monitoring.judge import judge
+from minrisk.monitoring.monitor import monitoring_roles
+from minrisk.monitoring.record import Monitoring
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.record import Summary
-from minrisk.theory.loss import Loss
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -135,19 +139,7 @@ def _collected(after: Any, policy: Policy) -> Any:
 
 
 def evaluate(
-    policy: Policy,
-    frame: "DataFrame",
-    y: str,
-    *,
-    sample_weight: str | None = None,
-    by: str | None = None,
-    reweight: Mapping[Any, float] | None = None,
-    counts: str | None = None,
-    groups: str | None = None,
-    time: str | None = None,
-    unlabelled: str = "error",
-    against: str | Policy | None = None,
-    realised_loss: Loss | None = None,
+    policy: Policy, frame: "DataFrame", y: str, *, reweight: Mapping[Any, float] | None = None, **roles: Any
 ) -> Summary:
     """Measure a policy on a labelled Spark DataFrame, in one pass. Only a small total reaches the driver.
 
@@ -159,14 +151,11 @@ def evaluate(
         The rows, with every column that the policy reads.
     y : str
         The column of true classes.
-    sample_weight : str, optional
-        A column of row weights.
-    by : str, optional
-        A column whose values divide the rows into groups, each of which gets its own figures.
     reweight : dict, optional
         Class shares, as `{class: share}`, to which the figures are reweighted.
-    counts, groups, time, unlabelled, against, realised_loss : optional
-        As in `minrisk.evaluate`, with columns given by name. A group's rows may lie in any partitions.
+    **roles
+        The other arguments of `minrisk.evaluate`, such as `sample_weight`, `by` and `groups`, with columns given by
+        name. A group's rows may lie in any partitions.
 
     Returns
     -------
@@ -187,19 +176,53 @@ def evaluate(
     """
     if y is None:
         raise InputError("Evaluating needs labels. Give the name of their column as y.")
-    roles = Roles(
-        y=y,
-        sample_weight=sample_weight,
-        by=by,
-        counts=counts,
-        groups=groups,
-        time=time,
-        against=against,
-        unlabelled=unlabelled,
-        realised_loss=realised_loss,
-    )
+    signature(evaluate_in_memory).bind(policy, frame, y, **roles)
     prior = figures_prior(checked_policy(policy), reweight)
-    return evaluate_accumulated(policy, accumulated(policy, frame, roles), prior)
+    return evaluate_accumulated(policy, accumulated(policy, frame, Roles(y=y, **roles)), prior)
+
+
+def monitor(
+    policy: Policy,
+    frame: "DataFrame",
+    y: str | None = None,
+    *,
+    time: str | None = None,
+    every: Any = None,
+    groups: str | None = None,
+    counts: str | None = None,
+) -> Monitoring:
+    """Check a policy on a Spark DataFrame, in one pass. Only sums and a bounded sample of the rows reach the driver.
+
+    Parameters
+    ----------
+    policy : Policy
+        The policy in service.
+    frame : pyspark.sql.DataFrame
+        The rows, with every column that the policy reads.
+    y : str, optional
+        The column of true classes. It may be null in any of the rows.
+    time, every, groups, counts : optional
+        As in `minrisk.monitor`, with columns given by name.
+
+    Returns
+    -------
+    Monitoring
+        That of `minrisk.monitor`. The figures that come from the sample vary a little with the partitioning.
+
+    Raises
+    ------
+    InputError
+        If a column is absent, there are no rows, or a row has a bad value or an unknown class.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> from minrisk.deploy import spark as mrs
+    >>> policy = mr.load("screening.json")  # doctest: +SKIP
+    >>> print(mrs.monitor(policy, cases, time="date", every="7d"))  # doctest: +SKIP
+    """
+    roles = monitoring_roles(policy, y, time, every, groups, counts)
+    return judge(policy, accumulated(policy, frame, roles, Watch(every)))
 
 
 def accumulated(policy: Policy, frame: "DataFrame", roles: Roles, watch: Watch | None = None) -> Accumulator:

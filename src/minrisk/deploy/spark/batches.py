@@ -108,9 +108,8 @@ def _arrow_can_carry(kind: "DataType") -> "DataType":
         case types.ArrayType():
             return types.ArrayType(_arrow_can_carry(kind.elementType), kind.containsNull)
         case types.MapType():
-            return types.MapType(
-                _arrow_can_carry(kind.keyType), _arrow_can_carry(kind.valueType), kind.valueContainsNull
-            )
+            keys, values = _arrow_can_carry(kind.keyType), _arrow_can_carry(kind.valueType)
+            return types.MapType(keys, values, kind.valueContainsNull)
         case types.StructType():
             inner = [_arrow_can_carry(field.dataType) for field in kind]
             if inner != [field.dataType for field in kind] or len(set(kind.names)) < len(kind):
