@@ -6,7 +6,7 @@ from scipy.stats import norm
 
 import minrisk as mr
 from minrisk.plot.rule import typical_losses
-from minrisk.report.opening import rule_words, sorted_notes
+from minrisk.report.opening import rule_words
 from minrisk.summary.text.alternatives import comparison_words
 from minrisk.summary.text.findings import promises
 from minrisk.summary.text.phrases import about, amount
@@ -65,7 +65,7 @@ def test_the_drawn_row_has_the_threshold_of_real_rows_when_bad_loans_are_larger(
     rows["amount"] *= 1 + 3 * (rows["class"] == "bad")
     policy = mr.fit(mr.MinRisk(BY_AMOUNT), rows, "class", model=SCORES, calibrate="none", folds=0)
     assert typical_losses(policy) == pytest.approx(LOAN.matrix * rows["amount"].mean(), rel=0.01)
-    assert len(sorted_notes(mr.evaluate(policy, rows, "class").notes)["warnings"]) == 1
+    assert [note.kind for note in mr.evaluate(policy, rows, "class").notes] == ["flattery"]
 
 
 @pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")

@@ -25,6 +25,7 @@ from minrisk.decision.decider import Decider
 from minrisk.decision.input_check import InputCheck
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.figures import without_figures
+from minrisk.summary.note import Note
 from minrisk.summary.profile import Fingerprint
 from minrisk.summary.record import Summary
 from minrisk.theory.loss import Loss
@@ -164,7 +165,8 @@ def evaluate_accumulated(policy: Policy, accumulator: Accumulator, prior: Floats
     summary = accumulator.unlabelled.described(summary, accumulator.totals, accumulator.totals.rows)
     summary = with_peaks(summary, accumulator.quota_peaks)
     if (fitted_on := _fingerprint(policy)) is not None and fitted_on.digest == accumulator.digest % 2**48:
-        summary = summary.with_notes("These are the rows that the policy was fitted on, so the figures may flatter it.")
+        words = "These are the rows that the policy was fitted on, so the figures may flatter it."
+        summary = summary.with_notes(Note(words, "flattery"))
     for message in summary.warnings:
         warn(message)
     return summary

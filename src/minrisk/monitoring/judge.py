@@ -54,7 +54,7 @@ def judge(policy: Policy, accumulator: Accumulator) -> Monitoring:
                 periods.append(_judged(window, span_of(one, one), limits, None))
     findings = _ranked(found, periods)
     quotas = zip(policy.decider.quotas, accumulator.quota_peaks.tolist(), strict=True)
-    kept = tuple(LimitState(text=quota.text, rate=peak, verdict="held") for quota, peak in quotas)
+    kept = tuple(LimitState(text=quota.text, rate=peak, verdict="held", is_quota=True) for quota, peak in quotas)
     only = (overall,) if stretches else ()
     return Monitoring(
         classes=policy.classes,
@@ -150,13 +150,8 @@ def _notes(whole: Window, overall: Span) -> Iterator[str]:
         yield f"The real loss is that of the {labelled:,} labelled rows. It is biased if one class is labelled sooner."
     if unchecked := sum(limit.verdict is None for limit in overall.limits):
         yield f"{unchecked} of the limits cannot be checked without labels for rows of every action."
-    if policy.decider.reference is None and policy.decider.evidence.kind == "known":
-        yield "The policy was solved from distributions and saw no rows, so its columns are not checked one by one."
-    elif policy.decider.reference is None:
-        yield (
-            "The policy does not record what its columns were like, as no format 1 file does, so they are not checked. "
-            "Fit it again to add that."
-        )
+    if policy.decider.reference is None:
+        yield "The policy has no record of the rows that it was made for, so its columns are not checked one by one."
     if fitted_action_shares(policy) is None:
         yield "The policy has no figures of its own, as after a new prior, so actions and loss are compared with none."
     if whole.sample.groups is None and policy.decider.reference and policy.decider.reference.group_size > 1:

@@ -37,6 +37,7 @@ class LimitState(Figures):
     text: str
     rate: float | None = None
     verdict: Verdict | None = None
+    is_quota: bool = Field(default=False, exclude=True)
 
 
 class Span(Figures):

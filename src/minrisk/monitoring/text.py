@@ -55,7 +55,7 @@ def overall_table(result: Monitoring) -> Table:
 def limit_table(result: Monitoring) -> Table | None:
     rows = []
     for limit in result.overall.limits:
-        words = short if limit.text.startswith(("count(", "sum(")) else percent
+        words = short if limit.is_quota else percent
         rows.append([limit.text, "" if limit.rate is None else words(limit.rate), _VERDICTS[limit.verdict]])
     return Table("Limits", [], rows) if rows else None
 

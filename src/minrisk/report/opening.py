@@ -1,7 +1,6 @@
 """The first screen's sentences, for a reader who is no statistician."""
 
 import re
-from collections.abc import Iterable
 from datetime import date
 from functools import partial
 
@@ -13,8 +12,6 @@ _MOST_NAMED = 5
 _NUMBER = r"\d+(?:\.\d+)?(?:e-\d+)?"
 _BAND = rf"(?:[≥>≤] {_NUMBER}|is between {_NUMBER} and {_NUMBER})"
 _SIGNS = {"≥": "is at least", ">": "is over", "≤": "is at most"}
-_ON_METHOD = ("The average is ", "Loss per row out of fold")
-_FLATTERING = "These are the rows that the policy was fitted on"
 _MEASUREMENTS = {
     "exact": "The figures are worked out exactly from the given distributions",
     "simulation": "The figures are simulated from the given distributions",
@@ -33,17 +30,6 @@ def decision_words(summary: Summary) -> str:
     if summary.tests:
         words += f" It may first pay for {_choices(list(summary.tests), 'tests')}, and the losses include that."
     return words
-
-
-def sorted_notes(notes: Iterable[str]) -> dict[str, list[str]]:
-    """How the model was chosen is no matter for the first screen. That the headline flatters is a warning there."""
-    places: dict[str, list[str]] = {"warnings": [], "for_owner": [], "on_method": []}
-    for note in dict.fromkeys(notes):
-        if note.startswith(_FLATTERING):
-            places["warnings"].append(note)
-        else:
-            places["on_method" if note.startswith(_ON_METHOD) else "for_owner"].append(note)
-    return places
 
 
 def data_words(summary: Summary, data_name: str | None) -> str:

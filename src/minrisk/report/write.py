@@ -117,7 +117,7 @@ def write_report(
         policy=policy,
         summary=summary,
         warnings=list(dict.fromkeys(warnings)),
-        notes=opening.sorted_notes(notes),
+        notes=list(dict.fromkeys(notes)),
         importance=importance_table(policy.summary.feature_importance),
         charts=charts(policy, summary, X, y, limits),
         limits=limits,

@@ -11,6 +11,7 @@ from minrisk.criteria.base import Criterion
 from minrisk.criteria.registry import CRITERIA
 from minrisk.data.names import Label, listed
 from minrisk.summary.limit_records import Check, ErrorLimit, LimitCheck, LimitCost, LimitOnTest, checks_of
+from minrisk.summary.note import Notes
 from minrisk.summary.profile import Profile
 
 T = TypeVar("T")
@@ -210,7 +211,7 @@ class Summary(Figures):
     wald_bounds: Interval | None = None
 
     warnings: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
+    notes: Notes = ()
     profile: Profile | None = Field(default=None, repr=False)
 
     @model_validator(mode="after")

@@ -33,12 +33,14 @@ def _from_format_2(content: Content) -> Content:
     for text in content.get("quotas", ()):
         if text not in [check["text"] for check in checks]:
             raise KeyError(text)
+    on_method = ("The average is ", "Loss per row out of fold")
+    notes = [{"text": one, "kind": "method"} if one.startswith(on_method) else one for one in summary.get("notes", ())]
     views = ["limits", "capacity", "test_limits", "checks", "multiplier", "class_error_bound", "price", "limit_costs"]
     return _without(content, ["capacities", "limits_errors", "quotas"]) | {
         "limits": [
             {"text": one["text"], "promise": one["promise"], "price": one.get("multiplier") or 0} for one in checks
         ],
-        "summary": _without(summary, views) | {"limit_checks": checks},
+        "summary": _without(summary, views) | {"limit_checks": checks, "notes": notes},
     }
 
 
