@@ -260,7 +260,7 @@ def test_a_rate_and_the_rows_that_it_is_worth_are_those_of_evaluate(groups):
     rows = loans(400, 1).with_row_index("customer")[np.random.default_rng(0).integers(400, size=2_000)]
     roles = monitoring_roles(policy, "y", None, None, groups)
     watched, evaluated = (accumulate(policy, [as_rows(rows)], roles, watch=one) for one in (Watch(None), None))
-    window = Window(policy, watched.whole.pending, watched.totals, watched.watch.sample(), 0.05)
+    window = Window(policy, watched.whole.every_row, watched.totals, watched.watch.sample(), 0.05)
     [limit] = limits_of(policy.summary)
     [(rate, worth)] = window.rates(limit)
     assert (rate, worth) == measured_rate(evaluated.totals, Weighting.own(evaluated.totals), limit.counted, limit.given)
@@ -277,3 +277,16 @@ def test_decide_and_monitor_name_the_same_fault_and_remedy_whatever_it_changes(p
     [message] = [finding.message for finding in mr.monitor(policy, rows).findings if finding.column == name]
     assert message.startswith(str(warned[0].message).partition(", so their")[0])
     assert remedy in message
+
+
+def test_merged_parts_give_the_periods_and_the_cause_of_the_whole(policy):
+    table, roles = shifted(loans(12_000, 1), "debt", "mean", 0.6), monitoring_roles(policy, "y", "month", 3)
+    table = table.with_columns(y=pl.when(pl.col("month") < 9).then("y"))
+    parts = [table[:0], table[7_000:], table[:7_000]]
+    first, *others = (accumulate(policy, [as_rows(part)], roles, seed, Watch(3)) for seed, part in enumerate(parts))
+    for other in others:
+        first.merge(pickle.loads(pickle.dumps(other)))
+    merged, whole = judge(policy, first), mr.monitor(policy, table, "y", time="month", every=3)
+    for key in ("start", "end", "rows", "labelled_rows", "expected_loss", "risk"):
+        assert [span[key] for span in merged.periods] == pytest.approx([span[key] for span in whole.periods])
+    assert merged.findings[0].column == whole.findings[0].column == "debt"

@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 
-from minrisk.assess.class_section import ClassSection, class_outcomes, pending_outcomes
+from minrisk.assess.class_section import ClassSection, class_outcomes, expected_outcomes
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.sequential_totals import SequentialTotals
 from minrisk.assess.timeline import Stretch, Timeline
@@ -28,13 +28,13 @@ class Block:
 
     batch: DecidedBatch
     outcomes: Outcomes | None
-    pending: Outcomes | None
+    every_row: Outcomes | None
 
 
 class Accumulator:
     """However the rows are batched, the figures are the same. Give accumulators that will be merged different seeds.
 
-    With a `watch`, rows that have no label are not measured, and all the rows go into the pending totals.
+    With a `watch`, rows that have no label are not measured, and all the rows go into the totals of every row.
     """
 
     def __init__(
@@ -84,7 +84,7 @@ class Accumulator:
         for start in range(0, len(cases), size):
             some = batch if len(cases) <= size else batch.take(slice(start, start + size))
             outcomes = class_outcomes(some, some.cases.paid, self.classes.class_action) if is_measured else None
-            yield Block(some, outcomes, None if self.watch is None else pending_outcomes(some))
+            yield Block(some, outcomes, None if self.watch is None else expected_outcomes(some))
 
     def add_block(self, block: Block) -> None:
         cases, is_measured = block.batch.cases, block.outcomes is not None
@@ -93,11 +93,11 @@ class Accumulator:
         # Not this accumulator's seed: a group must fall in the same bucket on every partition.
         bucket_draws = draws if cases.groups is None else draws_by_key(cases.groups, 0)
         _add(self.whole, block, bucket_draws)
-        periods = None
+        periods = []
         if cases.times is not None and (cases.labels is not None or self.watch is not None):
-            periods = self.timeline.periods_of(cases.times)
-            for stretch, rows in self.timeline.split(periods, cases.times):
-                _add(stretch, block, bucket_draws[rows], rows)
+            periods = self.timeline.split(cases.times)
+        for period, rows in periods:
+            _add(self.timeline.stretches[period], block, bucket_draws[rows], rows if len(periods) > 1 else None)
         if is_measured:
             self.classes.add(block.batch, draws)
             self.sequential.add(block.batch)
@@ -116,7 +116,7 @@ class Accumulator:
         if other.totals.rows:
             self.classes.merge(other.classes)
         if self.watch is not None and other.watch is not None:
-            self.watch.merge(other.watch)
+            self.watch.merge(other.watch, len(self.timeline.stretches))
         return self
 
 
@@ -129,6 +129,6 @@ def _periods_from(starts: Floats, times: Times) -> Ints:
 
 
 def _add(stretch: Stretch, block: Block, draws: Floats, rows: Ints | None = None) -> None:
-    for totals, outcomes in ((stretch.totals, block.outcomes), (stretch.pending, block.pending)):
+    for totals, outcomes in ((stretch.totals, block.outcomes), (stretch.every_row, block.every_row)):
         if outcomes is not None:
             totals.add(outcomes if rows is None else outcomes.take(rows), draws)

@@ -23,7 +23,7 @@ expects of a rule that knew the unknown."""
 _MOST_VALUES, _MOST_ROWS = 2**21, 100_000
 
 
-def pending_outcomes(batch: DecidedBatch) -> Outcomes:
+def expected_outcomes(batch: DecidedBatch) -> Outcomes:
     """What is known as soon as the rows are decided, in a single stratum."""
     losses, posteriors = batch.cases.losses, batch.posteriors
     expected = np.einsum("cn,cn->n", batch.own_losses(losses), posteriors)

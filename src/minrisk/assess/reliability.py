@@ -7,6 +7,7 @@ from minrisk.basics.arrays import Floats
 from minrisk.basics.privacy import pools_of_enough
 from minrisk.evidence.calibration.maps import Calibration
 from minrisk.evidence.calibration.select import fit_calibration
+from minrisk.stats.shares import share_gap
 from minrisk.summary.profile import Reliability
 from minrisk.summary.record import Summary
 from minrisk.summary.text.phrases import number, percent
@@ -74,7 +75,7 @@ def changed_shares(summary: Summary, prior: Floats, expected: Floats | None, row
         return None
     spread = np.sqrt(expected * (1 - expected))
     j = int((shifts := np.abs(prior - expected) / spread).argmax())
-    if shifts[j] <= max(_STANDARD_ERRORS / rows**0.5, _SIZEABLE * spread[j]):
+    if shifts[j] <= _SIZEABLE * spread[j] or abs(share_gap(prior[j], rows, expected[j])) <= _STANDARD_ERRORS:
         return None
     return (
         f"Class {str(summary.classes[j])!r} counts for {percent(prior[j])} here, and the policy expects "

@@ -53,34 +53,25 @@ class Reservoir(Generic[Sample]):
     def wanted(self, draws: Floats, strata: np.ndarray, room: int) -> Ints:
         """The positions of the rows to add. A stratum's `room` never grows, so no other row is wanted later."""
         self._room, place = min(self._room, room), np.searchsorted(self._full, strata)
-        index = np.flatnonzero(draws <= np.where(self._full[place] == strata, self._cutoffs[place], 1))
-        if len(index) <= room:
-            return index
-        order, rank = _ranked(draws[index], np.broadcast_to(strata, draws.shape)[index])
-        return index[order[rank < room]]
+        return np.flatnonzero(draws <= np.where(self._full[place] == strata, self._cutoffs[place], 1))
 
     def add(self, sample: Sample) -> None:
         self._parts.append(sample)
         if len(self._parts) > _MOST_PARTS or sum(map(len, self._parts[1:])) >= self._room * self._strata:
             self.rows()
 
-    def merge(self, other: "Reservoir[Sample]") -> None:
-        self._room = min(self._room, other._room)
+    def merge(self, other: "Reservoir[Sample]", room: int = sys.maxsize) -> None:
+        self._room = min(self._room, other._room, room)
         for sample in other._parts:
             self.add(sample)
 
     def rows(self) -> Sample:
         """In the order of their strata, and at random within each."""
         whole = self._parts[0].followed_by(self._parts[1:])
-        order, rank = _ranked(whole.draws, whole.strata)
+        codes = np.searchsorted(np.unique(whole.strata), whole.strata)
+        order, sizes = np.argsort(codes + whole.draws), np.bincount(codes)
+        rank = np.arange(len(order)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
         last = order[rank == self._room - 1]
         self._full, self._cutoffs = np.append(whole.strata[last], np.inf), np.append(whole.draws[last], 1)
-        self._parts, self._strata = [whole.take(order[rank < self._room])], int((rank == 0).sum())
+        self._parts, self._strata = [whole.take(order[rank < self._room])], len(sizes)
         return self._parts[0]
-
-
-def _ranked(draws: Floats, strata: np.ndarray) -> tuple[Ints, Ints]:
-    """The order of the rows by stratum and draw; and, in that order, each one's rank in its stratum."""
-    codes = np.searchsorted(np.unique(strata), strata)
-    sizes = np.bincount(codes)
-    return np.argsort(codes + draws), np.arange(len(codes)) - np.repeat(np.cumsum(sizes) - sizes, sizes)

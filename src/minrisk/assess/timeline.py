@@ -1,6 +1,6 @@
 """Totals by period, in bounded space, for rows that may come in any order."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,7 +22,7 @@ class Stretch:
 
     totals: Totals
     """Of the rows that are measured."""
-    pending: Totals
+    every_row: Totals
     """Of all the rows, as they stood when they were decided. Only monitoring fills it."""
     first: float = np.inf
     last: float = -np.inf
@@ -33,7 +33,7 @@ class Stretch:
     def merge(self, other: "Stretch") -> None:
         self.cover(other.first, other.last)
         self.totals.merge(other.totals)
-        self.pending.merge(other.pending)
+        self.every_row.merge(other.every_row)
 
 
 class Timeline:
@@ -45,20 +45,18 @@ class Timeline:
         self.are_dates = False
         self.stretches: dict[float, Stretch] = {}
 
-    def periods_of(self, times: Times) -> np.ndarray:
-        """A number for each row that rises with its period."""
+    def split(self, times: Times) -> list[tuple[float, Ints]]:
+        """Each period's key, with the positions of its rows. Its stretch now covers their times."""
         self._note_kind(times.are_dates)
-        if self._period_of is not None:
-            return self._period_of(times)
-        self._coarsen_for(times.values)
-        return bins(times.values, self.are_dates, self._level)
-
-    def split(self, periods: np.ndarray, times: Times) -> Iterator[tuple[Stretch, Ints]]:
-        """Each period's stretch, which now covers these times, and the positions of its rows."""
-        for period, rows in rows_by_value(periods):
-            stretch, own = self._stretch(period), times.values[rows]
-            stretch.cover(own.min(), own.max())
-            yield stretch, rows
+        if self._period_of is None:
+            self._coarsen_for(times.values)
+            periods = rows_by_value(bins(times.values, self.are_dates, self._level))
+        else:
+            periods = rows_by_value(self._period_of(times))
+        for period, rows in periods:
+            own = times.values[rows]
+            self._stretch(period).cover(own.min(), own.max())
+        return periods
 
     def merge(self, other: "Timeline") -> None:
         if not other.stretches:

@@ -4,7 +4,7 @@ Sums are kept by stratum. Where the unknown is a class, each class is one; other
 """
 
 from dataclasses import dataclass, field, replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -254,7 +254,7 @@ def effective_groups(by_bucket: Floats) -> Floats:
     return total**2 / np.maximum(squares, 1e-300 + 1e-15 * total**2)
 
 
-def rows_by_value(values: np.ndarray) -> list[tuple[int, Ints]]:
+def rows_by_value(values: np.ndarray) -> list[tuple[Any, Ints]]:
     """Each distinct value, with the positions that hold it."""
     order = np.argsort(values, kind="stable")
     distinct, starts = np.unique(values[order], return_index=True)

@@ -38,21 +38,27 @@ class Watch:
         self.period_of = partial(periods_every, every=every)
         self._overall: Reservoir[InputSample] = Reservoir()
         self._by_period: Reservoir[InputSample] = Reservoir()
+        self._width = 1
 
-    def add(self, batch: DecidedBatch, draws: Floats, periods: Floats | None, period_count: int) -> None:
+    def add(self, batch: DecidedBatch, draws: Floats, periods: list[tuple[float, Ints]], period_count: int) -> None:
+        """`periods` holds each one's key and rows, if the rows have times."""
         if batch.cases.counts is not None:
             # A row that stands for more cases is that much likelier to be drawn.
             draws = draws / batch.cases.counts
-        index = self._overall.wanted(draws, np.zeros(1), _SAMPLED)
+        index = _least(draws, self._overall.wanted(draws, np.zeros(1), _SAMPLED), _SAMPLED)
         self._overall.add(_copied(batch, index, draws, np.zeros(len(index))))
-        if periods is not None:
-            room = _MOST_VALUES // (len(batch.decider.columns) + batch.cases.class_count) // period_count
-            index = self._by_period.wanted(draws, periods, min(max(room, _FEWEST_PER_PERIOD), _MOST_PER_PERIOD))
-            self._by_period.add(_copied(batch, index, draws, periods[index]))
+        if periods:
+            self._width = len(batch.decider.columns) + batch.cases.class_count
+            room = self._room(period_count)
+            least = [_least(draws, rows, room) for _, rows in periods]
+            index, keys = np.concatenate(least), np.repeat([key for key, _ in periods], [len(rows) for rows in least])
+            wanted = self._by_period.wanted(draws[index], keys, room)
+            self._by_period.add(_copied(batch, index[wanted], draws, keys[wanted]))
 
-    def merge(self, other: "Watch") -> None:
+    def merge(self, other: "Watch", period_count: int) -> None:
+        self._width = max(self._width, other._width)
         self._overall.merge(other._overall)
-        self._by_period.merge(other._by_period)
+        self._by_period.merge(other._by_period, self._room(max(period_count, 1)))
 
     def sample(self) -> InputSample:
         return self._overall.rows()
@@ -61,6 +67,14 @@ class Watch:
         """In order of time."""
         whole = self._by_period.rows()
         return [_fair(whole.take(rows)) for _, rows in rows_by_value(whole.strata)]
+
+    def _room(self, period_count: int) -> int:
+        return min(max(_MOST_VALUES // self._width // period_count, _FEWEST_PER_PERIOD), _MOST_PER_PERIOD)
+
+
+def _least(draws: Floats, rows: Ints, count: int) -> Ints:
+    """Only the `count` of these rows with the least draws can be kept, and copying the others would take time."""
+    return rows if len(rows) <= count else rows[np.argpartition(draws[rows], count)[:count]]
 
 
 def _fair(sample: InputSample) -> InputSample:

@@ -1,4 +1,4 @@
-"""From a finished tally to the findings."""
+"""From a finished accumulator to the findings."""
 
 from collections.abc import Iterator
 
@@ -32,13 +32,13 @@ _Judged = tuple[Span, list[Finding]]
 
 
 def judge(policy: Policy, accumulator: Accumulator) -> Monitoring:
-    if not accumulator.whole.pending.rows:
+    if not accumulator.whole.every_row.rows:
         raise InputError("There are no rows to monitor the policy on. Give at least one.")
     assert accumulator.watch is not None
     timeline, limits = accumulator.timeline, rate_limits(policy.summary)
     stretches = timeline.in_order()
     alpha = _ALPHA / 2 if len(stretches) > 1 else _ALPHA
-    whole = Window(policy, accumulator.whole.pending, accumulator.totals, accumulator.watch.sample(), alpha)
+    whole = Window(policy, accumulator.whole.every_row, accumulator.totals, accumulator.watch.sample(), alpha)
 
     def span_of(first: Stretch, last: Stretch) -> _Times:
         return shown_time(first.first, timeline.are_dates), shown_time(last.last, timeline.are_dates)
@@ -50,7 +50,7 @@ def judge(policy: Policy, accumulator: Accumulator) -> Monitoring:
         overall, found = _judged(whole, times, limits, evaluation)
         if len(stretches) > 1:
             for one, sample in zip(stretches, accumulator.watch.samples_by_period(), strict=True):
-                window = Window(policy, one.pending, one.totals, sample, alpha / len(stretches))
+                window = Window(policy, one.every_row, one.totals, sample, alpha / len(stretches))
                 periods.append(_judged(window, span_of(one, one), limits, None))
     findings = _ranked(found, periods)
     quotas = zip(policy.decider.quotas, accumulator.quota_peaks.tolist(), strict=True)
