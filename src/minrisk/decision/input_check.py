@@ -89,7 +89,8 @@ def _fault(column: NumberColumn | CategoryColumn, kind: int, share: float) -> Fa
     if kind == _LOWEST:
         how = f"is {column.low:.4g} or less {where}, against {column.shares[:2].sum():.0%} when fitted"
         return Fault(column.name, how, "Check its unit")
-    how = f"is far from its fitted values (outside {column.fences[0]:.4g} to {column.fences[1]:.4g}) {where}"
+    low, high = column.fences
+    how = f"is far from the values that the policy was fitted on (outside {low:.4g} to {high:.4g}) {where}"
     return Fault(column.name, how, "Check its unit and any code for a missing value")
 
 

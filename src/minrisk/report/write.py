@@ -104,10 +104,12 @@ def write_report(
     warnings = list(summary.warnings)
     if not is_own:
         warnings += [f"When the policy was made: {warning}" for warning in policy.summary.warnings]
-    notes = summary.notes + policy.summary.notes if policy.summary.measured_on else summary.notes
     if small := sum(group.rows < FEWEST_ROWS for group in summary.groups):
         summary = summary.replace(groups=tuple(group for group in summary.groups if group.rows >= FEWEST_ROWS))
-        notes += (f"Groups of under {FEWEST_ROWS} rows are not shown, so that no row can be told: {small:,} of them.",)
+        summary = summary.with_notes(
+            f"Groups of under {FEWEST_ROWS} rows are not shown, so that no row can be told: {small:,} of them."
+        )
+    notes = summary.notes + policy.summary.notes if policy.summary.measured_on else summary.notes
     if summary.profile is not None:
         summary = summary.replace(profile=summary.profile.replace(fine_cells=None))
     limits = limit_curves(policy, X)
