@@ -1,6 +1,6 @@
 """Measuring a policy with its quotas enforced, as `decide` would enforce them."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,24 +8,21 @@ import numpy as np
 from minrisk.assess.accumulator import Accumulator
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.basics.errors import held_warnings
 from minrisk.data.cases import Cases
 from minrisk.data.draws import draws_by_number
 from minrisk.data.rows import Rows
-from minrisk.decision.actions import action_index
+from minrisk.decision.actions import by_rule, draws_of
 from minrisk.decision.batches import risks
 from minrisk.decision.decider import Decider
-from minrisk.decision.enforcement import adjusted_risks, within_caps
+from minrisk.decision.queue import Queue, used_by_tests
 from minrisk.decision.quota import cap_of
-from minrisk.decision.rationing import queue_of
-from minrisk.limits.limit import Limit
 from minrisk.solver.assignment import Cap
 from minrisk.summary.record import Summary
 
 
-def peaks_of(quotas: Sequence[Limit], rows: Rows, chosen: Ints) -> list[float]:
-    """The most of each quota that any period uses."""
-    return [float(cap_of(quota, rows).used(chosen).max(initial=0)) for quota in quotas]
+def peaks_of(caps: Iterable[Cap], decided: Ints) -> list[float]:
+    """The most of each cap that any period uses."""
+    return [float((cap.used(decided[:, 0]) + used_by_tests(cap, decided[:, 1:])).max()) for cap in caps]
 
 
 def crowding(caps: Iterable[Cap], expected: Floats, wanted: Ints, chosen: Ints) -> Floats:
@@ -46,16 +43,12 @@ def crowding(caps: Iterable[Cap], expected: Floats, wanted: Ints, chosen: Ints) 
 
 def with_quotas_enforced(accumulator: Accumulator, decider: Decider, rows: Rows, parts: Iterable[Cases]) -> list[Cases]:
     """Rows with no label yet took up places too, so all the `rows` are decided before their `parts` are measured."""
-    if decider.tests:
-        chosen = (queue := queue_of(decider, rows)).replayed()
-        peaks, crowded = queue.peaks(chosen), np.zeros(len(rows))
-    else:
-        with held_warnings():
-            chosen, wanted = action_index(decider, rows), action_index(decider.without_quotas, rows)
-        peaks = peaks_of(decider.quotas, rows, chosen)
-        crowded = crowding([cap_of(quota, rows) for quota in decider.quotas], risks(decider, rows), wanted, chosen)
-    accumulator.quota_peaks = np.maximum(accumulator.quota_peaks, peaks)
-    return [replace(cases, decided=chosen[cases.positions], crowding=crowded[cases.positions]) for cases in parts]
+    caps, draws = [cap_of(quota, rows) for quota in decider.quotas], draws_of(decider, rows, None, 0)
+    decided, crowded = Queue.of(decider, rows, draws).replay(caps), np.zeros(len(rows))
+    if not decider.tests:
+        crowded = crowding(caps, risks(decider, rows), by_rule(decider, rows, draws), decided[:, 0])
+    accumulator.quota_peaks = np.maximum(accumulator.quota_peaks, peaks_of(caps, decided))
+    return [replace(cases, decided=decided[cases.positions], crowding=crowded[cases.positions]) for cases in parts]
 
 
 def with_peaks(summary: Summary, peaks: Sequence[float] | Floats) -> Summary:
@@ -79,46 +72,34 @@ class PooledFolds:
     def __init__(self, batches: Sequence[DecidedBatch], rows: Rows, share: float, seed: int) -> None:
         self._batches, self._quotas = batches, batches[0].decider.quotas
         positions = np.concatenate([batch.cases.positions for batch in batches if batch.cases.positions is not None])
-        self._rows, self._order = rows.take(positions), positions
-        self._caps = {quota.text: cap_of(quota, self._rows, share) for quota in self._quotas}
-        fixed, adjusted = zip(*(_fixed_and_risks(batch, seed) for batch in batches), strict=True)
-        self._fixed, self._risks = np.concatenate(fixed), np.concatenate(adjusted)
-        # The rule's risks give out the places, but they include other limits' penalties, which nobody pays.
-        self._expected = np.concatenate([one.cases.losses.conditional_risk(one.posteriors.T) for one in batches])
-        self._chosen = self._within(self._caps)
-
-    def batches(self) -> list[DecidedBatch]:
-        ends = np.cumsum([len(batch.cases) for batch in self._batches])
-        wanted = np.where(self._fixed < 0, self._risks.argmin(axis=1), self._fixed)
-        crowded = crowding(self._caps.values(), self._expected, wanted, self._chosen)
-        parts = zip(self._batches, np.split(self._chosen, ends[:-1]), np.split(crowded, ends[:-1]), strict=True)
-        return [
-            DecidedBatch(batch.decider, replace(batch.cases, decided=chosen, crowding=own))
-            for batch, chosen, own in parts
-        ]
+        self._caps = [cap_of(quota, rows.take(positions), share) for quota in self._quotas]
+        draws = draws_by_number(0, len(positions), seed)
+        self._queue = Queue([(batch.decider, batch.cases) for batch in batches], draws, positions)
+        self._decided = self._queue.replay(self._caps)
+        crowded = np.zeros(len(positions))
+        if not batches[0].decider.tests:
+            # The rule's risks give out the places, but they include other limits' penalties, which nobody pays.
+            expected = np.concatenate([one.cases.losses.conditional_risk(one.posteriors.T) for one in batches])
+            crowded = crowding(self._caps, expected, self._queue.replay([])[:, 0], self._decided[:, 0])
+        self.batches = self._folds(self._decided, crowded)
 
     def described(self, summary: Summary) -> Summary:
         """With each quota's peak and its cost: the rise in expected loss, with the rule and the other quotas kept."""
-        weights = np.concatenate([batch.cases.row_weights for batch in self._batches])
-        costs, rows = {}, np.arange(len(self._chosen))
-        for text in self._caps:
-            without = self._within({other: cap for other, cap in self._caps.items() if other != text})
-            rise = self._expected[rows, self._chosen] - self._expected[rows, without]
-            costs[text] = max(float(np.average(rise, weights=weights)), 0)
-        summary = with_peaks(summary, peaks_of(self._quotas, self._rows, self._chosen))
-        return summary.replace(
-            limit_checks=[one.replace(cost=costs.get(one.text, one.cost)) for one in summary.limit_checks]
-        )
+        costs, risk = {}, _expected_loss(self.batches)
+        for quota, cap in zip(self._quotas, self._caps, strict=True):
+            without = self._queue.replay([other for other in self._caps if other is not cap])
+            costs[quota.text] = max(risk - _expected_loss(self._folds(without, np.zeros(len(without)))), 0)
+        checks = [one.replace(cost=costs.get(one.text, one.cost)) for one in summary.limit_checks]
+        return with_peaks(summary.replace(limit_checks=checks), peaks_of(self._caps, self._decided))
 
-    def _within(self, caps: Mapping[str, Cap]) -> Ints:
-        return within_caps(self._fixed, self._risks[self._fixed < 0], caps, self._order)
+    def _folds(self, decided: Ints, crowded: Floats) -> list[DecidedBatch]:
+        ends = np.cumsum([len(batch.cases) for batch in self._batches])[:-1]
+        parts = zip(self._batches, np.split(decided, ends), np.split(crowded, ends), strict=True)
+        return [DecidedBatch(one.decider, replace(one.cases, decided=own, crowding=more)) for one, own, more in parts]
 
 
-def _fixed_and_risks(batch: DecidedBatch, seed: int) -> tuple[Ints, Floats]:
-    decider, cases = batch.decider, batch.cases
-    drawn = decider.rule.part_for(draws_by_number(0, len(cases), seed))
-    own = np.array([chosen for _, chosen in batch.choices])[drawn, np.arange(len(cases))]
-    forced = decider.belief.forced(cases)
-    rule = decider.rule.parts[int(decider.rule.shares.argmax())]
-    fixed = np.full(len(cases), -1) if forced is None else forced
-    return fixed, adjusted_risks(decider, rule, cases.raw, cases.losses, own)
+def _expected_loss(batches: Sequence[DecidedBatch]) -> float:
+    total = sum(
+        (one.own_losses(one.cases.losses) * one.posteriors).sum(axis=0) @ one.cases.row_weights for one in batches
+    )
+    return float(total / sum(one.cases.row_weights.sum() for one in batches))

@@ -31,7 +31,7 @@ class Cases:
     logged: Ints | None = None
     """The action that the rule in use today takes."""
     decided: Ints | None = None
-    """Each row's action, where a quota makes it depend on the other rows; with tests, then its uses of each."""
+    """Where a quota makes them depend on the other rows: each row's action, and then its uses of each test."""
     crowding: Floats | None = None
     """Under a quota: the loss that each row causes to others by the room that it takes, less its period's average."""
     by: Categories | None = None

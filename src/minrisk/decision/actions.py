@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.basics.arrays import Ints
+from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import warn
 from minrisk.basics.parallel import map_blocks
 from minrisk.data.draws import draws_by_id, draws_by_number
@@ -16,7 +16,6 @@ from minrisk.decision.decider import Decider
 from minrisk.decision.enforcement import enforced
 from minrisk.decision.input_check import FEWEST_CHECKED, InputCheck
 from minrisk.decision.quota import QUOTAS_VOID_RATES, Earlier
-from minrisk.decision.rationing import rationed
 
 
 def action_index(
@@ -42,11 +41,13 @@ def action_index(
         rows.require([id])
     if hard_capacity:
         decider.refuse_tests("A hard capacity", "Leave it out: the capacity is kept on average.")
-    chosen = None if hard_capacity else _by_rule(decider, rows, id, seed, fallback, first_row)
-    if chosen is None or decider.quotas:
+    draws = draws_of(decider, rows, id, seed, first_row)
+    if hard_capacity or decider.quotas:
         # With keys, rows that gain the same get their places by lot, whatever the order of the input.
         order = draws_by_id(read_ids(id, rows), seed + 1) if id is not None and decider.quotas else None
-        chosen = (rationed if decider.tests else enforced)(decider, rows, chosen, fallback, order, earlier)
+        chosen = enforced(decider, rows, draws, fallback, order, earlier, hard_capacity)
+    else:
+        chosen = by_rule(decider, rows, draws, fallback)
     if stream is not None:
         stream.add(rows, chosen)
     elif len(chosen) >= FEWEST_CHECKED:
@@ -56,22 +57,25 @@ def action_index(
     return chosen
 
 
-def _by_rule(decider: Decider, rows: Rows, id: Any, seed: int, fallback: int | None, first_row: int) -> Ints:
-    if len(rows) == 1 and fallback is None and not decider.rule.is_random:
-        return decider.choose(rows)
-    by_id = draws_by_id(read_ids(id, rows), seed) if id is not None and decider.rule.is_random else None
-    chosen = np.empty(len(rows), dtype=np.intp)
+def draws_of(decider: Decider, rows: Rows, id: Any, seed: int, first_row: int = 0) -> Floats | None:
+    """Each row's uniform draw, if the rule is random."""
+    if not decider.rule.is_random:
+        return None
+    return draws_by_number(first_row, len(rows), seed) if id is None else draws_by_id(read_ids(id, rows), seed)
+
+
+def by_rule(decider: Decider, rows: Rows, draws: Floats | None, fallback: int | None = None) -> Ints:
+    """Each row's next step, whatever the quotas. Incomplete rows take `fallback`."""
+    if len(rows) == 1 and fallback is None:
+        return decider.choose(rows, draws)
+    chosen = np.empty(len(rows), dtype=np.intp) if fallback is None else np.full(len(rows), fallback)
 
     def decide(start: int, stop: int) -> None:
-        block, draws = rows.block(start, stop), None
-        if decider.rule.is_random:
-            draws = draws_by_number(first_row + start, stop - start, seed) if by_id is None else by_id[start:stop]
+        block, own = rows.block(start, stop), None if draws is None else draws[start:stop]
         if fallback is None:
-            chosen[start:stop] = decider.choose(block, draws)
-            return
-        chosen[start:stop] = fallback
-        if len(whole := np.flatnonzero(~incomplete(decider, block))):
-            chosen[start + whole] = decider.choose(block.take(whole), None if draws is None else draws[whole])
+            chosen[start:stop] = decider.choose(block, own)
+        elif len(whole := np.flatnonzero(~incomplete(decider, block))):
+            chosen[start + whole] = decider.choose(block.take(whole), None if own is None else own[whole])
 
     if len(chosen):
         map_blocks(decide, len(chosen), decider.block_size)

@@ -182,23 +182,18 @@ class Decider:
     def planners(self) -> list[Planner]:
         return [] if self.lookahead is None else self.lookahead.planners(self)
 
-    def scored(self, rows: Rows) -> Scored:
-        """The rows, read once, with every result that they hold in view."""
+    def scored(self, rows: Rows, uses: Ints | None = None) -> Scored:
+        """The rows, read once. In view are the results of these `uses`, or else all that they hold."""
         if not self.tests:
             return self.belief.scored(rows, self.losses(rows))
-        tested = Tested.of(self.sequential, rows)
+        tested = Tested.of(self.sequential, rows, uses)
         return Scored(rows, len(self.classes), losses=self.losses(rows), raw=tested.log_scores(), tested=tested)
 
     def choose(self, rows: Rows, draws: Floats | None = None) -> Ints:
         """Each row's next step, as a position in `steps`. A random rule needs one uniform draw per row."""
-        if draws is not None and self.rule.is_random:
-            cases, chosen, parts = self.scored(rows), np.empty(len(rows), dtype=np.intp), self.rule.part_for(draws)
-            for part in np.unique(parts).tolist():
-                chosen[parts == part] = self.next_steps(part, cases.where(parts == part))
-            return chosen
-        belief, plan = self.belief, self.plans[0]
-        if self.tests or self.split is not None or belief.novelty is not None:
-            return self.next_steps(0, self.scored(rows))
+        belief, plan, is_drawn = self.belief, self.plans[0], draws is not None and self.rule.is_random
+        if is_drawn or self.tests or self.split is not None or belief.novelty is not None:
+            return self.drawn_steps(self.scored(rows), draws)
         # Probabilities that reach W unchanged need not go to logs and back, which is most of the work.
         if belief.given_posteriors is not None and isinstance(plan, LossValues | TableRule):
             regrets = plan if isinstance(plan, LossValues) else plan.regrets(self.losses(rows))
@@ -212,6 +207,15 @@ class Decider:
     def split_by_x(self, chosen: Ints, rows: Rows) -> Ints:
         """The rule's actions, with those of `split` in their place wherever it has one."""
         return chosen if self.split is None else self.split.choose_rows(self.evidence, rows, chosen)
+
+    def drawn_steps(self, cases: Scored, draws: Floats | None) -> Ints:
+        """Each row's next step under the part of the rule that it draws."""
+        if draws is None or not self.rule.is_random:
+            return self.next_steps(0, cases)
+        chosen, parts = np.empty(len(cases), dtype=np.intp), self.rule.part_for(draws)
+        for part in np.unique(parts).tolist():
+            chosen[parts == part] = self.next_steps(part, cases.where(parts == part))
+        return chosen
 
     def next_steps(self, part: int, cases: Scored) -> Ints:
         chosen = self.split_by_x(self.choose_by(part, cases.raw, cases.losses), cases.rows)
@@ -243,10 +247,9 @@ class Decider:
 
     def _played(self, part: int, start: Scored) -> tuple[Ints, Ints]:
         if start.decided is not None:
-            decided = np.column_stack([start.decided])
-            return decided[:, 0], decided[:, 1:]
+            return start.decided[:, 0], start.decided[:, 1:]
 
-        def after(going: Ints, uses: Ints) -> Ints:
+        def after(_: Ints, going: Ints, uses: Ints) -> Ints:
             return self.next_steps(part, start.take(going).after(uses[going]))
 
         return played(self.next_steps(part, start), after, len(self.actions), len(self.tests))

@@ -37,7 +37,8 @@ def cap_of(quota: Limit, rows: Rows, share: float = 1.0, earlier: Earlier | None
     room = np.full(periods.max(initial=0) + 1, share * quota.bound)
     for codes, table in zip(used, tables[1:], strict=True):
         room = np.maximum(room - np.bincount(codes, _amounts(quota, table), len(room))[: len(room)], 0)
-    return Cap(quota.steps, periods, _amounts(quota, rows), room.round() if quota.amount is None else room)
+    room = room.round() if quota.amount is None else room
+    return Cap(quota.steps, periods, _amounts(quota, rows), room, f"the limit {quota.text}")
 
 
 def _periods(quota: Limit, tables: Sequence[Rows]) -> list[Ints]:

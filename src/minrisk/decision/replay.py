@@ -28,14 +28,14 @@ class Replay:
         return Replay(*of_steps, self.raw[index], self.untested[index], self.lacked[index])
 
 
-def played(first: Ints, after: Callable[[Ints, Ints], Ints], actions: int, tests: int) -> tuple[Ints, Ints]:
+def played(first: Ints, after: Callable[[Ints, Ints, Ints], Ints], actions: int, tests: int) -> tuple[Ints, Ints]:
     """Each row's action and its uses of each test, n × tests, from its `first` step.
 
-    `after(going, uses)` gives the next steps of the rows `going`, which have each just ordered a test.
+    `after(chosen, going, uses)` gives the next steps of the rows `going`, whose `chosen` step was a test.
     """
     # Rules return the narrowest integers that will do, which would overflow as indices into a table.
     chosen, uses = first.astype(np.intp), np.zeros((len(first), tests), dtype=np.intp)
     while len(going := np.flatnonzero(chosen >= actions)):
         uses[going, chosen[going] - actions] += 1
-        chosen[going] = after(going, uses)
+        chosen[going] = after(chosen, going, uses)
     return chosen, uses

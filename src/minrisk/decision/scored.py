@@ -49,9 +49,10 @@ class Tested:
     """n × tests. A use beyond a row's results gave nothing, and −1 stands for a refusal. Either closes the test."""
 
     @classmethod
-    def of(cls, evidence: SequentialEvidence, rows: Rows) -> "Tested":
+    def of(cls, evidence: SequentialEvidence, rows: Rows, uses: Ints | None) -> "Tested":
         results = evidence.results(rows)
-        return cls(results, np.arange(len(rows)), evidence.prices(rows), results.counts + evidence.closed(rows))
+        uses = results.counts + evidence.closed(rows) if uses is None else uses
+        return cls(results, np.arange(len(rows)), evidence.prices(rows), uses)
 
     def take(self, index: Ints | slice) -> "Tested":
         return Tested(self.results, self.index[index], self.prices.take(index), self.uses[index])

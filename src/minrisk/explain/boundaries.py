@@ -17,7 +17,7 @@ _MOST_ROWS = 100_000
 def with_boundaries(summary: Summary, decider: Decider, rows: Rows) -> Summary:
     """`rows` say where to look. Unchanged unless the evidence models one continuous column and the loss is fixed."""
     columns = decider.evidence.columns
-    if len(columns) != 1 or isinstance(decider.evidence, ScoreColumns) or decider.loss.columns:
+    if len(columns) != 1 or isinstance(decider.evidence, ScoreColumns) or decider.loss.columns or decider.tests:
         return summary
     if not rows.is_numeric(columns[0]):
         return summary

@@ -7,10 +7,9 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
-from minrisk.data.draws import draws_by_id, draws_by_number
-from minrisk.data.labels import read_ids
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
+from minrisk.decision.actions import draws_of
 from minrisk.decision.decider import Decider
 from minrisk.explain.margins import CAUSES, features_of, margins, origin_of
 from minrisk.summary.record import Summary
@@ -149,7 +148,8 @@ def reasons(
     decider.refuse_tests("Giving reasons", "Use explain (--explain ROW), which weighs each test against acting now.")
     rows = decider.evidence.completed(rows)
     check_count(decider, n)
-    draws = draws_of(rows, id, seed, first_row) if decider.rule.is_random else np.zeros(len(rows))
+    draws = draws_of(decider, rows, id, seed, first_row)
+    draws = np.zeros(len(rows)) if draws is None else draws
     found = margins(decider, rows, taken, draws, _typical_loss(summary))
     features = features_of(decider)
     top = _strongest(found.contributions, int(n))
@@ -178,11 +178,6 @@ def check_count(decider: Decider, n: object) -> None:
     most = max(len(decider.columns), _MOST_PADDING)
     if isinstance(n, bool) or not isinstance(n, int | np.integer) or not 1 <= n <= most:
         raise InputError(f"--reasons (n in Python) is {n!r}. Give a whole number from 1 to {most:,}.")
-
-
-def draws_of(rows: Rows, id: Any, seed: int, first_row: int) -> Floats:
-    """The draws that `decide` gives a random rule."""
-    return draws_by_number(first_row, len(rows), seed) if id is None else draws_by_id(read_ids(id, rows), seed)
 
 
 def observation(name: str, value: Label | None) -> str:

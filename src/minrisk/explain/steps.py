@@ -10,9 +10,10 @@ from minrisk.basics.errors import InputError, warn
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.decision import batches
+from minrisk.decision.actions import draws_of
 from minrisk.decision.decider import Decider
 from minrisk.explain.explanation import Explanation
-from minrisk.explain.reasons import draws_of, reasons
+from minrisk.explain.reasons import reasons
 from minrisk.explain.sequential.next_step import with_next_step
 from minrisk.summary.figures import named
 from minrisk.summary.record import Summary
@@ -31,7 +32,7 @@ def explain(
         decider = decider.without_quotas
     rows = _one_row(decider, row)
     id = id if id is None or isinstance(id, str) or np.ndim(id) else [id]
-    draw = draws_of(rows, id, seed, first_row) if decider.rule.is_random else None
+    draw = draws_of(decider, rows, id, seed, first_row)
     if decider.tests:
         return with_next_step(explain(replace(decider, lookahead=None), rows, id, seed, first_row), decider, rows, draw)
     chosen = int(decider.choose(rows, draw)[0])

@@ -167,22 +167,7 @@ def fit(
         unlabelled=unlabelled,
         realised_loss=realised_loss,
     )
-    splitter = splitter_of(folds, task.seed, task.delay)
-    if tests is None or tests == {}:
-        return fit_task(task, model, calibrate, splitter)
-    return fit_with_tests(task, tests, model, calibrate, splitter)
-
-
-@one_blas_thread
-def fit_with_tests(task: Task, tests: Any, model: Any, calibrate: str, splitter: Splitter) -> Policy:
-    from minrisk.learn.sequential.fit import find_with_tests
-
-    with held_warnings() as warnings, progress("Finding the policy", None):
-        task, found, summary = find_with_tests(task, tests, model, calibrate, splitter)
-    summary = _measured(summary.replace(warnings=tuple(warnings)), task, found)
-    for message in summary.warnings:
-        warn(message)
-    return Policy(found.decider, summary)
+    return fit_task(task, model, calibrate, splitter_of(folds, task.seed, task.delay))
 
 
 @one_blas_thread
@@ -198,7 +183,11 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
             found = without_labels(task, model, calibrate)
         else:
             task, notes = check_leaks(task, model)
-            if goal.confidence is not None:
+            if task.tests is not None:
+                from minrisk.learn.sequential.fit import with_learnt_tests
+
+                found = with_learnt_tests(task, model, calibrate, splitter)
+            elif goal.confidence is not None:
                 found = with_guarantee(task, model, calibrate, splitter, held)
             else:
                 found = across_splits(task, model, calibrate, splitter(task.cases))
@@ -229,6 +218,7 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
         ),
         warnings=tuple(warnings),
         notes=(*summary.notes, *notes, *found.fitted.notes, *found.notes),
+        **found.figures,
     )
     summary = with_boundaries(_measured(summary, task, found), decider, task.cases.rows)
     if found.fitted.scores is not None:
@@ -257,11 +247,11 @@ def _measured(summary: Summary, task: Task, found: FittedRule) -> Summary:
         starts = np.array([batch.cases.times.values.min() for batch in found.batches if batch.cases.times])
     accumulator = Accumulator(summary, task.seed, starts)
     pooled = None
-    if found.decider.quotas and not found.decider.tests:
+    if found.decider.quotas:
         is_whole = task.cases.times is not None
-        measured = len(task.cases) if is_whole else sum(len(batch.cases) for batch in found.batches)
+        measured = found.complete * len(task.cases) if is_whole else sum(len(batch.cases) for batch in found.batches)
         pooled = PooledFolds(found.batches, task.rows, task.sampled * measured / len(task.rows), task.seed)
-    for batch in found.batches if pooled is None else pooled.batches():
+    for batch in found.batches if pooled is None else pooled.batches:
         accumulator.add(batch)
     # Rows that were held out by class have other class shares than the whole.
     is_reweighted = found.measured_on == "held-out" and is_by_class(task)

@@ -60,7 +60,8 @@ def _effect(before: Floats, after: Floats) -> Floats:
 
 def _words(found: FittedRule, action: str, measured: float, delivered: float) -> str:
     others, cause = "the folds' policies", "Small changes in the fit move many rows across its threshold."
-    remedy = "Try another --calibrate or --model, and run evaluate on other rows before you use it."
+    options = "--model" if found.decider.tests else "--calibrate or --model"
+    remedy = f"Try another {options}, and run evaluate on other rows before you use it."
     if found.measured_on == "backtest":
         others, cause = "the backtest's policies", "It has learnt from later rows than they had."
         remedy = "Go by the latest periods, and see what decide does with recent rows before you use it."

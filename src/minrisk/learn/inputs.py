@@ -20,6 +20,7 @@ from minrisk.data.rows import Categories, Rows
 from minrisk.data.times import duration
 from minrisk.decision.scored import CostedCases
 from minrisk.evidence.scores import Scores
+from minrisk.evidence.sequential.base import done_column
 from minrisk.solver.goal import Goal
 from minrisk.theory.loss import Loss, correct_actions
 from minrisk.theory.prior import prior_vector
@@ -48,6 +49,8 @@ class Task:
     ignored: tuple[str, ...]
     hindsight: tuple[str, ...]
     """The columns that only the realised loss reads."""
+    tests: Any
+    """As the caller gave them; None if there are none."""
     target: str | None = None
     """The column of the labels, if it was named."""
     sampled: float = 1.0
@@ -94,7 +97,9 @@ def read_task(
     apart = {*map(rows.resolve, [*roles.named, *roles.optional_in(rows.columns)]), *hindsight}
     inputs = tuple(name for name in rows.columns if name not in apart)
     ignored = {_ignored(name, rows) for name in ([ignore] if isinstance(ignore, str | int) else ignore)}
-    features = tuple(name for name in inputs if name not in ignored)
+    test_names = list(map(str, tests)) if isinstance(tests, Mapping) else []
+    marks = list(map(done_column, test_names))
+    features = tuple(name for name in inputs if name not in ignored and not (marks and matches(name, marks)))
     if scores is None and not features:
         raise InputError(f"No column of {rows.source} is left to learn from. Add features, or ignore fewer.")
 
@@ -107,7 +112,6 @@ def read_task(
     paid = None if realised is None else realised.values(given.rows, given.labels)
     cases = given.viewed_as(CostedCases, losses=loss.values(given.rows), realised=paid)
     _require_every_class(cases, loss.classes)
-    test_names = list(map(str, tests)) if isinstance(tests, Mapping) else []
     goal = criterion.goal(loss, correct_actions(loss, cases.mean_loss()), cases.rows, test_names)
     roles.refuse_counts_under(any(limit.is_quota for limit in goal.limits))
     if isinstance(roles.y, str) and rows.resolve(roles.y) in map(rows.resolve, criterion.columns):
@@ -131,6 +135,7 @@ def read_task(
         rows,
         tuple(name for name in inputs if name in ignored),
         tuple(name for name in rows.columns if name in hindsight - ignored),
+        None if tests == {} else tests,
         rows.resolve(roles.y) if isinstance(roles.y, str) else None,
     )
 

@@ -1,7 +1,7 @@
 """The ways of finding a rule on rows and measuring it: without labels, across splits, and with a guarantee."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -42,9 +42,15 @@ class FittedRule:
     notes: Sequence[str] = ()
     sample: Sample | None = None
     """The rows that the rule was found on."""
+    figures: Mapping[str, Any] = field(default_factory=dict)
+    """The summary's keys that only this way of finding a rule can give."""
+    complete: float = 1.0
+    """The share of the rows that have every test's result."""
 
 
 def without_labels(task: Task, model: Scores, calibrate: str) -> FittedRule:
+    if task.tests is not None:
+        raise InputError("What a test is worth is learnt from labels. Give --target COLUMN (y in Python).")
     if task.goal.confidence is not None:
         raise InputError(
             "A guarantee is checked on labels, and there are none. Give --target COLUMN (y in Python), or take the "

@@ -1,21 +1,22 @@
 """Ordering tests through the caller's functions, until every row has its action."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from minrisk.basics.arrays import Ints
 from minrisk.basics.errors import InputError, RunError, held_warnings
-from minrisk.data.draws import draws_by_id, draws_by_number
 from minrisk.data.filled import FilledRows, rows_of, with_columns
 from minrisk.data.frames import as_array, as_rows, is_unnamed
-from minrisk.data.labels import read_ids
 from minrisk.data.names import listed, matches, position_of
-from minrisk.decision.actions import action_index
+from minrisk.decision.actions import action_index, by_rule, draws_of
 from minrisk.decision.batches import read_rows
 from minrisk.decision.decider import Decider
 from minrisk.decision.earlier import earlier_for
+from minrisk.decision.replay import played
+from minrisk.evidence.sequential.base import done_column
 
 Function = Callable[[Any], Any]
 
@@ -31,25 +32,19 @@ class Run:
 
     def actions(self, id: Any, seed: int, on_missing: Any) -> Ints:
         decider, actions = self._decider, len(self._decider.actions)
-        chosen = action_index(decider, self._rows, id=id, seed=seed, on_missing=on_missing, earlier=self._earlier)
-        draws = None
-        if decider.rule.is_random:
-            count = len(self._rows)
-            draws = draws_by_number(0, count, seed) if id is None else draws_by_id(read_ids(id, self._rows), seed)
+        decide = partial(action_index, decider, self._rows, id=id, seed=seed, on_missing=on_missing)
+        first, draws = decide(earlier=self._earlier), draws_of(decider, self._rows, id, seed)
+
+        def after(chosen: Ints, going: Ints, _: Ints) -> Ints:
+            for test in np.unique(chosen[going] - actions).tolist():
+                self._order(test, np.flatnonzero(chosen == actions + test))
+            if not decider.quotas:
+                return by_rule(decider, self._rows.take(going), None if draws is None else draws[going])
+            with held_warnings():
+                return decide(earlier=self._earlier)[going]
+
         try:
-            while len(going := np.flatnonzero(chosen >= actions)):
-                for test in np.unique(chosen[going] - actions).tolist():
-                    self._order(test, np.flatnonzero(chosen == actions + test))
-                if decider.quotas:
-                    with held_warnings():
-                        again = action_index(
-                            decider, self._rows, id=id, seed=seed, on_missing=on_missing, earlier=self._earlier
-                        )
-                    chosen[going] = again[going]
-                    continue
-                for start in range(0, len(going), decider.block_size):
-                    some = going[start : start + decider.block_size]
-                    chosen[some] = decider.choose(self._rows.take(some), None if draws is None else draws[some])
+            return played(first, after, actions, len(decider.tests))[0]
         except KeyboardInterrupt as interrupt:
             interrupt.results = self.results()  # type: ignore[attr-defined]
             raise
@@ -59,7 +54,6 @@ class Run:
                 "and no test is paid for twice.",
                 self.results(),
             ) from (error.__cause__ if isinstance(error, _CallError) else error)
-        return chosen
 
     def results(self) -> Any:
         return with_columns(self._X, self._rows)
@@ -76,7 +70,7 @@ class Run:
         except InputError as error:
             raise _CallError(f"The function for {name!r} returned the wrong rows. {error}") from None
         offer, is_blank, use = decider.sequential.offers[test], FilledRows.are_blank(values), 0
-        self._rows.fill(offer.done_column, index[is_blank], is_blank[is_blank])
+        self._rows.fill(done_column(offer.name), index[is_blank], is_blank[is_blank])
         waiting = np.flatnonzero(~is_blank)
         while len(waiting):
             columns = decider.sequential.result_columns(test, use := use + 1)

@@ -21,6 +21,8 @@ class Cap:
     periods: Ints
     amounts: Floats
     room: Floats
+    name: str = "the limit"
+    """As a message words it."""
 
     @property
     def is_count(self) -> bool:

@@ -19,6 +19,7 @@ from minrisk.theory.rule import Rule, TableRule
 
 _SMOOTHING = 0.8
 _NEGLIGIBLE = 1e-7
+_PRECISION = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,10 +71,11 @@ def deliver(trials: Trials, best: Trial, mixture: Mixture, dual: Dual, gap: floa
     return Solution(Rule.pure(best.rule), dual, table, best.outcome, gap, determinism_cost=cost)
 
 
-def optimise(goal: Goal, population: Population) -> Optimum:
+def optimise(goal: Goal, population: Population, precision: float = _PRECISION) -> Optimum:
+    """A lone limit's multiplier is found to within `precision` of itself."""
     trials = Trials(goal, population)
     if _dimension(goal) == 1:
-        return _two_class_minimax(trials) if goal.prior_range is not None else _one_limit(trials)
+        return _two_class_minimax(trials) if goal.prior_range is not None else _one_limit(trials, precision)
     optimum = _generate_columns(trials)
     is_of_one_sort = goal.prior_range is None or not goal.constraints
     if population.is_continuous and is_of_one_sort and (exact := polish(trials, optimum.dual)) and exact.dual:
@@ -135,7 +137,7 @@ def _close_gap(
     return upper, best, max(upper - centre.lower_bound, 0.0)
 
 
-def _one_limit(trials: Trials) -> Optimum:
+def _one_limit(trials: Trials, precision: float) -> Optimum:
     start, scale = _first_dual(trials.goal, trials.prior), trials.population.loss_range
     free = trials.attempt(start)
     if not trials.goal.excess(free.rates):
@@ -145,6 +147,7 @@ def _one_limit(trials: Trials) -> Optimum:
         lambda log: Dual(start.prior, np.array([scale * np.exp(log)])),
         lambda trial: float(trials.goal.usage(trial.rates)[0] - 1),
         reach=(-LOG_REACH, LOG_REACH),
+        precision=precision,
     )
 
 
@@ -163,12 +166,16 @@ def _two_class_minimax(trials: Trials) -> Optimum:
 
 
 def _bisect(
-    trials: Trials, dual_at: Callable[[float], Dual], slope: Callable[[Trial], float], reach: tuple[float, float]
+    trials: Trials,
+    dual_at: Callable[[float], Dual],
+    slope: Callable[[Trial], float],
+    reach: tuple[float, float],
+    precision: float = _PRECISION,
 ) -> Optimum:
     """One dual value, in logs: find where the Lagrangian's `slope` turns from rising to falling, and mix the sides."""
     lowest, highest = reach
     left, right, at, stride = -np.inf, np.inf, min(max(0.0, lowest), highest), 1.0
-    while right - left > 1e-9:
+    while right - left > precision:
         trial = trials.attempt(dual_at(at))
         rise = slope(trial)
         # Class risks far below the loss's range still differ, so only an exact balance ends the search early.

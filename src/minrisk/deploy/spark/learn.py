@@ -24,7 +24,7 @@ from minrisk.evidence.models.gaussian.model import Gaussian
 from minrisk.evidence.models.registry import Fitter, fitter_of
 from minrisk.evidence.scores import Scores
 from minrisk.evidence.thinning import counting_rows
-from minrisk.learn.fit import fit_task, fit_with_tests
+from minrisk.learn.fit import fit_task
 from minrisk.learn.inputs import Task, read_task
 from minrisk.learn.screen import screened
 from minrisk.learn.sequential.given import Test
@@ -172,16 +172,11 @@ def fit(
         replace(task, sampled=len(table) / rows if rest is not None else 1.0),
     )
 
-    def from_the_sample() -> Policy:
-        if tests:
-            return fit_with_tests(task, tests, model, calibrate, splitter)
-        return fit_task(task, model, calibrate, splitter)
-
     if rest is None:
-        return from_the_sample()
+        return fit_task(task, model, calibrate, splitter)
     notes = [f"The rule and the figures come from a random sample of {len(table):,} of the {rows:,} rows."]
     if spec is None or y is None:
-        policy = from_the_sample()
+        policy = fit_task(task, model, calibrate, splitter)
     else:
         labelling, left_out = _labelling(task, y, sample_weight)
         notes += [f"The model's statistics include the other {rows - len(table):,}.", *left_out]

@@ -49,7 +49,7 @@ def _only_count(decider: Decider) -> Limit:
 
 
 def _risks(steps: Steps, decider: Decider) -> list[Value]:
-    """`adjusted_risks`: unlike an action, a gain is compared between rows, so the posteriors must sum to 1."""
+    """`Decider.step_risks`: unlike an action, a gain is compared between rows, so the posteriors must sum to 1."""
     rule, rescale = decider.rule.parts[0], decider.belief.rescale.tolist()
     scores = calibrated(steps, decider.belief.calibration, log_scores(steps, decider.evidence))
     masses = masses_of(steps, below_top(steps, moved(steps, scores, decider.belief.shift)))

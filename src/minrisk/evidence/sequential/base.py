@@ -29,10 +29,10 @@ class Offer(Record):
     name: str = Field(min_length=1)
     repeat: Uses = 1
 
-    @property
-    def done_column(self) -> str:
-        """True there means that the test is not to be ordered again, whether or not it gave a result."""
-        return f"{self.name}_done"
+
+def done_column(test: str) -> str:
+    """True there means that the test is not to be ordered again, whether or not it gave a result."""
+    return f"{test}_done"
 
 
 class Results(ABC):
@@ -83,7 +83,7 @@ class SequentialEvidence(Evidence):
         return results.log_scores(np.arange(len(rows)), results.counts)
 
     def optional_columns(self, names: Sequence[str]) -> list[str]:
-        done = {name_key(offer.done_column) for offer in self.offers}
+        done = {name_key(done_column(offer.name)) for offer in self.offers}
         return [name for name in names if name_key(name) in done or self.holds_results(name)]
 
     def require_contributions(self) -> None:
@@ -97,10 +97,10 @@ class SequentialEvidence(Evidence):
         """Which tests each row marks as done, n × tests."""
         closed = np.zeros((len(rows), len(self.offers)), dtype=bool)
         for test, offer in enumerate(self.offers):
-            if matches(offer.done_column, rows.columns):
-                column = rows.categories(offer.done_column)
+            if matches(done_column(offer.name), rows.columns):
+                column = rows.categories(done_column(offer.name))
                 words = [name_key(value) for value in column.values]
                 is_unclear = np.array([*(word not in _DONE for word in words), False])[column.codes]
-                rows.refuse(is_unclear, offer.done_column, "must say true or false, or be left empty.")
+                rows.refuse(is_unclear, done_column(offer.name), "must say true or false, or be left empty.")
                 closed[:, test] = np.array([*(_DONE.get(word, False) for word in words), False])[column.codes]
         return closed

@@ -6,8 +6,9 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.decision.scored import CostedCases
+from minrisk.decision.sequential.learnt import LearntLookahead
 from minrisk.evidence.base import Training
-from minrisk.learn.sequential.plans import Plan, Prospects
+from minrisk.learn.sequential.lookaheads import Prospects
 from minrisk.learn.sequential.words import METHODS
 
 
@@ -19,9 +20,11 @@ class HeldOut:
         self._paid = np.zeros((len(METHODS) + tests + 2, rows))
         self._is_measured = np.zeros(rows, dtype=bool)
 
-    def add(self, index: Ints, rows: Prospects, plans: Sequence[Plan], cases: CostedCases, measures: bool) -> None:
+    def add(
+        self, index: Ints, rows: Prospects, ways: Sequence[LearntLookahead], cases: CostedCases, measures: bool
+    ) -> None:
         spent, each = rows.spent(), np.arange(len(index))
-        ends, paid = np.array([plan.ends(rows) for plan in plans]), rows.lost(cases.paid)
+        ends, paid = np.array([rows.ends(way) for way in ways]), rows.lost(cases.paid)
         # On labels alone, a few rows' luck would settle a close call; posteriors alone are too hopeful.
         regrets = (rows.lost(rows.regrets) + rows.informed_regrets()) / 2
         self._weighted[:, index] = (regrets + spent)[ends, each] * rows.weights * rows.is_complete

@@ -9,6 +9,7 @@ from minrisk.data.names import Label, matches
 from minrisk.data.reading import MISSING_WORDS
 from minrisk.evidence.known.classes import KnownClasses, class_distributions
 from minrisk.evidence.known.compound import shared_words
+from minrisk.evidence.sequential.base import done_column
 from minrisk.evidence.sequential.known import KnownTest, KnownTests
 from minrisk.learn.sequential.given import Test, checked_count, checked_tests, costs_by_class, for_each_class
 from minrisk.theory.loss import Loss
@@ -24,9 +25,11 @@ def known_tests(free: KnownClasses, loss: Loss, tests: Any, horizon: Any) -> Kno
                 f"The test {test.name!r} is free and has no limit, so it might never be time to stop. Give it a cost "
                 "above 0 under every class, or a number of repeats; or give --horizon N (horizon=N)."
             )
-        others = [column for other in known if other is not test for column in (*other.columns(1), other.done_column)]
+        others = [
+            column for other in known if other is not test for column in (*other.columns(1), done_column(other.name))
+        ]
         for column in [*free.columns, *others]:
-            if test.place_of(column) is not None or matches(column, [test.done_column]):
+            if test.place_of(column) is not None or matches(column, [done_column(test.name)]):
                 raise InputError(
                     f"The column {column!r} is in use, and the test {test.name!r} needs it. Rename the test."
                 )

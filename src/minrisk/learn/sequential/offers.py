@@ -1,7 +1,5 @@
 """The caller's tests, checked against the rows and the other arguments of `fit`."""
 
-from typing import Any
-
 import numpy as np
 
 from minrisk.basics.errors import InputError
@@ -15,13 +13,17 @@ from minrisk.learn.inputs import Task
 from minrisk.learn.sequential.given import Test, checked_tests, costs_by_class
 
 
-def learnt_tests(task: Task, tests: Any) -> tuple[LearntTest, ...]:
+def learnt_tests(task: Task) -> tuple[LearntTest, ...]:
     loss, rows = task.goal.loss, task.cases.rows
-    given = checked_tests(tests, [*loss.actions, *loss.classes])
+    given = checked_tests(task.tests, [*loss.actions, *loss.classes])
     check_limit(len(given), MOST_TESTS, "tests", "Join those that are always ordered together, or leave some out.")
     found = tuple(_learnt(task, name, test) for name, test in given.items())
     needed_first = [*loss.columns, *(name for test in found for name in test.price_columns)]
     rows.require(needed_first)
+    for quota in (limit for limit in task.goal.limits if limit.is_quota):
+        rows.require(quota.columns)
+        if any(matches(name, test.columns) for name in quota.columns for test in found):
+            raise InputError(f"The limit {quota.text} reads a test's result. Use columns known from the start.")
     for test in found:
         for name in test.columns:
             if sum(name in other.columns for other in found) > 1:

@@ -1,18 +1,25 @@
 """Three ways to choose tests, each fitted to rows whose posteriors are known for every set of tests."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats, Ints
-from minrisk.decision.sequential.learnt import ALWAYS, Cascade, regressor_count, regressors, regrets_after
-from minrisk.evidence.sequential.learnt import members_of
-from minrisk.limits.limit import Limit
+from minrisk.decision.replay import played
+from minrisk.decision.sequential.learnt import (
+    ALWAYS,
+    Cascade,
+    LearntLookahead,
+    regressor_count,
+    regressors,
+    regrets_after,
+)
+from minrisk.decision.sequential.lookahead import Standing
+from minrisk.evidence.sequential.learnt import members_of, set_of
 from minrisk.theory.bayes import least_regret
 from minrisk.theory.loss_values import LossValues
-from minrisk.theory.next_step import STOP, ordered_test
+from minrisk.theory.next_step import STOP, ordered_test, stages_of
 
 _RIDGE = 1e-3
 _SWEEPS = 2
@@ -70,43 +77,31 @@ class Prospects:
 
     def spent(self, surcharges: Floats | float = 0.0) -> Floats:
         """What each set really costs, sets × n."""
-        return self.members @ (self.prices + LossValues(surcharges + np.zeros(self.prices.shape))).at_classes(
-            self.labels
-        )
+        prices = self.prices + LossValues(surcharges + np.zeros(self.prices.shape))
+        return self.members @ prices.at_classes(self.labels)
 
-
-@dataclass(frozen=True, eq=False)
-class Plan:
-    """`gains`, unless there is a `cascade`."""
-
-    surcharges: Floats
-    gains: Floats | None = None
-    cascade: Cascade | None = None
-    multipliers: tuple[float, ...] = ()
-
-    def ends(self, rows: Prospects) -> Ints:
+    def ends(self, lookahead: LearntLookahead) -> Ints:
         """The set of tests that each row stops with, had it every result."""
-        ends, prices = np.zeros(len(rows.labels), dtype=np.intp), rows.prices + LossValues(self.surcharges)
-        for seen, members in enumerate(rows.members[:-1]):
-            if not len(here := np.flatnonzero(ends == seen)):
-                continue
-            if self.cascade is not None:
-                tests = self.cascade.ordered(rows.stopping[1][seen, here], ~members[None])
-            else:
-                assert self.gains is not None
-                expected = prices.take(here).conditional_risk(rows.posteriors[seen, here])
-                design = regressors(rows.posteriors[seen, here], rows.regrets.take(here), expected, ~members)
-                tests = ordered_test(design[:, 0], _regrets_of_tests(design, self.gains[seen], expected, members))
-            ends[here[tests != STOP]] += 1 << tests[tests != STOP]
-        return ends
+        prices, each = self.prices + LossValues(lookahead.surcharges[0]), np.arange(len(self.labels))
+
+        def after(_: Ints, going: Ints, uses: Ints) -> Ints:
+            seen, stages = uses[going], stages_of(np.where(uses[going], 0.0, 1.0), np.inf)
+            now = self.posteriors[set_of(seen), going]
+            # Which action follows does not matter here, so stopping counts as the only one.
+            return lookahead.ordered(Standing(seen, stages, now, now, self.regrets.take(going), prices.take(going))) + 1
+
+        first = after(each, each, np.zeros((len(each), self.test_count), dtype=np.intp))
+        return set_of(played(first, after, 1, self.test_count)[1])
+
+    def in_turn(self, tests: Ints, surcharges: Floats, thresholds: Floats | None = None) -> LearntLookahead:
+        """A cascade. Without `thresholds`, every row gets all of its tests."""
+        gains = np.zeros((len(self.members), self.test_count, regressor_count(self.prices.shape[1])))
+        cascade = Cascade(tests=tests, thresholds=np.full(len(tests), ALWAYS) if thresholds is None else thresholds)
+        return LearntLookahead(surcharges=surcharges[None], gains=gains, cascade=cascade)
 
 
-def _regrets_of_tests(design: Floats, gains: Floats, prices: Floats, seen: Bools) -> Floats:
-    return np.where(seen, np.inf, prices + regrets_after(design, design @ gains.T))
-
-
-def backward_plan(rows: Prospects, surcharges: Floats) -> Plan:
-    """From the largest sets down, regress what each test gains when the plan is followed after it."""
+def looking_ahead(rows: Prospects, surcharges: Floats) -> LearntLookahead:
+    """From the largest sets down, regress what each test gains when the lookahead is followed after it."""
     (sets, n, c), prices = rows.posteriors.shape, rows.prices + LossValues(surcharges)
     costs = prices.conditional_risk(rows.informed)
     gains, to_come = np.zeros((sets, rows.test_count, regressor_count(c))), rows.informed_regrets()
@@ -119,14 +114,14 @@ def backward_plan(rows: Prospects, surcharges: Floats) -> Plan:
         for test in np.flatnonzero(~members):
             after = seen | 1 << test
             gains[seen, test] = _ridge(design, to_come[seen] - to_come[after], weights * (rows.done & after == after))
-        foreseen = _regrets_of_tests(design, gains[seen], expected, members)
+        foreseen = np.where(members, np.inf, expected + regrets_after(design, design @ gains[seen].T))
         tests = ordered_test(design[:, 0], foreseen)
         going = np.flatnonzero(tests != STOP)
         tests, then = tests[going], seen | 1 << tests[going]
         followed = costs[going, tests] + to_come[then, going]
         estimated = to_come[seen, going] - design[going, 0] + foreseen[going, tests]
         to_come[seen, going] = np.where(rows.done[going] & then == then, followed, estimated)
-    return Plan(surcharges, gains)
+    return LearntLookahead(surcharges=surcharges[None], gains=gains)
 
 
 def _ridge(design: Floats, target: Floats, weights: Floats) -> Floats:
@@ -138,17 +133,13 @@ def _ridge(design: Floats, target: Floats, weights: Floats) -> Floats:
     return np.linalg.solve(moments + np.diag(penalty), design.T @ (weights * target))
 
 
-def fixed_plan(rows: Prospects, surcharges: Floats) -> Plan:
+def fixed_set(rows: Prospects, surcharges: Floats) -> LearntLookahead:
     """The same tests for every row."""
     totals = (rows.lost(rows.regrets) + rows.spent(surcharges)) @ (rows.weights * rows.is_complete)
-    return _always(np.flatnonzero(rows.members[totals.argmin()]), surcharges)
+    return rows.in_turn(np.flatnonzero(rows.members[totals.argmin()]), surcharges)
 
 
-def _always(tests: Ints, surcharges: Floats) -> Plan:
-    return Plan(surcharges, cascade=Cascade(tests=tests, thresholds=np.full(len(tests), ALWAYS)))
-
-
-def cascade_plan(rows: Prospects, surcharges: Floats) -> Plan:
+def threshold_cascade(rows: Prospects, surcharges: Floats) -> LearntLookahead:
     """The best of all chains from cheaper tests to dearer ones, with thresholds that are tuned on the labels.
 
     Under a limit they are tuned on the posteriors. On labels, a test's use would jump far past the limit at some price.
@@ -157,13 +148,13 @@ def cascade_plan(rows: Prospects, surcharges: Floats) -> Plan:
     lost = rows.informed_regrets() if surcharges.any() else rows.lost(rows.regrets)
     totals, ranks = (lost + spent) * weights, np.argsort(-regrets, axis=1)
     by_price = np.argsort(spent[1 << np.arange(rows.test_count)] @ weights, kind="stable")
-    least, best = totals[0].sum(), _always(by_price[:0], surcharges)
+    least, best = totals[0].sum(), rows.in_turn(by_price[:0], surcharges)
     for members in rows.members[1:]:
         chain = by_price[members[by_price]]
         stages = np.concatenate([[0], np.cumsum(1 << chain)])
         thresholds, total = _tuned(totals[stages], regrets[stages], ranks[stages])
         if total < least * (1 - 1e-9) and (thresholds < _NEVER).all():
-            least, best = total, Plan(surcharges, cascade=Cascade(tests=chain, thresholds=thresholds))
+            least, best = total, rows.in_turn(chain, surcharges, thresholds)
     return best
 
 
@@ -186,37 +177,3 @@ def _best_cut(falling: Floats, gains: Floats) -> float:
     cuts = np.concatenate([[_NEVER], (falling[:-1] + falling[1:]) / 2, [ALWAYS]])
     parts = np.concatenate([[True], falling[1:] < falling[:-1] * (1 - 1e-9), [True]])
     return float(cuts[np.where(parts, np.concatenate([[0.0], np.cumsum(gains)]), -np.inf).argmax()])
-
-
-def within_limits(fit: Callable[[Prospects, Floats], Plan], rows: Prospects, limits: Sequence[Limit]) -> Plan:
-    """Raise the price of each test that is used too much, until every limit holds on these rows."""
-    meeting = np.reshape(
-        [rows.weights * rows.is_complete * one.classes[rows.labels] for one in limits], (-1, len(rows.labels))
-    )
-    shares = np.maximum(meeting.sum(axis=1) / (rows.weights @ rows.is_complete), 1e-9)
-
-    def attempt(multipliers: Floats) -> tuple[Plan, list[int]]:
-        surcharges = np.zeros(rows.prices.shape)
-        for limit, multiplier in zip(limits, multipliers / shares, strict=True):
-            surcharges[limit.test] += multiplier * limit.classes
-        plan = replace(fit(rows, surcharges), multipliers=tuple(multipliers.tolist()))
-        used = rows.members[plan.ends(rows)] if limits else rows.members
-        return plan, [
-            at for at, one in enumerate(limits) if meeting[at] @ used[:, one.test] > one.bound * meeting[at].sum()
-        ]
-
-    multipliers, scale = np.zeros(len(limits)), float(rows.regrets.array.max()) or 1.0
-    plan, broken = attempt(multipliers)
-    for _ in range(4 * len(limits)):
-        if not broken:
-            break
-        at = broken[0]
-        low, high = max(multipliers[at], 1e-6 * scale), 1e3 * scale
-        while high > 1.01 * low:
-            multipliers[at] = middle = np.sqrt(low * high)
-            low, high = (middle, high) if at in attempt(multipliers)[1] else (low, middle)
-        multipliers[at] = high
-        plan, broken = attempt(multipliers)
-    if broken:
-        return replace(_always(np.zeros(0, np.intp), plan.surcharges), multipliers=plan.multipliers)
-    return plan
