@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,6 +13,7 @@ from minrisk.basics.errors import InputError, held_warnings, warn
 from minrisk.criteria.base import Criterion, by_position, checked_criterion
 from minrisk.data.names import Label, as_label, listed
 from minrisk.decision.belief import ClassBelief
+from minrisk.decision.decider import Decider
 from minrisk.evidence.calibration.maps import Uncalibrated
 from minrisk.evidence.known.classes import KnownClasses, class_distributions
 from minrisk.evidence.known.draws import drawn
@@ -19,13 +21,16 @@ from minrisk.explain.exact_figures import remeasure
 from minrisk.learn.assemble import decider_of, problem_summary
 from minrisk.learn.sequential.given import Test, checked_count
 from minrisk.learn.sequential.known import known_tests
-from minrisk.learn.solve_tests import solve_with_tests
+from minrisk.learn.sequential.solve import Assembler, searches_of
 from minrisk.policy.policy import Policy
 from minrisk.solver.costs import limit_costs
 from minrisk.solver.deterministic.search import best_rule
+from minrisk.solver.goal import Goal, Solution
 from minrisk.solver.populations.base import KnownPopulation
 from minrisk.solver.populations.spaces import space_of
 from minrisk.solver.regret import goal_in_regrets
+from minrisk.solver.sequential.induction import TooLargeError
+from minrisk.summary.record import Summary
 from minrisk.theory.loss import Loss, correct_actions
 from minrisk.theory.prior import prior_vector
 
@@ -96,29 +101,39 @@ def solve(
     known = KnownClasses(prior=vector, distributions=class_distributions(given, places), seed=int(seed))
     if observations is not None:
         known = drawn(known, checked_count(observations, "The number of observations"))
-    if tests is not None and tests != {}:
-        return solve_with_tests(criterion, loss, known_tests(known, loss, tests, horizon), prior is not None)
-    if horizon is not None:
-        raise InputError("A horizon limits the tests, and there are none. Give tests, or leave the horizon out.")
-    goal = criterion.goal(loss, correct_actions(loss, loss.matrix))
-    space = space_of(known, loss.classes)
-    solved = goal_in_regrets(goal)
-    population = KnownPopulation(space, vector, solved.loss.matrix)
-    with held_warnings() as warnings:
-        found = best_rule(solved, population)
-    warnings = list(dict.fromkeys(warnings))
-    for message in warnings:
-        warn(message)
-    decider = decider_of(ClassBelief(known, Uncalibrated(), vector, vector), criterion, goal, found.solution)
-    decider = replace(decider, split=found.split, array_columns=known.draw_columns)
+    sequential = known_tests(known, loss, tests, horizon)
+    goal = criterion.goal(loss, correct_actions(loss, loss.matrix), tests=list(tests or ()))
+    belief = ClassBelief(sequential or known, Uncalibrated(), vector, vector)
+
+    def assembled(goal: Goal, solution: Solution, costs: Any = None, **more: Any) -> tuple[Decider, Summary]:
+        decider = decider_of(belief, criterion, goal, solution, array_columns=known.draw_columns, **more)
+        return decider, problem_summary(criterion, goal, solution, decider, prior is not None, costs)
+
+    searches = [partial(_at_once, goal, known)] if sequential is None else searches_of(criterion, goal, sequential)
+    for search in searches:
+        try:
+            with held_warnings() as warnings:
+                decider, summary = search(assembled)
+        except TooLargeError as error:
+            too_large = error
+            continue
+        for message in dict.fromkeys(warnings):
+            warn(message)
+        return Policy(decider, summary.with_warnings(*dict.fromkeys(warnings)))
+    raise too_large
+
+
+def _at_once(goal: Goal, known: KnownClasses, assembled: Assembler) -> tuple[Decider, Summary]:
+    space, solved = space_of(known, goal.loss.classes), goal_in_regrets(goal)
+    population = KnownPopulation(space, known.prior, solved.loss.matrix)
+    found = best_rule(solved, population)
     outcome, costs = found.solution.outcome, None
     if goal.constraints and outcome is not None:
         costs = limit_costs(solved, population, outcome, found.solution.dual.multipliers)
-    summary = problem_summary(criterion, goal, found.solution, decider, prior_given=prior is not None, costs=costs)
+    decider, summary = assembled(goal, found.solution, costs, split=found.split)
     if not found.is_best:
         summary = summary.with_notes(_UNPROVED.format(gap=found.solution.gap))
-    summary = remeasure(decider, summary.replace(warnings=tuple(warnings)), space)
-    return Policy(decider, with_solved_ranges(summary, decider))
+    return decider, with_solved_ranges(remeasure(decider, summary, space), decider)
 
 
 def _loss_and_order(criterion: Criterion, distributions: Any) -> tuple[Loss, dict[Label, Any]]:

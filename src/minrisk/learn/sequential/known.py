@@ -15,7 +15,11 @@ from minrisk.learn.sequential.given import Test, checked_count, checked_tests, c
 from minrisk.theory.loss import Loss
 
 
-def known_tests(free: KnownClasses, loss: Loss, tests: Any, horizon: Any) -> KnownTests:
+def known_tests(free: KnownClasses, loss: Loss, tests: Any, horizon: Any) -> KnownTests | None:
+    if tests is None or tests == {}:
+        if horizon is not None:
+            raise InputError("A horizon limits the tests, and there are none. Give tests, or leave the horizon out.")
+        return None
     horizon = None if horizon is None else checked_count(horizon, "The horizon")
     tests = checked_tests(tests, [*loss.actions, *loss.classes])
     known = tuple(_known(name, test, loss.classes) for name, test in tests.items())

@@ -1,79 +1,61 @@
-"""From known distributions and priced tests to a policy."""
+"""The search for a policy whose tests have known distributions."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from minrisk.basics.errors import InputError, held_warnings, warn
+from minrisk.basics.errors import InputError
 from minrisk.criteria.base import Criterion
 from minrisk.criteria.neyman_pearson import NeymanPearson
 from minrisk.criteria.with_tests import parted, with_tests
-from minrisk.decision.belief import ClassBelief
+from minrisk.decision.decider import Decider
 from minrisk.decision.sequential.known import KnownLookahead
-from minrisk.evidence.calibration.maps import Uncalibrated
 from minrisk.evidence.sequential.known import KnownTests
 from minrisk.explain.sequential.exact_figures import remeasure_tests
-from minrisk.learn.assemble import decider_of, problem_summary
 from minrisk.limits.text import mistake
-from minrisk.policy.policy import Policy
 from minrisk.solver.dual import plain_solution
 from minrisk.solver.goal import Goal
-from minrisk.solver.sequential.induction import Design, Stakes, TooLargeError
+from minrisk.solver.sequential.induction import Stakes
 from minrisk.solver.sequential.methods import Recipe, recipes
 from minrisk.solver.sequential.population import solve_sequence
 from minrisk.solver.sequential.results import design_of
-from minrisk.theory.loss import Loss, correct_actions
+from minrisk.summary.record import Summary
+from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import regret
 
 _UNPROVED = (
     "With tests, only rules that minimise some adjusted loss are searched, and another deterministic rule might do "
     "better by up to {cost:.3g}. With --randomize (randomize=True) the rule is sure to be the best."
 )
+Assembler = Callable[..., tuple[Decider, Summary]]
+"""From a goal, its solution and other fields of a decider, to that decider and the summary of its problem."""
 
 
-def solve_with_tests(criterion: Criterion, loss: Loss, evidence: KnownTests, prior_given: bool) -> Policy:
-    names = [offer.name for offer in evidence.offers]
-    goal = criterion.goal(loss, correct_actions(loss, loss.matrix), tests=names)
+def searches_of(
+    criterion: Criterion, goal: Goal, evidence: KnownTests
+) -> Iterable[Callable[[Assembler], tuple[Decider, Summary]]]:
+    """The searches to try in turn, until one does not find the problem too large."""
     _check_limits(goal, evidence)
     if isinstance(criterion, NeymanPearson) and criterion.loss is None:
         goal = replace(goal, loss=_prices_alone(goal))
-    design, too_large = design_of(evidence), None
-    for recipe in recipes(design, _typical_stakes(goal.loss, evidence)):
-        try:
-            with held_warnings() as warnings:
-                policy = _solved_by(recipe, design, criterion, goal, evidence, prior_given)
-        except TooLargeError as error:
-            too_large = error
-            continue
-        for message in warnings:
-            warn(message)
-        return replace(policy, summary=policy.summary.with_warnings(*warnings))
-    assert too_large is not None
-    raise too_large
-
-
-def _solved_by(
-    recipe: Recipe, design: Design, criterion: Criterion, goal: Goal, evidence: KnownTests, prior_given: bool
-) -> Policy:
-    prior, matrix = evidence.free.prior, goal.loss.matrix
+    design, prior, matrix = design_of(evidence), evidence.free.prior, goal.loss.matrix
     wide = with_tests(goal, [offer.name for offer in evidence.offers], evidence.costs)
-    if wide.is_plain:
-        whole = plain_solution(wide, prior)
-    else:
-        losses = np.vstack([regret(matrix) if criterion.counts_regret else matrix, evidence.costs])
-        whole = solve_sequence(recipe.method(design), wide, prior, losses)
-    (solution, surcharges), goal = parted(whole, len(matrix)), replace(goal, constraints=wide.constraints)
-    belief, lookahead = (
-        ClassBelief(evidence, Uncalibrated(), prior, prior),
-        KnownLookahead(surcharges=surcharges, recipe=recipe),
-    )
-    decider = decider_of(
-        belief, criterion, goal, solution, lookahead=lookahead, array_columns=evidence.free.draw_columns
-    )
-    summary = problem_summary(criterion, goal, solution, decider, prior_given=prior_given)
-    if whole.determinism_cost:
-        summary = summary.with_notes(_UNPROVED.format(cost=whole.determinism_cost))
-    return Policy(decider, remeasure_tests(decider, summary, solver_gap=whole.gap or 0.0))
+    losses = np.vstack([regret(matrix) if criterion.counts_regret else matrix, evidence.costs])
+
+    def search(recipe: Recipe, assembled: Assembler) -> tuple[Decider, Summary]:
+        whole = (
+            plain_solution(wide, prior) if wide.is_plain else solve_sequence(recipe.method(design), wide, prior, losses)
+        )
+        solution, surcharges = parted(whole, len(matrix))
+        lookahead = KnownLookahead(surcharges=surcharges, recipe=recipe)
+        decider, summary = assembled(replace(goal, constraints=wide.constraints), solution, lookahead=lookahead)
+        if whole.determinism_cost:
+            summary = summary.with_notes(_UNPROVED.format(cost=whole.determinism_cost))
+        return decider, remeasure_tests(decider, summary, solver_gap=whole.gap or 0.0)
+
+    return (partial(search, recipe) for recipe in recipes(design, _typical_stakes(goal.loss, evidence)))
 
 
 def _check_limits(goal: Goal, evidence: KnownTests) -> None:
