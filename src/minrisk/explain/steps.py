@@ -52,7 +52,7 @@ def explain(
     adjusted = not np.allclose(table, plain, rtol=1e-12, atol=0)
     is_calibrated = decider.belief.calibration.method != "none"
     return Explanation(
-        observed={name: _value(rows, name) for name in decider.columns_in(rows.columns)},
+        observed={name: rows.categories(name).per_row()[0] for name in decider.columns_in(rows.columns)},
         prior=None if decider.prior is None else named(classes, decider.prior),
         log_likelihood=None if likelihood is None else named(classes, likelihood[0]),
         uncalibrated=named(classes, posterior(raw + decider.belief.shift)[0]) if is_calibrated else None,
@@ -93,11 +93,6 @@ def _reasons(decider: Decider, summary: Summary | None, rows: Rows, chosen: int,
         return {"settled_by": "novelty"}
     start = float(found.start[0])
     return {"reasons": tuple(found[0]), "start": start, "origin": found.origin, "settled_by": found.settled_by[0]}
-
-
-def _value(rows: Rows, name: str) -> Label | None:
-    column = rows.categories(name)
-    return None if column.codes[0] < 0 else column.values[column.codes[0]]
 
 
 def _by_action(decider: Decider, table: Floats) -> dict[Label, dict[Label, float]]:

@@ -141,17 +141,11 @@ def fit(
     >>> policy.decide({"size": [2, 9]}).tolist()
     ['small', 'large']
     """
-    if not isinstance(model, str | Scores | Gaussian):
-        raise InputError(
-            f"model must be a name such as 'gaussian', or Scores(...), not {type(model).__name__}. For a scikit-learn "
-            "classifier, use DecisionClassifier(criterion, model=...)."
-        )
-    scores = model if isinstance(model, Scores) else None
     task = read_task(
         criterion,
         X,
         y,
-        scores,
+        scores_of(model),
         prior=prior,
         ignore=ignore,
         novel=novel,
@@ -168,6 +162,16 @@ def fit(
         realised_loss=realised_loss,
     )
     return fit_task(task, model, calibrate, splitter_of(folds, task.seed, task.delay))
+
+
+def scores_of(model: object) -> Scores | None:
+    """`model` if it names columns of scores; None if it is to be fitted."""
+    if not isinstance(model, str | Scores | Gaussian):
+        raise InputError(
+            f"model must be a name such as 'gaussian', or Scores(...), not {type(model).__name__}. For a scikit-learn "
+            "classifier, use DecisionClassifier(criterion, model=...)."
+        )
+    return model if isinstance(model, Scores) else None
 
 
 @one_blas_thread

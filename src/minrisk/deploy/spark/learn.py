@@ -1,7 +1,8 @@
 """Fitting to a Spark DataFrame: a sample comes to the driver, and mergeable statistics stand for the other rows."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import fields, replace
+from inspect import signature
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -24,12 +25,11 @@ from minrisk.evidence.models.gaussian.model import Gaussian
 from minrisk.evidence.models.registry import Fitter, fitter_of
 from minrisk.evidence.scores import Scores
 from minrisk.evidence.thinning import counting_rows
-from minrisk.learn.fit import fit_task
+from minrisk.learn.fit import fit as fit_in_memory
+from minrisk.learn.fit import fit_task, scores_of
 from minrisk.learn.inputs import Task, read_task
 from minrisk.learn.screen import screened
-from minrisk.learn.sequential.given import Test
 from minrisk.policy.policy import Policy
-from minrisk.theory.loss import Loss
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -46,23 +46,10 @@ def fit(
     sample: int = 200_000,
     id: str | None = None,
     calibrate: str = "auto",
-    prior: Mapping[Any, float] | None = None,
-    sample_weight: str | None = None,
     ignore: Iterable[str] = (),
-    novel: Mapping[Any, float] | None = None,
     folds: int = 5,
     seed: int = 0,
-    counts: str | None = None,
-    groups: str | None = None,
-    time: str | None = None,
-    delay: Any = None,
-    unlabelled: str = "error",
-    against: str | Policy | None = None,
-    realised_loss: Loss | None = None,
-    text: Any = None,
-    missing: Any = None,
-    not_missing: Any = None,
-    tests: Mapping[str, Test] | None = None,
+    **options: Any,
 ) -> Policy:
     """Fit a policy to a Spark DataFrame, bringing only about `sample` random rows to the driver.
 
@@ -85,25 +72,15 @@ def fit(
         A column of unique keys, which is no feature. With it, partitioning cannot change the sample.
     calibrate : str, default "auto"
         The method of calibration, as in `minrisk.fit`.
-    prior : dict, optional
-        The class shares in deployment, as `{class: share}`, if they differ from those of the rows.
-    sample_weight : str, optional
-        A column of row weights.
     ignore : iterable of str, default ()
         Columns that are not features.
-    novel : dict, optional
-        `{action: share}`: the action for rows unlike any class, and the share of ordinary rows that may get it.
     folds : int, default 5
         The number of folds of cross-validation.
     seed : int, default 0
         The seed of the sample and of the folds.
-    counts, groups, time, delay, unlabelled, against, realised_loss : optional
-        As in `minrisk.fit`, with columns given by name. The sample takes whole groups. With any of the first
-        five, every model learns from the sample alone.
-    text, missing, not_missing : optional
-        How the columns are read, as in `minrisk.fit`.
-    tests : dict, optional
-        `{name: Test}`, as in `minrisk.fit`. Every model then learns from the sample alone.
+    **options
+        The other arguments of `minrisk.fit`, with columns given by name. The sample takes whole groups. With
+        `counts`, `groups`, `time`, `unlabelled` or `tests`, every model learns from the sample alone.
 
     Returns
     -------
@@ -125,24 +102,17 @@ def fit(
     >>> refitted = mrs.fit(mr.MinRisk(policy.loss), train, "diagnosis", model="naive-bayes")  # doctest: +SKIP
     """
     criterion, header = checked_criterion(criterion), header_of(frame)
+    signature(fit_in_memory).bind(criterion, frame, **options)
     splitter_of(folds, seed)
     check_method(calibrate)
     if isinstance(sample, bool) or not isinstance(sample, int | np.integer) or sample < 1:
         raise InputError(f"sample is {sample!r}. Give a number of rows, such as 200_000.")
-    spec, scores = _mergeable(model), model if isinstance(model, Scores) else None
-    id, y, sample_weight = (next(iter(resolved(header, [name])), None) for name in (id, y, sample_weight))
-    roles = Roles(
-        y=y,
-        sample_weight=sample_weight,
-        delay=delay,
-        counts=counts,
-        groups=groups,
-        time=time,
-        against=against,
-        unlabelled=unlabelled,
-        realised_loss=realised_loss,
-    )
-    if counts or groups or time or roles.skips or tests:
+    scores, tests = scores_of(model), options.get("tests")
+    reading = Reading.of(*(options.pop(name, None) for name in ("text", "missing", "not_missing")))
+    id, y, weight = (next(iter(resolved(header, [name])), None) for name in (id, y, options.get("sample_weight")))
+    roles = Roles(y=y, **{role.name: options[role.name] for role in fields(Roles) if role.name in options})
+    spec = _mergeable(model)
+    if roles.counts or roles.groups or roles.time or roles.skips or tests:
         # Statistics of the other rows would count lines as cases, reach across groups and periods, and hide no test.
         spec = None
     ignored = resolved(header, [id, *([ignore] if isinstance(ignore, str) else ignore)])
@@ -154,45 +124,39 @@ def fit(
     loss_columns = criterion.given_loss.columns if criterion.given_loss else ()
     for_roles = [*roles.columns, *roles.optional_in(header.columns), *roles.unnamed]
     frame = _flat(frame, resolved(header, [id, *inputs, *loss_columns, *criterion.columns, *for_roles]))
-    reading = Reading.of(text, missing, not_missing)
-    totals = _class_counts(frame, y, sample_weight, roles.skips, reading)
+    totals = _class_counts(frame, y, weight, roles.skips, reading)
     rows = int(totals.numbers("rows").sum())
     # EM runs without the sample, so at least half of the rows stay outside it.
     largest_share = 0.5 if spec else 1
-    share, key = min(sample / rows, largest_share) if rows else 1, header.resolve(groups) if groups else id
+    share, key = min(sample / rows, largest_share) if rows else 1, header.resolve(roles.groups) if roles.groups else id
     drawn, rest = (frame, None) if rows <= sample else _split(frame, share, key, seed)
     table = drawn.toArrow() if id is None else drawn.toArrow().sort_by(id)
     if y is not None and rest is not None:
         _require_every_class(totals, BatchRows.of(table), y)
-    options: dict[str, Any] = {"prior": prior, "novel": novel, "seed": seed, "reading": reading} | vars(roles)
-    options |= {"scores": scores, "ignore": set(ignored) & set(frame.columns)}
-    task = read_task(criterion, BatchRows.of(table), tests=tests, **options)
-    splitter, task = (
-        splitter_of(folds, seed, task.delay),
-        replace(task, sampled=len(table) / rows if rest is not None else 1.0),
-    )
-
+    options |= {"ignore": set(ignored) & set(frame.columns), "seed": seed, "reading": reading}
+    task = read_task(criterion, BatchRows.of(table), y, scores, **options)
+    splitter = splitter_of(folds, seed, task.delay)
     if rest is None:
         return fit_task(task, model, calibrate, splitter)
+
     notes = [f"The rule and the figures come from a random sample of {len(table):,} of the {rows:,} rows."]
-    if spec is None or y is None:
-        policy = fit_task(task, model, calibrate, splitter)
-    else:
-        labelling, left_out = _labelling(task, y, sample_weight)
+    task, prior_given = replace(task, sampled=len(table) / rows), task.given_prior is not None
+    fitter: object = model
+    if spec is not None and y is not None:
+        labelling, left_out = _labelling(task, y, weight)
         notes += [f"The model's statistics include the other {rows - len(table):,}.", *left_out]
-        pooled = (
+        fitter = (
             PooledGaussian(rest, labelling, spec) if isinstance(spec, Gaussian) else PooledNaiveBayes(rest, labelling)
         )
-        shares = _shares(totals, labelling.classes) if prior is None else task.given_prior
-        policy = fit_task(replace(task, features=labelling.features, given_prior=shares), pooled, calibrate, splitter)
-    summary = policy.summary.replace(prior_given=prior is not None, notes=(*notes, *policy.summary.notes))
+        shares = task.given_prior if prior_given else _shares(totals, labelling.classes)
+        task = replace(task, features=labelling.features, given_prior=shares)
+    policy = fit_task(task, fitter, calibrate, splitter)
+    summary = policy.summary.replace(prior_given=prior_given, notes=(*notes, *policy.summary.notes))
     return replace(policy, summary=summary)
 
 
-def _mergeable(model: object) -> Fitter | None:
+def _mergeable(model: str | Scores | Gaussian) -> Fitter | None:
     """The model's fitter, if its statistics merge."""
-    if not isinstance(model, str | Scores | Gaussian):
-        raise InputError(f"model must be a name such as 'gaussian', or Scores(...), not {type(model).__name__}.")
     if isinstance(model, Scores) or model == "auto":
         return None
     fitter = fitter_of(model)
