@@ -4,7 +4,7 @@ import pickle
 import pytest
 
 import minrisk as mr
-from minrisk.summary.note import Note
+from minrisk.basics.messages import Message
 from tests.support import ROOT
 
 AVERAGED = ROOT / "tests/policy/format_1/policies/auto.json"
@@ -25,7 +25,7 @@ def test_notes_are_plain_text_to_a_caller():
     summary, written = mr.load(AVERAGED).summary, json.loads(AVERAGED.read_text("utf-8"))["summary"]["notes"]
     assert list(summary.notes) == summary.to_dict()["notes"] == written
     assert {type(note) for note in summary.to_dict()["notes"]} == {str}
-    added = summary.with_notes("One.", Note("Two.", "method")).notes[-2:]
+    added = summary.with_notes("One.", Message("Two.", "method")).notes[-2:]
     assert [note.kind for note in added] == [
         "general",
         "method",

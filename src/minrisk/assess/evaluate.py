@@ -16,6 +16,7 @@ from minrisk.assess.summarise import summarise
 from minrisk.assess.watch import Watch
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError, held_warnings, warn
+from minrisk.basics.messages import Message
 from minrisk.basics.parallel import map_blocks
 from minrisk.data.cases import Cases
 from minrisk.data.counts import spread_out
@@ -25,7 +26,6 @@ from minrisk.decision.decider import Decider
 from minrisk.decision.input_check import InputCheck
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.figures import without_figures
-from minrisk.summary.note import Note
 from minrisk.summary.profile import Fingerprint
 from minrisk.summary.record import Summary
 from minrisk.theory.loss import Loss
@@ -166,7 +166,7 @@ def evaluate_accumulated(policy: Policy, accumulator: Accumulator, prior: Floats
     summary = with_peaks(summary, accumulator.quota_peaks)
     if (fitted_on := _fingerprint(policy)) is not None and fitted_on.digest == accumulator.digest % 2**48:
         words = "These are the rows that the policy was fitted on, so the figures may flatter it."
-        summary = summary.with_notes(Note(words, "flattery"))
+        summary = summary.with_notes(Message(words, "flattery"))
     for message in summary.warnings:
         warn(message)
     return summary

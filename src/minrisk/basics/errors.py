@@ -6,11 +6,30 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
+from minrisk.basics.messages import Kind, Message
+
 _LONGEST_START, _LONGEST_END = 1_200, 700
 
 
-class InputError(ValueError):
+class _WithMessage(Exception):
+    """`kind` says what sort of message it is, and `option` names the first option that it refers to, if any."""
+
+    kind: Kind = "general"
+
+    def __init__(self, message: str = "") -> None:
+        self.message = message if isinstance(message, Message) else Message(str(message), self.kind)
+        self.kind = self.message.kind
+        super().__init__(self.message)
+
+    @property
+    def option(self) -> str | None:
+        return self.message.option
+
+
+class InputError(_WithMessage, ValueError):
     """The data, the loss, an argument or a file cannot be used as given."""
+
+    kind = "input"
 
     def __str__(self) -> str:
         """A message may quote a value of any length. Its start holds the place, and its end the remedy."""
@@ -20,19 +39,23 @@ class InputError(ValueError):
         return f"{message[:_LONGEST_START]} … {message[-_LONGEST_END:]}"
 
 
-class InfeasibleError(ValueError):
+class InfeasibleError(_WithMessage, ValueError):
     """The limits that were asked for cannot be met, or cannot be guaranteed on so few rows."""
 
+    kind = "infeasible"
 
-class RunError(RuntimeError):
+
+class RunError(_WithMessage, RuntimeError):
     """A test could not be done. `results` is the table that was given to `run`, with every result obtained so far."""
+
+    kind = "run"
 
     def __init__(self, message: str, results: object = None) -> None:
         super().__init__(message)
         self.results = results
 
 
-class MinriskWarning(UserWarning):
+class MinriskWarning(_WithMessage, UserWarning):
     """The result stands, but something about it deserves a look."""
 
 
@@ -41,9 +64,9 @@ _collector: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
 
 def warn(message: str) -> None:
     """Issue a warning, or hand it to the enclosing `held_warnings`."""
-    held = _collector.get()
+    message, held = Message(message), _collector.get()
     if held is None:
-        warnings.warn(message, MinriskWarning, stacklevel=_levels_to_caller())
+        warnings.warn(MinriskWarning(message), stacklevel=_levels_to_caller())
     elif message not in held:
         held.append(message)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError, warn
+from minrisk.basics.messages import Message
 from minrisk.evidence.base import Evidence, Training
 from minrisk.evidence.calibration.maps import Calibration
 from minrisk.evidence.calibration.select import design_effect, fit_calibration, log_losses
@@ -19,7 +20,6 @@ from minrisk.evidence.models.patches import fit_patches
 from minrisk.evidence.models.registry import MODELS, Fitter
 from minrisk.evidence.models.trees.fit import load_lightgbm
 from minrisk.evidence.thinning import thinned
-from minrisk.summary.note import Note
 
 _MOST_JOINT_COLUMNS = 100
 _MOST_KERNEL_ROWS = 20_000
@@ -82,7 +82,7 @@ class Choice:
     def notes(self) -> list[str]:
         ranked = sorted(zip(self.shares, self.members, strict=True), reverse=True)
         parts = ", ".join(f"{share:.0%} {name}" for share, name in ranked)
-        notes: list[str] = [Note(f"The average is {parts}.", "method")] if len(ranked) > 1 else []
+        notes: list[str] = [Message(f"The average is {parts}.", "method")] if len(ranked) > 1 else []
         if self.forgone is not None:
             own, better = self.forgone
             notes.append(

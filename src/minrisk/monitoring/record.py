@@ -5,6 +5,7 @@ from typing import Any, Literal, TypeAlias
 from pydantic import Field
 
 from minrisk.basics.record import Figures
+from minrisk.basics.stored_message import StoredMessage
 from minrisk.data.names import Label
 from minrisk.limits.verdict import Verdict
 from minrisk.summary.record import ByAction, ByClass, Interval, Summary
@@ -17,7 +18,7 @@ class Finding(Figures):
     """Something that changed by more than chance. One that does not `matter` is a note."""
 
     kind: Kind
-    message: str
+    message: StoredMessage
     matters: bool
     column: str | None = None
     limit: str | None = None
@@ -73,7 +74,7 @@ class Monitoring(Figures):
     """Both run between the cross-validated figure and that of the final rule on the rows that it was fitted on."""
     fitted_risk: float | None
     fitted_prior: ByClass[float] | None
-    notes: tuple[str, ...]
+    notes: tuple[StoredMessage, ...]
     evaluation: Summary | None = Field(repr=False)
     """What `evaluate` gives for the labelled rows, at their own class shares."""
 

@@ -7,11 +7,11 @@ from typing import Annotated, Any, Literal, Self, TypeAlias, TypeVar
 from pydantic import AfterValidator, Field, ValidationInfo, computed_field, model_validator
 
 from minrisk.basics.record import Figures, Record, require
+from minrisk.basics.stored_message import StoredMessage
 from minrisk.criteria.base import Criterion
 from minrisk.criteria.registry import CRITERIA
 from minrisk.data.names import Label, listed
 from minrisk.summary.limit_records import Check, ErrorLimit, LimitCheck, LimitCost, LimitOnTest, checks_of
-from minrisk.summary.note import Notes
 from minrisk.summary.profile import Profile
 
 T = TypeVar("T")
@@ -210,8 +210,8 @@ class Summary(Figures):
     stop_bounds: Interval | None = None
     wald_bounds: Interval | None = None
 
-    warnings: tuple[str, ...] = ()
-    notes: Notes = ()
+    warnings: tuple[StoredMessage, ...] = ()
+    notes: tuple[StoredMessage, ...] = ()
     profile: Profile | None = Field(default=None, repr=False)
 
     @model_validator(mode="after")

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from math import isclose
 
 from minrisk.basics.arrays import Bools
+from minrisk.basics.messages import Message
 from minrisk.decision.sequential.learnt import ALWAYS, Cascade
-from minrisk.summary.note import Note
 from minrisk.summary.text.phrases import short
 
 METHODS = ("the best fixed set", "a threshold cascade", "looking ahead")
@@ -32,7 +32,7 @@ def rule_lines(tests: Sequence[str], cascade: Cascade | None) -> tuple[str, ...]
 def choice_note(risks: Sequence[float], chosen: int) -> str:
     compared = ", ".join(f"{name} {short(risk, 4)}" for name, risk in zip(METHODS, risks, strict=True))
     why = "" if isclose(risks[chosen], min(risks)) else ", which does best once the posteriors have half the say"
-    return Note(
+    return Message(
         f"Loss per row out of fold: {compared}. The policy goes by {METHODS[chosen]}{why}. Each fold chose again "
         "without its own rows, so the figures may mix these.",
         "method",

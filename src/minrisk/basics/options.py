@@ -1,0 +1,85 @@
+"""How each front end spells an option: as an argument in Python, and as a flag on the command line."""
+
+import shlex
+from typing import Any, NamedTuple
+
+
+class Spelling(NamedTuple):
+    """`python` has `{}` where the value goes. `forms` show what a value looks like, in Python and after the flag."""
+
+    python: str
+    flag: str
+    forms: tuple[str, str] = ("...", "")
+
+    def in_python(self, *value: Any) -> str:
+        return self.python.format(*[self.forms[0] if one is ... else repr(one) for one in value] or [""])
+
+    def on_command_line(self, *value: Any) -> str:
+        match value:
+            case []:
+                return self.flag
+            case [one] if one is ...:
+                words = [self.forms[1]]
+            case [None]:
+                words = ["none"]
+            case [dict(pairs)]:
+                words = [shlex.quote(f"{name}={one}") for name, one in pairs.items()]
+            case [list(several)]:
+                words = [shlex.quote(str(one)) for one in several]
+            case _:
+                words = [shlex.quote(str(value[0]))]
+        return " ".join(f"{self.flag} {word}" for word in words)
+
+
+_COLUMN = ("COLUMN", "COLUMN")
+_SHARES = ("{class: share}", "CLASS=P")
+
+OPTIONS = {
+    "after": Spelling("after={}", "--after"),
+    "against": Spelling("against={}", "--against"),
+    "answer": Spelling("answer={}", "--answer"),
+    "answer_confidence": Spelling("confidence={}", "--answer-confidence"),
+    "answer_logprob": Spelling("logprob={}", "--answer-logprob"),
+    "calibrate": Spelling("calibrate={}", "--calibrate"),
+    "capacity": Spelling("capacity={}", "--capacity", ("{action: share}", "ACTION=SHARE")),
+    "confidence": Spelling("confidence={}", "--confidence"),
+    "counts": Spelling("counts={}", "--count"),
+    "decimal": Spelling("decimal={}", "--decimal"),
+    "delay": Spelling("delay={}", "--delay"),
+    "encoding": Spelling("encoding={}", "--encoding"),
+    "every": Spelling("every={}", "--every"),
+    "explain": Spelling("policy.explain({})", "--explain", ("row", "ROW")),
+    "folds": Spelling("folds={}", "--folds"),
+    "groups": Spelling("groups={}", "--group", _COLUMN),
+    "hard_capacity": Spelling("hard_capacity=True", "--hard-capacity"),
+    "horizon": Spelling("horizon={}", "--horizon", ("N", "N")),
+    "ignore": Spelling("ignore={}", "--ignore"),
+    "limits": Spelling("limits={}", "--limit"),
+    "max_error": Spelling("max_error={}", "--max-error", ("{class: rate}", "CLASS=RATE")),
+    "missing": Spelling("missing={}", "--missing"),
+    "model": Spelling("model={}", "--model"),
+    "novel": Spelling("novel={}", "--novel"),
+    "on_missing": Spelling("on_missing={}", "--on-missing"),
+    "output": Spelling("output={}", "--column"),
+    "prior": Spelling("prior={}", "--prior", _SHARES),
+    "proba": Spelling("model=Scores(proba={})", "--proba", ("{class: column}", "CLASS=COLUMN")),
+    "randomize": Spelling("randomize=True", "--randomize"),
+    "realised_loss": Spelling("realised_loss={}", "--realised-loss"),
+    "reasons": Spelling("n={}", "--reasons"),
+    "reject": Spelling("loss.with_reject({})", "--reject", ("cost", "COST")),
+    "sample_weight": Spelling("sample_weight={}", "--weight"),
+    "separator": Spelling("separator={}", "--separator"),
+    "sheet": Spelling("sheet={}", "--sheet"),
+    "text": Spelling("text={}", "--text"),
+    "time": Spelling("time={}", "--time", _COLUMN),
+    "trained_prior": Spelling("trained_prior={}", "--trained-prior", _SHARES),
+    "unlabelled": Spelling("unlabelled='skip'", "--skip-unlabelled"),
+    "with_prior": Spelling("policy.with_prior({})", "--prior", _SHARES),
+    "y": Spelling("y={}", "--target", _COLUMN),
+    # Here one front end has a command, a method or plain words.
+    "decide": Spelling("policy.decide()", "minrisk decide"),
+    "json": Spelling(".to_dict()", "--json"),
+    "no_header": Spelling("a header row", "--no-header"),
+    "run": Spelling("policy.run()", "minrisk decide"),
+    "surfaces": Spelling(".to_dict()", "minrisk show --json"),
+}
