@@ -1,6 +1,7 @@
 """From known class distributions to a policy."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
@@ -9,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from minrisk.assess.solved_profile import with_solved_ranges
-from minrisk.basics.errors import InputError, held_warnings, warn
+from minrisk.basics.arrays import Floats
+from minrisk.basics.errors import InfeasibleError, InputError, held_warnings, warn
 from minrisk.criteria.base import Criterion, by_position, checked_criterion
 from minrisk.data.names import Label, as_label, listed
 from minrisk.decision.belief import ClassBelief
@@ -24,16 +26,18 @@ from minrisk.learn.sequential.known import known_tests
 from minrisk.learn.sequential.solve import Assembler, searches_of
 from minrisk.policy.policy import Policy
 from minrisk.solver.costs import limit_costs
-from minrisk.solver.deterministic.search import best_rule
+from minrisk.solver.deterministic.search import Found, best_rule
 from minrisk.solver.goal import Goal, Solution
 from minrisk.solver.populations.base import KnownPopulation
 from minrisk.solver.populations.spaces import space_of
 from minrisk.solver.regret import goal_in_regrets
 from minrisk.solver.sequential.induction import TooLargeError
+from minrisk.summary.limit_records import LOOSER
 from minrisk.summary.record import Summary
 from minrisk.theory.loss import Loss, correct_actions
 from minrisk.theory.prior import prior_vector
 
+_MOST_SOLVED_AGAIN = 3
 _UNPROVED = (
     "The problem is too large to search every deterministic rule, and another might do better by up to {gap:.3g}. "
     "With --randomize (randomize=True) the rule is sure to be the best."
@@ -126,14 +130,37 @@ def solve(
 def _at_once(goal: Goal, known: KnownClasses, assembled: Assembler) -> tuple[Decider, Summary]:
     space, solved = space_of(known, goal.loss.classes), goal_in_regrets(goal)
     population = KnownPopulation(space, known.prior, solved.loss.matrix)
-    found = best_rule(solved, population)
+    search = partial(best_rule, population=population, is_ordered=not all(known.words))
+    found = search(solved)
     outcome, costs = found.solution.outcome, None
     if goal.constraints and outcome is not None:
         costs = limit_costs(solved, population, outcome, found.solution.dual.multipliers)
     decider, summary = assembled(goal, found.solution, costs, split=found.split)
     if not found.is_best:
         summary = summary.with_notes(_UNPROVED.format(gap=found.solution.gap))
-    return decider, with_solved_ranges(remeasure(decider, summary, space), decider)
+    summary = remeasure(decider, summary, space)
+    if summary.measured_on == "exact" and found.is_best and len(goal.constraints) <= _MOST_SOLVED_AGAIN:
+        gains = _looser_gains(solved, found, search, known.prior)
+        checks = (check.replace(looser_gain=gains.get(check.text)) for check in summary.limit_checks)
+        summary = summary.replace(limit_checks=tuple(checks))
+    return decider, with_solved_ranges(summary, decider)
+
+
+def _looser_gains(goal: Goal, found: Found, search: Callable[[Goal], Found], prior: Floats) -> dict[str, float]:
+    """By solving again. A multiplier is only a slope, and a rule on counts moves in jumps."""
+
+    def value(one: Found) -> float:
+        assert one.solution.outcome is not None
+        return float(goal.value(one.solution.outcome.class_risk, prior))
+
+    gains = {}
+    for position, one in enumerate(goal.constraints):
+        bound, binds = LOOSER * one.bound, found.solution.dual.multipliers[position] > 0
+        if binds and one.limit.is_simple and one.limit.at_most and bound < 1:
+            with held_warnings(), suppress(InfeasibleError):
+                if (looser := search(goal.with_bounds({position: bound}))).is_best:
+                    gains[one.limit.text] = max(value(found) - value(looser), 0.0)
+    return gains
 
 
 def _loss_and_order(criterion: Criterion, distributions: Any) -> tuple[Loss, dict[Label, Any]]:

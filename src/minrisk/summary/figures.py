@@ -34,7 +34,9 @@ def prior_ends(summary: Summary) -> tuple[Floats, Floats]:
 
 def without_figures(summary: Summary) -> Summary:
     """The problem and its rule, less everything that was measured."""
-    limits = tuple(check.replace(rate=None, verdict=None, rates=None) for check in summary.limit_checks)
+    limits = tuple(
+        check.replace(rate=None, verdict=None, rates=None, looser_gain=None) for check in summary.limit_checks
+    )
     return Summary(**{key: summary[key] for key in _PROBLEM}, limit_checks=limits)
 
 

@@ -8,6 +8,8 @@ from minrisk.limits.limit import Promise
 from minrisk.limits.text import QUOTAS, Kind
 from minrisk.limits.verdict import Verdict
 
+LOOSER = 1.1
+
 
 class LimitCheck(Figures):
     """A limit, and how it fared. Before anything is measured, only its terms are filled in.
@@ -29,6 +31,8 @@ class LimitCheck(Figures):
     upper_bound: float | None = None
     cost: float | None = None
     """By how much the loss per row would fall without it, the others being kept. It is 0 if it does not bind."""
+    looser_gain: float | None = None
+    """By how much what the criterion minimises would fall, were the bound `LOOSER` times as large."""
     rate: float | None = None
     verdict: Verdict | None = None
     rates: dict[str, float | None] | None = None

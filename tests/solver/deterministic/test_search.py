@@ -6,7 +6,19 @@ import pickle
 
 import numpy as np
 import pytest
-from scipy.stats import bernoulli, expon, laplace, multivariate_normal, norm, rv_histogram, uniform
+from scipy.stats import (
+    bernoulli,
+    binom,
+    dlaplace,
+    expon,
+    laplace,
+    multivariate_normal,
+    norm,
+    poisson,
+    randint,
+    rv_histogram,
+    uniform,
+)
 
 import minrisk as mr
 
@@ -15,7 +27,7 @@ THREE_VALUES = {"a": {"low": 0.89, "mid": 0.07, "high": 0.04}, "b": {"low": 0.3,
 
 
 def tables(masses):
-    return {j: dict(enumerate(row)) for j, row in enumerate(masses)}
+    return {j: dict(zip("uvwxyz", row, strict=False)) for j, row in enumerate(masses)}
 
 
 def loss_of(matrix):
@@ -79,13 +91,13 @@ def test_the_gap_of_a_discrete_minimax_rule_is_its_own():
 
 @pytest.mark.parametrize("kind", ["minimax", "capacity", "limits"])
 @pytest.mark.parametrize("seed", range(12))
-def test_no_table_of_actions_beats_the_rule_for_a_discrete_x(kind, seed):
+def test_no_table_of_actions_beats_the_rule_for_outcomes_with_no_order(kind, seed):
     random, classes, actions = np.random.default_rng(seed), 2 + seed % 2, 2 + seed // 2 % 2
     masses = random.dirichlet(np.ones(6), classes)
     criterion, judge = random_goal(kind, random, classes, actions)
     kept, values = judge(masses @ np.eye(actions)[list(itertools.product(range(actions), repeat=6))])
     policy = mr.solve(criterion, tables(masses))
-    rate = masses @ (policy.decide(np.arange(6))[:, None] == np.array(policy.actions))
+    rate = masses @ (policy.decide({"x": list("uvwxyz")})[:, None] == np.array(policy.actions))
     assert judge(rate) == (True, pytest.approx(np.where(kept, values, np.inf).min(), abs=1e-7))
     assert reported_rate(policy) == pytest.approx(rate)
     assert policy.summary.gap < 1e-5
@@ -120,7 +132,7 @@ def test_classes_that_are_alike_share_out_the_actions_by_x():
 
 
 def test_a_problem_too_large_to_search_says_how_far_from_the_best_it_may_be():
-    classes = {"a": [bernoulli(0.2)] * 14, "b": [bernoulli(0.5)] * 14}
+    classes = {"a": [{"wet": 0.2, "dry": 0.8}] * 14, "b": [{"wet": 0.5, "dry": 0.5}] * 14}
     summary = mr.solve(mr.NeymanPearson({"a": 0.1}), classes).summary
     least = mr.solve(mr.NeymanPearson({"a": 0.1}, randomize=True), classes).summary.class_error["b"]
     assert summary.class_error["a"] <= 0.1
@@ -170,3 +182,55 @@ def test_a_split_that_does_not_suit_the_problem_is_refused(tmp_path):
     path.write_text(json.dumps(content), encoding="utf-8")
     with pytest.raises(mr.InputError, match="split"):
         mr.load(path)
+
+
+def test_twenty_tosses_get_the_textbooks_test():
+    policy = mr.solve(mr.NeymanPearson({"a": 0.05}), {"a": bernoulli(0.5), "b": bernoulli(0.7)}, observations=20)
+    assert policy.decide({policy.columns[0]: np.arange(21)}).tolist() == ["a"] * 15 + ["b"] * 6
+    assert policy.summary.class_error == pytest.approx({"a": 0.020695, "b": 1 - 0.416371}, abs=1e-6)
+    assert not policy.summary.notes
+
+
+@pytest.mark.parametrize(
+    ("a", "b"),
+    [
+        (binom(12, 0.3), binom(12, 0.6)),
+        (poisson(2), poisson(6)),
+        (randint(0, 10), randint(0, 20)),
+        (dlaplace(0.3), dlaplace(0.3, loc=2)),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*over its capacity")
+@pytest.mark.parametrize("kind", ["neyman-pearson", "minimax", "capacity"])
+def test_a_count_gets_the_best_threshold_even_where_its_ratio_is_flat(a, b, kind):
+    cuts = np.arange(-40, 40)
+    alarm, miss = a.sf(cuts), b.cdf(cuts)
+    criterion, values = {
+        "neyman-pearson": (mr.NeymanPearson({"a": 0.12}), np.where(alarm <= 0.12, miss, np.inf)),
+        "minimax": (mr.Minimax(), np.maximum(alarm, miss)),
+        "capacity": (mr.MinError(capacity={"b": 0.21}), np.where(alarm + 1 - miss <= 0.42, alarm + miss, np.inf)),
+    }[kind]
+    policy, x = mr.solve(criterion, {"a": a, "b": b}), cuts[a.pmf(cuts) + b.pmf(cuts) > 0]
+    assert policy.decide(x).tolist() == np.where(x > cuts[values.argmin()], "b", "a").tolist()
+
+
+def test_what_a_looser_bound_would_gain_is_found_by_solving_again():
+    counts = {"a": poisson(2), "b": poisson(6)}
+    summary = mr.solve(mr.NeymanPearson({"a": 0.05}), counts).summary
+    assert summary.limit_checks[0].looser_gain == pytest.approx(poisson(6).pmf(5))
+    assert "Allowing 5.5% would lower the remaining error or loss by about 0.161" in " ".join(str(summary).split())
+    assert "Allowing 3.3% would gain nothing" in " ".join(
+        str(mr.solve(mr.NeymanPearson({"a": 0.03}), counts).summary).split()
+    )
+    smooth = mr.solve(mr.NeymanPearson({"a": 0.05}), {"a": norm(0), "b": norm(2)}).summary
+    assert smooth.limit_checks[0].looser_gain == pytest.approx(
+        norm(2).cdf(norm.isf(0.05)) - norm(2).cdf(norm.isf(0.055))
+    )
+
+
+def test_room_for_one_more_row_is_priced_only_where_the_rule_could_use_it():
+    def words(a, b):
+        return " ".join(str(mr.solve(mr.MinError(capacity={"b": 0.2}), {"a": a, "b": b}).summary).split())
+
+    assert "Room for one more row" in words(norm(0), norm(2))
+    assert "Room for one more row" not in words(poisson(2), poisson(6))

@@ -1,4 +1,4 @@
-"""A discrete x: the best action for each outcome, by an integer programme."""
+"""A discrete x with no order: the best action for each outcome, by an integer programme."""
 
 import numpy as np
 

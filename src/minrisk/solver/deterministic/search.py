@@ -10,6 +10,7 @@ from minrisk.evidence.known.split import SplitByX
 from minrisk.solver.deterministic.listing import best_listing
 from minrisk.solver.deterministic.programme import Programme
 from minrisk.solver.deterministic.stretches import best_stretches
+from minrisk.solver.deterministic.ties import best_cut
 from minrisk.solver.dual import solve_goal
 from minrisk.solver.goal import Goal, Outcome, Solution
 from minrisk.solver.populations.base import KnownPopulation
@@ -30,8 +31,11 @@ class Found:
     """Whether it is proved that no rule of the kind asked for does better."""
 
 
-def best_rule(goal: Goal, population: KnownPopulation) -> Found:
-    """A rule on the posteriors alone, unless one that also looks at x does better. `gap` is among rules of its kind."""
+def best_rule(goal: Goal, population: KnownPopulation, is_ordered: bool) -> Found:
+    """A rule on the posteriors alone, unless one that also looks at x does better. `gap` is among rules of its kind.
+
+    The outcomes of an x that `is_ordered` are listed only where no threshold keeps the limits.
+    """
     random = solve_goal(replace(goal, randomize=True), population)
     if goal.randomize or not random.rule.is_random:
         return Found(random)
@@ -44,8 +48,9 @@ def best_rule(goal: Goal, population: KnownPopulation) -> Found:
     # A simulation's points are discrete, so its rule always seems to lose a little by drawing no lots.
     worthwhile = population.space.least_gain * population.loss_range
     lowest = search.least_value - (random.gap or 0.0)
+    keeps_threshold = is_ordered and bool(found) and isinstance(population.space, Enumeration)
     if plain_value > search.least_value + worthwhile:
-        by_x, bound = search.by_x(plain_value)
+        by_x, bound = search.by_x(plain_value, keeps_threshold)
         lowest = max(lowest, bound)
         if by_x is not None and search.value(by_x.solution) < plain_value - worthwhile:
             found.append(by_x)
@@ -53,7 +58,8 @@ def best_rule(goal: Goal, population: KnownPopulation) -> Found:
         assert conflict is not None
         raise conflict
     value = search.value(found[-1].solution)
-    cost, gap = value - search.least_value, max(value - lowest, 0.0)
+    cost = value - search.least_value
+    gap = (random.gap or 0.0) if keeps_threshold else max(value - lowest, 0.0)
     cost = cost if cost > _NEGLIGIBLE * min(population.loss_range, abs(value)) else 0.0
     is_best = gap <= 10 * worthwhile + (random.gap or 0.0)
     return Found(replace(found[-1].solution, gap=gap, determinism_cost=cost), found[-1].split, is_best)
@@ -69,19 +75,22 @@ class _Search:
         assert solution.outcome is not None
         return self.programme.standing(solution.outcome.action_rate)[1]
 
-    def by_x(self, plain_value: float) -> tuple[Found | None, float]:
+    def by_x(self, plain_value: float, keeps_threshold: bool) -> tuple[Found | None, float]:
         """A rule with a split, if one keeps the limits; and a value that no deterministic rule beats."""
         population, programme, space = self.population, self.programme, self.population.space
         # The safest part decides whatever the split leaves open, such as a row whose x is missing.
         main = min(self.parts, key=lambda part: programme.standing(population.outcome(part).action_rate))
-        split: SplitByX | None
-        if isinstance(space, Enumeration):
-            if len(space.values) == 1:
-                return None, plain_value  # Each action is then a whole rule, and all of those have been tried.
+        split: SplitByX | None = None
+        bound = -np.inf
+        if not isinstance(space, Enumeration):
+            split = self._stretches()
+        elif len(space.values) == 1:
+            bound = plain_value  # Each action is then a whole rule, and all of those have been tried.
+        elif not keeps_threshold:
             own = space.actions(population.table(main)).astype(np.intp)
             split, bound = best_listing(programme, space, own, self._even_draw(space), self.random.dual, plain_value)
-        else:
-            split, bound = self._stretches(), -np.inf
+        elif space.values.shape[1] == 1:
+            split = best_cut(programme, space, [population.table(part) for part in self.parts])
         if split is None:
             return None, bound
         rate = space.split_rate(population.table(main), split)

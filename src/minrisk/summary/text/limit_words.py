@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from math import isclose
 from typing import TYPE_CHECKING
 
+from minrisk.summary.limit_records import LOOSER, LimitCheck
 from minrisk.summary.text.phrases import about, amount, class_words, either, number, percent, short, stated_percent
 from minrisk.summary.text.plain_limits import plain_limit
 
 if TYPE_CHECKING:
-    from minrisk.summary.limit_records import LimitCheck
     from minrisk.summary.record import Summary
 
 VERDICTS = {"held": "held", "unclear": "over, but within sampling error", "broken": "BROKEN"}
@@ -38,13 +39,15 @@ def rate_words(check: LimitCheck) -> str:
     if check.is_quota:
         return f"at most {short(check.rate, 7)}"
     rates = {name: rate for name, rate in (check.rates or {}).items() if rate is not None}
+    is_met_exactly = check.verdict == "held" and isclose(check.rate, check.limit, rel_tol=1e-4)
+    value = percent(check.rate, None if is_met_exactly else check.limit)
     if not rates:
-        return percent(check.rate)
+        return value
     if check.kind == "rate":
         worst = min(rates, key=lambda name: abs(rates[name] - (check.rate or 0)))
-        return f"{percent(check.rate)} at worst (where {check.per} is {worst})"
+        return f"{value} at worst (where {check.per} is {worst})"
     low, high = min(rates, key=rates.__getitem__), max(rates, key=rates.__getitem__)
-    return f"{percent(check.rate)} ({percent(rates[low])} for {low}, {percent(rates[high])} for {high})"
+    return f"{value} ({percent(rates[low])} for {low}, {percent(rates[high])} for {high})"
 
 
 def _cap_words(summary: Summary, check: LimitCheck) -> str | None:
@@ -63,7 +66,7 @@ def _promise(summary: Summary, check: LimitCheck, text: str) -> str:
         return f"{text}." if text == check.text else f"{text[0].upper()}{text[1:]}."
     if check.promise == "aimed" or summary.confidence is None:
         return f"Aim, with no guarantee: {text}."
-    bound = "" if check.upper_bound is None else f" (upper bound {percent(check.upper_bound)})"
+    bound = "" if check.upper_bound is None else f" (upper bound {percent(check.upper_bound, check.limit)})"
     return f"With {stated_percent(summary.confidence)} confidence, {text}{bound}."
 
 
@@ -91,13 +94,17 @@ def _slope_words(summary: Summary, check: LimitCheck, multiplier: float, unit: s
     if check.cost == 0 or (is_test and summary.rows):
         # A learnt policy changes in jumps, so its surcharge says little of what a test is worth.
         return "The limit binds: fit without it to see what it costs." if is_test and check.cost is None else None
-    if is_test or not check.classes:
+    if not check.classes and _saves_its_price(summary, multiplier):
         return f"Room for one more row would save about {amount(multiplier, unit)}."
-    gain = multiplier * check.limit / 10
-    # A multiplier that was tuned against overconfident posteriors may be far from any real slope.
-    if gain > abs(summary.risk or 0) + abs(summary.baseline_risk or 0):
+    if check.looser_gain is None:
         return f"Its multiplier is {short(multiplier, 4)}."
-    return (
-        f"Allowing {stated_percent(1.1 * check.limit)} would lower the remaining error or loss by about "
-        f"{number(gain, 2)} (multiplier {short(multiplier, 4)})."
-    )
+    effect = "gain nothing"
+    if check.looser_gain > 1e-9 * abs(summary.risk or 0):
+        effect = f"lower the remaining error or loss by about {number(check.looser_gain)}"
+    return f"Allowing {stated_percent(LOOSER * check.limit)} would {effect} (multiplier {short(multiplier, 4)})."
+
+
+def _saves_its_price(summary: Summary, price: float) -> bool:
+    """Not where the criterion minimises something else, or where ties leave room that the rule cannot use."""
+    unused_share = (summary.determinism_cost or 0) / price
+    return not summary.traits.keeps_actions and unused_share <= (2 / summary.rows if summary.rows else 1e-4)

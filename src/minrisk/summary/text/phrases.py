@@ -55,13 +55,17 @@ def about(value: float, unit: str | None) -> str:
     return f"about {amount(float(f'{value:.2g}'), unit, 2)}"
 
 
-def percent(share: float) -> str:
-    """Never 0% or 100% for a share that is neither."""
+def percent(share: float, bound: float | None = None) -> str:
+    """Never 0% or 100% for a share that is neither, and with enough digits to show on which side of `bound` it is."""
     if share < 1e-12 or share > 1 - 1e-12:
         return f"{abs(share):.0%}"
-    if share < 0.00995:
-        return f"{short(100 * share, 2)}%"
-    return f"{share:.{max(1, -floor(log10(1 - share)) - 2)}%}"
+    text = short(100 * share, 2) if share < 0.00995 else f"{100 * share:.{max(1, -floor(log10(1 - share)) - 2)}f}"
+    if bound is not None and abs(share - bound) > 1e-8 * bound:
+        decimals = len(text.partition(".")[2])
+        while (float(text) - 100 * bound) * np.sign(share - bound) <= 1e-10 * bound:
+            decimals += 1
+            text = f"{100 * share:.{decimals}f}"
+    return f"{text}%"
 
 
 def stated_percent(share: float) -> str:
