@@ -7,19 +7,19 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.data.rows import Rows
-from minrisk.decision.plan import LargestScore, Plan
+from minrisk.decision.plan import LargestScore, Plan, regrets_of
 from minrisk.decision.scored import Scored
 from minrisk.evidence.base import Evidence
 from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
 from minrisk.evidence.scores import ScoreColumns
 from minrisk.solver.goal import Goal
 from minrisk.solver.populations.rows import Sample
-from minrisk.theory.bayes import bayes_rule, largest_score
+from minrisk.theory.bayes import bayes_rule, bayes_rule_on, largest_score
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.posterior import log_odds, posterior, two_class_scores
 from minrisk.theory.prior import prior_shift
 from minrisk.theory.roc import LOWEST
-from minrisk.theory.rule import PureRule, ThresholdRule
+from minrisk.theory.rule import PureRule, TableRule, ThresholdRule
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Novelty:
 
 @dataclass(frozen=True, eq=False)
 class ClassBelief:
-    """Deciding and enforcing ask a belief for `scored`, `table`, `expected`, `least` and `forced`; solving, `sample`.
+    """Deciding and enforcing ask a belief for `scored` to `forced`, as they come below. Solving asks for `sample`.
 
     The calibrated evidence gives posteriors under `source_prior`. Users see them under `prior`, and the rule sees
     them under `rule_prior`, which stays put when a minimax or Neyman-Pearson policy is given a new prior. All three
@@ -72,7 +72,13 @@ class ClassBelief:
         scores = self.calibration.apply(raw)
         if isinstance(plan, LargestScore):
             return largest_score(scores + plan.bias if plan.is_biased else scores)
-        return bayes_rule(scores + self.rule_shift, plan if isinstance(plan, LossValues) else plan.regrets(losses))
+        return bayes_rule(scores + self.rule_shift, regrets_of(plan, losses))
+
+    def least_on(self, plan: Plan, rows: Rows, losses: LossValues) -> Ints:
+        """`least`, from the rows. Given probabilities need not go to logs and back, which is most of the work."""
+        if self._given_posteriors is None or not isinstance(plan, LossValues | TableRule):
+            return self.least(plan, self.evidence.log_scores(rows), losses)
+        return bayes_rule_on(self._given_posteriors.probabilities(rows).T, None, regrets_of(plan, losses))
 
     def forced(self, cases: Scored) -> Ints | None:
         """The action of each novel row, whatever the rule says; −1 for the others."""
@@ -118,7 +124,7 @@ class ClassBelief:
         return isinstance(self.evidence, ScoreColumns) and self.evidence.scale == "score"
 
     @cached_property
-    def given_posteriors(self) -> ScoreColumns | None:
+    def _given_posteriors(self) -> ScoreColumns | None:
         """The columns, if they hold probabilities that reach the rule unchanged."""
         evidence = self.evidence
         if not (isinstance(evidence, ScoreColumns) and evidence.scale == "proba"):

@@ -24,7 +24,6 @@ from minrisk.evidence.base import Evidence
 from minrisk.evidence.known.split import SplitByX
 from minrisk.evidence.sequential.base import SequentialEvidence
 from minrisk.limits.limit import Limit
-from minrisk.theory.bayes import bayes_rule_on
 from minrisk.theory.group_rule import GroupRule
 from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import LossValues
@@ -62,6 +61,11 @@ class Decider:
     reference: Reference | None = None
     """What the rows were like, for checking an input against. No action depends on it."""
 
+    def __post_init__(self) -> None:
+        if self.tests:
+            for quota in self.quotas:
+                self._check_rationed(quota)
+
     @cached_property
     def quotas(self) -> tuple[Limit, ...]:
         return tuple(limit for limit in self.limits if limit.is_quota)
@@ -75,11 +79,6 @@ class Decider:
     def limits_errors(self) -> bool:
         """Whether the rule was set to keep rates which any change of its actions would void."""
         return any(not (limit.is_quota or limit.is_capacity) for limit in self.limits if limit.test is None)
-
-    def __post_init__(self) -> None:
-        if self.tests:
-            for quota in self.quotas:
-                self._check_rationed(quota)
 
     @property
     def evidence(self) -> Evidence:
@@ -122,7 +121,8 @@ class Decider:
 
     def losses(self, rows: Rows) -> LossValues:
         """λ for these rows, with their groups."""
-        return losses_with_groups(self.loss, self.grouping, rows)
+        values = self.loss.values(rows)
+        return values if self.grouping is None else replace(values, groups=self.grouping.groups(rows))
 
     def within(self, groups: Ints) -> "Decider":
         """What this does to the rows in these groups, one of each column, as a decider that reads no group."""
@@ -191,14 +191,10 @@ class Decider:
 
     def choose(self, rows: Rows, draws: Floats | None = None) -> Ints:
         """Each row's next step, as a position in `steps`. A random rule needs one uniform draw per row."""
-        belief, plan, is_drawn = self.belief, self.plans[0], draws is not None and self.rule.is_random
-        if is_drawn or self.tests or self.split is not None or belief.novelty is not None:
+        is_drawn = draws is not None and self.rule.is_random
+        if is_drawn or self.tests or self.split is not None or self.belief.novelty is not None:
             return self.drawn_steps(self.scored(rows), draws)
-        # Probabilities that reach W unchanged need not go to logs and back, which is most of the work.
-        if belief.given_posteriors is not None and isinstance(plan, LossValues | TableRule):
-            regrets = plan if isinstance(plan, LossValues) else plan.regrets(self.losses(rows))
-            return bayes_rule_on(belief.given_posteriors.probabilities(rows).T, None, regrets)
-        return belief.least(plan, belief.evidence.log_scores(rows), self.losses(rows))
+        return self.belief.least_on(self.plans[0], rows, self.losses(rows))
 
     def choose_by(self, part: int, raw: Floats, losses: LossValues) -> Ints:
         """The actions of one part of the rule itself."""
@@ -279,8 +275,3 @@ class Decider:
                 f"The quota {quota.text} needs a test that is done once, no horizon, and a rule that is not random. "
                 "Limit a share when the policy is made instead, as in P(TEST) <= 5%."
             )
-
-
-def losses_with_groups(loss: Loss, grouping: Grouping | None, rows: Rows) -> LossValues:
-    values = loss.values(rows)
-    return values if grouping is None else replace(values, groups=grouping.groups(rows))

@@ -36,3 +36,7 @@ def plan_of(rule: PureRule, loss: Loss, rule_shift: Floats) -> Plan:
         bias = np.log(weights / weights.max()) + rule_shift
         return LargestScore(bias, bool(bias.any()))
     return regrets
+
+
+def regrets_of(plan: LossValues | TableRule, losses: LossValues) -> LossValues:
+    return plan if isinstance(plan, LossValues) else plan.regrets(losses)

@@ -16,8 +16,7 @@ from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.basics.record import Record, Vector, require
 from minrisk.data.cases import Cases
 from minrisk.data.rows import Rows
-from minrisk.evidence.contributions import Contributions
-from minrisk.evidence.unveiling import unveiled
+from minrisk.evidence.contributions import Contributions, unveiled
 
 
 def _shares(shares: Floats) -> Floats:

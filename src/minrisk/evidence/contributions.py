@@ -3,15 +3,20 @@
 Each step replaces a curve by its chord from the start to the row's own value. So the parts always add up exactly.
 """
 
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from minrisk.basics.arrays import Floats
+from minrisk.data.hidden import HiddenRows
+from minrisk.data.rows import Rows
 from minrisk.evidence.calibration.maps import Affine, Calibration, Uncalibrated
 from minrisk.theory.posterior import log_odds, log_posterior, two_class_scores
 
 _TEMPERATURES = (1 / 32, 1 / 8, 3 / 8, 1.0)
+_RULED_OUT = 745.0
+"""How far below the best class a class that is ruled out is put. Its posterior is still 0, and differences exist."""
 
 
 class Contributions(NamedTuple):
@@ -93,3 +98,20 @@ def _chord(before: Floats, after: Floats) -> Floats:
     """The slope from the first row, which is the start, to each of the others. Any slope suits a row that stays put."""
     run = before[1:] - before[0]
     return np.divide(after[1:] - after[0], run, out=np.ones_like(run), where=np.abs(run) > 1e-12)
+
+
+def unveiled(log_likelihood: Callable[[Rows], Floats], rows: Rows, columns: Sequence[str]) -> Floats:
+    """What each column adds to log p(x|j), columns × c × n, when they are shown in turn and in reverse.
+
+    This is the Shapley value where there are two columns, or the columns are independent.
+    """
+
+    def seeing(shown: Sequence[str]) -> Floats:
+        hidden = {name: np.zeros(len(rows), dtype=bool) for name in columns if name not in shown}
+        logs = log_likelihood(HiddenRows(rows, hidden)).T
+        return np.where(logs > -np.inf, logs, logs.max(axis=0) - _RULED_OUT)
+
+    whole, inner = seeing(columns), range(1, len(columns))
+    forwards = np.diff([np.zeros_like(whole), *(seeing(columns[:i]) for i in inner), whole], axis=0)
+    backwards = -np.diff([whole, *(seeing(columns[i:]) for i in inner), np.zeros_like(whole)], axis=0)
+    return ((forwards + backwards) / 2)[: len(columns)]

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 
 from minrisk import plot
 from minrisk.curves import RiskByLimit, reject_action
+from minrisk.evidence.sequential.known import KnownTests
 from minrisk.plot.one_feature import why_no_densities
 from minrisk.plot.performance import draw_limit_curve
 from minrisk.plot.space import Space
@@ -20,7 +21,6 @@ from minrisk.plot.style import INK, MOST_NAMED
 from minrisk.plot.two_features import slice_agreement, telling_columns, why_no_regions
 from minrisk.policy.policy import Policy
 from minrisk.report import captions
-from minrisk.report.sequential import plots_of_tests
 from minrisk.summary.figures import stored_outcome
 from minrisk.summary.profile import Profile
 from minrisk.summary.record import Summary
@@ -53,7 +53,7 @@ def charts(policy: Policy, summary: Summary, X: Any, y: Any, limits: list[RiskBy
         sections: dict[str, Iterable[Plot]] = {
             "periods": _of_periods(summary),
             "limits": _of_limits(policy, limits),
-            "tests": plots_of_tests(policy),
+            "tests": _of_tests(policy),
             "plots": [*of_rule, *_of_figures(policy, summary)],
         }
         return {
@@ -65,6 +65,17 @@ def charts(policy: Policy, summary: Summary, X: Any, y: Any, limits: list[RiskBy
 def _of_periods(summary: Summary) -> Iterator[Plot]:
     if len(summary.periods) > 1:
         yield "The loss over time", partial(plot.periods, summary), captions.periods(summary)
+
+
+def _of_tests(policy: Policy) -> Iterator[Plot]:
+    if not isinstance(policy.decider.evidence, KnownTests):
+        return
+    drawn = " The rule is random, and this is its likeliest part." if policy.decider.rule.is_random else ""
+    tree = "Read it from the left. A rounded box is a test, each line a result, and a square box the action."
+    yield "Which test to order", partial(plot.tree, policy), tree + drawn
+    if len(policy.classes) == 2:
+        colours = "The colour is the next step, given the probability after the tests done so far."
+        yield "When to stop", partial(plot.boundaries, policy), colours + drawn
 
 
 def _of_limits(policy: Policy, limits: list[RiskByLimit]) -> Iterator[Plot]:

@@ -99,6 +99,25 @@ def test_a_limit_on_a_test_holds_on_new_rows(limit, among, policy, fresh):
     assert limited.summary.test_limits[0].multiplier > 0
 
 
+def test_two_limits_on_tests_hold_together_and_leave_the_tests_in_use(fresh):
+    limited = fit(table(3000), mr.MinRisk(LOSS, limits=["P(lab) <= 10%", "P(quick) <= 30%"]))
+    summary = mr.evaluate(limited, fresh, "y")
+    assert 0.03 < summary.tests_used["lab"] < 0.12
+    assert 0.15 < summary.tests_used["quick"] < 0.33
+    assert summary.risk < 0.85 * limited.summary.untested_risk
+
+
+def test_a_limit_that_does_not_bind_changes_nothing(policy, fresh):
+    loose = fit(table(3000), mr.MinRisk(LOSS, limits=["P(lab) <= 95%"]))
+    assert loose.summary.test_limits[0].multiplier == 0
+    assert (loose.decide({"x": fresh["x"]}) == policy.decide({"x": fresh["x"]})).all()
+
+
+def test_a_free_column_in_another_unit_is_noticed(policy, fresh):
+    with pytest.warns(mr.MinriskWarning, match="'x'"):
+        policy.decide({"x": 1000 * fresh["x"]})
+
+
 def test_rows_that_lack_a_result_are_left_out_with_a_note(policy, fresh):
     rows = table(3000)
     rows["b"][::2] = np.nan
@@ -195,6 +214,20 @@ def test_a_quota_on_a_test_is_kept_by_run_and_counted_by_evaluate(rationed, tmp_
         assert (figures.limit_checks[0].rate, figures.tests_used["lab"]) == (10, pytest.approx(0.1))
     half_labelled = rows | {"y": np.where(np.arange(2000) < 1000, rows["y"], None)}
     assert mr.evaluate(loaded, half_labelled, "y", unlabelled="skip").limit_checks[0].rate == 10
+
+
+def test_a_quota_on_a_test_costs_what_new_rows_lose_by_it(rationed):
+    rows = table(10_000, seed=3) | {"day": np.arange(10_000) // 100}
+    free = fit(table(1000) | {"day": np.zeros(1000)}, ignore=["day"])
+    rise = mr.evaluate(rationed, rows, "y").risk - mr.evaluate(free, rows, "y").risk
+    assert rationed.summary.limit_checks[0].cost == pytest.approx(rise, rel=0.25)
+
+
+def test_rows_that_take_the_fallback_need_no_period():
+    loss = mr.Loss({"wait": {"well": 0, "ill": "stake"}, "treat": {"well": 50, "ill": 0}})
+    by_stake = fit(table(300) | {"stake": np.full(300, 100.0)}, mr.MinRisk(loss), ignore=["stake"])
+    rows = {"x": [0.5, 0.5], "stake": [100, None], "day": [1, None]}
+    assert by_stake.decide(rows, limits=["count(lab) <= 1 per day"], on_missing="treat")[1] == "treat"
 
 
 def test_the_places_left_go_to_the_rows_that_gain_most(policy):
