@@ -29,7 +29,7 @@ class DecidedBatch:
 
     @classmethod
     def of(cls, decider: Decider, cases: Cases, realised_loss: Loss | None = None) -> "DecidedBatch":
-        scored = decider.scored(cases.rows)
+        scored = decider.scored(cases.rows, np.zeros((len(cases), len(decider.tests)), dtype=np.intp))
         read = {name: getattr(scored, name) for name in ("losses", "raw", "log_likelihood", "tested")}
         if realised_loss is not None:
             read["realised"] = realised_loss.values(cases.rows, cases.labels)
@@ -49,7 +49,7 @@ class DecidedBatch:
     @cached_property
     def most_probable(self) -> Ints:
         """Before any test: the rule that this is compared with orders none."""
-        scores = self.decider.belief.log_scores(self.replay.untested) if self.decider.tests else self.scores.T
+        scores = self.decider.belief.log_scores(self.cases.raw) if self.decider.tests else self.scores.T
         return largest_score(scores).astype(np.intp)
 
     def own_losses(self, losses: LossValues) -> Floats:

@@ -231,15 +231,15 @@ class Decider:
         return np.hstack([risks, scale * self.planners[part].regrets_of_tests(self.standing(part, cases))])
 
     def replay(self, cases: Scored) -> Replay:
-        """A test whose result a row lacks is paid for, gives nothing, and is not ordered again."""
-        shares, start = self.rule.shares, cases.after(np.zeros((len(cases), len(self.tests)), dtype=np.intp))
-        actions, uses = map(np.array, zip(*(self._played(part, start) for part in range(len(shares))), strict=True))
+        """From cases with no result in view. A test whose result a row lacks is paid for, and gives nothing."""
+        shares = self.rule.shares
+        actions, uses = map(np.array, zip(*(self._played(part, cases) for part in range(len(shares))), strict=True))
         if cases.tested is None:
             prices, lacked = LossValues(np.zeros((0, len(self.classes)))), np.zeros(len(cases), dtype=bool)
         else:
-            prices, lacked = cases.tested.prices, (uses > cases.tested.uses).max(axis=(0, 2))
+            prices, lacked = cases.tested.prices, (uses > cases.tested.held).max(axis=(0, 2))
         ended = cases.after(uses[shares.argmax()])
-        return Replay(actions, np.tensordot(shares, uses, 1).T, prices, ended.raw, start.raw, lacked)
+        return Replay(actions, np.tensordot(shares, uses, 1).T, prices, ended.raw, lacked)
 
     def _played(self, part: int, start: Scored) -> tuple[Ints, Ints]:
         if start.decided is not None:

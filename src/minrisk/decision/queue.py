@@ -38,7 +38,8 @@ class Queue:
 
     def next_steps(self, settled: Ints, uses: Ints, caps: Sequence[Cap]) -> Ints:
         """`settled`, with a step for each row that is OPEN. A row that has had a test has used one of its places."""
-        caps = [replace(cap, room=(cap.room - used_by_tests(cap, uses)).clip(0)) for cap in caps]
+        if uses.any():
+            caps = [replace(cap, room=(cap.room - used_by_tests(cap, uses)).clip(0)) for cap in caps]
         chosen, wanted, settled, uses = settled, settled.copy(), settled.copy(), uses.copy()
         risks, asking = np.empty((len(settled), self._actions + self._tests)), settled == OPEN
         while asking.any():
@@ -65,9 +66,9 @@ class Queue:
 
         def ask(block: int, _: int) -> None:
             (decider, rows), (start, stop) = self._blocks[block], self._starts[block : block + 2]
-            if not len(index := start + np.flatnonzero(asking[start:stop])):
+            if not (some := asking[start:stop]).any():
                 return
-            rows = rows.where(asking[start:stop])
+            rows, index = rows.where(some), slice(start, stop) if some.all() else start + np.flatnonzero(some)
             cases = rows.after(uses[index]) if isinstance(rows, Scored) else decider.scored(rows, uses[index])
             wanted[index] = own = decider.drawn_steps(cases, None if self._draws is None else self._draws[index])
             found = decider.step_risks(int(decider.rule.shares.argmax()), cases)
@@ -82,8 +83,9 @@ class Queue:
     def _within(self, caps: Sequence[Cap], settled: Ints, risks: Floats) -> Ints:
         """The open rows share the room that the others leave."""
         rows, left, chosen = self._order[settled[self._order] == OPEN], [], settled.copy()
+        others = np.flatnonzero(settled != OPEN)
         for cap in caps:
-            room = cap.room - cap.used_by(cap.actions[settled] & (settled != OPEN))
+            room = cap.room - cap.take(others).used(settled[others])
             if (room < 0).any():
                 raise InfeasibleError(
                     f"Novel or incomplete rows alone take more than {cap.name} allows. Give such rows another "
@@ -91,7 +93,7 @@ class Queue:
                 )
             left.append(replace(cap.take(rows), room=room))
         if len(rows):
-            chosen[rows] = assign_within(risks[rows], left)
+            chosen[rows] = assign_within(risks.take(rows, axis=0), left)
         return chosen
 
 

@@ -18,14 +18,12 @@ class Replay:
     prices: LossValues
     raw: Floats
     """The evidence's own log scores on stopping, under the likeliest part."""
-    untested: Floats
-    """The same before any test."""
     lacked: Bools
     """Whether a test was ordered of which the row holds neither a result nor word that it gave none."""
 
     def take(self, index: Ints | slice) -> "Replay":
         of_steps = self.actions[:, index], self.uses[:, index], self.prices.take(index)
-        return Replay(*of_steps, self.raw[index], self.untested[index], self.lacked[index])
+        return Replay(*of_steps, self.raw[index], self.lacked[index])
 
 
 def played(first: Ints, after: Callable[[Ints, Ints, Ints], Ints], actions: int, tests: int) -> tuple[Ints, Ints]:

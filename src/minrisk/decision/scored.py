@@ -45,17 +45,19 @@ class Tested:
     results: Results
     index: Ints
     prices: LossValues
+    held: Ints
+    """The uses that the rows hold a result of, or word that it gave none."""
     uses: Ints
     """n × tests. A use beyond a row's results gave nothing, and −1 stands for a refusal. Either closes the test."""
 
     @classmethod
     def of(cls, evidence: SequentialEvidence, rows: Rows, uses: Ints | None) -> "Tested":
         results = evidence.results(rows)
-        uses = results.counts + evidence.closed(rows) if uses is None else uses
-        return cls(results, np.arange(len(rows)), evidence.prices(rows), uses)
+        held = results.counts + evidence.closed(rows)
+        return cls(results, np.arange(len(rows)), evidence.prices(rows), held, held if uses is None else uses)
 
     def take(self, index: Ints | slice) -> "Tested":
-        return Tested(self.results, self.index[index], self.prices.take(index), self.uses[index])
+        return Tested(self.results, self.index[index], self.prices.take(index), self.held[index], self.uses[index])
 
     @cached_property
     def seen(self) -> Ints:
@@ -79,7 +81,7 @@ class Scored(CostedCases):
 
     def after(self, uses: Ints) -> "Scored":
         """With the results of just these `uses` in view."""
-        if self.tested is None:
+        if self.tested is None or np.array_equal(uses, self.tested.uses):
             return self
         tested = replace(self.tested, uses=uses)
         return replace(self, raw=tested.log_scores(), tested=tested)

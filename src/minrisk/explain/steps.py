@@ -1,6 +1,5 @@
 """The worked steps of one decision."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,10 +13,9 @@ from minrisk.decision.actions import draws_of
 from minrisk.decision.decider import Decider
 from minrisk.explain.explanation import Explanation
 from minrisk.explain.reasons import reasons
-from minrisk.explain.sequential.next_step import with_next_step
+from minrisk.explain.sequential.next_step import StepExplanation, weighed_tests
 from minrisk.summary.figures import named
 from minrisk.summary.record import Summary
-from minrisk.theory.loss_values import LossValues, regret
 from minrisk.theory.posterior import posterior
 from minrisk.theory.rule import TableRule
 
@@ -33,29 +31,32 @@ def explain(
     rows = _one_row(decider, row)
     id = id if id is None or isinstance(id, str) or np.ndim(id) else [id]
     draw = draws_of(decider, rows, id, seed, first_row)
-    if decider.tests:
-        return with_next_step(explain(replace(decider, lookahead=None), rows, id, seed, first_row), decider, rows, draw)
-    chosen = int(decider.choose(rows, draw)[0])
+    belief, cases = decider.belief, decider.scored(rows)
+    by_part = [int(decider.next_steps(part, cases)[0]) for part in range(len(decider.rule.parts))]
     drawn = 0 if draw is None else int(decider.rule.part_for(draw)[0])
-    part, raw, losses = decider.rule.parts[drawn], decider.evidence.log_scores(rows), decider.losses(rows)
-    posteriors = decider.belief.posterior(raw)[0]
-    table, plain = (one.by_row[:, :, 0] for one in (decider.belief.table(part, losses), losses))
-    likelihood = decider.evidence.log_likelihood(rows) if decider.evidence.has_densities else None
-    novel = (
-        decider.belief.novelty is not None
-        and likelihood is not None
-        and bool(decider.belief.novelty.flags(likelihood)[0])
+    chosen, part, posteriors = (
+        int(decider.choose(rows, draw)[0]),
+        decider.rule.parts[drawn],
+        belief.posterior(cases.raw)[0],
     )
+    table, plain = (one.by_row[:, :, 0] for one in (belief.table(part, cases.losses), cases.losses))
+    likelihood = decider.evidence.log_likelihood(rows) if decider.evidence.has_densities else None
+    novel = (forced := belief.forced(cases)) is not None and bool(forced[0] >= 0)
     # Regrets keep a small margin from being rounded away beside a large common loss.
-    regrets = regret(table) @ posteriors
-    runner_up = int(np.where(np.arange(len(actions)) == chosen, np.inf, regrets).argmin())
+    regrets, steps = decider.step_risks(drawn, cases)[0], decider.steps
+    runner_up = int(np.where(np.arange(len(steps)) == chosen, np.inf, regrets).argmin())
+    chance = np.bincount(by_part, decider.rule.shares, len(steps)).astype(float)
     adjusted = not np.allclose(table, plain, rtol=1e-12, atol=0)
-    is_calibrated = decider.belief.calibration.method != "none"
-    return Explanation(
+    is_calibrated = belief.calibration.method != "none"
+    if decider.tests:
+        more = weighed_tests(decider, drawn, cases, regrets, least_loss=float(table.min(axis=0) @ posteriors))
+    else:
+        more = _reasons(decider, summary, rows, chosen, id=id, seed=seed, first_row=first_row)
+    return (StepExplanation if decider.tests else Explanation)(
         observed={name: rows.categories(name).per_row()[0] for name in decider.columns_in(rows.columns)},
         prior=None if decider.prior is None else named(classes, decider.prior),
         log_likelihood=None if likelihood is None else named(classes, likelihood[0]),
-        uncalibrated=named(classes, posterior(raw + decider.belief.shift)[0]) if is_calibrated else None,
+        uncalibrated=named(classes, posterior(cases.raw + belief.shift)[0]) if is_calibrated else None,
         posterior=named(classes, posteriors),
         loss=_by_action(decider, plain),
         risk=named(actions, plain @ posteriors),
@@ -63,13 +64,13 @@ def explain(
         adjusted_risk=named(actions, table @ posteriors) if adjusted else None,
         adjustments=_adjustments(decider, part) if adjusted else (),
         draw=None if draw is None else float(draw[0]),
-        chance=_chances(decider, raw, losses) if draw is not None and not novel else None,
+        chance=named(steps, chance) if draw is not None and not novel else None,
         novel=novel,
         by_x=bool(decider.split_by_x(np.array([-1]), rows)[0] >= 0),
-        action=actions[chosen],
-        runner_up=None if novel else actions[runner_up],
+        action=steps[chosen],
+        runner_up=None if novel else steps[runner_up],
         margin=None if novel else max(float(regrets[runner_up] - regrets[chosen]), 0.0),
-        **_reasons(decider, summary, rows, chosen, id=id, seed=seed, first_row=first_row),
+        **more,
     )
 
 
@@ -97,12 +98,6 @@ def _reasons(decider: Decider, summary: Summary | None, rows: Rows, chosen: int,
 
 def _by_action(decider: Decider, table: Floats) -> dict[Label, dict[Label, float]]:
     return {action: named(decider.classes, row) for action, row in zip(decider.actions, table, strict=True)}
-
-
-def _chances(decider: Decider, raw: Floats, losses: LossValues) -> dict[Label, float]:
-    rule = decider.rule
-    chosen = [decider.choose_by(part, raw, losses)[0] for part in range(len(rule.parts))]
-    return named(decider.actions, np.bincount(chosen, rule.shares, len(decider.actions)).astype(float))
 
 
 def _adjustments(decider: Decider, rule: Any) -> tuple[str, ...]:

@@ -1,14 +1,14 @@
 """The working of one row's next step: the risks of acting now, and of each test."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.data.names import Label
-from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
+from minrisk.decision.scored import Scored
 from minrisk.explain.explanation import Explanation
 from minrisk.summary.figures import named
 from minrisk.summary.text.findings import Table
@@ -40,27 +40,10 @@ class StepExplanation(Explanation):
         return super()._compared() | self.test_risk
 
 
-def with_next_step(acting_now: Explanation, decider: Decider, row: Rows, draw: Floats | None) -> Explanation:
-    """`acting_now` explains the best action on the results so far."""
-    cases = decider.scored(row)
-    steps = [int(decider.next_steps(part, cases)[0]) for part in range(len(decider.rule.parts))]
-    part = 0 if draw is None else int(decider.rule.part_for(draw)[0])
-    step, regrets = steps[part], decider.step_risks(part, cases)[0]
-    of_actions, of_tests = np.split(regrets, [len(decider.actions)])
-    least_loss = min((acting_now.adjusted_risk or acting_now.risk).values()) - of_actions.min()
+def weighed_tests(decider: Decider, part: int, cases: Scored, regrets: Floats, least_loss: float) -> dict[str, Any]:
+    """The two tables, from one row's step risks. `least_loss` is what it would lose if its class were known."""
+    belief, of_tests = decider.belief, regrets[len(decider.actions) :]
+    prices = belief.expected(cases.raw, decider.standing(part, cases).prices.scaled(belief.rescale))[0]
     left = np.flatnonzero(np.isfinite(of_tests))
-    runner_up = int(np.where(np.arange(len(regrets)) == step, np.inf, regrets).argmin())
-    tests, prices = [decider.tests[test] for test in left], decider.standing(part, cases).prices
-    chance = np.bincount(steps, decider.rule.shares, len(regrets)).astype(float)
-    changed: dict[str, Any] = {
-        "action": decider.steps[step],
-        "runner_up": decider.steps[runner_up],
-        "margin": max(float(regrets[runner_up] - regrets[step]), 0.0),
-        "no_reasons": None,
-        "chance": None if draw is None else named(decider.steps, chance),
-    }
-    return StepExplanation(
-        **{one.name: getattr(acting_now, one.name) for one in fields(Explanation)} | changed,
-        test_price=named(tests, decider.belief.expected(cases.raw, prices.scaled(decider.belief.rescale))[0, left]),
-        test_risk=named(tests, least_loss + of_tests[left]),
-    )
+    tests = [decider.tests[test] for test in left]
+    return {"test_price": named(tests, prices[left]), "test_risk": named(tests, least_loss + of_tests[left])}

@@ -14,7 +14,9 @@ from minrisk.solver.tuning import tune
 from minrisk.theory.rule import TableRule
 
 Method = Callable[[Prospects, Floats], LearntLookahead]
-_PRECISION, _PASSES = 0.02, 16
+_PASSES = 12
+_PRECISION, _MOST_RISE = 0.02, 10.0
+"""In the logs of the multipliers."""
 
 
 class LearntPopulation:
@@ -56,7 +58,11 @@ def fitted_within(goal: Goal, method: Method, rows: Prospects) -> tuple[LearntLo
         optimum = optimise(goal, population, _PRECISION)
     trials = optimum.trials
     if len(goal.constraints) > 1:
-        tune(trials, optimum.dual, first_step=0.5, passes=_PASSES)
+        tune(trials, optimum.dual, first_step=0.3, passes=_PASSES)
+        # Tests stand in for each other, so the limits may hover and never hold at once. Raising all prices ends that.
+        last, rise = trials.seen[-1], _PRECISION
+        while last.dual is not None and goal.excess(last.rates) and rise < _MOST_RISE:
+            last, rise = trials.attempt(Dual(last.dual.prior, last.dual.multipliers * np.exp(rise))), 1.5 * rise
     free = trials.attempt(Dual(population.prior, np.zeros(len(goal.constraints))))
     best = trials.plainest(trials.best()) if goal.excess(free.rates) else free
     return population.lookahead(best.rule), best.dual or optimum.dual
