@@ -90,13 +90,13 @@ def test_a_realised_loss_needs_its_own_class_filled_in_and_the_same_names():
 def test_a_deciding_loss_that_reads_hindsight_is_named():
     rows = pd.read_csv(shared("data/sba_loans.csv"))[["Term", "GrAppv", "ChgOffPrinGr", "Default"]]
     loss = mr.Loss({"approve": {0: "-0.05 * GrAppv", 1: "ChgOffPrinGr"}, "decline": {0: 0, 1: 0}})
-    with pytest.warns(mr.MinriskWarning, match="The loss reads 'ChgOffPrinGr'.*--realised-loss"):
+    with pytest.warns(mr.MinriskWarning, match="The loss reads 'ChgOffPrinGr'.*realised_loss="):
         mr.fit(mr.MinRisk(loss), rows, "Default", model="logistic", ignore=["ChgOffPrinGr"], folds=0, calibrate="none")
 
 
 def test_rows_with_no_label_are_an_error_unless_skipped_and_counted():
     rows = loans().assign(y=lambda rows: rows["y"].where(rows.index % 4 > 0))
-    with pytest.raises(mr.InputError, match=r"row 1 .*--skip-unlabelled"):
+    with pytest.raises(mr.InputError, match=r"row 1 .*unlabelled='skip'"):
         mr.evaluate(POLICY, rows, "y")
     summary = mr.evaluate(POLICY, rows, "y", unlabelled="skip", against="today")
     assert (summary.rows, summary.unlabelled_rows) == (3_000, 1_000)

@@ -186,5 +186,5 @@ def test_months_as_numbers_are_delayed_across_new_year_as_iso_months_are():
 
 def test_a_backtest_of_too_many_periods_is_refused():
     rows = {"p": [0.2, 0.7] * 20, "t": range(40)}
-    with pytest.raises(mr.InputError, match=r"1,000,000,000 periods .* --folds"):
+    with pytest.raises(mr.InputError, match=r"1,000,000,000 periods .* folds="):
         mr.fit(mr.MinError(), rows, [0, 1] * 20, time="t", folds=10**9)

@@ -116,7 +116,7 @@ def test_a_capacity_that_is_far_exceeded_is_warned_of(capped):
     for size in (10, 100, 5_000):
         capped.decide(usual[:size])
     unsure = np.r_[usual[:500], np.full(400, 0.5)]
-    with pytest.warns(mr.MinriskWarning, match="capacity of 10%.*--hard-capacity") as caught:
+    with pytest.warns(mr.MinriskWarning, match="capacity of 10%.*hard_capacity=True") as caught:
         share = (capped.decide(unsure) == "reject").mean()
     assert f"'reject' takes {share:.1%}" in str(caught[0].message)
     assert (capped.decide(unsure, hard_capacity=True) == "reject").sum() == 90

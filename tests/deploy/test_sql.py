@@ -197,14 +197,14 @@ def test_an_old_sqlglot_is_refused_with_the_remedy(monkeypatch):
 def test_a_random_rule_is_refused_with_the_alternatives():
     policy = policy_of(FIXED, SCORE)
     rule = Rule((TableRule.plain(2, 2), TableRule.constant(0, 2, 2)), np.array([0.5, 0.5]))
-    with pytest.raises(mr.InputError, match=r"random rule.*--randomize.*spark"):
+    with pytest.raises(mr.InputError, match=r"random rule.*randomize=True.*spark"):
         mr.to_sql(replace(policy, decider=replace(policy.decider, rule=rule)), "duckdb")
 
 
 def test_another_model_is_refused_by_name():
     rows = as_rows({"x": np.random.default_rng(0).normal(size=40)})
     policy = policy_of(FIXED, MODELS["kernel"](Training(rows, 2, labels=np.arange(40) % 2, features=("x",))))
-    with pytest.raises(mr.InputError, match=r"(?i)kernel.*--model logistic"):
+    with pytest.raises(mr.InputError, match=r"(?i)kernel.*model='logistic'"):
         mr.to_sql(policy, "duckdb")
 
 

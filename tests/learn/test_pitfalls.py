@@ -38,7 +38,7 @@ def test_a_column_given_by_its_values_is_no_feature():
 )
 def test_a_column_that_gives_away_the_class_is_named(leak):
     rows = table()
-    with pytest.warns(mr.MinriskWarning, match="'status' all but gives away the class.*--ignore"):
+    with pytest.warns(mr.MinriskWarning, match="'status' all but gives away the class.*ignore="):
         mr.fit(mr.MinError(), rows.assign(status=leak(rows["y"].to_numpy())), "y", **QUICK)
 
 
@@ -79,7 +79,7 @@ def test_counts_give_the_policy_and_the_figures_of_the_rows(bank):
 
 
 def test_weights_that_are_counts_name_the_flag(bank):
-    with pytest.warns(mr.MinriskWarning, match="--count"):
+    with pytest.warns(mr.MinriskWarning, match="counts="):
         mr.fit(mr.MinRisk(CALLS), bank[1], "y", sample_weight="n", **QUICK)
 
 
@@ -111,7 +111,7 @@ def test_a_numbering_that_predicts_nothing_is_left_out_in_any_order():
 @pytest.mark.parametrize("form", ["%d-%b-%y", "%m/%d/%y", "%Y-%m-%d", "%b %d, %Y", "%d.%m.%Y %H:%M"])
 def test_dates_in_any_form_are_left_out_and_suggest_time(form):
     rows = table().assign(opened=pd.date_range("1999-03-16", periods=200).strftime(form).repeat(3))
-    with pytest.warns(mr.MinriskWarning, match="--time opened"):
+    with pytest.warns(mr.MinriskWarning, match="time='opened'"):
         policy = mr.fit(mr.MinError(), rows, "y", **QUICK)
     assert policy.columns == ("a", "b")
     assert "Left out the column 'opened': it has dates" in policy.summary.notes[0]
@@ -126,7 +126,7 @@ def test_free_text_is_left_out():
 
 @pytest.mark.parametrize("name", ["subject_id", "customerId", "Patient No"])
 def test_a_repeated_key_is_never_a_number_and_names_the_flag(name):
-    with pytest.warns(mr.MinriskWarning, match=f"--group {name}"):
+    with pytest.warns(mr.MinriskWarning, match=f"groups='{name}'"):
         assert mr.fit(mr.MinError(), table().assign(**{name: np.arange(600) % 40}), "y", **QUICK).columns == ("a", "b")
 
 

@@ -84,8 +84,8 @@ def test_new_class_shares_get_a_prior_that_lowers_the_loss_and_ends_the_alarm(po
 
 
 def test_no_prior_is_suggested_for_a_moved_column_or_where_it_changes_no_action(policy):
-    assert "--prior" not in str(mr.monitor(policy, shifted(loans(3_000, 1), "debt", "mean", 0.6)))
-    assert "--prior" not in str(mr.monitor(fitted(0, 2_000, criterion=mr.Minimax(LOSS)), with_more_bad(4_000)))
+    assert "with_prior" not in str(mr.monitor(policy, shifted(loans(3_000, 1), "debt", "mean", 0.6)))
+    assert "with_prior" not in str(mr.monitor(fitted(0, 2_000, criterion=mr.Minimax(LOSS)), with_more_bad(4_000)))
 
 
 def test_a_change_of_meaning_shows_only_with_labels(policy):
@@ -223,7 +223,7 @@ def test_labels_that_come_sooner_for_one_class_bring_no_advice_to_recalibrate(po
     result = mr.monitor(policy, rows.with_columns(pl.when(pl.Series(has_come)).then("y").alias("y")), "y")
     [message] = [finding.message for finding in result.findings if finding.kind == "calibration"]
     assert "gets its labels sooner, change nothing" in message
-    assert "--calibrate" not in message
+    assert "calibrate=" not in message
 
 
 def test_rows_that_come_in_groups_raise_no_alarm_once_the_groups_are_named():
@@ -234,7 +234,7 @@ def test_rows_that_come_in_groups_raise_no_alarm_once_the_groups_are_named():
     policy = mr.fit(mr.MinRisk(LOSS), visits(0), "y", model="logistic", groups="customer", ignore=["month"], folds=2)
     assert all(mr.monitor(policy, visits(seed), "y", groups="customer").ok for seed in range(1, 6))
     assert ("column", "debt") in serious(mr.monitor(policy, visits(1, shift=1.0), groups="customer"))
-    assert any("--group COLUMN" in note for note in mr.monitor(policy, visits(1)).notes)
+    assert any("groups=COLUMN" in note for note in mr.monitor(policy, visits(1)).notes)
 
 
 def test_lines_with_vast_counts_are_judged_as_their_cases_would_be(policy):

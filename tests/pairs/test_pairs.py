@@ -118,7 +118,7 @@ def test_every_route_gives_the_same_policy_actions_and_figures(pair, command):
     assert mr.evaluate(loaded, loans(1), "outcome", **roles(pair)) == measured
 
     if policy.tests:
-        with pytest.raises(mr.InputError, match=r"SQL.*orders tests.*Use minrisk decide"):
+        with pytest.raises(mr.InputError, match=r"SQL.*orders tests.*Use policy.run"):
             mr.to_sql(loaded, "duckdb")
         return
     database = DuckDB()

@@ -54,7 +54,7 @@ def test_a_hard_capacity_is_optimal_for_its_input(seed, capacity):
 
 
 def test_a_hard_capacity_needs_a_capacity():
-    with pytest.raises(mr.InputError, match="--capacity"):
+    with pytest.raises(mr.InputError, match="capacity="):
         mr.fit(mr.MinRisk(REVIEW), cases(9), model=P).decide(cases(9), hard_capacity=True)
 
 
@@ -64,7 +64,7 @@ def test_a_missing_score_or_amount_is_an_error_or_takes_the_named_action(column)
     policy = mr.fit(mr.MinRisk(REVIEW), X, model=P)
     expected = policy.decide(X)
     X[column][4], expected[4] = np.nan, "flag"
-    with pytest.raises(mr.InputError, match=r"row 5.*--on-missing"):
+    with pytest.raises(mr.InputError, match=r"row 5.*on_missing="):
         policy.decide(X)
     assert np.array_equal(policy.decide(X, on_missing="flag"), expected)
 

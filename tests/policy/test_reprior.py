@@ -58,7 +58,7 @@ def test_promises_that_a_new_prior_breaks_are_warned_of():
 
 
 def test_scores_of_unknown_prior_cannot_be_moved():
-    with pytest.raises(mr.InputError, match="--trained-prior"):
+    with pytest.raises(mr.InputError, match="trained_prior="):
         mr.fit(mr.MinError(), [[0.2, 0.8]], model=mr.Scores(proba={0: 0, 1: 1})).with_prior({0: 0.5})
 
 

@@ -55,14 +55,14 @@ def test_a_file_as_people_save_it_reads_as_the_clean_one(saved, form):
 @pytest.mark.parametrize("encoding", ["gb18030", "utf-16", "utf-16-le"])
 def test_another_encoding_must_be_named(saved, encoding):
     path = saved(CLEAN.encode(encoding))
-    with pytest.raises(InputError, match="--encoding"):
+    with pytest.raises(InputError, match="encoding="):
         read(path)
     assert_clean(read(path, encoding=encoding))
 
 
 @pytest.mark.usefixtures("small_blocks")
 def test_a_late_byte_that_is_no_text_is_placed(saved):
-    with pytest.raises(InputError, match=r"Line 102 .*--encoding"):
+    with pytest.raises(InputError, match=r"Line 102 .*encoding="):
         read(saved(b"id,p\n" + b"a,0.5\n" * 100 + b"\xe9,0.5\n"))
 
 
@@ -75,7 +75,7 @@ def test_a_first_decimal_after_100_000_rows_is_kept(saved):
 @pytest.mark.parametrize(("row", "count"), [("009,0.5", 2), ("009,0,5,good", 4), ("Total", 1)])
 @pytest.mark.parametrize("only_needed", [False, True])
 def test_a_row_of_another_width_is_refused(saved, row, count, only_needed):
-    with pytest.raises(InputError, match=rf"line 4 .* has {count} field.*header has 3.*--separator"):
+    with pytest.raises(InputError, match=rf"line 4 .* has {count} field.*header has 3.*separator="):
         read_table(saved(f"{CLEAN}{row}\n010,0.5,good\n"), ReadOptions(), Wanted(["p"], only=only_needed))
 
 
@@ -177,7 +177,7 @@ def test_a_column_that_only_the_loss_asks_for_is_blamed_on_the_loss(saved):
 
 def test_one_column(saved):
     assert read(saved("p\n0,5\n0,25\n"), decimal="comma").numbers("p").tolist() == [0.5, 0.25]
-    with pytest.raises(InputError, match="--decimal comma"):
+    with pytest.raises(InputError, match="decimal='comma'"):
         read(saved("p\n0,5\n0,25\n"))
     assert len(read(saved('p\n0.5\n""\nNA\n'))) == 3
     with pytest.warns(MinriskWarning, match="empty lines are skipped"):

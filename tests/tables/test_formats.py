@@ -35,7 +35,7 @@ def write(source, path, action="go"):
     [("5.1,3.5,1\n4.9,3,0\n", "1"), ("5.1,3.5,1\n4.9,3,0\n", "x3"), ("5.1,?,iris\n4.9,3,iris\n", "iris")],
 )
 def test_a_row_of_data_is_not_taken_for_the_header(saved, text, target):
-    with pytest.raises(InputError, match=r"no header.*'5\.1'.*--no-header"):
+    with pytest.raises(InputError, match=r"no header.*'5\.1'.*Add a header row"):
         read(saved(text), target)
     rows = read(saved(text), "x3", no_header=True)
     assert (rows.columns, rows.numbers("x1").tolist()) == (("x1", "x2", "x3"), [5.1, 4.9])
@@ -50,7 +50,7 @@ def test_numbers_may_name_columns(saved, header):
 
 def test_a_sheet_may_lack_a_header(workbook):
     path = workbook(Data=[[0.5, 1], [0.25, 0]])
-    with pytest.raises(InputError, match="--no-header"):
+    with pytest.raises(InputError, match="Add a header row"):
         read(path, "1")
     assert read(path, "x1", no_header=True).numbers("x1").tolist() == [0.5, 0.25]
 

@@ -123,7 +123,7 @@ def test_numbers_and_formulas(cell, text, separator, value):
     ],
 )
 def test_a_cell_with_two_readings_is_refused(cell, text, separator):
-    with pytest.raises(mr.InputError, match=r"line 2 .*'pass' under class 'bad'.*--decimal"):
+    with pytest.raises(mr.InputError, match=r"line 2 .*'pass' under class 'bad'.*decimal="):
         cell(text, separator)
 
 

@@ -73,7 +73,7 @@ def test_no_digit_is_lost(column):
 
 @pytest.mark.parametrize(("text", "separator"), [("1,234", ","), ("1,234", ";"), ("1.234", ";"), ("1,234", "\t")])
 def test_a_number_with_two_readings_names_the_row_the_column_and_the_flag(column, text, separator):
-    with pytest.raises(InputError, match=rf"line 3 .*column 'x' holds '{text}'.*--decimal point.*--decimal comma"):
+    with pytest.raises(InputError, match=rf"line 3 .*column 'x' holds '{text}'.*decimal='point'.*decimal='comma'"):
         column(["5", text], separator).numbers("x")
     as_point, as_comma = (1234, 1.234) if "," in text else (1.234, 1234)
     assert column([text], separator, decimal="point").numbers("x")[0] == as_point
@@ -84,12 +84,12 @@ def test_other_cells_settle_a_decimal_mark_but_never_a_thousands_separator(colum
     assert column(["0,5", "1,234"], ";").numbers("x").tolist() == [0.5, 1.234]
     assert column(["0.5", "1.234"], ";").numbers("x").tolist() == [0.5, 1.234]
     for cells in (["0,5", "1.234"], ["0.5", "1,234"], ["0,5", "0.5", "1,234"]):
-        with pytest.raises(InputError, match="--decimal"):
+        with pytest.raises(InputError, match="decimal="):
             column(cells, ";").numbers("x")
 
 
 def test_a_stated_decimal_mark_refuses_the_other(column):
-    with pytest.raises(InputError, match="'0,5', which is not a number with --decimal point"):
+    with pytest.raises(InputError, match="'0,5', which is not a number with a decimal point"):
         column(["0,5"], decimal="point").numbers("x")
 
 
@@ -99,7 +99,7 @@ def test_a_stated_decimal_mark_refuses_the_other(column):
 def test_a_word_among_numbers_is_named(column, text):
     rows = column(["0.1", "0.2", text, "0.4"])
     for use in (rows.numbers, rows.is_numeric):
-        with pytest.raises(InputError, match=rf"line 4 .*data row 3.*column 'x' holds '{text}'.*--missing"):
+        with pytest.raises(InputError, match=rf"line 4 .*data row 3.*column 'x' holds '{text}'.*missing="):
             use("x")
 
 
@@ -130,7 +130,7 @@ def test_text_makes_categories_of_numbers(column):
     rows = column(["007", "7", "007"], text=["X"])
     assert not rows.is_numeric("x")
     assert rows.categories("x").values == ("007", "7")
-    with pytest.raises(InputError, match="Unknown column 'y' in --text"):
+    with pytest.raises(InputError, match="Unknown column 'y' in text="):
         column(["1"], text=["y"]).is_numeric("x")
 
 

@@ -56,7 +56,7 @@ def test_the_one_sheet_with_the_columns_is_found(workbook):
 
 def test_two_sheets_with_the_columns_need_the_flag(workbook):
     path = workbook(March=TABLE, April=[["p"], [0.75]])
-    with pytest.raises(InputError, match=r"'March', 'April'.*--sheet"):
+    with pytest.raises(InputError, match=r"'March', 'April'.*sheet="):
         read(path)
     assert read(path, sheet="april").numbers("p").tolist() == [0.75]
     with pytest.raises(InputError, match="Unknown sheet 'May'"):

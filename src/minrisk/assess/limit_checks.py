@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 
 from minrisk.assess.intervals import Weighting, measured_rate
 from minrisk.assess.totals import Totals
+from minrisk.basics.messages import option
 from minrisk.data.names import listed, sorted_labels
 from minrisk.limits.limit import Limit
 from minrisk.limits.verdict import Rate
@@ -75,7 +76,7 @@ def _remedy(summary: Summary, check: LimitCheck) -> str:
     """Fitting again helps only where the rows measured are not those just fitted on."""
     remedy = "Tighten it to leave a margin" if summary.measured_on in JUST_FITTED else "Fit again on rows like these"
     if check.actions and not check.classes and not summary.tests:
-        remedy += ", or decide with --hard-capacity"
+        remedy += f", or decide with {option('hard_capacity')}"
     if summary.measured_on == "backtest":
         return f"Fits to the past did not keep it in the periods that followed. {remedy}."
     return f"{remedy}."

@@ -9,6 +9,7 @@ from minrisk.assess.curve_inputs import Measured
 from minrisk.assess.what_if import class_shares
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.data.names import listed
 from minrisk.decision.batches import incomplete, read_rows
 from minrisk.evidence.calibration.affine import fit_affine
@@ -45,7 +46,10 @@ def goal_of(policy: Policy) -> Goal:
 
 def limit_named(goal: Goal, name: str | int) -> Limit:
     if not goal.limits:
-        raise InputError("This policy has no limit on a rate. Fit it with --limit, --max-error or --capacity.")
+        raise InputError(
+            f"This policy has no limit on a rate. Fit it with {option('limits')}, {option('max_error')} or "
+            f"{option('capacity')}."
+        )
     if not isinstance(name, str):
         found = goal.limits[name : name + 1]
     else:

@@ -4,6 +4,7 @@ import numpy as np
 
 from minrisk.assess.class_section import RowSample
 from minrisk.basics.arrays import Floats
+from minrisk.basics.messages import option
 from minrisk.basics.privacy import pools_of_enough
 from minrisk.evidence.calibration.maps import Calibration
 from minrisk.evidence.calibration.select import fit_calibration
@@ -79,8 +80,7 @@ def changed_shares(summary: Summary, prior: Floats, expected: Floats | None, row
         return None
     return (
         f"Class {str(summary.classes[j])!r} counts for {percent(prior[j])} here, and the policy expects "
-        f"{percent(expected[j])}. "
-        "If these are the shares to expect, give them with --prior (with_prior in Python)."
+        f"{percent(expected[j])}. If these are the shares to expect, give them with {option('with_prior')}."
     )
 
 
@@ -98,5 +98,5 @@ def broken_promise_warning(summary: Summary, cause: str | None) -> str:
     if cause is not None:
         return f"{words} {cause}"
     if summary.calibration in (None, "none") and not summary.tests_used:
-        return words + " Fit with labels and --calibrate affine, or on rows more like these."
+        return words + f" Fit with labels and {option('calibrate', 'affine')}, or on rows more like these."
     return words + " Fit another model, or on rows more like these."

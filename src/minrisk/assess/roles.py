@@ -8,6 +8,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError, held_warnings
+from minrisk.basics.messages import option
 from minrisk.data.cases import Cases
 from minrisk.data.draws import keys_of
 from minrisk.data.frames import as_array, as_rows
@@ -41,11 +42,12 @@ class Roles:
             raise InputError(f"unlabelled is {self.unlabelled!r}. Give 'skip' to leave such rows out, or 'error'.")
         if self.delay is not None and self.time is None:
             raise InputError(
-                "A delay needs each row's time. Give --time COLUMN (time=), or leave out --delay (delay=)."
+                f"A delay needs each row's time. Give {option('time', ...)}, or leave out {option('delay')}."
             )
         if self.y is None and (self.against is not None or self.realised_loss is not None or self.skips):
             raise InputError(
-                "--against, --realised-loss and --skip-unlabelled all need labels. Give --target COLUMN (y in Python)."
+                f"{option('against')}, {option('realised_loss')} and {option('unlabelled')} all need labels. Give "
+                f"{option('y', ...)}."
             )
 
     @property
@@ -101,7 +103,7 @@ class Roles:
         """A label that is missing is an error, or else has the code −1."""
         labels = _categories(self.y, rows, "y")
         if not self.skips:
-            problem = "is missing. Fill it in, or leave such rows out with --skip-unlabelled (unlabelled='skip')."
+            problem = f"is missing. Fill it in, or leave such rows out with {option('unlabelled')}."
             rows.refuse(labels.codes < 0, self.y if isinstance(self.y, str) else "y", problem)
         return labels
 
@@ -198,7 +200,11 @@ def _complete(given: Any, rows: Rows, argument: str, what: str) -> Categories:
 def _counts(rows: Rows, name: str) -> Floats:
     counts = rows.numbers(name)
     is_count = (counts >= 0) & (counts <= 1e15) & (counts == np.floor(counts))
-    rows.refuse(~is_count, name, "is not a count. Give a whole number, 0 or more; for other weights, use --weight.")
+    rows.refuse(
+        ~is_count,
+        name,
+        f"is not a count. Give a whole number, 0 or more; for other weights, use {option('sample_weight')}.",
+    )
     return counts
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from minrisk.assess.totals import Totals, rows_by_value
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.data.periods import bins, level_count, period_starts
 from minrisk.data.times import Times, require_one_kind
 
@@ -91,7 +92,7 @@ class Timeline:
         if period not in self.stretches:
             if len(self.stretches) == MOST_PERIODS:
                 raise InputError(
-                    f"The rows fall into more than {MOST_PERIODS:,} periods. Give longer ones with --every (every=), "
+                    f"The rows fall into more than {MOST_PERIODS:,} periods. Give longer ones with {option('every')}, "
                     "such as 7d or 1mo."
                 )
             self.stretches[period] = self._new_stretch()

@@ -5,6 +5,7 @@ import numpy as np
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.totals import AGAINST, PAID, Totals
 from minrisk.basics.arrays import Floats
+from minrisk.basics.messages import option
 from minrisk.data.cases import Cases
 from minrisk.decision.decider import Decider
 from minrisk.stats.shares import share_gap
@@ -45,7 +46,9 @@ class Unlabelled:
         summary, rows = summary.replace(unlabelled_rows=self.rows), self.rows + labelled_rows
         skipped = f"{self.rows:,} of the {rows:,} rows have no label, and were left out."
         if not self._weight.any():
-            assumption = "The figures cover the others. To check that today's rule did not pick them, give --against."
+            assumption = (
+                f"The figures cover the others. To check that today's rule did not pick them, give {option('against')}."
+            )
             return summary.with_notes(f"{skipped} {assumption}")
         scale = labelled_rows / totals.rows
         every = self._weight + scale * totals.taken_by(AGAINST).sum(axis=0)

@@ -10,7 +10,7 @@ from minrisk.basics.record import Record
 
 class _Stored(Record):
     text: str
-    kind: Kind = "general"
+    kind: Kind
     option: str | None = Field(default=None, pattern=r"^[a-z_]+$")
     command_line: str | None = None
 

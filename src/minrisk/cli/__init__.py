@@ -12,7 +12,6 @@ from typing import NoReturn
 
 from minrisk.basics.atomic import is_closed_pipe
 from minrisk.basics.errors import InfeasibleError, InputError, MinriskWarning
-from minrisk.basics.messages import on_command_line
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
@@ -32,7 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
     _print_once.cache_clear()
     try:
-        with on_command_line(), warnings.catch_warnings():
+        with warnings.catch_warnings():
             warnings.simplefilter("always", MinriskWarning)
             warnings.showwarning = lambda message, *place, **more: _print_once(str(message))
             try:

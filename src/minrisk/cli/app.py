@@ -6,6 +6,7 @@ import typer
 from typer.core import TyperArgument, TyperCommand, TyperGroup
 
 from minrisk import __version__
+from minrisk.basics.messages import on_command_line
 from minrisk.cli.decide import decide
 from minrisk.cli.demo import demo
 from minrisk.cli.evaluate import evaluate
@@ -35,7 +36,8 @@ class _PlainHelp:
 class _Command(_PlainHelp, TyperCommand):
     def invoke(self, ctx: Any) -> Any:
         check_files(ctx)
-        return super().invoke(ctx)
+        with on_command_line():
+            return super().invoke(ctx)
 
 
 class _Group(_PlainHelp, TyperGroup):

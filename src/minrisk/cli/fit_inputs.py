@@ -1,6 +1,5 @@
 """The model, the rows and the loss that `fit`'s flags name."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 
 from minrisk.assess.roles import Roles
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import on_command_line
 from minrisk.cli.log_flags import LogFlags
 from minrisk.cli.pairs import pairs, shares
 from minrisk.data.labels import classes_of
@@ -108,8 +108,6 @@ def read_inputs(
 
 
 def _read_loss(path: Path, options: ReadOptions, classes: Sequence[Label] | None) -> Loss:
-    try:
+    # Here the plain flags belong to the data.
+    with on_command_line(sheet="--loss-sheet", separator="--loss-separator"):
         return read_loss_with(path, options, classes)
-    except InputError as error:
-        # Here the plain flags belong to the data.
-        raise InputError(re.sub(r"--(sheet|separator)\b", r"--loss-\1", str(error))) from None

@@ -8,6 +8,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.criteria.base import (
     Criterion,
     as_loss,
@@ -22,9 +23,7 @@ from minrisk.limits.text import quoted
 from minrisk.solver.goal import Goal
 from minrisk.theory.loss import Loss
 
-_NEEDS_A_LIMIT = (
-    "Neyman-Pearson needs a limit on a class's error. Give --max-error CLASS=RATE, or max_error={class: rate}."
-)
+_NEEDS_A_LIMIT = f"Neyman-Pearson needs a limit on a class's error. Give {option('max_error', ...)}."
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.data.containers import distinct_values, is_categorical, typed_numbers, with_zones_as_text
 from minrisk.data.names import Label, listed
 from minrisk.data.numerals import Notation, currencies, marks_in, missing_codes, why_no_number, without_codes
@@ -93,8 +94,8 @@ class ColumnRows(Rows):
             return distinct_values(with_zones_as_text(self.column(name)) if keep_zones else self.column(name))
         except TypeError:
             raise InputError(
-                f"Column {name!r} of {self.source} holds lists or the like, not one value per row. "
-                "Split it into columns, or leave it out with --ignore (ignore= in fit)."
+                f"Column {name!r} of {self.source} holds lists or the like, not one value per row. Split it into "
+                f"columns, or leave it out with {option('ignore')}."
             ) from None
 
     def _categories(self, name: str) -> Categories:

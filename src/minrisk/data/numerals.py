@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from minrisk.basics.messages import option, worded
+
 # In any letter case. Categories have a shorter list, as `none` is a fine name for one.
 NO_NUMBER = frozenset({"", "na", "n/a", "#n/a", "n.a.", "<na>", "nan", "null", "none", "\\n", "?", "-", "–", "—", "."})
 CURRENCY = "[$€£¥₹₩₽₺₪₫₱₦฿元円]"
@@ -79,18 +81,21 @@ def why_no_number(text: str, notation: Notation) -> str:
     """Continues "… holds 'text', "."""
     found = readings(text)
     if len(found) == 2:
-        return (
-            f"which could be {found['.']:.15g} or {found[',']:.15g}. "
-            "Say which: --decimal point for the first, --decimal comma for the second. In Python, convert "
-            "the column to numbers."
+        choice = f"{option('decimal', 'point')} for the first, {option('decimal', 'comma')} for the second"
+        remedy = worded(
+            "decimal",
+            python=f"Convert it to a number. For a loss file, give {choice}.",
+            command_line=f"Say which: {choice}.",
         )
+        return f"which could be {found['.']:.15g} or {found[',']:.15g}. {remedy}"
     if found:
-        return f"which is not a number with --decimal {'point' if notation.mark == '.' else 'comma'}. Correct either."
+        mark = "point" if notation.mark == "." else "comma"
+        stated = worded("decimal", python=f"a decimal {mark}", command_line=option("decimal", mark))
+        return f"which is not a number with {stated}. Correct either."
     if is_amount(text):
         return "which is not a plain number. Save the column without a currency or accounting format."
     return (
-        f"which is not a number. Correct it, or add --missing {text[:40]!r} (missing= in fit) if it stands for a "
-        "missing value."
+        f"which is not a number. Correct it, or add {option('missing', [text[:40]])} if it stands for a missing value."
     )
 
 

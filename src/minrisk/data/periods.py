@@ -6,13 +6,13 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.data.dates import DAY, MONTH
 from minrisk.data.times import Times, duration
 
 _CALENDAR = (("s", 1), ("m", 1), ("h", 1), ("D", 1), ("M", 1), ("M", 3), ("Y", 1), ("Y", 5), ("Y", 50), ("Y", 500))
 _WIDTHS = [step * 10.0**power for power in range(-9, 300) for step in (1, 5)]
 
-_EVERY = "--every (every=)"
 _FIRST_MONDAY = 4 * DAY
 
 
@@ -28,8 +28,8 @@ def periods_every(times: Times, every: Any) -> Floats:
     """Each row's period. It depends on the row's own time alone, so every batch and partition agrees."""
     if every is None:
         return times.values
-    if not (span := duration(every, times, _EVERY)):
-        raise InputError(f"{_EVERY} is {every!r}. Give a span above 0, such as 7d.")
+    if not (span := duration(every, times, option("every"))):
+        raise InputError(f"{option('every', every)} is no length of time. Give a span above 0, such as 7d.")
     # 0.3 / 0.1 is a little under 3.
     return calendar_periods(times.local, span) if times.are_dates else np.floor(times.values / span + 1e-9)
 

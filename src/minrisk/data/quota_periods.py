@@ -8,6 +8,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.data.dates import DAY, Dates
 from minrisk.data.names import name_key
 from minrisk.data.periods import calendar_periods
@@ -104,7 +105,7 @@ def _as_given(column: TimeColumn) -> Floats:
         f"A quota per {column.name} holds for each value, so {one!r} and {other!r} would each get a whole one, in the "
         f"same {unit}. Name the period: per {unit}({column.name}). There are also "
         f"{', '.join(other for other in UNITS if other != unit)}."
-        + ("" if dates.rank is None else f" If these numbers are no times, add --text {column.name} (text= in fit).")
+        + ("" if dates.rank is None else f" If these numbers are no times, add {option('text', [column.name])}.")
     )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Ints
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.basics.size_limits import check_limit
 from minrisk.data.cases import Cases
 from minrisk.data.periods import period_starts
@@ -71,7 +72,7 @@ def backtest(cases: Cases, count: int, delay: float, seed: int) -> list[Split]:
     fit to a handful of cases would say nothing of the policy.
     """
     assert cases.times is not None
-    check_limit(count, _MOST_PERIODS, "periods to backtest", "Give fewer with --folds (folds=).")
+    check_limit(count, _MOST_PERIODS, "periods to backtest", f"Give fewer with {option('folds')}.")
     times = cases.times.values
     distinct, rows = np.unique(times, return_counts=True)
     starts = period_starts(distinct, rows.astype(float), cases.times.are_dates, count + 1)
@@ -84,7 +85,7 @@ def backtest(cases: Cases, count: int, delay: float, seed: int) -> list[Split]:
     splits = [split for split, draws in zip(periods, learnt, strict=True) if draws >= fewest]
     if not splits:
         why = "all the rows have one time" if len(distinct) == 1 else "no period has earlier labels of two classes"
-        remedy = "Shorten --delay (delay=), or give rows" if delay else "Give rows"
+        remedy = f"Shorten {option('delay')}, or give rows" if delay else "Give rows"
         raise InputError(f"A backtest fits on the past, and here {why}. {remedy} that cover a longer time.")
     first = splits[0].train
     one, other = (WarmUp(first[train], first[test]) for train, test in folds(cases.take(first), 2, seed))

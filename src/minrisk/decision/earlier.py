@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.basics.errors import InputError, warn
+from minrisk.basics.messages import option
 from minrisk.data.containers import is_series
 from minrisk.data.frames import ArrayRows, as_rows, is_unnamed
 from minrisk.data.names import listed, matches, position_of
@@ -27,7 +28,7 @@ def read_earlier(decider: Decider, after: Any) -> Earlier | None:
     if after is None or (isinstance(after, list | tuple) and not after):
         return None
     if not decider.quotas:
-        warn("The policy has no quota, so --after (after=) changes nothing.")
+        warn(f"The policy has no quota, so {option('after')} changes nothing.")
         return None
     needed = earlier_columns(decider)
     wanted = f"Give the rows that are already decided, with the columns {listed(needed)}"

@@ -8,6 +8,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError, warn
+from minrisk.basics.messages import option
 from minrisk.data.names import listed
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import incomplete
@@ -56,16 +57,15 @@ def _without_prices(decider: Decider) -> Decider:
 
 def _hard_capacities(decider: Decider, n: int) -> list[Cap]:
     if not decider.shares:
-        raise InputError("A hard capacity needs a policy with a capacity. Fit it with --capacity ACTION=SHARE.")
+        raise InputError(f"A hard capacity needs a policy with a capacity. Fit it with {option('capacity', ...)}.")
     caps = []
     for limit in decider.shares:
         # The allowance keeps 0.29 × 100 from rounding down to 28.
         name, most = listed(compress(decider.actions, limit.actions)), int(limit.bound * n * (1 + 1e-12))
         if n and not most:
             warn(
-                f"A capacity of {100 * limit.bound:.3g}% leaves no place for {name} among {n:,} row(s). Decide on "
-                f"at least {ceil((1 - 1e-12) / limit.bound):,} at once, or without --hard-capacity (hard_capacity "
-                "in Python)."
+                f"A capacity of {100 * limit.bound:.3g}% leaves no place for {name} among {n:,} row(s). Decide on at "
+                f"least {ceil((1 - 1e-12) / limit.bound):,} at once, or without {option('hard_capacity')}."
             )
         words = f"the capacity of {name}, {most:,} rows,"
         caps.append(Cap(limit.actions, np.zeros(n, np.intp), np.ones(n), np.array([float(most)]), words))

@@ -10,6 +10,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError, warn
+from minrisk.basics.messages import option
 from minrisk.data.names import listed
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
@@ -142,9 +143,9 @@ class InputCheck:
             over = share_gap(share, rows, limit.bound, decider.reference.rows if decider.reference else 1_000)
             if min(over, share_gap(share, rows, min(_FAR_OVER * limit.bound, 1))) > _STANDARD_ERRORS:
                 warn(
-                    f"{listed(compress(decider.actions, limit.actions))} takes {share:.1%} of "
-                    f"these rows, far over its capacity of {100 * limit.bound:.3g}%. To keep to it, decide with "
-                    "--hard-capacity (hard_capacity=True in Python); or fit again on rows like these."
+                    f"{listed(compress(decider.actions, limit.actions))} takes {share:.1%} of these rows, far over its "
+                    f"capacity of {100 * limit.bound:.3g}%. To keep to it, decide with {option('hard_capacity')}; or "
+                    "fit again on rows like these."
                 )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.data.names import Label
 
 
@@ -16,8 +17,8 @@ def column_values(actions: Sequence[Label]) -> list[Label]:
 def check_free(output: object, taken: Iterable[str]) -> None:
     """Engines ignore the case of a name."""
     if not isinstance(output, str) or not output.strip():
-        raise InputError(f"The new column needs a name, but output (--column) is {output!r}.")
+        raise InputError(f"The new column needs a name, and {option('output', output)} gives none.")
     if output.casefold() in {name.casefold() for name in taken}:
         raise InputError(
-            f"The table already has a column {output!r}. Give the new one another name with output= (--column)."
+            f"The table already has a column {output!r}. Give the new one another name with {option('output')}."
         )

@@ -9,6 +9,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option, worded
 from minrisk.basics.record import Vector, require
 from minrisk.data.names import Label, as_label, listed, matches, name_key, position_of
 from minrisk.data.rows import Rows
@@ -84,17 +85,17 @@ class Scores:
             raise InputError("Give exactly one of proba, logit, loglik and score; or an answer.")
         if (self.confidence is not None) + (self.logprob is not None) != (self.answer is not None):
             raise InputError(
-                "An answer goes with one column that says how sure it is. Give --answer with --answer-confidence or "
-                "--answer-logprob (answer= with confidence= or logprob=)."
+                f"An answer goes with one column that says how sure it is. Give {option('answer')} with "
+                f"{option('answer_confidence')} or {option('answer_logprob')}."
             )
         if self.answer is not None:
             return
         given = getattr(self, self.scale)
         is_pattern = isinstance(given, str) and given.count(PLACEHOLDER) == 1
         if not (is_pattern or (isinstance(given, Mapping) and given)):
+            form = worded("proba", python="{class: column}", command_line="CLASS=COLUMN")
             raise InputError(
-                f"{self.scale} is {given!r}, which names no class. Give CLASS=COLUMN ({{class: column}} in Python), "
-                "or a pattern such as 'p_{class}'."
+                f"{self.scale} is {given!r}, which names no class. Give {form}, or a pattern such as 'p_{{class}}'."
             )
         if self.trained_prior is not None and self.scale in ("loglik", "score"):
             raise InputError(f"A trained prior applies to proba and logit; {self.scale} holds no prior. Leave it out.")
@@ -213,7 +214,7 @@ class ScoreColumns(Evidence):
             row, column = np.argwhere(np.isnan(values))[0]
             raise InputError(
                 f"In {rows.place(row)}, the score in column {self.columns[column]!r} is missing. Fill it in, or name "
-                "an action for such rows with decide's --on-missing."
+                f"an action for such rows when you decide, with {option('on_missing')}."
             )
         return values
 

@@ -102,9 +102,13 @@ def _posterior_cuts(decider: Decider, rule: PureRule) -> tuple[Quantity, list[Cu
     return quantity, cuts, actions
 
 
+def always(action: Label) -> str:
+    return f"always {action}"
+
+
 def _sentences(quantity: str, cuts: list[Cut], actions: Sequence[Label]) -> list[str]:
     if not cuts:
-        return [f"always {actions[0]}"]
+        return [always(actions[0])]
     lines = [f"{actions[-1]} when {quantity} {'≥' if cuts[-1].goes_up else '>'} {cuts[-1].text}"]
     for band in range(len(cuts) - 1, 0, -1):
         low, high = cuts[band - 1], cuts[band]

@@ -5,6 +5,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.decision.decider import Decider
 from minrisk.evidence.known.classes import KnownClasses
+from minrisk.explain.band_text import always
 from minrisk.explain.region_text import (
     with_intervals,
     with_no_observation,
@@ -66,7 +67,7 @@ def remeasure(decider: Decider, summary: Summary, space: Space | None = None) ->
     if split is not None:
         return with_split_described(summary, split, known.columns)
     # A posterior of exactly 0 or 1 lies in no band of the thresholds, and may get an action of its own.
-    is_misworded = summary.rule[0].startswith("always ") and np.count_nonzero(prior @ rate > 1e-12) > 1
+    is_misworded = summary.rule[0] in map(always, summary.actions) and np.count_nonzero(prior @ rate > 1e-12) > 1
     if is_misworded and not decider.rule.is_random:
         summary = summary.replace(rule=summary.regions or (f"{summary.rule[0]}, except where x rules a class out",))
     return summary

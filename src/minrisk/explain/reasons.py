@@ -7,6 +7,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.decision.actions import draws_of
@@ -145,7 +146,7 @@ def reasons(
     first_row: int = 0,
 ) -> Reasons:
     """`taken` are the actions really taken, whatever settled them. `id`, `seed` and `first_row` are `decide`'s."""
-    decider.refuse_tests("Giving reasons", "Use explain (--explain ROW), which weighs each test against acting now.")
+    decider.refuse_tests("Giving reasons", f"Use {option('explain', ...)}, which weighs each test against acting now.")
     rows = decider.evidence.completed(rows)
     check_count(decider, n)
     draws = draws_of(decider, rows, id, seed, first_row)
@@ -177,7 +178,7 @@ def reasons(
 def check_count(decider: Decider, n: object) -> None:
     most = max(len(decider.columns), _MOST_PADDING)
     if isinstance(n, bool) or not isinstance(n, int | np.integer) or not 1 <= n <= most:
-        raise InputError(f"--reasons (n in Python) is {n!r}. Give a whole number from 1 to {most:,}.")
+        raise InputError(f"{option('reasons', n)} is not usable. Give a whole number from 1 to {most:,}.")
 
 
 def observation(name: str, value: Label | None) -> str:

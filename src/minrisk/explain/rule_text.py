@@ -7,7 +7,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats
 from minrisk.decision.decider import Decider
 from minrisk.evidence.scores import ScoreColumns
-from minrisk.explain.band_text import column_words, is_rounded, moves_scores, posterior_bands, posterior_words
+from minrisk.explain.band_text import always, column_words, is_rounded, moves_scores, posterior_bands, posterior_words
 from minrisk.summary.limits import correct_mask
 from minrisk.summary.record import Summary
 from minrisk.theory.formula import Formula, Operation, evaluate_formula, formula_columns, formula_text
@@ -104,7 +104,7 @@ def _table_words(decider: Decider, rule: TableRule) -> str:
     loss = decider.loss
     charges = rule.penalty + rule.price[:, None]
     if not rule.weight.any() and (is_free := ~regret(charges).any(axis=1)).any():
-        return f"always {loss.actions[is_free.argmax()]}"
+        return always(loss.actions[is_free.argmax()])
     weighted = bool(_weighting_words(rule))
     classes = len(loss.classes)
     names_classes = not loss.columns and loss.actions[:classes] == loss.classes

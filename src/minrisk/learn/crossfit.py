@@ -7,6 +7,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import warn
+from minrisk.basics.messages import option
 from minrisk.basics.parallel import map_blocks
 from minrisk.basics.privacy import EXERCISE_ROWS, FEWEST_IN_AN_EXERCISE
 from minrisk.basics.progress import progress
@@ -102,7 +103,7 @@ def _checked(evidence: Evidence, training: Training) -> list[str]:
     if evidence.has_densities and is_small.any() and any(map(training.rows.is_numeric, evidence.columns)):
         warn(
             f"A class of under {training.fewest_in_class} rows was given the means and variances of all the rows, "
-            "since its own would give its rows away. Add rows of it, or use --model logistic (model='logistic')."
+            f"since its own would give its rows away. Add rows of it, or use {option('model', 'logistic')}."
         )
     return []
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.arrays import Floats
+from minrisk.basics.messages import option
 from minrisk.data.splits import Split, Splitter
 from minrisk.evidence.scores import Scores
 from minrisk.learn.assemble import decider_of
@@ -44,8 +45,8 @@ def with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter, h
             weights = weights_for_prior(posterior(certifying.raw), posteriors.source_prior, prior, None)
         tuning = posteriors.sample(replace(certifying, labels=None, weights=weights), goal)
         notes.append(
-            "Every row certifies it, so the probabilities were not calibrated. If they are far off, --calibrate affine "
-            "may find a better rule, with half of the rows."
+            "Every row certifies it, so the probabilities were not calibrated. If they are far off, "
+            f"{option('calibrate', 'affine')} may find a better rule, with half of the rows."
         )
     else:
         held = held or certifying_split(task)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.data.splits import Split, holdout
 from minrisk.learn.inputs import Task
 from minrisk.solver.constraint import ALL_ROWS
@@ -45,7 +46,8 @@ def certifying_split(task: Task) -> Split:
             rare = int(own.argmin())
             raise InputError(
                 f"Class {str(goal.loss.classes[rare])!r} has {_too_few(task, int(counts[rare]))}, and a guarantee "
-                "needs some of each class to learn from and some to hold out. Add rows, or use --confidence none."
+                "needs some of each class to learn from and some to hold out. Add rows, or use "
+                f"{option('confidence', None)}."
             )
     return split
 

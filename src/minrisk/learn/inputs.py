@@ -9,6 +9,7 @@ import numpy as np
 from minrisk.assess.roles import Roles
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.criteria.base import Criterion, checked_criterion, checked_mapping, checked_share
 from minrisk.data.cases import Cases
 from minrisk.data.counts import drawn_out
@@ -166,8 +167,8 @@ def in_types_of(seen: Sequence[Label], loss: Loss) -> Loss:
 def _unlabelled_classes(criterion: Criterion, rows: Rows, scores: Scores | None, prior: Any) -> Sequence[Label]:
     if scores is None:
         raise InputError(
-            "Learning from features needs labels. Give --target COLUMN (y in Python), or name columns that hold "
-            "another model's output with --proba CLASS=COLUMN (model=Scores(...))."
+            f"Learning from features needs labels. Give {option('y', ...)}, or name columns that hold another model's "
+            f"output with {option('proba', ...)}."
         )
     if criterion.given_loss is not None:
         return criterion.given_loss.classes
@@ -217,5 +218,5 @@ def _novel(novel: Any, loss: Loss) -> tuple[int, float] | None:
     try:
         position = position_of(action, loss.actions, "action", "novel")
     except InputError as error:
-        raise InputError(f"{error} Or add it to the loss; --reject COST adds 'reject'.") from None
+        raise InputError(f"{error} Or add it to the loss; {option('reject', ...)} adds 'reject'.") from None
     return position, checked_share(rate, "The rate of novel rows")

@@ -9,7 +9,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError, warn
-from minrisk.basics.messages import Message
+from minrisk.basics.messages import Message, option
 from minrisk.evidence.base import Evidence, Training
 from minrisk.evidence.calibration.maps import Calibration
 from minrisk.evidence.calibration.select import design_effect, fit_calibration, log_losses
@@ -86,8 +86,8 @@ class Choice:
         if self.forgone is not None:
             own, better = self.forgone
             notes.append(
-                f"--model kernel (model='kernel') would lower the log loss by {1 - better / own:.0%}, from {own:.3g} "
-                f"to {better:.3g}. It stores the training rows in the policy, so it is used only if you name it."
+                f"{option('model', 'kernel')} would lower the log loss by {1 - better / own:.0%}, from {own:.3g} to "
+                f"{better:.3g}. It stores the training rows in the policy, so it is used only if you name it."
             )
         return notes
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Ints
 from minrisk.basics.errors import warn
+from minrisk.basics.messages import option
 from minrisk.data.cases import Cases
 from minrisk.data.names import listed
 from minrisk.evidence.base import Training
@@ -54,8 +55,8 @@ def check_leaks(task: Task, model: Any) -> tuple[Task, list[str]]:
             notes.append(f"{words}.")
         else:
             warn(
-                f"{words}, or the figures would flatter the policy. If a join or an upsampling made them, remove "
-                "them. If they are separate cases, give each line's number of cases with --count (counts=)."
+                f"{words}, or the figures would flatter the policy. If a join or an upsampling made them, remove them. "
+                f"If they are separate cases, give each line's number of cases with {option('counts')}."
             )
         firsts = np.sort(np.unique(copies * cases.class_count + cases.labels, return_index=True)[1])
         task = task.on(firsts) if is_certified else replace(task, cases=replace(cases, groups=copies))
@@ -78,13 +79,13 @@ def _warn_of_leaks(task: Task, sample: Cases, features: tuple[str, ...]) -> None
             warn(
                 f"The loss reads {name!r}, which all but gives away the class. If it is known only afterwards, the "
                 "figures are far too good: decide on a loss that forecasts it, and measure what was paid with "
-                "--realised-loss (realised_loss=)."
+                f"{option('realised_loss')}."
             )
         # A good measurement may part the classes too, but it does not sit on one value for a whole class.
         elif not sample.rows.is_numeric(name) or _has_a_class_on_one_value(sample, name):
             warn(
                 f"The column {name!r} all but gives away the class. If it is a copy of the target, or is known only "
-                "afterwards, the figures are far too good: leave it out with --ignore (ignore=)."
+                f"afterwards, the figures are far too good: leave it out with {option('ignore')}."
             )
 
 
@@ -121,7 +122,7 @@ def _hints_of_dependence(task: Task, features: tuple[str, ...]) -> list[str]:
         if cases.groups is None and is_repeated_key(rows, name):
             hint = (
                 f"The column {name!r} looks like a key that repeats. If rows that share it belong together, the "
-                f"figures flatter the policy: give --group {name} (groups=)."
+                f"figures flatter the policy: give {option('groups', name)}."
             )
         elif (
             cases.times is None
@@ -130,7 +131,7 @@ def _hints_of_dependence(task: Task, features: tuple[str, ...]) -> list[str]:
         ):
             hint = (
                 f"The column {name!r} holds dates. If they say when the rows happened, the figures mix the future with "
-                f"the past: give --time {name} (time=) to measure each period by a fit to the ones before."
+                f"the past: give {option('time', name)} to measure each period by a fit to the ones before."
             )
         if hint and name in features:
             warn(hint)
@@ -148,5 +149,5 @@ def _warn_if_weights_are_counts(cases: Cases, columns: tuple[str, ...]) -> None:
     if len(np.unique(same * cases.class_count + cases.labels)) == len(cases):
         warn(
             "The weights look like counts of cases. A weight leaves each line one case, which falls whole into one "
-            "fold, so the policy and its figures may be far out. Give them with --count (counts=) instead."
+            f"fold, so the policy and its figures may be far out. Give them with {option('counts')} instead."
         )

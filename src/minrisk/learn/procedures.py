@@ -9,6 +9,7 @@ import numpy as np
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.arrays import Ints
 from minrisk.basics.errors import InfeasibleError, InputError, held_warnings
+from minrisk.basics.messages import option
 from minrisk.data.splits import Split, measuring, scored_alike
 from minrisk.decision.belief import ClassBelief
 from minrisk.decision.decider import Decider
@@ -50,11 +51,11 @@ class FittedRule:
 
 def without_labels(task: Task, model: Scores, calibrate: str) -> FittedRule:
     if task.tests is not None:
-        raise InputError("What a test is worth is learnt from labels. Give --target COLUMN (y in Python).")
+        raise InputError(f"What a test is worth is learnt from labels. Give {option('y', ...)}.")
     if task.goal.confidence is not None:
         raise InputError(
-            "A guarantee is checked on labels, and there are none. Give --target COLUMN (y in Python), or take the "
-            "scores on trust with --confidence none."
+            f"A guarantee is checked on labels, and there are none. Give {option('y', ...)}, or take the scores on "
+            f"trust with {option('confidence', None)}."
         )
     fitted, source_prior = score_unlabelled(task, model, calibrate)
     scored, prior = own_scores(task, fitted), source_prior if task.given_prior is None else task.given_prior
@@ -68,7 +69,10 @@ def without_labels(task: Task, model: Scores, calibrate: str) -> FittedRule:
     sample = belief.sample(scored, task.goal)
     solution = find_rule(task.goal, sample)
     decider = decider_of(belief, task.criterion, task.goal, solution)
-    note = "The policy decides under the trained prior. If deployment has other class shares, give them with --prior."
+    note = (
+        "The policy decides under the trained prior. If deployment has other class shares, give them with "
+        f"{option('prior')}."
+    )
     notes = [note] if source_prior is not None and task.given_prior is None else []
     return FittedRule(fitted, solution, decider, "model", [DecidedBatch(decider, scored)], notes, sample)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError, warn
+from minrisk.basics.messages import option
 from minrisk.data.names import Label
 from minrisk.data.splits import Split, measuring
 from minrisk.evidence.base import Training
@@ -27,7 +28,9 @@ def score_labelled(task: Task, model: Any, calibrate: str, splits: list[Split], 
     training = cases.viewed_as(Training, features=task.features, seed=task.seed)
     if not isinstance(model, Scores):
         if task.novel is not None and not (has_densities(model) and splits):
-            raise _novel_needs("cross-validation: leave out folds=0" if has_densities(model) else _DENSITIES)
+            raise _novel_needs(
+                f"cross-validation: leave out {option('folds', 0)}" if has_densities(model) else _DENSITIES
+            )
         return cross_fit(model, training, splits, calibrate, need_densities=task.novel is not None)
     check_method(calibrate)
     if model.scale == "score" and calibrate in ("auto", "none"):
@@ -65,16 +68,18 @@ def score_unlabelled(task: Task, model: Scores, calibrate: str) -> tuple[CrossFi
     check_method(calibrate)
     if model.scale == "score" or calibrate not in ("auto", "none"):
         what = "A score of unknown scale" if model.scale == "score" else "Calibration"
-        raise InputError(f"{what} needs labels. Give --target COLUMN (y in Python).")
+        raise InputError(f"{what} needs labels. Give {option('y', ...)}.")
     if model.scale == "loglik":
         if task.given_prior is None:
-            raise InputError("Log-likelihoods need priors. Give --prior CLASS=P, or labels with --target COLUMN.")
+            raise InputError(
+                f"Log-likelihoods need priors. Give {option('prior', ...)}, or labels with {option('y', ...)}."
+            )
         return _read(task, model, np.log(task.given_prior)), task.given_prior
     trained = _trained_prior(task, model)
     if trained is None and task.given_prior is not None:
         raise InputError(
-            "A prior moves the scores from the prior that they were made under, which is unknown here. "
-            "Give --trained-prior CLASS=P, or labels with --target COLUMN."
+            "A prior moves the scores from the prior that they were made under, which is unknown here. Give "
+            f"{option('trained_prior', ...)}, or labels with {option('y', ...)}."
         )
     return _read(task, model, np.zeros(len(task.goal.correct))), trained
 

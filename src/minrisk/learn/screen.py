@@ -7,6 +7,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import held_warnings, warn
+from minrisk.basics.messages import option
 from minrisk.basics.privacy import EXERCISE_ROWS, FEWEST_ROWS
 from minrisk.data.dates import fitting, readings_of
 from minrisk.data.names import listed
@@ -30,7 +31,7 @@ _EMPTY = "no values"
 _CONSTANT = "the same value in every row"
 _NEARLY_CONSTANT = f"one value, or none, in all but under {FEWEST_ROWS} rows, which a model would give away"
 _IDENTIFIER = "a different value in nearly every row, like an identifier"
-_KEY = "numbers that look like keys, whose size means nothing. To use one as a category, name it in --text"
+_KEY = f"numbers that look like keys, whose size means nothing. To use one as a category, name it in {option('text')}"
 _DATES = "dates, which new rows will not repeat. To use a date, make a number of it, such as an age in days"
 _FREE_TEXT = "free text. To use it, give minrisk the scores of a model that reads text"
 
@@ -203,6 +204,6 @@ def _numbering_flaw(training: Training, name: str, x: Floats) -> str | None:
     if (np.diff(x) > 0).all() or (np.diff(x) < 0).all():
         warn(
             f"The column {name!r} follows the order of the rows, and predicts the class. It was used. If it only "
-            "numbers rows that were sorted, the figures are far too good: leave it out with --ignore (ignore=)."
+            f"numbers rows that were sorted, the figures are far too good: leave it out with {option('ignore')}."
         )
     return None

@@ -12,6 +12,7 @@ import numpy as np
 from minrisk.assess.solved_profile import with_solved_ranges
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InfeasibleError, InputError, held_warnings, warn
+from minrisk.basics.messages import option
 from minrisk.criteria.base import Criterion, by_position, checked_criterion
 from minrisk.data.names import Label, as_label, listed
 from minrisk.decision.belief import ClassBelief
@@ -39,8 +40,8 @@ from minrisk.theory.prior import prior_vector
 
 _MOST_SOLVED_AGAIN = 3
 _UNPROVED = (
-    "The problem is too large to search every deterministic rule, and another might do better by up to {gap:.3g}. "
-    "With --randomize (randomize=True) the rule is sure to be the best."
+    "The problem is too large to search every deterministic rule, and another might do better by up to {gap:.3g}. With "
+    f"{option('randomize')} the rule is sure to be the best."
 )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from minrisk.assess.intervals import Weighting
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError, held_warnings
+from minrisk.basics.messages import option
 from minrisk.data.cases import group_size
 from minrisk.data.names import listed
 from minrisk.data.rows import Rows
@@ -192,12 +193,13 @@ def _prior_finding(window: Window, is_clear: bool) -> Finding:
         change = _change(window, policy.with_prior(named(policy.classes, estimate)).decider, window.rows)
     matters = change.matters and change.cost >= _WORTH_A_NEW_PRIOR * window.avoidable
     if matters:
-        pairs = [f"{label}={share:.3g}" for label, share in zip(policy.classes, estimate, strict=True)]
-        del pairs[int(estimate.argmax())]
-        flags = " ".join(f"--prior {pair}" for pair in pairs) if len(pairs) <= 4 else f"--prior for {listed(pairs)}"
+        shares = {label: float(f"{share:.3g}") for label, share in zip(policy.classes, estimate, strict=True)}
+        del shares[policy.classes[int(estimate.argmax())]]
+        pairs = listed([f"{label}={share:g}" for label, share in shares.items()])
+        remedy = option("with_prior", shares) if len(shares) <= 4 else f"{option('with_prior')} for {pairs}"
         message += (
             f" Keeping the old prior {change.words}, and costs about {number(change.cost, 2)} per row. Apply the new "
-            f"one with {flags} (with_prior in Python)."
+            f"one with {remedy}."
         )
     else:
         message += " A new prior would hardly lower the loss."

@@ -9,6 +9,7 @@ from minrisk.assess.evaluate import evaluate_accumulated
 from minrisk.assess.timeline import Stretch
 from minrisk.assess.totals import PAID
 from minrisk.basics.errors import InputError, held_warnings
+from minrisk.basics.messages import Message, option
 from minrisk.data.times import shown_time
 from minrisk.limits.limit import Limit
 from minrisk.monitoring.causes import causes
@@ -129,7 +130,8 @@ def _worst(seen: list[tuple[Span | None, Finding]]) -> Finding:
     when = f"In {span_words(span)}"
     if len(in_periods) > 1:
         when += f", the worst of {len(in_periods)} periods that show it"
-    message = f"{when}, {worst.message[0].lower()}{worst.message[1:]}"
+    finding = Message(worst.message).marked
+    message = f"{when}, {finding[0].lower()}{finding[1:]}"
     return worst.replace(message=message, periods=tuple(span.start for span, _ in in_periods))
 
 
@@ -138,8 +140,8 @@ def _notes(whole: Window, overall: Span) -> Iterator[str]:
     if not labelled:
         yield (
             "Without labels, the real loss and the calibration cannot be seen, nor any change in what the same values "
-            "mean. The expected loss and the class shares take the probabilities on trust. Give --target COLUMN (y in "
-            "Python) once some labels are in."
+            f"mean. The expected loss and the class shares take the probabilities on trust. Give {option('y', ...)} "
+            "once some labels are in."
         )
     elif whole.has_selected_labels:
         yield (
@@ -156,8 +158,8 @@ def _notes(whole: Window, overall: Span) -> Iterator[str]:
         yield "The policy has no figures of its own, as after a new prior, so actions and loss are compared with none."
     if whole.sample.groups is None and policy.decider.reference and policy.decider.reference.group_size > 1:
         yield (
-            "The policy was fitted on rows that came in groups. If these do too, name them with --group COLUMN "
-            "(groups=), or chance may be taken for a change."
+            "The policy was fitted on rows that came in groups. If these do too, name them with "
+            f"{option('groups', ...)}, or chance may be taken for a change."
         )
     if whole.effective_rows < _FEW_ROWS:
         yield "So few rows can show only a very large change."

@@ -7,6 +7,7 @@ from minrisk.assess.evaluate import accumulate
 from minrisk.assess.roles import Roles
 from minrisk.assess.watch import Watch
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import read_rows
 from minrisk.monitoring.judge import judge
@@ -77,7 +78,7 @@ def monitoring_roles(policy: Policy, y: Any, time: Any, every: Any, groups: Any 
             "rows are unlike those that it was fitted on. Use evaluate, on labelled rows that have every test's result."
         )
     if every is not None and time is None:
-        raise InputError("Periods need each row's time. Give --time COLUMN (time=), or leave out --every (every=).")
+        raise InputError(f"Periods need each row's time. Give {option('time', ...)}, or leave out {option('every')}.")
     roles = Roles(y=y, time=time, groups=groups, counts=counts, unlabelled="error" if y is None else "skip")
     roles.refuse_counts_under(bool(policy.decider.quotas))
     return roles

@@ -8,6 +8,7 @@ from minrisk.assess.class_section import EXPECTED_SQUARED, FORESEEN, PAID_SQUARE
 from minrisk.assess.intervals import Weighting
 from minrisk.assess.reliability import is_broken_promise
 from minrisk.assess.totals import EXPECTED, PAID
+from minrisk.basics.messages import option
 from minrisk.monitoring.record import Finding
 from minrisk.monitoring.window import Window, fitted_action_shares, fitted_expected_loss, is_sizeable
 from minrisk.stats.shares import normal_tail, share_chance
@@ -89,7 +90,10 @@ def _paid_loss(window: Window, evaluation: Summary | None) -> Iterator[Finding]:
     if shares := _other_class_shares(window):
         message += shares
     elif pays_to_recalibrate:
-        message += f"Recalibrating would save about {number(lost or 0, 2)}: fit on these rows with --calibrate affine."
+        message += (
+            f"Recalibrating would save about {number(lost or 0, 2)}: fit on these rows with "
+            f"{option('calibrate', 'affine')}."
+        )
     elif paid < promised:
         message += "They are too cautious; recalibrate at the next fit."
     elif lost is None:
@@ -118,9 +122,8 @@ def _other_class_shares(window: Window) -> str:
     words = f"Class {label!r} is {now} of the labelled rows, and the policy expects {expected}. "
     if window.labelled.rows < _NEARLY_ALL * window.every_row.rows:
         return words + "If that class gets its labels sooner, change nothing until the rest have come. If not, refit."
-    remedy = (
-        f"try --prior {label}={seen[most]:.3g} (with_prior in Python), or " if window.policy.summary.is_plain else ""
-    )
+    shares = {window.policy.classes[most]: float(f"{seen[most]:.3g}")}
+    remedy = f"try {option('with_prior', shares)}, or " if window.policy.summary.is_plain else ""
     return words + f"If that will last, {remedy}refit on newer rows."
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from minrisk.basics.messages import Message, option
 from minrisk.summary.record import Interval
 from minrisk.summary.text.findings import Table
 from minrisk.summary.text.layout import printable, table_lines, wrapped
@@ -97,7 +98,7 @@ def monitoring_text(result: Monitoring) -> str:
 def _first(messages: list[str]) -> list[str]:
     if (more := len(messages) - _MOST_FINDINGS) <= 1:
         return messages
-    return [*messages[:_MOST_FINDINGS], f"There are {more} more in --json and --report (.findings in Python)."]
+    return [*messages[:_MOST_FINDINGS], Message(f"There are {more} more in {option('json')}.")]
 
 
 def _range(words: Callable[[float], str], ends: Interval | None) -> str:

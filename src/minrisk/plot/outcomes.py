@@ -8,6 +8,7 @@ from matplotlib.axes import Axes
 
 from minrisk.assess.curve_inputs import Measured, Source, summary_of
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.plot.style import (
     DOTTED,
     GREY,
@@ -162,7 +163,7 @@ def periods(source: Source, *, ax: Axes | None = None) -> Axes:
     """
     summary = summary_of(source)
     if not summary.periods:
-        raise InputError("This plot needs periods. Fit or evaluate with --time COLUMN (time=).")
+        raise InputError(f"This plot needs periods. Fit or evaluate with {option('time', ...)}.")
     ax, places, colour = axes(ax), np.arange(len(summary.periods)), action_colour(0)
     ends = np.array([period.risk_interval or (np.nan, np.nan) for period in summary.periods]).T
     ax.vlines(places, *ends, color=colour, linewidth=5, alpha=0.25)

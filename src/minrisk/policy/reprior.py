@@ -7,6 +7,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError, held_warnings, warn
+from minrisk.basics.messages import option
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import incomplete, posteriors, read_rows
 from minrisk.decision.decider import Decider
@@ -22,11 +23,11 @@ from minrisk.theory.rule import Rule, TableRule, ThresholdRule
 def with_prior(decider: Decider, old: Summary, prior: Any, X: Any) -> tuple[Decider, Summary]:
     if decider.prior is None:
         raise InputError(
-            "A new prior needs the prior that the scores were made under, and this policy does not know it. "
-            "Fit it again with --trained-prior CLASS=P, or with labels."
+            "A new prior needs the prior that the scores were made under, and this policy does not know it. Fit it "
+            f"again with {option('trained_prior', ...)}, or with labels."
         )
     if decider.evidence.kind == "learnt-tests":
-        raise InputError("What these tests gain was learnt under the old prior. Fit again with --prior (prior=).")
+        raise InputError(f"What these tests gain was learnt under the old prior. Fit again with {option('prior')}.")
     if isinstance(prior, str) and prior == "estimate":
         decider.refuse_tests("Estimating the priors", "Give the new prior in numbers.")
         if X is None:
@@ -88,8 +89,8 @@ def _estimate(decider: Decider, summary: Summary, rows: Rows) -> Floats:
     if (unexplained := misfit(decider, summary, whole, found, estimate)) is not None:
         warn(
             f"The estimated priors cannot be trusted: no mix of the classes explains {unexplained} in these rows, so "
-            "more has changed than the class shares. Check the columns, give the shares with --prior CLASS=P "
-            "(with_prior({class: P}) in Python), or fit again on newer rows."
+            "more has changed than the class shares. Check the columns, give the shares with "
+            f"{option('with_prior', ...)}, or fit again on newer rows."
         )
     return estimate
 
@@ -116,7 +117,7 @@ def _check_promises(summary: Summary, prior: Floats, changed: bool) -> None:
         if limit.is_quota or limit.label is not None or (limit.promise == "aimed" and check.verdict == "held"):
             continue
         now = "may no longer hold" if check.rate is None else f"is now {check.rate:.1%}"
-        remedy = ", or decide with --hard-capacity" if limit.is_share and limit.test is None else ""
+        remedy = f", or decide with {option('hard_capacity')}" if limit.is_share and limit.test is None else ""
         warn(
             f"The limit {limit.text} moves with the class shares, so the new prior voids it: it {now}. Fit again with "
             f"this prior{remedy}."

@@ -7,6 +7,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import warn
+from minrisk.basics.messages import option
 from minrisk.solver.conflict import conflict
 from minrisk.solver.goal import LOG_REACH, Dual, Goal, Population, Solution
 from minrisk.solver.master_lp import FEASIBLE, Master
@@ -66,7 +67,7 @@ def deliver(trials: Trials, best: Trial, mixture: Mixture, dual: Dual, gap: floa
         rule = Rule(tuple(trial.rule for trial, _ in mixture), np.array([share for _, share in mixture]))
         return Solution(rule, dual, table, mixed, gap)
     if not feasible:
-        remedy = "A random rule can meet them: add --randomize." if mixture_feasible else ""
+        remedy = f"A random rule can meet them: add {option('randomize')}." if mixture_feasible else ""
         raise conflict(goal, goal.values(best.outcome, trials.prior), remedy)
     return Solution(Rule.pure(best.rule), dual, table, best.outcome, gap, determinism_cost=cost)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.messages import option
 from minrisk.solver.conflict import conflict
 from minrisk.solver.dual import optimise, plain_solution
 from minrisk.solver.goal import Dual, Goal, Outcome, Solution
@@ -109,7 +110,7 @@ class _Roc:
             rates = trials.rates(outcome)
             for position, test in tests.items():
                 rates[position] = test.bound(round(rates[position] * test.rows))
-            remedy = "A random rule can meet them on these rows: add --randomize." if can_mix else ""
+            remedy = f"A random rule can meet them on these rows: add {option('randomize')}." if can_mix else ""
             raise unprovable(asked, rates) if tests else conflict(asked, rates, remedy)
         rule = Rule.pure(self.ladder.rule(best, self.order))
         # A limit that costs nothing leaves the search at its lowest multiplier, which stands for 0.

@@ -12,6 +12,7 @@ import polars as pl
 
 from minrisk.basics.arrays import Bools
 from minrisk.basics.errors import InputError, warn
+from minrisk.basics.messages import option
 from minrisk.tables.csv_records import MAX_RECORD_CHARACTERS, Records
 from minrisk.tables.file_rows import FileRows
 from minrisk.tables.file_schema import Layout
@@ -88,12 +89,12 @@ def _ragged(source: str, line: int, count: int, width: int, separator: str) -> I
     if count < width:
         remedy = "Give every row all its fields, empty ones too, or remove the row if it is a note."
     elif width == 1 and separator == ",":
-        remedy = "If its comma is a decimal mark, add --decimal comma."
+        remedy = f"If its comma is a decimal mark, add {option('decimal', 'comma')}."
     else:
         remedy = f"Put quotes around a value that holds {separator!r}."
     return InputError(
-        f"The row in line {line} of {source} has {count} field(s), but the header has {width}. "
-        f"{remedy} If fields are not parted by {separator!r}, give --separator."
+        f"The row in line {line} of {source} has {count} field(s), but the header has {width}. {remedy} If fields are "
+        f"not parted by {separator!r}, give {option('separator')}."
     )
 
 
@@ -127,9 +128,9 @@ def _decoded(raw: BinaryIO, source: str, encoding: str, advance: Callable[[float
 
 def _not_text(source: str, line: int, encoding: str) -> InputError:
     return InputError(
-        f"Line {line} of {source} is not {encoding} text. Name the file's encoding, such as --encoding cp1252 "
-        "(Western Windows), gb18030 (Chinese) or utf-16, or save it as UTF-8. "
-        "A workbook's name must end in .xlsx, and a Parquet file's in .parquet."
+        f"Line {line} of {source} is not {encoding} text. Name the file's encoding, such as "
+        f"{option('encoding', 'cp1252')} (Western Windows), gb18030 (Chinese) or utf-16, or save it as UTF-8. A "
+        "workbook's name must end in .xlsx, and a Parquet file's in .parquet."
     )
 
 

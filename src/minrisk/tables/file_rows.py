@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.messages import option
 from minrisk.data.columns import ColumnRows
 from minrisk.data.names import Label
 from minrisk.data.numerals import Notation, currencies
@@ -93,7 +94,7 @@ class FileRows(ColumnRows):
         if are_categories(values.drop_nulls().drop_nans().to_numpy(), dict(words.value_counts().iter_rows())):
             return False
         row = values.is_null().arg_true()[0]
-        more = f" If the column holds categories, add --text {self.resolve(name)!r}."
+        more = f" If the column holds categories, add {option('text', [self.resolve(name)])}."
         raise self._no_number(name, row, cells[row], more)
 
     def _categories(self, name: str) -> Categories:

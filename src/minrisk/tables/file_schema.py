@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from minrisk.basics.messages import option
 from minrisk.data.names import position_of
 from minrisk.data.numerals import Notation
 from minrisk.data.reading import Reading, Words
@@ -64,7 +65,7 @@ class Layout:
         options, names = self.options, [name.strip() for name in self.file_header]
         reading = Reading(tuple(options.text), _words(options.missing), _words(options.not_missing))
         for column, argument in reading.named_columns():
-            position_of(column, names, "column", f"--{argument.replace('_', '-')}")
+            position_of(column, names, "column", option(argument))
         return reading
 
 

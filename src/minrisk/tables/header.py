@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.data.names import absent_column, listed, name_key, position_of, suggestion
 from minrisk.data.numerals import NO_NUMBER, readings
 
@@ -42,8 +43,9 @@ class Wanted:
         is_sure = self.hints or (vouched and len(self.names) >= _NAMES_THAT_PROVE)
         if not is_sure and _looks_like_data(rows[position], rows[position + 1 :]):
             raise InputError(
-                f"{source} seems to have no header: its first row is {listed(rows[position], 5)}. Add --no-header, "
-                "which names the columns x1, x2, …; or, if that row is the header, put a word in one of its names."
+                f"{source} seems to have no header: its first row is {listed(rows[position], 5)}. Add "
+                f"{option('no_header')} to name the columns x1, x2, …; or, if that row is the header, put a word in "
+                "one of its names."
             )
         return list(rows[position]), position + 1
 

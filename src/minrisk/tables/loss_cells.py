@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.data.numerals import Notation, read_number, readings, why_no_number
 from minrisk.tables.numbers import Decimals
 from minrisk.theory.formula import Formula, evaluate_formula, formula_columns, formula_text, parse_formula
@@ -63,12 +64,13 @@ def _read_formula(text: str, notation: Notation) -> Formula:
         if len(readings(digits)) == 2 and not settled:
             raise InputError(
                 f"holds {digits}, which could have a decimal mark or a thousands separator. Write formulas without "
-                "thousands separators and with a space after a comma between values, and give --decimal if needed."
+                f"thousands separators and with a space after a comma between values, and give {option('decimal')} if "
+                "needed."
             )
     if has_comma and not comma and notation.mark != "." and _parses(text, decimal_comma=True):
         raise InputError(
-            f"is {text!r}, in which a comma could be a decimal mark or part two values. "
-            "Part values with ';', or give --decimal."
+            f"is {text!r}, in which a comma could be a decimal mark or part two values. Part values with ';', or give "
+            f"{option('decimal')}."
         )
     return formula
 

@@ -8,6 +8,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.basics.size_limits import MAX_ACTIONS, MAX_CLASSES, check_limit
 from minrisk.data.names import Label, listed, name_key
 from minrisk.data.numerals import currencies, readings
@@ -105,7 +106,8 @@ def read_loss_with(path: str | os.PathLike[str], options: ReadOptions, classes: 
             losses[cell.label] = read(cell.text)
         except InputError as error:
             raise InputError(
-                f"In {rows.place(cell.row)}, the loss of action {cell.action!r} under class {cell.label!r} {error}"
+                f"In {rows.place(cell.row)}, the loss of action {cell.action!r} under class {cell.label!r} "
+                f"{error.message.marked}"
             ) from None
     _refuse_totals(table, rows.source)
     if len(currencies(texts)) > 1 and len(signs := currencies(filter(readings, texts))) > 1:
@@ -154,7 +156,7 @@ def _columns(rows: FileRows) -> list[_Column]:
     if len(columns) < 3:
         raise InputError(
             f"{rows.source} has {len(columns)} column(s). A loss file has one of names, headed 'action', and one for "
-            "each class. If it has, name the character between them with --separator."
+            f"each class. If it has, name the character between them with {option('separator')}."
         )
     return columns
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 
 _SEPARATOR_NAMES = {"comma": ",", "semicolon": ";", "tab": "\t", "\\t": "\t", "pipe": "|", "space": " "}
 _DECIMAL_MARKS = {"point": ".", "comma": ",", ".": ".", ",": ","}
@@ -27,13 +28,13 @@ class ReadOptions:
             codecs.getincrementaldecoder(self.encoding)
         except (LookupError, ValueError):
             raise InputError(
-                f"Unknown --encoding {self.encoding!r}. Use a name such as utf-8, cp1252, gb18030 or utf-16."
+                f"Unknown {option('encoding', self.encoding)}. Use a name such as utf-8, cp1252, gb18030 or utf-16."
             ) from None
         mark = self.separator_mark
         if mark is not None and (len(mark) != 1 or not mark.isascii() or mark in '"\r\n'):
-            raise InputError(f"--separator must be one ASCII character, such as ';', or 'tab', not {mark!r}.")
+            raise InputError(f"{option('separator')} must be one ASCII character, such as ';', or 'tab', not {mark!r}.")
         if self.decimal is not None and self.decimal not in _DECIMAL_MARKS:
-            raise InputError(f"--decimal must be 'point' or 'comma', not {self.decimal!r}.")
+            raise InputError(f"{option('decimal')} must be 'point' or 'comma', not {self.decimal!r}.")
 
     @property
     def separator_mark(self) -> str | None:

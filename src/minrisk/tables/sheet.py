@@ -11,6 +11,7 @@ from python_calamine import CalamineError, CalamineWorkbook, PasswordError, Shee
 from xlsxwriter.utility import xl_rowcol_to_cell
 
 from minrisk.basics.errors import InputError, warn
+from minrisk.basics.messages import option
 from minrisk.data.names import listed, position_of
 from minrisk.tables.file_rows import FileRows
 from minrisk.tables.file_schema import Layout
@@ -91,7 +92,7 @@ def _chosen_sheet(book: CalamineWorkbook, path: str, options: ReadOptions, wante
     # Where no sheet has the wanted columns, reading the first will name the one that it lacks.
     if len(candidates) > 1 and (fitting or not (wanted.names or wanted.patterns)):
         choices = listed([sheet.name for sheet in candidates])
-        raise InputError(f"The table could be on any of the sheets {choices} of {path}. Choose with --sheet.")
+        raise InputError(f"The table could be on any of the sheets {choices} of {path}. Choose with {option('sheet')}.")
     return candidates[0]
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats, Ints, frozen
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.basics.size_limits import MAX_ACTIONS, MAX_CLASSES, check_limit
 from minrisk.data.names import Label, as_label, listed, matches, position_of
 from minrisk.data.rows import Rows
@@ -208,7 +209,9 @@ class Loss:
             return LossValues(self._fixed)
         columns = {name: rows.numbers(name) for name in self.columns}
         values = np.repeat(self._fixed[:, :, None], len(rows), axis=2)
-        remedy = "Fill it in, or decide with --on-missing." if labels is None else "Fill it in; 0 means no loss."
+        remedy = (
+            f"Fill it in, or decide with {option('on_missing')}." if labels is None else "Fill it in; 0 means no loss."
+        )
         for i, j, cell in self._varying:
             needed = np.True_ if labels is None else labels == j
             for name in formula_columns(cell):

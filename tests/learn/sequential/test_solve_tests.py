@@ -125,7 +125,7 @@ def test_minimax_regret_is_fitted_as_minimax_on_regrets():
 
 def test_a_problem_that_is_too_large_is_refused_with_its_size():
     tests = {f"t{n}": priced(0.01, PAIR, bernoulli(0.3), bernoulli(0.5 + n / 100)) for n in range(20)}
-    with pytest.raises(mr.InputError, match=r"1,048,576 combinations.*--horizon"):
+    with pytest.raises(mr.InputError, match=r"1,048,576 combinations.*horizon=N"):
         mr.solve(mr.MinError(), PAIR, tests=tests)
     assert sum(mr.solve(mr.MinError(), PAIR, tests=tests, horizon=1).summary.tests_used.values()) == near(1)
 

@@ -1,6 +1,7 @@
 """A policy as one SELECT."""
 
 from minrisk.basics.errors import InputError, warn
+from minrisk.basics.messages import Message, option
 from minrisk.decision.batches import reading_of
 from minrisk.decision.decider import Decider
 from minrisk.deploy.output import check_free, column_values
@@ -64,11 +65,11 @@ def to_sql(policy: Policy, dialect: str, table: str = "cases", *, output: str = 
     decider = checked_policy(policy).decider
     steps = Steps(engine_of(dialect), reading_of(decider))
     check_free(output, policy.columns)
-    decider.refuse_tests("SQL", "Use minrisk decide, policy.run or minrisk.deploy.spark.decide.")
+    decider.refuse_tests("SQL", f"Use {option('run')} or minrisk.deploy.spark.decide.")
     if decider.rule.is_random:
         raise InputError(
-            "A random rule cannot be exported: SQL cannot repeat its draws. Fit it without --randomize, or use "
-            "minrisk decide or minrisk.deploy.spark.decide."
+            f"A random rule cannot be exported: SQL cannot repeat its draws. Fit it without {option('randomize')}, or "
+            f"use {option('decide')} or minrisk.deploy.spark.decide."
         )
     actions = [as_value(one) if isinstance(one, float) else label(one) for one in column_values(decider.loss.actions)]
     if decider.quotas:
@@ -79,9 +80,9 @@ def to_sql(policy: Policy, dialect: str, table: str = "cases", *, output: str = 
     query = select(steps, result, table, output)
     if steps.engine.dialect not in TESTED:
         steps.notes.append(
-            f"Queries for {steps.engine.dialect} are not tested. Compare some rows with minrisk decide before use."
+            f"Queries for {steps.engine.dialect} are not tested. Compare some rows with {option('decide')} before use."
         )
-    notes = list(dict.fromkeys(steps.notes))
+    notes = list(dict.fromkeys(map(Message, steps.notes)))
     heading = [f"A minrisk policy ({policy.summary.criterion}). A row that it cannot decide gets NULL.", *notes]
     query = "".join(f"-- {line}\n" for line in heading) + query
     _check_length(query, steps.engine)
@@ -94,8 +95,8 @@ def _check_length(query: str, engine: Engine) -> None:
     size = f"The query has {len(query):,} characters, and {engine.dialect} allows"
     if len(query) > engine.longest_query:
         raise InputError(
-            f"{size} {engine.longest_query:,}. Use fewer features or classes, or --model logistic; or use minrisk "
-            "decide or minrisk.deploy.spark.decide."
+            f"{size} {engine.longest_query:,}. Use fewer features or classes, or {option('model', 'logistic')}; or use "
+            f"{option('decide')} or minrisk.deploy.spark.decide."
         )
     if len(query) > engine.longest_view:
         warn(f"{size} {engine.longest_view:,} in a view. Run it as a query, or store its result in a table.")

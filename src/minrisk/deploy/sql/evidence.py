@@ -5,6 +5,7 @@ from math import log
 import numpy as np
 
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.deploy.sql.expression import Value
 from minrisk.deploy.sql.models import logistic_scores, naive_bayes_log_likelihoods, tree_scores
 from minrisk.deploy.sql.normals import gaussian_log_densities, linear_scores
@@ -58,7 +59,7 @@ def _averaged(steps: Steps, average: Average) -> list[Value]:
 
 def _refusal(evidence: Evidence) -> InputError:
     return InputError(
-        f"This policy rests on {evidence.title}, which cannot be exported to SQL. Fit it with --model logistic, "
-        "boosted-trees, naive-bayes or gaussian; or use minrisk decide or minrisk.deploy.spark.decide, which run any "
-        "policy."
+        f"This policy rests on {evidence.title}, which cannot be exported to SQL. Fit it with "
+        f"{option('model', 'logistic')}, 'boosted-trees', 'naive-bayes' or 'gaussian'; or use {option('decide')} or "
+        "minrisk.deploy.spark.decide, which run any policy."
     )

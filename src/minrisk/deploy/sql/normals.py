@@ -6,6 +6,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.deploy.sql.columns import feature
 from minrisk.deploy.sql.expression import Value, call, case, greatest, square, total
 from minrisk.deploy.sql.steps import Steps
@@ -16,7 +17,7 @@ from minrisk.evidence.models.naive_bayes import NormalTerm
 
 _NEGLIGIBLE = 1e-50
 _GAPS = (
-    "In SQL, a row with a gap in a feature of a Gaussian model with covariances gets NULL, where minrisk decide "
+    f"In SQL, a row with a gap in a feature of a Gaussian model with covariances gets NULL, where {option('decide')} "
     "uses its other features. The models 'gaussian-diagonal', 'naive-bayes' and 'logistic' take gaps in SQL too."
 )
 

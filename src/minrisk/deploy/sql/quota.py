@@ -3,6 +3,7 @@
 import numpy as np
 
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.decision.decider import Decider
 from minrisk.decision.quota import QUOTAS_VOID_RATES
 from minrisk.deploy.sql.evidence import log_scores
@@ -43,7 +44,7 @@ def _only_count(decider: Decider) -> Limit:
     if others or quota.amount is not None or quota.actions.all() or takes_novel_rows:
         raise InputError(
             "SQL can enforce one count, on actions that novel rows do not take; not a budget or several quotas. Use "
-            "minrisk decide or minrisk.deploy.spark.decide."
+            f"{option('decide')} or minrisk.deploy.spark.decide."
         )
     return quota
 

@@ -11,6 +11,7 @@ import sqlglot
 from sqlglot import Dialect, exp
 
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.data.names import listed
 from minrisk.deploy.sql.engines import ENGINES, Engine
 from minrisk.deploy.sql.expression import Value, idiom
@@ -43,8 +44,8 @@ def select(steps: Steps, result: Value, table: str, output: str) -> str:
     if stages and not engine.helpers:
         raise InputError(
             f"For {engine.dialect}, only a policy with one score column, a fixed loss and no quota or limit per group "
-            "can be exported. Use one of "
-            f"{listed(name for name, other in ENGINES.items() if other.helpers)}, or minrisk decide."
+            f"can be exported. Use one of {listed(name for name, other in ENGINES.items() if other.helpers)}, or "
+            f"{option('decide')}."
         )
     source, action = _table(table, engine), _node(result, engine)
     if stages and engine.helpers == "dropped":

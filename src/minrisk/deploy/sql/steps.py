@@ -5,6 +5,7 @@ from math import copysign, inf, nextafter
 from typing import NamedTuple
 
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.data.reading import Reading
 from minrisk.deploy.sql.engines import Engine
 from minrisk.deploy.sql.expression import LARGEST, Operand, Value, all_of, as_value, call, case, ln
@@ -52,7 +53,7 @@ class Steps:
             if self._terms > MOST_TERMS:
                 raise InputError(
                     f"The query would have over {MOST_TERMS:,} terms, too many for a database to plan. Use fewer "
-                    "features or classes; or use minrisk decide or minrisk.deploy.spark.decide."
+                    f"features or classes; or use {option('decide')} or minrisk.deploy.spark.decide."
                 )
             self._counts[word] += 1
             self._names[value] = f"{PREFIX}{word}_{self._counts[word]}"

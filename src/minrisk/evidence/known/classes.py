@@ -8,6 +8,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.basics.record import require
 from minrisk.data.filled import FilledRows
 from minrisk.data.frames import ArrayRows, default_names
@@ -131,7 +132,9 @@ class KnownClasses(ClassDensities):
             else:
                 points[axis] = finite_matrix(rows, [name])[:, 0]
             if name in self.required_columns:
-                problem = "is missing, and these distributions need it. Fill it in, or decide with --on-missing."
+                problem = (
+                    f"is missing, and these distributions need it. Fill it in, or decide with {option('on_missing')}."
+                )
                 rows.refuse(np.isnan(points[axis]), name, problem)
         return points.T
 

@@ -145,6 +145,6 @@ def _require_covariance(matrix: Floats, d: int, key: str) -> None:
     require(matrix.shape == (d, d), f"{key} must be {d} × {d}, one row and column per entry of the centre")
     try:
         Covariance(matrix)
-    except ValueError as error:
-        fault = "symmetric" if "symmetric" in str(error) else "positive definite"
+    except ValueError:
+        fault = "positive definite" if np.allclose(matrix, matrix.T, rtol=1e-12, atol=0) else "symmetric"
         raise ValueError(f"{key} must be {fault}. Check its entries: the diagonal holds the variances") from None

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.basics.arrays import Floats
+from minrisk.basics.messages import Message, option
 from minrisk.data.names import Label
 from minrisk.summary.text.layout import printable
 
@@ -127,4 +128,4 @@ def _polynomial(A: Floats, b: Floats, c: float, names: list[str]) -> str:
     text = " ".join(one.replace(" ", _GLUE) for one in texts[:_MOST_PRINTED]) or "0"
     text = text.removeprefix(f"+{_GLUE}") if text[0] != "-" else "-" + text[2:]
     more = np.count_nonzero([c, *b]) + len(rows) - _MOST_PRINTED
-    return text + (f" + … ({more:,} more terms; show --json has all)" if more > 0 else "")
+    return text + (Message(f" + … ({more:,} more terms; {option('surfaces')} has all)") if more > 0 else "")

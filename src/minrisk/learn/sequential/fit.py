@@ -9,6 +9,7 @@ import numpy as np
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.arrays import Bools, Ints
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.basics.progress import progress
 from minrisk.criteria.with_tests import with_tests
 from minrisk.data.names import listed
@@ -112,7 +113,7 @@ def with_learnt_tests(task: Task, model: Any, calibrate: str, splitter: Splitter
     is_complete = np.logical_and.reduce(done_tests(tests, task.cases.rows).T)
     _require_complete_rows(task, is_complete)
     if not (splits := splitter(task.cases)):
-        raise InputError("Tests are chosen on out-of-fold results. Leave out --folds 0 (folds=0).")
+        raise InputError(f"Tests are chosen on out-of-fold results. Leave out {option('folds', 0)}.")
     learner = _Learner(task, tests, model, splits)
     fits, batches, held_out = [], [], HeldOut(len(learner.kept), len(tests))
     with progress("Planning", len(splits) + 1) as advance:
@@ -179,9 +180,9 @@ def _refuse_options(task: Task, calibrate: str) -> None:
             "or give known distributions to solve."
         )
     if task.novel is not None:
-        raise InputError("An action for novel rows does not go with tests. Leave out --novel (novel=).")
+        raise InputError(f"An action for novel rows does not go with tests. Leave out {option('novel')}.")
     if calibrate != "auto":
-        raise InputError("With tests, each set of results has its own calibration. Leave out --calibrate (calibrate=).")
+        raise InputError(f"With tests, each set of results has its own calibration. Leave out {option('calibrate')}.")
 
 
 def _require_complete_rows(task: Task, is_complete: Bools) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.data.names import Label, matches
 from minrisk.data.reading import MISSING_WORDS
 from minrisk.evidence.known.classes import KnownClasses, class_distributions
@@ -27,7 +28,7 @@ def known_tests(free: KnownClasses, loss: Loss, tests: Any, horizon: Any) -> Kno
         if not (test.cost.all() or test.repeat or horizon):
             raise InputError(
                 f"The test {test.name!r} is free and has no limit, so it might never be time to stop. Give it a cost "
-                "above 0 under every class, or a number of repeats; or give --horizon N (horizon=N)."
+                f"above 0 under every class, or a number of repeats; or give {option('horizon', ...)}."
             )
         others = [
             column for other in known if other is not test for column in (*other.columns(1), done_column(other.name))

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.criteria.base import Criterion
 from minrisk.criteria.neyman_pearson import NeymanPearson
 from minrisk.criteria.with_tests import parted, with_tests
@@ -27,7 +28,7 @@ from minrisk.theory.loss_values import regret
 
 _UNPROVED = (
     "With tests, only rules that minimise some adjusted loss are searched, and another deterministic rule might do "
-    "better by up to {cost:.3g}. With --randomize (randomize=True) the rule is sure to be the best."
+    f"better by up to {{cost:.3g}}. With {option('randomize')} the rule is sure to be the best."
 )
 Assembler = Callable[..., tuple[Decider, Summary]]
 """From a goal, its solution and other fields of a decider, to that decider and the summary of its problem."""
@@ -66,7 +67,7 @@ def _check_limits(goal: Goal, evidence: KnownTests) -> None:
         if limit.test is not None and (offer := evidence.offers[limit.test]).repeat != 1:
             raise InputError(
                 f"The test {offer.name!r} can be repeated, so a share of the rows does not bound its use. Let it be "
-                "done once, raise its cost, or give --horizon N (horizon=N)."
+                f"done once, raise its cost, or give {option('horizon', ...)}."
             )
 
 
@@ -75,7 +76,7 @@ def _prices_alone(goal: Goal) -> Loss:
     if not goal.weighed.all():
         raise InputError(
             "With tests and no loss, the policy is the cheapest that keeps the error limits, so every class needs one. "
-            "Give --max-error (max_error=) for each class, or give a loss."
+            f"Give {option('max_error')} for each class, or give a loss."
         )
     return Loss({action: dict.fromkeys(goal.loss.classes, 0.0) for action in goal.loss.actions})
 

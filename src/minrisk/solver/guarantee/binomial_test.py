@@ -5,6 +5,7 @@ from functools import cached_property
 
 from minrisk.basics.arrays import Ints
 from minrisk.basics.errors import InfeasibleError
+from minrisk.basics.messages import option
 from minrisk.solver.conflict import in_group
 from minrisk.solver.constraint import Constraint
 from minrisk.solver.goal import Goal
@@ -49,7 +50,7 @@ def draws_to_prove(constraint: Constraint, alpha: float, in_clusters: bool) -> i
     if constraint.bound == 0:
         raise InfeasibleError(
             f"No number of rows can guarantee {constraint.limit.text}, which leaves no room for chance. Loosen it a "
-            "little, or give up the guarantee with --confidence none."
+            f"little, or give up the guarantee with {option('confidence', None)}."
         )
     alpha = alpha if constraint.rival is None else alpha / 2
     return draws_needed(constraint.bound, alpha) if in_clusters else rows_needed(constraint.bound, alpha)
@@ -64,5 +65,5 @@ def too_few_rows(
     return InfeasibleError(
         f"Too few {unit}{whose} to guarantee {constraint.limit.text} with confidence {goal.confidence:g}: there are "
         f"{rows:,}, and {needed:,} are needed{why}. Add {unit}, loosen the limit or the confidence, or give up the "
-        "guarantee with --confidence none."
+        f"guarantee with {option('confidence', None)}."
     )

@@ -7,6 +7,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.errors import InfeasibleError, InputError, held_warnings, warn
+from minrisk.basics.messages import option
 from minrisk.limits.limit import Limit
 from minrisk.solver.conflict import conflict, rounded_up
 from minrisk.solver.constraint import Constraint
@@ -30,8 +31,8 @@ def refuse_unequal_weights(goal: Goal, labels: Ints | Bools, weights: Floats | N
         if np.ptp(weights[labels == j]) > 0:
             raise InputError(
                 f"The rows of class {str(goal.loss.classes[j])!r} have unequal weights, and a guarantee counts each "
-                "row as one independent draw. If the weights count cases, give them with --count (counts=). "
-                "Otherwise leave them out, or use --confidence none."
+                f"row as one independent draw. If the weights count cases, give them with {option('counts')}. "
+                f"Otherwise leave them out, or use {option('confidence', None)}."
             )
 
 
@@ -130,7 +131,8 @@ def _warn_if_dear(trials: Trials, chosen: Trial) -> None:
     ):
         warn(
             f"These rows could prove only a cautious rule. It loses about {chosen.value:.3g} per row, and one that "
-            f"only aims at the limits about {unproved.value:.3g}. Add rows, loosen a limit, or use --confidence none."
+            f"only aims at the limits about {unproved.value:.3g}. Add rows, loosen a limit, or use "
+            f"{option('confidence', None)}."
         )
 
 
@@ -152,7 +154,7 @@ def _proved(certifier: Certifier, constraint: Constraint) -> float:
 
 
 def unprovable(goal: Goal, reachable: Floats) -> InfeasibleError:
-    remedy = "Loosen a limit, add rows, or use --confidence none."
+    remedy = f"Loosen a limit, add rows, or use {option('confidence', None)}."
     return conflict(
         goal,
         reachable,

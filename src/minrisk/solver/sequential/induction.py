@@ -11,6 +11,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.solver.sequential.experiment import Experiment
 from minrisk.theory.bayes import bayes_rule
 from minrisk.theory.loss_values import LossValues
@@ -27,8 +28,8 @@ class TooLargeError(InputError):
     def __str__(self) -> str:
         size, limit, what = self.args
         return (
-            f"This problem is too large to solve: it has {size:,} {what} or more, and the limit is {limit:,}. "
-            "Offer fewer tests or repeats, or allow fewer in all with --horizon N (horizon=N)."
+            f"This problem is too large to solve: it has {size:,} {what} or more, and the limit is {limit:,}. Offer "
+            f"fewer tests or repeats, or allow fewer in all with {option('horizon', ...)}."
         )
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from minrisk.basics.messages import Message, option
 from minrisk.summary.text.alternatives import alternatives, saving_words
 from minrisk.summary.text.limit_words import limit_lines
 from minrisk.summary.text.phrases import (
@@ -113,9 +114,8 @@ def promises(summary: Summary, unit: str | None = None, *, for_owner: bool = Fal
     lines = _minimax(summary, unit) if summary.traits.guards_worst_case else []
     lines += limit_lines(summary, unit, for_owner)
     if summary.determinism_cost is not None and summary.determinism_cost > 1e-3 * abs(summary.risk or 0):
-        lines.append(
-            f"A rule that draws lots (--randomize) could do better by {amount(summary.determinism_cost, unit)}."
-        )
+        saving = amount(summary.determinism_cost, unit)
+        lines.append(Message(f"A rule that draws lots ({option('randomize')}) could do better by {saving}."))
     return lines
 
 

@@ -38,9 +38,11 @@ def sequential_words(summary: Summary) -> list[str]:
             f"Knowing the class would be worth {short(summary.evpi, 4)} per row (EVPI). A test's EVSI is what one use "
             "of it alone is worth, before its price."
         )
-    if summary.test_between is not None and not any("is between" in line for line in summary.rule):
+    if summary.test_between is not None:
         low, high = (probability(end) for end in summary.test_between)
-        lines.append(f"A first test pays while P({summary.classes[1]}) is between {low} and {high}.")
+        rule_gives_both = any({low, high} <= set(line.split()) for line in summary.rule)
+        if not rule_gives_both:
+            lines.append(f"A first test pays while P({summary.classes[1]}) is between {low} and {high}.")
     if summary.wald_bounds is not None:
         first, second = summary.classes
         own = (
