@@ -214,6 +214,6 @@ def test_a_name_that_is_no_file(tmp_path, name):
 @pytest.mark.parametrize(
     "option", [{"encoding": "klingon"}, {"encoding": "hex"}, {"separator": ";;"}, {"decimal": "x"}]
 )
-def test_a_bad_option_names_its_flag(option):
-    with pytest.raises(InputError, match=f"--{next(iter(option))}"):
+def test_a_bad_option_is_named(option):
+    with pytest.raises(InputError, match=f"{next(iter(option))}="):
         ReadOptions(**option)
