@@ -5,6 +5,7 @@ import numpy as np
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.errors import warn
+from minrisk.basics.messages import option
 from minrisk.learn.procedures import FittedRule
 from minrisk.summary.text.phrases import action_words
 
@@ -60,7 +61,7 @@ def _effect(before: Floats, after: Floats) -> Floats:
 
 def _words(found: FittedRule, action: str, measured: float, delivered: float) -> str:
     others, cause = "the folds' policies", "Small changes in the fit move many rows across its threshold."
-    options = "--model" if found.decider.tests else "--calibrate or --model"
+    options = f"{option('model')}" if found.decider.tests else f"{option('calibrate')} or {option('model')}"
     remedy = f"Try another {options}, and run evaluate on other rows before you use it."
     if found.measured_on == "backtest":
         others, cause = "the backtest's policies", "It has learnt from later rows than they had."
