@@ -38,7 +38,7 @@ def test_columns_that_cannot_help_are_left_out_with_a_notice(name, column, why):
         ("paid", RANDOM.permutation(10 * N)[:N]),
         ("store_id", np.arange(N) % 7),
         ("index", RANDOM.normal(size=N)),
-        ("late", (np.arange(N) > 390).astype(float)),
+        ("late", (np.arange(N) >= N - 10).astype(float)),
         ("ticked", np.where(Y, "yes", None)),
     ],
 )
