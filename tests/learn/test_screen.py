@@ -16,6 +16,8 @@ Y, USEFUL = np.arange(N) % 2, RANDOM.normal(size=N)
         ("gone", np.full(N, np.nan), "no values"),
         ("site", ["a"] * N, "the same value"),
         ("year", np.full(N, 2020), "the same value"),
+        ("seldom", (np.arange(N) < 9) * 7.5, "all but under 10 rows"),
+        ("sparse", np.where(np.arange(N) < 9, USEFUL, np.nan), "all but under 10 rows"),
         ("email", [f"user{i}@example.com" for i in range(N)], "identifier"),
         ("customer_id", RANDOM.permutation(10 * N)[:N], "identifier"),
         ("CustomerID", RANDOM.permutation(10 * N)[:N], "identifier"),

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 import minrisk as mr
 from minrisk.basics.errors import held_warnings
 from minrisk.evidence.models.logistic.fit import fit_logistic
+from minrisk.evidence.models.naive_bayes import Tallies, naive_bayes_from
 from minrisk.evidence.models.patches import fit_patches
 from minrisk.evidence.models.registry import MODELS
 from tests.evidence.samples import fit, plain_fit, posteriors, training
@@ -142,6 +143,13 @@ def test_a_line_that_counts_ten_cases_is_ten_rows(tmp_path):
     text = saved(plain_fit(lines, [0, 1, 1, 0, 1], "naive-bayes", counts="n"), tmp_path)
     assert '"big"' in text
     assert "JaneDoe" not in text
+
+
+def test_tallies_of_partitions_count_a_categorys_rows_across_them_all():
+    """As on Spark."""
+    part = training({"shop": ["big"] * 5 + ["other"] * 10 + ["JaneDoe"] * 4}, np.arange(19) % 2, np.full(19, 50.0))
+    [term] = naive_bayes_from(Tallies.of(part).merge(Tallies.of(part)), part.prior).terms
+    assert (term.categories, term.pooled) == (("big", "other"), False)
 
 
 def test_every_leaf_has_ten_rows():
