@@ -54,7 +54,8 @@ def candidates(training: Training, need_densities: bool) -> dict[str, Fitter]:
         BULKY: joint and n <= _MOST_KERNEL_ROWS,
         "boosted-trees": not need_densities and _trees_can_be_fitted(),
     }
-    fitters = MODELS | {"logistic with curves": partial(fit_logistic, curves=True), BULKY: fit_patches}
+    unnamed: dict[str, Fitter] = {"logistic with curves": partial(fit_logistic, curves=True), BULKY: fit_patches}
+    fitters = MODELS | unnamed
     return {name: fitters[name] for name, suits in suitable.items() if suits}
 
 

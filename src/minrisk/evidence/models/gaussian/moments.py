@@ -178,4 +178,4 @@ def _expected(values: Floats, labels: Ints, weights: Floats, given: Normals, for
 
 
 def _rows_seen(values: Floats, labels: Ints, c: int) -> Floats:
-    return np.array([np.bincount(labels, present, c) for present in ~np.isnan(values.T)]).T
+    return np.array([np.bincount(labels, present, c) for present in ~np.isnan(values.T)], dtype=float).T
