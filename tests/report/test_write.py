@@ -95,10 +95,12 @@ def test_no_amount_can_be_read_from_a_report(written, no_charts):
     assert np.mean(np.abs(rows["amount"][:, None] / stored - 1).min(axis=1) < 0.006) < 0.05
 
 
-def test_auto_says_so_when_its_model_keeps_the_rows():
+def test_auto_keeps_no_rows_where_a_kernel_would_win_and_names_its_flag():
     angle, labels = np.random.default_rng(0).uniform(2, 14, 400), np.arange(400) % 2
     spirals = (angle * (2 * labels - 1) * np.array([np.cos(angle), np.sin(angle)])).T
-    assert "keep the training rows' numbers" in " ".join(str(mr.fit(mr.MinError(), spirals, labels, folds=3)).split())
+    assert "It stores the training rows in the policy, so it is used only if you name it" in " ".join(
+        str(mr.fit(mr.MinError(), spirals, labels, folds=3)).split()
+    )
 
 
 @pytest.mark.parametrize(
