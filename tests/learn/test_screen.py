@@ -16,6 +16,8 @@ Y, USEFUL = np.arange(N) % 2, RANDOM.normal(size=N)
         ("gone", np.full(N, np.nan), "no values"),
         ("site", ["a"] * N, "the same value"),
         ("year", np.full(N, 2020), "the same value"),
+        ("seldom", (np.arange(N) < 9) * 7.5, "all but under 10 rows"),
+        ("sparse", np.where(np.arange(N) < 9, USEFUL, np.nan), "all but under 10 rows"),
         ("email", [f"user{i}@example.com" for i in range(N)], "identifier"),
         ("customer_id", RANDOM.permutation(10 * N)[:N], "identifier"),
         ("CustomerID", RANDOM.permutation(10 * N)[:N], "identifier"),
@@ -38,7 +40,7 @@ def test_columns_that_cannot_help_are_left_out_with_a_notice(name, column, why):
         ("paid", RANDOM.permutation(10 * N)[:N]),
         ("store_id", np.arange(N) % 7),
         ("index", RANDOM.normal(size=N)),
-        ("late", (np.arange(N) > 390).astype(float)),
+        ("late", (np.arange(N) >= N - 10).astype(float)),
         ("ticked", np.where(Y, "yes", None)),
     ],
 )
