@@ -118,7 +118,7 @@ def test_periods_do_not_depend_on_the_order_or_the_batching_of_the_rows():
         ({"time": "y"}, "is the target"),
         ({"delay": "7d"}, "needs each row's time"),
         ({"time": "day", "delay": "7d"}, "plain numbers"),
-        ({"time": "day", "delay": 100}, "Shorten --delay"),
+        ({"time": "day", "delay": 100}, "Shorten delay="),
         ({"time": np.ones(1_800)}, "all the rows have one time"),
     ],
 )
