@@ -9,7 +9,6 @@ import numpy as np
 
 from minrisk.assess.class_section import ClassSection, class_outcomes, expected_outcomes
 from minrisk.assess.decided_batch import DecidedBatch
-from minrisk.assess.sequential_totals import SequentialTotals
 from minrisk.assess.timeline import Stretch, Timeline
 from minrisk.assess.totals import Outcomes, Parts, Totals
 from minrisk.assess.unlabelled import Unlabelled
@@ -52,7 +51,6 @@ class Accumulator:
             self.timeline = Timeline(partial(_stretch, classes, actions, max(1_024 // classes, 64), 1), watch.period_of)
         self.classes = ClassSection(correct_mask(summary).argmax(axis=1), actions)
         self.unlabelled = Unlabelled(actions)
-        self.sequential = SequentialTotals(classes, len(summary.tests))
         self.digest = 0
         """The sum of the rows' hashes, by which the rows that a policy was fitted on are known again."""
         self.input_warnings: list[str] = []
@@ -100,7 +98,6 @@ class Accumulator:
             _add(self.timeline.stretches[period], block, bucket_draws[rows], rows if len(periods) > 1 else None)
         if is_measured:
             self.classes.add(block.batch, draws)
-            self.sequential.add(block.batch)
         if self.watch is not None:
             self.watch.add(block.batch, draws, periods, len(self.timeline.stretches))
 
@@ -112,7 +109,6 @@ class Accumulator:
         self.whole.merge(other.whole)
         self.timeline.merge(other.timeline)
         self.unlabelled.merge(other.unlabelled)
-        self.sequential.merge(other.sequential)
         if other.totals.rows:
             self.classes.merge(other.classes)
         if self.watch is not None and other.watch is not None:

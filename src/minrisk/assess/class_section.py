@@ -19,6 +19,8 @@ MOST_PROBABLE = "most probable"
 PAID_SQUARED, EXPECTED_SQUARED, FORESEEN, LEAST = "paid squared", "expected squared", "foreseen", "least"
 """Moments. The last two are the variance that the belief gives the loss, times the row's weight; and the loss that it
 expects of a rule that knew the unknown."""
+USES, SPENT, LACKED = "uses of {}", "spent on {}", "lacked"
+"""Moments of a policy that orders tests: two for each test, by its name; and the rows that lacked a result."""
 
 _MOST_VALUES, _MOST_ROWS = 2**21, 100_000
 
@@ -44,6 +46,7 @@ def class_outcomes(batch: DecidedBatch, losses: LossValues, class_action: Ints) 
             membership=batch.posteriors,
             paid=None if losses.is_fixed else losses.array,
             series={PAID: own},
+            moments=_of_tests(batch),
             rivals=rivals,
         )
     decided_on = own if losses is cases.losses else batch.own_losses(cases.losses)
@@ -60,9 +63,20 @@ def class_outcomes(batch: DecidedBatch, losses: LossValues, class_action: Ints) 
         strata=labels.astype(np.intp, copy=False),
         paid=None if losses.is_fixed else losses.at_classes(labels),
         series=series,
-        moments={PAID_SQUARED: paid**2, FORESEEN: cases.row_weights * variance},
+        moments={PAID_SQUARED: paid**2, FORESEEN: cases.row_weights * variance} | _of_tests(batch),
         rivals=rivals,
     )
+
+
+def _of_tests(batch: DecidedBatch) -> dict[str, Floats]:
+    cases, moments = batch.cases, {}
+    for test, uses, spent in zip(batch.decider.tests, batch.replay.uses, batch.spent, strict=True):
+        moments[USES.format(test)] = uses
+        moments[SPENT.format(test)] = spent if cases.labels is None else spent[cases.labels, np.arange(len(cases))]
+    if moments:
+        # These are counted, whatever they weigh.
+        moments[LACKED] = batch.replay.lacked * (1 if cases.counts is None else cases.counts) / cases.row_weights
+    return moments
 
 
 def _decisions(batch: DecidedBatch) -> Outcomes:

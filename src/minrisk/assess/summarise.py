@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.assess.accumulator import Accumulator
-from minrisk.assess.class_section import FORESEEN, MOST_PROBABLE
+from minrisk.assess.class_section import FORESEEN, LACKED, MOST_PROBABLE, SPENT, USES
 from minrisk.assess.drift import with_periods
 from minrisk.assess.intervals import FEWEST_GROUPS, Bootstrap, Weighting, measured_rate
 from minrisk.assess.limit_checks import check_limits, in_order, limit_warnings
@@ -29,6 +29,7 @@ from minrisk.summary.figures import prior_ends, with_figures, without_figures
 from minrisk.summary.limits import Allowance, Joints, correct_mask
 from minrisk.summary.profile import Forecast, Profile
 from minrisk.summary.record import Comparison, Group, Interval, MeasuredOn, Summary
+from minrisk.summary.sequential import with_uses
 from minrisk.summary.text.phrases import number
 
 _FEWEST_TO_JUDGE = 30
@@ -66,7 +67,8 @@ def summarise(
         most_probable_risk=weighting.mean(totals, MOST_PROBABLE),
         most_probable_is_allowed=Allowance(summary).allows(joints(MOST_PROBABLE)),
     )
-    summary = accumulator.sequential.described(summary, totals, weighting)
+    if summary.tests:
+        summary = _with_tests(summary, totals, weighting)
     checks = check_limits(summary, totals, weighting, accumulator.limit_groups, fitted_rows)
     summary = summary.replace(limit_checks=checks)
     summary = summary.with_warnings(*limit_warnings(summary))
@@ -122,6 +124,18 @@ def with_profile(summary: Summary, accumulator: Accumulator, prior: Floats) -> S
         cells=cells, fine_cells=fine, paid=paid, forecast=forecast, reliability=after, raw_reliability=before
     )
     return summary.replace(profile=profile, safe_ranges=ranges)
+
+
+def _with_tests(summary: Summary, totals: Totals, weighting: Weighting) -> Summary:
+    uses, spent = (np.array([totals.total(name.format(test)) for test in summary.tests]).T for name in (USES, SPENT))
+    summary = with_uses(summary, totals.per_stratum(uses), totals.per_stratum(spent), weighting.prior)
+    if not (lacking := round(totals.total(LACKED).sum())):
+        return summary
+    return summary.with_warnings(
+        f"On {lacking:,} of the {totals.rows:,} rows, the policy ordered a test whose result is not in the data. Each "
+        "counts as paid for and as giving nothing, so the figures may be worse than the policy is. Add the results; "
+        "or, where a test did give nothing, put true in a column named TEST_done."
+    )
 
 
 def _joints(accumulator: Accumulator, weighting: Weighting, rival: str | None) -> Joints:

@@ -158,8 +158,6 @@ class Totals:
         """`totals`, whose first axis is the stratum, over each stratum's weight; NaN for one without rows."""
         return (totals.T / np.where(self.mass > 0, self.mass, np.nan)).T
 
-    per_class = per_stratum
-
     @property
     def mass(self) -> Floats:
         return self.taken.sum(axis=1)
