@@ -290,3 +290,14 @@ def test_merged_parts_give_the_periods_and_the_cause_of_the_whole(policy):
     for key in ("start", "end", "rows", "labelled_rows", "expected_loss", "risk"):
         assert [span[key] for span in merged.periods] == pytest.approx([span[key] for span in whole.periods])
     assert merged.findings[0].column == whole.findings[0].column == "debt"
+
+
+def test_a_narrowly_broken_limit_gets_a_note_and_no_alarm():
+    policy = fitted(0, criterion=mr.MinRisk(LOSS, limits=["P(approve | bad) <= 30%"], confidence=None))
+    rows = loans(8_000, 1).filter(pl.col("y") == "bad")
+    approved = pl.Series(policy.decide(rows) == "approve")
+    # 137 of 400 at a rate of 30% has a chance of 3.7%.
+    result = mr.monitor(policy, pl.concat([rows.filter(approved)[:137], rows.filter(~approved)[:263]]), "y")
+    assert result.overall.limits[0].verdict == "broken"
+    assert "limit" not in [finding.kind for finding in result.findings]
+    assert any("too narrowly" in note for note in result.notes)

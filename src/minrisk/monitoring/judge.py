@@ -68,7 +68,7 @@ def judge(policy: Policy, accumulator: Accumulator) -> Monitoring:
         fitted_expected_loss=fitted_expected_loss(policy),
         fitted_risk=policy.summary.risk,
         fitted_prior=None if policy.decider.prior is None else named(policy.classes, policy.decider.prior),
-        notes=(*_estimate_notes(whole, findings), *_notes(whole, overall)),
+        notes=(*_estimate_notes(whole, findings), *_notes(whole, overall, findings)),
         evaluation=evaluation,
     )
 
@@ -135,7 +135,7 @@ def _worst(seen: list[tuple[Span | None, Finding]]) -> Finding:
     return worst.replace(message=message, periods=tuple(span.start for span, _ in in_periods))
 
 
-def _notes(whole: Window, overall: Span) -> Iterator[str]:
+def _notes(whole: Window, overall: Span, findings: tuple[Finding, ...]) -> Iterator[str]:
     policy, rows, labelled = whole.policy, whole.every_row.rows, whole.labelled.rows
     if not labelled:
         yield (
@@ -152,6 +152,9 @@ def _notes(whole: Window, overall: Span) -> Iterator[str]:
         yield f"The real loss is that of the {labelled:,} labelled rows. It is biased if one class is labelled sooner."
     if unchecked := sum(limit.verdict is None for limit in overall.limits):
         yield f"{unchecked} of the limits cannot be checked without labels for rows of every action."
+    for limit in overall.limits:
+        if limit.verdict == "broken" and not any(finding.limit == limit.text for finding in findings):
+            yield f'The limit "{limit.text}" is broken, but too narrowly for an alarm among so many checks. Watch it.'
     if policy.decider.reference is None:
         yield "The policy has no record of the rows that it was made for, so its columns are not checked one by one."
     if fitted_action_shares(policy) is None:

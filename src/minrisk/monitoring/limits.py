@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from minrisk.limits.limit import Limit
-from minrisk.limits.verdict import judged
+from minrisk.limits.verdict import FALSE_ALARM, judged
 from minrisk.monitoring.record import Finding, LimitState
 from minrisk.monitoring.window import Window
 from minrisk.summary.limits import limits_of
@@ -23,8 +23,10 @@ def checked_limits(window: Window, limits: list[Limit]) -> Iterator[tuple[LimitS
         if (measured := window.rates(limit)) is None:
             yield LimitState(text=limit.text), None
             continue
-        value, verdict = judged(limit, measured, window.alpha / len(limits), window.policy.summary.rows)
-        finding = _finding(limit, value) if value is not None and verdict == "broken" else None
+        value, verdict = judged(limit, measured, FALSE_ALARM / len(limits), window.policy.summary.rows)
+        # The verdict is that of `evaluate`. An alarm takes more, since monitoring makes many checks.
+        _, strictly = judged(limit, measured, window.alpha / len(limits), window.policy.summary.rows)
+        finding = _finding(limit, value) if value is not None and strictly == "broken" else None
         yield LimitState(text=limit.text, rate=value, verdict=verdict), finding
 
 
