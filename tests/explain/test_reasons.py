@@ -222,7 +222,7 @@ def test_the_report_says_which_features_matter(tmp_path):
 def test_more_reasons_than_there_can_be_are_refused_before_any_row_is_read(tmp_path):
     policy = mr.fit(mr.MinRisk(BY_AMOUNT), {"p": [0.1], "amount": [5]}, model=SCORE)
     assert policy.reasons({"p": [0.1], "amount": [5]}, n=100).top.shape == (1, 100)
-    with pytest.raises(mr.InputError, match=r"is 101\. Give a whole number from 1 to 100\."):
+    with pytest.raises(mr.InputError, match=r"n=101 is not usable\. Give a whole number from 1 to 100\."):
         policy.reasons({"p": [0.1], "amount": [5]}, n=101)
     policy.save(tmp_path / "policy.json")
     (tmp_path / "rows.csv").write_text("p,amount\nunreadable,5\n")

@@ -183,7 +183,7 @@ def test_known_distributions_are_compared_with_their_exact_figures():
     ("rows", "options", "message"),
     [
         (0, {}, "no rows"),
-        (10, {"every": "7d"}, "--time"),
+        (10, {"every": "7d"}, "time=COLUMN"),
         (10, {"time": "month", "every": "7d"}, "plain numbers"),
         (10, {"time": "month", "every": 0}, "above 0"),
         (2_000, {"time": "debt"}, "more than 1,000 periods"),

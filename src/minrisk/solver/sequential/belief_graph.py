@@ -50,7 +50,7 @@ class BeliefGraph:
     def grow(self, nodes: Ints, rounds: int, may_test: Callable[[Floats, Floats], Bools]) -> None:
         """Add what follows `nodes` within so many tests, going on only from where `may_test(stages, beliefs)`."""
         if rounds > _MOST_ROUNDS:
-            raise TooLargeError(rounds, _MOST_ROUNDS, "tests in a row")
+            raise TooLargeError.of(rounds, _MOST_ROUNDS, "tests in a row")
         stages, logs = self.stages[nodes], self.logs[nodes]
         for _ in range(rounds):
             if not len(nodes):
@@ -64,7 +64,7 @@ class BeliefGraph:
         """Add the moves from `nodes`, and return the nodes that are new."""
         self.move_count += int((stages[:, :-1] > 0).sum(axis=0) @ [len(test) for test in self._tests])
         if self.move_count > self._most_moves:
-            raise TooLargeError(self.move_count, self._most_moves, "moves between beliefs")
+            raise TooLargeError.of(self.move_count, self._most_moves, "moves between beliefs")
         beliefs, before = posterior(logs), (len(self), len(self._nodes))
         for t, test in enumerate(self._tests):
             able = np.flatnonzero(stages[:, t])

@@ -24,7 +24,7 @@ class Budget:
     def spend(self, work: int) -> None:
         self.spent += work
         if self.spent > self.limit:
-            raise TooLargeError(self.spent, self.limit, "sums to take")
+            raise TooLargeError.of(self.spent, self.limit, "sums to take")
 
 
 class Chain:

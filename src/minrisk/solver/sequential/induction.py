@@ -20,14 +20,10 @@ from minrisk.theory.posterior import posterior
 
 
 class TooLargeError(InputError):
-    """A method would need `size` of `what`, which is over its `limit`."""
-
-    def __init__(self, size: int, limit: int, what: str) -> None:
-        super().__init__(size, limit, what)
-
-    def __str__(self) -> str:
-        size, limit, what = self.args
-        return (
+    @classmethod
+    def of(cls, size: int, limit: int, what: str) -> "TooLargeError":
+        """A method would need `size` of `what`, which is over its `limit`."""
+        return cls(
             f"This problem is too large to solve: it has {size:,} {what} or more, and the limit is {limit:,}. Offer "
             f"fewer tests or repeats, or allow fewer in all with {option('horizon', ...)}."
         )

@@ -72,5 +72,5 @@ def _fixed_point(move: Callable[[Floats], Floats], first: Floats, guess: Floats)
     target, start = first.ravel() / scale, guess.ravel() / scale
     x, failed = gmres(operator, target, start, rtol=1e-12, restart=_RESTART, maxiter=_CYCLES)
     if failed and np.abs(operator @ x - target).max() > 1e-9:
-        raise TooLargeError(_RESTART * _CYCLES + 1, _RESTART * _CYCLES, "rounds of sums to take")
+        raise TooLargeError.of(_RESTART * _CYCLES + 1, _RESTART * _CYCLES, "rounds of sums to take")
     return scale * x.reshape(first.shape)

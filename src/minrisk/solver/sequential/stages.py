@@ -22,7 +22,7 @@ def available(stage: Floats) -> list[int]:
 
 def check_stages(first: Floats) -> None:
     if (stages := stage_count(first)) > MOST_STAGES:
-        raise TooLargeError(stages, MOST_STAGES, "combinations of tests")
+        raise TooLargeError.of(stages, MOST_STAGES, "combinations of tests")
 
 
 def stage_count(first: Floats) -> int:
