@@ -3,15 +3,17 @@
 import numpy as np
 
 from minrisk.assess.decided_batch import DecidedBatch
-from minrisk.basics.arrays import Bools, Floats
+from minrisk.assess.totals import Outcomes, Totals
+from minrisk.basics.arrays import Bools
 from minrisk.basics.errors import warn
 from minrisk.basics.messages import option
 from minrisk.learn.procedures import FittedRule
+from minrisk.stats.shares import share_gap
 from minrisk.summary.text.phrases import action_words
 
 _MOST_ROWS = 2_000
-_SIZEABLE = 0.3
-"""In Cohen's h: from 50% to 65%, or from 1% to 6%."""
+_SIZEABLE = 0.2
+"""In standard errors of one row: from 50% to 65%, or from 1% to 6%."""
 _STANDARD_ERRORS = 4.0
 
 
@@ -25,38 +27,29 @@ def warn_if_unlike_measured(found: FittedRule, correct: Bools) -> None:
         return
     step = -(-sum(len(batch.cases) for batch in found.batches) // _MOST_ROWS)
     samples = [batch if step == 1 else batch.take(np.arange(0, len(batch.cases), step)) for batch in found.batches]
-    measured = np.sum([_taken(batch) for batch in samples], axis=0)
-    delivered = np.sum([_taken(DecidedBatch.of(found.decider, batch.cases)) for batch in samples], axis=0)
-    weights = np.concatenate([batch.cases.row_weights for batch in samples])
-    rows = weights.sum() ** 2 / (weights @ weights)
-    before, after = measured.sum(axis=0) / weights.sum(), delivered.sum(axis=0) / weights.sum()
-    moves = np.abs(_effect(before, after))
-    if moves.max() < max(_SIZEABLE, _STANDARD_ERRORS * np.sqrt(2 / rows)):
+    measured, delivered = _totals(samples), _totals([DecidedBatch.of(found.decider, batch.cases) for batch in samples])
+    rows = measured.mass.sum() ** 2 / measured.total("squared weight").sum()
+    before, after = (totals.taken.sum(axis=0) / totals.mass.sum() for totals in (measured, delivered))
+    moves = np.abs([share_gap(one, rows, other, rows) for one, other in zip(before, after, strict=True)])
+    if moves.max() < max(_SIZEABLE * rows**0.5, _STANDARD_ERRORS):
         return
-    mass = np.maximum(measured.sum(axis=1), 1e-300)
-    harm = _effect((delivered * correct).sum(axis=1) / mass, (measured * correct).sum(axis=1) / mass)
+    was, now = (totals.per_stratum((totals.taken * correct).sum(axis=1)) for totals in (measured, delivered))
+    sizes = measured.effective_rows
     # One standard error is enough here, since the shares have already been shown to differ.
-    if (harm * np.sqrt(rows * mass / mass.sum() / 2)).max() < 1:
+    if all(share_gap(was[j], sizes[j], now[j], sizes[j]) < 1 for j in np.flatnonzero(sizes)):
         return
     action = int(np.argmax(moves.round(9)))
     warn(_words(found, action_words(found.decider.actions[action]), before[action], after[action]))
 
 
-def _taken(batch: DecidedBatch) -> Floats:
-    """The weight of each class and action, c × k."""
-    cases, actions = batch.cases, len(batch.decider.actions)
-    assert cases.labels is not None
-    cells = cases.labels.astype(np.intp) * actions
-    parts = [
-        share * np.bincount(cells + chosen, cases.row_weights, cases.class_count * actions)
-        for share, chosen in batch.choices
-    ]
-    return np.sum(parts, axis=0).reshape(-1, actions)
-
-
-def _effect(before: Floats, after: Floats) -> Floats:
-    """Cohen's h = 2 asin √after − 2 asin √before. On n rows each, its variance is 2/n whatever the shares."""
-    return 2 * (np.arcsin(np.sqrt(after.clip(0, 1))) - np.arcsin(np.sqrt(before.clip(0, 1))))
+def _totals(batches: list[DecidedBatch]) -> Totals:
+    totals = Totals(len(batches[0].decider.classes), len(batches[0].decider.actions))
+    for batch in batches:
+        cases = batch.cases
+        assert cases.labels is not None
+        outcomes = Outcomes(batch.choices, cases.row_weights, strata=cases.labels.astype(np.intp))
+        totals.add(outcomes, np.zeros(len(cases)))
+    return totals
 
 
 def _words(found: FittedRule, action: str, measured: float, delivered: float) -> str:
