@@ -227,5 +227,5 @@ def test_more_reasons_than_there_can_be_are_refused_before_any_row_is_read(tmp_p
     policy.save(tmp_path / "policy.json")
     (tmp_path / "rows.csv").write_text("p,amount\nunreadable,5\n")
     words = ["decide", str(tmp_path / "policy.json"), str(tmp_path / "rows.csv"), "--reasons", "1000000000"]
-    with pytest.raises(mr.InputError, match=r"n=1000000000 is not usable"):
+    with pytest.raises(mr.InputError, match="--reasons 1000000000 is not usable"):
         app(words, standalone_mode=False)
