@@ -56,7 +56,7 @@ def test_every_kind_of_evidence_has_a_stored_sample():
 
 def test_every_key_of_the_file_is_filled_in_some_stored_sample():
     files = [upgraded(json.loads(path.read_bytes())) for path in RELEASED]
-    assert {key for file in files for key in file if file[key]} == set(StoredPolicy.model_fields)
+    assert {key for file in files for key in file if file[key]} == set(StoredPolicy.model_fields) - {"correct"}
     assert {file["split"]["kind"] for file in files if file.get("split")} == {"stretches", "listing"}
     assert {file["lookahead"]["kind"] for file in files if file.get("lookahead")} == {"known", "learnt"}
 

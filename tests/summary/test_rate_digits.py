@@ -34,3 +34,5 @@ def test_evaluate_and_monitor_never_call_a_rate_over_a_cap_that_it_seems_to_equa
     rows = {"p": [0.1] * 3499 + [0.9] * 1501}
     labels = ["a"] * 3499 + ["b"] * 1501
     assert "Measured: 30.02%, over" in " ".join(str(mr.evaluate(policy, rows, labels)).split())
+
+    assert "30.02%" in str(mr.monitor(policy, rows))

@@ -17,7 +17,7 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.parallel import block_rows
 from minrisk.data.draws import draws_by_key, draws_by_number
 from minrisk.data.times import Times
-from minrisk.summary.limits import correct_mask
+from minrisk.summary.limits import class_actions
 from minrisk.summary.record import Summary
 
 
@@ -49,7 +49,7 @@ class Accumulator:
         else:
             # There may be many more periods, and each one's limits are checked.
             self.timeline = Timeline(partial(_stretch, classes, actions, max(1_024 // classes, 64), 1), watch.period_of)
-        self.classes = ClassSection(correct_mask(summary).argmax(axis=1), actions)
+        self.classes = ClassSection(class_actions(summary), actions)
         self.unlabelled = Unlabelled(actions)
         self.digest = 0
         """The sum of the rows' hashes, by which the rows that a policy was fitted on are known again."""

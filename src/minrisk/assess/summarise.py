@@ -29,7 +29,7 @@ from minrisk.summary.figures import prior_ends, with_figures, without_figures
 from minrisk.summary.limits import Allowance, Joints, correct_mask
 from minrisk.summary.profile import Forecast, Profile
 from minrisk.summary.record import Comparison, Group, Interval, MeasuredOn, Summary
-from minrisk.summary.sequential import with_uses
+from minrisk.summary.sequential import with_use_checks, with_uses
 from minrisk.summary.text.phrases import number
 
 _FEWEST_TO_JUDGE = 30
@@ -128,7 +128,11 @@ def with_profile(summary: Summary, accumulator: Accumulator, prior: Floats) -> S
 
 def _with_tests(summary: Summary, totals: Totals, weighting: Weighting) -> Summary:
     uses, spent = (np.array([totals.total(name.format(test)) for test in summary.tests]).T for name in (USES, SPENT))
-    summary = with_uses(summary, totals.per_stratum(uses), totals.per_stratum(spent), weighting.prior)
+    if summary.tests_used is None:
+        summary = with_uses(summary, totals.per_stratum(uses), totals.per_stratum(spent), weighting.prior)
+    else:
+        # A fit gives the uses of the policy that it delivers, and these rows were decided by the folds' own.
+        summary = with_use_checks(summary, weighting.prior)
     if not (lacking := round(totals.total(LACKED).sum())):
         return summary
     return summary.with_warnings(
@@ -178,7 +182,7 @@ def _intervals(summary: Summary, totals: Totals, weighting: Weighting, bootstrap
     def saving(action: Any) -> Interval | None:
         return None if action is None else bootstrap.single_action_saving(summary.actions.index(action))
 
-    errors = zip((summary.class_error or {}).items(), _effective_rows(summary, totals, weighting), strict=True)
+    errors = zip((summary.class_error or {}).items(), _effective_rows(summary, totals, weighting), strict=False)
     return {
         "class_rows": dict(zip(summary.classes, totals.total("rows").round().astype(int).tolist(), strict=True)),
         "risk_interval": bootstrap.risk(),
@@ -189,7 +193,8 @@ def _intervals(summary: Summary, totals: Totals, weighting: Weighting, bootstrap
         "class_error_interval": {
             label: None if error is None or bootstrap.has_too_few_groups else binomial_interval(error, rows)
             for (label, error), rows in errors
-        },
+        }
+        or None,
     }
 
 

@@ -43,6 +43,7 @@ OPTIONS = {
     "calibrate": Spelling("calibrate={}", "--calibrate"),
     "capacity": Spelling("capacity={}", "--capacity", ("{action: share}", "ACTION=SHARE")),
     "confidence": Spelling("confidence={}", "--confidence"),
+    "correct": Spelling("Loss(..., correct={})", "--correct", ("{action: [classes]}", "ACTION=CLASS,CLASS")),
     "counts": Spelling("counts={}", "--count"),
     "decimal": Spelling("decimal={}", "--decimal"),
     "delay": Spelling("delay={}", "--delay"),

@@ -1,5 +1,6 @@
 """The flags that say what is best, and the criterion that they make."""
 
+import csv
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -27,6 +28,9 @@ class CriterionFlags:
     name: Annotated[str | None, flag("--criterion", "NAME", _CRITERIA, _BEST)]
     loss: Annotated[Path | None, flag("--loss", "FILE", "What each action costs under each class.", _BEST)]
     reject: Annotated[str | None, flag("--reject", "COST", "Add an action named reject, at this cost.", _BEST)]
+    correct: Annotated[
+        Repeated, flag("--correct", "ACTION=CLASS,…", "The classes that a set or a parent class is right for.", _BEST)
+    ]
     prior: Annotated[
         Repeated, flag("--prior", "CLASS=P", "A class's share in deployment. One class may be left out.", _BEST)
     ]
@@ -52,6 +56,7 @@ class CriterionFlags:
         """`classes` are the data's, for when there is no loss."""
         name = self.name or (mr.NeymanPearson if self.max_error else mr.MinRisk if loss else mr.MinError).name
         self._check(name, loss)
+        loss = self._with_correct(loss)
         shared: dict[str, Any] = {
             "limits": self.limit or (),
             "confidence": self._confidence(),
@@ -97,6 +102,15 @@ class CriterionFlags:
         for given, option, remedy in misfits:
             if given:
                 raise InputError(f"{option} does not go with {name}. Leave it out, or {remedy}.")
+
+    def _with_correct(self, loss: "mr.Loss | None") -> "mr.Loss | None":
+        if not self.correct:
+            return loss
+        if loss is None:
+            raise InputError("--correct names the actions of a loss. Give --loss FILE, or leave it out.")
+        named = pairs(self.correct, "--correct", "ACTION=CLASS,CLASS")
+        correct = {action: next(csv.reader([text], skipinitialspace=True)) for action, text in named.items()}
+        return mr.Loss(loss.to_dict(), correct={**loss.correct, **correct})
 
     def _confidence(self) -> float | None:
         if self.confidence is None:

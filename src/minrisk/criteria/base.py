@@ -1,5 +1,6 @@
 """What the four criteria share."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Real
@@ -9,6 +10,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools, as_float
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.basics.size_limits import MAX_LIMIT_TABLES, MAX_LIMITS, check_limit
 from minrisk.data.grouping import Grouping
 from minrisk.data.names import Label, listed, matches, position_of, suggestion
@@ -18,7 +20,7 @@ from minrisk.limits.read import read_limit, share_text
 from minrisk.limits.text import Statement, mistake, parse_limit, quoted
 from minrisk.solver.constraint import constraints_of
 from minrisk.solver.goal import Goal
-from minrisk.theory.loss import Loss
+from minrisk.theory.loss import Loss, unclear_actions
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,7 +113,22 @@ class Criterion:
             promise: Promise = "aimed" if self.confidence is None or text in capacities else "certified"
             limit = read_limit(statement, loss.classes, loss.actions, correct, tests, promise)
             limits[limit.text] = limit
+            if names_error(limit.text) and _hides_errors(loss, correct):
+                raise InputError(
+                    f"The limit {limit.text} counts errors, but no cost depends on the class, so nothing shows what "
+                    f"is one. Say which classes each action is right for, with {option('correct', ...)}."
+                )
         return tuple(limits.values())
+
+
+def names_error(limit: str) -> bool:
+    return re.search(r"(?<![^ (])error(?![^ )])", limit) is not None
+
+
+def _hides_errors(loss: Loss, correct: Bools) -> bool:
+    """As where sets cost their size: the smallest would count as correct for every class."""
+    ignores_class = all(cell == row[0] for row in loss.cells for cell in row)
+    return ignores_class and bool((correct.all(axis=0) & unclear_actions(loss, correct)).any())
 
 
 def _grouping_of(rates: Sequence[Limit], rows: Rows | None) -> Grouping | None:

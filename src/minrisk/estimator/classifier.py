@@ -381,7 +381,7 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         if isinstance(self.criterion, Criterion) and kind is getattr(minrisk, kind.__name__, None):
             arguments = {name: getattr(self.criterion, name) for name in signature(kind).parameters}
             if arguments.get("loss") is not None:
-                arguments["loss"] = arguments["loss"].to_dict()
+                arguments["loss"], state["_correct"] = arguments["loss"].to_dict(), arguments["loss"].correct
             state["criterion"] = (kind.__name__, arguments)
         return state | {name: vars(state[name]) for name in _PARTS if name in state}
 
@@ -390,6 +390,8 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         state.pop("_pickle_format", None)
         if isinstance(state["criterion"], tuple):
             name, arguments = state["criterion"]
+            if correct := state.pop("_correct", None):
+                arguments = arguments | {"loss": minrisk.Loss(arguments["loss"], correct=correct)}
             state["criterion"] = getattr(minrisk, name)(**arguments)
         super().__setstate__(state | {name: kind(**state[name]) for name, kind in _PARTS.items() if name in state})
 

@@ -21,7 +21,7 @@ from minrisk.solver.populations.simulation import Simulation
 from minrisk.solver.populations.spaces import space_of
 from minrisk.solver.populations.two_gaussians import two_gaussians
 from minrisk.summary.figures import named, with_figures
-from minrisk.summary.limits import Allowance, correct_mask
+from minrisk.summary.limits import Allowance, class_actions, correct_mask
 from minrisk.summary.record import MeasuredOn, Summary
 from minrisk.theory.loss_values import regret
 from minrisk.theory.rule import TableRule
@@ -77,7 +77,7 @@ def _with_least_figures(summary: Summary, known: KnownClasses, space: Space, pri
     """The Bayes risk and the Bayes error, ∫ min_i Σ_j λ_ij P(j) p(x|j) dx under the user's loss and under 0-1."""
     wrong = 1 - np.eye(len(prior))
     most_probable = space.action_rate(wrong * prior)
-    joint = prior[:, None] * most_probable @ np.eye(len(losses))[correct_mask(summary).argmax(axis=1)]
+    joint = prior[:, None] * most_probable @ np.eye(len(losses))[class_actions(summary)]
     summary = summary.replace(
         bayes_risk=float(prior @ (space.action_rate(regret(losses) * prior) * losses.T).sum(axis=1)),
         bayes_error=float(prior @ (most_probable * wrong).sum(axis=1)),

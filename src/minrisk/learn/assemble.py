@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.criteria.base import Criterion
+from minrisk.criteria.base import Criterion, names_error
 from minrisk.decision.belief import ClassBelief
 from minrisk.decision.decider import Decider
 from minrisk.explain.group_text import with_groups_described
@@ -15,6 +15,7 @@ from minrisk.solver.goal import Goal, Solution
 from minrisk.summary.figures import named
 from minrisk.summary.limits import record_of
 from minrisk.summary.record import Summary
+from minrisk.theory.loss import unclear_actions
 
 
 def decider_of(belief: ClassBelief, criterion: Criterion, goal: Goal, solution: Solution, **more: Any) -> Decider:
@@ -64,6 +65,8 @@ def problem_summary(
             label: tuple(actions[i] for i in np.flatnonzero(row))
             for label, row in zip(classes, goal.correct, strict=True)
         },
+        defines_errors=any(names_error(limit.text) for limit in goal.limits)
+        or not unclear_actions(goal.loss, goal.correct).any(),
         prior=None if decider.prior is None else named(classes, decider.prior),
         prior_given=prior_given,
         confidence=goal.confidence if any(check.promise == "certified" for check in checks) else None,

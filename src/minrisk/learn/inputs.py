@@ -160,7 +160,8 @@ def in_types_of(seen: Sequence[Label], loss: Loss) -> Loss:
         return typed.get(name_key(name), name) if isinstance(name, str) else name
 
     return Loss(
-        {retyped(action): {retyped(j): cell for j, cell in row.items()} for action, row in loss.to_dict().items()}
+        {retyped(action): {retyped(j): cell for j, cell in row.items()} for action, row in loss.to_dict().items()},
+        correct={retyped(action): map(retyped, labels) for action, labels in loss.correct.items()},
     )
 
 

@@ -34,5 +34,6 @@ def _finding(limit: Limit, value: float) -> Finding:
     excess = abs(value - limit.bound)
     matters = excess >= _SIZEABLE * min(limit.bound, 1 - limit.bound)
     remedy = "Refit on rows like these." if matters else "That is slight; refit if it grows."
-    message = f'The limit "{limit.text}" is broken: it is {percent(value)}, which chance does not explain. {remedy}'
+    rate = percent(value, limit.bound)
+    message = f'The limit "{limit.text}" is broken: it is {rate}, which chance does not explain. {remedy}'
     return Finding(kind="limit", limit=limit.text, matters=matters, effect=excess, message=message)

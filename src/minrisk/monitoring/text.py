@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING
 
 from minrisk.basics.messages import Message, option
+from minrisk.limits.text import parse_limit
 from minrisk.summary.record import Interval
 from minrisk.summary.text.findings import Table
 from minrisk.summary.text.layout import printable, table_lines, wrapped
@@ -56,7 +58,7 @@ def overall_table(result: Monitoring) -> Table:
 def limit_table(result: Monitoring) -> Table | None:
     rows = []
     for limit in result.overall.limits:
-        words = short if limit.is_quota else percent
+        words = partial(short, digits=7) if limit.is_quota else partial(percent, bound=parse_limit(limit.text).bound)
         rows.append([limit.text, "" if limit.rate is None else words(limit.rate), _VERDICTS[limit.verdict]])
     return Table("Limits", [], rows) if rows else None
 

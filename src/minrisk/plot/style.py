@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from matplotlib.text import Text
 
 from minrisk.basics.arrays import Ints
-from minrisk.summary.limits import correct_mask
+from minrisk.summary.limits import class_actions
 from minrisk.summary.record import Summary
 from minrisk.summary.text.phrases import action_words
 
@@ -38,7 +38,7 @@ def class_colour(summary: Summary, label: int) -> str:
     """The colour of the class's correct action, while there are enough to go round."""
     if len(summary.actions) > MOST_NAMED:
         return GREY
-    return action_colour(int(correct_mask(summary)[label].argmax()))
+    return action_colour(int(class_actions(summary)[label]))
 
 
 def tint(colour: str, strength: float = 0.2) -> tuple[float, float, float]:

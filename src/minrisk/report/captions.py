@@ -19,6 +19,8 @@ from minrisk.summary.text.rejects import aside_actions, aside_share
 
 def densities(policy: Policy) -> str:
     summary, aside = policy.summary, aside_actions(policy.summary)
+    if not summary.defines_errors:
+        return f"The background gives the action at each value.{_undrawn(policy)}"
     words = "The background gives the action at each value, and the filled areas are the rows that get a wrong one"
     if summary.error is not None and summary.rows is None and not _undrawn(policy):
         share = aside_share(summary, summary.action_share)

@@ -43,16 +43,17 @@ def risk_bars(summary: Summary, unit: str | None) -> list[tuple[Any, ...]]:
 
 
 def class_table(summary: Summary) -> Table | None:
-    if not (summary.class_error and summary.class_risk and summary.prior):
+    if not (summary.class_risk and summary.prior):
         return None
     classes = summary.classes
     columns = {"class": [str(label) for label in classes]}
     if summary.class_rows:
         columns["rows"] = [f"{summary.class_rows[label]:,}" for label in classes]
     columns["share"] = [percent(summary.prior[label]) for label in classes]
-    columns["correct action"] = [", ".join(map(str, summary.correct_actions[label][:3])) for label in classes]
+    if summary.defines_errors:
+        columns["correct action"] = [", ".join(map(str, summary.correct_actions[label][:3])) for label in classes]
     names, rates = error_header(summary), summary.action_rate or {}
-    errors = [error_cells(summary, summary.class_error.get(label), rates.get(label)) for label in classes]
+    errors = [error_cells(summary, (summary.class_error or {}).get(label), rates.get(label)) for label in classes]
     for position, name in enumerate(names):
         columns[f"{name} instead" if position else name] = [cells[position] for cells in errors]
     if intervals := summary.class_error_interval:
@@ -96,7 +97,7 @@ def method(policy: Policy, summary: Summary) -> list[tuple[str, str]]:
     if summary.rows is not None:
         shares = "Given, and the rows are reweighted to them." if summary.prior_given else "Those of the rows."
         items.append(("Class shares", shares))
-    if summary.class_error_interval:
+    if summary.class_rows:
         words = (
             "A paired bootstrap for losses and savings, and exact binomial intervals for errors. They cover the luck "
             "of these rows, not a change in the rows to come."

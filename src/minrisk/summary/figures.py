@@ -16,7 +16,16 @@ from minrisk.theory.prior import worst_prior
 _PROBLEM = (
     *("criterion", "classes", "actions", "correct_actions", "prior", "prior_given", "confidence", "prior_range"),
     *("rule", "model", "calibration", "least_favorable_prior", "gap", "determinism_cost"),
-    *("likelihood_ratio_threshold", "boundaries", "regions", "positive", "profile", "tests", "target"),
+    *(
+        "likelihood_ratio_threshold",
+        "boundaries",
+        "regions",
+        "positive",
+        "profile",
+        "tests",
+        "target",
+        "defines_errors",
+    ),
 )
 _YES = ("1", "true", "yes", "y", "positive", "pos")
 
@@ -69,8 +78,8 @@ def with_figures(
         prior=named(classes, prior),
         risk=float(prior[seen] @ outcome.class_risk[seen]),
         class_risk=named(classes, outcome.class_risk),
-        error=float(prior[seen] @ class_error[seen]),
-        class_error=named(classes, class_error),
+        error=float(prior[seen] @ class_error[seen]) if summary.defines_errors else None,
+        class_error=named(classes, class_error) if summary.defines_errors else None,
         action_share=named(actions, prior[seen] @ outcome.action_rate[seen]),
         action_rate={
             label: named(actions, outcome.action_rate[j]) if seen[j] else None for j, label in enumerate(classes)
@@ -100,6 +109,8 @@ def positive_class(summary: Summary, prior: Floats) -> int:
 def _detection(summary: Summary, action_rate: Floats, prior: Floats) -> dict[str, Any]:
     """A row is called a class when it gets an action that is correct for that class; other actions call neither."""
     positive = positive_class(summary, prior)
+    if not summary.defines_errors:
+        return {"positive": summary.classes[positive]}
     called = action_rate @ correct_mask(summary).T
     joint = prior[:, None] * called
     predictive = [float(joint[j, j] / joint[:, j].sum()) if joint[:, j].any() else None for j in (0, 1)]

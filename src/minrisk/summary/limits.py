@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from minrisk.basics.arrays import Bools, Floats
+from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.data.names import Label
 from minrisk.limits.limit import Limit
 from minrisk.limits.read import read_limit
@@ -26,6 +26,12 @@ def correct_mask(summary: Summary) -> Bools:
     return np.array(
         [[action in summary.correct_actions[label] for action in summary.actions] for label in summary.classes]
     )
+
+
+def class_actions(summary: Summary) -> Ints:
+    """The action that goes with each class: of its correct ones, the first that is correct for the fewest others."""
+    correct = correct_mask(summary)
+    return np.where(correct, correct.sum(axis=0), np.inf).argmin(axis=1)
 
 
 def record_of(limit: Limit, classes: Sequence[Label], actions: Sequence[Label], tests: Sequence[str]) -> LimitCheck:

@@ -66,8 +66,8 @@ class Group(Figures):
     risk: float
     risk_interval: Interval | None
     baseline_risk: float
-    error: float
-    class_error: ByClass[float | None]
+    error: float | None
+    class_error: ByClass[float | None] | None
     action_share: ByAction[float]
     limit_checks: tuple[LimitCheck, ...] = ()
 
@@ -128,6 +128,8 @@ class Summary(Figures):
     classes: tuple[Label, ...]
     actions: tuple[Label, ...]
     correct_actions: ByClass[tuple[Label, ...]]
+    defines_errors: bool = True
+    """Whether every action is plainly right, wrong or set aside. If not, there are no error rates."""
     target: str | None = None
     """The column that held the classes, if their names are bare, as 0 and 1 are."""
     prior: ByClass[float] | None = None
@@ -204,7 +206,9 @@ class Summary(Figures):
     evpi: float | None = None
     evsi: dict[str, float] | None = None
     untested_risk: float | None = None
+    untested_saving_interval: Interval | None = None
     fixed_risk: float | None = None
+    fixed_saving_interval: Interval | None = None
     fixed_tests: dict[str, int] | None = None
     test_between: Interval | None = None
     stop_bounds: Interval | None = None

@@ -20,7 +20,7 @@ from minrisk.theory.prior import prior_vector
 _OF_SCORES = (*SCALES, "answer", "confidence", "logprob")
 _TEST_KEYS = ("cost", "repeat", "classes", "columns", *_OF_SCORES)
 MAX_PROBLEM_BYTES = 2**27
-_SECTIONS = ("classes", "loss", "tests")
+_SECTIONS = ("classes", "loss", "correct", "tests")
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ def read_problem(path: str | os.PathLike[str]) -> Problem:
     prior = {label: one["prior"] for label, one in classes.items() if "prior" in one} or None
     if prior is not None:
         prior_vector(prior, list(classes), f"the priors of {path}")
-    loss = _loss(content["loss"], path) if "loss" in content else None
+    loss = _loss(content.get("loss"), content.get("correct"), path) if {"loss", "correct"} & set(content) else None
     return Problem(distributions, prior, loss, _read_tests(content.get("tests", {}), path))
 
 
@@ -98,13 +98,13 @@ def _description(section: dict[str, Any], where: str) -> dict[str, Any] | None:
     return keys or None
 
 
-def _loss(table: Any, path: str | os.PathLike[str]) -> Loss:
+def _loss(table: Any, correct: Any, path: str | os.PathLike[str]) -> Loss:
     if not isinstance(table, dict) or not all(isinstance(row, dict) for row in table.values()):
         raise InputError(
             f"In {path}, the loss needs a section per action, headed [loss.ACTION], with a line per class."
         )
     try:
-        return Loss(table)
+        return Loss(table, correct=correct)
     except InputError as error:
         raise InputError(f"In [loss] of {path}: {error}") from None
 

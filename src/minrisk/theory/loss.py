@@ -1,6 +1,6 @@
 """The loss table λ: what each action costs under each class."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from numbers import Real
 from typing import Any, Literal
@@ -29,11 +29,14 @@ class Loss:
     ----------
     table : dict
         `{action: {class: loss}}`. A cell is a number, or arithmetic over the row's columns.
+    correct : dict, optional
+        `{action: [classes]}`: where an action such as a set or a parent class is right. It settles what counts as an
+        error, in the figures and in limits.
 
     Raises
     ------
     InputError
-        If a cell is missing, is not finite, or holds a formula that cannot be read.
+        If a cell is missing, is not finite, or holds a formula that cannot be read; or a name in `correct` is unknown.
 
     Examples
     --------
@@ -42,7 +45,11 @@ class Loss:
     ('amount',)
     """
 
-    def __init__(self, table: Mapping[Any, Mapping[Any, float | str]]) -> None:
+    _correct: tuple[tuple[Label, tuple[Label, ...]], ...] = ()
+
+    def __init__(
+        self, table: Mapping[Any, Mapping[Any, float | str]], *, correct: Mapping[Any, Any] | None = None
+    ) -> None:
         if not isinstance(table, Mapping) or not all(isinstance(row, Mapping) for row in table.values()):
             raise InputError(
                 "A loss is {action: {class: loss}}. For a matrix use Loss.from_matrix, for a file read_loss."
@@ -59,6 +66,8 @@ class Loss:
             for j, cell in enumerate(row)
             if not isinstance(cell, float)
         ]
+        if correct is not None:
+            self._correct = tuple(_read_correct(correct, self._actions, self._classes).items())
 
     @classmethod
     def from_matrix(
@@ -171,7 +180,7 @@ class Loss:
             raise InputError(
                 "A class or action is already named 'reject'. Put the extra action in the loss under another name."
             )
-        return Loss(self.to_dict() | {REJECT: dict.fromkeys(self.classes, cost)})
+        return Loss(self.to_dict() | {REJECT: dict.fromkeys(self.classes, cost)}, correct=self.correct)
 
     @property
     def actions(self) -> tuple[Label, ...]:
@@ -180,6 +189,11 @@ class Loss:
     @property
     def classes(self) -> tuple[Label, ...]:
         return self._classes
+
+    @property
+    def correct(self) -> dict[Label, tuple[Label, ...]]:
+        """The classes for which each action was said to be correct."""
+        return dict(self._correct)
 
     @property
     def cells(self) -> tuple[tuple[Formula, ...], ...]:
@@ -273,7 +287,7 @@ class Loss:
         [[1.0, 0.0], [0.0, 9.0]]
         """
         table = [list(row.values()) for row in self.to_dict().values()]
-        return Loss(
+        moved = Loss(
             {
                 action: {
                     label: table[position_of(action, self.actions, "action", "actions=")][
@@ -284,6 +298,12 @@ class Loss:
                 for action in (self.actions if actions is None else actions)
             }
         )
+        correct = {
+            action: [label for label in labels if matches(label, moved.classes)]
+            for action, labels in self._correct
+            if matches(action, moved.actions)
+        }
+        return Loss(moved.to_dict(), correct=correct) if correct else moved
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Loss) and self._identity() == other._identity()
@@ -292,20 +312,54 @@ class Loss:
         return hash(self._identity())
 
     def _identity(self) -> tuple[object, ...]:
-        return self.actions, self.classes, self.cells
+        return self.actions, self.classes, self.cells, self._correct
 
     def __repr__(self) -> str:
-        return f"Loss({self.to_dict()!r})"
+        correct = f", correct={self.correct!r}" if self._correct else ""
+        return f"Loss({self.to_dict()!r}{correct})"
 
 
 def correct_actions(loss: Loss, mean_loss: Floats) -> Bools:
-    """c × k: a class's correct action is the one with its name, else all those of least mean loss."""
+    """c × k: a class's correct action is the one with its name, else all those of least mean loss.
+
+    An action in `loss.correct` is correct for the classes given there, and for one with its name.
+    """
     correct = (mean_loss == mean_loss.min(axis=0)).T
+    correct[:, [loss.actions.index(action) for action in loss.correct]] = False
     by_text = {str(action): [i] for i, action in enumerate(loss.actions)}
     for j, label in enumerate(loss.classes):
         if len(named := by_text.get(str(label)) or matches(label, loss.actions)) == 1:
             correct[j] = np.arange(len(loss.actions)) == named[0]
+    for action, labels in loss.correct.items():
+        correct[[loss.classes.index(label) for label in labels], loss.actions.index(action)] = True
+    if left_out := [label for label, own in zip(loss.classes, correct, strict=True) if not own.any()]:
+        raise InputError(f"No action is correct for {listed(left_out)}. Add that to an action's correct classes.")
     return correct
+
+
+def unclear_actions(loss: Loss, correct: Bools) -> Bools:
+    """Those that are not plainly right or wrong, unless `loss.correct` says.
+
+    One that is cheapest under every class tells nothing. One that is correct for none may be a partial answer, such as
+    a parent class or a higher rate. It plainly sets a row aside only if its cost, unlike others', ignores the class.
+    """
+    varies = np.array([any(cell != row[0] for cell in row) for row in loss.cells])
+    sets_aside = ~varies if varies.any() else np.array([action == REJECT for action in loss.actions])
+    is_partial = ~correct.any(axis=0) & ~sets_aside
+    stated = loss.correct
+    return (correct.all(axis=0) | is_partial) & np.array([action not in stated for action in loss.actions])
+
+
+def _read_correct(given: Any, actions: tuple[Label, ...], classes: tuple[Label, ...]) -> dict[Label, tuple[Label, ...]]:
+    """In the loss's own names and order."""
+    if not isinstance(given, Mapping):
+        raise InputError(f"correct gives each action's classes, as in {{'animal': ['cat', 'dog']}}; not {given!r}.")
+    found = {}
+    for action, labels in given.items():
+        names = labels if isinstance(labels, Iterable) and not isinstance(labels, str) else [labels]
+        own = {position_of(name, classes, "class", f"the correct classes of {str(action)!r}") for name in names}
+        found[position_of(action, actions, "action", "the correct actions")] = tuple(classes[j] for j in sorted(own))
+    return {actions[i]: found[i] for i in sorted(found)}
 
 
 def _names(names: list[Any], what: str) -> tuple[Label, ...]:

@@ -1,8 +1,12 @@
+import warnings
+
 import numpy as np
+import polars as pl
 import pytest
 from scipy.stats import norm
 
 import minrisk as mr
+from tests.support import shared
 
 LOSS = mr.Loss({"wait": {"well": 0, "ill": 100}, "treat": {"well": 50, "ill": 0}})
 TESTS = {"quick": mr.Test(1, columns=["a"]), "lab": mr.Test(6, columns=["b"])}
@@ -236,3 +240,30 @@ def test_the_places_left_go_to_the_rows_that_gain_most(policy):
     assert policy.decide(rows, limits=["count(lab) <= 2"]).tolist() == ["wait", "lab", "treat"]
     with pytest.raises(mr.InputError, match="rows reach their actions in different rounds"):
         policy.decide(rows, limits=["count(treat) <= 2"])
+
+
+def test_the_savings_over_no_test_and_a_fixed_set_have_paired_intervals(policy):
+    summary = policy.summary
+    for rival, (low, high) in [
+        (summary.untested_risk, summary.untested_saving_interval),
+        (summary.fixed_risk, summary.fixed_saving_interval),
+    ]:
+        assert 0 < low < rival - summary.risk < high
+    assert np.ptp(summary.fixed_saving_interval) < np.ptp(summary.risk_interval)
+    assert "no interval" not in str(summary)
+
+
+def test_the_uses_and_the_spending_are_those_of_the_cascade_that_is_delivered():
+    rows = pl.read_csv(shared("data/llm_mmlu_llama.csv"))
+    tests = {
+        name: mr.Test(f"{model}_usd", scores=mr.Scores(answer=f"{model}_answer", logprob=f"{model}_logprob"))
+        for name, model in {"small": "llama_8b", "large": "llama_405b"}.items()
+    }
+    loss = {action: {label: 0.01 * (action != label) for label in "ABCD"} for action in "ABCD"}
+    rows = rows.select("truth", "^llama_(8|405)b_.*$")
+    policy = mr.fit(mr.MinRisk(loss, limits=["P(large) <= 20%"]), rows, "truth", tests=tests, folds=3)
+    with warnings.catch_warnings(action="ignore", category=mr.MinriskWarning):
+        delivered = mr.evaluate(policy, rows, "truth")
+    assert policy.summary.tests_used == pytest.approx(delivered.tests_used, abs=0.005)
+    assert policy.summary.test_cost == pytest.approx(delivered.test_cost, rel=0.02)
+    assert policy.summary.limit_checks[0].rate == policy.summary.tests_used["large"] <= 0.2

@@ -38,6 +38,7 @@ from minrisk.solver.dual import plain_solution
 from minrisk.solver.goal import Dual, Solution
 from minrisk.summary.figures import named
 from minrisk.summary.record import MeasuredOn
+from minrisk.summary.sequential import use_figures
 
 _METHODS = (fixed_set, threshold_cascade, looking_ahead)
 """In the order of `METHODS`. A tie goes to the simpler."""
@@ -123,10 +124,10 @@ def with_learnt_tests(task: Task, model: Any, calibrate: str, splitter: Splitter
             held_out.add(test, rows.take(test), fit.lookaheads, cases, not isinstance(split, WarmUp))
             fits.append(fit)
             advance(1)
-        final, _ = learner.fit(learner.models, np.arange(len(task.cases)))
+        final, prospects = learner.fit(learner.models, np.arange(len(task.cases)))
     for fit, split in zip(fits, splits, strict=True):
         if not isinstance(split, WarmUp) and len(cases := task.cases.take(split.test[is_complete[split.test]])):
-            _, decider = learner.rule(fit, held_out.best(learner.among(split.train)))
+            _, decider = learner.rule(fit, held_out.choose(learner.among(split.train), learner.among(split.test)))
             batches.append(DecidedBatch.of(decider, cases))
     if not batches:
         raise InputError("None of the later rows has every test's result, so there is nothing to measure on. Add some.")
@@ -142,11 +143,26 @@ def with_learnt_tests(task: Task, model: Any, calibrate: str, splitter: Splitter
     }
     if decider.quotas:
         notes.append("That comparison was made without the quotas. The policy's own figures are with them.")
-    elif (fixed := final.lookaheads[0].cascade) is not None:
-        figures |= {"fixed_risk": risks[0], "fixed_tests": {decider.tests[test]: 1 for test in fixed.tests}}
+    else:
+        figures |= _delivered_uses(
+            decider, prospects.take(np.flatnonzero(prospects.is_complete)), final.lookaheads[method]
+        )
+        figures["untested_saving_interval"], over_fixed = held_out.saving_intervals(learner.sample, task.given_prior)
+        if (fixed := final.lookaheads[0].cascade) is not None:
+            fixed_tests = {decider.tests[test]: 1 for test in fixed.tests}
+            figures |= {"fixed_risk": risks[0], "fixed_tests": fixed_tests, "fixed_saving_interval": over_fixed}
     measured_on: MeasuredOn = "cross-validation" if task.cases.times is None else "backtest"
     fitted, complete = CrossFit(decider.evidence, Uncalibrated()), float(is_complete.mean())
     return FittedRule(fitted, solution, decider, measured_on, batches, notes, figures=figures, complete=complete)
+
+
+def _delivered_uses(decider: Decider, rows: Prospects, lookahead: LearntLookahead) -> dict[str, Any]:
+    """The folds' own policies may buy quite other tests than the one that is saved. This is that one, on every row."""
+    membership = (rows.labels == np.arange(len(decider.classes))[:, None]) * rows.weights
+    mass, uses = membership.sum(axis=1), rows.members[rows.ends(lookahead)]
+    means = membership / np.where(mass > 0, mass, np.nan)[:, None]
+    paid = uses * rows.prices.at_classes(rows.labels).T
+    return use_figures(decider.classes, decider.tests, means @ uses, means @ paid, mass / mass.sum())
 
 
 def _without_models(tests: tuple[LearntTest, ...], free: Evidence | None, classes: int) -> LearntTests:

@@ -4,12 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from minrisk.assess.intervals import Bootstrap, Weighting
+from minrisk.assess.totals import PAID, Outcomes, Totals
 from minrisk.basics.arrays import Floats, Ints
+from minrisk.data.draws import draws_by_key, draws_by_number
 from minrisk.decision.scored import CostedCases
 from minrisk.decision.sequential.learnt import LearntLookahead
 from minrisk.evidence.base import Training
 from minrisk.learn.sequential.lookaheads import Prospects
 from minrisk.learn.sequential.words import METHODS
+from minrisk.summary.record import Interval
+
+_BUCKETS = 2_048
 
 
 class HeldOut:
@@ -18,7 +24,7 @@ class HeldOut:
     def __init__(self, rows: int, tests: int) -> None:
         self._weighted = np.zeros((len(METHODS), rows))
         self._paid = np.zeros((len(METHODS) + tests + 2, rows))
-        self._is_measured = np.zeros(rows, dtype=bool)
+        self._is_measured, self._way = np.zeros(rows, dtype=bool), np.zeros(rows, dtype=np.intp)
 
     def add(
         self, index: Ints, rows: Prospects, ways: Sequence[LearntLookahead], cases: CostedCases, measures: bool
@@ -36,6 +42,36 @@ class HeldOut:
         """The way that lost least on these rows. A tie goes to the simpler."""
         totals = self._weighted[:, index].sum(axis=1)
         return int(np.argmax(totals <= totals.min() * (1 + 1e-9)))
+
+    def choose(self, train: Ints, test: Ints) -> int:
+        """The way by which the policy is measured on the rows `test`."""
+        self._way[test] = way = self.best(train)
+        return way
+
+    def saving_intervals(self, cases: Training, prior: Floats | None) -> tuple[Interval | None, Interval | None]:
+        """Of the policy's savings over no test and over the best fixed set, paired by row or group."""
+        index = np.flatnonzero(self._is_measured)
+        if not len(cases := cases.take(index)):
+            return None, None
+        # To the totals, the policy and its two rivals are three actions, of which every row takes the first.
+        paid = np.array([self._paid[way, index] for way in (self._way[index], len(METHODS), 0)])
+        outcomes = Outcomes(
+            [(1.0, np.zeros_like(index))],
+            cases.row_weights,
+            paid,
+            series={PAID: paid[0]},
+            strata=cases.labels.astype(np.intp),
+            counts=cases.counts,
+            has_groups=cases.groups is not None,
+        )
+        totals = Totals(cases.class_count, len(paid), _BUCKETS)
+        draws = draws_by_number(0, len(index), cases.seed) if cases.groups is None else draws_by_key(cases.groups, 0)
+        totals.add(outcomes, draws)
+        weighting = (
+            Weighting(prior, is_known=True) if prior is not None and totals.mass.all() else Weighting.own(totals)
+        )
+        bootstrap = Bootstrap(totals, weighting, cases.seed)
+        return bootstrap.single_action_saving(1), bootstrap.single_action_saving(2)
 
     def risks(self, cases: Training, prior: Floats | None) -> tuple[list[float], float, Floats, float]:
         """Of each way; with no test; with each test alone, before its price; and with the class known."""

@@ -51,6 +51,7 @@ def to_stored(decider: Decider, summary: Summary) -> StoredPolicy:
         loss={
             str(action): dict(zip(names, row.values(), strict=True)) for action, row in decider.loss.to_dict().items()
         },
+        correct={str(action): tuple(map(str, labels)) for action, labels in decider.loss.correct.items()} or None,
         source_prior=prior(decider.belief.source_prior),
         prior=prior(decider.prior),
         rule_prior=prior(decider.belief.rule_prior),
@@ -88,11 +89,12 @@ def to_decider(stored: StoredPolicy) -> Decider:
             return table(rule)
         return ThresholdRule(rule.thresholds, np.array([actions.index(action) for action in rule.actions]))
 
+    cells = {action: {label: stored.loss[str(action)][str(label)] for label in classes} for action in actions}
     novel = stored.novel
     priors = prior(stored.source_prior), prior(stored.prior), prior(stored.rule_prior)
     novelty = None if novel is None else Novelty(actions.index(novel.action), novel.rate, novel.threshold)
     return Decider(
-        Loss({action: {label: stored.loss[str(action)][str(label)] for label in classes} for action in actions}),
+        Loss(cells, correct=stored.correct),
         ClassBelief(stored.evidence, stored.calibration, *priors, novelty),
         Rule(tuple(map(part, stored.rule)), np.array([rule.share for rule in stored.rule])),
         stored.lookahead,

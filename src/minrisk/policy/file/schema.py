@@ -64,6 +64,7 @@ class StoredPolicy(Record):
     classes: tuple[Label, ...]
     actions: tuple[Label, ...]
     loss: dict[str, dict[str, float | str]]
+    correct: dict[str, tuple[str, ...]] | None = None
     source_prior: _Prior
     prior: _Prior
     rule_prior: _Prior
@@ -158,8 +159,10 @@ class StoredPolicy(Record):
             "summary must cover each class",
         )
         require(all(set(row) == actions for row in by_action if row is not None), "summary must cover each action")
-        figures = ["measured_on", "risk", "error", "baseline_risk", "baseline_action"]
-        figures += ["class_risk", "class_error", "action_share", "action_rate", "mean_loss"]
+        figures = ["measured_on", "risk", "baseline_risk", "baseline_action"]
+        figures += ["class_risk", "action_share", "action_rate", "mean_loss"]
+        if summary.defines_errors:
+            figures += ["error", "class_error"]
         require(len({summary[key] is None for key in figures}) == 1, "summary must have all its figures or none")
         stored = [(limit.text, limit.promise) for limit in self.limits]
         require(stored == [(one.text, one.promise) for one in summary.limit_checks], "summary must have each limit")

@@ -29,9 +29,10 @@ def alternatives(summary: Summary) -> list[Alternative]:
     if (today := summary.against) is not None:
         found.append(Alternative(TODAY, today.risk, today.saving_interval))
     if summary.fixed_tests and summary.fixed_risk is not None:
-        found.append(Alternative(f"{fixed_set_words(summary.fixed_tests)} for every row", summary.fixed_risk, None))
+        name = f"{fixed_set_words(summary.fixed_tests)} for every row"
+        found.append(Alternative(name, summary.fixed_risk, summary.fixed_saving_interval))
     if summary.untested_risk is not None and not isclose(summary.untested_risk, summary.baseline_risk or 0):
-        found.append(Alternative("no test", summary.untested_risk, None))
+        found.append(Alternative("no test", summary.untested_risk, summary.untested_saving_interval))
     if summary.most_probable_risk is not None and (is_unlimited or summary.most_probable_is_allowed):
         found.append(
             Alternative("most probable class", summary.most_probable_risk, summary.most_probable_saving_interval)

@@ -65,19 +65,19 @@ def risk_table(summary: Summary) -> Table | None:
 
 def action_table(summary: Summary) -> Table | None:
     """Actions against classes. A large problem gives only the classes that add most to the risk."""
-    if not (summary.action_rate and summary.prior and summary.class_risk and summary.class_error):
+    if not (summary.action_rate and summary.prior and summary.class_risk):
         return None
-    prior, risks, errors = summary.prior, summary.class_risk, summary.class_error
+    prior, risks, errors = summary.prior, summary.class_risk, summary.class_error or {}
     labels, actions = list(summary.classes), summary.actions if len(summary.actions) <= MOST_LISTED else ()
-    heading = "Actions taken on each class" if actions else "Errors on each class"
+    heading = "Actions taken on each class" if actions else "Errors on each class" if errors else "Loss on each class"
     if len(labels) > MOST_LISTED:
         weighs = not summary.traits.guards_worst_case
         labels = sorted(labels, key=lambda label: -(prior[label] if weighs else 1) * (risks[label] or 0))[:MOST_LISTED]
         heading += f" (the {MOST_LISTED} costliest of {len(summary.classes):,})"
     columns, rows = [*map(str, actions)] or error_header(summary), []
     for label in labels:
-        rates, risk, error = summary.action_rate[label], risks[label], errors[label]
-        if rates is None or risk is None or error is None:
+        rates, risk, error = summary.action_rate[label], risks[label], errors.get(label)
+        if rates is None or risk is None:
             rows.append([str(label), "no rows", *[""] * (len(columns) + 1)])
             continue
         shares = [percent(rates[action]) for action in actions] or error_cells(summary, error, rates)
@@ -223,8 +223,8 @@ def group_table(summary: Summary) -> Table | None:
         row = ["(missing)" if group.name is None else group.name, f"{group.rows:,}", number(group.risk), interval]
         row += error_cells(summary, group.error, group.action_share)[errors]
         row += [percent(group.action_share[action]) for action in actions]
-        rates = [group.limit_checks[at].rate for at in rated]
-        row += ["" if rate is None else percent(rate) for rate in rates]
+        checks = [group.limit_checks[at] for at in rated]
+        row += ["" if check.rate is None else percent(check.rate, check.limit) for check in checks]
         if rated:
             verdicts = {check.verdict for check in group.limit_checks}
             row.append(next((word for word in ("broken", "unclear", "held") if word in verdicts), ""))
@@ -235,9 +235,9 @@ def group_table(summary: Summary) -> Table | None:
 def _accepted_words(summary: Summary) -> list[str]:
     """A reject counts as an error, so the error among the other rows is told too."""
     aside, share = aside_actions(summary), aside_share(summary, summary.action_share)
-    if not 0 < share < 1 - 1e-9:
+    if summary.error is None or not 0 < share < 1 - 1e-9:
         return []
-    wrong = max((summary.error or 0) - share, 0) / (1 - share)
+    wrong = max(summary.error - share, 0) / (1 - share)
     return [f"{percent(share)} of rows get {either(aside)}. Of the others, {percent(wrong)} get a wrong action."]
 
 

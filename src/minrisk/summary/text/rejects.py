@@ -23,6 +23,8 @@ def aside_share(summary: Summary, shares: Mapping[Label, float] | None) -> float
 
 
 def error_header(summary: Summary) -> list[str]:
+    if not summary.defines_errors:
+        return []
     aside = aside_actions(summary)
     if not aside:
         return ["error"]
@@ -31,7 +33,7 @@ def error_header(summary: Summary) -> list[str]:
 
 def error_cells(summary: Summary, error: float | None, shares: Mapping[Label, float] | None) -> list[str]:
     """What goes under `error_header`, for rows with this error and these shares of the actions."""
-    if error is None:
+    if error is None or not summary.defines_errors:
         return [""] * len(error_header(summary))
     if not aside_actions(summary):
         return [percent(error)]
