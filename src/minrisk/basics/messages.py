@@ -60,7 +60,8 @@ class Message(str):
 
     def __new__(cls, text: str, kind: Kind | None = None) -> Self:
         if isinstance(text, Message):
-            text, kind = text.marked, kind or text.kind
+            kind = kind or text.kind
+            text = text.marked
         message = super().__new__(cls, _spelt(text, "python" if _other_flags.get() is None else "command_line"))
         message.marked, message.kind = text, kind or "general"
         return message

@@ -12,6 +12,7 @@ import polars as pl
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
+from minrisk.cli.decide_flags import DecideFlags
 from minrisk.data.names import Label
 from minrisk.decision.actions import action_index
 from minrisk.decision.batches import incomplete, read_rows, reading_of
@@ -30,23 +31,12 @@ from minrisk.tables.write import Added, Named, table_writer
 _CELLS_PER_WRITE = 2**21
 
 
-def decide_file(
-    policy: Policy,
-    data: str,
-    output: Path | None,
-    options: ReadOptions,
-    how: dict[str, Any],
-    *,
-    details: bool,
-    reasons: int | None = None,
-    estimate_prior: bool,
-    after: Path | None = None,
-) -> Counter[Label]:
-    """Write each row of `data` with its action, and count the rows of each. `how` goes to `Policy.action_index`."""
-    wanted = _wanted(policy, how["id"])
-    earlier = None if after is None else _earlier(policy, after, options)
+def decide_file(policy: Policy, data: str, options: ReadOptions, asked: DecideFlags) -> Counter[Label]:
+    """Write each row of `data` with its action, and count the rows of each."""
+    wanted, output, reasons = _wanted(policy, asked.id), asked.output, asked.reasons
+    earlier = None if asked.after is None else _earlier(policy, asked.after, options)
     counts = np.zeros(len(policy.decider.steps), np.intp)
-    if estimate_prior or how["hard_capacity"]:
+    if asked.estimates_prior or asked.hard_capacity:
         batches = _one_batch(data, options, wanted)
     else:
         # A progress bar would be drawn over rows that go to the terminal.
@@ -55,33 +45,28 @@ def decide_file(
         batches = read_whole_periods(
             data, options, wanted, policy.decider, None if on_screen else "Deciding", beside=beside
         )
-    added_width = 1 + len(policy.classes) + len(policy.actions) if details else 1
+    added_width = 1 + len(policy.classes) + len(policy.actions) if asked.details else 1
     if reasons is not None:
         from minrisk.explain.reasons import check_count
 
         check_count(policy.decider, reasons)
         added_width += 3 * reasons + 4
     check = InputCheck(policy.decider)
+    how: dict[str, Any] = {name: getattr(asked, name) for name in ("id", "seed", "hard_capacity", "on_missing")}
     with table_writer(output) as write, closing(batches):
         for batch in batches:
             rows = batch.read_as(reading_of(policy.decider))
-            if estimate_prior:
+            if asked.estimates_prior:
                 policy = _with_estimated_prior(policy, rows)
-            index = action_index(
-                policy.decider,
-                read_rows(policy.decider, rows),
-                **how,
-                first_row=rows.offset,
-                earlier=earlier,
-                stream=check,
-            )
+            read = read_rows(policy.decider, rows)
+            index = action_index(policy.decider, read, **how, first_row=rows.offset, earlier=earlier, stream=check)
             counts += np.bincount(index, minlength=len(counts))
             size = max(_CELLS_PER_WRITE // (rows.frame.width + added_width), 1)
             for start in range(0, len(rows), size):
                 part = rows.part(start, start + size)
                 taken = index[start : start + size]
                 added: Added = {"action": Named(taken, policy.decider.steps)}
-                added |= _details(policy, part) if details else {}
+                added |= _details(policy, part) if asked.details else {}
                 write(part, added if reasons is None else added | _reason_columns(policy, part, reasons, taken, how))
     check.warn()
     return Counter(dict(zip(policy.decider.steps, counts.tolist(), strict=True)))

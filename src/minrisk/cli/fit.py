@@ -8,16 +8,13 @@ import typer
 import minrisk as mr
 from minrisk.cli import flags
 from minrisk.cli.criterion import CriterionFlags
+from minrisk.cli.evidence_flags import FEATURES, EvidenceFlags
 from minrisk.cli.flags import Repeated, flag
 from minrisk.cli.log_flags import LOGS, LogFlags
 from minrisk.cli.outputs import OutputFlags, tell
 from minrisk.cli.pairs import shares
 
-_FEATURES, _SCORES, _FITTING = "Evidence from features", "Evidence from another model's scores", "Fitting"
-_MODELS = (
-    "auto (the default), gaussian, gaussian-shared, gaussian-diagonal, naive-bayes, mixture, kernel, logistic or "
-    "boosted-trees."
-)
+_FITTING = "Fitting"
 
 
 def fit(
@@ -29,29 +26,10 @@ def fit(
     best: CriterionFlags,
     log: LogFlags,
     delay: Annotated[str | None, flag("--delay", "SPAN", "How long a label takes to arrive, such as 7d.", LOGS)] = None,
-    model: Annotated[str | None, flag("--model", "NAME", _MODELS, _FEATURES)] = None,
-    shrinkage: Annotated[
-        float | None, flag("--shrinkage", "S", "Gaussian models: steady the covariances, from 0 to 1.", _FEATURES)
-    ] = None,
-    ignore: Annotated[Repeated, flag("--ignore", "COLUMN", "Leave a column out.", _FEATURES)] = None,
+    evidence: EvidenceFlags,
+    ignore: Annotated[Repeated, flag("--ignore", "COLUMN", "Leave a column out.", FEATURES)] = None,
     novel: Annotated[
-        Repeated, flag("--novel", "ACTION=RATE", "The action for rows unlike every class.", _FEATURES)
-    ] = None,
-    proba: Annotated[
-        Repeated, flag("--proba", "CLASS=COLUMN", "Probabilities; or a pattern, such as 'p_{class}'.", _SCORES)
-    ] = None,
-    logit: Annotated[Repeated, flag("--logit", "CLASS=COLUMN", "Logits or log posteriors.", _SCORES)] = None,
-    loglik: Annotated[Repeated, flag("--loglik", "CLASS=COLUMN", "Log-likelihoods.", _SCORES)] = None,
-    score: Annotated[
-        Repeated, flag("--score", "CLASS=COLUMN", "Two classes, any scale; higher means this class.", _SCORES)
-    ] = None,
-    answer: Annotated[str | None, flag("--answer", "COLUMN", "The class that the model chose.", _SCORES)] = None,
-    confidence_of_answer: Annotated[
-        str | None, flag("--answer-confidence", "COLUMN", "That answer's probability.", _SCORES)
-    ] = None,
-    logprob: Annotated[str | None, flag("--answer-logprob", "COLUMN", "Or its logarithm.", _SCORES)] = None,
-    trained_prior: Annotated[
-        Repeated, flag("--trained-prior", "CLASS=P", "The prior that the scores were trained under.", _SCORES)
+        Repeated, flag("--novel", "ACTION=RATE", "The action for rows unlike every class.", FEATURES)
     ] = None,
     tests: Annotated[
         Path | None,
@@ -66,17 +44,10 @@ def fit(
     loss_reading: flags.LossFileFlags,
 ) -> None:
     """Find the best policy from labelled rows or a model's scores, and say how good it is."""
-    from minrisk.cli.fit_inputs import chosen_model, read_inputs
+    from minrisk.cli.fit_inputs import read_inputs
     from minrisk.tables.problem_file import read_tests_file
 
-    columns = {"proba": proba, "logit": logit, "loglik": loglik, "score": score}
-    evidence = chosen_model(
-        model,
-        shrinkage,
-        columns,
-        trained_prior,
-        {"answer": answer, "confidence": confidence_of_answer, "logprob": logprob},
-    )
+    model = evidence.chosen()
     offered = None if tests is None else read_tests_file(tests)
     options = reading.options()
     given = read_inputs(
@@ -84,7 +55,7 @@ def fit(
         options,
         best.loss,
         loss_reading.options(options),
-        evidence,
+        model,
         target,
         log,
         [*(ignore or ()), *best.columns],
@@ -94,7 +65,7 @@ def fit(
         best.criterion(given.loss, given.classes),
         given.rows,
         target,
-        model=evidence,
+        model=model,
         calibrate=calibrate,
         prior=shares(best.prior, "--prior"),
         ignore=ignore or (),

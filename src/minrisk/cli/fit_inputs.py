@@ -1,7 +1,6 @@
-"""The model, the rows and the loss that `fit`'s flags name."""
+"""The rows and the loss that `fit`'s flags name."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,51 +8,16 @@ from minrisk.assess.roles import Roles
 from minrisk.basics.errors import InputError
 from minrisk.basics.messages import on_command_line
 from minrisk.cli.log_flags import LogFlags
-from minrisk.cli.pairs import pairs, shares
 from minrisk.data.labels import classes_of
 from minrisk.data.names import Label, sorted_labels
 from minrisk.data.rows import Rows
 from minrisk.evidence.models.gaussian.model import Gaussian
-from minrisk.evidence.models.registry import MODELS
-from minrisk.evidence.scores import PLACEHOLDER, Scores
+from minrisk.evidence.scores import Scores
 from minrisk.tables.header import Wanted
 from minrisk.tables.loss_file import read_loss_with
 from minrisk.tables.options import ReadOptions
 from minrisk.tables.read import read_table
 from minrisk.theory.loss import Loss
-
-Model = str | Scores | Gaussian
-_COLUMN_FORM = "CLASS=COLUMN or as a pattern such as 'p_{class}'"
-
-
-def chosen_model(
-    name: str | None,
-    shrinkage: float | None,
-    columns: dict[str, list[str] | None],
-    trained_prior: list[str] | None,
-    answer: dict[str, Any],
-) -> Model:
-    given = {scale: texts for scale, texts in columns.items() if texts}
-    given |= {"answer": []} if any(answer.values()) else {}
-    sources = list(given) if name is None else [*given, "model"]
-    if len(sources) > 1:
-        both = " and ".join(f"--{flag}" for flag in sources)
-        raise InputError(f"{both} each say where the evidence comes from. Give one of them.")
-    if trained_prior and not given:
-        raise InputError("--trained-prior is for another model's scores. Give --proba or --logit, or use --prior.")
-    if shrinkage is not None:
-        gaussian = MODELS.get(name or "")
-        if not isinstance(gaussian, Gaussian):
-            raise InputError("--shrinkage is for Gaussian models. Leave it out, or add --model gaussian.")
-        return replace(gaussian, shrinkage=shrinkage)
-    if not given:
-        return name or "auto"
-    [(scale, texts)] = given.items()
-    is_pattern = len(texts) == 1 and PLACEHOLDER in texts[0]
-    named: dict[str, Any] = (
-        answer if scale == "answer" else {scale: texts[0] if is_pattern else pairs(texts, f"--{scale}", _COLUMN_FORM)}
-    )
-    return Scores(**named, trained_prior=shares(trained_prior, "--trained-prior"))
 
 
 class Inputs(NamedTuple):
@@ -70,7 +34,7 @@ def read_inputs(
     options: ReadOptions,
     loss_path: Path | None,
     loss_options: ReadOptions,
-    model: Model,
+    model: str | Scores | Gaussian,
     target: str | None,
     log: LogFlags,
     others: Sequence[str],

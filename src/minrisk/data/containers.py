@@ -23,7 +23,8 @@ def is_series(column: Any) -> bool:
 def as_array(values: Any) -> np.ndarray:
     """Any sequence or series as an array; numbers mixed with text keep their types, and gaps stay gaps."""
     if isinstance(values, np.ma.MaskedArray):
-        return np.where(np.ma.getmaskarray(values), np.nan, values.data.astype(_with_gaps(values.dtype)))
+        kind = float if values.dtype.kind in "iuf" else object
+        return np.where(np.ma.getmaskarray(values), np.nan, values.data.astype(kind))
     if isinstance(values, np.ndarray):
         return values
     if is_series(values) and library_of(values) == "pyarrow" and hasattr(values, "null_count"):
@@ -143,7 +144,3 @@ def _decoded(column: Any) -> Any:
         kind = pa.large_string()
         column = column.cast(pa.dictionary(column.type.index_type, kind))
     return column.cast(kind)
-
-
-def _with_gaps(dtype: np.dtype) -> type:
-    return float if dtype.kind in "iuf" else object

@@ -179,9 +179,8 @@ def _parsed(texts: "pl.Series", form: str) -> "pl.Series":
         texts, form = texts + " 01", f"{form} %d"
     moment = pl.first().str.to_datetime(form, time_unit="ms", strict=False)
     if "%y" in form:
-        moment = (
-            pl.when(moment.dt.year() >= FIRST_SHORT_YEAR + 100).then(moment.dt.offset_by("-100y")).otherwise(moment)
-        )
+        is_too_late = moment.dt.year() >= FIRST_SHORT_YEAR + 100
+        moment = pl.when(is_too_late).then(moment.dt.offset_by("-100y")).otherwise(moment)
     if "q" in form:
         quarter = moment.dt.month()
         moment = pl.when(quarter <= 4).then(moment.dt.offset_by(pl.format("{}mo", 2 * (quarter - 1))))

@@ -55,9 +55,9 @@ class FilledRows(Rows):
         return len(self.base)
 
     def position(self, name: str) -> int:
-        return (
-            self.columns.index(name) if name in self.filled else position_of(name, self.columns, "column", self.source)
-        )
+        if name in self.filled:
+            return self.columns.index(name)
+        return position_of(name, self.columns, "column", self.source)
 
     def place(self, row: int) -> str:
         return self.base.place(row)
@@ -118,16 +118,14 @@ def with_columns(X: Any, rows: FilledRows) -> Any:
         return _as_columns(X, rows) | cells
     import narwhals as nw
 
-    return frame.with_columns(
-        nw.new_series(name, own, backend=frame.implementation) for name, own in cells.items()
-    ).to_native()
+    added = [nw.new_series(name, own, backend=frame.implementation) for name, own in cells.items()]
+    return frame.with_columns(added).to_native()
 
 
 def _cells(column: np.ndarray) -> list[Any]:
     """A table's column has one type, so numbers among words become words."""
-    cells = [
-        None if blank else cell for cell, blank in zip(column.tolist(), FilledRows.are_blank([column]), strict=True)
-    ]
+    blanks = FilledRows.are_blank([column])
+    cells = [None if blank else cell for cell, blank in zip(column.tolist(), blanks, strict=True)]
     kinds = {type(cell) for cell in cells if cell is not None}
     convert = str if not kinds <= {bool, int, float} else float if len(kinds) > 1 else lambda cell: cell
     return [None if cell is None else convert(cell) for cell in cells]

@@ -94,9 +94,8 @@ def why_no_number(text: str, notation: Notation) -> str:
         return f"which is not a number with {stated}. Correct either."
     if is_amount(text):
         return "which is not a plain number. Save the column without a currency or accounting format."
-    return (
-        f"which is not a number. Correct it, or add {option('missing', [text[:40]])} if it stands for a missing value."
-    )
+    missing = option("missing", [text[:40]])
+    return f"which is not a number. Correct it, or add {missing} if it stands for a missing value."
 
 
 def is_amount(text: str) -> bool:

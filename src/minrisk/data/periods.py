@@ -44,9 +44,8 @@ def bins(times: Floats, are_dates: bool, level: int) -> Floats:
     if not are_dates:
         return np.floor(times / _WIDTHS[level])
     unit, size = _CALENDAR[level]
-    return (np.floor(times).astype("datetime64[s]").astype(f"datetime64[{unit}]").astype(np.int64) // size).astype(
-        float
-    )
+    moments = np.floor(times).astype("datetime64[s]").astype(f"datetime64[{unit}]")
+    return (moments.astype(np.int64) // size).astype(float)
 
 
 def period_starts(times: Floats, rows: Floats, are_dates: bool, count: int) -> Floats:

@@ -122,9 +122,8 @@ def holdout(cases: Cases, sizes: Ints, seed: int, *, by_class: bool = True) -> S
         cut = np.quantile(times, 1 - share, method="higher")
         for j in np.flatnonzero(cases.independent_draws):
             # A class that has grown rare needs a longer stretch.
-            cut = min(
-                cut, np.quantile(times[cases.labels == j], 1 - sizes[j] / cases.independent_draws[j], method="higher")
-            )
+            own_share = sizes[j] / cases.independent_draws[j]
+            cut = min(cut, np.quantile(times[cases.labels == j], 1 - own_share, method="higher"))
         test = np.flatnonzero((times >= cut) & (times > times.min()))
     elif cases.groups is not None or not by_class:
         units = np.arange(len(cases)) if cases.groups is None else np.unique(cases.groups, return_inverse=True)[1]
@@ -132,11 +131,8 @@ def holdout(cases: Cases, sizes: Ints, seed: int, *, by_class: bool = True) -> S
         test = np.flatnonzero(place < _enough(cases, place, sizes, share))
     else:
         of_class = (np.flatnonzero(cases.labels == j) for j in range(cases.class_count))
-        test = np.sort(
-            np.concatenate(
-                [random.choice(rows, size, replace=False) for rows, size in zip(of_class, sizes, strict=True)]
-            )
-        )
+        chosen = [random.choice(rows, size, replace=False) for rows, size in zip(of_class, sizes, strict=True)]
+        test = np.sort(np.concatenate(chosen))
     return Split.holding_out(test, len(cases))
 
 

@@ -128,7 +128,7 @@ class TimeColumn:
                 f"with its quarter, month, week or day. Write them as 2024Q1, 2024-03, 2024-W11 or 2024-03-15. "
                 f"{_OR_COUNT}"
             )
-        if not all(rows.is_numeric(self.name) or self._are_numerals() for rows in self.tables):
+        if not all(rows.is_numeric(self.name) for rows in self.tables) and not all(map(_is_numeral, self.texts)):
             self.refuse_unread()
 
     def refuse_unread(self) -> NoReturn:
@@ -144,9 +144,6 @@ class TimeColumn:
             if (bad := np.append(unread, False)[codes]).any():
                 rows.refuse(bad, self.name, f"holds {self.texts[codes[bad.argmax()]][:80]!r}, which {problem}.")
         raise InputError(f"Column {self.name!r} holds {self.texts[int(unread.argmax())][:80]!r}, which {problem}.")
-
-    def _are_numerals(self) -> bool:
-        return all(map(_is_numeral, self.texts))
 
 
 def has_digits(text: str) -> bool:

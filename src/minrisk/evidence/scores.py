@@ -1,5 +1,6 @@
 """Evidence from columns that another model has filled."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -122,14 +123,9 @@ class Scores:
         given = getattr(self, self.scale)
         if not isinstance(given, str):
             return {as_label(label): column_named(rows, column) for label, column in given.items()}
-        before, _, after = (part.casefold() for part in given.partition(PLACEHOLDER))
-        found: dict[Label, str] = {
-            name[len(before) : len(name) - len(after)]: name
-            for name in rows.columns
-            if len(name) > len(before + after)
-            and name.casefold().startswith(before)
-            and name.casefold().endswith(after)
-        }
+        before, _, after = (re.escape(part) for part in given.partition(PLACEHOLDER))
+        pattern = re.compile(f"{before}(.+){after}", re.IGNORECASE | re.DOTALL)
+        found: dict[Label, str] = {fit[1]: name for name in rows.columns if (fit := pattern.fullmatch(name))}
         if not found:
             raise InputError(f"No column of {rows.source} fits {given!r}. The columns are {listed(rows.columns)}.")
         return found

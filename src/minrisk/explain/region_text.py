@@ -37,7 +37,7 @@ def with_intervals(
         if (chances[left] != chances[right]).any()
     ]
     texts = ["", *_cut_texts(edges[1:-1], grid), ""]
-    stretches = [(chances[m], _between(column, texts[m], texts[m + 1], "<")) for m in possible]
+    stretches = [(chances[m], between(column, texts[m], texts[m + 1], "<")) for m in possible]
     return summary.replace(boundaries=boundaries, regions=_sentences(stretches, summary.actions))
 
 
@@ -54,7 +54,7 @@ def with_values(
     stretches = []
     for start, stop in pairwise([*_run_starts(chances), len(values)]):
         low, high = f"{values[start]:.12g}", f"{values[stop - 1]:.12g}"
-        place = _between(column, low if start else "", high if stop < len(values) else "", "≤")
+        place = between(column, low if start else "", high if stop < len(values) else "", "≤")
         stretches.append((chances[start], f"{column} = {low}" if low == high else place))
     return summary.replace(regions=_sentences(stretches, summary.actions))
 
@@ -104,7 +104,8 @@ def _cut_texts(cuts: Floats, grid: Floats) -> list[str]:
     return [f"{cut:.{digits}g}" for cut in cuts]
 
 
-def _between(column: str, low: str, high: str, less: str) -> str:
+def between(column: str, low: str, high: str, less: str) -> str:
+    """An end is empty where there is none. `less` is < or ≤."""
     if low and high:
         return f"{low} {less} {column} {less} {high}"
     if low:

@@ -34,11 +34,8 @@ def explain(
     belief, cases = decider.belief, decider.scored(rows)
     by_part = [int(decider.next_steps(part, cases)[0]) for part in range(len(decider.rule.parts))]
     drawn = 0 if draw is None else int(decider.rule.part_for(draw)[0])
-    chosen, part, posteriors = (
-        int(decider.choose(rows, draw)[0]),
-        decider.rule.parts[drawn],
-        belief.posterior(cases.raw)[0],
-    )
+    chosen, part = int(decider.choose(rows, draw)[0]), decider.rule.parts[drawn]
+    posteriors = belief.posterior(cases.raw)[0]
     table, plain = (one.by_row[:, :, 0] for one in (belief.table(part, cases.losses), cases.losses))
     likelihood = decider.evidence.log_likelihood(rows) if decider.evidence.has_densities else None
     novel = (forced := belief.forced(cases)) is not None and bool(forced[0] >= 0)

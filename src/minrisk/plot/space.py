@@ -15,7 +15,7 @@ from minrisk.data.labels import class_index, read_labels
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import read_rows
 from minrisk.evidence.known.classes import KnownClasses
-from minrisk.evidence.known.table import code_of
+from minrisk.evidence.known.table import codes_in
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.solver.populations.weighted import weighted_rows
 
@@ -65,8 +65,7 @@ class Space:
         """A column as numbers. A known distribution's words go by their codes."""
         if self.known is None or not self.known.words[self.known.columns.index(name)]:
             return self.rows.numbers(name)
-        column = self.rows.categories(name)
-        return np.array([code_of(value) for value in column.values])[column.codes]
+        return codes_in(self.rows, name)
 
     def extent(self, name: str) -> tuple[float, float]:
         """Where nearly all of each class lies, less any heavy tail, and a margin."""

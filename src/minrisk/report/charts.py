@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import chain
 from typing import Any, NamedTuple, TypeAlias
 
 from matplotlib import style
@@ -28,7 +29,7 @@ from minrisk.summary.record import Summary
 _LEAST_AGREEMENT = 0.7
 # In inches. On a phone, it leaves the smallest text 9 pixels high.
 _SIZE = (4.7, 3.7)
-STYLE = {
+_STYLE = {
     "svg.fonttype": "none",
     **dict.fromkeys(["text.color", "axes.labelcolor", "axes.edgecolor", "xtick.color", "ytick.color"], INK),
 }
@@ -46,20 +47,20 @@ class Chart(NamedTuple):
 
 def charts(policy: Policy, summary: Summary, X: Any, y: Any, limits: list[RiskByLimit]) -> dict[str, list[Chart]]:
     """The plots of each section of the report."""
-    with style.context(["default", STYLE]), warnings.catch_warnings():
+    of_rule = [] if policy.tests else chain(_of_features(policy, X, y), _of_rule(policy, summary))
+    return {
+        "periods": drawn(_of_periods(summary)),
+        "limits": drawn(_of_limits(policy, limits)),
+        "tests": drawn(_of_tests(policy)),
+        "plots": drawn(chain(of_rule, _of_figures(policy, summary))),
+    }
+
+
+def drawn(plots: Iterable[Plot]) -> list[Chart]:
+    with style.context(["default", _STYLE]), warnings.catch_warnings():
         # The browser draws the text, with its own fonts.
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        of_rule = [] if policy.tests else [*_of_features(policy, X, y), *_of_rule(policy, summary)]
-        sections: dict[str, Iterable[Plot]] = {
-            "periods": _of_periods(summary),
-            "limits": _of_limits(policy, limits),
-            "tests": _of_tests(policy),
-            "plots": [*of_rule, *_of_figures(policy, summary)],
-        }
-        return {
-            section: [Chart(title, inline_svg(draw, title), caption) for title, draw, caption in plots]
-            for section, plots in sections.items()
-        }
+        return [Chart(title, inline_svg(draw, title), caption) for title, draw, caption in plots]
 
 
 def _of_periods(summary: Summary) -> Iterator[Plot]:
@@ -70,12 +71,12 @@ def _of_periods(summary: Summary) -> Iterator[Plot]:
 def _of_tests(policy: Policy) -> Iterator[Plot]:
     if not isinstance(policy.decider.evidence, KnownTests):
         return
-    drawn = " The rule is random, and this is its likeliest part." if policy.decider.rule.is_random else ""
+    random = " The rule is random, and this is its likeliest part." if policy.decider.rule.is_random else ""
     tree = "Read it from the left. A rounded box is a test, each line a result, and a square box the action."
-    yield "Which test to order", partial(plot.tree, policy), tree + drawn
+    yield "Which test to order", partial(plot.tree, policy), tree + random
     if len(policy.classes) == 2:
         colours = "The colour is the next step, given the probability after the tests done so far."
-        yield "When to stop", partial(plot.boundaries, policy), colours + drawn
+        yield "When to stop", partial(plot.boundaries, policy), colours + random
 
 
 def _of_limits(policy: Policy, limits: list[RiskByLimit]) -> Iterator[Plot]:
@@ -118,11 +119,8 @@ def _of_figures(policy: Policy, summary: Summary) -> Iterator[Plot]:
             yield "Which classes cost most", partial(plot.class_risks, summary), captions.class_risks(summary)
         if profile.cells is not None and policy.columns:
             if two:
-                yield (
-                    "If the class shares change",
-                    partial(plot.risk_by_prior, summary),
-                    captions.risk_by_prior(summary),
-                )
+                draw = partial(plot.risk_by_prior, summary)
+                yield "If the class shares change", draw, captions.risk_by_prior(summary)
                 yield "Catches against false alarms", partial(plot.roc, summary), captions.roc(summary)
             rejects = reject_action(summary) is not None
             if rejects or (summary.traits.counts_errors and not two):

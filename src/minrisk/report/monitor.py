@@ -1,11 +1,8 @@
 """The report on a policy in service."""
 
 import os
-import warnings
 from collections.abc import Iterator
 from functools import partial
-
-from matplotlib import style
 
 from minrisk.basics.atomic import atomic_file
 from minrisk.monitoring import text
@@ -13,17 +10,13 @@ from minrisk.monitoring.record import Monitoring
 from minrisk.plot import monitoring as plots
 from minrisk.plot import reliability
 from minrisk.report import captions
-from minrisk.report.charts import STYLE, Plot, inline_svg
+from minrisk.report.charts import Plot, drawn
 from minrisk.report.write import TEMPLATES
 
 
 def write_monitoring_report(result: Monitoring, path: str | os.PathLike[str]) -> None:
     """One HTML file that works offline, and holds no row."""
-    with style.context(["default", STYLE]), warnings.catch_warnings():
-        # The browser draws the text, with its own fonts.
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        charts = [(title, inline_svg(draw, title), caption) for title, draw, caption in _plots(result)]
-    page = TEMPLATES.get_template("monitor.html.j2").render(result=result, text=text, charts=charts)
+    page = TEMPLATES.get_template("monitor.html.j2").render(result=result, text=text, charts=drawn(_plots(result)))
     with atomic_file(path) as stream:
         stream.write(page.encode(errors="replace"))
 

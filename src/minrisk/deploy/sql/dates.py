@@ -43,11 +43,8 @@ def moment(steps: Steps, text: Value, number: Value, span: float | None) -> Mome
     # 24/03/15 may have its year first, which leaves it the same day as its like, but not the same month.
     is_numerals = is_short & b.has_digits(1, 2) & (is_year[2] if span and span > DAY else has_year)
     digits_date, digits_clock = _digits(steps, number)
-    year, month, day = (
-        _floor(digits_date / 1e4),
-        _remainder(_floor(digits_date / 100), 100),
-        _remainder(digits_date, 100),
-    )
+    year, month = _floor(digits_date / 1e4), _remainder(_floor(digits_date / 100), 100)
+    day = _remainder(digits_date, 100)
     in_words: list[tuple[Value, Operand, Operand, Operand]] = [
         (is_numerals, _year(c), b.number, a.number),
         (is_year[0] & ~b.number.is_null() & c.has_digits(1, 2), a.number, b.number, c.number),
@@ -70,13 +67,9 @@ def moment(steps: Steps, text: Value, number: Value, span: float | None) -> Mome
         ]
     forms = {**dict(enumerate(in_words, 1)), **{-code: one for code, one in enumerate(others, 1)}}
     counts = {-code: count for code, count in enumerate(COUNTS.values(), len(others) + 1)}
-    form = steps.name(
-        "form",
-        case(
-            *((one[0], code) for code, one in forms.items()),
-            *((number.between(count.least, count.most), code) for code, count in counts.items()),
-        ),
-    )
+    is_spelt = [(one[0], code) for code, one in forms.items()]
+    is_counted = [(number.between(count.least, count.most), code) for code, count in counts.items()]
+    form = steps.name("form", case(*is_spelt, *is_counted))
     year, month, day = (
         steps.name("part", case(*((form.equals(code), one[part]) for code, one in forms.items()))) for part in (1, 2, 3)
     )
@@ -136,9 +129,8 @@ def _clock(steps: Steps, text: Value) -> tuple[Value, Value]:
     second = case((call("substring", rest, label(4), label(1)).equals(label(":")), second), otherwise=0)
     noon = case((half.equals(label("pm")), 12), otherwise=0)
     shown = case((one_of(half, ["am", "pm"]), _remainder(hour, 12) + noon), otherwise=hour)
-    is_clock = all_of(
-        [_start(rest, 1).equals(label(":")), hour < 24, minute < 60, one_of(_start(zone, 1), ["", "+", "-"])]
-    )
+    has_colon, has_zone_or_ends = _start(rest, 1).equals(label(":")), one_of(_start(zone, 1), ["", "+", "-"])
+    is_clock = all_of([has_colon, hour < 24, minute < 60, has_zone_or_ends])
     seconds = case((text.equals(label("")), 0), (is_clock, steps.name("hour", shown) * 3600 + minute * 60 + second))
     return steps.name("clock", seconds), call("coalesce", _number(steps, _start(zone, 3)), 0)
 

@@ -56,17 +56,14 @@ def _risks(steps: Steps, decider: Decider) -> list[Value]:
     masses = masses_of(steps, below_top(steps, moved(steps, scores, decider.belief.shift)))
     table: list[list[Operand]]
     if isinstance(rule, ThresholdRule):
-        table, rescale = (
-            decider.belief.table(rule, decider.loss.fixed_values).regret().array.tolist(),
-            [1.0] * len(masses),
-        )
+        table = decider.belief.table(rule, decider.loss.fixed_values).regret().array.tolist()
+        rescale = [1.0] * len(masses)
     else:
         table = regrets(steps, rule, loss_cells(steps, decider.loss), decider.grouping)
     whole = steps.name("whole", total(masses))
     shares = [steps.name("posterior", mass * factor / whole) for mass, factor in zip(masses, rescale, strict=True)]
-    return [
-        steps.name(
-            "risk", total(steps.arithmetic("*", share, cell) for share, cell in zip(shares, row, strict=True) if cell)
-        )
-        for row in table
-    ]
+    risks = []
+    for row in table:
+        terms = [steps.arithmetic("*", share, cell) for share, cell in zip(shares, row, strict=True) if cell]
+        risks.append(steps.name("risk", total(terms)))
+    return risks

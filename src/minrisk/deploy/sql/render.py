@@ -74,9 +74,8 @@ def _join(query: exp.Select, lookup: Lookup, source: exp.Table, engine: Engine) 
     assert reader is not None
     result = Value("all", tuple(lookup.columns.values()))
     stages = _carried([*lookup.steps.stages(result), lookup.columns], Value("null"), engine)
-    step = _select(
-        [exp.Alias(this=_node(lookup.key, engine), alias=exp.to_identifier(written))], source.copy()
-    ).distinct()
+    key = exp.Alias(this=_node(lookup.key, engine), alias=exp.to_identifier(written))
+    step = _select([key], source.copy()).distinct()
     named = []
     for number, columns in enumerate([*stages, []]):
         name = f"{PREFIX}lookup_{number}"

@@ -20,7 +20,7 @@ from minrisk.evidence.known.base import Axis, Distribution
 from minrisk.evidence.known.compound import AnyDistribution, require_alike, shared_landmarks, shared_words
 from minrisk.evidence.known.read import distribution_of
 from minrisk.evidence.known.statistic import Statistic
-from minrisk.evidence.known.table import code_of
+from minrisk.evidence.known.table import code_of, codes_in
 
 _UNDERFLOW = -700.0
 
@@ -126,16 +126,11 @@ class KnownClasses(ClassDensities):
             return self.statistic.of_draws(rows)
         points = np.empty((len(self.columns), len(rows)))
         for axis, (name, words) in enumerate(zip(self.columns, self.words, strict=True)):
-            if words:
-                column = rows.categories(name)
-                points[axis] = np.array([*map(code_of, column.values), np.nan])[column.codes]
-            else:
-                points[axis] = finite_matrix(rows, [name])[:, 0]
+            points[axis] = codes_in(rows, name) if words else finite_matrix(rows, [name])[:, 0]
             if name in self.required_columns:
-                problem = (
-                    f"is missing, and these distributions need it. Fill it in, or decide with {option('on_missing')}."
-                )
-                rows.refuse(np.isnan(points[axis]), name, problem)
+                problem = "is missing, and these distributions need it."
+                remedy = f"Fill it in, or decide with {option('on_missing')}."
+                rows.refuse(np.isnan(points[axis]), name, f"{problem} {remedy}")
         return points.T
 
     def _fault(self, row: Rows, point: Floats, logs: Floats) -> str:

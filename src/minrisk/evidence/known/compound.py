@@ -107,8 +107,7 @@ class Independent(_Compound):
     def normal(self) -> tuple[Floats, Floats] | None:
         from scipy.linalg import block_diag
 
-        normals = [normal for part in self.components if (normal := part.normal()) is not None]
-        if len(normals) < len(self.components):
+        if not (normals := all_normals(self.components)):
             return None
         return np.concatenate([mean for mean, _ in normals]), block_diag(*(cov for _, cov in normals))
 
@@ -129,6 +128,12 @@ def require_alike(distributions: tuple[Distribution, ...], names: list[str]) -> 
             where = f" in dimension {position}" if len(first) > 1 else ""
             clash = f"{names[0]} is {one} and {name} is {other}{where}"
             require(one == other, f"{clash}, so their densities cannot be compared. Make both of one sort")
+
+
+def all_normals(distributions: tuple[Distribution, ...]) -> list[tuple[Floats, Floats]]:
+    """Each one's mean and covariance; none, unless all are Gaussian."""
+    normals = [normal for one in distributions if (normal := one.normal()) is not None]
+    return normals if len(normals) == len(distributions) else []
 
 
 def shared_landmarks(distributions: tuple[Distribution, ...]) -> list[Floats] | None:

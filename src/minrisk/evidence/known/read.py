@@ -118,12 +118,8 @@ def _built(name: str, values: dict[str, Any], where: str, depth: int) -> Distrib
 
 def _is_infinite_shape(name: str, key: str, value: Any) -> bool:
     """Such as an open end of `truncnorm`. Whether the family allows it is checked later."""
-    return (
-        scipy_family(name) is not None
-        and key not in ("loc", "scale")
-        and isinstance(value, Real)
-        and value in (-inf, inf)
-    )
+    is_shape = scipy_family(name) is not None and key not in ("loc", "scale")
+    return is_shape and isinstance(value, Real) and value in (-inf, inf)
 
 
 def _numbers(value: Any, key: str, where: str) -> Any:
@@ -147,9 +143,8 @@ def _normal(mean: np.ndarray, cov: np.ndarray) -> Distribution:
 
 
 def _table(pmf: Any, where: str) -> PmfTable:
-    if not isinstance(pmf, Mapping) or any(
-        isinstance(share, Mapping | list | tuple) or np.ndim(share) for share in pmf.values()
-    ):
+    nested = (Mapping, list, tuple)
+    if not isinstance(pmf, Mapping) or any(isinstance(share, nested) or np.ndim(share) for share in pmf.values()):
         raise InputError(
             f"In {where}, a table gives each value one probability, as in {{ low = 0.3, high = 0.7 }}. "
             "Put quotes around a value that has a dot."

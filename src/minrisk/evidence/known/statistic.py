@@ -14,7 +14,7 @@ from minrisk.data.names import listed, name_key
 from minrisk.data.rows import Rows
 from minrisk.evidence.features import finite_matrix
 from minrisk.evidence.known.compound import AnyDistribution, require_alike, shared_words
-from minrisk.evidence.known.table import code_of
+from minrisk.evidence.known.table import code_of, codes_in
 
 MOST_DRAWS = 1_000_000
 
@@ -73,8 +73,7 @@ class Statistic(Record):
     def _read(self, rows: Rows) -> Floats:
         if not any(shared_words(self.one)):
             return finite_matrix(rows, self.draw_columns)
-        columns = map(rows.categories, self.draw_columns)
-        return np.array([np.array([*map(code_of, one.values), np.nan])[one.codes] for one in columns]).T
+        return np.column_stack([codes_in(rows, name) for name in self.draw_columns])
 
     @property
     def _width(self) -> int:

@@ -9,6 +9,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats
 from minrisk.basics.record import require
 from minrisk.data.names import name_key
+from minrisk.data.rows import Rows
 from minrisk.evidence.known.base import Axis, Distribution
 from minrisk.theory.posterior import safe_log
 
@@ -26,6 +27,12 @@ def code_of(value: object) -> float:
     if abs(number) < FIRST_WORD:
         return number
     return FIRST_WORD * (1 + (int.from_bytes(blake2b(key.encode(), digest_size=8).digest()) >> 12) / 2**52)
+
+
+def codes_in(rows: Rows, name: str) -> Floats:
+    """`code_of` each row's value; NaN at a gap."""
+    column = rows.categories(name)
+    return np.array([*map(code_of, column.values), np.nan])[column.codes]
 
 
 def require_shares(shares: Floats, key: str) -> None:

@@ -19,6 +19,7 @@ class JointClasses(Evidence):
     """p(x|j) = p(`features`|j) · p(the other columns|j). The prior is that of `discrete`."""
 
     has_densities: ClassVar[bool] = True
+    origin: ClassVar[str] = "the prior"
     inputs: Names
     """All the columns, in the order of the table that it was fitted on."""
     features: Names
@@ -42,10 +43,6 @@ class JointClasses(Evidence):
     @abstractmethod
     def joint_parts(self, rows: Rows) -> Floats:
         """`joint_log_density` as a sum over the features, d × c × n."""
-
-    @property
-    def origin(self) -> str:
-        return "the prior"
 
     def contributions(self, rows: Rows) -> Contributions:
         parts = np.empty((len(self.inputs), self.class_count, len(rows)))

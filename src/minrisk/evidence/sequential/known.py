@@ -17,7 +17,7 @@ from minrisk.data.rows import Rows
 from minrisk.evidence.features import finite_matrix
 from minrisk.evidence.known.classes import KnownClasses
 from minrisk.evidence.known.compound import AnyDistribution
-from minrisk.evidence.known.table import code_of
+from minrisk.evidence.known.table import codes_in
 from minrisk.evidence.sequential.base import Offer, Results, SequentialEvidence
 from minrisk.theory.loss_values import LossValues
 
@@ -70,16 +70,13 @@ class KnownTest(Offer):
     def _values(self, rows: Rows, name: str, axis: int) -> Floats:
         if self.known.axes[axis] != "discrete" or (rows.is_numeric(name) and not self.known.words[axis]):
             return finite_matrix(rows, [name])[:, 0]
-        column = rows.categories(name)
-        return np.array([*map(code_of, column.values), np.nan])[column.codes]
+        return codes_in(rows, name)
 
     def _log_densities(self, points: Floats) -> Floats:
         logs = self.known.log_densities(points)
-        return (
-            np.where(np.isnan(points).any(axis=1, keepdims=True), -np.inf, logs)
-            if self.known.required_columns
-            else logs
-        )
+        if self.known.required_columns:
+            logs[np.isnan(points).any(axis=1)] = -np.inf
+        return logs
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
@@ -94,6 +91,7 @@ class KnownTests(SequentialEvidence):
 
     kind: Literal["known-tests"] = "known-tests"
     has_densities: ClassVar[bool] = True
+    title: ClassVar[str] = "known distributions"
     free: KnownClasses
     tests: tuple[KnownTest, ...] = Field(min_length=1)
 
@@ -124,10 +122,6 @@ class KnownTests(SequentialEvidence):
     @property
     def class_count(self) -> int:
         return self.free.class_count
-
-    @property
-    def title(self) -> str:
-        return "known distributions"
 
     @cached_property
     def costs(self) -> Floats:

@@ -145,9 +145,8 @@ class LearntTests(SequentialEvidence):
 
     def prices(self, rows: Rows) -> LossValues:
         if not self._price_columns:
-            return LossValues(
-                np.array([[evaluate_formula(one, float) for one in test.formulas] for test in self.tests])
-            )
+            fixed = [[evaluate_formula(one, float) for one in test.formulas] for test in self.tests]
+            return LossValues(np.array(fixed))
         return LossValues(np.array([test.prices(rows) for test in self.tests]))
 
     def results(self, rows: Rows) -> Results:
@@ -168,10 +167,8 @@ def model_terms(models: Sequence[Evidence], rows: Rows) -> list[Floats]:
 
 def score_terms(free: Evidence | None, tests: Sequence[LearntTest], rows: Rows, seen: Bools) -> list[Floats]:
     """Each source's log scores, and its answer. Both are 0 where it is out of view."""
-    terms = []
-    for source, shown in zip(
-        [free, *(test.scores for test in tests)], [np.ones(len(rows), bool), *seen.T], strict=True
-    ):
+    terms, sources = [], [free, *(test.scores for test in tests)]
+    for source, shown in zip(sources, [np.ones(len(rows), bool), *seen.T], strict=True):
         if source is not None:
             own = np.zeros((TERMS_OF_SCORES, len(rows), source.class_count))
             if shown.any():
@@ -197,6 +194,5 @@ class _Results(Results):
         own, rows, shown, sets = self._evidence, self._rows.take(index), seen > 0, set_of(seen)
         terms = model_terms(own.models, in_view(own.tests, rows, shown))
         terms += score_terms(own.free_scores, own.tests, rows, shown)
-        return sum(
-            (weight[:, None] * term for weight, term in zip(own.weights[sets].T, terms, strict=True)), own.biases[sets]
-        )
+        weighted = (weight[:, None] * term for weight, term in zip(own.weights[sets].T, terms, strict=True))
+        return sum(weighted, own.biases[sets])

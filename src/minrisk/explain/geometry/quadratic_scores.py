@@ -9,7 +9,7 @@ from minrisk.basics.arrays import Floats
 from minrisk.evidence.base import Evidence
 from minrisk.evidence.known.base import Distribution
 from minrisk.evidence.known.classes import KnownClasses
-from minrisk.evidence.known.compound import Independent, shared_landmarks
+from minrisk.evidence.known.compound import Independent, all_normals, shared_landmarks
 from minrisk.evidence.models.gaussian.model import GaussianClasses
 from minrisk.evidence.models.gaussian.normal import Covariance
 from minrisk.evidence.models.logistic.model import CategoryEffect, Effect, LinearEffect, Logistic
@@ -106,8 +106,7 @@ def _known_blocks(known: KnownClasses) -> list[Quadratics | None]:
 def _known_block(known: KnownClasses, start: int, parts: tuple[Distribution, ...]) -> Quadratics | None:
     """One component, whose first axis is `start`, under every class."""
     columns = known.columns[start : start + len(parts[0].axes)]
-    normals = [normal for part in parts if (normal := part.normal()) is not None]
-    if len(normals) == len(parts):
+    if normals := all_normals(parts):
         return _gaussian(columns, normals)
     if parts[0].axes != ("discrete",) or (levels := shared_landmarks(parts)) is None:
         return None

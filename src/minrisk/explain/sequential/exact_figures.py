@@ -18,7 +18,7 @@ from minrisk.solver.sequential.induction import Design, Stakes, TooLargeError
 from minrisk.solver.sequential.wald import cheapest_fixed_set, wald_bounds
 from minrisk.summary.figures import named, with_figures
 from minrisk.summary.limits import correct_mask
-from minrisk.summary.record import Summary
+from minrisk.summary.record import MeasuredOn, Summary
 from minrisk.summary.sequential import with_uses
 from minrisk.theory.loss_values import regret
 
@@ -39,17 +39,15 @@ def remeasure_tests(decider: Decider, summary: Summary, solver_gap: float | None
     replicates = np.tensordot(shares, [policy.replicates for policy in policies], 1)
     rates, is_sampled = replicates.mean(axis=0), any(one.is_simulated for one in design.experiments)
     outcome = Outcome(rates[:, :actions], (rates * losses.T).sum(axis=1))
-    summary = with_figures(
-        summary, outcome, prior, losses[:actions], "simulation" if is_sampled or len(replicates) > 1 else "exact"
-    )
+    measured_on: MeasuredOn = "simulation" if is_sampled or len(replicates) > 1 else "exact"
+    summary = with_figures(summary, outcome, prior, losses[:actions], measured_on)
     summary = with_uses(summary, rates[:, actions:], rates[:, actions:] * evidence.costs.T, prior)
     if len(replicates) > 1:
         summary = _with_doubt(summary, replicates, losses, prior)
     if solver_gap is not None or summary.is_plain:
         summary = summary.replace(gap=(solver_gap or 0.0) + float(shares @ [policy.gap() for policy in policies]))
-    bands = [
-        first_bands(policy, summary.is_plain) if len(prior) == 2 and len(policies) <= 3 else None for policy in policies
-    ]
+    has_bands = len(prior) == 2 and len(policies) <= 3
+    bands = [first_bands(policy, summary.is_plain) if has_bands else None for policy in policies]
     summary = summary.replace(rule=rule_lines(decider, policies, bands), likelihood_ratio_threshold=None, regions=())
     if len(bands) == 1 and bands[0] is not None:
         summary = summary.replace(**_testing_band(decider, bands[0]))
@@ -81,9 +79,8 @@ def _testing_band(decider: Decider, bands: Bands) -> dict[str, Any]:
     if len(edges := cuts[np.diff(steps >= len(decider.actions))]) != 2:
         return {}
     figures = {"test_between": tuple(second_posterior(decider, edges).tolist())}
-    return (
-        figures | {"stop_bounds": tuple(edges.tolist())} if np.isinf(decider.sequential.first_stage).all() else figures
-    )
+    has_no_limit = np.isinf(decider.sequential.first_stage).all()
+    return figures | {"stop_bounds": tuple(edges.tolist())} if has_no_limit else figures
 
 
 def _with_worth(summary: Summary, design: Design, stakes: Stakes, least_loss: float) -> Summary:

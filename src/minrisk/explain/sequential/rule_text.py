@@ -47,9 +47,9 @@ def _part_lines(decider: Decider, policy: Induction, bands: Bands | None) -> lis
     if bands is not None and root.branches and np.isinf(policy.design.first).all():
         return _band_lines(decider, policy.design.first, *bands)
     if is_whole(root, len(decider.actions)):
-        return (
-            _tree_lines(decider, root) if root.branches else [f"always {step_words(decider, root.step)}, with no test"]
-        )
+        if root.branches:
+            return _tree_lines(decider, root)
+        return [f"always {step_words(decider, root.step)}, with no test"]
     if bands is not None:
         return _band_lines(decider, policy.design.first, *bands)
     lines = _tree_lines(decider, tree_of(policy, decider.evidence, MOST_NODES // 2))
@@ -60,9 +60,8 @@ def _tree_lines(decider: Decider, root: Node) -> list[str]:
     lines = []
     for depth, node in root.walk(-1 if root.step == LOOK else 0):
         if node.step != LOOK:
-            words = step_words(decider, node.step) + (
-                ", …" if node.step >= len(decider.actions) and not node.branches else ""
-            )
+            goes_on = node.step >= len(decider.actions) and not node.branches
+            words = step_words(decider, node.step) + (", …" if goes_on else "")
             lines.append("│ " * depth + (f"{node.when}: {words}" if node.when else words))
     return lines
 
@@ -74,9 +73,8 @@ def _band_lines(decider: Decider, first: Floats, cuts: Floats, steps: Ints) -> l
         low, high = edges[place : place + 2]
         where = f"is between {low} and {high}" if low and high else f"≥ {low}" if low else f"≤ {high}"
         when = "while" if never_changes and step >= len(decider.actions) else "when"
-        lines[step] = (
-            f"{lines[step]} or {where}" if step in lines else f"{step_words(decider, step)} {when} {belief} {where}"
-        )
+        opening = f"{lines[step]} or" if step in lines else f"{step_words(decider, step)} {when} {belief}"
+        lines[step] = f"{opening} {where}"
     ordered = [lines[step] for step in sorted(lines, key=lambda step: step < len(decider.actions))]
     if first[-1] == 1:
         return [*ordered, "after the test, take the action of least expected loss"]

@@ -10,6 +10,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.evidence.known.classes import KnownClasses
 from minrisk.evidence.sequential.known import KnownTests
+from minrisk.explain.region_text import between
 from minrisk.solver.populations.points import enumerated
 from minrisk.solver.sequential.experiment import relative_logs
 from minrisk.solver.sequential.induction import Induction
@@ -125,10 +126,7 @@ def _stretch(name: str, values: Floats, members: Ints, is_continuous: bool) -> s
         low, high = (_cut(values, place) for place in (first, last + 1))
     else:
         low, high = f"{values[first]:.12g}" if first else "", f"{values[last]:.12g}" if last + 1 < len(values) else ""
-    less, more = "<>" if is_continuous else "≤≥"
-    if low and high:
-        return f"{low} {less} {name} {less} {high}"
-    return f"{name} {more} {low}" if low else f"{name} {less} {high}" if high else f"any {name}"
+    return between(name, low, high, "<" if is_continuous else "≤") if low or high else f"any {name}"
 
 
 def _cut(values: Floats, place: int) -> str:

@@ -81,9 +81,8 @@ class Sample:
         if trust < 1:
             labelled = membership.sum(axis=1, keepdims=True)
             expected = np.exp(log_posterior(self.log_scores)).T * self._reweighted()
-            membership = trust * membership + (1 - trust) * expected * labelled / (
-                expected.sum(axis=1, keepdims=True) + 1e-300
-            )
+            total = expected.sum(axis=1, keepdims=True) + 1e-300
+            membership = trust * membership + (1 - trust) * expected * labelled / total
         return RowPopulation(self, membership)
 
     def _reweighted(self) -> Floats | float:

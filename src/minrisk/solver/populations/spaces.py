@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from minrisk.data.names import Label
 from minrisk.evidence.known.classes import KnownClasses
+from minrisk.evidence.known.compound import all_normals
 from minrisk.evidence.known.univariate import Scipy
 from minrisk.solver.populations.base import Space
 from minrisk.solver.populations.line import Line
@@ -23,7 +24,6 @@ def space_of(known: KnownClasses, classes: Sequence[Label]) -> Space:
 
 def _first_axis(known: KnownClasses) -> KnownClasses:
     """Between Gaussians that are alike, x says nothing, and one axis of it is enough to share out the actions."""
-    normal = known.distributions[0].normal()
-    assert normal is not None
-    marginal = Scipy(name="norm", parameters={"loc": normal[0][0], "scale": normal[1][0, 0] ** 0.5})
+    mean, cov = all_normals(known.distributions)[0]
+    marginal = Scipy(name="norm", parameters={"loc": mean[0], "scale": cov[0, 0] ** 0.5})
     return known.replace(distributions=(marginal, marginal))

@@ -5,6 +5,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.evidence.known.classes import KnownClasses
+from minrisk.evidence.known.compound import all_normals
 from minrisk.evidence.models.gaussian.normal import Covariance
 from minrisk.solver.populations.base import Space, masses_between
 from minrisk.solver.populations.chi_square import GeneralisedChiSquare
@@ -68,5 +69,5 @@ class TwoGaussians(Space):
 
 
 def two_gaussians(known: KnownClasses) -> TwoGaussians | None:
-    normals = [normal for one in known.distributions if (normal := one.normal()) is not None]
-    return TwoGaussians(*normals) if len(normals) == known.class_count == 2 else None
+    normals = all_normals(known.distributions)
+    return TwoGaussians(*normals) if len(normals) == 2 else None

@@ -26,12 +26,8 @@ def binned(masses: Floats, spacing: float, first: int, count: int, *, sharpen: b
     if sharpen:
         upper[0] = np.expm1(upper[0] * spacing) / np.expm1(spacing)
         upper[1] = upper[0] * np.exp((1 - upper[1]) * spacing)
-    return np.array(
-        [
-            np.bincount(below, own * (1 - share), count) + np.bincount(below + 1, own * share, count)
-            for own, share in zip(masses.T, upper, strict=True)
-        ]
-    )
+    shares = zip(masses.T * (1 - upper), masses.T * upper, strict=True)
+    return np.array([np.bincount(below, low, count) + np.bincount(below + 1, high, count) for low, high in shares])
 
 
 class Kernel:

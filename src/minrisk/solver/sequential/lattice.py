@@ -35,9 +35,8 @@ class Lattice:
         for start in range(0, len(experiment), size):
             masses = experiment.masses[start : start + size]
             logs, weights = corners(experiment.logs[start : start + size], self.spacing, self.reach + 20)
-            parts.append(
-                (np.exp(logs) * (weights * masses.max(axis=1)[:, None])[:, :, None]).reshape(-1, len(masses.T))
-            )
+            at_corners = np.exp(logs) * (weights * masses.max(axis=1)[:, None])[:, :, None]
+            parts.append(at_corners.reshape(-1, self.design.class_count))
         return Experiment.of(np.concatenate(parts))
 
 

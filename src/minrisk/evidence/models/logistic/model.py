@@ -1,6 +1,6 @@
 """Logistic regression: each column adds its own effect to the log scores."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
@@ -99,6 +99,7 @@ class Logistic(Evidence):
     """log_scores_j = intercepts[j] + Σ_terms effect_j. The model 'logistic' has no curves; 'auto' also tries them."""
 
     kind: Literal["logistic"] = "logistic"
+    origin: ClassVar[str] = "the average training row"
     intercepts: Vector
     terms: tuple[Effect, ...]
 
@@ -125,10 +126,6 @@ class Logistic(Evidence):
         for term in self.terms:
             scores += term.on(rows)
         return scores.T
-
-    @property
-    def origin(self) -> str:
-        return "the average training row"
 
     def contributions(self, rows: Rows) -> Contributions:
         """β (x − x̄) for a linear term; for any term, its effect less its average effect."""

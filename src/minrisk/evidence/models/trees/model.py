@@ -22,6 +22,7 @@ class BoostedTrees(Evidence):
 
     kind: Literal["boosted-trees"] = "boosted-trees"
     title: ClassVar[str] = "boosted trees"
+    origin: ClassVar[str] = "the average training row"
     features: tuple[Feature, ...]
     intercepts: Vector
     trees: tuple[Tree, ...]
@@ -52,10 +53,6 @@ class BoostedTrees(Evidence):
         if self.trees:
             self._forest.add_to(scores, values)
         return scores.T
-
-    @property
-    def origin(self) -> str:
-        return "the average training row"
 
     def contributions(self, rows: Rows) -> Contributions:
         """Shapley values, as LightGBM's `pred_contrib` gives them."""
