@@ -31,7 +31,7 @@ def rule_lines(tests: Sequence[str], cascade: Cascade | None) -> tuple[str, ...]
 
 def choice_note(risks: Sequence[float], chosen: int) -> str:
     compared = ", ".join(f"{name} {short(risk, 4)}" for name, risk in zip(METHODS, risks, strict=True))
-    why = "" if isclose(risks[chosen], min(risks)) else ", which does best once the posteriors have half the say"
+    why = "" if isclose(risks[chosen], min(risks)) else ", chosen by the mean of its observed and expected loss"
     return Message(
         f"Loss per row out of fold: {compared}. The policy goes by {METHODS[chosen]}{why}. Each fold chose again "
         "without its own rows, so the figures may mix these.",
