@@ -57,11 +57,11 @@ def measured_rate(totals: Totals, weighting: Weighting, counted: Bools, given: B
         pulls[seen] -= (rates * pulls[seen]).sum(axis=1, keepdims=True)
     variance = float(prior**2 @ ((rates * pulls[seen] ** 2).sum(axis=1) / rows)) / share**2
     spread = rate * (1 - rate)
-    worth = spread / variance if min(spread, variance) > 1e-14 else share**2 / float(prior**2 @ (meeting / rows))
+    size = spread / variance if min(spread, variance) > 1e-14 else share**2 / float(prior**2 @ (meeting / rows))
     if not totals.has_groups:
-        return rate, worth
+        return rate, size
     if len(totals.sums["taken"]) == 1:
-        return rate, min(worth, float(totals.effective_draws[given.any(axis=1)].max()))
+        return rate, min(size, float(totals.effective_draws[given.any(axis=1)].max()))
     # Korn and Graubard's effective size: by the spread between groups, with Student's allowance for few of them.
     taken = totals.sums["taken"] * weighting.of_rows(totals)[:, None]
     groups = float(effective_groups((taken * given).sum(axis=(1, 2))))
@@ -70,7 +70,7 @@ def measured_rate(totals: Totals, weighting: Weighting, counted: Bools, given: B
     if min(spread, variance := float(squares.sum())) > 1e-14:
         # Where a few groups make most of the spread, it is as unsure as if there were only those.
         by_groups = spread / variance / _widening(min(groups, float(effective_groups(squares)))) ** 2
-    return rate, min(worth, max(by_groups, min(groups, 1.0)))
+    return rate, min(size, max(by_groups, min(groups, 1.0)))
 
 
 def _widening(groups: float) -> float:
