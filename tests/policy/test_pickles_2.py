@@ -51,5 +51,5 @@ def test_a_classifier_pickles_as_plain_data_and_gets_its_criterion_back(name):
 
 
 def test_a_pickled_classifier_keeps_every_argument_of_its_loss():
-    """`__getstate__` stores a loss as its table. It must store any other argument too."""
+    """`__getstate__` stores a loss as its table and `correct`. It must store any other argument too."""
     assert list(signature(mr.Loss).parameters) == ["table", "correct"]

@@ -16,6 +16,7 @@ from minrisk.policy.mixture_fit import misfit
 from minrisk.summary.figures import named, prior_ends, stored_outcome, with_figures, without_figures
 from minrisk.summary.limits import limits_of
 from minrisk.summary.record import Summary
+from minrisk.summary.text.phrases import percent
 from minrisk.theory.prior import estimate_prior, prior_vector
 from minrisk.theory.rule import Rule, TableRule, ThresholdRule
 
@@ -116,7 +117,7 @@ def _check_promises(summary: Summary, prior: Floats, changed: bool) -> None:
         # Only a rate within one class stays as it is.
         if limit.is_quota or limit.label is not None or (limit.promise == "aimed" and check.verdict == "held"):
             continue
-        now = "may no longer hold" if check.rate is None else f"is now {check.rate:.1%}"
+        now = "may no longer hold" if check.rate is None else f"is now {percent(check.rate, check.limit)}"
         remedy = f", or decide with {option('hard_capacity')}" if limit.is_share and limit.test is None else ""
         warn(
             f"The limit {limit.text} moves with the class shares, so the new prior voids it: it {now}. Fit again with "

@@ -23,7 +23,9 @@ def best_cut(programme: Programme, space: Enumeration, tables: list[Floats]) -> 
         if np.isfinite(values).any():
             last = tied[values.argmin()]
             switches = np.count_nonzero(np.diff(np.append(below[: last + 1], above[last + 1 :])))
-            cut = Stretches(axis=0, cuts=space.values[last : last + 2].mean(axis=0), tables=[low_table, high_table])
+            cut = Stretches(
+                axis=0, cuts=space.values[last : last + 2].mean(axis=0), tables=np.array([low_table, high_table])
+            )
             found.append(((switches, values.min()), cut))
     # The plainest rule comes first: "9 or more", not "0, or 10 or more".
     return min(found, key=lambda pair: pair[0])[1] if found else None
