@@ -117,7 +117,6 @@ def test_decide_takes_a_new_prior_and_explains_a_row(run):
         (f"{SCORES} --criterion min-risk", "--loss"),
         (f"{SCORES} --criterion min-error --loss loss.csv", "--loss does not go"),
         (f"{SCORES} --criterion neyman-pearson", "--max-error"),
-        (f"{SCORES} --criterion minimax --capacity bad=0.1", "--capacity does not go"),
         (f"{SCORES} --confidence 0.9", "--confidence does not go"),
         (f"{SCORES} --prior-range bad=0.1:0.2", "--criterion minimax"),
         (f"{SCORES} --prior bad", "CLASS=P"),

@@ -14,7 +14,8 @@ Bands = tuple[Floats, Ints]
 
 MOST_NODES = 24
 _MOST_PARTS = 3
-_LOOKAHEAD = "each later step is the action or the test of least expected loss, counting what may follow it"
+_LOOKAHEAD = "is the action or the test of least expected loss, counting what may follow it"
+_LATER_STEPS = f"each later step {_LOOKAHEAD}"
 
 
 def rule_lines(decider: Decider, policies: list[Induction], bands: list[Bands | None]) -> tuple[str, ...]:
@@ -53,7 +54,7 @@ def _part_lines(decider: Decider, policy: Induction, bands: Bands | None) -> lis
     if bands is not None:
         return _band_lines(decider, policy.design.first, *bands)
     lines = _tree_lines(decider, tree_of(policy, decider.evidence, MOST_NODES // 2))
-    return [*lines, _LOOKAHEAD] if lines else [_LOOKAHEAD.replace("later ", "")]
+    return [*lines, _LATER_STEPS] if lines else [f"each step {_LOOKAHEAD}"]
 
 
 def _tree_lines(decider: Decider, root: Node) -> list[str]:
@@ -78,4 +79,4 @@ def _band_lines(decider: Decider, first: Floats, cuts: Floats, steps: Ints) -> l
     ordered = [lines[step] for step in sorted(lines, key=lambda step: step < len(decider.actions))]
     if first[-1] == 1:
         return [*ordered, "after the test, take the action of least expected loss"]
-    return ordered if never_changes else ["before any test:", *(f"│ {line}" for line in ordered), _LOOKAHEAD]
+    return ordered if never_changes else ["before any test:", *(f"│ {line}" for line in ordered), _LATER_STEPS]

@@ -79,7 +79,7 @@ def _outcome(summary: Summary, check: LimitCheck) -> str | None:
         return None
     verdict = VERDICTS[check.verdict]
     if check.verdict == "unclear" and (check.rate or 0) < check.limit:
-        verdict = verdict.replace("over", "under")
+        verdict = "under, but within sampling error"
     return f"Measured: {rate_words(check)}, {verdict}."
 
 

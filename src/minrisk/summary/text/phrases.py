@@ -76,12 +76,12 @@ def span(interval: Interval, unit: str | None = None) -> str:
     return f"{amount(interval[0], unit)} to {amount(interval[1], unit)}"
 
 
-def period_words(period: Period) -> str:
+def period_words(period: Period, gap: str = " ") -> str:
     """Dates without their clock times, where the period is longer than a day or two."""
     start, end = str(period.start), str(period.end)
     if isinstance(period.start, str) and np.datetime64(end) - np.datetime64(start) > np.timedelta64(2, "D"):
         start, end = start[:10], end[:10]
-    return start if start == end else f"{start} to {end}"
+    return start if start == end else f"{start}{gap}to {end}"
 
 
 def class_words(label: Label, target: str | None) -> str:
