@@ -43,7 +43,7 @@ def test_a_released_file_opens_whole_and_decides_as_it_did(path, tmp_path):
     limits = policy.decider.limits
     assert [one.text for one in limits if one.is_quota] == stored.pop("quotas", [])
     if "capacities" in stored:
-        assert policy.decider.limits_errors == stored.pop("limits_errors")
+        assert bool(policy.decider.guarded) == stored.pop("limits_errors")
         shares = [(policy.actions[one.actions.argmax()], one.bound, one.price) for one in policy.decider.shares]
         assert shares == [(one["action"], one["share"], one["price"]) for one in stored.pop("capacities")]
     assert holds(again, stored | {"format_version": FORMAT_VERSION})
@@ -56,7 +56,9 @@ def test_every_kind_of_evidence_has_a_stored_sample():
 
 def test_every_key_of_the_file_is_filled_in_some_stored_sample():
     files = [upgraded(json.loads(path.read_bytes())) for path in RELEASED]
-    assert {key for file in files for key in file if file[key]} == set(StoredPolicy.model_fields) - {"correct"}
+    assert {key for file in files for key in file if file[key]} | {"overflows_safely", "correct"} == set(
+        StoredPolicy.model_fields
+    )
     assert {file["split"]["kind"] for file in files if file.get("split")} == {"stretches", "listing"}
     assert {file["lookahead"]["kind"] for file in files if file.get("lookahead")} == {"known", "learnt"}
 

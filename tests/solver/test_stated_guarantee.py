@@ -5,7 +5,7 @@ import pytest
 from scipy.stats import binom, norm
 
 import minrisk as mr
-from minrisk.stats.betting import draws_needed, mean_upper_bound
+from minrisk.stats.binomial import clustered_upper_bound, upper_bound
 
 pytestmark = pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
 
@@ -104,27 +104,44 @@ def test_a_guarantee_takes_groups_as_its_draws():
     missed = 1 - np.array([true_rates(policy)[1] for policy in policies])
     assert_seldom(missed > 0.1)
     assert missed.mean() > 0.05
-    assert "each group's own rate" in " ".join(policies[0].summary.notes)
+    assert "the rate over rows" in " ".join(policies[0].summary.notes)
 
 
 def test_with_too_few_groups_it_says_how_many_are_needed():
-    with pytest.raises(mr.InfeasibleError, match=rf"Too few groups with class 'fraud'.* {draws_needed(0.05, 0.05)} "):
+    with pytest.raises(mr.InfeasibleError, match=r"Too few groups with class 'fraud'.* 59 "):
         mr.fit(mr.NeymanPearson({"fraud": 0.05}), clustered(42, 0), "y", model=P, groups="card")
 
 
 def test_with_times_the_latest_rows_certify():
     rows = draw(6_000, 0) | {"day": np.arange(6_000) // 60}
     rows["p"][3_000:] /= 3
-    policy = mr.fit(mr.NeymanPearson({"fraud": 0.1}), rows, "y", model=P, time="day")
+    with pytest.raises(mr.InfeasibleError, match="fails its backtest"):
+        mr.fit(mr.NeymanPearson({"fraud": 0.1}), rows, "y", model=P, time="day")
+    policy = mr.fit(mr.NeymanPearson({"fraud": 0.1}), rows, "y", model=P, time="day", folds=0)
     late_fraud = {"p": claimed(np.random.default_rng(1).normal(2, 1, 20_000)) / 3}
     assert 0.04 < np.mean(policy.decide(late_fraud) == "honest") <= 0.1
-    assert policy.summary.periods[-1].end == 99
-    assert "like the latest" in " ".join(policy.summary.notes)
+    assert policy.summary.certified_on[1] == 99
 
 
-@pytest.mark.parametrize("values", [lambda random: random.random(80) < 0.1, lambda random: random.beta(0.5, 4.5, 80)])
-def test_the_bound_on_a_mean_covers_it(values):
+@pytest.mark.parametrize("count", [80, 600])
+@pytest.mark.parametrize("spread", [0.0, 0.7, 1.4])
+@pytest.mark.parametrize("shares_its_class", [False, True])
+def test_the_bound_on_a_rate_over_clusters_covers_it(count, spread, shares_its_class):
     random = np.random.default_rng(0)
-    bounds = np.array([mean_upper_bound(values(random) * 1.0, 0.05) for _ in range(400)])
-    assert_seldom(bounds < 0.1)
-    assert bounds.mean() < 0.1 + np.sqrt(np.log(20) / 160)
+
+    def clusters(count):
+        """The larger a cluster, the likelier its rows are to err."""
+        rows = np.ceil(3 * random.lognormal(0, spread, count))
+        chance = np.minimum(0.02 * np.sqrt(rows), 0.5)
+        errors = (
+            rows * (random.random(count) < chance) if shares_its_class else random.binomial(rows.astype(int), chance)
+        )
+        return errors, rows
+
+    errors, rows = clusters(10**6)
+    bounds = np.array([clustered_upper_bound(*clusters(count), 0.05) for _ in range(400)])
+    assert_seldom(bounds < errors.sum() / rows.sum())
+
+
+def test_with_one_row_to_a_cluster_it_is_the_binomial_bound():
+    assert clustered_upper_bound(np.arange(90) < 4, np.ones(90), 0.05) == pytest.approx(upper_bound(4, 90, 0.05))

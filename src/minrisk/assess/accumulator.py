@@ -9,6 +9,8 @@ import numpy as np
 
 from minrisk.assess.class_section import ClassSection, class_outcomes, expected_outcomes
 from minrisk.assess.decided_batch import DecidedBatch
+from minrisk.assess.intervals import Weighting
+from minrisk.assess.limit_checks import Measured
 from minrisk.assess.timeline import Stretch, Timeline
 from minrisk.assess.totals import Outcomes, Parts, Totals
 from minrisk.assess.unlabelled import Unlabelled
@@ -33,14 +35,21 @@ class Block:
 class Accumulator:
     """However the rows are batched, the figures are the same. Give accumulators that will be merged different seeds.
 
-    With a `watch`, rows that have no label are not measured, and all the rows go into the totals of every row.
+    With a `watch`, or with limits and rows that may be `unlabelled`, all the rows go into the totals of every row, and
+    those that have no label are not measured.
     """
 
     def __init__(
-        self, summary: Summary, seed: int = 0, period_starts: Floats | None = None, watch: Watch | None = None
+        self,
+        summary: Summary,
+        seed: int = 0,
+        period_starts: Floats | None = None,
+        watch: Watch | None = None,
+        unlabelled: str = "error",
     ) -> None:
         classes, actions = len(summary.classes), len(summary.actions)
-        self.seed, self.watch = seed, watch
+        self.seed, self.watch, self.at_random = seed, watch, unlabelled == "random"
+        self.takes_every_row = watch is not None or (unlabelled != "error" and bool(summary.limit_checks))
         buckets = 512 if classes <= 20 else 64
         self.whole = _stretch(classes, actions, 2_048, buckets)
         if watch is None:
@@ -68,6 +77,9 @@ class Accumulator:
         """By the values of each column that a limit holds per value of."""
         return {column: parts for column, parts in self.totals.parts.items() if column is not None}
 
+    def measured(self, weighting: Weighting | None = None) -> Measured:
+        return Measured(self.totals, self.whole.every_row if self.takes_every_row else None, weighting, self.at_random)
+
     def add(self, batch: DecidedBatch) -> None:
         for block in self.blocks(batch):
             self.add_block(block)
@@ -78,11 +90,11 @@ class Accumulator:
             batch = batch.take(np.flatnonzero(weights))
         cases, (actions, classes) = batch.cases, batch.cases.losses.shape
         size = block_rows(4 * (max(classes, actions) if cases.losses.is_fixed else classes * actions))
-        is_measured = cases.labels is not None or self.watch is None
+        is_measured = cases.labels is not None or not self.takes_every_row
         for start in range(0, len(cases), size):
             some = batch if len(cases) <= size else batch.take(slice(start, start + size))
             outcomes = class_outcomes(some, some.cases.paid, self.classes.class_action) if is_measured else None
-            yield Block(some, outcomes, None if self.watch is None else expected_outcomes(some))
+            yield Block(some, outcomes, expected_outcomes(some) if self.takes_every_row else None)
 
     def add_block(self, block: Block) -> None:
         cases, is_measured = block.batch.cases, block.outcomes is not None

@@ -71,8 +71,9 @@ def evaluate(
         Which rows belong together, such as those of one patient. Intervals then resample whole groups.
     time : array or str, optional
         Each row's date, timestamp or period number. It adds the figures of each period.
-    unlabelled : "error" or "skip"
-        What to do with rows that have no label yet.
+    unlabelled : "error", "skip" or "random"
+        What to do with rows that have no label yet. Both "skip" and "random" leave them out of the loss. Under "skip"
+        a limit must hold whatever their labels are; "random" says that labels are missing by pure chance.
     against : array, str or Policy, optional
         The rule in use today, to compare with: its logged actions, or another policy. A name that is no column's
         may be an action's, which then stands for every row.
@@ -134,7 +135,7 @@ def accumulate(
     policy: Policy, batches: Iterable[Rows], roles: Roles, seed: int = 0, watch: Watch | None = None
 ) -> Accumulator:
     """The one pass over the rows, for `evaluate` and, with a `watch`, for `monitor`."""
-    decider, accumulator = policy.decider, Accumulator(policy.summary, seed, watch=watch)
+    decider, accumulator = policy.decider, Accumulator(policy.summary, seed, None, watch, roles.unlabelled)
     realised, fitted_on = roles.realised_for(decider.loss), _fingerprint(policy)
     seen, check = 0, InputCheck(decider)
     roles.refuse_counts_under(bool(decider.quotas))
@@ -149,8 +150,13 @@ def accumulate(
         elif len(cases):
             # More rows than were fitted on are other rows, and need no hashing.
             accumulator.digest += 1
-        for part in filter(len, [cases] if watch is None else [cases, skipped]):
-            _add_cases(accumulator, decider, part if part.counts is None else spread_out(part), realised)
+        for part in filter(len, [cases, skipped] if accumulator.takes_every_row else [cases]):
+            _add_cases(
+                accumulator,
+                decider,
+                part if part.counts is None else spread_out(part),
+                realised if part is cases else None,
+            )
         check.add(rows)
     with held_warnings() as accumulator.input_warnings:
         check.warn()

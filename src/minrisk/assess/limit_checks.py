@@ -1,13 +1,17 @@
 """Whether each limit held on the measured rows, allowing for sampling error."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
+from dataclasses import dataclass
+
+import numpy as np
 
 from minrisk.assess.intervals import Weighting, measured_rate
 from minrisk.assess.totals import Totals
+from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.messages import option
 from minrisk.data.names import listed, sorted_labels
 from minrisk.limits.limit import Limit
-from minrisk.limits.verdict import Rate
+from minrisk.limits.verdict import FALSE_ALARM, Rate
 from minrisk.summary.limit_records import LimitCheck
 from minrisk.summary.limits import Rates, checked
 from minrisk.summary.record import Summary
@@ -19,31 +23,84 @@ JUST_FITTED = ("backtest", "cross-validation", "training")
 """The ways of measuring that use the rows which the policy was fitted on."""
 
 
+@dataclass(frozen=True)
+class Measured:
+    """The totals of the rows that have a label and, where some may have none, of all the rows."""
+
+    labelled: Totals | None
+    every_row: Totals | None = None
+    weighting: Weighting | None = None
+    """If the labelled rows are not to count as they are mixed."""
+    at_random: bool = False
+    """Whether the user has said that labels are missing by pure chance."""
+
+    def values_of(self, column: str) -> list[str | None]:
+        return in_order({name for one in (self.labelled, self.every_row) if one for name in one.parts.get(column, {})})
+
+    def part(self, column: str | None, value: str | None) -> "Measured":
+        labelled, every_row = (one and one.parts.get(column, {}).get(value) for one in (self.labelled, self.every_row))
+        weighting = None
+        if self.weighting and self.labelled and labelled:
+            weighting = self.weighting.within(self.labelled, labelled)
+        return Measured(labelled, every_row, weighting, self.at_random)
+
+    def rate(self, limit: Limit) -> Rate | None:
+        """None if no row meets the limit's condition."""
+        labelled, every_row = self.labelled if self.labelled and self.labelled.rows else None, self.every_row
+        found = _rate(labelled, self.weighting, limit.counted, limit.given)
+        if every_row is None or every_row.rows <= (labelled.rows if labelled else 0):
+            return found
+        if not limit.reads_classes:
+            return _rate(every_row, None, limit.counted[:1], limit.given[:1])
+        if self.at_random and labelled:
+            return found
+        taken = labelled.taken if labelled else np.zeros(limit.given.shape)
+        least, most = _range_of(limit, taken, (every_row.taken[0] - taken.sum(axis=0)).round(9).clip(0))
+        if not most > least:
+            return found
+        if found is None or (self.weighting and self.weighting.is_known and limit.label is None):
+            return Rate(0.0, 1.0, unsure=1.0)
+        return Rate(least, found.effective_rows, unsure=most - least)
+
+
+def _rate(totals: Totals | None, weighting: Weighting | None, counted: Bools, given: Bools) -> Rate | None:
+    found = None if totals is None else measured_rate(totals, weighting or Weighting.own(totals), counted, given)
+    return found and Rate(*found)
+
+
+def _range_of(limit: Limit, taken: Floats, unlabelled: Floats) -> tuple[float, float]:
+    """The least and the most that a rate can be. `taken` is by class and action, and `unlabelled` by action."""
+    passed = limit.given & ~limit.counted
+
+    def most(these: Bools, others: Bools) -> float:
+        raising = taken[these].sum() + unlabelled @ these.any(axis=0)
+        lowering = taken[others].sum() + unlabelled @ others.all(axis=0)
+        return float(raising / (raising + lowering)) if raising else 0.0
+
+    if not unlabelled @ limit.given.any(axis=0):
+        return 0.0, 0.0
+    return 1 - most(passed, limit.counted), most(limit.counted, passed)
+
+
 def check_limits(
     summary: Summary,
-    totals: Totals,
-    weighting: Weighting,
-    by_column: Mapping[str, Mapping[str | None, Totals]],
-    fitted_rows: float | None,
+    rows: Measured,
+    fitted_rows: float | None = None,
+    alpha: float = FALSE_ALARM,
 ) -> tuple[LimitCheck, ...]:
-    """A rate that holds per a column that `by_column` lacks is measured on all these rows together."""
-
+    """A rate that holds per a column that the totals are not broken down by is measured on all the rows together."""
     # `with_uses` has measured how often each test is ordered.
     uses = {check.text: check.rate for check in summary.limit_checks}
 
-    def rate_in(part: Totals, limit: Limit) -> Rate | None:
-        own = weighting if part is totals else weighting.within(totals, part)
-        if (measured := measured_rate(part, own, limit.counted, limit.given)) is None:
-            return None
-        return Rate(*measured) if limit.test is None else Rate(uses[limit.text] or 0.0, measured[1])
-
     def measure(limit: Limit) -> Rates | None:
-        if (parts := by_column.get(limit.per or "")) is not None:
-            return {UNSEEN if name is None else name: rate_in(parts[name], limit) for name in in_order(parts)}
-        is_shown = limit.kind == "rate" and (limit.test is None or uses[limit.text] is not None)
-        return {None: rate_in(totals, limit)} if is_shown else None
+        if limit.per is not None and (groups := rows.values_of(limit.per)):
+            return {UNSEEN if name is None else name: rows.part(limit.per, name).rate(limit) for name in groups}
+        if limit.kind != "rate" or (limit.test is not None and uses[limit.text] is None):
+            return None
+        rate = rows.rate(limit)
+        return {None: rate if rate is None or limit.test is None else rate._replace(value=uses[limit.text] or 0.0)}
 
-    return checked(summary, measure, fitted_rows)
+    return checked(summary, measure, fitted_rows, alpha)
 
 
 def in_order(groups: Collection[str | None]) -> list[str | None]:
@@ -55,9 +112,9 @@ def in_order(groups: Collection[str | None]) -> list[str | None]:
 def limit_warnings(summary: Summary) -> list[str]:
     warnings = []
     for check in summary.limit_checks:
-        if check.is_quota or check.verdict is None:
+        if check.is_quota or check.verdict in (None, "unknown"):
             continue
-        empty = [name for name, rate in (check.rates or {}).items() if rate is None]
+        empty = [name for name, rate in (check.rates or {}).items() if rate is None and not summary.unlabelled_rows]
         if check.verdict == "broken":
             warnings.append(
                 f"The limit {limit_name(summary, check)} is broken: it is {rate_words(check)}, which is more than "

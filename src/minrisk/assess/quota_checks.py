@@ -16,6 +16,7 @@ from minrisk.decision.batches import risks
 from minrisk.decision.decider import Decider
 from minrisk.decision.queue import Queue, used_by_tests
 from minrisk.decision.quota import cap_of
+from minrisk.limits.limit import Limit
 from minrisk.solver.assignment import Cap
 from minrisk.summary.record import Summary
 
@@ -63,16 +64,26 @@ def with_peaks(summary: Summary, peaks: Sequence[float] | Floats) -> Summary:
     return summary.replace(limit_checks=tuple(checks))
 
 
+def caps_on_part(quotas: Sequence[Limit], rows: Rows, positions: Ints, sampled: float) -> list[Cap]:
+    """Those of `rows` at `positions` get their share of each period's room. `rows` are a `sampled` share of all."""
+    caps = []
+    for quota in quotas:
+        whole = cap_of(quota, rows)
+        part, periods = whole.take(positions), len(whole.room)
+        share = np.bincount(part.periods, minlength=periods) / np.maximum(np.bincount(whole.periods), 1)
+        room = whole.room * share * sampled
+        # What rounding takes from one period goes to the next.
+        caps.append(replace(part, room=np.diff(np.cumsum(room).round(), prepend=0) if quota.amount is None else room))
+    return caps
+
+
 class PooledFolds:
-    """A period's rows are spread over the folds, so the folds' risks are pooled before its places are given out.
+    """A period's rows are spread over the folds, so the folds' risks are pooled before its places are given out."""
 
-    `rows` are the caller's whole table. Where only a part of it is measured, that part gets its share of the room.
-    """
-
-    def __init__(self, batches: Sequence[DecidedBatch], rows: Rows, share: float, seed: int) -> None:
+    def __init__(self, batches: Sequence[DecidedBatch], rows: Rows, sampled: float, seed: int) -> None:
         self._batches, self._quotas = batches, batches[0].decider.quotas
         positions = np.concatenate([batch.cases.positions for batch in batches if batch.cases.positions is not None])
-        self._caps = [cap_of(quota, rows.take(positions), share) for quota in self._quotas]
+        self._caps = caps_on_part(self._quotas, rows, positions, sampled)
         draws = draws_by_number(0, len(positions), seed)
         self._queue = Queue([(batch.decider, batch.cases) for batch in batches], draws, positions)
         self._decided = self._queue.replay(self._caps)
@@ -89,7 +100,10 @@ class PooledFolds:
         for quota, cap in zip(self._quotas, self._caps, strict=True):
             without = self._queue.replay([other for other in self._caps if other is not cap])
             costs[quota.text] = max(risk - _expected_loss(self._folds(without, np.zeros(len(without)))), 0)
-        checks = [one.replace(cost=costs.get(one.text, one.cost)) for one in summary.limit_checks]
+        # A quota that is priced into the rule has a cost there too.
+        checks = [
+            one.replace(cost=costs[one.text] + (one.cost or 0)) if one.is_quota else one for one in summary.limit_checks
+        ]
         return with_peaks(summary.replace(limit_checks=checks), peaks_of(self._caps, self._decided))
 
     def _folds(self, decided: Ints, crowded: Floats) -> list[DecidedBatch]:

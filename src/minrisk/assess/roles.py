@@ -38,8 +38,8 @@ class Roles:
     realised_loss: Loss | Mapping[Any, Any] | None = None
 
     def __post_init__(self) -> None:
-        if self.unlabelled not in ("error", "skip"):
-            raise InputError(f"unlabelled is {self.unlabelled!r}. Give 'skip' to leave such rows out, or 'error'.")
+        if self.unlabelled not in ("error", "skip", "random"):
+            raise InputError(f"unlabelled is {self.unlabelled!r}. Give 'skip', 'random' or 'error'.")
         if self.delay is not None and self.time is None:
             raise InputError(
                 f"A delay needs each row's time. Give {option('time', ...)}, or leave out {option('delay')}."
@@ -52,7 +52,7 @@ class Roles:
 
     @property
     def skips(self) -> bool:
-        return self.unlabelled == "skip"
+        return self.unlabelled != "error"
 
     @property
     def named(self) -> list[str]:

@@ -69,8 +69,8 @@ def summarise(
     )
     if summary.tests:
         summary = _with_tests(summary, totals, weighting)
-    checks = check_limits(summary, totals, weighting, accumulator.limit_groups, fitted_rows)
-    summary = summary.replace(limit_checks=checks)
+    checks = check_limits(summary, accumulator.measured(weighting), fitted_rows)
+    summary = summary.replace(limit_checks=checks, unlabelled_rows=accumulator.unlabelled.rows or None)
     summary = summary.with_warnings(*limit_warnings(summary))
     summary = with_profile(summary, accumulator, weighting.prior)
     if not accumulator.classes.has_labels:
@@ -235,7 +235,7 @@ def _groups(
                 name=name,
                 rows=totals.rows,
                 risk_interval=Bootstrap(totals, shares, accumulator.seed).risk() if totals.rows > 1 else None,
-                limit_checks=check_limits(problem, totals, shares, {}, fitted_rows),
+                limit_checks=check_limits(problem, accumulator.measured(weighting).part(None, name), fitted_rows),
                 **{key: own[key] for key in keys},
             )
         )

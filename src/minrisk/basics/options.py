@@ -40,6 +40,7 @@ OPTIONS = {
     "answer": Spelling("answer={}", "--answer"),
     "answer_confidence": Spelling("confidence={}", "--answer-confidence"),
     "answer_logprob": Spelling("logprob={}", "--answer-logprob"),
+    "at_random": Spelling("unlabelled='random'", "--unlabelled-at-random"),
     "calibrate": Spelling("calibrate={}", "--calibrate"),
     "capacity": Spelling("capacity={}", "--capacity", ("{action: share}", "ACTION=SHARE")),
     "confidence": Spelling("confidence={}", "--confidence"),

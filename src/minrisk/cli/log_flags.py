@@ -29,6 +29,9 @@ class LogFlags:
         flag("--realised-loss", "FILE", "Measure by this loss. It may read what is known only later.", LOGS),
     ]
     skip_unlabelled: Annotated[bool, flag("--skip-unlabelled", None, "Leave out rows with no label yet.", LOGS)] = False
+    at_random: Annotated[
+        bool, flag("--unlabelled-at-random", None, "The same, where labels are missing by pure chance.", LOGS)
+    ] = False
 
     def arguments(self, loss_options: "ReadOptions", loss: "mr.Loss | None") -> dict[str, Any]:
         """What `fit` and `evaluate` take. The classes of `loss` tell which way round the realised loss is."""
@@ -46,5 +49,5 @@ class LogFlags:
             "time": self.time,
             "against": self.against if self.against_policy is None else mr.load(self.against_policy),
             "realised_loss": realised,
-            "unlabelled": "skip" if self.skip_unlabelled else "error",
+            "unlabelled": "random" if self.at_random else "skip" if self.skip_unlabelled else "error",
         }

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from minrisk.criteria.base import Criterion
-from minrisk.data.names import Label
+from minrisk.data.names import Label, matches
+from minrisk.limits.text import parse_limit
 from minrisk.theory.loss import Loss
 
 
@@ -15,7 +16,8 @@ class MinError(Criterion):
     Parameters
     ----------
     reject : float, optional
-        Adds the action `reject` at this cost, where an error costs 1.
+        Adds the action `reject` at this cost, where an error costs 1. A limit that names `reject` adds it too, and
+        needs no cost: as many rows are answered as the limits allow.
     capacity : dict, optional
         `{action: share}`: the most rows that an action may take, on average.
     limits : list of str
@@ -46,4 +48,8 @@ class MinError(Criterion):
     reject: float | None = None
 
     def loss_for(self, classes: Sequence[Label]) -> Loss:
+        names = [name for text in self.limits for name in parse_limit(text).names]
+        if self.reject is None and matches("reject", names) and not matches("reject", classes):
+            # It then loses what an error does, so a row is answered whenever the limits allow.
+            return Loss.zero_one(classes, 1.0)
         return Loss.zero_one(classes, self.reject)

@@ -111,29 +111,19 @@ def _learnt_from(cases: Cases, train: Ints) -> int:
 
 
 def holdout(cases: Cases, sizes: Ints, seed: int, *, by_class: bool = True) -> Split:
-    """Test on about `sizes[j]` independent draws of each class j: the latest, if there are times, else at random.
+    """Test on about `sizes[j]` independent draws of each class j, at random. Smaller sizes give a subset of them.
 
     Without `by_class`, and always with groups, every case has the same chance of being tested, whatever its class.
     """
     assert cases.labels is not None
-    random, share = np.random.default_rng([seed, 1]), float((sizes / cases.independent_draws).max())
-    if cases.times is not None:
-        times = cases.times.values
-        cut = np.quantile(times, 1 - share, method="higher")
-        for j in np.flatnonzero(cases.independent_draws):
-            # A class that has grown rare needs a longer stretch.
-            own_share = sizes[j] / cases.independent_draws[j]
-            cut = min(cut, np.quantile(times[cases.labels == j], 1 - own_share, method="higher"))
-        test = np.flatnonzero((times >= cut) & (times > times.min()))
-    elif cases.groups is not None or not by_class:
-        units = np.arange(len(cases)) if cases.groups is None else np.unique(cases.groups, return_inverse=True)[1]
-        place = random.permutation(units.max() + 1)[units]
-        test = np.flatnonzero(place < _enough(cases, place, sizes, share))
-    else:
-        of_class = (np.flatnonzero(cases.labels == j) for j in range(cases.class_count))
-        chosen = [random.choice(rows, size, replace=False) for rows, size in zip(of_class, sizes, strict=True)]
-        test = np.sort(np.concatenate(chosen))
-    return Split.holding_out(test, len(cases))
+    units = np.arange(len(cases)) if cases.groups is None else np.unique(cases.groups, return_inverse=True)[1]
+    place = np.random.default_rng([seed, 1]).permutation(units.max() + 1)[units]
+    if cases.groups is not None or not by_class:
+        share = float((sizes / np.maximum(cases.independent_draws, 1)).max())
+        return Split.holding_out(np.flatnonzero(place < _enough(cases, place, sizes, share)), len(cases))
+    shuffled = np.argsort(place)
+    of_classes = (shuffled[cases.labels[shuffled] == j][:size] for j, size in enumerate(sizes))
+    return Split.holding_out(np.sort(np.concatenate(list(of_classes))), len(cases))
 
 
 def _enough(cases: Cases, place: Ints, sizes: Ints, share: float) -> float:

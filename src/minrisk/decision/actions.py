@@ -1,21 +1,24 @@
 """Each row's action, with the options of `Policy.decide`."""
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.basics.errors import warn
+from minrisk.basics.errors import InfeasibleError
+from minrisk.basics.messages import option
 from minrisk.basics.parallel import map_blocks
 from minrisk.data.draws import draws_by_id, draws_by_number
 from minrisk.data.labels import read_ids
-from minrisk.data.names import Label, position_of
+from minrisk.data.names import Label, listed, position_of
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import incomplete
 from minrisk.decision.decider import Decider
 from minrisk.decision.enforcement import enforced
 from minrisk.decision.input_check import FEWEST_CHECKED, InputCheck
-from minrisk.decision.quota import QUOTAS_VOID_RATES, Earlier
+from minrisk.decision.quota import Earlier
+from minrisk.limits.overflow import harmless_actions
 
 
 def action_index(
@@ -32,11 +35,8 @@ def action_index(
 ) -> Ints:
     """If these rows are one batch of a longer input, add them to its `stream`, which warns of the whole."""
     fallback = None if on_missing is None else position_of(on_missing, decider.actions, "action", "on_missing")
-    if decider.limits_errors and (hard_capacity or fallback is not None):
-        option = "A hard capacity" if hard_capacity else "An action for rows with missing values"
-        warn(f"{option} changes actions after the rule, so the error limits may not hold and have no guarantee.")
-    elif decider.limits_errors and decider.quotas:
-        warn(QUOTAS_VOID_RATES)
+    if fallback is not None:
+        _check_fallback(decider, fallback)
     if isinstance(id, str):
         rows.require([id])
     if hard_capacity:
@@ -55,6 +55,20 @@ def action_index(
         check.add(rows, chosen)
         check.warn()
     return chosen
+
+
+def _check_fallback(decider: Decider, fallback: int) -> None:
+    """Any number of rows may lack a value, so their action must be one that cannot break a guarantee."""
+    certified = [limit for limit in decider.guarded if limit.promise == "certified"]
+    if (is_harmless := harmless_actions(certified, len(decider.actions)))[fallback]:
+        return
+    instead = listed(compress(decider.actions, is_harmless))
+    raise InfeasibleError(
+        f"Giving {str(decider.actions[fallback])!r} to rows with missing values could break the guarantee of "
+        f"{' and '.join(limit.text for limit in certified)}. "
+        + (f"Give them {instead}, " if instead else "Decide those rows apart, ")
+        + f"or fit again without the guarantee, with {option('confidence', None)}."
+    )
 
 
 def draws_of(decider: Decider, rows: Rows, id: Any, seed: int, first_row: int = 0) -> Floats | None:

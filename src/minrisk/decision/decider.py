@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats, Ints
-from minrisk.basics.errors import InputError
+from minrisk.basics.arrays import Bools, Floats, Ints
+from minrisk.basics.errors import InfeasibleError, InputError, warn
+from minrisk.basics.messages import option
 from minrisk.basics.parallel import block_rows
 from minrisk.data.grouping import Grouping
 from minrisk.data.names import Label
@@ -24,6 +25,7 @@ from minrisk.evidence.base import Evidence
 from minrisk.evidence.known.split import SplitByX
 from minrisk.evidence.sequential.base import SequentialEvidence
 from minrisk.limits.limit import Limit
+from minrisk.limits.overflow import refuges
 from minrisk.theory.group_rule import GroupRule
 from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import LossValues
@@ -48,6 +50,8 @@ class Decider:
     unpriced: TableRule | None = None
     """W less its prices, where there is a capacity: what a hard capacity minimises."""
     limits: tuple[Limit, ...] = ()
+    overflows_safely: bool = False
+    """Whether the rows that a quota turns away go only to actions that hurt no limited rate."""
     keeps_actions: bool = False
     """Whether a new prior leaves the actions as they are."""
     array_columns: tuple[str, ...] | None = None
@@ -76,9 +80,30 @@ class Decider:
         return tuple(limit for limit in self.limits if limit.is_share and limit.test is None)
 
     @cached_property
-    def limits_errors(self) -> bool:
-        """Whether the rule was set to keep rates which any change of its actions would void."""
-        return any(not (limit.is_quota or limit.is_capacity) for limit in self.limits if limit.test is None)
+    def guarded(self) -> tuple[Limit, ...]:
+        """The rates that the rule was set to keep, and that a change of its actions could break."""
+        return tuple(one for one in self.limits if not (one.is_quota or one.is_capacity) and one.test is None)
+
+    def open_to_overflow(self, capped: Bools) -> Bools:
+        """The steps to which a row may be moved from those that are `capped`."""
+        return refuges(self.guarded, capped) if self.overflows_safely else np.ones(len(capped), dtype=bool)
+
+    def keeping_rates(self, more: Sequence[Limit], change: str) -> "Decider":
+        """This decider, for a call that caps `more` than its own quotas do, or keeps those in another way."""
+        if not self.guarded:
+            return self
+        capped = np.logical_or.reduce([limit.actions for limit in (*self.quotas, *more)])
+        certified = [limit.text for limit in self.guarded if limit.promise == "certified"]
+        if (certified or self.overflows_safely) and not self.tests and (refuges(self.guarded, capped) & ~capped).any():
+            return replace(self, overflows_safely=True)
+        if certified:
+            raise InfeasibleError(
+                f"{change} would void the guarantee of {' and '.join(certified)}: no other action can take the rows "
+                "that are turned away and leave that rate unhurt. Fit again with the quota among the limits, and "
+                f"decide whole periods; or give up the guarantee with {option('confidence', None)}."
+            )
+        warn(f"{change} changes actions after the rule, so {self.guarded[0].text}, which is an aim, may not hold.")
+        return replace(self, overflows_safely=False)
 
     @property
     def evidence(self) -> Evidence:
@@ -112,7 +137,9 @@ class Decider:
         if not texts:
             return self
         texts = [texts] if isinstance(texts, str) else texts
-        return replace(self, limits=with_given(self.limits, texts, self.loss, self.tests))
+        changed = replace(self, limits=with_given(self.limits, texts, self.loss, self.tests))
+        new = [quota.text for quota in changed.quotas if quota.text not in [own.text for own in self.quotas]]
+        return changed.keeping_rates((), f"The quota {new[0]}") if new else changed
 
     @property
     def without_quotas(self) -> "Decider":

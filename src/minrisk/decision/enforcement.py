@@ -15,7 +15,8 @@ from minrisk.decision.batches import incomplete
 from minrisk.decision.decider import Decider
 from minrisk.decision.queue import OPEN, Queue
 from minrisk.decision.quota import Earlier, cap_of
-from minrisk.solver.assignment import Cap
+from minrisk.limits.overflow import only_leave
+from minrisk.solver.assignment import Cap, capped_by
 from minrisk.theory.rule import Rule, ThresholdRule
 
 
@@ -40,7 +41,11 @@ def enforced(
         return settled
     caps = [cap_of(quota, rows, earlier=earlier) for quota in decider.quotas]
     if hard_capacity:
-        caps, decider = caps + _hard_capacities(decider, len(rows)), _without_prices(decider)
+        caps += _hard_capacities(decider, len(rows))
+        decider = _without_prices(decider.keeping_rates(decider.shares, "A hard capacity"))
+    elif earlier is not None and not decider.tests and not only_leave(decider.guarded, capped_by(caps)):
+        # Places go to the first that come, and not to those that gain most, as they did when the rule was found.
+        decider = decider.keeping_rates((), "Deciding a period in parts")
     if not len(rows):
         return settled
     uses = decider.sequential.uses(rows) if decider.tests else np.zeros((len(rows), 0), dtype=np.intp)
@@ -48,10 +53,12 @@ def enforced(
 
 
 def _without_prices(decider: Decider) -> Decider:
-    """Hard capacities take their place."""
+    """Hard capacities take their place, unless that would change a rule whose rates are to stay as they are."""
+    if decider.overflows_safely:
+        return decider
     rule, has_prices = decider.rule.parts[decider.rule.shares.argmax()], any(limit.price for limit in decider.shares)
     # Thresholds were set on labels. Their multipliers belong to the ROC hull, and mean nothing to these posteriors.
-    keeps_rule = isinstance(rule, ThresholdRule) and (decider.limits_errors or not has_prices)
+    keeps_rule = isinstance(rule, ThresholdRule) and (bool(decider.guarded) or not has_prices)
     return replace(decider, rule=Rule.pure(rule if keeps_rule else decider.unpriced or rule), split=None)
 
 

@@ -24,7 +24,6 @@ _STANDARD_ERRORS = 3.8
 _SIZEABLE = 0.05
 """The share of the rows, beyond chance, that must be amiss."""
 _NEARLY_ALL, _FEWEST_FOR_SHRINKING = 0.85, 50
-_FAR_OVER = 1.5
 _MOST_WARNINGS = 5
 _MISSING, _STRANGE, _LOWEST = range(3)
 
@@ -136,16 +135,17 @@ class InputCheck:
             self._warn_of_capacities()
 
     def _warn_of_capacities(self) -> None:
-        decider, rows = self._decider, self._taken.effective_rows
+        decider, reference, rows = self._decider, self._decider.reference, self._taken.effective_rows
         for limit in decider.shares:
             share = self._taken.shares[limit.actions].sum()
             # The price was set on a sample, so even like rows go a little over.
-            over = share_gap(share, rows, limit.bound, decider.reference.rows if decider.reference else 1_000)
-            if min(over, share_gap(share, rows, min(_FAR_OVER * limit.bound, 1))) > _STANDARD_ERRORS:
+            fitted, group_size = (reference.rows, reference.group_size) if reference else (1_000, 1.0)
+            over = share_gap(share, rows / group_size, limit.bound, fitted / group_size)
+            if over > _STANDARD_ERRORS:
                 warn(
-                    f"{listed(compress(decider.actions, limit.actions))} takes {share:.1%} of these rows, far over its "
-                    f"capacity of {100 * limit.bound:.3g}%. To keep to it, decide with {option('hard_capacity')}; or "
-                    "fit again on rows like these."
+                    f"{listed(compress(decider.actions, limit.actions))} takes {share:.1%} of "
+                    f"these rows, which is more than chance explains under its capacity of {100 * limit.bound:.3g}%. "
+                    f"To keep to it, decide with {option('hard_capacity')}; or fit again on rows like these."
                 )
 
 

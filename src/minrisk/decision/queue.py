@@ -12,7 +12,7 @@ from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
 from minrisk.decision.replay import played
 from minrisk.decision.scored import Scored
-from minrisk.solver.assignment import Cap, assign_within
+from minrisk.solver.assignment import Cap, assign_within, capped_by
 
 OPEN = -1
 """Stands for the step of a row that is still to be decided."""
@@ -44,6 +44,10 @@ class Queue:
         risks, asking = np.empty((len(settled), self._actions + self._tests)), settled == OPEN
         while asking.any():
             self._ask(asking, uses, wanted, risks, settled)
+            if caps and not (is_open := self._blocks[0][0].open_to_overflow(capped_by(caps))).all():
+                capped = np.flatnonzero(asking & capped_by(caps)[wanted])
+                is_allowed = is_open | (np.arange(len(is_open)) == wanted[capped, None])
+                risks[capped] = np.where(is_allowed, risks[capped], np.inf)
             # A row that is refused a test plans again without it, so the tests' quotas can be met one at a time.
             binding = [cap for cap in caps if cap.is_over(wanted).any()][:1] if self._tests else caps
             chosen = self._within(binding, settled, risks)

@@ -17,8 +17,6 @@ from minrisk.solver.assignment import Cap
 from minrisk.theory.formula import evaluate_formula, formula_text
 from minrisk.theory.loss import Loss
 
-QUOTAS_VOID_RATES = "A quota changes actions after the rule, so the limits on rates may not hold and have no guarantee."
-
 
 @dataclass(frozen=True, eq=False)
 class Earlier:

@@ -23,7 +23,8 @@ from minrisk.estimator.metadata import refuses_weights
 from minrisk.estimator.model_output import Output, Trained, classes_of, held_out_output, model_name, settings, train
 from minrisk.evidence.calibration.select import check_method
 from minrisk.learn.fit import fit_task
-from minrisk.learn.holdout import certifying_split
+from minrisk.learn.guarantee import learn, smaller_share
+from minrisk.learn.holdout import HALF, certifying_split
 from minrisk.learn.inputs import Task, read_task
 from minrisk.policy.policy import Policy
 
@@ -132,13 +133,13 @@ def _fit_around_frozen(request: Request) -> tuple[Trained, Policy, list[str]]:
     return trained, policy, []
 
 
-def _fit_with_model(request: Request) -> tuple[Trained, Policy, list[str]]:
+def _fit_with_model(request: Request, share: float = HALF) -> tuple[Trained, Policy, list[str]]:
     assert request.y is not None
     output, calibrate, notes = request.output, _calibration(request), []
     values = np.zeros((len(request.y), len(output.names)))
     task = request.task(values)
     rows, cases = positions_of(task.cases), _for_splitting(request, task.cases)
-    certifying = None if task.goal.confidence is None else certifying_split(task)
+    certifying = None if task.goal.confidence is None else certifying_split(task, share)
     learners = cases if certifying is None else cases.take(certifying.train)
     splits, learning = request.splits(learners), positions_of(learners)
     scored = np.sort(np.concatenate([split.test for split in splits])) if splits else learning
@@ -164,6 +165,11 @@ def _fit_with_model(request: Request) -> tuple[Trained, Policy, list[str]]:
     task = replace(task, cases=replace(task.cases, rows=as_rows(request.table(values)).take(rows)))
     if len(scored) < len(learning):
         task = task.on(np.searchsorted(rows, scored))
+    if certifying is not None and splits:
+        with held_warnings():
+            smaller = smaller_share(task, learn(task, scores, calibrate, lambda _: folds, certifying), share)
+        if smaller is not None:
+            return _fit_with_model(request, smaller)
     return trained, fit_task(task, scores, calibrate, lambda _: folds, certifying), notes
 
 

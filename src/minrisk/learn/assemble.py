@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from minrisk.criteria.base import Criterion, names_error
+from minrisk.data.names import Label
 from minrisk.decision.belief import ClassBelief
 from minrisk.decision.decider import Decider
 from minrisk.explain.group_text import with_groups_described
@@ -23,10 +25,8 @@ def decider_of(belief: ClassBelief, criterion: Criterion, goal: Goal, solution: 
     multipliers = zip(goal.constraints, solution.dual.multipliers.tolist(), strict=True)
     prices = {one.limit: price for one, price in multipliers if one.limit.is_simple}
     limits = tuple(replace(limit, price=prices.get(limit, 0.0)) for limit in goal.limits)
-    if any(limit.is_quota for limit in limits):
-        limits = tuple(limit if limit.is_quota else replace(limit, promise="aimed") for limit in limits)
     on_actions = [limit for limit in goal.by_limit if limit.test is None]
-    has_shares = any(limit.is_share for limit in on_actions)
+    has_shares = any(limit.is_share and limit.test is None for limit in goal.limits)
     return Decider(
         goal.loss,
         replace(belief, rule_prior=belief.prior),
@@ -50,11 +50,11 @@ def problem_summary(
     """The problem and its rule. `summary.figures.with_figures` adds what is measured."""
     classes, actions = decider.classes, decider.actions
     proved = {goal.constraints[position].limit: bound for position, bound in (solution.error_bounds or {}).items()}
-    checks = []
+    checks, cost_of = [], {limit.text: cost for limit, cost in (costs or {}).items()}
     for asked, limit in zip(goal.limits, decider.limits, strict=True):
         upper_bound = proved[asked] if limit.promise == "certified" and limit.is_error_limit and limit.at_most else None
         record = record_of(limit, classes, actions, decider.tests)
-        checks.append(record.replace(upper_bound=upper_bound, cost=(costs or {}).get(asked)))
+        checks.append(record.replace(upper_bound=upper_bound, cost=cost_of.get(limit.text)))
     ranges = {} if goal.prior_range is None else dict(zip(classes, zip(*goal.prior_range, strict=True), strict=True))
     summary = Summary(
         criterion=criterion.name,
@@ -70,6 +70,7 @@ def problem_summary(
         prior=None if decider.prior is None else named(classes, decider.prior),
         prior_given=prior_given,
         confidence=goal.confidence if any(check.promise == "certified" for check in checks) else None,
+        overflow=_overflow(decider),
         prior_range={label: ends for label, ends in ranges.items() if ends != (0, 1)} or None,
         model=decider.evidence.title,
         calibration=decider.belief.calibration.method,
@@ -80,3 +81,11 @@ def problem_summary(
     )
     summary = with_groups_described(summary, decider)
     return summary.replace(likelihood_ratio_threshold=None, regions=()) if decider.tests else summary
+
+
+def _overflow(decider: Decider) -> tuple[Label, ...] | None:
+    if not decider.overflows_safely:
+        return None
+    is_free = ~np.logical_or.reduce([quota.actions for quota in decider.quotas])
+    is_open = decider.open_to_overflow(~is_free)
+    return None if is_open[is_free].all() else tuple(compress(decider.actions, is_open & is_free))

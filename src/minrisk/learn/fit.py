@@ -29,6 +29,7 @@ from minrisk.learn.holdout import is_by_class
 from minrisk.learn.inputs import Task, read_task
 from minrisk.learn.pitfalls import check_leaks
 from minrisk.learn.procedures import FittedRule, across_splits, without_labels
+from minrisk.learn.promise_backtest import backtested, refuse_if_broken
 from minrisk.learn.reference import reference_of
 from minrisk.learn.sequential.given import Test
 from minrisk.limits.limit import Limit
@@ -104,8 +105,9 @@ def fit(
         Each row's date, timestamp or period number. Each period is then decided by a fit to the past.
     delay : str or number, optional
         How long a label takes to arrive, such as `"7d"`; a plain number if the times are numbers.
-    unlabelled : "error" or "skip"
-        What to do with rows that have no label yet.
+    unlabelled : "error", "skip" or "random"
+        What to do with rows that have no label yet. Both "skip" and "random" leave them out of the loss. Under "skip"
+        a limit must hold whatever their labels are; "random" says that labels are missing by pure chance.
     against : array, str or Policy, optional
         The rule in use today, to compare with: its logged actions, or another policy. A name that is no column's
         may be an action's, which then stands for every row.
@@ -193,14 +195,15 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
                 found = with_learnt_tests(task, model, calibrate, splitter)
             elif goal.confidence is not None:
                 found = with_guarantee(task, model, calibrate, splitter, held)
+                if task.cases.times is not None:
+                    found = backtested(found, task, model, calibrate, splitter)
             else:
                 found = across_splits(task, model, calibrate, splitter(task.cases))
+        goal = found.goal or goal
         costs = _costs(goal, found)
         are_free = bool(costs and not any(costs.values()) and goal.weighed.all())
         warn_if_indiscriminate(goal, found.solution.outcome, are_free=are_free)
         warn_if_unlike_measured(found, goal.correct)
-        if found.decider.quotas and goal.certified:
-            warn("A quota changes actions after the rule, so the limits on rates are no longer guaranteed.")
         if getattr(found.decider.belief.calibration, "scale", None) == FLAT:
             warn(
                 "On groups that it had not seen, the evidence did no better than the class shares alone, so the policy "
@@ -249,13 +252,15 @@ def _measured(summary: Summary, task: Task, found: FittedRule) -> Summary:
     starts = None
     if found.measured_on == "backtest":
         starts = np.array([batch.cases.times.values.min() for batch in found.batches if batch.cases.times])
-    accumulator = Accumulator(summary, task.seed, starts)
-    pooled = None
+    accumulator = Accumulator(summary, task.seed, starts, unlabelled=task.unlabelled)
+    accumulator.unlabelled.add(found.decider, task.skipped)
+    batches, pooled = [*found.batches, *found.unlabelled], None
     if found.decider.quotas:
-        is_whole = task.cases.times is not None
-        measured = found.complete * len(task.cases) if is_whole else sum(len(batch.cases) for batch in found.batches)
-        pooled = PooledFolds(found.batches, task.rows, task.sampled * measured / len(task.rows), task.seed)
-    for batch in found.batches if pooled is None else pooled.batches:
+        pooled = PooledFolds(batches, task.rows, task.sampled, task.seed)
+        batches = pooled.batches
+    if found.measured_on == "backtest" and summary.confidence is not None:
+        refuse_if_broken(summary, task, batches)
+    for batch in batches:
         accumulator.add(batch)
     # Rows that were held out by class have other class shares than the whole.
     is_reweighted = found.measured_on == "held-out" and is_by_class(task)
@@ -265,7 +270,6 @@ def _measured(summary: Summary, task: Task, found: FittedRule) -> Summary:
     summary = summary if pooled is None else pooled.described(summary)
     if task.lines.labels is None:
         return summary
-    accumulator.unlabelled.add(found.decider, task.skipped)
     labelled = len(task.lines) if task.lines.counts is None else round(task.lines.counts.sum())
     summary = accumulator.unlabelled.described(summary, accumulator.totals, labelled)
     profile = summary.profile or Profile()

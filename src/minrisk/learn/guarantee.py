@@ -1,86 +1,169 @@
 """Finding a rule whose limits are guaranteed: which rows propose it, which prove it, and what that assumes."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.arrays import Floats
-from minrisk.basics.messages import option
+from minrisk.basics.errors import InfeasibleError, held_warnings, warn
 from minrisk.data.splits import Split, Splitter
+from minrisk.data.times import shown_time
+from minrisk.decision.belief import ClassBelief
+from minrisk.decision.scored import Scored
+from minrisk.evidence.calibration.maps import Uncalibrated
 from minrisk.evidence.scores import Scores
 from minrisk.learn.assemble import decider_of
-from minrisk.learn.holdout import certifying_split
+from minrisk.learn.crossfit import CrossFit
+from minrisk.learn.holdout import SHARE_BESIDE_CALIBRATION, certifying_split, first_share, share_needed
 from minrisk.learn.inputs import Task
 from minrisk.learn.procedures import FittedRule, learn_posteriors, own_scores
-from minrisk.solver.dispatch import find_certified_rule, takes_thresholds
+from minrisk.learn.quotas import UnderQuotas
+from minrisk.learn.unlabelled import cannot_certify, held_with, joined, scored_unlabelled, unexplained
+from minrisk.solver.dispatch import find_certified_rule, is_constant, takes_thresholds
 from minrisk.solver.guarantee.certify import refuse_unequal_weights
+from minrisk.solver.guarantee.confidence import Certifier
+from minrisk.solver.guarantee.path import free_margin
 from minrisk.solver.trials import blended
 from minrisk.summary.record import MeasuredOn
 from minrisk.theory.posterior import posterior
 from minrisk.theory.prior import weights_for_prior
 
-_MOST_ROWS_ON_TRUST = 20_000
-"""With more, half of the rows certify nearly as well as all, and the other half can calibrate."""
+_WORTH_REFITTING = 0.1
+"""The least share of the rows for which the model is fitted again."""
+_FEWEST_MEASURED = 0.25
+"""A smaller share of the rows gives rough figures, so the folds of the others are measured too."""
 
 
-def with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter, held: Split | None) -> FittedRule:
-    goal, cases = task.goal, task.cases
+@dataclass(frozen=True, eq=False)
+class Learnt:
+    """A belief, the rows that it came from, scored out of fold, and the `certifying` rows."""
+
+    fitted: CrossFit
+    belief: ClassBelief
+    scored: Scored
+    certifying: Scored
+    splits: list[Split]
+    held: Split | None
+    """None where all the rows certify."""
+
+
+def with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter, held: Split | None = None) -> FittedRule:
+    cases, from_outside = task.cases, isinstance(model, Scores) and held is None
     assert cases.labels is not None
-    refuse_unequal_weights(goal, cases.labels, cases.weights)
-    from_outside = isinstance(model, Scores) and held is None
-    all_may_certify = from_outside and task.novel is None and cases.times is None
-    notes = [_assumptions(task, from_outside)]
-    measured_on: MeasuredOn = "training"
-    if all_may_certify and takes_thresholds(goal, False, cases.groups is not None):
-        fitted, posteriors = learn_posteriors(task, task, model, calibrate, [])
-        certifying = own_scores(task, fitted)
-        tuning = posteriors.sample(certifying, goal)
-    elif all_may_certify and _needs_no_labels_to_order(task, model, calibrate):
-        fitted, posteriors = learn_posteriors(task, task, model, "none", [])
-        certifying = own_scores(task, fitted)
-        weights = None
-        if (prior := task.given_prior) is not None and posteriors.source_prior is not None:
-            weights = weights_for_prior(posterior(certifying.raw), posteriors.source_prior, prior, None)
-        tuning = posteriors.sample(replace(certifying, labels=None, weights=weights), goal)
-        notes.append(
-            "Every row certifies it, so the probabilities were not calibrated. If they are far off, "
-            f"{option('calibrate', 'affine')} may find a better rule, with half of the rows."
-        )
-    else:
-        held = held or certifying_split(task)
-        rest = task.on(held.train)
-        fitted, posteriors = learn_posteriors(rest, task, model, calibrate, splitter(rest.cases))
-        scored = own_scores(rest, fitted)
-        posteriors = posteriors.with_novelty(task.novel, scored)
-        certifying, measured_on = cases.take(held.test).scored_by(fitted.evidence, task.novel is not None), "held-out"
-        tuning = posteriors.sample(scored, goal)
-        which = f"{len(certifying):,}" if cases.times is None else f"The latest {len(certifying):,}"
-        notes.append(f"{which} of the {len(cases):,} rows were held out to certify it, and nothing was refitted.")
-    proving = posteriors.sample(certifying, goal)
-    solution = find_certified_rule(goal, tuning, proving, task.seed, _known_prior(task))
-    typical = tuning
-    if cases.times is not None:
-        # The tuning rows are old, and were scored by earlier fits. Only the latest show what this policy does.
-        typical, latest, rule = proving, proving.under_labels(), solution.rule
+    refuse_unequal_weights(task.goal, cases.labels, cases.weights)
+    learnt = (
+        _learnt_to_certify(task, model, calibrate, splitter)
+        if held is None
+        else learn(task, model, calibrate, splitter, held)
+    )
+    belief, others = learnt.belief, scored_unlabelled(task, unexplained(task), learnt.fitted.evidence)
+    is_held = held_with(task, learnt.certifying)
+    held_others, other_others = (others and others.where(side) for side in (is_held, ~is_held))
+    proving, rest = joined(task, learnt.certifying, held_others), joined(task, learnt.scored, other_others)
+    quotas = UnderQuotas.of(task, belief, rest)
+    goal, under_quotas = quotas.goal, quotas.actions_on([proving, rest]) if quotas.can_hurt else None
+    tuning = belief.sample(_to_tune_on(task, learnt, proving, rest, from_outside), goal)
+    certifier = Certifier(goal, belief.sample(proving, goal), _known_prior(task), under_quotas)
+    lacks_labels = others is not None and any(one.limit.reads_classes for one in goal.certified.values())
+    mixes_classes = any(one.limit.label is None for one in goal.certified.values())
+    if others is not None and (others.weights is not None or (mixes_classes and task.given_prior is not None)):
+        raise cannot_certify(task)
+    try:
+        solution = find_certified_rule(tuning, certifier, task.seed)
+    except InfeasibleError as error:
+        if lacks_labels:
+            raise cannot_certify(task) from None
+        if under_quotas is not None:
+            raise InfeasibleError(f"{error.message.marked} That is with {quotas.quotas[0].text} enforced.") from None
+        raise
+    if lacks_labels and is_constant(solution.outcome):
+        raise cannot_certify(task)
+    figures, notes = {}, [_assumptions(task, from_outside, under_quotas is not None)]
+    if learnt.held is not None:
+        notes.append(f"{len(learnt.certifying):,} of the {len(cases):,} rows were held out to certify it.")
+    if (times := learnt.certifying.times) is not None:
+        # Many tuning rows are old, and were scored by earlier fits. Only the latest show what this policy does.
+        tuning, latest, rule = certifier.sample, certifier.sample.under_labels(), solution.rule
         solution = replace(solution, outcome=blended([latest.outcome(part) for part in rule.parts], rule.shares))
+        figures["certified_on"] = [shown_time(end(times.values.tolist()), times.are_dates) for end in (min, max)]
     if goal.randomize and not solution.rule.is_random:
         notes.append("The rule is deterministic: no random rule that the guarantee covers was better.")
-    decider = decider_of(posteriors, task.criterion, goal, solution)
-    return FittedRule(fitted, solution, decider, measured_on, [DecidedBatch(decider, certifying)], notes, typical)
+    decider = decider_of(belief, task.criterion, goal, solution, overflows_safely=quotas.overflows_safely)
+    batches = [DecidedBatch(decider, learnt.certifying)]
+    measured_on: MeasuredOn = "training" if learnt.held is None else "held-out"
+    if learnt.splits and times is None and len(learnt.certifying) < _FEWEST_MEASURED * len(cases):
+        measured_on, held_others = "cross-validation", others
+        for split, (raw, calibration) in zip(learnt.splits, learnt.fitted.by_fold, strict=True):
+            own = replace(decider, belief=replace(decider.belief, calibration=calibration))
+            batches.append(DecidedBatch(own, replace(learnt.scored, raw=raw).take(split.test)))
+    unlabelled = [DecidedBatch(decider, held_others)] if held_others else []
+    return FittedRule(learnt.fitted, solution, decider, measured_on, batches, notes, tuning, figures, unlabelled, goal)
 
 
-def _needs_no_labels_to_order(task: Task, model: Scores, calibrate: str) -> bool:
-    """Whether probabilities alone can put the rules in order, which leaves every label to certify one.
+def learn(task: Task, model: Any, calibrate: str, splitter: Splitter, held: Split | None) -> Learnt:
+    rest = task if held is None else task.on(held.train)
+    splits = [] if held is None else splitter(rest.cases)
+    fitted, belief = learn_posteriors(rest, task, model, calibrate, splits)
+    scored = own_scores(rest, fitted)
+    certifying = (
+        scored if held is None else task.cases.take(held.test).scored_by(fitted.evidence, task.novel is not None)
+    )
+    return Learnt(fitted, belief.with_novelty(task.novel, scored), scored, certifying, splits, held)
 
-    That holds for one limit, whose rules are nested. Several would each be tuned to the luck of these very rows.
-    """
-    if len(task.goal.certified) > 1 or model.scale not in ("proba", "logit") or task.cases.weights is not None:
+
+def smaller_share(task: Task, learnt: Learnt, share: float) -> float | None:
+    """If a smaller share of the rows had better certify. No held-out label has a say, so the guarantee stands."""
+    goal, needed = task.goal, share
+    assert learnt.held is not None
+    if learnt.fitted.scores is not None and not (
+        len(unexplained(task)) and any(one.reads_classes for one in goal.limits)
+    ):
+        needed = share_needed(task, learnt.held, free_margin(goal, learnt.belief.sample(learnt.scored, goal)))
+    # With two classes and two actions, any calibration leads to the same few thresholds.
+    if not isinstance(learnt.belief.calibration, Uncalibrated) and (goal.correct.size > 4 or goal.loss.columns):
+        needed = min(needed, SHARE_BESIDE_CALIBRATION)
+    return needed if needed < share - _WORTH_REFITTING else None
+
+
+def _learnt_to_certify(task: Task, model: Any, calibrate: str, splitter: Splitter) -> Learnt:
+    if _all_may_certify(task, model, calibrate):
+        return learn(task, model, calibrate, splitter, None)
+    share = first_share(task, model)
+    while True:
+        with held_warnings() as warnings:
+            learnt = learn(task, model, calibrate, splitter, certifying_split(task, share))
+        if (smaller := smaller_share(task, learnt, share)) is None:
+            break
+        share = smaller
+    for message in warnings:
+        warn(message)
+    return learnt
+
+
+def _all_may_certify(task: Task, model: Any, calibrate: str) -> bool:
+    """Whether the rules come in an order that no label has a say in."""
+    goal, cases = task.goal, task.cases
+    if not isinstance(model, Scores) or task.novel is not None or cases.times is not None or len(unexplained(task)):
         return False
-    if model.trained_prior is not None and task.given_prior is None:
+    if any(limit.is_quota for limit in goal.limits):
         return False
-    return calibrate == "none" or (calibrate == "auto" and len(task.cases) <= _MOST_ROWS_ON_TRUST)
+    if cases.groups is None and takes_thresholds(goal, False):
+        return True
+    # One limit's rules are nested. Several would each be tuned to the luck of these very rows.
+    is_as_given = calibrate == "none" and model.scale in ("proba", "logit") and cases.weights is None
+    return is_as_given and len(goal.certified) == 1 and (model.trained_prior is None or task.given_prior is not None)
+
+
+def _to_tune_on(task: Task, learnt: Learnt, proving: Scored, rest: Scored, from_outside: bool) -> Scored:
+    """The certifying rows' scores, without their labels, fill in between the few rows that checked outside scores."""
+    belief, unlabelled = learnt.belief, replace(proving, labels=None)
+    if learnt.held is not None:
+        return joined(task, rest, unlabelled) if from_outside and len(rest) < 0.9 * len(proving) else rest
+    if (prior := task.given_prior) is None or belief.source_prior is None:
+        return unlabelled
+    return replace(unlabelled, weights=weights_for_prior(posterior(proving.raw), belief.source_prior, prior, None))
 
 
 def _known_prior(task: Task) -> Floats | None:
@@ -91,27 +174,16 @@ def _known_prior(task: Task) -> Floats | None:
     return task.cases.shares if weights is not None and np.ptp(weights) else None
 
 
-def _assumptions(task: Task, from_outside: bool) -> str:
-    cases = task.cases
+def _assumptions(task: Task, from_outside: bool, is_under_quotas: bool) -> str:
     mixes_classes = any(one.limit.label is None for one in task.goal.certified.values())
-    if cases.groups is not None:
-        words = (
-            "The guarantee is on the mean, over groups, of each group's own rate: a group counts once, however many "
-            "rows it has. It assumes that the certifying groups and future ones are independent draws from one "
-            "distribution"
-        )
-    elif mixes_classes and _known_prior(task) is None:
-        words = (
-            "The guarantee assumes that the certifying rows and future ones are independent draws from one "
-            "distribution, with the same class shares"
-        )
-    else:
-        words = (
-            "The guarantee assumes that each class's certifying rows and its future rows are independent draws from "
-            "one distribution"
-        )
-        if mixes_classes:
-            words += ", that the class shares will be as given"
-    if cases.times is not None:
-        words += "; so it lasts only while the rows stay like the latest ones"
-    return words + (", and that the scores' model was not trained on these rows." if from_outside else ".")
+    words = "The guarantee is for new rows like those that certified it"
+    if mixes_classes:
+        words += ", with the same class shares" if _known_prior(task) is None else ", with the class shares as given"
+    if is_under_quotas:
+        words += ", and no more of them to a period"
+    words += ", and for scores from a model that was not trained on these rows." if from_outside else "."
+    if task.cases.groups is not None:
+        words += " It is on the rate over rows, by a large-sample bound in which the groups are the independent draws."
+    if len(unexplained(task)):
+        words += " It holds whatever the missing labels are."
+    return words

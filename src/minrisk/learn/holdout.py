@@ -1,65 +1,129 @@
-"""Which rows are kept back to certify a guarantee."""
+"""Which rows are kept back to certify a guarantee: no more than the proof needs."""
+
+from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 
+from minrisk.basics.arrays import Ints
 from minrisk.basics.errors import InputError
 from minrisk.basics.messages import option
+from minrisk.data.cases import Cases
 from minrisk.data.splits import Split, holdout
+from minrisk.evidence.scores import Scores
 from minrisk.learn.inputs import Task
+from minrisk.learn.unlabelled import is_too_recent, unexplained
 from minrisk.solver.constraint import ALL_ROWS
 from minrisk.solver.dispatch import takes_thresholds
 from minrisk.solver.guarantee.binomial_test import draws_to_prove, too_few_rows
 from minrisk.solver.roc import fence_alpha
 
+HALF = 0.5
 _FEWEST_TO_LEARN_FROM = 10
-_LIMITED_SHARE = 0.5
-_OTHER_SHARE = 0.3
+_OF_OTHER_CLASSES = 0.6
+"""The classes that no limit names are held out only to measure on, and so less."""
 # With so few groups expected to err, the guarantee's margin costs far more than a rougher model does.
 _FEW_ERRORS, _SHARE_OF_FEW_GROUPS = 30, 0.75
 # With this many errors expected, the guarantee's margin is about 5% of the limit; more rows serve the model better.
 _AMPLE_ERRORS = 1_000
+_SHARE_OF_LATEST = 2 / 3
+"""The other third of the latest rows teaches the model what has changed."""
+_LEAST_SHARE = 0.05
+# Outside scores need only a calibration, and a few rows of each class show whether they need that.
+_ROWS_TO_CHECK, _ROWS_TO_CHECK_A_CLASS, _ROWS_THAT_CAN_SPARE_HALF = 200, 30, 20_000
+SHARE_BESIDE_CALIBRATION = 0.7
 
 
-def certifying_split(task: Task) -> Split:
-    """The test cases are those that no model may see, if they are to certify the task's guarantee.
+def first_share(task: Task, model: Any) -> float:
+    """The share of the rows to hold out until the others have shown how many the proof needs."""
+    cases = task.cases
+    if cases.times is not None:
+        return _SHARE_OF_LATEST if cases.groups is None else HALF
+    if not isinstance(model, Scores) or len(task.goal.certified) > 1 or len(cases) > _ROWS_THAT_CAN_SPARE_HALF:
+        return HALF
+    draws = cases.independent_draws
+    return max(1 - max(_ROWS_TO_CHECK / draws.sum(), _ROWS_TO_CHECK_A_CLASS / draws.min()), HALF)
 
-    They are about half of each limited class, and some of the others to measure on. Only the counts decide how many.
+
+def share_needed(task: Task, held: Split, margin: float) -> float:
+    """The share that all but surely proves a rule that keeps the limits by `margin` standard errors on `held.train`."""
+    assert task.goal.confidence is not None
+    # The margin may owe two standard errors to luck, and the certifying rows may be three the other way.
+    wanted = NormalDist().inv_cdf(task.goal.confidence) + 3
+    share = len(held.train) / len(_eligible(task)) * (wanted / max(margin - 2, 1e-9)) ** 2
+    return max(share, _LEAST_SHARE)
+
+
+def certifying_split(task: Task, share: float) -> Split:
+    """The test cases are those that no model may see. A smaller `share` gives a subset of them.
+
+    With times, it is a share of the latest rows; and with groups too, those groups' earlier rows serve nothing.
     """
-    goal, cases = task.goal, task.cases
-    assert goal.confidence is not None
-    in_clusters, counts = cases.groups is not None, cases.independent_draws
-    alpha = fence_alpha(goal) if takes_thresholds(goal, False, in_clusters) else 1 - goal.confidence
-    held = np.minimum(np.ceil(_OTHER_SHARE * counts), counts - 1)
-    for one in goal.certified.values():
-        if (label := one.limit.label) is None or one.group != ALL_ROWS or not one.bound:
-            held = np.maximum(held, _LIMITED_SHARE * counts)
-            continue
-        draws, needed = int(counts[label]), draws_to_prove(one, alpha, in_clusters)
-        if draws < needed + _FEWEST_TO_LEARN_FROM:
-            why = f" ({needed:,} to certify the rule, and {_FEWEST_TO_LEARN_FROM} others to learn it from)"
-            raise too_few_rows(goal, one, draws, needed + _FEWEST_TO_LEARN_FROM, why, in_clusters)
-        share = _SHARE_OF_FEW_GROUPS if in_clusters and draws * one.bound < _FEW_ERRORS else _LIMITED_SHARE
-        held[label] = max(held[label], needed, min(share * draws, _AMPLE_ERRORS / one.bound))
-    split = holdout(cases, held.astype(np.intp), task.seed, by_class=is_by_class(task))
+    cases, eligible = task.cases, _eligible(task)
+    some = cases.take(eligible)
+    test = eligible[holdout(some, _sizes(task, some, share), task.seed, by_class=is_by_class(task)).test]
+    split = Split.holding_out(test, len(cases))
+    if cases.groups is not None:
+        split = Split(np.flatnonzero(~np.isin(cases.groups, cases.groups[test])), test)
     for side in split:
         if not (own := cases.take(side).independent_draws).all():
             rare = int(own.argmin())
+            draws, unit = int(cases.independent_draws[rare]), "row" if cases.groups is None else "group"
+            count = f"one {unit}" if draws == 1 else f"only {draws} {unit}s"
             raise InputError(
-                f"Class {str(goal.loss.classes[rare])!r} has {_too_few(task, int(counts[rare]))}, and a guarantee "
-                "needs some of each class to learn from and some to hold out. Add rows, or use "
-                f"{option('confidence', None)}."
+                f"Class {str(task.goal.loss.classes[rare])!r} has {count}, and a guarantee needs some of each class "
+                f"to learn from and some to hold out. Add rows, or use {option('confidence', None)}."
             )
     return split
 
 
 def is_by_class(task: Task) -> bool:
     """Whether so many rows of each class are held out. A rate over several classes needs rows drawn regardless."""
-    is_independent = task.cases.groups is None and task.cases.times is None
-    return is_independent and all(one.limit.label is not None for one in task.goal.certified.values())
+    cases = task.cases
+    is_a_plain_sample = cases.groups is None and cases.times is None and not len(unexplained(task))
+    return is_a_plain_sample and all(one.limit.label is not None for one in task.goal.certified.values())
 
 
-def _too_few(task: Task, draws: int) -> str:
-    if task.cases.times is not None:
-        return "no rows among the earlier ones, or none among the latest"
-    unit = "row" if task.cases.groups is None else "group"
-    return f"one {unit}" if draws == 1 else f"only {draws} {unit}s"
+def _eligible(task: Task) -> Ints:
+    """The cases that may certify: with times, the latest half of those whose labels have all had time to arrive."""
+    cases = task.cases
+    if cases.times is None:
+        return np.arange(len(cases))
+    times, is_settled = cases.times.values, ~is_too_recent(task, cases)
+    start = np.inf
+    for j, needed in enumerate(_needed(task)):
+        # A class that has grown rare needs a longer stretch.
+        own = np.sort(times[is_settled & (cases.labels == j)])
+        size = max(len(own) // 2, 2 * needed * len(own) // cases.independent_draws[j], 2)
+        start = min([start, *own[-size:][:1]])
+    return np.flatnonzero(is_settled & (times >= start))
+
+
+def _needed(task: Task) -> Ints:
+    """For each class, the fewest independent draws that can prove its own limits."""
+    goal = task.goal
+    assert goal.confidence is not None
+    is_fenced = task.cases.groups is None and takes_thresholds(goal, False)
+    alpha, needed = fence_alpha(goal) if is_fenced else 1 - goal.confidence, np.zeros(len(goal.correct), np.intp)
+    for one in goal.certified.values():
+        if (label := one.limit.label) is not None and one.group == ALL_ROWS:
+            needed[label] = max(needed[label], draws_to_prove(one, alpha))
+    return needed
+
+
+def _sizes(task: Task, cases: Cases, share: float) -> Ints:
+    """How many independent draws of each class to hold out. Only the counts decide."""
+    goal, counts, needed, in_groups = task.goal, cases.independent_draws, _needed(task), cases.groups is not None
+    held = np.ceil(share * counts * (_OF_OTHER_CLASSES if share <= HALF else 1.0))
+    for one in goal.certified.values():
+        if (label := one.limit.label) is None or one.group != ALL_ROWS:
+            held = np.maximum(held, share * counts)
+            continue
+        draws, fewest = int(counts[label]), int(needed[label]) + _FEWEST_TO_LEARN_FROM
+        if draws < fewest:
+            why = f" ({needed[label]:,} to certify the rule, and {_FEWEST_TO_LEARN_FROM} others to learn it from)"
+            raise too_few_rows(goal, one, draws, fewest, why, in_groups)
+        has_few = in_groups and share == HALF and draws * one.bound < _FEW_ERRORS
+        wanted = min((_SHARE_OF_FEW_GROUPS if has_few else share) * draws, _AMPLE_ERRORS / one.bound)
+        held[label] = max(held[label], needed[label], wanted)
+    return np.minimum(held, counts - 1).clip(0).astype(np.intp)

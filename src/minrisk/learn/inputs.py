@@ -54,6 +54,8 @@ class Task:
     """As the caller gave them; None if there are none."""
     target: str | None = None
     """The column of the labels, if it was named."""
+    unlabelled: str = "error"
+    """As the caller gave it."""
     sampled: float = 1.0
     """The share that `rows` are of a larger table."""
 
@@ -138,6 +140,7 @@ def read_task(
         tuple(name for name in rows.columns if name in hindsight - ignored),
         None if tests == {} else tests,
         rows.resolve(roles.y) if isinstance(roles.y, str) else None,
+        roles.unlabelled,
     )
 
 

@@ -18,10 +18,12 @@ from minrisk.evidence.scores import Scores
 from minrisk.learn.assemble import decider_of
 from minrisk.learn.crossfit import CrossFit
 from minrisk.learn.inputs import Task
+from minrisk.learn.quotas import UnderQuotas
 from minrisk.learn.score_rows import score_labelled, score_unlabelled
-from minrisk.solver.dispatch import find_rule, is_constant, takes_thresholds
+from minrisk.learn.unlabelled import held_with, joined, scored_unlabelled, unexplained
+from minrisk.solver.dispatch import is_constant, takes_thresholds
 from minrisk.solver.dual import plain_solution
-from minrisk.solver.goal import Dual, Solution
+from minrisk.solver.goal import Dual, Goal, Solution
 from minrisk.solver.populations.rows import Sample
 from minrisk.summary.record import MeasuredOn
 from minrisk.theory.posterior import posterior
@@ -45,8 +47,10 @@ class FittedRule:
     """The rows that the rule was found on."""
     figures: Mapping[str, Any] = field(default_factory=dict)
     """The summary's keys that only this way of finding a rule can give."""
-    complete: float = 1.0
-    """The share of the rows that have every test's result."""
+    unlabelled: Sequence[DecidedBatch] = ()
+    """The rows without a label that stand beside the `batches`. They count towards the limits."""
+    goal: Goal | None = None
+    """If the task's was changed, as by a price on a quota."""
 
 
 def without_labels(task: Task, model: Scores, calibrate: str) -> FittedRule:
@@ -66,15 +70,16 @@ def without_labels(task: Task, model: Scores, calibrate: str) -> FittedRule:
     if prior is not None and source_prior is not None and not counts_rows:
         scored = replace(scored, weights=weights_for_prior(posterior(scored.raw), source_prior, prior, scored.weights))
     belief = ClassBelief(fitted.evidence, fitted.calibration, source_prior, prior).with_novelty(task.novel, scored)
-    sample = belief.sample(scored, task.goal)
-    solution = find_rule(task.goal, sample)
-    decider = decider_of(belief, task.criterion, task.goal, solution)
+    quotas = UnderQuotas.of(task, belief, scored)
+    goal, solution = quotas.goal, quotas.aimed_rule(scored)
+    decider = decider_of(belief, task.criterion, goal, solution, overflows_safely=quotas.overflows_safely)
     note = (
         "The policy decides under the trained prior. If deployment has other class shares, give them with "
         f"{option('prior')}."
     )
     notes = [note] if source_prior is not None and task.given_prior is None else []
-    return FittedRule(fitted, solution, decider, "model", [DecidedBatch(decider, scored)], notes, sample)
+    batches = [DecidedBatch(decider, scored)]
+    return FittedRule(fitted, solution, decider, "model", batches, notes, belief.sample(scored, goal), goal=goal)
 
 
 def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -> FittedRule:
@@ -88,17 +93,24 @@ def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -
     scored = own_scores(task, fitted)
     belief = belief.with_novelty(task.novel, scored)
 
-    def for_rule(cases: Scored, train: Ints) -> Scored:
-        if cases.times is None or isinstance(model, Scores):
-            return cases if len(train) == len(cases) else cases.take(train)
-        alike = cases.take(scored_alike(cases, splits, train))
-        return alike if len(alike) and alike.shares.all() else cases.take(train)
+    others = scored_unlabelled(task, unexplained(task), fitted.evidence)
 
-    sample = belief.sample(for_rule(scored, np.arange(len(scored))), goal)
-    solution = find_rule(goal, sample, seed=task.seed)
-    decider = decider_of(belief, task.criterion, goal, solution)
+    def for_rule(cases: Scored, train: Ints) -> Scored:
+        some = cases if len(train) == len(cases) else cases.take(train)
+        if cases.times is not None and not isinstance(model, Scores):
+            alike = cases.take(scored_alike(cases, splits, train))
+            some = alike if len(alike) and alike.shares.all() else some
+        return joined(task, some, others and others.where(held_with(task, some)))
+
+    whole = for_rule(scored, np.arange(len(scored)))
+    quotas = UnderQuotas.of(task, belief, whole)
+    goal, solution = quotas.goal, quotas.aimed_rule(whole)
+    decider = decider_of(belief, task.criterion, goal, solution, overflows_safely=quotas.overflows_safely)
+    found = FittedRule(fitted, solution, decider, sample=belief.sample(whole, goal), goal=goal)
+    if others is not None:
+        found = replace(found, unlabelled=[DecidedBatch(decider, others)])
     if not splits:
-        return FittedRule(fitted, solution, decider, "training", [DecidedBatch(decider, scored)], sample=sample)
+        return replace(found, measured_on="training", batches=[DecidedBatch(decider, scored)])
     is_backtest, batches, notes = scored.times is not None, [], []
     for split, (raw, calibration) in zip(measuring(splits), fitted.by_fold, strict=True):
         cases, own, rule = replace(scored, raw=raw), replace(belief, calibration=calibration), None
@@ -111,7 +123,7 @@ def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -
             rest = for_rule(cases, split.train)
             own = own.with_novelty(task.novel, rest)
             # Even the starting point of a period's search must not come from later labels.
-            rule = _fold_rule(task, own, rest, None if is_backtest else solution.start)
+            rule = _fold_rule(replace(quotas, belief=own), rest, None if is_backtest else solution.start)
             if rule is None and is_backtest:
                 notes = ["The backtest leaves out the periods that came before there were enough labels for a rule."]
                 continue
@@ -119,20 +131,24 @@ def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -
                 notes = [
                     "Some folds had too few rows for a rule of their own, so the figures may be a little optimistic."
                 ]
-        batches.append(DecidedBatch(decider_of(own, task.criterion, goal, rule or solution), cases.take(split.test)))
+        fold = decider_of(own, task.criterion, goal, rule or solution, overflows_safely=quotas.overflows_safely)
+        batches.append(DecidedBatch(fold, cases.take(split.test)))
     if not is_backtest:
-        return FittedRule(fitted, solution, decider, "cross-validation", batches, notes, sample)
+        return replace(found, measured_on="cross-validation", batches=batches, notes=notes)
     notes.append("Each period was decided by a fit to the labels known before it. The policy itself uses all the rows.")
-    return FittedRule(fitted, solution, decider, "backtest" if batches else None, batches, notes, sample)
+    if batches and others is not None and others.times is not None and (first := batches[0].cases.times) is not None:
+        later = others.where(others.times.values >= first.values.min())
+        found = replace(found, unlabelled=[DecidedBatch(decider, later)] if len(later) else [])
+    return replace(found, measured_on="backtest" if batches else None, batches=batches, notes=notes)
 
 
-def _fold_rule(task: Task, belief: ClassBelief, rest: Scored, start: Dual | None) -> Solution | None:
+def _fold_rule(quotas: UnderQuotas, rest: Scored, start: Dual | None) -> Solution | None:
     """The rule that would have been found without one fold's labels, if the `rest` are enough for one."""
-    if not rest.shares.all():
+    if not all(np.any(rest.labels == j) for j in range(rest.class_count)):
         return None
     try:
         with held_warnings():
-            return find_rule(task.goal, belief.sample(rest, task.goal), seed=task.seed, start=start, is_final=False)
+            return quotas.aimed_rule(rest, start, is_final=False)
     except InfeasibleError:
         return None
 

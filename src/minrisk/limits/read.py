@@ -1,6 +1,6 @@
 """From a limit's text to its table, by matching its names to the classes, the actions and the tests."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import reduce
@@ -11,7 +11,7 @@ from minrisk.basics.arrays import Bools
 from minrisk.basics.size_limits import MAX_FORMULA_LENGTH, check_limit
 from minrisk.data.names import Label, matches, name_key, suggestion
 from minrisk.limits.limit import Limit, Promise, names_an_action
-from minrisk.limits.text import QUOTAS, Event, Name, Statement, mistake, quoted
+from minrisk.limits.text import QUOTAS, Event, Name, Statement, mistake, names_in, quoted
 from minrisk.theory.formula import formula_text
 
 _ERROR = "error"
@@ -72,8 +72,8 @@ def share_text(event: str, bound: float, label: Label | None = None) -> str:
 
 
 def _test_counted(statement: Statement, classes: Sequence[Label], tests: Sequence[str]) -> int | None:
-    event, conditions = statement.event, list(_names_in(statement.condition))
-    if not any(matches(name, tests) for name in [*_names_in(event), *conditions]):
+    event, conditions = statement.event, names_in(statement.condition)
+    if not any(matches(name, tests) for name in statement.names):
         return None
     is_quota = statement.kind in QUOTAS
     is_a_cap = is_quota or (statement.kind == "rate" and statement.at_most and statement.per is None)
@@ -82,14 +82,6 @@ def _test_counted(statement: Statement, classes: Sequence[Label], tests: Sequenc
     if is_quota:
         raise mistake(statement.text, None, "it counts a test together with something else. Give each test its own.")
     raise mistake(statement.text, None, "a test's use is limited as P(TEST) <= 20%, or as P(TEST | CLASS) <= 20%.")
-
-
-def _names_in(event: Event | None) -> Iterator[str]:
-    if isinstance(event, Name):
-        yield event.text
-    elif event is not None:
-        for part in event.parts:
-            yield from _names_in(part)
 
 
 def percent_text(share: float) -> str:

@@ -63,6 +63,16 @@ class Statement:
     def columns(self) -> list[str]:
         return [*([] if self.per is None else [self.per]), *formula_columns(self.amount or 0.0)]
 
+    @property
+    def names(self) -> list[str]:
+        return [*names_in(self.event), *names_in(self.condition)]
+
+
+def names_in(event: Event | None) -> list[str]:
+    if isinstance(event, Join):
+        return [name for part in event.parts for name in names_in(part)]
+    return [] if event is None else [event.text]
+
 
 def parse_limit(text: object) -> Statement:
     if not isinstance(text, str):

@@ -7,11 +7,12 @@ from typing import Literal, NamedTuple, TypeAlias
 from minrisk.limits.limit import Limit
 from minrisk.stats.binomial import binomial_interval
 
-Verdict: TypeAlias = Literal["held", "unclear", "broken"]
+Verdict: TypeAlias = Literal["held", "unclear", "broken", "unknown"]
 
 FALSE_ALARM = 0.05
 """The chance of calling any of a policy's limits broken when all hold exactly."""
 _ROUNDING = 1e-8
+_FEWEST_ROWS = 10
 
 
 class Rate(NamedTuple):
@@ -19,6 +20,8 @@ class Rate(NamedTuple):
 
     value: float
     effective_rows: float = float("inf")
+    unsure: float = 0.0
+    """How much higher it could be, whatever the labels that some rows lack."""
 
 
 def judged(
@@ -28,14 +31,32 @@ def judged(
 
     A capacity's price gives just its share to the `fitted_rows`, whose luck is sampling error too.
     """
-    value = _overall(limit, [rate.value for rate in rates])
+    if any(rate.unsure for rate in rates):
+        return _whatever_the_labels(limit, rates, alpha)
+    value, rows = _overall(limit, [rate.value for rate in rates]), [rate.effective_rows for rate in rates]
+    # A rule that gives no row the condition's action keeps the limit; a class without rows shows nothing.
+    is_shown = max(rows) > _FEWEST_ROWS - _ROUNDING if rates else limit.condition_moves
     if _is_kept(limit, value):
-        return value, "held"
-    if any(isinf(rate.effective_rows) for rate in rates):
+        return value, "held" if is_shown else "unknown"
+    if isinf(max(rows)):
         return value, "broken"
     luck = 1 / fitted_rows if fitted_rows and limit.is_capacity else 0.0
-    intervals = [binomial_interval(min(rate, 1.0), 1 / (1 / rows + luck), alpha / len(rates)) for rate, rows in rates]
-    return value, "unclear" if _is_kept(limit, _kindest(limit, intervals)) else "broken"
+    tail = alpha / len(rates)
+    intervals = [binomial_interval(min(one.value, 1.0), 1 / (1 / one.effective_rows + luck), tail) for one in rates]
+    if not _is_kept(limit, _kindest(limit, intervals)):
+        return value, "broken"
+    return value, "unclear" if is_shown else "unknown"
+
+
+def _whatever_the_labels(limit: Limit, rates: Sequence[Rate], alpha: float) -> tuple[float | None, Verdict]:
+    """It held if it did with the worst labels, and is broken if it is with the best."""
+    if limit.kind != "rate":
+        return None, "unknown"
+    lowest, highest = ([Rate(one.value + end * one.unsure, one.effective_rows) for one in rates] for end in (0, 1))
+    best, worst = (judged(limit, some, alpha) for some in ((lowest, highest) if limit.at_most else (highest, lowest)))
+    if worst[1] == "held":
+        return worst
+    return best if best[1] == "broken" else (None, "unknown")
 
 
 def _overall(limit: Limit, rates: Sequence[float]) -> float | None:

@@ -11,9 +11,8 @@ from minrisk.assess.totals import PAID
 from minrisk.basics.errors import InputError, held_warnings
 from minrisk.basics.messages import Message, option
 from minrisk.data.times import shown_time
-from minrisk.limits.limit import Limit
 from minrisk.monitoring.causes import causes
-from minrisk.monitoring.limits import checked_limits, rate_limits
+from minrisk.monitoring.limits import checked_limits
 from minrisk.monitoring.outcomes import action_findings, loss_findings
 from minrisk.monitoring.record import Finding, LimitState, Monitoring, Span, Time
 from minrisk.monitoring.text import span_words
@@ -36,10 +35,12 @@ def judge(policy: Policy, accumulator: Accumulator) -> Monitoring:
     if not accumulator.whole.every_row.rows:
         raise InputError("There are no rows to monitor the policy on. Give at least one.")
     assert accumulator.watch is not None
-    timeline, limits = accumulator.timeline, rate_limits(policy.summary)
+    timeline, at_random = accumulator.timeline, accumulator.at_random
     stretches = timeline.in_order()
     alpha = _ALPHA / 2 if len(stretches) > 1 else _ALPHA
-    whole = Window(policy, accumulator.whole.every_row, accumulator.totals, accumulator.watch.sample(), alpha)
+    whole = Window(
+        policy, accumulator.whole.every_row, accumulator.totals, accumulator.watch.sample(), alpha, at_random
+    )
 
     def span_of(first: Stretch, last: Stretch) -> _Times:
         return shown_time(first.first, timeline.are_dates), shown_time(last.last, timeline.are_dates)
@@ -48,11 +49,11 @@ def judge(policy: Policy, accumulator: Accumulator) -> Monitoring:
     with held_warnings():
         evaluation = evaluate_accumulated(policy, accumulator, None) if whole.labelled.rows else None
         times = span_of(stretches[0], stretches[-1]) if stretches else (None, None)
-        overall, found = _judged(whole, times, limits, evaluation)
+        overall, found = _judged(whole, times, evaluation)
         if len(stretches) > 1:
             for one, sample in zip(stretches, accumulator.watch.samples_by_period(), strict=True):
-                window = Window(policy, one.every_row, one.totals, sample, alpha / len(stretches))
-                periods.append(_judged(window, span_of(one, one), limits, None))
+                window = Window(policy, one.every_row, one.totals, sample, alpha / len(stretches), at_random)
+                periods.append(_judged(window, span_of(one, one), None))
     findings = _ranked(found, periods)
     quotas = zip(policy.decider.quotas, accumulator.quota_peaks.tolist(), strict=True)
     kept = tuple(LimitState(text=quota.text, rate=peak, verdict="held", is_quota=True) for quota, peak in quotas)
@@ -73,9 +74,9 @@ def judge(policy: Policy, accumulator: Accumulator) -> Monitoring:
     )
 
 
-def _judged(window: Window, times: _Times, limits: list[Limit], evaluation: Summary | None) -> _Judged:
+def _judged(window: Window, times: _Times, evaluation: Summary | None) -> _Judged:
     policy, estimate = window.policy, window.estimated_prior
-    checked, of_actions = list(checked_limits(window, limits)), list(action_findings(window))
+    checked, of_actions = list(checked_limits(window)), list(action_findings(window))
     findings = [*causes(window, bool(of_actions)), *of_actions, *loss_findings(window, evaluation)]
     findings += [finding for _, finding in checked if finding is not None]
     span = Span(
@@ -150,8 +151,8 @@ def _notes(whole: Window, overall: Span, findings: tuple[Finding, ...]) -> Itera
         )
     elif labelled < rows:
         yield f"The real loss is that of the {labelled:,} labelled rows. It is biased if one class is labelled sooner."
-    if unchecked := sum(limit.verdict is None for limit in overall.limits):
-        yield f"{unchecked} of the limits cannot be checked without labels for rows of every action."
+    if unchecked := sum(limit.verdict == "unknown" for limit in overall.limits):
+        yield f"{unchecked} of the limits cannot be judged on these rows, for want of labels or of rows."
     for limit in overall.limits:
         if limit.verdict == "broken" and not any(finding.limit == limit.text for finding in findings):
             yield f'The limit "{limit.text}" is broken, but too narrowly for an alarm among so many checks. Watch it.'

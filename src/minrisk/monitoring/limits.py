@@ -1,39 +1,32 @@
-"""The policy's promises, on the rows that can show each: all of them if it names no class, else the labelled."""
+"""The policy's limits on rates, with the verdicts that `evaluate` gives."""
 
 from collections.abc import Iterator
 
-from minrisk.limits.limit import Limit
-from minrisk.limits.verdict import FALSE_ALARM, judged
+from minrisk.assess.limit_checks import Measured, check_limits
 from minrisk.monitoring.record import Finding, LimitState
 from minrisk.monitoring.window import Window
-from minrisk.summary.limits import limits_of
-from minrisk.summary.record import Summary
-from minrisk.summary.text.phrases import percent
+from minrisk.summary.figures import without_figures
+from minrisk.summary.text.limit_words import limit_name, rate_words
 
 _SIZEABLE = 0.1
 """A broken limit matters once it is out by this share of the room that it leaves."""
 
 
-def rate_limits(summary: Summary) -> list[Limit]:
-    return [limit for limit in limits_of(summary) if not limit.is_quota]
-
-
-def checked_limits(window: Window, limits: list[Limit]) -> Iterator[tuple[LimitState, Finding | None]]:
-    for limit in limits:
-        if (measured := window.rates(limit)) is None:
-            yield LimitState(text=limit.text), None
+def checked_limits(window: Window) -> Iterator[tuple[LimitState, Finding | None]]:
+    """Among many periods and checks some limit will seem broken, so a finding needs more proof."""
+    summary = without_figures(window.policy.summary)
+    rows, fitted_rows = Measured(window.labelled, window.every_row, None, window.at_random), window.policy.summary.rows
+    strict = check_limits(summary, rows, fitted_rows, window.alpha)
+    for check, stricter in zip(check_limits(summary, rows, fitted_rows), strict, strict=True):
+        if check.is_quota:
             continue
-        value, verdict = judged(limit, measured, FALSE_ALARM / len(limits), window.policy.summary.rows)
-        # The verdict is that of `evaluate`. An alarm takes more, since monitoring makes many checks.
-        _, strictly = judged(limit, measured, window.alpha / len(limits), window.policy.summary.rows)
-        finding = _finding(limit, value) if value is not None and strictly == "broken" else None
-        yield LimitState(text=limit.text, rate=value, verdict=verdict), finding
-
-
-def _finding(limit: Limit, value: float) -> Finding:
-    excess = abs(value - limit.bound)
-    matters = excess >= _SIZEABLE * min(limit.bound, 1 - limit.bound)
-    remedy = "Refit on rows like these." if matters else "That is slight; refit if it grows."
-    rate = percent(value, limit.bound)
-    message = f'The limit "{limit.text}" is broken: it is {rate}, which chance does not explain. {remedy}'
-    return Finding(kind="limit", limit=limit.text, matters=matters, effect=excess, message=message)
+        finding = None
+        if check.rate is not None and stricter.verdict == "broken":
+            excess = abs(check.rate - check.limit)
+            matters = excess >= _SIZEABLE * min(check.limit, 1 - check.limit)
+            message = (
+                f"The limit {limit_name(summary, check)} is broken: it is {rate_words(check)}, which chance does not "
+                f"explain. {'Refit on rows like these.' if matters else 'That is slight; refit if it grows.'}"
+            )
+            finding = Finding(kind="limit", limit=check.text, matters=matters, effect=excess, message=message)
+        yield LimitState(text=check.text, rate=check.rate, verdict=check.verdict), finding

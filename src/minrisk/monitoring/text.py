@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from minrisk.monitoring.record import Monitoring, Span
 
 _MOST_NAMES, _MOST_PERIODS, _MOST_FINDINGS = 6, 24, 8
-_VERDICTS = {"held": "held", "unclear": "out, but within chance", "broken": "broken", None: "needs labels"}
+_VERDICTS = {"held": "held", "unclear": "out, but within chance", "broken": "broken", "unknown": "unknown"}
 
 
 def span_words(span: Span) -> str:
@@ -59,7 +59,9 @@ def limit_table(result: Monitoring) -> Table | None:
     rows = []
     for limit in result.overall.limits:
         words = partial(short, digits=7) if limit.is_quota else partial(percent, bound=parse_limit(limit.text).bound)
-        rows.append([limit.text, "" if limit.rate is None else words(limit.rate), _VERDICTS[limit.verdict]])
+        rows.append(
+            [limit.text, "" if limit.rate is None else words(limit.rate), _VERDICTS[limit.verdict or "unknown"]]
+        )
     return Table("Limits", [], rows) if rows else None
 
 

@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from minrisk.assess.class_section import LEAST
-from minrisk.assess.intervals import Weighting, measured_rate
 from minrisk.assess.totals import EXPECTED, Totals
 from minrisk.assess.watch import InputSample
 from minrisk.basics.arrays import Floats, Ints
@@ -14,8 +13,6 @@ from minrisk.basics.errors import held_warnings
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
-from minrisk.limits.limit import Limit
-from minrisk.limits.verdict import Rate
 from minrisk.policy.policy import Policy
 from minrisk.stats.shares import EXACT, share_chance
 from minrisk.summary.record import Interval
@@ -36,6 +33,8 @@ class Window:
     sample: InputSample
     alpha: float
     """The chance of a false alarm that each kind of check may spend on these rows."""
+    at_random: bool
+    """Whether the user has said that labels are missing by pure chance."""
 
     @cached_property
     def decider(self) -> Decider:
@@ -83,17 +82,6 @@ class Window:
     @property
     def effective_labels(self) -> float:
         return self.effective_rows * self.labelled.rows / self.every_row.rows
-
-    def rates(self, limit: Limit) -> list[Rate] | None:
-        """The limit's rate in each group, and the rows that it is worth. None if these rows cannot show it."""
-        totals, counted, given = self.labelled, limit.counted, limit.given
-        if totals.rows < self.every_row.rows and not limit.reads_classes:
-            totals, counted, given = self.every_row, counted[:1], given[:1]
-        elif not totals.rows or (self.has_selected_labels and given.any(axis=0).sum() > 1):
-            # Only among the rows of one action does it do no harm that the action decides which rows get labels.
-            return None
-        parts = [totals] if limit.per is None else totals.parts[limit.per].values()
-        return [Rate(*one) for part in parts if (one := measured_rate(part, Weighting.own(part), counted, given))]
 
     @property
     def fitted_rows(self) -> float:

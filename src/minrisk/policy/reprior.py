@@ -46,6 +46,8 @@ def with_prior(decider: Decider, old: Summary, prior: Any, X: Any) -> tuple[Deci
         if isinstance(decider.rule.parts[0], ThresholdRule):
             decider = replace(decider, rule=Rule.pure(_priced_table(decider)))
     summary = without_figures(old).replace(prior=named(decider.classes, vector), prior_given=True)
+    if changed:
+        decider, summary = _without_void_promises(decider, summary)
     if not keeps_rule:
         summary = summary.replace(boundaries=None, regions=(), gap=None, determinism_cost=None)
     summary, measured = with_groups_described(summary, decider), stored_outcome(old)
@@ -64,13 +66,23 @@ def with_prior(decider: Decider, old: Summary, prior: Any, X: Any) -> tuple[Deci
         note = "The new prior changes the actions, so the earlier figures no longer apply. Run evaluate for new ones."
         summary = summary.replace(notes=(note,))
     with held_warnings() as warnings:
-        _check_promises(summary, vector, changed)
+        _check_promises(summary, vector, changed, [one.text for one in old.limit_checks if one.promise == "certified"])
     if changed and decider.reference is not None:
         decider = replace(decider, reference=decider.reference.replace(action_shares=None, expected_loss=None))
     warnings = doubts + warnings
     for message in warnings:
         warn(message)
     return decider, summary.replace(warnings=tuple(warnings))
+
+
+def _without_void_promises(decider: Decider, summary: Summary) -> tuple[Decider, Summary]:
+    """Only a rate within one class stays as it is."""
+    limits = tuple(
+        one if one.is_quota or one.label is not None else replace(one, promise="aimed") for one in decider.limits
+    )
+    checks = [check.replace(promise=one.promise) for check, one in zip(summary.limit_checks, limits, strict=True)]
+    confidence = summary.confidence if any(one.promise == "certified" for one in limits) else None
+    return replace(decider, limits=limits), summary.replace(limit_checks=checks, confidence=confidence)
 
 
 def _is_the_rules_own(decider: Decider, prior: Floats) -> bool:
@@ -104,7 +116,7 @@ def _priced_table(decider: Decider) -> TableRule:
     return replace(TableRule.plain(len(decider.actions), len(decider.classes)), price=price)
 
 
-def _check_promises(summary: Summary, prior: Floats, changed: bool) -> None:
+def _check_promises(summary: Summary, prior: Floats, changed: bool, certified: list[str]) -> None:
     low, high = prior_ends(summary)
     for j in np.flatnonzero((prior < low - 1e-9) | (prior > high + 1e-9)):
         warn(
@@ -114,8 +126,7 @@ def _check_promises(summary: Summary, prior: Floats, changed: bool) -> None:
     if not changed:
         return
     for limit, check in zip(limits_of(summary), summary.limit_checks, strict=True):
-        # Only a rate within one class stays as it is.
-        if limit.is_quota or limit.label is not None or (limit.promise == "aimed" and check.verdict == "held"):
+        if limit.is_quota or limit.label is not None or (limit.text not in certified and check.verdict == "held"):
             continue
         now = "may no longer hold" if check.rate is None else f"is now {percent(check.rate, check.limit)}"
         remedy = f", or decide with {option('hard_capacity')}" if limit.is_share and limit.test is None else ""

@@ -41,6 +41,10 @@ class Cap:
         return replace(self, periods=self.periods[index], amounts=self.amounts[index])
 
 
+def capped_by(caps: Sequence[Cap]) -> Bools:
+    return np.logical_or.reduce([cap.actions for cap in caps])
+
+
 def assign_within(risks: Floats, caps: Sequence[Cap]) -> Ints:
     """Minimise the total of the n × k `risks`. Of rows that gain the same, the earlier gets the place.
 
@@ -98,7 +102,7 @@ def _linked(caps: Sequence[Cap]) -> Ints:
 
 def _within_all(regrets: Floats, caps: Sequence[Cap]) -> Ints:
     """Every row starts with its best free action, and an integer programme picks the pairs (row, capped action)."""
-    n, is_free = len(regrets), ~np.logical_or.reduce([cap.actions for cap in caps])
+    n, is_free = len(regrets), ~capped_by(caps)
     if is_free.any():
         chosen = _best_among(regrets, is_free)
         fallback = regrets[np.arange(n), chosen]

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import warn
 from minrisk.solver.dual import deliver, optimise, plain_solution, solve_goal
 from minrisk.solver.goal import Dual, Goal, Outcome, Solution
 from minrisk.solver.guarantee.certify import certify
+from minrisk.solver.guarantee.confidence import Certifier
 from minrisk.solver.master_lp import best_mixture
 from minrisk.solver.populations.rows import Sample
 from minrisk.solver.recombine import recombine
 from minrisk.solver.regret import goal_in_regrets, sample_in_regrets
-from minrisk.solver.roc import is_fenced, threshold_solution
+from minrisk.solver.roc import fence_tests, is_fenced, threshold_solution
 from minrisk.solver.trials import Trials
 from minrisk.solver.tuning import overshoot, tune
 from minrisk.theory.rule import TableRule
@@ -24,23 +24,25 @@ _NEARLY_EVERYONE = 0.97
 """A rule that gives one action to this share of every class is all but constant."""
 
 
-def takes_thresholds(goal: Goal, ranks_only: bool, in_clusters: bool = False) -> bool:
-    """Whether, given labels, the rule is a set of thresholds on the score."""
+def takes_thresholds(goal: Goal, ranks_only: bool) -> bool:
+    """Whether, given independent rows that all have labels, the rule is a set of thresholds on the score."""
     if len(goal.correct) != 2 or goal.loss.columns or not all(limit.is_simple for limit in goal.by_limit):
         return False
-    return is_fenced(goal) and not in_clusters if goal.confidence is not None else ranks_only or _needs_labels(goal)
+    return is_fenced(goal) if goal.confidence is not None else ranks_only or _needs_labels(goal)
 
 
 def find_rule(
     goal: Goal, sample: Sample, seed: int = 0, start: Dual | None = None, *, is_final: bool = True
 ) -> Solution:
-    """The best rule on these rows. Thresholds on scores that never saw them can be certified on them too.
+    """The best rule on these rows.
 
     `start` saves solving under the posteriors again, where like rows have been solved already. A rule that is not
     final, but only measures a fold, may miss its limits on many rows by a hair.
     """
     goal, sample = goal_in_regrets(goal), sample_in_regrets(goal, sample)
-    if sample.labels is not None and takes_thresholds(goal, sample.ranks_only):
+    if goal.is_firm.any() and (free := _free_rule_if_it_keeps(goal, sample)) is not None:
+        return free
+    if sample.labels is not None and not sample.lacks_labels and takes_thresholds(goal, sample.ranks_only):
         return threshold_solution(goal, sample, seed)
     if goal.is_plain:
         return plain_solution(goal, np.ones(len(goal.correct)))
@@ -62,12 +64,28 @@ def find_rule(
     return replace(deliver(trials, best, best_mixture(trials), solution.dual, solution.gap), start=solution.start)
 
 
-def find_certified_rule(
-    goal: Goal, tuning: Sample, certifying: Sample, seed: int, known_prior: Floats | None
-) -> Solution:
-    """`tuning` proposes the rules, by its labels or else by its posteriors, and `certifying` proves one."""
-    if takes_thresholds(goal, tuning.ranks_only, certifying.clusters is not None):
-        return threshold_solution(goal, certifying, seed)
+def _free_rule_if_it_keeps(goal: Goal, sample: Sample) -> Solution | None:
+    """A limit that does not bind must change nothing, though some rule would be luckier on these labels."""
+    if not goal.has_free_rule or sample.ranks_only or sample.labels is None:
+        return None
+    plain, population = plain_solution(goal, np.ones(len(goal.correct))), sample.under_labels()
+    outcome = population.outcome(plain.table)
+    if (goal.values(outcome, population.prior) > [one.bound for one in goal.constraints]).any():
+        return None
+    return replace(plain, dual=Dual(population.prior, np.zeros(len(goal.constraints))), outcome=outcome)
+
+
+def find_certified_rule(tuning: Sample, certifier: Certifier, seed: int) -> Solution:
+    """`tuning` proposes the rules, by its labels or else by its posteriors, and the certifier's rows prove one."""
+    goal, certifying = certifier.goal, certifier.sample
+    is_plain_sample = certifying.clusters is None and not certifying.lacks_labels and certifier.under_quotas is None
+    if is_plain_sample and takes_thresholds(goal, tuning.ranks_only):
+        # Every threshold with few enough errors is proved, so these rows may choose among them too.
+        goal, certifying = goal_in_regrets(goal), sample_in_regrets(goal, certifying)
+        solution, tests = threshold_solution(goal, certifying, seed), fence_tests(goal, certifying)
+        free = _free_rule_if_it_keeps(goal.with_bounds({at: test.most for at, test in tests.items()}), certifying)
+        return solution if free is None else replace(free, error_bounds=solution.error_bounds)
+    goal, tuning = goal_in_regrets(goal), sample_in_regrets(goal, tuning)
     # Rows that differ in one score alone lose next to nothing by being thinned further.
     is_on_a_line = len(goal.correct) == 2 and tuning.losses.is_fixed
     enough = max(len(tuning.log_scores) // 4, 1_000 * (2 + tuning.group_count))
@@ -83,7 +101,7 @@ def find_certified_rule(
             population = searched.under_labels(_trust_in_labels(searched, likeliest, len(tuning.log_scores)))
         return Trials(asked, population, is_tuning=True), optimum.dual
 
-    return replace(certify(propose, goal, certifying, known_prior), gap=gaps[0])
+    return replace(certify(propose, certifier.aiming_at(goal)), gap=gaps[0])
 
 
 def _trust_in_labels(sample: Sample, rule: TableRule, rows: int) -> float:

@@ -90,6 +90,11 @@ class Goal:
         """Whether W = λ answers it."""
         return not self.constraints and self.prior_range is None
 
+    @property
+    def has_free_rule(self) -> bool:
+        """Whether W = λ answers it wherever that keeps the limits."""
+        return self.prior_range is None and bool(self.weighed.all())
+
     @cached_property
     def bounds(self) -> Floats:
         """On the means of the limits' tables."""

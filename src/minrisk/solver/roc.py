@@ -48,6 +48,11 @@ def fence_alpha(goal: Goal) -> float:
     return (1 - goal.confidence) / len(goal.certified)
 
 
+def fence_tests(goal: Goal, sample: Sample) -> dict[int, BinomialTest]:
+    assert sample.labels is not None
+    return binomial_tests(goal, np.bincount(sample.labels, minlength=2), fence_alpha(goal))
+
+
 def threshold_solution(goal: Goal, sample: Sample, seed: int) -> Solution:
     roc = _Roc(goal, sample)
     if goal.is_plain:
@@ -55,7 +60,7 @@ def threshold_solution(goal: Goal, sample: Sample, seed: int) -> Solution:
         return replace(plain_solution(goal, roc.prior), rule=Rule.pure(roc.ladder.rule(cuts, actions)))
     if goal.confidence is None:
         return roc.solve(goal, {})
-    tests = binomial_tests(goal, np.bincount(roc.labels, minlength=2), fence_alpha(goal))
+    tests = fence_tests(goal, sample)
     solution = roc.solve(goal, tests)
     if is_textbook(goal):
         label, odds = goal.constraints[0].limit.label, roc.odds
@@ -87,7 +92,7 @@ class _Roc:
         self.novel_rate = np.outer(self.novel_share, np.arange(len(self.losses)) == self.novel_action)
 
     def solve(self, asked: Goal, tests: dict[int, BinomialTest]) -> Solution:
-        goal = asked.with_bounds({i: (test.allowed + 1e-3) / test.rows for i, test in tests.items()})
+        goal = asked.with_bounds({i: test.most for i, test in tests.items()})
         corners = self._hull()
         population = self._hull_population(corners)
         optimum = optimise(goal, population)

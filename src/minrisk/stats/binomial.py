@@ -1,7 +1,11 @@
-"""Exact binomial tails: how many errors on n rows still prove a limit."""
+"""Binomial tails: how many errors on n rows still prove a limit."""
 
 from bisect import bisect_right
 from math import ceil, log, log1p
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats
 
 
 def allowed_errors(rows: int, limit: float, alpha: float) -> int:
@@ -19,6 +23,25 @@ def upper_bound(errors: float, rows: float, alpha: float) -> float:
     from scipy.special import betainccinv
 
     return float(betainccinv(errors + 1, rows - errors, alpha)) if rows - errors > 1e-9 else 1.0
+
+
+def clustered_upper_bound(errors: Floats, rows: Floats, alpha: float) -> float:
+    """A large-sample upper bound on Σ errors / Σ rows over new clusters, from those of some independent ones.
+
+    Clopper and Pearson's bound is a quantile of the beta distribution that one more row, an error, would give. Here
+    one more cluster is all errors, and the beta has the variance of a ratio over clusters. That cluster is as large
+    as the ones that sway the rate, so a few large ones prove little. With one row to a cluster, the two bounds agree.
+    """
+    from scipy.special import betainccinv
+
+    if rows.sum() - errors.sum() < 1e-9:
+        return 1.0
+    extra = (rows**3).sum() / (rows**2).sum()
+    errors, rows = np.append(errors, extra), np.append(rows, extra)
+    rate = errors.sum() / rows.sum()
+    variance = ((errors - rate * rows) ** 2).sum() / rows.sum() ** 2
+    effective_rows = min(rate * (1 - rate) / variance, rows.sum())
+    return float(betainccinv(rate * effective_rows, (1 - rate) * effective_rows, alpha))
 
 
 def lower_bound(errors: float, rows: float, alpha: float) -> float:

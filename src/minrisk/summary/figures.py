@@ -14,7 +14,18 @@ from minrisk.summary.record import MeasuredOn, Summary
 from minrisk.theory.prior import worst_prior
 
 _PROBLEM = (
-    *("criterion", "classes", "actions", "correct_actions", "prior", "prior_given", "confidence", "prior_range"),
+    *(
+        "criterion",
+        "classes",
+        "actions",
+        "correct_actions",
+        "prior",
+        "prior_given",
+        "confidence",
+        "certified_on",
+        "overflow",
+        "prior_range",
+    ),
     *("rule", "model", "calibration", "least_favorable_prior", "gap", "determinism_cost"),
     *(
         "likelihood_ratio_threshold",

@@ -52,14 +52,21 @@ def limits_of(summary: Summary) -> list[Limit]:
 
 
 def checked(
-    summary: Summary, measure: Callable[[Limit], Rates | None], fitted_rows: float | None = None
+    summary: Summary,
+    measure: Callable[[Limit], Rates | None],
+    fitted_rows: float | None = None,
+    alpha: float = FALSE_ALARM,
 ) -> tuple[LimitCheck, ...]:
     """`limit_checks`, with the verdict on each rate that `measure` can give."""
     checks, rate_count = [], sum(not check.is_quota for check in summary.limit_checks)
     for check, limit in zip(summary.limit_checks, limits_of(summary), strict=True):
         if not limit.is_quota and (rates := measure(limit)) is not None:
-            value, verdict = judged(limit, list(filter(None, rates.values())), FALSE_ALARM / rate_count, fitted_rows)
-            by_group = None if None in rates else {name: rate and rate.value for name, rate in rates.items()}
+            value, verdict = judged(limit, list(filter(None, rates.values())), alpha / rate_count, fitted_rows)
+            by_group = (
+                None
+                if None in rates
+                else {name: None if rate is None or rate.unsure else rate.value for name, rate in rates.items()}
+            )
             check = check.replace(rate=value, verdict=verdict, rates=by_group)
         checks.append(check)
     return tuple(checks)
@@ -93,4 +100,4 @@ def _keeps(limit: Limit, joints: Joints) -> bool:
     if limit.is_quota:
         return not joints[None][0][limit.counted].any()
     rates = (exact_rate(limit, joint) for joint in joints.get(limit.per, joints[None]))
-    return judged(limit, list(filter(None, rates)))[1] == "held"
+    return judged(limit, list(filter(None, rates)))[1] != "broken"

@@ -135,6 +135,10 @@ class Summary(Figures):
     prior: ByClass[float] | None = None
     prior_given: bool = False
     confidence: float | None = None
+    certified_on: tuple[str | int | float, str | int | float] | None = None
+    """The first and the last time of the rows that certified the limits."""
+    overflow: tuple[Label, ...] | None = None
+    """The actions for rows that a quota turns away, if others would raise a limited rate."""
     prior_range: ByClass[tuple[float, float]] | None = None
 
     rule: tuple[str, ...] = ()

@@ -5,7 +5,6 @@ import numpy as np
 from minrisk.basics.errors import InputError
 from minrisk.basics.messages import option
 from minrisk.decision.decider import Decider
-from minrisk.decision.quota import QUOTAS_VOID_RATES
 from minrisk.deploy.sql.evidence import log_scores
 from minrisk.deploy.sql.expression import Operand, Value, call, case, greatest, label, least, total
 from minrisk.deploy.sql.losses import loss_cells, regrets
@@ -20,10 +19,11 @@ from minrisk.theory.rule import ThresholdRule
 def within_quota(steps: Steps, decider: Decider, position: Value, actions: list[Value]) -> Value:
     """`position` is that of the rule's own action."""
     quota, own = _only_count(decider), steps.name("choice", position)
-    if decider.limits_errors:
-        steps.notes.append(QUOTAS_VOID_RATES)
     periods = [] if quota.per is None else row_period(steps, quota.per, quota.unit)
-    risks, free = _risks(steps, decider), np.flatnonzero(~quota.actions).tolist()
+    risks, free = (
+        _risks(steps, decider),
+        np.flatnonzero(~quota.actions & decider.open_to_overflow(quota.actions)).tolist(),
+    )
     capped = np.flatnonzero(quota.actions).tolist()
     without = steps.name("risk_without", least(*(risks[i] for i in free)))
     is_capped = call("in", own, *map(label, capped))

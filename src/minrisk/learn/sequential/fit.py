@@ -152,8 +152,8 @@ def with_learnt_tests(task: Task, model: Any, calibrate: str, splitter: Splitter
             fixed_tests = {decider.tests[test]: 1 for test in fixed.tests}
             figures |= {"fixed_risk": risks[0], "fixed_tests": fixed_tests, "fixed_saving_interval": over_fixed}
     measured_on: MeasuredOn = "cross-validation" if task.cases.times is None else "backtest"
-    fitted, complete = CrossFit(decider.evidence, Uncalibrated()), float(is_complete.mean())
-    return FittedRule(fitted, solution, decider, measured_on, batches, notes, figures=figures, complete=complete)
+    fitted = CrossFit(decider.evidence, Uncalibrated())
+    return FittedRule(fitted, solution, decider, measured_on, batches, notes, figures=figures)
 
 
 def _delivered_uses(decider: Decider, rows: Prospects, lookahead: LearntLookahead) -> dict[str, Any]:

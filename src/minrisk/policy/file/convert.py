@@ -59,6 +59,7 @@ def to_stored(decider: Decider, summary: Summary) -> StoredPolicy:
         split=decider.split,
         unpriced=None if decider.unpriced is None else table(decider.unpriced),
         limits=tuple(StoredLimit(text=one.text, promise=one.promise, price=one.price) for one in decider.limits),
+        overflows_safely=decider.overflows_safely,
         keeps_actions=decider.keeps_actions,
         groups=None if decider.grouping is None else decider.grouping.values,
         novel=None
@@ -102,6 +103,7 @@ def to_decider(stored: StoredPolicy) -> Decider:
         tuple(
             replace(limit, price=one.price) for limit, one in zip(limits_of(stored.summary), stored.limits, strict=True)
         ),
+        stored.overflows_safely,
         stored.keeps_actions,
         stored.array_columns,
         stored.reading,

@@ -72,6 +72,7 @@ class StoredPolicy(Record):
     split: SplitByX | None = None
     unpriced: StoredTable | None
     limits: tuple[StoredLimit, ...]
+    overflows_safely: bool
     keeps_actions: bool
     groups: dict[str, tuple[str, ...]] | None = None
     novel: StoredNovel | None

@@ -37,6 +37,7 @@ def _from_format_2(content: Content) -> Content:
     notes = [{"text": one, "kind": "method"} if one.startswith(on_method) else one for one in summary.get("notes", ())]
     views = ["limits", "capacity", "test_limits", "checks", "multiplier", "class_error_bound", "price", "limit_costs"]
     return _without(content, ["capacities", "limits_errors", "quotas"]) | {
+        "overflows_safely": False,
         "limits": [
             {"text": one["text"], "promise": one["promise"], "price": one.get("multiplier") or 0} for one in checks
         ],
@@ -46,7 +47,11 @@ def _from_format_2(content: Content) -> Content:
 
 def _format_2_limits(summary: Content, capacities: list[Content]) -> list[Content]:
     classes, steps = summary["classes"], [*summary["actions"], *summary.get("tests", ())]
-    promise = "aimed" if summary.get("confidence") is None else "certified"
+    # With groups, another rate was proved than the one printed; and rows without labels were not allowed for.
+    is_void = summary.get("unlabelled_rows") or any(
+        "mean, over groups" in str(note) for note in summary.get("notes", ())
+    )
+    promise = "aimed" if summary.get("confidence") is None or is_void else "certified"
     measured = {(one["label"], *one["actions"]): one for one in summary.get("checks", ())}
 
     def names(role: str, labels: Sequence[Any]) -> str:
@@ -74,7 +79,9 @@ def _format_2_limits(summary: Content, capacities: list[Content]) -> list[Conten
         checks.append(cap(one["actions"], [one["label"]], one["limit"], promise=promise, **figures))
     checks += [cap([one["action"]], [], one["share"], multiplier=one["price"]) for one in capacities]
     for one in summary.get("limit_checks", ()):
-        checks.append(one | {"promise": "enforced" if one["kind"] in ("count", "sum") else promise})
+        has_new_prior = any(f"{one['text']} moves with" in str(warning) for warning in summary.get("warnings", ()))
+        own = "aimed" if has_new_prior else promise
+        checks.append(one | {"promise": "enforced" if one["kind"] in ("count", "sum") else own})
     # The costs were listed like the limits, with the quotas last.
     rates_first = sorted(checks, key=lambda check: check["promise"] == "enforced")
     for check, one in zip(rates_first, summary.get("limit_costs", ()), strict=False):

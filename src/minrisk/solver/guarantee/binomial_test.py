@@ -9,7 +9,6 @@ from minrisk.basics.messages import option
 from minrisk.solver.conflict import in_group
 from minrisk.solver.constraint import Constraint
 from minrisk.solver.goal import Goal
-from minrisk.stats.betting import draws_needed
 from minrisk.stats.binomial import allowed_errors, rows_needed, upper_bound
 
 
@@ -25,6 +24,11 @@ class BinomialTest:
     def allowed(self) -> int:
         return allowed_errors(self.rows, self.limit, self.alpha)
 
+    @property
+    def most(self) -> float:
+        """A share of the rows that lets in just the `allowed` errors."""
+        return (self.allowed + 1e-3) / self.rows
+
     def bound(self, errors: int) -> float:
         return upper_bound(errors, self.rows, self.alpha)
 
@@ -38,22 +42,21 @@ def binomial_tests(goal: Goal, counts: Ints, alpha: float) -> dict[int, Binomial
     """A test for each limit on a class's errors, by position, given how many rows of each class certify."""
     tests = {}
     for position, one in goal.certified.items():
-        rows, needed = int(counts[one.limit.label]), draws_to_prove(one, alpha, in_clusters=False)
+        rows, needed = int(counts[one.limit.label]), draws_to_prove(one, alpha)
         if rows < needed:
             raise too_few_rows(goal, one, rows, needed)
         tests[position] = BinomialTest(rows, one.bound, alpha)
     return tests
 
 
-def draws_to_prove(constraint: Constraint, alpha: float, in_clusters: bool) -> int:
+def draws_to_prove(constraint: Constraint, alpha: float) -> int:
     """The fewest independent draws of a group with which any rule could pass."""
     if constraint.bound == 0:
         raise InfeasibleError(
             f"No number of rows can guarantee {constraint.limit.text}, which leaves no room for chance. Loosen it a "
             f"little, or give up the guarantee with {option('confidence', None)}."
         )
-    alpha = alpha if constraint.rival is None else alpha / 2
-    return draws_needed(constraint.bound, alpha) if in_clusters else rows_needed(constraint.bound, alpha)
+    return rows_needed(constraint.bound, alpha if constraint.rival is None else alpha / 2)
 
 
 def too_few_rows(

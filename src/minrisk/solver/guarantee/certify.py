@@ -15,7 +15,6 @@ from minrisk.solver.goal import Dual, Goal, Solution
 from minrisk.solver.guarantee.binomial_test import BinomialTest, draws_to_prove, too_few_rows
 from minrisk.solver.guarantee.confidence import Certifier
 from minrisk.solver.guarantee.path import safest_first
-from minrisk.solver.populations.rows import Sample
 from minrisk.solver.trials import Trial, Trials
 from minrisk.theory.rule import Rule
 
@@ -36,14 +35,12 @@ def refuse_unequal_weights(goal: Goal, labels: Ints | Bools, weights: Floats | N
             )
 
 
-def certify(
-    propose: Callable[[Goal], tuple[Trials, Dual]], goal: Goal, certifying: Sample, known_prior: Floats | None
-) -> Solution:
-    """The best rule that passes on the `certifying` rows; else an error that names limits which did pass.
+def certify(propose: Callable[[Goal], tuple[Trials, Dual]], certifier: Certifier) -> Solution:
+    """The best rule that passes on the certifier's rows; else an error that names limits which did pass.
 
     `propose` gives the rules that were tried for a goal, and the dual values to set out from.
     """
-    certifier = Certifier(goal, certifying, known_prior)
+    goal = certifier.goal
     _require_draws(certifier)
     found = _test_path(*propose(goal), certifier)
     if isinstance(found, Solution):
@@ -61,7 +58,7 @@ def certify(
             reachable[own] = reachable[own].max()
         looser = goal.with_bounds(dict(enumerate(reachable)))
         with held_warnings():
-            found = _test_path(*propose(looser), Certifier(looser, certifying, known_prior))
+            found = _test_path(*propose(looser), certifier.aiming_at(looser))
         if isinstance(found, Solution):
             break
         reachable = np.maximum(reachable, found)
@@ -73,7 +70,7 @@ def _require_draws(certifier: Certifier) -> None:
     needs: dict[Limit, int] = {}
     for one in goal.certified.values():
         if one.limit not in needs:
-            needs[one.limit] = draws_to_prove(one, certifier.alpha, in_clusters)
+            needs[one.limit] = draws_to_prove(one, certifier.alpha)
         if (draws := certifier.draws(one, one.group)) < needs[one.limit]:
             raise too_few_rows(goal, one, draws, needs[one.limit], " among those that certify the rule", in_clusters)
 
@@ -93,7 +90,7 @@ def _test_path(trials: Trials, start: Dual, certifier: Certifier) -> Solution | 
             break
         passed = trial
     choices = [] if passed is None else [passed]
-    if certifier.sample.forced is None:
+    if certifier.sample.forced is None and certifier.under_quotas is None:
         choices += [trial for trial in trials.seen if trial.dual is None and _needs_no_test(goal, trial)]
         choices += _without_counted_actions(trials, start)
     if not choices:
@@ -148,7 +145,7 @@ def _needs_no_test(goal: Goal, constant: Trial) -> bool:
 
 
 def _proved(certifier: Certifier, constraint: Constraint) -> float:
-    if not constraint.limit.is_error_limit or certifier.sample.clusters is not None:
+    if not constraint.limit.is_error_limit or certifier.sample.clusters is not None or certifier.sample.lacks_labels:
         return constraint.bound
     return BinomialTest(certifier.draws(constraint, constraint.group), constraint.bound, certifier.alpha).proved
 

@@ -6,42 +6,62 @@ from typing import TypeAlias
 
 import numpy as np
 
-from minrisk.basics.arrays import Bools, Floats
+from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.limits.limit import Limit
 from minrisk.solver.constraint import ALL_ROWS, Constraint
 from minrisk.solver.goal import Goal
 from minrisk.solver.populations.rows import Sample
-from minrisk.stats.betting import mean_upper_bound
-from minrisk.stats.binomial import upper_bound
-from minrisk.theory.rule import PureRule, TableRule
+from minrisk.stats.binomial import clustered_upper_bound
+from minrisk.stats.binomial import upper_bound as binomial_upper_bound
+from minrisk.theory.rule import PureRule
 
 Counter: TypeAlias = Callable[[Bools, int], Floats]
-"""From a c × k mask and a group, how many such rows there are: in each cluster or, without clusters, in all."""
+"""How many rows of a group are in some cells: in each cluster or, without clusters, in all.
+
+The cells are (c + 1) × k. The last row is for the rows that have no label.
+"""
 
 
 class Certifier:
-    """With `known_prior`, the rows' class shares say nothing, so a rate over several classes is bounded by parts."""
+    """With `known_prior`, the rows' class shares say nothing, so a rate over several classes is bounded by parts.
 
-    def __init__(self, goal: Goal, sample: Sample, known_prior: Floats | None) -> None:
+    `under_quotas` gives the rows' actions once a rule's quotas are enforced, where that could raise a rate. A rule must
+    then pass both ways, since a quota does not bind in every period.
+    """
+
+    def __init__(
+        self,
+        goal: Goal,
+        sample: Sample,
+        known_prior: Floats | None,
+        under_quotas: Callable[[PureRule], Ints] | None = None,
+    ) -> None:
         assert sample.labels is not None
         assert goal.confidence is not None
-        self.goal, self.sample, self.alpha = goal, sample, 1 - goal.confidence
-        self._labels, self._prior, self._population = sample.labels, known_prior, sample.under_labels()
-        self._class_rows, self._clusters = np.bincount(self._labels, minlength=len(goal.correct)).astype(float), None
-        if sample.clusters is not None:
-            codes = np.unique(sample.clusters, return_inverse=True)[1]
-            self._clusters = np.random.default_rng(0).permutation(codes.max() + 1)[codes]
-        self._any_rule = self._counter(TableRule.constant(0, *goal.correct.T.shape))
+        self.goal, self.sample, self.alpha, self.under_quotas = goal, sample, 1 - goal.confidence, under_quotas
+        self._prior, self._population = known_prior, sample.under_labels()
+        self._labels = sample.labels % (len(goal.correct) + 1)
+        self._clusters = None if sample.clusters is None else np.unique(sample.clusters, return_inverse=True)[1]
+        self._any_rule = self._counter(np.zeros(len(self._labels), np.intp))
+
+    def aiming_at(self, goal: Goal) -> "Certifier":
+        return Certifier(goal, self.sample, self._prior, self.under_quotas)
 
     def draws(self, constraint: Constraint, group: int) -> int:
         """How many independent rows or clusters of a group could meet the limit's condition."""
-        counts = self._any_rule(np.broadcast_to(constraint.limit.classes[:, None], constraint.given.shape), group)
+        classes = np.append(constraint.limit.classes, constraint.limit.classes.all())
+        counts = self._any_rule(np.outer(classes, np.ones(constraint.given.shape[1], bool)), group)
         return int(counts.sum() if self._clusters is None else np.count_nonzero(counts))
 
     def upper_bounds(self, rule: PureRule) -> dict[int, float]:
         """For each certified limit, by position, a value that the rule's true one exceeds with a chance of `alpha`."""
-        count = self._counter(rule)
+        bounds = self._bounds(self._counter(self._population.choose(rule)))
+        if self.under_quotas is None:
+            return bounds
+        enforced = self._bounds(self._counter(self.under_quotas(rule)))
+        return {position: max(bound, enforced[position]) for position, bound in bounds.items()}
 
+    def _bounds(self, count: Counter) -> dict[int, float]:
         @cache
         def most(limit: Limit, group: int, is_complement: bool) -> float:
             one = firsts[limit]
@@ -58,14 +78,17 @@ class Certifier:
         """An upper bound on P(counted | given, group)."""
         classes = np.flatnonzero(given.any(axis=1))
         if self._prior is None or len(classes) == 1:
+            # A row without a label counts as whichever class would be worst for the limit.
+            may_count = counted.any(axis=0)
+            counted, given = np.vstack([counted, may_count]), np.vstack([given, may_count | given.all(axis=0)])
             return self._share_at_most(count(counted, group), count(given, group), alpha)
         # The rate is A / (A + B). Each class's part of A is bounded from above, and its part of B from below.
         parts = [(j, mask) for mask in (counted, given & ~counted) for j in classes if mask[j].any()]
         above = below = 0.0
         for j, mask in parts:
-            own = np.zeros_like(given)
+            own = np.zeros((len(given) + 1, given.shape[1]), dtype=bool)
             own[j] = True
-            hits, rows = count(mask & own, group), count(own, ALL_ROWS)
+            hits, rows = count(own & mask[j], group), count(own, ALL_ROWS)
             if mask is counted:
                 above += self._prior[j] * self._share_at_most(hits, rows, alpha / len(parts))
             else:
@@ -74,17 +97,25 @@ class Certifier:
 
     def _share_at_most(self, hits: Floats, rows: Floats, alpha: float) -> float:
         if self._clusters is None:
-            return upper_bound(hits[0], rows[0], alpha)
-        return mean_upper_bound(hits[rows > 0] / rows[rows > 0], alpha)
+            return binomial_upper_bound(hits[0], rows[0], alpha)
+        return clustered_upper_bound(hits, rows, alpha)
 
-    def _counter(self, rule: PureRule) -> Counter:
-        if self._clusters is None:
-            counts = self._population.outcome(rule).joint(self._class_rows).round()
-            return lambda mask, group: counts[group][mask].sum(keepdims=True)
-        clusters, groups, chosen = self._clusters, self.sample.losses.groups, self._population.choose(rule)
+    def _counter(self, chosen: Ints) -> Counter:
+        (classes, actions), groups, clusters = self.goal.correct.shape, self.sample.losses.groups, self._clusters
+        cells = self._labels * actions + chosen
 
-        def by_cluster(mask: Bools, group: int) -> Floats:
-            inside = True if groups is None or group == ALL_ROWS else (groups == group).any(axis=1)
-            return np.bincount(clusters, mask[self._labels, chosen] & inside).astype(float)
+        @cache
+        def inside(group: int) -> Bools | slice:
+            return slice(None) if groups is None or group == ALL_ROWS else (groups == group).any(axis=1)
 
-        return by_cluster
+        @cache
+        def by_cell(group: int) -> Floats:
+            return np.bincount(cells[inside(group)], minlength=(classes + 1) * actions).astype(float)
+
+        def count(mask: Bools, group: int) -> Floats:
+            if clusters is None:
+                return by_cell(group)[mask.ravel()].sum(keepdims=True)
+            rows = inside(group)
+            return np.bincount(clusters[rows], mask.ravel()[cells[rows]], clusters.max() + 1).astype(float)
+
+        return count

@@ -1,11 +1,15 @@
 """The rules that a guarantee tests, from the safest to the loosest. No certifying label has a say in them."""
 
+from itertools import compress
+
 import numpy as np
 
 from minrisk.basics.arrays import Floats
+from minrisk.data.cases import group_size
 from minrisk.solver.constraint import Constraint
-from minrisk.solver.goal import SLACK, Dual
+from minrisk.solver.goal import SLACK, Dual, Goal
 from minrisk.solver.guarantee.confidence import Certifier
+from minrisk.solver.populations.rows import Sample
 from minrisk.solver.trials import Trial, Trials
 from minrisk.solver.tuning import RISES, overshoot, tune
 
@@ -14,6 +18,7 @@ _LOOSER = -np.arange(0.5, 3.1, 0.5)
 """Margins, in standard errors of the certifying rows."""
 _FINE_RISES: Floats = np.concatenate([np.arange(0.25, 14, 0.25), RISES[5:]])
 _MOST_RULES = 100
+_SLACK_MARGIN = 2.0
 
 
 def safest_first(trials: Trials, start: Dual, certifier: Certifier) -> list[Trial]:
@@ -22,30 +27,51 @@ def safest_first(trials: Trials, start: Dual, certifier: Certifier) -> list[Tria
         position: [certifier.draws(constraint, group) for group in constraint.groups]
         for position, constraint in goal.certified.items()
     }
+    least = _LOOSER[-1] if certifier.sample.clusters is None else 0.0
+    free = trials.attempt(Dual(start.prior, start.multipliers * ~goal.is_firm))
     passes = 12 if len(goal.constraints) == 1 else 24
     safest = _follow(trials, start, draws, _TIGHTER, passes)
     # Outside probabilities may be far too sure, and the rule that can be proved then lies among these.
     overshoot(trials, safest, _FINE_RISES if len(goal.certified) == 1 else RISES)
-    if certifier.sample.clusters is None:
+    if least < 0:
         # The certifying rows may prove a rule that the tuning rows, by their own luck, found just too loose.
         _follow(trials, trials.best().dual or start, draws, _LOOSER, passes)
-    return _by_margin(trials, draws, least=_LOOSER[-1] if certifier.sample.clusters is None else 0.0)
-
-
-def _by_margin(trials: Trials, draws: dict[int, list[int]], least: float) -> list[Trial]:
-    """From the rule with the widest margin, each next rule is the one of widest margin among those that are better.
-
-    A precision is not safest where the threshold is highest: there, too few rows are left to prove it.
-    """
-    goal = trials.goal
     usable = [one for one in trials.seen if one.dual and not (goal.usage(one.rates)[~goal.is_firm] > 1 + SLACK).any()]
     if not usable:
         return []
     margins = _margins(trials, usable, draws)
+    if goal.has_free_rule and free in usable and (own := margins[usable.index(free)]) > _SLACK_MARGIN:
+        # The limits leave it alone, so a rule that seems to beat it on the tuning rows is only luckier.
+        is_safer = (margins > own) & np.array([one.value > free.value for one in usable])
+        return [*_by_margin(list(compress(usable, is_safer)), margins[is_safer], own), free]
+    return _by_margin(usable, margins, least)
+
+
+def free_margin(goal: Goal, sample: Sample) -> float:
+    """By how many standard errors of these rows the rule W = λ keeps its limits, capacities aside."""
+    if not goal.has_free_rule:
+        return -np.inf
+    population = sample.under_posteriors() if sample.labels is None else sample.under_labels()
+    trials, count = Trials(goal, population), len(sample.log_scores)
+    free = trials.attempt(Dual(population.prior, np.zeros(len(goal.constraints))))
+    mass = free.outcome.joint(population.prior).sum(axis=2) * count / group_size(sample.clusters)
+    draws = {
+        position: [max(int(mass[group] @ one.limit.classes), 1) for group in one.groups]
+        for position, one in enumerate(goal.constraints)
+        if goal.is_firm[position]
+    }
+    return float(_margins(trials, [free], draws)[0])
+
+
+def _by_margin(trials: list[Trial], margins: Floats, least: float) -> list[Trial]:
+    """From the rule with the widest margin, each next rule is the one of widest margin among those that are better.
+
+    A precision is not safest where the threshold is highest: there, too few rows are left to prove it.
+    """
     path: list[Trial] = []
-    for position in np.lexsort((np.array([trial.value for trial in usable]), -margins.round(1))):
-        if margins[position] >= least and (not path or usable[position].value < path[-1].value):
-            path.append(usable[position])
+    for position in np.lexsort((np.array([trial.value for trial in trials]), -margins.round(1))):
+        if margins[position] >= least and (not path or trials[position].value < path[-1].value):
+            path.append(trials[position])
     # Far from the boundary, every rule passes; a few steps there are enough.
     return path if len(path) <= _MOST_RULES else [*path[:-_MOST_RULES:10], *path[-_MOST_RULES:]]
 
@@ -82,8 +108,8 @@ def _tightened(trials: Trials, near: Trial, draws: dict[int, list[int]], margin:
 def _margins(trials: Trials, some: list[Trial], draws: dict[int, list[int]]) -> Floats:
     """For each rule, the fewest standard errors by which it keeps a limit."""
     joints, least = np.array([trial.outcome.joint(trials.prior) for trial in some]), np.full(len(some), np.inf)
-    for position, constraint in trials.goal.certified.items():
-        if constraint.rival is None:
+    for position in draws:
+        if (constraint := trials.goal.constraints[position]).rival is None:
             slack = np.arcsin(np.sqrt(constraint.bound)) - np.arcsin(
                 np.sqrt(_rates(constraint, joints, constraint.group))
             )

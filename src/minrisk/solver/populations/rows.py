@@ -26,6 +26,7 @@ class Sample:
     prior: Floats | None
     """None without labels: then it is the mean posterior."""
     labels: Ints | None = None
+    """−1 where a row has none, and nobody knows why."""
     weights: Floats | None = None
     forced: Ints | None = None
     """The action of each novel row, whatever the rule; −1 for the others."""
@@ -38,12 +39,17 @@ class Sample:
     group_count: int = 0
     """How many groups the limits hold in. The rows' own are in `losses`."""
 
+    @property
+    def lacks_labels(self) -> bool:
+        """Whether some rows have a label, and some none."""
+        return self.labels is not None and bool(self.labels.min(initial=0) < 0)
+
     def thinned(self, most: int) -> "Sample":
         """About `most` rows that stand for all: evenly spaced by weight, in the order of class, group and score."""
         n, classes = self.log_scores.shape
         if n <= most:
             return self
-        labels = np.zeros(n, np.intp) if self.labels is None else self.labels
+        labels = np.zeros(n, np.intp) if self.labels is None else self.labels % (classes + 1)
         stratum = labels if self.losses.groups is None else labels * self.group_count + self.losses.groups[:, 0]
         logs = log_posterior(self.log_scores)
         rank = np.tanh(np.nan_to_num(logs[:, 1] - logs[:, 0]) / 20) if classes == 2 else np.exp(logs.max(axis=1))
@@ -74,10 +80,15 @@ class Sample:
         return population
 
     def under_labels(self, trust: float = 1.0) -> "RowPopulation":
-        """With a `trust` below 1, the rest of each row's weight goes by its posteriors."""
+        """With a `trust` below 1, the rest of each row's weight goes by its posteriors, as all of a row
+        without a label does.
+        """
         assert self.labels is not None
         membership = np.zeros(self.log_scores.T.shape)
         membership[self.labels, np.arange(len(self.labels))] = 1.0 if self.weights is None else self.weights
+        if self.lacks_labels:
+            unknown = self.labels < 0
+            membership[:, unknown] = np.exp(log_posterior(self.log_scores[unknown])).T * membership[-1, unknown]
         if trust < 1:
             labelled = membership.sum(axis=1, keepdims=True)
             expected = np.exp(log_posterior(self.log_scores)).T * self._reweighted()
@@ -88,7 +99,7 @@ class Sample:
     def _reweighted(self) -> Floats | float:
         """The rows' weights, with the classes mixed as under `prior`."""
         weights = 1.0 if self.weights is None else self.weights
-        if self.labels is None or self.prior is None:
+        if self.labels is None or self.prior is None or self.lacks_labels:
             return weights
         return weights * (self.prior / np.bincount(self.labels, self.weights, len(self.prior)))[self.labels]
 

@@ -227,7 +227,7 @@ def group_table(summary: Summary) -> Table | None:
         row += ["" if check.rate is None else percent(check.rate, check.limit) for check in checks]
         if rated:
             verdicts = {check.verdict for check in group.limit_checks}
-            row.append(next((word for word in ("broken", "unclear", "held") if word in verdicts), ""))
+            row.append(next((word for word in ("broken", "unclear", "unknown", "held") if word in verdicts), ""))
         rows.append(row)
     return Table("By group", [*header, "limits"] if rated else header, rows)
 

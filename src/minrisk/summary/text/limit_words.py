@@ -61,22 +61,31 @@ def _cap_words(summary: Summary, check: LimitCheck) -> str | None:
 
 def _promise(summary: Summary, check: LimitCheck, text: str) -> str:
     if check.promise == "enforced":
-        return f"Enforced when deciding: {text}. The rows that gain least get their next best action."
+        instead = "their next best action" if summary.overflow is None else either(summary.overflow)
+        return f"Enforced when deciding: {text}. The rows that gain least get {instead}."
     if summary.measured_on in ("exact", "simulation"):
         return f"{text}." if text == check.text else f"{text[0].upper()}{text[1:]}."
     if check.promise == "aimed" or summary.confidence is None:
         return f"Aim, with no guarantee: {text}."
-    bound = "" if check.upper_bound is None else f" (upper bound {percent(check.upper_bound, check.limit)})"
-    return f"With {stated_percent(summary.confidence)} confidence, {text}{bound}."
+    if check.upper_bound is not None:
+        text += f" (upper bound {percent(check.upper_bound, check.limit)})"
+    if summary.certified_on is not None:
+        text += ", while rows stay like those from {} to {}".format(*summary.certified_on)
+    return f"With {stated_percent(summary.confidence)} confidence, {text}."
 
 
 def _outcome(summary: Summary, check: LimitCheck) -> str | None:
     if check.verdict is None and check.rate is None:
         return None
+    if check.verdict == "unknown":
+        if check.rate is not None:
+            return f"Measured: {rate_words(check)}, on too few rows to judge."
+        lacking = (
+            "the rows without a label could settle it either way" if summary.unlabelled_rows else "no row shows it"
+        )
+        return f"Measured: unknown, since {lacking}."
     if summary.class_rows is None or check.verdict is None:
         return f"{'Expected' if summary.measured_on == 'model' else 'Achieved'}: {rate_words(check)}."
-    if check.rate is None and check.actions:
-        return None
     verdict = VERDICTS[check.verdict]
     if check.verdict == "unclear" and (check.rate or 0) < check.limit:
         verdict = "under, but within sampling error"

@@ -1,0 +1,94 @@
+"""A guarantee over time is backtested too: each period is decided by a rule that was certified on its past alone."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from minrisk.assess.accumulator import Accumulator
+from minrisk.assess.decided_batch import DecidedBatch
+from minrisk.assess.intervals import Weighting
+from minrisk.assess.limit_checks import check_limits
+from minrisk.basics.errors import InfeasibleError, InputError, held_warnings
+from minrisk.basics.messages import option
+from minrisk.data.cases import Cases
+from minrisk.data.splits import Splitter, measuring
+from minrisk.data.times import shown_time
+from minrisk.learn.guarantee import with_guarantee
+from minrisk.learn.inputs import Task
+from minrisk.learn.procedures import FittedRule
+from minrisk.learn.unlabelled import is_during, is_too_recent, scored_unlabelled, unexplained
+from minrisk.limits.verdict import FALSE_ALARM
+from minrisk.solver.dispatch import is_constant
+from minrisk.summary.record import Summary
+from minrisk.summary.text.limit_words import rate_words
+
+
+def backtested(found: FittedRule, task: Task, model: Any, calibrate: str, splitter: Splitter) -> FittedRule:
+    batches, unlabelled, unknown, others = [], [], [], unexplained(task)
+    for split in measuring(splitter(task.cases)):
+        past, period = task.cases.take(split.train), task.cases.take(split.test)
+        if not len(period := period.where(~is_too_recent(task, period))):
+            continue
+        earlier = replace(task, cases=past, skipped=_during(others, past), delay=0.0)
+        # One action for every row is what is left when nothing can be proved, and it needs no rows to learn from.
+        own = found if is_constant(found.solution.outcome) else _certified(earlier, model, calibrate, splitter)
+        if own is None:
+            unknown.append(period)
+            continue
+        batches.append(DecidedBatch(own.decider, period.scored_by(own.decider.evidence, task.novel is not None)))
+        if (scored := scored_unlabelled(task, _during(others, period), own.decider.evidence)) is not None:
+            unlabelled.append(DecidedBatch(own.decider, scored))
+    notes = list(found.notes)
+    if unknown:
+        notes.append(
+            f"The backtest's verdict is unknown for {', '.join(_dates([period]) for period in unknown)}: the rows "
+            "before were too few to certify a rule."
+        )
+    if not batches:
+        return replace(found, notes=notes)
+    notes.append("Each period was decided by a rule that was certified on the labels known before it.")
+    return replace(found, measured_on="backtest", batches=batches, notes=notes, unlabelled=unlabelled)
+
+
+def refuse_if_broken(summary: Summary, task: Task, batches: Sequence[DecidedBatch]) -> None:
+    """In all the periods together, or in any one, allowing for their number."""
+    periods = [batch.cases for batch in batches if batch.cases.labels is not None]
+    for some in [periods, *([period] for period in reversed(periods))]:
+        accumulator = Accumulator(summary, task.seed, unlabelled=task.unlabelled)
+        for batch in batches:
+            if any(is_during(batch.cases, period).all() for period in some):
+                accumulator.add(batch)
+        measured = accumulator.measured(None if task.given_prior is None else Weighting(task.given_prior, True))
+        for check in check_limits(summary, measured, alpha=FALSE_ALARM / (len(periods) + 1)):
+            if check.promise == "certified" and check.verdict == "broken":
+                raise InfeasibleError(
+                    f"The guarantee of {check.text} fails its backtest. Certified on earlier rows, it was "
+                    f"{rate_words(check)} in {_dates(some)}, which is more than sampling error explains. So new "
+                    "rows are not like past ones, and no promise can be made for them. Fit on a stretch of time that "
+                    f"is steady, or give up the guarantee with {option('confidence', None)}."
+                )
+
+
+def _certified(past: Task, model: Any, calibrate: str, splitter: Splitter) -> FittedRule | None:
+    if not past.cases.shares.all():
+        return None
+    try:
+        with held_warnings():
+            found = with_guarantee(past, model, calibrate, splitter)
+    except (InfeasibleError, InputError):
+        return None
+    return None if is_constant(found.solution.outcome) else found
+
+
+def _during(cases: Cases, period: Cases) -> Cases:
+    return cases.take(np.flatnonzero(is_during(cases, period)))
+
+
+def _dates(periods: Sequence[Cases]) -> str:
+    first, last = periods[0].times, periods[-1].times
+    assert first is not None
+    assert last is not None
+    ends = (shown_time(float(time), first.are_dates) for time in (first.values.min(), last.values.max()))
+    return " to ".join(map(str, dict.fromkeys(ends)))

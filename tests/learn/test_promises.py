@@ -1,0 +1,256 @@
+"""A promise that is printed is kept by new rows, and one that cannot be kept is not printed."""
+
+import sqlite3
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+
+import minrisk as mr
+from benchmarks import abstention, promises
+from tests.support import shared
+
+pytestmark = pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+TWO = mr.Loss({"approve": {"good": 0, "bad": 2}, "decline": {"good": 1, "bad": 0}})
+THREE, SCORES = promises.LOSS, promises.SCORES
+
+
+def classes(is_bad):
+    return np.where(is_bad, "bad", "good")
+
+
+def printed(summary):
+    return " ".join(str(summary).split())
+
+
+def applications(seed, count=10_000, spread=0.7, a_day=200):
+    random = np.random.default_rng(seed)
+    p = random.beta(spread, 4, count)
+    return pl.DataFrame({"p": p, "day": np.arange(count) // a_day, "y": classes(random.random(count) < p)})
+
+
+def bad_among_approved(actions, rows):
+    return rows["p"].to_numpy()[actions == "approve"].mean()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("world", promises.WORLDS)
+def test_a_slice_of_the_benchmark_of_promises(world):
+    name = list(promises.LIMITS)[list(promises.WORLDS).index(world) % len(promises.LIMITS)]
+    bounds = promises.bounds_of(world, name)
+    broken, refused, _ = promises.cell(world, bounds, draws=6)
+    assert broken <= promises.most_broken(6, len(promises.WORLDS))
+    assert refused <= 1 or promises.WORLDS[world].may_refuse
+    assert promises.slack_cost(world, 3) < 0.02
+
+
+def test_with_groups_it_is_the_rate_over_rows_that_is_certified():
+    def customers(seed, count):
+        random = np.random.default_rng(seed)
+        is_risky = random.random(count) < 0.1
+        customer = np.repeat(np.arange(count), np.where(is_risky, 20, 2))
+        x = random.normal(size=len(customer))
+        truth = expit(-2.6 + 1.2 * x + 1.6 * is_risky[customer])
+        y = classes(random.random(len(x)) < truth)
+        return {"customer": customer, "p": expit(-1.7 + 1.1 * x), "y": y}, truth
+
+    (new, truth), criterion, rates = customers(99, 20_000), mr.MinRisk(TWO, limits=["P(bad | approve) <= 8%"]), []
+    for seed in range(6):
+        policy = mr.fit(criterion, customers(seed, 3_000)[0], "y", model=SCORES, groups="customer")
+        rates.append(truth[policy.decide(new) == "approve"].mean())
+    assert sum(rate > 0.08 for rate in rates) <= 1
+    assert np.mean(rates) > 0.055
+    assert "rate over rows, by a large-sample bound" in printed(policy.summary)
+
+
+def test_with_groups_and_time_no_certifying_group_is_learnt_from():
+    def patients(seed, count, visits):
+        random = np.random.default_rng(seed)
+        is_bad, own = random.random(count) < 0.4, random.normal(size=(count, 60))
+        own[:, 0] += 1.5 * is_bad
+        patient = np.repeat(np.arange(count), visits)
+        X = own[patient] + 0.2 * random.normal(size=(len(patient), 60))
+        return X, classes(is_bad[patient]), {"groups": patient, "time": random.integers(0, 100, len(patient))}
+
+    (new, truth, _), missed = patients(99, 5_000, 1), []
+    for seed in range(4):
+        X, y, roles = patients(seed, 400, 6)
+        policy = mr.fit(mr.MinRisk(TWO, limits=["P(approve | bad) <= 10%"]), X, y, model="logistic", folds=2, **roles)
+        missed.append(np.mean(policy.decide(new)[truth == "bad"] == "approve"))
+    assert max(missed) <= 0.1
+
+
+def declined_unlabelled(seed, count=6_000):
+    random = np.random.default_rng(seed)
+    x, hidden = random.normal(size=(2, count))
+    y = pl.Series(classes(random.random(count) < expit(-2.5 + x + 1.2 * hidden)))
+    return pl.DataFrame({"x": x, "y": y}).with_columns(y=pl.when(pl.Series(hidden + 0.3 * x < 0.5)).then("y"))
+
+
+def test_labels_that_the_old_rule_hid_are_refused_unless_declared_random():
+    criterion, rows = mr.MinRisk(TWO, limits=["P(bad | approve) <= 4%"]), declined_unlabelled(0)
+    with pytest.raises(mr.InfeasibleError, match=r"whatever those labels are.*unlabelled='random'.*confidence=None"):
+        mr.fit(criterion, rows, "y", model="logistic", unlabelled="skip")
+    declared = mr.fit(criterion, rows, "y", model="logistic", unlabelled="random")
+    assert declared.summary.limit_checks[0].promise == "certified"
+
+
+def test_what_holds_whatever_the_missing_labels_are_is_certified():
+    rows = applications(0).with_columns(y=pl.when(pl.col("p") < 0.2).then("y"))
+    limits = ["P(bad | approve) <= 5%", "P(review) <= 30%"]
+    policy, new = mr.fit(mr.MinRisk(THREE, limits=limits), rows, "y", model=SCORES, unlabelled="skip"), applications(1)
+    assert 0.03 < bad_among_approved(policy.decide(new), new) <= 0.05
+    assert np.mean(policy.decide(new) == "review") <= 0.3
+
+
+def test_rows_that_are_only_too_recent_are_no_obstacle():
+    # Loans that go bad are the first to get their label.
+    rows = applications(0).with_columns(y=pl.when((pl.col("day") < 45) | (pl.col("y") == "bad")).then("y"))
+    criterion = mr.MinRisk(TWO, limits=["P(bad | approve) <= 8%"])
+    policy = mr.fit(criterion, rows, "y", model=SCORES, unlabelled="skip", time="day", delay=5, folds=2)
+    assert policy.summary.certified_on[1] == 44
+    assert 0.05 < bad_among_approved(policy.decide(applications(1)), applications(1)) <= 0.08
+
+
+def test_evaluate_and_monitor_count_unlabelled_rows_where_they_can_and_else_say_unknown():
+    limits = ["P(review) <= 10%", "P(approve | bad) <= 40%", "P(bad | approve) <= 9%"]
+    policy = mr.fit(mr.MinRisk(THREE, limits=limits, confidence=None), applications(0), "y", model=SCORES)
+    new = applications(1)
+    actions, whole = policy.decide(new), mr.evaluate(policy, new, "y").limit_checks
+    logged = new.with_columns(y=pl.when(pl.Series(actions != "decline")).then("y"))
+    for found in (
+        mr.evaluate(policy, logged, "y", unlabelled="skip").limit_checks,
+        mr.monitor(policy, logged, "y").overall.limits,
+    ):
+        assert [one.rate for one in found] == [pytest.approx(whole[0].rate), None, pytest.approx(whole[2].rate)]
+        assert [one.verdict for one in found] == [whole[0].verdict, "unknown", whole[2].verdict]
+    assert mr.evaluate(policy, logged, "y", unlabelled="random").limit_checks[1].rate > whole[1].rate
+
+
+@pytest.fixture(scope="module")
+def with_a_quota():
+    limits = ["P(bad | approve) <= 5%", "count(review) <= 10 per day"]
+    return mr.fit(mr.MinRisk(THREE, limits=limits), applications(0), "y", model=SCORES)
+
+
+@pytest.mark.parametrize("a_day", [200, 2_000])
+def test_a_rate_and_a_quota_hold_together_at_any_volume(with_a_quota, a_day):
+    new = applications(1, 40_000, a_day=a_day)
+    actions = with_a_quota.decide(new)
+    assert 0.035 < bad_among_approved(actions, new) <= 0.05
+    assert np.bincount(new["day"].to_numpy()[actions == "review"]).max() == 10
+    assert [one.promise for one in with_a_quota.summary.limit_checks] == ["certified", "enforced"]
+
+
+def test_a_quota_is_priced_into_the_rule_and_its_overflow_is_the_same_in_the_file_and_in_sql(with_a_quota, tmp_path):
+    new = applications(1, 3_000, a_day=600)
+    assert np.mean(with_a_quota.decide(new, limits=["count(review) <= 600 per day"]) == "review") < 0.08
+    assert "gain least get decline" in printed(with_a_quota.summary)
+    with_a_quota.save(tmp_path / "policy.json")
+    assert mr.load(tmp_path / "policy.json").decide(new).tolist() == with_a_quota.decide(new).tolist()
+    database = sqlite3.connect(":memory:")
+    database.execute("create table cases (id, p, day)")
+    database.executemany("insert into cases values (?, ?, ?)", new.with_row_index().drop("y").rows())
+    found = sorted(database.execute(mr.to_sql(with_a_quota, "sqlite", table="cases")))
+    database.close()
+    assert [row[-1] for row in found] == with_a_quota.decide(new).tolist()
+
+
+def test_without_a_safe_overflow_the_policy_is_certified_as_enforced_or_refused():
+    rows, new, rate = applications(0), applications(1, 40_000), "P(approve | bad) <= 30%"
+    policy = mr.fit(mr.MinRisk(THREE, limits=[rate, "count(decline or review) <= 90 per day"]), rows, "y", model=SCORES)
+    p = new["p"].to_numpy()
+    assert p[policy.decide(new) == "approve"].sum() / p.sum() <= 0.3
+    with pytest.raises(mr.InfeasibleError, match="would void the guarantee"):
+        policy.decide(new, limits=["count(decline or review) <= 20 per day"])
+    with pytest.raises(mr.InfeasibleError, match="<= 20 per day enforced"):
+        mr.fit(mr.MinRisk(THREE, limits=[rate, "count(decline or review) <= 20 per day"]), rows, "y", model=SCORES)
+
+
+def test_an_aim_beside_a_quota_holds_on_the_given_rows():
+    rows = applications(0, 4_000)
+    for quota in ("count(review) <= 5 per day", "count(approve) <= 110 per day"):
+        criterion = mr.MinRisk(THREE, limits=["P(bad | approve) <= 5%", quota], confidence=None)
+        approved = mr.fit(criterion, rows, "y", model=SCORES, folds=0).decide(rows) == "approve"
+        assert 0.04 < np.mean(rows["y"].to_numpy()[approved] == "bad") <= 0.05
+
+
+def test_options_of_decide_keep_a_guarantee_or_are_refused():
+    criterion = mr.MinRisk(THREE, limits=["P(bad | approve) <= 5%"], capacity={"review": 0.1})
+    policy, new = mr.fit(criterion, applications(0), "y", model=SCORES), applications(1, spread=1.5)
+    is_approved = policy.decide(new) == "approve"
+    for options in ({"hard_capacity": True}, {"limits": ["count(review) <= 2 per day"]}, {"on_missing": "review"}):
+        assert ((policy.decide(new, **options) == "approve") == is_approved).all()
+    with pytest.raises(mr.InfeasibleError, match="Give them 'decline', 'review'"):
+        policy.decide(new, on_missing="approve")
+
+
+def test_a_guarantee_over_time_is_backtested_and_names_its_dates():
+    policy = mr.fit(
+        mr.MinRisk(TWO, limits=["P(bad | approve) <= 8%"]), applications(0), "y", model=SCORES, time="day", folds=3
+    )
+    assert (policy.summary.measured_on, len(policy.summary.periods)) == ("backtest", 3)
+    first, last = policy.summary.certified_on
+    assert 20 <= first < last == 49
+    assert f"8%, while rows stay like those from {first} to 49." in printed(policy.summary)
+
+
+def test_a_promise_that_its_backtest_breaks_is_refused():
+    loans = pl.read_csv(shared("data/sba_loans.csv")).sort("approval_date").drop("ChgOffPrinGr")
+    criterion = mr.MinRisk({"approve": {0: 0, 1: 2}, "decline": {0: 1, 1: 0}}, limits=["P(1 | approve) <= 10%"])
+    with pytest.raises(mr.InfeasibleError, match=r"fails its backtest.* in 200.*confidence=None"):
+        mr.fit(criterion, loans, "Default", model="logistic", time="approval_date")
+
+
+def test_a_refit_under_a_guarantee_learns_from_the_latest_rows():
+    def rows(seed, count, is_new):
+        random = np.random.default_rng(seed)
+        old, new = random.normal(size=(2, count))
+        return {"old": old, "new": new * is_new}, classes(random.random(count) < expit(-1 + old + 3 * new * is_new))
+
+    X, y = rows(0, 4_000, np.arange(4_000) >= 2_400)
+    criterion = mr.MinRisk(TWO, limits=["P(approve | bad) <= 25%"])
+    policy = mr.fit(criterion, X, y, model="logistic", time=np.arange(4_000) // 100, folds=2)
+    assert policy.decide({"old": [0, 0], "new": [-1, 1]}).tolist() == ["approve", "decline"]
+
+
+def test_a_new_prior_turns_a_rate_over_several_classes_into_an_aim(tmp_path):
+    criterion = mr.MinRisk(TWO, limits=["P(bad | approve) <= 8%", "P(approve | bad) <= 50%"])
+    mr.fit(criterion, applications(0), "y", model=SCORES).with_prior({"bad": 0.4}).save(tmp_path / "policy.json")
+    summary = mr.load(tmp_path / "policy.json").summary
+    assert [one.promise for one in summary.limit_checks] == ["aimed", "certified"]
+    assert "Aim, with no guarantee: P(bad | approve) <= 8%" in printed(summary)
+
+
+@pytest.mark.filterwarnings("error::minrisk.MinriskWarning")
+def test_a_capacity_that_is_passed_by_more_than_chance_is_said():
+    policy = mr.fit(mr.MinRisk(THREE, capacity={"review": 0.1}), applications(0), model=SCORES)
+    policy.decide(applications(1))
+    with pytest.warns(mr.MinriskWarning, match=r"'review' takes 1[1-4]\.\d%"):
+        policy.decide(applications(2, spread=0.9))
+
+
+@pytest.mark.parametrize("limit", ["P(reject) <= 90%", "P(error | not reject) <= 30%", "P(error | class=3) <= 90%"])
+def test_a_slack_limit_leaves_the_calibration_on_and_the_loss_as_it_was(limit):
+    rows, scores = pl.read_csv(shared("data/scores_cifar10_vgg19.csv")), mr.Scores(logit="s{class}")
+    free, limited = (
+        mr.fit(mr.MinError(reject=0.05, limits=some), rows[:5_000], "label", model=scores) for some in ([], [limit])
+    )
+    assert limited.summary.calibration != "none"
+    assert mr.evaluate(limited, rows[5_000:], "label").risk < 1.02 * mr.evaluate(free, rows[5_000:], "label").risk
+
+
+def test_a_classifier_holds_out_few_rows_for_a_slack_limit():
+    rows = applications(0, 4_000)
+    classifier = mr.DecisionClassifier(mr.MinRisk(TWO, limits=["P(decline) <= 90%"]), LogisticRegression())
+    assert "200 of the 4,000 rows were held out" in printed(classifier.fit(rows.select("p"), rows["y"]).policy_.summary)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "least"), [*zip(abstention.TASKS, [0.84, 0.77, 0.40, 0.25], strict=True)])
+def test_as_many_rows_are_answered_as_a_limit_on_their_error_allows(name, least):
+    share, error = abstention.answered(pl.read_csv(shared(f"data/{name}")), abstention.ours, abstention.TASKS[name], 10)
+    assert share >= least
+    assert error <= abstention.TASKS[name]
