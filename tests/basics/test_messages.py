@@ -47,7 +47,7 @@ def test_every_flag_and_argument_in_the_table_exists(name):
     assert set(OPTIONS[name].flag.split()) <= words
 
     takers = [mr.fit, mr.solve, mr.monitor, mr.to_sql, mr.read_loss, mr.Scores, mr.NeymanPearson]
-    takers += [mr.Policy.decide, mr.Policy.reasons]
+    takers += [mr.Loss, mr.Policy.decide, mr.Policy.reasons]
     arguments = {argument for taker in takers for argument in inspect.signature(taker).parameters}
     assert set(re.findall(r"(\w+)=", OPTIONS[name].python)) <= arguments
     for owner, method in re.findall(r"(\w*)\.(\w+)\(", OPTIONS[name].python):
