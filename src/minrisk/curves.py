@@ -14,8 +14,8 @@ from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.data.names import Label, position_of
 from minrisk.evidence.known.classes import KnownClasses
+from minrisk.exact.populations.spaces import space_of
 from minrisk.policy.policy import Policy, checked_policy
-from minrisk.solver.populations.spaces import space_of
 from minrisk.summary.figures import positive_class, prior_ends
 from minrisk.summary.limits import correct_mask
 from minrisk.summary.profile import Cells, Profile, Reliability

@@ -15,6 +15,8 @@ from minrisk.decision.batches import incomplete, read_rows
 from minrisk.evidence.calibration.affine import fit_affine
 from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
 from minrisk.evidence.known.classes import KnownClasses
+from minrisk.exact.populations.base import KnownPopulation
+from minrisk.exact.populations.spaces import space_of
 from minrisk.limits.limit import Limit
 from minrisk.limits.read import read_limit
 from minrisk.limits.text import parse_limit
@@ -22,9 +24,7 @@ from minrisk.policy.policy import Policy
 from minrisk.solver.constraint import constraints_of
 from minrisk.solver.costs import best_outcome
 from minrisk.solver.goal import Goal, Population
-from minrisk.solver.populations.base import KnownPopulation
-from minrisk.solver.populations.rows import Sample
-from minrisk.solver.populations.spaces import space_of
+from minrisk.solver.sample import Sample
 from minrisk.summary.figures import prior_ends
 from minrisk.summary.limits import correct_mask, limits_of
 from minrisk.summary.profile import Profile

@@ -6,7 +6,7 @@ from minrisk.assess.summarise import with_profile
 from minrisk.data.cases import Cases
 from minrisk.decision.decider import Decider
 from minrisk.evidence.known.classes import KnownClasses
-from minrisk.solver.populations.weighted import weighted_rows
+from minrisk.exact.populations.weighted import weighted_rows
 from minrisk.summary.record import Summary
 
 

@@ -13,7 +13,7 @@ from minrisk.evidence.base import Evidence
 from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
 from minrisk.evidence.scores import ScoreColumns
 from minrisk.solver.goal import Goal
-from minrisk.solver.populations.rows import Sample
+from minrisk.solver.sample import Sample
 from minrisk.theory.bayes import bayes_rule, bayes_rule_on, largest_score
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.posterior import log_odds, posterior, two_class_scores

@@ -8,8 +8,8 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.data.names import Label
 from minrisk.decision.decider import Decider
 from minrisk.evidence.scores import ScoreColumns
+from minrisk.exact.populations.changes import float_ranks, ranked_floats
 from minrisk.explain.cuts import Cut, Quantity, exact_cut, value_of
-from minrisk.solver.populations.changes import float_ranks, ranked_floats
 from minrisk.theory.bayes import TIE
 from minrisk.theory.posterior import log_odds, two_class_scores
 from minrisk.theory.rule import PureRule, TableRule, ThresholdRule, bands

@@ -6,9 +6,9 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
 from minrisk.evidence.scores import ScoreColumns
+from minrisk.exact.populations.changes import action_changes, grid_around
 from minrisk.explain.geometry.tracing import actions_at
 from minrisk.explain.region_text import with_intervals
-from minrisk.solver.populations.changes import action_changes, grid_around
 from minrisk.summary.record import Summary
 
 _MOST_ROWS = 100_000

@@ -5,6 +5,12 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.decision.decider import Decider
 from minrisk.evidence.known.classes import KnownClasses
+from minrisk.exact.populations.base import KnownPopulation, Space
+from minrisk.exact.populations.line import Line
+from minrisk.exact.populations.points import Enumeration
+from minrisk.exact.populations.simulation import Simulation
+from minrisk.exact.populations.spaces import space_of
+from minrisk.exact.populations.two_gaussians import two_gaussians
 from minrisk.explain.band_text import always
 from minrisk.explain.region_text import (
     with_intervals,
@@ -14,12 +20,6 @@ from minrisk.explain.region_text import (
     with_values,
 )
 from minrisk.solver.goal import Outcome
-from minrisk.solver.populations.base import KnownPopulation, Space
-from minrisk.solver.populations.line import Line
-from minrisk.solver.populations.points import Enumeration
-from minrisk.solver.populations.simulation import Simulation
-from minrisk.solver.populations.spaces import space_of
-from minrisk.solver.populations.two_gaussians import two_gaussians
 from minrisk.summary.figures import named, with_figures
 from minrisk.summary.limits import Allowance, class_actions, correct_mask
 from minrisk.summary.record import MeasuredOn, Summary

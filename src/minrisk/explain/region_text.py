@@ -9,7 +9,7 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.data.names import Label
 from minrisk.evidence.known.classes import KnownClasses
 from minrisk.evidence.known.split import SplitByX, Stretches
-from minrisk.solver.populations.changes import local_widths, rounded
+from minrisk.exact.populations.changes import local_widths, rounded
 from minrisk.summary.record import Summary
 
 _MOST_STRETCHES = 12

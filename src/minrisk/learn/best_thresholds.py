@@ -19,9 +19,9 @@ from minrisk.solver.goal import Goal, Outcome
 from minrisk.solver.guarantee.binomial_test import binomial_tests
 from minrisk.solver.guarantee.certify import refuse_unequal_weights
 from minrisk.solver.order_statistic import is_textbook, order_statistic_rule
-from minrisk.solver.populations.rows import Sample
 from minrisk.solver.regret import goal_in_regrets
 from minrisk.solver.roc import fence_alpha, is_fenced, threshold_solution
+from minrisk.solver.sample import Sample
 from minrisk.theory.loss import Loss, correct_actions
 from minrisk.theory.posterior import two_class_scores
 from minrisk.theory.prior import prior_vector

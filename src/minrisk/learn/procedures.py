@@ -24,7 +24,7 @@ from minrisk.learn.unlabelled import held_with, joined, scored_unlabelled, unexp
 from minrisk.solver.dispatch import is_constant, takes_thresholds
 from minrisk.solver.dual import plain_solution
 from minrisk.solver.goal import Dual, Goal, Solution
-from minrisk.solver.populations.rows import Sample
+from minrisk.solver.sample import Sample
 from minrisk.summary.record import MeasuredOn
 from minrisk.theory.posterior import posterior
 from minrisk.theory.prior import weights_for_prior

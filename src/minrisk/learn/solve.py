@@ -20,6 +20,10 @@ from minrisk.decision.decider import Decider
 from minrisk.evidence.calibration.maps import Uncalibrated
 from minrisk.evidence.known.classes import KnownClasses, class_distributions
 from minrisk.evidence.known.draws import drawn
+from minrisk.exact.deterministic.search import Found, best_rule
+from minrisk.exact.populations.base import KnownPopulation
+from minrisk.exact.populations.spaces import space_of
+from minrisk.exact.sequential.induction import TooLargeError
 from minrisk.explain.exact_figures import remeasure
 from minrisk.learn.assemble import decider_of, problem_summary
 from minrisk.learn.sequential.given import Test, checked_count
@@ -27,12 +31,8 @@ from minrisk.learn.sequential.known import known_tests
 from minrisk.learn.sequential.solve import Assembler, searches_of
 from minrisk.policy.policy import Policy
 from minrisk.solver.costs import limit_costs
-from minrisk.solver.deterministic.search import Found, best_rule
 from minrisk.solver.goal import Goal, Solution
-from minrisk.solver.populations.base import KnownPopulation
-from minrisk.solver.populations.spaces import space_of
 from minrisk.solver.regret import goal_in_regrets
-from minrisk.solver.sequential.induction import TooLargeError
 from minrisk.summary.limit_records import LOOSER
 from minrisk.summary.record import Summary
 from minrisk.theory.loss import Loss, correct_actions

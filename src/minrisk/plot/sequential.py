@@ -9,13 +9,13 @@ from minrisk.basics.errors import InputError
 from minrisk.decision.decider import Decider
 from minrisk.decision.sequential.known import inductions_of
 from minrisk.evidence.sequential.known import KnownTests
+from minrisk.exact.sequential.induction import Induction
+from minrisk.exact.sequential.stages import after, available
 from minrisk.explain.sequential.bands import on_grid
 from minrisk.explain.sequential.rule_text import second_posterior, step_words
 from minrisk.explain.sequential.tree import LOOK, Node, tree_of
 from minrisk.plot.style import GREY, INK, action_colour, axes, finish, swatch, text, tint, width
 from minrisk.policy.policy import Policy, checked_policy
-from minrisk.solver.sequential.induction import Induction
-from minrisk.solver.sequential.stages import after, available
 
 _MOST_NODES = 21
 _LETTERS_ACROSS = 80

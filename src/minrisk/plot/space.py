@@ -16,8 +16,8 @@ from minrisk.data.rows import Rows
 from minrisk.decision.batches import read_rows
 from minrisk.evidence.known.classes import KnownClasses
 from minrisk.evidence.known.table import codes_in
+from minrisk.exact.populations.weighted import weighted_rows
 from minrisk.policy.policy import Policy, checked_policy
-from minrisk.solver.populations.weighted import weighted_rows
 
 _MOST_ROWS = 40_000
 

@@ -72,7 +72,7 @@ def _measured(decider: Decider, summary: Summary) -> tuple[Floats, Floats, Float
     """Posteriors (n × c), the prior that they were made under, and how each class is spread over them (c × n)."""
     if decider.evidence.kind == "known":
         from minrisk.evidence.known.classes import KnownClasses
-        from minrisk.solver.populations.weighted import weighted_rows
+        from minrisk.exact.populations.weighted import weighted_rows
 
         assert isinstance(decider.evidence, KnownClasses)
         assert decider.prior is not None

@@ -10,10 +10,10 @@ from minrisk.solver.goal import Dual, Goal, Outcome, Solution
 from minrisk.solver.guarantee.certify import certify
 from minrisk.solver.guarantee.confidence import Certifier
 from minrisk.solver.master_lp import best_mixture
-from minrisk.solver.populations.rows import Sample
 from minrisk.solver.recombine import recombine
 from minrisk.solver.regret import goal_in_regrets, sample_in_regrets
 from minrisk.solver.roc import fence_tests, is_fenced, threshold_solution
+from minrisk.solver.sample import Sample
 from minrisk.solver.trials import Trials
 from minrisk.solver.tuning import overshoot, tune
 from minrisk.theory.rule import TableRule

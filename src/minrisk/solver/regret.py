@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from minrisk.solver.goal import Goal
-from minrisk.solver.populations.rows import Sample
+from minrisk.solver.sample import Sample
 from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import LossValues, regret
 from minrisk.theory.posterior import posterior

@@ -13,7 +13,7 @@ from minrisk.solver.guarantee.binomial_test import BinomialTest, binomial_tests
 from minrisk.solver.guarantee.certify import unprovable
 from minrisk.solver.master_lp import FEASIBLE
 from minrisk.solver.order_statistic import is_textbook, order_statistic_rule
-from minrisk.solver.populations.rows import RowPopulation, Sample
+from minrisk.solver.sample import RowPopulation, Sample
 from minrisk.solver.trials import best_position
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.posterior import safe_log

@@ -5,7 +5,7 @@ from scipy.integrate import quad
 from scipy.special import ndtr
 
 import minrisk as mr
-from minrisk.solver.populations.chi_square import GeneralisedChiSquare
+from minrisk.exact.populations.chi_square import GeneralisedChiSquare
 
 
 @pytest.mark.parametrize("dimensions", [1, 2, 8, 500])

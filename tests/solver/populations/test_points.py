@@ -4,7 +4,7 @@ from scipy import stats
 from scipy.stats import multivariate_normal, norm
 
 import minrisk as mr
-from minrisk.solver.populations.weighted import weighted_rows
+from minrisk.exact.populations.weighted import weighted_rows
 
 
 def test_a_tail_too_long_to_list_is_still_summed():

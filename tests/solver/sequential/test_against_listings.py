@@ -9,7 +9,7 @@ from scipy.stats import laplace, multivariate_normal, norm, uniform
 
 import minrisk as mr
 from minrisk.decision.sequential.known import inductions_of
-from minrisk.solver.sequential.methods import Recipe
+from minrisk.exact.sequential.methods import Recipe
 from tests.sequential_problems import PAIR, loss_of, priced
 
 

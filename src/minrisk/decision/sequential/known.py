@@ -8,9 +8,9 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.decision.sequential.lookahead import Lookahead, Planner, Standing
 from minrisk.evidence.sequential.base import SequentialEvidence
 from minrisk.evidence.sequential.known import KnownTests
-from minrisk.solver.sequential.induction import Induction, Stakes
-from minrisk.solver.sequential.methods import Recipe
-from minrisk.solver.sequential.results import design_of
+from minrisk.exact.sequential.induction import Induction, Stakes
+from minrisk.exact.sequential.methods import Recipe
+from minrisk.exact.sequential.results import design_of
 from minrisk.theory.rule import TableRule
 
 if TYPE_CHECKING:

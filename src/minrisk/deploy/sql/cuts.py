@@ -17,7 +17,7 @@ from minrisk.deploy.sql.expression import LARGEST, Value, case
 from minrisk.deploy.sql.scores import lone_range
 from minrisk.deploy.sql.steps import Steps
 from minrisk.evidence.scores import ScoreColumns
-from minrisk.solver.populations.changes import float_ranks, ranked_floats
+from minrisk.exact.populations.changes import float_ranks, ranked_floats
 from minrisk.theory.rule import Rule, ThresholdRule
 
 

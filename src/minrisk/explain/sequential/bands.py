@@ -3,10 +3,10 @@
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.solver.sequential.graph_induction import GraphInduction
-from minrisk.solver.sequential.grid_induction import GridInduction
-from minrisk.solver.sequential.induction import Induction
-from minrisk.solver.sequential.methods import grid_for
+from minrisk.exact.sequential.graph_induction import GraphInduction
+from minrisk.exact.sequential.grid_induction import GridInduction
+from minrisk.exact.sequential.induction import Induction
+from minrisk.exact.sequential.methods import grid_for
 from minrisk.theory.posterior import posterior, two_class_scores
 
 _HAIR = 1e-6

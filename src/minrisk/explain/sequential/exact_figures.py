@@ -9,13 +9,13 @@ from minrisk.basics.arrays import Floats
 from minrisk.decision.decider import Decider
 from minrisk.decision.sequential.known import inductions_of
 from minrisk.evidence.sequential.known import KnownTests
+from minrisk.exact.sequential.fixed_sets import FixedSet, best_fixed_set, regret_after, sample_information
+from minrisk.exact.sequential.induction import Design, Stakes, TooLargeError
+from minrisk.exact.sequential.wald import cheapest_fixed_set, wald_bounds
 from minrisk.explain.exact_figures import STANDARD_ERRORS
 from minrisk.explain.sequential.bands import first_bands
 from minrisk.explain.sequential.rule_text import Bands, rule_lines, second_posterior
 from minrisk.solver.goal import Outcome
-from minrisk.solver.sequential.fixed_sets import FixedSet, best_fixed_set, regret_after, sample_information
-from minrisk.solver.sequential.induction import Design, Stakes, TooLargeError
-from minrisk.solver.sequential.wald import cheapest_fixed_set, wald_bounds
 from minrisk.summary.figures import named, with_figures
 from minrisk.summary.limits import correct_mask
 from minrisk.summary.record import MeasuredOn, Summary

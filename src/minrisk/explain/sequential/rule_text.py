@@ -5,8 +5,8 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.decision.decider import Decider
 from minrisk.evidence.sequential.known import KnownTests
+from minrisk.exact.sequential.induction import Induction
 from minrisk.explain.sequential.tree import LOOK, Node, is_whole, tree_of
-from minrisk.solver.sequential.induction import Induction
 from minrisk.summary.text.sequential import probability
 from minrisk.theory.posterior import posterior, two_class_scores
 

@@ -10,12 +10,12 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.evidence.known.classes import KnownClasses
 from minrisk.evidence.sequential.known import KnownTests
+from minrisk.exact.populations.points import enumerated
+from minrisk.exact.sequential.experiment import relative_logs
+from minrisk.exact.sequential.induction import Induction
+from minrisk.exact.sequential.results import slices_of
+from minrisk.exact.sequential.stages import after
 from minrisk.explain.region_text import between
-from minrisk.solver.populations.points import enumerated
-from minrisk.solver.sequential.experiment import relative_logs
-from minrisk.solver.sequential.induction import Induction
-from minrisk.solver.sequential.results import slices_of
-from minrisk.solver.sequential.stages import after
 
 LOOK = -1
 """The step at the root, where something is seen for free."""

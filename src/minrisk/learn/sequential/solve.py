@@ -14,14 +14,14 @@ from minrisk.criteria.with_tests import parted, with_tests
 from minrisk.decision.decider import Decider
 from minrisk.decision.sequential.known import KnownLookahead
 from minrisk.evidence.sequential.known import KnownTests
+from minrisk.exact.sequential.induction import Stakes
+from minrisk.exact.sequential.methods import Recipe, recipes
+from minrisk.exact.sequential.population import solve_sequence
+from minrisk.exact.sequential.results import design_of
 from minrisk.explain.sequential.exact_figures import remeasure_tests
 from minrisk.limits.text import mistake
 from minrisk.solver.dual import plain_solution
 from minrisk.solver.goal import Goal
-from minrisk.solver.sequential.induction import Stakes
-from minrisk.solver.sequential.methods import Recipe, recipes
-from minrisk.solver.sequential.population import solve_sequence
-from minrisk.solver.sequential.results import design_of
 from minrisk.summary.record import Summary
 from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import regret

@@ -69,7 +69,7 @@ def revived(content: Any, source: str) -> tuple[Decider, Summary]:
         )
     try:
         current = upgraded({key: value for key, value in content.items() if key != CHECKSUM})
-    except (KeyError, TypeError, AttributeError):
+    except (LookupError, TypeError, AttributeError, ValueError):
         raise InputError(f"{source} {_DAMAGED}: it lacks part of format {version}. {_REMEDY}") from None
     try:
         stored = StoredPolicy.model_validate(current)

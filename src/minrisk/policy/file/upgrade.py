@@ -61,7 +61,7 @@ def _format_2_limits(summary: Content, capacities: list[Content]) -> list[Conten
 
     def cap(actions: Sequence[Any], labels: Sequence[Any], limit: float, **figures: Any) -> Content:
         event = names("action", actions) if len(actions) <= 3 or matches("error", [*classes, *steps]) else "error"
-        text = f"P({event}{' | ' if labels else ''}{names('class', labels)}) <= {percent_text(limit)}"
+        text = f"P({event}{' | ' if labels else ''}{names('class', labels)}) <= {percent_text(float(limit))}"
         outcome = _without(measured.get((labels[0] if labels else None, *actions), {}), ["label"])
         terms = {
             "text": text,

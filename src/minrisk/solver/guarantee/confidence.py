@@ -10,7 +10,7 @@ from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.limits.limit import Limit
 from minrisk.solver.constraint import ALL_ROWS, Constraint
 from minrisk.solver.goal import Goal
-from minrisk.solver.populations.rows import Sample
+from minrisk.solver.sample import Sample
 from minrisk.stats.binomial import clustered_upper_bound
 from minrisk.stats.binomial import upper_bound as binomial_upper_bound
 from minrisk.theory.rule import PureRule

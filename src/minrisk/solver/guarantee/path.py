@@ -9,7 +9,7 @@ from minrisk.data.cases import group_size
 from minrisk.solver.constraint import Constraint
 from minrisk.solver.goal import SLACK, Dual, Goal
 from minrisk.solver.guarantee.confidence import Certifier
-from minrisk.solver.populations.rows import Sample
+from minrisk.solver.sample import Sample
 from minrisk.solver.trials import Trial, Trials
 from minrisk.solver.tuning import RISES, overshoot, tune
 

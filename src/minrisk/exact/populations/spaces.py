@@ -1,0 +1,29 @@
+"""Which method serves which distributions."""
+
+from collections.abc import Sequence
+
+from minrisk.data.names import Label
+from minrisk.evidence.known.classes import KnownClasses
+from minrisk.evidence.known.compound import all_normals
+from minrisk.evidence.known.univariate import Scipy
+from minrisk.exact.populations.base import Space
+from minrisk.exact.populations.line import Line
+from minrisk.exact.populations.points import enumerated
+from minrisk.exact.populations.simulation import Simulation
+from minrisk.exact.populations.two_gaussians import two_gaussians
+
+
+def space_of(known: KnownClasses, classes: Sequence[Label]) -> Space:
+    """An exact space if there is one, else a simulation."""
+    if known.line_landmarks is not None:
+        return Line(known, known.line_landmarks)
+    if (gaussians := two_gaussians(known)) is not None:
+        return space_of(_first_axis(known), classes) if gaussians.are_alike else gaussians
+    return enumerated(known) or Simulation(known, classes)
+
+
+def _first_axis(known: KnownClasses) -> KnownClasses:
+    """Between Gaussians that are alike, x says nothing, and one axis of it is enough to share out the actions."""
+    mean, cov = all_normals(known.distributions)[0]
+    marginal = Scipy(name="norm", parameters={"loc": mean[0], "scale": cov[0, 0] ** 0.5})
+    return known.replace(distributions=(marginal, marginal))

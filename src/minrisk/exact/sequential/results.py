@@ -1,0 +1,59 @@
+"""From known distributions to the experiment that observing them is."""
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats
+from minrisk.evidence.known.classes import KnownClasses
+from minrisk.evidence.known.univariate import Scipy, in_far_tails
+from minrisk.evidence.sequential.known import KnownTests
+from minrisk.exact.populations.line import sliced
+from minrisk.exact.populations.points import enumerated
+from minrisk.exact.populations.simulation import Simulation
+from minrisk.exact.sequential.experiment import Experiment, keys_of, relative
+from minrisk.exact.sequential.induction import Design
+from minrisk.exact.sequential.stages import check_stages
+
+_SLICES = 2**16
+_MOST_VALUES = 2**18
+
+
+def design_of(evidence: KnownTests) -> Design:
+    check_stages(evidence.first_stage)
+    seed = evidence.free.seed
+    tests = (test.known.replace(seed=seed + place) for place, test in enumerate(evidence.tests, 1))
+    return Design(experiment_of(evidence.free), tuple(map(experiment_of, tests)), evidence.first_stage, seed)
+
+
+def experiment_of(known: KnownClasses) -> Experiment:
+    known = _along_one_line(known) or known
+    if known.line_landmarks is not None:
+        points, masses = slices_of(known)
+        return Experiment.of(masses, _is_flat(known, points))
+    if (every := enumerated(known, _MOST_VALUES)) is not None:
+        return Experiment.of(every.masses.T)
+    sample = Simulation(known, [f"number {j}" for j in range(1, known.class_count + 1)])
+    return Experiment.of(sample.masses.T, is_atom=False, is_simulated=True)
+
+
+def slices_of(known: KnownClasses) -> tuple[Floats, Floats]:
+    """The fine slices of one continuous axis that have any mass: their middles, and their masses (slices × c)."""
+    middles, masses = sliced(known, min(_SLICES, _MOST_VALUES // known.class_count))
+    return middles[masses.any(axis=0)], masses.T[masses.any(axis=0)]
+
+
+def _is_flat(known: KnownClasses, points: Floats) -> np.ndarray:
+    """Where the likelihood ratios stay the same from slice to slice, as between two uniform or Laplace densities."""
+    with in_far_tails():
+        keys = keys_of(relative(known.log_densities(points[:, None])))
+    run = np.cumsum(np.append(True, keys[1:] != keys[:-1]))
+    return np.bincount(run)[run] > 2
+
+
+def _along_one_line(known: KnownClasses) -> KnownClasses | None:
+    """Two Gaussian vectors with one covariance tell what N(0, 1) and N(d, 1) do, d being their Mahalanobis distance."""
+    first, second, *others = (one.normal() for one in known.distributions)
+    if others or len(known.axes) < 2 or first is None or second is None or not np.array_equal(first[1], second[1]):
+        return None
+    shift = second[0] - first[0]
+    distance = float(np.sqrt(shift @ np.linalg.solve(first[1], shift)))
+    return known.replace(distributions=tuple(Scipy(name="norm", parameters={"loc": loc}) for loc in (0.0, distance)))
