@@ -10,7 +10,7 @@ def counting_rows(weights: Floats | None) -> Floats | None:
     return weights if weights is None or weights.mean() >= 1 else weights / weights.mean()
 
 
-def thinned(labels: Ints, weights: Floats | None, most: int, seed: int) -> tuple[Ints, Floats]:
+def capped_by_class(labels: Ints, weights: Floats | None, most: int, seed: int) -> tuple[Ints, Floats]:
     """At most `most` rows of each class, and weights that keep each class's total. Rare classes lose nothing."""
     counts = np.bincount(labels)
     weights = np.ones(len(labels)) if weights is None else weights

@@ -4,7 +4,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.data.cases import Cases
-from minrisk.evidence.thinning import thinned
+from minrisk.evidence.thinning import capped_by_class
 
 _MOST_ROWS = 3_000
 _BINS = 24
@@ -14,7 +14,7 @@ _FEWEST_OF_A_CLASS = 10
 def glance(cases: Cases) -> Cases:
     """Enough rows of each class to judge a column by."""
     assert cases.labels is not None
-    return cases.take(thinned(cases.labels, None, max(_MOST_ROWS // cases.class_count, 20), 0)[0])
+    return cases.take(capped_by_class(cases.labels, None, max(_MOST_ROWS // cases.class_count, 20), 0)[0])
 
 
 def class_counts(cases: Cases, name: str) -> Floats:

@@ -19,7 +19,7 @@ from minrisk.evidence.models.logistic.fit import fit_logistic
 from minrisk.evidence.models.patches import fit_patches
 from minrisk.evidence.models.registry import MODELS, Fitter
 from minrisk.evidence.models.trees.fit import load_lightgbm
-from minrisk.evidence.thinning import thinned
+from minrisk.evidence.thinning import capped_by_class
 
 _MOST_JOINT_COLUMNS = 100
 _MOST_KERNEL_ROWS = 20_000
@@ -120,7 +120,7 @@ class Losses:
     def of(cls, scores: Mapping[str, Floats], training: Training, rows: Ints, may_calibrate: bool) -> "Losses":
         most = max(50_000 // training.class_count, 100)
         weights = None if training.weights is None else training.weights[rows]
-        kept, weights = thinned(training.labels[rows], weights, most, training.seed)
+        kept, weights = capped_by_class(training.labels[rows], weights, most, training.seed)
         rows, method, are_forecasts = rows[kept], "auto" if may_calibrate else "none", training.times is not None
         labels, groups = training.labels[rows], None if training.groups is None else training.groups[rows]
         calibrations, by_row = {}, np.empty((len(scores), len(rows)))

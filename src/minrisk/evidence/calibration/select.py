@@ -8,7 +8,7 @@ from minrisk.data.names import suggestion
 from minrisk.evidence.calibration.affine import fit_affine
 from minrisk.evidence.calibration.isotonic import fit_isotonic
 from minrisk.evidence.calibration.maps import Affine, Calibration, Uncalibrated
-from minrisk.evidence.thinning import counting_rows, thinned
+from minrisk.evidence.thinning import capped_by_class, counting_rows
 from minrisk.theory.posterior import log_posterior
 
 METHODS = ("auto", "none", "affine", "temperature", "isotonic")
@@ -41,7 +41,7 @@ def fit_calibration(
     if method == "none" or not len(labels):
         return Uncalibrated()
     c = log_scores.shape[1]
-    kept, weights = thinned(labels, counting_rows(weights), min(max(1_000_000 // c**2, 100), 100_000), seed)
+    kept, weights = capped_by_class(labels, counting_rows(weights), min(max(1_000_000 // c**2, 100), 100_000), seed)
     log_scores, labels = np.asfortranarray(log_scores[kept]), labels[kept]
     groups = None if groups is None else groups[kept]
     if method == "isotonic":

@@ -12,7 +12,7 @@ from minrisk.evidence.base import Evidence, Training
 from minrisk.evidence.contributions import Contributions
 from minrisk.evidence.features import Names, training_matrix
 from minrisk.evidence.models.naive_bayes import NaiveBayes, NormalTerm, fit_naive_bayes
-from minrisk.evidence.thinning import distinct_rows, thinned
+from minrisk.evidence.thinning import capped_by_class, distinct_rows
 
 
 class JointClasses(Evidence):
@@ -85,7 +85,7 @@ def split_columns(training: Training, most_per_class: int) -> tuple[Continuous, 
     features = tuple(term.column for term in normal)
     if not features:
         return Continuous(naive.columns, (), [], np.zeros((0, 0)), np.zeros((0, 0))), naive
-    kept, weights = thinned(training.labels, training.row_weights, most_per_class, training.seed)
+    kept, weights = capped_by_class(training.labels, training.row_weights, most_per_class, training.seed)
     values, labels = training_matrix(training.rows, features)[kept], training.labels[kept]
     groups = training.groups[kept] if training.groups is not None and training.is_grouped else kept
     classes = [ClassRows(np.full((1, len(features)), np.nan), np.ones(1), np.array([-1]))] * training.class_count

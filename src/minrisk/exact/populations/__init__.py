@@ -1,1 +1,1 @@
-"""Rows and known distributions, as things that can say what a rule does on them."""
+"""Known distributions, as things that can say what a rule does on them."""

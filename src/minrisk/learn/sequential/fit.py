@@ -22,7 +22,7 @@ from minrisk.evidence.calibration.maps import Uncalibrated
 from minrisk.evidence.features import read_once
 from minrisk.evidence.scores import Scores
 from minrisk.evidence.sequential.learnt import TERMS_OF_SCORES, LearntTest, LearntTests, done_tests
-from minrisk.evidence.thinning import counting_rows, thinned
+from minrisk.evidence.thinning import capped_by_class, counting_rows
 from minrisk.learn.assemble import decider_of
 from minrisk.learn.crossfit import CrossFit
 from minrisk.learn.inputs import Task
@@ -67,7 +67,7 @@ class _Learner:
         training, self.notes = _screened(training, tests, free)
         *self.fold_models, self.models = fitted_models("auto" if free else model, tests, training, splits)
         most = min(_MOST_POSTERIORS // self.blank.biases.size, _MOST_PLANNED_ROWS) // cases.class_count
-        self.kept, weights = thinned(training.labels, training.weights, max(most, 100), task.seed)
+        self.kept, weights = capped_by_class(training.labels, training.weights, max(most, 100), task.seed)
         self.sample = replace(training.take(self.kept), weights=weights)
         """The rows that the fusions and lookaheads are fitted to."""
         folds = [(models, self.among(split.test)) for models, split in zip(self.fold_models, splits, strict=True)]
