@@ -66,7 +66,7 @@ def test_batching_changes_nothing_not_even_the_intervals():
     policy, rows = loan_policy(), loans(130_000)
     whole = mr.evaluate(policy, rows, "class")
     parts = [as_rows(some(rows, index)) for index in np.split(np.arange(130_000), [1, 1, 500, 90_000])]
-    batched = evaluate_batches(policy, parts, Roles(y="class"))
+    batched = evaluate_batches(policy, lambda: parts, Roles(y="class"))
     assert_same(batched, whole, (*POINT_FIGURES, "risk_interval", "baseline_saving_interval"))
     assert batched.profile == whole.profile
 

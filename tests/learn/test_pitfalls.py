@@ -42,7 +42,7 @@ def test_a_column_that_gives_away_the_class_is_named(leak):
         mr.fit(mr.MinError(), rows.assign(status=leak(rows["y"].to_numpy())), "y", **QUICK)
 
 
-def test_copies_stay_in_one_fold_so_the_figure_is_what_new_rows_deliver():
+def test_copies_count_once_so_the_figure_is_what_new_rows_deliver():
     rows = pd.read_csv(shared("data/german_credit.csv"))
     reported, delivered = [], []
     # Each third is new once, so that no lucky third decides.
@@ -125,9 +125,15 @@ def test_free_text_is_left_out():
 
 
 @pytest.mark.parametrize("name", ["subject_id", "customerId", "Patient No"])
-def test_a_repeated_key_is_never_a_number_and_names_the_flag(name):
-    with pytest.warns(mr.MinriskWarning, match=f"groups='{name}'"):
-        assert mr.fit(mr.MinError(), table().assign(**{name: np.arange(600) % 40}), "y", **QUICK).columns == ("a", "b")
+def test_a_repeated_key_is_never_a_number(name):
+    assert mr.fit(mr.MinError(), table().assign(**{name: np.arange(600) % 40}), "y", **QUICK).columns == ("a", "b")
+
+
+def test_a_running_number_in_rows_sorted_by_class_is_left_out():
+    rows = table().sort_values("y").assign(reference=np.random.default_rng(0).integers(1, 9, 600).cumsum())
+    policy = mr.fit(mr.MinError(), rows, "y", **QUICK)
+    assert policy.columns == ("a", "b")
+    assert "'reference': it has a running number" in policy.summary.notes[0]
 
 
 def test_a_code_with_few_values_is_a_category():

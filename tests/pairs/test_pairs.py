@@ -161,7 +161,7 @@ def test_figures_limits_and_quotas_agree_with_plain_arithmetic(pair):
 @each([pair for pair in working("counts") if "reasons" not in pair])
 def test_counts_give_what_repeated_rows_give(pair, monkeypatch):
     # Without counts, `fit` would take repeated rows for the copies that a join leaves.
-    monkeypatch.setattr("minrisk.learn.pitfalls.copies_of", lambda cases, columns: None)
+    monkeypatch.setattr("minrisk.learn.dependence.copies_of", lambda *given: None)
 
     def repeated(table):
         return table[np.repeat(np.arange(len(table)), table["cases"])]

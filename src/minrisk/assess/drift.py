@@ -18,9 +18,12 @@ _SIZEABLE = 0.1
 
 def with_periods(summary: Summary, timeline: Timeline, whole: Weighting, variance: float, seed: int) -> Summary:
     """`variance` is that of the overall risk. Under drift, the overall intervals are taken away."""
+    if timeline.passed_over:
+        return summary
     periods, variances, class_risks, priors = [], [], [], []
     for stretch in timeline.in_order() if summary.measured_on == "backtest" else timeline.few():
-        totals = stretch.totals
+        if not (totals := stretch.totals).rows:
+            continue
         # A period is weighted on its own, so that no other period's labels touch its figures.
         weighting = whole if whole.is_known and totals.mass.all() else Weighting.own(totals)
         prior, bootstrap = weighting.prior, Bootstrap(totals, weighting, seed)
@@ -36,6 +39,7 @@ def with_periods(summary: Summary, timeline: Timeline, whole: Weighting, varianc
                 prior=named(summary.classes, prior),
                 action_share=named(summary.actions, weighting.of_rows(totals) @ totals.taken),
                 against_risk=weighting.mean(totals, AGAINST) if totals.changes else None,
+                labelled_share=totals.rows / (totals.rows + stretch.unlabelled),
             )
         )
         variances.append((bootstrap.risk_variance(), variance * (summary.rows or 0) / totals.rows))

@@ -1,16 +1,20 @@
 """A policy, measured on labelled rows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
 from minrisk.assess.accumulator import Accumulator, Block
+from minrisk.assess.copies import copies_of
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.fingerprint import digest
+from minrisk.assess.maturity import Immature
 from minrisk.assess.quota_checks import with_peaks, with_quotas_enforced
+from minrisk.assess.remembered import usable_in, with_remembered
 from minrisk.assess.roles import Roles
 from minrisk.assess.summarise import summarise
 from minrisk.assess.watch import Watch
@@ -24,6 +28,7 @@ from minrisk.data.rows import Rows
 from minrisk.decision.batches import read_rows
 from minrisk.decision.decider import Decider
 from minrisk.decision.input_check import InputCheck
+from minrisk.evidence.scores import AnswerColumns, ScoreColumns
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.figures import without_figures
 from minrisk.summary.profile import Fingerprint
@@ -67,8 +72,9 @@ def evaluate(
         Count the rows as these class shares. The default is the prior that the policy was given, if any.
     counts : array or str, optional
         How many independent cases each line stands for.
-    groups : array or str, optional
-        Which rows belong together, such as those of one patient. Intervals then resample whole groups.
+    groups : array, str or False, optional
+        Which rows belong together, such as those of one patient. Intervals then resample whole groups. The default
+        is the column that the policy was fitted with, if it is present, as for `time`. False: they are independent.
     time : array or str, optional
         Each row's date, timestamp or period number. It adds the figures of each period.
     unlabelled : "error", "skip" or "random"
@@ -109,17 +115,32 @@ def evaluate(
         unlabelled=unlabelled,
         realised_loss=realised_loss,
     )
-    return evaluate_batches(policy, [rows], roles, reweight)
+    return evaluate_batches(policy, lambda: [rows], with_remembered(policy, roles), reweight)
 
 
 def evaluate_batches(
-    policy: Policy, batches: Iterable[Rows], roles: Roles, reweight: Mapping[Any, float] | None = None
+    policy: Policy, read: Callable[[], Iterable[Rows]], roles: Roles, reweight: Mapping[Any, float] | None = None
 ) -> Summary:
     """`evaluate`, on one batch at a time. Under a quota, each batch must hold whole periods."""
     if roles.y is None:
         raise InputError("Evaluating needs labels. Give each row's class, or the name of their column, as y.")
-    prior = figures_prior(policy, reweight)
-    return evaluate_accumulated(policy, accumulate(policy, batches, roles), prior)
+
+    def one_pass(roles: Roles) -> Accumulator:
+        batches = iter(read())
+        first = list(islice(batches, 2))
+        return accumulate(policy, chain(first, batches), roles, finds_copies=len(first) == 1)
+
+    return evaluate_passes(policy, one_pass, roles, figures_prior(policy, reweight))
+
+
+def evaluate_passes(
+    policy: Policy, one_pass: Callable[[Roles], Accumulator], roles: Roles, prior: Floats | None
+) -> Summary:
+    """It takes a second pass where the first shows that the latest periods are immature."""
+    accumulator = one_pass(roles)
+    if roles.unlabelled != "skip" or (immature := Immature(accumulator.timeline)).start is None:
+        return evaluate_accumulated(policy, accumulator, prior)
+    return immature.described(evaluate_accumulated(policy, one_pass(replace(roles, before=immature.start)), prior))
 
 
 def figures_prior(policy: Policy, reweight: Mapping[Any, float] | None) -> Floats | None:
@@ -132,7 +153,12 @@ def figures_prior(policy: Policy, reweight: Mapping[Any, float] | None) -> Float
 
 
 def accumulate(
-    policy: Policy, batches: Iterable[Rows], roles: Roles, seed: int = 0, watch: Watch | None = None
+    policy: Policy,
+    batches: Iterable[Rows],
+    roles: Roles,
+    seed: int = 0,
+    watch: Watch | None = None,
+    finds_copies: bool = False,
 ) -> Accumulator:
     """The one pass over the rows, for `evaluate` and, with a `watch`, for `monitor`."""
     decider, accumulator = policy.decider, Accumulator(policy.summary, seed, None, watch, roles.unlabelled)
@@ -141,10 +167,15 @@ def accumulate(
     roles.refuse_counts_under(bool(decider.quotas))
     for batch in filter(len, batches):
         rows = read_rows(decider, batch)
+        roles = usable_in(policy, roles, rows, accumulator.timeline)
         cases, skipped = roles.read(rows, decider.loss, None if roles.y is None else roles.labels(rows))
         if decider.quotas:
             cases, skipped = with_quotas_enforced(accumulator, decider, rows, (cases, skipped))
+        cases, skipped = cases.before(roles.before), skipped.before(roles.before)
+        if finds_copies and roles.groups is None and roles.counts is None:
+            cases, skipped = _with_copies_grouped(decider, cases, skipped)
         accumulator.unlabelled.add(decider, skipped)
+        accumulator.timeline.add_unlabelled(skipped)
         if fitted_on is not None and roles.y is not None and (seen := seen + len(cases)) <= fitted_on.rows:
             accumulator.digest += digest(fitted_on.columns, cases)
         elif len(cases):
@@ -170,12 +201,21 @@ def evaluate_accumulated(policy: Policy, accumulator: Accumulator, prior: Floats
     summary = summarise(problem, accumulator, "held-out", prior=prior, fitted_rows=policy.summary.rows)
     summary = accumulator.unlabelled.described(summary, accumulator.totals, accumulator.totals.rows)
     summary = with_peaks(summary, accumulator.quota_peaks)
+    if accumulator.timeline.passed_over:
+        summary = summary.with_notes(accumulator.timeline.passed_over)
     if (fitted_on := _fingerprint(policy)) is not None and fitted_on.digest == accumulator.digest % 2**48:
         words = "These are the rows that the policy was fitted on, so the figures may flatter it."
         summary = summary.with_notes(Message(words, "flattery"))
     for message in summary.warnings:
         warn(message)
     return summary
+
+
+def _with_copies_grouped(decider: Decider, cases: Cases, skipped: Cases) -> tuple[Cases, Cases]:
+    columns, are_scores = decider.evidence.columns, isinstance(decider.evidence, ScoreColumns | AnswerColumns)
+    if decider.tests or (copies := copies_of(cases, (), columns) if are_scores else copies_of(cases, columns)) is None:
+        return cases, skipped
+    return replace(cases, groups=copies), replace(skipped, groups=len(cases) + np.arange(len(skipped)))
 
 
 def _fingerprint(policy: Policy) -> Fingerprint | None:

@@ -36,6 +36,10 @@ class Roles:
     by: Any = None
     unlabelled: str = "error"
     realised_loss: Loss | Mapping[Any, Any] | None = None
+    remembered: tuple[str, ...] = ()
+    """The roles that the policy supplied, and not the caller."""
+    before: float | None = None
+    """Only the rows before this time are measured."""
 
     def __post_init__(self) -> None:
         if self.unlabelled not in ("error", "skip", "random"):
@@ -57,13 +61,23 @@ class Roles:
     @property
     def named(self) -> list[str]:
         """The columns that were given a role by name, less the `optional` ones."""
-        roles = (role for role in (*_PER_ROW, "by") if role != "against")
+        roles = (role for role in (*_PER_ROW, "by") if role not in ("against", *self.remembered))
         return [given for role in roles if isinstance(given := getattr(self, role), str)]
 
     @property
     def optional(self) -> list[str]:
         """What names a column if the table has one so called. If not, `against` names the action of every row."""
-        return [self.against] if isinstance(self.against, str) else []
+        roles = (role for role in _PER_ROW if role in ("against", *self.remembered))
+        return [given for role in roles if isinstance(given := getattr(self, role), str)]
+
+    def present_in(self, columns: Sequence[str]) -> "Roles":
+        """Less the remembered roles whose columns are absent."""
+        roles, absent = self, set(self.optional) - set(self.optional_in(columns))
+        if "groups" in self.remembered and self.groups in absent:
+            roles = replace(roles, groups=None)
+        if "time" in self.remembered and self.time in absent:
+            roles = replace(roles, time=None, delay=None)
+        return roles
 
     def optional_in(self, columns: Sequence[str]) -> list[str]:
         return [name for name in self.optional if matches(name, columns)]
@@ -72,7 +86,7 @@ class Roles:
     def unnamed(self) -> list[Any]:
         """The arguments that hold their values themselves."""
         given = (getattr(self, role) for role in (*_PER_ROW, "by"))
-        return [values for values in given if not isinstance(values, str | Policy | None)]
+        return [values for values in given if values is not False and not isinstance(values, str | Policy | None)]
 
     @property
     def columns(self) -> list[str]:
@@ -114,7 +128,7 @@ class Roles:
             len(loss.classes),
             weights=read_weights(self.sample_weight, rows),
             positions=np.arange(len(rows)),
-            groups=None if self.groups is None else keys_of(_complete(self.groups, rows, "groups", "group")),
+            groups=self._groups(rows),
             times=None if self.time is None else read_times(*_column(self.time, rows, "time")),
             counts=None if self.counts is None else _counts(*_column(self.counts, rows, "counts")),
             logged=None if self.against is None else self._logged(rows, loss.actions),
@@ -147,13 +161,20 @@ class Roles:
                 )
         return realised.reordered(loss.actions, loss.classes)
 
+    def _groups(self, rows: Rows) -> Ints | None:
+        if self.groups is None or self.groups is False:
+            return None
+        if "groups" in self.remembered:
+            return group_codes(rows.labels(self.groups))
+        return keys_of(_complete(self.groups, rows, "groups", "group"))
+
     def _logged(self, rows: Rows, actions: tuple[Label, ...]) -> Ints:
         """Today's action for each row, as a position among our `actions`, whose losses are known."""
         if isinstance(self.against, Policy):
             self.against.decider.refuse_tests("Comparing against another policy", "Evaluate each, and compare risks.")
             with held_warnings():
                 theirs = Categories(self.against.action_index(rows), self.against.actions)
-        elif self.optional and not self.optional_in(rows.columns):
+        elif isinstance(self.against, str) and not matches(self.against, rows.columns):
             return np.full(len(rows), _constant_action(self.against, rows, actions), np.intp)
         else:
             theirs = _complete(self.against, rows, "against", "logged action")
@@ -162,6 +183,12 @@ class Roles:
             place = f"{rows.place(int((theirs.codes == code).argmax()))}, under the rule to compare against"
             positions[code] = position_of(theirs.values[code], actions, "action", place)
         return positions[theirs.codes]
+
+
+def group_codes(keys: Categories) -> Ints:
+    """A row with no key is a group of its own."""
+    codes = keys_of(Categories(keys.codes + 1, ("", *keys.values)))
+    return np.where(keys.codes < 0, np.arange(len(codes)), codes)
 
 
 def _constant_action(name: str, rows: Rows, actions: tuple[Label, ...]) -> int:

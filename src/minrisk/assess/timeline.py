@@ -9,6 +9,7 @@ from minrisk.assess.totals import Totals, rows_by_value
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.basics.messages import option
+from minrisk.data.cases import Cases
 from minrisk.data.periods import bins, level_count, period_starts
 from minrisk.data.times import Times, require_one_kind
 
@@ -27,6 +28,7 @@ class Stretch:
     """Of all the rows, as they stood when they were decided. Only monitoring fills it."""
     first: float = np.inf
     last: float = -np.inf
+    unlabelled: int = 0
 
     def cover(self, first: float, last: float) -> None:
         self.first, self.last = min(self.first, float(first)), max(self.last, float(last))
@@ -35,6 +37,7 @@ class Stretch:
         self.cover(other.first, other.last)
         self.totals.merge(other.totals)
         self.every_row.merge(other.every_row)
+        self.unlabelled += other.unlabelled
 
 
 class Timeline:
@@ -45,6 +48,8 @@ class Timeline:
         self._level = 0
         self.are_dates = False
         self.stretches: dict[float, Stretch] = {}
+        self.passed_over: str | None = None
+        """Why there are no periods, if some of the times could not be used."""
 
     def split(self, times: Times) -> list[tuple[float, Ints]]:
         """Each period's key, with the positions of its rows. Its stretch now covers their times."""
@@ -59,7 +64,20 @@ class Timeline:
             self._stretch(period).cover(own.min(), own.max())
         return periods
 
+    def add_unlabelled(self, cases: Cases, between: bool = False) -> None:
+        """With `between`, only those within the time that is already covered."""
+        if between and cases.times is not None:
+            stretches, times = self.in_order(), cases.times.values
+            cases = cases.where((times >= stretches[0].first) & (times <= stretches[-1].last))
+        if cases.times is not None and len(cases):
+            for period, rows in self.split(cases.times):
+                self.stretches[period].unlabelled += cases.take(rows).case_count
+
+    def has_room_for(self, times: Times) -> bool:
+        return self._period_of is None or len(np.union1d([*self.stretches], self._period_of(times))) <= MOST_PERIODS
+
     def merge(self, other: "Timeline") -> None:
+        self.passed_over = self.passed_over or other.passed_over
         if not other.stretches:
             return
         self._note_kind(other.are_dates)
@@ -72,7 +90,7 @@ class Timeline:
                 self._stretch(period).merge(stretch)
 
     def in_order(self) -> list[Stretch]:
-        return [self.stretches[key] for key in sorted(self.stretches)]
+        return [] if self.passed_over else [self.stretches[key] for key in sorted(self.stretches)]
 
     def few(self) -> list[Stretch]:
         """Those with measured rows. Many are pooled into a few, with similar numbers of rows."""
@@ -81,7 +99,9 @@ class Timeline:
             return stretches
         firsts, rows = np.array([one.first for one in stretches]), np.array([one.totals.rows for one in stretches])
         starts = period_starts(firsts, rows, self.are_dates, _POOLED)
-        return list(self._pooled(stretches, np.searchsorted(starts, firsts, side="right")).values())
+        stretches = [one for one in self.in_order() if firsts[0] <= one.first <= firsts[-1]]
+        periods = np.searchsorted(starts, [one.first for one in stretches], side="right")
+        return list(self._pooled(stretches, periods).values())
 
     def _note_kind(self, are_dates: bool) -> None:
         if self.stretches:

@@ -1,7 +1,9 @@
 """`minrisk evaluate`."""
 
+import os
+from collections.abc import Iterator
 from contextlib import closing
-from typing import Annotated
+from typing import Annotated, Any
 
 import minrisk as mr
 from minrisk.cli import flags
@@ -34,18 +36,25 @@ def evaluate(
 ) -> None:
     """Measure a policy on labelled rows, and check its promises."""
     from minrisk.assess.evaluate import evaluate_batches
+    from minrisk.assess.remembered import with_remembered
     from minrisk.assess.roles import Roles
     from minrisk.tables.header import Wanted
     from minrisk.tables.whole_periods import read_whole_periods
 
     policy, options = loaded(policy_path, prior), reading.options()
-    roles = Roles(y=target, by=by, **log.arguments(loss_reading.options(options), policy.loss))
+    roles = with_remembered(policy, Roles(y=target, by=by, **log.arguments(loss_reading.options(options), policy.loss)))
     needed = list(dict.fromkeys([*policy.decider.columns_in(()), *roles.columns]))
     wanted = Wanted(
         needed, only=not policy.decider.has_optional_columns, for_policy=policy.columns, optional=roles.optional
     )
-    with closing(read_whole_periods(data, options, wanted, policy.decider, "Evaluating", roles.time)) as batches:
-        summary = evaluate_batches(policy, batches, roles, shares(reweight, "--reweight"))
+
+    def read() -> Iterator[Any]:
+        with closing(read_whole_periods(data, options, wanted, policy.decider, "Evaluating", roles.time)) as batches:
+            yield from batches
+
+    # Immature periods take a second pass, and a pipe cannot be read twice.
+    kept = list(read()) if roles.skips and roles.time is not None and not os.path.isfile(data) else None
+    summary = evaluate_batches(policy, lambda: kept or read(), roles, shares(reweight, "--reweight"))
     if report is not None:
         mr.write_report(policy, report, summary=summary, **report_names(title, unit, data))
     print_summary(summary, json)

@@ -40,7 +40,7 @@ def read_inputs(
     others: Sequence[str],
     reads_all: bool = False,
 ) -> Inputs:
-    """With scores, only the columns in use are read."""
+    """With scores and a word on groups, only the columns in use are read."""
     if target is None and not isinstance(model, Scores):
         raise InputError(
             "Say which column holds the class with --target COLUMN, or name another model's output with "
@@ -57,6 +57,8 @@ def read_inputs(
     for_loss, arguments = loss.columns if loss else (), log.arguments(loss_options, loss)
     roles = Roles(y=target, **arguments)
     needed = [name for name in dict.fromkeys([*roles.columns, *others, *for_loss, *score_columns]) if name is not None]
+    # Any column may be a key, or tell copies from ties.
+    reads_all = reads_all or (target is not None and log.group is None)
     only_needed = isinstance(model, Scores) and not reads_all and (loss is not None or loss_path is None)
     rows: Rows = read_table(
         data, options, Wanted(needed, patterns, only_needed, for_loss=for_loss, optional=roles.optional)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import minrisk as mr
 from minrisk.basics.errors import InputError
@@ -12,13 +12,19 @@ if TYPE_CHECKING:
     from minrisk.tables.options import ReadOptions
 
 LOGS = "Real logs"
+GROUP_HELP = "Rows that belong together, such as a patient's; none if the rows are independent."
+
+
+def groups_of(group: str | None) -> str | Literal[False] | None:
+    """A column that is called `none` answers to `NONE` too."""
+    return False if group == "none" else group
 
 
 @dataclass(frozen=True)
 class LogFlags:
     weight: Annotated[str | None, flag("--weight", "COLUMN", "How much each row matters. It stays one case.", LOGS)]
     count: Annotated[str | None, flag("--count", "COLUMN", "How many independent cases each line stands for.", LOGS)]
-    group: Annotated[str | None, flag("--group", "COLUMN", "Rows that belong together, such as a patient's.", LOGS)]
+    group: Annotated[str | None, flag("--group", "COLUMN", GROUP_HELP, LOGS)]
     time: Annotated[str | None, flag("--time", "COLUMN", "When each row happened: measure period by period.", LOGS)]
     against: Annotated[
         str | None, flag("--against", "NAME", "Compare with a column of logged actions, or with one action.", LOGS)
@@ -45,7 +51,7 @@ class LogFlags:
         return {
             "sample_weight": self.weight,
             "counts": self.count,
-            "groups": self.group,
+            "groups": groups_of(self.group),
             "time": self.time,
             "against": self.against if self.against_policy is None else mr.load(self.against_policy),
             "realised_loss": realised,

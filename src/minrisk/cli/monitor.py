@@ -5,6 +5,7 @@ from typing import Annotated
 
 from minrisk.cli import flags
 from minrisk.cli.flags import flag
+from minrisk.cli.log_flags import GROUP_HELP, groups_of
 from minrisk.cli.outputs import print_json, tell
 from minrisk.cli.policy_file import loaded
 
@@ -18,7 +19,7 @@ def monitor(
     target: Annotated[str | None, flag("--target", "COLUMN", "The class, in the rows where it is known.")] = None,
     time: Annotated[str | None, flag("--time", "COLUMN", "Each row's date or period; judge each period too.")] = None,
     every: Annotated[str | None, flag("--every", "SPAN", "The length of a period, such as 7d or 1mo.")] = None,
-    group: Annotated[str | None, flag("--group", "COLUMN", "Rows that belong together, such as a patient's.")] = None,
+    group: Annotated[str | None, flag("--group", "COLUMN", GROUP_HELP)] = None,
     count: Annotated[str | None, flag("--count", "COLUMN", "How many independent cases each line stands for.")] = None,
     prior: flags.NewPrior = None,
     report: flags.Report = None,
@@ -32,8 +33,13 @@ def monitor(
     from minrisk.tables.whole_periods import read_whole_periods
 
     policy = loaded(policy_path, prior)
-    roles = monitoring_roles(policy, target, time, every, group, count)
-    wanted = Wanted(list(dict.fromkeys([*policy.columns, *roles.columns])), only=True, for_policy=policy.columns)
+    roles = monitoring_roles(policy, target, time, every, groups_of(group), count)
+    wanted = Wanted(
+        list(dict.fromkeys([*policy.columns, *roles.columns])),
+        only=True,
+        for_policy=policy.columns,
+        optional=roles.optional,
+    )
     with closing(
         read_whole_periods(data, reading.options(), wanted, policy.decider, "Monitoring", roles.time)
     ) as batches:

@@ -52,6 +52,13 @@ class Cases:
     def row_weights(self) -> Floats:
         return np.ones(len(self)) if self.weights is None else self.weights
 
+    @property
+    def case_count(self) -> int:
+        return len(self) if self.counts is None else round(self.counts.sum())
+
+    def before(self, time: float | None) -> Self:
+        return self if time is None or self.times is None else self.where(self.times.values < time)
+
     def where(self, chosen: Bools) -> Self:
         return self if chosen.all() else self.take(np.flatnonzero(chosen))
 

@@ -73,7 +73,8 @@ class Request:
             scores,
             prior=self.prior,
             sample_weight=weights,
-            groups=self.groups,
+            # The folds are dealt before the scores exist, so no row may be dropped or regrouped.
+            groups=False if self.groups is None else self.groups,
             seed=self.seed,
         )
         if len(task.goal.loss.classes) != len(self.output.classes):

@@ -111,7 +111,7 @@ class RiskScorer(BaseEstimator):  # type: ignore[misc]
 
 def _best_value(criterion: Criterion, rows: Rows, y: np.ndarray, weights: Floats | None, scores: Scores) -> float:
     """What the criterion minimises, under the best rule for these rows. A guarantee's margin is left out."""
-    task = read_task(criterion, rows, y, scores, sample_weight=weights)
+    task = read_task(criterion, rows, y, scores, sample_weight=weights, groups=False)
     task = replace(task, goal=replace(task.goal, confidence=None))
     with held_warnings():
         class_risk = fit_task(task, scores, "none", lambda cases: []).summary.class_risk or {}

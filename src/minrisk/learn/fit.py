@@ -8,7 +8,9 @@ import numpy as np
 
 from minrisk.assess.accumulator import Accumulator
 from minrisk.assess.fingerprint import fingerprint_of
+from minrisk.assess.maturity import Immature
 from minrisk.assess.quota_checks import PooledFolds
+from minrisk.assess.remembered import fitted_roles
 from minrisk.assess.summarise import summarise
 from minrisk.basics.errors import InputError, held_warnings, warn
 from minrisk.basics.parallel import one_blas_thread
@@ -23,6 +25,7 @@ from minrisk.evidence.scores import Scores
 from minrisk.explain.boundaries import with_boundaries
 from minrisk.explain.importance import feature_importance
 from minrisk.learn.assemble import problem_summary
+from minrisk.learn.dependence import across_keys, for_new_keys, with_dependence_found
 from minrisk.learn.fold_agreement import warn_if_unlike_measured
 from minrisk.learn.guarantee import with_guarantee
 from minrisk.learn.holdout import is_by_class
@@ -31,6 +34,7 @@ from minrisk.learn.pitfalls import check_leaks
 from minrisk.learn.procedures import FittedRule, across_splits, without_labels
 from minrisk.learn.promise_backtest import backtested, refuse_if_broken
 from minrisk.learn.reference import reference_of
+from minrisk.learn.refit import fairly_compared
 from minrisk.learn.sequential.given import Test
 from minrisk.limits.limit import Limit
 from minrisk.policy.policy import Policy
@@ -99,8 +103,9 @@ def fit(
         The seed of every random choice.
     counts : array or str, optional
         How many independent cases each line stands for.
-    groups : array or str, optional
+    groups : array, str or False, optional
         Which rows belong together, such as those of one patient. No split parts them, and intervals resample them.
+        By default, copies and a repeated key are found from the values. False says that the rows are independent.
     time : array or str, optional
         Each row's date, timestamp or period number. Each period is then decided by a fit to the past.
     delay : str or number, optional
@@ -183,20 +188,25 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
     A caller that fits the model behind `Scores` itself passes as `held` the `certifying_split` that it kept to.
     """
     goal, notes = task.goal, list[str]()
+    immature = Immature.among(task.lines, task.skipped, task.roles)
+    task = replace(task, cases=task.cases.before(immature.start), skipped=task.skipped.before(immature.start))
     with held_warnings() as warnings, progress("Finding the policy", None):
         warn_of_idle_actions(goal, task.cases.losses, None if task.novel is None else task.novel[0])
         if task.cases.labels is None:
             found = without_labels(task, model, calibrate)
         else:
-            task, notes = check_leaks(task, model)
+            task, notes = with_dependence_found(task, model)
+            notes += check_leaks(task, model)
             if task.tests is not None:
                 from minrisk.learn.sequential.fit import with_learnt_tests
 
-                found = with_learnt_tests(task, model, calibrate, splitter)
+                found = with_learnt_tests(for_new_keys(task), model, calibrate, splitter)
             elif goal.confidence is not None:
-                found = with_guarantee(task, model, calibrate, splitter, held)
+                found = with_guarantee(for_new_keys(task), model, calibrate, splitter, held)
                 if task.cases.times is not None:
                     found = backtested(found, task, model, calibrate, splitter)
+            elif task.key is not None and not isinstance(model, Scores):
+                found = across_keys(task, model, calibrate, splitter)
             else:
                 found = across_splits(task, model, calibrate, splitter(task.cases))
         goal = found.goal or goal
@@ -227,7 +237,11 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
         notes=(*summary.notes, *notes, *found.fitted.notes, *found.notes),
         **found.figures,
     )
-    summary = with_boundaries(_measured(summary, task, found), decider, task.cases.rows)
+    problem, summary = summary.replace(confidence=None), immature.described(_measured(summary, task, found))
+    summary = fairly_compared(
+        summary, task, found.batches, lambda some: _measured(problem, task, replace(found, batches=some))
+    )
+    summary = with_boundaries(_remembering(summary, task, found), decider, task.cases.rows)
     if found.fitted.scores is not None:
         summary = summary.replace(feature_importance=feature_importance(decider, task.cases, task.seed))
     for message in summary.warnings:
@@ -262,6 +276,8 @@ def _measured(summary: Summary, task: Task, found: FittedRule) -> Summary:
         refuse_if_broken(summary, task, batches)
     for batch in batches:
         accumulator.add(batch)
+    if accumulator.timeline.stretches:
+        accumulator.timeline.add_unlabelled(task.skipped, between=True)
     # Rows that were held out by class have other class shares than the whole.
     is_reweighted = found.measured_on == "held-out" and is_by_class(task)
     summary = summarise(
@@ -270,7 +286,11 @@ def _measured(summary: Summary, task: Task, found: FittedRule) -> Summary:
     summary = summary if pooled is None else pooled.described(summary)
     if task.lines.labels is None:
         return summary
-    labelled = len(task.lines) if task.lines.counts is None else round(task.lines.counts.sum())
-    summary = accumulator.unlabelled.described(summary, accumulator.totals, labelled)
-    profile = summary.profile or Profile()
-    return summary.replace(profile=profile.replace(fingerprint=fingerprint_of(found.decider, task.lines)))
+    labelled = len(task.cases) if task.lines.counts is None else task.lines.case_count
+    return accumulator.unlabelled.described(summary, accumulator.totals, labelled)
+
+
+def _remembering(summary: Summary, task: Task, found: FittedRule) -> Summary:
+    fingerprint = None if task.lines.labels is None else fingerprint_of(found.decider, task.lines)
+    roles = fitted_roles(task.roles, task.cases, task.delay)
+    return summary.replace(profile=(summary.profile or Profile()).replace(fingerprint=fingerprint, roles=roles))

@@ -52,12 +52,16 @@ class Task:
     """The columns that only the realised loss reads."""
     tests: Any
     """As the caller gave them; None if there are none."""
+    roles: Roles
+    """As the caller gave them, but for `groups` once a `key` is found."""
     target: str | None = None
     """The column of the labels, if it was named."""
     unlabelled: str = "error"
     """As the caller gave it."""
     sampled: float = 1.0
     """The share that `rows` are of a larger table."""
+    key: str | None = None
+    """The column that was found to group the rows."""
 
     def on(self, index: Ints) -> "Task":
         """The same task, on some of its cases."""
@@ -139,6 +143,7 @@ def read_task(
         tuple(name for name in inputs if name in ignored),
         tuple(name for name in rows.columns if name in hindsight - ignored),
         None if tests == {} else tests,
+        roles,
         rows.resolve(roles.y) if isinstance(roles.y, str) else None,
         roles.unlabelled,
     )

@@ -1,33 +1,29 @@
-"""What would make a fit's figures flatter it: leaks, copies, rare classes, and rows that are not independent."""
+"""What would make a fit's figures flatter it: leaks, rare classes, dates and counts that are not named as such."""
 
 import re
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from minrisk.basics.arrays import Ints
+from minrisk.assess.copies import same_rows
 from minrisk.basics.errors import warn
 from minrisk.basics.messages import option
 from minrisk.data.cases import Cases
 from minrisk.data.names import listed
-from minrisk.evidence.base import Training
 from minrisk.evidence.scores import Scores
 from minrisk.learn.association import class_counts, error_removed, glance
-from minrisk.learn.copies import copies_of, same_rows
 from minrisk.learn.inputs import Task
-from minrisk.learn.screen import holds_dates, is_repeated_key, usable_columns
+from minrisk.learn.screen import holds_dates
 from minrisk.summary.text.phrases import percent
 
 _GIVES_AWAY = 0.95
 """The share of a blind guess's errors that a column must avoid, alone, to be suspect."""
 _FEWEST_OF_A_CLASS = 10
-_MANY_COPIES = 0.15
 _BIRTH_NAME = re.compile(r"birth|born|\bdob\b", re.IGNORECASE)
 
 
-def check_leaks(task: Task, model: Any) -> tuple[Task, list[str]]:
-    """The task, with copies held together as groups, and notes. What deserves a warning gets one."""
+def check_leaks(task: Task, model: Any) -> list[str]:
+    """Notes on the task. What deserves a warning gets one."""
     cases, sample, notes = task.cases, glance(task.cases), []
     features = () if isinstance(model, Scores) else task.features
     if task.hindsight and features:
@@ -39,34 +35,13 @@ def check_leaks(task: Task, model: Any) -> tuple[Task, list[str]]:
         )
     _warn_of_leaks(task, sample, features)
     _warn_of_rare_classes(task)
-    notes += _hints_of_dependence(task, features)
+    if cases.times is None:
+        notes += _hints_of_time(task, features)
     if task.lines.counts is not None:
-        return task, notes
+        return notes
     if cases.weights is not None:
         _warn_if_weights_are_counts(cases, features or tuple(model.named_columns(cases.rows).values()))
-    assert cases.labels is not None
-    if features and cases.groups is None and cases.times is None and (copies := _copies(task)) is not None:
-        extra = len(cases) - len(np.unique(copies))
-        # A copy is no further draw, and an exact test on the distinct rows proves more than one on groups would.
-        is_certified = task.goal.confidence is not None
-        done = "Each row was used once" if is_certified else "Each row was kept in one fold with its copies"
-        words = f"{extra:,} of the {len(cases):,} rows are copies of others. {done}"
-        if extra < _MANY_COPIES * len(cases):
-            notes.append(f"{words}.")
-        else:
-            warn(
-                f"{words}, or the figures would flatter the policy. If a join or an upsampling made them, remove them. "
-                f"If they are separate cases, give each line's number of cases with {option('counts')}."
-            )
-        firsts = np.sort(np.unique(copies * cases.class_count + cases.labels, return_index=True)[1])
-        task = task.on(firsts) if is_certified else replace(task, cases=replace(cases, groups=copies))
-    return task, notes
-
-
-def _copies(task: Task) -> Ints | None:
-    """Copies may differ in a column that no model is given, such as a row's number."""
-    columns = usable_columns(task.cases.viewed_as(Training, features=task.features))
-    return copies_of(task.cases, columns) if columns else None
+    return notes
 
 
 def _warn_of_leaks(task: Task, sample: Cases, features: tuple[str, ...]) -> None:
@@ -112,30 +87,20 @@ def _warn_of_rare_classes(task: Task) -> None:
     )
 
 
-def _hints_of_dependence(task: Task, features: tuple[str, ...]) -> list[str]:
+def _hints_of_time(task: Task, features: tuple[str, ...]) -> list[str]:
     """A column that was offered as a feature gets a warning; one that the user has set aside, a note."""
-    cases, notes = task.cases, []
-    rows = task.lines.rows
+    notes, rows = [], task.lines.rows
     first = rows.block(0, min(len(rows), 20_000))
     for name in (*task.features, *task.ignored):
-        hint = None
-        if cases.groups is None and is_repeated_key(rows, name):
-            hint = (
-                f"The column {name!r} looks like a key that repeats. If rows that share it belong together, the "
-                f"figures flatter the policy: give {option('groups', name)}."
-            )
-        elif (
-            cases.times is None
-            and not _BIRTH_NAME.search(name)
-            and holds_dates(rows if name in features else first, name)
-        ):
-            hint = (
-                f"The column {name!r} holds dates. If they say when the rows happened, the figures mix the future with "
-                f"the past: give {option('time', name)} to measure each period by a fit to the ones before."
-            )
-        if hint and name in features:
+        if _BIRTH_NAME.search(name) or not holds_dates(rows if name in features else first, name):
+            continue
+        hint = (
+            f"The column {name!r} holds dates. If they say when the rows happened, the figures mix the future with "
+            f"the past: give {option('time', name)} to measure each period by a fit to the ones before."
+        )
+        if name in features:
             warn(hint)
-        elif hint:
+        else:
             notes.append(hint)
     return notes
 

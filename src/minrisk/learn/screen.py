@@ -32,6 +32,7 @@ _CONSTANT = "the same value in every row"
 _NEARLY_CONSTANT = f"one value, or none, in all but under {FEWEST_ROWS} rows, which a model would give away"
 _IDENTIFIER = "a different value in nearly every row, like an identifier"
 _KEY = f"numbers that look like keys, whose size means nothing. To use one as a category, name it in {option('text')}"
+_RUNNING = "a running number, in rows that are sorted by class"
 _DATES = "dates, which new rows will not repeat. To use a date, make a number of it, such as an age in days"
 _FREE_TEXT = "free text. To use it, give minrisk the scores of a model that reads text"
 
@@ -45,10 +46,12 @@ def screened(training: Training) -> tuple[Training, list[str]]:
     }
     if all(flaws.values()):
         # With nothing else to go on, a column that counts 1, 2, 3, … is meant as the feature.
-        counters = [name for name in flaws if flaws[name] == _IDENTIFIER and not _IDENTIFIER_NAME.fullmatch(name)]
+        counters = [
+            name for name in flaws if flaws[name] in (_IDENTIFIER, _RUNNING) and not _IDENTIFIER_NAME.fullmatch(name)
+        ]
         flaws |= {name: None for name in counters if rows.is_numeric(name)}
     notes = []
-    for flaw in (_EMPTY, _CONSTANT, _NEARLY_CONSTANT, _IDENTIFIER, _KEY, _DATES, _FREE_TEXT):
+    for flaw in (_EMPTY, _CONSTANT, _NEARLY_CONSTANT, _IDENTIFIER, _RUNNING, _KEY, _DATES, _FREE_TEXT):
         if names := [name for name in flaws if flaws[name] == flaw]:
             subject = f"column {listed(names)}: it has" if len(names) == 1 else f"columns {listed(names)}: each has"
             notes.append(f"Left out the {subject} {flaw}.")
@@ -70,8 +73,8 @@ def usable_columns(training: Training) -> tuple[str, ...]:
         return screened(training)[0].features
 
 
-def is_repeated_key(rows: Rows, name: str) -> bool:
-    return _FEWEST_KEYS <= _key_values(rows, name) < _MOSTLY * len(rows)
+def is_named_like_key(name: str) -> bool:
+    return bool(_IDENTIFIER_NAME.fullmatch(name) or _KEY_NAME.fullmatch(name))
 
 
 def holds_dates(rows: Rows, name: str) -> bool:
@@ -97,7 +100,7 @@ class _WithCodes(Subset):
 
 def _key_values(rows: Rows, name: str) -> int:
     """How many values a column has, if it is named like a key and holds whole numbers or text; else 0."""
-    if not (_IDENTIFIER_NAME.fullmatch(name) or _KEY_NAME.fullmatch(name)):
+    if not is_named_like_key(name):
         return 0
     if not rows.is_numeric(name):
         return int(np.count_nonzero(np.bincount(rows.categories(name).codes + 1)[1:]))
@@ -175,9 +178,20 @@ def _number_flaw(training: Training, name: str) -> str | None:
         return _IDENTIFIER if keys >= _MOSTLY * len(x) else _KEY
     # A numbering may skip the rows that were held out or dropped.
     could_be_numbering = len(np.unique(first)) == len(first) and np.isfinite(x).all() and (x == np.floor(x)).all()
+    if could_be_numbering and _is_running(x) and _is_sorted_by_class(training):
+        return _RUNNING
     if could_be_numbering and np.ptp(x) < _SPARSEST_NUMBERING * len(x) and len(np.unique(x)) == len(x):
         return _numbering_flaw(training, name, x)
     return None
+
+
+def _is_running(x: Floats) -> bool:
+    return bool((np.diff(x) > 0).all() or (np.diff(x) < 0).all())
+
+
+def _is_sorted_by_class(training: Training) -> bool:
+    """Rows that are sorted by a real score still mix their classes."""
+    return int(np.count_nonzero(np.diff(training.labels))) < training.class_count
 
 
 def _is_nearly_constant(x: Floats) -> bool:
@@ -201,7 +215,7 @@ def _numbering_flaw(training: Training, name: str, x: Floats) -> str | None:
         return _IDENTIFIER if (steps >= 0).all() or (steps <= 0).all() else None
     if not is_beyond_chance(class_counts(glance(training), name)):
         return _IDENTIFIER
-    if (np.diff(x) > 0).all() or (np.diff(x) < 0).all():
+    if _is_running(x):
         warn(
             f"The column {name!r} follows the order of the rows, and predicts the class. It was used. If it only "
             f"numbers rows that were sorted, the figures are far too good: leave it out with {option('ignore')}."

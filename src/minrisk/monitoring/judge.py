@@ -69,7 +69,11 @@ def judge(policy: Policy, accumulator: Accumulator) -> Monitoring:
         fitted_expected_loss=fitted_expected_loss(policy),
         fitted_risk=policy.summary.risk,
         fitted_prior=None if policy.decider.prior is None else named(policy.classes, policy.decider.prior),
-        notes=(*_estimate_notes(whole, findings), *_notes(whole, overall, findings)),
+        notes=(
+            *_estimate_notes(whole, findings),
+            *_notes(whole, overall, findings),
+            *filter(None, [timeline.passed_over]),
+        ),
         evaluation=evaluation,
     )
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from minrisk.assess.evaluate import accumulate
+from minrisk.assess.remembered import roles_of, with_remembered
 from minrisk.assess.roles import Roles
 from minrisk.assess.watch import Watch
 from minrisk.basics.errors import InputError
@@ -38,8 +39,9 @@ def monitor(
     time : array or str, optional
         Each row's date, timestamp or period number. Each period is then judged too.
     every : str, timedelta or number, optional
-        The length of a period, such as "7d" or "1mo". By default each distinct time is a period.
-    groups : array or str, optional
+        The length of a period, such as "7d" or "1mo". By default each distinct time is a period; where `time` is
+        left to the policy, which remembers that column and `groups`, it chooses the length too.
+    groups : array, str or False, optional
         Which rows belong together, such as those of one customer. A group then counts as one row's evidence.
     counts : array or str, optional
         How many independent cases each line stands for.
@@ -77,13 +79,19 @@ def monitoring_roles(policy: Policy, y: Any, time: Any, every: Any, groups: Any 
             "A policy that orders tests cannot be monitored: its own choices decide which results are missing, so its "
             "rows are unlike those that it was fitted on. Use evaluate, on labelled rows that have every test's result."
         )
-    if every is not None and time is None:
-        raise InputError(f"Periods need each row's time. Give {option('time', ...)}, or leave out {option('every')}.")
     roles = Roles(y=y, time=time, groups=groups, counts=counts, unlabelled="error" if y is None else "skip")
+    roles = with_remembered(policy, roles)
+    if every is not None and roles.time is None:
+        raise InputError(f"Periods need each row's time. Give {option('time', ...)}, or leave out {option('every')}.")
     roles.refuse_counts_under(bool(policy.decider.quotas))
     return roles
 
 
 def monitor_batches(policy: Policy, batches: Iterable[Rows], roles: Roles, every: Any) -> Monitoring:
     """`monitor`, on one batch at a time. Under a quota, each batch must hold whole periods of it."""
-    return judge(policy, accumulate(policy, batches, roles, watch=Watch(every)))
+    return judge(policy, accumulate(policy, batches, roles, watch=watch_for(policy, roles, every)))
+
+
+def watch_for(policy: Policy, roles: Roles, every: Any) -> Watch:
+    fitted = roles_of(policy).times
+    return Watch(fitted.every if every is None and fitted and "time" in roles.remembered else every)

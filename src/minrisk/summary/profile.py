@@ -1,6 +1,6 @@
 """Aggregates of the measured rows, which plots and the what-if panel work from. They hold no row."""
 
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -49,6 +49,26 @@ class Fingerprint(Record):
     columns: dict[str, bool]
     rows: int
     digest: int
+    sums: Vector | None = None
+    """Each row adds ±1 to one of these, by its hash. There are ten rows or more to a sum."""
+
+
+class FittedTimes(Record):
+    """`last` is the latest time of a labelled row, and `every` a period's length for monitoring."""
+
+    column: str
+    are_dates: bool
+    last: float
+    delay: float
+    every: str | float
+
+
+class FittedRoles(Record):
+    """The roles of the columns that a policy was fitted on. `groups` is False if the rows were declared independent."""
+
+    groups: str | Literal[False] | None = None
+    times: FittedTimes | None = None
+    unlabelled_at_random: bool = False
 
 
 class Forecast(Record):
@@ -62,6 +82,7 @@ class Forecast(Record):
 
 class Profile(Record):
     fingerprint: Fingerprint | None = None
+    roles: FittedRoles = FittedRoles()
     cells: Cells | None = None
     fine_cells: Cells | None = Field(default=None, exclude=True)
     """The same, but a cell may be one row. They serve the curves in memory, and reach no file."""

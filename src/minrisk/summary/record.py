@@ -90,6 +90,16 @@ class Period(Figures):
     prior: ByClass[float]
     action_share: ByAction[float]
     against_risk: float | None = None
+    labelled_share: float = 1.0
+
+
+class ImmaturePeriod(Figures):
+    """Too few of its rows have a label yet for any figure. `rows` are those that have one."""
+
+    start: str | int | float
+    end: str | int | float
+    rows: int
+    labelled_share: float
 
 
 class Drift(Figures):
@@ -107,6 +117,8 @@ class Comparison(Figures):
     saving: float
     saving_interval: Interval | None
     changes: ByAction[ByAction[float]]
+    rows: int | None = None
+    """If only some of the rows were compared: those that an old policy had not learnt from."""
 
 
 class Summary(Figures):
@@ -152,6 +164,7 @@ class Summary(Figures):
     rows: int | None = None
     risk: float | None = None
     risk_interval: Interval | None = None
+    known_key_risk: float | None = None
     class_risk: ByClass[float | None] | None = None
     error: float | None = None
     class_error: ByClass[float | None] | None = None
@@ -169,6 +182,7 @@ class Summary(Figures):
     most_probable_is_allowed: bool | None = None
     against: Comparison | None = None
     periods: tuple[Period, ...] = ()
+    immature_periods: tuple[ImmaturePeriod, ...] = ()
     drift: Drift | None = None
     unlabelled_rows: int | None = None
     all_rows_risk_bounds: Interval | None = None

@@ -10,7 +10,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Ints
 from minrisk.basics.errors import held_warnings
-from minrisk.data.names import Label
+from minrisk.data.names import Label, matches
 from minrisk.data.other_times import OtherTimes
 from minrisk.data.quota_periods import quota_periods
 from minrisk.data.reading import Reading
@@ -42,6 +42,7 @@ def read_whole_periods(
 
     with closing(read(description)) as rest:
         first = next(rest)
+        time = time if time is not None and matches(time, first.columns) else None
         names = [name for name in (time, *(quota.per for quota in quotas)) if name is not None]
         times = OtherTimes(map(first.resolve, names)).add(first)
         batches: Iterator[FileRows] = chain([first], rest)

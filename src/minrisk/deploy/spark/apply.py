@@ -3,12 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 from inspect import signature
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from minrisk.assess.accumulator import Accumulator
-from minrisk.assess.evaluate import accumulate, evaluate_accumulated, figures_prior
+from minrisk.assess.evaluate import accumulate, evaluate_passes, figures_prior
 from minrisk.assess.evaluate import evaluate as evaluate_in_memory
+from minrisk.assess.remembered import with_remembered
 from minrisk.assess.roles import Roles
 from minrisk.assess.watch import Watch
 from minrisk.basics.errors import InputError, held_warnings
@@ -28,7 +30,7 @@ from minrisk.deploy.spark.batches import (
 )
 from minrisk.deploy.spark.periods import by_whole_periods, other_times
 from minrisk.monitoring.judge import judge
-from minrisk.monitoring.monitor import monitoring_roles
+from minrisk.monitoring.monitor import monitoring_roles, watch_for
 from minrisk.monitoring.record import Monitoring
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.record import Summary
@@ -178,7 +180,8 @@ def evaluate(
         raise InputError("Evaluating needs labels. Give the name of their column as y.")
     signature(evaluate_in_memory).bind(policy, frame, y, **roles)
     prior = figures_prior(checked_policy(policy), reweight)
-    return evaluate_accumulated(policy, accumulated(policy, frame, Roles(y=y, **roles)), prior)
+    given = with_remembered(policy, Roles(y=y, **roles))
+    return evaluate_passes(policy, partial(accumulated, policy, frame), given, prior)
 
 
 def monitor(
@@ -188,7 +191,7 @@ def monitor(
     *,
     time: str | None = None,
     every: Any = None,
-    groups: str | None = None,
+    groups: str | Literal[False] | None = None,
     counts: str | None = None,
 ) -> Monitoring:
     """Check a policy on a Spark DataFrame, in one pass. Only sums and a bounded sample of the rows reach the driver.
@@ -222,12 +225,13 @@ def monitor(
     >>> print(mrs.monitor(policy, cases, time="date", every="7d"))  # doctest: +SKIP
     """
     roles = monitoring_roles(policy, y, time, every, groups, counts)
-    return judge(policy, accumulated(policy, frame, roles, Watch(every)))
+    return judge(policy, accumulated(policy, frame, roles, watch_for(policy, roles, every)))
 
 
 def accumulated(policy: Policy, frame: "DataFrame", roles: Roles, watch: Watch | None = None) -> Accumulator:
     """`accumulate` on each partition, merged."""
     header = header_of(frame)
+    roles = roles.present_in(header.columns)
     for_roles = [*roles.columns, *roles.optional_in(header.columns), *roles.unnamed]
     names = resolved(header, [*policy.decider.columns_in(header.columns), *for_roles])
     roles.realised_for(policy.loss)

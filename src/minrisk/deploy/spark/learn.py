@@ -9,7 +9,7 @@ import numpy as np
 
 from minrisk.assess.roles import Roles
 from minrisk.basics.arrays import Floats
-from minrisk.basics.errors import InputError
+from minrisk.basics.errors import InputError, held_warnings
 from minrisk.basics.size_limits import MAX_CLASSES
 from minrisk.criteria.base import Criterion, checked_criterion
 from minrisk.data.labels import class_index, classes_of, read_labels
@@ -25,6 +25,7 @@ from minrisk.evidence.models.gaussian.model import Gaussian
 from minrisk.evidence.models.registry import Fitter, fitter_of
 from minrisk.evidence.scores import Scores
 from minrisk.evidence.thinning import counting_rows
+from minrisk.learn.dependence import with_dependence_found
 from minrisk.learn.fit import fit as fit_in_memory
 from minrisk.learn.fit import fit_task, scores_of
 from minrisk.learn.inputs import Task, read_task
@@ -117,10 +118,10 @@ def fit(
         spec = None
     ignored = resolved(header, [id, *([ignore] if isinstance(ignore, str) else ignore)])
     inputs = scores.named_columns(header).values() if scores else (n for n in header.columns if n not in ignored)
-    if tests:
-        # A test's price or scores may be in columns that no model is given.
+    if tests or (scores and y and roles.groups is None):
+        # A test's price or scores, or a key, may be in columns that no model is given.
         nested = _nested(frame)
-        inputs = (name for name in header.columns if name not in ignored or name not in nested)
+        inputs = (name for name in header.columns if name not in nested or not (scores or name in ignored))
     loss_columns = criterion.given_loss.columns if criterion.given_loss else ()
     for_roles = [*roles.columns, *roles.optional_in(header.columns), *roles.unnamed]
     frame = _flat(frame, resolved(header, [id, *inputs, *loss_columns, *criterion.columns, *for_roles]))
@@ -142,7 +143,7 @@ def fit(
     notes = [f"The rule and the figures come from a random sample of {len(table):,} of the {rows:,} rows."]
     task, prior_given = replace(task, sampled=len(table) / rows), task.given_prior is not None
     fitter: object = model
-    if spec is not None and y is not None:
+    if spec is not None and y is not None and _is_independent(task):
         labelling, left_out = _labelling(task, y, weight)
         notes += [f"The model's statistics include the other {rows - len(table):,}.", *left_out]
         fitter = (
@@ -153,6 +154,12 @@ def fit(
     policy = fit_task(task, fitter, calibrate, splitter)
     summary = policy.summary.replace(prior_given=prior_given, notes=(*notes, *policy.summary.notes))
     return replace(policy, summary=summary)
+
+
+def _is_independent(task: Task) -> bool:
+    """If not, the rows outside the sample would give a model the answers to those within it."""
+    with held_warnings():
+        return with_dependence_found(task, None)[0] is task
 
 
 def _mergeable(model: str | Scores | Gaussian) -> Fitter | None:

@@ -74,10 +74,14 @@ def comparison_words(summary: Summary, unit: str | None = None) -> list[str]:
     low, high = today.saving_interval or (0, 0)
     size = amount(abs(today.saving), unit)
     verb = f"saves {size}" if today.saving >= 0 else f"costs {size} more"
-    words = f"The policy {verb} per row: it {loses(summary.risk or 0, unit)}, and {TODAY} {loses(today.risk, unit)}."
+    own, subject = summary.risk or 0, "The policy"
+    if today.rows is not None:
+        own, subject = today.risk - today.saving, f"On the {today.rows:,} rows that are new to both, the policy"
+    words = f"{subject} {verb} per row: it {loses(own, unit)}, and {TODAY} {loses(today.risk, unit)}."
     if today.saving_interval is None:
+        is_by_period = summary.periods and today.rows is None
         ahead = [period for period in summary.periods if period.risk < (period.against_risk or 0)]
-        periods = f" It did better in {len(ahead)} of {len(summary.periods)} periods." if summary.periods else ""
+        periods = f" It did better in {len(ahead)} of {len(summary.periods)} periods." if is_by_period else ""
         words += f"{periods} No saving is proven for the rows to come."
     elif low > 0:
         words += f" The saving is more than chance (95% interval {span((low, high), unit)})."

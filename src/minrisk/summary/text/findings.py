@@ -205,6 +205,13 @@ def period_table(summary: Summary) -> Table | None:
         header.append("today's loss")
     if summary.positive is not None:
         header.append(f"share of {class_words(summary.positive, summary.target)}")
+    for late in summary.immature_periods:
+        rows.append([period_words(late), f"{late.rows:,}", "too early", *[""] * (len(header) - 3)])
+    shares = [period.labelled_share for period in summary.periods]
+    shares += [late.labelled_share for late in summary.immature_periods]
+    if min(shares) < 1:
+        for row, cell in zip([header, *rows], ["labelled", *map(percent, shares)], strict=True):
+            row.insert(2, cell)
     return Table("By period", header, rows)
 
 

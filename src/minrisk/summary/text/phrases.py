@@ -12,7 +12,7 @@ import numpy as np
 from minrisk.data.names import Label
 
 if TYPE_CHECKING:
-    from minrisk.summary.record import Interval, Period, Summary
+    from minrisk.summary.record import ImmaturePeriod, Interval, Period, Summary
 
 _MOST_NAMED = 4
 
@@ -76,7 +76,7 @@ def span(interval: Interval, unit: str | None = None) -> str:
     return f"{amount(interval[0], unit)} to {amount(interval[1], unit)}"
 
 
-def period_words(period: Period, gap: str = " ") -> str:
+def period_words(period: Period | ImmaturePeriod, gap: str = " ") -> str:
     """Dates without their clock times, where the period is longer than a day or two."""
     start, end = str(period.start), str(period.end)
     if isinstance(period.start, str) and np.datetime64(end) - np.datetime64(start) > np.timedelta64(2, "D"):

@@ -1,0 +1,72 @@
+"""The roles that a policy was fitted with. They apply wherever their columns are present, and never cause a refusal."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from minrisk.assess.roles import Roles
+from minrisk.assess.timeline import MOST_PERIODS, Timeline
+from minrisk.basics.errors import InputError
+from minrisk.data.cases import Cases
+from minrisk.data.dates import DAY, MONTH
+from minrisk.data.rows import Rows
+from minrisk.data.times import Times, read_times
+from minrisk.policy.policy import Policy
+from minrisk.summary.profile import FittedRoles, FittedTimes
+
+_SPANS = {"1min": 60, "1h": 3_600, "1d": DAY, "7d": 7 * DAY, "1mo": MONTH, "3mo": 3 * MONTH, "1y": 12 * MONTH}
+_MOST_FITTED_PERIODS = 40
+
+
+def fitted_roles(roles: Roles, cases: Cases, delay: float) -> FittedRoles:
+    times = None
+    if isinstance(roles.time, str) and cases.times is not None:
+        are_dates, last = cases.times.are_dates, float(cases.times.values.max())
+        times = FittedTimes(column=roles.time, are_dates=are_dates, last=last, delay=delay, every=_every(cases.times))
+    groups: Any = roles.groups if isinstance(roles.groups, str) or roles.groups is False else None
+    return FittedRoles(groups=groups, times=times, unlabelled_at_random=roles.unlabelled == "random")
+
+
+def _every(times: Times) -> str | float:
+    """The shortest round period that cuts these times into few, and is no finer than they are."""
+    distinct = np.unique(times.values)
+    least = max(np.ptp(distinct) / _MOST_FITTED_PERIODS, 0.9 * np.diff(distinct).min() if len(distinct) > 1 else 1)
+    if times.are_dates:
+        return next((name for name, span in _SPANS.items() if span >= least), "1y")
+    return next(span for step in (1, 2, 5, 10) if (span := step * 10.0 ** np.floor(np.log10(least))) >= least)
+
+
+def roles_of(policy: Policy) -> FittedRoles:
+    return FittedRoles() if policy.summary.profile is None else policy.summary.profile.roles
+
+
+def with_remembered(policy: Policy, roles: Roles) -> Roles:
+    """The caller's roles, and the policy's where the caller gave none."""
+    fitted, added = roles_of(policy), dict[str, Any]()
+    if roles.groups is None and fitted.groups is not None:
+        added["groups"] = fitted.groups
+    if roles.time is None and (times := fitted.times) is not None:
+        added["time"] = times.column
+        if times.delay:
+            added["delay"] = f"{times.delay:.0f}s" if times.are_dates else times.delay
+    if roles.skips and fitted.unlabelled_at_random:
+        added["unlabelled"] = "random"
+    return replace(roles, **added, remembered=(*roles.remembered, *added))
+
+
+def usable_in(policy: Policy, roles: Roles, rows: Rows, timeline: Timeline) -> Roles:
+    """Less the remembered roles whose columns are absent. A remembered time that cannot be used is passed over."""
+    roles = roles.present_in(rows.columns)
+    if "time" not in roles.remembered or roles.time is None or (fitted := roles_of(policy).times) is None:
+        return roles
+    try:
+        times = read_times(rows, roles.time)
+        if times.are_dates != fitted.are_dates or not timeline.has_room_for(times):
+            raise InputError(f"Its times are unlike the fitted ones, or fill over {MOST_PERIODS:,} periods.")
+    except InputError as error:
+        timeline.passed_over = (
+            f"The column {roles.time!r} was passed over, so there are no periods. {error.message.marked}"
+        )
+        return replace(roles, time=None, delay=None)
+    return roles
