@@ -15,7 +15,7 @@ from benchmarks.harness import duration
 from minrisk.data.frames import as_rows
 from minrisk.evidence.models.trees.dump import from_lightgbm
 from minrisk.evidence.models.trees.tree import Feature
-from minrisk.explain.importance import feature_importance
+from minrisk.explain.importance import with_importance
 
 TREES = [(2, 4, 100, 20_000), (2, 12, 200, 4000), (2, 32, 200, 1000), (5, 16, 40, 2000)]
 """Classes, leaves, rounds, and the rows to explain."""
@@ -63,12 +63,12 @@ def share_of_fit(model, rows):
     spent = []
 
     def measured(*arguments):
-        sizes, seconds = timed(feature_importance, *arguments)
+        sizes, seconds = timed(with_importance, *arguments)
         spent.append(seconds)
         return sizes
 
     X, y = table(rows, 2)
-    with patch.object(import_module("minrisk.learn.fit"), "feature_importance", measured):
+    with patch.object(import_module("minrisk.learn.fit"), "with_importance", measured):
         _, whole = timed(mr.fit, mr.MinError(), X, y, model=model)
     print(f"| {model} | {rows:,} | {duration(whole)} | {spent[0] / (whole - spent[0]):.1%} |", flush=True)
 

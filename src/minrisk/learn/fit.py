@@ -23,13 +23,14 @@ from minrisk.evidence.calibration.select import FLAT
 from minrisk.evidence.models.gaussian.model import Gaussian
 from minrisk.evidence.scores import Scores
 from minrisk.explain.boundaries import with_boundaries
-from minrisk.explain.importance import feature_importance
+from minrisk.explain.importance import with_importance
 from minrisk.learn.assemble import problem_summary
 from minrisk.learn.dependence import across_keys, for_new_keys, with_dependence_found
 from minrisk.learn.fold_agreement import warn_if_unlike_measured
 from minrisk.learn.guarantee import with_guarantee
 from minrisk.learn.holdout import is_by_class
 from minrisk.learn.inputs import Task, read_task
+from minrisk.learn.outline import with_outline
 from minrisk.learn.pitfalls import check_leaks
 from minrisk.learn.procedures import FittedRule, across_splits, without_labels
 from minrisk.learn.promise_backtest import backtested, refuse_if_broken
@@ -243,7 +244,8 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
     )
     summary = with_boundaries(_remembering(summary, task, found), decider, task.cases.rows)
     if found.fitted.scores is not None:
-        summary = summary.replace(feature_importance=feature_importance(decider, task.cases, task.seed))
+        summary = with_importance(summary, decider, task.cases, task.seed)
+    summary = with_outline(summary, decider, task.cases, task.seed)
     for message in summary.warnings:
         warn(message)
     return Policy(replace(decider, reference=reference_of(decider, task.cases, summary, task.seed)), summary)

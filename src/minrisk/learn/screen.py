@@ -62,7 +62,7 @@ def screened(training: Training) -> tuple[Training, list[str]]:
             f"In {listed(pooled)}, many rows have a category of under {FEWEST_ROWS} rows. Those count as one category, "
             "so that the policy holds none of their names."
         )
-    if codes := [name for name in features if rows.is_numeric(name) and _key_values(rows, name) > 2]:
+    if codes := [name for name in features if holds_codes(rows, name)]:
         notes.append(f"The numbers in {listed(codes)} look like codes, and were used as categories.")
         training = replace(training, rows=_WithCodes(rows, codes))
     return (replace(training, features=features) if notes else training), notes
@@ -75,6 +75,10 @@ def usable_columns(training: Training) -> tuple[str, ...]:
 
 def is_named_like_key(name: str) -> bool:
     return bool(_IDENTIFIER_NAME.fullmatch(name) or _KEY_NAME.fullmatch(name))
+
+
+def holds_codes(rows: Rows, name: str) -> bool:
+    return rows.is_numeric(name) and _key_values(rows, name) > 2
 
 
 def holds_dates(rows: Rows, name: str) -> bool:

@@ -155,10 +155,15 @@ class Summary(Figures):
 
     rule: tuple[str, ...] = ()
     regions: tuple[str, ...] = ()
+    outline: tuple[str, ...] = ()
+    """A few plain conditions that come close to the rule, and are not the rule."""
+    outline_agreement: Annotated[float, Field(ge=0, le=1)] | None = None
     model: str | None = None
     calibration: str | None = None
     candidates: tuple[Candidate, ...] = ()
     feature_importance: dict[str, Annotated[float, Field(ge=0)]] | None = None
+    feature_direction: dict[str, str] | None = None
+    """Which way each main feature pushes, as in "towards decline when high; towards approve when low"."""
 
     measured_on: MeasuredOn | None = None
     rows: int | None = None

@@ -133,6 +133,20 @@ def rule_in_features(summary: Summary) -> list[str]:
     return lines
 
 
+def outline_words(summary: Summary) -> list[str]:
+    """A heading that keeps the outline apart from the rule, and then its lines. A short rule needs no outline."""
+    if summary.outline_agreement is None or summary.outline == summary.rule:
+        return []
+    what = "first step" if summary.tests else "action"
+    quotas = ", before any quota" if any(check.is_quota for check in summary.limit_checks) else ""
+    agreement = f"it gives the policy's {what} on {percent(summary.outline_agreement)} of held-out rows{quotas}"
+    return [f"In outline (not the rule: {agreement})", *summary.outline]
+
+
+def direction_words(summary: Summary) -> list[str]:
+    return [f"{name} pushes {words}" for name, words in (summary.feature_direction or {}).items()]
+
+
 def theory_words(summary: Summary) -> list[str]:
     """What only known distributions can tell."""
     figures = [

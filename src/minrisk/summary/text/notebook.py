@@ -21,6 +21,8 @@ def summary_html(summary: Summary) -> str:
         f"<p><strong>{escape(findings.title(summary))}</strong> {escape(findings.subtitle(summary))}</p>",
         _items(comparison_words(summary)),
         _items([*summary.rule, *findings.rule_in_features(summary)]),
+        _items(findings.outline_words(summary)),
+        _items(findings.direction_words(summary)),
         _items([f"Warning: {warning}" for warning in summary.warnings]),
         _table(findings.risk_table(summary)),
         _table(findings.period_table(summary)),

@@ -14,10 +14,13 @@ if TYPE_CHECKING:
 
 def summary_text(summary: Summary, *, warnings: bool = True) -> str:
     """The rule, what it costs, what it does to each class, and what it promises."""
+    outline, directions = findings.outline_words(summary), findings.direction_words(summary)
     sections = [
         [findings.title(summary) + (f" ({details})" if (details := findings.subtitle(summary)) else "")],
         ["Against the rule in use today", *wrapped(comparison_words(summary))] if summary.against else [],
         ["Rule", *wrapped([*summary.rule, *findings.rule_in_features(summary)])],
+        [*outline[:1], *wrapped(outline[1:])],
+        ["Main features", *wrapped(directions)] if directions else [],
         table_lines(findings.risk_table(summary), words_last=True),
         table_lines(findings.period_table(summary)),
         table_lines(findings.sequential_table(summary)),

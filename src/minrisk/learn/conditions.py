@@ -1,0 +1,115 @@
+"""The plain conditions that a short tree may use: round cuts in numbers, and sets of categories."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from minrisk.basics.arrays import Bools, Floats
+from minrisk.basics.privacy import FEWEST_ROWS
+from minrisk.data.names import category_text
+from minrisk.data.rows import Rows
+from minrisk.decision.decider import Decider
+from minrisk.evidence.models.forks import Fork, reach
+from minrisk.evidence.models.trees.tree import Feature
+from minrisk.learn.screen import holds_codes
+from minrisk.solver.tree_search import Shape, best_trees
+
+_MOST_CATEGORIES = 30
+_STEPS = np.outer(10.0 ** -np.arange(-1, 12), [1, 0.5]).ravel()
+"""From the roundest to the finest, as multiples of a number's power of ten."""
+
+
+class Conditions:
+    """`costs`, rows × actions, say which categories belong together. `cuts` is the most that a number gets."""
+
+    def __init__(self, decider: Decider, rows: Rows, names: Sequence[str], costs: Floats, cuts: int) -> None:
+        self.features = [_feature(decider, rows, name) for name in names]
+        self.values = self.read(rows)
+        self._asked: list[dict[str, Any]] = []
+        meets, columns = [np.empty((0, len(rows)), dtype=bool)], []
+        for position, feature in enumerate(self.features):
+            x = self.values[feature.column]
+            for asked, is_met in _on_numbers(x, cuts) if feature.categories is None else _on_sets(feature, x, costs):
+                self._asked.append({"column": feature.column, **asked})
+                meets.append(is_met[None])
+                columns.append(position)
+        self._meets, self._columns = np.ascontiguousarray(np.concatenate(meets).T), np.array(columns, np.intp)
+
+    def read(self, rows: Rows) -> dict[str, Floats]:
+        # Unlike a model's feature, another model's log score may be infinite.
+        return {
+            one.column: rows.numbers(one.column) if one.categories is None else one.read(rows) for one in self.features
+        }
+
+    def best_trees(self, costs: Floats, leaves: int, beams: Sequence[int]) -> list[Fork | None]:
+        """Of at most 1, 2, … `leaves` leaves."""
+        return list(map(self._fork, best_trees(self._meets, self._columns, costs, leaves, beams)))
+
+    def _fork(self, shape: Shape) -> Fork | None:
+        return (
+            None if shape is None else Fork(**self._asked[shape[0]], yes=self._fork(shape[1]), no=self._fork(shape[2]))
+        )
+
+
+def _feature(decider: Decider, rows: Rows, name: str) -> Feature:
+    is_group = decider.grouping is not None and name in decider.grouping.values
+    is_amount = name in (*decider.evidence.required_columns, *decider.loss.columns)
+    if is_amount or (rows.is_numeric(name) and not (is_group or holds_codes(rows, name))):
+        return Feature(column=name)
+    column, counts = rows.categories(name), Counter[str]()
+    for code, count in zip(*np.unique(column.codes[column.codes >= 0], return_counts=True), strict=True):
+        counts[category_text(column.values[code])] += count
+    commonest = sorted(counts, key=lambda text: (-counts[text], text))[:_MOST_CATEGORIES]
+    return Feature(column=name, categories=sorted(one for one in commonest if counts[one] >= FEWEST_ROWS), pooled=True)
+
+
+def _on_numbers(x: Floats, most: int) -> Iterator[tuple[dict[str, Any], Bools]]:
+    """Gaps may go either way if there are enough to learn from. Otherwise they go with most of the rows."""
+    is_gap = np.isnan(x)
+    has_gaps = np.count_nonzero(is_gap) >= FEWEST_ROWS
+    if has_gaps:
+        yield {"gap": True}, is_gap
+    ascending = np.sort(x[np.isfinite(x)])
+    for cut in round_cuts(ascending, most):
+        is_below = x <= reach(cut)
+        for gap in (False, True) if has_gaps else (bool(ascending[len(ascending) // 2] <= cut),):
+            yield {"cut": cut, "gap": gap}, is_below | is_gap if gap else is_below
+
+
+def round_cuts(ascending: Floats, most: int) -> list[float]:
+    """The roundest number between each two neighbours among some quantiles, which lie closer in the tails."""
+    edges = np.unique(ascending)
+    if len(edges) > most + 1:
+        shares = (1 - np.cos(np.linspace(0, np.pi, most + 1))) / 2
+        edges = np.unique(ascending[np.rint(shares * (len(ascending) - 1)).astype(np.intp)])
+    low, high = edges[:-1, None], edges[1:, None]
+    steps = _STEPS * 10.0 ** np.floor(np.log10(np.maximum(np.abs(low), np.abs(high)).clip(1e-290, 1e290)))
+    # The allowance lets 0.3, as either precision holds it, count as a multiple of 0.1.
+    rounded = np.ceil(low / steps - 1e-6) * steps
+    roundest = (rounded < high - 1e-6 * steps).argmax(axis=1)
+    return [float(f"{cut:.14g}") + 0.0 for cut in rounded[np.arange(len(low)), roundest].tolist()]
+
+
+def _on_sets(feature: Feature, x: Floats, costs: Floats) -> Iterator[tuple[dict[str, Any], Bools]]:
+    """Each category alone, and those up to each point in the order of their costs.
+
+    Rare and unseen categories are in no set. Nor are gaps, unless there are enough to learn from.
+    """
+    others, gap = feature.category_count - 1, feature.category_count
+    codes = np.nan_to_num(x, nan=gap).astype(np.intp)
+    if np.count_nonzero(codes == gap) < FEWEST_ROWS:
+        codes[codes == gap] = others
+    counts = np.bincount(codes, minlength=gap + 1)
+    seen = np.flatnonzero(counts)
+    means = ((codes == seen[:, None]) @ costs) / counts[seen, None]
+    means -= means.mean(axis=1, keepdims=True)
+    order = seen[np.argsort(means[:, means.var(axis=0).argmax()], kind="stable")].tolist()
+    sets = [[code] for code in order if code != others]
+    for point in range(1, len(order)):
+        # The set names the side without the other categories or, if there are none, the side with fewer rows.
+        sets.append(min(order[:point], order[point:], key=lambda side: (others in side, counts[side].sum())))
+    for members in dict.fromkeys(tuple(sorted(one)) for one in sets if len(seen) > 2 or one is sets[-1]):
+        is_member = np.bincount(members, minlength=gap + 1).astype(bool)
+        yield {"members": [code for code in members if code != gap], "gap": gap in members}, is_member[codes]

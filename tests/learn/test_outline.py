@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+import minrisk as mr
+from minrisk.learn.conditions import round_cuts
+from tests.learn.card import LOSS, applicants, by_hand
+
+pytestmark = pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+
+
+@pytest.fixture(scope="module")
+def policy():
+    return mr.fit(mr.MinRisk(LOSS), applicants(0), "outcome", model="naive-bayes", folds=2)
+
+
+def test_the_outline_agrees_on_new_rows_about_as_often_as_it_says(policy):
+    new = applicants(1)
+    agreement = np.mean(policy.decide(new) == by_hand(policy.summary.outline, new))
+    assert 0.75 < agreement < 1
+    assert policy.summary.outline_agreement == pytest.approx(agreement, abs=0.07)
+
+
+def test_the_outline_is_not_passed_off_as_the_rule_and_names_no_rare_category(policy):
+    assert "In outline (not the rule: it gives the policy's action on" in str(policy)
+    assert "astronaut" not in policy.summary.model_dump_json()
+
+
+def test_each_main_feature_pushes_the_way_that_was_planted(policy):
+    directions = policy.summary.feature_direction
+    assert "towards decline when high" in directions["debt"]
+    assert "towards decline when low" in directions["age"]
+    assert "towards decline when cook, head or pilot" in directions["job"]
+    assert "region" not in directions
+
+
+def test_too_few_rows_to_check_an_outline_give_none():
+    rows = {"size": list(range(20)), "kind": ["small"] * 10 + ["large"] * 10}
+    summary = mr.fit(mr.MinError(), rows, "kind", model="gaussian-shared").summary
+    assert (summary.outline, summary.outline_agreement) == ((), None)
+
+
+def test_a_cut_is_the_roundest_number_that_parts_two_values():
+    assert round_cuts(np.array([-3.2, 0.27, 0.3, 0.34, 17.0, 1234.5]), 10) == [0, 0.27, 0.3, 10, 1000]
