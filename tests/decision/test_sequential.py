@@ -236,7 +236,8 @@ def test_the_report_has_the_tests_and_both_plots(with_free_look, tmp_path):
 
 def test_the_plots_show_the_policy():
     labels = {text.get_text() for text in mr.plot.tree(problems.oil(), ax=Figure().add_subplot()).texts}
-    assert labels == {"survey?", "none", "leave", "open or closed", "drill"}
+    # Raiffa's wildcatter: the survey is worth 22.5, and after "open or closed" drilling is worth 32.5 / 0.59.
+    assert labels == {"survey: -22.5", "none (41.0%)", "leave: 0", "open or closed (59.0%)", "drill: -55.1"}
     bars = mr.plot.boundaries(problems.thresholds(), ax=Figure().add_subplot()).patches
     assert [bar.get_y() for bar in bars] == pytest.approx([0, 0.084211, 0.566667, 0, 0.2], abs=1e-5)
 

@@ -8,6 +8,7 @@ from scipy.special import expit
 from scipy.stats import binom
 
 import minrisk as mr
+from tests.assess.problems import logit_policy, many_classes
 
 pytestmark = pytest.mark.filterwarnings("ignore:The probabilities promise")
 BANDS = {"pass": {"ok": 0, "bad": 10}, "flag": {"ok": 2, "bad": 0}, "review": {"ok": 0.5, "bad": 0.5}}
@@ -151,6 +152,54 @@ def test_an_amount_that_cancels_leaves_a_plain_threshold(approve_bad, decline_go
     ("decline_good", "capacity"),
     [(1, None), ("b", None), ("a + 1", None), ("1 / a", None), ("a * a", None), ("a", {"decline": 0.1})],
 )
-def test_an_amount_that_does_not_cancel_is_said_to_matter(decline_good, capacity):
-    [line] = rule_on("5 * a", decline_good, capacity=capacity)[0].summary.rule
-    assert "given the row's a" in line
+@pytest.mark.filterwarnings("ignore:.decline. takes")
+def test_an_amount_that_does_not_cancel_has_its_cut_offs_at_round_amounts(decline_good, capacity):
+    policy, rows = rule_on("5 * a", decline_good, capacity=capacity)
+    *lines, last = policy.summary.rule
+    assert last.startswith("other values of a")
+    assert [amounts["a"] for amounts in policy.summary.amounts] == [0.1, 5, 900]
+    for amounts in policy.summary.amounts:
+        values = " and ".join(f"{value:g}" for value in amounts.values())
+        [line] = [line for line in lines if values in re.split(" is | are | or ", line.partition(":")[0])]
+        alike = {"s": rows["s"]} | {name: np.full(100, value) for name, value in amounts.items()}
+        words = line.partition(": ")[2].replace("the log-odds of bad", "np.log(s / (1 - s))").split(", ")
+        assert [follow(words, value) for value in rows["s"].tolist()] == list(policy.decide(alike))
+
+
+def test_a_priced_reject_among_many_classes_is_a_confidence_threshold():
+    logits, labels = many_classes(2_000, 4)
+    policy = logit_policy(mr.MinError(limits=["P(error | not reject) <= 5%"], confidence=None), logits, labels)
+    [line] = policy.summary.rule
+    assert line.startswith("choose the most probable class, but reject when its probability is below ")
+    confidence, cut = policy.posterior(logits).max(axis=1), float(line.split()[-1])
+    assert ((policy.decide(logits) == "reject") == (confidence < cut))[abs(confidence - cut) > 1e-4].all()
+
+
+def test_above_its_cut_off_a_class_gets_its_action_whatever_the_others_are():
+    random = np.random.default_rng(0)
+    table = np.vstack([random.uniform(1, 9, (3, 3)) * (1 - np.eye(3)), np.ones(3)])
+    loss = mr.Loss.from_matrix(table, rows="actions", actions=["x", "y", "z", "ask"], classes=["a", "b", "c"])
+    chances = random.dirichlet(np.full(3, 0.3), 20_000)
+    policy = mr.fit(
+        mr.MinRisk(loss), dict(zip("abc", chances.T, strict=True)), model=mr.Scores(proba={j: j for j in "abc"})
+    )
+    chosen = (chances @ table.T).argmin(axis=1)
+    for j, line in enumerate(policy.summary.rule[:3]):
+        assert float(line.split()[-1]) == pytest.approx(chances[chosen != j, j].max(), abs=0.005)
+
+
+def test_following_a_learnt_protocol_gives_the_steps_of_decide():
+    random = np.random.default_rng(0)
+    bad = random.random(1_000) < 0.3
+    rows = {name: random.normal(shift * bad) for name, shift in {"free": 0.8, "strip": 1.2, "serum": 3}.items()}
+    tests = {"quick": mr.Test(1, columns="strip"), "lab": mr.Test(6, columns="serum")}
+    loss = {"wait": {"ok": 0, "bad": 100}, "treat": {"ok": 50, "bad": 0}}
+    policy = mr.fit(mr.MinRisk(loss), rows, np.where(bad, "bad", "ok"), tests=tests, model="gaussian-shared", folds=2)
+    lines = dict(line.split(": ") for line in policy.summary.rule)
+    assert lines["prices"] == "quick 1, lab 6"
+    for stage, names in {"first": ["free"], "after quick": ["free", "strip"]}.items():
+        seen = {name: rows[name] for name in names}
+        words = f"{lines[stage]}; {lines['when no test is due']}".replace("order ", "")
+        words = words.replace(" or between", " or P(bad) is between").replace("is over", ">").replace("is below", "<")
+        followed = [follow(words.split("; "), chance) for chance in policy.posterior(seen)[:, 1].tolist()]
+        assert np.mean(policy.decide(seen) == followed) > 0.99

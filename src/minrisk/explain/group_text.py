@@ -1,37 +1,65 @@
-"""A rule that differs from group to group, in words."""
+"""A rule that differs from group to group, or with a row's amounts, in words."""
 
-from itertools import product
-from math import prod
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice, product
 
 import numpy as np
 
+from minrisk.basics.errors import InputError
 from minrisk.decision.decider import Decider
-from minrisk.explain.rule_text import with_rule_described
+from minrisk.evidence.sequential.learnt import LearntTests
+from minrisk.explain.amounts import Amounts, with_fixed_loss
+from minrisk.explain.rule_text import amount_cancels, describe, with_rule_described
+from minrisk.explain.sequential.protocol import protocol_lines
 from minrisk.summary.record import Summary
+from minrisk.summary.text.phrases import short
 
 _MOST_LISTED = 12
 
 
 def with_groups_described(summary: Summary, decider: Decider) -> Summary:
-    """Groups that have the same rule share a line."""
-    if (grouping := decider.grouping) is None:
-        return with_rule_described(summary, decider)
-    columns, seen = " and ".join(grouping.values), [grouping.seen(column) for column in grouping.values]
-    note = (
-        f"A limit per group makes the rule read {columns}, and treat rows differently by it. The law forbids that "
-        "in some uses, such as lending by sex or race."
-    )
-    summary = summary if note in summary.notes else summary.with_notes(note)
-    if len(decider.classes) > 2 or decider.loss.columns or prod(map(len, seen)) > _MOST_LISTED:
-        read = " and ".join(decider.table_columns)
-        return summary.replace(
-            rule=(f"take the action of least expected loss, adjusted to keep the limits, given the row's {read}",)
+    if (grouping := decider.grouping) is not None:
+        note = (
+            f"A limit per group makes the rule read {' and '.join(grouping.values)}, and treat rows differently by it. "
+            "The law forbids that in some uses, such as lending by sex or race."
         )
-    places: dict[str, list[str]] = {}
-    for groups in product(*seen):
-        words = ", ".join(with_rule_described(summary, decider.within(np.array(groups))).rule)
-        places.setdefault(words, []).append(" and ".join(str(grouping.names[group][1]) for group in groups))
-    verb = "is" if len(seen) == 1 else "are"
-    return summary.replace(
-        rule=tuple(f"where {columns} {verb} {' or '.join(where)}: {words}" for words, where in places.items())
-    )
+        summary = summary if note in summary.notes else summary.with_notes(note)
+    is_alike = grouping is None and (not decider.loss.columns or amount_cancels(decider))
+    summary = with_rule_described(summary, decider) if is_alike else summary.replace(rule=_by_place(summary, decider))
+    if isinstance(decider.evidence, LearntTests):
+        typical = summary.amounts[len(summary.amounts) // 2 :][:1]
+        for place, fixed in islice(_places(decider, typical), 1):
+            return summary.replace(rule=protocol_lines(fixed, typical[0] if typical else {}, place, summary.rule))
+    return summary
+
+
+def _by_place(summary: Summary, decider: Decider) -> tuple[str, ...]:
+    """Groups that have the same rule share a line."""
+    amounts = summary.amounts if decider.loss.columns else ()
+    places = list(islice(_places(decider, amounts), _MOST_LISTED + 1))
+    lines: dict[str, list[dict[str, str]]] = {}
+    for place, fixed in places[:_MOST_LISTED]:
+        lines.setdefault(", ".join(describe(fixed)), []).append(place)
+    rule = [f"where {_either(where)}: {words}" for words, where in lines.items()]
+    if decider.loss.columns or len(places) > _MOST_LISTED:
+        others = "other values of" if rule else "the values of"
+        rule.append(f"{others} {' and '.join(decider.table_columns)} have cut-offs of their own")
+    return tuple(rule)
+
+
+def _places(decider: Decider, amounts: tuple[Amounts, ...]) -> Iterator[tuple[dict[str, str], Decider]]:
+    """Each group at each of the amounts: the columns' values in words, and a decider with one table for such rows."""
+    grouping = decider.grouping
+    seen = [] if grouping is None else [grouping.seen(column) for column in grouping.values]
+    for *groups, own in product(*seen, amounts or [{}]):
+        place = {} if grouping is None else {grouping.names[g][0]: str(grouping.names[g][1]) for g in groups}
+        fixed = decider.within(np.array(groups)) if groups else decider
+        # A formula may have no value at a round amount, and a policy of an earlier release knows no amounts.
+        with suppress(InputError):
+            yield place | {name: short(value, 4) for name, value in own.items()}, with_fixed_loss(fixed, own)
+
+
+def _either(places: list[dict[str, str]]) -> str:
+    values = " or ".join(" and ".join(place.values()) for place in places)
+    return f"{' and '.join(places[0])} {'is' if len(places[0]) == 1 else 'are'} {values}"

@@ -10,12 +10,13 @@ from minrisk.evidence.scores import ScoreColumns
 from minrisk.explain.band_text import always, column_words, is_rounded, moves_scores, posterior_bands, posterior_words
 from minrisk.summary.limits import correct_mask
 from minrisk.summary.record import Summary
+from minrisk.summary.text.phrases import either
 from minrisk.theory.formula import Formula, Operation, evaluate_formula, formula_columns, formula_text
 from minrisk.theory.loss import Loss
-from minrisk.theory.loss_values import regret
 from minrisk.theory.rule import PureRule, TableRule, ThresholdRule
 
 _MOST_PARTS = 3
+_MOST_CUTS = 12
 
 
 def with_rule_described(summary: Summary, decider: Decider) -> Summary:
@@ -25,7 +26,7 @@ def with_rule_described(summary: Summary, decider: Decider) -> Summary:
     is_on_scores = isinstance(decider.evidence, ScoreColumns) and _has_bands(decider) and has_one_table
     if is_on_scores and (moves_scores(decider) or is_rounded(decider, part)):
         summary = summary.replace(regions=tuple(column_words(decider, part) or ()))
-    return summary.replace(rule=_describe(decider), likelihood_ratio_threshold=_likelihood_ratio(summary, decider))
+    return summary.replace(rule=describe(decider), likelihood_ratio_threshold=_likelihood_ratio(summary, decider))
 
 
 def likelihood_ratio_threshold(log_odds_threshold: float, prior: Floats) -> float:
@@ -46,14 +47,23 @@ def _likelihood_ratio(summary: Summary, decider: Decider) -> float | None:
     return None
 
 
-def _describe(decider: Decider) -> tuple[str, ...]:
+def amount_cancels(decider: Decider) -> bool:
+    """Whether one threshold serves any amount. What a limit charges does not grow with the amount."""
+    tables = [part for part in decider.rule.parts if isinstance(part, TableRule)]
+    is_charged = any(part.penalty.any() or part.price.any() for part in tables)
+    return len(decider.classes) == 2 and not is_charged and _without_common_factor(decider.loss) is not None
+
+
+def describe(decider: Decider) -> tuple[str, ...]:
+    """Of a rule that is the same for every row: its loss is fixed, or `amount_cancels`."""
     rule = decider.rule
     if not rule.is_random:
         lines = _describe_part(decider, rule.parts[0])
     elif len(rule.parts) <= _MOST_PARTS and _has_bands(decider):
         lines = _describe_draws(decider)
     else:
-        lines = [f"draw one of {len(rule.parts)} close rules at random; each takes the action of least adjusted loss"]
+        lines = _describe_part(decider, rule.parts[rule.shares.argmax()])
+        lines.append(f"but with probability {1 - rule.shares.max():.4g}, a row draws other cut-offs")
     if decider.belief.novelty is not None:
         action, rate = decider.loss.actions[decider.belief.novelty.action], decider.belief.novelty.rate
         lines.append(f"but {action} when the row is less likely under every class than all but {100 * rate:g}% of rows")
@@ -82,45 +92,50 @@ def _describe_part(decider: Decider, rule: PureRule) -> list[str]:
         return column_words(decider, rule) or posterior_words(decider, rule)
     if _has_bands(decider):
         return posterior_words(decider, rule)
-    # What a limit charges does not grow with the amount, which then no longer cancels.
-    is_charged = rule.penalty.any() or rule.price.any()
-    if len(decider.classes) == 2 and not is_charged and (factored := _without_common_factor(decider.loss)):
+    if decider.loss.columns and (factored := _without_common_factor(decider.loss)):
         multiples, amount = factored
         return [*posterior_words(replace(decider, loss=multiples), rule), f"the same for any {amount} above 0"]
-    return [_table_words(decider, rule)]
+    return _table_words(decider, rule.regrets(decider.loss.fixed_values).array * decider.belief.rescale)
 
 
 def _has_bands(decider: Decider) -> bool:
     return len(decider.loss.classes) == 2 and not decider.loss.columns
 
 
-def _weighting_words(rule: TableRule) -> str:
-    if rule.penalty.any():
-        return ", with an extra cost on what the limits restrict"
-    return ", counting mistakes on some classes more than on others" if np.ptp(rule.weight) > 1e-9 else ""
+def _table_words(decider: Decider, regrets: Floats) -> list[str]:
+    """More than two classes, from the regrets under W."""
+    actions, classes, own = decider.actions, decider.classes, regrets.argmin(axis=0)
+    if (is_free := ~regrets.any(axis=1)).any():
+        return [always(actions[is_free.argmax()])]
+    answers, others = regrets[own], np.setdiff1d(range(len(actions)), own)
+    rejects = regrets[others] / answers.max(initial=1e-300)
+    is_even = np.allclose(answers, answers.max() * (1 - np.eye(len(classes))), rtol=1e-9, atol=0)
+    if is_even and np.allclose(rejects, rejects[:, :1], rtol=1e-9, atol=0):
+        words = "choose the most probable class"
+        if tuple(actions[i] for i in own) != classes:
+            pairs = [f"{actions[i]} for {label}" for i, label in zip(own, classes, strict=True)]
+            words += f" ({', '.join(pairs[:_MOST_CUTS])}{', …' if len(pairs) > _MOST_CUTS else ''})"
+        if len(others) and (least := 1 - rejects.min()) > 0:
+            words += f", but {actions[others[rejects[:, 0].argmin()]]} when its probability is below {_cut(least)}"
+        return [words]
+    lines = [
+        f"{actions[i]} when P({classes[j]}) > {_sure_above(regrets, i, j)}" for j, i in enumerate(own[:_MOST_CUTS])
+    ]
+    if len(classes) > _MOST_CUTS:
+        lines.append(f"and likewise for {len(classes) - _MOST_CUTS:,} more classes")
+    in_doubt = f", which may be {either([actions[i] for i in others])}" if len(others) else ""
+    return [*lines, f"with no class that sure, the action that is cheapest over all the classes{in_doubt}"]
 
 
-def _table_words(decider: Decider, rule: TableRule) -> str:
-    loss = decider.loss
-    charges = rule.penalty + rule.price[:, None]
-    if not rule.weight.any() and (is_free := ~regret(charges).any(axis=1)).any():
-        return always(loss.actions[is_free.argmax()])
-    weighted = bool(_weighting_words(rule))
-    classes = len(loss.classes)
-    names_classes = not loss.columns and loss.actions[:classes] == loss.classes
-    if names_classes and np.array_equal(loss.matrix[:classes], 1 - np.eye(classes)):
-        extra = loss.matrix[classes:] + rule.price[classes:, None]
-        if not len(extra) and not rule.price.any():
-            return "choose the most probable class" + _weighting_words(rule)
-        if len(extra) == 1 and np.ptp(extra) == 0 and not weighted and not rule.price[:classes].any():
-            least = 1 - extra[0, 0]
-            return f"choose the most probable class, but {loss.actions[-1]} when its probability is below {least:.12g}"
-    words = "take the action of least expected loss"
-    if loss.columns:
-        words += f", given the row's {' and '.join(loss.columns)}"
-    words += _weighting_words(rule)
-    prices = [f"{price:.4g} extra for {name}" for name, price in zip(loss.actions, rule.price, strict=True) if price]
-    return words + (f", counting {' and '.join(prices)} to keep within the capacity" if prices else "")
+def _sure_above(regrets: Floats, action: int, label: int) -> str:
+    """The probability of a class above which its best action wins, however the other classes share the rest."""
+    behind, ahead = (regrets[action] - regrets).max(axis=1).clip(0), regrets[:, label]
+    cut = np.divide(behind, behind + ahead, out=np.zeros(len(behind)), where=behind > 0).max()
+    return f"{np.ceil(1e4 * cut - 1e-6) / 1e4 + 0:g}"
+
+
+def _cut(probability: float) -> str:
+    return f"{probability:.{max(4, 2 - int(np.log10(max(1 - probability, 1e-12))))}g}"
 
 
 def _without_common_factor(loss: Loss) -> tuple[Loss, str] | None:

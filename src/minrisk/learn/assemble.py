@@ -9,8 +9,10 @@ import numpy as np
 
 from minrisk.criteria.base import Criterion, names_error
 from minrisk.data.names import Label
+from minrisk.data.rows import Rows
 from minrisk.decision.belief import ClassBelief
 from minrisk.decision.decider import Decider
+from minrisk.explain.amounts import round_amounts
 from minrisk.explain.group_text import with_groups_described
 from minrisk.limits.limit import Limit
 from minrisk.solver.goal import Goal, Solution
@@ -46,6 +48,7 @@ def problem_summary(
     decider: Decider,
     prior_given: bool,
     costs: Mapping[Limit, float] | None = None,
+    rows: Rows | None = None,
 ) -> Summary:
     """The problem and its rule. `summary.figures.with_figures` adds what is measured."""
     classes, actions = decider.classes, decider.actions
@@ -72,6 +75,7 @@ def problem_summary(
         confidence=goal.confidence if any(check.promise == "certified" for check in checks) else None,
         overflow=_overflow(decider),
         prior_range={label: ends for label, ends in ranges.items() if ends != (0, 1)} or None,
+        amounts=() if rows is None else round_amounts(decider, rows),
         model=decider.evidence.title,
         calibration=decider.belief.calibration.method,
         least_favorable_prior=None if goal.prior_range is None else named(classes, solution.dual.prior),

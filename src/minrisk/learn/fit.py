@@ -228,6 +228,7 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
         decider,
         task.given_prior is not None,
         costs=costs,
+        rows=task.cases.rows,
     )
     summary = summary.replace(
         candidates=tuple(

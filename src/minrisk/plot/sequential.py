@@ -13,9 +13,10 @@ from minrisk.exact.sequential.induction import Induction
 from minrisk.exact.sequential.stages import after, available
 from minrisk.explain.sequential.bands import on_grid
 from minrisk.explain.sequential.rule_text import second_posterior, step_words
-from minrisk.explain.sequential.tree import LOOK, Node, tree_of
+from minrisk.explain.sequential.tree import LOOK, Node, rolled_back, tree_of
 from minrisk.plot.style import GREY, INK, action_colour, axes, finish, swatch, text, tint, width
 from minrisk.policy.policy import Policy, checked_policy
+from minrisk.summary.text.phrases import percent, short
 
 _MOST_NODES = 21
 _LETTERS_ACROSS = 80
@@ -23,7 +24,9 @@ _MOST_COLUMNS = 200
 
 
 def tree(policy: Policy, *, ax: Axes | None = None) -> Axes:
-    """Draw a policy that orders tests as a tree: each step, and what follows each result.
+    """Draw a policy that orders tests as a tree: each step, each result with its chance, and what follows it.
+
+    Beside each step is its rolled-back value: the loss that is expected from there on, prices included.
 
     Parameters
     ----------
@@ -52,8 +55,16 @@ def tree(policy: Policy, *, ax: Axes | None = None) -> Axes:
     assert isinstance(decider.evidence, KnownTests)
     root, ax = tree_of(induction, decider.evidence, _MOST_NODES), axes(ax)
     nodes = list(root.walk())
-    labels = {node: _label(decider, node) for _, node in nodes}
-    results = {node: text(node.when.rpartition(" = ")[2] if " = " in node.when else node.when, 24) for _, node in nodes}
+    assert decider.prior is not None
+    losses = np.vstack([decider.loss.matrix, decider.evidence.costs]) * decider.prior
+    chances = {node: float(node.masses.sum(axis=0) @ decider.prior) for _, node in nodes}
+    labels, results = {}, {root: ""}
+    for _, node in nodes:
+        value = rolled_back(node, induction, losses, policy.summary.is_plain) / chances[node]
+        labels[node] = _label(decider, node) + ("" if np.isnan(value) else f": {short(value)}")
+        for branch in node.branches:
+            result = text(branch.when.rpartition(" = ")[2], 24)
+            results[branch] = f"{result} ({percent(chances[branch] / chances[node])})"
     # Each column is as wide as its longest result and its longest step, in letters.
     starts, end = [], 0.0
     for depth in range(max(depth for depth, _ in nodes) + 1):
@@ -146,4 +157,4 @@ def _label(decider: Decider, node: Node) -> str:
     if node.step == LOOK:
         return "look at x"
     goes_on = node.step >= len(decider.actions) and not node.branches
-    return text(decider.steps[node.step], 18) + (" …" if goes_on else "?" if node.branches else "")
+    return text(decider.steps[node.step], 18) + (" …" if goes_on else "")

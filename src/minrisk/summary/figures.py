@@ -26,7 +26,7 @@ _PROBLEM = (
         "overflow",
         "prior_range",
     ),
-    *("rule", "model", "calibration", "least_favorable_prior", "gap", "determinism_cost"),
+    *("rule", "amounts", "model", "calibration", "least_favorable_prior", "gap", "determinism_cost"),
     *(
         "likelihood_ratio_threshold",
         "boundaries",

@@ -154,6 +154,8 @@ class Summary(Figures):
     prior_range: ByClass[tuple[float, float]] | None = None
 
     rule: tuple[str, ...] = ()
+    amounts: tuple[dict[str, float], ...] = ()
+    """Round values, from small to large, of the columns that the loss or a price reads. `rule` is stated at them."""
     regions: tuple[str, ...] = ()
     outline: tuple[str, ...] = ()
     """A few plain conditions that come close to the rule, and are not the rule."""

@@ -17,7 +17,12 @@ def test_the_oil_survey_is_worth_buying():
     summary = problems.oil().summary
     assert (summary.untested_risk, summary.evpi, summary.evsi["survey"], summary.risk) == near((-20, 35, 12.5, -22.5))
     assert list(summary.class_risk.values()) == near([38, -25, -170])
-    assert summary.rule == ("order survey", "│ survey = none: leave", "│ survey = open or closed: drill")
+    assert summary.rule == (
+        "order survey",
+        "│ survey = none: leave",
+        "│ survey = open or closed: drill",
+        "prices: survey 10",
+    )
     assert (summary.test_cost, summary.gap) == (near(10), 0)
 
 
@@ -25,7 +30,7 @@ def test_a_check_that_cannot_change_the_action_is_worth_exactly_nothing():
     summary = problems.checked_car().summary
     assert (summary.evpi, summary.risk) == near((60, -290))
     assert (summary.evsi, summary.fixed_tests) == ({"check": 0}, {})
-    assert summary.rule == ("always buy, with no test",)
+    assert summary.rule == ("always buy, with no test", "prices: check 50")
 
 
 def test_the_truth_about_a_used_car_is_worth_its_price():
@@ -38,7 +43,7 @@ def test_looking_further_ahead_finds_what_one_step_misses():
     assert (summary.risk, summary.untested_risk, summary.fixed_risk) == near((6.37, 10, 8.75))
     assert all(summary.evsi[test] < price for test, (price, *_) in problems.PANEL.items())
     assert summary.fixed_tests == {"A": 1, "B": 1}
-    assert summary.rule == ("order A", "│ A = 0: wait", "│ A = 1: order C", "│ │ C = 0: wait", "│ │ C = 1: treat")
+    assert summary.rule[:-1] == ("order A", "│ A = 0: wait", "│ A = 1: order C", "│ │ C = 0: wait", "│ │ C = 1: treat")
 
 
 def test_one_test_pays_between_two_thresholds():

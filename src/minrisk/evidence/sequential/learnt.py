@@ -107,9 +107,13 @@ class LearntTests(SequentialEvidence):
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*self.free_columns, *self._price_columns]))
+
+    @property
+    def free_columns(self) -> list[str]:
+        """The evidence that is seen before any test."""
         read = (name for source in (*self.models, self.free_scores) if source for name in source.columns)
-        free = (name for name in read if not self.holds_results(name))
-        return tuple(dict.fromkeys([*free, *self._price_columns]))
+        return [name for name in read if not self.holds_results(name)]
 
     @property
     def required_columns(self) -> tuple[str, ...]:

@@ -1,12 +1,16 @@
 """A policy that orders tests, in words: as a tree, or as "test while P(bad) is between…"."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.decision.decider import Decider
 from minrisk.evidence.sequential.known import KnownTests
 from minrisk.exact.sequential.induction import Induction
+from minrisk.explain.rule_text import describe
 from minrisk.explain.sequential.tree import LOOK, Node, is_whole, tree_of
+from minrisk.summary.text.phrases import short
 from minrisk.summary.text.sequential import probability
 from minrisk.theory.posterior import posterior, two_class_scores
 
@@ -14,13 +18,26 @@ Bands = tuple[Floats, Ints]
 
 MOST_NODES = 24
 _MOST_PARTS = 3
-_LOOKAHEAD = "is the action or the test of least expected loss, counting what may follow it"
-_LATER_STEPS = f"each later step {_LOOKAHEAD}"
+_LATER_STEPS = "after each result, a further test is ordered if it is expected to save more than its price"
 
 
 def rule_lines(decider: Decider, policies: list[Induction], bands: list[Bands | None]) -> tuple[str, ...]:
+    assert isinstance(decider.evidence, KnownTests)
+    return (*_drawn_lines(decider, policies, bands), price_line(decider.tests, decider.evidence.costs.tolist()))
+
+
+def price_line(tests: Sequence[str], costs: Sequence[Sequence[float | str]]) -> str:
+    """`costs` has each test's price under each class."""
+    texts = [dict.fromkeys(cost if isinstance(cost, str) else short(cost, 12) for cost in own) for own in costs]
+    prices = [" or ".join(own) + (" by class" if len(own) > 1 else "") for own in texts]
+    return "prices: " + ", ".join(f"{test} {price}" for test, price in zip(tests, prices, strict=True))
+
+
+def _drawn_lines(decider: Decider, policies: list[Induction], bands: list[Bands | None]) -> tuple[str, ...]:
     if len(policies) > _MOST_PARTS:
-        return (f"draw one of {len(policies)} close rules at random; each takes the step of least adjusted loss",)
+        likeliest, share = int(decider.rule.shares.argmax()), decider.rule.shares.max()
+        others = f"but with probability {1 - share:.4g}, a row draws other cut-offs"
+        return (*_part_lines(decider, policies[likeliest], bands[likeliest]), others)
     parts = [_part_lines(decider, policy, own) for policy, own in zip(policies, bands, strict=True)]
     if len(parts) == 1:
         return tuple(parts[0])
@@ -54,7 +71,7 @@ def _part_lines(decider: Decider, policy: Induction, bands: Bands | None) -> lis
     if bands is not None:
         return _band_lines(decider, policy.design.first, *bands)
     lines = _tree_lines(decider, tree_of(policy, decider.evidence, MOST_NODES // 2))
-    return [*lines, _LATER_STEPS] if lines else [f"each step {_LOOKAHEAD}"]
+    return [*lines, _LATER_STEPS, _ending(decider)]
 
 
 def _tree_lines(decider: Decider, root: Node) -> list[str]:
@@ -78,5 +95,11 @@ def _band_lines(decider: Decider, first: Floats, cuts: Floats, steps: Ints) -> l
         lines[step] = f"{opening} {where}"
     ordered = [lines[step] for step in sorted(lines, key=lambda step: step < len(decider.actions))]
     if first[-1] == 1:
-        return [*ordered, "after the test, take the action of least expected loss"]
-    return ordered if never_changes else ["before any test:", *(f"│ {line}" for line in ordered), _LATER_STEPS]
+        return [*ordered, _ending(decider)]
+    if never_changes:
+        return ordered
+    return ["before any test:", *(f"│ {line}" for line in ordered), _LATER_STEPS, _ending(decider)]
+
+
+def _ending(decider: Decider) -> str:
+    return f"after the last test: {'; '.join(describe(decider))}"

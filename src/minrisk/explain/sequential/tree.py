@@ -31,8 +31,8 @@ class Node:
     when: str
     step: int
     stage: Floats
-    masses: Floats | None
-    """The chance of coming here under each class; None if the node stands for many beliefs."""
+    masses: Floats
+    """For each result that leads here, the chance of it and of the way to it, under each class: results × c."""
     branches: list["Node"] = field(default_factory=list)
 
     def walk(self, depth: int = 0) -> Iterator[tuple[int, "Node"]]:
@@ -55,11 +55,11 @@ def tree_of(policy: Induction, evidence: KnownTests, most_nodes: int) -> Node:
     """Breadth first, for as long as there is room."""
     actions, first, ones = len(policy.stakes.regrets), policy.design.first, np.ones(evidence.class_count)
     step = LOOK if evidence.columns else int(policy.steps(first, relative_logs(ones[None]))[0])
-    root, room = Node("", step, first, ones), most_nodes - 1
+    root, room = Node("", step, first, ones[None]), most_nodes - 1
     waiting, outcomes = deque([root]), dict[int, _Outcomes | None]()
     while waiting:
         node = waiting.popleft()
-        if node.masses is None or 0 <= node.step < actions:
+        if len(node.masses) > 1 or 0 <= node.step < actions:
             continue
         test = None if node.step == LOOK else evidence.tests[node.step - actions]
         if node.step not in outcomes:
@@ -72,6 +72,22 @@ def tree_of(policy: Induction, evidence: KnownTests, most_nodes: int) -> Node:
             node.branches, room = branches, room - len(branches)
             waiting += branches
     return root
+
+
+def rolled_back(node: Node, policy: Induction, losses: Floats, is_plain: bool) -> float:
+    """The chance of coming to a node, times the loss and prices expected from there on; NaN if that is not known.
+
+    `losses` has a row for each action and then each test, times the priors. Where the tree is cut short, only a plain
+    policy's own values are in that loss.
+    """
+    mass, actions = node.masses.sum(axis=0), len(policy.stakes.regrets)
+    if node.branches or 0 <= node.step < actions:
+        own = 0.0 if node.step == LOOK else float(losses[node.step] @ mass)
+        return own + sum(rolled_back(branch, policy, losses, is_plain) for branch in node.branches)
+    if node.step == LOOK or not is_plain:
+        return np.nan
+    regrets = policy.regrets_of_tests(np.tile(node.stage, (len(node.masses), 1)), relative_logs(node.masses))
+    return float(node.masses.sum(axis=1) @ regrets[:, node.step - actions] + losses[:actions].min(axis=0) @ mass)
 
 
 def is_whole(root: Node, actions: int) -> bool:
@@ -113,8 +129,7 @@ def _branches(policy: Induction, name: str, outcomes: _Outcomes, stage: Floats, 
         members = [np.arange(start, stop) for start, stop in pairwise([*starts, len(steps)])]
         texts = [_stretch(name, outcomes.values[possible], own, outcomes.is_continuous) for own in members]
     return [
-        Node(text, int(steps[own[0]]), stage, masses[possible[own[0]]] if is_alone[own[0]] else None)
-        for text, own in zip(texts, members, strict=True)
+        Node(text, int(steps[own[0]]), stage, masses[possible[own]]) for text, own in zip(texts, members, strict=True)
     ]
 
 

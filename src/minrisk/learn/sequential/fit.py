@@ -33,7 +33,7 @@ from minrisk.learn.sequential.held_out import HeldOut
 from minrisk.learn.sequential.lookaheads import Prospects, fixed_set, looking_ahead, threshold_cascade
 from minrisk.learn.sequential.offers import bound_scores, learnt_tests
 from minrisk.learn.sequential.population import fitted_within
-from minrisk.learn.sequential.words import choice_note, lacking_note, rule_lines
+from minrisk.learn.sequential.words import choice_note, lacking_note
 from minrisk.solver.dual import plain_solution
 from minrisk.solver.goal import Dual, Solution
 from minrisk.summary.figures import named
@@ -136,7 +136,6 @@ def with_learnt_tests(task: Task, model: Any, calibrate: str, splitter: Splitter
     risks, untested, alone, perfect = held_out.risks(learner.sample, task.given_prior)
     notes = [*learner.notes, *lacking_note(is_complete), choice_note(risks, method)]
     figures = {
-        "rule": rule_lines(decider.tests, final.lookaheads[method].cascade),
         "untested_risk": untested,
         "evpi": untested - perfect,
         "evsi": named(decider.tests, untested - alone),

@@ -5,28 +5,9 @@ from math import isclose
 
 from minrisk.basics.arrays import Bools
 from minrisk.basics.messages import Message
-from minrisk.decision.sequential.learnt import ALWAYS, Cascade
 from minrisk.summary.text.phrases import short
 
 METHODS = ("the best fixed set", "a threshold cascade", "looking ahead")
-_ACT = "take the action of least risk."
-
-
-def rule_lines(tests: Sequence[str], cascade: Cascade | None) -> tuple[str, ...]:
-    if cascade is None:
-        return (
-            "Order the test that is expected to gain most over its price, and look again.",
-            f"When none pays, {_ACT}",
-        )
-    if not len(cascade.tests):
-        return (f"Order no test, and {_ACT}",)
-    lines = [
-        f"Order {tests[test]}."
-        if threshold == ALWAYS
-        else f"Stop if knowing the class would be worth {short(threshold, 4)} or less; otherwise order {tests[test]}."
-        for test, threshold in zip(cascade.tests, cascade.thresholds.tolist(), strict=True)
-    ]
-    return (*lines, f"At the end, {_ACT}")
 
 
 def choice_note(risks: Sequence[float], chosen: int) -> str:

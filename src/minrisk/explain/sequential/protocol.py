@@ -1,0 +1,88 @@
+"""Tests that were learnt from rows, in words: who gets which first, and what each result leads to."""
+
+from itertools import groupby
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.decision.decider import Decider
+from minrisk.decision.sequential.lookahead import Standing
+from minrisk.evidence.sequential.learnt import LearntTests
+from minrisk.explain.amounts import Amounts, row_of
+from minrisk.explain.sequential.rule_text import price_line
+from minrisk.theory.loss_values import LossValues
+from minrisk.theory.next_step import STOP, stages_of
+from minrisk.theory.rule import TableRule
+
+_MOST_STAGES = 8
+_STEP = 0.001
+
+
+def protocol_lines(
+    decider: Decider, amounts: Amounts, place: dict[str, str], ending: tuple[str, ...]
+) -> tuple[str, ...]:
+    """`decider` has the loss at the `amounts`, which `place` puts in words. `ending` is the rule for the actions."""
+    evidence, row = decider.evidence, row_of(amounts)
+    assert isinstance(evidence, LearntTests)
+    prices, is_two = LossValues(evidence.prices(row).by_row[:, :, 0]), len(decider.classes) == 2
+    belief = f"P({decider.classes[1]})" if is_two else "the top class's probability"
+    stages, lines = [tuple[int, ...]()], []
+    for done in stages:
+        if len(lines) == _MOST_STAGES:
+            lines.append("further tests follow in the same way")
+            break
+        chances, posteriors = _beliefs(decider)
+        if not done and not evidence.free_columns:
+            chances, posteriors = chances[:1], decider.belief.posterior_of(row)
+        bands = _bands(chances, _ordered(decider, done, posteriors, prices))
+        orders = [
+            f"order {decider.tests[test]}" + (f" when {belief} {where}" if where else "")
+            for test, where in bands.items()
+        ]
+        if orders:
+            opening = f"after {' and '.join(decider.tests[test] for test in done)}" if done else "first"
+            lines.append(f"{opening}: {'; '.join(orders)}")
+        stages += [then for test in bands if (then := tuple(sorted([*done, test]))) not in stages]
+    opening = "when no test is due" if lines else "order no test"
+    lines += [f"{opening}: {'; '.join(ending)}", price_line(decider.tests, [test.cost for test in evidence.tests])]
+    typical = [f"{name} is {value}" for name, value in place.items()]
+    if not is_two:
+        typical.append(f"the top class is {decider.classes[np.argmax(decider.prior)]}")
+    if typical:
+        lines.append(f"the tests' cut-offs are for a typical row, where {' and '.join(typical)}")
+    return tuple(lines)
+
+
+def _beliefs(decider: Decider) -> tuple[Floats, Floats]:
+    """From doubt to certainty of one class: the second of two, or else the commonest. The others share the rest."""
+    count = len(decider.classes)
+    chances = np.arange(_STEP / 2, 1, _STEP)
+    chances = chances if count == 2 else chances[chances > 1 / count]
+    posteriors = np.tile((1 - chances[:, None]) / (count - 1), count)
+    posteriors[:, 1 if count == 2 else np.argmax(decider.prior)] = chances
+    return chances, posteriors
+
+
+def _ordered(decider: Decider, done: tuple[int, ...], posteriors: Floats, prices: LossValues) -> Ints:
+    rule, lookahead = decider.rule.parts[0], decider.lookahead
+    assert isinstance(rule, TableRule)
+    assert lookahead is not None
+    seen = np.tile(np.isin(range(len(decider.tests)), done), (len(posteriors), 1)).astype(np.intp)
+    regrets = rule.regrets(decider.loss.fixed_values)
+    prices = prices.scaled(rule.weight) + LossValues(lookahead.surcharges[0])
+    standing = Standing(seen, stages_of(1.0 - seen, np.inf), posteriors, posteriors, regrets, prices)
+    return decider.planners[0].ordered(standing)
+
+
+def _bands(chances: Floats, ordered: Ints) -> dict[int, str]:
+    """Where each test is ordered; nothing if that is everywhere."""
+    bands: dict[int, list[str]] = {}
+    for test, run in groupby(range(len(ordered)), ordered.tolist().__getitem__):
+        places = list(run)
+        low = f"{chances[places[0]] - _STEP / 2:.3g}" if places[0] else ""
+        high = f"{chances[places[-1]] + _STEP / 2:.3g}" if places[-1] + 1 < len(ordered) else ""
+        where = (
+            f"is between {low} and {high}" if low and high else f"is over {low}" if low else high and f"is below {high}"
+        )
+        bands.setdefault(test, []).append(where)
+    return {test: " or ".join(where).replace(" or is ", " or ") for test, where in bands.items() if test != STOP}
