@@ -215,7 +215,7 @@ def period_table(summary: Summary) -> Table | None:
         if summary.positive is not None:
             row.append(percent(period.prior[summary.positive]))
         rows.append(row)
-    if summary.against is not None:
+    if summary.periods[0].against_risk is not None:
         header.append("today's loss")
     if summary.positive is not None:
         header.append(f"share of {class_words(summary.positive, summary.target)}")
