@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 
 import minrisk as mr
+from minrisk.cli.app import app
 from tests.decision.test_quotas import fitted, payments
 
 
@@ -98,3 +99,33 @@ def test_a_classifier_counts_earlier_rows_in_their_own_zone():
     classifier = mr.DecisionClassifier(criterion, model, calibrate="none").fit(rows, rows["id"] % 2)
     rejected = classifier.decide(rows, after=rows[:3].assign(action="reject")) == "reject"
     assert (rejected[:30].sum(), rejected[30:].sum()) == (2, 5)
+
+
+def test_earlier_rows_in_another_zone_are_refused_but_not_across_a_change_of_the_clocks(policy):
+    def decided(now, before):
+        after = {"created": [before], "action": ["review"]}
+        record = urgent().iloc[0].to_dict() | {"created": now}
+        return policy.decide(record, after=after, limits=["count(review) <= 1 per day(created)"]).tolist()
+
+    assert decided("2024-03-31 09:00+02:00", "2024-03-31 01:00+01:00") == ["pass"]
+    for now in ("2024-07-10 08:00+09:00", "2024-01-10 00:40+01:00"):
+        with pytest.raises(mr.InputError, match="time zones differ"):
+            decided(now, f"{now[:8]}09 23:30Z")
+
+
+def test_stamps_with_a_short_year_are_not_taken_for_seconds(policy):
+    stamps = [int(f"1807{10 + row // 24}{row % 24:02}55") for row in range(60)]
+    with pytest.raises(mr.InputError, match="could be seconds since 1970"):
+        policy.decide(urgent().assign(created=stamps))
+
+
+def test_the_command_takes_one_file_of_earlier_rows_with_one_action(policy, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    policy.save("policy.json")
+    urgent().to_csv("new.csv")
+    urgent().assign(action="pass", action_2="review").to_csv("old.csv")
+    command = ["decide", "policy.json", "new.csv", "--after", "old.csv"]
+    with pytest.raises(mr.InputError, match="'action' and 'action_2'"):
+        app(command, standalone_mode=False)
+    with pytest.raises(mr.InputError, match="--after is given more than once"):
+        app([*command, "--after", "other.csv"], standalone_mode=False)

@@ -107,7 +107,10 @@ class Bootstrap:
             self._widening = _widening(float(effective_groups(totals.sums[MASS] @ weighting.of_rows(totals))))
 
     def risk(self) -> Interval | None:
-        return self._interval(self._paid, self._taken)
+        interval = self._interval(self._paid, self._taken)
+        # Widening for groups or for a quota must not suggest a gain where no action has one.
+        has_gains = min(self._losses.min(), self._totals.sums[PAID].min()) < 0
+        return interval if interval is None or has_gains else (max(interval[0], 0.0), interval[1])
 
     def risk_variance(self) -> float:
         return float(self._average(self._paid, self._masses).var()) * self._widening**2

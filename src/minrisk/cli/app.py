@@ -14,7 +14,7 @@ from minrisk.cli.export import export
 from minrisk.cli.fit import fit
 from minrisk.cli.flags import with_families
 from minrisk.cli.monitor import monitor
-from minrisk.cli.overwriting import check_files
+from minrisk.cli.overwriting import check_files, refuse_repeated_files
 from minrisk.cli.show import show
 from minrisk.cli.solve import solve
 
@@ -34,6 +34,10 @@ class _PlainHelp:
 
 
 class _Command(_PlainHelp, TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        refuse_repeated_files(self.make_parser(ctx).parse_args(list(args))[2])
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: Any) -> Any:
         check_files(ctx)
         with on_command_line():

@@ -16,7 +16,7 @@ from minrisk.cli.decide_flags import DecideFlags
 from minrisk.data.names import Label
 from minrisk.decision.actions import action_index
 from minrisk.decision.batches import incomplete, read_rows, reading_of
-from minrisk.decision.earlier import earlier_columns, read_earlier
+from minrisk.decision.earlier import SECOND_ACTION, earlier_columns, read_earlier
 from minrisk.decision.input_check import InputCheck
 from minrisk.decision.quota import Earlier
 from minrisk.policy.policy import Policy
@@ -93,7 +93,7 @@ def _wanted(policy: Policy, id: str | None) -> Wanted:
 
 def _earlier(policy: Policy, path: Path, options: ReadOptions) -> Earlier | None:
     decider = policy.decider
-    wanted = Wanted(earlier_columns(decider), only=not decider.tests)
+    wanted = Wanted(earlier_columns(decider), optional=[SECOND_ACTION], only=not decider.tests)
     try:
         # What describes the layout of the data is no part of the file that `decide` wrote.
         return read_earlier(decider, read_whole(path, ReadOptions(decimal=options.decimal), wanted))

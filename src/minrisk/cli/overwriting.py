@@ -3,7 +3,7 @@
 import os
 import stat
 import sys
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from inspect import unwrap
 from pathlib import Path
@@ -37,6 +37,13 @@ def check_files(context: typer.Context) -> None:
         other = seen.setdefault(file.identity, file)
         if file.is_written and other is not file:
             raise InputError(f"{_named(file)} would overwrite {_named(other)}: they are one file. Write to another.")
+
+
+def refuse_repeated_files(given: Sequence[Any]) -> None:
+    """`given` has a parameter for each time that it was typed. The parser would keep the last, and drop the others."""
+    for parameter in given:
+        if parameter.metavar in _FILE_METAVARS and not parameter.multiple and given.count(parameter) > 1:
+            raise InputError(f"{parameter.opts[0]} is given more than once, and takes one file. Give just one.")
 
 
 def _files(context: typer.Context) -> Iterator[_File]:

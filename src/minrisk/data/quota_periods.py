@@ -9,7 +9,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.basics.messages import option
-from minrisk.data.dates import DAY, Dates
+from minrisk.data.dates import DAY, MONTH, Dates
 from minrisk.data.names import name_key
 from minrisk.data.periods import calendar_periods
 from minrisk.data.rows import Categories, Rows
@@ -25,6 +25,7 @@ LONG_NAMES = (*MONTHS, "monday", "tuesday", "wednesday", "thursday", "friday", "
 """Each is the same period as its first three letters."""
 _CLOCK = re.compile(r"\S[ T]+\d\d?:\d\d")
 _FRACTION = re.compile(r"\d+[.,]\d\d+[1-9]")
+_MONTHS_OF_CLOCK_CHANGES = (3, 4, 9, 10, 11)
 _SHORT_PERIODS = {"shift", "slot", "session", "minute", "second"}
 _KEYS = {"id", "key", "code", "no", "number", "account", "customer", "client", "user", "merchant", "store", "card"}
 
@@ -51,6 +52,8 @@ def counts_days(name: str) -> bool:
 def quota_periods(tables: Sequence[Rows], name: str, unit: str | None) -> list[Categories]:
     """Each table's periods. They have the same names in all the tables, and in all the batches of a file."""
     column = TimeColumn(tables, name, "a quota needs each row's period. Fill it in.", words=unit is None)
+    if len(tables) > 1 and column.choices:
+        _require_one_zone(column)
     if unit is not None:
         periods = _in_unit(column, unit)
     elif column.choices and not (column.choices[0].rank is not None and _are_keys(column)):
@@ -68,6 +71,23 @@ def quota_periods(tables: Sequence[Rows], name: str, unit: str | None) -> list[C
             own = Categories(np.where(codes < 0, len(names) + words.codes, own.codes), names + words.values)
         found.append(own)
     return found
+
+
+def _require_one_zone(column: TimeColumn) -> None:
+    """A day in Tokyo is not a day in UTC, so places that were used in one would not be found in the other."""
+    dates, (own, other) = column.choices[0], (codes[codes >= 0] for codes in column.codes)
+    if not (len(own) and len(other)) or np.isin(dates.offsets[own], dates.offsets[other]).any():
+        return
+    month = int(dates.local[own].min() // MONTH) % 12 + 1
+    has_clocks_moved = (
+        abs(dates.offsets[own[0]] - dates.offsets[other[0]]) <= 3600 and month in _MONTHS_OF_CLOCK_CHANGES
+    )
+    if not has_clocks_moved:
+        raise InputError(
+            f"Column {column.name!r} has {column.texts[own[0]]!r} in {column.tables[0].source}, but "
+            f"{column.texts[other[0]]!r} in {column.tables[1].source}. Their time zones differ, and so do their "
+            "periods. Give both in the zone that the quota is counted in."
+        )
 
 
 def _in_unit(column: TimeColumn, unit: str) -> Floats:

@@ -29,6 +29,7 @@ SECONDS = {name: seconds for names, seconds in _UNITS.items() for name in names.
 _DURATION = re.compile(r"(\d{1,12}(?:\.\d{0,12})?) *([a-z]*)")
 _YEAR_AND_MORE = re.compile(r"(?:19|20)\d\d(?:(?:[1-4]|[0-4]\d|5[0-3]|[0-3]\d\d)(?:\.0)?|[.,](?:[1-9]|1[012]))")
 """A year and its quarter, week, day or month; or a plain number."""
+_SHORT_STAMP = re.compile(r"\d?\d(?:0[1-9]|1[012])\d\d(?:[01]\d|2[0-3])[0-5]\d")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _WRITE_DATES = "Write dates as 2024-03-15"
 _OR_COUNT = "If they are plain numbers, count them from 0."
@@ -98,6 +99,12 @@ class TimeColumn:
         self.readings = readings_of(self.texts)
         self.choices = fitting(self.readings)
         """The ways to read the whole column as dates."""
+        # About one count of seconds in 200 looks like that by chance, so ten in different hours cannot.
+        if all(map(_SHORT_STAMP.fullmatch, self.texts)) and len({text[:8] for text in self.texts}) >= 10:
+            raise InputError(
+                f"In column {name!r} of {tables[0].source}, {self.texts[0]!r} could be seconds since 1970, or a date "
+                f"and time with a short year. {_WRITE_DATES}, and times as 2024-03-15 10:31."
+            )
 
     def only_choice(self) -> Dates:
         one, *others = self.choices

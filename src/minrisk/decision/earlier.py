@@ -15,7 +15,7 @@ from minrisk.decision.batches import reading_of
 from minrisk.decision.decider import Decider
 from minrisk.decision.quota import Earlier
 
-ACTION = "action"
+ACTION, SECOND_ACTION = "action", "action_2"
 
 
 def earlier_columns(decider: Decider) -> list[str]:
@@ -41,6 +41,11 @@ def read_earlier(decider: Decider, after: Any) -> Earlier | None:
         rows.source = "after="
     if absent := [name for name in needed if not matches(name, rows.columns)]:
         raise InputError(f"There is no column {listed(absent)} in {rows.source}. {wanted}.")
+    if matches(SECOND_ACTION, rows.columns):
+        raise InputError(
+            f"There are the columns {ACTION!r} and {SECOND_ACTION!r} in {rows.source}, and either could hold what the "
+            f"rows got. Keep that one alone, as {ACTION!r}."
+        )
     actions = rows.labels(ACTION)
     rows.refuse(actions.codes < 0, ACTION, "is missing. Give the action that the row got, or leave the row out.")
     took = np.zeros((len(rows), len(decider.steps)), dtype=bool)
