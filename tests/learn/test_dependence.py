@@ -98,7 +98,7 @@ def test_a_refit_is_compared_only_on_rows_that_are_new_to_both():
 
     shuffled = rows.sample(fraction=1, shuffle=True, seed=0)
     assert against(rows).against.rows == against(shuffled, time="t").against.rows == 500
-    assert "On the 500 rows that are new to both" in str(against(shuffled, time="t"))
+    assert "today's loss" not in str(against(shuffled, time="t"))
     assert against(scored(2_000, seed=1)).against.rows is None
     assert against(shuffled).against is None
     assert "may have learnt from these rows" in against(shuffled).warnings[-1]

@@ -234,7 +234,7 @@ def test_rows_that_come_in_groups_raise_no_alarm_once_the_groups_are_named():
     policy = mr.fit(mr.MinRisk(LOSS), visits(0), "y", model="logistic", groups="customer", ignore=["month"], folds=2)
     assert all(mr.monitor(policy, visits(seed), "y", groups="customer").ok for seed in range(1, 6))
     assert ("column", "debt") in serious(mr.monitor(policy, visits(1, shift=1.0), groups="customer"))
-    assert any("groups=COLUMN" in note for note in mr.monitor(policy, visits(1)).notes)
+    assert any("groups=COLUMN" in note for note in mr.monitor(policy, visits(1).drop("customer")).notes)
 
 
 def test_lines_with_vast_counts_are_judged_as_their_cases_would_be(policy):

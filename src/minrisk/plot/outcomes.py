@@ -168,7 +168,7 @@ def periods(source: Source, *, ax: Axes | None = None) -> Axes:
     ends = np.array([period.risk_interval or (np.nan, np.nan) for period in summary.periods]).T
     ax.vlines(places, *ends, color=colour, linewidth=5, alpha=0.25)
     key = ax.plot(places, [period.risk for period in summary.periods], "o-", color=colour, label="this policy")
-    if summary.against is not None:
+    if summary.periods[0].against_risk is not None:
         today = np.array([period.against_risk for period in summary.periods], dtype=float)
         key += ax.plot(places, today, "s--", color=GREY, markersize=4, label="the rule in use today")
     mark_zero(ax)

@@ -71,8 +71,8 @@ def headline(summary: Summary, unit: str | None) -> list[str]:
         return []
     if not (others := alternatives(summary)):
         return [f"The policy {loses(summary.risk, unit)} per row."]
-    other = others[0] if summary.against else min(others, key=lambda one: one.risk)
-    name = TODAY if summary.against else f"the best simple rule ({other.name})"
+    other = others[0] if others[0].name == TODAY else min(others, key=lambda one: one.risk)
+    name = TODAY if other.name == TODAY else f"the best simple rule ({other.name})"
     saving = other.risk - summary.risk
     if abs(saving) <= 1e-9 * abs(other.risk):
         return [f"The policy {'gains' if summary.risk < 0 else 'loses'} as much as {name}."]

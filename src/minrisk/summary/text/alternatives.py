@@ -26,7 +26,8 @@ class Alternative:
 def alternatives(summary: Summary) -> list[Alternative]:
     """Today's rule first. A simple rule that would break the policy's limits is no alternative."""
     found, is_unlimited = [], not summary.limit_checks
-    if (today := summary.against) is not None:
+    # A comparison on some of the rows does not belong beside the figures of all.
+    if (today := summary.against) is not None and today.rows is None:
         found.append(Alternative(TODAY, today.risk, today.saving_interval))
     if summary.fixed_tests and summary.fixed_risk is not None:
         name = f"{fixed_set_words(summary.fixed_tests)} for every row"
