@@ -25,7 +25,7 @@ def test_monitor_exits_with_4_after_its_json_and_report_which_keeps_names_as_tex
     printed, expected = json.loads(capsys.readouterr().out), mr.monitor(policy, moved, "y", time="month", every=4)
     assert [one["message"] for one in printed["findings"]] == [one.message for one in expected.findings]
     page = (tmp_path / "report.html").read_text("utf-8")
-    assert (page.count("<svg"), "&lt;b&gt;debt" in page, "<b>" in page) == (5, True, False)
+    assert (page.count("<svg"), "&lt;b&gt;debt" in page, "<b>" in page) == (4, True, False)
 
 
 @pytest.mark.parametrize("limit", [{"capacity": {"decline": 0.3}}, {"limits": ["P(bad | approve) <= 12%"]}])

@@ -68,6 +68,13 @@ class Watch:
         whole = self._by_period.rows()
         return [_fair(whole.take(rows)) for _, rows in rows_by_value(whole.strata)]
 
+    def sample_from(self, place: int) -> InputSample:
+        """Of the periods from this position on. A row is as likely to be in it, whatever the size of its period."""
+        first, *others = samples = self.samples_by_period()[place:]
+        cutoff = min((one.draws.max() for one in samples if len(one) >= _FEWEST_PER_PERIOD), default=1)
+        whole = first.followed_by(others)
+        return _fair(whole.take(_least(whole.draws, np.flatnonzero(whole.draws <= cutoff), _SAMPLED)))
+
     def _room(self, period_count: int) -> int:
         return min(max(_MOST_VALUES // self._width // period_count, _FEWEST_PER_PERIOD), _MOST_PER_PERIOD)
 

@@ -1,12 +1,13 @@
 """`minrisk monitor`."""
 
 from contextlib import closing
+from pathlib import Path
 from typing import Annotated
 
 from minrisk.cli import flags
 from minrisk.cli.flags import flag
 from minrisk.cli.log_flags import GROUP_HELP, groups_of
-from minrisk.cli.outputs import print_json, tell
+from minrisk.cli.outputs import print_json, report_names, tell
 from minrisk.cli.policy_file import loaded
 
 CHECK_FAILED = 4
@@ -21,19 +22,24 @@ def monitor(
     every: Annotated[str | None, flag("--every", "SPAN", "The length of a period, such as 7d or 1mo.")] = None,
     group: Annotated[str | None, flag("--group", "COLUMN", GROUP_HELP)] = None,
     count: Annotated[str | None, flag("--count", "COLUMN", "How many independent cases each line stands for.")] = None,
+    at_random: Annotated[bool, flag("--unlabelled-at-random", None, "Labels are missing by pure chance.")] = False,
+    ignore: Annotated[flags.Repeated, flag("--ignore", "COLUMN", "A column that is known to move.")] = None,
     prior: flags.NewPrior = None,
     report: flags.Report = None,
+    title: flags.Title = None,
+    unit: flags.Unit = None,
     json: flags.Json = False,
     *,
     reading: flags.DataFlags,
 ) -> None:
-    """Check that a policy is still right, with or without labels. Exits with 4 if not."""
-    from minrisk.monitoring.monitor import monitor_batches, monitoring_roles
+    """Check that a policy is still right, with or without labels. Exits with 4 if it is not now."""
+    from minrisk.monitoring.monitor import ignored_columns, monitor_batches, monitoring_roles
     from minrisk.tables.header import Wanted
     from minrisk.tables.whole_periods import read_whole_periods
 
     policy = loaded(policy_path, prior)
-    roles = monitoring_roles(policy, target, time, every, groups_of(group), count)
+    roles = monitoring_roles(policy, target, time, every, groups_of(group), count, "random" if at_random else "skip")
+    ignored = ignored_columns(policy, ignore)
     wanted = Wanted(
         list(dict.fromkeys([*policy.columns, *roles.columns])),
         only=True,
@@ -43,11 +49,11 @@ def monitor(
     with closing(
         read_whole_periods(data, reading.options(), wanted, policy.decider, "Monitoring", roles.time)
     ) as batches:
-        result = monitor_batches(policy, batches, roles, every)
+        result = monitor_batches(policy, batches, roles, every, ignored, title, unit)
     if report is not None:
         from minrisk.report.monitor import write_monitoring_report
 
-        write_monitoring_report(result, report)
+        write_monitoring_report(result, report, **report_names(title, unit, data), policy_name=Path(policy_path).name)
     if json:
         print_json(result.to_dict())
     else:

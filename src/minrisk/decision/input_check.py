@@ -51,6 +51,9 @@ class ColumnCheck:
         self._ends = np.array([(*column.fences, column.low) for column in self._numbers.values()]).T
         most = [(one.most_missing, one.most_strange, getattr(one, "most_lowest", 1)) for one in self.columns]
         self._allowed = np.reshape(most, (-1, 3)).T + _SIZEABLE
+        if reference := decider.reference:
+            luck = [column.luck(reference.sampled).sum() for column in self._categories]
+            self._allowed[_STRANGE, len(self._numbers) :] += luck
 
     def shares(self, rows: Rows) -> Floats:
         """Of the rows that are missing, strange and among the lowest, 3 × columns."""

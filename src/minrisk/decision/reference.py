@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.basics.record import Record, Vector, require
 from minrisk.data.rows import Rows
 from minrisk.evidence.categories import category_positions
@@ -66,8 +67,28 @@ class CategoryColumn(_Column):
         """Each row's bin; −1 if its value is missing."""
         return category_bins(rows, self.name, self.categories)
 
+    def luck(self, sampled: float) -> Floats:
+        """The most of each category's share that new rows may give to the last bin instead.
+
+        A category was named for having ten rows, so where many have about ten, it is the lucky ones that were.
+        """
+        named = self.shares[:-1]
+        luck = named * (FEWEST_ROWS / np.maximum(named * sampled, FEWEST_ROWS)) ** 2
+        return np.asarray(luck * min(1, 2 * self.shares[-1] / max(luck.sum(), 1e-12)))
+
 
 Column = Annotated[NumberColumn | CategoryColumn, Field(discriminator="kind")]
+
+
+class Swing(Record):
+    """How far the fitted periods of one length strayed from all the rows, beyond chance, in a row's deviations."""
+
+    span: float = Field(gt=0)
+    are_dates: bool
+    """If so, `span` is in seconds."""
+    columns: dict[str, float]
+    figures: dict[str, float]
+    """By the kind of finding."""
 
 
 class Reference(Record):
@@ -82,6 +103,7 @@ class Reference(Record):
     expected_loss: float | None = None
     """What the final rule does on these rows, which may be far from what the folds' rules did. Both are None where the
     summary's figures are the final rule's already, under a quota, and after a new prior."""
+    swings: tuple[Swing, ...] = ()
 
 
 def low_edge(edges: Floats) -> float:

@@ -20,12 +20,13 @@ from minrisk.decision.reference import (
     low_edge,
     number_bins,
 )
+from minrisk.learn.swings import with_swings
 from minrisk.stats.binomial import upper_bound
 from minrisk.summary.record import Summary
 
 _MOST_ROWS, _MOST_VALUES = 5_000, 250_000
 _FEWEST_PRESENT = 3 * FEWEST_ROWS
-_BINS, _MOST_CATEGORIES = 10, 200
+_BINS, _BINS_OF_THE_REST, _MOST_CATEGORIES = 10, 4, 200
 _OUTLIERS = 5
 _ALPHA = 0.001
 _LARGEST = 1e300
@@ -60,13 +61,14 @@ def reference_of(decider: Decider, cases: Cases, summary: Summary, seed: int) ->
         for name in dict.fromkeys(decider.evidence.columns + decider.loss.columns)
     ]
     size, sampled = group_size(cases.groups), sample.weights.sum() ** 2 / (sample.weights @ sample.weights)
-    return Reference(
+    reference = Reference(
         rows=len(cases),
         sampled=max(round(sampled / (1 + (size - 1) * sampled / len(cases))), 1),
         group_size=round(size, 2),
         columns=tuple(column for column in columns if column is not None),
         **_own_figures(decider, sample, summary),
     )
+    return with_swings(reference, decider, cases, seed)
 
 
 def _own_figures(decider: Decider, sample: _Sample, summary: Summary) -> dict[str, Any]:
@@ -126,9 +128,17 @@ def _categories(sample: _Sample, name: str) -> CategoryColumn | None:
 
 
 def _edges(ascending: Floats) -> Floats:
-    """Near the deciles, less those that would leave a bin with too few rows."""
+    """Near the deciles, less those that would leave a bin with too few rows.
+
+    Where most rows share one value, the deciles all fall on it, so the others get their own quartiles.
+    """
     firsts = np.arange(1, _BINS) * (len(ascending) - FEWEST_ROWS) // _BINS
-    edges = np.unique(means_of_ten(ascending, firsts))
+    edges, middle = np.unique(means_of_ten(ascending, firsts)), ascending[len(ascending) // 2]
+    if (ascending == middle).mean() > 1 - _BINS_OF_THE_REST / _BINS:
+        for rest in (ascending[ascending < middle], ascending[ascending > middle]):
+            if len(rest) >= FEWEST_ROWS:
+                firsts = np.arange(1, _BINS_OF_THE_REST) * (len(rest) - FEWEST_ROWS) // _BINS_OF_THE_REST
+                edges = np.union1d(edges, means_of_ten(rest, firsts))
     pools = pools_of_enough(np.bincount(np.searchsorted(edges, ascending), minlength=len(edges) + 1))
     return edges[np.diff(pools) > 0]
 

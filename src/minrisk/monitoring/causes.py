@@ -22,13 +22,16 @@ from minrisk.monitoring.window import SIZEABLE_SHARE, Window, is_sizeable
 from minrisk.policy.mixture_fit import misfit
 from minrisk.stats.shares import share_chance
 from minrisk.summary.figures import named
-from minrisk.summary.text.phrases import action_words, number, percent, short
+from minrisk.summary.text.phrases import action_words, amount, percent, short
 from minrisk.theory.prior import weights_for_prior
 
 _SIZEABLE_COST, _WORTH_A_NEW_PRIOR = 0.05, 0.02
 """Shares of the avoidable loss."""
 _FEWEST_CHANGED = 5
 _CLEAR_LEAD = 2.0
+_SLIGHT_MOVE = 0.05
+"""The share of the rows that would have to change bins."""
+_EMPTIED = 0.1
 _COLUMNS_ALPHA = 4
 """Columns get this many times the alpha of another kind of check, since they are many."""
 
@@ -50,13 +53,16 @@ class _Change:
 
 def causes(window: Window, actions_moved: bool) -> list[Finding]:
     reference = window.decider.reference
-    columns = {column.name: column for column in reference.columns} if reference else {}
+    columns = {one.name: one for one in reference.columns if one.name not in window.ignore} if reference else {}
     bins = {name: column.bins(window.rows) for name, column in columns.items()}
+    sampled = reference.sampled if reference else 0
+    columns = {name: _less_luck(column, bins[name], sampled) for name, column in columns.items()}
     size = group_size(window.sample.groups)
 
     def moves_under(weights: Floats) -> dict[str, Move]:
         return {
-            name: column_move(columns[name], bins[name], weights, reference.sampled, size) for name in bins if reference
+            name: column_move(columns[name], bins[name], weights, sampled, size, window.swing(name, is_column=True))
+            for name in bins
         }
 
     def moved_in(moves: dict[str, Move]) -> list[str]:
@@ -70,6 +76,7 @@ def causes(window: Window, actions_moved: bool) -> list[Finding]:
         moved = [name for name in moved if name in unforeseen]
     check = column_check(window.policy.decider)
     faults = {one.column: one for one in reversed(check.faults(check.shares(window.rows), len(window.sample) / size))}
+    faults = {name: fault for name, fault in faults.items() if name in columns}
     moved, lead = [name for name in columns if name in moved or name in faults], -np.inf
     # No mix of the classes gives a column that is at fault.
     if (moved or actions_moved) and not faults and prior is not None and fitted is not None:
@@ -81,6 +88,14 @@ def causes(window: Window, actions_moved: bool) -> list[Finding]:
         _column_finding(window, columns[name], bins[name], faults.get(name) or moves[name], explained) for name in moved
     ]
     return [*findings, _prior_finding(window, explained)] if lead > -_CLEAR_LEAD else findings
+
+
+def _less_luck(column: Column, bins: Ints, sampled: float) -> Column:
+    """With as large a share of rare values as these rows have, as far as the luck of the named ones explains it."""
+    if not isinstance(column, CategoryColumn) or not (luck := column.luck(sampled)).any():
+        return column
+    surplus = np.clip(np.mean(bins == len(column.categories)) - column.shares[-1], 0, luck.sum())
+    return column.replace(shares=column.shares + surplus * np.append(-luck / luck.sum(), 1))
 
 
 def _lead_over_one_column(moves: dict[str, Move], left: dict[str, Move]) -> float:
@@ -123,7 +138,7 @@ def _change(window: Window, decider: Decider, rows: Rows) -> _Change:
 
 
 def _column_finding(window: Window, column: Column, bins: Ints, sign: Fault | Move, explained: bool) -> Finding:
-    """A fault gets the remedy that `decide` gives for it, however little it changes."""
+    """Only a sign of a fault gets a remedy, however little it changes. Without one, a move that helps is a note."""
     values = window.sample.columns[column.name]
     how, remedy = (sign.how, sign.remedy) if isinstance(sign, Fault) else _move_words(column, bins, sign)
     try:
@@ -133,37 +148,60 @@ def _column_finding(window: Window, column: Column, bins: Ints, sign: Fault | Mo
         # Such as one of several probabilities that must sum to 1.
         message = f"Column {column.name!r} {how}. It cannot be moved back on its own, so see the actions' shares."
         return Finding(kind="column", column=column.name, matters=False, message=message)
-    remedy = f". {remedy}; if the change is real, refit on newer rows"
+    gaps = np.bincount(bins + 1, minlength=len(column.shares) + 1) / len(bins) - np.append(
+        column.missing, column.shares
+    )
+    is_slight = abs(gaps).sum() / 2 < _SLIGHT_MOVE and change.decisions < SIZEABLE_SHARE
+    matters = change.matters and not explained
+    helps = matters and not remedy and (window.has_improved or (is_slight and _lowers_the_loss(window, rows)))
+    advice = f"{remedy}; if the change is real, refit on newer rows." if remedy else None
     if explained:
-        effect = "New class shares explain that"
+        effect, advice = "New class shares explain that", None
+    elif helps:
+        effect = f"That {change.words} and lowers the loss, so nothing need be done"
     elif change.matters:
-        cost = f", and costs about {number(change.cost, 2)} per row if it is a fault" if change.cost > 0 else ""
-        effect = f"That {change.words}{cost}{remedy}"
+        cost = f", and costs about {amount(change.cost, window.unit, 2)} per row if it is a fault"
+        effect = f"That {change.words}{cost if change.cost > 0 else ''}"
+        advice = advice or f"Find out why {column.name!r} moved; if the change is real, refit on newer rows."
     elif change.decisions >= SIZEABLE_SHARE:
-        effect = f"That changes under {_FEWEST_CHANGED} decisions here"
-        effect += remedy if isinstance(sign, Fault) else ", which is too few to judge by"
+        effect = f"That changes under {_FEWEST_CHANGED} decisions here, which is too few to judge by"
     else:
         size = f"only {percent(change.decisions)} of the decisions" if change.decisions else "no action"
-        effect = f"That changes {size}{remedy if isinstance(sign, Fault) else ', so nothing need be done'}"
-    message, matters = f"Column {column.name!r} {how}. {effect}.", change.matters and not explained
-    return Finding(kind="column", column=column.name, matters=matters, message=message, **change.figures)
+        effect = f"That changes {size}{'' if remedy else ', so nothing need be done'}"
+    message, figures = f"Column {column.name!r} {how}. {effect}.", change.figures | {"helps": helps}
+    return Finding(
+        kind="column", column=column.name, matters=matters and not helps, message=message, advice=advice, **figures
+    )
 
 
-def _move_words(column: Column, bins: Ints, move: Move) -> tuple[str, str]:
-    """How it moved, and how to correct it."""
+def _lowers_the_loss(window: Window, unmoved: Rows) -> bool:
+    return bool(window.outcome(window.rows)[-1] < window.outcome(unmoved)[-1])
+
+
+def _move_words(column: Column, bins: Ints, move: Move) -> tuple[str, str | None]:
+    """How it moved; and, if that looks like a fault, how to correct it."""
     if move.missing_chance <= move.chance:
-        how = f"is missing in {percent(move.missing)} of the rows, against {percent(column.missing)} when fitted"
-        return how, "Fill it in"
+        missing = float(np.mean(bins < 0))
+        how = f"is missing in {percent(missing)} of the rows, against {percent(column.missing)} when fitted"
+        return how, "Fill it in" if missing > 2 * column.missing else None
     now, usual = np.bincount(bins[bins >= 0], minlength=len(column.shares)), column.shares / column.shares.sum()
-    now, remedy = now / now.sum(), "Correct the column"
+    now = now / max(now.sum(), 1)
     if isinstance(column, CategoryColumn):
         most = int((now - usual).argmax())
         shares = f"in {percent(now[most])} of the rows, against {percent(usual[most])} when fitted"
         if most == len(column.categories):
-            return f"holds a rare or unknown value {shares}", "Correct its spelling"
-        return f"is {column.categories[most]!r} {shares}", remedy
+            remedy = "Check its spelling" if now[most] > 2 * usual[most] else None
+            return f"holds a rare or unknown value {shares}", remedy
+        return f"is {column.categories[most]!r} {shares}", None
+    # Another unit, or a default, empties most of the bins. The largest may be a zero, which no unit moves.
+    others = np.where(np.arange(len(usual)) == usual.argmax(), 0, usual)
+    is_emptied = len(usual) > 3 and others @ (now < _EMPTIED * usual) > 0.45 * others.sum()
+    remedy = "Check its unit" if is_emptied else None
     edges, above, above_then = column.edges, 1 - np.cumsum(now)[:-1], 1 - np.cumsum(usual)[:-1]
-    if abs(move.spread) > abs(move.level) and len(edges) > 2:
+    if max(abs(move.spread), abs(move.level)) < 2 and 0 < (most := int(abs(now - usual).argmax())) < len(edges):
+        where = f"over {short(edges[most - 1])} and at most {short(edges[most])}"
+        return f"is {where} in {percent(now[most])} of the rows, against {percent(usual[most])} when fitted", remedy
+    if abs(move.spread) > abs(move.level) and len(edges) > 2 and usual.max() < 0.5:
         outer = f"{percent(now[0] + now[-1])} of its values are outside {short(edges[0])} to {short(edges[-1])}"
         how = f"is {'more' if move.spread > 0 else 'less'} spread out"
         return f"{how}: {outer}, against {percent(usual[0] + usual[-1])} when fitted", remedy
@@ -198,9 +236,9 @@ def _prior_finding(window: Window, is_clear: bool) -> Finding:
         pairs = listed([f"{label}={share:g}" for label, share in shares.items()])
         remedy = option("with_prior", shares) if len(shares) <= 4 else f"{option('with_prior')} for {pairs}"
         message += (
-            f" Keeping the old prior {change.words}, and costs about {number(change.cost, 2)} per row. Apply the new "
-            f"one with {remedy}."
+            f" Keeping the old prior {change.words}, and costs about {amount(change.cost, window.unit, 2)} per row."
         )
+        advice = f"Apply the new prior with {remedy}."
     else:
-        message += " A new prior would hardly lower the loss."
-    return Finding(kind="prior", matters=matters, message=message, **change.figures)
+        advice = "A new prior would hardly lower the loss."
+    return Finding(kind="prior", matters=matters, message=message, advice=advice, **change.figures)

@@ -16,7 +16,6 @@ class Move:
     """How a column differs from its reference. `level` and `spread` are in standard errors."""
 
     chance: float
-    missing: float
     missing_chance: float
     level: float
     spread: float
@@ -25,10 +24,22 @@ class Move:
 
 
 def column_move(
-    column: NumberColumn | CategoryColumn, bins: np.ndarray, weights: Floats, sampled: float, group_size: float = 1.0
+    column: NumberColumn | CategoryColumn,
+    bins: np.ndarray,
+    weights: Floats,
+    sampled: float,
+    group_size: float = 1.0,
+    swing: float = 0.0,
 ) -> Move:
-    """Tests of the missing share and of all the bins; and, for numbers, sharper ones of the level and the spread."""
-    mass = np.bincount(bins + 1, weights, len(column.shares) + 1)
+    """Tests of the missing share and of all the bins; and, for numbers, sharper ones of the level and the spread.
+
+    Only the part of the move that goes beyond the `swing` of the fitted periods is tested.
+    """
+    mass = np.bincount(bins + 1, weights, len(column.shares) + 1) / weights.sum()
+    if swing:
+        fitted = np.append(column.missing, column.shares)
+        distance = float((mass - fitted) ** 2 @ (1 / np.maximum(fitted, 1 / sampled))) ** 0.5
+        mass += (fitted - mass) * swing / max(distance, swing)
     rows, missing = weights.sum() ** 2 / (weights @ weights) / group_size, float(mass[0] / mass.sum())
     chances, level, spread, size = [share_chance(missing, rows, column.missing, sampled)], 0.0, 0.0, 0.0
     rows, sampled = rows * (1 - missing), sampled * (1 - column.missing)
@@ -42,7 +53,7 @@ def column_move(
             level, spread = (_contrast(scores, now - usual, pooled, variance) for scores in (ranks, ranks**2))
             chances += [2 * normal_tail(abs(level), 1), 2 * normal_tail(abs(spread), 1)]
             size = level**2
-    return Move(min(chances) * len(chances), missing, chances[0], level, spread, size)
+    return Move(min(chances) * len(chances), chances[0], level, spread, size)
 
 
 def _pearson(gaps: Floats, pooled: Floats, variance: float, rows: float) -> tuple[float, float]:

@@ -1,6 +1,7 @@
 """From a finished accumulator to the findings."""
 
 from collections.abc import Iterator
+from copy import deepcopy
 
 import numpy as np
 
@@ -8,63 +9,78 @@ from minrisk.assess.accumulator import Accumulator
 from minrisk.assess.evaluate import evaluate_accumulated
 from minrisk.assess.timeline import Stretch
 from minrisk.assess.totals import PAID
+from minrisk.assess.watch import InputSample
 from minrisk.basics.errors import InputError, held_warnings
-from minrisk.basics.messages import Message, option
+from minrisk.basics.messages import option
 from minrisk.data.times import shown_time
 from minrisk.monitoring.causes import causes
+from minrisk.monitoring.history import Judged, history
 from minrisk.monitoring.limits import checked_limits
 from minrisk.monitoring.outcomes import action_findings, loss_findings
 from minrisk.monitoring.record import Finding, LimitState, Monitoring, Span, Time
-from minrisk.monitoring.text import span_words
-from minrisk.monitoring.window import Window, fitted_action_shares, fitted_expected_loss
+from minrisk.monitoring.window import SIZEABLE_SHARE, Window, fitted_action_shares, fitted_expected_loss
 from minrisk.policy.policy import Policy
 from minrisk.summary.figures import named
 from minrisk.summary.record import Summary
 
 _ALPHA = 0.004
 """Each kind of check's chance of a false alarm, over all the periods. Five kinds and the columns' four make 3.6%."""
+_ALPHA_TO_LAST = 0.05
+"""Trouble that was proven needs less proof that it goes on."""
 _FEW_ROWS = 100
 _ALARMING_SHARE = 0.05
-_CAUSES = ("column", "prior")
 
 _Times = tuple[Time | None, Time | None]
-_Judged = tuple[Span, list[Finding]]
 
 
-def judge(policy: Policy, accumulator: Accumulator) -> Monitoring:
+def judge(
+    policy: Policy,
+    accumulator: Accumulator,
+    ignore: tuple[str, ...] = (),
+    title: str | None = None,
+    unit: str | None = None,
+) -> Monitoring:
     if not accumulator.whole.every_row.rows:
         raise InputError("There are no rows to monitor the policy on. Give at least one.")
-    assert accumulator.watch is not None
-    timeline, at_random = accumulator.timeline, accumulator.at_random
+    timeline, watch = accumulator.timeline, accumulator.watch
+    assert watch is not None
     stretches = timeline.in_order()
     alpha = _ALPHA / 2 if len(stretches) > 1 else _ALPHA
-    whole = Window(
-        policy, accumulator.whole.every_row, accumulator.totals, accumulator.watch.sample(), alpha, at_random
-    )
 
-    def span_of(first: Stretch, last: Stretch) -> _Times:
-        return shown_time(first.first, timeline.are_dates), shown_time(last.last, timeline.are_dates)
+    def window_of(rows: Stretch, sample: InputSample, alpha: float, is_period: bool = False) -> Window:
+        terms = max(rows.last - rows.first, 0), timeline.are_dates, ignore, unit, is_period
+        return Window(policy, rows.every_row, rows.totals, sample, alpha, accumulator.at_random, *terms)
 
-    periods = []
+    def times_of(rows: Stretch) -> _Times:
+        return shown_time(rows.first, timeline.are_dates), shown_time(rows.last, timeline.are_dates)
+
+    def latest(place: int) -> Judged:
+        rows = deepcopy(stretches[place])
+        for one in stretches[place + 1 :]:
+            rows.merge(one)
+        return _judged(window_of(rows, watch.sample_from(place), _ALPHA_TO_LAST), times_of(rows), None)
+
+    if stretches:
+        accumulator.whole.cover(stretches[0].first, stretches[-1].last)
+    whole, periods = window_of(accumulator.whole, watch.sample(), alpha), []
     with held_warnings():
         evaluation = evaluate_accumulated(policy, accumulator, None) if whole.labelled.rows else None
-        times = span_of(stretches[0], stretches[-1]) if stretches else (None, None)
-        overall, found = _judged(whole, times, evaluation)
+        overall, found = _judged(whole, times_of(accumulator.whole) if stretches else (None, None), evaluation)
         if len(stretches) > 1:
-            for one, sample in zip(stretches, accumulator.watch.samples_by_period(), strict=True):
-                window = Window(policy, one.every_row, one.totals, sample, alpha / len(stretches), at_random)
-                periods.append(_judged(window, span_of(one, one), None))
-    findings = _ranked(found, periods)
+            for one, sample in zip(stretches, watch.samples_by_period(), strict=True):
+                window = window_of(one, sample, alpha / len(stretches), is_period=True)
+                periods.append(_judged(window, times_of(one), None))
+        lead = history((overall, found), periods, latest, policy.summary.risk)
+    findings = lead["findings"]
     quotas = zip(policy.decider.quotas, accumulator.quota_peaks.tolist(), strict=True)
     kept = tuple(LimitState(text=quota.text, rate=peak, verdict="held", is_quota=True) for quota, peak in quotas)
-    only = (overall,) if stretches else ()
     return Monitoring(
         classes=policy.classes,
         actions=policy.actions,
-        ok=not any(finding.matters for finding in findings),
-        findings=findings,
-        overall=overall.replace(limits=overall.limits + kept),
-        periods=tuple(span for span, _ in periods) or only,
+        **lead,
+        title=title,
+        unit=unit,
+        overall=overall.replace(limits=overall.limits + kept, cost=lead["total_cost"] or 0),
         fitted_action_share=fitted_action_shares(policy),
         fitted_expected_loss=fitted_expected_loss(policy),
         fitted_risk=policy.summary.risk,
@@ -78,11 +94,15 @@ def judge(policy: Policy, accumulator: Accumulator) -> Monitoring:
     )
 
 
-def _judged(window: Window, times: _Times, evaluation: Summary | None) -> _Judged:
+def _judged(window: Window, times: _Times, evaluation: Summary | None) -> Judged:
     policy, estimate = window.policy, window.estimated_prior
     checked, of_actions = list(checked_limits(window)), list(action_findings(window))
-    findings = [*causes(window, bool(of_actions)), *of_actions, *loss_findings(window, evaluation)]
+    findings = causes(window, bool(of_actions))
+    if any(one.helps for one in findings) and not any(one.matters for one in findings):
+        of_actions = [one.replace(matters=one.matters and one.decisions >= SIZEABLE_SHARE) for one in of_actions]
+    findings += [*of_actions, *loss_findings(window, evaluation)]
     findings += [finding for _, finding in checked if finding is not None]
+    ok, calm = not any(one.matters for one in findings), "ok" if window.effective_rows >= _FEW_ROWS else "unknown"
     span = Span(
         classes=policy.classes,
         actions=policy.actions,
@@ -90,7 +110,8 @@ def _judged(window: Window, times: _Times, evaluation: Summary | None) -> _Judge
         end=times[1],
         rows=window.every_row.rows,
         labelled_rows=window.labelled.rows,
-        ok=not any(finding.matters for finding in findings),
+        ok=ok,
+        verdict=calm if ok else "not ok",
         action_share=named(policy.actions, window.action_shares),
         expected_loss=window.expected_loss,
         estimated_prior=None if estimate is None else named(policy.classes, estimate),
@@ -115,29 +136,6 @@ def _estimate_notes(window: Window, findings: tuple[Finding, ...]) -> Iterator[s
             "The estimated class shares differ from the policy's, but the columns do not prove it: where the classes "
             "overlap much, that estimate is very unsure. A few hundred labels would settle it."
         )
-
-
-def _ranked(overall: list[Finding], periods: list[_Judged]) -> tuple[Finding, ...]:
-    """One finding for each subject. Those that matter come first, causes before their symptoms, each by its effect."""
-    subjects: dict[object, list[tuple[Span | None, Finding]]] = {}
-    for span, findings in [(None, overall), *periods]:
-        for finding in findings:
-            subjects.setdefault((finding.kind, finding.column, finding.limit), []).append((span, finding))
-    findings = [_worst(seen) for seen in subjects.values()]
-    return tuple(sorted(findings, key=lambda one: (not one.matters, one.kind not in _CAUSES, -one.effect)))
-
-
-def _worst(seen: list[tuple[Span | None, Finding]]) -> Finding:
-    seen = [pair for pair in seen if pair[1].matters] or seen
-    if not (in_periods := [(span, finding) for span, finding in seen if span is not None]):
-        return seen[0][1]
-    span, worst = max(in_periods, key=lambda pair: pair[1].effect)
-    when = f"In {span_words(span)}"
-    if len(in_periods) > 1:
-        when += f", the worst of {len(in_periods)} periods that show it"
-    finding = Message(worst.message).marked
-    message = f"{when}, {finding[0].lower()}{finding[1:]}"
-    return worst.replace(message=message, periods=tuple(span.start for span, _ in in_periods))
 
 
 def _notes(whole: Window, overall: Span, findings: tuple[Finding, ...]) -> Iterator[str]:

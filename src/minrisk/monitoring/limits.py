@@ -23,10 +23,16 @@ def checked_limits(window: Window) -> Iterator[tuple[LimitState, Finding | None]
         finding = None
         if check.rate is not None and stricter.verdict == "broken":
             excess = abs(check.rate - check.limit)
-            matters = excess >= _SIZEABLE * min(check.limit, 1 - check.limit)
+            # A limit bounds the rate over all periods, and one of them may stray as the fitted ones did.
+            swing = max(window.swing("actions"), window.swing("loss")) if window.is_period else 0
+            room = min(check.limit, 1 - check.limit)
+            matters = excess >= _SIZEABLE * room + swing * abs(room * (1 - room)) ** 0.5
             message = (
                 f"The limit {limit_name(summary, check)} is broken: it is {rate_words(check)}, which chance does not "
-                f"explain. {'Refit on rows like these.' if matters else 'That is slight; refit if it grows.'}"
+                "explain."
             )
-            finding = Finding(kind="limit", limit=check.text, matters=matters, effect=excess, message=message)
+            advice = "Refit on rows like these." if matters else "That is slight; refit if it grows."
+            finding = Finding(
+                kind="limit", limit=check.text, matters=matters, effect=excess, message=message, advice=advice
+            )
         yield LimitState(text=check.text, rate=check.rate, verdict=check.verdict), finding

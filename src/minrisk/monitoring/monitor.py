@@ -1,6 +1,6 @@
 """Watching a policy on the rows that it decides."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from minrisk.assess.evaluate import accumulate
@@ -9,6 +9,7 @@ from minrisk.assess.roles import Roles
 from minrisk.assess.watch import Watch
 from minrisk.basics.errors import InputError
 from minrisk.basics.messages import option
+from minrisk.data.names import position_of
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import read_rows
 from minrisk.monitoring.judge import judge
@@ -25,6 +26,10 @@ def monitor(
     every: Any = None,
     groups: Any = None,
     counts: Any = None,
+    unlabelled: str = "skip",
+    ignore: str | Sequence[str] = (),
+    title: str | None = None,
+    unit: str | None = None,
 ) -> Monitoring:
     """Check whether a policy is still right for the rows that it now decides. Labels are optional.
 
@@ -45,11 +50,17 @@ def monitor(
         Which rows belong together, such as those of one customer. A group then counts as one row's evidence.
     counts : array or str, optional
         How many independent cases each line stands for.
+    unlabelled : "skip", "random" or "error"
+        As in `evaluate`: "random" says that labels are missing by pure chance, so the labelled rows stand for all.
+    ignore : str or list of str, optional
+        Columns that are known to move. Neither their moves nor what those do to the actions raise an alarm.
+    title, unit : str, optional
+        The heading of the result's report, and what the losses are counted in, such as "€" or "minutes".
 
     Returns
     -------
     Monitoring
-        With `ok`, `findings` (each has a `kind`, a `column` and a `message`), `periods` and `to_dict()`.
+        With `ok` (the state now), `since`, `cause`, `total_cost`, `next_step`, `findings`, `periods` and `to_dict()`.
 
     Raises
     ------
@@ -68,18 +79,24 @@ def monitor(
     >>> result.ok, result.findings[0].column
     (False, 'debt')
     """
-    roles = monitoring_roles(policy, y, time, every, groups, counts)
-    return monitor_batches(policy, [read_rows(policy.decider, X)], roles, every)
+    roles = monitoring_roles(policy, y, time, every, groups, counts, unlabelled)
+    return monitor_batches(
+        policy, [read_rows(policy.decider, X)], roles, every, ignored_columns(policy, ignore), title, unit
+    )
 
 
-def monitoring_roles(policy: Policy, y: Any, time: Any, every: Any, groups: Any = None, counts: Any = None) -> Roles:
+def monitoring_roles(
+    policy: Policy, y: Any, time: Any, every: Any, groups: Any = None, counts: Any = None, unlabelled: str = "skip"
+) -> Roles:
     """The arguments, checked before any row is read."""
     if checked_policy(policy).tests:
         raise InputError(
             "A policy that orders tests cannot be monitored: its own choices decide which results are missing, so its "
             "rows are unlike those that it was fitted on. Use evaluate, on labelled rows that have every test's result."
         )
-    roles = Roles(y=y, time=time, groups=groups, counts=counts, unlabelled="error" if y is None else "skip")
+    if y is None and unlabelled == "skip":
+        unlabelled = "error"
+    roles = Roles(y=y, time=time, groups=groups, counts=counts, unlabelled=unlabelled)
     roles = with_remembered(policy, roles)
     if every is not None and roles.time is None:
         raise InputError(f"Periods need each row's time. Give {option('time', ...)}, or leave out {option('every')}.")
@@ -87,9 +104,22 @@ def monitoring_roles(policy: Policy, y: Any, time: Any, every: Any, groups: Any 
     return roles
 
 
-def monitor_batches(policy: Policy, batches: Iterable[Rows], roles: Roles, every: Any) -> Monitoring:
+def ignored_columns(policy: Policy, ignore: str | Sequence[str] | None) -> tuple[str, ...]:
+    names = [ignore] if isinstance(ignore, str) else ignore or ()
+    return tuple(policy.columns[position_of(name, policy.columns, "column", option("ignore"))] for name in names)
+
+
+def monitor_batches(
+    policy: Policy,
+    batches: Iterable[Rows],
+    roles: Roles,
+    every: Any,
+    ignore: tuple[str, ...],
+    title: str | None,
+    unit: str | None,
+) -> Monitoring:
     """`monitor`, on one batch at a time. Under a quota, each batch must hold whole periods of it."""
-    return judge(policy, accumulate(policy, batches, roles, watch=watch_for(policy, roles, every)))
+    return judge(policy, accumulate(policy, batches, roles, watch=watch_for(policy, roles, every)), ignore, title, unit)
 
 
 def watch_for(policy: Policy, roles: Roles, every: Any) -> Watch:

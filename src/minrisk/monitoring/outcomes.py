@@ -10,15 +10,15 @@ from minrisk.assess.reliability import is_broken_promise
 from minrisk.assess.totals import EXPECTED, PAID
 from minrisk.basics.messages import option
 from minrisk.monitoring.record import Finding
-from minrisk.monitoring.window import Window, fitted_action_shares, fitted_expected_loss, is_sizeable
+from minrisk.monitoring.window import FEWEST_JUDGED, Window, fitted_action_shares, fitted_expected_loss, is_sizeable
 from minrisk.stats.shares import normal_tail, share_chance
 from minrisk.summary.record import Summary
-from minrisk.summary.text.phrases import action_words, number, percent
+from minrisk.summary.text.phrases import action_words, amount, loses, percent
 
 _SIZEABLE_RISE, _SIZEABLE_MISCALIBRATION = 0.2, 0.1
 """Shares of the avoidable loss."""
 _NEARLY_ALL = 0.98
-_FEWEST_ROWS, _FEWEST_TO_RECALIBRATE = 30, 1_000
+_FEWEST_TO_RECALIBRATE = 1_000
 
 
 def action_findings(window: Window) -> Iterator[Finding]:
@@ -26,29 +26,32 @@ def action_findings(window: Window) -> Iterator[Finding]:
         return
     now, alpha = window.action_shares, window.alpha / (len(fitted) if len(fitted) > 2 else 1)
     usual = now.clip(*np.array(list(fitted.values())).T)
+    leeway, ignored = window.swing("actions") * np.sqrt(abs(usual * (1 - usual))), window.ignored_effect[:-1]
+    allowed = now.clip(usual - leeway + np.minimum(ignored, 0), usual + leeway + np.maximum(ignored, 0))
     moved = [
         action
         for action in range(len(usual))
-        if is_sizeable(now[action], usual[action])
-        and share_chance(now[action], window.effective_rows, usual[action], window.fitted_rows) < alpha
+        if is_sizeable(now[action], allowed[action])
+        and share_chance(now[action], window.effective_rows, allowed[action], window.fitted_rows) < alpha
     ]
     if not moved:
         return
     most = max(moved, key=lambda action: (round(abs(now[action] - usual[action]), 9), now[action] > usual[action]))
     message = (
         f"The share of the rows given {action_words(window.policy.actions[most])} is {percent(now[most])}, against "
-        f"{percent(usual[most])} when fitted. Deal with any column or prior that is named; otherwise evaluate on newly "
-        "labelled rows, and refit."
+        f"{percent(usual[most])} when fitted."
     )
     decisions = float(abs(now - usual).sum()) / 2
-    yield Finding(kind="actions", matters=True, decisions=decisions, effect=decisions, message=message)
+    yield Finding(
+        kind="actions", matters=not window.has_improved, decisions=decisions, effect=decisions, message=message
+    )
 
 
 def loss_findings(window: Window, evaluation: Summary | None) -> Iterator[Finding]:
     """`evaluation` is that of these very rows, if there is one."""
-    if window.every_row.rows >= _FEWEST_ROWS:
+    if window.every_row.rows >= FEWEST_JUDGED:
         yield from _expected_loss(window)
-    if window.labelled.rows >= _FEWEST_ROWS:
+    if window.labelled.rows >= FEWEST_JUDGED:
         yield from _paid_loss(window, evaluation)
 
 
@@ -57,10 +60,11 @@ def _expected_loss(window: Window) -> Iterator[Finding]:
         return
     now, usual = window.expected_loss, fitted[1]
     spread = max(window.every_row.mean(EXPECTED_SQUARED) - now**2, 0)
-    if _has_risen(window, now - usual, spread * (1 / window.effective_rows + 1 / window.fitted_rows)):
+    leeway = window.swing("expected_loss") * spread**0.5 + max(window.ignored_effect[-1], 0)
+    if _has_risen(window, now - usual - leeway, spread * (1 / window.effective_rows + 1 / window.fitted_rows)):
         message = (
-            f"The probabilities expect a loss of {number(now)} per row, against {number(usual)} when fitted: these "
-            "rows are harder, or more is at stake. Deal with any column that is named; otherwise refit."
+            f"By its own probabilities the policy {_against(window, now, usual)} when fitted: these rows are harder, "
+            "or more is at stake."
         )
         effect = (now - usual) / window.avoidable
         yield Finding(kind="expected_loss", matters=True, cost=now - usual, effect=effect, message=message)
@@ -75,34 +79,38 @@ def _paid_loss(window: Window, evaluation: Summary | None) -> Iterator[Finding]:
     variance = spread / window.effective_labels
     if summary.risk is not None and not window.has_selected_labels:
         rise = paid - summary.risk
-        if _has_risen(window, rise, variance + spread / window.fitted_rows):
-            message = (
-                f"The real loss is {number(paid)} per row, against {number(summary.risk)} when fitted. Deal with any "
-                "column or prior that is named; otherwise refit on newer rows."
-            )
+        leeway = window.swing("loss") * spread**0.5 + max(window.ignored_effect[-1], 0)
+        if _has_risen(window, rise - leeway, variance + spread / window.fitted_rows):
+            message = f"The policy {_against(window, paid, summary.risk)} when fitted."
             yield Finding(kind="loss", matters=True, cost=rise, effect=rise / window.avoidable, message=message)
     lost = None if evaluation is None or rows < _FEWEST_TO_RECALIBRATE else evaluation.miscalibration_loss
     pays_to_recalibrate = lost is not None and lost > _SIZEABLE_MISCALIBRATION * window.avoidable
     is_broken = is_broken_promise(promised, paid, variance, window.expected_loss - window.avoidable)
-    if not pays_to_recalibrate and not (is_broken and normal_tail(abs(paid - promised), variance) < window.alpha):
+    gap = abs(paid - promised) - (leeway := window.swing("calibration") * spread**0.5)
+    if (leeway and gap <= 0) or not (pays_to_recalibrate or (is_broken and normal_tail(gap, variance) < window.alpha)):
         return
-    message = f"The probabilities promise a loss of {number(promised)} per labelled row, and it is {number(paid)}. "
+    message = f"On the labelled rows the policy {_against(window, paid, promised)} by its own probabilities."
     if shares := _other_class_shares(window):
-        message += shares
+        advice = shares
     elif pays_to_recalibrate:
-        message += (
-            f"Recalibrating would save about {number(lost or 0, 2)}: fit on these rows with "
-            f"{option('calibrate', 'affine')}."
-        )
+        saving = amount(lost or 0, window.unit, 2)
+        advice = f"Recalibrating would save about {saving}: fit on these rows with {option('calibrate', 'affine')}."
     elif paid < promised:
-        message += "They are too cautious; recalibrate at the next fit."
+        advice = "They are too cautious; recalibrate at the next fit."
     elif lost is None:
-        message += "Recalibrate or refit on newer rows."
+        advice = "Recalibrate or refit on newer rows."
     else:
-        message += "Recalibrating would save little of that, so refit on newer rows."
+        advice = "Recalibrating would save little of that, so refit on newer rows."
     cost = lost if pays_to_recalibrate and lost else max(paid - promised, 0)
-    matters = pays_to_recalibrate or paid > promised
-    yield Finding(kind="calibration", matters=matters, cost=cost, effect=cost / window.avoidable, message=message)
+    matters, effect = pays_to_recalibrate or paid > promised, cost / window.avoidable
+    yield Finding(kind="calibration", matters=matters, cost=cost, effect=effect, message=message, advice=advice)
+
+
+def _against(window: Window, now: float, usual: float) -> str:
+    other = amount(abs(usual), window.unit)
+    if (now < 0) != (usual < 0):
+        other = f"a {'gain' if usual < 0 else 'loss'} of {other}"
+    return f"{loses(now, window.unit)} per row, against {other}"
 
 
 def _other_class_shares(window: Window) -> str:

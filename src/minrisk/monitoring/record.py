@@ -20,6 +20,11 @@ class Finding(Figures):
     kind: Kind
     message: StoredMessage
     matters: bool
+    advice: StoredMessage | None = None
+    helps: bool = False
+    """Whether it is a note because it lowers the loss."""
+    current: bool = True
+    """False if the latest rows show that it has ended."""
     column: str | None = None
     limit: str | None = None
     decisions: float = 0.0
@@ -29,7 +34,7 @@ class Finding(Figures):
     effect: float = 0.0
     """What findings are ranked by: `decisions`, plus `cost` as a share of the loss that a perfect rule would avoid."""
     periods: tuple[Time, ...] = ()
-    """The starts of the periods that show it on their own. The figures are those of the worst."""
+    """The starts of the periods that show it. The figures are the latest rows', or, once it has ended, the worst's."""
 
 
 class LimitState(Figures):
@@ -51,6 +56,10 @@ class Span(Figures):
     rows: int
     labelled_rows: int
     ok: bool
+    verdict: Literal["ok", "not ok", "unknown"] = "ok"
+    """Unknown where nothing was found, but the rows are too few to tell."""
+    cost: float = 0.0
+    """What the findings that matter cost over all these rows."""
     action_share: ByAction[float]
     expected_loss: float
     estimated_prior: ByClass[float] | None
@@ -66,6 +75,15 @@ class Monitoring(Figures):
     classes: tuple[Label, ...]
     actions: tuple[Label, ...]
     ok: bool
+    """The state now. Trouble that has ended stays among the `findings`."""
+    since: Time | None = None
+    """The start of the periods that have been in this state."""
+    cause: StoredMessage | None = None
+    total_cost: float | None = None
+    """What the trouble has cost over all the rows, that which has ended included. None where it has no price."""
+    next_step: StoredMessage | None = None
+    title: str | None = None
+    unit: str | None = None
     findings: tuple[Finding, ...]
     overall: Span
     periods: tuple[Span, ...]

@@ -20,10 +20,12 @@ def _categories(column: CategoryColumn, values: np.ndarray, bins: Ints, random: 
     leaves = random.random(len(bins)) * now[bins + 1] > usual[bins + 1]
     if not (lack := np.maximum(usual - now, 0)).any():
         return values
-    rare = values[bins == len(column.categories)]
-    choices = np.array([None, *column.categories, rare[0] if len(rare) else None], dtype=object)
-    values = values.astype(object)
-    values[leaves] = random.choice(choices, int(leaves.sum()), p=lack / lack.sum())
+    rare, values = values[bins == len(column.categories)], values.astype(object)
+    places = random.choice(len(usual), int(leaves.sum()), p=lack / lack.sum())
+    arrivals = np.array([None, *column.categories, None], dtype=object)[places]
+    if len(rare):
+        arrivals = np.where(places == len(usual) - 1, random.choice(rare, len(places)), arrivals)
+    values[leaves] = arrivals
     return values
 
 

@@ -7,16 +7,17 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from minrisk.basics.messages import Message, option
+from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.limits.text import parse_limit
 from minrisk.summary.record import Interval
 from minrisk.summary.text.findings import Table
 from minrisk.summary.text.layout import printable, table_lines, wrapped
-from minrisk.summary.text.phrases import number, percent, short
+from minrisk.summary.text.phrases import amount, percent, short
 
 if TYPE_CHECKING:
     from minrisk.monitoring.record import Monitoring, Span
 
-_MOST_NAMES, _MOST_PERIODS, _MOST_FINDINGS = 6, 24, 8
+_MOST_NAMES, _MOST_PERIODS, _MOST_FINDINGS = 6, 12, 3
 _VERDICTS = {"held": "held", "unclear": "out, but within chance", "broken": "broken", "unknown": "unknown"}
 
 
@@ -28,10 +29,42 @@ def span_words(span: Span) -> str:
 
 
 def headline(result: Monitoring) -> str:
-    count, rows, periods = sum(one.matters for one in result.findings), result.overall.rows, len(result.periods)
-    verdict = f"Not OK: {count} {'finding matters' if count == 1 else 'findings matter'}"
+    rows, periods = result.overall.rows, len(result.periods)
     where = f"{rows:,} {'row' if rows == 1 else 'rows'}" + (f" over {periods} periods" if periods > 1 else "")
-    return f"{'OK: no change that matters' if result.ok else verdict} in {where}"
+    if not any(one.matters for one in result.findings):
+        return f"OK: no change that matters in {where}"
+    since = f" now, since {result.since}" if periods > 1 else ""
+    return f"{'OK' if result.ok else 'Not OK'}{since}: {where}"
+
+
+def lead(result: Monitoring) -> list[tuple[str, str]]:
+    """What an owner asks after whether it is all right, with the answers."""
+    lines, troubled = [("Cause", result.cause)], [span for span in result.periods if not span.ok]
+    if result.ok and (past := next((one for one in result.findings if one.matters), None)):
+        when = (
+            f"Not OK in {len(troubled)} of the periods, from {troubled[0].start} to {troubled[-1].end}. "
+            if troubled
+            else ""
+        )
+        lines = [("Earlier", f"{when}{past.message}")]
+    if result.total_cost:
+        is_real = any(one.kind == "loss" and one.matters for one in result.findings)
+        basis = "" if is_real else ", by the policy's own probabilities"
+        lines.append(("Cost", f"About {amount(float(f'{result.total_cost:.2g}'), result.unit, 2)} in all{basis}."))
+    if any(words for _, words in lines):
+        lines.append(("To do", result.next_step or "Nothing: the latest rows no longer show it."))
+    return [(question, words) for question, words in lines if words]
+
+
+def other_findings(result: Monitoring, *, current: bool) -> list[str]:
+    """Those that matter, after the one that leads."""
+    return [one.message for one in result.findings[1:] if one.matters and one.current == current]
+
+
+def money(result: Monitoring) -> tuple[str, int]:
+    """What to call the figures, and the sign that makes them so: a loss below 0 is a gain."""
+    usual = result.fitted_expected_loss[0] if result.fitted_expected_loss else result.overall.expected_loss
+    return ("gain", -1) if usual < 0 else ("loss", 1)
 
 
 def overall_table(result: Monitoring) -> Table:
@@ -42,9 +75,12 @@ def overall_table(result: Monitoring) -> Table:
         for action in result.actions
         if action in actions
     ]
-    rows.append(["expected loss per row", number(now.expected_loss), _range(number, result.fitted_expected_loss)])
+    (noun, sign), words = money(result), partial(_loss, result)
+    rows.append(
+        [f"expected {noun} per row", words(now.expected_loss), _range(words, result.fitted_expected_loss, sign)]
+    )
     if now.risk is not None:
-        rows.append(["real loss per row", number(now.risk), _loss(result.fitted_risk)])
+        rows.append([f"real {noun} per row", words(now.risk), words(result.fitted_risk)])
     if (estimate := now.estimated_prior) and prior:
         labels = sorted(result.classes, key=lambda label: -estimate[label])[:_MOST_NAMES]
         rows += [
@@ -52,7 +88,7 @@ def overall_table(result: Monitoring) -> Table:
             for label in result.classes
             if label in labels
         ]
-    return Table("All the rows", ["", "now", "when fitted"], rows)
+    return Table("All the rows", ["", "these rows", "when fitted"], rows)
 
 
 def limit_table(result: Monitoring) -> Table | None:
@@ -70,30 +106,28 @@ def period_table(result: Monitoring, most: int | None = None) -> Table | None:
         return None
     actions = result.actions if len(result.actions) <= _MOST_NAMES else ()
     has_labels, shown = result.overall.risk is not None, result.periods[-most:] if most else result.periods
-    header = ["", "rows", *map(str, actions), "expected loss", *(["real loss"] if has_labels else []), ""]
-    rows = [
-        [
-            span_words(span),
-            f"{span.rows:,}",
-            *(percent(span.action_share[action]) for action in actions),
-            number(span.expected_loss),
-            *([_loss(span.risk)] if has_labels else []),
-            "ok" if span.ok else "not ok",
-        ]
-        for span in shown
-    ]
+    noun, rows = money(result)[0], []
+    header = ["", "state", "rows", *map(str, actions), f"expected {noun}", *([f"real {noun}"] if has_labels else [])]
+    for span in shown:
+        figures = [*(percent(span.action_share[action]) for action in actions), _loss(result, span.expected_loss)]
+        if has_labels:
+            figures.append(_loss(result, span.risk if span.labelled_rows >= FEWEST_ROWS else None))
+        figures = figures if span.rows >= FEWEST_ROWS else [""] * len(figures)
+        rows.append([span_words(span), span.verdict, f"{span.rows:,}", *figures])
     return Table("By period" if len(shown) == len(result.periods) else f"The last {most} periods", header, rows)
 
 
 def monitoring_text(result: Monitoring) -> str:
-    serious = [f"{rank}. {one.message}" for rank, one in enumerate(result.findings, start=1) if one.matters]
     slight = [one.message for one in result.findings if not one.matters]
+    others = [f"Also: {words}" for words in other_findings(result, current=True)]
+    others += [f"Ended: {words}" for words in other_findings(result, current=False)]
     sections = [
-        [headline(result)],
-        wrapped(_first(serious)),
+        [*filter(None, [result.title]), headline(result)],
+        wrapped([f"{question}: {words}" for question, words in lead(result)]),
         table_lines(overall_table(result)),
         table_lines(limit_table(result), words_last=True),
-        table_lines(period_table(result, _MOST_PERIODS), words_last=True),
+        table_lines(period_table(result, _MOST_PERIODS)),
+        wrapped(_first(others), indent=""),
         wrapped([f"Note: {note}" for note in (*_first(slight), *result.notes)], indent=""),
     ]
     return "\n\n".join("\n".join(map(printable, lines)) for lines in sections if lines)
@@ -105,9 +139,9 @@ def _first(messages: list[str]) -> list[str]:
     return [*messages[:_MOST_FINDINGS], Message(f"There are {more} more in {option('json')}.")]
 
 
-def _range(words: Callable[[float], str], ends: Interval | None) -> str:
-    return " to ".join(dict.fromkeys(map(words, ends or ())))
+def _range(words: Callable[[float], str], ends: Interval | None, order: int = 1) -> str:
+    return " to ".join(dict.fromkeys(map(words, (ends or ())[::order])))
 
 
-def _loss(value: float | None) -> str:
-    return "" if value is None else number(value)
+def _loss(result: Monitoring, value: float | None) -> str:
+    return "" if value is None else amount(money(result)[1] * value, result.unit)

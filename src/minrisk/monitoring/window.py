@@ -1,25 +1,28 @@
 """The rows that are judged together, and what the policy was like when it was fitted."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from minrisk.assess.class_section import LEAST
-from minrisk.assess.totals import EXPECTED, Totals
+from minrisk.assess.class_section import LEAST, PAID_SQUARED
+from minrisk.assess.totals import EXPECTED, PAID, Totals
 from minrisk.assess.watch import InputSample
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.basics.errors import held_warnings
+from minrisk.basics.errors import InputError, held_warnings
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
+from minrisk.monitoring.restore import restored
 from minrisk.policy.policy import Policy
-from minrisk.stats.shares import EXACT, share_chance
+from minrisk.stats.shares import EXACT, normal_tail, share_chance
 from minrisk.summary.record import Interval
 from minrisk.theory.prior import estimate_prior
 
 SIZEABLE_SHARE = 0.025
 """A change to this share of the decisions matters."""
+FEWEST_JUDGED = 30
 _SIZEABLE_RATIO = 1.5
 
 
@@ -35,6 +38,56 @@ class Window:
     """The chance of a false alarm that each kind of check may spend on these rows."""
     at_random: bool
     """Whether the user has said that labels are missing by pure chance."""
+    length: float = 0.0
+    are_dates: bool = False
+    """From the first row's time to the last one's, and whether that is in seconds."""
+    ignore: tuple[str, ...] = ()
+    unit: str | None = None
+    is_period: bool = False
+
+    def swing(self, name: str, is_column: bool = False) -> float:
+        """How far a column or a figure strayed in the fitted periods. Over many periods, that evens out."""
+        reaches = [0.0]
+        for swing in self.decider.reference.swings if self.decider.reference else ():
+            periods = self.length / swing.span if swing.are_dates == self.are_dates else 0
+            reaches.append((swing.columns if is_column else swing.figures).get(name, 0) / max(periods / 2, 1))
+        return max(reaches)
+
+    def outcome(self, rows: Rows) -> Floats:
+        """Each action's share of these rows, and last their expected loss."""
+        chosen = self.choose(self.decider, rows)
+        risks = self.decider.loss.values(rows).conditional_risk(self.decider.belief.posterior_of(rows))
+        shares = np.bincount(chosen, minlength=len(self.decider.actions)) / len(rows)
+        return np.append(shares, risks[np.arange(len(rows)), chosen].mean())
+
+    @cached_property
+    def ignored_effect(self) -> Floats:
+        """What the moves of the ignored columns add to the `outcome`."""
+        columns = self.decider.reference.columns if self.decider.reference else ()
+        values = {
+            one.name: restored(one, self.sample.columns[one.name], one.bins(self.rows))
+            for one in columns
+            if one.name in self.ignore
+        }
+        # Such as one of several probabilities that must sum to 1.
+        with suppress(InputError):
+            if values:
+                return self.outcome(self.rows) - self.outcome(self.sample.rows(self.decider, values))
+        return np.zeros(len(self.decider.actions) + 1)
+
+    @cached_property
+    def has_improved(self) -> bool:
+        """Whether the labels prove that the policy loses less than it did when fitted, and no more than it expects."""
+        totals, fitted = self.labelled, self.policy.summary.risk
+        if fitted is None or totals.rows < FEWEST_JUDGED or self.has_selected_labels:
+            return False
+        paid = totals.mean(PAID)
+        spread = max(totals.mean(PAID_SQUARED) - paid**2, 0)
+        chance = normal_tail(fitted - paid, spread * (1 / self.effective_labels + 1 / self.fitted_rows))
+        return (
+            chance < max(self.alpha, 0.01)
+            and normal_tail(paid - totals.mean(EXPECTED), spread / self.effective_labels) > 0.05
+        )
 
     @cached_property
     def decider(self) -> Decider:
@@ -98,7 +151,7 @@ class Window:
     def has_selected_labels(self) -> bool:
         """Whether getting a label depends on the action, as when only approved loans have outcomes."""
         labelled, others = self.labelled.rows, self.every_row.rows - self.labelled.rows
-        if not labelled or not others:
+        if self.at_random or not labelled or not others:
             return False
         taken, rows = self.labelled.taken.sum(axis=0), self.effective_labels
         shares = zip(taken / labelled, (self.every_row.taken[0] - taken) / others, self.action_shares, strict=True)

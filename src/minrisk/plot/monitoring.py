@@ -1,4 +1,4 @@
-"""A policy in service, over time. Dashed lines are the figures when it was fitted, and shaded periods are not ok."""
+"""A policy in service, over time. Dashed lines are the figures when it was fitted, and shades give the verdicts."""
 
 from collections.abc import Mapping, Sequence
 
@@ -9,11 +9,13 @@ from matplotlib.patches import Patch
 
 from minrisk.data.names import Label
 from minrisk.monitoring.record import Monitoring
+from minrisk.monitoring.text import money
+from minrisk.monitoring.window import FEWEST_JUDGED
 from minrisk.plot.style import action_colour, as_percent, axes, finish, mark_zero, name_periods, text
 from minrisk.summary.record import Interval
 
 _MOST_LINES, _MOST_MARKED = 6, 40
-_SHADE = "#fff4e0"
+_SHADES = {"not ok": "#ffe6c7", "unknown": "#eef0f3"}
 
 _Line = tuple[str, Sequence[float | None], float | Interval | None]
 """A name, a value for each period, and the value or the range when fitted."""
@@ -33,7 +35,8 @@ def losses(result: Monitoring, *, ax: Axes | None = None) -> Axes:
     lines: list[_Line] = [("expected", [span.expected_loss for span in result.periods], result.fitted_expected_loss)]
     if result.overall.risk is not None:
         lines.append(("real", [span.risk for span in result.periods], result.fitted_risk))
-    return _over_time(result, lines, "loss per row", ax, are_shares=False)
+    noun, sign = money(result)
+    return _over_time(result, lines, f"{noun} per row{f' ({text(result.unit)})' if result.unit else ''}", ax, sign)
 
 
 def moved_columns(result: Monitoring, *, ax: Axes | None = None) -> Axes:
@@ -51,24 +54,30 @@ def _shares(periods: Sequence[Mapping[Label, float]], fitted: Mapping[Label, flo
     ]
 
 
-def _over_time(result: Monitoring, lines: list[_Line], label: str, ax: Axes | None, are_shares: bool = True) -> Axes:
+def _over_time(result: Monitoring, lines: list[_Line], label: str, ax: Axes | None, sign: int | None = None) -> Axes:
+    """Shares have no `sign`. Periods of very few rows get no point, which would only be noise."""
     ax, places = axes(ax), np.arange(len(result.periods))
     key: list[Artist] = []
+    scale = np.where([span.rows >= FEWEST_JUDGED for span in result.periods], sign or 1, np.nan)
     for position, (name, values, fitted) in enumerate(lines):
         colour, marks = action_colour(position), "o-" if len(places) <= _MOST_MARKED else "-"
-        key += ax.plot(places, np.array(values, dtype=float), marks, color=colour, markersize=4, label=text(name))
+        key += ax.plot(
+            places, scale * np.array(values, dtype=float), marks, color=colour, markersize=4, label=text(name)
+        )
         if fitted is not None:
-            low, high = float(np.min(fitted)), float(np.max(fitted))
+            low, high = (sign or 1) * np.array([np.min(fitted), np.max(fitted)])
             ax.axhline((low + high) / 2, color=colour, linestyle="--", linewidth=1)
             ax.axhspan(low, high, color=colour, alpha=0.12, linewidth=0)
-    for place in places[[not span.ok for span in result.periods]]:
-        ax.axvspan(place - 0.5, place + 0.5, color=_SHADE, linewidth=0, zorder=0)
-    if not all(span.ok for span in result.periods):
-        key.append(Patch(fc=_SHADE, label="not ok"))
+    for verdict, shade in _SHADES.items():
+        shaded = places[[span.verdict == verdict for span in result.periods]]
+        for place in shaded:
+            ax.axvspan(place - 0.5, place + 0.5, color=shade, linewidth=0, zorder=0)
+        if len(shaded):
+            key.append(Patch(fc=shade, label=verdict))
     mark_zero(ax)
     name_periods(ax, [str(span.start).replace("T", "\n") for span in result.periods])
     ax.set(xlim=(-0.5, len(places) - 0.5), ylabel=label)
     ax.set_ylim(bottom=min(ax.dataLim.ymin * 1.05, 0), top=ax.dataLim.ymax + 0.08 * (abs(ax.dataLim.ymax) or 1))
-    if are_shares:
+    if sign is None:
         as_percent(ax.yaxis)
     return finish(ax, key)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from functools import partial
 
 from minrisk.basics.atomic import atomic_file
@@ -14,9 +15,20 @@ from minrisk.report.charts import Plot, drawn
 from minrisk.report.write import TEMPLATES
 
 
-def write_monitoring_report(result: Monitoring, path: str | os.PathLike[str]) -> None:
+def write_monitoring_report(
+    result: Monitoring,
+    path: str | os.PathLike[str],
+    *,
+    title: str | None = None,
+    unit: str | None = None,
+    data_name: str | None = None,
+    policy_name: str | None = None,
+) -> None:
     """One HTML file that works offline, and holds no row."""
-    page = TEMPLATES.get_template("monitor.html.j2").render(result=result, text=text, charts=drawn(_plots(result)))
+    result = result.replace(title=title or result.title, unit=unit or result.unit)
+    names = {"data_name": data_name, "policy_name": policy_name, "today": datetime.now(UTC).date()}
+    template = TEMPLATES.get_template("monitor.html.j2")
+    page = template.render(result=result, text=text, charts=drawn(_plots(result)), **names)
     with atomic_file(path) as stream:
         stream.write(page.encode(errors="replace"))
 
@@ -25,11 +37,12 @@ def _plots(result: Monitoring) -> Iterator[Plot]:
     if len(result.periods) > 1:
         dashed = "Dashed lines and their bands are the figures when the policy was fitted."
         yield "What it decides", partial(plots.action_shares, result), dashed
-        yield "What it costs", partial(plots.losses, result), f"The expected loss trusts the probabilities. {dashed}"
-        if any(span.moved_columns for span in result.periods):
+        title = "What it gains" if text.money(result)[1] < 0 else "What it costs"
+        yield title, partial(plots.losses, result), f"The expected figure trusts the probabilities. {dashed}"
+        if any(finding.column and finding.periods for finding in result.findings):
             caption = "The decisions that would differ had the column not moved; 0 where it is within chance."
             yield "Which columns moved", partial(plots.moved_columns, result), caption
-        if result.overall.estimated_prior:
+        if any(finding.kind == "prior" for finding in result.findings):
             caption = "Estimated without labels, and right only if each class's rows are as they were."
             yield "Class shares", partial(plots.class_shares, result), caption
     if (summary := result.evaluation) and summary.profile and summary.profile.reliability:

@@ -14,6 +14,7 @@ from minrisk.basics.atomic import atomic_file
 from minrisk.basics.errors import InputError
 from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.explain.importance import importance_table
+from minrisk.monitoring.record import Monitoring
 from minrisk.plot.style import action_colour
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.report import opening, sections
@@ -37,7 +38,7 @@ TEMPLATES.globals.update(colour=action_colour, version=__version__, asset=files(
 
 
 def write_report(
-    policy: Policy,
+    policy: Policy | Monitoring,
     path: str | os.PathLike[str],
     X: Any = None,
     y: Any = None,
@@ -55,8 +56,8 @@ def write_report(
 
     Parameters
     ----------
-    policy : Policy
-        The policy to report on.
+    policy : Policy or Monitoring
+        The policy to report on; or what `monitor` gave, whose page takes only `title`, `unit` and `data_name`.
     path : str or path
         The file to write. It is replaced only once the report is complete.
     X : table or array, optional
@@ -90,6 +91,11 @@ def write_report(
     >>> "What it costs" in Path("report.html").read_text("utf-8")
     True
     """
+    if isinstance(policy, Monitoring):
+        from minrisk.report.monitor import write_monitoring_report
+
+        write_monitoring_report(policy, path, title=title, unit=unit, data_name=data_name)
+        return
     checked_policy(policy)
     if y is not None and X is None:
         raise InputError("y was given without X. Pass both, or neither.")

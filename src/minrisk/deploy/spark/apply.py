@@ -1,6 +1,6 @@
 """Deciding, evaluating and monitoring, where the rows are."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
@@ -30,7 +30,7 @@ from minrisk.deploy.spark.batches import (
 )
 from minrisk.deploy.spark.periods import by_whole_periods, other_times
 from minrisk.monitoring.judge import judge
-from minrisk.monitoring.monitor import monitoring_roles, watch_for
+from minrisk.monitoring.monitor import ignored_columns, monitoring_roles, watch_for
 from minrisk.monitoring.record import Monitoring
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.record import Summary
@@ -193,6 +193,10 @@ def monitor(
     every: Any = None,
     groups: str | Literal[False] | None = None,
     counts: str | None = None,
+    unlabelled: str = "skip",
+    ignore: str | Sequence[str] = (),
+    title: str | None = None,
+    unit: str | None = None,
 ) -> Monitoring:
     """Check a policy on a Spark DataFrame, in one pass. Only sums and a bounded sample of the rows reach the driver.
 
@@ -204,7 +208,7 @@ def monitor(
         The rows, with every column that the policy reads.
     y : str, optional
         The column of true classes. It may be null in any of the rows.
-    time, every, groups, counts : optional
+    time, every, groups, counts, unlabelled, ignore, title, unit : optional
         As in `minrisk.monitor`, with columns given by name.
 
     Returns
@@ -224,8 +228,9 @@ def monitor(
     >>> policy = mr.load("screening.json")  # doctest: +SKIP
     >>> print(mrs.monitor(policy, cases, time="date", every="7d"))  # doctest: +SKIP
     """
-    roles = monitoring_roles(policy, y, time, every, groups, counts)
-    return judge(policy, accumulated(policy, frame, roles, watch_for(policy, roles, every)))
+    roles = monitoring_roles(policy, y, time, every, groups, counts, unlabelled)
+    ignored = ignored_columns(policy, ignore)
+    return judge(policy, accumulated(policy, frame, roles, watch_for(policy, roles, every)), ignored, title, unit)
 
 
 def accumulated(policy: Policy, frame: "DataFrame", roles: Roles, watch: Watch | None = None) -> Accumulator:

@@ -1,0 +1,133 @@
+"""Following each finding through the periods: when it showed, whether it lasts, and what it has cost."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from minrisk.basics.messages import Message
+from minrisk.basics.privacy import FEWEST_ROWS
+from minrisk.monitoring.record import Finding, Span
+from minrisk.monitoring.text import span_words
+from minrisk.monitoring.window import FEWEST_JUDGED
+
+Judged = tuple[Span, list[Finding]]
+_CAUSES = ("column", "prior")
+_ENOUGH_TO_CLEAR, _FEWEST_OF_A_HALF = 200, 1_000
+
+
+@dataclass(frozen=True)
+class _Course:
+    finding: Finding
+    troubled: dict[int, Finding]
+    """By the position of each period in which it matters."""
+    unsure_from: int | None = None
+    """The first of the last periods, if they can neither show it nor clear it."""
+
+
+def history(
+    whole: Judged, periods: list[Judged], latest: Callable[[int], Judged], fitted_risk: float | None
+) -> dict[str, Any]:
+    """The fields of `Monitoring` that lead it. `latest` judges the periods from some position on, together."""
+    periods, latest = periods or [whole], cache(latest)
+    subjects = dict.fromkeys(_subject(one) for _, findings in [whole, *periods] for one in findings)
+    courses = [_course(subject, whole, periods, latest) for subject in subjects]
+    is_real = any(course.finding.kind == "loss" and course.troubled for course in courses)
+    spans = [_period(place, span, courses, fitted_risk if is_real else None) for place, (span, _) in enumerate(periods)]
+    findings = sorted(
+        (_told(course, spans) for course in courses),
+        key=lambda one: (not one.matters, not one.current, one.kind not in _CAUSES, -one.effect),
+    )
+    main = next((one for one in findings if one.matters and one.current), None)
+    troubled = {place for course in courses for place in course.troubled}
+    since = max(troubled) + 1 if troubled and main is None else None
+    if main is not None:
+        last_calm = max((place for place in range(max(troubled)) if spans[place].verdict == "ok"), default=-1)
+        since = min(place for place in troubled if place > last_calm)
+    return {
+        "ok": main is None,
+        "since": None if since is None else spans[since].start,
+        "cause": main and main.message,
+        "total_cost": sum(span.cost for span in spans) or None,
+        "next_step": main and (main.advice or "Refit on newer rows."),
+        "findings": tuple(one.replace(message=_joined(one.message, one.advice)) for one in findings),
+        "periods": tuple(span for span in spans if span.start is not None),
+    }
+
+
+def _subject(finding: Finding) -> object:
+    return finding.kind, finding.column, finding.limit
+
+
+def _course(subject: object, whole: Judged, periods: list[Judged], latest: Callable[[int], Judged]) -> _Course:
+    def found_in(judged: Judged) -> Finding | None:
+        return next((one for one in judged[1] if _subject(one) == subject), None)
+
+    overall, seen = found_in(whole), {place: one for place, judged in enumerate(periods) if (one := found_in(judged))}
+    troubled = {place: one for place, one in seen.items() if one.matters}
+    last = max(troubled, default=-1)
+    if len(periods) == 1 or not (troubled or (overall and overall.matters)):
+        return _Course(overall or _dated(seen[max(seen)], periods[max(seen)][0]), troubled)
+    before = _dated(troubled[last], periods[last][0]) if troubled else overall
+    assert before is not None
+    if last == len(periods) - 1:
+        return _Course(before, troubled)
+    # It has ended only if as many of the latest rows as showed it no longer do.
+    rows = np.array(
+        [span.labelled_rows if before.kind in ("loss", "calibration") else span.rows for span, _ in periods]
+    )
+    needed, trailing = rows[last] if troubled else max(rows.sum() / 2, _FEWEST_OF_A_HALF), np.cumsum(rows[::-1])[::-1]
+    start = max(int((trailing >= max(needed, _ENOUGH_TO_CLEAR)).sum()) - 1, last + 1)
+    if start == 0:
+        return _Course(before, dict.fromkeys(range(len(periods)), before))
+    calm = max((place + 1 for place, (span, _) in enumerate(periods) if not span.ok), default=0)
+    if start < calm < len(periods) and trailing[calm] >= FEWEST_JUDGED:
+        start = calm
+    span, now = latest(start)[0], found_in(latest(start))
+    if now and now.matters:
+        lasted = range(last + 1 if troubled else start, len(periods))
+        return _Course(_dated(now, span), troubled | dict.fromkeys(lasted, now))
+    troubled = troubled or dict.fromkeys(range(start), before)
+    is_unmeasured = any(one.text == before.limit and one.verdict == "unknown" for one in span.limits)
+    # A change to a share d of the decisions is three standard errors in about 2 / d² rows.
+    effect = max(one.effect for one in (periods[last] if last >= 0 else whole)[1])
+    enough = np.clip(min(needed / 2, 2 / max(effect, 0.01) ** 2), FEWEST_JUDGED, _ENOUGH_TO_CLEAR)
+    if is_unmeasured or trailing[start] < enough:
+        if trailing[start] >= FEWEST_JUDGED and not is_unmeasured:
+            before = before.replace(advice="Check again with more rows: the latest do not show it, but are too few.")
+        return _Course(before, troubled, start)
+    if last >= 0:
+        worst = max(troubled, key=lambda place: troubled[place].effect * rows[place])
+        before = _dated(troubled[worst], periods[worst][0])
+    return _Course(before.replace(current=False, advice=None), troubled)
+
+
+def _period(place: int, span: Span, courses: list[_Course], fitted_risk: float | None) -> Span:
+    """With `fitted_risk`, the cost of trouble is the rise in the real loss."""
+    findings, verdict = [course.troubled[place] for course in courses if place in course.troubled], span.verdict
+    if findings and verdict == "ok":
+        verdict = "not ok"
+    elif verdict == "ok" and any(one.unsure_from is not None and place >= one.unsure_from for one in courses):
+        verdict = "unknown"
+    # The findings describe one trouble, so their costs do not add up.
+    costs = [one.cost or 0 for one in findings]
+    if findings and fitted_risk is not None and span.risk is not None and span.labelled_rows >= FEWEST_ROWS:
+        costs = [span.risk - fitted_risk]
+    moved = span.moved_columns | {one.column: one.decisions for one in findings if one.column}
+    return span.replace(ok=verdict != "not ok", verdict=verdict, cost=max([0, *costs]) * span.rows, moved_columns=moved)
+
+
+def _told(course: _Course, spans: list[Span]) -> Finding:
+    starts = (spans[place].start for place in course.troubled if not spans[place].ok)
+    return course.finding.replace(periods=tuple(start for start in starts if start is not None))
+
+
+def _dated(finding: Finding, span: Span) -> Finding:
+    text = Message(finding.message).marked
+    return finding.replace(message=f"In {span_words(span)}, {text[0].lower()}{text[1:]}")
+
+
+def _joined(*messages: str | None) -> str:
+    return " ".join(Message(message).marked for message in messages if message)
