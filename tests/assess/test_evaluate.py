@@ -147,7 +147,7 @@ def test_a_capacity_is_checked_on_all_rows():
     doubtful = some(rows, (rows["p"] > 0.1) & (rows["p"] < 0.4))
     with pytest.warns(mr.MinriskWarning, match="at most 10% of all rows are given review is broken"):
         (check,) = mr.evaluate(policy, doubtful, "class").checks
-    with pytest.warns(mr.MinriskWarning, match="far over its capacity"):
+    with pytest.warns(mr.MinriskWarning, match="more than chance explains under its capacity"):
         assert check.rate == pytest.approx(np.mean(policy.decide(doubtful) == "review"))
 
 

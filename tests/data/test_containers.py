@@ -175,7 +175,7 @@ def test_a_callers_class_may_be_named_like_a_missing_value():
 def test_a_columns_other_cells_settle_its_decimal_mark_in_python():
     assert as_rows({"x": ["0,744", "1,322"]}).numbers("x").tolist() == [0.744, 1.322]
     for amounts in (["2.500 €"], ["2.500 €", "1.200,50 €"], ["2.500", "1.200,50"]):
-        with pytest.raises(mr.InputError, match=r"could be 2.5 or 2500.*In Python"):
+        with pytest.raises(mr.InputError, match=r"could be 2.5 or 2500. Convert it to a number"):
             as_rows({"x": amounts}).numbers("x")
 
 

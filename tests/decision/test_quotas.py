@@ -124,12 +124,10 @@ def test_a_budget_beside_a_rate_limit_costs_the_rise_in_expected_loss_and_voids_
     assert not both.summary.warnings
 
 
-def test_a_quota_voids_a_guarantee_and_says_so():
-    with pytest.warns(mr.MinriskWarning, match="no longer guaranteed"):
-        policy = fitted("P(fraud | pass) <= 10%", "count(review) <= 50 per day", y="y")
-    with pytest.warns(mr.MinriskWarning, match="have no guarantee"):
-        policy.decide(payments(5))
-    assert policy.summary.confidence is None
+def test_a_quota_leaves_a_guarantee_standing():
+    policy = fitted("P(fraud | pass) <= 10%", "count(review) <= 50 per day", y="y")
+    assert len(policy.decide(payments(5))) == 5
+    assert [check.promise for check in policy.summary.limit_checks] == ["certified", "enforced"]
 
 
 @pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")

@@ -73,7 +73,7 @@ def test_a_quota_holds_across_requests_that_come_at_once(tmp_path):
         ({"p": "high", "amount": 1}, "'p'"),
         ({"p": 1.5, "amount": 1}, "'p'"),
         ({"p": None, "amount": 1}, "'p'"),
-        ({"p": [0.1, 0.2], "amount": [1, 2]}, "'p'"),
+        ({"p": [0.1, 0.2], "amount": 1}, "'p'"),
         ({"p": 0.1, "amount": {"euros": 1}}, "'amount'"),
         ([{"p": 0.1, "amount": 1}, {"p": 0.1}], "record 2"),
         ([1, 2], "dictionary"),

@@ -7,6 +7,8 @@ import pytest
 from scipy.special import expit
 
 import minrisk as mr
+from minrisk.learn.holdout import certifying_split, first_share
+from minrisk.learn.inputs import read_task
 
 pytestmark = pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
 
@@ -50,8 +52,11 @@ def test_with_times_a_guarantee_is_described_and_costed_on_the_latest_rows():
     rows = {"p": p, "day": day, "y": np.where(random.random(2_000) < p, "bad", "good")}
     loss = mr.Loss({"approve": {"good": -1, "bad": 1}, "decline": {"good": 0, "bad": 0}})
     criterion = mr.MinRisk(loss, limits=["P(approve | bad) <= 1%"])
-    policy = mr.fit(criterion, rows, "y", model=mr.Scores(proba={"bad": "p"}), calibrate="none", time="day")
-    latest = {name: values[-policy.summary.rows :] for name, values in rows.items()}
+    policy = mr.fit(criterion, rows, "y", model=mr.Scores(proba={"bad": "p"}), calibrate="none", time="day", folds=0)
+    task = read_task(criterion, rows, "y", mr.Scores(proba={"bad": "p"}), time="day")
+    held = certifying_split(task, first_share(task, None)).test
+    assert day[held].min() >= 900
+    latest = {name: values[held] for name, values in rows.items()}
     is_approved, is_bad = policy.decide(latest) == "approve", latest["y"] == "bad"
     assert is_approved.mean() < 0.02
     assert warning_with("everyone", policy)

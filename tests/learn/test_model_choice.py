@@ -57,7 +57,7 @@ def test_kernel_densities_are_never_chosen_and_are_named_where_they_would_clearl
     choice = chosen(rivals, y)
     assert list(choice.members) == ["other"]
     (_, own, _), (_, better, _) = choice.comparison
-    gain = f"--model kernel (model='kernel') would lower the log loss by {1 - better / own:.0%}"
+    gain = f"model='kernel' would lower the log loss by {1 - better / own:.0%}"
     assert [note.startswith(gain) for note in choice.notes] == [True] * is_named
     assert "other" not in losers(rivals, training(y, y), np.arange(3000), may_calibrate=True)
 

@@ -44,6 +44,7 @@ def criteria(classes):
 
 @pytest.mark.parametrize("criterion", criteria(2))
 @pytest.mark.parametrize("problem", PROBLEMS)
+@pytest.mark.filterwarnings("ignore:.* under its capacity")  # The rows are drawn one class at a time.
 def test_a_saved_policy_does_on_drawn_rows_what_its_figures_say(problem, criterion, tmp_path):
     classes, rng = PROBLEMS[problem], np.random.default_rng(0)
     solved = mr.solve(criteria(len(classes))[criterion], dict(enumerate(classes)))
@@ -189,7 +190,7 @@ def test_an_infinite_parameter_that_leaves_no_distribution_is_refused(improper):
 @pytest.mark.parametrize("limit", [1e-12, 1e-16, 1e-300])
 def test_impossible_tiny_limits_are_refused_in_words(limit):
     criterion = mr.NeymanPearson({"a": limit, "b": limit}, loss=mr.Loss.zero_one(["a", "b"]))
-    with pytest.raises(mr.InfeasibleError, match=r"<= 0\.0+1%.*Loosen"):
+    with pytest.raises(mr.InfeasibleError, match=rf"({limit:g}|<= 0\.0+1%).*Loosen"):
         mr.solve(criterion, {"a": norm(0), "b": norm(1)})
 
 

@@ -16,7 +16,6 @@ from minrisk.assess.watch import Watch
 from minrisk.data.frames import as_rows
 from minrisk.monitoring.judge import judge
 from minrisk.monitoring.monitor import monitoring_roles
-from minrisk.monitoring.window import Window
 from minrisk.summary.limits import limits_of
 from tests.support import ROOT, shared
 
@@ -106,12 +105,12 @@ def test_limits_are_checked_on_the_rows_that_can_show_them():
         return [limit.verdict for limit in result.overall.limits]
 
     blind = mr.monitor(policy, table)
-    assert verdicts(blind) == ["broken", None, None]
+    assert verdicts(blind) == ["broken", "unknown", "unknown"]
     assert blind.overall.limits[0].rate == pytest.approx((table["action"] == "decline").mean())
     rates = [check.rate for check in mr.evaluate(policy, table, "y").limit_checks]
     assert [limit.rate for limit in mr.monitor(policy, table, "y").overall.limits] == pytest.approx(rates)
     only_approved = table.with_columns(y=pl.when(pl.col("action") == "approve").then("y"))
-    assert verdicts(mr.monitor(policy, only_approved, "y")) == ["broken", "broken", None]
+    assert verdicts(mr.monitor(policy, only_approved, "y")) == ["broken", "broken", "unknown"]
 
 
 def test_limits_per_group_and_quotas_are_measured_as_evaluate_does():
@@ -260,9 +259,8 @@ def test_a_rate_and_the_rows_that_it_is_worth_are_those_of_evaluate(groups):
     rows = loans(400, 1).with_row_index("customer")[np.random.default_rng(0).integers(400, size=2_000)]
     roles = monitoring_roles(policy, "y", None, None, groups)
     watched, evaluated = (accumulate(policy, [as_rows(rows)], roles, watch=one) for one in (Watch(None), None))
-    window = Window(policy, watched.whole.every_row, watched.totals, watched.watch.sample(), 0.05)
     [limit] = limits_of(policy.summary)
-    [(rate, worth)] = window.rates(limit)
+    rate, worth, _ = watched.measured().rate(limit)
     assert (rate, worth) == measured_rate(evaluated.totals, Weighting.own(evaluated.totals), limit.counted, limit.given)
     assert rate == pytest.approx((policy.decide(rows) == "decline").mean())
     assert worth == pytest.approx(2_000 if groups is None else 2_000 / 6, rel=0.2)

@@ -111,8 +111,7 @@ class RiskScorer(BaseEstimator):  # type: ignore[misc]
 
 def _best_value(criterion: Criterion, rows: Rows, y: np.ndarray, weights: Floats | None, scores: Scores) -> float:
     """What the criterion minimises, under the best rule for these rows. A guarantee's margin is left out."""
-    task = read_task(criterion, rows, y, scores, sample_weight=weights, groups=False)
-    task = replace(task, goal=replace(task.goal, confidence=None))
+    task = read_task(replace(criterion, confidence=None), rows, y, scores, sample_weight=weights, groups=False)
     with held_warnings():
         class_risk = fit_task(task, scores, "none", lambda cases: []).summary.class_risk or {}
     return float(task.goal.value(np.array([class_risk[label] for label in task.goal.loss.classes]), task.cases.shares))

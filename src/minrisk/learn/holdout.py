@@ -1,5 +1,6 @@
 """Which rows are kept back to certify a guarantee: no more than the proof needs."""
 
+from math import ceil
 from statistics import NormalDist
 from typing import Any
 
@@ -90,12 +91,11 @@ def _eligible(task: Task) -> Ints:
     if cases.times is None:
         return np.arange(len(cases))
     times, is_settled = cases.times.values, ~is_too_recent(task, cases)
-    start = np.inf
+    start = np.quantile(times[is_settled], 0.5, method="higher") if is_settled.any() else np.inf
     for j, needed in enumerate(_needed(task)):
         # A class that has grown rare needs a longer stretch.
-        own = np.sort(times[is_settled & (cases.labels == j)])
-        size = max(len(own) // 2, 2 * needed * len(own) // cases.independent_draws[j], 2)
-        start = min([start, *own[-size:][:1]])
+        own, draws = np.sort(times[is_settled & (cases.labels == j)]), needed / _SHARE_OF_LATEST + _FEWEST_TO_LEARN_FROM
+        start = min([start, *own[-ceil(draws * len(own) / cases.independent_draws[j]) :][:1]])
     return np.flatnonzero(is_settled & (times >= start))
 
 

@@ -202,6 +202,7 @@ def test_twenty_tosses_get_the_textbooks_test():
 )
 @pytest.mark.filterwarnings("ignore:.*over its capacity")
 @pytest.mark.parametrize("kind", ["neyman-pearson", "minimax", "capacity"])
+@pytest.mark.filterwarnings("ignore:.* under its capacity")  # It decides each count once, however likely.
 def test_a_count_gets_the_best_threshold_even_where_its_ratio_is_flat(a, b, kind):
     cuts = np.arange(-40, 40)
     alarm, miss = a.sf(cuts), b.cdf(cuts)
