@@ -109,6 +109,7 @@ def test_it_says_when_a_hard_capacity_settled_it():
     policy = mr.fit(mr.MinRisk(loss, capacity={"block": 0.5}), {"p": [0.01, 0.02, 0.03, 0.9]}, model=SCORE)
     found = policy.reasons({"p": [0.5, 0.6, 0.7, 0.01]}, hard_capacity=True)
     assert found.settled_by.tolist() == ["capacity", None, None, None]
+    assert not found[0]
     assert (found.action[0], found.runner_up[0], found.margin[0]) == ("pass", "block", pytest.approx(0.5 - 4.5))
 
 
@@ -229,3 +230,12 @@ def test_more_reasons_than_there_can_be_are_refused_before_any_row_is_read(tmp_p
     words = ["decide", str(tmp_path / "policy.json"), str(tmp_path / "rows.csv"), "--reasons", "1000000000"]
     with pytest.raises(mr.InputError, match="--reasons 1000000000 is not usable"):
         app(words, standalone_mode=False)
+
+
+def test_a_reject_whose_features_cancel_is_put_down_to_doubt():
+    policy = mr.solve(
+        mr.MinError(reject=0.1), {"a": [stats.norm(0), stats.norm(0)], "b": [stats.norm(9), stats.norm(9)]}
+    )
+    found = policy.reasons([[-100.0, 109.0], [4.4, 4.65]])
+    assert found.action.tolist() == ["reject", "reject"]
+    assert (found.settled_by.tolist(), len(found[0]), len(found[1])) == (["doubt", None], 0, 2)

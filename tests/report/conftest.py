@@ -56,3 +56,10 @@ def opened(visit, tmp_path):
 def no_charts(monkeypatch):
     """Drawing takes most of a report's time. For tests of its figures, on problems whose charts others draw."""
     monkeypatch.setattr("minrisk.report.write.charts", lambda *arguments: defaultdict(list))
+    monkeypatch.setattr("minrisk.report.textbook.drawn", lambda *arguments, salt: [])
+
+
+@pytest.fixture
+def no_slider(monkeypatch):
+    """Each place of the slider is solved and drawn."""
+    monkeypatch.setattr("minrisk.report.textbook._PRIORS", ())

@@ -67,6 +67,7 @@ def test_what_if_equals_fitting_and_evaluating_again(opened, count, digits, tole
     assert page.inner_text("#own-risk") == f"{before.risk:.3f}"
 
 
+@pytest.mark.usefixtures("no_charts")
 def test_what_if_on_known_distributions_equals_solving_again(opened):
     classes = {"good": stats.norm(0, 1), "bad": stats.laplace(2, 1)}
     page = opened(mr.solve(mr.NeymanPearson({"good": 0.05}, loss=LOAN), classes, prior={"bad": 0.3}))

@@ -60,14 +60,15 @@ def note(page, box):
 def test_a_number_is_read_as_it_was_meant_or_refused_at_its_box(visit, lucky, locale):
     page = visit(lucky[0])
     is_german = locale == "de-DE"
-    for text, value in (("1,5", 1.5), ("1.5", 1.5), ("1,125" if is_german else "1.125", 1.125)):
+    for text, value in (("1,5", 1.5), ("1.5", 1.5), ("1,1250" if is_german else "1.125", 1.125)):
         page.fill(LOSS_BOX, text)
         assert f"loss-0-1={value}" in page.evaluate("location.hash")
         assert thresholds(page)[-1] == pytest.approx(0.5 / value)
-    for text in ("10k", "1.500" if is_german else "1,500", "1e999", ""):
+    for text in ("10k", "1.500" if is_german else "1,500", "1e999", "", "5,000"):
         page.fill(LOSS_BOX, text)
         assert note(page, LOSS_BOX)
         assert page.is_hidden("#results")
+    assert note(page, LOSS_BOX).startswith("Do you mean 5000 or 5?")
     assert page.input_value("input[data-action='2'][data-class='0']") == ("0,5" if is_german else "0.5")
 
 
@@ -168,18 +169,52 @@ def test_with_nothing_changed_the_command_of_a_fit_makes_the_same_policy(visit, 
     assert again.summary.risk == pytest.approx(first.summary.risk)
 
 
-def test_a_cap_has_its_cost_and_another_bound_can_be_tried(visit, credit):
+def test_a_cap_has_one_cost(visit, credit):
     page, [cap] = visit(credit[0]), credit[1].summary.limit_costs
     assert f"about €{cap.cost:#.2g}" in page.inner_text("#limits")
-    assert f"The cap costs about €{cap.cost:#.2g} per row" in page.inner_text("#promises")
-    page.fill("#limits input", "20")
-    tried = float(page.get_attribute("#limits output", "data-value"))
-    assert tried == pytest.approx(credit_policy(0.2).summary.promised_risk, rel=0.05)
+    assert f"It costs about €{cap.cost:#.2g} per row" in page.inner_text("#promises")
+    assert "€" not in page.inner_text("#verdict")
+    assert not page.locator("#limits figure").count()
+
+
+def test_the_first_screen_says_who_gets_what_at_three_amounts(visit, credit):
+    rule = visit(credit[0]).inner_text("#rule")
+    assert len(re.findall(r"where amount is [\d.]+: \w+ when the chance of bad is (over|at least) [\d.]+%", rule)) == 3
+
+
+def test_retyping_what_is_shown_changes_nothing(visit, credit):
+    page = visit(credit[0])
+    before = page.inner_text("#what-if")
+    for box in (LOSS_BOX, SHARE_BOX.format(1)):
+        page.fill(box, page.input_value(box))
+    assert page.inner_text("#what-if") == before
+    assert "=" not in page.url
+
+
+def test_a_shared_link_opens_at_the_marked_panel_and_copying_says_so(visit, credit):
+    page = visit(credit[0])
+    page.goto("about:blank")
+    page.goto(f"{credit[0].as_uri()}#loss-0-1=20")
+    assert 0 <= page.locator("#marked").bounding_box()["y"] < 400
+    assert page.locator(".changed").count() == 1
+    page.click("#copy")
+    assert page.inner_text("#copied") == "Copied."
+
+
+def test_the_panel_the_bound_the_link_and_the_command_are_one_state(visit, credit):
+    page = visit(credit[0])
+    command = page.inner_text("#command")
+    page.check("#refits input[value='20%']")
+    assert page.is_visible("#refits td >> nth=0")
+    set_loss(page, 0, 1, 20)
     page.reload()
-    assert page.input_value("#limits input") == "20"
-    page.fill("#limits input", "0.1")
-    assert "tighter" in note(page, "#limits input")
-    assert not page.inner_text("#limits output")
+    assert re.findall(r"--capacity (\S+)", page.inner_text("#command")) == ["review=0.2"]
+    assert page.is_checked("#refits input[value='20%']")
+    assert page.is_visible("#refits-stale")
+    assert page.is_hidden("#refits td >> nth=0")
+    page.click("#reset")
+    assert page.is_checked("#refits input[value='10%']")
+    assert (page.inner_text("#command"), "=" in page.url) == (command, False)
 
 
 def test_luck_cannot_make_the_policy_seem_to_beat_the_best_rule(visit, lucky):

@@ -44,6 +44,8 @@ def test_a_limit_is_put_in_words_unless_they_would_blur_it(summary, text, words)
         ("a when 0.05 < P(bad) ≤ 0.151", "a when the chance of bad is between 5% and 15.1%"),
         ("a when P(bad) ≤ 0.07 or ≥ 0.9", "a when the chance of bad is at most 7% or is at least 90%"),
         ("order t while P(bad) is between 1e-05 and 0.8", "order t while the chance of bad is between 0.001% and 80%"),
+        ("a when P(bad) > 0.2; b otherwise", "a when the chance of bad is over 20%; b otherwise"),
+        ("a, but b when its probability is below 0.8", "a, but b when its chance is below 80%"),
         ("a when x > 0.5", "a when x > 0.5"),
     ],
 )

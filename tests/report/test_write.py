@@ -116,7 +116,7 @@ def test_auto_keeps_no_rows_where_a_kernel_would_win_and_names_its_flag():
     ],
 )
 @pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
-def test_every_kind_of_solved_problem_gets_plots_that_suit_it(written, classes, first_plot):
+def test_every_kind_of_solved_problem_gets_plots_that_suit_it(written, no_slider, classes, first_plot):
     page = written(mr.solve(mr.MinError(), classes, prior={"a": 0.6}))
     assert plots(page)[0].startswith(first_plot)
     assert not re.search(r"\b(nan|None|inf)\b", page)

@@ -33,9 +33,9 @@ def demo(
     print(f"Measurements of breast tumours are in {train} and {test}.")
     print(f"{loss} says what each action costs under each diagnosis (made-up figures):\n\n{_LOSS}", end="")
     for arguments in (
-        ["fit", train, "--target", "diagnosis", "--loss", loss, "-o", policy],
+        ["fit", train, "--target", "diagnosis", "--loss", loss, "-o", policy, "--report", report],
         ["decide", policy, test, "-o", decisions],
-        ["evaluate", policy, test, "--target", "diagnosis", "--report", report],
+        ["evaluate", policy, test, "--target", "diagnosis"],
     ):
         print(f"\n$ minrisk {shlex.join(arguments)}", flush=True)
         if status := context.find_root().command.main(arguments, "minrisk", standalone_mode=False):

@@ -74,6 +74,10 @@ class Rows(ABC):
         """These rows, with `reading` added to their own. A view of values that are already read stays as it is."""
         return self
 
+    def row_numbers(self) -> Ints:
+        """Where these rows are in the whole table."""
+        return np.arange(len(self))
+
     def place(self, row: int) -> str:
         """A row as a message names it."""
         return f"row {row + 1} of {self.source}"
@@ -166,6 +170,9 @@ class Subset(Rows):
 
     def categories(self, name: str) -> Categories:
         return self._whole.categories(name).take(self._index)
+
+    def row_numbers(self) -> Ints:
+        return np.asarray(self._numbers)
 
     def place(self, row: int) -> str:
         return self._whole.place(int(self._numbers[row]))

@@ -17,7 +17,7 @@ from minrisk.evidence.contributions import Contributions
 from minrisk.evidence.scores import ScoreColumns
 from minrisk.theory.loss_values import LossValues
 
-CAUSES = (None, "loss", "lot", "split", "capacity", "novelty", "missing")
+CAUSES = (None, "loss", "lot", "split", "doubt", "capacity", "novelty", "missing")
 """What settled an action, if the features alone did not. A later cause overrides an earlier one."""
 
 
@@ -83,7 +83,12 @@ def _under_one_part(decider: Decider, part: int, rows: Rows, taken: Ints, typica
         rest = margin - start - contributions.sum(axis=1)
         matters = np.abs(rest) > 1e-13 * np.abs(gain).max(axis=0)
         contributions[each, np.abs(contributions).argmax(axis=1)] += np.where(matters, rest, 0.0)
-    return Margins(runner_up, margin, start, contributions, _causes(decider, part, rows, raw, losses, taken, typical))
+    cause = _causes(decider, part, rows, raw, losses, taken, typical)
+    # A row may be set aside because its features all but cancel. A size beyond what is at stake then means nothing.
+    is_set_aside = losses.regret().of_actions(taken).min(axis=0) > 0
+    cancels = np.abs(contributions).max(axis=1, initial=0) > np.ptp(gain, axis=0) * (1 + 1e-9)
+    cause = np.maximum(cause, CAUSES.index("doubt") * (is_set_aside & cancels))
+    return Margins(runner_up, margin, start, contributions, cause)
 
 
 def _split_posterior(decider: Decider, rows: Rows, posterior: Floats) -> Contributions:

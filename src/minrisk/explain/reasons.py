@@ -21,6 +21,7 @@ SETTLED = {
     "loss": "The loss's own columns settled it: at the average loss, these posteriors would give another action.",
     "lot": "A random draw settled it: another draw could give another action.",
     "split": "x itself settled it: the best rule without lots does not go by the posteriors here.",
+    "doubt": "Doubt settled it: the features pull hard in opposite directions, and no class is sure enough.",
     "capacity": "A hard capacity or a quota settled it: the rule alone would give another action.",
     "novelty": "Novelty settled it: the row is too unlikely under every class.",
     "missing": "A missing value settled it: the row takes the action for incomplete rows.",
@@ -64,7 +65,8 @@ class Reasons:
     contributions : numpy.ndarray
         Rows × `features`, in units of the loss. Positive is in favour of the action.
     settled_by : numpy.ndarray
-        None where the features settled the action; else "loss", "lot", "split", "capacity", "novelty" or "missing".
+        None where the features settled the action; else "loss", "lot", "split", "doubt", "capacity", "novelty" or
+        "missing". The last four list no reasons.
     top, values : numpy.ndarray
         Rows × n: each reason's position in `features` (−1 where the row has no more), and its value.
 
@@ -154,8 +156,8 @@ def reasons(
     found = margins(decider, rows, taken, draws, _typical_loss(summary))
     features = features_of(decider)
     top = _strongest(found.contributions, int(n))
-    # The features had no say in these rows' actions.
-    top[found.cause >= CAUSES.index("novelty")] = -1
+    # No feature settled these rows' actions.
+    top[found.cause >= CAUSES.index("doubt")] = -1
     values = np.full(top.shape, None, dtype=object)
     for i in np.unique(top[top >= 0]).tolist():
         row, rank = np.nonzero(top == i)

@@ -38,7 +38,7 @@ from minrisk.learn.reference import reference_of
 from minrisk.learn.refit import fairly_compared
 from minrisk.learn.sequential.given import Test
 from minrisk.limits.limit import Limit
-from minrisk.policy.policy import Policy
+from minrisk.policy.policy import Origin, Policy
 from minrisk.solver.costs import limit_costs
 from minrisk.solver.dispatch import warn_if_indiscriminate
 from minrisk.solver.goal import Goal
@@ -169,7 +169,16 @@ def fit(
         unlabelled=unlabelled,
         realised_loss=realised_loss,
     )
-    return fit_task(task, model, calibrate, splitter_of(folds, task.seed, task.delay))
+    splitter = splitter_of(folds, task.seed, task.delay)
+    if not (task.goal.limits or task.tests):
+        return fit_task(task, model, calibrate, splitter)
+    task = replace(task, fits={})
+
+    def again(other: Criterion, offers: Any) -> Policy:
+        goal = other.goal(task.goal.loss, task.goal.correct, task.cases.rows, list(offers or ()))
+        return fit_task(replace(task, criterion=other, goal=goal, tests=offers), model, calibrate, splitter)
+
+    return replace(fit_task(task, model, calibrate, splitter), origin=Origin(criterion, task.tests, again))
 
 
 def scores_of(model: object) -> Scores | None:

@@ -1,8 +1,9 @@
 """The arguments of `fit`, checked against each other and turned into arrays."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from hashlib import sha256
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from minrisk.data.labels import classes_of
 from minrisk.data.names import Label, as_label, listed, matches, name_key, position_of, sorted_labels
 from minrisk.data.reading import Reading
 from minrisk.data.rows import Categories, Rows
+from minrisk.data.splits import Split
 from minrisk.data.times import duration
 from minrisk.decision.scored import CostedCases
 from minrisk.evidence.scores import Scores
@@ -25,6 +27,8 @@ from minrisk.evidence.sequential.base import done_column
 from minrisk.solver.goal import Goal
 from minrisk.theory.loss import Loss, correct_actions
 from minrisk.theory.prior import prior_vector
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +64,19 @@ class Task:
     """As the caller gave it."""
     sampled: float = 1.0
     """The share that `rows` are of a larger table."""
+    fits: dict[tuple[object, ...], Any] | None = None
+    """Where models are kept, if the task may be done again with another bound or price."""
+
+    def fitted_once(self, splits: Sequence[Split], fit: Callable[[], T], *key: object) -> T:
+        """`fit` may depend on the cases, the splits and the `key`, but on no bound or price."""
+        if self.fits is None:
+            return fit()
+        positions = [self.cases.rows.row_numbers(), *(side for split in splits for side in split)]
+        key = (*key, *(sha256(np.ascontiguousarray(one).data).digest() for one in positions))
+        if key not in self.fits:
+            self.fits[key] = fit()
+        return cast(T, self.fits[key])
+
     key: str | None = None
     """The column that was found to group the rows."""
 

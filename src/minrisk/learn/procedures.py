@@ -156,8 +156,9 @@ def _fold_rule(quotas: UnderQuotas, rest: Scored, start: Dual | None) -> Solutio
 def learn_posteriors(
     part: Task, whole: Task, model: Any, calibrate: str, splits: list[Split]
 ) -> tuple[CrossFit, ClassBelief]:
-    fitted = score_labelled(part, model, calibrate, splits, whole.cases.shares)
-    prior = whole.cases.shares if whole.given_prior is None else whole.given_prior
+    shares = whole.cases.shares
+    fitted = part.fitted_once(splits, lambda: score_labelled(part, model, calibrate, splits, shares), *shares)
+    prior = shares if whole.given_prior is None else whole.given_prior
     return fitted, ClassBelief(fitted.evidence, fitted.calibration, part.cases.shares, prior)
 
 

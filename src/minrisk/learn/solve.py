@@ -29,7 +29,7 @@ from minrisk.learn.assemble import decider_of, problem_summary
 from minrisk.learn.sequential.given import Test, checked_count
 from minrisk.learn.sequential.known import known_tests
 from minrisk.learn.sequential.solve import Assembler, searches_of
-from minrisk.policy.policy import Policy
+from minrisk.policy.policy import Origin, Policy
 from minrisk.solver.costs import limit_costs
 from minrisk.solver.goal import Goal, Solution
 from minrisk.solver.regret import goal_in_regrets
@@ -114,6 +114,9 @@ def solve(
         decider = decider_of(belief, criterion, goal, solution, array_columns=known.draw_columns, **more)
         return decider, problem_summary(criterion, goal, solution, decider, prior is not None, costs)
 
+    def again(other: Criterion, offers: Any) -> Policy:
+        return solve(other, given, prior=prior, tests=offers, horizon=horizon, observations=observations, seed=seed)
+
     searches = [partial(_at_once, goal, known)] if sequential is None else searches_of(criterion, goal, sequential)
     for search in searches:
         try:
@@ -124,7 +127,8 @@ def solve(
             continue
         for message in dict.fromkeys(warnings):
             warn(message)
-        return Policy(decider, summary.with_warnings(*dict.fromkeys(warnings)))
+        origin = Origin(criterion, tests, again) if goal.limits or tests else None
+        return Policy(decider, summary.with_warnings(*dict.fromkeys(warnings)), origin)
     raise too_large
 
 

@@ -283,11 +283,7 @@ def risk_by_limit(policy: Policy, limit: str | int = 0, X: Any = None, *, ax: Ax
     >>> mr.plot.risk_by_limit(policy).get_ylabel()
     'least loss per row'
     """
-    return draw_limit_curve(policy, curves.risk_by_limit(policy, limit, X), ax)
-
-
-def draw_limit_curve(policy: Policy, curve: curves.RiskByLimit, ax: Axes | None) -> Axes:
-    ax = axes(ax)
+    curve, ax = curves.risk_by_limit(policy, limit, X), axes(ax)
     key = ax.plot(curve.bound, curve.risk, color=action_colour(0), marker=".", label="the best rule for each bound")
     key.append(ax.axvline(curve.stated, label=f"the limit, {stated_percent(curve.stated)}", **DOTTED))
     worst = "worst-case " if policy.summary.traits.guards_worst_case else ""

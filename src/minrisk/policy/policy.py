@@ -4,13 +4,14 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.basics.parallel import thread_count
+from minrisk.criteria.base import Criterion
 from minrisk.data.names import Label, label_array
 from minrisk.decision import batches
 from minrisk.decision.actions import action_index
@@ -24,6 +25,14 @@ if TYPE_CHECKING:
     from minrisk.explain.explanation import Explanation
     from minrisk.explain.geometry.quadric import Surface
     from minrisk.explain.reasons import Reasons
+
+
+class Origin(NamedTuple):
+    """The criterion and the tests that a policy was made from, and what makes it again from others."""
+
+    criterion: Criterion
+    tests: Any
+    make: Callable[[Criterion, Any], "Policy"]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -44,6 +53,9 @@ class Policy:
         The columns that it reads, the loss's included, and the results of tests aside.
     decider : object
         All that an action depends on. What is inside it may change between releases.
+    origin : object or None
+        With limits or tests: what lets a report try other bounds and prices. It refers to the rows that were fitted
+        on, and reaches no file or pickle.
 
     Examples
     --------
@@ -56,6 +68,7 @@ class Policy:
 
     decider: Decider
     summary: Summary
+    origin: Origin | None = None
 
     def __post_init__(self) -> None:
         # A bad setting must stop a server as it starts, and not at its first large batch.

@@ -183,16 +183,3 @@ def periods(summary: Summary) -> str:
     if summary.drift is None:
         return words
     return f"{words} That is more than chance, so the next period may lie outside them all."
-
-
-def risk_by_limit(summary: Summary, curve: curves.RiskByLimit) -> str:
-    words = "Going by the probabilities, with any other limits kept"
-    own, free = curve.risk[np.abs(curve.bound - curve.stated).argmin()], np.fmin.reduce(curve.risk)
-    if not np.isnan(own):
-        words += f", the best rule {loses(own, hedge='about ')} per row at this bound, and {loses(free)} without it"
-    words += ". Where the curve is flat, the limit does not bind."
-    if summary.class_rows:
-        words += " The probabilities are first refitted to what happened, so this may differ from the cost above."
-    if summary.confidence and any(check.text == curve.limit for check in summary.limit_checks):
-        words += " The guarantee keeps this policy some way inside the limit, which costs more."
-    return words

@@ -13,10 +13,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from minrisk import plot
-from minrisk.curves import RiskByLimit, reject_action
+from minrisk.curves import reject_action
 from minrisk.evidence.sequential.known import KnownTests
 from minrisk.plot.one_feature import why_no_densities
-from minrisk.plot.performance import draw_limit_curve
 from minrisk.plot.space import Space
 from minrisk.plot.style import INK, MOST_NAMED
 from minrisk.plot.two_features import slice_agreement, telling_columns, why_no_regions
@@ -45,22 +44,23 @@ class Chart(NamedTuple):
     caption: str
 
 
-def charts(policy: Policy, summary: Summary, X: Any, y: Any, limits: list[RiskByLimit]) -> dict[str, list[Chart]]:
+def charts(policy: Policy, summary: Summary, X: Any, y: Any) -> dict[str, list[Chart]]:
     """The plots of each section of the report."""
-    of_rule = [] if policy.tests else chain(_of_features(policy, X, y), _of_rule(policy, summary))
+    # Known classes are drawn in the textbook's section.
+    features = [] if policy.decider.evidence.kind == "known" else of_features(policy, X, y)
+    of_rule = [] if policy.tests else chain(features, _of_rule(policy, summary))
     return {
         "periods": drawn(_of_periods(summary)),
-        "limits": drawn(_of_limits(policy, limits)),
         "tests": drawn(_of_tests(policy)),
         "plots": drawn(chain(of_rule, _of_figures(policy, summary))),
     }
 
 
-def drawn(plots: Iterable[Plot]) -> list[Chart]:
+def drawn(plots: Iterable[Plot], salt: str = "") -> list[Chart]:
     with style.context(["default", _STYLE]), warnings.catch_warnings():
         # The browser draws the text, with its own fonts.
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        return [Chart(title, inline_svg(draw, title), caption) for title, draw, caption in plots]
+        return [Chart(title, inline_svg(draw, title + salt), caption) for title, draw, caption in plots]
 
 
 def _of_periods(summary: Summary) -> Iterator[Plot]:
@@ -72,20 +72,17 @@ def _of_tests(policy: Policy) -> Iterator[Plot]:
     if not isinstance(policy.decider.evidence, KnownTests):
         return
     random = " The rule is random, and this is its likeliest part." if policy.decider.rule.is_random else ""
-    tree = "Read it from the left. A rounded box is a test, each line a result, and a square box the action."
+    tree = (
+        "Read it from the left. A rounded box is a test, each line a result with its chance, and a square box the "
+        "action. A box's number is the loss to expect from there on, prices included."
+    )
     yield "Which test to order", partial(plot.tree, policy), tree + random
     if len(policy.classes) == 2:
         colours = "The colour is the next step, given the probability after the tests done so far."
         yield "When to stop", partial(plot.boundaries, policy), colours + random
 
 
-def _of_limits(policy: Policy, limits: list[RiskByLimit]) -> Iterator[Plot]:
-    for curve in limits:
-        draw = partial(draw_limit_curve, policy, curve)
-        yield f"What {curve.limit} costs", draw, captions.risk_by_limit(policy.summary, curve)
-
-
-def _of_features(policy: Policy, X: Any, y: Any) -> Iterator[Plot]:
+def of_features(policy: Policy, X: Any, y: Any) -> Iterator[Plot]:
     evidence = policy.decider.evidence
     if not evidence.columns or (X is None and evidence.kind != "known"):
         return

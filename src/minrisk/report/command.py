@@ -1,30 +1,51 @@
 """The command that makes a policy again from a what-if's loss file."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 from minrisk.evidence.scores import AnswerColumns, ScoreColumns
 from minrisk.policy.policy import Policy
+from minrisk.summary.limit_records import LimitCheck
 
 LOSS_FILE = "what-if-loss.csv"
+_OF_LIMITS = ("--limit", "--capacity", "--max-error", "--criterion")
 _OF_ROWS = ["--calibrate", "--folds", "--seed", "--weight", "--count", "--group", "--time", "--delay", "--missing"]
 
 
-class Refit(NamedTuple):
+class Command(NamedTuple):
     words: list[str]
     """Less the prior, which the panel adds."""
     lacking: list[str]
     """Flags that the policy may have been made with, and that are not among the words."""
 
 
-def refit_command(policy: Policy, given: Sequence[str] | None, data_name: str | None, target: str | None) -> Refit:
+def refit_command(policy: Policy, given: Sequence[str] | None, data_name: str | None, target: str | None) -> Command:
     """From the `given` words of the command that made the policy; without them, from what the policy records."""
     words = list(given or [*_evidence_flags(policy, data_name, target), *_criterion_flags(policy)])
     is_solved = words[0] == "solve"
     words += ["--loss", LOSS_FILE, "--decimal" if is_solved else "--loss-decimal", "point"]
     if "--encoding" in words:
         words += ["--loss-encoding", "utf-8"]
-    return Refit(["minrisk", *words, "-o", "what-if.json"], [] if given else _lacking(policy))
+    return Command(["minrisk", *words, "-o", "what-if.json"], [] if given else _lacking(policy))
+
+
+def limit_arguments(checks: Sequence[LimitCheck]) -> dict[str, Any]:
+    """A criterion's `limits` and `capacity` that ask for these, each with its promise."""
+    caps = [check for check in checks if check.promise == "aimed" and len(check.actions) == 1 and not check.classes]
+    limits = [check.text for check in checks if check not in caps]
+    return {"limits": limits, "capacity": {check.actions[0]: check.limit for check in caps}}
+
+
+def with_limit_flags(words: Sequence[str], criterion: str, checks: Sequence[LimitCheck]) -> list[str]:
+    """A command, with these limits in place of its own."""
+    kept = [word for last, word in pairwise(["", *words]) if word not in _OF_LIMITS and last not in _OF_LIMITS]
+    if criterion not in ("min-risk", "min-error"):
+        kept += ["--criterion", criterion]
+    arguments = limit_arguments(checks)
+    for action, share in arguments["capacity"].items():
+        kept += ["--capacity", f"{action}={share:.12g}"]
+    return kept + [word for text in arguments["limits"] for word in ("--limit", text)]
 
 
 def _lacking(policy: Policy) -> list[str]:
@@ -58,15 +79,9 @@ def _evidence_flags(policy: Policy, data_name: str | None, target: str | None) -
 
 def _criterion_flags(policy: Policy) -> list[str]:
     summary = policy.summary
-    is_implied = summary.criterion in ("min-risk", "min-error")
-    words = [] if is_implied else ["--criterion", summary.criterion]
+    words = with_limit_flags([], summary.criterion, summary.limit_checks)
     for label, (low, high) in (summary.prior_range or {}).items():
         words += ["--prior-range", f"{label}={low:.12g}:{high:.12g}"]
-    for check in summary.limit_checks:
-        if check.promise == "aimed" and len(check.actions) == 1 and not check.classes:
-            words += ["--capacity", f"{check.actions[0]}={check.limit:.12g}"]
-        else:
-            words += ["--limit", check.text]
     if "--limit" in words and not all(check.is_quota for check in summary.limit_checks):
         words += ["--confidence", "none" if summary.confidence is None else f"{summary.confidence:.12g}"]
     return [*words, "--randomize"] if policy.decider.rule.is_random else words

@@ -3,15 +3,18 @@
 const DECIMAL_MARK = (1.5).toLocaleString().includes(",") ? "," : ".";
 const LARGEST = 1e100;
 
-// Either decimal mark will do, except where the other language's could separate thousands.
+// The page's own figures part thousands with a comma, and so do many languages with a point.
+const isAmbiguous = (text) => /^[+-]?[1-9]\d{0,2}[.,]\d{3}$/.test(text) && (text.includes(",") || DECIMAL_MARK === ",");
+
+// Either decimal mark will do, except where it could separate thousands.
 function readNumber(typed) {
   const text = typed.trim().replace("−", "-");
   if (!text) return { problem: "Give a number." };
   if (!/^[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?$/i.test(text)) {
     return { problem: `Give a plain number, such as 10000 or 1${DECIMAL_MARK}5.` };
   }
-  if (/^[+-]?[1-9]\d{0,2}[.,]\d{3}$/.test(text) && !text.includes(DECIMAL_MARK)) {
-    return { problem: `Write ${text.replace(/[.,]/, "")} or ${text.replace(/[.,]/, DECIMAL_MARK)}.` };
+  if (isAmbiguous(text)) {
+    return { problem: `Do you mean ${text.replace(/[.,]/, "")} or ${boxText(Number(text.replace(",", ".")))}? Write one of those.` };
   }
   const value = Number(text.replace(",", "."));
   return Math.abs(value) < LARGEST ? { value } : { problem: "Give a number below 1e100." };
@@ -19,7 +22,11 @@ function readNumber(typed) {
 
 const readPercentage = (typed) => readNumber(typed.replace(/%\s*$/, ""));
 const rounded = (value, digits) => Number(value.toPrecision(digits));
-const boxText = (value) => String(value).replace(".", DECIMAL_MARK);
+
+function boxText(value) {
+  const text = String(value).replace(".", DECIMAL_MARK);
+  return isAmbiguous(text) ? `${text}0` : text;
+}
 
 function significant(value, digits) {
   if (value === 0) return "0";
@@ -64,9 +71,8 @@ function annotate(input, { problem, remark }) {
 // The address holds the what-if, so that it survives Back and can be sent to someone.
 const address = () => new URLSearchParams(location.hash.slice(1));
 
-function keepInAddress(ownKeys, pairs) {
-  const kept = [...address()].filter(([key, value]) => value && !ownKeys.test(key));
-  const hash = String(new URLSearchParams([...kept, ...pairs]));
+function keepInAddress(pairs) {
+  const hash = String(new URLSearchParams(pairs));
   // A frame with no address of its own, as in a notebook, cannot keep one.
   if (location.protocol !== "about:" && (hash || location.hash.includes("="))) history.replaceState(null, "", `#${hash || "what-if"}`);
 }

@@ -6,11 +6,12 @@ from functools import partial
 
 from minrisk.summary.record import Summary
 from minrisk.summary.text.alternatives import TODAY, Alternative, alternatives, is_proven
-from minrisk.summary.text.phrases import action_words, amount, class_words, loses, measured_words, period_words
+from minrisk.summary.text.phrases import action_words, amount, class_words, loses, measured_words, percent, period_words
 
-_MOST_NAMED = 5
+_MOST_NAMED, _MOST_CHANCES = 5, 12
 _NUMBER = r"\d+(?:\.\d+)?(?:e-\d+)?"
-_BAND = rf"(?:[≥>≤] {_NUMBER}|is between {_NUMBER} and {_NUMBER})"
+_BAND = rf"(?:is )?(?:[≥>≤]|over|below|between {_NUMBER} and) {_NUMBER}"
+_CONFIDENCES = {"its probability": "its chance", "the top class's probability": "the likeliest class's chance"}
 _SIGNS = {"≥": "is at least", ">": "is over", "≤": "is at most"}
 _MEASUREMENTS = {
     "exact": "The figures are worked out exactly from the given distributions",
@@ -49,26 +50,35 @@ def data_words(summary: Summary, data_name: str | None) -> str:
 def rule_words(summary: Summary) -> list[str]:
     """The rule, with "P(bad) ≥ 0.5" as "the chance of bad is at least 50%". Other forms stay as they are."""
     lines = list(summary.rule)
-    if len(summary.classes) > 2:
-        return lines
-    for label in summary.classes:
-        belief = re.escape(f"P({label})")
+    beliefs = {
+        f"P({label})": f"the chance of {class_words(label, summary.target)}"
+        for label in summary.classes[:_MOST_CHANCES]
+    }
+    for name, words in (beliefs | _CONFIDENCES).items():
+        belief = re.escape(name)
         between = rf"({_NUMBER}) [<≤] ({belief}) [<≤] ({_NUMBER})"
         lines = [re.sub(between, r"\2 is between \1 and \3", line) for line in lines]
-        form = rf"{belief} ({_BAND}(?: or {_BAND})*)(?=,|$)"
-        lines = [re.sub(form, partial(_condition, class_words(label, summary.target)), line) for line in lines]
+        form = rf"{belief} ({_BAND}(?: or {_BAND})*)(?=[,;]|$)"
+        lines = [re.sub(form, partial(_condition, words), line) for line in lines]
     return lines
 
 
-def _condition(label: str, found: re.Match[str]) -> str:
+def _condition(belief: str, found: re.Match[str]) -> str:
     bands = re.sub(_NUMBER, lambda number: f"{100 * float(number[0]):.12g}%", found[1])
-    return f"the chance of {label} {re.sub('[≥>≤]', lambda sign: _SIGNS[sign[0]], bands)}"
+    return f"{belief} {re.sub('[≥>≤]', lambda sign: _SIGNS[sign[0]], bands)}"
 
 
 def headline(summary: Summary, unit: str | None) -> list[str]:
     """The saving over today's rule, or else over the best of the simple rules, and then how sure that is."""
     if summary.risk is None:
         return []
+    if summary.is_plain and summary.measured_on in ("exact", "simulation") and not summary.tests:
+        result = (
+            f"errs on {percent(summary.risk)} of cases"
+            if summary.traits.counts_errors and summary.actions == summary.classes
+            else f"{loses(summary.risk, unit)} per row"
+        )
+        return [f"The policy {result}.", "It is the Bayes rule: no rule does better on these distributions."]
     if not (others := alternatives(summary)):
         return [f"The policy {loses(summary.risk, unit)} per row."]
     other = others[0] if others[0].name == TODAY else min(others, key=lambda one: one.risk)

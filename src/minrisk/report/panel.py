@@ -6,12 +6,15 @@ import numpy as np
 
 from minrisk.assess.curve_inputs import Measured
 from minrisk.assess.what_if import cell_losses, shifted_posteriors
+from minrisk.limits.limit import Limit
 from minrisk.policy.policy import Policy
 from minrisk.report.command import LOSS_FILE
+from minrisk.report.sections import moving_limits
 from minrisk.summary.figures import positive_class, stored_outcome
 from minrisk.summary.profile import Cells, Profile
 from minrisk.summary.record import Summary
 from minrisk.summary.text.phrases import class_words
+from minrisk.summary.text.plain_limits import plain_limit
 from minrisk.theory.bayes import least_regret
 from minrisk.theory.loss_values import LossValues
 
@@ -51,10 +54,18 @@ def panel_data(policy: Policy, summary: Summary, command: list[str], unit: str |
         "promised": summary.promised_risk,
         "priorGiven": summary.prior_given,
         "table": [list(row.values()) for row in policy.loss.to_dict().values()],
+        "promises": [_promise(summary, limit) for limit in moving_limits(summary)],
         "command": command,
         "lossFile": LOSS_FILE,
         "unit": unit,
     }
+
+
+def _promise(summary: Summary, limit: Limit) -> dict[str, Any]:
+    """With the tables that give its rate at other class shares, if it is one rate."""
+    has_rate = limit.kind == "rate" and limit.per is None
+    tables = {"counted": limit.counted.tolist(), "given": limit.given.tolist()} if has_rate else {}
+    return {"words": plain_limit(summary, limit.text), **tables}
 
 
 def _taken(policy: Policy, cells: Cells, measured: Measured) -> list[dict[str, Any]] | None:

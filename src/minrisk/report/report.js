@@ -1,21 +1,32 @@
 // The what-if panel: its boxes, its figures and the ways to keep it.
 
 const inputs = [...document.querySelectorAll("#what-if input")];
+const bounds = [...document.querySelectorAll("#refits input")];
 const element = (id) => document.getElementById(id);
 const KEYS = /^(?:loss-(\d+)-(\d+)|share-(\d+))$/;
-// What was typed, by key: {text, value} or {text, problem}. Every figure is worked out afresh from this alone.
+// What was typed, by key: {text, value, isOwn} or {text, problem}; and the input of another bound, if one is chosen.
+// Every figure is worked out afresh from these alone.
 const entries = new Map();
+let bound;
 
 const isLoss = (input) => "action" in input.dataset;
 const keyOf = (input) => (isLoss(input) ? `loss-${input.dataset.action}-${input.dataset.class}` : `share-${input.dataset.class}`);
 const typedShares = () => byClass((j) => entries.get(`share-${j}`)?.value);
-const hasTypedShare = () => typedShares().some((share) => share !== undefined);
+const isChanged = (key) => entries.has(key) && !entries.get(key).isOwn;
+const hasChanges = () => [...entries.keys()].some(isChanged);
+const hasTypedShare = () => byClass((j) => isChanged(`share-${j}`)).includes(true);
+const shownLoss = (value) => rounded(value, data.paid ? 5 : 12);
+const shownShare = (share) => rounded(100 * share, 4);
 
 function enter(key, text) {
-  const isShare = key.startsWith("share");
+  const [, i, j, label] = key.match(KEYS);
+  const isShare = label !== undefined;
   let entry = isShare ? readPercentage(text) : readNumber(text);
   if (isShare && (entry.value <= 0 || entry.value >= 100)) entry = { problem: "Give a share above 0 and below 100." };
   if (entry.value < 0) entry.remark = "Below 0: a gain.";
+  // A box shows a rounded value. Typing that again means the policy's own.
+  entry.isOwn = entry.value === (isShare ? shownShare(data.prior[label]) : shownLoss(data.loss[i][j]));
+  if (entry.isOwn && !isShare) entry.value = data.loss[i][j];
   entries.set(key, { text, ...entry });
 }
 
@@ -25,13 +36,14 @@ function applyEntries() {
   prior = data.prior;
   const [refused] = [...entries].find(([, entry]) => entry.problem) ?? [];
   if (refused) return `Correct ${nameOf(refused)} to see the figures.`;
+  if (!hasTypedShare()) return "";
   const typed = typedShares();
   const total = sum(typed.map((share) => share ?? 0));
   const rest = sum(byClass((j) => (typed[j] === undefined ? data.prior[j] : 0)));
   if (rest ? total > 100 - 1e-9 : Math.abs(total - 100) > 1e-6) {
     return `The shares that you typed add up to ${rounded(total, 9)}%. ${rest ? "Leave some for the other classes." : "Make them add up to 100%."}`;
   }
-  if (hasTypedShare()) prior = byClass((j) => (typed[j] ?? (data.prior[j] * (100 - total)) / rest) / 100);
+  prior = byClass((j) => (typed[j] ?? (data.prior[j] * (100 - total)) / rest) / 100);
   return "";
 }
 
@@ -94,7 +106,15 @@ function showIfBeaten(bestRisk) {
   element("beaten-by").textContent = `"Always ${data.actions[risks.indexOf(least)]}" does better here: it ${loses(least, data.unit)} per row.`;
 }
 
+function voidedWords({ words, counted, given }) {
+  const share = (table) => sum(byClass((j) => prior[j] * sum(byAction((i) => table[j][i] * data.rate[j][i]))));
+  const rate = given && share(given) > 0 ? ` This policy would give ${percent(share(counted) / share(given))}.` : "";
+  return `Other class shares void the promise that ${words}.${rate}`;
+}
+
 function showFigures() {
+  const voided = hasTypedShare() ? data.promises.map(voidedWords).join(" ") : "";
+  Object.assign(element("voided"), { textContent: voided, hidden: !voided });
   const own = ownOutcome();
   showOutcome("own", own, true);
   if (data.positive !== null) showRule();
@@ -103,7 +123,7 @@ function showFigures() {
   element("no-best").hidden = !isUnknown;
   if (isUnknown) return leaveOutBest();
   const best = bestOutcome(believedPrior());
-  const isPolicy = data.isPlain && !entries.size && isOwnPrior(believedPrior());
+  const isPolicy = data.isPlain && !hasChanges() && isOwnPrior(believedPrior());
   // Where the two rules are one, the policy's own figures are better than the histogram's.
   const shown = isPolicy || best.isOwn ? own : best;
   showOutcome("best", shown, isPolicy);
@@ -116,6 +136,7 @@ function showFigures() {
   const amount = withUnit(saving, data.unit, (value) => significant(value, 2));
   let verdict = `${data.isPlain ? "The" : "Without the promises, the"} best rule for these values is expected to save about ${amount} per row.`;
   if (saving <= 0.005 * Math.abs(ownExpected)) verdict = "This policy is about as good as the best rule for these values.";
+  if (!data.isPlain && !hasChanges()) verdict = "The best rule here keeps none of the promises. Change a value to compare the two.";
   element("verdict").textContent = isPolicy ? "This policy is the best rule for these values." : verdict;
 }
 
@@ -131,7 +152,7 @@ const shellWord = (word) => (/^[\w=.:,/@+-]+$/.test(word) ? word : `'${word.repl
 // A formula is scaled to the mean that was typed, as in `repriced`.
 function lossCell(i, j) {
   const [cell, before, typed] = [data.table[i][j], data.loss[i][j], entries.get(`loss-${i}-${j}`)?.value];
-  if (typed === undefined) return cell;
+  if (!isChanged(`loss-${i}-${j}`)) return cell;
   if (typeof cell === "number") return typed;
   return before === 0 ? `(${cell}) + ${typed}` : `${rounded(typed / before, 6)} * (${cell})`;
 }
@@ -142,18 +163,30 @@ function showWaysToKeep() {
   element("download").href = `data:text/csv;charset=utf-8,${encodeURIComponent(file)}`;
   const statesPrior = hasTypedShare() || data.priorGiven;
   const shares = statesPrior ? byClass((j) => ["--prior", `${data.classes[j]}=${rounded(prior[j], 12)}`]).flat() : [];
-  element("command").textContent = [...data.command, ...shares].map(shellWord).join(" ");
+  element("command").textContent = [...(bound ? JSON.parse(bound.dataset.command) : data.command), ...shares].map(shellWord).join(" ");
+}
+
+// The other bounds' figures hold only at the policy's own values, and only one bound was moved at a time.
+function showBounds() {
+  for (const input of bounds) input.checked = input.name === bound?.name ? input === bound : input.defaultChecked;
+  element("other-bound").hidden = !bound;
+  if (!bounds.length) return;
+  element("refits").classList.toggle("stale", hasChanges());
+  element("refits-stale").hidden = !hasChanges();
 }
 
 function show() {
+  showBounds();
+  element("marked").hidden = !hasChanges();
+  element("copied").textContent = "";
   const problem = applyEntries();
   for (const input of inputs) {
     const { action: i, class: j } = input.dataset;
     const entry = entries.get(keyOf(input));
-    const standing = isLoss(input) ? rounded(loss[i][j], data.paid ? 5 : 12) : rounded(100 * prior[j], 4);
+    const standing = isLoss(input) ? shownLoss(loss[i][j]) : shownShare(prior[j]);
     const text = entry?.text ?? (problem && !isLoss(input) && byClass((other) => entries.has(`share-${other}`)).includes(true) ? "" : boxText(standing));
     if (input.value !== text) input.value = text;
-    input.classList.toggle("changed", Boolean(entry));
+    input.classList.toggle("changed", isChanged(keyOf(input)));
     annotate(input, entry ?? {});
   }
   Object.assign(element("problem"), { textContent: problem, hidden: !problem });
@@ -164,8 +197,8 @@ function show() {
 }
 
 function keep() {
-  const accepted = [...entries].filter(([, entry]) => !entry.problem);
-  keepInAddress(KEYS, accepted.map(([key, entry]) => [key, entry.value]));
+  const accepted = [...entries].filter(([key, entry]) => !entry.problem && (isChanged(key) || (hasTypedShare() && key.startsWith("share"))));
+  keepInAddress([...accepted.map(([key, entry]) => [key, entry.value]), ...(bound ? [[bound.name, bound.value]] : [])]);
 }
 
 function restore() {
@@ -174,7 +207,14 @@ function restore() {
     const [isOurs, i = 0, j = 0, label = 0] = key.match(KEYS) ?? [];
     if (isOurs && data.loss[i]?.[j] !== undefined && label in data.classes) enter(key, boxText(value));
   }
+  bound = bounds.find((input) => !input.defaultChecked && address().get(input.name) === input.value);
   pick();
+}
+
+function chooseBound({ target: input }) {
+  bound = input.defaultChecked ? undefined : input;
+  show();
+  keep();
 }
 
 function edit({ target: input }) {
@@ -194,6 +234,7 @@ function pick() {
 }
 
 function reset() {
+  bound = undefined;
   entries.clear();
   show();
   keep();
@@ -202,12 +243,15 @@ function reset() {
 // Where the browser keeps the clipboard to itself, the command is left selected.
 function copyCommand() {
   getSelection().selectAllChildren(element("command"));
-  document.execCommand("copy");
+  element("copied").textContent = document.execCommand("copy") ? "Copied." : "It is selected: copy it with your keyboard.";
 }
 
 const correction = poolingCorrection();
 for (const input of inputs) input.addEventListener("input", edit);
 for (const select of document.querySelectorAll("#what-if select")) select.addEventListener("change", pick);
+for (const input of bounds) input.addEventListener("change", chooseBound);
 element("reset").addEventListener("click", reset);
 element("copy").addEventListener("click", copyCommand);
 followAddress(restore, keep);
+// Someone who is sent a what-if must not take the top of the page for it.
+if (hasChanges() || bound) element(hasChanges() ? "what-if" : "refits").scrollIntoView();

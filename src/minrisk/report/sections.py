@@ -1,9 +1,12 @@
 """The tables and sentences that only the report has."""
 
+from math import isclose
 from typing import Any
 
+from minrisk.limits.limit import Limit
 from minrisk.policy.policy import Policy
 from minrisk.report.opening import bar_words, rule_words
+from minrisk.summary.limits import limits_of
 from minrisk.summary.record import SafeRange, Summary
 from minrisk.summary.text.alternatives import alternatives
 from minrisk.summary.text.findings import Table, range_name, range_words
@@ -26,7 +29,8 @@ def risk_bars(summary: Summary, unit: str | None) -> list[tuple[Any, ...]]:
     """The policy, then the alternatives: the words, and the bar and its interval as (left, width) in % of the track."""
     if summary.risk is None:
         return []
-    others = alternatives(summary)
+    # Under known distributions, a simple rule that loses just as much is this rule by another name.
+    others = [other for other in alternatives(summary) if summary.rows or not isclose(other.risk, summary.risk)]
     risks = [summary.risk, *(other.risk for other in others)]
     ends = [0.0, *risks, *(summary.risk_interval or ())]
 
@@ -65,7 +69,7 @@ def class_table(summary: Summary) -> Table | None:
 
 def range_table(summary: Summary) -> Table | None:
     """Of many losses, those with the least room."""
-    priors = [one for one in summary.safe_ranges or () if one.action is None]
+    priors = [one for one in summary.safe_ranges or () if one.action is None and not moving_limits(summary)]
     losses = [one for one in summary.safe_ranges or () if one.action is not None]
     title = ""
     if len(losses) > _MOST_RANGES:
@@ -74,6 +78,11 @@ def range_table(summary: Summary) -> Table | None:
     rows = [[range_name(summary, one), short(one.value), range_words(one)] for one in losses]
     rows += [[range_name(summary, one), percent(one.value), range_words(one)] for one in priors]
     return Table(title, ["value", "now", "range in which this policy is near the best"], rows) if rows else None
+
+
+def moving_limits(summary: Summary) -> list[Limit]:
+    """Those that other class shares void. Only a rate within one class stays as it is."""
+    return [limit for limit in limits_of(summary) if not limit.is_quota and limit.label is None]
 
 
 def method(policy: Policy, summary: Summary) -> list[tuple[str, str]]:

@@ -20,8 +20,9 @@ from minrisk.policy.policy import Policy, checked_policy
 from minrisk.report import opening, sections
 from minrisk.report.charts import charts
 from minrisk.report.command import refit_command
-from minrisk.report.limits import curve_data, limit_curves
 from minrisk.report.panel import panel_data
+from minrisk.report.refits import figures, refits
+from minrisk.report.textbook import distribution_words, frames
 from minrisk.summary.record import Summary
 from minrisk.summary.text import findings, phrases
 from minrisk.summary.text.alternatives import comparison_words
@@ -33,7 +34,8 @@ TEMPLATES = Environment(
 )
 TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
 TEMPLATES.globals.update(findings=findings, phrases=phrases, sections=sections, loss_table=loss_table)
-TEMPLATES.globals.update(comparison_words=comparison_words, opening=opening, curve_data=curve_data)
+TEMPLATES.globals.update(comparison_words=comparison_words, opening=opening, refit_figures=figures)
+TEMPLATES.globals.update(distribution_words=distribution_words)
 TEMPLATES.globals.update(colour=action_colour, version=__version__, asset=files("minrisk.report").joinpath)
 
 
@@ -53,6 +55,7 @@ def write_report(
 
     The figures are `summary`'s if it is given, else those of `evaluate(policy, X, y)` if `y` is, else the policy's own.
     Rows `X` add plots of the features. For the rows that the policy was fitted on, pass `summary=policy.summary`.
+    With its own figures, a policy that is fresh from `fit` or `solve` is also made again at other bounds and prices.
 
     Parameters
     ----------
@@ -118,7 +121,6 @@ def write_report(
     notes = summary.notes + policy.summary.notes if policy.summary.measured_on else summary.notes
     if summary.profile is not None:
         summary = summary.replace(profile=summary.profile.replace(fine_cells=None))
-    limits = limit_curves(policy, X)
     # Rows that the policy was only evaluated on are not the ones to fit it on again.
     refit = refit_command(policy, command, data_name if is_own else None, y if isinstance(y, str) else None)
     page = TEMPLATES.get_template("report.html.j2").render(
@@ -127,8 +129,9 @@ def write_report(
         warnings=list(dict.fromkeys(warnings)),
         notes=list(dict.fromkeys(notes)),
         importance=importance_table(policy.summary.feature_importance),
-        charts=charts(policy, summary, X, y, limits),
-        limits=limits,
+        charts=charts(policy, summary, X, y),
+        refits=refits(policy, refit.words) if is_own else [],
+        frames=frames(policy),
         title=title or findings.title(summary),
         unit=unit,
         data_name=data_name,

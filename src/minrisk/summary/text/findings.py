@@ -254,12 +254,20 @@ def group_table(summary: Summary) -> Table | None:
 
 
 def _accepted_words(summary: Summary) -> list[str]:
-    """A reject counts as an error, so the error among the other rows is told too."""
+    """A reject counts as an error, so the error among the other rows is told too, where one error is like another."""
     aside, share = aside_actions(summary), aside_share(summary, summary.action_share)
-    if summary.error is None or not 0 < share < 1 - 1e-9:
+    if summary.error is None or not 0 < share < 1 - 1e-9 or not _gives_answers(summary):
         return []
     wrong = max(summary.error - share, 0) / (1 - share)
     return [f"{percent(share)} of rows get {either(aside)}. Of the others, {percent(wrong)} get a wrong action."]
+
+
+def _gives_answers(summary: Summary) -> bool:
+    """Whether its actions name the classes, or all mistakes cost alike. A prudent refusal is no wrong answer."""
+    aside, losses = aside_actions(summary), summary.mean_loss or {}
+    answers = [action for action in summary.actions if action not in aside]
+    costs = {loss for action in answers for loss in losses.get(action, {}).values()}
+    return set(answers) <= set(summary.classes) or len(costs) <= 2
 
 
 def _room_words(summary: Summary) -> list[str]:
