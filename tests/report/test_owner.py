@@ -179,7 +179,9 @@ def test_a_cap_has_one_cost(visit, credit):
 
 def test_the_first_screen_says_who_gets_what_at_three_amounts(visit, credit):
     rule = visit(credit[0]).inner_text("#rule")
-    assert len(re.findall(r"where amount is [\d.]+: \w+ when the chance of bad is (over|at least) [\d.]+%", rule)) == 3
+    assert "where amount is 0.3 or 0.9: decline when the chance of bad is over 16.7%, approve otherwise" in rule
+    assert "where amount is 2: decline when the chance of bad is over 48.6%, review when" in rule
+    assert "In outline (not the rule" in rule
 
 
 def test_retyping_what_is_shown_changes_nothing(visit, credit):
