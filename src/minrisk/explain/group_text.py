@@ -52,7 +52,7 @@ def _places(decider: Decider, amounts: tuple[Amounts, ...]) -> Iterator[tuple[di
     """Each group at each of the amounts: the columns' values in words, and a decider with one table for such rows."""
     grouping = decider.grouping
     seen = [] if grouping is None else [grouping.seen(column) for column in grouping.values]
-    for *groups, own in product(*seen, amounts or [{}]):
+    for groups, own in ((groups, own) for groups in product(*seen) for own in amounts or [{}]):
         place = {} if grouping is None else {grouping.names[g][0]: str(grouping.names[g][1]) for g in groups}
         fixed = decider.within(np.array(groups)) if groups else decider
         # A formula may have no value at a round amount, and a policy of an earlier release knows no amounts.

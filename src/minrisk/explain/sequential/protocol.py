@@ -26,7 +26,7 @@ def protocol_lines(
     assert isinstance(evidence, LearntTests)
     prices, is_two = LossValues(evidence.prices(row).by_row[:, :, 0]), len(decider.classes) == 2
     belief = f"P({decider.classes[1]})" if is_two else "the top class's probability"
-    stages, lines = [tuple[int, ...]()], []
+    stages, lines = [tuple[int, ...]()], list[str]()
     for done in stages:
         if len(lines) == _MOST_STAGES:
             lines.append("further tests follow in the same way")
@@ -47,19 +47,25 @@ def protocol_lines(
     lines += [f"{opening}: {'; '.join(ending)}", price_line(decider.tests, [test.cost for test in evidence.tests])]
     typical = [f"{name} is {value}" for name, value in place.items()]
     if not is_two:
-        typical.append(f"the top class is {decider.classes[np.argmax(decider.prior)]}")
+        typical.append(f"the top class is {decider.classes[_swept_class(decider)]}")
     if typical:
         lines.append(f"the tests' cut-offs are for a typical row, where {' and '.join(typical)}")
     return tuple(lines)
 
 
+def _swept_class(decider: Decider) -> int:
+    """The second of two, or else the commonest."""
+    assert decider.prior is not None
+    return 1 if len(decider.prior) == 2 else int(decider.prior.argmax())
+
+
 def _beliefs(decider: Decider) -> tuple[Floats, Floats]:
-    """From doubt to certainty of one class: the second of two, or else the commonest. The others share the rest."""
+    """From doubt to certainty of one class. The others share the rest."""
     count = len(decider.classes)
     chances = np.arange(_STEP / 2, 1, _STEP)
     chances = chances if count == 2 else chances[chances > 1 / count]
     posteriors = np.tile((1 - chances[:, None]) / (count - 1), count)
-    posteriors[:, 1 if count == 2 else np.argmax(decider.prior)] = chances
+    posteriors[:, _swept_class(decider)] = chances
     return chances, posteriors
 
 
@@ -70,7 +76,7 @@ def _ordered(decider: Decider, done: tuple[int, ...], posteriors: Floats, prices
     seen = np.tile(np.isin(range(len(decider.tests)), done), (len(posteriors), 1)).astype(np.intp)
     regrets = rule.regrets(decider.loss.fixed_values)
     prices = prices.scaled(rule.weight) + LossValues(lookahead.surcharges[0])
-    standing = Standing(seen, stages_of(1.0 - seen, np.inf), posteriors, posteriors, regrets, prices)
+    standing = Standing(seen, stages_of(np.where(seen, 0.0, 1.0), np.inf), posteriors, posteriors, regrets, prices)
     return decider.planners[0].ordered(standing)
 
 
