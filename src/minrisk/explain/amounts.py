@@ -37,7 +37,7 @@ def _round_means(values: Floats) -> list[float]:
 
 
 def row_of(amounts: Amounts) -> Rows:
-    return as_rows({name: [value] for name, value in (amounts or {"x": 0.0}).items()})
+    return as_rows({name: [value] for name, value in (amounts or {"(no amount)": 0.0}).items()})
 
 
 def with_fixed_loss(decider: Decider, amounts: Amounts) -> Decider:

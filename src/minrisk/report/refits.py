@@ -17,6 +17,7 @@ from minrisk.summary.text.plain_limits import plain_limit
 _MOST_LIMITS, _MOST_TESTS, _MOST_SHARES = 2, 3, 4
 _SMALL = [0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.3]
 _BOUNDS = [*_SMALL, 0.5, *(round(1 - bound, 4) for bound in reversed(_SMALL))]
+_OF_SHARES = ("rate", "ratio", "difference")
 _PRICES = {"half": 0.5, "now": 1, "double": 2}
 
 
@@ -40,7 +41,7 @@ def refits(policy: Policy, command: list[str]) -> list[Refits]:
     if (origin := policy.origin) is None:
         return []
     summary, uses = policy.summary, policy.summary.tests_used or {}
-    binding = [check for check in summary.limit_checks if check.cost != 0 and not check.is_quota]
+    binding = [check for check in summary.limit_checks if check.cost != 0 and check.kind in _OF_SHARES]
     found = [
         Refits(
             f"The limit that {plain_limit(summary, check.text)}",
