@@ -105,7 +105,7 @@ def test_every_route_gives_the_same_policy_actions_and_figures(pair, command):
     policy, new = fitted(pair), to_decide(pair)
     actions, measured = policy.decide(new).tolist(), mr.evaluate(policy, loans(1), "outcome", **roles(pair))
     assert len(set(actions)) >= 3
-    assert (policy.summary.measured_on == "backtest") == ("time" in pair and "limits" not in pair)
+    assert (policy.summary.measured_on == "backtest") == ("time" in pair)
 
     assert figures(json.loads(command("fit", loans(0), *fit_flags(pair)))) == pytest.approx(figures(policy.summary))
     assert pl.read_csv(command("decide policy.json", new).encode())["action"].to_list() == actions
@@ -133,7 +133,7 @@ def test_figures_limits_and_quotas_agree_with_plain_arithmetic(pair):
     table, measured = with_outcomes(policy, pair), mr.evaluate(policy, loans(1), "outcome", **roles(pair))
     checks = {check.text: check.rate for check in measured.limit_checks}
     assert (measured.rows, measured.risk) == (table["size"].sum(), pytest.approx(mean(table, pl.col("paid"))))
-    assert len(checks) + len(measured.test_limits) == len(log.limits(pair))
+    assert len(checks) == len(log.limits(pair))
     assert not {"customer", "cases", "id"} & set(policy.columns)
     if "groups" in pair:
         others = {role: column for role, column in roles(pair).items() if role != "groups"}
@@ -147,11 +147,13 @@ def test_figures_limits_and_quotas_agree_with_plain_arithmetic(pair):
         regions = table.filter(outcome="bad").partition_by("region")
         worst = max(mean(rows, pl.col("action") == "approve") for rows in regions)
         assert checks[log.LIMITS["limits"]] == pytest.approx(worst)
-        # A quota sends rows that would be reviewed to approval, which voids the guarantee.
-        assert worst <= 0.25 or any("no longer guaranteed" in warning for warning in policy.summary.warnings)
+        assert worst <= 0.25
     for feature, uses in {"quotas": pl.col("action") == "review", "quotas on tests": pl.col("bought")}.items():
         if feature in pair:
-            assert set(table.group_by("day").agg(used=uses.sum())["used"]) == {PLACES} == {checks[log.LIMITS[feature]]}
+            used = table.group_by("day").agg(used=uses.sum())["used"]
+            assert used.max() == PLACES == checks[log.LIMITS[feature]]
+            # Beside a guarantee the quota is priced into the rule, which leaves some days with places to spare.
+            assert used.min() == PLACES or "limits" in pair
     if "tests" in pair:
         assert 0 < measured.tests_used["lab"] == pytest.approx(mean(table, pl.col("bought")))
     if "limits on tests" in pair:

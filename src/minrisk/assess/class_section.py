@@ -7,7 +7,7 @@ import numpy as np
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.histogram import Histogram
 from minrisk.assess.reservoir import Drawn, Reservoir
-from minrisk.assess.totals import AGAINST, CROWDING, EXPECTED, PAID, Outcomes, Totals
+from minrisk.assess.totals import AGAINST, CROWDING, EXPECTED, PAID, SQUARED, Outcomes, Totals
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.data.rows import Categories
 from minrisk.stats.thinning import thinned
@@ -19,8 +19,9 @@ MOST_PROBABLE = "most probable"
 PAID_SQUARED, EXPECTED_SQUARED, FORESEEN, LEAST = "paid squared", "expected squared", "foreseen", "least"
 """Moments. The last two are the variance that the belief gives the loss, times the row's weight; and the loss that it
 expects of a rule that knew the unknown."""
-USES, SPENT, LACKED = "uses of {}", "spent on {}", "lacked"
-"""Moments of a policy that orders tests: two for each test, by its name; and the rows that lacked a result."""
+USES, SPENT, ALONE, SPENDING, LACKED = "uses of {}", "spent on {}", "only {}", "spending", "lacked"
+"""Moments of a policy that orders tests: three for each test, by its position; what all of them cost; and the rows that
+lacked a result."""
 
 _MOST_VALUES, _MOST_ROWS = 2**21, 100_000
 
@@ -30,7 +31,8 @@ def expected_outcomes(batch: DecidedBatch) -> Outcomes:
     losses, posteriors = batch.cases.losses, batch.posteriors
     expected = np.einsum("cn,cn->n", batch.own_losses(losses), posteriors)
     least = np.einsum("cn,cn->n", losses.by_row.min(axis=0), posteriors)
-    return replace(_decisions(batch), moments={EXPECTED: expected, EXPECTED_SQUARED: expected**2, LEAST: least})
+    moments = {EXPECTED: expected, EXPECTED_SQUARED: expected**2, LEAST: least}
+    return replace(_decisions(batch), moments=moments | _of_tests(batch, (batch.spent * posteriors).sum(axis=1)))
 
 
 def class_outcomes(batch: DecidedBatch, losses: LossValues, class_action: Ints) -> Outcomes:
@@ -46,7 +48,7 @@ def class_outcomes(batch: DecidedBatch, losses: LossValues, class_action: Ints) 
             membership=batch.posteriors,
             paid=None if losses.is_fixed else losses.array,
             series={PAID: own},
-            moments=_of_tests(batch),
+            moments=_of_tests(batch, batch.spent),
             rivals=rivals,
         )
     decided_on = own if losses is cases.losses else batch.own_losses(cases.losses)
@@ -58,25 +60,27 @@ def class_outcomes(batch: DecidedBatch, losses: LossValues, class_action: Ints) 
         series[CROWDING] = cases.crowding
     if cases.logged is not None:
         rivals[AGAINST] = cases.logged
+    of_tests = _of_tests(batch, batch.spent[:, labels, np.arange(len(labels))])
+    of_tests |= {ALONE.format(test): batch.paid_with_only(test, losses) for test in range(len(batch.decider.tests))}
     return replace(
         decisions,
         strata=labels.astype(np.intp, copy=False),
         paid=None if losses.is_fixed else losses.at_classes(labels),
         series=series,
-        moments={PAID_SQUARED: paid**2, FORESEEN: cases.row_weights * variance} | _of_tests(batch),
+        moments={PAID_SQUARED: paid**2, FORESEEN: cases.row_weights * variance} | of_tests,
         rivals=rivals,
     )
 
 
-def _of_tests(batch: DecidedBatch) -> dict[str, Floats]:
-    cases, moments = batch.cases, {}
-    for test, uses, spent in zip(batch.decider.tests, batch.replay.uses, batch.spent, strict=True):
-        moments[USES.format(test)] = uses
-        moments[SPENT.format(test)] = spent if cases.labels is None else spent[cases.labels, np.arange(len(cases))]
-    if moments:
-        # These are counted, whatever they weigh.
-        moments[LACKED] = batch.replay.lacked * (1 if cases.counts is None else cases.counts) / cases.row_weights
-    return moments
+def _of_tests(batch: DecidedBatch, spent: Floats) -> dict[str, Floats]:
+    if not batch.decider.tests:
+        return {}
+    cases, moments = batch.cases, {SPENDING: spent.sum(axis=0)}
+    moments |= {USES.format(test): uses for test, uses in enumerate(batch.replay.uses)}
+    moments |= {SQUARED.format(name): values**2 for name, values in moments.items()}
+    # These are counted, whatever they weigh.
+    moments[LACKED] = batch.replay.lacked * (1 if cases.counts is None else cases.counts) / cases.row_weights
+    return moments | {SPENT.format(test): own for test, own in enumerate(spent)}
 
 
 def _decisions(batch: DecidedBatch) -> Outcomes:

@@ -9,7 +9,7 @@ from minrisk.data.cases import Cases
 from minrisk.decision.decider import Decider
 from minrisk.decision.replay import Replay
 from minrisk.decision.scored import Scored
-from minrisk.theory.bayes import largest_score
+from minrisk.theory.bayes import bayes_rule, largest_score
 from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.posterior import posterior
@@ -56,6 +56,17 @@ class DecidedBatch:
         """What the rule's action and its tests would cost under each class, c × n."""
         first, *others = (share * losses.of_actions(chosen) for share, chosen in self.choices)
         return sum([*others, *self.spent], first)
+
+    def paid_with_only(self, test: int, losses: LossValues) -> Floats:
+        """What each row would pay for one use of this test and the action of least risk; NaN if any lacks it."""
+        cases, tested = self.cases, self.cases.tested
+        assert tested is not None
+        assert cases.labels is not None
+        if not tested.held[:, test].all():
+            return np.full(len(cases), np.nan)
+        raw = cases.after(np.eye(len(self.decider.tests), dtype=np.intp)[np.full(len(cases), test)]).raw
+        actions = bayes_rule(self.decider.belief.log_scores(raw), cases.losses.regret())
+        return losses.paid(actions, cases.labels) + tested.prices.paid(np.full(len(cases), test), cases.labels)
 
     @cached_property
     def spent(self) -> Floats:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from minrisk.assess.class_section import SPENDING, USES
 from minrisk.assess.intervals import Weighting, measured_rate
-from minrisk.assess.totals import Totals
+from minrisk.assess.totals import SQUARED, Totals
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.messages import option
 from minrisk.data.names import listed, sorted_labels
@@ -47,11 +48,11 @@ class Measured:
     def rate(self, limit: Limit) -> Rate | None:
         """None if no row meets the limit's condition."""
         labelled, every_row = self.labelled if self.labelled and self.labelled.rows else None, self.every_row
-        found = _rate(labelled, self.weighting, limit.counted, limit.given)
+        found = _rate(labelled, self.weighting, limit)
         if every_row is None or every_row.rows <= (labelled.rows if labelled else 0):
             return found
         if not limit.reads_classes:
-            return _rate(every_row, None, limit.counted[:1], limit.given[:1])
+            return _rate(every_row, None, limit)
         if self.at_random and labelled:
             return found
         taken = labelled.taken if labelled else np.zeros(limit.given.shape)
@@ -63,9 +64,21 @@ class Measured:
         return Rate(least, found.effective_rows, unsure=most - least)
 
 
-def _rate(totals: Totals | None, weighting: Weighting | None, counted: Bools, given: Bools) -> Rate | None:
-    found = None if totals is None else measured_rate(totals, weighting or Weighting.own(totals), counted, given)
-    return found and Rate(*found)
+def _rate(totals: Totals | None, weighting: Weighting | None, limit: Limit) -> Rate | None:
+    if totals is None:
+        return None
+    weighting, strata = weighting or Weighting.own(totals), len(totals.mass)
+    found = measured_rate(totals, weighting, limit.counted[:strata], limit.given[:strata])
+    if found is None or limit.test is None:
+        return found and Rate(*found)
+    name = SPENDING if limit.kind == "mean" else USES.format(limit.test)
+    return mean_of(totals, name, weighting.of_rows(totals) * limit.classes[:strata], found[1])
+
+
+def mean_of(totals: Totals, moment: str, weights: Floats, rows: float) -> Rate:
+    """The mean use or cost of tests, with each stratum's rows counting for its `weights`."""
+    total, squares = (float(weights @ totals.total(name)) for name in (moment, SQUARED.format(moment)))
+    return Rate(total / float(weights @ totals.mass), rows, unit=squares / total if total else 1.0)
 
 
 def _range_of(limit: Limit, taken: Floats, unlabelled: Floats) -> tuple[float, float]:
@@ -89,16 +102,16 @@ def check_limits(
     alpha: float = FALSE_ALARM,
 ) -> tuple[LimitCheck, ...]:
     """A rate that holds per a column that the totals are not broken down by is measured on all the rows together."""
-    # `with_uses` has measured how often each test is ordered.
-    uses = {check.text: check.rate for check in summary.limit_checks}
+    # A fit gives the uses of the policy that it delivers, though its rows were decided by the folds' own.
+    uses = {check.text: check.rate for check in summary.limit_checks if summary.measured_on in JUST_FITTED}
 
     def measure(limit: Limit) -> Rates | None:
         if limit.per is not None and (groups := rows.values_of(limit.per)):
             return {UNSEEN if name is None else name: rows.part(limit.per, name).rate(limit) for name in groups}
-        if limit.kind != "rate" or (limit.test is not None and uses[limit.text] is None):
+        if limit.kind not in ("rate", "mean"):
             return None
-        rate = rows.rate(limit)
-        return {None: rate if rate is None or limit.test is None else rate._replace(value=uses[limit.text] or 0.0)}
+        rate, delivered = rows.rate(limit), None if limit.test is None else uses.get(limit.text)
+        return {None: rate if rate is None or delivered is None else rate._replace(value=delivered)}
 
     return checked(summary, measure, fitted_rows, alpha)
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.assess.accumulator import Accumulator
-from minrisk.assess.class_section import FORESEEN, LACKED, MOST_PROBABLE, SPENT, USES
+from minrisk.assess.class_section import ALONE, FORESEEN, LACKED, MOST_PROBABLE, SPENT, USES
 from minrisk.assess.drift import with_periods
 from minrisk.assess.intervals import FEWEST_GROUPS, Bootstrap, Weighting, measured_rate
 from minrisk.assess.limit_checks import check_limits, in_order, limit_warnings
@@ -127,7 +127,10 @@ def with_profile(summary: Summary, accumulator: Accumulator, prior: Floats) -> S
 
 
 def _with_tests(summary: Summary, totals: Totals, weighting: Weighting) -> Summary:
-    uses, spent = (np.array([totals.total(name.format(test)) for test in summary.tests]).T for name in (USES, SPENT))
+    tests = range(len(summary.tests))
+    uses, spent = (np.array([totals.total(name.format(test)) for test in tests]).T for name in (USES, SPENT))
+    alone = {name: weighting.mean(totals, ALONE.format(test)) for test, name in enumerate(summary.tests)}
+    summary = summary.replace(alone_risk={name: risk for name, risk in alone.items() if np.isfinite(risk)} or None)
     if summary.tests_used is None:
         summary = with_uses(summary, totals.per_stratum(uses), totals.per_stratum(spent), weighting.prior)
     else:

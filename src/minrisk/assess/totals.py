@@ -20,6 +20,8 @@ AGAINST = "against"
 """A rival: the rule in use today."""
 MASS, EACH_ACTION = "mass", "each action"
 """The series that the totals add: the weight; and each action's loss, where that depends on the row."""
+SQUARED = "{} squared"
+"""The moment that holds the squares of another."""
 MAX_GROUPS = 500
 
 _MOST_VALUES, _USUAL_SERIES = 2**20, 6

@@ -96,6 +96,11 @@ class Decider:
         certified = [limit.text for limit in self.guarded if limit.promise == "certified"]
         if (certified or self.overflows_safely) and not self.tests and (refuges(self.guarded, capped) & ~capped).any():
             return replace(self, overflows_safely=True)
+        if certified and self.tests:
+            raise InfeasibleError(
+                f"{change} would void the guarantee of {' and '.join(certified)}: rows that are refused a test act on "
+                f"less. Limit its share when fitting, or give up the guarantee with {option('confidence', None)}."
+            )
         if certified:
             raise InfeasibleError(
                 f"{change} would void the guarantee of {' and '.join(certified)}: no other action can take the rows "
@@ -288,7 +293,7 @@ class Decider:
             cases.raw,
             posterior(belief.calibration.apply(cases.raw) + belief.rule_shift),
             rule.regrets(cases.losses),
-            tested.prices.scaled(rule.weight) + LossValues(self.lookahead.surcharges[part]),
+            self.lookahead.prices(part, tested.prices, rule.weight),
         )
 
     def _check_rationed(self, quota: Limit) -> None:

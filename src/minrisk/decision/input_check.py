@@ -123,7 +123,7 @@ class InputCheck:
                 self._amiss.add(self._check.shares(sample), len(sample), len(rows))
         if chosen is not None and self._decider.shares:
             some = chosen if len(chosen) <= _ACTIONS_SAMPLED else chosen[_spread(len(chosen), _ACTIONS_SAMPLED)]
-            self._taken.add(np.bincount(some, minlength=len(self._decider.actions)) / len(some), len(some), len(chosen))
+            self._taken.add(np.bincount(some, minlength=len(self._decider.steps)) / len(some), len(some), len(chosen))
 
     def warn(self) -> None:
         faults = self._check.faults(self._amiss.shares, self._amiss.effective_rows) if self._amiss.rows else []
@@ -140,7 +140,7 @@ class InputCheck:
     def _warn_of_capacities(self) -> None:
         decider, reference, rows = self._decider, self._decider.reference, self._taken.effective_rows
         for limit in decider.shares:
-            share = self._taken.shares[limit.actions].sum()
+            share = self._taken.shares[limit.steps].sum()
             # The price was set on a sample, so even like rows go a little over.
             fitted, group_size = (reference.rows, reference.group_size) if reference else (1_000, 1.0)
             over = share_gap(share, rows / group_size, limit.bound, fitted / group_size)

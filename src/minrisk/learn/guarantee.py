@@ -20,6 +20,8 @@ from minrisk.learn.holdout import SHARE_BESIDE_CALIBRATION, certifying_split, fi
 from minrisk.learn.inputs import Task
 from minrisk.learn.procedures import FittedRule, learn_posteriors, own_scores
 from minrisk.learn.quotas import UnderQuotas
+from minrisk.learn.sequential.fit import plans_to_certify
+from minrisk.learn.sequential.population import Plans
 from minrisk.learn.unlabelled import cannot_certify, held_with, joined, scored_unlabelled, unexplained
 from minrisk.solver.dispatch import find_certified_rule, is_constant, takes_thresholds
 from minrisk.solver.guarantee.certify import refuse_unequal_weights
@@ -47,6 +49,8 @@ class Learnt:
     splits: list[Split]
     held: Split | None
     """None where all the rows certify."""
+    plans: Plans | None = None
+    """Where there are tests: what the rules are proposed from."""
 
 
 def with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter, held: Split | None = None) -> FittedRule:
@@ -71,7 +75,11 @@ def with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter, h
     if others is not None and (others.weights is not None or (mixes_classes and task.given_prior is not None)):
         raise cannot_certify(task)
     try:
-        solution = find_certified_rule(tuning, certifier, task.seed)
+        if learnt.plans is None:
+            solution, lookahead = find_certified_rule(tuning, certifier, task.seed), None
+        else:
+            solution, lookahead = learnt.plans.certified(certifier, proving)
+            goal = replace(goal, constraints=learnt.plans.goal.constraints)
     except InfeasibleError as error:
         if lacks_labels:
             raise cannot_certify(task) from None
@@ -83,14 +91,17 @@ def with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter, h
     figures, notes = {}, [_assumptions(task, from_outside, under_quotas is not None)]
     if learnt.held is not None:
         notes.append(f"{len(learnt.certifying):,} of the {len(cases):,} rows were held out to certify it.")
-    if (times := learnt.certifying.times) is not None:
+    if (times := learnt.certifying.times) is not None and lookahead is None:
         # Many tuning rows are old, and were scored by earlier fits. Only the latest show what this policy does.
         tuning, latest, rule = certifier.sample, certifier.sample.under_labels(), solution.rule
         solution = replace(solution, outcome=blended([latest.outcome(part) for part in rule.parts], rule.shares))
+    if times is not None:
         figures["certified_on"] = [shown_time(end(times.values.tolist()), times.are_dates) for end in (min, max)]
     if goal.randomize and not solution.rule.is_random:
         notes.append("The rule is deterministic: no random rule that the guarantee covers was better.")
-    decider = decider_of(belief, task.criterion, goal, solution, overflows_safely=quotas.overflows_safely)
+    decider = decider_of(
+        belief, task.criterion, goal, solution, overflows_safely=quotas.overflows_safely, lookahead=lookahead
+    )
     batches = [DecidedBatch(decider, learnt.certifying)]
     measured_on: MeasuredOn = "training" if learnt.held is None else "held-out"
     if learnt.splits and times is None and len(learnt.certifying) < _FEWEST_MEASURED * len(cases):
@@ -99,18 +110,23 @@ def with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter, h
             own = replace(decider, belief=replace(decider.belief, calibration=calibration))
             batches.append(DecidedBatch(own, replace(learnt.scored, raw=raw).take(split.test)))
     unlabelled = [DecidedBatch(decider, held_others)] if held_others else []
-    return FittedRule(learnt.fitted, solution, decider, measured_on, batches, notes, tuning, figures, unlabelled, goal)
+    sample = None if decider.tests else tuning
+    return FittedRule(learnt.fitted, solution, decider, measured_on, batches, notes, sample, figures, unlabelled, goal)
 
 
 def learn(task: Task, model: Any, calibrate: str, splitter: Splitter, held: Split | None) -> Learnt:
     rest = task if held is None else task.on(held.train)
-    splits = [] if held is None else splitter(rest.cases)
-    fitted, belief = learn_posteriors(rest, task, model, calibrate, splits)
+    if task.tests is None:
+        splits, plans = [] if held is None else splitter(rest.cases), None
+        fitted, belief = learn_posteriors(rest, task, model, calibrate, splits)
+    else:
+        splits, plans = [], plans_to_certify(rest, task, model, calibrate, splitter)
+        fitted, belief = CrossFit(plans.belief.evidence, Uncalibrated()), plans.belief
     scored = own_scores(rest, fitted)
     certifying = (
         scored if held is None else task.cases.take(held.test).scored_by(fitted.evidence, task.novel is not None)
     )
-    return Learnt(fitted, belief.with_novelty(task.novel, scored), scored, certifying, splits, held)
+    return Learnt(fitted, belief.with_novelty(task.novel, scored), scored, certifying, splits, held, plans)
 
 
 def smaller_share(task: Task, learnt: Learnt, share: float) -> float | None:
@@ -147,7 +163,7 @@ def _all_may_certify(task: Task, model: Any, calibrate: str) -> bool:
     goal, cases = task.goal, task.cases
     if not isinstance(model, Scores) or task.novel is not None or cases.times is not None or len(unexplained(task)):
         return False
-    if any(limit.is_quota for limit in goal.limits):
+    if task.tests is not None or any(limit.is_quota for limit in goal.limits):
         return False
     if cases.groups is None and takes_thresholds(goal, False):
         return True

@@ -40,7 +40,9 @@ def first_share(task: Task, model: Any) -> float:
     cases = task.cases
     if cases.times is not None:
         return _SHARE_OF_LATEST if cases.groups is None else HALF
-    if not isinstance(model, Scores) or len(task.goal.certified) > 1 or len(cases) > _ROWS_THAT_CAN_SPARE_HALF:
+    if task.tests is not None or not isinstance(model, Scores):
+        return HALF
+    if len(task.goal.certified) > 1 or len(cases) > _ROWS_THAT_CAN_SPARE_HALF:
         return HALF
     draws = cases.independent_draws
     return max(1 - max(_ROWS_TO_CHECK / draws.sum(), _ROWS_TO_CHECK_A_CLASS / draws.min()), HALF)

@@ -32,7 +32,7 @@ def is_during(cases: Cases, period: Cases) -> Bools:
 def unexplained(task: Task) -> Cases:
     """The rows whose want of a label is due neither to the delay nor, by the user's word, to pure chance."""
     skipped = task.skipped
-    if task.unlabelled == "random" or not task.goal.limits or task.tests is not None or not len(skipped):
+    if task.unlabelled == "random" or not task.goal.limits or not len(skipped):
         return skipped.take(slice(0, 0))
     counts = np.ones(len(skipped)) if skipped.counts is None else skipped.counts
     some = skipped.where(~is_too_recent(task, skipped) & (skipped.row_weights * counts > 0))

@@ -35,7 +35,7 @@ class Limit:
     """What a row adds to a `sum`."""
     promise: Promise
     tests: Bools
-    """Marks the test whose use is counted, if one is, in place of any action."""
+    """Marks the test whose use is counted, if one is, in place of any action. A `mean` adds up the prices of all."""
     price: float = 0.0
     """μ: what the rule charges for each unit of it."""
 
@@ -56,6 +56,7 @@ class Limit:
 
     @property
     def test(self) -> int | None:
+        """The first that is counted; None for a limit on actions."""
         return int(self.tests.argmax()) if self.tests.any() else None
 
     @property
@@ -100,8 +101,8 @@ class Limit:
 
     @property
     def is_capacity(self) -> bool:
-        """A share that is kept only on average, and so loses nothing by a change of actions or of the prior."""
-        return self.is_share and self.promise != "certified"
+        """A share of the rows, or a use of tests, that a price keeps on average. Room to spare is worth nothing."""
+        return (self.is_share or self.test is not None) and self.promise == "aimed"
 
 
 def names_an_action(mask: Bools) -> bool:

@@ -11,7 +11,7 @@ from minrisk.basics.arrays import Bools
 from minrisk.basics.size_limits import MAX_FORMULA_LENGTH, check_limit
 from minrisk.data.names import Label, matches, name_key, suggestion
 from minrisk.limits.limit import Limit, Promise, names_an_action
-from minrisk.limits.text import QUOTAS, Event, Name, Statement, mistake, names_in, quoted
+from minrisk.limits.text import QUOTAS, TEST_COST, Event, Name, Statement, mistake, names_in, quoted
 from minrisk.theory.formula import formula_text
 
 _ERROR = "error"
@@ -27,6 +27,8 @@ def read_limit(
     promise: Promise = "aimed",
 ) -> Limit:
     """`promise` is the one asked for. A quota is enforced whatever is asked, and a test's use is only aimed at."""
+    if statement.kind == "mean":
+        return _budget(statement, correct, len(tests))
     kind, test = statement.kind, _test_counted(statement, classes, tests)
     if test is not None:
         promise, correct = "aimed", np.pad(correct, ((0, 0), (0, len(tests))))
@@ -41,7 +43,7 @@ def read_limit(
     if statement.amount is not None:
         inside = f"{formula_text(statement.amount)} | {inside}"
     if kind in QUOTAS:
-        quantity, bound, promise = f"{kind}({inside})", f"{Decimal(repr(statement.bound)).normalize():f}", "enforced"
+        quantity, bound, promise = f"{kind}({inside})", _number_text(statement.bound), "enforced"
     else:
         quantity, bound = f"{'' if kind == 'rate' else f'{kind} '}P({inside})", percent_text(statement.bound)
     per = ""
@@ -69,6 +71,21 @@ def share_text(event: str, bound: float, label: Label | None = None) -> str:
     """The text that `--capacity` and, with a class's `label`, `--max-error` stand for."""
     condition = "" if label is None else f" | class={quoted(label)}"
     return f"P({event}{condition}) <= {percent_text(bound)}"
+
+
+def _budget(statement: Statement, correct: Bools, tests: int) -> Limit:
+    """It is only aimed at: nothing bounds what a new row's tests may cost, so no sample can prove their mean."""
+    is_of_costs = isinstance(statement.event, Name) and name_key(statement.event.text) == name_key(TEST_COST)
+    if not is_of_costs or statement.condition is not None or statement.per is not None:
+        raise mistake(statement.text, None, f"a mean is one budget for all the rows, as in mean({TEST_COST}) <= 0.002.")
+    if not tests:
+        raise mistake(statement.text, None, "there are no tests to pay for. Give tests, or leave the limit out.")
+    text, every = f"mean({TEST_COST}) <= {_number_text(statement.bound)}", np.ones_like(correct)
+    return Limit(text, "mean", ~every, every, True, statement.bound, None, None, None, "aimed", np.ones(tests, bool))
+
+
+def _number_text(value: float) -> str:
+    return f"{Decimal(repr(value)).normalize():f}"
 
 
 def _test_counted(statement: Statement, classes: Sequence[Label], tests: Sequence[str]) -> int | None:

@@ -5,16 +5,18 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias, cast
 
 from minrisk.basics.errors import InputError
 from minrisk.basics.size_limits import MAX_FORMULA_DEPTH, MAX_FORMULA_LENGTH, check_limit
 from minrisk.data.quota_periods import UNITS
 from minrisk.theory.formula import Formula, formula_columns, parse_formula
 
-Kind: TypeAlias = Literal["rate", "ratio", "difference", "count", "sum"]
+Kind: TypeAlias = Literal["rate", "ratio", "difference", "mean", "count", "sum"]
 QUOTAS = ("count", "sum")
 """The kinds that are enforced while deciding. The others are built into the rule."""
+TEST_COST = "test_cost"
+"""What a `mean` is of: all that a row's tests cost."""
 
 _KEYWORDS = ("and", "or", "not")
 _SPELLINGS = {"≤": "<=", "≦": "<=", "⩽": "<=", "=<": "<=", "≥": ">=", "≧": ">=", "⩾": ">=", "=>": ">=", "∣": "|"}
@@ -103,17 +105,10 @@ class _Parser:
         self._tokens = [(_SPELLINGS.get(found[0], found[0]), found.start()) for found in _TOKEN.finditer(text)][::-1]
 
     def statement(self) -> Statement:
-        word = self._accept("p", "ratio", "difference", "count", "sum")
+        word = self._accept("p", "ratio", "difference", "mean", "count", "sum")
         if word is None:
-            raise self._mistake(f"a limit starts with P, ratio, difference, count or sum. Write {_FORMS}.")
-        kinds: dict[str, Kind] = {
-            "p": "rate",
-            "ratio": "ratio",
-            "difference": "difference",
-            "count": "count",
-            "sum": "sum",
-        }
-        kind, amount, condition = kinds[word], None, None
+            raise self._mistake(f"a limit starts with P, ratio, difference, mean, count or sum. Write {_FORMS}.")
+        kind, amount, condition = cast("Kind", "rate" if word == "p" else word), None, None
         if kind in ("ratio", "difference"):
             self._expect("p", f"P(…), as in {kind} P(approve) {'>= 80%' if kind == 'ratio' else '<= 5%'} per sex")
         self._expect("(", "'('")
@@ -219,7 +214,7 @@ class _Parser:
         return sign == "<="
 
     def _bound(self, kind: Kind) -> float:
-        place, is_share = self._place, kind not in QUOTAS
+        place, is_share = self._place, kind not in (*QUOTAS, "mean")
         if not _NUMBER.fullmatch(self._next):
             raise self._mistake(f"expected a number, such as {'3% or 0.03' if is_share else '5 or 2e6'}.")
         value = Decimal(self._tokens.pop()[0].replace("_", ""))

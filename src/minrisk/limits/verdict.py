@@ -22,6 +22,12 @@ class Rate(NamedTuple):
     effective_rows: float = float("inf")
     unsure: float = 0.0
     """How much higher it could be, whatever the labels that some rows lack."""
+    unit: float = 1.0
+    """A mean of amounts varies as if each were either 0 or this much, which is their mean square over their mean."""
+
+    def interval(self, tail: float, luck: float) -> tuple[float, float]:
+        low, high = binomial_interval(min(self.value / self.unit, 1.0), 1 / (1 / self.effective_rows + luck), tail)
+        return low * self.unit, high * self.unit
 
 
 def judged(
@@ -41,9 +47,7 @@ def judged(
     if isinf(max(rows)):
         return value, "broken"
     luck = 1 / fitted_rows if fitted_rows and limit.is_capacity else 0.0
-    tail = alpha / len(rates)
-    intervals = [binomial_interval(min(one.value, 1.0), 1 / (1 / one.effective_rows + luck), tail) for one in rates]
-    if not _is_kept(limit, _kindest(limit, intervals)):
+    if not _is_kept(limit, _kindest(limit, [one.interval(alpha / len(rates), luck) for one in rates])):
         return value, "broken"
     return value, "unclear" if is_shown else "unknown"
 
@@ -73,12 +77,12 @@ def _overall(limit: Limit, rates: Sequence[float]) -> float | None:
 def _is_kept(limit: Limit, value: float | None) -> bool:
     if value is None:
         return True
-    return (value - limit.bound if limit.at_most else limit.bound - value) <= _ROUNDING
+    return (value - limit.bound if limit.at_most else limit.bound - value) <= _ROUNDING * max(limit.bound, 1)
 
 
 def _kindest(limit: Limit, intervals: list[tuple[float, float]]) -> float:
     """The value most in the limit's favour that sampling error allows."""
     highest_low, lowest_high = max(low for low, _ in intervals), min(high for _, high in intervals)
-    if limit.kind == "rate":
+    if limit.kind in ("rate", "mean"):
         return highest_low if limit.at_most else lowest_high
     return _overall(limit, [min(lowest_high, highest_low), highest_low]) or 0.0

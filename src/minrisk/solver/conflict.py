@@ -21,7 +21,8 @@ def conflict(
             named.append(limit.text)
         if is_over[worst]:
             share = rounded_up(nearest[worst]) if limit.at_most else 1 - rounded_up(nearest[worst])
-            parts.append(f"{100 * share:.6g}% for {limit.text}{in_group(goal, goal.constraints[worst])}")
+            value = f"{nearest[worst]:.4g}" if limit.kind == "mean" else f"{100 * share:.6g}%"
+            parts.append(f"{value} for {limit.text}{in_group(goal, goal.constraints[worst])}")
     problem = f"No rule {found} {' together with '.join(named) or 'all the limits'}."
     if len(named) != 1:
         problem = f"The limits conflict. {problem}"

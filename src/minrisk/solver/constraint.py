@@ -31,6 +31,8 @@ class Constraint:
     bound: float
     group: int = ALL_ROWS
     rival: int | None = None
+    amounts: Floats | float = 1.0
+    """What each cell counts for, where the value is a mean of prices."""
 
     @cached_property
     def actions(self) -> Bools:
@@ -59,14 +61,14 @@ class Constraint:
             return []
         if self.rival is None:
             table = self.counted - bound * self.given if self.limit.condition_moves else self.counted
-            return [(self.group, table / sizes[0])]
+            return [(self.group, self.amounts * table / sizes[0])]
         lead = 1 - bound if self.limit.kind == "ratio" else 1.0
         return [(self.group, lead * self.counted / sizes[0]), (self.rival, -1.0 * self.counted / sizes[1])]
 
     def rate(self, joint: Floats, group: int) -> float:
         """From P(group, class, action). NaN where no row meets the condition."""
         meeting = joint[group][self.given].sum()
-        return float(joint[group][self.counted].sum() / meeting) if meeting > 0 else np.nan
+        return float((self.amounts * joint[group])[self.counted].sum() / meeting) if meeting > 0 else np.nan
 
     def value(self, joint: Floats) -> float:
         rival = None if self.rival is None else self.rate(joint, self.rival)

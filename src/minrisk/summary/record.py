@@ -230,6 +230,7 @@ class Summary(Figures):
     class_tests_used: ByClass[dict[str, float] | None] | None = None
     evpi: float | None = None
     evsi: dict[str, float] | None = None
+    alone_risk: dict[str, float] | None = None
     untested_risk: float | None = None
     untested_saving_interval: Interval | None = None
     fixed_risk: float | None = None

@@ -39,6 +39,8 @@ def with_use_checks(summary: Summary, prior: Floats) -> Summary:
         weights = prior * limit.classes * [own is not None for own in by_class]
         if limit.test is None or not weights.any():
             return None
+        if limit.kind == "mean":
+            return {None: Rate(summary.test_cost or 0.0)}
         test = summary.tests[limit.test]
         if limit.classes.all():
             return {None: Rate((summary.tests_used or {})[test])}

@@ -178,7 +178,7 @@ def test_scores_are_fused_and_paid_for_by_the_row():
     ("options", "message"),
     [
         ({"criterion": mr.Minimax(LOSS)}, "MinRisk or MinError"),
-        ({"criterion": mr.MinRisk(LOSS, limits=["P(treat) <= 5%"])}, "limits on the tests alone"),
+        ({"criterion": mr.MinRisk(LOSS, limits=["mean(lab) <= 5"])}, "one budget for all the rows"),
         ({"folds": 0}, "out-of-fold"),
         ({"calibrate": "isotonic"}, "own calibration"),
         ({"ignore": ["a"]}, "is ignored"),

@@ -59,6 +59,12 @@ class Lookahead(Record):
     kind: str
     surcharges: Tensor
     """What limits add to each test's weighted price, parts × tests × c."""
+    markup: float = 0.0
+    """The share of its own price that a budget adds to each, where that is not among the `surcharges`."""
+
+    def prices(self, part: int, prices: LossValues, weight: Floats) -> LossValues:
+        """The tests' rows of W."""
+        return prices.scaled(weight + self.markup) + LossValues(self.surcharges[part])
 
     @abstractmethod
     def suits(self, evidence: SequentialEvidence) -> bool:

@@ -1,17 +1,17 @@
 """From labelled rows and priced tests to a policy, measured by replaying it on rows that it has not seen."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.arrays import Bools, Ints
-from minrisk.basics.errors import InputError
+from minrisk.basics.errors import InfeasibleError, InputError
 from minrisk.basics.messages import option
 from minrisk.basics.progress import progress
-from minrisk.criteria.with_tests import with_tests
 from minrisk.data.names import listed
 from minrisk.data.splits import Split, Splitter, WarmUp
 from minrisk.decision.belief import ClassBelief
@@ -32,13 +32,13 @@ from minrisk.learn.sequential.fusion import Terms, fitted_models
 from minrisk.learn.sequential.held_out import HeldOut
 from minrisk.learn.sequential.lookaheads import Prospects, fixed_set, looking_ahead, threshold_cascade
 from minrisk.learn.sequential.offers import bound_scores, learnt_tests
-from minrisk.learn.sequential.population import fitted_within
+from minrisk.learn.sequential.population import Plans, Way
 from minrisk.learn.sequential.words import choice_note, lacking_note
-from minrisk.solver.dual import plain_solution
-from minrisk.solver.goal import Dual, Solution
+from minrisk.learn.unlabelled import scored_unlabelled, unexplained
 from minrisk.summary.figures import named
 from minrisk.summary.record import MeasuredOn
 from minrisk.summary.sequential import use_figures
+from minrisk.theory.rule import TableRule
 
 _METHODS = (fixed_set, threshold_cascade, looking_ahead)
 """In the order of `METHODS`. A tie goes to the simpler."""
@@ -47,22 +47,17 @@ _MOST_PLANNED_ROWS = 50_000
 _MOST_POSTERIORS = 10_000_000
 
 
-@dataclass(frozen=True, eq=False)
-class _Fit:
-    """All that is learnt from one set of rows."""
-
-    belief: ClassBelief
-    lookaheads: tuple[LearntLookahead, ...]
-    duals: tuple[Dual, ...]
-
-
 class _Learner:
-    def __init__(self, task: Task, tests: tuple[LearntTest, ...], model: Any, splits: list[Split]) -> None:
-        self.task, cases = task, task.cases
+    def __init__(self, task: Task, model: Any, calibrate: str, splitter: Splitter) -> None:
+        _refuse_options(task, calibrate)
+        self.task, cases, tests = task, task.cases, learnt_tests(task)
+        self.is_complete = np.logical_and.reduce(done_tests(tests, cases.rows).T)
+        _require_complete_rows(task, self.is_complete)
+        self.splits = splits = splitter(cases)
+        if not splits:
+            raise InputError(f"Tests are chosen on out-of-fold results. Leave out {option('folds', 0)}.")
         free = bound_scores(task, model, cases.rows) if isinstance(model, Scores) else None
         self.blank = _without_models(tests, free, cases.class_count)
-        prices = self.blank.prices(cases.rows).by_row.mean(axis=2)
-        self.goal = with_tests(task.goal, [test.name for test in tests], prices)
         training = cases.viewed_as(Training, features=task.features, seed=task.seed)
         training, self.notes = _screened(training, tests, free)
         *self.fold_models, self.models = fitted_models("auto" if free else model, tests, training, splits)
@@ -77,7 +72,7 @@ class _Learner:
         """Where these cases are in `sample`."""
         return np.flatnonzero(np.isin(self.kept, index))
 
-    def fit(self, models: tuple[Evidence, ...], train: Ints) -> tuple[_Fit, Prospects]:
+    def fit(self, models: tuple[Evidence, ...], train: Ints) -> tuple[Plans, Prospects]:
         """No label is read but those of the cases `train`. The prospects are of all of `sample`."""
         among, sets, sample = self.among(train), range(len(self.blank.biases)), self.sample
         weights, biases = map(np.array, zip(*(self.terms.fused(seen, sample, among) for seen in sets), strict=True))
@@ -97,68 +92,90 @@ class _Learner:
         own = rows.take(among)
         if not own.is_complete.any():
             raise InputError("One of the splits has no row with every test's result to learn from. Add such rows.")
-        lookaheads, duals = zip(*(fitted_within(self.goal, method, own) for method in _METHODS), strict=True)
-        return _Fit(belief, lookaheads, duals), rows
+        return Plans(self.task.goal, belief, [test.name for test in evidence.tests], own), rows
 
-    def rule(self, fit: _Fit, method: int) -> tuple[Solution, Decider]:
-        goal, dual = replace(self.task.goal, constraints=self.goal.constraints), fit.duals[method]
-        solution = replace(plain_solution(goal, dual.prior), dual=dual)
-        lookahead = fit.lookaheads[method].replace(gains=fit.lookaheads[-1].gains)
-        return solution, decider_of(fit.belief, self.task.criterion, goal, solution, lookahead=lookahead)
+    def whole(self) -> tuple[Plans, Prospects]:
+        return self.fit(self.models, np.arange(len(self.task.cases)))
+
+    def decider(self, plans: Plans, ways: Sequence[Way], method: int) -> Decider:
+        solution, lookahead = ways[method]
+        goal = replace(self.task.goal, constraints=plans.goal.constraints)
+        lookahead = lookahead.replace(gains=ways[-1][1].gains)
+        return decider_of(plans.belief, self.task.criterion, goal, solution, lookahead=lookahead)
+
+    def measuring(self, decider: Decider, split: Split) -> list[DecidedBatch]:
+        cases = self.task.cases.take(split.test[self.is_complete[split.test]])
+        return [DecidedBatch.of(decider, cases)] if len(cases) and not isinstance(split, WarmUp) else []
+
+
+def plans_to_certify(part: Task, whole: Task, model: Any, calibrate: str, splitter: Splitter) -> Plans:
+    prior = whole.cases.shares if whole.given_prior is None else whole.given_prior
+    return _Learner(replace(part, given_prior=prior), model, calibrate, splitter).whole()[0]
 
 
 def with_learnt_tests(task: Task, model: Any, calibrate: str, splitter: Splitter) -> FittedRule:
-    """Each split's way of choosing tests is picked, and fitted, without its test rows' labels."""
-    _refuse_options(task, calibrate)
-    tests = learnt_tests(task)
-    is_complete = np.logical_and.reduce(done_tests(tests, task.cases.rows).T)
-    _require_complete_rows(task, is_complete)
-    if not (splits := splitter(task.cases)):
-        raise InputError(f"Tests are chosen on out-of-fold results. Leave out {option('folds', 0)}.")
-    learner = _Learner(task, tests, model, splits)
-    fits, batches, held_out = [], [], HeldOut(len(learner.kept), len(tests))
+    """Each split's way of choosing tests is picked, and fitted, without its test rows' labels.
+
+    Under limits on actions there is only looking ahead: of several ways, the one that broke them most would lose least.
+    """
+    learner, compares = _Learner(task, model, calibrate, splitter), not task.goal.constraints
+    methods, splits = _METHODS if compares else _METHODS[-1:], learner.splits
+    fits, batches, held_out = [], [], HeldOut(len(learner.kept), len(learner.blank.tests))
     with progress("Planning", len(splits) + 1) as advance:
         for models, split in zip(learner.fold_models, splits, strict=True):
-            (fit, rows), test = learner.fit(models, split.train), learner.among(split.test)
-            cases = task.cases.take(learner.kept[test])
-            held_out.add(test, rows.take(test), fit.lookaheads, cases, not isinstance(split, WarmUp))
-            fits.append(fit)
+            (plans, rows), test = learner.fit(models, split.train), learner.among(split.test)
+            # A fold may be too small to keep limits that all the rows can.
+            with suppress(InfeasibleError):
+                fits.append((plans, ways := [plans.aimed(method) for method in methods], split))
+                if compares:
+                    cases = task.cases.take(learner.kept[test])
+                    held_out.add(test, rows.take(test), ways, cases, not isinstance(split, WarmUp))
             advance(1)
-        final, prospects = learner.fit(learner.models, np.arange(len(task.cases)))
-    for fit, split in zip(fits, splits, strict=True):
-        if not isinstance(split, WarmUp) and len(cases := task.cases.take(split.test[is_complete[split.test]])):
-            _, decider = learner.rule(fit, held_out.choose(learner.among(split.train), learner.among(split.test)))
-            batches.append(DecidedBatch.of(decider, cases))
+        final, prospects = learner.whole()
+        final_ways = [final.aimed(method) for method in methods]
+    notes = [*learner.notes, *lacking_note(learner.is_complete)]
+    if len(fits) < len(splits):
+        notes.append("The figures leave out the splits that had no rule within the limits, so they may be optimistic.")
+    for plans, ways, split in fits:
+        method = held_out.choose(learner.among(split.train), learner.among(split.test))
+        batches += learner.measuring(learner.decider(plans, ways, method), split)
     if not batches:
-        raise InputError("None of the later rows has every test's result, so there is nothing to measure on. Add some.")
+        raise InputError("No split has both a rule and rows with every test's result to measure it on. Add such rows.")
     method = held_out.best(np.arange(len(learner.kept)))
-    solution, decider = learner.rule(final, method)
-    risks, untested, alone, perfect = held_out.risks(learner.sample, task.given_prior)
-    notes = [*learner.notes, *lacking_note(is_complete), choice_note(risks, method)]
-    figures = {
-        "untested_risk": untested,
-        "evpi": untested - perfect,
-        "evsi": named(decider.tests, untested - alone),
-    }
-    if decider.quotas:
-        notes.append("That comparison was made without the quotas. The policy's own figures are with them.")
-    else:
-        figures |= _delivered_uses(
-            decider, prospects.take(np.flatnonzero(prospects.is_complete)), final.lookaheads[method]
-        )
-        figures["untested_saving_interval"], over_fixed = held_out.saving_intervals(learner.sample, task.given_prior)
-        if (fixed := final.lookaheads[0].cascade) is not None:
-            fixed_tests = {decider.tests[test]: 1 for test in fixed.tests}
-            figures |= {"fixed_risk": risks[0], "fixed_tests": fixed_tests, "fixed_saving_interval": over_fixed}
+    decider, (solution, lookahead) = learner.decider(final, final_ways, method), final_ways[method]
+    figures: dict[str, Any] = {}
+    if not decider.quotas:
+        figures |= _delivered_uses(decider, prospects.take(np.flatnonzero(prospects.is_complete)), lookahead)
+    if compares:
+        risks, untested, alone, perfect = held_out.risks(learner.sample, task.given_prior)
+        notes.append(choice_note(risks, method))
+        figures |= {
+            "untested_risk": untested,
+            "evpi": untested - perfect,
+            "evsi": named(decider.tests, untested - alone),
+        }
+        if decider.quotas:
+            notes.append("That comparison was made without the quotas. The policy's own figures are with them.")
+        else:
+            figures["untested_saving_interval"], over_fixed = held_out.saving_intervals(
+                learner.sample, task.given_prior
+            )
+            if (fixed := final_ways[0][1].cascade) is not None:
+                fixed_tests = {decider.tests[test]: 1 for test in fixed.tests}
+                figures |= {"fixed_risk": risks[0], "fixed_tests": fixed_tests, "fixed_saving_interval": over_fixed}
+    others = None if compares else scored_unlabelled(task, unexplained(task), decider.evidence)
+    unlabelled = [DecidedBatch(decider, others)] if others else []
     measured_on: MeasuredOn = "cross-validation" if task.cases.times is None else "backtest"
     fitted = CrossFit(decider.evidence, Uncalibrated())
-    return FittedRule(fitted, solution, decider, measured_on, batches, notes, figures=figures)
+    return FittedRule(fitted, solution, decider, measured_on, batches, notes, figures=figures, unlabelled=unlabelled)
 
 
 def _delivered_uses(decider: Decider, rows: Prospects, lookahead: LearntLookahead) -> dict[str, Any]:
     """The folds' own policies may buy quite other tests than the one that is saved. This is that one, on every row."""
     membership = (rows.labels == np.arange(len(decider.classes))[:, None]) * rows.weights
-    mass, uses = membership.sum(axis=1), rows.members[rows.ends(lookahead)]
+    [rule] = decider.rule.parts
+    assert isinstance(rule, TableRule)
+    mass, uses = membership.sum(axis=1), rows.members[rows.under(rule, lookahead).ends(lookahead)]
     means = membership / np.where(mass > 0, mass, np.nan)[:, None]
     paid = uses * rows.prices.at_classes(rows.labels).T
     return use_figures(decider.classes, decider.tests, means @ uses, means @ paid, mass / mass.sum())
@@ -188,11 +205,15 @@ def _screened(training: Training, tests: Sequence[LearntTest], free: Evidence | 
 
 
 def _refuse_options(task: Task, calibrate: str) -> None:
-    if not task.goal.is_plain:
+    if not task.goal.has_free_rule:
         raise InputError(
-            "Tests that are learnt from rows go with MinRisk or MinError, and with limits on the tests alone, such as "
-            "P(TEST) <= 20%: what each test gains is learnt under the loss as it is given. Leave out the other limits, "
-            "or give known distributions to solve."
+            "Tests that are learnt from rows go with MinRisk or MinError. State any bound on a class's errors as a "
+            "limit, such as P(error | CLASS) <= 5%, or give known distributions to solve."
+        )
+    if task.goal.certified and (quotas := [limit.text for limit in task.goal.limits if limit.is_quota]):
+        raise InfeasibleError(
+            f"No guarantee holds under {quotas[0]} where tests are ordered, since a busy period leaves rows to act on "
+            f"less. Limit a share instead, or give up the guarantee with {option('confidence', None)}."
         )
     if task.novel is not None:
         raise InputError(f"An action for novel rows does not go with tests. Leave out {option('novel')}.")

@@ -9,11 +9,12 @@ from minrisk.assess.totals import PAID, Outcomes, Totals
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.data.draws import draws_by_key, draws_by_number
 from minrisk.decision.scored import CostedCases
-from minrisk.decision.sequential.learnt import LearntLookahead
 from minrisk.evidence.base import Training
 from minrisk.learn.sequential.lookaheads import Prospects
+from minrisk.learn.sequential.population import Way
 from minrisk.learn.sequential.words import METHODS
 from minrisk.summary.record import Interval
+from minrisk.theory.rule import TableRule
 
 _BUCKETS = 2_048
 
@@ -26,11 +27,9 @@ class HeldOut:
         self._paid = np.zeros((len(METHODS) + tests + 2, rows))
         self._is_measured, self._way = np.zeros(rows, dtype=bool), np.zeros(rows, dtype=np.intp)
 
-    def add(
-        self, index: Ints, rows: Prospects, ways: Sequence[LearntLookahead], cases: CostedCases, measures: bool
-    ) -> None:
-        spent, each = rows.spent(), np.arange(len(index))
-        ends, paid = np.array([rows.ends(way) for way in ways]), rows.lost(cases.paid)
+    def add(self, index: Ints, rows: Prospects, ways: Sequence[Way], cases: CostedCases, measures: bool) -> None:
+        spent, each, plain = rows.spent(), np.arange(len(index)), TableRule.plain(*rows.regrets.shape)
+        ends, paid = np.array([rows.under(plain, way).ends(way) for _, way in ways]), rows.lost(cases.paid)
         # On labels alone, a few rows' luck would settle a close call; posteriors alone are too hopeful.
         regrets = (rows.lost(rows.regrets) + rows.informed_regrets()) / 2
         self._weighted[:, index] = (regrets + spent)[ends, each] * rows.weights * rows.is_complete

@@ -1,6 +1,6 @@
 """Three ways to choose tests, each fitted to rows whose posteriors are known for every set of tests."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -20,6 +20,7 @@ from minrisk.evidence.sequential.learnt import members_of, set_of
 from minrisk.theory.bayes import least_regret
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.next_step import STOP, ordered_test, stages_of
+from minrisk.theory.rule import TableRule
 
 _RIDGE = 1e-3
 _SWEEPS = 2
@@ -37,10 +38,22 @@ class Prospects:
     weights: Floats
     regrets: LossValues
     prices: LossValues
+    is_adjusted: bool = False
+    """Whether limits have changed the regrets and prices."""
 
     def take(self, index: Ints) -> "Prospects":
         of_rows = self.done[index], self.labels[index], self.weights[index]
         return Prospects(self.posteriors[:, index], *of_rows, self.regrets.take(index), self.prices.take(index))
+
+    def under(self, rule: TableRule, lookahead: LearntLookahead) -> "Prospects":
+        """With W in place of the loss and the prices."""
+        regrets, prices = rule.regrets(self.regrets), lookahead.prices(0, self.prices, rule.weight)
+        is_adjusted = bool(lookahead.markup or lookahead.surcharges.any())
+        adjusted = replace(self, regrets=regrets, prices=prices, is_adjusted=is_adjusted)
+        if np.array_equal(regrets.array, self.regrets.array):
+            # It takes as long to find as the rest of a lookahead does.
+            vars(adjusted)["stopping"] = self.stopping
+        return adjusted
 
     @property
     def test_count(self) -> int:
@@ -75,14 +88,13 @@ class Prospects:
         """What stopping after each set really loses, without prices; sets × n."""
         return np.array([losses.paid(actions, self.labels) for actions in self.stopping[0]])
 
-    def spent(self, surcharges: Floats | float = 0.0) -> Floats:
+    def spent(self) -> Floats:
         """What each set really costs, sets × n."""
-        prices = self.prices + LossValues(surcharges + np.zeros(self.prices.shape))
-        return self.members @ prices.at_classes(self.labels)
+        return self.members @ self.prices.at_classes(self.labels)
 
     def ends(self, lookahead: LearntLookahead) -> Ints:
         """The set of tests that each row stops with, had it every result."""
-        prices, each = self.prices + LossValues(lookahead.surcharges[0]), np.arange(len(self.labels))
+        prices, each = self.prices, np.arange(len(self.labels))
 
         def after(_: Ints, going: Ints, uses: Ints) -> Ints:
             seen, stages = uses[going], stages_of(np.where(uses[going], 0.0, 1.0), np.inf)
@@ -93,16 +105,16 @@ class Prospects:
         first = after(each, each, np.zeros((len(each), self.test_count), dtype=np.intp))
         return set_of(played(first, after, 1, self.test_count)[1])
 
-    def in_turn(self, tests: Ints, surcharges: Floats, thresholds: Floats | None = None) -> LearntLookahead:
+    def in_turn(self, tests: Ints, thresholds: Floats | None = None) -> LearntLookahead:
         """A cascade. Without `thresholds`, every row gets all of its tests."""
         gains = np.zeros((len(self.members), self.test_count, regressor_count(self.prices.shape[1])))
         cascade = Cascade(tests=tests, thresholds=np.full(len(tests), ALWAYS) if thresholds is None else thresholds)
-        return LearntLookahead(surcharges=surcharges[None], gains=gains, cascade=cascade)
+        return LearntLookahead(surcharges=np.zeros((1, *self.prices.shape)), gains=gains, cascade=cascade)
 
 
-def looking_ahead(rows: Prospects, surcharges: Floats) -> LearntLookahead:
+def looking_ahead(rows: Prospects) -> LearntLookahead:
     """From the largest sets down, regress what each test gains when the lookahead is followed after it."""
-    (sets, n, c), prices = rows.posteriors.shape, rows.prices + LossValues(surcharges)
+    (sets, n, c), prices = rows.posteriors.shape, rows.prices
     costs = prices.conditional_risk(rows.informed)
     gains, to_come = np.zeros((sets, rows.test_count, regressor_count(c))), rows.informed_regrets()
     for seen in reversed(range(sets - 1)):
@@ -121,7 +133,7 @@ def looking_ahead(rows: Prospects, surcharges: Floats) -> LearntLookahead:
         followed = costs[going, tests] + to_come[then, going]
         estimated = to_come[seen, going] - design[going, 0] + foreseen[going, tests]
         to_come[seen, going] = np.where(rows.done[going] & then == then, followed, estimated)
-    return LearntLookahead(surcharges=surcharges[None], gains=gains)
+    return LearntLookahead(surcharges=np.zeros((1, *prices.shape)), gains=gains)
 
 
 def _ridge(design: Floats, target: Floats, weights: Floats) -> Floats:
@@ -133,28 +145,28 @@ def _ridge(design: Floats, target: Floats, weights: Floats) -> Floats:
     return np.linalg.solve(moments + np.diag(penalty), design.T @ (weights * target))
 
 
-def fixed_set(rows: Prospects, surcharges: Floats) -> LearntLookahead:
+def fixed_set(rows: Prospects) -> LearntLookahead:
     """The same tests for every row."""
-    totals = (rows.lost(rows.regrets) + rows.spent(surcharges)) @ (rows.weights * rows.is_complete)
-    return rows.in_turn(np.flatnonzero(rows.members[totals.argmin()]), surcharges)
+    totals = (rows.lost(rows.regrets) + rows.spent()) @ (rows.weights * rows.is_complete)
+    return rows.in_turn(np.flatnonzero(rows.members[totals.argmin()]))
 
 
-def threshold_cascade(rows: Prospects, surcharges: Floats) -> LearntLookahead:
+def threshold_cascade(rows: Prospects) -> LearntLookahead:
     """The best of all chains from cheaper tests to dearer ones, with thresholds that are tuned on the labels.
 
     Under a limit they are tuned on the posteriors. On labels, a test's use would jump far past the limit at some price.
     """
-    weights, regrets, spent = rows.weights * rows.is_complete, rows.stopping[1], rows.spent(surcharges)
-    lost = rows.informed_regrets() if surcharges.any() else rows.lost(rows.regrets)
+    weights, regrets, spent = rows.weights * rows.is_complete, rows.stopping[1], rows.spent()
+    lost = rows.informed_regrets() if rows.is_adjusted else rows.lost(rows.regrets)
     totals, ranks = (lost + spent) * weights, np.argsort(-regrets, axis=1)
     by_price = np.argsort(spent[1 << np.arange(rows.test_count)] @ weights, kind="stable")
-    least, best = totals[0].sum(), rows.in_turn(by_price[:0], surcharges)
+    least, best = totals[0].sum(), rows.in_turn(by_price[:0])
     for members in rows.members[1:]:
         chain = by_price[members[by_price]]
         stages = np.concatenate([[0], np.cumsum(1 << chain)])
         thresholds, total = _tuned(totals[stages], regrets[stages], ranks[stages])
         if total < least * (1 - 1e-9) and (thresholds < _NEVER).all():
-            least, best = total, rows.in_turn(chain, surcharges, thresholds)
+            least, best = total, rows.in_turn(chain, thresholds)
     return best
 
 

@@ -64,10 +64,10 @@ def _check_limits(goal: Goal, evidence: KnownTests) -> None:
         if limit.is_quota:
             remedy = "Limit a share, as in P(review) <= 5%, or give a test's quota when deciding."
             raise mistake(limit.text, None, f"a quota does not go with tests here. {remedy}")
-        if limit.test is not None and (offer := evidence.offers[limit.test]).repeat != 1:
+        if limit.kind == "rate" and limit.test is not None and (offer := evidence.offers[limit.test]).repeat != 1:
             raise InputError(
                 f"The test {offer.name!r} can be repeated, so a share of the rows does not bound its use. Let it be "
-                f"done once, raise its cost, or give {option('horizon', ...)}."
+                f"done once, limit mean(test_cost), or give {option('horizon', ...)}."
             )
 
 

@@ -110,7 +110,7 @@ def _without_counted_actions(trials: Trials, start: Dual) -> list[Trial]:
     """A rule that never blocks keeps any precision of its blocks, and may still choose well among its other actions."""
     goal = trials.goal
     is_barred = np.logical_or.reduce([one.actions for one in goal.certified.values()])
-    if np.count_nonzero(~is_barred) < 2:
+    if np.count_nonzero(~is_barred[: len(goal.limits[0].actions)]) < 2:
         return []
     dual = Dual(start.prior, start.multipliers * ~goal.is_firm)
     rule = trials.rule(dual)
@@ -135,7 +135,7 @@ def _warn_if_dear(trials: Trials, chosen: Trial) -> None:
 
 def _needs_no_test(goal: Goal, constant: Trial) -> bool:
     """Whether one action for every row keeps the limits on any rows at all."""
-    action = int(constant.rule.penalty[:, 0].argmin())
+    action = int(constant.outcome.action_rate[0].argmax())
 
     def is_kept(one: Constraint) -> bool:
         counted, given = one.counted[:, action], one.given[:, action]

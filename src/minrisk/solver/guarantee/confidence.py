@@ -27,6 +27,8 @@ class Certifier:
 
     `under_quotas` gives the rows' actions once a rule's quotas are enforced, where that could raise a rate. A rule must
     then pass both ways, since a quota does not bind in every period.
+
+    `replayed` gives them where tests come first. A row that lacks a result which is ordered stops at some test.
     """
 
     def __init__(
@@ -35,17 +37,18 @@ class Certifier:
         sample: Sample,
         known_prior: Floats | None,
         under_quotas: Callable[[PureRule], Ints] | None = None,
+        replayed: Callable[[PureRule], Ints] | None = None,
     ) -> None:
         assert sample.labels is not None
         assert goal.confidence is not None
         self.goal, self.sample, self.alpha, self.under_quotas = goal, sample, 1 - goal.confidence, under_quotas
-        self._prior, self._population = known_prior, sample.under_labels()
+        self._prior, self._choose = known_prior, replayed or sample.under_labels().choose
         self._labels = sample.labels % (len(goal.correct) + 1)
         self._clusters = None if sample.clusters is None else np.unique(sample.clusters, return_inverse=True)[1]
         self._any_rule = self._counter(np.zeros(len(self._labels), np.intp))
 
-    def aiming_at(self, goal: Goal) -> "Certifier":
-        return Certifier(goal, self.sample, self._prior, self.under_quotas)
+    def aiming_at(self, goal: Goal, replayed: Callable[[PureRule], Ints] | None = None) -> "Certifier":
+        return Certifier(goal, self.sample, self._prior, self.under_quotas, replayed or self._choose)
 
     def draws(self, constraint: Constraint, group: int) -> int:
         """How many independent rows or clusters of a group could meet the limit's condition."""
@@ -55,7 +58,7 @@ class Certifier:
 
     def upper_bounds(self, rule: PureRule) -> dict[int, float]:
         """For each certified limit, by position, a value that the rule's true one exceeds with a chance of `alpha`."""
-        bounds = self._bounds(self._counter(self._population.choose(rule)))
+        bounds = self._bounds(self._counter(self._choose(rule)))
         if self.under_quotas is None:
             return bounds
         enforced = self._bounds(self._counter(self.under_quotas(rule)))
@@ -66,7 +69,11 @@ class Certifier:
         def most(limit: Limit, group: int, is_complement: bool) -> float:
             one = firsts[limit]
             counted = one.given & ~one.counted if is_complement else one.counted
-            return self._most(count, counted, one.given, group, self.alpha / (1 if one.rival is None else 2))
+            # A row that stops at a test counts as whichever action would be worst for the limit.
+            is_test, may_count = np.arange(counted.shape[1]) >= len(limit.actions), counted.any(axis=1, keepdims=True)
+            must_meet = limit.given.all(axis=1, keepdims=True)
+            counted, given = counted | (is_test & may_count), one.given | (is_test & (may_count | must_meet))
+            return self._most(count, counted, given, group, self.alpha / (1 if one.rival is None else 2))
 
         bounds, firsts = {}, {one.limit: one for one in self.goal.certified.values()}
         for position, one in self.goal.certified.items():

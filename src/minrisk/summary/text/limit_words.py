@@ -38,6 +38,8 @@ def rate_words(check: LimitCheck) -> str:
         return "no row meets its condition"
     if check.is_quota:
         return f"at most {short(check.rate, 7)}"
+    if check.kind == "mean":
+        return f"{short(check.rate, 4)} per row"
     rates = {name: rate for name, rate in (check.rates or {}).items() if rate is not None}
     is_met_exactly = check.verdict == "held" and isclose(check.rate, check.limit, rel_tol=1e-4)
     value = percent(check.rate, None if is_met_exactly else check.limit)

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 def plain_limit(summary: Summary, text: str) -> str:
     """The text as it stands where its events are nested, since words would blur the brackets."""
     limit = parse_limit(text)
+    if limit.kind == "mean":
+        return f"the tests cost at most {short(limit.bound, 12)} per row, on average"
     event = _event_words(summary, limit.event)
     condition = "" if limit.condition is None else _event_words(summary, limit.condition)
     if event is None or condition is None:

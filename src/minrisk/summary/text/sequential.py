@@ -17,14 +17,11 @@ def sequential_cells(summary: Summary) -> tuple[list[str], list[list[str]]] | No
     if not (summary.tests_used and summary.cost_by_test and summary.class_tests_used):
         return None
     by_class = summary.class_tests_used if len(summary.classes) <= _MOST_CLASSES else {}
-    header = ["test", "uses", *(f"if {label}" for label in by_class), "cost", *(["EVSI"] if summary.evsi else [])]
-    rows = []
-    for test, uses in summary.tests_used.items():
-        row = [test, short(uses, 4), *("" if own is None else short(own[test], 4) for own in by_class.values())]
-        rows.append(
-            [*row, short(summary.cost_by_test[test], 4), *([short(summary.evsi[test], 4)] if summary.evsi else [])]
-        )
-    return header, rows
+    figures = {"cost": summary.cost_by_test, "EVSI": summary.evsi, "loss alone": summary.alone_risk}
+    columns = {"uses": summary.tests_used} | {f"if {label}": own or {} for label, own in by_class.items()}
+    columns |= {name: own for name, own in figures.items() if own}
+    rows = [[test, *(short(own[test], 4) if test in own else "" for own in columns.values())] for test in summary.tests]
+    return ["test", *columns], rows
 
 
 def fixed_set_words(uses: dict[str, int]) -> str:
@@ -38,6 +35,8 @@ def sequential_words(summary: Summary) -> list[str]:
             f"Knowing the class would be worth {short(summary.evpi, 4)} per row (EVPI). A test's EVSI is what one use "
             "of it alone is worth, before its price."
         )
+    if summary.alone_risk:
+        lines.append("A test's loss alone is that of giving it, and no other, to every row, with no limit kept.")
     if summary.test_between is not None:
         low, high = (probability(end) for end in summary.test_between)
         rule_gives_both = any({low, high} <= set(line.split()) for line in summary.rule)
