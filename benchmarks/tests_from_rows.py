@@ -18,7 +18,7 @@ LAB_PRICES = {"TSH": 22.78, "T3": 11.41, "TT4": 14.51, "T4U": 11.41}
 MODELS = [f"llama_{size}" for size in ("1b", "3b", "8b", "70b", "405b")]
 ERROR_WORTHS = (0.0005, 0.002, 0.01, 0.05)
 HALF_SPLITS = 10
-SKILLS, PRICES = {"small": 1.2, "large": 2.6}, {"small": 0.01, "large": 0.1}
+SKILLS, PRICES = {"small": 1.8, "large": 3.0}, {"small": 0.01, "large": 0.15}
 MOST_WRONG = 0.05
 
 
@@ -171,7 +171,7 @@ def alarms(policy, runs, first=0, **skills):
 
 def monitoring(_, fits=10, logs=20):
     policies = [fit_cascade(mr.MinError(), questions(2_000, seed)) for seed in range(fits)]
-    for name, skills in {"No change": {}, "Worse small": {"small": 0.6}, "Worse large": {"large": 1.8}}.items():
+    for name, skills in {"No change": {}, "Worse small": {"small": 1.2}, "Worse large": {"large": 2.0}}.items():
         count = sum(alarms(policy, logs, first=fit * logs, **skills) for fit, policy in enumerate(policies))
         print(f"{name}: {count} alarms in {fits * logs} logs.", flush=True)
 

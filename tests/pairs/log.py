@@ -25,7 +25,6 @@ REFUSED = {
     ("counts", "quotas"): ("fit", "a line that stands for many cases has only one action"),
     ("quotas", "tests"): ("fit", "rows reach their actions in different rounds"),
     ("tests", "reasons"): ("reasons", "Giving reasons.*orders tests.*Use explain"),
-    ("tests", "monitoring"): ("monitor", "its own choices decide which results are missing"),
 }
 """The step that refuses the pair, by every route, and its reason. SQL also refuses every policy that orders tests."""
 

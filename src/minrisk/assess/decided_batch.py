@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.data.cases import Cases
 from minrisk.decision.decider import Decider
 from minrisk.decision.replay import Replay
@@ -56,6 +56,18 @@ class DecidedBatch:
         """What the rule's action and its tests would cost under each class, c × n."""
         first, *others = (share * losses.of_actions(chosen) for share, chosen in self.choices)
         return sum([*others, *self.spent], first)
+
+    def ordering(self, test: int) -> Ints:
+        """The rows that order this test, and hold its result."""
+        assert self.cases.tested is not None
+        tested = self.cases.tested
+        return np.flatnonzero(self.replay.uses[test] * tested.results.counts[tested.index, test])
+
+    def agrees(self, test: int) -> Bools:
+        """Whether the likeliest class with only this test in view is the same as with the others that were ordered."""
+        is_own, uses = np.arange(len(self.decider.tests)) == test, self.replay.uses.T.astype(np.intp)
+        own, others = (self.cases.after(uses * shown).raw.argmax(axis=1) for shown in (is_own, ~is_own))
+        return np.equal(own, others)
 
     def paid_with_only(self, test: int, losses: LossValues) -> Floats:
         """What each row would pay for one use of this test and the action of least risk; NaN if any lacks it."""

@@ -93,8 +93,11 @@ def _copied(batch: DecidedBatch, index: Ints, draws: Floats, strata: Floats) -> 
     decider, cases, rows = batch.decider, batch.cases, batch.cases.rows.take(index)
     known = {column.name: column.kind == "numbers" for column in decider.reference.columns} if decider.reference else {}
     known |= dict.fromkeys(decider.evidence.required_columns + decider.loss.columns, True)
+    # A batch may hold no result of some test, and so cannot show whether its results are numbers.
+    results = decider.evidence.optional_columns(rows.columns) if decider.tests else []
+    known |= dict.fromkeys(results, False)
     columns = {}
-    for name in decider.without_quotas.columns:
+    for name in (*decider.without_quotas.columns, *results):
         if known[name] if name in known else name not in decider.limit_columns and rows.is_numeric(name):
             columns[name] = rows.numbers(name)
         else:

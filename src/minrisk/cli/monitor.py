@@ -42,7 +42,7 @@ def monitor(
     ignored = ignored_columns(policy, ignore)
     wanted = Wanted(
         list(dict.fromkeys([*policy.columns, *roles.columns])),
-        only=True,
+        only=not policy.tests,
         for_policy=policy.columns,
         optional=roles.optional,
     )

@@ -104,6 +104,10 @@ class Reference(Record):
     """What the final rule does on these rows, which may be far from what the folds' rules did. Both are None where the
     summary's figures are the final rule's already, under a quota, and after a new prior."""
     swings: tuple[Swing, ...] = ()
+    ordered: dict[str, "Reference"] = Field(default_factory=dict)
+    """For each test, the rows that ordered it, with its results as their columns."""
+    agreement: _Share | None = None
+    """In one of those: how often the test points to the same class as the other evidence."""
 
 
 def low_edge(edges: Floats) -> float:

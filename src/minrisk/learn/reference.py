@@ -1,6 +1,7 @@
 """Making a policy's reference from a sample of each class's rows."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,7 +25,7 @@ from minrisk.learn.swings import with_swings
 from minrisk.stats.binomial import upper_bound
 from minrisk.summary.record import Summary
 
-_MOST_ROWS, _MOST_VALUES = 5_000, 250_000
+_MOST_ROWS, _MOST_VALUES, _MOST_REPLAYED = 5_000, 250_000, 20_000
 _FEWEST_PRESENT = 3 * FEWEST_ROWS
 _BINS, _BINS_OF_THE_REST, _MOST_CATEGORIES = 10, 4, 200
 _OUTLIERS = 5
@@ -55,10 +56,38 @@ class _Sample:
 
 def reference_of(decider: Decider, cases: Cases, summary: Summary, seed: int) -> Reference:
     sample = _sample(decider, cases, seed)
+    reference = _of_columns(decider, cases, sample, decider.evidence.columns + decider.loss.columns, seed)
+    if decider.tests:
+        ordered = dict(_by_test(decider.without_quotas, cases, seed))
+        swings = (*reference.swings, *(one.replace(figures={}) for own in ordered.values() for one in own.swings))
+        reference = reference.replace(
+            swings=swings, ordered={name: ordered[name].replace(swings=()) for name in ordered}
+        )
+    return reference.replace(**_own_figures(decider, sample, summary))
+
+
+def _by_test(decider: Decider, cases: Cases, seed: int) -> Iterator[tuple[str, Reference]]:
+    index = np.random.default_rng([seed % 2**64, 4]).choice(len(cases), min(len(cases), _MOST_REPLAYED), replace=False)
+    cases = cases.take(np.sort(index))
+    if cases.labels is not None and decider.prior is not None:
+        # Which results are usual depends on the class shares, and the policy may have been told to expect others.
+        cases = replace(cases, weights=cases.row_weights * decider.prior[cases.labels] / cases.shares[cases.labels])
+    batch = DecidedBatch.of(decider, cases)
+    for test, name in enumerate(decider.tests):
+        if len(index := batch.ordering(test)) >= _FEWEST_PRESENT:
+            own, columns = cases.take(index), decider.sequential.result_columns(test, 1)
+            agreement = round(float(np.average(batch.take(index).agrees(test), weights=own.weights)), 4)
+            yield (
+                name,
+                _of_columns(decider, own, _sample(decider, own, seed), columns, seed).replace(agreement=agreement),
+            )
+
+
+def _of_columns(decider: Decider, cases: Cases, sample: _Sample, names: tuple[str, ...], seed: int) -> Reference:
     numbers = {*decider.evidence.required_columns, *decider.loss.columns}
     columns = [
         _numbers(sample, name) if name in numbers or cases.rows.is_numeric(name) else _categories(sample, name)
-        for name in dict.fromkeys(decider.evidence.columns + decider.loss.columns)
+        for name in dict.fromkeys(names)
     ]
     size, sampled = group_size(cases.groups), sample.weights.sum() ** 2 / (sample.weights @ sample.weights)
     reference = Reference(
@@ -66,17 +95,18 @@ def reference_of(decider: Decider, cases: Cases, summary: Summary, seed: int) ->
         sampled=max(round(sampled / (1 + (size - 1) * sampled / len(cases))), 1),
         group_size=round(size, 2),
         columns=tuple(column for column in columns if column is not None),
-        **_own_figures(decider, sample, summary),
     )
     return with_swings(reference, decider, cases, seed)
 
 
 def _own_figures(decider: Decider, sample: _Sample, summary: Summary) -> dict[str, Any]:
-    if summary.measured_on in (None, "training", "model") or decider.quotas or decider.tests:
+    if summary.measured_on in (None, "training", "model") or decider.quotas:
         return {}
     batch, weights = DecidedBatch.of(decider, Cases(sample.rows, len(decider.classes))), sample.weights
     if summary.prior_given and decider.prior is not None:
         weights = weights * decider.prior[sample.labels] / np.bincount(sample.labels, weights)[sample.labels]
+    if not (weights := weights * ~batch.replay.lacked).any():
+        return {}
     weights = weights / weights.sum()
     shares = sum(share * np.bincount(chosen, weights, len(decider.actions)) for share, chosen in batch.choices)
     expected = (batch.own_losses(batch.cases.losses) * batch.posteriors).sum(axis=0)

@@ -34,7 +34,7 @@ def with_swings(reference: Reference, decider: Decider, cases: Cases, seed: int)
         return reference
     columns = {column.name: column for column in reference.columns}
     bins = {name: column.bins(cases.rows) + 1 for name, column in columns.items()}
-    outcomes, swings = {} if decider.tests else _outcomes(decider.without_quotas, cases), []
+    outcomes, swings = _outcomes(decider.without_quotas, cases), []
     for span, are_dates, keys in cuts:
         periods = _Periods(keys, cases.row_weights)
         moved = {name: reach for name in bins if (reach := periods.reach(bins[name]))}
@@ -79,6 +79,8 @@ def _outcomes(decider: Decider, cases: Cases) -> dict[str, np.ndarray]:
     losses = batch.own_losses(batch.cases.losses)
     expected = (losses * batch.posteriors).sum(axis=0)
     outcomes = {"actions": batch.choices[0][1].astype(np.intp), "expected_loss": expected}
+    if decider.tests:
+        outcomes["tests"] = batch.replay.uses.sum(axis=0)
     if cases.labels is not None:
         paid = losses[cases.labels, np.arange(len(cases))]
         outcomes |= {"loss": paid, "calibration": paid - expected}

@@ -140,7 +140,7 @@ def _change(window: Window, decider: Decider, rows: Rows) -> _Change:
 def _column_finding(window: Window, column: Column, bins: Ints, sign: Fault | Move, explained: bool) -> Finding:
     """Only a sign of a fault gets a remedy, however little it changes. Without one, a move that helps is a note."""
     values = window.sample.columns[column.name]
-    how, remedy = (sign.how, sign.remedy) if isinstance(sign, Fault) else _move_words(column, bins, sign)
+    how, remedy = (sign.how, sign.remedy) if isinstance(sign, Fault) else move_words(column, bins, sign)
     try:
         rows = window.sample.rows(window.decider, {column.name: restored(column, values, bins)})
         change = _change(window, window.decider, rows)
@@ -178,7 +178,7 @@ def _lowers_the_loss(window: Window, unmoved: Rows) -> bool:
     return bool(window.outcome(window.rows)[-1] < window.outcome(unmoved)[-1])
 
 
-def _move_words(column: Column, bins: Ints, move: Move) -> tuple[str, str | None]:
+def move_words(column: Column, bins: Ints, move: Move) -> tuple[str, str | None]:
     """How it moved; and, if that looks like a fault, how to correct it."""
     if move.missing_chance <= move.chance:
         missing = float(np.mean(bins < 0))
@@ -222,6 +222,8 @@ def _prior_finding(window: Window, is_clear: bool) -> Finding:
     if not is_clear:
         advice = "A fault in one column would look the same, so get some labels before changing the prior"
         return Finding(kind="prior", matters=False, message=f"{message} {advice}.")
+    if window.decider.evidence.kind == "learnt-tests":
+        return Finding(kind="prior", matters=False, message=f"{message} Refit with {option('prior')} to adapt to them.")
     if not policy.summary.is_plain:
         advice = "A new prior would leave this policy's actions as they are"
         if not window.decider.keeps_actions:

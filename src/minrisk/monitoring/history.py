@@ -14,7 +14,7 @@ from minrisk.monitoring.text import span_words
 from minrisk.monitoring.window import FEWEST_JUDGED
 
 Judged = tuple[Span, list[Finding]]
-_CAUSES = ("column", "prior")
+_CAUSES = ("column", "prior", "results")
 _ENOUGH_TO_CLEAR, _FEWEST_OF_A_HALF = 200, 1_000
 
 
@@ -58,7 +58,7 @@ def history(
 
 
 def _subject(finding: Finding) -> object:
-    return finding.kind, finding.column, finding.limit
+    return finding.kind, finding.column, finding.limit, finding.test
 
 
 def _course(subject: object, whole: Judged, periods: list[Judged], latest: Callable[[int], Judged]) -> _Course:

@@ -6,6 +6,7 @@ from copy import deepcopy
 import numpy as np
 
 from minrisk.assess.accumulator import Accumulator
+from minrisk.assess.class_section import SPENDING, USES
 from minrisk.assess.evaluate import evaluate_accumulated
 from minrisk.assess.timeline import Stretch
 from minrisk.assess.totals import PAID
@@ -18,6 +19,7 @@ from minrisk.monitoring.history import Judged, history
 from minrisk.monitoring.limits import checked_limits
 from minrisk.monitoring.outcomes import action_findings, loss_findings
 from minrisk.monitoring.record import Finding, LimitState, Monitoring, Span, Time
+from minrisk.monitoring.sequential import findings_of_tests
 from minrisk.monitoring.window import SIZEABLE_SHARE, Window, fitted_action_shares, fitted_expected_loss
 from minrisk.policy.policy import Policy
 from minrisk.summary.figures import named
@@ -84,6 +86,8 @@ def judge(
         fitted_action_share=fitted_action_shares(policy),
         fitted_expected_loss=fitted_expected_loss(policy),
         fitted_risk=policy.summary.risk,
+        fitted_tests_used=policy.summary.tests_used,
+        fitted_test_cost=policy.summary.test_cost,
         fitted_prior=None if policy.decider.prior is None else named(policy.classes, policy.decider.prior),
         notes=(
             *_estimate_notes(whole, findings),
@@ -97,7 +101,7 @@ def judge(
 def _judged(window: Window, times: _Times, evaluation: Summary | None) -> Judged:
     policy, estimate = window.policy, window.estimated_prior
     checked, of_actions = list(checked_limits(window)), list(action_findings(window))
-    findings = causes(window, bool(of_actions))
+    findings = [*causes(window, bool(of_actions)), *findings_of_tests(window)]
     if any(one.helps for one in findings) and not any(one.matters for one in findings):
         of_actions = [one.replace(matters=one.matters and one.decisions >= SIZEABLE_SHARE) for one in of_actions]
     findings += [*of_actions, *loss_findings(window, evaluation)]
@@ -113,6 +117,8 @@ def _judged(window: Window, times: _Times, evaluation: Summary | None) -> Judged
         ok=ok,
         verdict=calm if ok else "not ok",
         action_share=named(policy.actions, window.action_shares),
+        tests_used={name: window.every_row.mean(USES.format(test)) for test, name in enumerate(policy.tests)} or None,
+        test_cost=window.every_row.mean(SPENDING) if policy.tests else None,
         expected_loss=window.expected_loss,
         estimated_prior=None if estimate is None else named(policy.classes, estimate),
         risk=window.labelled.mean(PAID) if window.labelled.rows else None,

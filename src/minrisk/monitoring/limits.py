@@ -26,6 +26,8 @@ def checked_limits(window: Window) -> Iterator[tuple[LimitState, Finding | None]
             # A limit bounds the rate over all periods, and one of them may stray as the fitted ones did.
             swing = max(window.swing("actions"), window.swing("loss")) if window.is_period else 0
             room = min(check.limit, 1 - check.limit)
+            if check.kind == "mean":
+                excess, room = excess / check.rate, 0.5
             matters = excess >= _SIZEABLE * room + swing * abs(room * (1 - room)) ** 0.5
             message = (
                 f"The limit {limit_name(summary, check)} is broken: it is {rate_words(check)}, which chance does not "

@@ -65,7 +65,7 @@ def monitor(
     Raises
     ------
     InputError
-        If there are no rows, a column is absent, a value cannot be read, or the policy orders tests.
+        If there are no rows, a column is absent, or a value cannot be read.
 
     Examples
     --------
@@ -89,15 +89,10 @@ def monitoring_roles(
     policy: Policy, y: Any, time: Any, every: Any, groups: Any = None, counts: Any = None, unlabelled: str = "skip"
 ) -> Roles:
     """The arguments, checked before any row is read."""
-    if checked_policy(policy).tests:
-        raise InputError(
-            "A policy that orders tests cannot be monitored: its own choices decide which results are missing, so its "
-            "rows are unlike those that it was fitted on. Use evaluate, on labelled rows that have every test's result."
-        )
     if y is None and unlabelled == "skip":
         unlabelled = "error"
     roles = Roles(y=y, time=time, groups=groups, counts=counts, unlabelled=unlabelled)
-    roles = with_remembered(policy, roles)
+    roles = with_remembered(checked_policy(policy), roles)
     if every is not None and roles.time is None:
         raise InputError(f"Periods need each row's time. Give {option('time', ...)}, or leave out {option('every')}.")
     roles.refuse_counts_under(bool(policy.decider.quotas))
@@ -106,7 +101,8 @@ def monitoring_roles(
 
 def ignored_columns(policy: Policy, ignore: str | Sequence[str] | None) -> tuple[str, ...]:
     names = [ignore] if isinstance(ignore, str) else ignore or ()
-    return tuple(policy.columns[position_of(name, policy.columns, "column", option("ignore"))] for name in names)
+    columns = [*policy.columns, *(policy.decider.evidence.optional_columns(names) if policy.tests else ())]
+    return tuple(columns[position_of(name, columns, "column", option("ignore"))] for name in names)
 
 
 def monitor_batches(

@@ -10,7 +10,9 @@ from minrisk.data.names import Label
 from minrisk.limits.verdict import Verdict
 from minrisk.summary.record import ByAction, ByClass, Interval, Summary
 
-Kind: TypeAlias = Literal["column", "prior", "limit", "actions", "expected_loss", "loss", "calibration"]
+Kind: TypeAlias = Literal[
+    "column", "prior", "limit", "actions", "expected_loss", "loss", "calibration", "results", "uses", "spending"
+]
 Time: TypeAlias = str | int | float
 
 
@@ -27,6 +29,7 @@ class Finding(Figures):
     """False if the latest rows show that it has ended."""
     column: str | None = None
     limit: str | None = None
+    test: str | None = None
     decisions: float = 0.0
     """The share of the decisions that it changes."""
     cost: float | None = None
@@ -61,6 +64,8 @@ class Span(Figures):
     cost: float = 0.0
     """What the findings that matter cost over all these rows."""
     action_share: ByAction[float]
+    tests_used: dict[str, float] | None = None
+    test_cost: float | None = None
     expected_loss: float
     estimated_prior: ByClass[float] | None
     risk: float | None
@@ -91,6 +96,8 @@ class Monitoring(Figures):
     fitted_expected_loss: Interval | None
     """Both run between the cross-validated figure and that of the final rule on the rows that it was fitted on."""
     fitted_risk: float | None
+    fitted_tests_used: dict[str, float] | None = None
+    fitted_test_cost: float | None = None
     fitted_prior: ByClass[float] | None
     notes: tuple[StoredMessage, ...]
     evaluation: Summary | None = Field(repr=False)

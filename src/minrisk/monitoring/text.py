@@ -75,6 +75,16 @@ def overall_table(result: Monitoring) -> Table:
         for action in result.actions
         if action in actions
     ]
+    if now.tests_used and (usual := result.fitted_tests_used):
+        rows += [
+            [f"uses of {test} per row", short(uses, 3), short(usual[test], 3)] for test, uses in now.tests_used.items()
+        ]
+        rows.append(
+            [
+                "cost of tests per row",
+                *(amount(one or 0, result.unit) for one in (now.test_cost, result.fitted_test_cost)),
+            ]
+        )
     (noun, sign), words = money(result), partial(_loss, result)
     rows.append(
         [f"expected {noun} per row", words(now.expected_loss), _range(words, result.fitted_expected_loss, sign)]
@@ -94,7 +104,10 @@ def overall_table(result: Monitoring) -> Table:
 def limit_table(result: Monitoring) -> Table | None:
     rows = []
     for limit in result.overall.limits:
-        words = partial(short, digits=7) if limit.is_quota else partial(percent, bound=parse_limit(limit.text).bound)
+        stated = parse_limit(limit.text)
+        words = partial(short, digits=7 if limit.is_quota else 4)
+        if not limit.is_quota and stated.kind != "mean":
+            words = partial(percent, bound=stated.bound)
         rows.append(
             [limit.text, "" if limit.rate is None else words(limit.rate), _VERDICTS[limit.verdict or "unknown"]]
         )

@@ -7,10 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from minrisk.assess.class_section import LEAST, PAID_SQUARED
+from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.totals import EXPECTED, PAID, Totals
 from minrisk.assess.watch import InputSample
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError, held_warnings
+from minrisk.data.cases import Cases
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
@@ -104,6 +106,8 @@ class Window:
 
     def choose(self, decider: Decider, rows: Rows) -> Ints:
         """A random rule gets the same draws each time, so that only the rows change its actions."""
+        if decider.tests:
+            return DecidedBatch.of(decider, Cases(rows, len(decider.classes))).replay.actions[0]
         return decider.choose(rows, np.random.default_rng(0).random(len(rows)) if decider.rule.is_random else None)
 
     @property
