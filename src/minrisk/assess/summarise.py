@@ -130,7 +130,8 @@ def _with_tests(summary: Summary, totals: Totals, weighting: Weighting) -> Summa
     tests = range(len(summary.tests))
     uses, spent = (np.array([totals.total(name.format(test)) for test in tests]).T for name in (USES, SPENT))
     alone = {name: weighting.mean(totals, ALONE.format(test)) for test, name in enumerate(summary.tests)}
-    summary = summary.replace(alone_risk={name: risk for name, risk in alone.items() if np.isfinite(risk)} or None)
+    if summary.evsi is None:
+        summary = summary.replace(alone_risk={name: risk for name, risk in alone.items() if np.isfinite(risk)} or None)
     if summary.tests_used is None:
         summary = with_uses(summary, totals.per_stratum(uses), totals.per_stratum(spent), weighting.prior)
     else:

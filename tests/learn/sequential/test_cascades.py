@@ -62,7 +62,8 @@ def test_a_budget_is_spent_on_new_rows_at_each_rows_own_prices(free, fresh, tmp_
     [check] = mr.evaluate(policy, fresh, "truth").limit_checks
     assert (check.promise, check.rate) == ("aimed", pytest.approx(spent))
     assert spent == pytest.approx(most, rel=0.07)
-    assert mr.evaluate(policy, fresh | {"tokens": fresh["tokens"] / 2}, "truth").limit_checks[0].rate != check.rate
+    # The price is marked up in proportion, so long questions are the first to lose the large model.
+    assert log["tokens"][log["large_sure"].notna()].mean() < 0.9 * log["tokens"].mean()
 
 
 def test_a_budget_on_known_tests_gives_the_best_policy_at_higher_prices():
@@ -88,3 +89,10 @@ def test_each_model_alone_is_measured_only_where_every_row_has_its_result(free, 
     }
     assert mr.evaluate(free, fresh, "truth").alone_risk == pytest.approx(lost, rel=0.02)
     assert "large" not in (mr.evaluate(free, logged(free, fresh), fresh["truth"]).alone_risk or {})
+
+
+def test_a_guarantee_that_fails_its_backtest_is_refused():
+    rows, late = questions(1_200, 1), questions(1_200, 2, small=0.2, large=0.2)
+    rows = {name: np.append(rows[name], late[name][:600]) for name in rows} | {"day": np.arange(1_800) // 10}
+    with pytest.raises(mr.InfeasibleError, match="fails its backtest"):
+        fit_cascade(mr.MinError(limits=["P(error | not reject) <= 15%"]), rows, time="day", folds=2)
