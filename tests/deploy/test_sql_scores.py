@@ -150,3 +150,13 @@ def test_the_deepest_formula_is_not_too_deep(database):
     loss = mr.Loss({"x": {0: 0, 1: "1 + a * (" * 24 + "a" + ")" * 24}, "y": {0: 2, 1: 0}})
     columns = {"p": [0.5] * 4, "a": [0.1, 0.9, 1e300, None]}
     assert_same_actions(database, policy_of(loss, score_columns("proba", None, "p")), columns)
+
+
+@pytest.mark.parametrize("kind", ["confidence", "logprob"])
+def test_an_answer_and_its_sureness_give_the_same_actions(any_database, kind):
+    answers, sureness = ["A", " b", "C", "no idea", "", None], [0.0, 0.2, 0.55, 0.9, 1.0, 1.5, -0.1, -0.5, -900, None]
+    given = {"answer": ["A", "B", "C"], "sure": [0.5 if kind == "confidence" else -0.5] * 3}
+    model = mr.Scores(answer="answer", **{kind: "sure"})
+    policy = mr.fit(mr.MinError(reject=0.3), given, ["A", "B", "C"], model=model, calibrate="none", folds=0)
+    table = {"answer": [one for one in answers for _ in sureness], "sure": sureness * len(answers)}
+    assert_same_actions(any_database, policy, table, distinct=4)

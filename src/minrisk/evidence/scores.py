@@ -21,7 +21,7 @@ Scale: TypeAlias = Literal["proba", "logit", "loglik", "score"]
 Columns: TypeAlias = Mapping[Any, str | int] | str
 SCALES: tuple[Scale, ...] = ("proba", "logit", "loglik", "score")
 PLACEHOLDER = "{class}"
-_LEAST_DOUBT = 1e-7
+LEAST_DOUBT = 1e-7
 """Models round a high confidence to 1, and are still wrong at times."""
 _TITLES = {"proba": "probabilities", "logit": "logits", "loglik": "log-likelihoods", "score": "a score"}
 
@@ -289,7 +289,7 @@ class AnswerColumns(Evidence):
             rows.refuse(given > ROUNDING, self.sureness, "is above 0, so it is no log probability. Is it a confidence?")
         else:
             rows.refuse((given < 0) | (given > 1 + ROUNDING), self.sureness, "is no probability. Give one from 0 to 1.")
-        chance = np.nan_to_num(np.exp(given) if self.is_log else given).clip(_LEAST_DOUBT, 1 - _LEAST_DOUBT)[:, None]
+        chance = np.nan_to_num(np.exp(given) if self.is_log else given).clip(LEAST_DOUBT, 1 - LEAST_DOUBT)[:, None]
         return np.log(np.where(is_answer, chance, (1 - chance) / (self.class_count - 1))) + self.offset
 
 

@@ -228,6 +228,7 @@ class Policy:
         id: Any = None,
         seed: int = 0,
         on_missing: Label | None = None,
+        limits: Iterable[str] = (),
         after: Any = None,
         return_results: bool = False,
     ) -> Any:
@@ -240,7 +241,7 @@ class Policy:
         functions : dict
             `{test: function}`. In each round a function is called at most once, with just the rows of `X` that need
             it. It returns one result for each, in their order; None or NaN where the test gave nothing.
-        id, seed, on_missing, after : optional
+        id, seed, on_missing, limits, after : optional
             As in `decide`.
         return_results : bool
             Also return `X` with the results filled in.
@@ -267,7 +268,7 @@ class Policy:
         """
         from minrisk.policy.run import Run
 
-        run = Run(self.decider, X, functions, after)
+        run = Run(self.decider.with_quotas(limits), X, functions, after)
         actions = label_array(self.actions)[run.actions(id, seed, on_missing)]
         return (actions, run.results()) if return_results else actions
 

@@ -96,3 +96,10 @@ def test_a_guarantee_that_fails_its_backtest_is_refused():
     rows = {name: np.append(rows[name], late[name][:600]) for name in rows} | {"day": np.arange(1_800) // 10}
     with pytest.raises(mr.InfeasibleError, match="fails its backtest"):
         fit_cascade(mr.MinError(limits=["P(error | not reject) <= 15%"]), rows, time="day", folds=2)
+
+
+def test_run_keeps_a_quota_that_is_given_for_the_call(free):
+    rows = {"tokens": [1.0] * 20}
+    calls = dict.fromkeys(PRICES, lambda asked: [["A", 0.3]] * len(asked["tokens"]))
+    logs = (free.run(rows, calls, limits=limits, return_results=True)[1] for limits in ([], ["count(large) <= 3"]))
+    assert [list(log["large_answer"]).count("A") for log in logs] == [20, 3]

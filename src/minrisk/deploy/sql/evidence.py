@@ -10,7 +10,7 @@ from minrisk.deploy.sql.expression import Value
 from minrisk.deploy.sql.models import logistic_scores, naive_bayes_log_likelihoods, tree_scores
 from minrisk.deploy.sql.normals import gaussian_log_densities, linear_scores
 from minrisk.deploy.sql.posteriors import calibrated, log_posteriors, log_sum_exp, moved
-from minrisk.deploy.sql.scores import read_scores
+from minrisk.deploy.sql.scores import read_answer, read_scores
 from minrisk.deploy.sql.steps import Steps
 from minrisk.evidence.base import Evidence
 from minrisk.evidence.models.average import Average
@@ -18,13 +18,15 @@ from minrisk.evidence.models.gaussian.model import GaussianClasses
 from minrisk.evidence.models.logistic.model import Logistic
 from minrisk.evidence.models.naive_bayes import NaiveBayes
 from minrisk.evidence.models.trees.model import BoostedTrees
-from minrisk.evidence.scores import ScoreColumns
+from minrisk.evidence.scores import AnswerColumns, ScoreColumns
 
 
 def log_scores(steps: Steps, evidence: Evidence) -> list[Value]:
     match evidence:
         case ScoreColumns():
             return moved(steps, read_scores(steps, evidence), evidence.offset)
+        case AnswerColumns():
+            return moved(steps, read_answer(steps, evidence), evidence.offset)
         case GaussianClasses(covariance="shared") if evidence.features:
             return moved(steps, linear_scores(steps, evidence), np.log(evidence.prior))
         case GaussianClasses() | NaiveBayes():
