@@ -153,10 +153,10 @@ def test_the_deepest_formula_is_not_too_deep(database):
 
 
 @pytest.mark.parametrize("kind", ["confidence", "logprob"])
-def test_an_answer_and_its_sureness_give_the_same_actions(any_database, kind):
+def test_an_answer_and_its_sureness_give_the_same_actions(database, kind):
     answers, sureness = ["A", " b", "C", "no idea", "", None], [0.0, 0.2, 0.55, 0.9, 1.0, 1.5, -0.1, -0.5, -900, None]
     given = {"answer": ["A", "B", "C"], "sure": [0.5 if kind == "confidence" else -0.5] * 3}
     model = mr.Scores(answer="answer", **{kind: "sure"})
     policy = mr.fit(mr.MinError(reject=0.3), given, ["A", "B", "C"], model=model, calibrate="none", folds=0)
     table = {"answer": [one for one in answers for _ in sureness], "sure": sureness * len(answers)}
-    assert_same_actions(any_database, policy, table, distinct=4)
+    assert_same_actions(database, policy, table, distinct=4)
