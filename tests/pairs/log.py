@@ -23,6 +23,7 @@ PAIRS = [*combinations(FEATURES, 2), ("tests", "limits on tests"), ("tests", "qu
 
 REFUSED = {
     ("counts", "quotas"): ("fit", "a line that stands for many cases has only one action"),
+    ("limits", "tests"): ("fit", "with limits on the tests alone"),
     ("quotas", "tests"): ("fit", "rows reach their actions in different rounds"),
     ("tests", "reasons"): ("reasons", "Giving reasons.*orders tests.*Use explain"),
 }
