@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 import warnings
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +26,7 @@ SHIFTS = [
     ("age", "scale"),
     ("debt", "missing"),
 ]
-SHIFTED_RUNS, POLICIES, FITTED_ROWS = 100, 20, 5_000
+SHIFTED_RUNS, WORLD_RUNS, POLICIES, FITTED_ROWS = 100, 100, 20, 5_000
 SBA = Path(__file__).parents[2] / "shared/data/sba_loans.csv"
 
 
@@ -45,6 +46,93 @@ def loans(rows, seed):
 
 def fitted(seed, rows=FITTED_ROWS, model="logistic", criterion=None):
     return mr.fit(criterion or mr.MinRisk(LOSS), loans(rows, [seed, 1]).drop("month"), "y", model=model, folds=3)
+
+
+def labelled(random, table, score):
+    """With one more column, `debt`, and the class."""
+    debt = random.normal(size=len(score))
+    is_bad = random.logistic(size=len(score)) < score + debt - 2
+    return pl.DataFrame(table | {"debt": debt, "y": np.where(is_bad, "bad", "good")})
+
+
+def merchants(count, skew, random, is_log):
+    chances, effects = np.arange(1.0, count + 1) ** -skew, np.random.default_rng(0).normal(0, 1.2, count)
+    merchant = random.choice(count, 3_000 if is_log else 20_000, p=chances / chances.sum())
+    return labelled(random, {"merchant": np.char.add("M", merchant.astype(str))}, effects[merchant])
+
+
+def dated(random, is_log, fitted_days, logged_days):
+    days = (
+        fitted_days + random.integers(logged_days, size=4_000) if is_log else random.integers(fitted_days, size=12_000)
+    )
+    return pl.Series(np.datetime64("2022-01-03") + days)
+
+
+def weekends(random, is_log):
+    date = dated(random, is_log, 70, 7)
+    basket = random.normal(size=len(date)) + 0.8 * (date.dt.weekday() > 5).to_numpy()
+    return labelled(random, {"date": date, "basket": basket}, basket)
+
+
+def winters(random, is_log):
+    date = dated(random, is_log, 728, 365)
+    heating = random.normal(size=len(date)) + 0.6 * np.cos(date.dt.month().to_numpy() * np.pi / 6)
+    return labelled(random, {"date": date, "heating": heating}, heating + 0.5 * (date.dt.month() == 12).to_numpy())
+
+
+def calendar(random, is_log):
+    date = dated(random, is_log, 728, 365)
+    table = {"date": date, "month": date.dt.month(), "opened": date.dt.strftime("%a")}
+    return labelled(random, table, (0.15 * date.dt.month() + 0.5 * (date.dt.weekday() > 5) - 1).to_numpy())
+
+
+def customers(random, is_log):
+    customer = random.integers(count := 200 if is_log else 600, size=10 * count)
+    income, habit = random.normal(size=(2, count))[:, customer]
+    return labelled(random, {"customer": customer, "income": income}, habit - income)
+
+
+def arrears(random, is_log):
+    rows = 2_000 if is_log else 20_000
+    owed = np.where(random.random(rows) < 0.03, random.gamma(2, 400, rows).round() + 1, 0)
+    return labelled(random, {"arrears": owed}, owed / 200 - 1)
+
+
+WORLDS = {
+    "400 categories": (partial(merchants, 400, 0), {}, {}),
+    "2,000 categories": (partial(merchants, 2_000, 0), {}, {}),
+    "2,000 categories, a few of them common": (partial(merchants, 2_000, 1), {}, {}),
+    "A weekend effect, by day": (weekends, {"time": "date"}, {"every": "1d"}),
+    "A yearly pattern, by month": (winters, {"time": "date"}, {"every": "1mo"}),
+    "Month and weekday as features, by month": (calendar, {"ignore": ["date"]}, {"time": "date", "every": "1mo"}),
+    "Groups of about ten rows": (customers, {"groups": "customer"}, {}),
+    "A column of 97% zeros": (arrears, {}, {}),
+}
+"""What draws the rows, and the options of `fit` and of `monitor`."""
+
+
+@cache
+def world_policy(name):
+    draw, options, _ = WORLDS[name]
+    return mr.fit(mr.MinRisk(LOSS), draw(np.random.default_rng(0), False), "y", model="logistic", folds=3, **options)
+
+
+def world_runs(name, runs, change=None):
+    """What `monitor` says of new logs, every other one with its labels. `change` is an expression for one column."""
+    draw, _, options = WORLDS[name]
+    for run in range(runs):
+        table = draw(np.random.default_rng([run, 1]), True)
+        table = table if change is None else table.with_columns(change)
+        yield mr.monitor(world_policy(name), table, None if run % 2 else "y", **options)
+
+
+def alarmed(result):
+    """At any time, and not only now."""
+    return any(finding.matters for finding in result.findings)
+
+
+def names(result, column):
+    return not result.ok and result.findings[0].column == column
 
 
 def shifted(table, name, kind, size):
@@ -72,7 +160,7 @@ def false_alarms(policies, rows, runs):
     alarms = np.zeros(2)
     for run in range(runs):
         policy, table = policies[run % len(policies)], loans(rows, [run, rows])
-        alarms += [not mr.monitor(policy, table).ok, not mr.monitor(policy, table, "y", time="month").ok]
+        alarms += [alarmed(mr.monitor(policy, table)), alarmed(mr.monitor(policy, table, "y", time="month"))]
     return alarms / runs
 
 
@@ -82,7 +170,7 @@ def caught(policies, name, kind, runs):
     for run in range(runs):
         place = run % len(policies)
         result = mr.monitor(policies[place], shifted(loans(2_000, [run, 2]), name, kind, sizes[place]))
-        hits += not result.ok and result.findings[0].column == name
+        hits += names(result, name)
     return hits / runs
 
 
@@ -128,17 +216,28 @@ def main():
     policies, met = [fitted(seed) for seed in range(POLICIES)], []
     print("| rows with no drift | runs | alarms | by month, with labels |\n|--:|--:|--:|--:|")
     for rows, runs in QUIET:
-        plain, labelled = false_alarms(policies, rows, runs)
-        met.append(max(plain, labelled) <= 0.05)
-        print(f"| {rows:,} | {runs} | {plain:.1%} | {labelled:.1%} |", flush=True)
+        plain, by_month = false_alarms(policies, rows, runs)
+        met.append(max(plain, by_month) <= 0.05)
+        print(f"| {rows:,} | {runs} | {plain:.1%} | {by_month:.1%} |", flush=True)
     print("\n| five-point shift | caught, with the column first |\n|---|--:|")
     for name, kind in SHIFTS:
         share = caught(policies, name, kind, SHIFTED_RUNS)
         met.append(share >= 0.9)
         print(f"| `{name}`, {kind} | {share:.0%} |", flush=True)
+    unit = np.mean(
+        [names(one, "arrears") for one in world_runs("A column of 97% zeros", WORLD_RUNS, pl.col("arrears") / 100)]
+    )
+    met.append(unit >= 0.9)
+    print(f"| A column of 97% zeros, divided by 100 | {unit:.0%} |")
+    print("\n| world | alarms with no change | `debt` up by 0.5: caught |\n|---|--:|--:|")
+    for name in WORLDS:
+        alarms = np.mean([alarmed(one) for one in world_runs(name, WORLD_RUNS)])
+        hits = np.mean([names(one, "debt") for one in world_runs(name, WORLD_RUNS // 5, pl.col("debt") + 0.5)])
+        met.append(alarms <= 0.05)
+        print(f"| {name} | {alarms:.0%} | {hits:.0%} |", flush=True)
     if SBA.exists():
         result = later_sba_loans(SBA)
-        met.append(not result.ok)
+        met.append(alarmed(result))
         flagged = [str(span.start)[:4] for span in result.periods if not span.ok]
         print(f"\nSBA loans: flags {', '.join(flagged)}; first finding {result.findings[0].column}")
     print("\n| 1,000,000 rows | monitor | decide | ratio (at most 2) |\n|---|--:|--:|--:|")

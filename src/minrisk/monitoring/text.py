@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from itertools import dropwhile
 from typing import TYPE_CHECKING
 
 from minrisk.basics.messages import Message, option
@@ -52,7 +53,8 @@ def lead(result: Monitoring) -> list[tuple[str, str]]:
         basis = "" if is_real else ", by the policy's own probabilities"
         lines.append(("Cost", f"About {amount(float(f'{result.total_cost:.2g}'), result.unit, 2)} in all{basis}."))
     if any(words for _, words in lines):
-        lines.append(("To do", result.next_step or "Nothing: the latest rows no longer show it."))
+        calm = sum(span.rows for span in dropwhile(lambda span: span.start != result.since, result.periods))
+        lines.append(("To do", result.next_step or f"Nothing: the {calm:,} rows since no longer show it."))
     return [(question, words) for question, words in lines if words]
 
 
