@@ -28,6 +28,19 @@ def test_monitor_exits_with_4_after_its_json_and_report_which_keeps_names_as_tex
     assert (page.count("<svg"), "&lt;b&gt;debt" in page, "<b>" in page) == (4, True, False)
 
 
+def test_monitor_exits_with_0_once_trouble_has_ended_or_is_ignored_and_its_page_names_its_sources(
+    run, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    fitted(0, 2_000).save("loans.json")
+    loans(2_000, 1).with_columns(pl.col("debt") + 2 * (pl.col("month") < 6)).write_csv("log.csv")
+    assert run("monitor loans.json log.csv --ignore debt").startswith("OK: no change")
+    flags = "--time month --every 6 --target y --unlabelled-at-random --title Lending --unit € --report page.html"
+    assert run(f"monitor loans.json log.csv {flags}").startswith("Lending\nOK now, since 6")
+    page = (tmp_path / "page.html").read_text("utf-8")
+    assert all(words in page for words in ("Lending", "loans.json", "log.csv", "Amounts are in €", "Checked on 20"))
+
+
 @pytest.mark.parametrize("limit", [{"capacity": {"decline": 0.3}}, {"limits": ["P(bad | approve) <= 12%"]}])
 def test_strict_evaluation_exits_with_4_only_on_a_broken_limit(run, tmp_path, monkeypatch, limit):
     monkeypatch.chdir(tmp_path)

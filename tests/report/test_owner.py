@@ -12,7 +12,6 @@ import pytest
 
 import minrisk as mr
 from minrisk.cli.app import app
-from minrisk.report.monitor import write_monitoring_report
 from tests.assess.problems import BY_AMOUNT, REVIEWED, loan_policy, loans, logit_policy, many_classes
 from tests.report.test_browser import figures, set_loss, set_prior, shown, thresholds
 from tests.support import need
@@ -284,9 +283,12 @@ def smallest_chart_text(page):
 def test_a_monitoring_report_is_legible_on_a_phone(visit, tmp_path):
     rows = loans(600) | {"day": np.repeat(["2024-01-01", "2024-01-02", "2024-01-03"], 200)}
     result = mr.monitor(loan_policy(), rows | {"p": rows["p"] ** 0.3}, time="day")
-    write_monitoring_report(result, tmp_path / "report.html")
+    mr.write_report(result, tmp_path / "report.html")
     page = visit(tmp_path / "report.html")
-    assert page.locator(".warning").count() == sum(finding.matters for finding in result.findings) > 0
+    assert page.locator("#lead dt").all_inner_texts() == ["Cause", "Cost", "To do"]
+    verdict = page.get_by_role("cell", name="not ok").first.bounding_box()
+    assert verdict["x"] + verdict["width"] <= 390
+    assert page.get_by_role("img", name="What it decides").count() == 1
     assert smallest_chart_text(page) >= 9
 
 
