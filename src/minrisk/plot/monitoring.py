@@ -40,9 +40,16 @@ def losses(result: Monitoring, *, ax: Axes | None = None) -> Axes:
 
 
 def moved_columns(result: Monitoring, *, ax: Axes | None = None) -> Axes:
-    names = [finding.column for finding in result.findings if finding.column and finding.periods][:_MOST_LINES]
-    lines: list[_Line] = [(name, [span.moved_columns.get(name, 0) for span in result.periods], None) for name in names]
-    return _over_time(result, lines, "decisions changed", ax)
+    lines: list[_Line] = [
+        (
+            one.column,
+            [span.moved_columns.get(one.column) if span.start in one.periods else 0 for span in result.periods],
+            None,
+        )
+        for one in result.findings
+        if one.column and one.periods
+    ]
+    return _over_time(result, lines[:_MOST_LINES], "decisions changed", ax)
 
 
 def _shares(periods: Sequence[Mapping[Label, float]], fitted: Mapping[Label, float | Interval] | None) -> list[_Line]:

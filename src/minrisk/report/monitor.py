@@ -10,7 +10,6 @@ from minrisk.monitoring import text
 from minrisk.monitoring.record import Monitoring
 from minrisk.plot import monitoring as plots
 from minrisk.plot import reliability
-from minrisk.report import captions
 from minrisk.report.charts import Plot, drawn
 from minrisk.report.write import TEMPLATES
 
@@ -40,10 +39,11 @@ def _plots(result: Monitoring) -> Iterator[Plot]:
         title = "What it gains" if text.money(result)[1] < 0 else "What it costs"
         yield title, partial(plots.losses, result), f"The expected figure trusts the probabilities. {dashed}"
         if any(finding.column and finding.periods for finding in result.findings):
-            caption = "The decisions that would differ had the column not moved; 0 where it is within chance."
+            caption = "The decisions that would differ had the column not moved; 0 where that does not matter."
             yield "Which columns moved", partial(plots.moved_columns, result), caption
         if any(finding.kind == "prior" for finding in result.findings):
             caption = "Estimated without labels, and right only if each class's rows are as they were."
             yield "Class shares", partial(plots.class_shares, result), caption
     if (summary := result.evaluation) and summary.profile and summary.profile.reliability:
-        yield "Can the probabilities be trusted?", partial(reliability, summary), captions.reliability(summary)
+        caption = "On the diagonal, a probability comes true as often as it claims."
+        yield "Can the probabilities be trusted?", partial(reliability, summary), caption
