@@ -26,7 +26,7 @@ SHIFTS = [
     ("age", "scale"),
     ("debt", "missing"),
 ]
-SHIFTED_RUNS, WORLD_RUNS, POLICIES, FITTED_ROWS = 100, 100, 20, 5_000
+SHIFTED_RUNS, WORLD_RUNS, POLICIES, FITTED_ROWS = 100, 60, 20, 5_000
 SBA = Path(__file__).parents[2] / "shared/data/sba_loans.csv"
 
 
