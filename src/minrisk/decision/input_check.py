@@ -9,8 +9,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.basics.errors import InputError, warn
+from minrisk.basics.errors import InputError, held_warnings, warn
 from minrisk.basics.messages import option
+from minrisk.basics.privacy import FEWEST_ROWS
+from minrisk.data.filled import FilledRows
 from minrisk.data.names import listed
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
@@ -103,6 +105,21 @@ _column_checks: WeakKeyDictionary[Decider, ColumnCheck] = WeakKeyDictionary()
 def column_check(decider: Decider) -> ColumnCheck:
     """Made once, since that takes longer than checking a small batch."""
     return _column_checks.get(decider) or _column_checks.setdefault(decider, ColumnCheck(decider))
+
+
+def known_and_deciding(decider: Decider, rows: Rows, name: str, weights: Floats | None = None) -> dict[str, float]:
+    """The shares of the rows whose probabilities, and whose actions, a category never seen before would change."""
+    both = rows, FilledRows(rows, {name: np.full(len(rows), "(never seen)", object)})
+    draws = np.random.default_rng(0).random(len(rows))
+    with held_warnings():
+        is_known = ~np.isclose(*(decider.belief.posterior_of(one) for one in both), atol=0).all(axis=1)
+        decides = np.not_equal(*(decider.choose(one, draws) for one in both))
+    flagged = {"known": is_known, "deciding": decides}
+    return {
+        key: round(float(np.average(flags, weights=weights)), 4)
+        for key, flags in flagged.items()
+        if flags.sum() >= FEWEST_ROWS
+    }
 
 
 class InputCheck:

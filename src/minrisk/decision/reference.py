@@ -57,6 +57,9 @@ class CategoryColumn(_Column):
 
     kind: Literal["categories"] = "categories"
     categories: tuple[str, ...]
+    known: _Share = 0.0
+    deciding: _Share = 0.0
+    """Where many values are rare: the rows whose value the model knows, and those whose action depends on that."""
 
     @model_validator(mode="after")
     def _check(self) -> Self:

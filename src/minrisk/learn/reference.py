@@ -13,6 +13,7 @@ from minrisk.data.cases import Cases, group_size
 from minrisk.data.names import category_text
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
+from minrisk.decision.input_check import known_and_deciding
 from minrisk.decision.reference import (
     CategoryColumn,
     NumberColumn,
@@ -29,6 +30,7 @@ _MOST_ROWS, _MOST_VALUES, _MOST_REPLAYED = 5_000, 250_000, 20_000
 _FEWEST_PRESENT = 3 * FEWEST_ROWS
 _BINS, _BINS_OF_THE_REST, _MOST_CATEGORIES = 10, 4, 200
 _OUTLIERS = 5
+_MANY_RARE = 0.05
 _ALPHA = 0.001
 _LARGEST = 1e300
 
@@ -86,7 +88,7 @@ def _by_test(decider: Decider, cases: Cases, seed: int) -> Iterator[tuple[str, R
 def _of_columns(decider: Decider, cases: Cases, sample: _Sample, names: tuple[str, ...], seed: int) -> Reference:
     numbers = {*decider.evidence.required_columns, *decider.loss.columns}
     columns = [
-        _numbers(sample, name) if name in numbers or cases.rows.is_numeric(name) else _categories(sample, name)
+        _numbers(sample, name) if name in numbers or cases.rows.is_numeric(name) else _categories(sample, name, decider)
         for name in dict.fromkeys(names)
     ]
     size, sampled = group_size(cases.groups), sample.weights.sum() ** 2 / (sample.weights @ sample.weights)
@@ -146,7 +148,7 @@ def _numbers(sample: _Sample, name: str) -> NumberColumn | None:
     return NumberColumn(name=name, edges=edges, fences=(low, high), most_lowest=lowest, **shares)
 
 
-def _categories(sample: _Sample, name: str) -> CategoryColumn | None:
+def _categories(sample: _Sample, name: str, decider: Decider) -> CategoryColumn | None:
     column = sample.rows.categories(name)
     counts = np.bincount(column.codes[column.codes >= 0])
     if counts.sum() < _FEWEST_PRESENT:
@@ -154,7 +156,10 @@ def _categories(sample: _Sample, name: str) -> CategoryColumn | None:
     commonest = np.argsort(-counts, kind="stable")[:_MOST_CATEGORIES]
     known = tuple(sorted({category_text(column.values[code]) for code in commonest if counts[code] >= FEWEST_ROWS}))
     bins = category_bins(sample.rows, name, known)
-    return CategoryColumn(name=name, categories=known, **sample.shares(bins, len(known) + 1, bins == len(known)))
+    figures = sample.shares(bins, len(known) + 1, bins == len(known))
+    if figures["shares"][-1] >= _MANY_RARE and not decider.tests and name not in decider.limit_columns:
+        figures |= known_and_deciding(decider.without_quotas, sample.rows, name, sample.weights)
+    return CategoryColumn(name=name, categories=known, **figures)
 
 
 def _edges(ascending: Floats) -> Floats:

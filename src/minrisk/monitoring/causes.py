@@ -1,6 +1,6 @@
 """Why the rows differ: columns that moved, or new class shares. Each is weighed by deciding a sample again."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,18 +9,19 @@ from minrisk.assess.intervals import Weighting
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError, held_warnings
 from minrisk.basics.messages import option
+from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.data.cases import group_size
 from minrisk.data.names import listed
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
-from minrisk.decision.input_check import Fault, column_check
+from minrisk.decision.input_check import Fault, column_check, known_and_deciding
 from minrisk.decision.reference import CategoryColumn, Column
 from minrisk.monitoring.chance import Move, column_move
 from minrisk.monitoring.record import Finding
 from minrisk.monitoring.restore import restored
 from minrisk.monitoring.window import SIZEABLE_SHARE, Window, is_sizeable
 from minrisk.policy.mixture_fit import misfit
-from minrisk.stats.shares import share_chance
+from minrisk.stats.shares import normal_tail, share_chance, share_gap
 from minrisk.summary.figures import named
 from minrisk.summary.text.phrases import action_words, amount, percent, short
 from minrisk.theory.prior import weights_for_prior
@@ -31,7 +32,8 @@ _FEWEST_CHANGED = 5
 _CLEAR_LEAD = 2.0
 _SLIGHT_MOVE = 0.05
 """The share of the rows that would have to change bins."""
-_EMPTIED = 0.1
+_EMPTIED, _MOSTLY = 0.1, 0.8
+_IF_REAL = "if the change is real, refit on newer rows."
 _COLUMNS_ALPHA = 4
 """Columns get this many times the alpha of another kind of check, since they are many."""
 
@@ -77,9 +79,12 @@ def causes(window: Window, actions_moved: bool) -> list[Finding]:
     check = column_check(window.policy.decider)
     faults = {one.column: one for one in reversed(check.faults(check.shares(window.rows), len(window.sample) / size))}
     faults = {name: fault for name, fault in faults.items() if name in columns}
-    moved, lead = [name for name in columns if name in moved or name in faults], -np.inf
+    forgotten = {
+        name: one for name in columns if name not in faults and (one := _unknown_values(window, columns[name]))
+    }
+    moved, lead = [name for name in columns if name in (*moved, *faults) and name not in forgotten], -np.inf
     # No mix of the classes gives a column that is at fault.
-    if (moved or actions_moved) and not faults and prior is not None and fitted is not None:
+    if (moved or actions_moved) and not faults and not forgotten and prior is not None and fitted is not None:
         left = moves_under(weights_for_prior(posteriors, prior, fitted, None))
         if not moved_in(left) and _is_new_mixture(window):
             lead = _lead_over_one_column(moves, left)
@@ -87,7 +92,29 @@ def causes(window: Window, actions_moved: bool) -> list[Finding]:
     findings = [
         _column_finding(window, columns[name], bins[name], faults.get(name) or moves[name], explained) for name in moved
     ]
+    findings += forgotten.values()
     return [*findings, _prior_finding(window, explained)] if lead > -_CLEAR_LEAD else findings
+
+
+def _unknown_values(window: Window, column: Column) -> Finding | None:
+    """The reference cannot tell one rare value from another, but the model can, so they are judged by its decisions."""
+    if not isinstance(column, CategoryColumn) or column.deciding < SIZEABLE_SHARE or window.swing(column.name, True):
+        return None
+    known = known_and_deciding(window.decider, window.rows, column.name).get("known", 0)
+    # The model learnt its values from the fitted rows, so it knows up to twice as many of those as of new ones.
+    decisions, rows = (
+        column.deciding * (1 - known / column.known),
+        len(window.sample) / group_size(window.sample.groups),
+    )
+    gap = share_gap(max(known, min(FEWEST_ROWS / len(window.sample), 1)), rows, column.known / 2)
+    if decisions < SIZEABLE_SHARE or normal_tail(-gap, 1) > min(window.alpha, 0.001):
+        return None
+    message = (
+        f"Column {column.name!r} holds a value that the policy knows in about {known:.0%} of the rows, against "
+        f"{column.known:.0%} when fitted. That changes about {percent(decisions)} of the decisions."
+    )
+    figures: dict[str, Any] = {"decisions": decisions, "effect": decisions, "advice": f"Check its spelling; {_IF_REAL}"}
+    return Finding(kind="column", column=column.name, matters=True, message=message, **figures)
 
 
 def _less_luck(column: Column, bins: Ints, sampled: float) -> Column:
@@ -152,9 +179,14 @@ def _column_finding(window: Window, column: Column, bins: Ints, sign: Fault | Mo
         column.missing, column.shares
     )
     is_slight = abs(gaps).sum() / 2 < _SLIGHT_MOVE and change.decisions < SIZEABLE_SHARE
+    if remedy and column.shares.max() > _MOSTLY and change.decisions * len(bins) >= _FEWEST_CHANGED:
+        # A fault in a column that is mostly one value is weighed among the rows that have another.
+        change = replace(
+            change, matters=change.matters or change.decisions >= SIZEABLE_SHARE * (1 - column.shares.max())
+        )
     matters = change.matters and not explained
     helps = matters and not remedy and (window.has_improved or (is_slight and _lowers_the_loss(window, rows)))
-    advice = f"{remedy}; if the change is real, refit on newer rows." if remedy else None
+    advice = f"{remedy}; {_IF_REAL}" if remedy else None
     if explained:
         effect, advice = "New class shares explain that", None
     elif helps:
@@ -162,7 +194,7 @@ def _column_finding(window: Window, column: Column, bins: Ints, sign: Fault | Mo
     elif change.matters:
         cost = f", and costs about {amount(change.cost, window.unit, 2)} per row if it is a fault"
         effect = f"That {change.words}{cost if change.cost > 0 else ''}"
-        advice = advice or f"Find out why {column.name!r} moved; if the change is real, refit on newer rows."
+        advice = advice or f"Find out why {column.name!r} moved; {_IF_REAL}"
     elif change.decisions >= SIZEABLE_SHARE:
         effect = f"That changes under {_FEWEST_CHANGED} decisions here, which is too few to judge by"
     else:

@@ -35,7 +35,7 @@ def headline(result: Monitoring) -> str:
     if not any(one.matters for one in result.findings):
         return f"OK: no change that matters in {where}"
     since = f" now, since {result.since}" if periods > 1 else ""
-    return f"{'OK' if result.ok else 'Not OK'}{since}: {where}"
+    return f"{'OK' if result.ok else 'Not OK'}{since}: {where}{' in all' if since else ''}"
 
 
 def lead(result: Monitoring) -> list[tuple[str, str]]:
