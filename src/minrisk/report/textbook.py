@@ -46,7 +46,7 @@ def frames(policy: Policy) -> list[Frame]:
 
 
 def distribution_words(distribution: Any) -> str:
-    words = _words(distribution.model_dump(exclude={"source"}, exclude_defaults=True) | {"kind": distribution.kind})
+    words = _words(distribution.model_dump(exclude={"source"}, exclude_none=True))
     return words if len(words) <= _LONGEST else f"{words[:_LONGEST]}…"
 
 
