@@ -200,8 +200,9 @@ def test_reasons_explain_the_action_that_is_taken(pair, command):
     policy.save("policy.json")
     assert mr.load("policy.json").reasons(new, n=2).contributions.tolist() == reasons.contributions.tolist()
     printed = pl.read_csv(command("decide policy.json", new, "--reasons=2").encode(), infer_schema_length=None)
+    printed = printed.with_columns(pl.col("reason_1_size").fill_null(float("nan")))
     for name in ("action", "reason_1", "reason_1_size", "reason_2", "runner_up", "margin", "settled_by"):
-        assert printed[name].to_list() == pytest.approx(reasons.to_dict()[name].tolist())
+        assert printed[name].to_list() == pytest.approx(reasons.to_dict()[name].tolist(), nan_ok=True)
 
 
 @each(working("monitoring"))

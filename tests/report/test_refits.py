@@ -81,16 +81,19 @@ def test_a_clinic_sees_its_protocol_its_prices_and_the_policy_at_another_price(o
     random = np.random.default_rng(0)
     ill = random.random(600) < 0.3
     rows = {"symptom": random.normal(2 * ill), "serum": random.normal(3 * ill), "y": np.where(ill, "ill", "well")}
-    criterion = mr.MinRisk({"wait": {"well": 0, "ill": 100}, "treat": {"well": 50, "ill": 0}})
+    loss = {"wait": {"well": 0, "ill": 100}, "treat": {"well": 50, "ill": 0}}
 
-    def fit(price):
-        return mr.fit(criterion, rows, "y", tests={"lab": mr.Test(price, columns="serum")}, model="logistic", folds=2)
+    def fit(price, *limits):
+        tests = {"lab": mr.Test(price, columns="serum")}
+        return mr.fit(mr.MinRisk(loss, limits=limits), rows, "y", tests=tests, model="gaussian-shared", folds=2)
 
     page, dearer = opened(fit(6)), fit(12).summary
     assert re.search(r"first: order lab when the chance of ill is .*%", page.inner_text("#rule"))
     assert "prices: lab 6" in page.inner_text("#rule")
     assert lines(page)["12"][0] == number(dearer.risk)
     assert percent(dearer.tests_used["lab"]) in lines(page)["12"]
+    page = opened(fit(6, "mean(test_cost) <= 1"))
+    assert lines(page)["0.5"][0] == number(fit(6, "mean(test_cost) <= 0.5").summary.risk) != lines(page)["1 (now)"][0]
 
 
 def test_a_solved_report_is_the_textbooks_page_and_its_boundary_moves_with_the_prior(opened):

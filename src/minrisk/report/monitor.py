@@ -11,7 +11,7 @@ from minrisk.monitoring.record import Monitoring
 from minrisk.plot import monitoring as plots
 from minrisk.plot import reliability
 from minrisk.report.charts import Plot, drawn
-from minrisk.report.write import TEMPLATES
+from minrisk.report.templates import TEMPLATES
 
 
 def write_monitoring_report(

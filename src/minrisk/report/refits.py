@@ -17,7 +17,6 @@ from minrisk.summary.text.plain_limits import plain_limit
 _MOST_LIMITS, _MOST_TESTS, _MOST_SHARES = 2, 3, 4
 _SMALL = [0.0001, 0.0002, 0.0005, 0.001, 0.002, 0.005, 0.01, 0.02, 0.03, 0.05, 0.1, 0.2, 0.3]
 _BOUNDS = [*_SMALL, 0.5, *(round(1 - bound, 4) for bound in reversed(_SMALL))]
-_OF_SHARES = ("rate", "ratio", "difference")
 _PRICES = {"half": 0.5, "now": 1, "double": 2}
 
 
@@ -41,7 +40,7 @@ def refits(policy: Policy, command: list[str]) -> list[Refits]:
     if (origin := policy.origin) is None:
         return []
     summary, uses = policy.summary, policy.summary.tests_used or {}
-    binding = [check for check in summary.limit_checks if check.cost != 0 and check.kind in _OF_SHARES]
+    binding = [check for check in summary.limit_checks if check.cost != 0 and not check.is_quota]
     found = [
         Refits(
             f"The limit that {plain_limit(summary, check.text)}",
@@ -72,16 +71,26 @@ def figures(summary: Summary, unit: str | None) -> dict[str, str]:
 
 
 def _at_bounds(origin: Origin, summary: Summary, check: LimitCheck, command: list[str]) -> Iterator[Refit]:
-    lower, higher = [one for one in _BOUNDS if one < check.limit], [one for one in _BOUNDS if one > check.limit]
-    for bound in [*lower[-2:], check.limit, *higher[:2]]:
-        text = check.text.replace(f"= {percent_text(check.limit)}", f"= {percent_text(bound)}")
+    for bound, name, text in _near(check):
         moved = check.replace(text=text, limit=bound)
         checks, is_own = [moved if one is check else one for one in summary.limit_checks], bound == check.limit
         # Error limits are among the texts now.
         cleared: dict[str, Any] = {"max_error": {}} if hasattr(origin.criterion, "max_error") else {}
         criterion = replace(origin.criterion, **limit_arguments(checks), **cleared)
         outcome = summary if is_own else _outcome(origin, criterion, origin.tests)
-        yield Refit(stated_percent(bound), outcome, is_own, with_limit_flags(command, summary.criterion, checks))
+        yield Refit(name, outcome, is_own, with_limit_flags(command, summary.criterion, checks))
+
+
+def _near(check: LimitCheck) -> Iterator[tuple[float, str, str]]:
+    """Bounds round a limit's own, each in words and as the limit's text."""
+    if check.kind == "mean":
+        for bound in (factor * check.limit for factor in _PRICES.values()):
+            yield bound, short(bound, 6), f"{check.text.rpartition(' ')[0]} {bound:.12g}"
+        return
+    lower, higher = [one for one in _BOUNDS if one < check.limit], [one for one in _BOUNDS if one > check.limit]
+    for bound in [*lower[-2:], check.limit, *higher[:2]]:
+        text = check.text.replace(f"= {percent_text(check.limit)}", f"= {percent_text(bound)}")
+        yield bound, stated_percent(bound), text
 
 
 def _at_prices(origin: Origin, summary: Summary, name: str) -> Iterator[Refit]:

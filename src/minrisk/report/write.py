@@ -2,12 +2,8 @@
 
 import os
 from collections.abc import Sequence
-from importlib.resources import files
 from typing import Any
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
-
-from minrisk import __version__
 from minrisk.assess.curve_inputs import summary_of
 from minrisk.assess.evaluate import evaluate
 from minrisk.basics.atomic import atomic_file
@@ -15,28 +11,28 @@ from minrisk.basics.errors import InputError
 from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.explain.importance import importance_table
 from minrisk.monitoring.record import Monitoring
-from minrisk.plot.style import action_colour
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.report import opening, sections
 from minrisk.report.charts import charts
 from minrisk.report.command import refit_command
+from minrisk.report.monitor import write_monitoring_report
 from minrisk.report.panel import panel_data
 from minrisk.report.refits import figures, refits
+from minrisk.report.templates import TEMPLATES
 from minrisk.report.textbook import distribution_words, frames
 from minrisk.summary.record import Summary
-from minrisk.summary.text import findings, phrases
+from minrisk.summary.text import findings
 from minrisk.summary.text.alternatives import comparison_words
 from minrisk.summary.text.loss_table import loss_table
 
-_LOADER = PackageLoader("minrisk.report", "")
-TEMPLATES = Environment(
-    loader=_LOADER, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
-)
-TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-TEMPLATES.globals.update(findings=findings, phrases=phrases, sections=sections, loss_table=loss_table)
-TEMPLATES.globals.update(comparison_words=comparison_words, opening=opening, refit_figures=figures)
-TEMPLATES.globals.update(distribution_words=distribution_words)
-TEMPLATES.globals.update(colour=action_colour, version=__version__, asset=files("minrisk.report").joinpath)
+_HELPERS = {
+    "sections": sections,
+    "opening": opening,
+    "loss_table": loss_table,
+    "comparison_words": comparison_words,
+    "refit_figures": figures,
+    "distribution_words": distribution_words,
+}
 
 
 def write_report(
@@ -95,8 +91,6 @@ def write_report(
     True
     """
     if isinstance(policy, Monitoring):
-        from minrisk.report.monitor import write_monitoring_report
-
         write_monitoring_report(policy, path, title=title, unit=unit, data_name=data_name)
         return
     checked_policy(policy)
@@ -124,6 +118,7 @@ def write_report(
     # Rows that the policy was only evaluated on are not the ones to fit it on again.
     refit = refit_command(policy, command, data_name if is_own else None, y if isinstance(y, str) else None)
     page = TEMPLATES.get_template("report.html.j2").render(
+        _HELPERS,
         policy=policy,
         summary=summary,
         warnings=list(dict.fromkeys(warnings)),

@@ -75,7 +75,7 @@ def _ordered(decider: Decider, done: tuple[int, ...], posteriors: Floats, prices
     assert lookahead is not None
     seen = np.tile(np.isin(range(len(decider.tests)), done), (len(posteriors), 1)).astype(np.intp)
     regrets = rule.regrets(decider.loss.fixed_values)
-    prices = prices.scaled(rule.weight) + LossValues(lookahead.surcharges[0])
+    prices = lookahead.prices(0, prices, rule.weight)
     standing = Standing(seen, stages_of(np.where(seen, 0.0, 1.0), np.inf), posteriors, posteriors, regrets, prices)
     return decider.planners[0].ordered(standing)
 

@@ -60,7 +60,9 @@ class _Learner:
         self.blank = _without_models(tests, free, cases.class_count)
         training = cases.viewed_as(Training, features=task.features, seed=task.seed)
         training, self.notes = _screened(training, tests, free)
-        *self.fold_models, self.models = fitted_models("auto" if free else model, tests, training, splits)
+        *self.fold_models, self.models = task.fitted_once(
+            splits, lambda: fitted_models("auto" if free else model, tests, training, splits)
+        )
         most = min(_MOST_POSTERIORS // self.blank.biases.size, _MOST_PLANNED_ROWS) // cases.class_count
         self.kept, weights = capped_by_class(training.labels, training.weights, max(most, 100), task.seed)
         self.sample = replace(training.take(self.kept), weights=weights)
