@@ -146,7 +146,9 @@ def test_evaluating_on_every_outcome_by_its_chance_gives_the_exact_figures(optio
     measured = mr.evaluate(policy, X, np.array(PATIENTS)[y], sample_weight=weights)
     for key in ("risk", "class_risk", "test_cost", "tests_used", "action_share", "baseline_risk"):
         assert measured[key] == pytest.approx(policy.summary[key])
-    assert [(one.rate, one.verdict) for one in measured.test_limits] == [(pytest.approx(0.2), "held")] * bool(options)
+    # So few weighted rows give the exact rate, but no verdict.
+    expected = [(pytest.approx(0.2), "unknown")] * bool(options)
+    assert [(one.rate, one.verdict) for one in measured.test_limits] == expected
 
 
 def test_a_result_that_the_data_lacks_is_paid_for_and_warned_of():
