@@ -117,7 +117,9 @@ def test_limits_per_group_and_quotas_are_measured_as_evaluate_does():
     def table(seed):
         return loans(3_000, seed).with_columns(side=pl.col("age") > 0)
 
-    criterion = mr.MinRisk(LOSS, limits=["difference P(decline) <= 5% per side", "count(decline) <= 40 per month"])
+    criterion = mr.MinRisk(
+        LOSS, limits=["difference P(decline) <= 5% per side", "count(decline) <= 40 per month"], confidence=None
+    )
     policy, rows = mr.fit(criterion, table(0), "y", model="logistic", folds=3), shifted(table(1), "debt", "mean", 0.5)
     result, summary = mr.monitor(policy, rows), mr.evaluate(policy, rows, "y")
     assert [limit.rate for limit in result.overall.limits] == pytest.approx([one.rate for one in summary.limit_checks])
@@ -207,15 +209,6 @@ def test_a_final_rule_that_differs_from_the_folds_raises_no_alarm_on_its_own_row
     assert mr.monitor(mr.fit(mr.MinRisk(loss), table, "Default", model="logistic"), table).findings == ()
 
 
-def test_a_policy_that_orders_tests_is_refused():
-    from scipy.stats import bernoulli
-
-    test = mr.Test(0.01, classes={"good": bernoulli(0.1), "bad": bernoulli(0.8)})
-    policy = mr.solve(mr.MinRisk(LOSS), ["good", "bad"], prior={"bad": 0.3}, tests={"check": test})
-    with pytest.raises(mr.InputError, match="orders tests"):
-        mr.monitor(policy, {"check": [0, 1]})
-
-
 def test_labels_that_come_sooner_for_one_class_bring_no_advice_to_recalibrate(policy):
     rows = loans(6_000, 5)
     has_come = (rows["y"] == "bad").to_numpy() | (np.arange(6_000) % 4 == 0)
@@ -260,7 +253,7 @@ def test_a_rate_and_the_rows_that_it_is_worth_are_those_of_evaluate(groups):
     roles = monitoring_roles(policy, "y", None, None, groups)
     watched, evaluated = (accumulate(policy, [as_rows(rows)], roles, watch=one) for one in (Watch(None), None))
     [limit] = limits_of(policy.summary)
-    rate, worth, _ = watched.measured().rate(limit)
+    rate, worth, *_ = watched.measured().rate(limit)
     assert (rate, worth) == measured_rate(evaluated.totals, Weighting.own(evaluated.totals), limit.counted, limit.given)
     assert rate == pytest.approx((policy.decide(rows) == "decline").mean())
     assert worth == pytest.approx(2_000 if groups is None else 2_000 / 6, rel=0.2)

@@ -116,7 +116,7 @@ class _Periods:
         else:
             usual = np.bincount(values, self._weights)
             distances = (self.shares(values) - usual)[:, usual > 0] ** 2 @ (1 / usual[usual > 0])
-            own, freedom = 1 / usual[values] - 1, np.count_nonzero(usual) - 1
+            own, freedom = 1 / usual[values] - 1, int(np.count_nonzero(usual)) - 1
         statistic, mean = distances @ self._rows, freedom * len(self._rows)
         # Satterthwaite's chi-squared, since rare bins and rare losses give the statistic a long tail.
         scale = 1 + max(self._weights @ (own - freedom) ** 2 - 2 * freedom, 0) * (1 / self._rows).sum() / (2 * mean)

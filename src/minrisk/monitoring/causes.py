@@ -200,9 +200,15 @@ def _column_finding(window: Window, column: Column, bins: Ints, sign: Fault | Mo
     else:
         size = f"only {percent(change.decisions)} of the decisions" if change.decisions else "no action"
         effect = f"That changes {size}{'' if remedy else ', so nothing need be done'}"
-    message, figures = f"Column {column.name!r} {how}. {effect}.", change.figures | {"helps": helps}
+    message, matters = f"Column {column.name!r} {how}. {effect}.", matters and not helps
     return Finding(
-        kind="column", column=column.name, matters=matters and not helps, message=message, advice=advice, **figures
+        kind="column",
+        column=column.name,
+        matters=matters,
+        helps=helps,
+        message=message,
+        advice=advice,
+        **change.figures,
     )
 
 

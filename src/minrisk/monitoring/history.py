@@ -111,8 +111,8 @@ def _period(place: int, span: Span, courses: list[_Course], fitted_risk: float |
         verdict = "not ok"
     elif verdict == "ok" and any(one.unsure_from is not None and place >= one.unsure_from for one in courses):
         verdict = "unknown"
-    # The findings describe one trouble, so their costs do not add up.
-    costs = [one.cost or 0 for one in findings]
+    # The findings describe one trouble, so their costs do not add up. A cause's is nearer the mark than a symptom's.
+    costs = [one.cost for one in findings if one.cost and one.kind in _CAUSES] or [one.cost or 0 for one in findings]
     if findings and fitted_risk is not None and span.risk is not None and span.labelled_rows >= FEWEST_ROWS:
         costs = [span.risk - fitted_risk]
     moved = span.moved_columns | {one.column: one.decisions for one in findings if one.column}

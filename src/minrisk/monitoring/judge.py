@@ -106,7 +106,7 @@ def _judged(window: Window, times: _Times, evaluation: Summary | None) -> Judged
         of_actions = [one.replace(matters=one.matters and one.decisions >= SIZEABLE_SHARE) for one in of_actions]
     findings += [*of_actions, *loss_findings(window, evaluation)]
     findings += [finding for _, finding in checked if finding is not None]
-    ok, calm = not any(one.matters for one in findings), "ok" if window.effective_rows >= _FEW_ROWS else "unknown"
+    ok = not any(finding.matters for finding in findings)
     span = Span(
         classes=policy.classes,
         actions=policy.actions,
@@ -115,7 +115,7 @@ def _judged(window: Window, times: _Times, evaluation: Summary | None) -> Judged
         rows=window.every_row.rows,
         labelled_rows=window.labelled.rows,
         ok=ok,
-        verdict=calm if ok else "not ok",
+        verdict="not ok" if not ok else "ok" if window.effective_rows >= _FEW_ROWS else "unknown",
         action_share=named(policy.actions, window.action_shares),
         tests_used={name: window.every_row.mean(USES.format(test)) for test, name in enumerate(policy.tests)} or None,
         test_cost=window.every_row.mean(SPENDING) if policy.tests else None,
