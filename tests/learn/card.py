@@ -25,23 +25,23 @@ def applicants(seed, rows=1500):
 
 
 def by_hand(lines, table):
-    """Each row's action. Just one line must fit it."""
+    """Each row's action. At most one line may fit it."""
     stand_ins = {}
     if lines[-1].startswith("where missing, "):
         for column, over, value in re.findall(r"(\w+) counts as (over )?([^;]+)", lines[-1]):
             stand_ins[column] = float(value) + (1e-6 if over else 0)
         lines = lines[:-1]
-    actions = []
+    *lines, last = lines
+    actions, usual = [], last.removeprefix("always ").removesuffix(" otherwise")
     for values in zip(*table.values(), strict=True):
         row = {name: stand_ins.get(name) if x is None or x != x else x for name, x in zip(table, values, strict=True)}
-        [action] = [action for action, conditions in map(_parts, lines) if all(_holds(one, row) for one in conditions)]
+        fitting = [action for action, conditions in map(_parts, lines) if all(_holds(one, row) for one in conditions)]
+        [action] = fitting or [usual]
         actions.append(action)
     return actions
 
 
 def _parts(line):
-    if line.startswith("always "):
-        return line.removeprefix("always "), []
     action, conditions = line.split(" if ")
     return action, conditions.split(" and ")
 

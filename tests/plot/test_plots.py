@@ -49,6 +49,8 @@ def source_for(name, awkward):
     policy, rows, labels = awkward[3 if name in ("triangle", "regions") else 2]
     if name == "periods":
         return mr.evaluate(policy, rows, labels, time=np.arange(400) // 100), rows, labels
+    if name == "risk_by_leaves":
+        policy = mr.fit(mr.MinError(), rows, labels, model="gaussian", leaves=3)
     if name == "risk_by_limit":
         policy = mr.fit(mr.MinError(reject=0.3, capacity={"reject": 0.1}), rows, labels, model="gaussian")
     if name in ("tree", "boundaries"):
@@ -62,7 +64,7 @@ def test_every_plot_returns_its_axes_and_draws_names_as_text(name, awkward, ax):
     policy, *rows = source_for(name, awkward)
     assert getattr(mr.plot, name)(policy, *rows * (name in ("densities", "regions")), ax=ax) is ax
     text = " ".join(filter(None, drawn_text(ax)))
-    names = ["this policy"] if name == "periods" else ["$5 to $9", "_<b>x</b>", "reject"]
+    names = ["loss per row"] if name in ("periods", "risk_by_leaves") else ["$5 to $9", "_<b>x</b>", "reject"]
     assert any(one in text for one in names), text
     assert "\\$" not in text
 

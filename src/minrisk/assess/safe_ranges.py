@@ -9,6 +9,7 @@ import numpy as np
 
 from minrisk.assess.class_section import RowSample
 from minrisk.basics.arrays import Floats
+from minrisk.evidence.models.short_rule import ShortRule
 from minrisk.summary.record import SafeRange, Summary
 from minrisk.theory.posterior import posterior
 
@@ -21,7 +22,8 @@ def safe_ranges(
     summary: Summary, sample: RowSample, fixed_loss: Floats | None, mean_loss: Floats, prior: Floats
 ) -> tuple[SafeRange, ...] | None:
     """None for a loss table too large to go through. No loss is listed if the policy is over 5% out as it stands."""
-    if mean_loss.size > MOST_CELLS:
+    # A short rule's posteriors cannot tell what the best policy would do.
+    if mean_loss.size > MOST_CELLS or summary.model == ShortRule.title:
         return None
     sample = sample.thinned(min(_MOST_VALUES // mean_loss.size, 10_000))
     likelihood = np.exp(np.maximum(sample.log_posteriors, -100)) * sample.weights

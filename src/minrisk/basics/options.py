@@ -56,6 +56,7 @@ OPTIONS = {
     "hard_capacity": Spelling("hard_capacity=True", "--hard-capacity"),
     "horizon": Spelling("horizon={}", "--horizon", ("N", "N")),
     "ignore": Spelling("ignore={}", "--ignore"),
+    "leaves": Spelling("leaves={}", "--leaves", ("N", "N")),
     "limits": Spelling("limits={}", "--limit"),
     "max_error": Spelling("max_error={}", "--max-error", ("{class: rate}", "CLASS=RATE")),
     "missing": Spelling("missing={}", "--missing"),

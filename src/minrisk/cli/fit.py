@@ -35,6 +35,9 @@ def fit(
         Path | None,
         flag("--tests", "FILE", "Tests that can be bought: a TOML file of their costs and columns.", _FITTING),
     ] = None,
+    leaves: Annotated[
+        int | None, flag("--leaves", "N", "Make the policy a short rule: a tree of at most N leaves.", _FITTING)
+    ] = None,
     calibrate: Annotated[
         str, flag("--calibrate", "NAME", "auto (the default), none, affine, temperature or isotonic.", _FITTING)
     ] = "auto",
@@ -74,6 +77,7 @@ def fit(
         seed=seed,
         delay=delay,
         tests=offered,
+        leaves=leaves,
         **given.roles,
     )
     out.deliver(context, policy, given.labelled, target, data)

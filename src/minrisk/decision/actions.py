@@ -40,6 +40,7 @@ def action_index(
     if isinstance(id, str):
         rows.require([id])
     if hard_capacity:
+        decider.refuse_leaves("A hard capacity", "Leave it out: the capacity is kept on average.")
         decider.refuse_tests("A hard capacity", "Leave it out: the capacity is kept on average.")
     draws = draws_of(decider, rows, id, seed, first_row)
     if hard_capacity or decider.quotas:

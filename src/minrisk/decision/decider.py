@@ -23,6 +23,7 @@ from minrisk.decision.scored import Scored, Tested
 from minrisk.decision.sequential.lookahead import Lookahead, Planner, Standing
 from minrisk.evidence.base import Evidence
 from minrisk.evidence.known.split import SplitByX
+from minrisk.evidence.models.short_rule import ShortRule
 from minrisk.evidence.sequential.base import SequentialEvidence
 from minrisk.limits.limit import Limit
 from minrisk.limits.overflow import refuges
@@ -66,6 +67,8 @@ class Decider:
     """What the rows were like, for checking an input against. No action depends on it."""
 
     def __post_init__(self) -> None:
+        for quota in self.quotas:
+            self.refuse_leaves(f"The quota {quota.text}", "Use a policy that was fitted without leaves.")
         if self.tests:
             for quota in self.quotas:
                 self._check_rationed(quota)
@@ -173,6 +176,19 @@ class Decider:
         assert isinstance(self.evidence, SequentialEvidence)
         return self.evidence
 
+    @cached_property
+    def short_rule(self) -> ShortRule | None:
+        """The evidence, where its leaves settle the actions."""
+        return self.evidence if isinstance(self.evidence, ShortRule) else None
+
+    def refuse_leaves(self, what: str, remedy: str) -> None:
+        """For whatever must rank the rows."""
+        if self.short_rule is not None:
+            raise InputError(
+                f"{what} does not go with a short rule: the rows of a leaf are alike, so it cannot say which get the "
+                f"places. {remedy}"
+            )
+
     def refuse_tests(self, what: str, remedy: str) -> None:
         """For whatever needs each row's action to follow from the row alone."""
         if self.tests:
@@ -223,6 +239,8 @@ class Decider:
 
     def choose(self, rows: Rows, draws: Floats | None = None) -> Ints:
         """Each row's next step, as a position in `steps`. A random rule needs one uniform draw per row."""
+        if self.short_rule is not None:
+            return self.short_rule.choose(rows)
         is_drawn = draws is not None and self.rule.is_random
         if is_drawn or self.tests or self.split is not None or self.belief.novelty is not None:
             return self.drawn_steps(self.scored(rows), draws)
@@ -246,6 +264,8 @@ class Decider:
         return chosen
 
     def next_steps(self, part: int, cases: Scored) -> Ints:
+        if self.short_rule is not None:
+            return self.short_rule.choose(cases.rows)
         chosen = self.split_by_x(self.choose_by(part, cases.raw, cases.losses), cases.rows)
         if self.tests:
             tests = self.planners[part].ordered(self.standing(part, cases))

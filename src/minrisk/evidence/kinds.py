@@ -20,6 +20,7 @@ KINDS = {
     "kernel": "models.kernel.KernelClasses",
     "logistic": "models.logistic.model.Logistic",
     "boosted-trees": "models.trees.model.BoostedTrees",
+    "short-rule": "models.short_rule.ShortRule",
     "average": "models.average.Average",
     "known": "known.classes.KnownClasses",
     "known-tests": "sequential.known.KnownTests",

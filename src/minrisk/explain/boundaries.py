@@ -19,7 +19,7 @@ def with_boundaries(summary: Summary, decider: Decider, rows: Rows) -> Summary:
     columns = decider.evidence.columns
     if len(columns) != 1 or isinstance(decider.evidence, ScoreColumns) or decider.loss.columns or decider.tests:
         return summary
-    if not rows.is_numeric(columns[0]):
+    if decider.short_rule is not None or not rows.is_numeric(columns[0]):
         return summary
     x = rows.numbers(columns[0])[:: 1 + len(rows) // _MOST_ROWS]
     x = np.unique(x[np.isfinite(x)])

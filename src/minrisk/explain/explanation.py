@@ -170,13 +170,17 @@ class Explanation:
         rows += [[observation(one.feature, one.value), f"{one.size:+.6g}"] for one in self.reasons if one in shown]
         if rest:
             rows.append([f"{len(rest):,} more", f"{sum(one.size for one in rest):+.6g}"])
-        margin = self.start + sum(one.size for one in self.reasons) if self.settled_by == "split" else self.margin
+        margin = (
+            self.start + sum(one.size for one in self.reasons) if self.settled_by in ("split", "leaf") else self.margin
+        )
         heading = f"Reasons: what gives {self.action} its margin over {self.runner_up}"
         return table_lines(Table(heading, [], [*rows, ["margin", f"{margin:.6g}"]])) + settled
 
     def _decision(self) -> str:
         if self.novel:
             return f"{self.action}. The row is novel: it is too unlikely under every class to trust the risks."
+        if self.settled_by == "leaf":
+            return f"{self.action}. {SETTLED['leaf']}"
         if self.by_x:
             return f"{self.action}. The best rule without lots goes by x itself, and takes this action here."
         risk = "risk" if self.adjusted_risk is None else "adjusted risk"

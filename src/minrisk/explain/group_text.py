@@ -10,6 +10,7 @@ from minrisk.basics.errors import InputError
 from minrisk.decision.decider import Decider
 from minrisk.evidence.sequential.learnt import LearntTests
 from minrisk.explain.amounts import Amounts, with_fixed_loss
+from minrisk.explain.leaf_text import leaf_lines
 from minrisk.explain.rule_text import amount_cancels, describe, with_rule_described
 from minrisk.explain.sequential.protocol import protocol_lines
 from minrisk.summary.record import Summary
@@ -19,12 +20,16 @@ _MOST_LISTED = 12
 
 
 def with_groups_described(summary: Summary, decider: Decider) -> Summary:
-    if (grouping := decider.grouping) is not None:
+    grouping, short_rule = decider.grouping, decider.short_rule
+    if grouping is not None and (short_rule is None or set(grouping.values) & set(short_rule.columns)):
         note = (
             f"A limit per group makes the rule read {' and '.join(grouping.values)}, and treat rows differently by it. "
             "The law forbids that in some uses, such as lending by sex or race."
         )
         summary = summary if note in summary.notes else summary.with_notes(note)
+    if short_rule is not None:
+        lines = leaf_lines(short_rule.root, short_rule.features, short_rule.actions.tolist(), decider.actions)
+        return summary.replace(rule=lines, outline=lines, outline_agreement=1.0)
     is_alike = grouping is None and (not decider.loss.columns or amount_cancels(decider))
     summary = with_rule_described(summary, decider) if is_alike else summary.replace(rule=_by_place(summary, decider))
     if isinstance(decider.evidence, LearntTests):

@@ -1,4 +1,4 @@
-"""A small tree in words, a line for each leaf: "decline if age ≤ 30 and housing in {free, rent}"."""
+"""A small tree in words, a line to a leaf: "decline if age ≤ 30 and housing in {free, rent}"."""
 
 import json
 import re
@@ -18,7 +18,7 @@ def leaf_lines(
     names: Sequence[Label],
     gapless: Container[str] = (),
 ) -> list[str]:
-    """Every row meets just one line. A last line says where other gaps go, except in `gapless` columns."""
+    """No row meets two lines. A last line says where other gaps go, except in `gapless` columns."""
     root, actions = merged(root, actions)
     if root is None:
         return [always(names[actions[0]])]
@@ -28,13 +28,16 @@ def leaf_lines(
         column: _stand_in([fork for fork in forks if fork.column == column], categories[column] is None)
         for column in dict.fromkeys(fork.column for fork in forks)
     }
-    lines = []
+    lines, usual = [], max(sorted(set(actions)), key=actions.count)
     for action, path in sorted(zip(actions, leaves, strict=True), key=lambda leaf: leaf[0]):
+        if action == usual:
+            continue
         conditions = [
             _condition(tuple(step for step in path if step[0].column == column), categories[column], stand_ins[column])
             for column in dict.fromkeys(fork.column for fork, _ in path)
         ]
         lines.append(f"{names[action]} if {' and '.join(conditions)}")
+    lines.append(f"{names[usual]} otherwise")
     unsaid = [column for column, words in stand_ins.items() if words and column not in gapless]
     gaps = [f"{column} counts as {stand_ins[column]}" for column in unsaid if categories[column] is None]
     if in_no_set := [column for column in unsaid if categories[column] is not None]:

@@ -17,7 +17,7 @@ from minrisk.evidence.contributions import Contributions
 from minrisk.evidence.scores import ScoreColumns
 from minrisk.theory.loss_values import LossValues
 
-CAUSES = (None, "loss", "lot", "split", "doubt", "capacity", "novelty", "missing")
+CAUSES = (None, "loss", "lot", "split", "leaf", "doubt", "capacity", "novelty", "missing")
 """What settled an action, if the features alone did not. A later cause overrides an earlier one."""
 
 
@@ -49,6 +49,9 @@ def margins(decider: Decider, rows: Rows, taken: Ints, draws: Floats, typical: L
     decider.evidence.require_contributions()
     n, width = len(rows), len(features_of(decider))
     missing = np.full(n, CAUSES.index("missing"))
+    if decider.short_rule is not None:
+        # It needs no column of the loss to decide a row.
+        missing[taken == decider.short_rule.choose(rows)] = CAUSES.index("leaf")
     result = Margins(np.full(n, -1), np.full(n, np.nan), np.full(n, np.nan), np.full((n, width), np.nan), missing)
 
     def fill(start: int, stop: int) -> None:
@@ -112,6 +115,8 @@ def _causes(
 ) -> Ints:
     by_part = np.array([decider.choose_by(one, raw, losses) for one in range(len(decider.rule.parts))])
     own, cause = by_part[part], np.zeros(len(rows), np.intp)
+    if decider.short_rule is not None:
+        return np.where(taken == own, cause, CAUSES.index("leaf"))
     if decider.loss.columns and typical is not None:
         cause[decider.choose_by(part, raw, replace(typical, groups=losses.groups)) != own] = CAUSES.index("loss")
     elif decider.loss.columns:

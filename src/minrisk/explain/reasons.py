@@ -22,6 +22,7 @@ SETTLED = {
     "lot": "A random draw settled it: another draw could give another action.",
     "split": "x itself settled it: the best rule without lots does not go by the posteriors here.",
     "doubt": "Doubt settled it: the features pull hard in opposite directions, and no class is sure enough.",
+    "leaf": "The short rule settled it: all the rows of a leaf take one action, whatever their own amount or group.",
     "capacity": "A hard capacity or a quota settled it: the rule alone would give another action.",
     "novelty": "Novelty settled it: the row is too unlikely under every class.",
     "missing": "A missing value settled it: the row takes the action for incomplete rows.",
@@ -65,8 +66,8 @@ class Reasons:
     contributions : numpy.ndarray
         Rows × `features`, in units of the loss. Positive is in favour of the action.
     settled_by : numpy.ndarray
-        None where the features settled the action; else "loss", "lot", "split", "doubt", "capacity", "novelty" or
-        "missing". The last four list no reasons.
+        None where the features settled the action; else "loss", "lot", "split", "leaf", "doubt", "capacity",
+        "novelty" or "missing". The last four list no reasons.
     top, values : numpy.ndarray
         Rows × n: each reason's position in `features` (−1 where the row has no more), and its value.
 

@@ -43,9 +43,9 @@ class Conditions:
             one.column: rows.numbers(one.column) if one.categories is None else one.read(rows) for one in self.features
         }
 
-    def best_trees(self, costs: Floats, leaves: int, beams: Sequence[int]) -> list[Fork | None]:
+    def best_trees(self, costs: Floats, leaves: int, beams: Sequence[int], toll: float) -> list[Fork | None]:
         """Of at most 1, 2, … `leaves` leaves."""
-        return list(map(self._fork, best_trees(self._meets, self._columns, costs, leaves, beams)))
+        return list(map(self._fork, best_trees(self._meets, self._columns, costs, leaves, beams, toll)))
 
     def _fork(self, shape: Shape) -> Fork | None:
         return (
@@ -62,7 +62,8 @@ def _feature(decider: Decider, rows: Rows, name: str) -> Feature:
     for code, count in zip(*np.unique(column.codes[column.codes >= 0], return_counts=True), strict=True):
         counts[category_text(column.values[code])] += count
     commonest = sorted(counts, key=lambda text: (-counts[text], text))[:_MOST_CATEGORIES]
-    return Feature(column=name, categories=sorted(one for one in commonest if counts[one] >= FEWEST_ROWS), pooled=True)
+    named = sorted(text for text in commonest if counts[text] >= FEWEST_ROWS)
+    return Feature(column=name, categories=tuple(named), pooled=True)
 
 
 def _on_numbers(x: Floats, most: int) -> Iterator[tuple[dict[str, Any], Bools]]:

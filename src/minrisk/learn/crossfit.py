@@ -44,6 +44,8 @@ class CrossFit:
     dropped: tuple[str, ...] = ()
     """The candidates that were far behind after one fold. Their log loss is on that fold alone."""
     notes: list[str] = field(default_factory=list)
+    fold_models: list[Evidence] = field(default_factory=list)
+    """For each fold, the model that scored it; none where the scores came from outside."""
 
 
 def cross_fit(
@@ -66,7 +68,11 @@ def cross_fit(
         fits = _Fits({"": fitter}, training, need_densities)
         fits.add([("", split) for split in (None, *splits)], side_by_side=ours)
         result = cross_calibrate(fits.whole[""], fits.scores[""], training, splits, calibrate)
-        result = replace(result, log_likelihood=fits.densities.get(""))
+        result = replace(
+            result,
+            log_likelihood=fits.densities.get(""),
+            fold_models=[fits.without(split)[""] for split in measuring(splits)],
+        )
     else:
         result = _without_folds(fitter(training), training, calibrate)
     if ours:
@@ -133,6 +139,7 @@ class _Fits:
         self._fitters, self._training = fitters, training
         n, c = len(training), training.class_count
         self.whole: dict[str, Evidence] = {}
+        self._parts: dict[int, dict[str, Evidence]] = {}
         self.scores = {name: np.empty((c, n)).T for name in fitters}
         self.densities = {name: np.empty((c, n)).T for name in fitters if need_densities}
 
@@ -153,6 +160,10 @@ class _Fits:
             else:
                 run(0, len(jobs))
 
+    def without(self, split: Split) -> dict[str, Evidence]:
+        """The models that were fitted without the rows that `split` tests on."""
+        return self._parts.setdefault(id(split), {})
+
     def _fit(self, name: str, split: Split | None) -> None:
         if split is None:
             self.whole[name] = self._fitters[name](self._training)
@@ -160,6 +171,7 @@ class _Fits:
         # A fold's model is not stored, and should know the categories and classes that the final one will.
         share = max(len(split.train) / len(self._training), _LEAST_FOLD_SHARE)
         fitted = self._fitters[name](self._training.take(split.train).with_fewest_times(share))
+        self.without(split)[name] = fitted
         held_out = self._training.rows.take(split.test)
         self.scores[name][split.test] = fitted.in_blocks(fitted.log_scores, held_out)
         if self.densities:
@@ -184,6 +196,8 @@ def _automatic(training: Training, splits: Sequence[Split], calibrate: str, need
     fits.add([(name, split) for name, split in jobs if split is not None or name not in (*fits.whole, YARDSTICK)])
     subsets, trains = _learning_rows(training, splits), _trains(training, splits)
 
+    models = [fits.whole, *map(fits.without, measuring(splits))]
+
     def chosen_on(position: int) -> CrossFit:
         rows = subsets[position]
         # Some model must be chosen, even where no earlier fit was much like this one.
@@ -196,7 +210,7 @@ def _automatic(training: Training, splits: Sequence[Split], calibrate: str, need
         )
         combined, first = choice.scores(scores), next(iter(choice.members))
         return CrossFit(
-            choice.evidence(fits.whole, training.features),
+            choice.evidence(models[position], training.features),
             calibration_on(calibrate, combined, training, rows),
             combined if splits else None,
             log_likelihood=fits.densities.get(first) if splits else None,
@@ -208,4 +222,10 @@ def _automatic(training: Training, splits: Sequence[Split], calibrate: str, need
         final, *others = map_blocks(lambda i, _: chosen_on(i), len(subsets), 1)
     by_fold = [(one.scores, one.calibration) for one in others if one.scores is not None]
     comparison = [(name, dropped[name], False) for name in fitters if name in dropped] + final.comparison
-    return replace(final, by_fold=by_fold, comparison=comparison, dropped=tuple(dropped))
+    return replace(
+        final,
+        by_fold=by_fold,
+        comparison=comparison,
+        dropped=tuple(dropped),
+        fold_models=[one.evidence for one in others],
+    )

@@ -30,6 +30,7 @@ from minrisk.learn.fold_agreement import warn_if_unlike_measured
 from minrisk.learn.guarantee import with_guarantee
 from minrisk.learn.holdout import is_by_class
 from minrisk.learn.inputs import Task, read_task
+from minrisk.learn.leaves import shortened, with_cost_of_shortness
 from minrisk.learn.outline import with_outline
 from minrisk.learn.pitfalls import check_leaks
 from minrisk.learn.procedures import FittedRule, across_splits, without_labels
@@ -75,6 +76,7 @@ def fit(
     missing: Any = None,
     not_missing: Any = None,
     tests: Mapping[str, Test] | None = None,
+    leaves: int | None = None,
 ) -> Policy:
     """Find the best policy from labelled rows or a model's scores, and measure it on rows that it has not seen.
 
@@ -128,6 +130,8 @@ def fit(
         this, `text` and `missing`.
     tests : dict, optional
         `{name: Test}`: up to eight that can be bought, each with the `columns` or `scores` that it reveals.
+    leaves : int, optional
+        Make the policy a short rule: a tree of at most so many leaves, from 2 to 32, that people can follow by hand.
 
     Returns
     -------
@@ -159,6 +163,7 @@ def fit(
         novel=novel,
         seed=seed,
         tests=tests,
+        leaves=leaves,
         reading=Reading.of(text, missing, not_missing),
         sample_weight=sample_weight,
         counts=counts,
@@ -215,10 +220,14 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
                 found = with_guarantee(for_new_keys(task), model, calibrate, splitter, held)
                 if task.cases.times is not None:
                     found = backtested(found, task, model, calibrate, splitter)
+            elif task.leaves is not None:
+                found = across_splits(for_new_keys(task), model, calibrate, splitter(task.cases))
             elif task.key is not None and not isinstance(model, Scores):
                 found = across_keys(task, model, calibrate, splitter)
             else:
                 found = across_splits(task, model, calibrate, splitter(task.cases))
+        if task.leaves is not None and goal.confidence is None:
+            found = shortened(task, found)
         goal = found.goal or goal
         costs = _costs(goal, found)
         are_free = bool(costs and not any(costs.values()) and goal.weighed.all())
@@ -255,7 +264,10 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
     summary = with_boundaries(_remembering(summary, task, found), decider, task.cases.rows)
     if found.fitted.scores is not None:
         summary = with_importance(summary, decider, task.cases, task.seed)
-    summary = with_outline(summary, decider, task.cases, task.seed)
+    if task.leaves is None:
+        summary = with_outline(summary, decider, task.cases, task.seed)
+    else:
+        summary = with_cost_of_shortness(summary, found)
     for message in summary.warnings:
         warn(message)
     return Policy(replace(decider, reference=reference_of(decider, task.cases, summary, task.seed)), summary)

@@ -1,5 +1,7 @@
 """Finding a rule whose limits are guaranteed: which rows propose it, which prove it, and what that assumes."""
 
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -18,15 +20,18 @@ from minrisk.learn.assemble import decider_of
 from minrisk.learn.crossfit import CrossFit
 from minrisk.learn.holdout import SHARE_BESIDE_CALIBRATION, certifying_split, first_share, share_needed
 from minrisk.learn.inputs import Task
+from minrisk.learn.leaves import shortened
 from minrisk.learn.procedures import FittedRule, learn_posteriors, own_scores
 from minrisk.learn.quotas import UnderQuotas
 from minrisk.learn.sequential.fit import plans_to_certify
 from minrisk.learn.sequential.population import Plans
 from minrisk.learn.unlabelled import cannot_certify, held_with, joined, scored_unlabelled, unexplained
 from minrisk.solver.dispatch import find_certified_rule, is_constant, takes_thresholds
+from minrisk.solver.goal import Solution
 from minrisk.solver.guarantee.certify import refuse_unequal_weights
 from minrisk.solver.guarantee.confidence import Certifier
 from minrisk.solver.guarantee.path import free_margin
+from minrisk.solver.sample import Sample
 from minrisk.solver.trials import blended
 from minrisk.summary.record import MeasuredOn
 from minrisk.theory.posterior import posterior
@@ -76,7 +81,8 @@ def with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter, h
         raise cannot_certify(task)
     try:
         if learnt.plans is None:
-            solution, lookahead = find_certified_rule(tuning, certifier, task.seed), None
+            with nullcontext() if task.leaves is None else held_warnings():
+                solution, lookahead = find_certified_rule(tuning, certifier, task.seed), None
         else:
             solution, lookahead = learnt.plans.certified(certifier, proving)
             goal = replace(goal, constraints=learnt.plans.goal.constraints)
@@ -104,14 +110,24 @@ def with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter, h
     )
     batches = [DecidedBatch(decider, learnt.certifying)]
     measured_on: MeasuredOn = "training" if learnt.held is None else "held-out"
-    if learnt.splits and times is None and len(learnt.certifying) < _FEWEST_MEASURED * len(cases):
+    if (
+        learnt.splits
+        and times is None
+        and task.leaves is None
+        and len(learnt.certifying) < _FEWEST_MEASURED * len(cases)
+    ):
         measured_on, held_others = "cross-validation", others
         for split, (raw, calibration) in zip(learnt.splits, learnt.fitted.by_fold, strict=True):
             own = replace(decider, belief=replace(decider.belief, calibration=calibration))
             batches.append(DecidedBatch(own, replace(learnt.scored, raw=raw).take(split.test)))
     unlabelled = [DecidedBatch(decider, held_others)] if held_others else []
     sample = None if decider.tests else tuning
-    return FittedRule(learnt.fitted, solution, decider, measured_on, batches, notes, sample, figures, unlabelled, goal)
+    found = FittedRule(learnt.fitted, solution, decider, measured_on, batches, notes, sample, figures, unlabelled, goal)
+
+    def certified(sample_of: Callable[[Scored], Sample]) -> Solution:
+        return find_certified_rule(sample_of(rest), Certifier(goal, sample_of(proving), _known_prior(task)), task.seed)
+
+    return found if task.leaves is None else shortened(task, replace(found, pasts=[(decider, rest)]), certified)
 
 
 def learn(task: Task, model: Any, calibrate: str, splitter: Splitter, held: Split | None) -> Learnt:
@@ -146,7 +162,8 @@ def smaller_share(task: Task, learnt: Learnt, share: float) -> float | None:
 def _learnt_to_certify(task: Task, model: Any, calibrate: str, splitter: Splitter) -> Learnt:
     if _all_may_certify(task, model, calibrate):
         return learn(task, model, calibrate, splitter, None)
-    share = first_share(task, model)
+    # A short rule is learnt from the rows, even where the scores are not.
+    share = first_share(task, model if task.leaves is None else None)
     while True:
         with held_warnings() as warnings:
             learnt = learn(task, model, calibrate, splitter, certifying_split(task, share))
@@ -163,7 +180,7 @@ def _all_may_certify(task: Task, model: Any, calibrate: str) -> bool:
     goal, cases = task.goal, task.cases
     if not isinstance(model, Scores) or task.novel is not None or cases.times is not None or len(unexplained(task)):
         return False
-    if task.tests is not None or any(limit.is_quota for limit in goal.limits):
+    if task.tests is not None or task.leaves is not None or any(limit.is_quota for limit in goal.limits):
         return False
     if cases.groups is None and takes_thresholds(goal, False):
         return True

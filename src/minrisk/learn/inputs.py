@@ -22,6 +22,7 @@ from minrisk.data.rows import Categories, Rows
 from minrisk.data.splits import Split
 from minrisk.data.times import duration
 from minrisk.decision.scored import CostedCases
+from minrisk.evidence.models.trees.tree import MOST_LEAVES
 from minrisk.evidence.scores import Scores
 from minrisk.evidence.sequential.base import done_column
 from minrisk.solver.goal import Goal
@@ -79,6 +80,8 @@ class Task:
 
     key: str | None = None
     """The column that was found to group the rows."""
+    leaves: int | None = None
+    """The most that the policy may have, if it is to be a short rule."""
 
     def on(self, index: Ints) -> "Task":
         """The same task, on some of its cases."""
@@ -97,6 +100,7 @@ def read_task(
     seed: int = 0,
     reading: Reading | None = None,
     tests: Any = None,
+    leaves: Any = None,
     **other_roles: Any,
 ) -> Task:
     """`scores` is None where a model will be fitted to the features."""
@@ -163,7 +167,25 @@ def read_task(
         roles,
         rows.resolve(roles.y) if isinstance(roles.y, str) else None,
         roles.unlabelled,
+        leaves=None if leaves is None else _leaves(leaves, goal, bool(tests), novel is not None),
     )
+
+
+def _leaves(leaves: Any, goal: Goal, has_tests: bool, has_novel: bool) -> int:
+    if isinstance(leaves, bool) or not isinstance(leaves, int | np.integer) or not 2 <= leaves <= MOST_LEAVES:
+        raise InputError(f"{option('leaves', leaves)} is not usable. Give a whole number from 2 to {MOST_LEAVES}.")
+    conflicts = {
+        "a quota: the rows of a leaf are alike, so it cannot say which get the places. Limit a share instead, with "
+        f"{option('capacity', ...)}": any(limit.is_quota for limit in goal.limits),
+        "tests: it gives each row its action at once. Drop one of the two; a policy with tests prints its own "
+        "protocol": has_tests,
+        f"{option('novel')}: novelty is judged by the full model, and not by plain conditions. Drop one": has_novel,
+        f"{option('randomize')}: it gives all the rows of a leaf one action. Drop one": goal.randomize,
+    }
+    for words, is_asked in conflicts.items():
+        if is_asked:
+            raise InputError(f"A short rule ({option('leaves', leaves)}) does not go with {words}.")
+    return int(leaves)
 
 
 def _loss_for(criterion: Criterion, labels: Categories) -> Loss:

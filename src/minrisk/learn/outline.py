@@ -36,13 +36,9 @@ def with_outline(summary: Summary, decider: Decider, cases: Cases, seed: int) ->
     steps, taken = np.unique(decider.drawn_steps(untested, random.random(size)), return_inverse=True)
     misses = (weights[:, None] * (taken[:, None] != np.arange(len(steps))))[~is_held]
     conditions = Conditions(decider, rows.where(~is_held), names, misses, _CUTS)
-    values, outlines = conditions.read(rows), []
-    for root in conditions.best_trees(misses, _LEAVES, beams=()):
-        leaves = leaves_of(root, values, size)
-        by_leaf = (leaves[~is_held] == np.arange(leaf_count(root))[:, None]) @ misses
-        cost = by_leaf.min(axis=1).sum() + _WORTH_A_LINE * misses.sum(axis=0).min() * len(by_leaf)
-        outlines.append((cost, root, leaves, by_leaf.argmin(axis=1)))
-    _, root, leaves, chosen = min(outlines, key=lambda outline: outline[0])
+    values, root = conditions.read(rows), conditions.best_trees(misses, _LEAVES, (), _WORTH_A_LINE)[-1]
+    leaves = leaves_of(root, values, size)
+    chosen = ((leaves[~is_held] == np.arange(leaf_count(root))[:, None]) @ misses).argmin(axis=1)
     words = [*decider.actions, *(f"order {test}" for test in decider.tests)]
     gapless = [name for name in names if np.isnan(values[name]).sum() < FEWEST_ROWS]
     lines = leaf_lines(root, conditions.features, steps[chosen].tolist(), words, gapless)

@@ -51,6 +51,10 @@ class FittedRule:
     """The rows without a label that stand beside the `batches`. They count towards the limits."""
     goal: Goal | None = None
     """If the task's was changed, as by a price on a quota."""
+    pasts: Sequence[tuple[Decider, Scored]] = ()
+    """For a short rule: the full policy and the rows to learn it from; and then each batch's, where it has its own."""
+    rivals: Sequence[Mapping[int | None, DecidedBatch]] = ()
+    """Each batch of a short rule, as trees of other sizes decide it, and as the full policy (None) does."""
 
 
 def without_labels(task: Task, model: Scores, calibrate: str) -> FittedRule:
@@ -79,14 +83,24 @@ def without_labels(task: Task, model: Scores, calibrate: str) -> FittedRule:
     )
     notes = [note] if source_prior is not None and task.given_prior is None else []
     batches = [DecidedBatch(decider, scored)]
-    return FittedRule(fitted, solution, decider, "model", batches, notes, belief.sample(scored, goal), goal=goal)
+    return FittedRule(
+        fitted,
+        solution,
+        decider,
+        "model",
+        batches,
+        notes,
+        belief.sample(scored, goal),
+        goal=goal,
+        pasts=[(decider, scored)],
+    )
 
 
 def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -> FittedRule:
     """Cross-validation or a backtest. Each split's calibration and rule are found without its test rows' labels."""
     goal = task.goal
     fitted, belief = learn_posteriors(task, task, model, calibrate, splits)
-    if fitted.scores is None and goal.is_plain and len(task.cases) > _MOST_ROWS_RESCORED:
+    if fitted.scores is None and goal.is_plain and task.leaves is None and len(task.cases) > _MOST_ROWS_RESCORED:
         note = f"With no folds and over {_MOST_ROWS_RESCORED:,} rows, nothing is measured. Run evaluate for figures."
         solution = plain_solution(goal, task.cases.shares)
         return FittedRule(fitted, solution, decider_of(belief, task.criterion, goal, solution), notes=[note])
@@ -106,13 +120,15 @@ def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -
     quotas = UnderQuotas.of(task, belief, whole)
     goal, solution = quotas.goal, quotas.aimed_rule(whole)
     decider = decider_of(belief, task.criterion, goal, solution, overflows_safely=quotas.overflows_safely)
-    found = FittedRule(fitted, solution, decider, sample=belief.sample(whole, goal), goal=goal)
+    found = FittedRule(
+        fitted, solution, decider, sample=belief.sample(whole, goal), goal=goal, pasts=[(decider, whole)]
+    )
     if others is not None:
         found = replace(found, unlabelled=[DecidedBatch(decider, others)])
     if not splits:
         return replace(found, measured_on="training", batches=[DecidedBatch(decider, scored)])
     is_backtest, batches, notes = scored.times is not None, [], []
-    for split, (raw, calibration) in zip(measuring(splits), fitted.by_fold, strict=True):
+    for number, (split, (raw, calibration)) in enumerate(zip(measuring(splits), fitted.by_fold, strict=True)):
         cases, own, rule = replace(scored, raw=raw), replace(belief, calibration=calibration), None
         if is_backtest:
             shares = cases.take(split.train).prior
@@ -133,6 +149,13 @@ def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -
                 ]
         fold = decider_of(own, task.criterion, goal, rule or solution, overflows_safely=quotas.overflows_safely)
         batches.append(DecidedBatch(fold, cases.take(split.test)))
+        if task.leaves is not None:
+            past = for_rule(cases, split.train)
+            if fitted.fold_models:
+                # The other folds' models learnt from this fold's labels, and would pass them on to its tree.
+                fold = replace(fold, belief=replace(fold.belief, evidence=fitted.fold_models[number]))
+                past = past.scored_by(fold.evidence, with_densities=False)
+            found = replace(found, pasts=[*found.pasts, (fold, past)])
     if not is_backtest:
         return replace(found, measured_on="cross-validation", batches=batches, notes=notes)
     notes.append("Each period was decided by a fit to the labels known before it. The policy itself uses all the rows.")

@@ -27,6 +27,7 @@ from minrisk.summary.text.limit_words import rate_words
 
 def backtested(found: FittedRule, task: Task, model: Any, calibrate: str, splitter: Splitter) -> FittedRule:
     batches, unlabelled, unknown, others = [], [], [], unexplained(task)
+    rivals = []
     for split in measuring(splitter(task.cases)):
         past, period = task.cases.take(split.train), task.cases.take(split.test)
         if not len(period := period.where(~is_too_recent(task, period))):
@@ -38,6 +39,9 @@ def backtested(found: FittedRule, task: Task, model: Any, calibrate: str, splitt
             unknown.append(period)
             continue
         batches.append(DecidedBatch(own.decider, period.scored_by(own.decider.evidence, task.novel is not None)))
+        if own.rivals:
+            realised = task.roles.realised_for(task.goal.loss)
+            rivals.append({key: DecidedBatch.of(one.decider, period, realised) for key, one in own.rivals[0].items()})
         if (scored := scored_unlabelled(task, _during(others, period), own.decider.evidence)) is not None:
             unlabelled.append(DecidedBatch(own.decider, scored))
     notes = list(found.notes)
@@ -49,7 +53,7 @@ def backtested(found: FittedRule, task: Task, model: Any, calibrate: str, splitt
     if not batches:
         return replace(found, notes=notes)
     notes.append("Each period was decided by a rule that was certified on the labels known before it.")
-    return replace(found, measured_on="backtest", batches=batches, notes=notes, unlabelled=unlabelled)
+    return replace(found, measured_on="backtest", batches=batches, notes=notes, unlabelled=unlabelled, rivals=rivals)
 
 
 def refuse_if_broken(summary: Summary, task: Task, batches: Sequence[DecidedBatch]) -> None:

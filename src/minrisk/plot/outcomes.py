@@ -175,3 +175,41 @@ def periods(source: Source, *, ax: Axes | None = None) -> Axes:
     name_periods(ax, [period_words(period, gap="\n") for period in summary.periods])
     ax.set(xlim=(-0.4, len(places) - 0.6), ylabel="loss per row")
     return finish(ax, key)
+
+
+def risk_by_leaves(source: Source, *, ax: Axes | None = None) -> Axes:
+    """The loss of a short rule against its number of leaves, beside that of the full policy on the same rows.
+
+    Parameters
+    ----------
+    source : Policy or Summary
+        One that was fitted with `leaves`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. By default, on a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes drawn on.
+
+    Raises
+    ------
+    InputError
+        If it is no short rule with the figures of its fit.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> rows = {"p": [0.2, 0.8] * 100, "y": ([0, 1] * 4 + [1, 0]) * 20}
+    >>> policy = mr.fit(mr.MinError(), rows, "y", model=mr.Scores(proba={1: "p"}), leaves=2)
+    >>> mr.plot.risk_by_leaves(policy).get_xlabel()
+    'most leaves'
+    """
+    summary = summary_of(source)
+    if not summary.risk_by_leaves or summary.full_risk is None:
+        raise InputError(f"This plot needs a short rule's own figures. Fit with {option('leaves', ...)}.")
+    ax, sizes = axes(ax), list(summary.risk_by_leaves)
+    key = ax.plot(sizes, list(summary.risk_by_leaves.values()), "o-", color=action_colour(0), label="a short rule")
+    key.append(ax.axhline(summary.full_risk, color=GREY, linestyle="--", label="the full policy"))
+    ax.set(xlabel="most leaves", ylabel="loss per row", xticks=sizes[:: ceil(len(sizes) / MOST_BARS)])
+    return finish(ax, key)

@@ -11,6 +11,7 @@ from minrisk.basics.messages import option
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import incomplete, posteriors, read_rows
 from minrisk.decision.decider import Decider
+from minrisk.evidence.models.short_rule import ShortRule
 from minrisk.explain.group_text import with_groups_described
 from minrisk.policy.mixture_fit import misfit
 from minrisk.summary.figures import named, prior_ends, stored_outcome, with_figures, without_figures
@@ -43,7 +44,9 @@ def with_prior(decider: Decider, old: Summary, prior: Any, X: Any) -> tuple[Deci
     decider = replace(decider, belief=belief)
     if not keeps_rule:
         decider = replace(decider, split=None if changed else decider.split)
-        if isinstance(decider.rule.parts[0], ThresholdRule):
+        if decider.short_rule is not None:
+            decider = _with_leaves_decided_again(decider, decider.short_rule)
+        elif isinstance(decider.rule.parts[0], ThresholdRule):
             decider = replace(decider, rule=Rule.pure(_priced_table(decider)))
     summary = without_figures(old).replace(prior=named(decider.classes, vector), prior_given=True)
     if changed:
@@ -106,6 +109,15 @@ def _estimate(decider: Decider, summary: Summary, rows: Rows) -> Floats:
             f"{option('with_prior', ...)}, or fit again on newer rows."
         )
     return estimate
+
+
+def _with_leaves_decided_again(decider: Decider, rule: ShortRule) -> Decider:
+    """The conditions stay, and each leaf takes the action that is now the best for its rows."""
+    belief, tables = decider.belief, rule.tables
+    if tables is None:
+        tables = belief.table(decider.rule.parts[0], decider.loss.fixed_values).regret().array[None]
+    risks = (tables * belief.posterior(np.log(rule.masses))[:, None]).sum(axis=2)
+    return replace(decider, belief=replace(belief, evidence=rule.replace(actions=risks.argmin(axis=1))))
 
 
 def _priced_table(decider: Decider) -> TableRule:

@@ -99,6 +99,13 @@ def of_features(policy: Policy, X: Any, y: Any) -> Iterator[Plot]:
 
 
 def _of_rule(policy: Policy, summary: Summary) -> Iterator[Plot]:
+    if policy.decider.short_rule is not None:
+        if policy.summary.risk_by_leaves:
+            caption = (
+                "The loss of the best rule of each size, and of the full policy, on the rows that measured the fit."
+            )
+            yield "What a short rule costs", partial(plot.risk_by_leaves, policy), caption
+        return
     drawable = not policy.loss.columns or stored_outcome(policy.summary) is not None
     if not drawable or not policy.columns or policy.decider.grouping is not None:
         return
@@ -114,7 +121,7 @@ def _of_figures(policy: Policy, summary: Summary) -> Iterator[Plot]:
         yield "What happens to each class", partial(plot.actions, summary), captions.actions(summary)
         if not two:
             yield "Which classes cost most", partial(plot.class_risks, summary), captions.class_risks(summary)
-        if profile.cells is not None and policy.columns:
+        if profile.cells is not None and policy.columns and policy.decider.short_rule is None:
             if two:
                 draw = partial(plot.risk_by_prior, summary)
                 yield "If the class shares change", draw, captions.risk_by_prior(summary)

@@ -72,6 +72,8 @@ def _evidence_flags(policy: Policy, data_name: str | None, target: str | None) -
     elif isinstance(evidence, AnswerColumns):
         flag = "--answer-logprob" if evidence.is_log else "--answer-confidence"
         words += ["--answer", evidence.answer, flag, evidence.sureness]
+    if (tree := policy.decider.short_rule) is not None:
+        words += ["--leaves", str(max(policy.summary.risk_by_leaves or [len(tree.actions), 2]))]
     if novelty is not None:
         words += ["--novel", f"{policy.actions[novelty.action]}={novelty.rate:.12g}"]
     return words

@@ -23,7 +23,8 @@ _MOST_CELLS, _MOST_IN_GRID = 15_000, 144
 
 def panel_data(policy: Policy, summary: Summary, command: list[str], unit: str | None) -> dict[str, Any] | None:
     """None without figures for every class, for a loss table too large to embed, or where tests are ordered."""
-    if policy.tests:
+    # Under another loss, a short rule would have other conditions.
+    if policy.tests or policy.decider.short_rule is not None:
         return None
     size, profile = len(summary.classes) * len(summary.actions), summary.profile or Profile()
     paid = profile.paid if profile.forecast is None else profile.forecast.paid

@@ -42,7 +42,8 @@ def find_rule(
     goal, sample = goal_in_regrets(goal), sample_in_regrets(goal, sample)
     if goal.is_firm.any() and (free := _free_rule_if_it_keeps(goal, sample)) is not None:
         return free
-    if sample.labels is not None and not sample.lacks_labels and takes_thresholds(goal, sample.ranks_only):
+    is_plain_sample = sample.labels is not None and not sample.lacks_labels and sample.restricted is None
+    if is_plain_sample and takes_thresholds(goal, sample.ranks_only):
         return threshold_solution(goal, sample, seed)
     if goal.is_plain:
         return plain_solution(goal, np.ones(len(goal.correct)))
@@ -79,7 +80,7 @@ def find_certified_rule(tuning: Sample, certifier: Certifier, seed: int) -> Solu
     """`tuning` proposes the rules, by its labels or else by its posteriors, and the certifier's rows prove one."""
     goal, certifying = certifier.goal, certifier.sample
     is_plain_sample = certifying.clusters is None and not certifying.lacks_labels and certifier.under_quotas is None
-    if is_plain_sample and takes_thresholds(goal, tuning.ranks_only):
+    if is_plain_sample and tuning.restricted is None and takes_thresholds(goal, tuning.ranks_only):
         # Every threshold with few enough errors is proved, so these rows may choose among them too.
         goal, certifying = goal_in_regrets(goal), sample_in_regrets(goal, certifying)
         solution, tests = threshold_solution(goal, certifying, seed), fence_tests(goal, certifying)

@@ -1,5 +1,6 @@
 """Rows as a population for the solver."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -38,6 +39,8 @@ class Sample:
     """A code that rows share if they are not independent of each other."""
     group_count: int = 0
     """How many groups the limits hold in. The rows' own are in `losses`."""
+    restricted: Callable[[PureRule], Ints] | None = None
+    """Where only some rules are allowed, such as short trees: the rows' actions under the best of those for a W."""
 
     @property
     def lacks_labels(self) -> bool:
@@ -59,8 +62,10 @@ class Sample:
         def some(values: np.ndarray | None) -> Any:
             return None if values is None else values[kept]
 
+        whole = self.restricted
         return replace(
             self,
+            restricted=None if whole is None else lambda rule: whole(rule)[kept],
             log_scores=self.log_scores[kept],
             losses=self.losses.take(kept),
             weights=weights,
@@ -71,7 +76,7 @@ class Sample:
         """Each row belongs to each class in proportion to its posterior."""
         # The floor keeps a class that the model rules out everywhere from dividing by zero.
         membership = np.exp(np.maximum(log_posterior(self.log_scores), -100)).T
-        return RowPopulation(replace(self, prior=None), membership * self._reweighted())
+        return RowPopulation(replace(self, prior=None), membership * self.reweighted())
 
     def for_costing(self, most: int) -> "RowPopulation":
         """At most so many rows under their posteriors, solved just finely enough to say what a limit costs."""
@@ -91,12 +96,12 @@ class Sample:
             membership[:, unknown] = np.exp(log_posterior(self.log_scores[unknown])).T * membership[-1, unknown]
         if trust < 1:
             labelled = membership.sum(axis=1, keepdims=True)
-            expected = np.exp(log_posterior(self.log_scores)).T * self._reweighted()
+            expected = np.exp(log_posterior(self.log_scores)).T * self.reweighted()
             total = expected.sum(axis=1, keepdims=True) + 1e-300
             membership = trust * membership + (1 - trust) * expected * labelled / total
         return RowPopulation(self, membership)
 
-    def _reweighted(self) -> Floats | float:
+    def reweighted(self) -> Floats | float:
         """The rows' weights, with the classes mixed as under `prior`."""
         weights = 1.0 if self.weights is None else self.weights
         if self.labels is None or self.prior is None or self.lacks_labels:
@@ -123,7 +128,9 @@ class RowPopulation:
 
     def choose(self, rule: PureRule, span: slice = slice(None)) -> Ints:
         """The action of each of these rows."""
-        if isinstance(rule, ThresholdRule):
+        if self._sample.restricted is not None:
+            chosen = self._sample.restricted(rule)[span]
+        elif isinstance(rule, ThresholdRule):
             assert self._sample.odds is not None
             chosen = rule.choose(self._sample.odds[span])
         else:

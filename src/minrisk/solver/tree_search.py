@@ -25,11 +25,14 @@ class _Found(NamedTuple):
     shape: Shape
 
 
-def best_trees(meets: Bools, columns: Ints, costs: Floats, leaves: int, beams: Sequence[int]) -> list[Shape]:
+def best_trees(
+    meets: Bools, columns: Ints, costs: Floats, leaves: int, beams: Sequence[int], toll: float = 0.0
+) -> list[Shape]:
     """The best tree of at most 1, 2, … `leaves` leaves. Each leaf has ten rows or more, and takes its cheapest action.
 
     `meets` is rows × conditions, and `columns` says which column each condition reads. `beams` says how many conditions
     to follow at each level; two more levels come below those. A beam as wide as the conditions makes the search exact.
+    Each leaf must gain `toll`, as a share of the regret of a tree of one leaf.
     """
     regrets = costs - costs.min(axis=1, keepdims=True)
     # A tree of a few leaves uses only a few actions: those that are often the best, or are never far from it.
@@ -39,12 +42,9 @@ def best_trees(meets: Bools, columns: Ints, costs: Floats, leaves: int, beams: S
     scale = regrets.sum(axis=0).min() or 1.0
     tallies = np.vstack([np.ones(len(costs)), np.minimum(regrets.T, 2 * scale) / scale])
     found = _search(meets, columns, tallies, leaves, beams)
-    best, shapes = found[1], []
-    for size in range(1, leaves + 1):
-        if size in found and found[size].cost < best.cost - _NEGLIGIBLE:
-            best = found[size]
-        shapes.append(best.shape)
-    return shapes
+    charged = {size: one.cost + size * (toll + _NEGLIGIBLE) for size, one in found.items()}
+    best = (min((size for size in found if size <= most), key=charged.__getitem__) for most in range(1, leaves + 1))
+    return [found[size].shape for size in best]
 
 
 def _search(meets: Bools, columns: Ints, tallies: Floats, leaves: int, beams: Sequence[int]) -> dict[int, _Found]:

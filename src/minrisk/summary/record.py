@@ -178,6 +178,9 @@ class Summary(Figures):
     action_share: ByAction[float] | None = None
     action_rate: ByClass[ByAction[float] | None] | None = None
     mean_loss: ByAction[ByClass[float | None]] | None = None
+    full_risk: float | None = None
+    """With `leaves`: the risk of the unrestricted policy, on the same rows."""
+    risk_by_leaves: dict[int, float] | None = None
     baseline_risk: float | None = None
     baseline_action: Label | None = None
     most_probable_risk: float | None = None

@@ -12,6 +12,7 @@ from minrisk.deploy.sql.expression import Value, as_value, case, greatest, label
 from minrisk.deploy.sql.quota import within_quota
 from minrisk.deploy.sql.render import select
 from minrisk.deploy.sql.rule import chosen_action
+from minrisk.deploy.sql.short_rule import leaf_action
 from minrisk.deploy.sql.steps import Steps
 from minrisk.policy.policy import Policy, checked_policy
 
@@ -103,6 +104,8 @@ def _check_length(query: str, engine: Engine) -> None:
 
 
 def _action(steps: Steps, decider: Decider, actions: list[Value]) -> Value:
+    if decider.short_rule is not None:
+        return leaf_action(steps, decider.short_rule, actions)
     if has_cuts(decider):
         return action_by_cuts(steps, decider, actions)
     action = chosen_action(steps, decider, log_scores(steps, decider.evidence), actions)

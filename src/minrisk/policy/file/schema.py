@@ -12,6 +12,7 @@ from minrisk.decision.sequential.lookahead import AnyLookahead
 from minrisk.evidence.calibration.maps import Calibration
 from minrisk.evidence.kinds import AnyEvidence
 from minrisk.evidence.known.split import SplitByX
+from minrisk.evidence.models.short_rule import ShortRule
 from minrisk.evidence.sequential.base import SequentialEvidence
 from minrisk.limits.limit import Promise
 from minrisk.summary.record import Summary
@@ -120,6 +121,9 @@ class StoredPolicy(Record):
             suits = self.split.suits(len(self.evidence.columns), actions, classes)
             require(suits and self.evidence.kind == "known" and len(self.rule) == 1, "split must suit the problem")
         require(all((self.groups or {}).values()), "a column of groups must have values")
+        if isinstance(tree := self.evidence, ShortRule):
+            fits = tree.tables is None or tree.tables.shape == (len(tree.actions), actions, classes)
+            require(fits and set(tree.actions) <= set(range(actions)), "each leaf must take one of the actions")
         self._check_tests()
         self._check_summary()
         return self

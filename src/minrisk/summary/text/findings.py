@@ -88,6 +88,14 @@ def action_table(summary: Summary) -> Table | None:
     return Table(heading, ["class", "share", *columns, "loss"], rows)
 
 
+def leaves_table(summary: Summary) -> Table | None:
+    if not summary.risk_by_leaves or summary.full_risk is None:
+        return None
+    risks = [*summary.risk_by_leaves.items(), ("the full policy", summary.full_risk)]
+    rows = [[str(size), number(risk)] for size, risk in risks]
+    return Table("What a short rule costs, on the same rows", ["most leaves", "loss"], rows)
+
+
 def sequential_table(summary: Summary) -> Table | None:
     cells = sequential_cells(summary)
     return cells and Table("Tests, per row", *cells)

@@ -25,6 +25,7 @@ def summary_html(summary: Summary) -> str:
         _items(findings.direction_words(summary)),
         _items([f"Warning: {warning}" for warning in summary.warnings]),
         _table(findings.risk_table(summary)),
+        _table(findings.leaves_table(summary)),
         _table(findings.period_table(summary)),
         _table(findings.sequential_table(summary)),
         _table(findings.action_table(summary)),

@@ -22,6 +22,7 @@ def summary_text(summary: Summary, *, warnings: bool = True) -> str:
         [*outline[:1], *wrapped(outline[1:])],
         ["Main features", *wrapped(directions)] if directions else [],
         table_lines(findings.risk_table(summary), words_last=True),
+        table_lines(findings.leaves_table(summary)),
         table_lines(findings.period_table(summary)),
         table_lines(findings.sequential_table(summary)),
         table_lines(findings.action_table(summary)),

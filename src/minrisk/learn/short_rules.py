@@ -1,0 +1,136 @@
+"""The short trees that come closest to a full policy's expected losses.
+
+To the solver and the certifier, a table W still stands for a rule: the tree, among those grown, of least expected W.
+"""
+
+from dataclasses import replace
+from functools import lru_cache
+from math import ceil, log2
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.errors import held_warnings
+from minrisk.decision.belief import ClassBelief
+from minrisk.decision.decider import Decider
+from minrisk.decision.scored import Scored
+from minrisk.evidence.calibration.maps import Uncalibrated
+from minrisk.evidence.features import read_once
+from minrisk.evidence.models.forks import Fork, leaf_count, leaves_of, merged, paths
+from minrisk.evidence.models.short_rule import ShortRule
+from minrisk.learn.conditions import Conditions
+from minrisk.solver.dual import optimise
+from minrisk.solver.goal import Dual, Goal
+from minrisk.solver.regret import goal_in_regrets, sample_in_regrets
+from minrisk.solver.sample import Sample
+from minrisk.theory.loss_values import LossValues, regret
+from minrisk.theory.rule import PureRule, TableRule
+
+_MOST_ROWS, _CUTS = 5_000, 24
+_ROWS_A_LEAF_MUST_GAIN = 10
+"""A leaf that gains less than the regret of so many average rows is mostly fitted to their luck."""
+_BEAMS = (3, 2)
+_ROUNDS = 3
+_STRICTNESS = (0.0, 0.5, 0.75, 1.3, 1.7, 2.5, 5.0)
+"""Multiples of the limits' prices. The labels, or a proof, may ask for a stricter tree than the posteriors do."""
+
+
+class ShortRules:
+    """Trees of up to `leaves` leaves, on the columns that `full` reads, grown on `cases` as it scored them."""
+
+    def __init__(self, full: Decider, goal: Goal, cases: Scored, leaves: int, seed: int) -> None:
+        self._full, self._goal, self._leaves = full, goal, leaves
+        self._cases, self._weights = _telling_rows(full, goal, cases, seed)
+        self._posteriors = full.belief.posterior(self._cases.raw)
+        self._grown: dict[int, list[tuple[Fork | None, Floats]]] = {size: [] for size in range(1, leaves + 1)}
+        """By the most leaves: each tree, with which of its leaves holds each row, leaves × rows."""
+        names = list(dict.fromkeys(full.evidence.columns + full.table_columns))
+        costs = self._costs(full.rule.parts[0])
+        self._conditions = Conditions(full, read_once(self._cases.rows), names, costs, _CUTS)
+        if goal.is_plain:
+            self._grow(TableRule.plain(*goal.correct.T.shape))
+        else:
+            self._grow_towards_limits()
+
+    def sample(self, size: int, cases: Scored) -> Sample:
+        """The cases as the solver sees them, if a rule may have `size` leaves."""
+        values, leaves = self._conditions.read(cases.rows), dict[int, Ints]()
+
+        @lru_cache(maxsize=1)
+        def actions(rule: PureRule) -> Ints:
+            root, chosen = self._best(size, rule)
+            if id(root) not in leaves:
+                leaves[id(root)] = leaves_of(root, values, len(cases)).astype(np.uint8)
+            return chosen[leaves[id(root)]]
+
+        return replace(self._full.belief.sample(cases, self._goal), ranks_only=False, restricted=actions)
+
+    def belief(self, size: int, rule: PureRule) -> ClassBelief:
+        """The tree that `rule` stands for, with its leaves that agree merged."""
+        root, chosen = self._best(size, rule)
+        root, actions = merged(root, chosen.tolist())
+        joint, tables = self._members(root)[:, None] * (self._posteriors.T * self._weights), None
+        masses = joint.sum(axis=2).clip(1e-12)
+        if self._full.table_columns:
+            tables = np.einsum("kcn,lcn->lkc", self._table(rule).by_row, joint, optimize=True) / masses[:, None]
+        read = {fork.column for path in paths(root) for fork, _ in path}
+        features = tuple(feature for feature in self._conditions.features if feature.column in read)
+        evidence = ShortRule(features=features, root=root, actions=np.array(actions), masses=masses, tables=tables)
+        return ClassBelief(evidence, Uncalibrated(), self._full.prior, self._full.prior)
+
+    def _grow_towards_limits(self) -> None:
+        """From the full policy's prices. Each round grows a tree for the prices that the trees so far call for."""
+        goal, cases = goal_in_regrets(self._goal), replace(self._cases, labels=None, weights=self._weights)
+        free = self._full.belief.sample(cases, self._goal)
+        for sample in (free, *[self.sample(self._leaves, cases)] * _ROUNDS):
+            with held_warnings():
+                optimum = optimise(goal, sample_in_regrets(goal, sample).under_posteriors(), precision=0.02)
+            self._grow(optimum.trials.rule(optimum.dual))
+        if goal.constraints:
+            # A limit that the posteriors find slack may still bind on the labels.
+            prices = np.where(optimum.dual.multipliers.any(), optimum.dual.multipliers, _spread(self._cases) / 10)
+            for strictness in _STRICTNESS:
+                self._grow(optimum.trials.rule(Dual(optimum.dual.prior, strictness * prices)))
+
+    def _grow(self, rule: PureRule) -> None:
+        beams = _BEAMS + (1,) * (ceil(log2(self._leaves)) - 3)
+        trees = self._conditions.best_trees(
+            self._costs(rule), self._leaves, beams, _ROWS_A_LEAF_MUST_GAIN / len(self._cases)
+        )
+        for size, root in enumerate(trees, 1):
+            if all(root != other for other, _ in self._grown[size]):
+                self._grown[size].append((root, self._members(root)))
+
+    def _best(self, size: int, rule: PureRule) -> tuple[Fork | None, Ints]:
+        costs = self._costs(rule)
+        by_leaf = [(root, members @ costs) for root, members in self._grown[size]]
+        root, own = min(by_leaf, key=lambda tree: tree[1].min(axis=1).sum())
+        return root, own.argmin(axis=1)
+
+    def _members(self, root: Fork | None) -> Floats:
+        return 1.0 * (
+            leaves_of(root, self._conditions.values, len(self._cases)) == np.arange(leaf_count(root))[:, None]
+        )
+
+    def _table(self, rule: PureRule) -> LossValues:
+        return self._full.belief.table(rule, self._cases.losses).regret()
+
+    def _costs(self, rule: PureRule) -> Floats:
+        return self._table(rule).conditional_risk(self._posteriors) * self._weights[:, None]
+
+
+def _spread(cases: Scored) -> float:
+    return float(np.ptp(cases.losses.by_row.mean(axis=2)))
+
+
+def _telling_rows(full: Decider, goal: Goal, cases: Scored, seed: int) -> tuple[Scored, Floats]:
+    """Some rows, and weights that make them stand for all. Half go by how much a rule can gain on them."""
+    weights = np.ones(len(cases)) * full.belief.sample(cases, goal).reweighted()
+    weights /= weights.sum()
+    if len(cases) <= _MOST_ROWS:
+        return cases, weights
+    regrets = regret(full.step_risks(0, cases).T) * weights
+    gains = regrets[regrets.sum(axis=1).argmin()]
+    chances = (_MOST_ROWS / 2 * (weights + gains / (gains.sum() or 1))).clip(max=1)
+    kept = np.flatnonzero(np.random.default_rng([seed, 4]).random(len(cases)) < chances)
+    return cases.take(kept), weights[kept] / chances[kept]
