@@ -9,7 +9,7 @@ import polars as pl
 
 import minrisk as mr
 
-DAYS, PLACES, LAB_PRICE = 12, 4, 0.1
+DAYS, PLACES, LAB_PRICE, LEAVES = 12, 4, 0.1, 6
 LOSS = {"approve": {"good": 0, "bad": 5}, "review": {"good": 0.6, "bad": 0.6}, "decline": {"good": 2, "bad": 0}}
 ROLES = {"groups": "customer", "time": "day", "counts": "cases"}
 LIMITS = {
@@ -18,13 +18,15 @@ LIMITS = {
     "limits on tests": "P(lab) <= 25%",
     "quotas on tests": f"count(lab) <= {PLACES} per day",
 }
-FEATURES = ("groups", "time", "counts", "limits", "quotas", "tests", "reasons", "monitoring")
+FEATURES = ("groups", "time", "counts", "limits", "quotas", "tests", "leaves", "reasons", "monitoring")
 PAIRS = [*combinations(FEATURES, 2), ("tests", "limits on tests"), ("tests", "quotas on tests")]
 
 REFUSED = {
     ("counts", "quotas"): ("fit", "a line that stands for many cases has only one action"),
     ("limits", "tests"): ("fit", "with limits on the tests alone"),
     ("quotas", "tests"): ("fit", "rows reach their actions in different rounds"),
+    ("quotas", "leaves"): ("fit", "the rows of a leaf are alike"),
+    ("tests", "leaves"): ("fit", "it gives each row its action at once"),
     ("tests", "reasons"): ("reasons", "Giving reasons.*orders tests.*Use explain"),
 }
 """The step that refuses the pair, by every route, and its reason. SQL also refuses every policy that orders tests."""
@@ -82,6 +84,8 @@ def fit_with(fit, pair, table):
     """`fit` is that of one machine or of Spark."""
     options = {"tests": {"lab": mr.Test(LAB_PRICE, columns=["bureau"])}} if "tests" in pair else {}
     options |= roles(pair) | {"model": "naive-bayes", "ignore": ignored(pair), "folds": 2}
+    if "leaves" in pair:
+        options["leaves"] = LEAVES
     with warnings.catch_warnings(action="ignore", category=mr.MinriskWarning):
         return fit(mr.MinRisk(LOSS, limits=limits(pair)), table, "outcome", **options)
 

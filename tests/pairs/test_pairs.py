@@ -53,6 +53,7 @@ def role_flags(pair):
 def fit_flags(pair):
     flags = [*role_flags(pair), *(["--tests", "tests.toml"] if "tests" in pair else [])]
     flags += [f"--limit={text}" for text in log.limits(pair)] + [f"--ignore={name}" for name in log.ignored(pair)]
+    flags += [f"--leaves={log.LEAVES}"] if "leaves" in pair else []
     return [
         *flags,
         "--target=outcome",
@@ -137,7 +138,7 @@ def test_figures_limits_and_quotas_agree_with_plain_arithmetic(pair):
     assert not {"customer", "cases", "id"} & set(policy.columns)
     if "groups" in pair:
         others = {role: column for role, column in roles(pair).items() if role != "groups"}
-        assert measured.risk_interval != mr.evaluate(policy, loans(1), "outcome", **others).risk_interval
+        assert measured.risk_interval != mr.evaluate(policy, loans(1), "outcome", groups=False, **others).risk_interval
     if "time" in pair:
         assert sum(period.rows for period in measured.periods) == measured.rows
         for period in measured.periods:
@@ -189,7 +190,9 @@ def test_reasons_explain_the_action_that_is_taken(pair, command):
     reasons, actions = policy.reasons(new, n=2), policy.decide(new)
     assert reasons.action.tolist() == actions.tolist()
     assert reasons.start + reasons.contributions.sum(axis=1) == pytest.approx(reasons.margin)
-    assert set(reasons.features) == {"region", "debt", "income", "bureau"}
+    assert set(reasons.features) == (
+        set(policy.columns) if "leaves" in pair else {"region", "debt", "income", "bureau"}
+    )
     if "limits" not in pair:
         risks, rows = policy.risks(new), np.arange(len(new))
         taken, next_best = ([policy.actions.index(one) for one in some] for some in (actions, reasons.runner_up))
