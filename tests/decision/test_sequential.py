@@ -206,7 +206,6 @@ def test_it_survives_a_file_and_a_pickle_and_damage_is_noticed(tmp_path):
         lambda policy: policy.decide({"x": [0]}, hard_capacity=True),
         lambda policy: policy.decide({"x": [0]}, limits=["count(action=first) <= 1"]),
         lambda policy: mr.curves.risk_by_limit(policy),
-        lambda policy: policy.reasons({"x": [0]}),
         lambda policy: policy.discriminants({"x": [0]}),
         lambda policy: policy.trace_surfaces({"x": (0, 1)}),
         lambda policy: policy.with_prior("estimate", {"x": [0]}),

@@ -45,14 +45,8 @@ def frame_of(spark, table):
 
 @each([pair for pair in REFUSED if "reasons" not in pair])
 def test_a_refused_pair_gets_the_same_reason(spark, pair):
-    step, reason = REFUSED[pair]
-    frame = frame_of(spark, loans(0))
-    routes = {
-        "fit": lambda: fit_with(cluster.fit, pair, frame),
-        "monitor": lambda: cluster.monitor(fitted(pair), frame),
-    }
-    with pytest.raises(mr.InputError, match=reason):
-        routes[step]()
+    with pytest.raises(mr.InputError, match=REFUSED[pair][1]):
+        fit_with(cluster.fit, pair, frame_of(spark, loans(0)))
 
 
 @each(_COVERING)

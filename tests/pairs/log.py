@@ -23,11 +23,9 @@ PAIRS = [*combinations(FEATURES, 2), ("tests", "limits on tests"), ("tests", "qu
 
 REFUSED = {
     ("counts", "quotas"): ("fit", "a line that stands for many cases has only one action"),
-    ("limits", "tests"): ("fit", "with limits on the tests alone"),
     ("quotas", "tests"): ("fit", "rows reach their actions in different rounds"),
     ("quotas", "leaves"): ("fit", "the rows of a leaf are alike"),
     ("tests", "leaves"): ("fit", "it gives each row its action at once"),
-    ("tests", "reasons"): ("reasons", "Giving reasons.*orders tests.*Use explain"),
 }
 """The step that refuses the pair, by every route, and its reason. SQL also refuses every policy that orders tests."""
 

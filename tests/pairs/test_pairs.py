@@ -85,18 +85,8 @@ def mean(table, values):
 
 @each(log.REFUSED)
 def test_a_refused_pair_gets_its_reason_in_python_and_on_the_command_line(pair, command):
-    step, reason = log.REFUSED[pair]
-    if step != "fit":
-        fitted(pair).save("policy.json")
-    routes = {
-        "fit": [lambda: fitted(pair), lambda: command("fit", loans(0), *fit_flags(pair))],
-        "reasons": [
-            lambda: fitted(pair).reasons(loans(1)),
-            lambda: command("decide policy.json", loans(1), "--reasons=2"),
-        ],
-        "monitor": [lambda: mr.monitor(fitted(pair), loans(1)), lambda: command("monitor policy.json", loans(1))],
-    }
-    for route in routes[step]:
+    _, reason = log.REFUSED[pair]
+    for route in (lambda: fitted(pair), lambda: command("fit", loans(0), *fit_flags(pair))):
         with pytest.raises(mr.InputError, match=reason):
             route()
 
@@ -190,9 +180,8 @@ def test_reasons_explain_the_action_that_is_taken(pair, command):
     reasons, actions = policy.reasons(new, n=2), policy.decide(new)
     assert reasons.action.tolist() == actions.tolist()
     assert reasons.start + reasons.contributions.sum(axis=1) == pytest.approx(reasons.margin)
-    assert set(reasons.features) == (
-        set(policy.columns) if "leaves" in pair else {"region", "debt", "income", "bureau"}
-    )
+    columns = {"region, debt, income", "lab"} if "tests" in pair else {"region", "debt", "income", "bureau"}
+    assert set(reasons.features) == (set(policy.columns) if "leaves" in pair else columns)
     if "limits" not in pair:
         risks, rows = policy.risks(new), np.arange(len(new))
         taken, next_best = ([policy.actions.index(one) for one in some] for some in (actions, reasons.runner_up))

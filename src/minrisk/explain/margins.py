@@ -17,7 +17,7 @@ from minrisk.evidence.contributions import Contributions
 from minrisk.evidence.scores import ScoreColumns
 from minrisk.theory.loss_values import LossValues
 
-CAUSES = (None, "loss", "lot", "split", "leaf", "doubt", "capacity", "novelty", "missing")
+CAUSES = (None, "loss", "lot", "split", "leaf", "doubt", "capacity", "novelty", "missing", "pending")
 """What settled an action, if the features alone did not. A later cause overrides an earlier one."""
 
 
@@ -34,10 +34,11 @@ class Margins(NamedTuple):
 
 
 def features_of(decider: Decider) -> list[tuple[str, ...]]:
-    """The columns behind each contribution: one each, unless the evidence cannot tell them apart."""
+    """The columns behind each contribution: one each, unless the evidence cannot tell them apart. Then the tests."""
     columns = decider.evidence.columns
     apart = decider.evidence.origin is not None or _has_column_per_class(decider)
-    return [(name,) for name in columns] if apart or not columns else [columns]
+    free = [(name,) for name in columns] if apart or not columns else [columns]
+    return [*free, *((test,) for test in decider.tests)]
 
 
 def origin_of(decider: Decider) -> str:
@@ -56,7 +57,9 @@ def margins(decider: Decider, rows: Rows, taken: Ints, draws: Floats, typical: L
 
     def fill(start: int, stop: int) -> None:
         block = rows.block(start, stop)
-        whole = ~incomplete(decider, block)
+        is_pending = taken[start:stop] >= len(decider.actions)
+        result.cause[start:stop][is_pending] = CAUSES.index("pending")
+        whole = ~incomplete(decider, block) & ~is_pending
         parts = decider.rule.part_for(draws[start:stop])
         for part in np.unique(parts[whole]).tolist():
             chosen = whole & (parts == part)
@@ -100,6 +103,13 @@ def _split_posterior(decider: Decider, rows: Rows, posterior: Floats) -> Contrib
         return Contributions(scores.start + decider.belief.shift, scores.parts).posterior()
     c = len(decider.classes)
     prior = np.full(c, 1 / c) if decider.prior is None else decider.prior
+    if decider.tests:
+        # Each test is credited with what it adds to the free columns and to the tests that are listed before it.
+        cases, order = decider.scored(rows), np.arange(len(decider.tests))
+        uses = decider.sequential.uses(rows)
+        stages = [decider.belief.posterior(cases.after(uses * (order < count)).raw).T for count in order]
+        stages[: not decider.evidence.columns] = []
+        return Contributions(prior, np.diff([np.outer(prior, np.ones(len(rows))), *stages, posterior.T], axis=0))
     moves = (posterior - prior).T
     if _has_column_per_class(decider):
         return Contributions(prior, np.eye(c)[:, :, None] * moves)
@@ -127,6 +137,8 @@ def _causes(
     by_x = decider.split_by_x(np.full(len(rows), -1), rows)
     cause[by_x >= 0] = CAUSES.index("split")
     cause[taken != np.where(by_x >= 0, by_x, own)] = CAUSES.index("capacity")
+    if decider.tests:
+        cause[decider.next_steps(part, decider.scored(rows)) != taken] = CAUSES.index("capacity")
     if decider.belief.novelty is not None:
         cause[decider.belief.novelty.flags(decider.evidence.log_likelihood(rows))] = CAUSES.index("novelty")
     return cause

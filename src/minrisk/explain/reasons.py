@@ -8,7 +8,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.basics.messages import option
-from minrisk.data.names import Label
+from minrisk.data.names import Label, matches
 from minrisk.data.rows import Rows
 from minrisk.decision.actions import draws_of
 from minrisk.decision.decider import Decider
@@ -26,6 +26,7 @@ SETTLED = {
     "capacity": "A hard capacity or a quota settled it: the rule alone would give another action.",
     "novelty": "Novelty settled it: the row is too unlikely under every class.",
     "missing": "A missing value settled it: the row takes the action for incomplete rows.",
+    "pending": "Nothing has settled it yet: the row's next step is this test.",
 }
 _MOST_ROWS_SHOWN = 10
 # Output keeps the shape that was asked for even where there are fewer features, up to this many reasons.
@@ -62,12 +63,12 @@ class Reasons:
     origin : str
         The starting point, in words.
     features : tuple of str
-        The columns of `contributions`.
+        The columns of `contributions`. Each test is one, and adds to the free columns and the tests before it.
     contributions : numpy.ndarray
         Rows × `features`, in units of the loss. Positive is in favour of the action.
     settled_by : numpy.ndarray
         None where the features settled the action; else "loss", "lot", "split", "leaf", "doubt", "capacity",
-        "novelty" or "missing". The last four list no reasons.
+        "novelty" or "missing". The last four list no reasons. Nor does "pending", where `action` is a test.
     top, values : numpy.ndarray
         Rows × n: each reason's position in `features` (−1 where the row has no more), and its value.
 
@@ -149,7 +150,6 @@ def reasons(
     first_row: int = 0,
 ) -> Reasons:
     """`taken` are the actions really taken, whatever settled them. `id`, `seed` and `first_row` are `decide`'s."""
-    decider.refuse_tests("Giving reasons", f"Use {option('explain', ...)}, which weighs each test against acting now.")
     rows = decider.evidence.completed(rows)
     check_count(decider, n)
     draws = draws_of(decider, rows, id, seed, first_row)
@@ -162,8 +162,9 @@ def reasons(
     values = np.full(top.shape, None, dtype=object)
     for i in np.unique(top[top >= 0]).tolist():
         row, rank = np.nonzero(top == i)
-        values[row, rank] = _values(rows.take(row), features[i])
-    actions = np.array([*decider.actions, None], dtype=object)
+        test = i - len(features) + len(decider.tests)
+        values[row, rank] = _values(rows.take(row), features[i] if test < 0 else _result_columns(decider, rows, test))
+    actions = np.array([*decider.steps, None], dtype=object)
     return Reasons(
         action=actions[taken],
         runner_up=actions[found.runner_up],
@@ -197,6 +198,12 @@ def _strongest(contributions: Floats, n: int) -> Ints:
     top = np.full((len(sizes), n), -1)
     top[:, : order.shape[1]] = np.where(np.take_along_axis(sizes, order, axis=1) == 0, -1, order)
     return top
+
+
+def _result_columns(decider: Decider, rows: Rows, test: int) -> tuple[str, ...]:
+    evidence = decider.sequential
+    uses = range(1, evidence.results(rows).counts[:, test].max() + 1)
+    return tuple(name for use in uses for name in evidence.result_columns(test, use) if matches(name, rows.columns))
 
 
 def _values(rows: Rows, columns: tuple[str, ...]) -> Any:

@@ -37,6 +37,7 @@ from minrisk.learn.procedures import FittedRule, across_splits, without_labels
 from minrisk.learn.promise_backtest import backtested, refuse_if_broken
 from minrisk.learn.reference import reference_of
 from minrisk.learn.refit import fairly_compared
+from minrisk.learn.sequential.fit import with_learnt_tests
 from minrisk.learn.sequential.given import Test
 from minrisk.limits.limit import Limit
 from minrisk.policy.policy import Origin, Policy
@@ -212,16 +213,14 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
         else:
             task, notes = with_dependence_found(task, model)
             notes += check_leaks(task, model)
-            if task.tests is not None:
-                from minrisk.learn.sequential.fit import with_learnt_tests
-
-                found = with_learnt_tests(for_new_keys(task), model, calibrate, splitter)
-            elif goal.confidence is not None:
+            if goal.confidence is not None:
                 found = with_guarantee(for_new_keys(task), model, calibrate, splitter, held)
                 if task.cases.times is not None:
                     found = backtested(found, task, model, calibrate, splitter)
             elif task.leaves is not None:
                 found = across_splits(for_new_keys(task), model, calibrate, splitter(task.cases))
+            elif task.tests is not None:
+                found = with_learnt_tests(for_new_keys(task), model, calibrate, splitter)
             elif task.key is not None and not isinstance(model, Scores):
                 found = across_keys(task, model, calibrate, splitter)
             else:

@@ -9,7 +9,6 @@ import numpy as np
 from pydantic import Field
 
 from minrisk.basics.arrays import Bools, Floats, Ints
-from minrisk.basics.errors import InputError
 from minrisk.basics.record import Record
 from minrisk.data.names import matches, name_key
 from minrisk.data.rows import Rows
@@ -85,9 +84,6 @@ class SequentialEvidence(Evidence):
     def optional_columns(self, names: Sequence[str]) -> list[str]:
         done = {name_key(done_column(offer.name)) for offer in self.offers}
         return [name for name in names if name_key(name) in done or self.holds_results(name)]
-
-    def require_contributions(self) -> None:
-        raise InputError("A policy that orders tests gives no reasons by column.")
 
     def uses(self, rows: Rows) -> Ints:
         """How often each row has had each test, n × tests. A test that is marked as done counts as one use more."""

@@ -120,8 +120,6 @@ def with_learnt_tests(task: Task, model: Any, calibrate: str, splitter: Splitter
 
     Under limits on actions there is only looking ahead: of several ways, the one that broke them most would lose least.
     """
-    if task.goal.certified:
-        raise InputError(f"A guarantee goes with limits on the tests alone. Use {option('confidence', None)}.")
     learner, compares = _Learner(task, model, calibrate, splitter), not task.goal.constraints
     methods, splits = _METHODS if compares else _METHODS[-1:], learner.splits
     fits, batches, held_out = [], [], HeldOut(len(learner.kept), len(learner.blank.tests))
