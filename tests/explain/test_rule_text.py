@@ -159,8 +159,8 @@ def test_an_amount_that_does_not_cancel_has_its_cut_offs_at_round_amounts(declin
     assert last.startswith("other values of a")
     assert [amounts["a"] for amounts in policy.summary.amounts] == [0.1, 5, 900]
     for amounts in policy.summary.amounts:
-        values = " and ".join(f"{value:g}" for value in amounts.values())
-        [line] = [line for line in lines if values in re.split(" is | are | or ", line.partition(":")[0])]
+        place = " and ".join(rf"{name} is (\S+ or )*{value:g}" for name, value in amounts.items())
+        [line] = [line for line in lines if re.search(f"{place}[ ,:]", line)]
         alike = {"s": rows["s"]} | {name: np.full(100, value) for name, value in amounts.items()}
         words = line.partition(": ")[2].replace("the log-odds of bad", "np.log(s / (1 - s))").split(", ")
         assert [follow(words, value) for value in rows["s"].tolist()] == list(policy.decide(alike))

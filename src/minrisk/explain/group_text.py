@@ -66,5 +66,7 @@ def _places(decider: Decider, amounts: tuple[Amounts, ...]) -> Iterator[tuple[di
 
 
 def _either(places: list[dict[str, str]]) -> str:
-    values = " or ".join(" and ".join(place.values()) for place in places)
-    return f"{' and '.join(places[0])} {'is' if len(places[0]) == 1 else 'are'} {values}"
+    [first, *others] = places[0]
+    if not others:
+        return f"{first} is {' or '.join(place[first] for place in places)}"
+    return ", or ".join(" and ".join(f"{name} is {value}" for name, value in place.items()) for place in places)
