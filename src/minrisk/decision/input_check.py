@@ -112,7 +112,8 @@ def known_and_deciding(decider: Decider, rows: Rows, name: str, weights: Floats 
     both = rows, FilledRows(rows, {name: np.full(len(rows), "(never seen)", object)})
     draws = np.random.default_rng(0).random(len(rows))
     with held_warnings():
-        is_known = ~np.isclose(*(decider.belief.posterior_of(one) for one in both), atol=0).all(axis=1)
+        own, unseen = (decider.belief.posterior_of(one) for one in both)
+        is_known = ~np.isclose(own, unseen, atol=0).all(axis=1)
         decides = np.not_equal(*(decider.choose(one, draws) for one in both))
     flagged = {"known": is_known, "deciding": decides}
     return {
