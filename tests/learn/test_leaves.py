@@ -124,6 +124,11 @@ def test_a_planted_tree_is_found_with_its_round_cuts_in_either_precision():
     assert policy.decide(table.cast({"a": pl.Float32, "b": pl.Float32})).tolist() == table["outcome"].to_list()
 
 
+def test_a_wide_table_keeps_the_column_that_matters():
+    table = {f"x{i}": column for i, column in enumerate(np.random.default_rng(0).normal(size=(80, 400)))}
+    assert fit(mr.MinError(), table | {"outcome": table["x77"] > 0}, leaves=2).columns == ("x77",)
+
+
 def test_scores_without_labels_give_a_short_rule_whose_loss_they_expect():
     table = applicants(0)
     policy = mr.fit(mr.MinRisk(AMOUNTS), table, model=mr.Scores(proba={"bad": "debt"}), leaves=4)

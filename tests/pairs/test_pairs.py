@@ -5,6 +5,7 @@ Python is checked against plain arithmetic, and the other routes against Python.
 
 import json
 from contextlib import closing, suppress
+from functools import partial
 
 import numpy as np
 import polars as pl
@@ -160,13 +161,13 @@ def test_counts_give_what_repeated_rows_give(pair, monkeypatch):
         return table[np.repeat(np.arange(len(table)), table["cases"])]
 
     other = tuple(feature for feature in pair if feature != "counts")
-    policy, twin = fitted(pair), log.fit_with(mr.fit, other, repeated(loans(0)))
+    policy, twin = fitted(pair), log.fit_with(partial(mr.fit, groups=False), other, repeated(loans(0)))
     assert figures(policy.summary) == pytest.approx(figures(twin.summary))
     assert policy.decide(to_decide(pair)).tolist() == twin.decide(to_decide(pair)).tolist()
     assert policy.decider.reference == twin.decider.reference
     measured = mr.evaluate(policy, loans(1), "outcome", **roles(pair))
     assert figures(measured) == pytest.approx(
-        figures(mr.evaluate(policy, repeated(loans(1)), "outcome", **roles(other)))
+        figures(mr.evaluate(policy, repeated(loans(1)), "outcome", **{"groups": False} | roles(other)))
     )
 
     if "monitoring" in pair:

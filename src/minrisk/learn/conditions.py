@@ -43,6 +43,11 @@ class Conditions:
             one.column: rows.numbers(one.column) if one.categories is None else one.read(rows) for one in self.features
         }
 
+    def contrast(self, costs: Floats) -> float:
+        """How far the costs differ between the sides of the most telling condition."""
+        sums = self._meets.T @ (costs - costs.mean(axis=0))
+        return float(sums.var(axis=1).max(initial=0))
+
     def best_trees(self, costs: Floats, leaves: int, beams: Sequence[int], toll: float) -> list[Fork | None]:
         """Of at most 1, 2, … `leaves` leaves."""
         return list(map(self._fork, best_trees(self._meets, self._columns, costs, leaves, beams, toll)))

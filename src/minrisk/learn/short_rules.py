@@ -26,7 +26,7 @@ from minrisk.solver.sample import Sample
 from minrisk.theory.loss_values import LossValues, regret
 from minrisk.theory.rule import PureRule, TableRule
 
-_MOST_ROWS, _CUTS = 5_000, 24
+_MOST_ROWS, _MOST_COLUMNS, _CUTS = 5_000, 60, 24
 _ROWS_A_LEAF_MUST_GAIN = 10
 """A leaf that gains less than the regret of so many average rows is mostly fitted to their luck."""
 _BEAMS = (3, 2)
@@ -45,8 +45,11 @@ class ShortRules:
         self._grown: dict[int, list[tuple[Fork | None, Floats]]] = {size: [] for size in range(1, leaves + 1)}
         """By the most leaves: each tree, with which of its leaves holds each row, leaves × rows."""
         names = list(dict.fromkeys(full.evidence.columns + full.table_columns))
-        costs = self._costs(full.rule.parts[0])
-        self._conditions = Conditions(full, read_once(self._cases.rows), names, costs, _CUTS)
+        rows, costs = read_once(self._cases.rows), self._costs(full.rule.parts[0])
+        if len(names) > _MOST_COLUMNS:
+            worth = {name: Conditions(full, rows, [name], costs, _CUTS // 3).contrast(costs) for name in names}
+            names = sorted(names, key=lambda name: -worth[name])[:_MOST_COLUMNS]
+        self._conditions = Conditions(full, rows, names, costs, _CUTS)
         if goal.is_plain:
             self._grow(TableRule.plain(*goal.correct.T.shape))
         else:
