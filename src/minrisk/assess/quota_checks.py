@@ -23,7 +23,11 @@ from minrisk.summary.record import Summary
 
 def peaks_of(caps: Iterable[Cap], decided: Ints) -> list[float]:
     """The most of each cap that any period uses."""
-    return [float((cap.used(decided[:, 0]) + used_by_tests(cap, decided[:, 1:])).max()) for cap in caps]
+    return [float(_used(cap, decided).max()) for cap in caps]
+
+
+def _used(cap: Cap, decided: Ints) -> Floats:
+    return cap.used(decided[:, 0]) + used_by_tests(cap, decided[:, 1:])
 
 
 def crowding(caps: Iterable[Cap], expected: Floats, wanted: Ints, chosen: Ints) -> Floats:
@@ -104,7 +108,15 @@ class PooledFolds:
         checks = [
             one.replace(cost=costs[one.text] + (one.cost or 0)) if one.is_quota else one for one in summary.limit_checks
         ]
-        return with_peaks(summary.replace(limit_checks=checks), peaks_of(self._caps, self._decided))
+        if summary.overflow is not None:
+            # A rate also decides where the turned-away rows go, so its cost cannot be told from the quota's.
+            checks = [one if one.is_quota else one.replace(cost=None) for one in checks]
+        return with_peaks(summary.replace(limit_checks=checks), list(map(self._peak, self._quotas, self._caps)))
+
+    def _peak(self, quota: Limit, cap: Cap) -> float:
+        """These rows had only their share of each period's room, so their use is scaled up to the whole."""
+        peak = quota.bound * (_used(cap, self._decided) / np.maximum(cap.room, 1e-300)).max()
+        return float(peak if quota.amount is not None else round(peak))
 
     def _folds(self, decided: Ints, crowded: Floats) -> list[DecidedBatch]:
         ends = np.cumsum([len(batch.cases) for batch in self._batches])[:-1]

@@ -33,9 +33,7 @@ def backtested(found: FittedRule, task: Task, model: Any, calibrate: str, splitt
         if not len(period := period.where(~is_too_recent(task, period))):
             continue
         earlier = replace(task, cases=past, skipped=_during(others, past), delay=0.0)
-        # One action for every row is what is left when nothing can be proved, and it needs no rows to learn from.
-        own = found if is_constant(found.solution.outcome) else _certified(earlier, model, calibrate, splitter)
-        if own is None:
+        if (own := _certified(earlier, model, calibrate, splitter)) is None:
             unknown.append(period)
             continue
         batches.append(DecidedBatch(own.decider, period.scored_by(own.decider.evidence, task.novel is not None)))
@@ -45,6 +43,9 @@ def backtested(found: FittedRule, task: Task, model: Any, calibrate: str, splitt
         if (scored := scored_unlabelled(task, _during(others, period), own.decider.evidence)) is not None:
             unlabelled.append(DecidedBatch(own.decider, scored))
     notes = list(found.notes)
+    if is_constant(found.solution.outcome):
+        # It keeps the limits on any rows. The earlier rules' figures are not its own, but may show why it is all that is left.
+        return replace(found, earlier=[*batches, *unlabelled])
     if unknown:
         notes.append(
             f"The backtest's verdict is unknown for {', '.join(_dates([period]) for period in unknown)}: the rows "

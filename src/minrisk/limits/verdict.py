@@ -43,13 +43,18 @@ def judged(
     # A rule that gives no row the condition's action keeps the limit; a class without rows shows nothing.
     is_shown = max(rows) > _FEWEST_ROWS - _ROUNDING if rates else limit.condition_moves
     if _is_kept(limit, value):
-        return value, "held" if is_shown else "unknown"
+        return value, "held" if is_shown or (rates and _could_fail(limit, max(rows), alpha)) else "unknown"
     if isinf(max(rows)):
         return value, "broken"
     luck = 1 / fitted_rows if fitted_rows and limit.is_capacity else 0.0
     if not _is_kept(limit, _kindest(limit, [one.interval(alpha / len(rates), luck) for one in rates])):
         return value, "broken"
     return value, "unclear" if is_shown else "unknown"
+
+
+def _could_fail(limit: Limit, rows: float, alpha: float) -> bool:
+    """Whether so few rows would have shown a rate to be broken, had every one gone the wrong way."""
+    return limit.kind == "rate" and (limit.bound if limit.at_most else 1 - limit.bound) ** rows < alpha
 
 
 def _whatever_the_labels(limit: Limit, rates: Sequence[Rate], alpha: float) -> tuple[float | None, Verdict]:

@@ -40,7 +40,7 @@ class Trials:
         outcomes = [population.outcome(rule) for rule in constants]
         mass = outcomes[0].joint(self.prior).sum(axis=2)
         mass[ALL_ROWS] = self.prior
-        self.tables = LimitTables(goal, self.prior, mass)
+        self.tables, self._mass = LimitTables(goal, self.prior, mass), mass
         self.seen: list[Trial] = []
         for rule, outcome in zip(constants, outcomes, strict=True):
             self._record(rule, None, outcome)
@@ -50,6 +50,10 @@ class Trials:
 
     def attempt(self, dual: Dual) -> Trial:
         return self.add(self.rule(dual), dual)
+
+    def attempt_for(self, other: Goal, dual: Dual) -> Trial:
+        """Try the rule that these dual values give under other bounds."""
+        return self.add(LimitTables(other, self.prior, self._mass).rule(dual, self._strongest), dual)
 
     def add(self, rule: TableRule, near: Dual | None) -> Trial:
         """Try any rule, such as one found on another population. `near` are the dual values that it was made from."""

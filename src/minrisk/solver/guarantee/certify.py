@@ -90,9 +90,13 @@ def _test_path(trials: Trials, start: Dual, certifier: Certifier) -> Solution | 
             break
         passed = trial
     choices = [] if passed is None else [passed]
-    if certifier.sample.forced is None and certifier.under_quotas is None:
-        choices += [trial for trial in trials.seen if trial.dual is None and _needs_no_test(goal, trial)]
-        choices += _without_counted_actions(trials, start)
+    if certifier.sample.forced is None:
+        untested = [trial for trial in trials.seen if trial.dual is None and _needs_no_test(goal, trial)]
+        if certifier.under_quotas is None:
+            choices += [*untested, *_without_counted_actions(trials, start)]
+        else:
+            is_capped = np.any([limit.actions for limit in goal.limits if limit.is_quota], axis=0)
+            choices += [trial for trial in untested if not trial.outcome.action_rate[0] @ is_capped]
     if not choices:
         nearest = candidates[0] if candidates else trials.best()
         reachable = np.nan_to_num(goal.values(nearest.outcome, trials.prior))
@@ -127,9 +131,8 @@ def _warn_if_dear(trials: Trials, chosen: Trial) -> None:
         and extra > max(blind - unproved.value, 0.02 * trials.population.loss_range) / 2
     ):
         warn(
-            f"These rows could prove only a cautious rule. It loses about {chosen.value:.3g} per row, and one that "
-            f"only aims at the limits about {unproved.value:.3g}. Add rows, loosen a limit, or use "
-            f"{option('confidence', None)}."
+            "These rows could prove only a cautious rule. Add rows, loosen a limit, or compare it with the rule that "
+            f"only aims at the limits: {option('confidence', None)}."
         )
 
 

@@ -19,6 +19,8 @@ _LOOSER = -np.arange(0.5, 3.1, 0.5)
 _FINE_RISES: Floats = np.concatenate([np.arange(0.25, 14, 0.25), RISES[5:]])
 _MOST_RULES = 100
 _SLACK_MARGIN = 2.0
+_STRICTER = 0.8 ** np.arange(1, 17)
+_SURE_MARGIN, _MARGIN_OF_HALF_THE_ROWS = 7.0, 0.7
 
 
 def safest_first(trials: Trials, start: Dual, certifier: Certifier) -> list[Trial]:
@@ -32,7 +34,12 @@ def safest_first(trials: Trials, start: Dual, certifier: Certifier) -> list[Tria
     passes = 12 if len(goal.constraints) == 1 else 24
     safest = _follow(trials, start, draws, _TIGHTER, passes)
     # Outside probabilities may be far too sure, and the rule that can be proved then lies among these.
-    overshoot(trials, safest, _FINE_RISES if len(goal.certified) == 1 else RISES)
+    firmest = overshoot(trials, safest, _FINE_RISES if len(goal.certified) == 1 else RISES)[-1].dual or safest
+    # However large its multiplier, a rate among chosen rows takes each row whose chance is under the bound.
+    moving = {position: one.bound for position, one in goal.certified.items() if one.limit.condition_moves}
+    is_in_doubt = bool(moving) and len(goal.certified) == 1
+    for share in _STRICTER if is_in_doubt else ():
+        trials.attempt_for(goal.with_bounds({position: share * bound for position, bound in moving.items()}), firmest)
     if least < 0:
         # The certifying rows may prove a rule that the tuning rows, by their own luck, found just too loose.
         _follow(trials, trials.best().dual or start, draws, _LOOSER, passes)
@@ -44,7 +51,13 @@ def safest_first(trials: Trials, start: Dual, certifier: Certifier) -> list[Tria
         # The limits leave it alone, so a rule that seems to beat it on the tuning rows is only luckier.
         is_safer = (margins > own) & np.array([one.value > free.value for one in usable])
         return [*_by_margin(list(compress(usable, is_safer)), margins[is_safer], own), free]
-    return _by_margin(usable, margins, least)
+    path = _by_margin(usable, margins, least)
+    if not (is_in_doubt and path):
+        return path
+    # The widest margin rests on the probabilities. Where there is room to spare, a stricter rule goes first.
+    is_sure = margins >= max(_SURE_MARGIN, _MARGIN_OF_HALF_THE_ROWS * margins.max())
+    stricter = (one for one in compress(usable, is_sure) if one.value > path[0].value)
+    return [*sorted(stricter, key=lambda one: -one.value), *path]
 
 
 def free_margin(goal: Goal, sample: Sample) -> float:
