@@ -146,8 +146,7 @@ def test_evaluating_on_every_outcome_by_its_chance_gives_the_exact_figures(optio
     measured = mr.evaluate(policy, X, np.array(PATIENTS)[y], sample_weight=weights)
     for key in ("risk", "class_risk", "test_cost", "tests_used", "action_share", "baseline_risk"):
         assert measured[key] == pytest.approx(policy.summary[key])
-    # So few weighted rows give the exact rate, but no verdict.
-    expected = [(pytest.approx(0.2), "unknown")] * bool(options)
+    expected = [(pytest.approx(0.2), "held")] * bool(options)
     assert [(one.rate, one.verdict) for one in measured.test_limits] == expected
 
 

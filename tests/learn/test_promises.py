@@ -254,3 +254,18 @@ def test_as_many_rows_are_answered_as_a_limit_on_their_error_allows(name, least)
     share, error = abstention.answered(pl.read_csv(shared(f"data/{name}")), abstention.ours, abstention.TASKS[name], 10)
     assert share >= least
     assert error <= abstention.TASKS[name]
+
+
+def test_scores_that_are_too_sure_still_answer_many_rows():
+    def rows(seed, count):
+        random = np.random.default_rng(seed)
+        log_odds = random.normal(0, 3, count)
+        return {"p": expit(3 * log_odds)}, (random.random(count) < expit(log_odds)).astype(int)
+
+    criterion = mr.MinError(limits=["P(error | not reject) <= 3%"])
+    policy = mr.fit(criterion, *rows(0, 4_000), model=mr.Scores(proba={1: "p"}), calibrate="none")
+    X, y = rows(1, 50_000)
+    actions = policy.decide(X).astype(str)
+    is_answered = actions != "reject"
+    assert is_answered.mean() > 0.25
+    assert np.mean(actions[is_answered] != y.astype(str)[is_answered]) <= 0.03

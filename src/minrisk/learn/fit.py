@@ -295,8 +295,8 @@ def _measured(summary: Summary, task: Task, found: FittedRule) -> Summary:
     if found.decider.quotas:
         pooled = PooledFolds(batches, task.rows, task.sampled, task.seed)
         batches = pooled.batches
-    if found.measured_on == "backtest" and summary.confidence is not None:
-        refuse_if_broken(summary, task, batches)
+    if (found.measured_on == "backtest" or found.earlier) and summary.confidence is not None:
+        refuse_if_broken(summary, task, found.earlier or batches)
     for batch in batches:
         accumulator.add(batch)
     if accumulator.timeline.stretches:

@@ -55,6 +55,8 @@ class FittedRule:
     """For a short rule: the full policy and the rows to learn it from; and then each batch's, where it has its own."""
     rivals: Sequence[Mapping[int | None, DecidedBatch]] = ()
     """Each batch of a short rule, as trees of other sizes decide it, and as the full policy (None) does."""
+    earlier: Sequence[DecidedBatch] = ()
+    """A backtest whose figures are not this rule's, and which only checks the guarantee."""
 
 
 def without_labels(task: Task, model: Scores, calibrate: str) -> FittedRule:

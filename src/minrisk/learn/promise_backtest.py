@@ -44,7 +44,7 @@ def backtested(found: FittedRule, task: Task, model: Any, calibrate: str, splitt
             unlabelled.append(DecidedBatch(own.decider, scored))
     notes = list(found.notes)
     if is_constant(found.solution.outcome):
-        # It keeps the limits on any rows. The earlier rules' figures are not its own, but may show why it is all that is left.
+        # The earlier rules' figures are not its own, but may show why nothing better could be proved.
         return replace(found, earlier=[*batches, *unlabelled])
     if unknown:
         notes.append(

@@ -56,8 +56,8 @@ def safest_first(trials: Trials, start: Dual, certifier: Certifier) -> list[Tria
         return path
     # The widest margin rests on the probabilities. Where there is room to spare, a stricter rule goes first.
     is_sure = margins >= max(_SURE_MARGIN, _MARGIN_OF_HALF_THE_ROWS * margins.max())
-    stricter = (one for one in compress(usable, is_sure) if one.value > path[0].value)
-    return [*sorted(stricter, key=lambda one: -one.value), *path]
+    stricter = {one.value: one for one in compress(usable, is_sure) if one.value > path[0].value}
+    return [*(stricter[value] for value in sorted(stricter, reverse=True)), *path]
 
 
 def free_margin(goal: Goal, sample: Sample) -> float:
