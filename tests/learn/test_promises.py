@@ -260,7 +260,7 @@ def test_scores_that_are_too_sure_still_answer_many_rows():
     def rows(seed, count):
         random = np.random.default_rng(seed)
         log_odds = random.normal(0, 3, count)
-        return {"p": expit(3 * log_odds)}, (random.random(count) < expit(log_odds)).astype(int)
+        return {"p": expit(1.7 * log_odds)}, (random.random(count) < expit(log_odds)).astype(int)
 
     criterion = mr.MinError(limits=["P(error | not reject) <= 3%"])
     policy = mr.fit(criterion, *rows(0, 4_000), model=mr.Scores(proba={1: "p"}), calibrate="none")

@@ -114,7 +114,9 @@ OF_FORMAT_2 = {
         mr.NeymanPearson({"ok": 0.095}), {"ok": stats.binom(6, 0.2), "bad": stats.binom(6, 0.5)}
     ),
 }
-MAKERS = OF_FORMAT_1 | OF_FORMAT_2
+# These join the stored files when the format is released.
+OF_FORMAT_3 = {"short-rule": lambda: fitted(mr.MinRisk(FIXED), "logistic", leaves=4)}
+MAKERS = OF_FORMAT_1 | OF_FORMAT_2 | OF_FORMAT_3
 
 
 def make(name):

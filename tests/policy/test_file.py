@@ -10,7 +10,7 @@ from minrisk.evidence.kinds import KINDS
 from minrisk.policy.file.schema import FORMAT_VERSION, StoredPolicy
 from minrisk.policy.file.upgrade import upgraded
 from tests.policy.released import assert_holds
-from tests.policy.samples import MAKERS, behaviour, first_contributions, input_for, make, table
+from tests.policy.samples import MAKERS, OF_FORMAT_3, behaviour, first_contributions, input_for, make, table
 
 HERE = Path(__file__).parent
 # These files are never edited or made again: users hold files like them.
@@ -49,8 +49,10 @@ def test_a_released_file_opens_whole_and_decides_as_it_did(path, tmp_path):
     assert holds(again, stored | {"format_version": FORMAT_VERSION})
 
 
-def test_every_kind_of_evidence_has_a_stored_sample():
-    files = [json.loads(path.read_bytes()) for path in RELEASED]
+def test_every_kind_of_evidence_has_a_sample(tmp_path):
+    for name in OF_FORMAT_3:
+        make(name).save(tmp_path / f"{name}.json")
+    files = [json.loads(path.read_bytes()) for path in [*RELEASED, *tmp_path.iterdir()]]
     assert {file["evidence"]["kind"] for file in files} == set(KINDS)
 
 

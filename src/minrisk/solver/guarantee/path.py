@@ -19,7 +19,7 @@ _LOOSER = -np.arange(0.5, 3.1, 0.5)
 _FINE_RISES: Floats = np.concatenate([np.arange(0.25, 14, 0.25), RISES[5:]])
 _MOST_RULES = 100
 _SLACK_MARGIN = 2.0
-_STRICTER = 0.8 ** np.arange(1, 17)
+_STRICTER = np.exp(-0.2 * np.arange(1, 25) ** 1.3)
 _SURE_MARGIN, _MARGIN_OF_HALF_THE_ROWS = 7.0, 0.7
 
 
