@@ -86,10 +86,11 @@ class Choice:
         notes: list[str] = [Message(f"The average is {parts}.", "method")] if len(ranked) > 1 else []
         if self.forgone is not None:
             own, better = self.forgone
-            notes.append(
+            words = (
                 f"{option('model', 'kernel')} would lower the log loss by {1 - better / own:.0%}, from {own:.3g} to "
                 f"{better:.3g}. It stores the training rows in the policy, so it is used only if you name it."
             )
+            notes.append(Message(words))
         return notes
 
     def scores(self, scores: Mapping[str, Floats]) -> Floats:
