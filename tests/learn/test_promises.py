@@ -269,3 +269,14 @@ def test_scores_that_are_too_sure_still_answer_many_rows():
     is_answered = actions != "reject"
     assert is_answered.mean() > 0.25
     assert np.mean(actions[is_answered] != y.astype(str)[is_answered]) <= 0.03
+
+
+def test_a_limit_that_is_kept_by_approving_nobody_has_a_cost():
+    random = np.random.default_rng(0)
+    p = random.uniform(0.03, 0.9, 4_000)
+    rows = {"p": p, "y": classes(random.random(len(p)) < p)}
+    policy = mr.fit(mr.MinRisk(THREE, limits=["P(bad | approve) <= 2%"]), rows, "y", model=SCORES)
+    assert set(policy.decide(rows)) == {"decline", "review"}
+    without_approvals = np.minimum(1 - p, 0.45)
+    cost = np.mean(without_approvals - np.minimum(without_approvals, 3 * p))
+    assert policy.summary.limit_checks[0].cost == pytest.approx(cost, rel=0.3)

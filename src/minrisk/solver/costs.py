@@ -21,8 +21,9 @@ def limit_costs(goal: Goal, population: Population, delivered: Outcome, multipli
     costs = {}
     for limit, own in goal.by_limit.items():
         cost = 0.0
-        # A rule that gives every row one action has no multipliers to say which limits forced it.
-        if multipliers[own].any() or np.ptp(delivered.action_rate, axis=0).max() < 1e-12:
+        # A rule that gives every row one action, or bars one, has no multipliers to say which limits forced it.
+        is_forced = np.ptp(delivered.action_rate, axis=0).max() < 1e-12 or not (levels[own] > 0).all()
+        if multipliers[own].any() or is_forced:
             cost = value - float(goal.value(best_outcome(held.without(limit), population).class_risk, population.prior))
         costs[limit] = cost if cost > max(population.tolerance, 1e-6) * population.loss_range else 0.0
     return costs
