@@ -36,7 +36,7 @@ class Immature:
         if not self._stretches:
             return summary
         parts = np.array_split(np.array(self._stretches), min(len(self._stretches), _MOST_SHOWN))
-        whole, *periods = (self._period(list(part)) for part in (self._stretches, *parts))
+        whole, periods = self._period(self._stretches), [self._period(list(part)) for part in parts]
         return summary.replace(
             immature_periods=tuple(periods),
             unlabelled_rows=(summary.unlabelled_rows or 0) + sum(one.unlabelled for one in self._stretches),

@@ -45,7 +45,8 @@ def with_dependence_found(task: Task, model: Any) -> tuple[Task, list[str]]:
     if (key := repeated_key(once.cases, candidates, columns)) is None:
         return once, notes
     codes = group_codes(task.rows.labels(key))
-    cases, skipped = (replace(part, groups=codes[part.positions]) for part in (once.cases, once.skipped))
+    cases = replace(once.cases, groups=codes[once.cases.positions])
+    skipped = replace(once.skipped, groups=codes[once.skipped.positions])
     figures = ", and the figures are for new ones" if cases.times is None else " in the intervals"
     notes.append(
         f"Rows that share a value of {key!r} are alike, so they count as one group{figures}. If the rows are "

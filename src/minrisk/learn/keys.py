@@ -31,9 +31,8 @@ def _strength(sample: Cases, name: str, columns: Sequence[str]) -> float:
     if (codes := _codes(sample.rows, name, is_named)) is None:
         return 0.0
     shuffled = np.append(np.random.default_rng(0).permutation(codes.max() + 1), -1)[codes]
-    classes: Floats = np.eye(sample.class_count, dtype=float)[:, np.argsort(-sample.class_weight)[:_MOST_COMPARED]][
-        sample.labels
-    ]
+    commonest = np.argsort(-sample.class_weight)[:_MOST_COMPARED]
+    classes = (sample.labels[:, None] == commonest).astype(float)
     alike = _likeness(shuffled, classes, _FALSE_ALARM_IF_NAMED if is_named else _FALSE_ALARM)
     if is_named or alike < _SOMEWHAT_ALIKE:
         return alike if is_named else 0.0
@@ -43,8 +42,9 @@ def _strength(sample: Cases, name: str, columns: Sequence[str]) -> float:
     if is_abrupt and (alike > _MUCH_ALIKE or len(codes) > _VERY_MANY * group_size(codes[codes >= 0])):
         return alike
     others = [other for other in columns if other != name and sample.rows.is_numeric(other)][:_MOST_COMPARED]
-    ranks = (np.unique(sample.rows.numbers(other), return_inverse=True)[1][:, None] * 1.0 for other in others)
-    has_own_columns = (is_abrupt or alike > _MUCH_ALIKE) and any(_likeness(codes, one) > _MUCH_ALIKE for one in ranks)
+    ranks = (np.unique(sample.rows.numbers(other), return_inverse=True)[1] for other in others)
+    are_its_own = (_likeness(codes, one[:, None].astype(float)) > _MUCH_ALIKE for one in ranks)
+    has_own_columns = (is_abrupt or alike > _MUCH_ALIKE) and any(are_its_own)
     return alike if has_own_columns else 0.0
 
 
