@@ -203,3 +203,29 @@ def test_following_a_learnt_protocol_gives_the_steps_of_decide():
         words = words.replace(" or between", " or P(bad) is between").replace("is over", ">").replace("is below", "<")
         followed = [follow(words.split("; "), chance) for chance in policy.posterior(seen)[:, 1].tolist()]
         assert np.mean(policy.decide(seen) == followed) > 0.99
+
+
+@pytest.mark.parametrize("limit", ["P(error) <= 24%", "P(action=a) <= 15%"])
+def test_the_words_give_the_costs_that_a_limit_has_put_in_force(limit):
+    random = np.random.default_rng(0)
+    chances = random.dirichlet([0.3] * 4, 1_500)
+    labels = np.array(list("abcd"))[(random.random((1_500, 1)) > chances.cumsum(axis=1)).sum(axis=1)]
+    actions, table = [*"abcd", "ab", "cd"], np.vstack([1 - np.eye(4), [0.4, 0.4, 1, 1], [1, 1, 0.4, 0.4]])
+    errors = table == 1
+    loss = mr.Loss(
+        {action: dict(zip("abcd", row, strict=True)) for action, row in zip(actions, table, strict=True)},
+        correct={"ab": ["a", "b"], "cd": ["c", "d"]},
+    )
+    rows = dict(zip("abcd", chances.T, strict=True))
+    policy = mr.fit(mr.MinRisk(loss, limits=[limit]), rows, labels, model=mr.Scores(proba="{class}"))
+    words, plain = "\n".join(policy.summary.rule), (policy.posterior(rows) @ table.T).argmin(axis=1)
+    if "error" in limit:
+        table = table + errors * float(re.search(r"once (\S+) is added to the cost of each error", words)[1])
+    else:
+        for action, costs in re.findall(r"^(\w+) costs (.*)", words, re.MULTILINE):
+            table[actions.index(action)] = float(costs.split()[-1])
+            for cost, classes in re.findall(r"(\S+) if the class is ([^;]+)", costs):
+                table[actions.index(action), ["abcd".index(one) for one in classes.split(" or ")]] = float(cost)
+    by_hand = (policy.posterior(rows) @ table.T).argmin(axis=1)
+    assert (by_hand != plain).mean() > 0.01
+    assert (np.array(actions)[by_hand] != policy.decide(rows)).sum() <= 1

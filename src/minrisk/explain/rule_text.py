@@ -12,11 +12,12 @@ from minrisk.summary.limits import correct_mask
 from minrisk.summary.record import Summary
 from minrisk.summary.text.phrases import either
 from minrisk.theory.formula import Formula, Operation, evaluate_formula, formula_columns, formula_text
-from minrisk.theory.loss import Loss
+from minrisk.theory.loss import Loss, correct_actions
 from minrisk.theory.rule import PureRule, TableRule, ThresholdRule
 
 _MOST_PARTS = 3
 _MOST_CUTS = 12
+_MOST_ACTIONS_COSTED = 30
 
 
 def with_rule_described(summary: Summary, decider: Decider) -> Summary:
@@ -124,7 +125,37 @@ def _table_words(decider: Decider, regrets: Floats) -> list[str]:
     if len(classes) > _MOST_CUTS:
         lines.append(f"and likewise for {len(classes) - _MOST_CUTS:,} more classes")
     in_doubt = f", which may be {either([actions[i] for i in others])}" if len(others) else ""
-    return [*lines, f"with no class that sure, the action that is cheapest over all the classes{in_doubt}"]
+    doubt = f"with no class that sure, the action that is cheapest over all the classes{in_doubt}"
+    loss = decider.loss.matrix
+    if _as_sum_of(regrets, loss) is not None:
+        return [*lines, doubt]
+    correct = correct_actions(decider.loss, loss).T
+    errors = ~correct & correct.any(axis=1, keepdims=True)
+    if (factors := _as_sum_of(regrets, loss, errors.astype(float))) is not None:
+        return [*lines, f"{doubt}, once {factors[1] / factors[0]:.6g} is added to the cost of each error"]
+    costs = [_cost_words(decider, action, row) for action, row in enumerate(regrets[:_MOST_ACTIONS_COSTED])]
+    if more := len(actions) - len(costs):
+        costs.append(f"and so on for {more:,} more actions, by the rule in the policy file")
+    return [*lines, f"{doubt}, at these costs in place of the loss:", *costs]
+
+
+def _as_sum_of(regrets: Floats, *tables: Floats) -> Floats | None:
+    """Positive factors by which the `tables` add up to the regrets, but for a constant in each class; else None."""
+    target, *parts = ((table - table.mean(axis=0)).ravel() for table in (regrets, *tables))
+    factors: Floats = np.linalg.lstsq(np.transpose(parts), target, rcond=None)[0]
+    shares = factors * np.abs(parts).max(axis=1)
+    error = 1e-9 * np.abs(target).max()
+    return factors if np.abs(factors @ np.array(parts) - target).max() <= error < shares.min() else None
+
+
+def _cost_words(decider: Decider, action: int, costs: Floats) -> str:
+    """The commonest cost comes last, and names no classes."""
+    classes: dict[str, list[str]] = {}
+    for label, cost in zip(decider.classes, costs, strict=True):
+        classes.setdefault(f"{cost:.6g}", []).append(str(label))
+    *rarer, usual = sorted(classes, key=lambda cost: len(classes[cost]))
+    words = [f"{cost} if the class is {' or '.join(classes[cost])}" for cost in rarer]
+    return f"{decider.actions[action]} costs {'; '.join([*words, f'otherwise {usual}' if rarer else usual])}"
 
 
 def _sure_above(regrets: Floats, action: int, label: int) -> str:
