@@ -159,3 +159,16 @@ def test_a_budgets_unit_changes_no_action(unit):
 
     assert decided(unit) == decided(1)
     assert decided(1).count("review") == 15
+
+
+def test_the_action_suggested_for_incomplete_rows_is_under_no_quota():
+    random = np.random.default_rng(0)
+    p = random.random(3_000)
+    loss = mr.Loss({"approve": {0: 0, 1: 4}, "decline": {0: 1, 1: 0}, "review": {0: 0.4, 1: 0.4}})
+    rows = {"p": p, "day": np.arange(3_000) // 100}
+    criterion = mr.MinRisk(loss, limits=["P(1 | approve) <= 15%", "count(review) <= 5 per day"])
+    policy = mr.fit(criterion, rows, (random.random(3_000) < p) * 1, model=mr.Scores(proba={1: "p"}))
+    rows["p"] = np.where(p < 0.5, np.nan, p)
+    with pytest.raises(mr.InfeasibleError, match="Give them 'decline', or fit"):
+        policy.decide(rows, on_missing="approve")
+    assert (policy.decide(rows, on_missing="decline")[p < 0.5] == "decline").all()

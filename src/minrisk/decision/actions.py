@@ -36,7 +36,7 @@ def action_index(
     """If these rows are one batch of a longer input, add them to its `stream`, which warns of the whole."""
     fallback = None if on_missing is None else position_of(on_missing, decider.actions, "action", "on_missing")
     if fallback is not None:
-        _check_fallback(decider, fallback)
+        _check_fallback(decider, fallback, hard_capacity)
     if isinstance(id, str):
         rows.require([id])
     if hard_capacity:
@@ -58,11 +58,14 @@ def action_index(
     return chosen
 
 
-def _check_fallback(decider: Decider, fallback: int) -> None:
+def _check_fallback(decider: Decider, fallback: int, hard_capacity: bool) -> None:
     """Any number of rows may lack a value, so their action must be one that cannot break a guarantee."""
     certified = [limit for limit in decider.guarded if limit.promise == "certified"]
     if (is_harmless := harmless_actions(certified, len(decider.actions)))[fallback]:
         return
+    for limit in (*decider.quotas, *(decider.shares if hard_capacity else ())):
+        # They might take more places than there are.
+        is_harmless &= ~limit.actions
     instead = listed(compress(decider.actions, is_harmless))
     raise InfeasibleError(
         f"Giving {str(decider.actions[fallback])!r} to rows with missing values could break the guarantee of "
