@@ -292,3 +292,18 @@ def test_a_narrowly_broken_limit_gets_a_note_and_no_alarm():
     assert result.overall.limits[0].verdict == "broken"
     assert "limit" not in [finding.kind for finding in result.findings]
     assert any("too narrowly" in note for note in result.notes)
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+def test_a_limit_is_judged_at_a_given_prior_as_evaluate_judges_it():
+    def balanced(seed):
+        y = np.arange(4_000) % 2
+        return {"x": np.random.default_rng(seed).normal(1.5 * y), "y": y}
+
+    loss = mr.Loss({"approve": {0: 0, 1: 2}, "decline": {0: 1, 1: 0}})
+    criterion = mr.MinRisk(loss, limits=["P(1 | approve) <= 5%"])
+    policy = mr.fit(criterion, balanced(0), "y", model="logistic", prior={0: 0.9, 1: 0.1})
+    [evaluated] = mr.evaluate(policy, balanced(1), "y").limit_checks
+    [watched] = mr.monitor(policy, balanced(1), "y").overall.limits
+    assert (watched.rate, watched.verdict) == (pytest.approx(evaluated.rate), evaluated.verdict)
+    assert watched.verdict != "broken"

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from minrisk.assess.evaluate import figures_prior
+from minrisk.assess.intervals import Weighting
 from minrisk.assess.limit_checks import Measured, check_limits
 from minrisk.monitoring.record import Finding, LimitState
 from minrisk.monitoring.window import Window
@@ -15,7 +17,10 @@ _SIZEABLE = 0.1
 def checked_limits(window: Window) -> Iterator[tuple[LimitState, Finding | None]]:
     """Among many periods and checks some limit will seem broken, so a finding needs more proof."""
     summary = without_figures(window.policy.summary)
-    rows, fitted_rows = Measured(window.labelled, window.every_row, None, window.at_random), window.policy.summary.rows
+    prior, fitted_rows = figures_prior(window.policy, None), window.policy.summary.rows
+    has_every_class = window.labelled.rows and window.labelled.mass.all()
+    weighting = Weighting(prior, is_known=True) if prior is not None and has_every_class else None
+    rows = Measured(window.labelled, window.every_row, weighting, window.at_random)
     strict = check_limits(summary, rows, fitted_rows, window.alpha)
     for check, stricter in zip(check_limits(summary, rows, fitted_rows), strict, strict=True):
         if check.is_quota:
