@@ -54,6 +54,7 @@ def small_batches(monkeypatch):
     monkeypatch.setattr(text_file, "HEAD_BYTES", 300)
     monkeypatch.setattr(text_file, "BLOCK_BYTES", 700)
     monkeypatch.setattr(parquet_file, "BATCH_CELLS", 170)
+    monkeypatch.setattr("minrisk.cli.evaluate._CELLS_SEARCHED_FOR_COPIES", 100)
     monkeypatch.setattr(decide_rows, "_CELLS_PER_WRITE", 200)
 
 

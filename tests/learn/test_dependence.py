@@ -1,10 +1,16 @@
 """Copies, keys, remembered roles, refits and immature periods."""
 
+import json
+
 import numpy as np
 import polars as pl
 import pytest
 
 import minrisk as mr
+from minrisk.assess.evaluate import evaluate_batches
+from minrisk.assess.roles import Roles
+from minrisk.cli.app import app
+from minrisk.data.frames import as_rows
 from minrisk.learn.dependence import with_dependence_found
 from minrisk.learn.inputs import read_task
 from tests.support import shared
@@ -115,3 +121,50 @@ def test_an_immature_period_gets_no_figure_and_no_say():
     for summary in (policy.summary, measured):
         assert (summary.drift, summary.immature_periods[0].start) == (None, 200)
         assert "too early" in str(summary)
+
+
+def applications(n=1_200, seed=0):
+    return scored(n, seed).with_columns(day=pl.col("t") // 10, amount=1.0 + pl.col("t") % 7).drop("t")
+
+
+REVIEWS = mr.Loss({"approve": {0: 0, 1: 4}, "decline": {0: 1, 1: 0}, "review": {0: 0.3, 1: 0.3}})
+
+
+@pytest.mark.parametrize(
+    "limits",
+    [["sum(amount | approve) <= 20 per day"], ["count(review) <= 5 per day", "P(1 | approve) <= 12%"]],
+)
+def test_copies_use_up_no_quota(limits):
+    criterion, later = mr.MinRisk(REVIEWS, limits=limits), applications(seed=1)
+    once, copied = (mr.fit(criterion, pl.concat([applications()] * k), "y", model=SCORES) for k in (1, 3))
+    assert (copied.summary.risk, copied.summary.action_share) == (once.summary.risk, once.summary.action_share)
+    assert (copied.decide(later) == once.decide(later)).all()
+    assert "use up no quota" in str(copied.summary)
+    assert mr.evaluate(once, pl.concat([later] * 3), "y").risk == pytest.approx(mr.evaluate(once, later, "y").risk)
+
+
+def test_a_case_that_comes_again_on_another_day_competes_for_a_place():
+    rows = applications()
+    again = pl.concat([rows, rows.with_columns(day=(pl.col("day") + 1) % 12)])
+    policy = mr.fit(mr.MinRisk(REVIEWS, limits=["count(review) <= 10 per day"]), again, "y", model=SCORES)
+    assert policy.summary.action_share["review"] == pytest.approx(10 / 200)
+
+
+def test_copies_are_found_in_a_file_of_several_batches(tmp_path, capsys):
+    policy, rows = mr.fit(mr.MinError(), scored(), "y", model=SCORES), scored(20_000, seed=1)
+    policy.save(tmp_path / "policy.json")
+    pl.concat([rows] * 4).write_csv(tmp_path / "rows.csv")
+    app(
+        ["evaluate", str(tmp_path / "policy.json"), str(tmp_path / "rows.csv"), "--target", "y", "--json"],
+        standalone_mode=False,
+    )
+    found = json.loads(capsys.readouterr().out)
+    assert np.ptp(found["risk_interval"]) == pytest.approx(np.ptp(mr.evaluate(policy, rows, "y").risk_interval), 0.2)
+    assert "are copies of others" in " ".join(found["notes"])
+
+
+def test_copies_in_later_batches_are_groups_of_their_own():
+    policy, rows = mr.fit(mr.MinError(), scored(), "y", model=SCORES), scored(3_000, seed=1)
+    batches = [as_rows(pl.concat([part] * 4)) for part in rows.iter_slices(1_000)]
+    copied = evaluate_batches(policy, lambda: batches, Roles(y="y"))
+    assert np.ptp(copied.risk_interval) == pytest.approx(np.ptp(mr.evaluate(policy, rows, "y").risk_interval), 0.2)

@@ -62,6 +62,8 @@ class Accumulator:
         self.unlabelled = Unlabelled(actions)
         self.digest = 0
         """The sum of the rows' hashes, by which the rows that a policy was fitted on are known again."""
+        self.copies = 0
+        """How many of the rows were found to repeat another."""
         self.input_warnings: list[str] = []
         """Of the rows that were added here. Merging drops them, since a part of an input may be unlike the whole."""
         self.quota_peaks = np.zeros(sum(check.is_quota for check in summary.limit_checks))

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from minrisk.basics.arrays import Ints
+from minrisk.basics.messages import worded
 from minrisk.data.cases import Cases
 from minrisk.data.draws import row_hashes
+from minrisk.data.rows import Rows
 
 _FEWEST_COPIES = 0.03
 _CHANCE = 0.01
@@ -15,6 +17,7 @@ _MOST_DISAGREEING = 0.05
 _FEWEST_UNLIKE = 10
 _MOST_REPEATS = 20
 _GLANCE = 30_000
+INDEPENDENT = worded("groups", python="groups=False", command_line="--group none")
 
 
 def same_rows(cases: Cases, columns: Sequence[str], least_share: float) -> Ints | None:
@@ -68,6 +71,21 @@ def copies_of(
     sizes, order = np.bincount(alike), np.argsort(alike, kind="stable")
     originals = np.where(is_telling[same], 1, np.maximum(np.round(sizes / repeats[is_telling].mean()), 1)[alike])
     return (np.cumsum(sizes) - sizes)[alike] + np.argsort(order) % originals.astype(np.intp)
+
+
+def firsts_of(codes: Ints) -> Ints:
+    """Where each code first stands, in order."""
+    return np.sort(np.unique(codes, return_index=True)[1])
+
+
+def originals_of(rows: Rows, columns: Sequence[str], kept: Sequence[Cases]) -> Ints:
+    """For each row, the first that equals it in these columns. The `kept` cases are their own originals."""
+    same = _value_codes(Cases(rows, 1), list(dict.fromkeys(map(rows.resolve, columns))))
+    originals: Ints = np.unique(same, return_index=True)[1][same]
+    for cases in kept:
+        assert cases.positions is not None
+        originals[cases.positions] = cases.positions
+    return originals
 
 
 def _value_codes(cases: Cases, columns: Sequence[str]) -> Ints:

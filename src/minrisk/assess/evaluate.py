@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from minrisk.assess.accumulator import Accumulator, Block
-from minrisk.assess.copies import copies_of
+from minrisk.assess.copies import INDEPENDENT, copies_of, firsts_of, originals_of
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.fingerprint import digest
 from minrisk.assess.maturity import Immature
@@ -18,7 +18,7 @@ from minrisk.assess.remembered import usable_in, with_remembered
 from minrisk.assess.roles import Roles
 from minrisk.assess.summarise import summarise
 from minrisk.assess.watch import Watch
-from minrisk.basics.arrays import Floats
+from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError, held_warnings, warn
 from minrisk.basics.messages import Message
 from minrisk.basics.parallel import map_blocks
@@ -126,9 +126,7 @@ def evaluate_batches(
         raise InputError("Evaluating needs labels. Give each row's class, or the name of their column, as y.")
 
     def one_pass(roles: Roles) -> Accumulator:
-        batches = iter(read())
-        first = list(islice(batches, 2))
-        return accumulate(policy, chain(first, batches), roles, finds_copies=len(first) == 1)
+        return accumulate(policy, read(), roles, finds_copies=True)
 
     return evaluate_passes(policy, one_pass, roles, figures_prior(policy, reweight))
 
@@ -160,20 +158,32 @@ def accumulate(
     watch: Watch | None = None,
     finds_copies: bool = False,
 ) -> Accumulator:
-    """The one pass over the rows, for `evaluate` and, with a `watch`, for `monitor`."""
+    """The one pass over the rows, for `evaluate` and, with a `watch`, for `monitor`.
+
+    With `finds_copies`, copies are sought within each batch, if the first has any.
+    """
     decider, accumulator = policy.decider, Accumulator(policy.summary, seed, None, watch, roles.unlabelled)
     realised, fitted_on = roles.realised_for(decider.loss), _fingerprint(policy)
-    seen, check = 0, InputCheck(decider)
+    seen, passed, check = 0, 0, InputCheck(decider)
     roles.refuse_counts_under(bool(decider.quotas))
     for batch in filter(len, batches):
         rows = read_rows(decider, batch)
         roles = usable_in(policy, roles, rows, accumulator.timeline)
         cases, skipped = roles.read(rows, decider.loss, None if roles.y is None else roles.labels(rows))
+        is_sought = finds_copies and roles.groups is None and roles.counts is None
+        copies = _copies(decider, cases) if is_sought else None
+        if finds_copies := copies is not None or accumulator.copies > 0:
+            codes = np.arange(len(cases)) if copies is None else copies
+            accumulator.copies += len(cases) - len(np.unique(codes))
+            cases = replace(cases, groups=passed + codes)
+            skipped = replace(skipped, groups=passed + len(cases) + np.arange(len(skipped)))
+            passed += len(rows)
         if decider.quotas:
-            cases, skipped = with_quotas_enforced(accumulator, decider, rows, (cases, skipped))
+            originals = None
+            if copies is not None:
+                originals = originals_of(rows, decider.columns, [cases.take(firsts_of(copies))])
+            cases, skipped = with_quotas_enforced(accumulator, decider, rows, (cases, skipped), originals)
         cases, skipped = cases.before(roles.before), skipped.before(roles.before)
-        if finds_copies and roles.groups is None and roles.counts is None:
-            cases, skipped = _with_copies_grouped(decider, cases, skipped)
         accumulator.unlabelled.add(decider, skipped)
         accumulator.timeline.add_unlabelled(skipped)
         if fitted_on is not None and roles.y is not None and (seen := seen + len(cases)) <= fitted_on.rows:
@@ -201,6 +211,12 @@ def evaluate_accumulated(policy: Policy, accumulator: Accumulator, prior: Floats
     summary = summarise(problem, accumulator, "held-out", prior=prior, fitted_rows=policy.summary.rows)
     summary = accumulator.unlabelled.described(summary, accumulator.totals, accumulator.totals.rows)
     summary = with_peaks(summary, accumulator.quota_peaks)
+    if accumulator.copies:
+        quota = ", and exact ones use up no quota" if policy.decider.quotas else ""
+        summary = summary.with_notes(
+            f"{accumulator.copies:,} rows are copies of others. They add no certainty to intervals and verdicts"
+            f"{quota}. If they are separate cases, give {INDEPENDENT}."
+        )
     if accumulator.timeline.passed_over:
         summary = summary.with_notes(accumulator.timeline.passed_over)
     if (fitted_on := _fingerprint(policy)) is not None and fitted_on.digest == accumulator.digest % 2**48:
@@ -211,11 +227,11 @@ def evaluate_accumulated(policy: Policy, accumulator: Accumulator, prior: Floats
     return summary
 
 
-def _with_copies_grouped(decider: Decider, cases: Cases, skipped: Cases) -> tuple[Cases, Cases]:
+def _copies(decider: Decider, cases: Cases) -> Ints | None:
+    if decider.tests:
+        return None
     columns, are_scores = decider.evidence.columns, isinstance(decider.evidence, ScoreColumns | AnswerColumns)
-    if decider.tests or (copies := copies_of(cases, (), columns) if are_scores else copies_of(cases, columns)) is None:
-        return cases, skipped
-    return replace(cases, groups=copies), replace(skipped, groups=len(cases) + np.arange(len(skipped)))
+    return copies_of(cases, (), columns) if are_scores else copies_of(cases, columns)
 
 
 def _fingerprint(policy: Policy) -> Fingerprint | None:

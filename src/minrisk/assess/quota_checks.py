@@ -46,13 +46,23 @@ def crowding(caps: Iterable[Cap], expected: Floats, wanted: Ints, chosen: Ints) 
     return total
 
 
-def with_quotas_enforced(accumulator: Accumulator, decider: Decider, rows: Rows, parts: Iterable[Cases]) -> list[Cases]:
-    """Rows with no label yet took up places too, so all the `rows` are decided before their `parts` are measured."""
+def with_quotas_enforced(
+    accumulator: Accumulator, decider: Decider, rows: Rows, parts: Iterable[Cases], originals: Ints | None
+) -> list[Cases]:
+    """Rows with no label yet took up places too, so all the `rows` are decided before their `parts` are measured.
+
+    Rows that have the same one of the `originals` share its place.
+    """
+    own = np.arange(len(rows))
+    if originals is not None:
+        distinct, own = np.unique(originals, return_inverse=True)
+        rows = rows.take(distinct)
     caps, draws = [cap_of(quota, rows) for quota in decider.quotas], draws_of(decider, rows, None, 0)
     decided, crowded = Queue.of(decider, rows, draws).replay(caps), np.zeros(len(rows))
     if not decider.tests:
         crowded = crowding(caps, risks(decider, rows), by_rule(decider, rows, draws), decided[:, 0])
     accumulator.quota_peaks = np.maximum(accumulator.quota_peaks, peaks_of(caps, decided))
+    decided, crowded = decided[own], crowded[own]
     return [replace(cases, decided=decided[cases.positions], crowding=crowded[cases.positions]) for cases in parts]
 
 
@@ -68,13 +78,19 @@ def with_peaks(summary: Summary, peaks: Sequence[float] | Floats) -> Summary:
     return summary.replace(limit_checks=tuple(checks))
 
 
-def caps_on_part(quotas: Sequence[Limit], rows: Rows, positions: Ints, sampled: float) -> list[Cap]:
-    """Those of `rows` at `positions` get their share of each period's room. `rows` are a `sampled` share of all."""
+def caps_on_part(
+    quotas: Sequence[Limit], rows: Rows, positions: Ints, sampled: float, copies: Ints | None
+) -> list[Cap]:
+    """Those of `rows` at `positions` get their share of each period's room, and those at `copies` have none.
+
+    `rows` are a `sampled` share of all.
+    """
     caps = []
     for quota in quotas:
         whole = cap_of(quota, rows)
         part, periods = whole.take(positions), len(whole.room)
-        share = np.bincount(part.periods, minlength=periods) / np.maximum(np.bincount(whole.periods), 1)
+        competing = whole.periods if copies is None else np.delete(whole.periods, copies)
+        share = np.bincount(part.periods, minlength=periods) / np.maximum(np.bincount(competing, minlength=periods), 1)
         room = whole.room * share * sampled
         # What rounding takes from one period goes to the next.
         caps.append(replace(part, room=np.diff(np.cumsum(room).round(), prepend=0) if quota.amount is None else room))
@@ -84,10 +100,12 @@ def caps_on_part(quotas: Sequence[Limit], rows: Rows, positions: Ints, sampled: 
 class PooledFolds:
     """A period's rows are spread over the folds, so the folds' risks are pooled before its places are given out."""
 
-    def __init__(self, batches: Sequence[DecidedBatch], rows: Rows, sampled: float, seed: int) -> None:
+    def __init__(
+        self, batches: Sequence[DecidedBatch], rows: Rows, sampled: float, copies: Ints | None, seed: int
+    ) -> None:
         self._batches, self._quotas = batches, batches[0].decider.quotas
         positions = np.concatenate([batch.cases.positions for batch in batches if batch.cases.positions is not None])
-        self._caps = caps_on_part(self._quotas, rows, positions, sampled)
+        self._caps = caps_on_part(self._quotas, rows, positions, sampled, copies)
         draws = draws_by_number(0, len(positions), seed)
         self._queue = Queue([(batch.decider, batch.cases) for batch in batches], draws, positions)
         self._decided = self._queue.replay(self._caps)

@@ -14,6 +14,8 @@ from minrisk.cli.outputs import print_summary, report_names, tell
 from minrisk.cli.pairs import shares
 from minrisk.cli.policy_file import loaded
 
+_CELLS_SEARCHED_FOR_COPIES = 2_000_000
+
 
 def evaluate(
     policy_path: flags.PolicyPath,
@@ -49,7 +51,10 @@ def evaluate(
     )
 
     def read() -> Iterator[Any]:
-        with closing(read_whole_periods(data, options, wanted, policy.decider, "Evaluating", roles.time)) as batches:
+        batches = read_whole_periods(
+            data, options, wanted, policy.decider, "Evaluating", roles.time, first_cells=_CELLS_SEARCHED_FOR_COPIES
+        )
+        with closing(batches):
             yield from batches
 
     # Immature periods take a second pass, and a pipe cannot be read twice.

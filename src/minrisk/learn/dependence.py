@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.assess.copies import copies_of, same_rows
+from minrisk.assess.copies import INDEPENDENT, copies_of, firsts_of, originals_of, same_rows
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.roles import group_codes
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import held_warnings, warn
-from minrisk.basics.messages import option, worded
+from minrisk.basics.messages import option
 from minrisk.data.cases import Cases
 from minrisk.data.splits import Splitter, folds
 from minrisk.decision.decider import Decider
@@ -31,14 +31,17 @@ def with_dependence_found(task: Task, model: Any) -> tuple[Task, list[str]]:
     if task.roles.groups is not None or task.lines.counts is not None:
         return task, []
     scores = tuple(model.named_columns(task.rows).values()) if isinstance(model, Scores) else ()
-    independent = worded("groups", python="groups=False", command_line="--group none")
     once, notes = _without_copies(task, scores), []
     if extra := len(task.cases) - len(once.cases):
         words = f"{extra:,} of the {len(task.cases):,} rows are copies of others. Each row was used once."
+        if once.copies is not None:
+            read = dict.fromkeys(name for limit in task.goal.limits if limit.is_quota for name in limit.columns)
+            alike = f" with the same {' and '.join(map(repr, read))}" if read else ""
+            words += f" Copies{alike} use up no quota."
         if extra < _MANY_COPIES * len(task.cases):
             notes.append(words)
         else:
-            warn(f"{words} If they are separate cases, give {independent}.")
+            warn(f"{words} If they are separate cases, give {INDEPENDENT}.")
     columns = (*task.features, *task.ignored)
     in_use = {*scores, *map(task.rows.resolve, [*task.goal.loss.columns, *task.criterion.columns])}
     candidates = [name for name in columns if name not in in_use and task.features != (name,)]
@@ -50,7 +53,7 @@ def with_dependence_found(task: Task, model: Any) -> tuple[Task, list[str]]:
     figures = ", and the figures are for new ones" if cases.times is None else " in the intervals"
     notes.append(
         f"Rows that share a value of {key!r} are alike, so they count as one group{figures}. If the rows are "
-        f"independent, give {independent}."
+        f"independent, give {INDEPENDENT}."
     )
     return replace(once, cases=cases, skipped=skipped, roles=replace(task.roles, groups=key), key=key), notes
 
@@ -70,12 +73,14 @@ def _without_copies(task: Task, scores: tuple[str, ...]) -> Task:
         return task
     skipped = task.skipped
     if len(skipped) > 1 and (same := same_rows(skipped, (*scores, *columns), 0)) is not None:
-        skipped = skipped.take(_firsts(same))
-    return replace(task.on(_firsts(copies)), skipped=skipped)
-
-
-def _firsts(codes: Ints) -> Ints:
-    return np.sort(np.unique(codes, return_index=True)[1])
+        skipped = skipped.take(firsts_of(same))
+    once = replace(task.on(firsts_of(copies)), skipped=skipped)
+    if not (quotas := [limit for limit in task.goal.limits if limit.is_quota]):
+        return once
+    # A case that comes again in another period, or for another amount, does compete for a place.
+    compared = [*scores, *columns, *(name for quota in quotas for name in quota.columns)]
+    originals = originals_of(task.rows, compared, [once.cases, skipped])
+    return replace(once, copies=np.flatnonzero(originals != np.arange(len(originals))))
 
 
 def for_new_keys(task: Task) -> Task:

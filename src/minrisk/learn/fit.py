@@ -293,7 +293,7 @@ def _measured(summary: Summary, task: Task, found: FittedRule) -> Summary:
     accumulator.unlabelled.add(found.decider, task.skipped)
     batches, pooled = [*found.batches, *found.unlabelled], None
     if found.decider.quotas:
-        pooled = PooledFolds(batches, task.rows, task.sampled, task.seed)
+        pooled = PooledFolds(batches, task.rows, task.sampled, task.copies, task.seed)
         batches = pooled.batches
     if (found.measured_on == "backtest" or found.earlier) and summary.confidence is not None:
         refuse_if_broken(summary, task, found.earlier or batches)

@@ -80,6 +80,8 @@ class Task:
 
     key: str | None = None
     """The column that was found to group the rows."""
+    copies: Ints | None = None
+    """The positions of the `rows` that only repeat another, and so use up no quota."""
     leaves: int | None = None
     """The most that the policy may have, if it is to be a short rule."""
 

@@ -64,7 +64,7 @@ class UnderQuotas:
         return [limit for limit in self.goal.limits if limit.is_quota]
 
     def caps(self, blocks: Sequence[Scored]) -> list[Cap]:
-        return caps_on_part(self.quotas, self.task.rows, _positions(blocks), self.task.sampled)
+        return caps_on_part(self.quotas, self.task.rows, _positions(blocks), self.task.sampled, self.task.copies)
 
     def actions_on(self, blocks: Sequence[Scored]) -> Callable[[PureRule], Ints]:
         """What the first block's rows get under a rule, when the rows of all the blocks compete for the places."""

@@ -32,8 +32,12 @@ def read_whole_periods(
     description: str | None,
     time: str | None = None,
     beside: Rows | None = None,
+    first_cells: int = 0,
 ) -> Generator[FileRows, None, None]:
-    """`time` names a column of times. The rows `beside` share the periods of the decider's quotas."""
+    """`time` names a column of times. The rows `beside` share the periods of the decider's quotas.
+
+    The first batch has at least `first_cells`, if the file does.
+    """
     quotas, reading = decider.quotas, reading_of(decider)
 
     def read(description: str | None = None) -> Generator[FileRows, None, None]:
@@ -63,7 +67,18 @@ def read_whole_periods(
         if quotas:
             with held_warnings(), closing(read()) as ahead:
                 batches = _cut(batches, _cuts(map(shown, ahead), quotas))
-        yield from map(shown, batches)
+        yield from map(shown, _with_large_first(batches, first_cells))
+
+
+def _with_large_first(batches: Iterator[FileRows], cells: int) -> Iterator[FileRows]:
+    first: list[FileRows] = []
+    while cells > 0 and (batch := next(batches, None)) is not None:
+        first.append(batch)
+        cells -= len(batch) * len(batch.columns)
+    if first:
+        first[:] = [joined(first)]
+        yield first.pop()
+    yield from batches
 
 
 def _shown(times: OtherTimes, reading: Reading, batch: FileRows) -> FileRows:
