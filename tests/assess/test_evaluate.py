@@ -163,7 +163,11 @@ def test_aggregates_are_saved_with_the_policy_but_stay_out_of_json(tmp_path):
     policy.save(tmp_path / "policy.json")
     assert mr.load(tmp_path / "policy.json").summary == policy.summary
     assert policy.summary.profile.cells is not None
-    assert len(json.dumps(policy.summary.to_dict(), allow_nan=False)) < 4_000
+    larger = mr.fit(mr.MinRisk(BY_AMOUNT), loans(5_000), "class", model=mr.Scores(proba={"bad": "p"}))
+    small, large = (json.dumps(one.summary.to_dict(), allow_nan=False) for one in (policy, larger))
+    assert '"profile"' not in small
+    assert '"cells"' not in small
+    assert len(large) < 1.1 * len(small)
 
 
 @pytest.mark.parametrize(
