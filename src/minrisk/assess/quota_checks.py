@@ -62,8 +62,29 @@ def with_quotas_enforced(
     if not decider.tests:
         crowded = crowding(caps, risks(decider, rows), by_rule(decider, rows, draws), decided[:, 0])
     accumulator.quota_peaks = np.maximum(accumulator.quota_peaks, peaks_of(caps, decided))
-    decided, crowded = decided[own], crowded[own]
-    return [replace(cases, decided=decided[cases.positions], crowding=crowded[cases.positions]) for cases in parts]
+    found = {"decided": decided[own], "crowding": crowded[own], "volumes": _volumes(caps, None)[own]}
+    return [replace(cases, **{name: found[name][cases.positions] for name in found}) for cases in parts]
+
+
+def rationed(decider: Decider, cases: Cases, rows: Rows, sampled: float, copies: Ints | None) -> Cases:
+    """The fitted cases, as the delivered policy decides them with their share of each period's room."""
+    if not decider.quotas:
+        return cases
+    assert cases.positions is not None
+    caps = caps_on_part(decider.quotas, rows, cases.positions, sampled, copies)
+    decided = Queue.of(decider, cases.rows, draws_of(decider, cases.rows, None, 0)).replay(caps)
+    volumes = _volumes([cap_of(quota, rows) for quota in decider.quotas], copies)[cases.positions] / sampled
+    return replace(cases, decided=decided, volumes=volumes)
+
+
+def _volumes(caps: Iterable[Cap], copies: Ints | None) -> Floats:
+    return np.column_stack([_competing(cap, copies)[cap.periods] for cap in caps])
+
+
+def _competing(cap: Cap, copies: Ints | None) -> Floats:
+    """How many rows each period has, and at least 1."""
+    periods = cap.periods if copies is None else np.delete(cap.periods, copies)
+    return np.maximum(np.bincount(periods, minlength=len(cap.room)), 1.0)
 
 
 def with_peaks(summary: Summary, peaks: Sequence[float] | Floats) -> Summary:
@@ -89,8 +110,7 @@ def caps_on_part(
     for quota in quotas:
         whole = cap_of(quota, rows)
         part, periods = whole.take(positions), len(whole.room)
-        competing = whole.periods if copies is None else np.delete(whole.periods, copies)
-        share = np.bincount(part.periods, minlength=periods) / np.maximum(np.bincount(competing, minlength=periods), 1)
+        share = np.bincount(part.periods, minlength=periods) / _competing(whole, copies)
         room = whole.room * share * sampled
         # What rounding takes from one period goes to the next.
         caps.append(replace(part, room=np.diff(np.cumsum(room).round(), prepend=0) if quota.amount is None else room))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.assess.decided_batch import DecidedBatch
+from minrisk.assess.quota_checks import rationed
 from minrisk.basics.arrays import Bools, Ints
 from minrisk.basics.errors import InfeasibleError, InputError
 from minrisk.basics.messages import option
@@ -145,9 +146,10 @@ def with_learnt_tests(task: Task, model: Any, calibrate: str, splitter: Splitter
         raise InputError("No split has both a rule and rows with every test's result to measure it on. Add such rows.")
     method = held_out.best(np.arange(len(learner.kept)))
     decider, (solution, lookahead) = learner.decider(final, final_ways, method), final_ways[method]
-    figures: dict[str, Any] = {}
-    if not decider.quotas:
-        figures |= _delivered_uses(decider, prospects.take(np.flatnonzero(prospects.is_complete)), lookahead)
+    complete = np.flatnonzero(prospects.is_complete)
+    decided = rationed(decider, task.cases, task.rows, task.sampled, task.copies).decided
+    uses = None if decided is None else decided[learner.kept[complete], 1:]
+    figures = _delivered_uses(decider, prospects.take(complete), lookahead, uses)
     if compares:
         risks, untested, alone, perfect = held_out.risks(learner.sample, task.given_prior)
         notes.append(choice_note(risks, method))
@@ -172,12 +174,15 @@ def with_learnt_tests(task: Task, model: Any, calibrate: str, splitter: Splitter
     return FittedRule(fitted, solution, decider, measured_on, batches, notes, figures=figures, unlabelled=unlabelled)
 
 
-def _delivered_uses(decider: Decider, rows: Prospects, lookahead: LearntLookahead) -> dict[str, Any]:
+def _delivered_uses(
+    decider: Decider, rows: Prospects, lookahead: LearntLookahead, under_quotas: Ints | None
+) -> dict[str, Any]:
     """The folds' own policies may buy quite other tests than the one that is saved. This is that one, on every row."""
     membership = (rows.labels == np.arange(len(decider.classes))[:, None]) * rows.weights
     [rule] = decider.rule.parts
     assert isinstance(rule, TableRule)
-    mass, uses = membership.sum(axis=1), rows.members[rows.under(rule, lookahead).ends(lookahead)]
+    mass = membership.sum(axis=1)
+    uses = rows.members[rows.under(rule, lookahead).ends(lookahead)] if under_quotas is None else under_quotas
     means = membership / np.where(mass > 0, mass, np.nan)[:, None]
     paid = uses * rows.prices.at_classes(rows.labels).T
     return use_figures(decider.classes, decider.tests, means @ uses, means @ paid, mass / mass.sum())
