@@ -27,11 +27,9 @@ def applicants(seed, rows=1500):
 def by_hand(lines, table):
     """Each row's action. At most one line may fit it."""
     stand_ins = {}
-    if lines[-1].startswith("where missing, "):
-        for column, over, value in re.findall(r"(\w+) counts as (over )?([^;]+)", lines[-1]):
-            stand_ins[column] = float(value) + (1e-6 if over else 0)
-        lines = lines[:-1]
-    *lines, last = lines
+    for column, over, value in re.findall(r"If (\w+) is missing, take it to be (over )?(\S+)\.", " ".join(lines)):
+        stand_ins[column] = float(value) + (1e-6 if over else 0)
+    *lines, last = (line for line in lines if not line.endswith("."))
     actions, usual = [], last.removeprefix("always ").removesuffix(" otherwise")
     for values in zip(*table.values(), strict=True):
         row = {name: stand_ins.get(name) if x is None or x != x else x for name, x in zip(table, values, strict=True)}

@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -29,8 +31,17 @@ def test_each_main_feature_pushes_the_way_that_was_planted(policy):
     directions = policy.summary.feature_direction
     assert "towards decline when high" in directions["debt"]
     assert "towards decline when low" in directions["age"]
-    assert "towards decline when cook, head or pilot" in directions["job"]
+    assert re.search('towards decline when ("cook, head" or pilot|pilot or "cook, head")', directions["job"])
     assert "region" not in directions
+
+
+def test_a_rare_category_that_pushes_hardest_is_named_and_not_taken_for_a_gap():
+    random = np.random.default_rng(0)
+    last = random.choice(np.array([None, "lost", "missing"]), 3000, p=[0.78, 0.2, 0.02])
+    is_bad = random.random(3000) < np.select([last == "missing", last == "lost"], [0.9, 0.1], 0.12)
+    table = {"last": last, "outcome": np.where(is_bad, "bad", "good")}
+    summary = mr.fit(mr.MinRisk(LOSS), table, "outcome", model="naive-bayes", folds=2).summary
+    assert summary.feature_direction == {"last": 'towards decline when "missing"'}
 
 
 def test_too_few_rows_to_check_an_outline_give_none():

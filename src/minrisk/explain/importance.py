@@ -9,6 +9,7 @@ from minrisk.data.names import Label, category_text
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
 from minrisk.evidence.features import read_once
+from minrisk.explain.leaf_text import category_words
 from minrisk.explain.margins import margins
 from minrisk.summary.record import Summary
 from minrisk.summary.text.findings import Table
@@ -20,6 +21,7 @@ _FEWEST_ROWS = 200
 _MOST_ROWS = 1000
 _MOST_SHOWN = 12
 _MOST_DIRECTED, _MOST_VALUES_NAMED = 5, 4
+_ROWS_SEARCHED, _MOST_LEVELS = 3000, 15
 
 
 def with_importance(summary: Summary, decider: Decider, cases: Cases, seed: int) -> Summary:
@@ -43,21 +45,21 @@ def with_importance(summary: Summary, decider: Decider, cases: Cases, seed: int)
         reached = np.cumsum(weights[order])
         sample = order[reached.searchsorted((np.arange(size) + 0.5) / size * reached[-1])]
         weights = np.ones(len(cases))
-    rows, draws = read_once(cases.rows.take(sample)), random.random(len(sample))
-    taken = decider.choose(rows, draws if decider.rule.is_random else None)
-    found, names = margins(decider, rows, taken, draws), decider.evidence.columns
-    sizes = np.average(np.abs(found.contributions), axis=0, weights=weights[sample])
-    ranked, each = np.argsort(-sizes, kind="stable"), np.arange(len(decider.actions))
-    # What speaks for a row's action speaks against its next best.
-    sides = 1.0 * (taken[:, None] == each) - (found.runner_up[:, None] == each)
+    names, (contributions, sides) = decider.evidence.columns, _pushes(decider, cases.rows.take(sample), random)
+    sizes = np.average(np.abs(contributions), axis=0, weights=weights[sample])
+    ranked = np.argsort(-sizes, kind="stable")
+    main = [i for i in ranked[:_MOST_DIRECTED] if sizes[i] > sizes.max() / 10]
+    usual = {i: np.average(sides * contributions[:, [i]], axis=0, weights=weights[sample]) for i in main}
     # A heavy row is sampled many times over, and must count once towards the rows that a named level needs.
-    once = np.unique(sample, return_index=True)[1]
+    sample, once = np.unique(sample, return_index=True)
+    contributions, sides = contributions[once], sides[once]
+    if len(more := _of_rare_levels(cases.rows, sample, [names[i] for i in main], random)):
+        added = _pushes(decider, cases.rows.take(more), random)
+        contributions, sides = np.vstack([contributions, added[0]]), np.vstack([sides, added[1]])
+    rows = cases.rows.take(np.concatenate([sample, more]))
     directions = {
-        names[i]: _direction(
-            *_levels(rows.take(once), names[i]), (sides * found.contributions[:, [i]])[once], decider.actions
-        )
-        for i in ranked[:_MOST_DIRECTED]
-        if sizes[i] > sizes.max() / 10
+        names[i]: _direction(*_levels(rows, names[i]), sides * contributions[:, [i]] - usual[i], decider.actions)
+        for i in main
     }
     return summary.replace(
         feature_importance={names[i]: float(sizes[i]) for i in ranked},
@@ -65,13 +67,34 @@ def with_importance(summary: Summary, decider: Decider, cases: Cases, seed: int)
     )
 
 
+def _pushes(decider: Decider, rows: Rows, random: np.random.Generator) -> tuple[Floats, Floats]:
+    """The contributions, and the actions that they are for (1) and against (−1): the row's own, and its next best."""
+    rows, draws, each = read_once(rows), random.random(len(rows)), np.arange(len(decider.actions))
+    taken = decider.choose(rows, draws if decider.rule.is_random else None)
+    found = margins(decider, rows, taken, draws)
+    return found.contributions, 1.0 * (taken[:, None] == each) - (found.runner_up[:, None] == each)
+
+
+def _of_rare_levels(rows: Rows, sample: Ints, names: list[str], random: np.random.Generator) -> Ints:
+    """Rows that bring each level up to enough to be named. A rare one often pushes hardest."""
+    others = random.choice(len(rows), min(len(rows), _ROWS_SEARCHED), replace=False)
+    pool = np.concatenate([sample, others[~np.isin(others, sample)]])
+    searched, is_needed = rows.take(pool), np.zeros(len(pool), dtype=bool)
+    for name in names:
+        levels = _levels(searched, name)[0]
+        for level in np.argsort(-np.bincount(levels), kind="stable")[:_MOST_LEVELS]:
+            is_needed[np.flatnonzero(levels == level)[:FEWEST_ROWS]] = True
+    return pool[len(sample) :][is_needed[len(sample) :]]
+
+
 def _levels(rows: Rows, name: str) -> tuple[Ints, list[str]]:
     """Each row's category, or its third of a column of numbers; and their names."""
     if not rows.is_numeric(name):
         column = rows.categories(name)
-        texts = ["missing" if code < 0 else category_text(column.values[code]) for code in column.codes.tolist()]
+        codes, by_code = np.unique(column.codes, return_inverse=True)
+        texts = ["missing" if code < 0 else category_words(category_text(column.values[code])) for code in codes]
         seen, levels = np.unique(texts, return_inverse=True)
-        return levels, seen.tolist()
+        return levels[by_code], seen.tolist()
     x = rows.numbers(name)
     present = np.sort(x[~np.isnan(x)])
     ranks = (present.searchsorted(x, "left") + present.searchsorted(x, "right")) / (2 * max(len(present), 1))
@@ -81,14 +104,13 @@ def _levels(rows: Rows, name: str) -> tuple[Ints, list[str]]:
 
 
 def _direction(levels: Ints, names: list[str], pushes: Floats, actions: tuple[Label, ...]) -> str:
-    """`pushes`, rows × actions, are one feature's. Only a level of enough rows, and with a clear push, is named."""
+    """`pushes`, rows × actions, are one feature's, less its mean. Levels of enough rows are named, hardest first."""
     common = np.flatnonzero(np.bincount(levels) >= FEWEST_ROWS)
     if len(common) < 2:
         return ""
     means = np.array([pushes[levels == level].mean(axis=0) for level in common])
-    means -= means.mean(axis=0)
     strengths, towards = means.max(axis=1), dict[Label, list[str]]()
-    for at in np.sort(np.argsort(-strengths, kind="stable")[:_MOST_VALUES_NAMED]):
+    for at in np.argsort(-strengths, kind="stable")[:_MOST_VALUES_NAMED]:
         if strengths[at] > strengths.max() / 2.5:
             towards.setdefault(actions[means[at].argmax()], []).append(names[common[at]])
     return "; ".join(f"towards {action} when {' or '.join(some)}" for action, some in towards.items())

@@ -10,6 +10,15 @@ from minrisk.evidence.models.forks import Fork, Path, merged, paths
 from minrisk.evidence.models.trees.tree import Feature
 from minrisk.explain.band_text import always
 
+_MISREAD = re.compile(
+    r'[,;{}()"]|^\s|\s$|^$|\b(missing|blank|empty|new|other|otherwise|and|or|not|in|is|if|when)\b', re.IGNORECASE
+)
+
+
+def category_words(text: str) -> str:
+    """In quotes, if it could be read as a rule's own words or marks."""
+    return json.dumps(text, ensure_ascii=False) if _MISREAD.search(text) else text
+
 
 def leaf_lines(
     root: Fork | None,
@@ -18,7 +27,7 @@ def leaf_lines(
     names: Sequence[Label],
     gapless: Container[str] = (),
 ) -> list[str]:
-    """No row meets two lines. A last line says where other gaps go, except in `gapless` columns."""
+    """No row meets two lines. Sentences then say where new categories go, and gaps outside `gapless` columns."""
     root, actions = merged(root, actions)
     if root is None:
         return [always(names[actions[0]])]
@@ -39,10 +48,12 @@ def leaf_lines(
         lines.append(f"{names[action]} if {' and '.join(conditions)}")
     lines.append(f"{names[usual]} otherwise")
     unsaid = [column for column, words in stand_ins.items() if words and column not in gapless]
-    gaps = [f"{column} counts as {stand_ins[column]}" for column in unsaid if categories[column] is None]
+    lines += [f"If {name} is missing, take it to be {stand_ins[name]}." for name in unsaid if categories[name] is None]
+    if any(fork.members for fork in forks):
+        lines.append('If a value is new or is not listed, answer no to "in" and yes to "not in".')
     if in_no_set := [column for column in unsaid if categories[column] is not None]:
-        gaps.append(f"{' or '.join(in_no_set)} is in no set")
-    return [*lines, f"where missing, {'; '.join(gaps)}"] if gaps else lines
+        lines.append(f"Do the same if {' or '.join(in_no_set)} is missing.")
+    return lines
 
 
 def _stand_in(forks: list[Fork], is_number: bool) -> str | None:
@@ -85,6 +96,5 @@ def _set(column: str, steps: Path, categories: Sequence[str]) -> str | None:
     members = set.intersection(*allowed) - barred if allowed else barred
     if not members:
         return None if allowed else column
-    texts = [categories[member] for member in sorted(members)]
-    listed = ", ".join(json.dumps(text, ensure_ascii=False) if re.search('[,{}"]', text) else text for text in texts)
+    listed = ", ".join(category_words(categories[member]) for member in sorted(members))
     return f"{column} {'in' if allowed else 'not in'} {{{listed}}}"

@@ -20,7 +20,7 @@ def summary_text(summary: Summary, *, warnings: bool = True) -> str:
         ["Against the rule in use today", *wrapped(comparison_words(summary))] if summary.against else [],
         ["Rule", *wrapped([*summary.rule, *findings.rule_in_features(summary)])],
         [*outline[:1], *wrapped(outline[1:])],
-        ["Main features", *wrapped(directions)] if directions else [],
+        ["Main features, each with the others unchanged", *wrapped(directions)] if directions else [],
         table_lines(findings.risk_table(summary), words_last=True),
         table_lines(findings.leaves_table(summary)),
         table_lines(findings.period_table(summary)),
