@@ -124,6 +124,27 @@ def test_a_planted_tree_is_found_with_its_round_cuts_in_either_precision():
     assert policy.decide(table.cast({"a": pl.Float32, "b": pl.Float32})).tolist() == table["outcome"].to_list()
 
 
+def test_the_card_tells_a_category_from_a_gap_and_says_where_new_values_go():
+    table = {"last": ["missing", "won or lost", "won", "lost", None] * 40, "outcome": [1, 1, 0, 0, 0] * 40}
+    assert fit(mr.MinError(), table, leaves=2).summary.rule == (
+        '1 if last in {"missing", "won or lost"}',
+        "0 otherwise",
+        'If a value is new or is not listed, answer no to "in" and yes to "not in".',
+        "Do the same if last is missing.",
+    )
+
+
+def test_where_no_approval_can_be_proved_the_tree_parts_the_other_actions():
+    random = np.random.default_rng(0)
+    # The safe rows are too few to prove it.
+    debt, amount = random.choice([0.001, 0.6], 1500, p=[0.1, 0.9]), random.choice([1.0, 3.0], 1500)
+    table = {"debt": debt, "amount": amount, "outcome": np.where(random.random(1500) < debt, "bad", "good")}
+    loss = LOSS | {"review": {"good": "amount - 0.9", "bad": "amount - 0.9"}, "approve": {"good": -9, "bad": 9}}
+    criterion = mr.MinRisk(loss, limits=["P(bad | approve) <= 2%"])
+    policy = fit(criterion, table, model=mr.Scores(proba={"bad": "debt"}), calibrate="none", leaves=2)
+    assert set(zip(amount, policy.decide(table), strict=True)) == {(1, "review"), (3, "decline")}
+
+
 def test_a_wide_table_keeps_the_column_that_matters():
     table = {f"x{i}": column for i, column in enumerate(np.random.default_rng(0).normal(size=(80, 400)))}
     assert fit(mr.MinError(), table | {"outcome": table["x77"] > 0}, leaves=2).columns == ("x77",)

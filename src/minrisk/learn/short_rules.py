@@ -21,6 +21,7 @@ from minrisk.evidence.models.short_rule import ShortRule
 from minrisk.learn.conditions import Conditions
 from minrisk.solver.dual import optimise
 from minrisk.solver.goal import Dual, Goal
+from minrisk.solver.guarantee.certify import without_counted_actions
 from minrisk.solver.regret import goal_in_regrets, sample_in_regrets
 from minrisk.solver.sample import Sample
 from minrisk.theory.loss_values import LossValues, regret
@@ -94,6 +95,10 @@ class ShortRules:
             prices = np.where(optimum.dual.multipliers.any(), optimum.dual.multipliers, _spread(self._cases) / 10)
             for strictness in _STRICTNESS:
                 self._grow(optimum.trials.rule(Dual(optimum.dual.prior, strictness * prices)))
+        if goal.certified:
+            # If nothing can be proved, the other actions need conditions of their own.
+            for trial in without_counted_actions(optimum.trials, optimum.dual):
+                self._grow(trial.rule)
 
     def _grow(self, rule: PureRule) -> None:
         beams = _BEAMS + (1,) * (ceil(log2(self._leaves)) - 3)

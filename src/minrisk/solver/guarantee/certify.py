@@ -93,7 +93,7 @@ def _test_path(trials: Trials, start: Dual, certifier: Certifier) -> Solution | 
     if certifier.sample.forced is None:
         untested = [trial for trial in trials.seen if trial.dual is None and _needs_no_test(goal, trial)]
         if certifier.under_quotas is None:
-            choices += [*untested, *_without_counted_actions(trials, start)]
+            choices += [*untested, *without_counted_actions(trials, start)]
         else:
             is_capped = np.any([limit.actions for limit in goal.limits if limit.is_quota], axis=0)
             choices += [trial for trial in untested if not trial.outcome.action_rate[0] @ is_capped]
@@ -110,7 +110,7 @@ def _test_path(trials: Trials, start: Dual, certifier: Certifier) -> Solution | 
     return Solution(Rule.pure(chosen.rule), dual, trials.rule(dual), chosen.outcome, error_bounds=bounds)
 
 
-def _without_counted_actions(trials: Trials, start: Dual) -> list[Trial]:
+def without_counted_actions(trials: Trials, start: Dual) -> list[Trial]:
     """A rule that never blocks keeps any precision of its blocks, and may still choose well among its other actions."""
     goal = trials.goal
     is_barred = np.logical_or.reduce([one.actions for one in goal.certified.values()])
