@@ -23,7 +23,9 @@ def limit_costs(goal: Goal, population: Population, delivered: Outcome, multipli
         cost = 0.0
         # A rule that gives every row one action, or bars one, has no multipliers to say which limits forced it.
         is_forced = np.ptp(delivered.action_rate, axis=0).max() < 1e-12 or not (levels[own] > 0).all()
-        if multipliers[own].any() or is_forced:
+        # Nor has a threshold that replaced the free rule, because that rule failed its test.
+        may_be_replaced = limit.promise == "certified" and goal.has_free_rule and not multipliers.any()
+        if multipliers[own].any() or is_forced or may_be_replaced:
             cost = value - float(goal.value(best_outcome(held.without(limit), population).class_risk, population.prior))
         costs[limit] = cost if cost > max(population.tolerance, 1e-6) * population.loss_range else 0.0
     return costs
