@@ -49,3 +49,12 @@ def test_a_budget_and_the_spending_are_watched():
     result = mr.monitor(policy, logged(policy, questions(2_000, 1, small=0.6)))
     assert {"limit", "spending", "uses"} <= {one.kind for one in result.findings if one.matters}
     assert result.overall.limits[0].rate == pytest.approx(result.overall.test_cost)
+
+
+def test_answers_in_another_spelling_are_warned_of_and_lead_the_results_that_they_leave_lacking(policy, log):
+    respelt = log.assign(small_answer=log["small_answer"].astype(str) + ".")
+    result = mr.monitor(policy, respelt)
+    assert "'small_answer' holds a rare or unknown value" in result.cause
+    assert result.next_step.startswith("Check its spelling")
+    with pytest.warns(mr.MinriskWarning, match="'small_answer' holds a rare or unknown value in about 100%"):
+        policy.decide(respelt)

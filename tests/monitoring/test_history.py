@@ -89,3 +89,37 @@ def test_the_sba_crisis_is_over_by_2009_and_brings_no_stale_prior():
     assert result.findings[0].column == "Term"
     assert "with_prior" not in str(result)
     assert "real gain per row" in str(result)
+
+
+@pytest.fixture(scope="module")
+def promising():
+    return fitted(0, criterion=mr.MinRisk(fitted(0, 500).loss, limits=["P(bad | approve) <= 6%"]))
+
+
+def soured(seed, share=0.055, until=12):
+    """Some good loans turn bad, up to a month."""
+    turns = pl.Series(np.random.default_rng(seed).random(4_800) < share) & (pl.col("month") <= until)
+    return loans(4_800, seed).with_columns(y=pl.when(turns).then(pl.lit("bad")).otherwise("y"))
+
+
+@pytest.mark.parametrize("labelled_months", [12, 8])
+def test_a_break_that_lasts_is_never_called_over_nor_diluted_by_rows_too_recent_for_labels(promising, labelled_months):
+    for seed in range(6):
+        rows = soured(seed).with_columns(y=pl.when(pl.col("month") <= labelled_months).then("y"))
+        result = mr.monitor(promising, rows, "y", time="month")
+        approved = rows.filter(np.asarray(promising.decide(rows)) == "approve")
+        assert not result.ok
+        assert result.overall.limits[0].rate == pytest.approx((approved["y"] == "bad").mean())
+
+
+def test_a_break_that_later_labels_prove_over_is_over(promising):
+    result = mr.monitor(promising, soured(0, 0.15, until=4), "y", time="month")
+    assert (result.ok, result.since) == (True, 5)
+
+
+def test_a_limit_that_the_labelled_rows_break_is_no_plain_ok_and_names_the_option(promising):
+    rows = soured(0, 0.07).with_columns(y=pl.when(pl.Series(np.arange(4_800) % 2 == 0)).then("y"))
+    opening = str(mr.monitor(promising, rows, "y")).split("All the rows")[0]
+    assert opening.startswith("Unclear")
+    assert "unlabelled='random'" in opening
+    assert not mr.monitor(promising, rows, "y", unlabelled="random").ok

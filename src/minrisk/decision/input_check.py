@@ -13,7 +13,7 @@ from minrisk.basics.errors import InputError, held_warnings, warn
 from minrisk.basics.messages import option
 from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.data.filled import FilledRows
-from minrisk.data.names import listed
+from minrisk.data.names import listed, matches
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
 from minrisk.decision.reference import CategoryColumn, NumberColumn
@@ -84,8 +84,8 @@ class ColumnCheck:
         ]
 
 
-def _fault(column: NumberColumn | CategoryColumn, kind: int, share: float) -> Fault:
-    where = f"in about {share:.0%} of the rows"
+def _fault(column: NumberColumn | CategoryColumn, kind: int, share: float, among: str = "rows") -> Fault:
+    where = f"in about {share:.0%} of the {among}"
     if kind == _MISSING:
         return Fault(column.name, f"is missing {where}, against {column.missing:.0%} when fitted", "Fill it in")
     if isinstance(column, CategoryColumn):
@@ -123,28 +123,43 @@ def known_and_deciding(decider: Decider, rows: Rows, name: str, weights: Floats 
     }
 
 
+def _result_categories(decider: Decider) -> list[CategoryColumn]:
+    ordered = decider.reference.ordered.values() if decider.reference else ()
+    return [column for own in ordered for column in own.columns if isinstance(column, CategoryColumn)]
+
+
 class InputCheck:
     """Add an input's batches, and then `warn`. Only the whole input is judged, so its order does not matter."""
 
     def __init__(self, decider: Decider) -> None:
         self._decider, self._check = decider, column_check(decider)
         self._amiss, self._taken = _MeanShares(), _MeanShares()
+        self._results = [(column, _MeanShares()) for column in _result_categories(decider)]
 
     def add(self, rows: Rows, chosen: Ints | None = None) -> None:
         """With the actions that were `chosen`, the capacities are checked too."""
         if not len(rows):
             return
-        if self._check.columns:
+        if self._check.columns or self._results:
             sample = rows if len(rows) <= _ROWS_SAMPLED else rows.take(_spread(len(rows), _ROWS_SAMPLED))
             # A value that cannot be read is for the policy to refuse, if it reads that row at all.
             with suppress(InputError):
                 self._amiss.add(self._check.shares(sample), len(sample), len(rows))
+                for column, unknown in self._results:
+                    if matches(column.name, rows.columns) and (there := ((bins := column.bins(sample)) >= 0).sum()):
+                        share = np.sum(bins == len(column.categories)) / there
+                        unknown.add(np.array([share]), there, there * len(rows) // len(sample))
         if chosen is not None and self._decider.shares:
             some = chosen if len(chosen) <= _ACTIONS_SAMPLED else chosen[_spread(len(chosen), _ACTIONS_SAMPLED)]
             self._taken.add(np.bincount(some, minlength=len(self._decider.steps)) / len(some), len(some), len(chosen))
 
     def warn(self) -> None:
         faults = self._check.faults(self._amiss.shares, self._amiss.effective_rows) if self._amiss.rows else []
+        for column, unknown in self._results:
+            # The reference holds only the rows that ordered the test, and others may have other results.
+            allowed = max(column.most_strange + _SIZEABLE, 0.5)
+            if unknown.rows and share_gap(unknown.shares[0], unknown.effective_rows, allowed) > _STANDARD_ERRORS:
+                faults.append(_fault(column, _STRANGE, unknown.shares[0], "rows that have one"))
         for fault in faults[:_MOST_WARNINGS]:
             warn(
                 f"Column {fault.column!r} {fault.how}, so their actions may be wrong. {fault.remedy}, or fit again on "

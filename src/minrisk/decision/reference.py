@@ -106,11 +106,21 @@ class Reference(Record):
     expected_loss: float | None = None
     """What the final rule does on these rows, which may be far from what the folds' rules did. Both are None where the
     summary's figures are the final rule's already, under a quota, and after a new prior."""
+    levels: Vector | None = None
+    """A temperature moves the mean posterior off the class shares. These factors bring it back, on these rows."""
     swings: tuple[Swing, ...] = ()
     ordered: dict[str, "Reference"] = Field(default_factory=dict)
     """For each test, the rows that ordered it, with its results as their columns."""
     agreement: _Share | None = None
     """In one of those: how often the test points to the same class as the other evidence."""
+
+
+def levelled(posteriors: Floats, levels: Floats | None) -> Floats:
+    """For estimating class shares: where the classes overlap, a mean that is 2 points off puts that 50 points off."""
+    if levels is None:
+        return posteriors
+    scaled = posteriors * levels
+    return np.asarray(scaled / scaled.sum(axis=1, keepdims=True))
 
 
 def low_edge(edges: Floats) -> float:

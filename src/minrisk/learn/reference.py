@@ -19,6 +19,7 @@ from minrisk.decision.reference import (
     NumberColumn,
     Reference,
     category_bins,
+    levelled,
     low_edge,
     number_bins,
 )
@@ -65,7 +66,22 @@ def reference_of(decider: Decider, cases: Cases, summary: Summary, seed: int) ->
         reference = reference.replace(
             swings=swings, ordered={name: ordered[name].replace(swings=()) for name in ordered}
         )
-    return reference.replace(**_own_figures(decider, sample, summary))
+    return reference.replace(levels=_levels(decider, cases, sample), **_own_figures(decider, sample, summary))
+
+
+def _levels(decider: Decider, cases: Cases, sample: _Sample) -> Floats | None:
+    prior, belief = decider.prior, decider.belief
+    if belief.calibration.method != "temperature" or prior is None or cases.labels is None or decider.tests:
+        return None
+    weights = sample.weights / sample.weights.sum()
+    shares, levels = np.bincount(sample.labels, weights, len(prior)), np.ones(len(prior))
+    if not shares.all():
+        return None
+    own = levelled(belief.posterior_of(sample.rows), shares / prior)
+    # Two steps settle it where the classes overlap. Where they do not, more would only chase the model's overfit.
+    for _ in range(2):
+        levels *= shares / (weights @ levelled(own, levels))
+    return levels.round(6)
 
 
 def _by_test(decider: Decider, cases: Cases, seed: int) -> Iterator[tuple[str, Reference]]:

@@ -70,7 +70,7 @@ def causes(window: Window, actions_moved: bool) -> list[Finding]:
     def moved_in(moves: dict[str, Move]) -> list[str]:
         return [name for name, move in moves.items() if move.chance < _COLUMNS_ALPHA * window.alpha / len(moves)]
 
-    moves, posteriors = moves_under(np.ones(len(window.sample))), window.sample.posteriors.T
+    moves, posteriors = moves_under(np.ones(len(window.sample))), window.posteriors
     moved, prior, fitted = moved_in(moves), window.decider.prior, window.decider.belief.source_prior
     if moved and prior is not None and fitted is not None and not np.allclose(prior, fitted):
         # The policy was told to expect other class shares than the reference has, and they move columns too.

@@ -9,12 +9,16 @@ import numpy as np
 
 from minrisk.basics.messages import Message
 from minrisk.basics.privacy import FEWEST_ROWS
+from minrisk.monitoring.mending import NEED_PROOF
 from minrisk.monitoring.record import Finding, Span
 from minrisk.monitoring.text import span_words
 from minrisk.monitoring.window import FEWEST_JUDGED
 
 Judged = tuple[Span, list[Finding]]
+_Mended = Callable[[Finding, int, int], bool]
+"""Whether the periods from the second position on prove better than those from the first up to it."""
 _CAUSES = ("column", "prior", "results")
+_REFIT = "Refit on newer rows."
 _ENOUGH_TO_CLEAR, _FEWEST_OF_A_HALF = 200, 1_000
 
 
@@ -28,12 +32,12 @@ class _Course:
 
 
 def history(
-    whole: Judged, periods: list[Judged], latest: Callable[[int], Judged], fitted_risk: float | None
+    whole: Judged, periods: list[Judged], latest: Callable[[int], Judged], mended: _Mended, fitted_risk: float | None
 ) -> dict[str, Any]:
     """The fields of `Monitoring` that lead it. `latest` judges the periods from some position on, together."""
     periods, latest = periods or [whole], cache(latest)
     subjects = dict.fromkeys(_subject(one) for _, findings in [whole, *periods] for one in findings)
-    courses = [_course(subject, whole, periods, latest) for subject in subjects]
+    courses = [_course(subject, whole, periods, latest, mended) for subject in subjects]
     is_real = any(course.finding.kind == "loss" and course.troubled for course in courses)
     spans = [_period(place, span, courses, fitted_risk if is_real else None) for place, (span, _) in enumerate(periods)]
     findings = sorted(
@@ -51,7 +55,7 @@ def history(
         "since": None if since is None else spans[since].start,
         "cause": main and main.message,
         "total_cost": sum(span.cost for span in spans) or None,
-        "next_step": main and (main.advice or "Refit on newer rows."),
+        "next_step": main and (main.advice or _REFIT),
         "findings": tuple(one.replace(message=_joined(one.message, one.advice)) for one in findings),
         "periods": tuple(span for span in spans if span.start is not None),
     }
@@ -61,7 +65,9 @@ def _subject(finding: Finding) -> object:
     return finding.kind, finding.column, finding.limit, finding.test
 
 
-def _course(subject: object, whole: Judged, periods: list[Judged], latest: Callable[[int], Judged]) -> _Course:
+def _course(
+    subject: object, whole: Judged, periods: list[Judged], latest: Callable[[int], Judged], mended: _Mended
+) -> _Course:
     def found_in(judged: Judged) -> Finding | None:
         return next((one for one in judged[1] if _subject(one) == subject), None)
 
@@ -85,21 +91,34 @@ def _course(subject: object, whole: Judged, periods: list[Judged], latest: Calla
     calm = max((place + 1 for place, (span, _) in enumerate(periods) if not span.ok), default=0)
     if start < calm < len(periods) and trailing[calm] >= FEWEST_JUDGED:
         start = calm
+    first = min(troubled, default=0)
+    is_mended = before.kind not in NEED_PROOF or mended(before, first, start)
+    if before.kind in NEED_PROOF and 0 < last + 1 < start:
+        if not is_mended:
+            # The latest rows do not settle it, so all those since it last showed are asked.
+            start, is_mended = last + 1, mended(before, first, last + 1)
+        elif (since := found_in(latest(last + 1))) and since.matters:
+            troubled |= dict.fromkeys(range(last + 1, start), since)
     span, now = latest(start)[0], found_in(latest(start))
+    if not (is_mended or troubled or (now and now.matters)):
+        return _Course(before, dict.fromkeys(range(len(periods)), before))
     if now and now.matters:
         lasted = range(last + 1 if troubled else start, len(periods))
         return _Course(_dated(now, span), troubled | dict.fromkeys(lasted, now))
     troubled = troubled or dict.fromkeys(range(start), before)
-    is_unmeasured = any(one.text == before.limit and one.verdict == "unknown" for one in span.limits)
     # A change to a share d of the decisions is three standard errors in about 2 / d² rows.
     effect = max(one.effect for one in (periods[last] if last >= 0 else whole)[1])
     enough = np.clip(min(needed / 2, 2 / max(effect, 0.01) ** 2), FEWEST_JUDGED, _ENOUGH_TO_CLEAR)
-    if is_unmeasured or trailing[start] < enough:
-        if trailing[start] >= FEWEST_JUDGED and not is_unmeasured:
+    if not is_mended or trailing[start] < enough:
+        if not is_mended:
+            before = before.replace(
+                advice=_joined("The rows since do not prove that it is over.", before.advice or _REFIT)
+            )
+        elif trailing[start] >= FEWEST_JUDGED:
             before = before.replace(advice="Check again with more rows: the latest do not show it, but are too few.")
         return _Course(before, troubled, start)
     if last >= 0:
-        worst = max(troubled, key=lambda place: troubled[place].effect * rows[place])
+        worst = max(seen.keys() & troubled.keys(), key=lambda place: troubled[place].effect * rows[place])
         before = _dated(troubled[worst], periods[worst][0])
     return _Course(before.replace(current=False, advice=None), troubled)
 

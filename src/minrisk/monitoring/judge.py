@@ -8,6 +8,7 @@ import numpy as np
 from minrisk.assess.accumulator import Accumulator
 from minrisk.assess.class_section import SPENDING, USES
 from minrisk.assess.evaluate import evaluate_accumulated
+from minrisk.assess.intervals import Weighting
 from minrisk.assess.timeline import Stretch
 from minrisk.assess.totals import PAID
 from minrisk.assess.watch import InputSample
@@ -17,19 +18,21 @@ from minrisk.data.times import shown_time
 from minrisk.monitoring.causes import causes
 from minrisk.monitoring.history import Judged, history
 from minrisk.monitoring.limits import checked_limits
+from minrisk.monitoring.mending import has_mended
 from minrisk.monitoring.outcomes import action_findings, loss_findings
 from minrisk.monitoring.record import Finding, LimitState, Monitoring, Span, Time
 from minrisk.monitoring.sequential import findings_of_tests
 from minrisk.monitoring.window import SIZEABLE_SHARE, Window, fitted_action_shares, fitted_expected_loss
 from minrisk.policy.policy import Policy
 from minrisk.summary.figures import named
-from minrisk.summary.record import Summary
+from minrisk.summary.record import ByClass, Summary
 
 _ALPHA = 0.004
 """Each kind of check's chance of a false alarm, over all the periods. Five kinds and the columns' four make 3.6%."""
 _ALPHA_TO_LAST = 0.05
 """Trouble that was proven needs less proof that it goes on."""
 _FEW_ROWS = 100
+_SETTLED = 0.9
 _ALARMING_SHARE = 0.05
 
 _Times = tuple[Time | None, Time | None]
@@ -50,17 +53,21 @@ def judge(
     alpha = _ALPHA / 2 if len(stretches) > 1 else _ALPHA
 
     def window_of(rows: Stretch, sample: InputSample, alpha: float, is_period: bool = False) -> Window:
-        terms = max(rows.last - rows.first, 0), timeline.are_dates, ignore, unit, is_period
+        settled = None if is_period else _settled([one for one in stretches if rows.first <= one.first <= rows.last])
+        terms = max(rows.last - rows.first, 0), timeline.are_dates, ignore, unit, is_period, settled
         return Window(policy, rows.every_row, rows.totals, sample, alpha, accumulator.at_random, *terms)
 
     def times_of(rows: Stretch) -> _Times:
         return shown_time(rows.first, timeline.are_dates), shown_time(rows.last, timeline.are_dates)
 
     def latest(place: int) -> Judged:
-        rows = deepcopy(stretches[place])
-        for one in stretches[place + 1 :]:
-            rows.merge(one)
+        rows = _merged(stretches[place:])
         return _judged(window_of(rows, watch.sample_from(place), _ALPHA_TO_LAST), times_of(rows), None)
+
+    def mended(finding: Finding, first: int, start: int) -> bool:
+        parts = stretches[:start], stretches[first:start], stretches[start:]
+        *earlier, later = (window_of(_merged(part), whole.sample, alpha) for part in parts)
+        return has_mended(finding, earlier, later)
 
     if stretches:
         accumulator.whole.cover(stretches[0].first, stretches[-1].last)
@@ -72,7 +79,7 @@ def judge(
             for one, sample in zip(stretches, watch.samples_by_period(), strict=True):
                 window = window_of(one, sample, alpha / len(stretches), is_period=True)
                 periods.append(_judged(window, times_of(one), None))
-        lead = history((overall, found), periods, latest, policy.summary.risk)
+        lead = history((overall, found), periods, latest, mended, policy.summary.risk)
     findings = lead["findings"]
     quotas = zip(policy.decider.quotas, accumulator.quota_peaks.tolist(), strict=True)
     kept = tuple(LimitState(text=quota.text, rate=peak, verdict="held", is_quota=True) for quota, peak in quotas)
@@ -82,7 +89,9 @@ def judge(
         **lead,
         title=title,
         unit=unit,
-        overall=overall.replace(limits=overall.limits + kept, cost=lead["total_cost"] or 0),
+        overall=overall.replace(
+            limits=overall.limits + kept, cost=lead["total_cost"] or 0, estimated_prior=_class_shares(whole, findings)
+        ),
         fitted_action_share=fitted_action_shares(policy),
         fitted_expected_loss=fitted_expected_loss(policy),
         fitted_risk=policy.summary.risk,
@@ -90,12 +99,27 @@ def judge(
         fitted_test_cost=policy.summary.test_cost,
         fitted_prior=None if policy.decider.prior is None else named(policy.classes, policy.decider.prior),
         notes=(
-            *_estimate_notes(whole, findings),
             *_notes(whole, overall, findings),
             *filter(None, [timeline.passed_over]),
         ),
         evaluation=evaluation,
     )
+
+
+def _merged(stretches: list[Stretch]) -> Stretch:
+    rows = deepcopy(stretches[0])
+    for one in stretches[1:]:
+        rows.merge(one)
+    return rows
+
+
+def _settled(stretches: list[Stretch]) -> Stretch | None:
+    """Up to the last period that has its usual share of labels. None if that is all of them."""
+    shares = np.array([one.totals.rows / max(one.every_row.rows, 1) for one in stretches])
+    if not shares.any():
+        return None
+    end = np.flatnonzero(shares >= _SETTLED * np.median(shares[shares > 0]))[-1] + 1
+    return _merged(stretches[:end]) if end < len(stretches) else None
 
 
 def _judged(window: Window, times: _Times, evaluation: Summary | None) -> Judged:
@@ -128,20 +152,17 @@ def _judged(window: Window, times: _Times, evaluation: Summary | None) -> Judged
     return span, findings
 
 
-def _estimate_notes(window: Window, findings: tuple[Finding, ...]) -> Iterator[str]:
-    """Where the estimated class shares look alarming, and no finding speaks of them."""
+def _class_shares(window: Window, findings: tuple[Finding, ...]) -> ByClass[float] | None:
+    """The labels' own, if all are in. Otherwise the estimate, unless it is far off and the columns do not back it."""
     estimate, prior = window.estimated_prior, window.decider.prior
-    if estimate is None or prior is None or any(finding.kind == "prior" for finding in findings):
-        return
-    if np.abs(estimate - prior).max() < _ALARMING_SHARE:
-        return
-    if any(finding.kind == "column" and finding.matters for finding in findings):
-        yield "A column that has moved spoils the estimated class shares, so do not go by them."
-    else:
-        yield (
-            "The estimated class shares differ from the policy's, but the columns do not prove it: where the classes "
-            "overlap much, that estimate is very unsure. A few hundred labels would settle it."
-        )
+    if window.labelled.rows == window.every_row.rows:
+        return named(window.policy.classes, Weighting.own(window.labelled).prior)
+    if estimate is None or prior is None:
+        return None
+    is_spoilt = any(one.kind == "column" and one.matters for one in findings)
+    is_backed = any(one.kind == "prior" for one in findings) and not is_spoilt
+    is_shown = is_backed or np.abs(estimate - prior).max() < _ALARMING_SHARE
+    return named(window.policy.classes, estimate) if is_shown else None
 
 
 def _notes(whole: Window, overall: Span, findings: tuple[Finding, ...]) -> Iterator[str]:

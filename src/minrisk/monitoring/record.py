@@ -25,6 +25,8 @@ class Finding(Figures):
     advice: StoredMessage | None = None
     helps: bool = False
     """Whether it is a note because it lowers the loss."""
+    unsettled: bool = False
+    """Whether it is a note only because the missing labels could clear it."""
     current: bool = True
     """False if the latest rows show that it has ended."""
     column: str | None = None

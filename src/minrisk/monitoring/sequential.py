@@ -48,16 +48,18 @@ def _results(window: Window) -> Iterator[Finding]:
             if (move := column_move(column, bins, np.ones(len(bins)), usual.sampled, size, swing)).chance < alpha:
                 now = np.bincount(bins + 1, minlength=len(column.shares) + 1) / len(bins)
                 moved = float(abs(now - np.append(column.missing, column.shares)).sum()) / 2
-                message = f"{among}, column {column.name!r} {move_words(column, bins, move)[0]}."
+                how, remedy = move_words(column, bins, move)
+                message = f"{among}, column {column.name!r} {how}."
                 matters = can_matter and moved >= _SIZEABLE_MOVE
                 yield Finding(
                     kind="column",
                     test=name,
                     column=column.name,
                     matters=matters,
-                    effect=moved * share,
+                    # A faulty result sends rows on to other tests, so it ranks above the results that those lack.
+                    effect=moved * share + (2 if remedy and matters else 0),
                     message=message,
-                    advice=advice,
+                    advice=f"{remedy}. {advice}" if remedy else advice,
                 )
         # A worse model may be just as sure of itself. It still agrees less often with the others.
         agreeing, then = float(batch.take(index).agrees(test).mean()), usual.agreement or 0.0

@@ -32,6 +32,8 @@ def span_words(span: Span) -> str:
 def headline(result: Monitoring) -> str:
     rows, periods = result.overall.rows, len(result.periods)
     where = f"{rows:,} {'row' if rows == 1 else 'rows'}" + (f" over {periods} periods" if periods > 1 else "")
+    if result.ok and any(one.unsettled for one in result.findings):
+        return f"Unclear: a limit may be broken in {where}"
     if not any(one.matters for one in result.findings):
         return f"OK: no change that matters in {where}"
     since = f" now, since {result.since}" if periods > 1 else ""
@@ -40,6 +42,8 @@ def headline(result: Monitoring) -> str:
 
 def lead(result: Monitoring) -> list[tuple[str, str]]:
     """What an owner asks after whether it is all right, with the answers."""
+    if result.ok and (doubt := next((one for one in result.findings if one.unsettled), None)):
+        return [("Why", doubt.message)]
     lines, troubled = [("Cause", result.cause)], [span for span in result.periods if not span.ok]
     if result.ok and (past := next((one for one in result.findings if one.matters), None)):
         when = (
@@ -133,7 +137,7 @@ def period_table(result: Monitoring, most: int | None = None) -> Table | None:
 
 
 def monitoring_text(result: Monitoring) -> str:
-    slight = [one.message for one in result.findings if not one.matters]
+    slight = [one.message for one in result.findings if not one.matters and not (one.unsettled and result.ok)]
     others = [f"Also: {words}" for words in other_findings(result, current=True)]
     others += [f"Ended: {words}" for words in other_findings(result, current=False)]
     sections = [

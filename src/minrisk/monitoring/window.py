@@ -8,6 +8,7 @@ import numpy as np
 
 from minrisk.assess.class_section import LEAST, PAID_SQUARED
 from minrisk.assess.decided_batch import DecidedBatch
+from minrisk.assess.timeline import Stretch
 from minrisk.assess.totals import EXPECTED, PAID, Totals
 from minrisk.assess.watch import InputSample
 from minrisk.basics.arrays import Floats, Ints
@@ -16,6 +17,7 @@ from minrisk.data.cases import Cases
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
+from minrisk.decision.reference import levelled
 from minrisk.monitoring.restore import restored
 from minrisk.policy.policy import Policy
 from minrisk.stats.shares import EXACT, normal_tail, share_chance
@@ -46,6 +48,8 @@ class Window:
     ignore: tuple[str, ...] = ()
     unit: str | None = None
     is_period: bool = False
+    settled: Stretch | None = None
+    """These rows less the last periods, if their labels are still to come."""
 
     def swing(self, name: str, is_column: bool = False) -> float:
         """How far a column or a figure strayed in the fitted periods. Over many periods, that evens out."""
@@ -125,11 +129,16 @@ class Window:
         return max(self.expected_loss - least, 1e-9 * abs(least), 1e-300)
 
     @cached_property
+    def posteriors(self) -> Floats:
+        """The sample's, n × c, as class shares are estimated from them."""
+        return levelled(self.sample.posteriors.T, self.decider.reference.levels if self.decider.reference else None)
+
+    @cached_property
     def estimated_prior(self) -> Floats | None:
         if self.decider.prior is None:
             return None
         with held_warnings():
-            return estimate_prior(self.sample.posteriors.T, self.decider.prior)
+            return estimate_prior(self.posteriors, self.decider.prior)
 
     @cached_property
     def effective_rows(self) -> float:

@@ -11,6 +11,7 @@ from minrisk.basics.messages import option
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import incomplete, posteriors, read_rows
 from minrisk.decision.decider import Decider
+from minrisk.decision.reference import levelled
 from minrisk.evidence.models.short_rule import ShortRule
 from minrisk.explain.group_text import with_groups_described
 from minrisk.policy.mixture_fit import misfit
@@ -101,7 +102,7 @@ def _estimate(decider: Decider, summary: Summary, rows: Rows) -> Floats:
     if not len(whole):
         raise InputError("There are no complete rows to estimate the priors from.")
     found = posteriors(decider, whole)
-    estimate = estimate_prior(found, decider.prior)
+    estimate = estimate_prior(levelled(found, decider.reference.levels if decider.reference else None), decider.prior)
     if (unexplained := misfit(decider, summary, whole, found, estimate)) is not None:
         warn(
             f"The estimated priors cannot be trusted: no mix of the classes explains {unexplained} in these rows, so "
