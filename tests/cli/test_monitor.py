@@ -23,7 +23,8 @@ def test_monitor_exits_with_4_after_its_json_and_report_which_keeps_names_as_tex
     with pytest.raises(SystemExit, match=r"^4$"):
         run("monitor policy.json moved.csv --target y --time month --every 4 --json --report report.html")
     printed, expected = json.loads(capsys.readouterr().out), mr.monitor(policy, moved, "y", time="month", every=4)
-    assert [one["message"] for one in printed["findings"]] == [one.message for one in expected.findings]
+    in_flags = [one.message.replace("calibrate='affine'", "--calibrate affine") for one in expected.findings]
+    assert [one["message"] for one in printed["findings"]] == in_flags
     page = (tmp_path / "report.html").read_text("utf-8")
     assert (page.count("<svg"), "&lt;b&gt;debt" in page, "<b>" in page) == (4, True, False)
 

@@ -92,7 +92,9 @@ def _course(
     if start < calm < len(periods) and trailing[calm] >= FEWEST_JUDGED:
         start = calm
     first = min(troubled, default=0)
-    is_mended = before.kind not in NEED_PROOF or mended(before, first, start)
+    # What recalibrating would save is known only for the whole input, so it ends with the trouble behind it.
+    is_echo = before.kind == "calibration" and not troubled and 0 < calm < len(periods)
+    is_mended = is_echo or before.kind not in NEED_PROOF or mended(before, first, start)
     if before.kind in NEED_PROOF and 0 < last + 1 < start:
         if not is_mended:
             # The latest rows do not settle it, so all those since it last showed are asked.
@@ -101,7 +103,8 @@ def _course(
             troubled |= dict.fromkeys(range(last + 1, start), since)
     span, now = latest(start)[0], found_in(latest(start))
     if not (is_mended or troubled or (now and now.matters)):
-        return _Course(before, dict.fromkeys(range(len(periods)), before))
+        began = next((place for place, (one, _) in enumerate(periods) if not one.ok), 0)
+        return _Course(before, dict.fromkeys(range(began, len(periods)), before))
     if now and now.matters:
         lasted = range(last + 1 if troubled else start, len(periods))
         return _Course(_dated(now, span), troubled | dict.fromkeys(lasted, now))
