@@ -6,8 +6,10 @@ from itertools import pairwise
 import numpy as np
 import polars as pl
 import pytest
+from typer.testing import CliRunner
 
 import minrisk as mr
+from minrisk.cli.app import app
 from minrisk.evidence.models.forks import paths
 from tests.learn.card import LOSS, applicants, by_hand
 
@@ -132,6 +134,17 @@ def test_the_card_tells_a_category_from_a_gap_and_says_where_new_values_go():
         'If a value is new or is not listed, answer no to "in" and yes to "not in".',
         "Do the same if last is missing.",
     )
+
+
+def test_deciding_needs_only_the_printed_columns_and_still_checks_them(tmp_path):
+    table = pl.DataFrame({"debt": np.arange(400) / 400, "amount": [1.0, 1.1] * 200})
+    policy = fit(CRITERIA["amounts"], table.with_columns(outcome=np.repeat(["good", "bad"], 200)), leaves=2)
+    policy.save(tmp_path / "policy.json")
+    table.drop("amount").write_csv(tmp_path / "new.csv")
+    written = CliRunner().invoke(app, ["decide", str(tmp_path / "policy.json"), str(tmp_path / "new.csv")]).stdout
+    assert pl.read_csv(written.encode())["action"].to_list() == by_hand(policy.summary.rule, table.to_dict())
+    with pytest.warns(mr.MinriskWarning, match="'debt' is far from"):
+        policy.decide(table.select(pl.col("debt") * 100))
 
 
 def test_where_no_approval_can_be_proved_the_tree_parts_the_other_actions():

@@ -87,7 +87,7 @@ def explain_row(policy: Policy, data: str, options: ReadOptions, row: int, id: s
 
 
 def _wanted(policy: Policy, id: str | None) -> Wanted:
-    needed = policy.decider.columns_in(())
+    needed = policy.decider.deciding_columns
     return Wanted(needed if id is None else [*needed, id], for_policy=policy.columns)
 
 

@@ -30,7 +30,7 @@ def read_rows(decider: Decider, X: Any) -> Rows:
     rows = as_rows(X, names).read_as(reading_of(decider))
     rows.needed = decider.columns
     if not len(rows):
-        rows.require(decider.columns_in(()))
+        rows.require(decider.deciding_columns)
     return rows
 
 

@@ -212,6 +212,11 @@ class Decider:
         return list(dict.fromkeys([*needed, *self.evidence.optional_columns(names)]))
 
     @property
+    def deciding_columns(self) -> list[str]:
+        """What an action needs. A short rule reads the loss only to price or explain one."""
+        return self.columns_in(()) if self.short_rule is None else list(self.short_rule.columns)
+
+    @property
     def has_optional_columns(self) -> bool:
         return bool(self.tests) or self.evidence.needed_columns != self.evidence.columns
 

@@ -42,8 +42,10 @@ class Fault:
 class ColumnCheck:
     """A column is at fault if more of its values are missing, strange or among the lowest than in any one class."""
 
-    def __init__(self, decider: Decider) -> None:
+    def __init__(self, decider: Decider, *, only_deciding: bool = False) -> None:
         columns = () if decider.reference is None else decider.reference.columns
+        if only_deciding and decider.short_rule is not None:
+            columns = tuple(column for column in columns if column.name in decider.deciding_columns)
         if getattr(decider.evidence, "scale", None) == "proba":
             # Any probability is possible, and anything else is refused.
             columns = tuple(column for column in columns if column.name in decider.loss.columns)
@@ -104,7 +106,7 @@ _column_checks: WeakKeyDictionary[Decider, ColumnCheck] = WeakKeyDictionary()
 
 def column_check(decider: Decider) -> ColumnCheck:
     """Made once, since that takes longer than checking a small batch."""
-    return _column_checks.get(decider) or _column_checks.setdefault(decider, ColumnCheck(decider))
+    return _column_checks.get(decider) or _column_checks.setdefault(decider, ColumnCheck(decider, only_deciding=True))
 
 
 def known_and_deciding(decider: Decider, rows: Rows, name: str, weights: Floats | None = None) -> dict[str, float]:

@@ -14,7 +14,7 @@ from minrisk.data.cases import group_size
 from minrisk.data.names import listed
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
-from minrisk.decision.input_check import Fault, column_check, known_and_deciding
+from minrisk.decision.input_check import ColumnCheck, Fault, known_and_deciding
 from minrisk.decision.reference import CategoryColumn, Column
 from minrisk.monitoring.chance import Move, column_move
 from minrisk.monitoring.record import Finding
@@ -76,7 +76,7 @@ def causes(window: Window, actions_moved: bool) -> list[Finding]:
         # The policy was told to expect other class shares than the reference has, and they move columns too.
         unforeseen = moved_in(moves_under(posteriors @ (fitted / prior)))
         moved = [name for name in moved if name in unforeseen]
-    check = column_check(window.policy.decider)
+    check = ColumnCheck(window.policy.decider)
     faults = {one.column: one for one in reversed(check.faults(check.shares(window.rows), len(window.sample) / size))}
     faults = {name: fault for name, fault in faults.items() if name in columns}
     forgotten = {
