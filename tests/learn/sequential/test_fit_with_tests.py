@@ -267,3 +267,15 @@ def test_the_uses_and_the_spending_are_those_of_the_cascade_that_is_delivered():
     assert policy.summary.tests_used == pytest.approx(delivered.tests_used, abs=0.005)
     assert policy.summary.test_cost == pytest.approx(delivered.test_cost, rel=0.02)
     assert policy.summary.limit_checks[0].rate == policy.summary.tests_used["large"] <= 0.2
+
+
+def test_a_guarantee_is_not_lost_to_one_error_of_a_rule_that_answers_few_rows():
+    rows = pl.read_csv(shared("data/llm_mmlu_llama.csv")).sample(fraction=1, shuffle=True, seed=3)[:900]
+    tests = {
+        model: mr.Test(f"{model}_usd * 1000", scores=mr.Scores(answer=f"{model}_answer", logprob=f"{model}_logprob"))
+        for model in ("llama_8b", "llama_70b", "llama_405b")
+    }
+    loss = {action: {label: 10 * (action != label) for label in "ABCD"} for action in "ABCD"}
+    criterion = mr.MinRisk(loss | {"human": dict.fromkeys("ABCD", 4)}, limits=["P(error | not human) <= 8%"])
+    policy = mr.fit(criterion, rows.select("truth", "^llama_(8|70|405)b_.*$"), "truth", tests=tests, seed=4)
+    assert policy.summary.action_share["human"] < 0.4

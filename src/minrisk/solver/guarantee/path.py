@@ -54,6 +54,8 @@ def safest_first(trials: Trials, start: Dual, certifier: Certifier) -> list[Tria
     path = _by_margin(usable, margins, least)
     if not (is_in_doubt and path):
         return path
+    # A rule that takes few rows may seem safest, and yet fail by a single error, which would end the testing.
+    path = path[int(_margins(trials, path, draws, more_errors=1).round(1).argmax()) :]
     # The widest margin rests on the probabilities. Where there is room to spare, a stricter rule goes first.
     is_sure = margins >= max(_SURE_MARGIN, _MARGIN_OF_HALF_THE_ROWS * margins.max())
     stricter = {one.value: one for one in compress(usable, is_sure) if one.value > path[0].value}
@@ -118,15 +120,14 @@ def _tightened(trials: Trials, near: Trial, draws: dict[int, list[int]], margin:
     return bounds
 
 
-def _margins(trials: Trials, some: list[Trial], draws: dict[int, list[int]]) -> Floats:
+def _margins(trials: Trials, some: list[Trial], draws: dict[int, list[int]], more_errors: int = 0) -> Floats:
     """For each rule, the fewest standard errors by which it keeps a limit."""
     joints, least = np.array([trial.outcome.joint(trials.prior) for trial in some]), np.full(len(some), np.inf)
     for position in draws:
         if (constraint := trials.goal.constraints[position]).rival is None:
-            slack = np.arcsin(np.sqrt(constraint.bound)) - np.arcsin(
-                np.sqrt(_rates(constraint, joints, constraint.group))
-            )
-            margin = 2 * np.sqrt(draws[position][0] * _meeting(constraint, joints)) * slack
+            rows = draws[position][0] * _meeting(constraint, joints)
+            rates = np.minimum(_rates(constraint, joints, constraint.group) + more_errors / np.maximum(rows, 1), 1)
+            margin = 2 * np.sqrt(rows) * (np.arcsin(np.sqrt(constraint.bound)) - np.arcsin(np.sqrt(rates)))
         else:
             slack = constraint.mean_bound - np.array([trial.rates[position] for trial in some])
             margin = slack / _pair_error(constraint, joints, draws[position])
