@@ -15,6 +15,7 @@ from minrisk.data.periods import periods_every
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import read_rows
 from minrisk.decision.decider import Decider
+from minrisk.theory.formula import formula_columns
 
 _SAMPLED, _MOST_PER_PERIOD, _FEWEST_PER_PERIOD, _MOST_VALUES = 5_000, 2_500, 200, 2**22
 
@@ -28,6 +29,8 @@ class InputSample(Drawn):
     """c × n."""
     groups: Ints | None
     counts: Floats
+    volumes: Floats | None
+    """`Cases.volumes`, quotas × n."""
 
     def rows(self, decider: Decider, replaced: dict[str, np.ndarray] | None = None) -> Rows:
         return read_rows(decider, MappingRows(self.columns | (replaced or {}), len(self)))
@@ -92,16 +95,18 @@ def _fair(sample: InputSample) -> InputSample:
 def _copied(batch: DecidedBatch, index: Ints, draws: Floats, strata: Floats) -> InputSample:
     decider, cases, rows = batch.decider, batch.cases, batch.cases.rows.take(index)
     known = {column.name: column.kind == "numbers" for column in decider.reference.columns} if decider.reference else {}
-    known |= dict.fromkeys(decider.evidence.required_columns + decider.loss.columns, True)
+    amounts = [name for quota in decider.quotas for name in formula_columns(quota.amount or 0.0)]
+    known |= dict.fromkeys([*decider.evidence.required_columns, *decider.loss.columns, *amounts], True)
     # A batch may hold no result of some test, and so cannot show whether its results are numbers.
     results = decider.evidence.optional_columns(rows.columns) if decider.tests else []
     known |= dict.fromkeys(results, False)
     columns = {}
-    for name in (*decider.without_quotas.columns, *results):
+    for name in (*decider.without_quotas.columns, *amounts, *results):
         if known[name] if name in known else name not in decider.limit_columns and rows.is_numeric(name):
             columns[name] = rows.numbers(name)
         else:
             columns[name] = rows.categories(name).per_row()
     groups = None if cases.groups is None else cases.groups[index]
     counts = np.ones(len(index)) if cases.counts is None else cases.counts[index]
-    return InputSample(draws[index], strata, columns, batch.posteriors.take(index, axis=1), groups, counts)
+    volumes = None if cases.volumes is None else cases.volumes[index].T
+    return InputSample(draws[index], strata, columns, batch.posteriors.take(index, axis=1), groups, counts, volumes)

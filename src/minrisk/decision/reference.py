@@ -105,7 +105,9 @@ class Reference(Record):
     action_shares: Vector | None = None
     expected_loss: float | None = None
     """What the final rule does on these rows, which may be far from what the folds' rules did. Both are None where the
-    summary's figures are the final rule's already, under a quota, and after a new prior."""
+    summary's figures are the final rule's already, and after a new prior."""
+    volumes: dict[str, tuple[float, float]] = Field(default_factory=dict)
+    """By each quota's text: the rows in its average period, and in its busiest."""
     levels: Vector | None = None
     """A temperature moves the mean posterior off the class shares. These factors bring it back, on these rows."""
     swings: tuple[Swing, ...] = ()

@@ -9,7 +9,7 @@ import numpy as np
 from minrisk.assess.accumulator import Accumulator
 from minrisk.assess.fingerprint import fingerprint_of
 from minrisk.assess.maturity import Immature
-from minrisk.assess.quota_checks import PooledFolds
+from minrisk.assess.quota_checks import PooledFolds, rationed
 from minrisk.assess.remembered import fitted_roles
 from minrisk.assess.summarise import summarise
 from minrisk.basics.errors import InputError, held_warnings, warn
@@ -269,7 +269,10 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
         summary = with_cost_of_shortness(summary, found)
     for message in summary.warnings:
         warn(message)
-    return Policy(replace(decider, reference=reference_of(decider, task.cases, summary, task.seed)), summary)
+    cases = (
+        task.cases if found.measured_on is None else rationed(decider, task.cases, task.rows, task.sampled, task.copies)
+    )
+    return Policy(replace(decider, reference=reference_of(decider, cases, summary, task.seed)), summary)
 
 
 def _costs(goal: Goal, found: FittedRule) -> dict[Limit, float] | None:

@@ -42,6 +42,8 @@ class _Sample:
     labels: Ints
     weights: Floats
     """They undo the sampling, which takes more of the rare classes."""
+    index: Ints
+    """Where the rows are among the cases."""
 
     def shares(self, bins: Ints, count: int, strange: Bools) -> dict[str, Any]:
         """The fields that both kinds of column have."""
@@ -58,15 +60,20 @@ class _Sample:
 
 
 def reference_of(decider: Decider, cases: Cases, summary: Summary, seed: int) -> Reference:
+    """Under a quota, the `cases` are decided already."""
     sample = _sample(decider, cases, seed)
     reference = _of_columns(decider, cases, sample, decider.evidence.columns + decider.loss.columns, seed)
     if decider.tests:
-        ordered = dict(_by_test(decider.without_quotas, cases, seed))
+        ordered = dict(_by_test(decider.without_quotas, replace(cases, decided=None), seed))
         swings = (*reference.swings, *(one.replace(figures={}) for own in ordered.values() for one in own.swings))
         reference = reference.replace(
             swings=swings, ordered={name: ordered[name].replace(swings=()) for name in ordered}
         )
-    return reference.replace(levels=_levels(decider, cases, sample), **_own_figures(decider, sample, summary))
+    if cases.volumes is not None:
+        by_quota = zip(decider.quotas, cases.volumes.T, strict=True)
+        volumes = {quota.text: (round(1 / np.mean(1 / own), 2), round(own.max(), 2)) for quota, own in by_quota}
+        reference = reference.replace(volumes=volumes)
+    return reference.replace(levels=_levels(decider, cases, sample), **_own_figures(decider, cases, sample, summary))
 
 
 def _levels(decider: Decider, cases: Cases, sample: _Sample) -> Floats | None:
@@ -117,10 +124,10 @@ def _of_columns(decider: Decider, cases: Cases, sample: _Sample, names: tuple[st
     return with_swings(reference, decider, cases, seed)
 
 
-def _own_figures(decider: Decider, sample: _Sample, summary: Summary) -> dict[str, Any]:
-    if summary.measured_on in (None, "training", "model") or decider.quotas:
+def _own_figures(decider: Decider, cases: Cases, sample: _Sample, summary: Summary) -> dict[str, Any]:
+    if summary.measured_on in (None, "training", "model"):
         return {}
-    batch, weights = DecidedBatch.of(decider, Cases(sample.rows, len(decider.classes))), sample.weights
+    batch, weights = DecidedBatch.of(decider, cases.take(sample.index)), sample.weights
     if summary.prior_given and decider.prior is not None:
         weights = weights * decider.prior[sample.labels] / np.bincount(sample.labels, weights)[sample.labels]
     if not (weights := weights * ~batch.replay.lacked).any():
@@ -139,12 +146,12 @@ def _sample(decider: Decider, cases: Cases, seed: int) -> _Sample:
         rows = cases.rows.take(index)
         # The likeliest class stands in for the label.
         labels = decider.evidence.log_scores(rows).argmax(axis=1)
-        return _Sample(rows, labels, _weights(cases, index))
+        return _Sample(rows, labels, _weights(cases, index), index)
     room = max(size // classes, 2 * FEWEST_ROWS)
     chance = np.minimum(room / np.maximum(np.bincount(cases.labels), 1), 1)
     index = np.flatnonzero(random.random(len(cases), dtype=np.float32) < chance[cases.labels])
     labels = cases.labels[index]
-    return _Sample(cases.rows.take(index), labels, _weights(cases, index) / chance[labels])
+    return _Sample(cases.rows.take(index), labels, _weights(cases, index) / chance[labels], index)
 
 
 def _weights(cases: Cases, index: Ints) -> Floats:

@@ -75,7 +75,7 @@ def _by_calendar(cases: Cases, reference: Reference) -> Iterator[tuple[float, bo
 
 
 def _outcomes(decider: Decider, cases: Cases) -> dict[str, np.ndarray]:
-    batch = DecidedBatch.of(decider, Cases(cases.rows, len(decider.classes)))
+    batch = DecidedBatch.of(decider, Cases(cases.rows, len(decider.classes), decided=cases.decided))
     losses = batch.own_losses(batch.cases.losses)
     expected = (losses * batch.posteriors).sum(axis=0)
     outcomes = {"actions": batch.choices[0][1].astype(np.intp), "expected_loss": expected}

@@ -1,5 +1,6 @@
-"""Why the rows differ: columns that moved, or new class shares. Each is weighed by deciding a sample again."""
+"""Why the rows differ: moved columns, new class shares or more rows. Each is weighed by deciding a sample again."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -19,7 +20,7 @@ from minrisk.decision.reference import CategoryColumn, Column
 from minrisk.monitoring.chance import Move, column_move
 from minrisk.monitoring.record import Finding
 from minrisk.monitoring.restore import restored
-from minrisk.monitoring.window import SIZEABLE_SHARE, Window, is_sizeable
+from minrisk.monitoring.window import SIZEABLE_GROWTH, SIZEABLE_SHARE, Window, is_sizeable
 from minrisk.policy.mixture_fit import misfit
 from minrisk.stats.shares import normal_tail, share_chance, share_gap
 from minrisk.summary.figures import named
@@ -92,8 +93,32 @@ def causes(window: Window, actions_moved: bool) -> list[Finding]:
     findings = [
         _column_finding(window, columns[name], bins[name], faults.get(name) or moves[name], explained) for name in moved
     ]
-    findings += forgotten.values()
+    findings += [*forgotten.values(), *_volume_findings(window, actions_moved)]
     return [*findings, _prior_finding(window, explained)] if lead > -_CLEAR_LEAD else findings
+
+
+def _volume_findings(window: Window, actions_moved: bool) -> Iterator[Finding]:
+    """More rows for the same room. A period that is no busier than a fitted one is only named as the actions' cause."""
+    decider, rows = window.policy.decider, window.rows
+    for place in np.flatnonzero(window.growth > SIZEABLE_GROWTH):
+        assert decider.reference is not None
+        quota, growth = decider.quotas[place], window.growth[place]
+        usual, busiest = decider.reference.volumes[quota.text]
+        if not (actions_moved or growth * usual > SIZEABLE_GROWTH * busiest):
+            continue
+        roomier = window.ration(decider, rows, np.where(np.arange(len(decider.quotas)) == place, growth, 1))
+        if (change := _between(window, decider, rows, window.ration(decider, rows), roomier)).matters:
+            cost = f", and costs about {amount(change.cost, window.unit, 2)} per row" if change.cost > 0 else ""
+            message = (
+                f"The volume has outgrown the quota {quota.text}: about {growth * usual:,.0f} rows share its room, "
+                f"against {usual:,.0f} when fitted. That {change.words}{cost}."
+            )
+            advice = (
+                f"Raise the quota to about {short(growth * quota.bound, 2)}, or bear the cost. A refit adds no room."
+            )
+            yield Finding(
+                kind="volume", limit=quota.text, matters=True, message=message, advice=advice, **change.figures
+            )
 
 
 def _unknown_values(window: Window, column: Column) -> Finding | None:
@@ -151,8 +176,17 @@ def _is_new_mixture(window: Window) -> bool:
 
 
 def _change(window: Window, decider: Decider, rows: Rows) -> _Change:
-    """The cost is that of the policy's actions, if `decider` on `rows` is right."""
-    actual, other, places = window.chosen, window.choose(decider, rows), np.arange(len(rows))
+    """A quota can hide a change in the rule's own choices. So those say whether it matters, but give no figure."""
+    change = _between(window, decider, rows, window.chosen, window.choose(decider, rows))
+    if not decider.quotas:
+        return change
+    actual, other = window.ration(window.policy.decider, window.rows), window.ration(decider, rows)
+    return replace(_between(window, decider, rows, actual, other), matters=change.matters, effect=change.effect)
+
+
+def _between(window: Window, decider: Decider, rows: Rows, actual: Ints, other: Ints) -> _Change:
+    """The cost is that of the `actual` actions, if `decider` on `rows` is right."""
+    places = np.arange(len(rows))
     risks = decider.loss.values(rows).conditional_risk(decider.belief.posterior_of(rows))
     cost, changed = float((risks[places, actual] - risks[places, other]).mean()), int((actual != other).sum())
     now, then = (np.bincount(chosen, minlength=len(decider.actions)) / len(rows) for chosen in (actual, other))
@@ -170,7 +204,7 @@ def _column_finding(window: Window, column: Column, bins: Ints, sign: Fault | Mo
     how, remedy = (sign.how, sign.remedy) if isinstance(sign, Fault) else move_words(column, bins, sign)
     try:
         rows = window.sample.rows(window.decider, {column.name: restored(column, values, bins)})
-        change = _change(window, window.decider, rows)
+        change = _change(window, window.policy.decider, rows)
     except InputError:
         # Such as one of several probabilities that must sum to 1.
         message = f"Column {column.name!r} {how}. It cannot be moved back on its own, so see the actions' shares."

@@ -17,7 +17,7 @@ from minrisk.monitoring.window import FEWEST_JUDGED
 Judged = tuple[Span, list[Finding]]
 _Mended = Callable[[Finding, int, int], bool]
 """Whether the periods from the second position on prove better than those from the first up to it."""
-_CAUSES = ("column", "prior", "results")
+_CAUSES = ("column", "prior", "volume", "results")
 _REFIT = "Refit on newer rows."
 _ENOUGH_TO_CLEAR, _FEWEST_OF_A_HALF = 200, 1_000
 
@@ -95,6 +95,9 @@ def _course(
     # What recalibrating would save is known only for the whole input, so it ends with the trouble behind it.
     is_echo = before.kind == "calibration" and not troubled and 0 < calm < len(periods)
     is_mended = is_echo or before.kind not in NEED_PROOF or mended(before, first, start)
+    if before.kind == "volume":
+        # The last period may only be unfinished.
+        is_mended = start < len(periods) - 1
     if before.kind in NEED_PROOF and 0 < last + 1 < start:
         if not is_mended:
             # The latest rows do not settle it, so all those since it last showed are asked.
@@ -134,7 +137,8 @@ def _period(place: int, span: Span, courses: list[_Course], fitted_risk: float |
     elif verdict == "ok" and any(one.unsure_from is not None and place >= one.unsure_from for one in courses):
         verdict = "unknown"
     # The findings describe one trouble, so their costs do not add up. A cause's is nearer the mark than a symptom's.
-    costs = [one.cost for one in findings if one.cost and one.kind in _CAUSES] or [one.cost or 0 for one in findings]
+    costs = [one.cost for one in findings if one.cost is not None and one.kind in _CAUSES]
+    costs = costs or [one.cost or 0 for one in findings]
     if findings and fitted_risk is not None and span.risk is not None and span.labelled_rows >= FEWEST_ROWS:
         costs = [span.risk - fitted_risk]
     moved = span.moved_columns | {one.column: one.decisions for one in findings if one.column}

@@ -11,7 +11,17 @@ from minrisk.limits.verdict import Verdict
 from minrisk.summary.record import ByAction, ByClass, Interval, Summary
 
 Kind: TypeAlias = Literal[
-    "column", "prior", "limit", "actions", "expected_loss", "loss", "calibration", "results", "uses", "spending"
+    "column",
+    "prior",
+    "volume",
+    "limit",
+    "actions",
+    "expected_loss",
+    "loss",
+    "calibration",
+    "results",
+    "uses",
+    "spending",
 ]
 Time: TypeAlias = str | int | float
 

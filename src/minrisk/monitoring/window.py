@@ -1,7 +1,7 @@
 """The rows that are judged together, and what the policy was like when it was fitted."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,11 +12,14 @@ from minrisk.assess.timeline import Stretch
 from minrisk.assess.totals import EXPECTED, PAID, Totals
 from minrisk.assess.watch import InputSample
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.basics.errors import InputError, held_warnings
+from minrisk.basics.errors import InfeasibleError, InputError, held_warnings
 from minrisk.data.cases import Cases
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
+from minrisk.decision.actions import draws_of
 from minrisk.decision.decider import Decider
+from minrisk.decision.queue import Queue
+from minrisk.decision.quota import cap_of
 from minrisk.decision.reference import levelled
 from minrisk.monitoring.restore import restored
 from minrisk.policy.policy import Policy
@@ -27,6 +30,7 @@ from minrisk.theory.prior import estimate_prior
 SIZEABLE_SHARE = 0.025
 """A change to this share of the decisions matters."""
 FEWEST_JUDGED = 30
+SIZEABLE_GROWTH = 1.25
 _SIZEABLE_RATIO = 1.5
 
 
@@ -59,26 +63,27 @@ class Window:
             reaches.append((swing.columns if is_column else swing.figures).get(name, 0) / max(periods / 2, 1))
         return max(reaches)
 
-    def outcome(self, rows: Rows) -> Floats:
+    def outcome(self, rows: Rows, growth: Floats | float = 1.0) -> Floats:
         """Each action's share of these rows, and last their expected loss."""
-        chosen = self.choose(self.decider, rows)
+        chosen = self.ration(self.policy.decider, rows, growth)
         risks = self.decider.loss.values(rows).conditional_risk(self.decider.belief.posterior_of(rows))
         shares = np.bincount(chosen, minlength=len(self.decider.actions)) / len(rows)
         return np.append(shares, risks[np.arange(len(rows)), chosen].mean())
 
     @cached_property
     def ignored_effect(self) -> Floats:
-        """What the moves of the ignored columns add to the `outcome`."""
+        """What the moves of the ignored columns, and a fall in the volume under a quota, add to the `outcome`."""
         columns = self.decider.reference.columns if self.decider.reference else ()
         values = {
             one.name: restored(one, self.sample.columns[one.name], one.bins(self.rows))
             for one in columns
             if one.name in self.ignore
         }
+        fall = np.where(self.growth < 1 / SIZEABLE_GROWTH, self.growth, 1)
         # Such as one of several probabilities that must sum to 1.
         with suppress(InputError):
-            if values:
-                return self.outcome(self.rows) - self.outcome(self.sample.rows(self.decider, values))
+            if values or (fall < 1).any():
+                return self.outcome(self.rows) - self.outcome(self.sample.rows(self.decider, values), fall)
         return np.zeros(len(self.decider.actions) + 1)
 
     @cached_property
@@ -97,7 +102,7 @@ class Window:
 
     @cached_property
     def decider(self) -> Decider:
-        """A sample holds no whole period, so it is decided without quotas."""
+        """A sample holds no whole period, so quotas are left to `ration`."""
         return self.policy.decider.without_quotas
 
     @cached_property
@@ -113,6 +118,24 @@ class Window:
         if decider.tests:
             return DecidedBatch.of(decider, Cases(rows, len(decider.classes))).replay.actions[0]
         return decider.choose(rows, np.random.default_rng(0).random(len(rows)) if decider.rule.is_random else None)
+
+    def ration(self, decider: Decider, rows: Rows, growth: Floats | float = 1.0) -> Ints:
+        """`choose`, with the rows' shares of their periods' room pooled, as if each quota's volume had not grown."""
+        if self.sample.volumes is not None:
+            shares = zip(decider.quotas, (1 / self.sample.volumes).sum(axis=1) * growth, strict=True)
+            caps = [cap_of(replace(quota, per=None), rows, share) for quota, share in shares]
+            # Novel rows may be more than the room in a sample, though they were not in any period.
+            with suppress(InfeasibleError):
+                return Queue.of(decider, rows, draws_of(decider, rows, None, 0)).replay(caps)[:, 0]
+        return self.choose(decider, rows)
+
+    @cached_property
+    def growth(self) -> Floats:
+        """For each quota, the rows in a period as a multiple of the fitted ones."""
+        fitted, quotas = self.decider.reference.volumes if self.decider.reference else {}, self.policy.decider.quotas
+        now = () if self.sample.volumes is None else 1 / (1 / self.sample.volumes).mean(axis=1)
+        pairs = zip(quotas, now, strict=True)
+        return np.array([rows / fitted[quota.text][0] if quota.text in fitted else 1.0 for quota, rows in pairs])
 
     @property
     def action_shares(self) -> Floats:
