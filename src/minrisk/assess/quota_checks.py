@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -62,7 +63,7 @@ def with_quotas_enforced(
     if not decider.tests:
         crowded = crowding(caps, risks(decider, rows), by_rule(decider, rows, draws), decided[:, 0])
     accumulator.quota_peaks = np.maximum(accumulator.quota_peaks, peaks_of(caps, decided))
-    found = {"decided": decided[own], "crowding": crowded[own], "volumes": _volumes(caps, None)[own]}
+    found: dict[str, Any] = {"decided": decided[own], "crowding": crowded[own], "volumes": _volumes(caps, None)[own]}
     return [replace(cases, **{name: found[name][cases.positions] for name in found}) for cases in parts]
 
 
