@@ -1,3 +1,5 @@
+import re
+
 """The flags for real logs, limits and quotas give what their arguments give in Python."""
 
 import io
@@ -70,7 +72,7 @@ def test_a_limit_per_group_reaches_every_command(run):
     )
     limit = "--limit 'P(pass | fraud) <= 25% per region'"
     run(f"fit rows.csv --target y --model logistic --ignore id --loss loss.csv {limit} -o policy.json --report r.html")
-    assert "What P(pass | fraud) &lt;= 25% per region costs" in Path("r.html").read_text("utf-8")
+    assert re.search("<h3>The limit that [^<]*25%[^<]*region", Path("r.html").read_text("utf-8"))
     assert "region" in run("decide policy.json rows.csv --explain 1")
     assert "action" in run("decide policy.json rows.csv --details --reasons 1").splitlines()[0]
     assert "<south>" in run("evaluate policy.json rows.csv --target y --by region")

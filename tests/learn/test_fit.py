@@ -178,8 +178,7 @@ def test_weight_zero_drops_a_row_and_weight_two_repeats_it():
     (X, y), weights = blobs(), np.arange(300) // 7 % 3
     options = {"model": "gaussian", "calibrate": "none", "folds": 0}
     weighted = mr.fit(mr.MinError(), X, y, sample_weight=weights, **options)
-    with pytest.warns(mr.MinriskWarning, match="copies"):
-        repeated = mr.fit(mr.MinError(), X.repeat(weights, axis=0), y.repeat(weights), **options)
+    repeated = mr.fit(mr.MinError(), X.repeat(weights, axis=0), y.repeat(weights), groups=False, **options)
     assert weighted.posterior(X) == pytest.approx(repeated.posterior(X))
     assert weighted.summary.risk == pytest.approx(repeated.summary.risk)
 

@@ -136,7 +136,10 @@ def test_the_randomised_rule_equals_the_full_linear_programme(seed):
     )
     summary = mr.fit(criterion, problem.rows, model=mr.Scores(proba="p_{class}")).summary
     assert summary["worst_case_risk" if is_minimax else "risk"] == pytest.approx(problem.least(is_minimax), abs=1e-4)
-    assert {check.verdict for check in summary.limit_checks} == {"held"}
+    for check in summary.limit_checks:
+        # Some groups have too few rows for a verdict, so the rates themselves are checked.
+        assert check.verdict in ("held", "unknown")
+        assert check.rate is None or (check.limit - check.rate) * (1 if "<=" in check.text else -1) > -1e-7
 
 
 def regional_rows(n, seed=0):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from minrisk.basics.arrays import Ints
-from minrisk.basics.messages import worded
+from minrisk.basics.messages import option, worded
 from minrisk.data.cases import Cases
 from minrisk.data.draws import row_hashes
 from minrisk.data.rows import Rows
@@ -17,7 +17,7 @@ _MOST_DISAGREEING = 0.05
 _FEWEST_UNLIKE = 10
 _MOST_REPEATS = 20
 _GLANCE = 30_000
-INDEPENDENT = worded("groups", python="groups=False", command_line="--group none")
+INDEPENDENT = worded("groups", python=option("groups", False), command_line=option("groups", None))
 
 
 def same_rows(cases: Cases, columns: Sequence[str], least_share: float) -> Ints | None:

@@ -37,6 +37,7 @@ _SHARES = ("{class: share}", "CLASS=P")
 OPTIONS = {
     "after": Spelling("after={}", "--after"),
     "against": Spelling("against={}", "--against"),
+    "against_policy": Spelling("against={}", "--against-policy", ("old", "OLD")),
     "answer": Spelling("answer={}", "--answer"),
     "answer_confidence": Spelling("confidence={}", "--answer-confidence"),
     "answer_logprob": Spelling("logprob={}", "--answer-logprob"),

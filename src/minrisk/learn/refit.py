@@ -8,7 +8,7 @@ import numpy as np
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.fingerprint import run_of, shows_no_overlap
 from minrisk.basics.arrays import Bools
-from minrisk.basics.messages import option, worded
+from minrisk.basics.messages import option
 from minrisk.data.names import matches
 from minrisk.learn.inputs import Task
 from minrisk.policy.policy import Policy
@@ -30,11 +30,10 @@ def fairly_compared(
     summary = summary.replace(against=None, periods=tuple(one.replace(against_risk=None) for one in summary.periods))
     if fair and (measured := measure(fair)).against is not None:
         return summary.replace(against=measured.against.replace(rows=measured.rows))
-    evaluate = worded("against", python="evaluate(..., against=old)", command_line="evaluate --against-policy")
     return summary.with_warnings(
         "There is no comparison with the old policy: it may have learnt from these rows, which would flatter it. "
-        f"Add the new rows after the old ones, unchanged; or fit both with {option('time', ...)}; or use {evaluate} "
-        "on rows that neither has seen."
+        f"Add the new rows after the old ones, unchanged; or fit both with {option('time', ...)}; or evaluate "
+        f"with {option('against_policy', ...)} on rows that neither has seen."
     )
 
 
