@@ -1,9 +1,8 @@
-import re
-
 """The flags for real logs, limits and quotas give what their arguments give in Python."""
 
 import io
 import json
+import re
 from pathlib import Path
 
 import pandas as pd
