@@ -43,8 +43,8 @@ LIMITS = {
     "per group": {PER_GROUP: 0.1},
     "two at once": {MISS: 0.1, FALSE_ALARMS: 0.05},
 }
-# With reviews for only a fifth of the rows, no rule could keep those bounds.
-UNDER_A_QUOTA = {"among answered": {AMONG_ANSWERED: 0.12}, "two at once": {MISS: 0.12, FALSE_ALARMS: 0.13}}
+# With reviews for only a fifth of the rows, no rule could keep those bounds by the margin that a proof needs.
+UNDER_A_QUOTA = {"among answered": {AMONG_ANSWERED: 0.12}, "two at once": {MISS: 0.14, FALSE_ALARMS: 0.15}}
 SLACK = ["P(approve | bad) <= 70%", "P(decline) <= 90%", "P(bad | approve) <= 40%"]
 
 

@@ -280,3 +280,8 @@ def test_a_limit_that_is_kept_by_approving_nobody_has_a_cost():
     without_approvals = np.minimum(1 - p, 0.45)
     cost = np.mean(without_approvals - np.minimum(without_approvals, 3 * p))
     assert policy.summary.limit_checks[0].cost == pytest.approx(cost, rel=0.3)
+
+
+def test_two_rates_that_leave_no_safe_action_are_certified_beside_a_quota():
+    broken, refused, _ = promises.cell("quota", promises.bounds_of("quota", "two at once"), draws=3)
+    assert (broken, refused) == (0, 0)

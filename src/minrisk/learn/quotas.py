@@ -30,7 +30,7 @@ _MOST_TIGHTENINGS = 6
 @dataclass(frozen=True, eq=False)
 class UnderQuotas:
     """Where an action can take the rows that are turned away and hurt no rate, they go there, and the rates hold at
-    any volume. The quota is then priced into the rule. Otherwise the rates are kept on the policy as it is enforced.
+    any volume. Otherwise the rates are kept on the policy as it is enforced. Either way, the rule prices the quota.
     """
 
     task: Task
@@ -49,15 +49,14 @@ class UnderQuotas:
         is_free, is_safe = ~capped_by(caps), refuges(rates, capped_by(caps))
         if is_safe[is_free].all():
             return replace(plain, overflows_safely=True)
-        if not is_safe[is_free].any():
-            return enforced
         sample, free = belief.sample(cases, goal), TableRule.plain(*goal.correct.T.shape)
         ways = sample, replace(sample, forced=enforced.actions_on([cases])(free))
         if min(free_margin(goal, one) for one in ways) > _SLACK_MARGIN:
             return enforced
         shares = [one for pair in zip(plain.quotas, caps, strict=True) for one in constraints_of(_share(*pair), None)]
         priced = replace(goal, constraints=(*goal.constraints, *(one for one in shares if one.bound < 1)))
-        return cls(task, belief, priced, overflows_safely=True)
+        has_refuge = bool(is_safe[is_free].any())
+        return cls(task, belief, priced, overflows_safely=has_refuge, can_hurt=not has_refuge)
 
     @property
     def quotas(self) -> list[Limit]:
