@@ -91,7 +91,7 @@ def test_each_form_gives_its_own_moment(form):
 BERLIN = pd.Series(pd.date_range("2024-03-30", periods=4, tz="Europe/Berlin"))
 ZONED = {
     "pandas": BERLIN,
-    "list": list(BERLIN.dt.to_pydatetime()),
+    "list": [moment.to_pydatetime() for moment in BERLIN],
     "categories": BERLIN.astype("category"),
     "pandas on arrow": BERLIN.astype(pd.ArrowDtype(pa.timestamp("us", "Europe/Berlin"))),
     "polars": pl.from_pandas(BERLIN),
