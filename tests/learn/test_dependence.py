@@ -168,3 +168,11 @@ def test_copies_in_later_batches_are_groups_of_their_own():
     batches = [as_rows(pl.concat([part] * 4)) for part in rows.iter_slices(1_000)]
     copied = evaluate_batches(policy, lambda: batches, Roles(y="y"))
     assert np.ptp(copied.risk_interval) == pytest.approx(np.ptp(mr.evaluate(policy, rows, "y").risk_interval), 0.2)
+
+
+def test_distinct_64_bit_keys_are_not_taken_for_groups():
+    random = np.random.default_rng(0)
+    y = np.sort(random.random(6_000) < 0.3)
+    table = {"id": np.arange(len(y)) + 2**60, "x": random.normal(1.5 * y), "y": y}
+    notes = mr.fit(mr.MinError(), table, "y", model="gaussian", ignore=["id"]).summary.notes
+    assert not any("count as one group" in note for note in notes)

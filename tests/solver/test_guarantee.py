@@ -1,3 +1,6 @@
+import re
+import warnings
+
 import numpy as np
 import pytest
 from scipy.stats import binom
@@ -63,7 +66,7 @@ def test_outside_scores_need_no_split_and_say_what_they_assume():
     policy = mr.fit(mr.NeymanPearson({0: 0.05}), X, y, **logits("true"))
     assert policy.summary.rows == 118
     assert not policy.decide(X)[y == 0].any()
-    assert "independent draws" in policy.summary.notes[0]
+    assert "new rows like those that certified it" in policy.summary.notes[0]
     assert "not trained on these rows" in policy.summary.notes[0]
 
 
@@ -93,17 +96,18 @@ def test_flagging_everyone_comes_with_a_warning():
 @pytest.mark.parametrize("classes", [2, 3])
 def test_limits_that_conflict_name_the_nearest_that_can_be_met(classes):
     X, y = draw(np.random.default_rng(0), classes, 1000)
-    with pytest.raises(mr.InfeasibleError, match=r"nearest that can be met: '0' given .*: 0\.\d+ \(asked: 0.02\)"):
+    with pytest.raises(mr.InfeasibleError, match=r"nearest that can be met: [\d.]+% for P\(error \| class=0\) <= 2%"):
         mr.fit(mr.NeymanPearson({0: 0.02, 1: 0.02}), X, y, **logits("true"))
 
 
 @pytest.mark.parametrize("option", [{"hard_capacity": True}, {"on_missing": "review"}])
-def test_options_that_change_actions_say_that_they_void_the_guarantee(option):
+def test_options_that_change_actions_give_no_row_the_limited_action(option):
     X, y = draw(np.random.default_rng(0), 2, 300)
     criterion = mr.NeymanPearson({1: {"pass": 0.1}}, loss=guarantees.REVIEW, capacity={"review": 0.1})
     policy = mr.fit(criterion, X, y, **logits("true"))
-    with pytest.warns(mr.MinriskWarning, match="have no guarantee"):
-        policy.decide(X, **option)
+    with warnings.catch_warnings(action="ignore", category=mr.MinriskWarning):
+        changed = policy.decide(X, **option)
+    assert (policy.decide(X)[changed == "pass"] == "pass").all()
 
 
 @pytest.mark.parametrize("confidence", [0.95, None])
@@ -118,7 +122,7 @@ def test_the_nearest_guaranteed_limits_can_be_met():
     X, y = draw(np.random.default_rng(0), 3, 400)
     with pytest.raises(mr.InfeasibleError) as conflict:
         mr.fit(mr.NeymanPearson({0: 0.05, 1: 0.05}), X, y, **logits("true"))
-    nearest = dict(enumerate(float(part.split()[-1]) for part in str(conflict.value).split(" (asked")[:-1]))
+    nearest = dict(enumerate(float(part) / 100 for part in re.findall(r"([\d.]+)% for P", str(conflict.value))))
     assert mr.fit(mr.NeymanPearson(nearest), X, y, **logits("true")).summary.class_error[0] <= nearest[0] < 0.35
 
 

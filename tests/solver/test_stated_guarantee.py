@@ -108,7 +108,7 @@ def test_a_guarantee_takes_groups_as_its_draws():
 
 
 def test_with_too_few_groups_it_says_how_many_are_needed():
-    with pytest.raises(mr.InfeasibleError, match=r"Too few groups with class 'fraud'.* 59 "):
+    with pytest.raises(mr.InfeasibleError, match=r"Too few groups with class 'fraud'.*\(59 to certify"):
         mr.fit(mr.NeymanPearson({"fraud": 0.05}), clustered(42, 0), "y", model=P, groups="card")
 
 

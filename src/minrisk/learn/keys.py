@@ -14,6 +14,8 @@ _FEWEST_NAMED, _FEWEST_EVEN, _FEWEST_UNEVEN, _VERY_MANY = 10, 15, 30, 100
 """Numbers of values. Fewer make a category."""
 _SOMEWHAT_ALIKE, _MUCH_ALIKE = 0.03, 0.5
 _FALSE_ALARM, _FALSE_ALARM_IF_NAMED = 1e-5, 0.01
+_LARGEST_EXACT = 2**53
+"""Larger whole numbers, such as 64-bit keys, would run together as floats."""
 
 
 def repeated_key(cases: Cases, candidates: Sequence[str], columns: Sequence[str]) -> str | None:
@@ -56,7 +58,7 @@ def _codes(rows: Rows, name: str, is_named: bool) -> Ints | None:
         if (first > np.floor(first)).any() or (not is_named and np.mean(first / 5 == np.floor(first / 5)) > 0.5):
             return None
         values = rows.numbers(name)
-    else:
+    if not rows.is_numeric(name) or (np.abs(values) >= _LARGEST_EXACT).any():
         values = np.where((codes := rows.categories(name).codes) < 0, np.nan, codes)
     is_present, codes = ~np.isnan(values), np.full(len(rows), -1)
     distinct, codes[is_present] = np.unique(values[is_present], return_inverse=True)

@@ -92,8 +92,10 @@ def decide(
     >>> policy = mr.load("screening.json")  # doctest: +SKIP
     >>> mrs.decide(policy, cases).groupBy("action").count().show()  # doctest: +SKIP
     """
-    policy, header = checked_policy(policy), header_of(frame)
-    policy = replace(policy, decider=policy.decider.with_quotas(limits))
+    # The executors get the policy as it would be saved, and add the quotas themselves.
+    saved, header = checked_policy(policy), header_of(frame)
+    limits = [limits] if isinstance(limits, str) else list(limits or ())
+    policy = replace(saved, decider=saved.decider.with_quotas(limits))
     check_free(output, header.columns)
     if id is None and policy.decider.rule.is_random:
         raise InputError("A random rule draws by each row's key, and Spark's rows have no numbers. Give id=COLUMN.")
@@ -115,7 +117,7 @@ def decide(
         for batch in as_one(batches) if quotas else batches:
             rows = BatchRows.of(batch.select(positions), names, times)
             with held_warnings():
-                chosen = policy.action_index(rows, id=id, seed=seed, on_missing=on_missing, after=after)
+                chosen = saved.action_index(rows, id=id, seed=seed, on_missing=on_missing, limits=limits, after=after)
             yield batch.append_column("action", pa.array(actions).take(chosen))
 
     from pyspark.sql import types

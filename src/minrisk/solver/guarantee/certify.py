@@ -124,7 +124,9 @@ def without_counted_actions(trials: Trials, start: Dual) -> list[Trial]:
 
 def _warn_if_dear(trials: Trials, chosen: Trial) -> None:
     """Where the proof, and not the limits, takes most of what the evidence is worth."""
-    unproved, blind = trials.best(), min(trial.value for trial in trials.seen if trial.dual is None)
+    constants = [trial for trial in trials.seen if trial.dual is None]
+    allowed = [trial.value for trial in constants if not trials.goal.excess(trial.rates)]
+    unproved, blind = trials.best(), min(allowed, default=max(trial.value for trial in constants))
     extra = chosen.value - unproved.value
     if (
         not trials.goal.excess(unproved.rates)

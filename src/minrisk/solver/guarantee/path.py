@@ -34,7 +34,8 @@ def safest_first(trials: Trials, start: Dual, certifier: Certifier) -> list[Tria
     passes = 12 if len(goal.constraints) == 1 else 24
     safest = _follow(trials, start, draws, _TIGHTER, passes)
     # Outside probabilities may be far too sure, and the rule that can be proved then lies among these.
-    firmest = overshoot(trials, safest, _FINE_RISES if len(goal.certified) == 1 else RISES)[-1].dual or safest
+    firmer = overshoot(trials, safest, _FINE_RISES if len(goal.certified) == 1 else RISES)
+    firmest = firmer[-1].dual or safest
     # However large its multiplier, a rate among chosen rows takes each row whose chance is under the bound.
     moving = {position: one.bound for position, one in goal.certified.items() if one.limit.condition_moves}
     is_in_doubt = bool(moving) and len(goal.certified) == 1
@@ -52,6 +53,9 @@ def safest_first(trials: Trials, start: Dual, certifier: Certifier) -> list[Tria
         is_safer = (margins > own) & np.array([one.value > free.value for one in usable])
         return [*_by_margin(list(compress(usable, is_safer)), margins[is_safer], own), free]
     path = _by_margin(usable, margins, least)
+    if path and len(goal.constraints) == 1 and not moving:
+        # These rules are nested. The tuning rows cannot tell apart those without an error, and the certifying rows may.
+        return [*(one for one in reversed(firmer) if one.rates[0] <= path[0].rates[0]), *path]
     if not (is_in_doubt and path):
         return path
     # A rule that takes few rows may seem safest, and yet fail by a single error, which would end the testing.
@@ -93,14 +97,18 @@ def _by_margin(trials: list[Trial], margins: Floats, least: float) -> list[Trial
 
 def _follow(trials: Trials, start: Dual, draws: dict[int, list[int]], margins: Floats, passes: int) -> Dual:
     """Tune for each margin in turn, while that can be met. Returns the dual values of the last that was."""
-    best = trials.attempt(start)
+    near = trials.attempt(start)
     for step, margin in enumerate(margins):
-        bounds = _tightened(trials, best, draws, margin)
+        bounds = _tightened(trials, near, draws, margin)
         tune(trials, start, 0.1 if step else 0.3, bounds, passes=passes if step else 60)
+        if step and len(bounds) > 1 and trials.best(bounds).dual is None:
+            # Limits that pull against each other must move together, which takes a longer search.
+            tune(trials, start, 0.5, bounds, passes=100)
         best = trials.best(bounds)
         if trials.goal.excess(best.rates, bounds):
             break
-        start = best.dual or start
+        if best.dual is not None:
+            start, near = best.dual, best
     return start
 
 
