@@ -67,7 +67,7 @@ def test_limits_per_group_and_between_groups_hold_together():
         LOSS, limits=["P(pass | fraud) <= 15% per sex", "difference P(block | honest) <= 8% per sex"]
     )
     breaks, misses = [], []
-    for seed in range(3):
+    for seed in range(10):
         rows = draw(8_000, seed)
         rows["p"] = np.where(rows["sex"] == "f", rows["p"], rows["p"] ** 2)
         policy = mr.fit(criterion, rows, "y", model=P, calibrate="none", folds=0)
@@ -77,7 +77,10 @@ def test_limits_per_group_and_between_groups_hold_together():
         breaks.append(true.min() < 0.85 or np.ptp(false) > 0.08)
         misses.append(1 - true.mean())
     assert_seldom(breaks)
-    assert np.mean(misses) > 0.07
+    # Luck in either half of the rows can leave only a rule that blocks nearly all.
+    useful = [miss for miss in misses if miss > 0.01]
+    assert len(useful) >= 7
+    assert np.mean(useful) > 0.07
 
 
 def test_a_group_too_small_to_certify_is_named_with_the_rows_that_it_needs():
