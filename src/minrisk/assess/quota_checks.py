@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -63,8 +62,13 @@ def with_quotas_enforced(
     if not decider.tests:
         crowded = crowding(caps, risks(decider, rows), by_rule(decider, rows, draws), decided[:, 0])
     accumulator.quota_peaks = np.maximum(accumulator.quota_peaks, peaks_of(caps, decided))
-    found: dict[str, Any] = {"decided": decided[own], "crowding": crowded[own], "volumes": _volumes(caps, None)[own]}
-    return [replace(cases, **{name: found[name][cases.positions] for name in found}) for cases in parts]
+    volumes = _volumes(caps, None)
+
+    def with_places(cases: Cases) -> Cases:
+        at = own[cases.positions]
+        return replace(cases, decided=decided[at], crowding=crowded[at], volumes=volumes[at])
+
+    return list(map(with_places, parts))
 
 
 def rationed(decider: Decider, cases: Cases, rows: Rows, sampled: float, copies: Ints | None) -> Cases:

@@ -53,17 +53,23 @@ def safest_first(trials: Trials, start: Dual, certifier: Certifier) -> list[Tria
         is_safer = (margins > own) & np.array([one.value > free.value for one in usable])
         return [*_by_margin(list(compress(usable, is_safer)), margins[is_safer], own), free]
     path = _by_margin(usable, margins, least)
-    if path and len(goal.constraints) == 1 and not moving:
+    if not path:
+        return []
+    if is_in_doubt:
+        # A rule that takes few rows may seem safest, and yet fail by a single error, which would end the testing.
+        path = path[int(_margins(trials, path, draws, more_errors=1).round(1).argmax()) :]
+        return [*_stricter_than(path[0], usable, margins), *path]
+    if len(goal.constraints) == 1:
         # These rules are nested. The tuning rows cannot tell apart those without an error, and the certifying rows may.
         return [*(one for one in reversed(firmer) if one.rates[0] <= path[0].rates[0]), *path]
-    if not (is_in_doubt and path):
-        return path
-    # A rule that takes few rows may seem safest, and yet fail by a single error, which would end the testing.
-    path = path[int(_margins(trials, path, draws, more_errors=1).round(1).argmax()) :]
-    # The widest margin rests on the probabilities. Where there is room to spare, a stricter rule goes first.
+    return path
+
+
+def _stricter_than(first: Trial, trials: list[Trial], margins: Floats) -> list[Trial]:
+    """The widest margin rests on the probabilities. Where there is room to spare, these go first."""
     is_sure = margins >= max(_SURE_MARGIN, _MARGIN_OF_HALF_THE_ROWS * margins.max())
-    stricter = {one.value: one for one in compress(usable, is_sure) if one.value > path[0].value}
-    return [*(stricter[value] for value in sorted(stricter, reverse=True)), *path]
+    stricter = {one.value: one for one in compress(trials, is_sure) if one.value > first.value}
+    return [stricter[value] for value in sorted(stricter, reverse=True)]
 
 
 def free_margin(goal: Goal, sample: Sample) -> float:
