@@ -36,6 +36,12 @@ class Cases:
     """Under a quota: the loss that each row causes to others by the room that it takes, less its period's average."""
     volumes: Floats | None = None
     """For each quota, how many rows share the row's period."""
+    values: Floats | None = None
+    """The unknown, where it is a number. While learning, `labels` then hold bands of it, for the splits to go by."""
+    taken: Ints | None = None
+    """The action that was taken, where that changes the outcome."""
+    propensity: Floats | None = None
+    """The chance that the log gave to that action."""
     by: Categories | None = None
     """The values that the figures are broken down by."""
 

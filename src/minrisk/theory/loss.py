@@ -1,7 +1,7 @@
-"""The loss table λ: what each action costs under each class."""
+"""The loss λ: what each action costs under each class, or as a formula of an unknown number."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from numbers import Real
 from typing import Any, Literal
 
@@ -13,6 +13,7 @@ from minrisk.basics.messages import option
 from minrisk.basics.size_limits import MAX_ACTIONS, MAX_CLASSES, check_limit
 from minrisk.data.names import Label, as_label, listed, matches, position_of
 from minrisk.data.rows import Rows
+from minrisk.theory.choice import Choice
 from minrisk.theory.formula import Formula, evaluate_formula, formula_columns, formula_text, parse_formula
 from minrisk.theory.loss_values import LossValues
 
@@ -24,11 +25,13 @@ class Loss:
     """What each action costs under each class. A gain is a negative loss.
 
     Its `actions` and `classes` hold the names, `columns` what its formulas read, and `matrix` a fixed loss's numbers.
+    Where the unknown is a number, there are no classes.
 
     Parameters
     ----------
     table : dict
-        `{action: {class: loss}}`. A cell is a number, or arithmetic over the row's columns.
+        `{action: {class: loss}}`. A cell is a number, or arithmetic over the row's columns. Or `{action: formula}`,
+        where the formulas read an unknown number.
     correct : dict, optional
         `{action: [classes]}`: where an action such as a set or a parent class is right. It settles what counts as an
         error, in the figures and in limits.
@@ -46,19 +49,38 @@ class Loss:
     """
 
     _correct: tuple[tuple[Label, tuple[Label, ...]], ...] = ()
+    choice: Choice | None = None
+    """Where the action is a number. `actions` then holds just its name."""
+    unknowns: tuple[str, ...] = ()
+    """The names in the formulas that stand for what is unknown, once `about` has said so."""
 
     def __init__(
-        self, table: Mapping[Any, Mapping[Any, float | str]], *, correct: Mapping[Any, Any] | None = None
+        self, table: Mapping[Any, Mapping[Any, float | str] | float | str], *, correct: Mapping[Any, Any] | None = None
     ) -> None:
-        if not isinstance(table, Mapping) or not all(isinstance(row, Mapping) for row in table.values()):
+        rows = list(table.values()) if isinstance(table, Mapping) else [None]
+        by_class = [row for row in rows if isinstance(row, Mapping)]
+        if len(by_class) < len(rows) and not all(isinstance(row, str | Real) for row in rows):
             raise InputError(
-                "A loss is {action: {class: loss}}. For a matrix use Loss.from_matrix, for a file read_loss."
+                "A loss is {action: {class: loss}}, or {action: formula} where the unknown is a number. For a matrix "
+                "use Loss.from_matrix, for a file read_loss."
             )
         check_limit(len(table), MAX_ACTIONS, "actions", "Merge some of them.")
-        self._actions = _names(list(table), "actions")
-        self._classes = _names(list(next(iter(table.values()))), "classes")
-        check_limit(len(self._classes), MAX_CLASSES, "classes", "Merge some of them.")
-        self._cells = tuple(_row(action, row, self._classes) for action, row in table.items())
+        actions = _names(list(table), "actions")
+        if not by_class:
+            if correct is not None:
+                raise InputError("Correct actions go by class, and this loss is about a number. Leave them out.")
+            self._fill(actions, (), tuple((_cell(row, action, None),) for action, row in table.items()))
+            return
+        classes = _names(list(by_class[0]), "classes")
+        check_limit(len(classes), MAX_CLASSES, "classes", "Merge some of them.")
+        self._fill(actions, classes, tuple(map(partial(_row, classes=classes), table, by_class)))
+        if correct is not None:
+            self._correct = tuple(_read_correct(correct, self._actions, self._classes).items())
+
+    def _fill(
+        self, actions: tuple[Label, ...], classes: tuple[Label, ...], cells: tuple[tuple[Formula, ...], ...]
+    ) -> None:
+        self._actions, self._classes, self._cells = actions, classes, cells
         self._fixed = frozen([[cell if isinstance(cell, float) else 0.0 for cell in row] for row in self._cells])
         self._varying = [
             (i, j, cell)
@@ -66,8 +88,68 @@ class Loss:
             for j, cell in enumerate(row)
             if not isinstance(cell, float)
         ]
-        if correct is not None:
-            self._correct = tuple(_read_correct(correct, self._actions, self._classes).items())
+
+    @classmethod
+    def choosing(
+        cls, name: str, formula: str, *, low: float | None = None, high: float | None = None, step: float | None = None
+    ) -> "Loss":
+        """Make the loss of an action that is itself a number.
+
+        Parameters
+        ----------
+        name : str
+            What the formula calls the number to choose.
+        formula : str
+            The loss. It reads that name and the unknown, and may read a row's other columns.
+        low, high : float, optional
+            The least and the most that may be chosen.
+        step : float, optional
+            Choose only whole steps from `low`, or from 0 without one.
+
+        Returns
+        -------
+        Loss
+
+        Raises
+        ------
+        InputError
+            If the formula cannot be read or lacks the name, or the bounds leave nothing to choose.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> mr.Loss.choosing("order", "4 * max(demand - order, 0) + max(order - demand, 0)", low=0).actions
+        ('order',)
+        """
+        loss = cls.__new__(cls)
+        loss.choice = Choice(name, low, high, step)
+        loss._fill((name,), (), ((_cell(formula, name, None),),))
+        if name not in formula_columns(loss.cells[0][0]):
+            raise InputError(f"The loss {formula!r} does not read {name!r}, the number to choose. Check the name.")
+        return loss
+
+    def about(self, unknowns: Iterable[str]) -> "Loss":
+        """Give this loss with some names in its formulas marked as unknown, and so as none of its `columns`.
+
+        Parameters
+        ----------
+        unknowns : list of str
+            As the formulas spell them.
+
+        Returns
+        -------
+        Loss
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> mr.Loss({"sell": "-price", "keep": "-worth"}).about(["worth"]).columns
+        ('price',)
+        """
+        loss = Loss.__new__(Loss)
+        loss._fill(self.actions, self.classes, self.cells)
+        loss.choice, loss.unknowns = self.choice, tuple(unknowns)
+        return loss
 
     @classmethod
     def from_matrix(
@@ -197,17 +279,21 @@ class Loss:
 
     @property
     def cells(self) -> tuple[tuple[Formula, ...], ...]:
-        """The parsed cells, actions × classes."""
+        """The parsed cells, actions × classes; or one for each action, where the unknown is a number."""
         return self._cells
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
         """The columns that the formulas read; none for a fixed loss."""
-        return tuple(dict.fromkeys(name for _, _, cell in self._varying for name in formula_columns(cell)))
+        apart = (*self.unknowns, *(self.actions if self.choice else ()))
+        names = (name for _, _, cell in self._varying for name in formula_columns(cell))
+        return tuple(dict.fromkeys(name for name in names if name not in apart))
 
     @property
     def matrix(self) -> Floats:
         """A fixed loss as actions × classes."""
+        if not self.classes:
+            raise InputError("This needs a loss by class, but the loss is a formula of a number. Use fit or solve.")
         if self.columns:
             raise InputError(f"This needs a fixed loss, but the loss reads {listed(self.columns)}. Use fit on a table.")
         return self._fixed
@@ -239,13 +325,13 @@ class Loss:
                 )
         return LossValues(values)
 
-    def to_dict(self) -> dict[Label, dict[Label, float | str]]:
+    def to_dict(self) -> dict[Label, Any]:
         """Give the table in the form that `Loss` takes.
 
         Returns
         -------
         dict
-            `{action: {class: number or formula}}`.
+            `{action: {class: number or formula}}`, or `{action: formula}`.
 
         Examples
         --------
@@ -254,12 +340,10 @@ class Loss:
         >>> loss.to_dict()["pass"]
         {'ok': 0.0, 'bad': 9.0}
         """
+        rows = ([cell if isinstance(cell, float) else formula_text(cell) for cell in row] for row in self._cells)
         return {
-            action: {
-                label: cell if isinstance(cell, float) else formula_text(cell)
-                for label, cell in zip(self.classes, row, strict=True)
-            }
-            for action, row in zip(self.actions, self._cells, strict=True)
+            action: dict(zip(self.classes, row, strict=True)) if self.classes else row[0]
+            for action, row in zip(self.actions, rows, strict=True)
         }
 
     def reordered(self, actions: Sequence[Any] | None, classes: Sequence[Any] | None) -> "Loss":
@@ -312,9 +396,12 @@ class Loss:
         return hash(self._identity())
 
     def _identity(self) -> tuple[object, ...]:
-        return self.actions, self.classes, self.cells, self._correct
+        return self.actions, self.classes, self.cells, self._correct, self.choice
 
     def __repr__(self) -> str:
+        if (choice := self.choice) is not None:
+            given = [f"{key}={value:g}" for key, value in vars(choice).items() if isinstance(value, float)]
+            return f"Loss.choosing({', '.join([repr(choice.name), repr(self.to_dict()[choice.name]), *given])})"
         correct = f", correct={self.correct!r}" if self._correct else ""
         return f"Loss({self.to_dict()!r}{correct})"
 
@@ -383,10 +470,10 @@ def _row(action: Any, row: Mapping[Any, Any], classes: tuple[Label, ...]) -> tup
     return tuple(_cell(row.get(label), action, label) for label in classes)
 
 
-def _cell(value: Any, action: Any, label: Label) -> Formula:
+def _cell(value: Any, action: Any, label: Label | None) -> Formula:
     if isinstance(value, float) and abs(value) < 1e300:
         return float(value)
-    where = f"The loss of action {str(action)!r} under class {str(label)!r}"
+    where = f"The loss of action {str(action)!r}" + ("" if label is None else f" under class {str(label)!r}")
     if value is None or (isinstance(value, str) and not value.strip()):
         raise InputError(f"{where} is missing. Give every cell a value; write 0 for no loss.")
     if isinstance(value, str) and value.strip().lower().lstrip("+-") not in _NOT_FINITE:

@@ -1,0 +1,43 @@
+"""Evidence about an unknown that is no fixed class: a number, or anything that the action changes."""
+
+from abc import abstractmethod
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from minrisk.basics.arrays import Bools, Floats
+from minrisk.data.rows import Rows
+from minrisk.evidence.base import Evidence
+from minrisk.theory.predictive import Predictive
+
+
+class Forecaster(Evidence):
+    """Nothing about a row's unknown is fixed, so all the rows are in one stratum."""
+
+    @property
+    def class_count(self) -> int:
+        return 1
+
+    def log_scores(self, rows: Rows) -> Floats:
+        return np.zeros((len(rows), 1))
+
+    @abstractmethod
+    def predict(self, rows: Rows) -> list[Predictive]:
+        """One distribution for each action; or a single one, if no action changes it."""
+
+    def points(self, rows: Rows) -> Floats | None:
+        """The one number that a planner without a distribution would act on, where there is such a thing."""
+        return None
+
+    def supported(self, rows: Rows) -> Bools | None:
+        """Whether each action was tried often enough on such rows to be chosen, k × n. None if all always were."""
+        return None
+
+
+@dataclass(frozen=True, eq=False)
+class CrossForecast:
+    whole: Forecaster
+    """Fitted on all the rows."""
+    by_split: list[Forecaster]
+    """For each split that measures, what would have been fitted and chosen without its test rows' outcomes."""
+    notes: list[str] = field(default_factory=list)
