@@ -49,7 +49,7 @@ def test_a_formula_is_arithmetic_and_survives_being_written_out(formula, expecte
 
 
 @pytest.mark.parametrize(
-    "cell", ["__import__('os')", "x ** 2", "abs(x)", "1 +", "(x", "1 / 0", "inf", np.nan, None, "", [1]]
+    "cell", ["__import__('os')", "x // 2", "sin(x)", "1 +", "(x", "1 / 0", "inf", np.nan, None, "", [1]]
 )
 def test_a_bad_cell_is_named(cell):
     with pytest.raises(mr.InputError, match="action 'a' under class '0'"):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -14,7 +14,7 @@ from minrisk.basics.size_limits import MAX_FORMULA_DEPTH, MAX_FORMULA_LENGTH, ch
 
 @dataclass(frozen=True)
 class Operation:
-    """One of + - * / min max, folded over its operands from the left."""
+    """A function of one operand, a power (^) or a comparison of two, or + - * / min max folded from the left."""
 
     operator: str
     operands: tuple["Formula", ...]
@@ -23,39 +23,59 @@ class Operation:
 Formula: TypeAlias = float | str | Operation
 """A number, a column's name, or an operation."""
 
-_FUNCTIONS: dict[str, Any] = {
+
+def _unless_missing(function: Any, left: Any, right: Any) -> Any:
+    """NumPy has NaN > 0 false and NaN ^ 0 one, which would hide a missing value."""
+    return np.where(np.isnan(left) | np.isnan(right), np.nan, function(left, right))[()]
+
+
+COMPARISONS = {
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+    "==": np.equal,
+    "!=": np.not_equal,
+}
+_OF_ONE: dict[str, Any] = {"abs": np.abs, "exp": np.exp, "log": np.log, "sqrt": np.sqrt}
+_OF_TWO: dict[str, Any] = {
     "+": np.add,
     "-": np.subtract,
     "*": np.multiply,
     "/": np.divide,
     "min": np.minimum,
     "max": np.maximum,
+    "^": partial(_unless_missing, partial(np.power, dtype=float)),
+    **{symbol: partial(_unless_missing, function) for symbol, function in COMPARISONS.items()},
 }
 _SPELLINGS = {"×": "*", "·": "*", "÷": "/", "−": "-", "–": "-", ";": ",", "（": "(", "）": ")"}
-_PRECEDENCE = {"+": 1, "-": 1, "*": 2, "/": 2}
+_SPELLINGS |= {"**": "^", "≤": "<=", "≥": ">=", "=": "==", "≠": "!=", "<>": "!="}
+_PRECEDENCE = dict.fromkeys(COMPARISONS, 0) | {"+": 1, "-": 1, "*": 2, "/": 2, "^": 3}
 _NAME = r"[^\W\d][\w.]*(?: +[^\W\d][\w.]*)*"
 
 
 def parse_formula(text: str, *, decimal_comma: bool = False) -> Formula:
     """With `decimal_comma`, numbers are written `0,5` and arguments are parted by `;`."""
-    remedy = "Compute it in a column of the data."
-    check_limit(len(text), MAX_FORMULA_LENGTH, "characters in a formula", remedy)
+    _check_length(text, "characters in a formula")
     parser = _Parser(text, "," if decimal_comma else r"\.")
-    formula = parser.sum(0)
+    formula = parser.comparison(0)
     if parser.tokens:
         raise parser.error(f"{parser.tokens[-1][1]!r} is not expected there")
-    if _depth(formula) > MAX_FORMULA_DEPTH:
-        raise parser.error(f"it is nested more than {MAX_FORMULA_DEPTH} deep")
-    # A policy stores this spelling, which may be longer than the one that was typed.
-    check_limit(len(formula_text(formula)), MAX_FORMULA_LENGTH, "characters in a formula, written out", remedy)
+    written = parser.written(formula)
+    if 2 * _depth(formula) >= MAX_FORMULA_DEPTH:
+        # Its signs and brackets may nest deeper than those that were typed.
+        _Parser(written, r"\.").comparison(0)
     return formula
 
 
 def evaluate_formula(formula: Formula, column: Callable[[str], Any]) -> Any:
-    if isinstance(formula, Operation):
-        with np.errstate(all="ignore"):
-            return reduce(_FUNCTIONS[formula.operator], (evaluate_formula(part, column) for part in formula.operands))
-    return column(formula) if isinstance(formula, str) else formula
+    if not isinstance(formula, Operation):
+        return column(formula) if isinstance(formula, str) else formula
+    operands = (evaluate_formula(part, column) for part in formula.operands)
+    with np.errstate(all="ignore"):
+        if formula.operator in _OF_ONE:
+            return _OF_ONE[formula.operator](*operands)
+        return reduce(_OF_TWO[formula.operator], operands)
 
 
 def formula_columns(formula: Formula) -> list[str]:
@@ -69,13 +89,20 @@ def formula_text(formula: Formula, within: int = 0) -> str:
     if isinstance(formula, str):
         return formula if re.fullmatch(_NAME, formula) else "`" + formula.replace("`", "``") + "`"
     if not isinstance(formula, Operation):
-        return repr(formula).removesuffix(".0")
+        text = repr(formula).removesuffix(".0")
+        return f"({text})" if text.startswith("-") and within > _PRECEDENCE["^"] else text
     if formula.operator not in _PRECEDENCE:
         return f"{formula.operator}({', '.join(formula_text(part) for part in formula.operands)})"
     level = _PRECEDENCE[formula.operator]
+    left = level + (formula.operator == "^" or formula.operator in COMPARISONS)
+    right = level + (formula.operator != "^")
     first, *rest = formula.operands
-    text = f" {formula.operator} ".join([formula_text(first, level), *(formula_text(p, level + 1) for p in rest)])
+    text = f" {formula.operator} ".join([formula_text(first, left), *(formula_text(part, right) for part in rest)])
     return f"({text})" if level < within else text
+
+
+def _check_length(text: str, what: str) -> None:
+    check_limit(len(text), MAX_FORMULA_LENGTH, what, "Compute it in a column of the data.")
 
 
 def _depth(formula: Formula) -> int:
@@ -89,15 +116,23 @@ class _Parser:
     def __init__(self, text: str, point: str) -> None:
         self.text = text
         number = rf"(?:\d+(?:{point}\d+|\.(?!\d))?|{point}\d+)(?:[eE][+-]?\d+)?(?:\s*%)?"
-        pattern = rf"(?P<number>{number})|(?P<name>{_NAME})|(?P<quoted>`(?:[^`]|``)+`)|(?P<symbol>\S)"
+        symbol = r"\*\*|[<>=!]=|<>|\S"
+        pattern = rf"(?P<number>{number})|(?P<name>{_NAME})|(?P<quoted>`(?:[^`]|``)+`)|(?P<symbol>{symbol})"
         found = [(str(token.lastgroup), token[0]) for token in re.finditer(pattern, text)]
         self.tokens = [(kind, _SPELLINGS.get(word, word)) for kind, word in reversed(found)]
 
     def error(self, reason: str) -> InputError:
         return InputError(
             f"Cannot read the formula {self.text[:80]!r}: {reason}. Use numbers, column names (in `backticks` if "
-            "they hold symbols), + - * /, brackets, min and max."
+            "they hold symbols), + - * / ^, comparisons, brackets, min, max, abs, exp, log and sqrt."
         )
+
+    def written(self, formula: Formula) -> str:
+        """A policy stores this spelling, which may be longer than the one that was typed."""
+        if _depth(formula) > MAX_FORMULA_DEPTH:
+            raise self.error(f"it is nested more than {MAX_FORMULA_DEPTH} deep")
+        _check_length(text := formula_text(formula), "characters in a formula, written out")
+        return text
 
     def accept(self, *symbols: str) -> str | None:
         if self.tokens and self.tokens[-1][0] == "symbol" and self.tokens[-1][1] in symbols:
@@ -111,22 +146,39 @@ class _Parser:
             formula = Operation(operator, (*same, operand(depth)))
         return formula
 
+    def comparison(self, depth: int) -> Formula:
+        """A chain such as `90 <= t <= 110` holds where each of its links does."""
+        left, links = self.sum(depth), []
+        while operator := self.accept(*COMPARISONS):
+            links.append(Operation(operator, (left, left := self.sum(depth))))
+        if len(links) < 2:
+            return links[0] if links else left
+        if {link.operator[0] for link in links} not in ({"<"}, {">"}):
+            raise self.error("comparisons in a row must all point one way, as in 1 < x <= 2")
+        chain = Operation("*", tuple(links))
+        self.written(chain)  # Checked at once, as each chain within a chain doubles the length.
+        return chain
+
     def sum(self, depth: int) -> Formula:
         return self.chain(self.product, "+-", depth)
 
     def product(self, depth: int) -> Formula:
-        return self.chain(self.atom, "*/", depth)
+        return self.chain(self.power, "*/", depth)
 
-    def atom(self, depth: int) -> Formula:
+    def power(self, depth: int) -> Formula:
         if depth > MAX_FORMULA_DEPTH:
             raise self.error(f"it is nested more than {MAX_FORMULA_DEPTH} deep")
         if sign := self.accept("+", "-"):
-            operand = self.atom(depth + 1)
+            operand = self.power(depth + 1)
             if sign == "+":
                 return operand
             return -operand if isinstance(operand, float) else Operation("*", (-1.0, operand))
+        base = self.atom(depth)
+        return Operation("^", (base, self.power(depth + 1))) if self.accept("^") else base
+
+    def atom(self, depth: int) -> Formula:
         if self.accept("("):
-            return self.closed(self.sum(depth + 1))
+            return self.closed(self.comparison(depth + 1))
         if not self.tokens:
             raise self.error("it ends too soon")
         kind, word = self.tokens.pop()
@@ -147,14 +199,15 @@ class _Parser:
         return value
 
     def call(self, name: str, depth: int) -> Formula:
-        if name.lower() not in ("min", "max"):
+        function = "log" if name.lower() == "ln" else name.lower()
+        if function not in ("min", "max", *_OF_ONE):
             raise self.error(f"there is no function {name!r}")
-        operands = [self.sum(depth + 1)]
+        operands = [self.comparison(depth + 1)]
         while self.accept(","):
-            operands.append(self.sum(depth + 1))
-        if len(operands) < 2:
-            raise self.error(f"{name} needs two values or more")
-        return self.closed(Operation(name.lower(), tuple(operands)))
+            operands.append(self.comparison(depth + 1))
+        if (len(operands) == 1) != (function in _OF_ONE):
+            raise self.error(f"{name} takes one value" if function in _OF_ONE else f"{name} needs two values or more")
+        return self.closed(Operation(function, tuple(operands)))
 
     def closed(self, formula: Formula) -> Formula:
         if not self.accept(")"):
