@@ -28,19 +28,29 @@ class _Coding(NamedTuple):
 
 
 def fit_logistic(training: Training, curves: bool = False) -> Logistic:
-    found = (
-        _numbers(training, name, curves) if training.rows.is_numeric(name) else _categories(training, name)
-        for name in training.features
-    )
-    codings = [coding for coding in found if coding is not None]
+    codings = coded(training, curves)
     present, log_prior = training.class_weight > 0, np.log(training.prior)
     if not codings or present.sum() < 2:
         return Logistic(intercepts=log_prior, terms=())
-    fitted = _solve(_side_by_side([coding.regressors for coding in codings]), training)
+    fitted = _solve(side_by_side(codings), training)
     # A class without rows keeps its prior odds against the average of the others.
     table = np.tile(np.average(fitted, axis=0, weights=training.prior[present]), (len(present), 1))
     table[:, -1] += log_prior - np.average(log_prior[present], weights=training.prior[present])
     table[present] = fitted
+    return decoded(codings, table)
+
+
+def coded(training: Training, curves: bool) -> list[_Coding]:
+    """Each feature that varies."""
+    found = (
+        _numbers(training, name, curves) if training.rows.is_numeric(name) else _categories(training, name)
+        for name in training.features
+    )
+    return [coding for coding in found if coding is not None]
+
+
+def decoded(codings: list[_Coding], table: Floats) -> Logistic:
+    """`table` has a row for each output: the coefficients of the regressors, and then the intercept."""
     *parts, intercepts = np.split(table, np.cumsum([coding.regressors.shape[1] for coding in codings]), axis=1)
     terms, shifts = zip(*(coding.decode(part) for coding, part in zip(codings, parts, strict=True)), strict=True)
     return Logistic(intercepts=intercepts[:, 0] + np.sum(shifts, axis=0), terms=terms)
@@ -122,9 +132,10 @@ def _categories(training: Training, name: str) -> _Coding | None:
     return _Coding(regressors, decode)
 
 
-def _side_by_side(blocks: list[Any]) -> Any:
+def side_by_side(codings: list[_Coding]) -> Any:
     from scipy import sparse
 
+    blocks = [coding.regressors for coding in codings]
     stored = sum(block.size for block in blocks)
     if stored * 8 < blocks[0].shape[0] * sum(block.shape[1] for block in blocks):
         return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")

@@ -24,7 +24,7 @@ def from_lightgbm(
     per_round = dump["num_tree_per_iteration"]
     for i, info in enumerate(dump["tree_info"]):
         root = _pruned(info["tree_structure"], fewest_rows)
-        output = 1 if per_round == 1 else i % per_round
+        output = len(intercepts) - 1 if per_round == 1 else i % per_round
         if "split_feature" in root:
             trees.append(_tree(root, output, rescalings or {}))
         else:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats
+from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.data.splits import Split, folds
@@ -44,26 +44,32 @@ def load_lightgbm() -> Any:
 
 
 def fit_boosted_trees(training: Training) -> BoostedTrees:
+    intercepts, n = np.log(training.prior), len(training)
+    starts = np.full(n, intercepts[1] - intercepts[0]) if len(intercepts) == 2 else np.tile(intercepts, (n, 1))
+    return boosted(training, training.labels, intercepts, starts, {})
+
+
+def boosted(
+    training: Training, targets: Floats | Ints, intercepts: Floats, starts: Floats, changes: dict[str, Any]
+) -> BoostedTrees:
+    """`starts` are the `intercepts` as LightGBM takes them. With one class, `changes` name the objective."""
     lightgbm = load_lightgbm()
     described = (_feature(training, name) for name in training.features)
     read = [(feature, feature.read(training.rows)) for feature in described]
     read = [(feature, column) for feature, column in read if _varies(column)]
-    intercepts = np.log(training.prior)
-    if not read or np.count_nonzero(training.class_weight) < 2:
+    if not read or not np.ptp(targets):
         return BoostedTrees(features=(), intercepts=intercepts, trees=())
     features, values = [feature for feature, _ in read], np.column_stack([column for _, column in read])
-    n, d = values.shape
-    c = training.class_count
     rescalings = _make_readable(values, features, training.fewest_rows)
     dataset = partial(
         lightgbm.Dataset,
         values,
-        training.labels,
+        targets,
         weight=training.row_weights / training.row_weights.mean(),
-        init_score=np.full(n, intercepts[1] - intercepts[0]) if c == 2 else np.tile(intercepts, (n, 1)),
+        init_score=starts,
         categorical_feature=[i for i, feature in enumerate(features) if feature.categories is not None],
     )
-    dump = _grown(dataset, training, _settings(training, d))
+    dump = _grown(dataset, training, _settings(training, len(features)) | changes)
     return from_lightgbm(dump, features, intercepts, training.fewest_rows, rescalings)
 
 

@@ -1,0 +1,1 @@
+"""Evidence about an unknown number."""

@@ -1,0 +1,86 @@
+"""The mean of a number as a function of a row: linear, or boosted trees. Both are stored as a class's score is."""
+
+from dataclasses import replace
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import Field
+
+from minrisk.basics.arrays import Floats
+from minrisk.basics.record import Record, require
+from minrisk.data.rows import Rows
+from minrisk.data.splits import folds
+from minrisk.evidence.base import Training
+from minrisk.evidence.contributions import Contributions
+from minrisk.evidence.models.logistic.fit import coded, decoded, side_by_side
+from minrisk.evidence.models.logistic.model import Logistic
+from minrisk.evidence.models.trees.fit import boosted
+from minrisk.evidence.models.trees.model import BoostedTrees
+
+_PENALTIES = np.geomspace(1e6, 1e-3, 28)
+_PENALTY_FOLDS = 5
+
+
+class Regression(Record):
+    function: Annotated[Logistic | BoostedTrees, Field(discriminator="kind")]
+    """Its one score is the prediction."""
+
+    def model_post_init(self, _: object) -> None:
+        require(self.function.class_count == 1, "a regression must have one output")
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.function.columns
+
+    def predict(self, rows: Rows) -> Floats:
+        return self.function.log_scores(rows)[:, 0]
+
+    def contributions(self, rows: Rows) -> Contributions:
+        """`predict`, from the average training row, as those of a single class."""
+        return self.function.contributions(rows)
+
+
+def fit_linear(training: Training, values: Floats, curves: bool = True) -> Regression:
+    """Ridge regression of `values`, one for each row. With `curves`, a numeric column's line may bend."""
+    training = _of_one_class(training)
+    codings, mean = coded(training, curves), np.average(values, weights=training.weights)
+    if not codings or not np.ptp(values):
+        return Regression(function=Logistic(intercepts=np.array([mean]), terms=()))
+    return Regression(function=decoded(codings, _ridge(side_by_side(codings), values, training)[None]))
+
+
+def fit_trees(training: Training, values: Floats) -> Regression:
+    """Boosted trees for the squared error of `values`, one for each row."""
+    mean = np.average(values, weights=training.weights)
+    # LightGBM holds its targets in single precision, and its settings are made for a scale of about 1.
+    scale = values.std() or 1.0
+    settings = {"objective": "regression", "max_delta_step": 0.0}
+    unit = boosted(_of_one_class(training), (values - mean) / scale, np.zeros(1), np.zeros(len(values)), settings)
+    trees = tuple(tree.replace(leaves=scale * tree.leaves) for tree in unit.trees)
+    return Regression(function=unit.replace(intercepts=mean + scale * unit.intercepts, trees=trees))
+
+
+def _of_one_class(training: Training) -> Training:
+    return replace(training, class_count=1, labels=np.zeros(len(training), np.intp))
+
+
+def _ridge(design: Any, values: Floats, training: Training) -> Floats:
+    """The coefficients and then the intercept, under the penalty that held-out rows or groups favour."""
+    cases, weights = training if training.is_grouped else replace(training, groups=None), training.row_weights
+    errors = np.zeros(len(_PENALTIES))
+    for train, test in folds(cases, _PENALTY_FOLDS, training.seed):
+        path = _ridge_path(design[train], values[train], weights[train])
+        errors += weights[test] @ (design[test] @ path[:-1] + path[-1] - values[test, None]) ** 2
+    return _ridge_path(design, values, weights)[:, errors.argmin()]
+
+
+def _ridge_path(design: Any, values: Floats, weights: Floats) -> Floats:
+    """β = (XᵀWX + αI)⁻¹ XᵀWy for centred X and y, and then the intercept: a column for each penalty α."""
+    total = weights.sum()
+    centre, mean = weights @ design / total, weights @ values / total
+    gram = design.T @ (design * weights[:, None])
+    gram = (gram if isinstance(gram, np.ndarray) else gram.toarray()) - total * np.outer(centre, centre)
+    eigenvalues, axes = np.linalg.eigh(gram)
+    along = (weights * (values - mean)) @ design @ axes
+    slopes = axes @ (along[:, None] / (eigenvalues.clip(0)[:, None] + _PENALTIES))
+    return np.vstack([slopes, mean - centre @ slopes])
