@@ -13,6 +13,7 @@ from .deploy.sql import to_sql as to_sql
 from .estimator.classifier import DecisionClassifier as DecisionClassifier
 from .estimator.scorer import risk_scorer as risk_scorer
 from .evidence.models.gaussian.model import Gaussian as Gaussian
+from .evidence.numbers.given import Forecast as Forecast
 from .evidence.scores import Scores as Scores
 from .learn.best_thresholds import best_thresholds as best_thresholds
 from .learn.fit import fit as fit

@@ -1,0 +1,218 @@
+"""Learning the distribution of a number: from all the rows, and again without each split's test rows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
+from minrisk.basics.parallel import block_rows, map_blocks
+from minrisk.basics.privacy import FEWEST_ROWS
+from minrisk.basics.progress import progress
+from minrisk.data.names import suggestion
+from minrisk.data.splits import Split, backtest, folds, measuring, scored_alike
+from minrisk.evidence.base import Training
+from minrisk.evidence.features import in_order, read_once
+from minrisk.evidence.forecaster import CrossForecast, Forecaster
+from minrisk.evidence.numbers.given import Forecast, ForecastColumns, given_forecast
+from minrisk.evidence.numbers.learnt import SPREADS, Blend, LearntForecast
+from minrisk.evidence.numbers.levels import LEVELS
+from minrisk.evidence.numbers.regressions import Regression, fit_linear, fit_trees
+from minrisk.evidence.numbers.shape import Errors, Support
+from minrisk.evidence.thinning import counting_rows
+from minrisk.learn.screen import screened
+
+Fitter: TypeAlias = Callable[[Training, Floats], Regression]
+
+MODELS: dict[str, tuple[Fitter, ...]] = {
+    "auto": (fit_linear, fit_trees),
+    "linear": (fit_linear,),
+    "boosted-trees": (fit_trees,),
+}
+_INNER_FOLDS = 5
+_SHARED_FOLDS = range(4, 11)
+"""With so many folds, the others can serve as each one's inner folds, and every such fit then serves two."""
+_AMPLE_ERRORS = 30_000
+_FEWEST_FOR_SPREAD = 100
+_LARGEST_SIZE = 5.0
+"""No error counts for more than so many usual ones when the spread is learnt."""
+
+
+def cross_forecast(model: str | Forecast, training: Training, splits: Sequence[Split], calibrate: str) -> CrossForecast:
+    _check(model, training, calibrate)
+    training = replace(training, rows=read_once(training.rows), weights=counting_rows(training.weights))
+    trains = [np.arange(len(training)), *(split.train for split in measuring(splits))]
+    notes: list[str] = []
+    fitted: list[Forecaster]
+    if isinstance(model, Forecast):
+        fitted = [_from_columns(model, training.take(train), calibrate) for train in trains]
+    else:
+        training, notes = screened(training)
+        fitted = _from_features(MODELS[model], training, splits, trains)
+    return CrossForecast(fitted[0], fitted[1:], notes)
+
+
+def _check(model: object, training: Training, calibrate: str) -> None:
+    if not isinstance(model, Forecast) and not (isinstance(model, str) and model in MODELS):
+        raise InputError(
+            f"The unknown is a number, and {model!r} is no model of one. {suggestion(str(model), list(MODELS))} "
+            "To use a model of your own, give the columns that hold its forecast."
+        )
+    if calibrate not in ("auto", "none"):
+        raise InputError(
+            f"The unknown is a number, which {calibrate!r} cannot calibrate. "
+            f"Use {option('calibrate', 'auto')} or {option('calibrate', 'none')}."
+        )
+    if len(training) < FEWEST_ROWS:
+        raise InputError(
+            f"A number's distribution cannot be learnt from {len(training)} rows. Give {FEWEST_ROWS} or more."
+        )
+
+
+def _values(training: Training) -> Floats:
+    assert training.values is not None
+    return training.values
+
+
+def _from_features(
+    fitters: Sequence[Fitter], training: Training, splits: Sequence[Split], trains: list[Ints]
+) -> list[Forecaster]:
+    plans = [(train, _inner_splits(training, splits, train)) for train in trains]
+    wanted = {rows.tobytes(): rows for train, inner in plans for rows in (train, *(split.train for split in inner))}
+
+    def regressions(rows: Ints) -> list[Regression]:
+        # A fold's model is not stored, and should know the categories that the final one will.
+        part = training.take(rows).with_fewest_times(max(len(rows) / len(training), 0.5))
+        members = [fit(part, _values(part)) for fit in fitters]
+        advance(1)
+        return members
+
+    def forecaster(train: Ints, inner: list[Split]) -> Forecaster:
+        tested = np.concatenate([split.test for split in inner])
+        predicted = np.vstack([_predictions(fits[rows.tobytes()], training.take(test)) for rows, test in inner])
+        alike = np.isin(tested, scored_alike(training, inner, train))
+        kept = alike if np.count_nonzero(alike) >= FEWEST_ROWS else slice(None)
+        support = Support.of(_values(training)[train])
+        learnt = _learnt(fitters, fits[train.tobytes()], training.take(tested[kept]), predicted[kept], support)
+        advance(1)
+        return learnt
+
+    jobs = list(wanted.values())
+    with progress("Fitting", len(jobs) + len(plans)) as advance:
+        fits = dict(zip(wanted, map_blocks(lambda i, _: regressions(jobs[i]), len(jobs), 1), strict=True))
+        return map_blocks(lambda i, _: forecaster(*plans[i]), len(plans), 1)
+
+
+def _inner_splits(training: Training, splits: Sequence[Split], train: Ints) -> list[Split]:
+    """Splits of `train` alone, whose errors stand for those of a fit to all of it."""
+    inner = []
+    if training.times is not None or len(splits) in _SHARED_FOLDS:
+        within = (Split(*(np.intersect1d(rows, train, assume_unique=True) for rows in split)) for split in splits)
+        inner = [split for split in within if len(split.train) and len(split.test)]
+    if not inner:
+        part = training.take(train)
+        in_time = part.times is not None and np.ptp(part.times.values) and np.ptp(part.labels)
+        own = backtest(part, _INNER_FOLDS, 0.0, part.seed) if in_time else _folds(part, _INNER_FOLDS)
+        inner = [Split(train[split.train], train[split.test]) for split in own]
+    if len(train) == len(training) and splits:
+        return inner
+    # Each further split costs a fit. The last ones are a backtest's latest.
+    tested = np.cumsum([len(split.test) for split in reversed(inner)])
+    return inner[-1 - int(tested.searchsorted(_AMPLE_ERRORS)) :]
+
+
+def _folds(training: Training, count: int) -> list[Split]:
+    """They go by the rows' groups alone, since bands depend on other rows' values."""
+    groups = training.groups if training.is_grouped else None
+    return folds(replace(training, labels=np.zeros_like(training.labels), groups=groups), count, training.seed)
+
+
+def _predictions(members: Sequence[Regression], cases: Training) -> Floats:
+    return np.column_stack([member.function.in_blocks(member.predict, cases.rows) for member in members])
+
+
+def _learnt(
+    fitters: Sequence[Fitter], members: list[Regression], cases: Training, predicted: Floats, support: Support
+) -> LearntForecast:
+    """`predicted` holds what the like of each member, fitted without them, gave the `cases`."""
+    weights = _mixing_weights(predicted, _values(cases), cases.row_weights)
+    centre = Blend(weights=weights[weights > 0], members=tuple(members[i] for i in np.flatnonzero(weights)))
+    errors = Errors(predicted @ weights, _values(cases), cases.row_weights, support)
+    spread, spreads = _spread(fitters, cases.take(errors.rows), np.minimum(errors.sizes(), _LARGEST_SIZE))
+    read = (name for member in (*centre.members, *spread.members) for name in member.columns)
+    return LearntForecast(
+        features=in_order(read, cases.features), centre=centre, spread=spread, shape=errors.shape(spreads)
+    )
+
+
+def _spread(fitters: Sequence[Fitter], cases: Training, sizes: Floats) -> tuple[Blend, Floats | None]:
+    """What the features say of an error's size beyond what the centre does; and that for each case, out of fold."""
+    level = Blend(constant=1.0, weights=np.zeros(0), members=())
+    if len(cases) < _FEWEST_FOR_SPREAD or not sizes.any():
+        return level, None
+    sizes = sizes / np.average(sizes, weights=cases.weights)
+    predicted = np.ones((len(cases), 1 + len(fitters)))
+    for train, test in _folds(cases, 2):
+        predicted[test, 1:] = _predictions([fit(cases.take(train), sizes[train]) for fit in fitters], cases.take(test))
+    weights = _mixing_weights(predicted, sizes, cases.row_weights)
+    spreads = (predicted @ weights).clip(*SPREADS)
+    if not _is_gain((sizes - 1) ** 2 - (sizes - spreads) ** 2, cases):
+        return level, None
+    used = np.flatnonzero(weights[1:])
+    members = tuple(fitters[i](cases, sizes) for i in used)
+    return Blend(constant=weights[0], weights=weights[1:][used], members=members), spreads
+
+
+def _mixing_weights(predicted: Floats, values: Floats, weights: Floats) -> Floats:
+    """The shares of the columns of `predicted` that have the least squared error."""
+    from scipy.optimize import nnls
+
+    errors = (predicted - values[:, None]) * np.sqrt(weights)[:, None]
+    # The last row asks for a sum of 1. However far it is missed, the proportions are the best ones.
+    system = np.vstack([errors / (np.linalg.norm(errors) or 1.0), np.ones(errors.shape[1])])
+    shares = nnls(system, np.append(np.zeros(len(errors)), 1.0))[0]
+    return shares / shares.sum()
+
+
+def _is_gain(gains: Floats, cases: Training) -> bool:
+    """Whether the total is over its standard error, among independent rows or groups."""
+    unit = np.unique(cases.groups, return_inverse=True)[1] if cases.groups is not None else np.arange(len(cases))
+    totals = np.bincount(unit, cases.row_weights * gains)
+    return bool(totals.sum() > np.sqrt(len(totals)) * totals.std())
+
+
+def _from_columns(forecast: Forecast, training: Training, calibrate: str) -> ForecastColumns:
+    if forecast.point is not None:
+        return _recalibrated(forecast.bind(training.rows), training)
+    given = given_forecast(forecast, training.rows)
+    if calibrate == "none":
+        return given
+    given = given.replace(support=Support.of(_values(training)))
+    if len(training) < 2 * FEWEST_ROWS:
+        return given
+    gains = _scores(given, training)
+    for train, test in _folds(training, _INNER_FOLDS):
+        gains[test] -= _scores(_recalibrated(given, training.take(train)), training.take(test))
+    return _recalibrated(given, training) if _is_gain(gains, training) else given
+
+
+def _recalibrated(given: ForecastColumns, training: Training) -> ForecastColumns:
+    centres, deviations = given.in_blocks(given.moments, training.rows).T
+    given = given.replace(usual_deviation=deviations.mean())
+    errors = Errors(centres, _values(training), training.row_weights, Support.of(_values(training)))
+    return given.replace(shape=errors.shape(given.spreads(deviations[errors.rows])))
+
+
+def _scores(forecaster: Forecaster, cases: Training) -> Floats:
+    """Each row's pinball loss, averaged over all levels: half its continuous ranked probability score."""
+
+    def of_block(start: int, stop: int) -> Floats:
+        (belief,) = forecaster.predict(cases.rows.block(start, stop))
+        levels = np.cumsum(belief.chances, axis=0) - belief.chances / 2
+        short = _values(cases)[start:stop] - belief.values
+        return belief.mean_of(short * (levels - (short < 0)))
+
+    return np.concatenate(map_blocks(of_block, len(cases), block_rows(len(LEVELS) + len(forecaster.columns))))
