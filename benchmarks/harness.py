@@ -1,15 +1,24 @@
 """Timing minrisk and a peer side by side."""
 
+import gc
+import io
+import subprocess
+import tarfile
+import tempfile
 import time
+import timeit
 import tracemalloc
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from statistics import median
 
 import numpy as np
 
 from minrisk.basics.parallel import map_blocks
 
+ROOT = Path(__file__).parent.parent
 HEADER = (
     "| work | minrisk | peer | ratio | target | floor | peak MB, minrisk / peer | answers |\n"
     "|---|--:|--:|--:|--:|--:|--:|---|"
@@ -63,6 +72,20 @@ def seconds(work):
 def median_seconds(work, repeats=5):
     work()
     return median(seconds(work) for _ in range(repeats))
+
+
+def least_processor_time(work, repeats):
+    """Of all the threads together. A busy machine changes it less than it does the time on the clock."""
+    return min(timeit.repeat(work, gc.enable, timer=time.process_time, number=1, repeat=repeats))
+
+
+@contextmanager
+def source_at(commit):
+    """A folder that holds the package as it was then."""
+    archive = subprocess.run(["git", "archive", commit, "src"], cwd=ROOT, capture_output=True, check=True)
+    with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        files.extractall(folder, filter="data")
+        yield Path(folder, "src")
 
 
 def peak_megabytes(work):

@@ -1,5 +1,9 @@
-"""Gaussian classes against scikit-learn: fitting, deciding, and deciding one row."""
+"""Gaussian classes against scikit-learn: fitting, deciding, and deciding one row.
 
+Name a form to race only its fit: python -m benchmarks.speed_gaussian [full] [shared] [diagonal]
+"""
+
+import sys
 from functools import partial
 
 import numpy as np
@@ -15,15 +19,15 @@ ROWS, COLUMNS, CLASSES = 1_000_000, 32, 10
 FORMS = {
     "full": (
         [QuadraticDiscriminantAnalysis(solver=solver) for solver in ("svd", "eigen")],
-        (3, 2.5),
+        (4, 2.5),
         (COLUMNS**2, CLASSES * COLUMNS**2),
     ),
     "shared": (
         [LinearDiscriminantAnalysis(solver=solver) for solver in ("svd", "lsqr", "eigen")],
-        (5, 1.3),
+        (6, 1.3),
         (COLUMNS**2, 2 * CLASSES * COLUMNS),
     ),
-    "diagonal": ([GaussianNB()], (4, 12), (3 * COLUMNS, 4 * CLASSES * COLUMNS)),
+    "diagonal": ([GaussianNB()], (6, 12), (3 * COLUMNS, 4 * CLASSES * COLUMNS)),
 }
 
 
@@ -76,13 +80,16 @@ def races_of(form, X, y):
         )
 
 
-def races():
+def races(only_fits=()):
     X, y = overlapping_classes()
+    if only_fits:
+        yield from (next(races_of(form, X, y)) for form in only_fits)
+        return
     for form in FORMS:
         yield from races_of(form, X, y)
 
 
 if __name__ == "__main__":
     print(HEADER)
-    for result in races():
+    for result in races(sys.argv[1:]):
         print(result, flush=True)

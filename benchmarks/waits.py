@@ -1,19 +1,18 @@
 """What users wait for: one row, a wide table, many classes, the default fit, and the kernels of the extra `fast`.
 
-Name parts to run only those: python -m benchmarks.waits [deciding] [growth] [fitting]
+Name parts to run only those:
+python -m benchmarks.waits [deciding] [growth] [classes] [check] [groups] [scorings] [fitting]
 """
 
-import io
 import json
 import os
 import subprocess
 import sys
-import tarfile
-import tempfile
+import time
 import warnings
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
+from statistics import median
 from unittest.mock import patch
 
 import lightgbm
@@ -22,13 +21,25 @@ import pandas as pd
 from sklearn.datasets import make_classification
 
 import minrisk as mr
-from benchmarks.harness import HEADER, duration, floor, median_seconds, peak_megabytes, race, seconds
+from benchmarks import against_release, features, monitor
+from benchmarks.harness import (
+    HEADER,
+    ROOT,
+    duration,
+    floor,
+    least_processor_time,
+    median_seconds,
+    peak_megabytes,
+    race,
+    seconds,
+    source_at,
+)
 from benchmarks.speed_rules import bayes_action, by_position, posteriors
 from minrisk.basics.parallel import thread_count
+from minrisk.decision.input_check import InputCheck
 from minrisk.evidence.models.trees.dump import from_lightgbm
 from minrisk.evidence.models.trees.tree import Feature
 
-ROOT = Path(__file__).parent.parent
 FIRST_RELEASE = "42bd9e2"
 FITS = [(2_000, 20), (20_000, 20), (200_000, 20), (1_000, 500)]
 ONE_FIT = """
@@ -121,6 +132,62 @@ def growth():
         print(f"| {name} | {duration(small)} | {duration(large)} | {large / small:.1f} | {peak:,.0f} |", flush=True)
 
 
+def classes():
+    small, large = least_processor_time(on_scores(100, 0), 3), least_processor_time(on_scores(1000, 0), 1)
+    print(f"`fit` on 1,000 classes: {duration(large)}, or {large / small:.1f} times 100 classes (target: 12)")
+
+
+def check_share(policy, table):
+    """Timed inside `decide`, where the columns are already read and the caches are as they would be."""
+    spent = []
+
+    def timed(method):
+        def call(*arguments):
+            start = time.perf_counter()
+            method(*arguments)
+            spent.append(time.perf_counter() - start)
+
+        return call
+
+    def share():
+        spent.clear()
+        timed(policy.decide)(table)
+        return sum(spent[:-1]) / spent[-1]
+
+    with patch.multiple(InputCheck, **{name: timed(getattr(InputCheck, name)) for name in ("__init__", "add", "warn")}):
+        return median(share() for _ in range(200))
+
+
+def check():
+    sizes = (100, 1_000, 10_000)
+    print("\n| the input check's share of `decide` (target: 5%) | 100 rows | 1,000 | 10,000 |\n|---|--:|--:|--:|")
+    X, y = make_classification(sizes[-1], 20, random_state=0)
+    on_array = mr.fit(mr.MinError(), X, y, model="logistic", folds=0)
+    on_loans, loans = monitor.fitted(0), monitor.loans(sizes[-1], 0)
+    for name, policy, table in (
+        ("An array of 20 columns", on_array, X),
+        ("Loans, in Polars", on_loans, loans),
+        ("Loans, in pandas", on_loans, loans.to_pandas()),
+    ):
+        print(f"| {name} | {' | '.join(f'{check_share(policy, table[:rows]):.1%}' for rows in sizes)} |", flush=True)
+
+
+def groups():
+    for rows in (20_000, 200_000):
+        fits = (features.WORK[name](features.log(rows)) for name in ("`fit`, plain", "`fit` with groups"))
+        plain, grouped = (least_processor_time(fit, 3 if rows < 100_000 else 1) for fit in fits)
+        print(f"Groups, {rows:,} rows: {duration(grouped)}, or {grouped / plain:.2f} times a plain fit (target: 1.3)")
+
+
+def scorings():
+    evaluate = against_release.evaluate_quota()
+    model = type(evaluate.args[0].decider.evidence)
+    with patch.object(model, "log_scores", autospec=True, side_effect=model.log_scores) as score:
+        evaluate()
+    times = sum(len(call.args[1]) for call in score.call_args_list) / against_release.ROWS
+    print(f"`evaluate` under a quota scores each row {times:.2f} times (target: 1)")
+
+
 def one_fit(source, rows, columns):
     """Seconds, the error on 40,000 new rows, and the process's peak MB. Without `fast`, which 0.1.0 lacks."""
     environment = os.environ | {"PYTHONPATH": str(source), "MINRISK_FAST": "0"}
@@ -130,17 +197,15 @@ def one_fit(source, rows, columns):
 
 def fitting():
     print("\n| default `fit` | now | 0.1.0 | share | error, now / 0.1.0 | peak MB |\n|---|--:|--:|--:|--:|--:|")
-    archive = subprocess.run(["git", "archive", FIRST_RELEASE, "src"], cwd=ROOT, capture_output=True, check=True)
-    with tempfile.TemporaryDirectory() as folder, tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        files.extractall(folder, filter="data")
+    with source_at(FIRST_RELEASE) as first:
         for rows, columns in FITS:
-            both = [one_fit(Path(root, "src"), rows, columns) for root in (ROOT, folder)]
+            both = [one_fit(source, rows, columns) for source in (ROOT / "src", first)]
             times, errors, peaks = zip(*both, strict=True)
             cells = [*map(duration, times), f"{times[0] / times[1]:.2f}", "{:.4f} / {:.4f}".format(*errors)]
             print(f"| {rows:,} × {columns} | {' | '.join(cells)} | {peaks[0]:,.0f} / {peaks[1]:,.0f} |", flush=True)
 
 
-PARTS = {"deciding": deciding, "growth": growth, "fitting": fitting}
+PARTS = {part.__name__: part for part in (deciding, growth, classes, check, groups, scorings, fitting)}
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", mr.MinriskWarning)
