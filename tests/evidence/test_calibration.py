@@ -143,3 +143,15 @@ def test_scores_that_say_nothing_become_the_priors(method):
 def test_an_unknown_method_gets_a_suggestion():
     with pytest.raises(mr.InputError, match="Did you mean 'isotonic'"):
         fit(*honest(20, 2), calibrate="isotone")
+
+
+@pytest.mark.parametrize("clustering", [0, 30])
+def test_very_many_classes_get_the_biases_at_which_the_likelihood_is_flat(clustering):
+    random, classes, rows = np.random.default_rng(0), 520, 700
+    labels, weights = random.integers(classes, size=rows), random.uniform(1, 3, rows)
+    is_own = labels[:, None] == np.arange(classes)
+    scores = 3 * random.normal(size=is_own.shape) + 5 * is_own
+    scores += clustering * (labels[:, None] // 5 == np.arange(classes) // 5)
+    fitted = fit_calibration("affine", scores, labels, weights, 0)
+    slopes = weights @ (softmax(fitted.apply(scores), axis=1) - is_own) + fitted.bias / (4 + fitted.bias**2)
+    assert np.abs(slopes).max() < 1e-4

@@ -47,8 +47,8 @@ def idle_actions(values: LossValues) -> Bools:
 def _is_beaten(cells: Floats, action: int) -> bool:
     """Whether another action is no dearer in any cell, and either cheaper in one or listed earlier."""
     own, rivals = cells[action], np.arange(len(cells))
-    # Most rivals fail on one of the first cells.
-    for cell in range(min(len(own), 8)):
+    # Most rivals fail on this action's best cell, or on one of the first.
+    for cell in (int(own.argmin()), *range(min(len(own), 8))):
         rivals = rivals[cells[rivals, cell] <= own[cell]]
     rivals = rivals[(cells[rivals] <= own).all(axis=1)]
     return bool((rivals < action).any() or (cells[rivals] < own).any())

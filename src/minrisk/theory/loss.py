@@ -467,6 +467,8 @@ def _row(action: Any, row: Mapping[Any, Any], classes: tuple[Label, ...]) -> tup
         if len(found) < len(row):
             raise InputError(f"A class is named twice in {where}: {listed(row)}. Keep one.")
         row = found
+    elif set(map(type, row.values())) == {float} and np.abs(cells := tuple(row.values())).max() < 1e300:
+        return cells
     return tuple(_cell(row.get(label), action, label) for label in classes)
 
 

@@ -10,6 +10,7 @@ from minrisk.evidence.calibration.maps import Affine, floored
 
 _FLOORS = (1e-12, 1e-8, 1e-5, 1e-3, 1e-2, 1e-1)
 _RULED_OUT = -100.0
+_ENOUGH_TO_HOLD = 20
 
 
 def fit_affine(method: Literal["affine", "temperature"], log_scores: Floats, labels: Ints, weights: Floats) -> Affine:
@@ -59,7 +60,11 @@ class _Likelihood(LogLoss):
 
     def penalty(self, a: Floats, b: Floats) -> tuple[float, Floats, Floats]:
         value = 0.5 * np.log1p(a[0]) + 0.5 * np.log1p(b**2 / 4).sum()
-        return value, np.concatenate([0.5 / (1 + a), b / (4 + b**2)]), np.concatenate([[0.0], 1 / (4 + b**2)])
+        curves = 1 / (4 + b**2)
+        # That overstates the curvature, and so slows the last steps. Small biases alone can hold the level of all.
+        if np.count_nonzero(np.abs(b) < 1) >= _ENOUGH_TO_HOLD:
+            curves *= np.maximum((4 - b**2) / (4 + b**2), 0.1)
+        return value, np.concatenate([0.5 / (1 + a), b / (4 + b**2)]), np.concatenate([[0.0], curves])
 
     def allowed(self, a: Floats, change: Floats) -> Floats:
         """The scale stays positive, so that calibration keeps the scores' order."""

@@ -7,7 +7,9 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 
-_MOST_STEPS, _MOST_HALVINGS = 100, 40
+_MOST_STEPS, _MOST_HALVINGS, _MOST_PASSES = 100, 40, 10
+_MANY_CLASSES = 250
+"""Where two ways of solving for the biases take as long, for each right-hand side."""
 
 
 class LogLoss(ABC):
@@ -61,20 +63,36 @@ class LogLoss(ABC):
         e, c, n = self.terms.shape
         _, slopes, curves = self.penalty(point[:e], point[e:])
         expected = np.einsum("cn,ecn->en", proba, self.terms)
-        weighted, deviations = proba * self.weights, self.terms - expected[:, None]
-        pulls, mass = weighted * deviations, weighted.sum(axis=1)
+        deviations, mass = self.terms - expected[:, None], proba @ self.weights
+        pulls = deviations * proba
+        pulls *= self.weights
         slopes = slopes + np.concatenate([(expected - self.own) @ self.weights, mass - self.class_weight])
         curve = pulls.reshape(e, c * n) @ deviations.reshape(e, c * n).T
         # For any change of a, the best change of b is `free + tied @ change`.
         cross, free, tied = pulls.sum(axis=2), np.zeros(c), np.zeros((c, e))
         if biased:
-            # BLAS multiplies a matrix by its own transpose in half the time.
-            rooted = np.multiply(proba, np.sqrt(self.weights), out=weighted)
-            hessian = np.diag(mass * (1 + 1e-13) + curves[e:]) - rooted @ rooted.T
-            solved = -np.linalg.solve(hessian, np.column_stack([slopes[e:], cross.T]))
+            diagonal, sides = mass * (1 + 1e-13) + curves[e:], np.column_stack([slopes[e:], cross.T])
+            solved = -_solved(diagonal, proba, self.weights, sides)
             free, tied = solved[:, 0], solved[:, 1:]
         # The small additions keep the curvature positive in spite of rounding.
         curve += cross @ tied + np.diag(curves[:e] + 1e-14 * curve.diagonal() + 1e-100)
         change = self.allowed(point[:e], -np.linalg.solve(curve, slopes[:e] + cross @ free))
         step = np.concatenate([change, free + tied @ change])
         return step, -float(slopes @ step)
+
+
+def _solved(diagonal: Floats, proba: Floats, weights: Floats, sides: Floats) -> Floats:
+    """H⁻¹ `sides`, where H = diag(`diagonal`) − Σ w p p' is the curvature in the biases."""
+    if len(diagonal) > _MANY_CLASSES * sides.shape[1]:
+        from scipy.sparse import diags_array
+        from scipy.sparse.linalg import LinearOperator, cg
+
+        # To form H takes n c² operations. Conjugate gradients take a few passes of n c, unless the classes cluster.
+        shape, own = (len(diagonal),) * 2, diagonal - np.einsum("cn,cn,n->c", proba, proba, weights)
+        hessian = LinearOperator(shape, lambda b: diagonal * b - proba @ (b @ proba * weights), dtype=float)
+        tries = [cg(hessian, side, rtol=1e-5, maxiter=_MOST_PASSES, M=diags_array(1 / own)) for side in sides.T]
+        if not any(has_failed for _, has_failed in tries):
+            return np.column_stack([solved for solved, _ in tries])
+    # BLAS multiplies a matrix by its own transpose in half the time.
+    rooted = proba * np.sqrt(weights)
+    return np.linalg.solve(np.diag(diagonal) - rooted @ rooted.T, sides)

@@ -56,7 +56,9 @@ def fit_calibration(
 
 def log_losses(log_scores: Floats, labels: Ints) -> Floats:
     """−log P(label|x), for each row."""
-    return -log_posterior(log_scores)[np.arange(len(labels)), labels]
+    shifted = log_scores - log_scores.max(axis=1, keepdims=True)
+    own = shifted[np.arange(len(labels)), labels]
+    return np.asarray(np.log(np.exp(shifted, out=shifted).sum(axis=1)) - own)
 
 
 def design_effect(log_scores: Floats, labels: Ints, weights: Floats, groups: Ints | None) -> float:
