@@ -47,8 +47,9 @@ def shows_no_overlap(fitted_on: Fingerprint, cases: Cases) -> bool:
 
 
 def _signed_sums(hashes: np.ndarray, count: int) -> Floats:
-    places = (hashes >> np.uint64(1)) % np.uint64(count)
-    return np.bincount(places.astype(np.intp), (hashes & np.uint64(1)) * 2.0 - 1, count).astype(float)
+    """A hash's last bit is its sign, and the others choose its sum."""
+    tallies = np.bincount((hashes % np.uint64(2 * count)).astype(np.intp), minlength=2 * count)
+    return (tallies[1::2] - tallies[::2]).astype(float)
 
 
 def _hashes(columns: dict[str, bool], cases: Cases) -> np.ndarray:

@@ -23,3 +23,8 @@ def as_float(number: Any) -> float:
         return float(number)
     except OverflowError:
         return np.inf if number > 0 else -np.inf
+
+
+def class_order(labels: Ints) -> Ints:
+    """The positions of the rows, class by class. NumPy sorts narrow integers in one pass for each byte."""
+    return np.argsort(labels.astype(np.min_scalar_type(labels.max(initial=0))), kind="stable")

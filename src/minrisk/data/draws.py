@@ -5,6 +5,7 @@ from hashlib import blake2b
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.parallel import block_rows, map_blocks
 from minrisk.data.names import category_text
 from minrisk.data.rows import Categories, Rows
 
@@ -31,13 +32,24 @@ def keys_of(ids: Categories) -> Ints:
 def row_hashes(rows: Rows, name: str, is_numeric: bool, earlier: np.ndarray) -> np.ndarray:
     """Each row's `earlier` hash, mixed with its value in one more column. Equal values hash alike in any container."""
     if is_numeric:
-        # Single precision forgives the last digits, which a round trip through text may change.
-        with np.errstate(over="ignore"):
-            values = np.nan_to_num(rows.numbers(name), nan=-np.inf).astype(np.float32) + np.float32(0)
-        return _mix(_mix(earlier) ^ values.view(np.uint32))
-    column = rows.categories(name)
-    keys = keys_of(Categories(column.codes + 1, ("", *column.values)))
-    return _mix(_mix(earlier) ^ keys.astype(np.uint64))
+        values: np.ndarray = rows.numbers(name)
+    else:
+        column = rows.categories(name)
+        values = keys_of(Categories(column.codes + 1, ("", *column.values)))
+    hashes = np.empty(len(rows), np.uint64)
+
+    def fill(start: int, stop: int) -> None:
+        bits = _single_bits(values[start:stop]) if is_numeric else values[start:stop].astype(np.uint64)
+        hashes[start:stop] = _mix(_mix(earlier[start:stop]) ^ bits)
+
+    map_blocks(fill, len(rows), block_rows(8))
+    return hashes
+
+
+def _single_bits(values: Floats) -> np.ndarray:
+    """Single precision forgives the last digits, which a round trip through text may change. A gap counts as −∞."""
+    with np.errstate(over="ignore"):
+        return (np.fmax(values.astype(np.float32), -np.inf) + np.float32(0)).view(np.uint32)
 
 
 def _uniform(keys: np.ndarray, seed: int) -> Floats:

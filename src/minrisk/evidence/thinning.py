@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.arrays import Floats, Ints, class_order
 
 
 def counting_rows(weights: Floats | None) -> Floats | None:
@@ -13,12 +13,13 @@ def counting_rows(weights: Floats | None) -> Floats | None:
 def capped_by_class(labels: Ints, weights: Floats | None, most: int, seed: int) -> tuple[Ints, Floats]:
     """At most `most` rows of each class, and weights that keep each class's total. Rare classes lose nothing."""
     counts = np.bincount(labels)
-    weights = np.ones(len(labels)) if weights is None else weights
     if counts.max() <= most:
-        return np.arange(len(labels)), weights
+        return np.arange(len(labels)), np.ones(len(labels)) if weights is None else weights
     random = np.random.default_rng(seed)
-    classes = np.split(np.argsort(labels.astype(np.int16), kind="stable"), np.cumsum(counts)[:-1])
+    classes = np.split(class_order(labels), np.cumsum(counts)[:-1])
     kept = np.sort(np.concatenate([random.choice(rows, min(most, len(rows)), replace=False) for rows in classes]))
+    if weights is None:
+        return kept, counts[labels[kept]] / np.minimum(counts, most)[labels[kept]]
     before, after = np.bincount(labels, weights), np.bincount(labels[kept], weights[kept])
     return kept, weights[kept] * before[labels[kept]] / after[labels[kept]]
 

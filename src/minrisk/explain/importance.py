@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.arrays import Floats, Ints, class_order
 from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.data.cases import Cases
 from minrisk.data.names import Label, category_text
@@ -41,7 +41,7 @@ def with_importance(summary: Summary, decider: Decider, cases: Cases, seed: int)
     else:
         # Evenly spaced through the rows' weight, class by class, so that each class has its share of the sample.
         order = random.permutation(len(cases))
-        order = order[np.argsort(cases.labels[order].astype(np.int16), kind="stable")]
+        order = order[class_order(cases.labels[order])]
         reached = np.cumsum(weights[order])
         sample = order[reached.searchsorted((np.arange(size) + 0.5) / size * reached[-1])]
         weights = np.ones(len(cases))

@@ -7,7 +7,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.data.cases import Cases, group_size
 from minrisk.data.rows import Rows
-from minrisk.learn.screen import holds_dates, is_named_like_key
+from minrisk.learn.screen import holds_dates, is_named_like_key, is_plainly_measured
 
 _MOST_ROWS, _GLANCE, _MOST_COMPARED = 30_000, 256, 30
 _FEWEST_NAMED, _FEWEST_EVEN, _FEWEST_UNEVEN, _VERY_MANY = 10, 15, 30, 100
@@ -20,6 +20,8 @@ _LARGEST_EXACT = 2**53
 
 def repeated_key(cases: Cases, candidates: Sequence[str], columns: Sequence[str]) -> str | None:
     """The candidate whose values hold rows of like class, and that is neither a measurement nor a plain category."""
+    if not (candidates := [name for name in candidates if not is_plainly_measured(cases.rows, name)]):
+        return None
     sample = cases.take(np.random.default_rng(0).permutation(len(cases))[:_MOST_ROWS])
     strengths = {name: _strength(sample, name, columns) for name in candidates}
     keys = [name for name in candidates if strengths[name]]

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
 from minrisk.assess.decided_batch import DecidedBatch
-from minrisk.basics.arrays import Bools, Floats, Ints
+from minrisk.basics.arrays import Bools, Floats, Ints, class_order
 from minrisk.basics.privacy import FEWEST_ROWS, means_of_ten, pools_of_enough
 from minrisk.data.cases import Cases, group_size
 from minrisk.data.names import category_text
@@ -45,6 +46,10 @@ class _Sample:
     index: Ints
     """Where the rows are among the cases."""
 
+    @cached_property
+    def class_rows(self) -> Ints:
+        return np.bincount(self.labels)
+
     def shares(self, bins: Ints, count: int, strange: Bools) -> dict[str, Any]:
         """The fields that both kinds of column have."""
         missing, *shares = np.round(np.bincount(bins + 1, self.weights, count + 1) / self.weights.sum(), 5).tolist()
@@ -53,10 +58,15 @@ class _Sample:
 
     def most_in_a_class(self, flagged: Bools) -> float:
         """A class that is too small to say anything counts only as a part of all the rows."""
-        rows, hits = np.bincount(self.labels), np.bincount(self.labels, flagged)
+        rows, hits = self.class_rows, np.bincount(self.labels[flagged], minlength=len(self.class_rows))
         enough = rows >= FEWEST_ROWS
         rows, hits = np.append(rows[enough], rows.sum()), np.append(hits[enough], hits.sum())
-        return round(max(upper_bound(*pair, _ALPHA) for pair in set(zip(hits, rows, strict=True))), 3)
+        return round(max(map(_highest_share, hits.tolist(), rows.tolist())), 3)
+
+
+@lru_cache(maxsize=4096)
+def _highest_share(hits: int, rows: int) -> float:
+    return upper_bound(hits, rows, _ALPHA)
 
 
 def reference_of(decider: Decider, cases: Cases, summary: Summary, seed: int) -> Reference:
@@ -204,7 +214,7 @@ def _edges(ascending: Floats) -> Floats:
 def _fences(values: Floats, labels: Ints) -> tuple[float, float]:
     """The span of each class's ascending `values`, less outliers, and a margin that is wider where rows are few."""
     rows = np.bincount(labels)
-    by_class = np.concatenate([values[np.argsort(labels.astype(np.int16), kind="stable")], values])
+    by_class = np.concatenate([values[class_order(labels)], values])
     # All the rows together count as one more class, for the sake of the classes that are too small.
     rows = np.append(rows, len(values))
     starts, rows = (np.cumsum(rows) - rows)[rows >= FEWEST_ROWS], rows[rows >= FEWEST_ROWS]

@@ -77,6 +77,15 @@ def is_named_like_key(name: str) -> bool:
     return bool(_IDENTIFIER_NAME.fullmatch(name) or _KEY_NAME.fullmatch(name))
 
 
+def is_plainly_measured(rows: Rows, name: str) -> bool:
+    """Whether the first rows hold many different fractions. That clears most columns without a pass over the rest."""
+    if not rows.is_numeric(name):
+        return False
+    first = rows.block(0, min(_GLANCE, len(rows))).numbers(name)
+    first = first[np.isfinite(first)]
+    return bool((first != np.floor(first)).any()) and len(np.unique(first)) > FEWEST_ROWS
+
+
 def holds_codes(rows: Rows, name: str) -> bool:
     return rows.is_numeric(name) and _key_values(rows, name) > 2
 
@@ -164,10 +173,7 @@ def _numbers_as_text(rows: Rows, name: str) -> str | None:
 
 def _number_flaw(training: Training, name: str) -> str | None:
     rows = training.rows
-    first = rows.block(0, min(_GLANCE, len(rows))).numbers(name)
-    first = first[np.isfinite(first)]
-    # The first rows clear nearly every column, without a pass over the rest.
-    if (first != np.floor(first)).any() and len(np.unique(first)) > FEWEST_ROWS:
+    if is_plainly_measured(rows, name):
         return None
     x = rows.numbers(name)
     if np.isnan(x).all():
@@ -181,6 +187,7 @@ def _number_flaw(training: Training, name: str) -> str | None:
     if (keys := _key_values(rows, name)) >= _FEWEST_KEYS:
         return _IDENTIFIER if keys >= _MOSTLY * len(x) else _KEY
     # A numbering may skip the rows that were held out or dropped.
+    first = x[:_GLANCE]
     could_be_numbering = len(np.unique(first)) == len(first) and np.isfinite(x).all() and (x == np.floor(x)).all()
     if could_be_numbering and _is_running(x) and _is_sorted_by_class(training):
         return _RUNNING

@@ -7,7 +7,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from minrisk.basics.arrays import Bools, Floats, Ints
+from minrisk.basics.arrays import Bools, Floats, Ints, class_order
 from minrisk.basics.parallel import block_rows, map_blocks
 from minrisk.evidence.base import Training
 from minrisk.evidence.features import training_matrix
@@ -112,7 +112,7 @@ def _matrices(form: Form, classes: int) -> int:
 def _of_complete(values: Floats, labels: Ints, weights: Floats | None, c: int, form: Form) -> Moments:
     """One pass, with each class shifted by its first row so that a large mean costs no precision."""
     values, d = np.ascontiguousarray(values), values.shape[1]
-    order = np.argsort(labels.astype(np.int16), kind="stable")
+    order = class_order(labels)
     counts = np.bincount(labels, minlength=c)
     ends = np.cumsum(counts)
     mass, means, squares = np.zeros(c), np.zeros((c, d)), np.zeros((c, d))
