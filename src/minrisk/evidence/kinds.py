@@ -22,6 +22,8 @@ KINDS = {
     "boosted-trees": "models.trees.model.BoostedTrees",
     "short-rule": "models.short_rule.ShortRule",
     "average": "models.average.Average",
+    "effects": "effects.model.LearntEffects",
+    "effect-scores": "effects.model.ScoredEffects",
     "known": "known.classes.KnownClasses",
     "known-tests": "sequential.known.KnownTests",
     "learnt-tests": "sequential.learnt.LearntTests",

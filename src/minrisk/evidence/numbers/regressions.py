@@ -46,15 +46,15 @@ def fit_linear(training: Training, values: Floats, curves: bool = True) -> Regre
     codings, mean = coded(training, curves), np.average(values, weights=training.weights)
     if not codings or not np.ptp(values):
         return Regression(function=Logistic(intercepts=np.array([mean]), terms=()))
-    return Regression(function=decoded(codings, _ridge(side_by_side(codings), values, training)[None]))
+    return Regression(function=decoded(codings, ridge(side_by_side(codings), values, training)[None]))
 
 
-def fit_trees(training: Training, values: Floats) -> Regression:
-    """Boosted trees for the squared error of `values`, one for each row."""
+def fit_trees(training: Training, values: Floats, **changes: Any) -> Regression:
+    """Boosted trees for the squared error of `values`, one for each row. `changes` are to LightGBM's settings."""
     mean = np.average(values, weights=training.weights)
     # LightGBM holds its targets in single precision, and its settings are made for a scale of about 1.
     scale = values.std() or 1.0
-    settings = {"objective": "regression", "max_delta_step": 0.0}
+    settings = {"objective": "regression", "max_delta_step": 0.0} | changes
     unit = boosted(_of_one_class(training), (values - mean) / scale, np.zeros(1), np.zeros(len(values)), settings)
     trees = tuple(tree.replace(leaves=scale * tree.leaves) for tree in unit.trees)
     return Regression(function=unit.replace(intercepts=mean + scale * unit.intercepts, trees=trees))
@@ -64,7 +64,7 @@ def _of_one_class(training: Training) -> Training:
     return replace(training, class_count=1, labels=np.zeros(len(training), np.intp))
 
 
-def _ridge(design: Any, values: Floats, training: Training) -> Floats:
+def ridge(design: Any, values: Floats, training: Training) -> Floats:
     """The coefficients and then the intercept, under the penalty that held-out rows or groups favour."""
     cases, weights = training if training.is_grouped else replace(training, groups=None), training.row_weights
     errors = np.zeros(len(_PENALTIES))

@@ -29,15 +29,20 @@ class _Coding(NamedTuple):
 
 def fit_logistic(training: Training, curves: bool = False) -> Logistic:
     codings = coded(training, curves)
+    if not codings or np.count_nonzero(training.class_weight) < 2:
+        return Logistic(intercepts=np.log(training.prior), terms=())
+    return decoded(codings, class_coefficients(side_by_side(codings), training))
+
+
+def class_coefficients(design: Any, training: Training) -> Floats:
+    """A row for each class, as `decoded` takes them. Two classes or more must have rows."""
     present, log_prior = training.class_weight > 0, np.log(training.prior)
-    if not codings or present.sum() < 2:
-        return Logistic(intercepts=log_prior, terms=())
-    fitted = _solve(side_by_side(codings), training)
+    fitted = _solve(design, training)
     # A class without rows keeps its prior odds against the average of the others.
     table = np.tile(np.average(fitted, axis=0, weights=training.prior[present]), (len(present), 1))
     table[:, -1] += log_prior - np.average(log_prior[present], weights=training.prior[present])
     table[present] = fitted
-    return decoded(codings, table)
+    return table
 
 
 def coded(training: Training, curves: bool) -> list[_Coding]:
@@ -51,6 +56,8 @@ def coded(training: Training, curves: bool) -> list[_Coding]:
 
 def decoded(codings: list[_Coding], table: Floats) -> Logistic:
     """`table` has a row for each output: the coefficients of the regressors, and then the intercept."""
+    if not codings:
+        return Logistic(intercepts=table[:, 0], terms=())
     *parts, intercepts = np.split(table, np.cumsum([coding.regressors.shape[1] for coding in codings]), axis=1)
     terms, shifts = zip(*(coding.decode(part) for coding, part in zip(codings, parts, strict=True)), strict=True)
     return Logistic(intercepts=intercepts[:, 0] + np.sum(shifts, axis=0), terms=terms)
@@ -132,10 +139,10 @@ def _categories(training: Training, name: str) -> _Coding | None:
     return _Coding(regressors, decode)
 
 
-def side_by_side(codings: list[_Coding]) -> Any:
+def side_by_side(codings: list[_Coding], *more: Floats) -> Any:
     from scipy import sparse
 
-    blocks = [coding.regressors for coding in codings]
+    blocks = [*(coding.regressors for coding in codings), *more]
     stored = sum(block.size for block in blocks)
     if stored * 8 < blocks[0].shape[0] * sum(block.shape[1] for block in blocks):
         return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")

@@ -159,10 +159,10 @@ def _most_rounds(training: Training) -> int:
 
 
 def _grown(dataset: Callable[..., Any], training: Training, settings: dict[str, Any]) -> dict[str, Any]:
-    """The number of rounds is found on held-out rows; then the trees are grown again on all, if that adds much."""
+    """Unless it is set, the number of rounds is found on held-out rows. Then all the rows are used, if that helps."""
     lightgbm = load_lightgbm()
-    if len(training) < _FEWEST_FOR_STOPPING:
-        return lightgbm.train(settings, dataset(params=settings), 100).dump_model()
+    if "num_iterations" in settings or len(training) < _FEWEST_FOR_STOPPING:
+        return lightgbm.train({"num_iterations": 100} | settings, dataset(params=settings)).dump_model()
     cases = training if training.is_grouped else replace(training, groups=None)
     if cases.group_count >= _AMPLE_ROWS:
         booster, rounds = _stopped(dataset, cases, settings, folds(cases, 10, training.seed)[:1], stride=1)

@@ -1,0 +1,1 @@
+"""Evidence about an outcome that the action changes."""

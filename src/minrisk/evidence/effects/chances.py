@@ -1,0 +1,123 @@
+"""How a log chose its actions: the chance of each on each row, and where each was tried often enough to be judged."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.data.cases import Cases, group_size
+from minrisk.data.names import Label
+from minrisk.data.splits import Split, folds
+from minrisk.evidence.base import Training
+from minrisk.evidence.effects.model import Function
+from minrisk.evidence.features import read_once
+from minrisk.evidence.models.logistic.fit import fit_logistic
+from minrisk.evidence.models.logistic.model import Logistic
+from minrisk.evidence.models.trees.fit import fit_boosted_trees
+from minrisk.evidence.models.trees.model import BoostedTrees
+from minrisk.evidence.models.trees.tree import MOST_LEAVES
+from minrisk.evidence.numbers.regressions import fit_trees
+from minrisk.evidence.thinning import capped_by_class
+from minrisk.theory.posterior import posterior
+
+LEAST_SUPPORT = 0.02
+"""An action with a smaller chance in the log is not chosen."""
+
+_FOLDS = 4
+_MOST_ROWS_OF_AN_ACTION = 30_000
+_NEVER = 1e-4
+_SPLIT_CHI_SQUARE = 20.0
+_LUCK = 3.0
+"""The log-likelihood, on held-out rows, by which a model must beat a simpler one."""
+
+
+def estimated_chances(cases: Cases, features: Sequence[str], actions: Sequence[Label], seed: int = 0) -> Floats:
+    """P(a | x), k × n, by models that did not see the row. If no column tells the action, they are its plain share."""
+    assert cases.taken is not None
+    log = cases.viewed_as(Training, rows=read_once(cases.rows), features=tuple(features), seed=seed, labels=cases.taken)
+    return _cross_fitted(_of_labels(log, cases.taken, len(actions)))[1]
+
+
+def log_chances(training: Training, actions: Sequence[Label]) -> Floats:
+    """The same, but with the logged chance for the action taken. The others share the rest as estimated."""
+    assert training.taken is not None
+    if training.propensity is None:
+        return estimated_chances(training, training.features, actions, training.seed)
+    is_taken = training.taken == np.arange(len(actions))[:, None]
+    others = 1.0 if len(actions) == 2 else estimated_chances(training, training.features, actions, training.seed)
+    shares = np.where(is_taken, 0.0, np.maximum(others, _NEVER))
+    return np.where(is_taken, training.propensity, (1 - training.propensity) * shares / shares.sum(axis=0))
+
+
+def where_tried(training: Training, chances: Floats) -> tuple[Function | bool, ...]:
+    """For each action, a rule that tells the rows on which its chance was high enough."""
+    regions: list[Function | bool] = []
+    for action, own in enumerate(chances):
+        enough = own >= LEAST_SUPPORT * (1 - 1e-9)
+        if np.count_nonzero(enough & (training.taken == action)) < training.fewest_rows:
+            regions.append(False)
+        elif np.count_nonzero(~enough) < training.fewest_rows:
+            regions.append(True)
+        else:
+            labelled = _of_labels(training, enough.astype(np.intp), 2)
+            region = _cross_fitted(labelled)[0](_thinned(labelled))
+            regions.append(region if region.columns else bool(region.intercepts.argmax()))
+    return tuple(regions)
+
+
+def _of_labels(training: Training, labels: Ints, count: int) -> Training:
+    """The log chose for each row, whatever its weight."""
+    groups = training.groups if training.is_grouped else None
+    return replace(training, labels=labels, class_count=count, weights=None, groups=groups)
+
+
+def _cross_fitted(log: Training) -> tuple[Callable[[Training], Function], Floats]:
+    """The simplest way to model the labels that no other beats beyond luck, and its chances out of fold."""
+    best: Callable[[Training], Function] = _fit_shares
+    chances = np.repeat(log.prior[:, None], len(log), axis=1)
+    if not log.features or np.sort(log.independent_draws)[-2] < _FOLDS:
+        return best, chances
+    first, *others = folds(log, _FOLDS, log.seed)
+    luck, truth = _LUCK * group_size(log.groups), (log.labels, np.arange(len(log)))
+    for fit in (_fit_rule, fit_logistic, fit_boosted_trees):
+        rival = chances.copy()
+        for split in (first, *others):
+            rival[:, split.test] = _held_out(fit, log, split)
+            gain = np.log((rival[truth] + _NEVER) / (chances[truth] + _NEVER)).sum()
+            if gain < -luck:
+                break
+        if gain > luck:
+            best, chances = fit, rival
+    return best, chances
+
+
+def _held_out(fit: Callable[[Training], Function], log: Training, split: Split) -> Floats:
+    model = fit(_thinned(log.take(split.train)))
+    return posterior(model.in_blocks(model.log_scores, log.rows.take(split.test))).T
+
+
+def _thinned(log: Training) -> Training:
+    kept, weights = capped_by_class(log.labels, None, _MOST_ROWS_OF_AN_ACTION, log.seed)
+    return replace(log.take(kept), weights=weights / weights.mean())
+
+
+def _fit_shares(log: Training) -> Logistic:
+    return Logistic(intercepts=np.log(log.prior), terms=())
+
+
+def _fit_rule(log: Training) -> BoostedTrees:
+    """One tree for each label, which may cut between any two rows, as a rule made by hand does."""
+    settings = {"num_iterations": 1, "learning_rate": 1.0, "lambda_l2": 0.0, "num_leaves": MOST_LEAVES}
+    settings |= {"bagging_fraction": 1.0, "feature_fraction": 1.0, "feature_fraction_bynode": 1.0}
+    settings |= {"max_bin": 20_000, "min_data_in_bin": 1, "min_gain_to_split": _SPLIT_CHI_SQUARE}
+    fits = [fit_trees(log, (log.labels == j).astype(float), **settings).function for j in range(log.class_count)]
+    intercepts, trees, features = np.zeros(len(fits)), [], ()
+    for j, fit in enumerate(fits):
+        assert isinstance(fit, BoostedTrees)
+        if fit.trees:
+            features, (tree,) = fit.features, fit.trees
+            trees.append(tree.replace(output=j, leaves=np.log(np.maximum(fit.intercepts + tree.leaves, _NEVER))))
+        else:
+            intercepts[j] = np.log(max(fit.intercepts[0], _NEVER))
+    return BoostedTrees(features=features, intercepts=intercepts, trees=tuple(trees))

@@ -1,0 +1,135 @@
+"""P(j | x, a) for a class that follows the action, or the distribution of a number that does."""
+
+from abc import abstractmethod
+from collections.abc import Iterable
+from typing import Annotated, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from minrisk.basics.arrays import Bools, Floats
+from minrisk.basics.record import Record, Tensor, require
+from minrisk.data.rows import Rows
+from minrisk.evidence.contributions import Contributions
+from minrisk.evidence.features import Names
+from minrisk.evidence.forecaster import Forecaster
+from minrisk.evidence.models.average import Member
+from minrisk.evidence.models.logistic.model import Logistic
+from minrisk.evidence.models.trees.model import BoostedTrees
+from minrisk.evidence.scores import AnswerColumns, ScoreColumns
+from minrisk.theory.posterior import posterior
+from minrisk.theory.predictive import Predictive
+
+Function = Annotated[Logistic | BoostedTrees, Field(discriminator="kind")]
+
+
+class Term(Record):
+    """Adds Σ_r loadings[a, j, r] · f_r(x) to the score of class j under action a. A number has one score."""
+
+    function: Function
+    loadings: Tensor
+
+    def model_post_init(self, _: object) -> None:
+        require(self.loadings.shape[2] == self.function.class_count, "loadings must cover the function's outputs")
+        require((np.abs(self.loadings) < 1e50).all(), "a loading is too large")
+
+    def on(self, rows: Rows) -> Floats:
+        """k × c × n."""
+        return self.loadings @ self.function.log_scores(rows).T
+
+
+class Effects(Forecaster):
+    inputs: Names
+    """The columns, in the order of the table that it was fitted on."""
+    tried: tuple[Function | bool, ...]
+    """For each action, where the log tried it often enough: everywhere, nowhere, or where a second score is higher."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.inputs
+
+    def supported(self, rows: Rows) -> Bools | None:
+        if all(one is True for one in self.tried):
+            return None
+        return np.array(
+            [
+                np.full(len(rows), one) if isinstance(one, bool) else one.log_scores(rows).argmax(axis=1) == 1
+                for one in self.tried
+            ]
+        )
+
+    @abstractmethod
+    def scores(self, rows: Rows) -> Floats:
+        """k × c × n: log P(j | x, a) up to a constant for each action and row. For a number, k × 1 × n means."""
+
+    def predict(self, rows: Rows) -> list[Predictive]:
+        return [Predictive(np.arange(len(own), dtype=float)[:, None], posterior(own.T).T) for own in self.scores(rows)]
+
+    def _require_inputs(self, read: Iterable[str]) -> None:
+        regions = [one for one in self.tried if not isinstance(one, bool)]
+        require(all(one.class_count == 2 for one in regions), "where an action was tried must have two scores")
+        require(
+            set(self.inputs) == set(read).union(*(one.columns for one in regions)), "inputs must be the columns read"
+        )
+
+
+class LearntEffects(Effects):
+    """The scores are a sum of terms: some that all the actions share, and some that tell them apart."""
+
+    kind: Literal["effects"] = "effects"
+    origin: ClassVar[str] = "the average training row"
+    terms: tuple[Term, ...]
+
+    def model_post_init(self, _: object) -> None:
+        require(len({term.loadings.shape[:2] for term in self.terms}) == 1, "the terms must have one shape")
+        require(len(self.terms[0].loadings) == len(self.tried), "the terms must cover every action")
+        self._require_inputs(name for term in self.terms for name in term.function.columns)
+
+    @property
+    def title(self) -> str:
+        kinds = {term.function.kind for term in self.terms if term.function.columns}
+        names = {"logistic": "regression", "boosted-trees": "boosted trees"}
+        return (
+            f"each action's outcome, by {' and '.join(names[kind] for kind in names if kind in kinds) or 'its average'}"
+        )
+
+    def scores(self, rows: Rows) -> Floats:
+        return sum((term.on(rows) for term in self.terms[1:]), self.terms[0].on(rows))
+
+    def predict(self, rows: Rows) -> list[Predictive]:
+        if self.terms[0].loadings.shape[1] > 1:
+            return super().predict(rows)
+        return [Predictive(mean, np.ones((1, 1))) for mean in self.scores(rows)]
+
+    def action_contributions(self, rows: Rows) -> list[Contributions]:
+        """Each action's `scores`, by column. For classes, `.posterior()` turns them into parts of P(j | x, a)."""
+        k, c, _ = self.terms[0].loadings.shape
+        start, parts = np.zeros((k, c)), np.zeros((k, len(self.inputs), c, len(rows)))
+        for term in self.terms:
+            own = term.function.contributions(rows)
+            start += term.loadings @ own.start
+            parts[:, [self.inputs.index(name) for name in term.function.columns]] += term.loadings[:, None] @ own.parts
+        return [Contributions(*pair) for pair in zip(start, parts, strict=True)]
+
+
+class ScoredEffects(Effects):
+    """Another model's scores for each action."""
+
+    kind: Literal["effect-scores"] = "effect-scores"
+    title: ClassVar[str] = "the given scores for each action"
+    members: tuple[Member, ...]
+
+    def model_post_init(self, _: object) -> None:
+        require(len(self.members) == len(self.tried), "each action must have its scores")
+        require(len({one.evidence.class_count for one in self.members}) == 1, "the scores must have the same classes")
+        for one in self.members:
+            require(isinstance(one.evidence, ScoreColumns | AnswerColumns), "a member must be columns of scores")
+            require(one.calibration.suits(one.evidence.class_count), "a member's calibration must suit the classes")
+        self._require_inputs(name for one in self.members for name in one.evidence.columns)
+
+    @property
+    def required_columns(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for one in self.members for name in one.evidence.required_columns))
+
+    def scores(self, rows: Rows) -> Floats:
+        return np.array([one.calibration.apply(one.evidence.log_scores(rows)).T for one in self.members])

@@ -1,0 +1,111 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from pydantic import TypeAdapter
+from scipy.special import expit, logit, softmax
+
+import minrisk as mr
+from minrisk.data.frames import as_rows
+from minrisk.data.splits import folds
+from minrisk.evidence.base import Training
+from minrisk.evidence.kinds import AnyEvidence
+from minrisk.learn.effects import cross_effects
+from tests.campaigns import NO_EFFECT, WORLDS
+
+ACTIONS = ["none", "email"]
+PAID = np.array([[0, -10], [0.5, -9.5]])[:, :, None]
+
+
+def training_of(table, taken, labels, classes=2, **more):
+    return Training(as_rows(table), classes, labels=labels, features=tuple(table), taken=taken, **more)
+
+
+def fitted(training, model="auto", splits=(), calibrate="auto"):
+    return cross_effects(model, training, ACTIONS, [0, 1], PAID, splits, calibrate)
+
+
+def buying(evidence, table):
+    return np.array([one.chances[1] for one in evidence.predict(as_rows(table))])
+
+
+def from_world(world, rows, seed=0):
+    log = world.log(rows, seed)
+    return log, training_of(log.table, log.taken, log.bought, propensity=None if world.leaning else log.propensity)
+
+
+@pytest.mark.parametrize(
+    ("name", "model"), [("segment", "boosted-trees"), ("confounded", "logistic"), ("three actions", "auto")]
+)
+def test_most_of_the_gain_from_targeting_is_found(name, model):
+    world = WORLDS[name]
+    prices, new = np.array(list(world.prices.values()))[:, None], world.log(5000, 99)
+    paid = (prices - [0, 10])[:, :, None]
+    result = cross_effects(model, from_world(world, 8000)[1], list(world.prices), [0, 1], paid, [], "auto")
+    assert world.missed(new, (10 * buying(result.whole, new.table) - prices).argmax(axis=0)) < 0.3
+
+
+def test_a_log_that_favours_likely_buyers_shows_no_effect_where_there_is_none():
+    log, training = from_world(replace(NO_EFFECT, leaning=WORLDS["confounded"].leaning), 8000)
+    result = fitted(training)
+    assert log.bought[log.taken == 1].mean() - log.bought[log.taken == 0].mean() > 0.1
+    assert np.abs(np.diff(buying(result.whole, log.table), axis=0)).mean() < 0.025
+    assert np.abs(result.propensity - log.propensity).mean() < 0.025
+
+
+def test_a_splits_model_knows_nothing_of_the_outcomes_that_it_is_tested_on():
+    log, training = from_world(WORLDS["smooth"], 1000)
+    split = folds(training, 3, 0)[0]
+    flipped = log.bought.copy()
+    flipped[split.test] ^= 1
+    one, other = (fitted(replace(training, labels=labels), splits=[split]) for labels in (log.bought, flipped))
+    assert one.by_split == other.by_split
+    assert one.whole != other.whole
+
+
+def test_a_stored_model_predicts_the_same_and_its_parts_add_up():
+    log, training = from_world(WORLDS["put off"], 2000)
+    whole = fitted(training).whole
+    stored = TypeAdapter(AnyEvidence).validate_json(whole.model_dump_json())
+    parts = stored.action_contributions(training.rows)
+    assert np.array([one.posterior().end[:, 1] for one in parts]) == pytest.approx(buying(whole, log.table))
+
+
+def test_three_classes_and_a_category_get_their_true_chances():
+    random, n = np.random.default_rng(0), 6000
+    shop, taken, x = random.choice(["a", "b"], n), random.integers(2, size=n), random.normal(size=n)
+    truth = np.array([softmax([0 * x, 0.5 * x, a * np.where(shop == "a", 1, -1)], axis=0) for a in (0, 1)])
+    labels = (random.random(n) > truth[taken, :, np.arange(n)].T.cumsum(axis=0)[:-1]).sum(axis=0)
+    training = training_of({"x": x, "shop": shop}, taken, labels, 3)
+    whole = cross_effects(
+        "logistic", training, ACTIONS, [0, 1, 2], -np.ones((2, 3, 1)).cumsum(axis=1), [], "auto"
+    ).whole
+    assert np.abs([one.chances for one in whole.predict(training.rows)] - truth).mean() < 0.02
+
+
+def test_weights_count_rows():
+    taken, labels = np.tile([0, 0, 1, 1], 100), np.tile([0, 1], 200)
+    training = training_of({"x": np.repeat(np.arange(100) / 7, 4)}, taken, labels, weights=np.tile([3.0, 1, 1, 4], 100))
+    assert buying(fitted(training).whole, {"x": [1.5]})[:, 0] == pytest.approx([0.25, 0.8], abs=0.02)
+
+
+def test_given_scores_are_calibrated_only_for_the_action_that_needs_it():
+    log, training = from_world(WORLDS["smooth"], 6000)
+    table = {"p0": log.truth[0], "p1": expit(3 * logit(log.truth[1]) + 1)}
+    scores = {"email": mr.Scores(proba={1: "p1"}), "none": mr.Scores(proba={1: "p0"})}
+    chances = buying(fitted(replace(training, rows=as_rows(table), features=()), scores).whole, table)
+    assert chances[0] == pytest.approx(log.truth[0])
+    assert np.abs(chances[1] - log.truth[1]).mean() < 0.02
+
+
+@pytest.mark.parametrize(
+    ("model", "message"),
+    [
+        ("gaussian", "must say what follows each action"),
+        (mr.Scores(proba={1: "x0"}), "scores for each action"),
+        ({"none": mr.Scores(proba={1: "x0"})}, "no scores for 'email'"),
+    ],
+)
+def test_a_model_that_does_not_cover_the_actions_is_refused(model, message):
+    with pytest.raises(mr.InputError, match=message):
+        fitted(from_world(NO_EFFECT, 200)[1], model)
