@@ -17,7 +17,7 @@ from minrisk.evidence.base import Evidence, Training
 from minrisk.evidence.calibration.select import check_method
 from minrisk.evidence.effects.chances import LEAST_SUPPORT, log_chances, where_tried
 from minrisk.evidence.effects.fit import LEARNERS, fit_terms
-from minrisk.evidence.effects.model import Effects, Function, LearntEffects, ScoredEffects
+from minrisk.evidence.effects.model import Effects, LearntEffects, Region, ScoredEffects
 from minrisk.evidence.features import in_order, quiet_solvers, read_once
 from minrisk.evidence.forecaster import CrossForecast, Forecaster
 from minrisk.evidence.models.average import Member
@@ -93,13 +93,13 @@ def _check(model: object, classes: Sequence[Label], calibrate: str) -> None:
             raise InputError(f"Scores are for classes, and the outcome is a number. Leave out {option('model')}.")
     elif not isinstance(model, str) or model not in LEARNERS:
         raise InputError(
-            f"With {option('taken')}, the model must say what follows each action. Use one of {listed(LEARNERS)}, "
-            "or give scores for each action."
+            f"The action changes the outcome, so {option('model')} must say what follows each action. Use one of "
+            f"{listed(LEARNERS)}, or give scores for each action."
         )
     elif calibrate not in ("auto", "none"):
         raise InputError(
-            f"With {option('taken')}, only given scores are calibrated: a learnt model is fitted to each action's "
-            f"outcomes already. Leave out {option('calibrate')}."
+            "Where the action changes the outcome, only given scores are calibrated: a learnt model is fitted to "
+            f"each action's outcomes already. Leave out {option('calibrate')}."
         )
 
 
@@ -117,9 +117,7 @@ def _inputs(training: Training, parts: Sequence[Evidence | bool]) -> tuple[str, 
     return in_order(read, training.features)
 
 
-def _learnt(
-    model: str, training: Training, chances: Floats, paid: Floats | None, tried: tuple[Function | bool, ...]
-) -> Effects:
+def _learnt(model: str, training: Training, chances: Floats, paid: Floats | None, tried: tuple[Region, ...]) -> Effects:
     terms = fit_terms(model, training, chances, paid)
     inputs = _inputs(training, [*tried, *(term.function for term in terms)])
     return LearntEffects(inputs=inputs, tried=tried, terms=tuple(terms))
@@ -132,7 +130,7 @@ def _scored(
     training: Training,
     _chances: Floats,
     _paid: Floats | None,
-    tried: tuple[Function | bool, ...],
+    tried: tuple[Region, ...],
 ) -> Effects:
     """Each action's scores are calibrated on the rows that took it."""
     members = []

@@ -4,7 +4,7 @@ import pytest
 from minrisk.data.frames import as_rows
 from minrisk.evidence.base import Training
 from minrisk.evidence.effects.chances import estimated_chances, log_chances, where_tried
-from minrisk.evidence.effects.model import LearntEffects
+from minrisk.evidence.effects.model import is_within
 from tests.campaigns import COLUMNS, WORLDS
 
 N = 4000
@@ -22,7 +22,7 @@ def log_of(chances, logged=False):
 def supported(chances, logged):
     log = log_of(chances, logged)
     tried = where_tried(log, log_chances(log, range(len(chances))))
-    return LearntEffects.model_construct(tried=tried).supported(log.rows)
+    return np.array([is_within(region, log.rows) for region in tried])
 
 
 def test_an_experiments_chances_are_its_plain_shares():
@@ -53,7 +53,7 @@ def test_an_action_is_not_supported_where_a_rule_never_took_it(treated, logged):
 @pytest.mark.parametrize("logged", [False, True])
 def test_exploring_supports_every_action_everywhere(logged):
     treated = np.where(X[0] > 0.37, 0.95, 0.05)
-    assert supported([1 - treated, treated], logged) is None
+    assert supported([1 - treated, treated], logged).all()
 
 
 def test_logged_chances_tell_just_enough_from_too_little():

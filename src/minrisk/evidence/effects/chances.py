@@ -10,7 +10,7 @@ from minrisk.data.cases import Cases, group_size
 from minrisk.data.names import Label
 from minrisk.data.splits import Split, folds
 from minrisk.evidence.base import Training
-from minrisk.evidence.effects.model import Function
+from minrisk.evidence.effects.model import Function, Region
 from minrisk.evidence.features import read_once
 from minrisk.evidence.models.logistic.fit import fit_logistic
 from minrisk.evidence.models.logistic.model import Logistic
@@ -27,6 +27,8 @@ LEAST_SUPPORT = 0.02
 _FOLDS = 4
 _MOST_ROWS_OF_AN_ACTION = 30_000
 _NEVER = 1e-4
+_STRAY = 0.003
+"""A rule that is sure of all but this share of the held-out rows is the one that the log followed."""
 _SPLIT_CHI_SQUARE = 20.0
 _LUCK = 3.0
 """The log-likelihood, on held-out rows, by which a model must beat a simpler one."""
@@ -50,9 +52,9 @@ def log_chances(training: Training, actions: Sequence[Label]) -> Floats:
     return np.where(is_taken, training.propensity, (1 - training.propensity) * shares / shares.sum(axis=0))
 
 
-def where_tried(training: Training, chances: Floats) -> tuple[Function | bool, ...]:
+def where_tried(training: Training, chances: Floats) -> tuple[Region, ...]:
     """For each action, a rule that tells the rows on which its chance was high enough."""
-    regions: list[Function | bool] = []
+    regions: list[Region] = []
     for action, own in enumerate(chances):
         enough = own >= LEAST_SUPPORT * (1 - 1e-9)
         if np.count_nonzero(enough & (training.taken == action)) < training.fewest_rows:
@@ -81,6 +83,8 @@ def _cross_fitted(log: Training) -> tuple[Callable[[Training], Function], Floats
     first, *others = folds(log, _FOLDS, log.seed)
     luck, truth = _LUCK * group_size(log.groups), (log.labels, np.arange(len(log)))
     for fit in (_fit_rule, fit_logistic, fit_boosted_trees):
+        if np.mean(chances[truth] < 0.99) < _STRAY and best is _fit_rule:
+            break
         rival = chances.copy()
         for split in (first, *others):
             rival[:, split.test] = _held_out(fit, log, split)

@@ -21,6 +21,12 @@ from minrisk.theory.posterior import posterior
 from minrisk.theory.predictive import Predictive
 
 Function = Annotated[Logistic | BoostedTrees, Field(discriminator="kind")]
+Region = Function | bool
+"""Everywhere, nowhere, or where the second of two scores is the higher."""
+
+
+def is_within(region: Region, rows: Rows) -> Bools:
+    return np.full(len(rows), region) if isinstance(region, bool) else region.log_scores(rows).argmax(axis=1) == 1
 
 
 class Term(Record):
@@ -41,8 +47,8 @@ class Term(Record):
 class Effects(Forecaster):
     inputs: Names
     """The columns, in the order of the table that it was fitted on."""
-    tried: tuple[Function | bool, ...]
-    """For each action, where the log tried it often enough: everywhere, nowhere, or where a second score is higher."""
+    tried: tuple[Region, ...]
+    """For each action, where the log tried it often enough."""
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -51,12 +57,7 @@ class Effects(Forecaster):
     def supported(self, rows: Rows) -> Bools | None:
         if all(one is True for one in self.tried):
             return None
-        return np.array(
-            [
-                np.full(len(rows), one) if isinstance(one, bool) else one.log_scores(rows).argmax(axis=1) == 1
-                for one in self.tried
-            ]
-        )
+        return np.array([is_within(region, rows) for region in self.tried])
 
     @abstractmethod
     def scores(self, rows: Rows) -> Floats:
