@@ -24,6 +24,8 @@ KINDS = {
     "average": "models.average.Average",
     "effects": "effects.model.LearntEffects",
     "effect-scores": "effects.model.ScoredEffects",
+    "forecast": "numbers.given.ForecastColumns",
+    "learnt-forecast": "numbers.learnt.LearntForecast",
     "known": "known.classes.KnownClasses",
     "known-tests": "sequential.known.KnownTests",
     "learnt-tests": "sequential.learnt.LearntTests",
