@@ -1,9 +1,11 @@
 import numpy as np
+import polars as pl
 import pytest
 from scipy.optimize import minimize_scalar
 from scipy.stats import norm
 
 import minrisk as mr
+from minrisk.cli.app import app
 
 
 def sample(shares, rows=3000, seed=0):
@@ -53,8 +55,46 @@ def test_a_new_prior_changes_no_minimax_or_neyman_pearson_action(criterion, shar
 def test_promises_that_a_new_prior_breaks_are_warned_of():
     with pytest.warns(mr.MinriskWarning, match="outside the prior range"):
         fitted(mr.Minimax(prior_range={1: (0.3, 0.6)}), [0.5, 0.5]).with_prior({1: 0.1})
-    with pytest.warns(mr.MinriskWarning, match=r"P\(action=1\) <= 10% moves with the class shares"):
-        fitted(mr.MinError(capacity={1: 0.1}), [0.8, 0.2]).with_prior({1: 0.6})
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [([0.8, 0.2], [0.4, 0.6]), ([0.5, 0.2, 0.3], [0.2, 0.6, 0.2]), ([0.4, 0.6], [0.7, 0.3])]
+)
+@pytest.mark.parametrize("given", ["estimate", "new rows", "old rows"])
+def test_a_capacity_is_kept_and_filled_under_a_new_prior(old, new, given, tmp_path):
+    policy, (X, _) = fitted(mr.MinError(capacity={1: 0.1}), old), sample(old if given == "old rows" else new, 8000, 1)
+    policy.with_prior("estimate" if given == "estimate" else dict(enumerate(new)), X).save(tmp_path / "moved.json")
+    moved = mr.load(tmp_path / "moved.json")
+    assert np.mean(moved.decide(sample(new, 100_000, seed=2)[0]) == 1) == pytest.approx(0.1, abs=0.01)
+    assert moved.summary.price[1] == moved.decider.shares[0].price != policy.summary.price[1]
+
+
+def test_thresholds_on_a_score_give_way_to_a_rule_that_keeps_the_capacity():
+    policy = mr.fit(mr.MinError(capacity={1: 0.3}), *sample([0.9, 0.1]), model=mr.Scores(score={1: 1}))
+    moved = policy.with_prior({1: 0.6}, sample([0.4, 0.6], 8000, seed=1)[0])
+    assert np.mean(moved.decide(sample([0.4, 0.6], 100_000, seed=2)[0]) == 1) == pytest.approx(0.3, abs=0.02)
+
+
+def test_known_distributions_price_a_capacity_as_solving_again_does():
+    criterion, classes = mr.MinError(capacity={"b": 0.1}), {"a": norm(0), "b": norm(2)}
+    moved = mr.solve(criterion, classes, prior={"b": 0.2}).with_prior({"b": 0.6})
+    [cut] = moved.summary.boundaries
+    assert 0.4 * norm.sf(cut) + 0.6 * norm.sf(cut - 2) == pytest.approx(0.1, abs=1e-6)
+    assert moved.summary.price == pytest.approx(mr.solve(criterion, classes, prior={"b": 0.6}).summary.price)
+
+
+def test_a_new_prior_is_refused_where_a_capacity_cannot_be_priced_again():
+    criterion, shares = mr.MinError(capacity={1: 0.1}), [0.8, 0.2]
+    with pytest.raises(mr.InputError, match=r"that takes rows.*with_prior\('estimate', X\)"):
+        fitted(criterion, shares).with_prior({1: 0.6})
+    with pytest.raises(mr.InputError, match="too few of the class '1'"):
+        fitted(criterion, shares).with_prior({1: 0.6}, sample([1, 0], 200)[0])
+    with pytest.raises(mr.InputError, match="short rule"):
+        fitted(criterion, shares, leaves=4).with_prior({1: 0.6}, sample(shares)[0])
+    guarded = fitted(mr.NeymanPearson({0: 0.1}, capacity={1: 0.3}), shares)
+    with pytest.raises(mr.InputError, match=r"would reach [56]\d.*%"):
+        guarded.with_prior({1: 0.6})
+    assert guarded.with_prior({1: 0.1}).summary.action_share[1] < 0.3
 
 
 def test_scores_of_unknown_prior_cannot_be_moved():
@@ -92,3 +132,11 @@ def test_an_estimate_for_known_distributions_is_doubted_after_drift():
     assert policy.with_prior("estimate", x).summary.prior["b"] == pytest.approx(0.8, abs=0.05)
     with pytest.warns(mr.MinriskWarning, match="cannot be trusted.*how the probabilities are spread"):
         policy.with_prior("estimate", x + 1)
+
+
+def test_a_hard_capacity_goes_with_a_new_prior_on_the_command_line(tmp_path):
+    fitted(mr.MinError(capacity={1: 0.1}), [0.8, 0.2]).save(tmp_path / "policy.json")
+    pl.DataFrame(sample([0.4, 0.6], 500)[0], schema=["x1", "x2", "x3"]).write_csv(tmp_path / "rows.csv")
+    files = [str(tmp_path / name) for name in ("policy.json", "rows.csv", "decided.csv")]
+    app(["decide", *files[:2], "-o", files[2], "--prior", "1=0.6", "--hard-capacity"], standalone_mode=False)
+    assert pl.read_csv(files[2])["action"].sum() == 50

@@ -80,6 +80,7 @@ OPTIONS = {
     "trained_prior": Spelling("Scores(trained_prior={})", "--trained-prior", _SHARES),
     "unlabelled": Spelling("unlabelled='skip'", "--skip-unlabelled"),
     "with_prior": Spelling("policy.with_prior({})", "--prior", _SHARES),
+    "estimate": Spelling("policy.with_prior('estimate', X)", "decide --prior estimate"),
     "y": Spelling("y={}", "--target", _COLUMN),
     # Here one front end has a command, a method or plain words.
     "decide": Spelling("policy.decide()", "minrisk decide"),

@@ -44,6 +44,21 @@ class _Command(_PlainHelp, TyperCommand):
             return super().invoke(ctx)
 
 
+class _Fit(_Command):
+    """`fit` has some fifty flags, so its help opens with the few that most people need."""
+
+    _FIRST = ("--target", "--loss", "--limit", "--ignore", "--proba", "--output", "--report")
+
+    def get_params(self, context: Any) -> list[Any]:
+        parameters = super().get_params(context)
+        for parameter in parameters:
+            if parameter.opts[0] in self._FIRST:
+                parameter.rich_help_panel = None
+            elif parameter.opts[0] == "--seed":
+                parameter.rich_help_panel = "Fitting"
+        return sorted(parameters, key=lambda parameter: parameter.opts[0] == "--seed")
+
+
 class _Group(_PlainHelp, TyperGroup):
     pass
 
@@ -72,4 +87,4 @@ def _introduce(version: Annotated[bool, _VERSION] = False) -> None:
 
 
 for command in (demo, fit, solve, decide, evaluate, monitor, show, export):
-    app.command(cls=_Command)(with_families(command))
+    app.command(cls=_Fit if command is fit else _Command)(with_families(command))

@@ -2,9 +2,10 @@
 
 from dataclasses import replace
 
+import minrisk as mr
 from minrisk.basics.errors import InputError
 from minrisk.cli import flags
-from minrisk.cli.decide_flags import DecideFlags
+from minrisk.cli.decide_flags import PRIOR_FORM, DecideFlags
 from minrisk.cli.outputs import tell
 from minrisk.cli.policy_file import loaded
 
@@ -15,7 +16,7 @@ def decide(policy_path: flags.PolicyPath, data: flags.Data, *, asked: DecideFlag
     """Add each row's action to a table."""
     from minrisk.cli.decide_stream import decide_file, explain_row
 
-    policy = loaded(policy_path, None if asked.estimates_prior else asked.prior, "CLASS=P or as 'estimate' alone")
+    policy = mr.load(policy_path) if asked.reads_whole else loaded(policy_path, asked.prior, PRIOR_FORM)
     policy, options = replace(policy, decider=policy.decider.with_quotas(asked.limit)), reading.options()
     if asked.explain is not None:
         if asked.output or asked.hard_capacity or asked.estimates_prior or asked.limit or asked.after:

@@ -7,6 +7,8 @@ from typing import Annotated
 from minrisk.cli import flags
 from minrisk.cli.flags import Repeated, flag
 
+PRIOR_FORM = "CLASS=P or as 'estimate' alone"
+
 
 @dataclass(frozen=True, kw_only=True)
 class DecideFlags:
@@ -42,3 +44,8 @@ class DecideFlags:
     @property
     def estimates_prior(self) -> bool:
         return self.prior == ["estimate"]
+
+    @property
+    def reads_whole(self) -> bool:
+        """Whether all the rows are held at once. A new prior then waits for them, to price any capacity on them."""
+        return self.estimates_prior or self.hard_capacity

@@ -12,7 +12,8 @@ import polars as pl
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
-from minrisk.cli.decide_flags import DecideFlags
+from minrisk.cli.decide_flags import PRIOR_FORM, DecideFlags
+from minrisk.cli.pairs import shares
 from minrisk.data.names import Label
 from minrisk.decision.actions import action_index
 from minrisk.decision.batches import incomplete, read_rows, reading_of
@@ -36,7 +37,7 @@ def decide_file(policy: Policy, data: str, options: ReadOptions, asked: DecideFl
     wanted, output, reasons = _wanted(policy, asked.id), asked.output, asked.reasons
     earlier = None if asked.after is None else _earlier(policy, asked.after, options)
     counts = np.zeros(len(policy.decider.steps), np.intp)
-    if asked.estimates_prior or asked.hard_capacity:
+    if asked.reads_whole:
         batches = _one_batch(data, options, wanted)
     else:
         # A progress bar would be drawn over rows that go to the terminal.
@@ -58,6 +59,8 @@ def decide_file(policy: Policy, data: str, options: ReadOptions, asked: DecideFl
             rows = batch.read_as(reading_of(policy.decider))
             if asked.estimates_prior:
                 policy = _with_estimated_prior(policy, rows)
+            elif asked.reads_whole and (prior := shares(asked.prior, "--prior", PRIOR_FORM)):
+                policy = policy.with_prior(prior, rows)
             read = read_rows(policy.decider, rows)
             index = action_index(policy.decider, read, **how, first_row=rows.offset, earlier=earlier, stream=check)
             counts += np.bincount(index, minlength=len(counts))
@@ -107,8 +110,8 @@ def _one_batch(data: str, options: ReadOptions, wanted: Wanted) -> Generator[Fil
 
 def _with_estimated_prior(policy: Policy, rows: FileRows) -> Policy:
     policy = policy.with_prior("estimate", rows)
-    shares = ", ".join(f"{label} {share:.4g}" for label, share in (policy.summary.prior or {}).items())
-    print(f"Estimated priors: {shares}", file=sys.stderr)
+    listed = ", ".join(f"{label} {share:.4g}" for label, share in (policy.summary.prior or {}).items())
+    print(f"Estimated priors: {listed}", file=sys.stderr)
     return policy
 
 

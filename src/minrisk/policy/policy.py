@@ -489,7 +489,7 @@ class Policy:
         prior : dict or "estimate"
             `{class: probability}`, of which one may be left out. `"estimate"` finds the shares from `X`.
         X : table or array, optional
-            Unlabelled rows, for `"estimate"`.
+            Unlabelled rows, for `"estimate"`, and for pricing a fitted policy's capacity under the new prior.
 
         Returns
         -------
@@ -499,7 +499,8 @@ class Policy:
         Raises
         ------
         InputError
-            If the prior is no distribution over the classes, or the prior of the scores is unknown.
+            If the prior is no distribution over the classes, the prior of the scores is unknown, or a capacity
+            cannot be kept under the new prior.
 
         Examples
         --------

@@ -15,8 +15,9 @@ from minrisk.decision.reference import levelled
 from minrisk.evidence.models.short_rule import ShortRule
 from minrisk.explain.group_text import with_groups_described
 from minrisk.policy.mixture_fit import misfit
+from minrisk.policy.reprice import repriced
 from minrisk.summary.figures import named, prior_ends, stored_outcome, with_figures, without_figures
-from minrisk.summary.limits import limits_of
+from minrisk.summary.limits import limits_of, record_of
 from minrisk.summary.record import Summary
 from minrisk.summary.text.phrases import percent
 from minrisk.theory.prior import estimate_prior, prior_vector
@@ -31,25 +32,38 @@ def with_prior(decider: Decider, old: Summary, prior: Any, X: Any) -> tuple[Deci
         )
     if decider.evidence.kind == "learnt-tests":
         raise InputError(f"What these tests gain was learnt under the old prior. Fit again with {option('prior')}.")
+    rows, mix, doubts = None, None, []
     if isinstance(prior, str) and prior == "estimate":
         decider.refuse_tests("Estimating the priors", "Give the new prior in numbers.")
         if X is None:
             raise InputError("Estimating the priors needs rows: with_prior('estimate', X).")
-        with held_warnings() as doubts:
-            vector = _estimate(decider, old, read_rows(decider, X))
+        rows, mix, doubts = _rows_and_mix(decider, old, X)
+        vector = mix
     else:
-        vector, doubts = prior_vector(prior, decider.classes), []
+        vector = prior_vector(prior, decider.classes)
+        if X is not None and decider.shares and not (decider.keeps_actions or decider.tests):
+            rows, mix, doubts = _rows_and_mix(decider, old, X)
     keeps_rule = decider.keeps_actions or _is_the_rules_own(decider, vector)
     changed = not np.allclose(vector, decider.prior, rtol=1e-6, atol=0)
     belief = replace(decider.belief, prior=vector, rule_prior=decider.belief.rule_prior if keeps_rule else vector)
     decider = replace(decider, belief=belief)
     if not keeps_rule:
         decider = replace(decider, split=None if changed else decider.split)
-        if decider.short_rule is not None:
+        if changed and decider.shares and not decider.tests:
+            decider = repriced(decider, old, rows, mix)
+        elif decider.short_rule is not None:
             decider = _with_leaves_decided_again(decider, decider.short_rule)
         elif isinstance(decider.rule.parts[0], ThresholdRule):
-            decider = replace(decider, rule=Rule.pure(_priced_table(decider)))
+            # Thresholds on a score were best for the old prior only; the calibrated posteriors serve any.
+            decider = replace(decider, rule=Rule.pure(TableRule.plain(len(decider.actions), len(decider.classes))))
     summary = without_figures(old).replace(prior=named(decider.classes, vector), prior_given=True)
+    if not keeps_rule:
+        pairs = zip(summary.limit_checks, decider.limits, strict=True)
+        checks = (
+            record_of(one, decider.classes, decider.actions, decider.tests) if one.is_share else check
+            for check, one in pairs
+        )
+        summary = summary.replace(limit_checks=tuple(checks))
     if changed:
         decider, summary = _without_void_promises(decider, summary)
     if not keeps_rule:
@@ -69,6 +83,8 @@ def with_prior(decider: Decider, old: Summary, prior: Any, X: Any) -> tuple[Deci
     else:
         note = "The new prior changes the actions, so the earlier figures no longer apply. Run evaluate for new ones."
         summary = summary.replace(notes=(note,))
+    if changed and (decider.keeps_actions or decider.tests):
+        _refuse_passed_shares(decider, old, summary)
     with held_warnings() as warnings:
         _check_promises(summary, vector, changed, [one.text for one in old.limit_checks if one.promise == "certified"])
     if changed and decider.reference is not None:
@@ -96,9 +112,17 @@ def _is_the_rules_own(decider: Decider, prior: Floats) -> bool:
     return np.allclose(prior, decider.belief.rule_prior, rtol=0.005 if has_thresholds else 1e-12, atol=0)
 
 
-def _estimate(decider: Decider, summary: Summary, rows: Rows) -> Floats:
+def _rows_and_mix(decider: Decider, summary: Summary, X: Any) -> tuple[Rows, Floats, list[str]]:
+    """The complete rows, their estimated class shares, and any doubts about those."""
+    with held_warnings() as doubts:
+        rows = read_rows(decider, X)
+        whole = rows.where(~incomplete(decider, rows))
+        mix = _estimate(decider, summary, whole)
+    return whole, mix, doubts
+
+
+def _estimate(decider: Decider, summary: Summary, whole: Rows) -> Floats:
     assert decider.prior is not None
-    whole = rows.where(~incomplete(decider, rows))
     if not len(whole):
         raise InputError("There are no complete rows to estimate the priors from.")
     found = posteriors(decider, whole)
@@ -121,12 +145,21 @@ def _with_leaves_decided_again(decider: Decider, rule: ShortRule) -> Decider:
     return replace(decider, belief=replace(belief, evidence=rule.replace(actions=risks.argmin(axis=1))))
 
 
-def _priced_table(decider: Decider) -> TableRule:
-    """Thresholds on a score were best for the old prior only; the calibrated posteriors serve any."""
-    price = np.zeros(len(decider.actions))
-    for limit in decider.shares:
-        price[limit.actions] += limit.price
-    return replace(TableRule.plain(len(decider.actions), len(decider.classes)), price=price)
+def _refuse_passed_shares(decider: Decider, old: Summary, new: Summary) -> None:
+    """For a rule that is not priced again: one that keeps its actions, or orders tests."""
+    for limit, before, after in zip(decider.limits, old.limit_checks, new.limit_checks, strict=True):
+        if not limit.is_capacity or limit.label is not None or limit.is_quota or after.verdict == "held":
+            continue
+        if after.rate is not None and before.rate is not None and after.rate <= before.rate:
+            continue
+        reached = "could be passed"
+        if after.rate is not None:
+            reached = f"would reach {percent(after.rate, after.limit) if limit.kind == 'rate' else f'{after.rate:.3g}'}"
+        again = "Solve" if decider.evidence.kind in ("known", "known-tests") else "Fit"
+        raise InputError(
+            f"Under this prior, the limit {limit.text} {reached}, and a new price alone cannot mend this policy. "
+            f"{again} again with {option('prior')}."
+        )
 
 
 def _check_promises(summary: Summary, prior: Floats, changed: bool, certified: list[str]) -> None:
@@ -141,9 +174,10 @@ def _check_promises(summary: Summary, prior: Floats, changed: bool, certified: l
     for limit, check in zip(limits_of(summary), summary.limit_checks, strict=True):
         if limit.is_quota or limit.label is not None or (limit.text not in certified and check.verdict == "held"):
             continue
+        if limit.is_share and limit.text not in certified:
+            continue
         now = "may no longer hold" if check.rate is None else f"is now {percent(check.rate, check.limit)}"
-        remedy = f", or decide with {option('hard_capacity')}" if limit.is_share and limit.test is None else ""
         warn(
             f"The limit {limit.text} moves with the class shares, so the new prior voids it: it {now}. Fit again with "
-            f"this prior{remedy}."
+            "this prior."
         )

@@ -172,6 +172,7 @@ def test_a_new_prior_that_moves_the_actions_drops_the_split():
     assert policy.with_prior({"a": 0.5}).summary.rule == policy.summary.rule
     moved = policy.with_prior({"a": 0.9})
     assert (moved.decide([9.0]).tolist(), moved.summary.action_share["b"]) == (["a"], 0)
+    assert policy.with_prior({"a": 0.2}).summary.action_share["b"] == pytest.approx(0.1, abs=1e-6)
 
 
 def test_a_split_that_does_not_suit_the_problem_is_refused(tmp_path):
