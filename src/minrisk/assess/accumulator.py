@@ -9,6 +9,7 @@ import numpy as np
 
 from minrisk.assess.class_section import ClassSection, class_outcomes, expected_outcomes
 from minrisk.assess.decided_batch import DecidedBatch
+from minrisk.assess.forecast_section import ForecastSection, forecast_outcomes
 from minrisk.assess.intervals import Weighting
 from minrisk.assess.limit_checks import Measured
 from minrisk.assess.timeline import Stretch, Timeline
@@ -47,7 +48,7 @@ class Accumulator:
         watch: Watch | None = None,
         unlabelled: str = "error",
     ) -> None:
-        classes, actions = len(summary.classes), len(summary.actions)
+        classes, actions = 1 if summary.is_forecast else len(summary.classes), len(summary.actions)
         self.seed, self.watch, self.at_random = seed, watch, unlabelled == "random"
         self.takes_every_row = watch is not None or (unlabelled != "error" and bool(summary.limit_checks))
         buckets = 512 if classes <= 20 else 64
@@ -58,7 +59,8 @@ class Accumulator:
         else:
             # There may be many more periods, and each one's limits are checked.
             self.timeline = Timeline(partial(_stretch, classes, actions, max(1_024 // classes, 64), 1), watch.period_of)
-        self.classes = ClassSection(class_actions(summary), actions)
+        self.classes = ClassSection(np.zeros(1, np.intp) if summary.is_forecast else class_actions(summary), actions)
+        self.forecast = ForecastSection() if summary.is_forecast else None
         self.unlabelled = Unlabelled(actions)
         self.digest = 0
         """The sum of the rows' hashes, by which the rows that a policy was fitted on are known again."""
@@ -95,8 +97,13 @@ class Accumulator:
         is_measured = cases.labels is not None or not self.takes_every_row
         for start in range(0, len(cases), size):
             some = batch if len(cases) <= size else batch.take(slice(start, start + size))
-            outcomes = class_outcomes(some, some.cases.paid, self.classes.class_action) if is_measured else None
+            outcomes = self._outcomes(some) if is_measured else None
             yield Block(some, outcomes, expected_outcomes(some) if self.takes_every_row else None)
+
+    def _outcomes(self, batch: DecidedBatch) -> Outcomes:
+        if self.forecast is not None:
+            return forecast_outcomes(batch)
+        return class_outcomes(batch, batch.cases.paid, self.classes.class_action)
 
     def add_block(self, block: Block) -> None:
         cases, is_measured = block.batch.cases, block.outcomes is not None
@@ -110,7 +117,9 @@ class Accumulator:
             periods = self.timeline.split(cases.times)
         for period, rows in periods:
             _add(self.timeline.stretches[period], block, bucket_draws[rows], rows if len(periods) > 1 else None)
-        if is_measured:
+        if is_measured and self.forecast is not None:
+            self.forecast.add(block.batch)
+        elif is_measured:
             self.classes.add(block.batch, draws)
         if self.watch is not None:
             self.watch.add(block.batch, draws, periods, len(self.timeline.stretches))
@@ -125,6 +134,8 @@ class Accumulator:
         self.unlabelled.merge(other.unlabelled)
         if other.totals.rows:
             self.classes.merge(other.classes)
+            if self.forecast is not None and other.forecast is not None:
+                self.forecast.merge(other.forecast)
         if self.watch is not None and other.watch is not None:
             self.watch.merge(other.watch, len(self.timeline.stretches))
         return self

@@ -32,13 +32,13 @@ def expected_outcomes(batch: DecidedBatch) -> Outcomes:
     expected = np.einsum("cn,cn->n", batch.own_losses(losses), posteriors)
     least = np.einsum("cn,cn->n", losses.by_row.min(axis=0), posteriors)
     moments = {EXPECTED: expected, EXPECTED_SQUARED: expected**2, LEAST: least}
-    return replace(_decisions(batch), moments=moments | _of_tests(batch, (batch.spent * posteriors).sum(axis=1)))
+    return replace(decisions_of(batch), moments=moments | _of_tests(batch, (batch.spent * posteriors).sum(axis=1)))
 
 
 def class_outcomes(batch: DecidedBatch, losses: LossValues, class_action: Ints) -> Outcomes:
     """Each class is a stratum. Without labels, a row belongs to every class in proportion to its posterior."""
     cases, labels, own = batch.cases, batch.cases.labels, batch.own_losses(losses)
-    decisions = replace(_decisions(batch), fixed_loss=losses.fixed)
+    decisions = replace(decisions_of(batch), fixed_loss=losses.fixed)
     rivals = {MOST_PROBABLE: class_action[batch.most_probable]}
     if labels is None:
         return replace(
@@ -83,7 +83,7 @@ def _of_tests(batch: DecidedBatch, spent: Floats) -> dict[str, Floats]:
     return moments | {SPENT.format(test): own for test, own in enumerate(spent)}
 
 
-def _decisions(batch: DecidedBatch) -> Outcomes:
+def decisions_of(batch: DecidedBatch) -> Outcomes:
     """The breakdowns are by `Cases.by`, which has no name, and by each column that a limit holds per value of."""
     cases, grouping = batch.cases, batch.decider.grouping
     breakdowns: dict[str | None, Categories] = {} if cases.by is None else {None: cases.by}

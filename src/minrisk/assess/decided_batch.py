@@ -23,17 +23,14 @@ class DecidedBatch:
     """
 
     def __init__(self, decider: Decider, cases: Scored, replay: Replay | None = None) -> None:
+        cases = decider.at_amounts(cases)
         self.decider, self.cases, self.replay = decider, cases, replay or decider.replay(cases)
         self.choices = list(zip(decider.rule.shares.tolist(), self.replay.actions, strict=True))
         """Each part of the rule: its probability, and its action for every row. Figures average over the parts."""
 
     @classmethod
     def of(cls, decider: Decider, cases: Cases, realised_loss: Loss | None = None) -> "DecidedBatch":
-        scored = decider.scored(cases.rows, np.zeros((len(cases), len(decider.tests)), dtype=np.intp))
-        read = {name: getattr(scored, name) for name in ("losses", "raw", "log_likelihood", "tested")}
-        if realised_loss is not None:
-            read["realised"] = realised_loss.values(cases.rows, cases.labels)
-        return cls(decider, cases.viewed_as(Scored, **read))
+        return cls(decider, decider.judged(cases, realised_loss))
 
     def take(self, index: Ints | slice) -> "DecidedBatch":
         return DecidedBatch(self.decider, self.cases.take(index), self.replay.take(index))

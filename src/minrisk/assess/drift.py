@@ -36,7 +36,7 @@ def with_periods(summary: Summary, timeline: Timeline, whole: Weighting, varianc
                 rows=totals.rows,
                 risk=weighting.mean(totals, PAID),
                 risk_interval=bootstrap.risk() if totals.rows > 1 else None,
-                prior=named(summary.classes, prior),
+                prior={} if summary.is_forecast else named(summary.classes, prior),
                 action_share=named(summary.actions, weighting.of_rows(totals) @ totals.taken),
                 against_risk=weighting.mean(totals, AGAINST) if totals.changes else None,
                 labelled_share=totals.rows / (totals.rows + stretch.unlabelled),
@@ -78,15 +78,17 @@ def _with_drift(summary: Summary, class_risks: Floats, priors: Floats) -> Summar
     mean_risk = np.nan_to_num(class_risks[pair]).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
     drift = Drift(change=risks[second] - risks[first], from_class_shares=(priors[second] - priors[first]) @ mean_risk)
     part = drift.from_class_shares / drift.change
-    if part >= 1:
-        cause = "A change in the class shares explains all of that."
+    if summary.is_forecast:
+        cause = ""
+    elif part >= 1:
+        cause = " A change in the class shares explains all of that."
     elif part <= 0:
-        cause = "The class shares explain none of that."
+        cause = " The class shares explain none of that."
     else:
-        cause = f"A change in the class shares explains about {part:.0%} of that."
+        cause = f" A change in the class shares explains about {part:.0%} of that."
     moves = (f"{number(risks[one])} ({period_words(summary.periods[one])})" for one in pair)
     warning = (
-        f"The loss per row is moving by more than chance, from {' to '.join(moves)}. {cause} The average says little "
+        f"The loss per row is moving by more than chance, from {' to '.join(moves)}.{cause} The average says little "
         "about the next period, so it is given no interval. Go by the latest periods, and refit often."
     )
     intervals = [key for key in Summary.model_fields if key.endswith("_interval")]

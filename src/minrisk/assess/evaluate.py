@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.assess.accumulator import Accumulator, Block
+from minrisk.assess.chances import require_taken, with_chances
 from minrisk.assess.copies import INDEPENDENT, copies_of, firsts_of, originals_of
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.fingerprint import digest
@@ -20,7 +21,7 @@ from minrisk.assess.summarise import summarise
 from minrisk.assess.watch import Watch
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError, held_warnings, warn
-from minrisk.basics.messages import Message
+from minrisk.basics.messages import Message, option
 from minrisk.basics.parallel import map_blocks
 from minrisk.data.cases import Cases
 from minrisk.data.counts import spread_out
@@ -53,6 +54,8 @@ def evaluate(
     unlabelled: str = "error",
     against: Any = None,
     realised_loss: Loss | None = None,
+    taken: Any = None,
+    propensity: Any = None,
 ) -> Summary:
     """Measure a policy on rows whose classes are known, and check that its limits held.
 
@@ -63,7 +66,7 @@ def evaluate(
     X : table, dict of columns or array
         The rows.
     y : array or str
-        Each row's class, or the name of its column.
+        Each row's class or number, or the name of its column.
     sample_weight : array or str, optional
         How much each row counts, or the name of the column that says so.
     by : array or str, optional
@@ -85,6 +88,10 @@ def evaluate(
         may be an action's, which then stands for every row.
     realised_loss : Loss, optional
         What each action really cost. It may read columns that are known only afterwards, and serves only to measure.
+    taken : array or str, optional
+        The action that each row got, where that changes its outcome. `against` is then the log's own rule by default.
+    propensity : array or str, optional
+        The chance that the log gave to that action. Without it, the chance is estimated from the features.
 
     Returns
     -------
@@ -114,6 +121,8 @@ def evaluate(
         by=by,
         unlabelled=unlabelled,
         realised_loss=realised_loss,
+        taken=taken,
+        propensity=propensity,
     )
     return evaluate_batches(policy, lambda: [rows], with_remembered(policy, roles), reweight)
 
@@ -144,6 +153,7 @@ def evaluate_passes(
 def figures_prior(policy: Policy, reweight: Mapping[Any, float] | None) -> Floats | None:
     """The class shares that the rows are to count as, if not their own."""
     if reweight is not None:
+        policy.decider.refuse_forecasts("Reweighting", f"Give each row a weight with {option('sample_weight')}.")
         return prior_vector(reweight, policy.classes, "the reweighting")
     if policy.summary.prior_given and policy.summary.prior is not None:
         return np.array([policy.summary.prior[label] for label in policy.classes])
@@ -169,7 +179,8 @@ def accumulate(
     for batch in filter(len, batches):
         rows = read_rows(decider, batch)
         roles = usable_in(policy, roles, rows, accumulator.timeline)
-        cases, skipped = roles.read(rows, decider.loss, None if roles.y is None else roles.labels(rows))
+        cases, skipped = roles.read(rows, decider.loss)
+        require_taken(decider, cases)
         is_sought = finds_copies and roles.groups is None and roles.counts is None
         copies = _copies(decider, cases) if is_sought else None
         if finds_copies := copies is not None or accumulator.copies > 0:
@@ -184,6 +195,7 @@ def accumulate(
                 originals = originals_of(rows, decider.columns, [cases.take(firsts_of(copies))])
             cases, skipped = with_quotas_enforced(accumulator, decider, rows, (cases, skipped), originals)
         cases, skipped = cases.before(roles.before), skipped.before(roles.before)
+        cases = cases if roles.y is None else with_chances(cases, roles.drivers, decider.actions)
         accumulator.unlabelled.add(decider, skipped)
         accumulator.timeline.add_unlabelled(skipped)
         if fitted_on is not None and roles.y is not None and (seen := seen + len(cases)) <= fitted_on.rows:

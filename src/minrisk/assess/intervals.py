@@ -4,7 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minrisk.assess.totals import CROWDING, EACH_ACTION, EXPECTED, MASS, PAID, Totals, effective_groups
+from minrisk.assess.totals import (
+    ABOVE,
+    BELOW,
+    CROWDING,
+    EACH_ACTION,
+    EXPECTED,
+    JOINT,
+    MASS,
+    PAID,
+    Totals,
+    effective_groups,
+)
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.summary.record import Interval
 from minrisk.theory.prior import worst_prior
@@ -73,6 +84,21 @@ def measured_rate(totals: Totals, weighting: Weighting, counted: Bools, given: B
     return rate, min(size, max(by_groups, min(groups, 1.0)))
 
 
+def rate_of_states(totals: Totals, counted: Bools, given: Bools, are_scores: bool) -> tuple[float, float] | None:
+    """The same for two states × k masks. Doubly robust scores are no counts, so their spread is measured."""
+    hits, meeting = ((totals.sums[JOINT] * mask).sum(axis=(1, 2)) for mask in (counted, given))
+    if not meeting.sum() > 1e-9 * totals.mass.sum():
+        return None
+    rate = float(np.clip(hits.sum() / meeting.sum(), 0, 1))
+    size = float(totals.effective_rows.sum() * meeting.sum() / totals.mass.sum())
+    squares = ((hits - rate * meeting) / meeting.sum()) ** 2
+    if (are_scores or totals.has_groups) and (variance := float(squares.sum())) > 1e-14:
+        spread = max(rate * (1 - rate), 1 / max(size, 1))
+        widening = _widening(float(effective_groups(totals.sums[MASS][:, 0]))) if totals.has_groups else 1.0
+        size = min(size, spread / variance / widening**2)
+    return rate, size
+
+
 def _widening(groups: float) -> float:
     """What a spread that was estimated from so few groups must be multiplied by."""
     from scipy.special import ndtri, stdtrit
@@ -109,8 +135,15 @@ class Bootstrap:
     def risk(self) -> Interval | None:
         interval = self._interval(self._paid, self._taken)
         # Widening for groups or for a quota must not suggest a gain where no action has one.
-        has_gains = min(self._losses.min(), self._totals.sums[PAID].min()) < 0
-        return interval if interval is None or has_gains else (max(interval[0], 0.0), interval[1])
+        has_gains = min(self._losses.min(), self._totals.sums[PAID].min()) < 0 or self._blind(BELOW, PAID) < 0
+        if interval is None:
+            return None
+        low, high = interval[0] + self._blind(BELOW, PAID), interval[1] + self._blind(ABOVE, PAID)
+        return low if has_gains else max(low, 0.0), high
+
+    def single_action_risk(self, action: int) -> Interval | None:
+        interval = self._interval(self._replicated(self._totals.sums[EACH_ACTION][action]), self._losses[[action]])
+        return interval and (interval[0] + self._blind(BELOW, action), interval[1] + self._blind(ABOVE, action))
 
     def risk_variance(self) -> float:
         return float(self._average(self._paid, self._masses).var()) * self._widening**2
@@ -118,12 +151,21 @@ class Bootstrap:
     def single_action_saving(self, action: int) -> Interval | None:
         sums, fixed = self._totals.sums, self._totals.fixed_loss
         theirs = sums[EACH_ACTION][action] if fixed is None else sums[MASS] * fixed[action]
-        return self._interval(self._replicated(theirs) - self._paid, self._losses[action] - self._taken)
+        return self._saving(self._replicated(theirs), self._losses[action] - self._taken, action)
 
     def saving_over(self, rival: str) -> Interval | None:
         theirs, own = np.nonzero(self._totals.sums[rival, "met"])
-        saved = self._replicated(self._totals.sums[rival]) - self._paid
-        return self._interval(saved, self._losses[theirs] - self._losses[own])
+        return self._saving(self._replicated(self._totals.sums[rival]), self._losses[theirs] - self._losses[own], rival)
+
+    def _saving(self, theirs: Floats, outcomes: Floats, rival: str | int) -> Interval | None:
+        interval = self._interval(theirs - self._paid, outcomes)
+        return interval and (
+            interval[0] + self._blind(BELOW, rival) - self._blind(ABOVE, PAID),
+            interval[1] + self._blind(ABOVE, rival) - self._blind(BELOW, PAID),
+        )
+
+    def _blind(self, end: str, rule: str | int) -> float:
+        return self._totals.mean(end.format(rule)) if end.format(rule) in self._totals.sums else 0.0
 
     def worst_case(self, low: Floats, high: Floats) -> Interval | None:
         """The largest of several noisy risks is biased upwards, so the lower end rests on bounds that hold together."""

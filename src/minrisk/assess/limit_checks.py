@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from minrisk.assess.class_section import SPENDING, USES
-from minrisk.assess.intervals import Weighting, measured_rate
-from minrisk.assess.totals import SQUARED, Totals
+from minrisk.assess.forecast_section import BLIND, are_scores
+from minrisk.assess.intervals import Weighting, measured_rate, rate_of_states
+from minrisk.assess.totals import JOINT, SQUARED, Totals
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.messages import option
 from minrisk.data.names import listed, sorted_labels
@@ -20,6 +21,7 @@ from minrisk.summary.text.limit_words import limit_name, rate_words
 
 UNSEEN = "(other)"
 """The name of the rows whose group the policy has never seen."""
+_NEGLIGIBLE = 0.02
 JUST_FITTED = ("backtest", "cross-validation", "training")
 """The ways of measuring that use the rows which the policy was fitted on."""
 
@@ -56,6 +58,8 @@ class Measured:
         if self.at_random and labelled:
             return found
         taken = labelled.taken if labelled else np.zeros(limit.given.shape)
+        if labelled and limit.states is not None:
+            taken = labelled.sums[JOINT].sum(axis=0).clip(0)
         least, most = _range_of(limit, taken, (every_row.taken[0] - taken.sum(axis=0)).round(9).clip(0))
         if not most > least:
             return found
@@ -67,12 +71,25 @@ class Measured:
 def _rate(totals: Totals | None, weighting: Weighting | None, limit: Limit) -> Rate | None:
     if totals is None:
         return None
+    if limit.states is not None and limit.reads_classes:
+        return _rate_of_states(totals, limit)
     weighting, strata = weighting or Weighting.own(totals), len(totals.mass)
     found = measured_rate(totals, weighting, limit.counted[:strata], limit.given[:strata])
     if found is None or limit.test is None:
         return found and Rate(*found)
     name = SPENDING if limit.kind == "mean" else USES.format(limit.test)
     return mean_of(totals, name, weighting.of_rows(totals) * limit.classes[:strata], found[1])
+
+
+def _rate_of_states(totals: Totals, limit: Limit) -> Rate | None:
+    """Where the log hardly tried the rule's action, the outcome could be any."""
+    if (found := rate_of_states(totals, limit.counted, limit.given, are_scores(totals))) is None:
+        return None
+    blind = totals.total(BLIND).sum() / (totals.sums[JOINT] * limit.given).sum() if are_scores(totals) else 0.0
+    if blind < _NEGLIGIBLE * min(limit.bound, 1 - limit.bound):
+        return Rate(*found)
+    least = max(found[0] - blind, 0.0)
+    return Rate(least, found[1], unsure=min(found[0] + blind, 1.0) - least)
 
 
 def mean_of(totals: Totals, moment: str, weights: Floats, rows: float) -> Rate:

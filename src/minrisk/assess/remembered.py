@@ -19,13 +19,20 @@ _SPANS = {"1min": 60, "1h": 3_600, "1d": DAY, "7d": 7 * DAY, "1mo": MONTH, "3mo"
 _MOST_FITTED_PERIODS = 40
 
 
-def fitted_roles(roles: Roles, cases: Cases, delay: float) -> FittedRoles:
+def fitted_roles(roles: Roles, cases: Cases, delay: float, features: tuple[str, ...]) -> FittedRoles:
     times = None
     if isinstance(roles.time, str) and cases.times is not None:
         are_dates, last = cases.times.are_dates, float(cases.times.values.max())
         times = FittedTimes(column=roles.time, are_dates=are_dates, last=last, delay=delay, every=_every(cases.times))
     groups: Any = roles.groups if isinstance(roles.groups, str) or roles.groups is False else None
-    return FittedRoles(groups=groups, times=times, unlabelled_at_random=roles.unlabelled == "random")
+    return FittedRoles(
+        groups=groups,
+        times=times,
+        unlabelled_at_random=roles.unlabelled == "random",
+        taken=roles.taken if isinstance(roles.taken, str) else None,
+        propensity=roles.propensity if isinstance(roles.propensity, str) else None,
+        drivers=() if roles.taken is None else features,
+    )
 
 
 def _every(times: Times) -> str | float:
@@ -52,7 +59,10 @@ def with_remembered(policy: Policy, roles: Roles) -> Roles:
             added["delay"] = f"{times.delay:.0f}s" if times.are_dates else times.delay
     if roles.skips and fitted.unlabelled_at_random:
         added["unlabelled"] = "random"
-    return replace(roles, **added, remembered=(*roles.remembered, *added))
+    for role in ("taken", "propensity"):
+        if getattr(roles, role) is None and getattr(fitted, role) is not None:
+            added[role] = getattr(fitted, role)
+    return replace(roles, **added, drivers=fitted.drivers, remembered=(*roles.remembered, *added))
 
 
 def usable_in(policy: Policy, roles: Roles, rows: Rows, timeline: Timeline) -> Roles:

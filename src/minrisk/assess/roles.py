@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.errors import InputError, held_warnings
 from minrisk.basics.messages import option
 from minrisk.data.cases import Cases
@@ -19,7 +20,9 @@ from minrisk.data.times import read_times
 from minrisk.policy.policy import Policy
 from minrisk.theory.loss import Loss
 
-_PER_ROW = ("y", "sample_weight", "counts", "groups", "time", "against")
+_PER_ROW = ("y", "sample_weight", "counts", "groups", "time", "against", "taken", "propensity")
+_BANDS = 4
+_AGAINST = "under the rule to compare against"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -33,6 +36,10 @@ class Roles:
     time: Any = None
     delay: Any = None
     against: Any = None
+    taken: Any = None
+    propensity: Any = None
+    drivers: tuple[str, ...] = ()
+    """The columns that may have driven the actions taken."""
     by: Any = None
     unlabelled: str = "error"
     realised_loss: Loss | Mapping[Any, Any] | None = None
@@ -48,6 +55,8 @@ class Roles:
             raise InputError(
                 f"A delay needs each row's time. Give {option('time', ...)}, or leave out {option('delay')}."
             )
+        if self.propensity is not None and self.taken is None and "propensity" not in self.remembered:
+            raise InputError(f"A propensity is the chance of the action taken. Name that with {option('taken', ...)}.")
         if self.y is None and (self.against is not None or self.realised_loss is not None or self.skips):
             raise InputError(
                 f"{option('against')}, {option('realised_loss')} and {option('unlabelled')} all need labels. Give "
@@ -68,13 +77,14 @@ class Roles:
     def optional(self) -> list[str]:
         """What names a column if the table has one so called. If not, `against` names the action of every row."""
         roles = (role for role in _PER_ROW if role in ("against", *self.remembered))
-        return [given for role in roles if isinstance(given := getattr(self, role), str)]
+        return [*(given for role in roles if isinstance(given := getattr(self, role), str)), *self.drivers]
 
     def present_in(self, columns: Sequence[str]) -> "Roles":
         """Less the remembered roles whose columns are absent."""
         roles, absent = self, set(self.optional) - set(self.optional_in(columns))
-        if "groups" in self.remembered and self.groups in absent:
-            roles = replace(roles, groups=None)
+        for role in ("groups", "propensity", "taken"):
+            if role in self.remembered and isinstance(name := getattr(self, role), str) and name in absent:
+                roles = replace(roles, **{role: None})  # type: ignore[arg-type]
         if "time" in self.remembered and self.time in absent:
             roles = replace(roles, time=None, delay=None)
         return roles
@@ -86,7 +96,9 @@ class Roles:
     def unnamed(self) -> list[Any]:
         """The arguments that hold their values themselves."""
         given = (getattr(self, role) for role in (*_PER_ROW, "by"))
-        return [values for values in given if values is not False and not isinstance(values, str | Policy | None)]
+        return [
+            values for values in given if values is not False and not isinstance(values, str | Real | Policy | None)
+        ]
 
     @property
     def columns(self) -> list[str]:
@@ -105,7 +117,7 @@ class Roles:
             role: name for role in _PER_ROW if (name := _column_holding(getattr(self, role), rows))
         }
         roles = replace(self, **names)
-        for role in ("counts", "groups", "time", "against"):
+        for role in ("counts", "groups", "time", "against", "taken", "propensity"):
             given = getattr(roles, role)
             if role == "against" and not roles.optional_in(rows.columns):
                 continue
@@ -116,13 +128,18 @@ class Roles:
     def labels(self, rows: Rows) -> Categories:
         """A label that is missing is an error, or else has the code −1."""
         labels = _categories(self.y, rows, "y")
-        if not self.skips:
-            problem = f"is missing. Fill it in, or leave such rows out with {option('unlabelled')}."
-            rows.refuse(labels.codes < 0, self.y if isinstance(self.y, str) else "y", problem)
+        self._require_outcomes(rows, labels.codes < 0)
         return labels
 
-    def read(self, rows: Rows, loss: Loss, labels: Categories | None) -> tuple[Cases, Cases]:
-        """The cases that have a label (all, if `labels` is None), and those that are to be skipped for want of one."""
+    def _require_outcomes(self, rows: Rows, is_missing: Bools) -> None:
+        if not self.skips:
+            problem = f"is missing. Fill it in, or leave such rows out with {option('unlabelled')}."
+            rows.refuse(is_missing, self.y if isinstance(self.y, str) else "y", problem)
+
+    def read(self, rows: Rows, loss: Loss, labels: Categories | None = None) -> tuple[Cases, Cases]:
+        """The cases that have a label (all, without `y`), and those that are to be skipped for want of one."""
+        taken = None if self.taken is None else _actions(self.taken, rows, "taken", loss.actions)
+        logged = taken if self.against is None else self._logged(rows, loss)
         cases = Cases(
             rows,
             len(loss.classes),
@@ -131,15 +148,37 @@ class Roles:
             groups=self._groups(rows),
             times=None if self.time is None else read_times(*_column(self.time, rows, "time")),
             counts=None if self.counts is None else _counts(*_column(self.counts, rows, "counts")),
-            logged=None if self.against is None else self._logged(rows, loss.actions),
+            logged=logged,
+            taken=taken,
+            logged_is_taken=taken is not None and (self.against is None or self._is_the_log(logged, taken)),
+            propensity=None if self.propensity is None or taken is None else _chances(self.propensity, rows),
+            propensity_is_logged=self.propensity is not None,
             by=None if self.by is None else _categories(self.by, rows, "by"),
         )
-        if labels is None:
+        if self.y is None:
             return cases, cases.take(slice(0, 0))
+        if not loss.classes:
+            return self._with_values(cases)
+        labels = labels or self.labels(rows)
         known = labels.codes >= 0
         labelled = cases.where(known)
         index = class_index(labels if known.all() else labels.take(np.flatnonzero(known)), loss.classes, labelled.rows)
         return replace(labelled, labels=index), cases.take(np.flatnonzero(~known))
+
+    def _is_the_log(self, logged: np.ndarray | None, taken: Ints) -> bool:
+        return logged is not None and not isinstance(self.against, Policy) and np.array_equal(logged, taken)
+
+    def _with_values(self, cases: Cases) -> tuple[Cases, Cases]:
+        """The labels are bands of the number, which the splits and the checks for copies and keys go by."""
+        table, name = _column(self.y, cases.rows, "y")
+        values = table.numbers(name)
+        table.refuse(np.isinf(values), name, "is infinite. Give a finite number, or remove the row.")
+        self._require_outcomes(cases.rows, is_missing := np.isnan(values))
+        values = values[~is_missing]
+        edges = np.quantile(values, np.arange(1, _BANDS) / _BANDS, method="lower") if len(values) else values
+        bands, labels = np.unique(np.searchsorted(edges, values), return_inverse=True)
+        known = replace(cases.where(~is_missing), class_count=len(bands), labels=labels, values=values)
+        return known, cases.take(np.flatnonzero(is_missing))
 
     def refuse_counts_under(self, has_quotas: bool) -> None:
         if has_quotas and self.counts is not None:
@@ -159,7 +198,16 @@ class Roles:
                     f"The realised loss has the {what} {listed(own)}, and the policy has {listed(wanted)}. Give it "
                     "the same ones."
                 )
-        return realised.reordered(loss.actions, loss.classes)
+        if loss.classes:
+            return realised.reordered(loss.actions, loss.classes)
+        if (realised.choice is None) != (loss.choice is None):
+            raise InputError("The realised loss must choose a number if the policy does, and only then.")
+        if loss.choice is None:
+            formulas = realised.to_dict()
+            realised = Loss(
+                {name: formulas[realised.actions[matches(name, realised.actions)[0]]] for name in loss.actions}
+            )
+        return realised.about(loss.unknowns)
 
     def _groups(self, rows: Rows) -> Ints | None:
         if self.groups is None or self.groups is False:
@@ -168,21 +216,51 @@ class Roles:
             return group_codes(rows.labels(self.groups))
         return keys_of(_complete(self.groups, rows, "groups", "group"))
 
-    def _logged(self, rows: Rows, actions: tuple[Label, ...]) -> Ints:
-        """Today's action for each row, as a position among our `actions`, whose losses are known."""
-        if isinstance(self.against, Policy):
-            self.against.decider.refuse_tests("Comparing against another policy", "Evaluate each, and compare risks.")
+    def _logged(self, rows: Rows, loss: Loss) -> np.ndarray:
+        """Today's action for each row, as a position among our actions, whose losses are known; or as a number."""
+        theirs = self.against
+        if isinstance(theirs, Policy):
+            theirs.decider.refuse_tests("Comparing against another policy", "Evaluate each, and compare risks.")
             with held_warnings():
-                theirs = Categories(self.against.action_index(rows), self.against.actions)
-        elif isinstance(self.against, str) and not matches(self.against, rows.columns):
-            return np.full(len(rows), _constant_action(self.against, rows, actions), np.intp)
-        else:
-            theirs = _complete(self.against, rows, "against", "logged action")
-        positions = np.zeros(len(theirs.values), np.intp)
-        for code in np.unique(theirs.codes):
-            place = f"{rows.place(int((theirs.codes == code).argmax()))}, under the rule to compare against"
-            positions[code] = position_of(theirs.values[code], actions, "action", place)
-        return positions[theirs.codes]
+                if loss.choice is None:
+                    return _positions(
+                        Categories(theirs.action_index(rows), theirs.actions), rows, loss.actions, _AGAINST
+                    )
+                theirs = theirs.decide(rows)
+        is_constant = isinstance(theirs, Real) or (isinstance(theirs, str) and not matches(theirs, rows.columns))
+        if loss.choice is not None:
+            return _amounts(np.full(len(rows), theirs) if is_constant else theirs, rows, loss.choice.name)
+        if is_constant and isinstance(theirs, str):
+            return np.full(len(rows), _constant_action(theirs, rows, loss.actions), np.intp)
+        return _actions(theirs, rows, "against", loss.actions)
+
+
+def _actions(given: Any, rows: Rows, argument: str, actions: tuple[Label, ...]) -> Ints:
+    where = _AGAINST if argument == "against" else "among the actions taken"
+    return _positions(_complete(given, rows, argument, "logged action"), rows, actions, where)
+
+
+def _positions(theirs: Categories, rows: Rows, actions: tuple[Label, ...], where: str) -> Ints:
+    positions = np.zeros(len(theirs.values), np.intp)
+    for code in np.unique(theirs.codes):
+        place = f"{rows.place(int((theirs.codes == code).argmax()))}, {where}"
+        positions[code] = position_of(theirs.values[code], actions, "action", place)
+    return positions[theirs.codes]
+
+
+def _amounts(given: Any, rows: Rows, choice: str) -> Floats:
+    table, name = _column(given, rows, "against")
+    amounts = table.numbers(name)
+    table.refuse(~np.isfinite(amounts), name, f"is no number, and every row needs today's {choice}. Fill it in.")
+    return amounts
+
+
+def _chances(given: Any, rows: Rows) -> Floats:
+    table, name = _column(given, rows, "propensity")
+    chances = table.numbers(name)
+    problem = "is no chance of the action that was taken. Give a number above 0 and at most 1, such as 0.5."
+    table.refuse(~((chances > 0) & (chances <= 1)), name, problem)
+    return chances
 
 
 def group_codes(keys: Categories) -> Ints:

@@ -1,6 +1,6 @@
 """From accumulated rows to a summary's figures."""
 
-from functools import partial
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from minrisk.assess.accumulator import Accumulator
 from minrisk.assess.class_section import ALONE, FORESEEN, LACKED, MOST_PROBABLE, SPENT, USES
 from minrisk.assess.drift import with_periods
+from minrisk.assess.forecast_section import CONSTANT, forecast_intervals
 from minrisk.assess.intervals import FEWEST_GROUPS, Bootstrap, Weighting, measured_rate
 from minrisk.assess.limit_checks import check_limits, in_order, limit_warnings
 from minrisk.assess.posterior_bins import ordered_cells, pooled_cells
@@ -19,13 +20,13 @@ from minrisk.assess.reliability import (
     reliability,
 )
 from minrisk.assess.safe_ranges import safe_ranges
-from minrisk.assess.totals import AGAINST, EXPECTED, Totals
+from minrisk.assess.totals import AGAINST, EACH_STATE, EXPECTED, PAID, Totals
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.data.names import Label, listed
 from minrisk.stats.binomial import binomial_interval
-from minrisk.summary.figures import prior_ends, with_figures, without_figures
+from minrisk.summary.figures import baselines, named, prior_ends, with_figures, without_figures
 from minrisk.summary.limits import Allowance, Joints, correct_mask
 from minrisk.summary.profile import Forecast, Profile
 from minrisk.summary.record import Comparison, Group, Interval, MeasuredOn, Summary
@@ -60,20 +61,14 @@ def summarise(
             "shares of these rows."
         )
     weighting = Weighting(prior, summary.prior_given) if prior is not None and seen.all() else Weighting.own(totals)
-    joints = partial(_joints, accumulator, weighting)
-    summary = with_figures(summary, totals.outcome(), weighting.prior, totals.mean_loss(), measured_on, joints(None))
-    summary = summary.replace(
-        rows=totals.rows,
-        most_probable_risk=weighting.mean(totals, MOST_PROBABLE),
-        most_probable_is_allowed=Allowance(summary).allows(joints(MOST_PROBABLE)),
-    )
+    summary = _with_means(summary.replace(rows=totals.rows), accumulator, weighting, measured_on)
     if summary.tests:
         summary = _with_tests(summary, totals, weighting)
     checks = check_limits(summary, accumulator.measured(weighting), fitted_rows)
     summary = summary.replace(limit_checks=checks, unlabelled_rows=accumulator.unlabelled.rows or None)
     summary = summary.with_warnings(*limit_warnings(summary))
-    summary = with_profile(summary, accumulator, weighting.prior)
-    if not accumulator.classes.has_labels:
+    summary = summary if summary.is_forecast else with_profile(summary, accumulator, weighting.prior)
+    if not (accumulator.classes.has_labels if accumulator.forecast is None else accumulator.forecast.has_outcomes):
         return summary
     bootstrap = Bootstrap(totals, weighting, accumulator.seed)
     summary = summary.replace(
@@ -90,7 +85,43 @@ def summarise(
         summary = with_periods(summary, accumulator.timeline, weighting, bootstrap.risk_variance(), accumulator.seed)
     if totals.rows < _FEWEST_TO_JUDGE or bootstrap.has_too_few_groups:
         return summary
+    if summary.is_forecast:
+        return summary.replace(promised_risk=totals.mean(EXPECTED))
     return _with_promise(summary, accumulator, weighting, bootstrap)
+
+
+def _with_means(summary: Summary, accumulator: Accumulator, weighting: Weighting, measured_on: MeasuredOn) -> Summary:
+    totals = accumulator.totals
+    if accumulator.forecast is not None:
+        summary = _with_own_figures(summary, totals, weighting, measured_on, _by_part(accumulator, _each_state))
+        return accumulator.forecast.described(summary, totals)
+    per_unit = weighting.of_rows(totals)[:, None]
+    joints = _by_part(accumulator, lambda part: part.taken * per_unit)
+    summary = _with_own_figures(summary, totals, weighting, measured_on, joints)
+    return summary.replace(
+        most_probable_risk=weighting.mean(totals, MOST_PROBABLE),
+        most_probable_is_allowed=Allowance(summary).allows(
+            _by_part(accumulator, lambda part: part.taken_by(MOST_PROBABLE) * per_unit)
+        ),
+    )
+
+
+def _with_own_figures(
+    summary: Summary, totals: Totals, weighting: Weighting, measured_on: MeasuredOn, joints: Joints | None = None
+) -> Summary:
+    """Those that a part of the rows has too."""
+    if not summary.is_forecast:
+        return with_figures(summary, totals.outcome(), weighting.prior, totals.mean_loss(), measured_on, joints)
+    return summary.replace(
+        measured_on=measured_on,
+        risk=totals.mean(PAID),
+        action_share=named(summary.actions, totals.per_stratum(totals.taken)[0]),
+        **baselines(summary, totals.mean_loss()[:, 0], joints or {None: [_each_state(totals)]}),
+    )
+
+
+def _each_state(totals: Totals) -> Floats:
+    return totals.sums[EACH_STATE].clip(0)
 
 
 def with_profile(summary: Summary, accumulator: Accumulator, prior: Floats) -> Summary:
@@ -146,11 +177,9 @@ def _with_tests(summary: Summary, totals: Totals, weighting: Weighting) -> Summa
     )
 
 
-def _joints(accumulator: Accumulator, weighting: Weighting, rival: str | None) -> Joints:
-    """Of the rule's actions, or else a rival's."""
-    per_unit = weighting.of_rows(accumulator.totals)[:, None]
+def _by_part(accumulator: Accumulator, joint: Callable[[Totals], Floats]) -> Joints:
     parts = {None: [accumulator.totals]} | {name: [*some.values()] for name, some in accumulator.limit_groups.items()}
-    return {name: [totals.taken_by(rival) * per_unit for totals in some] for name, some in parts.items()}
+    return {name: list(map(joint, some)) for name, some in parts.items()}
 
 
 def _with_promise(summary: Summary, accumulator: Accumulator, weighting: Weighting, bootstrap: Bootstrap) -> Summary:
@@ -184,14 +213,20 @@ def _with_promise(summary: Summary, accumulator: Accumulator, weighting: Weighti
 
 def _intervals(summary: Summary, totals: Totals, weighting: Weighting, bootstrap: Bootstrap) -> dict[str, Any]:
     def saving(action: Any) -> Interval | None:
-        return None if action is None else bootstrap.single_action_saving(summary.actions.index(action))
+        return (
+            None if action is None or summary.choice else bootstrap.single_action_saving(summary.actions.index(action))
+        )
 
-    errors = zip((summary.class_error or {}).items(), _effective_rows(summary, totals, weighting), strict=False)
-    return {
-        "class_rows": dict(zip(summary.classes, totals.total("rows").round().astype(int).tolist(), strict=True)),
+    found = {
         "risk_interval": bootstrap.risk(),
         "baseline_saving_interval": saving(summary.baseline_action),
         "allowed_baseline_saving_interval": saving(summary.allowed_baseline_action),
+    }
+    if summary.is_forecast:
+        return found | forecast_intervals(summary, totals, bootstrap)
+    errors = zip((summary.class_error or {}).items(), _effective_rows(summary, totals, weighting), strict=False)
+    return found | {
+        "class_rows": dict(zip(summary.classes, totals.total("rows").round().astype(int).tolist(), strict=True)),
         "most_probable_saving_interval": bootstrap.saving_over(MOST_PROBABLE),
         "worst_case_interval": None if summary.worst_case_risk is None else bootstrap.worst_case(*prior_ends(summary)),
         "class_error_interval": {
@@ -232,7 +267,8 @@ def _groups(
     for name in in_order(parts := accumulator.totals.parts.get(None, {})):
         totals = parts[name]
         shares = weighting.within(accumulator.totals, totals)
-        own = with_figures(problem, totals.outcome(), shares.prior, totals.mean_loss(), "held-out")
+        own = _with_own_figures(problem, totals, shares, "held-out")
+        own = own.replace(baseline_risk=totals.mean(CONSTANT)) if CONSTANT in totals.sums else own
         keys = "classes", "actions", "risk", "baseline_risk", "error", "class_error", "action_share"
         groups.append(
             Group(

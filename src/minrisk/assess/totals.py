@@ -22,6 +22,10 @@ MASS, EACH_ACTION = "mass", "each action"
 """The series that the totals add: the weight; and each action's loss, where that depends on the row."""
 SQUARED = "{} squared"
 """The moment that holds the squares of another."""
+JOINT, EACH_STATE = "joint", "each state"
+"""From `Outcomes.states`: the weight in each state with each action, under the rule; and were it given to every row."""
+BELOW, ABOVE = "below {}", "above {}"
+"""Moments: how far the loss of the rule (PAID), a rival or an action could be from its figure, where no row shows it."""
 MAX_GROUPS = 500
 
 _MOST_VALUES, _USUAL_SERIES = 2**20, 6
@@ -47,6 +51,10 @@ class Outcomes:
     """Values whose means are enough."""
     rivals: dict[str, Ints] = field(default_factory=dict)
     """The actions of other rules. The loss of each becomes a series."""
+    rival_losses: dict[str, Floats] = field(default_factory=dict)
+    """What some of them paid, if that is not in `paid`."""
+    states: Floats | None = None
+    """Where the action moves a row between the states that limits count: how far it would be in each, k × s × n."""
     strata: Ints = field(default_factory=lambda: np.zeros(1, np.intp))
     membership: Floats | None = None
     """Strata × n, if each row is shared out among all the `strata`. Its losses then have that axis too."""
@@ -68,6 +76,8 @@ class Outcomes:
             series={name: some(values) for name, values in self.series.items()},
             moments={name: some(values) for name, values in self.moments.items()},
             rivals={name: some(actions) for name, actions in self.rivals.items()},
+            rival_losses={name: some(values) for name, values in self.rival_losses.items()},
+            states=None if self.states is None else some(self.states),
             strata=some(self.strata),
             membership=None if self.membership is None else some(self.membership),
             counts=None if self.counts is None else some(self.counts),
@@ -120,11 +130,14 @@ class Totals:
         for name, values in outcomes.moments.items():
             self._add(name, at_once, strata, weights * values)
         for name, actions in outcomes.rivals.items():
-            self._add(name, by_bucket, places, weights * outcomes.cost(actions))
+            paid = outcomes.rival_losses[name] if name in outcomes.rival_losses else outcomes.cost(actions)
+            self._add(name, by_bucket, places, weights * paid)
             self._add_rival(name, actions, outcomes, weights)
         if outcomes.paid is not None:
             each_place = np.add.outer(np.arange(self._actions) * buckets * self._strata, places)
             self._add(EACH_ACTION, (self._actions, *by_bucket), each_place, weights * outcomes.paid)
+        if outcomes.states is not None:
+            self._add_states(weights * outcomes.states, outcomes.choices, places, buckets)
         # Only groups need to know which bucket's rows took each action.
         if not self.has_groups or buckets * self._strata * self._actions > 4 * _MOST_VALUES:
             places, by_bucket = strata, at_once
@@ -202,7 +215,7 @@ class Totals:
         if outcomes.membership is not None:
             return 1
         if self._most_buckets == 1:
-            return _BUCKETS_FOR_GROUPS if outcomes.has_groups else 1
+            return _BUCKETS_FOR_GROUPS if outcomes.has_groups or outcomes.states is not None else 1
         series = _USUAL_SERIES + (0 if outcomes.paid is None else self._actions)
         return min(max(_MOST_VALUES // (series * self._strata), _FEWEST_BUCKETS), self._most_buckets)
 
@@ -212,6 +225,14 @@ class Totals:
         if places.shape[-1] == 1:
             values = values.sum(axis=-1)
         np.add.at(self.sums[name].reshape(-1), places.ravel(), values.ravel())
+
+    def _add_states(self, states: Floats, choices: list[tuple[float, Ints]], places: Ints, buckets: int) -> None:
+        actions, count, rows = states.shape
+        self.sums[EACH_STATE] = self.sums.get(EACH_STATE, 0) + states.sum(axis=2).T
+        for share, chosen in choices:
+            cells = (places * count + np.arange(count)[:, None]) * actions + chosen
+            values = share * states[chosen, :, np.arange(rows)].T
+            self._add(JOINT, (buckets, count, actions), cells.ravel(), values.ravel())
 
     def _add_by_action(self, name: str | tuple[str, str], outcomes: Outcomes, actions: Ints, values: Floats) -> None:
         self._add(name, (self._strata, self._actions), outcomes.strata * self._actions + actions, values)

@@ -27,7 +27,7 @@ class Unlabelled:
     def add(self, decider: Decider, cases: Cases) -> None:
         counts = np.ones(len(cases)) if cases.counts is None else cases.counts
         self.rows += round(counts.sum())
-        if cases.logged is None or not len(cases):
+        if cases.logged is None or not len(cases) or decider.loss.choice is not None:
             return
         weights, batch = cases.row_weights * counts, DecidedBatch.of(decider, cases)
         losses = batch.own_losses(batch.cases.losses)
@@ -53,12 +53,17 @@ class Unlabelled:
         scale = labelled_rows / totals.rows
         every = self._weight + scale * totals.taken_by(AGAINST).sum(axis=0)
         bounds = tuple(((scale * totals.total(PAID).sum() + self._least_and_most) / every.sum()).tolist())
-        summary = summary.replace(all_rows_risk_bounds=bounds).with_notes(skipped)
+        summary = summary.replace(all_rows_risk_bounds=None if summary.is_forecast else bounds).with_notes(skipped)
         if (dependence := _dependence(summary, self._weight, every, rows)) is None:
             return summary
+        every_row = (
+            ""
+            if summary.is_forecast
+            else f" Over all the rows, the policy's loss could be anywhere from {span(bounds)}."
+        )
         return summary.with_warnings(
             f"Whether a row has a label depends on today's action: {dependence}. So the figures cover only the "
-            f"labelled rows. Over all the rows, the policy's loss could be anywhere from {span(bounds)}."
+            f"labelled rows.{every_row}"
         )
 
 

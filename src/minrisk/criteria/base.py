@@ -17,6 +17,7 @@ from minrisk.data.names import Label, listed, matches, position_of, suggestion
 from minrisk.data.rows import Rows
 from minrisk.limits.limit import Limit, Promise
 from minrisk.limits.read import read_limit, share_text
+from minrisk.limits.states import States
 from minrisk.limits.text import Statement, mistake, parse_limit, quoted
 from minrisk.solver.constraint import constraints_of
 from minrisk.solver.goal import Goal
@@ -68,7 +69,7 @@ class Criterion:
 
     @property
     def columns(self) -> list[str]:
-        """Those that the limits read."""
+        """The names that the limits read. Where the unknown is a number, some are it and the action."""
         return [name for text in self.limits for name in parse_limit(text).columns]
 
     def loss_for(self, classes: Sequence[Label]) -> Loss:
@@ -76,7 +77,22 @@ class Criterion:
 
     def goal(self, loss: Loss, correct: Bools, rows: Rows | None = None, tests: Sequence[str] = ()) -> Goal:
         """`rows` supply the groups of any limit that holds per group, and `tests` are those that may be limited."""
-        limits = self._read_limits(loss, correct, rows, tests)
+        return self._goal(loss, correct, rows, tests, None)
+
+    def forecast_goal(self, loss: Loss, rows: Rows | None) -> Goal:
+        """Where the unknown is a number, or the action changes it."""
+        if not self.rests_on_loss:
+            raise InputError(
+                f"{self.title} is defined by fixed classes, and here the unknown is a number or the action changes it. "
+                "Use minimum risk with a loss, and state any promise as a limit."
+            )
+        if self.randomize and loss.choice is not None:
+            raise InputError(f"A number can be tuned without drawing lots. Leave out {option('randomize')}.")
+        states = States.of(map(parse_limit, self.limits), len(loss.classes), loss.choice and loss.choice.name)
+        return self._goal(loss, np.zeros((len(states), len(loss.actions)), dtype=bool), rows, (), states)
+
+    def _goal(self, loss: Loss, correct: Bools, rows: Rows | None, tests: Sequence[str], states: States | None) -> Goal:
+        limits = self._read_limits(loss, correct, rows, tests, states)
         rates = [limit for limit in limits if not limit.is_quota and limit.test is None]
         grouping = _grouping_of(rates, rows)
         constraints = tuple(one for limit in rates for one in constraints_of(limit, grouping))
@@ -88,19 +104,22 @@ class Criterion:
         return Goal(
             loss,
             correct,
-            np.ones(len(correct), dtype=bool),
+            np.ones(len(correct) if states is None else 1, dtype=bool),
             limits,
             constraints,
             confidence=confidence,
             randomize=self.randomize,
             grouping=grouping,
+            states=states,
         )
 
     def own_limits(self, loss: Loss, correct: Bools) -> list[str]:
         """The texts that the criterion's own arguments stand for."""
         return []
 
-    def _read_limits(self, loss: Loss, correct: Bools, rows: Rows | None, tests: Sequence[str]) -> tuple[Limit, ...]:
+    def _read_limits(
+        self, loss: Loss, correct: Bools, rows: Rows | None, tests: Sequence[str], states: States | None
+    ) -> tuple[Limit, ...]:
         """Every spelling becomes a text, and every text a `Limit`, with the promise that is asked of it."""
         steps = (*loss.actions, *tests)
         shares = by_position(self.capacity or {}, steps, "action", "the capacity")
@@ -111,9 +130,9 @@ class Criterion:
             if rows is not None and statement.per is not None:
                 statement = replace(statement, per=_per_column(statement, rows))
             promise: Promise = "aimed" if self.confidence is None or text in capacities else "certified"
-            limit = read_limit(statement, loss.classes, loss.actions, correct, tests, promise)
+            limit = read_limit(statement, loss.classes, loss.actions, correct, tests, promise, states)
             limits[limit.text] = limit
-            if names_error(limit.text) and _hides_errors(loss, correct):
+            if states is None and names_error(limit.text) and _hides_errors(loss, correct):
                 raise InputError(
                     f"The limit {limit.text} counts errors, but no cost depends on the class, so nothing shows what "
                     f"is one. Say which classes each action is right for, with {option('correct', ...)}."

@@ -15,7 +15,7 @@ _MOST_PROGRAMMES = 100
 
 def warn_of_idle_actions(goal: Goal, losses: LossValues, spared: int | None = None) -> None:
     """A limit may call on a dear action, and so may novel rows, whose action is `spared`."""
-    if goal.limits:
+    if goal.limits or goal.states is not None:
         return
     idle = [goal.loss.actions[i] for i in np.flatnonzero(idle_actions(losses)) if i != spared]
     if idle:

@@ -28,8 +28,8 @@ class Cases:
     times: Times | None = None
     counts: Floats | None = None
     """How many independent cases each row stands for, where they were too many to get a row each."""
-    logged: Ints | None = None
-    """The action that the rule in use today takes."""
+    logged: np.ndarray | None = None
+    """The action that the rule in use today takes: its position, or the number itself."""
     decided: Ints | None = None
     """Where a quota makes them depend on the other rows: each row's action, and then its uses of each test."""
     crowding: Floats | None = None
@@ -40,8 +40,15 @@ class Cases:
     """The unknown, where it is a number. While learning, `labels` then hold bands of it, for the splits to go by."""
     taken: Ints | None = None
     """The action that was taken, where that changes the outcome."""
+    logged_is_taken: bool = False
+    """Whether today's rule is the log's own."""
     propensity: Floats | None = None
     """The chance that the log gave to that action."""
+    propensity_is_logged: bool = False
+    untried: Bools | None = None
+    """The actions that this log hardly ever gave to such a row, n × k."""
+    amounts: Floats | None = None
+    """Where the action is a number, and a quota makes it depend on the other rows: each row's."""
     by: Categories | None = None
     """The values that the figures are broken down by."""
 

@@ -107,7 +107,7 @@ def scored_alike(cases: Cases, splits: Sequence[Split], train: Ints) -> Ints:
 
 def _learnt_from(cases: Cases, train: Ints) -> int:
     """The independent draws of the second commonest class."""
-    return int(np.sort(cases.take(train).independent_draws)[-2])
+    return int(np.sort(cases.take(train).independent_draws)[-2:][0])
 
 
 def holdout(cases: Cases, sizes: Ints, seed: int, *, by_class: bool = True) -> Split:

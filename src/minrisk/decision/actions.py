@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.basics.errors import InfeasibleError
+from minrisk.basics.errors import InfeasibleError, InputError
 from minrisk.basics.messages import option
 from minrisk.basics.parallel import map_blocks
 from minrisk.data.draws import draws_by_id, draws_by_number
@@ -16,7 +16,7 @@ from minrisk.data.rows import Rows
 from minrisk.decision.batches import incomplete
 from minrisk.decision.decider import Decider
 from minrisk.decision.enforcement import enforced
-from minrisk.decision.input_check import FEWEST_CHECKED, InputCheck
+from minrisk.decision.input_check import InputCheck, check_input
 from minrisk.decision.quota import Earlier
 from minrisk.limits.overflow import harmless_actions
 
@@ -34,6 +34,8 @@ def action_index(
     stream: InputCheck | None = None,
 ) -> Ints:
     """If these rows are one batch of a longer input, add them to its `stream`, which warns of the whole."""
+    if decider.loss.choice is not None:
+        raise InputError(f"This policy's action is a number, the {decider.loss.choice.name}. Use {option('decide')}.")
     fallback = None if on_missing is None else position_of(on_missing, decider.actions, "action", "on_missing")
     if fallback is not None:
         _check_fallback(decider, fallback, hard_capacity)
@@ -49,12 +51,7 @@ def action_index(
         chosen = enforced(decider, rows, draws, fallback, order, earlier, hard_capacity)
     else:
         chosen = by_rule(decider, rows, draws, fallback)
-    if stream is not None:
-        stream.add(rows, chosen)
-    elif len(chosen) >= FEWEST_CHECKED:
-        check = InputCheck(decider)
-        check.add(rows, chosen)
-        check.warn()
+    check_input(decider, rows, chosen, stream)
     return chosen
 
 

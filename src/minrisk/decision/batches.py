@@ -81,15 +81,26 @@ def log_likelihoods(decider: Decider, rows: Rows) -> Floats:
 
 
 def posteriors(decider: Decider, rows: Rows) -> Floats:
-    """P(j|x), rows × classes."""
-    return per_row(decider, rows, len(decider.classes), decider.belief.posterior_of)
+    """P(j|x), rows × classes; or P(j|x, a), rows × actions × classes, where the action changes the class."""
+    if (forecast := decider.forecast) is None:
+        return per_row(decider, rows, len(decider.classes), decider.belief.posterior_of)
+    if not decider.classes:
+        decider.refuse_forecasts("A posterior by class", "Use risks for each action's expected loss.")
+    shape = len(decider.actions), len(decider.classes)
+
+    def of_block(block: Rows) -> Floats:
+        chances = [np.broadcast_to(one.chances, (shape[1], len(block))) for one in forecast.evidence.predict(block)]
+        return np.concatenate(chances).T
+
+    return per_row(decider, rows, shape[0] * shape[1], of_block).reshape(-1, *shape)
 
 
 def risks(decider: Decider, rows: Rows) -> Floats:
-    """R(i|x) under the user's loss, rows × actions."""
+    """R(i|x) under the user's loss, rows × actions. A number is one action, at the amount that the rule chooses."""
 
     def of_block(block: Rows) -> Floats:
-        posterior = decider.belief.posterior_of(block)
-        return decider.loss.values(block).conditional_risk(posterior)
+        if decider.forecast is not None:
+            return decider.at_amounts(decider.scored(block)).losses.array[:, 0].T
+        return decider.loss.values(block).conditional_risk(decider.belief.posterior_of(block))
 
     return per_row(decider, rows, len(decider.actions), of_block)

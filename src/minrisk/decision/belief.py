@@ -15,6 +15,7 @@ from minrisk.evidence.scores import ScoreColumns
 from minrisk.solver.goal import Goal
 from minrisk.solver.sample import Sample
 from minrisk.theory.bayes import bayes_rule, bayes_rule_on, largest_score
+from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.posterior import log_odds, posterior, two_class_scores
 from minrisk.theory.prior import prior_shift
@@ -49,6 +50,10 @@ class ClassBelief:
     prior: Floats | None = None
     rule_prior: Floats | None = None
     novelty: Novelty | None = None
+
+    def losses(self, loss: Loss, rows: Rows) -> LossValues:
+        """λ for these rows, in the form that the other methods take."""
+        return loss.values(rows)
 
     def scored(self, rows: Rows, losses: LossValues) -> Scored:
         densities = None if self.novelty is None else self.evidence.log_likelihood(rows)

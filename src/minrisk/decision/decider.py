@@ -10,16 +10,18 @@ from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.errors import InfeasibleError, InputError, warn
 from minrisk.basics.messages import option
 from minrisk.basics.parallel import block_rows
+from minrisk.data.cases import Cases
 from minrisk.data.grouping import Grouping
 from minrisk.data.names import Label
 from minrisk.data.reading import Reading
 from minrisk.data.rows import Rows
 from minrisk.decision.belief import ClassBelief
+from minrisk.decision.forecast_belief import VALUES_PER_ROW, ForecastBelief
 from minrisk.decision.plan import Plan, plan_of
 from minrisk.decision.quota import with_given
 from minrisk.decision.reference import Reference
 from minrisk.decision.replay import Replay, played
-from minrisk.decision.scored import Scored, Tested
+from minrisk.decision.scored import Scored, Tested, with_groups
 from minrisk.decision.sequential.lookahead import Lookahead, Planner, Standing
 from minrisk.evidence.base import Evidence
 from minrisk.evidence.known.split import SplitByX
@@ -27,6 +29,8 @@ from minrisk.evidence.models.short_rule import ShortRule
 from minrisk.evidence.sequential.base import SequentialEvidence
 from minrisk.limits.limit import Limit
 from minrisk.limits.overflow import refuges
+from minrisk.limits.states import States
+from minrisk.limits.text import parse_limit
 from minrisk.theory.group_rule import GroupRule
 from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import LossValues
@@ -69,6 +73,10 @@ class Decider:
     def __post_init__(self) -> None:
         for quota in self.quotas:
             self.refuse_leaves(f"The quota {quota.text}", "Use a policy that was fitted without leaves.")
+        if self.loss.choice is not None and len(self.quotas) > 1:
+            raise InputError(
+                f"The {self.loss.choice.name} can be shared out under one capacity only. Keep the tighter."
+            )
         if self.tests:
             for quota in self.quotas:
                 self._check_rationed(quota)
@@ -118,6 +126,17 @@ class Decider:
         return self.belief.evidence
 
     @property
+    def forecast(self) -> ForecastBelief | None:
+        """The belief, unless it is about fixed classes."""
+        return self.belief if isinstance(self.belief, ForecastBelief) else None
+
+    def refuse_forecasts(self, what: str, remedy: str) -> None:
+        """For whatever needs each row to have a class of its own."""
+        if self.forecast is not None:
+            why = "this policy's action changes the class" if self.classes else "this policy's unknown is a number"
+            raise InputError(f"{what} needs fixed classes, and {why}. {remedy}")
+
+    @property
     def prior(self) -> Floats | None:
         return self.belief.prior
 
@@ -138,14 +157,22 @@ class Decider:
     def limit_columns(self) -> tuple[str, ...]:
         """The columns that the limits read."""
         of_quotas = (name for quota in self.quotas for name in quota.columns)
-        return (*(self.grouping.values if self.grouping else ()), *of_quotas)
+        compared = (
+            (name for name in self.forecast.states.names if name not in self.loss.unknowns) if self.forecast else ()
+        )
+        return (*(self.grouping.values if self.grouping else ()), *of_quotas, *compared)
 
     def with_quotas(self, texts: str | Iterable[str] | None) -> "Decider":
         """Each replaces the quota that counts the same thing in the same periods, if there is one."""
         if not texts:
             return self
-        texts = [texts] if isinstance(texts, str) else texts
-        changed = replace(self, limits=with_given(self.limits, texts, self.loss, self.tests))
+        texts = [texts] if isinstance(texts, str) else list(texts)
+        states = self.forecast and States.of(
+            map(parse_limit, [*(one.text for one in self.limits), *texts]),
+            len(self.classes),
+            self.forecast.states.choice,
+        )
+        changed = replace(self, limits=with_given(self.limits, texts, self.loss, self.tests, states))
         new = [quota.text for quota in changed.quotas if quota.text not in [own.text for own in self.quotas]]
         return changed.keeping_rates((), f"The quota {new[0]}") if new else changed
 
@@ -156,8 +183,7 @@ class Decider:
 
     def losses(self, rows: Rows) -> LossValues:
         """λ for these rows, with their groups."""
-        values = self.loss.values(rows)
-        return values if self.grouping is None else replace(values, groups=self.grouping.groups(rows))
+        return with_groups(self.belief.losses(self.loss, rows), self.grouping, rows)
 
     def within(self, groups: Ints) -> "Decider":
         """What this does to the rows in these groups, one of each column, as a decider that reads no group."""
@@ -224,6 +250,8 @@ class Decider:
     def block_size(self) -> int:
         """How many rows to decide at a time."""
         classes, actions = len(self.classes), len(self.actions)
+        if self.forecast is not None:
+            return block_rows(len(self.columns) + (classes * actions or VALUES_PER_ROW))
         size = block_rows(len(self.columns) + (classes * actions if self.table_columns else max(classes, actions)))
         return min(size, _MOST_ROWS_WITH_TESTS) if self.tests else size
 
@@ -241,6 +269,24 @@ class Decider:
             return self.belief.scored(rows, self.losses(rows))
         tested = Tested.of(self.sequential, rows, uses)
         return Scored(rows, len(self.classes), losses=self.losses(rows), raw=tested.log_scores(), tested=tested)
+
+    def judged(self, cases: Cases, realised_loss: Loss | None = None) -> Scored:
+        """The cases, read once to be measured: with what was paid, and no test's result in view."""
+        if self.forecast is not None:
+            judged = self.forecast.judged(self.loss, cases, realised_loss)
+            return replace(judged, losses=with_groups(judged.losses, self.grouping, cases.rows))
+        scored = self.scored(cases.rows, np.zeros((len(cases), len(self.tests)), dtype=np.intp))
+        read = {name: getattr(scored, name) for name in ("losses", "raw", "log_likelihood", "tested")}
+        if realised_loss is not None:
+            read["realised"] = realised_loss.values(cases.rows, cases.labels)
+        return cases.viewed_as(Scored, **read)
+
+    def at_amounts(self, cases: Scored) -> Scored:
+        """Where the action is a number: with just the one that the rule chooses for each row."""
+        if cases.losses.amounts is None or len(cases.losses.amounts) == 1:
+            return cases
+        chosen = self.choose_by(0, cases.raw, cases.losses).astype(np.intp)
+        return replace(cases, losses=cases.losses.only(chosen), realised=cases.realised and cases.realised.only(chosen))
 
     def choose(self, rows: Rows, draws: Floats | None = None) -> Ints:
         """Each row's next step, as a position in `steps`. A random rule needs one uniform draw per row."""
@@ -292,7 +338,7 @@ class Decider:
         shares = self.rule.shares
         actions, uses = map(np.array, zip(*(self._played(part, cases) for part in range(len(shares))), strict=True))
         if cases.tested is None:
-            prices, lacked = LossValues(np.zeros((0, len(self.classes)))), np.zeros(len(cases), dtype=bool)
+            prices, lacked = LossValues(np.zeros((0, cases.raw.shape[1]))), np.zeros(len(cases), dtype=bool)
         else:
             prices, lacked = cases.tested.prices, (uses > cases.tested.held).max(axis=(0, 2))
         ended = cases.after(uses[shares.argmax()])

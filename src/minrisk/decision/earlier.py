@@ -48,6 +48,8 @@ def read_earlier(decider: Decider, after: Any) -> Earlier | None:
         )
     actions = rows.labels(ACTION)
     rows.refuse(actions.codes < 0, ACTION, "is missing. Give the action that the row got, or leave the row out.")
+    if decider.loss.choice is not None:
+        return Earlier(rows, rows.numbers(ACTION)[:, None])
     took = np.zeros((len(rows), len(decider.steps)), dtype=bool)
     for code in np.unique(actions.codes):
         is_own = actions.codes == code

@@ -217,3 +217,13 @@ def _fractions(count: int) -> Floats:
     """One in each of `count` equal stretches. Steps of the golden ratio keep time with no period of the rows."""
     steps = np.arange(count)
     return (steps + steps * (5**0.5 - 1) / 2 % 1) / count
+
+
+def check_input(decider: Decider, rows: Rows, chosen: Ints, stream: InputCheck | None) -> None:
+    """Warn of a whole input. One batch of a longer input is only added to its `stream`."""
+    if stream is not None:
+        stream.add(rows, chosen)
+    elif len(chosen) >= FEWEST_CHECKED:
+        check = InputCheck(decider)
+        check.add(rows, chosen)
+        check.warn()

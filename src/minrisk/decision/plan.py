@@ -28,7 +28,7 @@ Where every row has the same W, the plan is its regrets. For one row, working th
 
 
 def plan_of(rule: PureRule, loss: Loss, rule_shift: Floats) -> Plan:
-    if isinstance(rule, ThresholdRule | GroupRule) or loss.columns:
+    if isinstance(rule, ThresholdRule | GroupRule) or loss.columns or len(rule_shift) == 1:
         return rule
     regrets = rule.regrets(loss.fixed_values)
     weights, is_square = regrets.array.max(axis=0), len(loss.actions) == len(loss.classes)

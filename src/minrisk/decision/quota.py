@@ -12,6 +12,7 @@ from minrisk.data.quota_periods import meant_unit, quota_periods
 from minrisk.data.rows import Rows
 from minrisk.limits.limit import Limit
 from minrisk.limits.read import read_limit
+from minrisk.limits.states import States
 from minrisk.limits.text import QUOTAS, parse_limit
 from minrisk.solver.assignment import Cap
 from minrisk.theory.formula import evaluate_formula, formula_text
@@ -20,21 +21,23 @@ from minrisk.theory.loss import Loss
 
 @dataclass(frozen=True, eq=False)
 class Earlier:
-    """Rows that were decided before, and which actions and tests each `took`."""
+    """Rows that were decided before, and which actions and tests each `took`; or how much, of a number."""
 
     rows: Rows
-    took: Bools
+    took: Bools | Floats
 
 
 def cap_of(quota: Limit, rows: Rows, share: float = 1.0, earlier: Earlier | None = None) -> Cap:
     """`share` is the part of each period's rows that these are. What `earlier` rows have used is no room."""
-    tables = [rows]
-    if earlier is not None and (counted := earlier.took @ quota.steps).any():
-        tables.append(earlier.rows.where(counted))
+    tables, units = [rows], np.zeros(0) if earlier is None else earlier.took @ quota.steps
+    if earlier is not None and units.any():
+        tables.append(earlier.rows.where(units != 0))
     periods, *used = _periods(quota, tables)
     room = np.full(periods.max(initial=0) + 1, share * quota.bound)
     for codes, table in zip(used, tables[1:], strict=True):
-        room = np.maximum(room - np.bincount(codes, _amounts(quota, table), len(room))[: len(room)], 0)
+        room = np.maximum(
+            room - np.bincount(codes, units[units != 0] * _amounts(quota, table), len(room))[: len(room)], 0
+        )
     room = room.round() if quota.amount is None else room
     return Cap(quota.steps, periods, _amounts(quota, rows), room, f"the limit {quota.text}")
 
@@ -62,7 +65,9 @@ def _amounts(quota: Limit, rows: Rows) -> Floats:
     return amounts
 
 
-def with_given(own: Sequence[Limit], texts: Iterable[str], loss: Loss, tests: Sequence[str]) -> tuple[Limit, ...]:
+def with_given(
+    own: Sequence[Limit], texts: Iterable[str], loss: Loss, tests: Sequence[str], states: States | None
+) -> tuple[Limit, ...]:
     """A given quota takes the place of one that counts the same thing in the same periods; any other is added."""
 
     def subject(limit: Limit) -> tuple[object, ...]:
@@ -75,6 +80,7 @@ def with_given(own: Sequence[Limit], texts: Iterable[str], loss: Loss, tests: Se
             f"The limit {rates[0]} is a rate, which is built into the rule: give it to fit. Only a count or a sum can "
             "be given when deciding."
         )
-    no_action_is_correct = np.zeros((len(loss.classes), len(loss.actions)), dtype=bool)
-    given = [read_limit(one, loss.classes, loss.actions, no_action_is_correct, tests) for one in statements]
+    no_action_is_correct = np.zeros((len(states or loss.classes), len(loss.actions)), dtype=bool)
+    names = loss.classes, loss.actions, no_action_is_correct, tests
+    given = [read_limit(one, *names, states=states) for one in statements]
     return (*(limit for limit in own if subject(limit) not in map(subject, given)), *given)

@@ -7,6 +7,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.data.cases import Cases
+from minrisk.data.grouping import Grouping
 from minrisk.data.rows import Rows
 from minrisk.evidence.base import Evidence
 from minrisk.evidence.sequential.base import Results, SequentialEvidence
@@ -88,3 +89,7 @@ class Scored(CostedCases):
             return self
         tested = replace(self.tested, uses=uses)
         return replace(self, raw=tested.log_scores(), tested=tested)
+
+
+def with_groups(values: LossValues, grouping: Grouping | None, rows: Rows) -> LossValues:
+    return values if grouping is None else replace(values, groups=grouping.groups(rows))

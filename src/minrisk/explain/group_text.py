@@ -10,6 +10,7 @@ from minrisk.basics.errors import InputError
 from minrisk.decision.decider import Decider
 from minrisk.evidence.sequential.learnt import LearntTests
 from minrisk.explain.amounts import Amounts, with_fixed_loss
+from minrisk.explain.forecast_text import forecast_lines
 from minrisk.explain.leaf_text import leaf_lines
 from minrisk.explain.rule_text import amount_cancels, describe, with_rule_described
 from minrisk.explain.sequential.protocol import protocol_lines
@@ -30,6 +31,8 @@ def with_groups_described(summary: Summary, decider: Decider) -> Summary:
     if short_rule is not None:
         lines = leaf_lines(short_rule.root, short_rule.features, short_rule.actions.tolist(), decider.actions)
         return summary.replace(rule=lines, outline=lines, outline_agreement=1.0)
+    if decider.forecast is not None:
+        return summary.replace(rule=forecast_lines(decider, summary.target))
     is_alike = grouping is None and (not decider.loss.columns or amount_cancels(decider))
     summary = with_rule_described(summary, decider) if is_alike else summary.replace(rule=_by_place(summary, decider))
     if isinstance(decider.evidence, LearntTests):

@@ -49,6 +49,7 @@ def problem_summary(
     prior_given: bool,
     costs: Mapping[Limit, float] | None = None,
     rows: Rows | None = None,
+    target: str | None = None,
 ) -> Summary:
     """The problem and its rule. `summary.figures.with_figures` adds what is measured."""
     classes, actions = decider.classes, decider.actions
@@ -58,11 +59,17 @@ def problem_summary(
         upper_bound = proved[asked] if limit.promise == "certified" and limit.is_error_limit and limit.at_most else None
         record = record_of(limit, classes, actions, decider.tests)
         checks.append(record.replace(upper_bound=upper_bound, cost=cost_of.get(limit.text)))
+    confidence = goal.confidence if any(check.promise == "certified" for check in checks) else None
+    common: dict[str, Any] = {"criterion": criterion.name, "classes": classes, "actions": actions}
+    common |= {"confidence": confidence, "overflow": _overflow(decider), "model": decider.evidence.title}
+    common |= {"gap": solution.gap, "determinism_cost": solution.determinism_cost, "limit_checks": tuple(checks)}
+    if (forecast := decider.forecast) is not None:
+        facts: dict[str, Any] = {"changes_outcome": forecast.changes_outcome, "choice": forecast.states.choice}
+        summary = Summary(**common, **facts, correct_actions=dict.fromkeys(classes, ()), defines_errors=False)
+        return with_groups_described(summary.replace(target=target), decider)
     ranges = {} if goal.prior_range is None else dict(zip(classes, zip(*goal.prior_range, strict=True), strict=True))
     summary = Summary(
-        criterion=criterion.name,
-        classes=classes,
-        actions=actions,
+        **common,
         tests=decider.tests,
         correct_actions={
             label: tuple(actions[i] for i in np.flatnonzero(row))
@@ -72,16 +79,10 @@ def problem_summary(
         or not unclear_actions(goal.loss, goal.correct).any(),
         prior=None if decider.prior is None else named(classes, decider.prior),
         prior_given=prior_given,
-        confidence=goal.confidence if any(check.promise == "certified" for check in checks) else None,
-        overflow=_overflow(decider),
         prior_range={label: ends for label, ends in ranges.items() if ends != (0, 1)} or None,
         amounts=() if rows is None else round_amounts(decider, rows),
-        model=decider.evidence.title,
         calibration=decider.belief.calibration.method,
         least_favorable_prior=None if goal.prior_range is None else named(classes, solution.dual.prior),
-        gap=solution.gap,
-        determinism_cost=solution.determinism_cost,
-        limit_checks=tuple(checks),
     )
     summary = with_groups_described(summary, decider)
     return summary.replace(likelihood_ratio_threshold=None, regions=()) if decider.tests else summary

@@ -12,6 +12,8 @@ from minrisk.basics.parallel import map_blocks
 from minrisk.basics.privacy import EXERCISE_ROWS, FEWEST_IN_AN_EXERCISE
 from minrisk.basics.progress import progress
 from minrisk.data.splits import Split, folds, measuring, scored_alike
+from minrisk.decision.belief import ClassBelief
+from minrisk.decision.scored import Scored
 from minrisk.evidence.base import Evidence, Training
 from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
 from minrisk.evidence.calibration.select import check_method, fit_calibration
@@ -46,6 +48,9 @@ class CrossFit:
     notes: list[str] = field(default_factory=list)
     fold_models: list[Evidence] = field(default_factory=list)
     """For each fold, the model that scored it; none where the scores came from outside."""
+    fold_beliefs: Sequence[ClassBelief] = ()
+    scored: Scored | None = None
+    """Under a forecast, these two stand in for the scores: each fold's belief, and the cases as those judge them."""
 
 
 def cross_fit(

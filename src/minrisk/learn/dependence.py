@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from minrisk.assess.chances import with_chances
 from minrisk.assess.copies import INDEPENDENT, copies_of, firsts_of, originals_of, same_rows
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.roles import group_codes
@@ -43,7 +44,7 @@ def with_dependence_found(task: Task, model: Any) -> tuple[Task, list[str]]:
         else:
             warn(f"{words} If they are separate cases, give {INDEPENDENT}.")
     columns = (*task.features, *task.ignored)
-    in_use = {*scores, *map(task.rows.resolve, [*task.goal.loss.columns, *task.criterion.columns])}
+    in_use = {*scores, *map(task.rows.resolve, task.goal.columns)}
     candidates = [name for name in columns if name not in in_use and task.features != (name,)]
     if (key := repeated_key(once.cases, candidates, columns)) is None:
         return once, notes
@@ -119,9 +120,10 @@ def across_keys(task: Task, model: Any, calibrate: str, splitter: Splitter) -> F
             found, warnings = without_key, other_warnings
         else:
             realised = task.roles.realised_for(task.goal.loss)
+            cases = with_chances(task.cases, for_new_keys(task).features, task.goal.loss.actions)
             with held_warnings():
                 batches = [
-                    DecidedBatch.of(refitted(loose.on(train)), task.cases.take(test), realised)
+                    DecidedBatch.of(refitted(loose.on(train)), cases.take(test), realised)
                     for train, test in splitter(task.cases)
                 ]
             found = replace(found, batches=batches)

@@ -27,6 +27,7 @@ from minrisk.explain.importance import with_importance
 from minrisk.learn.assemble import problem_summary
 from minrisk.learn.dependence import across_keys, for_new_keys, with_dependence_found
 from minrisk.learn.fold_agreement import warn_if_unlike_measured
+from minrisk.learn.forecasting import refuse_unprovable
 from minrisk.learn.guarantee import with_guarantee
 from minrisk.learn.holdout import is_by_class
 from minrisk.learn.inputs import Task, read_task
@@ -78,6 +79,8 @@ def fit(
     not_missing: Any = None,
     tests: Mapping[str, Test] | None = None,
     leaves: int | None = None,
+    taken: Any = None,
+    propensity: Any = None,
 ) -> Policy:
     """Find the best policy from labelled rows or a model's scores, and measure it on rows that it has not seen.
 
@@ -88,7 +91,7 @@ def fit(
     X : table, dict of columns or array
         The features, or the scores.
     y : array or str, optional
-        Each row's class, or the name of its column. Probabilities from another model need none.
+        Each row's class or number, or the name of its column. Probabilities from another model need none.
     model : str, Scores or Gaussian
         The name of a model to fit, or `Scores` for columns that another model has filled.
     calibrate : str
@@ -133,6 +136,10 @@ def fit(
         `{name: Test}`: up to eight that can be bought, each with the `columns` or `scores` that it reveals.
     leaves : int, optional
         Make the policy a short rule: a tree of at most so many leaves, from 2 to 32, that people can follow by hand.
+    taken : array or str, optional
+        The action that each row got, where that changes its outcome. `against` is then the log's own rule by default.
+    propensity : array or str, optional
+        The chance that the log gave to that action. Without it, the chance is estimated from the features.
 
     Returns
     -------
@@ -174,6 +181,8 @@ def fit(
         against=against,
         unlabelled=unlabelled,
         realised_loss=realised_loss,
+        taken=taken,
+        propensity=propensity,
     )
     splitter = splitter_of(folds, task.seed, task.delay)
     if not (task.goal.limits or task.tests):
@@ -181,7 +190,12 @@ def fit(
     task = replace(task, fits={})
 
     def again(other: Criterion, offers: Any) -> Policy:
-        goal = other.goal(task.goal.loss, task.goal.correct, task.cases.rows, list(offers or ()))
+        loss, rows = task.goal.loss, task.cases.rows
+        goal = (
+            other.forecast_goal(loss, rows)
+            if task.goal.states
+            else other.goal(loss, task.goal.correct, rows, list(offers or ()))
+        )
         return fit_task(replace(task, criterion=other, goal=goal, tests=offers), model, calibrate, splitter)
 
     return replace(fit_task(task, model, calibrate, splitter), origin=Origin(criterion, task.tests, again))
@@ -189,7 +203,7 @@ def fit(
 
 def scores_of(model: object) -> Scores | None:
     """`model` if it names columns of scores; None if it is to be fitted."""
-    if not isinstance(model, str | Scores | Gaussian):
+    if not isinstance(model, str | Scores | Gaussian | Mapping):
         raise InputError(
             f"model must be a name such as 'gaussian', or Scores(...), not {type(model).__name__}. For a scikit-learn "
             "classifier, use DecisionClassifier(criterion, model=...)."
@@ -208,6 +222,7 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
     task = replace(task, cases=task.cases.before(immature.start), skipped=task.skipped.before(immature.start))
     with held_warnings() as warnings, progress("Finding the policy", None):
         warn_of_idle_actions(goal, task.cases.losses, None if task.novel is None else task.novel[0])
+        refuse_unprovable(task)
         if task.cases.labels is None:
             found = without_labels(task, model, calibrate)
         else:
@@ -231,7 +246,8 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
         costs = _costs(goal, found)
         are_free = bool(costs and not any(costs.values()) and goal.weighed.all())
         warn_if_indiscriminate(goal, found.solution.outcome, are_free=are_free)
-        warn_if_unlike_measured(found, goal.correct)
+        if goal.states is None:
+            warn_if_unlike_measured(found, goal.correct)
         if getattr(found.decider.belief.calibration, "scale", None) == FLAT:
             warn(
                 "On groups that it had not seen, the evidence did no better than the class shares alone, so the policy "
@@ -246,6 +262,7 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
         task.given_prior is not None,
         costs=costs,
         rows=task.cases.rows,
+        target=next(iter(goal.loss.unknowns), task.target),
     )
     summary = summary.replace(
         candidates=tuple(
@@ -260,19 +277,26 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
     summary = fairly_compared(
         summary, task, found.batches, lambda some: _measured(problem, task, replace(found, batches=some))
     )
-    summary = with_boundaries(_remembering(summary, task, found), decider, task.cases.rows)
-    if found.fitted.scores is not None:
-        summary = with_importance(summary, decider, task.cases, task.seed)
-    if task.leaves is None:
-        summary = with_outline(summary, decider, task.cases, task.seed)
-    else:
-        summary = with_cost_of_shortness(summary, found)
+    summary = _remembering(summary, task, found)
+    if goal.states is None:
+        summary = _explained(summary, task, replace(found, decider=decider))
     for message in summary.warnings:
         warn(message)
     cases = (
         task.cases if found.measured_on is None else rationed(decider, task.cases, task.rows, task.sampled, task.copies)
     )
+    if goal.states is not None:
+        cases = replace(cases, labels=None, values=None, taken=None, logged=None)
     return Policy(replace(decider, reference=reference_of(decider, cases, summary, task.seed)), summary)
+
+
+def _explained(summary: Summary, task: Task, found: FittedRule) -> Summary:
+    summary = with_boundaries(summary, found.decider, task.cases.rows)
+    if found.fitted.scores is not None:
+        summary = with_importance(summary, found.decider, task.cases, task.seed)
+    if task.leaves is None:
+        return with_outline(summary, found.decider, task.cases, task.seed)
+    return with_cost_of_shortness(summary, found)
 
 
 def _costs(goal: Goal, found: FittedRule) -> dict[Limit, float] | None:
@@ -310,6 +334,8 @@ def _measured(summary: Summary, task: Task, found: FittedRule) -> Summary:
         summary, accumulator, found.measured_on, prior=found.decider.prior if is_reweighted else task.given_prior
     )
     summary = summary if pooled is None else pooled.described(summary)
+    if summary.choice is not None and found.decider.forecast is not None:
+        summary = summary.replace(baseline_action=found.decider.forecast.constant)
     if task.lines.labels is None:
         return summary
     labelled = len(task.cases) if task.lines.counts is None else task.lines.case_count
@@ -318,5 +344,5 @@ def _measured(summary: Summary, task: Task, found: FittedRule) -> Summary:
 
 def _remembering(summary: Summary, task: Task, found: FittedRule) -> Summary:
     fingerprint = None if task.lines.labels is None else fingerprint_of(found.decider, task.lines)
-    roles = fitted_roles(task.roles, task.cases, task.delay)
+    roles = fitted_roles(task.roles, task.cases, task.delay, task.features)
     return summary.replace(profile=(summary.profile or Profile()).replace(fingerprint=fingerprint, roles=roles))

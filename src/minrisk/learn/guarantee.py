@@ -25,7 +25,7 @@ from minrisk.learn.procedures import FittedRule, learn_posteriors, own_scores
 from minrisk.learn.quotas import UnderQuotas
 from minrisk.learn.sequential.fit import plans_to_certify
 from minrisk.learn.sequential.population import Plans
-from minrisk.learn.unlabelled import cannot_certify, held_with, joined, scored_unlabelled, unexplained
+from minrisk.learn.unlabelled import cannot_certify, held_with, joined, scored_by, scored_unlabelled, unexplained
 from minrisk.solver.dispatch import find_certified_rule, is_constant, takes_thresholds
 from minrisk.solver.goal import Solution
 from minrisk.solver.guarantee.certify import refuse_unequal_weights
@@ -67,7 +67,7 @@ def with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter, h
         if held is None
         else learn(task, model, calibrate, splitter, held)
     )
-    belief, others = learnt.belief, scored_unlabelled(task, unexplained(task), learnt.fitted.evidence)
+    belief, others = learnt.belief, scored_unlabelled(task, unexplained(task), learnt.belief)
     is_held = held_with(task, learnt.certifying)
     held_others, other_others = (others and others.where(side) for side in (is_held, ~is_held))
     proving, rest = joined(task, learnt.certifying, held_others), joined(task, learnt.scored, other_others)
@@ -77,7 +77,9 @@ def with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter, h
     certifier = Certifier(goal, belief.sample(proving, goal), _known_prior(task), under_quotas)
     lacks_labels = others is not None and any(one.limit.reads_classes for one in goal.certified.values())
     mixes_classes = any(one.limit.label is None for one in goal.certified.values())
-    if others is not None and (others.weights is not None or (mixes_classes and task.given_prior is not None)):
+    if others is not None and (
+        others.weights is not None or goal.states is not None or (mixes_classes and task.given_prior is not None)
+    ):
         raise cannot_certify(task)
     try:
         if learnt.plans is None:
@@ -139,9 +141,7 @@ def learn(task: Task, model: Any, calibrate: str, splitter: Splitter, held: Spli
         splits, plans = [], plans_to_certify(rest, task, model, calibrate, splitter)
         fitted, belief = CrossFit(plans.belief.evidence, Uncalibrated()), plans.belief
     scored = own_scores(rest, fitted)
-    certifying = (
-        scored if held is None else task.cases.take(held.test).scored_by(fitted.evidence, task.novel is not None)
-    )
+    certifying = scored if held is None else scored_by(task, task.cases.take(held.test), belief)
     return Learnt(fitted, belief.with_novelty(task.novel, scored), scored, certifying, splits, held, plans)
 
 
@@ -210,7 +210,7 @@ def _known_prior(task: Task) -> Floats | None:
 def _assumptions(task: Task, from_outside: bool, is_under_quotas: bool) -> str:
     mixes_classes = any(one.limit.label is None for one in task.goal.certified.values())
     words = "The guarantee is for new rows like those that certified it"
-    if mixes_classes:
+    if mixes_classes and task.goal.states is None:
         words += ", with the same class shares" if _known_prior(task) is None else ", with the class shares as given"
     if is_under_quotas:
         words += ", and no more of them to a period"

@@ -68,7 +68,7 @@ def certifying_split(task: Task, share: float) -> Split:
     split = Split.holding_out(test, len(cases))
     if cases.groups is not None:
         split = Split(np.flatnonzero(~np.isin(cases.groups, cases.groups[test])), test)
-    for side in split:
+    for side in split if task.goal.loss.classes else ():
         if not (own := cases.take(side).independent_draws).all():
             rare = int(own.argmin())
             draws, unit = int(cases.independent_draws[rare]), "row" if cases.groups is None else "group"
@@ -106,7 +106,7 @@ def _needed(task: Task) -> Ints:
     goal = task.goal
     assert goal.confidence is not None
     is_fenced = task.cases.groups is None and takes_thresholds(goal, False)
-    alpha, needed = fence_alpha(goal) if is_fenced else 1 - goal.confidence, np.zeros(len(goal.correct), np.intp)
+    alpha, needed = fence_alpha(goal) if is_fenced else 1 - goal.confidence, np.zeros(task.cases.class_count, np.intp)
     for one in goal.certified.values():
         if (label := one.limit.label) is not None and one.group == ALL_ROWS:
             needed[label] = max(needed[label], draws_to_prove(one, alpha))

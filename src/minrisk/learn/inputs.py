@@ -25,8 +25,10 @@ from minrisk.decision.scored import CostedCases
 from minrisk.evidence.models.trees.tree import MOST_LEAVES
 from minrisk.evidence.scores import Scores
 from minrisk.evidence.sequential.base import done_column
+from minrisk.learn.forecast_inputs import about_target, refuse_class_options, refuse_quantity, require_variety
 from minrisk.solver.goal import Goal
 from minrisk.theory.loss import Loss, correct_actions
+from minrisk.theory.loss_values import LossValues
 from minrisk.theory.prior import prior_vector
 
 T = TypeVar("T")
@@ -115,7 +117,10 @@ def read_task(
     if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or seed < 0:
         raise InputError(f"The seed is {seed!r}. Give a whole number, 0 or more.")
     roles = Roles(y=y, **other_roles).by_name(rows)
-    if roles.y is None:
+    is_number = criterion.given_loss is not None and not criterion.given_loss.classes
+    if criterion.given_loss is not None and is_number:
+        loss, labels = about_target(criterion.given_loss, roles, rows, criterion.columns), None
+    elif roles.y is None:
         loss, labels = criterion.loss_for(_unlabelled_classes(criterion, rows, scores, prior)), None
     else:
         labels = roles.labels(rows)
@@ -125,12 +130,13 @@ def read_task(
     realised = roles.realised_for(loss)
     hindsight = {*map(rows.resolve, realised.columns)} - {*map(rows.resolve, loss.columns)} if realised else set()
     apart = {*map(rows.resolve, [*roles.named, *roles.optional_in(rows.columns)]), *hindsight}
+    apart |= {name for name in rows.columns if loss.choice and matches(name, loss.actions)}
     inputs = tuple(name for name in rows.columns if name not in apart)
     ignored = {_ignored(name, rows) for name in ([ignore] if isinstance(ignore, str | int) else ignore)}
     test_names = list(map(str, tests)) if isinstance(tests, Mapping) else []
     marks = list(map(done_column, test_names))
     features = tuple(name for name in inputs if name not in ignored and not (marks and matches(name, marks)))
-    if scores is None and not features:
+    if scores is None and not features and not is_number:
         raise InputError(f"No column of {rows.source} is left to learn from. Add features, or ignore fewer.")
 
     lines, skipped = roles.read(rows, loss, labels)
@@ -139,12 +145,21 @@ def read_task(
         given = given.where(given.weights > 0)
     if not len(given):
         raise InputError("Every weight is zero. Give some rows a positive weight or count.")
-    paid = None if realised is None else realised.values(given.rows, given.labels)
-    cases = given.viewed_as(CostedCases, losses=loss.values(given.rows), realised=paid)
-    _require_every_class(cases, loss.classes)
-    goal = criterion.goal(loss, correct_actions(loss, cases.mean_loss()), cases.rows, test_names)
+    if is_number or roles.taken is not None:
+        refuse_class_options(loss, roles, prior=prior, novel=novel, tests=tests or None)
+        # What each action is expected to lose comes from the forecast, later.
+        cases = given.viewed_as(CostedCases, losses=LossValues(np.zeros((len(loss.actions), 1))))
+        goal = criterion.forecast_goal(loss, cases.rows)
+        require_variety(cases, loss)
+    else:
+        paid = None if realised is None else realised.values(given.rows, given.labels)
+        cases = given.viewed_as(CostedCases, losses=loss.values(given.rows), realised=paid)
+        goal = None
+    if loss.classes:
+        _require_every_class(cases, loss.classes)
+    goal = goal or criterion.goal(loss, correct_actions(loss, cases.mean_loss()), cases.rows, test_names)
     roles.refuse_counts_under(any(limit.is_quota for limit in goal.limits))
-    if isinstance(roles.y, str) and rows.resolve(roles.y) in map(rows.resolve, criterion.columns):
+    if isinstance(roles.y, str) and rows.resolve(roles.y) in map(rows.resolve, goal.columns):
         raise InputError(
             f"A limit reads the target {roles.y!r}, which is unknown when deciding. Write P(ACTION | CLASS)."
         )
@@ -194,6 +209,7 @@ def _loss_for(criterion: Criterion, labels: Categories) -> Loss:
     seen = classes_of(labels.take(np.flatnonzero(labels.codes >= 0)) if labels.codes.min() < 0 else labels)
     if not seen:
         raise InputError("No row has a label. Check the target.")
+    refuse_quantity(seen, criterion.given_loss)
     if len(seen) < 2 and criterion.given_loss is None:
         raise _one_class(seen[0])
     return in_types_of(seen, criterion.loss_for(seen))

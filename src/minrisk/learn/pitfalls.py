@@ -34,7 +34,8 @@ def check_leaks(task: Task, model: Any) -> list[str]:
             "intervals are wider than all of them would give."
         )
     _warn_of_leaks(task, sample, features)
-    _warn_of_rare_classes(task)
+    if task.goal.loss.classes:
+        _warn_of_rare_classes(task)
     if cases.times is None:
         notes += _hints_of_time(task, features)
     if task.lines.counts is not None:
@@ -47,8 +48,12 @@ def check_leaks(task: Task, model: Any) -> list[str]:
 def _warn_of_leaks(task: Task, sample: Cases, features: tuple[str, ...]) -> None:
     of_loss = [sample.rows.resolve(name) for name in task.goal.loss.columns]
     for name in dict.fromkeys([*of_loss, *features]):
-        counts = class_counts(sample, name)
-        if error_removed(counts) < _GIVES_AWAY:
+        if sample.values is not None and _is_the_number(sample, name):
+            warn(
+                f"The column {name!r} all but gives away the target. If it is a copy or a part of it, or is known only "
+                f"afterwards, the figures are far too good: leave it out with {option('ignore')}."
+            )
+        if sample.values is not None or error_removed(class_counts(sample, name)) < _GIVES_AWAY:
             continue
         if name in of_loss:
             warn(
@@ -62,6 +67,18 @@ def _warn_of_leaks(task: Task, sample: Cases, features: tuple[str, ...]) -> None
                 f"The column {name!r} all but gives away the class. If it is a copy of the target, or is known only "
                 f"afterwards, the figures are far too good: leave it out with {option('ignore')}."
             )
+
+
+def _is_the_number(sample: Cases, name: str) -> bool:
+    """Whether the column equals it in most rows, as sales do demand, or ranks the rows almost just as it does."""
+    assert sample.values is not None
+    if not sample.rows.is_numeric(name) or len(sample) < 3 * _FEWEST_OF_A_CLASS:
+        return False
+    own = np.nan_to_num(sample.rows.numbers(name), nan=-np.inf)
+    ranks = [np.unique(one, return_inverse=True)[1] for one in (own, sample.values)]
+    is_unusual = sample.values != np.median(sample.values)
+    is_equal = is_unusual.any() and np.mean((own == sample.values)[is_unusual]) > 0.7
+    return bool(is_equal or (ranks[0].any() and ranks[1].any() and abs(np.corrcoef(ranks)[0, 1]) > 0.999))
 
 
 def _has_a_class_on_one_value(sample: Cases, name: str) -> bool:

@@ -17,6 +17,7 @@ from minrisk.decision.scored import Scored
 from minrisk.evidence.scores import Scores
 from minrisk.learn.assemble import decider_of
 from minrisk.learn.crossfit import CrossFit
+from minrisk.learn.forecasting import cross_forecasted
 from minrisk.learn.inputs import Task
 from minrisk.learn.quotas import UnderQuotas
 from minrisk.learn.score_rows import score_labelled, score_unlabelled
@@ -102,14 +103,15 @@ def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -
     """Cross-validation or a backtest. Each split's calibration and rule are found without its test rows' labels."""
     goal = task.goal
     fitted, belief = learn_posteriors(task, task, model, calibrate, splits)
-    if fitted.scores is None and goal.is_plain and task.leaves is None and len(task.cases) > _MOST_ROWS_RESCORED:
+    is_unscored = fitted.scores is None and fitted.scored is None
+    if is_unscored and goal.is_plain and task.leaves is None and len(task.cases) > _MOST_ROWS_RESCORED:
         note = f"With no folds and over {_MOST_ROWS_RESCORED:,} rows, nothing is measured. Run evaluate for figures."
         solution = plain_solution(goal, task.cases.shares)
         return FittedRule(fitted, solution, decider_of(belief, task.criterion, goal, solution), notes=[note])
     scored = own_scores(task, fitted)
     belief = belief.with_novelty(task.novel, scored)
 
-    others = scored_unlabelled(task, unexplained(task), fitted.evidence)
+    others = scored_unlabelled(task, unexplained(task), belief)
 
     def for_rule(cases: Scored, train: Ints) -> Scored:
         some = cases if len(train) == len(cases) else cases.take(train)
@@ -132,7 +134,9 @@ def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -
     is_backtest, batches, notes = scored.times is not None, [], []
     for number, (split, (raw, calibration)) in enumerate(zip(measuring(splits), fitted.by_fold, strict=True)):
         cases, own, rule = replace(scored, raw=raw), replace(belief, calibration=calibration), None
-        if is_backtest:
+        if fitted.fold_beliefs:
+            own = fitted.fold_beliefs[number]
+        elif is_backtest:
             shares = cases.take(split.train).prior
             own = replace(own, source_prior=shares, prior=shares if task.given_prior is None else task.given_prior)
         # One action for every row has nothing to flatter it, and a fold's own rule would describe another policy.
@@ -181,6 +185,8 @@ def _fold_rule(quotas: UnderQuotas, rest: Scored, start: Dual | None) -> Solutio
 def learn_posteriors(
     part: Task, whole: Task, model: Any, calibrate: str, splits: list[Split]
 ) -> tuple[CrossFit, ClassBelief]:
+    if part.goal.states is not None:
+        return cross_forecasted(part, model, calibrate, splits)
     shares = whole.cases.shares
     fitted = part.fitted_once(splits, lambda: score_labelled(part, model, calibrate, splits, shares), *shares)
     prior = shares if whole.given_prior is None else whole.given_prior
@@ -189,6 +195,8 @@ def learn_posteriors(
 
 def own_scores(task: Task, fitted: CrossFit) -> Scored:
     """Out of fold where there were folds."""
+    if fitted.scored is not None:
+        return fitted.scored
     if fitted.scores is None:
         return task.cases.scored_by(fitted.evidence, with_densities=False)
     return task.cases.viewed_as(Scored, raw=fitted.scores, log_likelihood=fitted.log_likelihood)

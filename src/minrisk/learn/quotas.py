@@ -43,7 +43,7 @@ class UnderQuotas:
     def of(cls, task: Task, belief: ClassBelief, cases: Scored) -> "UnderQuotas":
         goal, plain = task.goal, cls(task, belief, task.goal)
         rates = [limit for limit in goal.by_limit if not limit.is_capacity]
-        if not (rates and plain.quotas):
+        if not (rates and plain.quotas) or goal.loss.choice is not None:
             return plain
         enforced, caps = replace(plain, can_hurt=True), plain.caps([cases])
         is_free, is_safe = ~capped_by(caps), refuges(rates, capped_by(caps))

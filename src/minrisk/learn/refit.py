@@ -43,7 +43,7 @@ def _new_to(old: Policy, task: Task) -> Bools | bool:
     if profile is None or (fitted_on := profile.fingerprint) is None:
         return old.summary.measured_on in ("exact", "simulation", "model")
     positions = [np.argmax([bool(matches(label, [one])) for one in old.classes]) for label in task.goal.loss.classes]
-    lines = replace(lines, labels=np.array(positions)[lines.labels])
+    lines = replace(lines, labels=np.array(positions)[lines.labels]) if positions else lines
     if (learnt := run_of(fitted_on, lines)) is not None:
         return ~learnt
     times, remembered = lines.times, profile.roles.times

@@ -9,8 +9,10 @@ from minrisk.basics.errors import InfeasibleError
 from minrisk.basics.messages import option
 from minrisk.data.cases import Cases
 from minrisk.data.rows import Rows
+from minrisk.decision.belief import ClassBelief
+from minrisk.decision.forecast_belief import ForecastBelief
 from minrisk.decision.scored import CostedCases, Scored
-from minrisk.evidence.base import Evidence
+from minrisk.learn.forecasting import judged
 from minrisk.learn.inputs import Task
 from minrisk.theory.loss_values import LossValues
 
@@ -39,16 +41,22 @@ def unexplained(task: Task) -> Cases:
     return some if some.counts is None else replace(some, weights=some.row_weights * some.counts, counts=None)
 
 
-def scored_unlabelled(task: Task, cases: Cases, evidence: Evidence) -> Scored | None:
-    if not len(cases):
-        return None
-    losses = _losses(task, cases.rows)
-    return cases.viewed_as(CostedCases, losses=losses).scored_by(evidence, task.novel is not None)
+def scored_unlabelled(task: Task, cases: Cases, belief: ClassBelief) -> Scored | None:
+    return scored_by(task, cases, belief) if len(cases) else None
+
+
+def scored_by(task: Task, cases: Cases, belief: ClassBelief) -> Scored:
+    """Cases that the belief has not learnt from."""
+    if isinstance(belief, ForecastBelief):
+        return judged(task, belief, cases)
+    if not isinstance(cases, CostedCases):
+        cases = cases.viewed_as(CostedCases, losses=_losses(task, cases.rows))
+    return cases.scored_by(belief.evidence, task.novel is not None)
 
 
 def joined(task: Task, first: Scored, second: Scored | None) -> Scored:
-    """Both, as a rule is found on them. Rows without a label get −1."""
-    if second is None or not len(second):
+    """Both, as a rule is found on them. Rows without a label get −1. A forecast's rule is found on the first."""
+    if second is None or not len(second) or task.goal.states is not None:
         return first
     parts = first, second
     positions = np.concatenate([one.positions for one in parts if one.positions is not None])

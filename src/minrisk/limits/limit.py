@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from minrisk.basics.arrays import Bools
+from minrisk.limits.states import States
 from minrisk.limits.text import QUOTAS, Kind
 from minrisk.theory.formula import Formula, formula_columns
 
@@ -38,6 +39,8 @@ class Limit:
     """Marks the test whose use is counted, if one is, in place of any action. A `mean` adds up the prices of all."""
     price: float = 0.0
     """μ: what the rule charges for each unit of it."""
+    states: States | None = None
+    """Under a forecast: what the c rows of its tables stand for. The rule then decides how many cases are in each."""
 
     @property
     def is_quota(self) -> bool:
@@ -47,7 +50,7 @@ class Limit:
     @cached_property
     def classes(self) -> Bools:
         """The classes that can meet the condition."""
-        return np.logical_or.reduce(self.given, axis=1)
+        return np.logical_or.reduce(self.given, axis=1) | (self.states is not None)
 
     @cached_property
     def actions(self) -> Bools:
@@ -71,12 +74,12 @@ class Limit:
     @cached_property
     def label(self) -> int | None:
         """The one class that the condition allows, if it allows only one."""
-        return int(self.classes.argmax()) if self.classes.sum() == 1 else None
+        return int(self.classes.argmax()) if self.classes.sum() == 1 and self.states is None else None
 
     @cached_property
     def condition_moves(self) -> bool:
         """Whether the condition names an action, so that the rule decides how many rows meet it."""
-        return names_an_action(self.given)
+        return names_an_action(self.given) if self.states is None else not self.given.all()
 
     @cached_property
     def reads_classes(self) -> bool:

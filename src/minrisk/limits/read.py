@@ -11,8 +11,20 @@ from minrisk.basics.arrays import Bools
 from minrisk.basics.size_limits import MAX_FORMULA_LENGTH, check_limit
 from minrisk.data.names import Label, matches, name_key, suggestion
 from minrisk.limits.limit import Limit, Promise, names_an_action
-from minrisk.limits.text import QUOTAS, TEST_COST, Event, Name, Statement, mistake, names_in, quoted
-from minrisk.theory.formula import formula_text
+from minrisk.limits.states import States
+from minrisk.limits.text import (
+    COMPARISON,
+    EVERY_ROW,
+    QUOTAS,
+    TEST_COST,
+    Event,
+    Name,
+    Statement,
+    mistake,
+    names_in,
+    quoted,
+)
+from minrisk.theory.formula import Formula, Operation, formula_columns, formula_text
 
 _ERROR = "error"
 _BINDING = {"or": 0, "and": 1, "not": 2}
@@ -25,6 +37,7 @@ def read_limit(
     correct: Bools,
     tests: Sequence[str] = (),
     promise: Promise = "aimed",
+    states: States | None = None,
 ) -> Limit:
     """`promise` is the one asked for. A quota is enforced whatever is asked, and a test's use is only aimed at."""
     if statement.kind == "mean":
@@ -32,16 +45,19 @@ def read_limit(
     kind, test = statement.kind, _test_counted(statement, classes, tests)
     if test is not None:
         promise, correct = "aimed", np.pad(correct, ((0, 0), (0, len(tests))))
-    events = _Events(statement.text, classes, actions if test is None else [*actions, *tests], correct)
+    events = _Events(statement.text, classes, actions if test is None else [*actions, *tests], correct, states)
     given = np.ones_like(correct) if statement.condition is None else events.mask(statement.condition)
     counted = events.mask(statement.event) & given
-    if problem := _problem(statement, counted, given):
+    amount = statement.amount
+    if kind in QUOTAS and states is not None and states.choice is not None:
+        amount = _unit_size(statement, states.choice)
+    elif problem := _problem(statement, counted, given, is_forecast=states is not None):
         raise mistake(statement.text, None, problem)
     inside = events.text(statement.event)
     if statement.condition is not None:
         inside += f" | {events.text(statement.condition)}"
     if statement.amount is not None:
-        inside = f"{formula_text(statement.amount)} | {inside}"
+        inside = " | ".join(filter(None, [formula_text(statement.amount), inside]))
     if kind in QUOTAS:
         quantity, bound, promise = f"{kind}({inside})", _number_text(statement.bound), "enforced"
     else:
@@ -61,10 +77,21 @@ def read_limit(
         statement.bound,
         statement.per,
         statement.unit,
-        statement.amount,
+        amount,
         promise,
         np.arange(len(tests)) == test,
+        states=states,
     )
+
+
+def _unit_size(statement: Statement, choice: str) -> Formula:
+    """What each unit of a chosen number adds to a sum."""
+    amount = statement.amount
+    factors = amount.operands if isinstance(amount, Operation) and amount.operator == "*" else (amount,)
+    if choice not in factors or formula_columns(amount or 0.0).count(choice) > 1 or any(statement.names):
+        problem = f"a capacity adds up the {choice}, as in sum({choice}) <= 500 or sum({choice} * size) <= 500."
+        raise mistake(statement.text, None, problem)
+    return Operation("*", (1.0, *(factor for factor in factors if factor is not None and factor != choice)))
 
 
 def share_text(event: str, bound: float, label: Label | None = None) -> str:
@@ -106,10 +133,12 @@ def percent_text(share: float) -> str:
     return f"{Decimal(repr(share)).scaleb(2).normalize():f}%"
 
 
-def _problem(statement: Statement, counted: Bools, given: Bools) -> str | None:
+def _problem(statement: Statement, counted: Bools, given: Bools, is_forecast: bool) -> str | None:
+    if names_in(statement.event, EVERY_ROW):
+        return "expected '|' and the action whose amounts count, as in sum(amount | approve)."
     if statement.kind in QUOTAS:
         if (counted != counted[0]).any():
-            return f"a {statement.kind} is enforced while deciding, when no class is known. Name actions only."
+            return f"a {statement.kind} is enforced while deciding, when no outcome is known. Name actions only."
         return None if names_an_action(counted) else "it must count some of the actions, and leave some other free."
     if statement.bound == (1 if statement.at_most else 0):
         return "every rule keeps that bound. Tighten it, or leave the limit out."
@@ -117,7 +146,9 @@ def _problem(statement: Statement, counted: Bools, given: Bools) -> str | None:
         return "no row can meet its condition."
     if not counted.any() or (counted == given).all():
         return f"under its condition the event {'always' if counted.any() else 'never'} happens, whatever the rule."
-    if not names_an_action(counted) and not names_an_action(given):
+    if statement.kind != "rate" and is_forecast and not given.all():
+        return f"under a forecast, a {statement.kind} can have no condition. Give every group one bound instead."
+    if not (is_forecast or names_an_action(counted) or names_an_action(given)):
         return "it names no action, so no rule can change its rate."
     if statement.kind != "rate" and names_an_action(given):
         return (
@@ -133,6 +164,7 @@ class _Events:
     classes: Sequence[Label]
     actions: Sequence[Label]
     correct: Bools
+    states: States | None
 
     def mask(self, event: Event) -> Bools:
         if not isinstance(event, Name):
@@ -142,6 +174,13 @@ class _Events:
                 if event.word == "not"
                 else reduce(np.logical_and if event.word == "and" else np.logical_or, parts)
             )
+        if event.role == EVERY_ROW:
+            return np.ones_like(self.correct)
+        if event.role == COMPARISON:
+            if self.states is None or self.classes:
+                problem = "a comparison needs a number as the unknown. Name a class or an action; or use 'per COLUMN'."
+                raise mistake(self.limit, event.place, problem)
+            return np.outer(self.states.where(event.text), np.ones(len(self.actions), bool))
         role, position = self._meaning(event)
         if role == _ERROR:
             return ~self.correct
@@ -151,6 +190,8 @@ class _Events:
 
     def text(self, event: Event, within: int = 0) -> str:
         if isinstance(event, Name):
+            if event.role in (COMPARISON, EVERY_ROW):
+                return event.text
             role, position = self._meaning(event)
             if role == _ERROR:
                 return _ERROR
@@ -164,7 +205,7 @@ class _Events:
         found = [("class", j) for j in matches(text, self.classes)] + [
             ("action", i) for i in matches(text, self.actions)
         ]
-        return found or ([(_ERROR, 0)] if name_key(text) == _ERROR else [])
+        return found or ([(_ERROR, 0)] if name_key(text) == _ERROR and self.states is None else [])
 
     def _meaning(self, name: Name) -> tuple[str, int]:
         found = [one for one in self._meanings(name.text) if name.role in (None, one[0])]
@@ -177,6 +218,7 @@ class _Events:
             problem = f"{name.text!r} could be several names. Spell it exactly."
         else:
             by_role = {"class": self.classes, "action": self.actions}
-            fitting = by_role[name.role] if name.role else list(dict.fromkeys([*self.classes, *self.actions, _ERROR]))
+            every = [*self.classes, *self.actions, *([_ERROR] if self.states is None else [])]
+            fitting = by_role[name.role] if name.role else list(dict.fromkeys(every))
             problem = f"there is no {name.role or 'class or action'} {name.text!r}. {suggestion(name.text, fitting)}"
         raise mistake(self.limit, name.place, problem)

@@ -5,30 +5,36 @@ import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import accumulate
 from typing import Literal, NamedTuple, TypeAlias, cast
 
 from minrisk.basics.errors import InputError
 from minrisk.basics.size_limits import MAX_FORMULA_DEPTH, MAX_FORMULA_LENGTH, check_limit
 from minrisk.data.quota_periods import UNITS
-from minrisk.theory.formula import Formula, formula_columns, parse_formula
+from minrisk.theory.formula import Formula, formula_columns, formula_text, parse_formula
 
 Kind: TypeAlias = Literal["rate", "ratio", "difference", "mean", "count", "sum"]
 QUOTAS = ("count", "sum")
 """The kinds that are enforced while deciding. The others are built into the rule."""
 TEST_COST = "test_cost"
 """What a `mean` is of: all that a row's tests cost."""
+COMPARISON, EVERY_ROW = "comparison", "every row"
 
 _KEYWORDS = ("and", "or", "not")
 _SPELLINGS = {"≤": "<=", "≦": "<=", "⩽": "<=", "=<": "<=", "≥": ">=", "≧": ">=", "⩾": ">=", "=>": ">=", "∣": "|"}
 _TOKEN = re.compile(r"`(?:[^`]|``)+`|[+-]?[\w.]+(?:(?<=\d[eE])[+-]\d+)?|<=|>=|=<|=>|\S")
 _NUMBER = re.compile(r"\+?(\d[\d_]*(\.\d*)?|\.\d+)([eE][+-]?\d{1,2})?", re.ASCII)
 _PLAIN_NAME = re.compile(r"[+-]?[\w.]+( [\w.]+)*")
+_SIGNS = ("<", "<=", ">", ">=", "=", "!", "≠")
 _LARGEST_BOUND = 1e300
 _FORMS = "P(EVENT | CONDITION) <= 3%, count(ACTION) <= 5 per day(COLUMN), or sum(FORMULA | ACTION) <= 1000 per COLUMN"
 
 
 class Name(NamedTuple):
-    """A class, an action or `error`. `role` is "class" or "action" where the text says which."""
+    """A class, an action or `error`. `role` is "class" or "action" where the text says which.
+
+    It may also be a COMPARISON, such as `demand > order`; or EVERY_ROW, in a sum that names no action.
+    """
 
     text: str
     role: str | None
@@ -63,17 +69,20 @@ class Statement:
 
     @property
     def columns(self) -> list[str]:
-        return [*([] if self.per is None else [self.per]), *formula_columns(self.amount or 0.0)]
+        compared = [*names_in(self.event, COMPARISON), *names_in(self.condition, COMPARISON)]
+        read = (name for one in (self.amount or 0.0, *map(parse_formula, compared)) for name in formula_columns(one))
+        return [*([] if self.per is None else [self.per]), *read]
 
     @property
     def names(self) -> list[str]:
         return [*names_in(self.event), *names_in(self.condition)]
 
 
-def names_in(event: Event | None) -> list[str]:
+def names_in(event: Event | None, role: str | None = None) -> list[str]:
+    """All of them, or those with this `role`."""
     if isinstance(event, Join):
-        return [name for part in event.parts for name in names_in(part)]
-    return [] if event is None else [event.text]
+        return [name for part in event.parts for name in names_in(part, role)]
+    return [] if event is None or role not in (None, event.role) else [event.text]
 
 
 def parse_limit(text: object) -> Statement:
@@ -113,8 +122,9 @@ class _Parser:
             self._expect("p", f"P(…), as in {kind} P(approve) {'>= 80%' if kind == 'ratio' else '<= 5%'} per sex")
         self._expect("(", "'('")
         if kind == "sum":
-            amount = self._amount()
-        event = self._either(0)
+            amount = self._formula(self._formula_length("|"))
+        names_rows = kind != "sum" or self._accept("|")
+        event = self._either(0) if names_rows else Name("", EVERY_ROW, self._place)
         if kind not in QUOTAS and self._accept("|"):
             condition = self._either(0)
         self._expect(")", "')', 'and' or 'or'. A name with symbols in it goes in `backticks`")
@@ -159,16 +169,31 @@ class _Parser:
         self._expect(")", "')'. A name with symbols in it goes in `backticks`")
         return column, name.lower()
 
-    def _amount(self) -> Formula:
+    def _formula_length(self, *ends: str) -> int:
+        """How many tokens come before one of the `ends`, or a bracket that closes more than they opened."""
+        depth = 0
+        for length, (word, _) in enumerate(reversed(self._tokens)):
+            depth += (word == "(") - (word == ")")
+            if depth < 0 or (not depth and word.lower() in ends):
+                return length
+        return len(self._tokens)
+
+    def _formula(self, length: int) -> Formula:
         start = self._place
-        while self._tokens and self._next != "|":
-            self._tokens.pop()
-        formula = self._text[start : self._place]
-        self._expect("|", "'|' and the action whose amounts count, as in sum(amount | approve)")
+        del self._tokens[len(self._tokens) - length :]
         try:
-            return parse_formula(formula)
+            return parse_formula(self._text[start : self._place])
         except InputError as error:
             raise mistake(self._text, start, str(error)) from None
+
+    def _compares(self, length: int) -> bool:
+        """Whether so many tokens hold a comparison outside any brackets. `class=1` is none, nor is `sex=male`."""
+        words = [word for word, _ in self._tokens[::-1][:length]]
+        depths = accumulate((word == "(") - (word == ")") for word in words)
+        signs = [word for word, depth in zip(words, depths, strict=True) if not depth and word in _SIGNS]
+        if signs == ["="]:
+            return words[0].lower() not in ("class", "action") and bool(_NUMBER.fullmatch(words[-1].lstrip("-")))
+        return bool(signs) and length < len(self._tokens)
 
     def _either(self, depth: int) -> Event:
         return self._joined("or", lambda: self._joined("and", lambda: self._single(depth)))
@@ -184,6 +209,9 @@ class _Parser:
             raise self._mistake(f"it is nested more than {MAX_FORMULA_DEPTH} deep.")
         if self._accept("not"):
             return Join("not", (self._single(depth + 1),))
+        if self._compares(length := self._formula_length("|", "and", "or")):
+            place = self._place
+            return Name(formula_text(self._formula(length)), COMPARISON, place)
         if self._accept("("):
             event = self._either(depth + 1)
             self._expect(")", "')'")

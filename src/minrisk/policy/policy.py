@@ -15,6 +15,7 @@ from minrisk.criteria.base import Criterion
 from minrisk.data.names import Label, label_array
 from minrisk.decision import batches
 from minrisk.decision.actions import action_index
+from minrisk.decision.amounts import amounts_for
 from minrisk.decision.decider import Decider
 from minrisk.decision.earlier import earlier_for
 from minrisk.policy import file
@@ -130,7 +131,7 @@ class Policy:
         Returns
         -------
         numpy.ndarray
-            One action, or the name of a test to order, for each row.
+            One action, or the name of a test to order, for each row. Numbers, where the action is one.
 
         Raises
         ------
@@ -147,6 +148,12 @@ class Policy:
         >>> policy.decide({"p": [0.05, 0.2]}).tolist()
         ['pass', 'block']
         """
+        if self.loss.choice is not None:
+            if hard_capacity:
+                raise InputError(f"A number has no share to cap. Give a limit such as sum({self.actions[0]}) <= 500.")
+            decider = self.decider.with_quotas(limits)
+            rows = batches.read_rows(decider, X)
+            return amounts_for(decider, rows, on_missing, earlier_for(decider, X, rows, after))
         chosen = self.action_index(
             X, id=id, seed=seed, hard_capacity=hard_capacity, on_missing=on_missing, limits=limits, after=after
         )
@@ -283,7 +290,7 @@ class Policy:
         Returns
         -------
         numpy.ndarray
-            Rows × `classes`.
+            Rows × `classes`; or rows × `actions` × `classes`, where the action changes the class.
 
         Raises
         ------
@@ -512,6 +519,7 @@ class Policy:
         """
         from minrisk.policy.reprior import with_prior
 
+        self.decider.refuse_forecasts("A new prior", "Fit again on rows like those to come.")
         return Policy(*with_prior(self.decider, self.summary, prior, X))
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -26,7 +26,7 @@ _NEARLY_EVERYONE = 0.97
 
 def takes_thresholds(goal: Goal, ranks_only: bool) -> bool:
     """Whether, given independent rows that all have labels, the rule is a set of thresholds on the score."""
-    if len(goal.correct) != 2 or goal.loss.columns or not all(limit.is_simple for limit in goal.by_limit):
+    if len(goal.weighed) != 2 or goal.loss.columns or not all(limit.is_simple for limit in goal.by_limit):
         return False
     return is_fenced(goal) if goal.confidence is not None else ranks_only or _needs_labels(goal)
 
@@ -46,7 +46,7 @@ def find_rule(
     if is_plain_sample and takes_thresholds(goal, sample.ranks_only):
         return threshold_solution(goal, sample, seed)
     if goal.is_plain:
-        return plain_solution(goal, np.ones(len(goal.correct)))
+        return plain_solution(goal, np.ones(len(goal.weighed)))
     searched = _searched(goal, sample)
     on_labels = sample.labels is not None and _needs_labels(goal)
     solution = _tuned_on_labels(goal, searched, start) if on_labels else solve_goal(goal, searched.under_posteriors())
@@ -69,7 +69,7 @@ def _free_rule_if_it_keeps(goal: Goal, sample: Sample) -> Solution | None:
     """A limit that does not bind must change nothing, though some rule would be luckier on these labels."""
     if not goal.has_free_rule or sample.ranks_only or sample.labels is None:
         return None
-    plain, population = plain_solution(goal, np.ones(len(goal.correct))), sample.under_labels()
+    plain, population = plain_solution(goal, np.ones(len(goal.weighed))), sample.under_labels()
     outcome = population.outcome(plain.table)
     if (goal.values(outcome, population.prior) > [one.bound for one in goal.constraints]).any():
         return None

@@ -9,6 +9,7 @@ import numpy as np
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.data.grouping import Grouping
 from minrisk.limits.limit import Limit
+from minrisk.limits.states import States
 from minrisk.solver.constraint import ALL_ROWS, Constraint
 from minrisk.theory.group_rule import GroupRule
 from minrisk.theory.loss import Loss
@@ -84,6 +85,14 @@ class Goal:
     counts_regret: bool = False
     """Whether the solver is to be given regrets for losses. See `solver.regret`."""
     grouping: Grouping | None = None
+    states: States | None = None
+    """Under a forecast. There is then one stratum, and an outcome's `action_rate` is P(state, action)."""
+
+    @property
+    def columns(self) -> list[str]:
+        """Those that the loss and the limits read."""
+        compared = (name for name in self.states.names if name not in self.loss.unknowns) if self.states else ()
+        return [*self.loss.columns, *(name for limit in self.limits for name in limit.columns), *compared]
 
     @property
     def is_plain(self) -> bool:

@@ -41,6 +41,10 @@ class Sample:
     """How many groups the limits hold in. The rows' own are in `losses`."""
     restricted: Callable[[PureRule], Ints] | None = None
     """Where only some rules are allowed, such as short trees: the rows' actions under the best of those for a W."""
+    realised: Floats | None = None
+    """Under a forecast: `losses.chances` in hindsight. They are 0 or 1, or else doubly robust scores."""
+    least_chance: float | None = None
+    """Where they are such scores: the least chance that the log gave to an action taken."""
 
     @property
     def lacks_labels(self) -> bool:
@@ -69,6 +73,7 @@ class Sample:
             log_scores=self.log_scores[kept],
             losses=self.losses.take(kept),
             weights=weights,
+            realised=None if self.realised is None else self.realised[..., kept],
             **{name: some(getattr(self, name)) for name in ("labels", "forced", "odds", "clusters")},
         )
 
@@ -76,7 +81,7 @@ class Sample:
         """Each row belongs to each class in proportion to its posterior."""
         # The floor keeps a class that the model rules out everywhere from dividing by zero.
         membership = np.exp(np.maximum(log_posterior(self.log_scores), -100)).T
-        return RowPopulation(replace(self, prior=None), membership * self.reweighted())
+        return RowPopulation(replace(self, prior=None), membership * self.reweighted(), self.losses.chances)
 
     def for_costing(self, most: int) -> "RowPopulation":
         """At most so many rows under their posteriors, solved just finely enough to say what a limit costs."""
@@ -99,7 +104,10 @@ class Sample:
             expected = np.exp(log_posterior(self.log_scores)).T * self.reweighted()
             total = expected.sum(axis=1, keepdims=True) + 1e-300
             membership = trust * membership + (1 - trust) * expected * labelled / total
-        return RowPopulation(self, membership)
+        chances = self.losses.chances
+        if chances is not None and self.realised is not None:
+            chances = self.realised if trust == 1 else trust * self.realised + (1 - trust) * chances
+        return RowPopulation(self, membership, chances)
 
     def reweighted(self) -> Floats | float:
         """The rows' weights, with the classes mixed as under `prior`."""
@@ -110,16 +118,16 @@ class Sample:
 
 
 class RowPopulation:
-    """`membership`, c × n, says how much of each row belongs to each class."""
+    """`membership`, c × n, says how much of each row belongs to each class. A forecast has `chances` too."""
 
     is_continuous = False
 
-    def __init__(self, sample: Sample, membership: Floats) -> None:
+    def __init__(self, sample: Sample, membership: Floats, chances: Floats | None = None) -> None:
         mass = membership.sum(axis=1)
         self.prior = mass / mass.sum() if sample.prior is None else sample.prior
         # Small problems are cheap to finish; on large ones the last digits are far below the sampling error.
         self.tolerance = 1e-7 if membership.size <= 20_000 and len(mass) <= 20 else 9e-5
-        self._sample, self._losses = sample, sample.losses
+        self._sample, self._losses, self._chances = sample, sample.losses, chances
         self._membership = np.ascontiguousarray(membership / mass[:, None])
         self._logs = np.ascontiguousarray(log_posterior(sample.log_scores).T)
         self._posteriors = np.exp(self._logs)
@@ -145,15 +153,23 @@ class RowPopulation:
         def of_block(start: int, stop: int) -> Outcome:
             span = slice(start, stop)
             losses, chosen, membership = self._losses.take(span), self.choose(rule, span), self._membership[:, span]
-            taken = (chosen == np.arange(actions, dtype=chosen.dtype)[:, None]).astype(float)
-            rate, by_group = membership @ taken.T, None
+            in_states, count = membership, actions
+            if self._chances is not None:
+                risk = membership @ losses.of_actions(chosen)[0]
+                in_states = membership * LossValues(self._chances[..., span]).of_actions(chosen)
+                if losses.amounts is not None:
+                    chosen, count = np.zeros_like(chosen), 1
+            taken = (chosen == np.arange(count, dtype=chosen.dtype)[:, None]).astype(float)
+            rate, by_group = in_states @ taken.T, None
             if losses.groups is not None:
-                cells = losses.groups.T * actions + chosen
-                by_class = [sum(np.bincount(cell, own, groups * actions) for cell in cells) for own in membership]
-                by_group = np.array(by_class).reshape(classes, groups, actions).swapaxes(0, 1)
+                cells = losses.groups.T * count + chosen
+                by_class = [sum(np.bincount(cell, own, groups * count) for cell in cells) for own in in_states]
+                by_group = np.array(by_class).reshape(-1, groups, count).swapaxes(0, 1)
             if losses.is_fixed:
-                return Outcome(rate, (rate * losses.array.T).sum(axis=1), by_group)
-            return Outcome(rate, np.einsum("kcn,kn,cn->c", losses.array, taken, membership), by_group)
+                risk = (rate * losses.array.T).sum(axis=1)
+            elif self._chances is None:
+                risk = np.einsum("kcn,kn,cn->c", losses.array, taken, membership)
+            return Outcome(rate, risk, by_group)
 
         width = actions + classes if self._losses.is_fixed and not groups else actions * classes
         blocks = map_blocks(of_block, self._logs.shape[1], block_rows(width))

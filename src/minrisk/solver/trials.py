@@ -39,7 +39,8 @@ class Trials:
         constants = [TableRule.constant(action, actions, classes) for action in range(actions)]
         outcomes = [population.outcome(rule) for rule in constants]
         mass = outcomes[0].joint(self.prior).sum(axis=2)
-        mass[ALL_ROWS] = self.prior
+        if goal.states is None:
+            mass[ALL_ROWS] = self.prior
         self.tables, self._mass = LimitTables(goal, self.prior, mass), mass
         self.seen: list[Trial] = []
         for rule, outcome in zip(constants, outcomes, strict=True):

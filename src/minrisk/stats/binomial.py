@@ -59,3 +59,16 @@ def binomial_interval(rate: float, rows: float, tail: float = 0.025) -> tuple[fl
 def rows_needed(limit: float, alpha: float) -> int:
     """The least n with (1 − limit)^n ≤ alpha."""
     return ceil(log(alpha) / log1p(-limit))
+
+
+def normal_upper_bound(hits: Floats, rows: Floats, alpha: float) -> float:
+    """The same from clusters' sums of scores, which are no counts: Student's bound, and never below the binomial's."""
+    from scipy.special import stdtrit
+
+    clusters = np.count_nonzero(rows)
+    if clusters < 2 or rows.sum() <= 0:
+        return 1.0
+    rate = float(hits.sum() / rows.sum())
+    error = np.sqrt(((hits - rate * rows) ** 2).sum() * clusters / (clusters - 1)) / rows.sum()
+    as_counts = upper_bound(np.clip(rate, 0, 1) * rows.sum(), rows.sum(), alpha)
+    return float(min(max(rate + stdtrit(clusters - 1, 1 - alpha) * error, as_counts), 1.0))

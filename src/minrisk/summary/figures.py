@@ -36,6 +36,8 @@ _PROBLEM = (
         "tests",
         "target",
         "defines_errors",
+        "changes_outcome",
+        "choice",
     ),
 )
 _YES = ("1", "true", "yes", "y", "positive", "pos")
@@ -79,7 +81,7 @@ def with_figures(
         regrets = outcome.class_risk - mean_loss.min(axis=0)
         worst_regret = float(worst_prior(regrets, *prior_ends(summary)) @ regrets)
     joints: Joints = {None: [np.nan_to_num(outcome.action_rate) * prior[:, None]], **(by_group or {})}
-    allowed = Allowance(summary).best_single_action(joints, single_action_risk)
+    by_class = {key: [one.sum(axis=1, keepdims=True) for one in parts] for key, parts in joints.items()}
 
     def at_face_value(limit: Limit) -> Rates | None:
         return {None: exact_rate(limit, joints[None][0])} if limit.per is None and limit.test is None else None
@@ -96,15 +98,23 @@ def with_figures(
             label: named(actions, outcome.action_rate[j]) if seen[j] else None for j, label in enumerate(classes)
         },
         mean_loss={action: named(classes, row) for action, row in zip(actions, mean_loss, strict=True)},
-        baseline_risk=float(single_action_risk.min()),
-        baseline_action=actions[int(single_action_risk.argmin())],
-        allowed_baseline_risk=None if allowed is None else float(single_action_risk[allowed]),
-        allowed_baseline_action=None if allowed is None else actions[allowed],
+        **baselines(summary, single_action_risk, by_class),
         worst_case_risk=worst,
         worst_case_regret=worst_regret,
         limit_checks=checked(summary, at_face_value),
         **(_detection(summary, outcome.action_rate, prior) if len(classes) == 2 and seen.all() else {}),
     )
+
+
+def baselines(summary: Summary, risks: Floats, joints: Joints) -> dict[str, Any]:
+    """The best action for every row, and the best that keeps the limits, from each one's `risks` and `joints`."""
+    allowed = Allowance(summary).best_single_action(joints, risks)
+    return {
+        "baseline_risk": float(risks.min()),
+        "baseline_action": summary.actions[int(risks.argmin())],
+        "allowed_baseline_risk": None if allowed is None else float(risks[allowed]),
+        "allowed_baseline_action": None if allowed is None else summary.actions[allowed],
+    }
 
 
 def positive_class(summary: Summary, prior: Floats) -> int:

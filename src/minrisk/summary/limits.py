@@ -10,6 +10,7 @@ from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.data.names import Label
 from minrisk.limits.limit import Limit
 from minrisk.limits.read import read_limit
+from minrisk.limits.states import States
 from minrisk.limits.text import parse_limit
 from minrisk.limits.verdict import FALSE_ALARM, Rate, judged
 from minrisk.summary.limit_records import LimitCheck
@@ -47,8 +48,14 @@ def limits_of(summary: Summary) -> list[Limit]:
     """The limits of `limit_checks`, in their order."""
     if not summary.limit_checks:
         return []
-    names = summary.classes, summary.actions, correct_mask(summary), summary.tests
-    return [read_limit(parse_limit(check.text), *names, check.promise) for check in summary.limit_checks]
+    states = states_of(summary) if summary.is_forecast else None
+    correct = correct_mask(summary) if states is None else np.zeros((len(states), len(summary.actions)), dtype=bool)
+    names = summary.classes, summary.actions, correct, summary.tests
+    return [read_limit(parse_limit(check.text), *names, check.promise, states) for check in summary.limit_checks]
+
+
+def states_of(summary: Summary) -> States:
+    return States.of((parse_limit(check.text) for check in summary.limit_checks), len(summary.classes), summary.choice)
 
 
 def checked(
@@ -87,10 +94,13 @@ class Allowance:
         return all(_keeps(limit, joints) for limit in self._limits)
 
     def best_single_action(self, joints: Joints, risks: Floats) -> int | None:
-        """The action of least risk that keeps the limits when every row takes it. `joints` are those of any rule."""
+        """The action of least risk that keeps the limits when every row takes it.
+
+        Each column of the `joints` is P(class) under that action, or there is one column for all.
+        """
         for action in np.argsort(risks, kind="stable").tolist():
             alone = np.arange(len(risks)) == action
-            if self.allows({key: [np.outer(one.sum(axis=1), alone) for one in parts] for key, parts in joints.items()}):
+            if self.allows({key: [one * alone for one in parts] for key, parts in joints.items()}):
                 return action
         return None
 

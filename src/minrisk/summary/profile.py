@@ -69,6 +69,10 @@ class FittedRoles(Record):
     groups: str | Literal[False] | None = None
     times: FittedTimes | None = None
     unlabelled_at_random: bool = False
+    taken: str | None = None
+    propensity: str | None = None
+    drivers: tuple[str, ...] = ()
+    """The columns from which the chances of the actions taken are estimated."""
 
 
 class Forecast(Record):

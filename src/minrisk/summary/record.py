@@ -143,7 +143,11 @@ class Summary(Figures):
     defines_errors: bool = True
     """Whether every action is plainly right, wrong or set aside. If not, there are no error rates."""
     target: str | None = None
-    """The column that held the classes, if their names are bare, as 0 and 1 are."""
+    """The column that held the classes, if their names are bare, as 0 and 1 are; or the unknown number."""
+    changes_outcome: bool = False
+    """Whether the class or the number is what follows the action."""
+    choice: str | None = None
+    """The name of the action, if it is a number."""
     prior: ByClass[float] | None = None
     prior_given: bool = False
     confidence: float | None = None
@@ -203,6 +207,18 @@ class Summary(Figures):
     limit_checks: tuple[LimitCheck, ...] = ()
     safe_ranges: tuple[SafeRange, ...] | None = None
     groups: tuple[Group, ...] = ()
+
+    action_risk: ByAction[float] | None = None
+    """Under a forecast: the risk of giving each named action to every row."""
+    action_risk_interval: ByAction[Interval | None] | None = None
+    action_mean: float | None = None
+    """The mean of an action that is a number."""
+    point_risk: float | None = None
+    """The risk of acting as if the point forecast were sure."""
+    point_saving_interval: Interval | None = None
+    propensity: Literal["logged", "estimated"] | None = None
+    unsupported_share: ByAction[float] | None = None
+    effective_rows: float | None = None
 
     positive: Label | None = None
     sensitivity: float | None = None
@@ -271,6 +287,16 @@ class Summary(Figures):
         return CRITERIA[self.criterion]
 
     @property
+    def is_forecast(self) -> bool:
+        """Whether the rows have no fixed classes, so that no figure is by class."""
+        return self.changes_outcome or not self.classes
+
+    @property
+    def has_outcomes(self) -> bool:
+        """Whether the figures come from what happened, and not from what a model expects."""
+        return self.class_rows is not None or (self.is_forecast and bool(self.rows) and self.measured_on != "model")
+
+    @property
     def is_plain(self) -> bool:
         """Whether the criterion asks for the least risk and nothing else."""
         return not (self.traits.keeps_actions or self.limit_checks)
@@ -332,7 +358,7 @@ class Summary(Figures):
     @computed_field
     @property
     def checks(self) -> tuple[Check, ...]:
-        return checks_of(self.limit_checks, self.actions) if self.class_rows else ()
+        return checks_of(self.limit_checks, self.actions) if self.has_outcomes else ()
 
     @computed_field
     @property

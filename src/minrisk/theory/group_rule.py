@@ -16,7 +16,7 @@ class GroupRule(TableRule):
     def table(self, losses: LossValues) -> LossValues:
         assert losses.groups is not None, "A rule per group needs the rows' groups, or must be fixed by `within`."
         by_group = self.group_penalty.transpose(1, 2, 0)
-        first, *others = (LossValues(by_group.take(column, axis=2)) for column in losses.groups.T)
+        first, *others = (losses.expecting(LossValues(by_group.take(column, axis=2))) for column in losses.groups.T)
         return sum(others, super().table(losses) + first)
 
     def within(self, groups: Ints) -> TableRule:

@@ -1,10 +1,11 @@
 """A table of numbers by action and class, whether it is the same for every row or each row has its own."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,6 +16,13 @@ class LossValues:
     """k × c if it is fixed, else k × c × n."""
     groups: Ints | None = None
     """Each row's groups, n × columns, for a rule whose limits hold per group."""
+    chances: Floats | None = None
+    """Under a forecast, c is 1 and `array` is already averaged. These are then P(state | row, action), k × s × n, for
+    the states that limits count: the classes, or each way in which their comparisons can fall."""
+    barred: Bools | None = None
+    """The actions that no rule may give a row, k × n."""
+    amounts: Floats | None = None
+    """Where the action is a number: those that the k actions stand for on each row, k × n."""
 
     @property
     def is_fixed(self) -> bool:
@@ -37,10 +45,33 @@ class LossValues:
 
     def take(self, index: Ints | slice) -> "LossValues":
         groups = None if self.groups is None else self.groups[index]
-        return LossValues(self.array if self.is_fixed else self.array[:, :, index], groups)
+        if self.is_fixed:
+            return LossValues(self.array, groups)
+        of_forecast = (None if part is None else part[..., index] for part in (self.chances, self.barred, self.amounts))
+        return LossValues(self.array[:, :, index], groups, *of_forecast)  # type: ignore[arg-type]
+
+    @classmethod
+    def joined(cls, parts: Sequence["LossValues"]) -> "LossValues":
+        """The rows of several, none of which is fixed."""
+        columns = {name: [getattr(part, name) for part in parts] for name in vars(parts[0])}
+        axes = {name: 0 if name == "groups" else -1 for name, own in columns.items() if own[0] is not None}
+        return cls(**{name: np.concatenate(columns[name], axis) for name, axis in axes.items()})
+
+    def only(self, chosen: Ints) -> "LossValues":
+        """With each row's `chosen` amount as the one action."""
+        assert self.chances is not None
+        assert self.amounts is not None
+        array, chances = (np.take_along_axis(one, chosen[None, None], 0) for one in (self.array, self.chances))
+        return LossValues(array, self.groups, chances, None, np.take_along_axis(self.amounts, chosen[None], 0))
 
     def regret(self) -> "LossValues":
-        return LossValues(regret(self.array), self.groups)
+        return LossValues(regret(self.array), self.groups, self.chances, self.barred)
+
+    def expecting(self, table: "LossValues") -> "LossValues":
+        """A `table` by action and state, in the form that can be added to these values."""
+        if self.chances is None:
+            return table
+        return LossValues((table.by_row * self.chances).sum(axis=1, keepdims=True))
 
     def scaled(self, weight: Floats) -> "LossValues":
         """weight_j λ_ij."""

@@ -32,7 +32,9 @@ class TableRule:
 
     def table(self, losses: LossValues) -> LossValues:
         """W."""
-        return losses.scaled(self.weight) + LossValues(self.penalty + self.price[:, None])
+        penalty = losses.expecting(LossValues(self.penalty + self.price[:, None]))
+        table = losses.scaled(self.weight[: losses.shape[1]]) + penalty
+        return table if losses.barred is None else LossValues(np.where(losses.barred[:, None], np.inf, table.array))
 
     def regrets(self, losses: LossValues) -> LossValues:
         # Taking the regret first keeps a small penalty from being rounded away beside a large common loss.

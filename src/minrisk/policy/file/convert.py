@@ -1,22 +1,27 @@
 """Between a live decider, which counts by position, and its stored form, which goes by name."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from minrisk.data.grouping import Grouping
 from minrisk.decision.belief import ClassBelief, Novelty
 from minrisk.decision.decider import Decider
+from minrisk.decision.forecast_belief import ForecastBelief
+from minrisk.evidence.forecaster import Forecaster
 from minrisk.policy.file.schema import (
     FORMAT,
     FORMAT_VERSION,
+    NUMBER,
+    StoredForecast,
     StoredLimit,
     StoredNovel,
     StoredPolicy,
     StoredTable,
     StoredThresholds,
 )
-from minrisk.summary.limits import limits_of
+from minrisk.summary.limits import limits_of, states_of
 from minrisk.summary.record import Summary
 from minrisk.theory.group_rule import GroupRule
 from minrisk.theory.loss import Loss
@@ -42,15 +47,23 @@ def to_stored(decider: Decider, summary: Summary) -> StoredPolicy:
             share=share, thresholds=rule.thresholds, actions=tuple(actions[i] for i in rule.actions)
         )
 
-    novelty = decider.belief.novelty
+    novelty, loss, forecast = decider.belief.novelty, decider.loss, decider.forecast
     return StoredPolicy(
         format=FORMAT,
         format_version=FORMAT_VERSION,
         classes=decider.classes,
         actions=actions,
         loss={
-            str(action): dict(zip(names, row.values(), strict=True)) for action, row in decider.loss.to_dict().items()
+            str(action): dict(zip(names, row.values(), strict=True)) if names else {NUMBER: row}
+            for action, row in loss.to_dict().items()
         },
+        forecast=forecast
+        and StoredForecast(
+            unknowns=loss.unknowns,
+            choice=loss.choice,
+            changes_outcome=forecast.changes_outcome,
+            constant=forecast.constant,
+        ),
         correct={str(action): tuple(map(str, labels)) for action, labels in decider.loss.correct.items()} or None,
         source_prior=prior(decider.belief.source_prior),
         prior=prior(decider.prior),
@@ -90,13 +103,17 @@ def to_decider(stored: StoredPolicy) -> Decider:
             return table(rule)
         return ThresholdRule(rule.thresholds, np.array([actions.index(action) for action in rule.actions]))
 
-    cells = {action: {label: stored.loss[str(action)][str(label)] for label in classes} for action in actions}
     novel = stored.novel
     priors = prior(stored.source_prior), prior(stored.prior), prior(stored.rule_prior)
     novelty = None if novel is None else Novelty(actions.index(novel.action), novel.rate, novel.threshold)
+    belief = ClassBelief(stored.evidence, stored.calibration, *priors, novelty)
+    if (forecast := stored.forecast) is not None:
+        assert isinstance(stored.evidence, Forecaster)
+        facts: dict[str, Any] = {"changes_outcome": forecast.changes_outcome, "constant": forecast.constant}
+        belief = ForecastBelief(stored.evidence, states=states_of(stored.summary), **facts)
     return Decider(
-        Loss(cells, correct=stored.correct),
-        ClassBelief(stored.evidence, stored.calibration, *priors, novelty),
+        _loss_of(stored),
+        belief,
         Rule(tuple(map(part, stored.rule)), np.array([rule.share for rule in stored.rule])),
         stored.lookahead,
         None if stored.unpriced is None else table(stored.unpriced),
@@ -110,4 +127,17 @@ def to_decider(stored: StoredPolicy) -> Decider:
         split=stored.split,
         grouping=Grouping(values=stored.groups) if stored.groups else None,
         reference=stored.reference,
+    )
+
+
+def _loss_of(stored: StoredPolicy) -> Loss:
+    rows = {action: stored.loss[str(action)] for action in stored.actions}
+    if stored.classes or stored.forecast is None:
+        cells = {action: {label: row[str(label)] for label in stored.classes} for action, row in rows.items()}
+        return Loss(cells, correct=stored.correct)
+    if (choice := stored.forecast.choice) is None:
+        return Loss({action: row[NUMBER] for action, row in rows.items()}).about(stored.forecast.unknowns)
+    formula = str(rows[stored.actions[0]][NUMBER])
+    return Loss.choosing(choice.name, formula, low=choice.low, high=choice.high, step=choice.step).about(
+        stored.forecast.unknowns
     )

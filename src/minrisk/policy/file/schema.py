@@ -10,15 +10,21 @@ from minrisk.data.reading import Reading
 from minrisk.decision.reference import Reference
 from minrisk.decision.sequential.lookahead import AnyLookahead
 from minrisk.evidence.calibration.maps import Calibration
+from minrisk.evidence.forecaster import Forecaster
 from minrisk.evidence.kinds import AnyEvidence
 from minrisk.evidence.known.split import SplitByX
 from minrisk.evidence.models.short_rule import ShortRule
 from minrisk.evidence.sequential.base import SequentialEvidence
 from minrisk.limits.limit import Promise
+from minrisk.limits.states import States
+from minrisk.limits.text import parse_limit
 from minrisk.summary.record import Summary
+from minrisk.theory.choice import Choice
 
 FORMAT = "minrisk-policy"
 FORMAT_VERSION = 3
+NUMBER = "loss"
+"""The one column of a loss that has no classes."""
 _LARGEST = 1e306
 
 _Share = Annotated[float, Field(gt=0, le=1)]
@@ -59,6 +65,15 @@ class StoredLimit(Record):
     price: float
 
 
+class StoredForecast(Record):
+    """What sets a number, or an outcome that the action changes, apart from fixed classes."""
+
+    unknowns: tuple[str, ...]
+    choice: Choice | None
+    changes_outcome: bool
+    constant: float | None
+
+
 class StoredPolicy(Record):
     format: str
     format_version: int
@@ -66,6 +81,7 @@ class StoredPolicy(Record):
     actions: tuple[Label, ...]
     loss: dict[str, dict[str, float | str]]
     correct: dict[str, tuple[str, ...]] | None = None
+    forecast: StoredForecast | None = None
     source_prior: _Prior
     prior: _Prior
     rule_prior: _Prior
@@ -91,9 +107,13 @@ class StoredPolicy(Record):
         require(
             set(self.loss) == set(map(str, self.actions)) and len(self.loss) == actions, "loss must have each action"
         )
-        require(
-            len(names) == classes and all(set(row) == names for row in self.loss.values()), "loss must have each class"
-        )
+        is_whole = all(set(row) == (names or {NUMBER}) for row in self.loss.values())
+        require(len(names) == classes and is_whole, "loss must have each class")
+        require((self.forecast is not None) == isinstance(self.evidence, Forecaster), "a forecast needs its evidence")
+        states = classes
+        if self.forecast is not None:
+            require(bool(classes) != bool(self.forecast.unknowns), "the unknown must be a class or a number")
+            classes, states = 1, len(States.of((parse_limit(one.text) for one in self.limits), classes, None))
         priors = [prior for prior in (self.source_prior, self.prior, self.rule_prior) if prior is not None]
         require(len(priors) in (0, 3), "the three priors must be all given or all null")
         for prior in priors:
@@ -105,11 +125,11 @@ class StoredPolicy(Record):
         require(abs(sum(part.share for part in self.rule) - 1) < 1e-6, "the shares of the rule must sum to 1")
         for part in (*self.rule, self.unpriced):
             if isinstance(part, StoredTable):
-                shapes = part.weight.shape, part.penalty.shape, part.price.shape
-                require(shapes == ((classes,), (actions, classes), (actions,)), "the rule must be actions × classes")
+                fits = len(part.weight) in (classes, states) and part.penalty.shape == (actions, states)
+                require(fits and part.price.shape == (actions,), "the rule must be actions × classes")
                 require(part.weight.min() >= 0, "the rule's weights must not be negative")
                 groups = sum(len(values) + 1 for values in (self.groups or {}).values())
-                is_by_group = part.group_penalty is None or part.group_penalty.shape == (groups, actions, classes)
+                is_by_group = part.group_penalty is None or part.group_penalty.shape == (groups, actions, states)
                 require(is_by_group, "group_penalty must be groups × actions × classes")
             elif part is not None:
                 self._check_thresholds(part)
@@ -165,7 +185,8 @@ class StoredPolicy(Record):
         )
         require(all(set(row) == actions for row in by_action if row is not None), "summary must cover each action")
         figures = ["measured_on", "risk", "baseline_risk", "baseline_action"]
-        figures += ["class_risk", "action_share", "action_rate", "mean_loss"]
+        if self.forecast is None:
+            figures += ["class_risk", "action_share", "action_rate", "mean_loss"]
         if summary.defines_errors:
             figures += ["error", "class_error"]
         require(len({summary[key] is None for key in figures}) == 1, "summary must have all its figures or none")

@@ -26,10 +26,14 @@ _BARRING = 1e40
 def refuse_unequal_weights(goal: Goal, labels: Ints | Bools, weights: Floats | None) -> None:
     if weights is None:
         return
-    for j in np.flatnonzero(np.any([one.limit.classes for one in goal.certified.values()], axis=0)):
-        if np.ptp(weights[labels == j]) > 0:
+    parts = {"": weights}
+    if goal.states is None:
+        limited = np.flatnonzero(np.any([one.limit.classes for one in goal.certified.values()], axis=0))
+        parts = {f" of class {str(goal.loss.classes[j])!r}": weights[labels == j] for j in limited}
+    for whose, own in parts.items():
+        if np.ptp(own) > 0:
             raise InputError(
-                f"The rows of class {str(goal.loss.classes[j])!r} have unequal weights, and a guarantee counts each "
+                f"The rows{whose} have unequal weights, and a guarantee counts each "
                 f"row as one independent draw. If the weights count cases, give them with {option('counts')}. "
                 f"Otherwise leave them out, or use {option('confidence', None)}."
             )
@@ -90,7 +94,7 @@ def _test_path(trials: Trials, start: Dual, certifier: Certifier) -> Solution | 
             break
         passed = trial
     choices = [] if passed is None else [passed]
-    if certifier.sample.forced is None:
+    if certifier.sample.forced is None and goal.states is None:
         untested = [trial for trial in trials.seen if trial.dual is None and _needs_no_test(goal, trial)]
         if certifier.under_quotas is None:
             choices += [*untested, *without_counted_actions(trials, start)]

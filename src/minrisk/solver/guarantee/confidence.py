@@ -11,8 +11,10 @@ from minrisk.limits.limit import Limit
 from minrisk.solver.constraint import ALL_ROWS, Constraint
 from minrisk.solver.goal import Goal
 from minrisk.solver.sample import Sample
-from minrisk.stats.binomial import clustered_upper_bound
+from minrisk.stats.betting import betting_upper_bound
+from minrisk.stats.binomial import clustered_upper_bound, normal_upper_bound
 from minrisk.stats.binomial import upper_bound as binomial_upper_bound
+from minrisk.theory.loss_values import LossValues
 from minrisk.theory.rule import PureRule
 
 Counter: TypeAlias = Callable[[Bools, int], Floats]
@@ -45,6 +47,8 @@ class Certifier:
         self._prior, self._choose = known_prior, replayed or sample.under_labels().choose
         self._labels = sample.labels % (len(goal.correct) + 1)
         self._clusters = None if sample.clusters is None else np.unique(sample.clusters, return_inverse=True)[1]
+        if sample.least_chance is not None and self._clusters is None:
+            self._clusters = np.random.default_rng(0).permutation(len(self._labels))
         self._any_rule = self._counter(np.zeros(len(self._labels), np.intp))
 
     def aiming_at(self, goal: Goal, replayed: Callable[[PureRule], Ints] | None = None) -> "Certifier":
@@ -54,7 +58,12 @@ class Certifier:
         """How many independent rows or clusters of a group could meet the limit's condition."""
         classes = np.append(constraint.limit.classes, constraint.limit.classes.all())
         counts = self._any_rule(np.outer(classes, np.ones(constraint.given.shape[1], bool)), group)
-        return int(counts.sum() if self._clusters is None else np.count_nonzero(counts))
+        return round(counts.sum()) if self._clusters is None else int(np.count_nonzero(counts))
+
+    def effective_draws(self, constraint: Constraint, group: int) -> int:
+        """Where only the action taken shows its outcome, about one row in k tells what a rule would bring."""
+        is_weighted = self.sample.least_chance is not None and constraint.limit.reads_classes
+        return max(self.draws(constraint, group) // (constraint.given.shape[1] if is_weighted else 1), 1)
 
     def upper_bounds(self, rule: PureRule) -> dict[int, float]:
         """For each certified limit, by position, a value that the rule's true one exceeds with a chance of `alpha`."""
@@ -73,7 +82,14 @@ class Certifier:
             is_test, may_count = np.arange(counted.shape[1]) >= len(limit.actions), counted.any(axis=1, keepdims=True)
             must_meet = limit.given.all(axis=1, keepdims=True)
             counted, given = counted | (is_test & may_count), one.given | (is_test & (may_count | must_meet))
-            return self._most(count, counted, given, group, self.alpha / (1 if one.rival is None else 2))
+            alpha = self.alpha / (1 if one.rival is None else 2)
+            if self.sample.least_chance is None or not limit.reads_classes:
+                return self._most(count, counted, given, group, alpha)
+            hits, rows = (count(np.vstack([mask, mask[:1]]), group) for mask in (counted, given))
+            if self.sample.clusters is not None:
+                return normal_upper_bound(hits, rows, alpha)
+            near = one.bound if one.rival is None else 0.5
+            return betting_upper_bound(hits, rows, 1 / self.sample.least_chance, alpha, near)
 
         bounds, firsts = {}, {one.limit: one for one in self.goal.certified.values()}
         for position, one in self.goal.certified.items():
@@ -103,13 +119,16 @@ class Certifier:
         return above / (above + below)
 
     def _share_at_most(self, hits: Floats, rows: Floats, alpha: float) -> float:
-        if self._clusters is None:
-            return binomial_upper_bound(hits[0], rows[0], alpha)
+        if self.sample.clusters is None:
+            return binomial_upper_bound(hits.sum().round(6), rows.sum().round(6), alpha)
         return clustered_upper_bound(hits, rows, alpha)
 
     def _counter(self, chosen: Ints) -> Counter:
         (classes, actions), groups, clusters = self.goal.correct.shape, self.sample.losses.groups, self._clusters
-        cells = self._labels * actions + chosen
+        cells, in_states = self._labels * actions + chosen, None
+        if (realised := self.sample.realised) is not None:
+            in_states = LossValues(realised).of_actions(chosen)
+            cells = chosen if self.sample.losses.amounts is None else np.zeros_like(chosen)
 
         @cache
         def inside(group: int) -> Bools | slice:
@@ -120,9 +139,12 @@ class Certifier:
             return np.bincount(cells[inside(group)], minlength=(classes + 1) * actions).astype(float)
 
         def count(mask: Bools, group: int) -> Floats:
-            if clusters is None:
+            if clusters is None and in_states is None:
                 return by_cell(group)[mask.ravel()].sum(keepdims=True)
             rows = inside(group)
-            return np.bincount(clusters[rows], mask.ravel()[cells[rows]], clusters.max() + 1).astype(float)
+            hits = mask.ravel()[cells] if in_states is None else (mask[:-1, cells] * in_states).sum(axis=0).round(9)
+            if clusters is None:
+                return np.array([hits[rows].sum()])
+            return np.bincount(clusters[rows], hits[rows], clusters.max() + 1).astype(float)
 
         return count

@@ -26,7 +26,7 @@ _SURE_MARGIN, _MARGIN_OF_HALF_THE_ROWS = 7.0, 0.7
 def safest_first(trials: Trials, start: Dual, certifier: Certifier) -> list[Trial]:
     goal = trials.goal
     draws = {
-        position: [certifier.draws(constraint, group) for group in constraint.groups]
+        position: [certifier.effective_draws(constraint, group) for group in constraint.groups]
         for position, constraint in goal.certified.items()
     }
     least = _LOOSER[-1] if certifier.sample.clusters is None else 0.0
@@ -139,7 +139,7 @@ def _margins(trials: Trials, some: list[Trial], draws: dict[int, list[int]], mor
     joints, least = np.array([trial.outcome.joint(trials.prior) for trial in some]), np.full(len(some), np.inf)
     for position in draws:
         if (constraint := trials.goal.constraints[position]).rival is None:
-            rows = draws[position][0] * _meeting(constraint, joints)
+            rows = draws[position][0] * _meeting(constraint, joints).clip(0)
             rates = np.minimum(_rates(constraint, joints, constraint.group) + more_errors / np.maximum(rows, 1), 1)
             margin = 2 * np.sqrt(rows) * (np.arcsin(np.sqrt(constraint.bound)) - np.arcsin(np.sqrt(rates)))
         else:
@@ -151,9 +151,8 @@ def _margins(trials: Trials, some: list[Trial], draws: dict[int, list[int]], mor
 
 def _rates(constraint: Constraint, joints: Floats, group: int) -> Floats:
     own = joints[:, group]
-    return np.minimum(
-        own[:, constraint.counted].sum(axis=1) / np.maximum(own[:, constraint.given].sum(axis=1), 1e-300), 1
-    )
+    rates = own[:, constraint.counted].sum(axis=1) / np.maximum(own[:, constraint.given].sum(axis=1), 1e-300)
+    return np.clip(rates, 0, 1)
 
 
 def _meeting(constraint: Constraint, joints: Floats) -> Floats:

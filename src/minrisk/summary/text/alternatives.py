@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import isclose
 from typing import TYPE_CHECKING
 
-from minrisk.summary.text.phrases import action_words, amount, loses, number, percent, span
+from minrisk.summary.text.phrases import action_words, amount, loses, number, percent, short, span
 from minrisk.summary.text.sequential import fixed_set_words
 
 if TYPE_CHECKING:
@@ -38,10 +38,16 @@ def alternatives(summary: Summary) -> list[Alternative]:
         found.append(
             Alternative("most probable class", summary.most_probable_risk, summary.most_probable_saving_interval)
         )
+    if is_unlimited and summary.point_risk is not None:
+        found.append(Alternative("acting on the point forecast", summary.point_risk, summary.point_saving_interval))
     if is_unlimited and summary.baseline_risk is not None:
-        found.append(
-            Alternative(f"always {summary.baseline_action}", summary.baseline_risk, summary.baseline_saving_interval)
+        action = summary.baseline_action
+        name = (
+            f"always {summary.choice} {short(action, 6)}"
+            if summary.choice and isinstance(action, float)
+            else f"always {action}"
         )
+        found.append(Alternative(name, summary.baseline_risk, summary.baseline_saving_interval))
     elif summary.allowed_baseline_risk is not None:
         name = f"always {summary.allowed_baseline_action}"
         found.append(Alternative(name, summary.allowed_baseline_risk, summary.allowed_baseline_saving_interval))
@@ -64,7 +70,7 @@ def saving_words(summary: Summary, other: Alternative, digits: int = 3) -> str:
 def is_proven(summary: Summary, other: Alternative) -> bool:
     """Figures without labels are what the probabilities expect, and make no claim of proof either way."""
     if other.saving_interval is None:
-        return summary.class_rows is None
+        return not summary.has_outcomes
     return other.saving_interval[0] > 0
 
 
@@ -90,6 +96,8 @@ def comparison_words(summary: Summary, unit: str | None = None) -> list[str]:
         words += f" That is more than chance (95% interval {span((-high, -low), unit)})."
     else:
         words += f" No saving is proven: it could be anywhere from {span((low, high), unit)} (95% interval)."
+    if summary.choice is not None:
+        return [words]
     moves = [
         (share, f"{percent(share)} from {action_words(theirs)} to {action_words(ours)}")
         for theirs, shares in today.changes.items()

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from minrisk.basics.messages import Message, option
 from minrisk.summary.text.alternatives import alternatives, saving_words
+from minrisk.summary.text.forecasts import action_cells, forecast_words
 from minrisk.summary.text.limit_words import limit_lines
 from minrisk.summary.text.phrases import (
     action_words,
@@ -60,13 +61,14 @@ def risk_table(summary: Summary) -> Table | None:
     heading = f"Loss per row, {measured_words(summary)}"
     if summary.prior_given and summary.measured_on not in ("exact", "simulation"):
         heading += ", at the given prior"
-    return Table(heading + (" (95% intervals)" if summary.risk_interval and summary.class_rows else ""), [], rows)
+    return Table(heading + (" (95% intervals)" if summary.risk_interval and summary.has_outcomes else ""), [], rows)
 
 
 def action_table(summary: Summary) -> Table | None:
     """Actions against classes. A large problem gives only the classes that add most to the risk."""
     if not (summary.action_rate and summary.prior and summary.class_risk):
-        return None
+        cells = action_cells(summary)
+        return cells and Table("Each action", *cells)
     prior, risks, errors = summary.prior, summary.class_risk, summary.class_error or {}
     labels, actions = list(summary.classes), summary.actions if len(summary.actions) <= MOST_LISTED else ()
     heading = "Actions taken on each class" if actions else "Errors on each class" if errors else "Loss on each class"
@@ -170,6 +172,7 @@ def theory_words(summary: Summary) -> list[str]:
 def remarks(summary: Summary) -> list[str]:
     """What follows the tables, in a few sentences."""
     lines = [
+        *forecast_words(summary),
         *sequential_words(summary),
         *detection_words(summary),
         *_accepted_words(summary),
@@ -240,7 +243,7 @@ def period_table(summary: Summary) -> Table | None:
 def group_table(summary: Summary) -> Table | None:
     if not summary.groups:
         return None
-    actions = summary.actions if len(summary.actions) <= 4 else ()
+    actions = summary.actions if 1 < len(summary.actions) <= 4 else ()
     # Where each action has a column, those that set rows aside need no second one.
     errors = slice(1 if actions else None)
     header = ["group", "rows", "loss", "95% interval", *error_header(summary)[errors], *map(str, actions)]

@@ -64,7 +64,8 @@ def _cap_words(summary: Summary, check: LimitCheck) -> str | None:
 def _promise(summary: Summary, check: LimitCheck, text: str) -> str:
     if check.promise == "enforced":
         instead = "their next best action" if summary.overflow is None else either(summary.overflow)
-        return f"Enforced when deciding: {text}. The rows that gain least get {instead}."
+        cut = f"rows that gain least get {instead}" if summary.choice is None else "units that gain least are cut"
+        return f"Enforced when deciding: {text}. The {cut}."
     if summary.measured_on in ("exact", "simulation"):
         return f"{text}." if text == check.text else f"{text[0].upper()}{text[1:]}."
     if check.promise == "aimed" or summary.confidence is None:
@@ -86,7 +87,7 @@ def _outcome(summary: Summary, check: LimitCheck) -> str | None:
             "the rows without a label could settle it either way" if summary.unlabelled_rows else "no row shows it"
         )
         return f"Measured: unknown, since {lacking}."
-    if summary.class_rows is None or check.verdict is None:
+    if not summary.has_outcomes or check.verdict is None:
         return f"{'Expected' if summary.measured_on == 'model' else 'Achieved'}: {rate_words(check)}."
     verdict = VERDICTS[check.verdict]
     if check.verdict == "unclear" and (check.rate or 0) < check.limit:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from minrisk.summary.text import findings
 from minrisk.summary.text.alternatives import comparison_words
 from minrisk.summary.text.findings import Table
+from minrisk.summary.text.forecasts import premise_words
 
 if TYPE_CHECKING:
     from minrisk.summary.record import Summary
@@ -19,7 +20,7 @@ _LEFT = ' style="text-align:left"'
 def summary_html(summary: Summary) -> str:
     parts = [
         f"<p><strong>{escape(findings.title(summary))}</strong> {escape(findings.subtitle(summary))}</p>",
-        _items(comparison_words(summary)),
+        _items([*premise_words(summary), *comparison_words(summary)]),
         _items([*summary.rule, *findings.rule_in_features(summary)]),
         _items(findings.outline_words(summary)),
         _items(findings.direction_words(summary)),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from minrisk.data.names import matches
-from minrisk.limits.text import Event, Name, parse_limit
+from minrisk.limits.text import COMPARISON, Event, Name, parse_limit
 from minrisk.summary.text.phrases import action_words, class_words, is_bare, short, stated_percent
 from minrisk.theory.formula import formula_text
 
@@ -20,7 +20,7 @@ def plain_limit(summary: Summary, text: str) -> str:
         return f"the tests cost at most {short(limit.bound, 12)} per row, on average"
     event = _event_words(summary, limit.event)
     condition = "" if limit.condition is None else _event_words(summary, limit.condition)
-    if event is None or condition is None:
+    if event is None or condition is None or not any(limit.names):
         return text
     rows = f"the rows that {condition}" if condition else "all rows"
     each = "" if limit.per is None else f", for each {limit.per}"
@@ -52,6 +52,8 @@ def _event_words(summary: Summary, event: Event) -> str | None:
 
 
 def _name_words(summary: Summary, name: Name, is_denied: bool = False) -> str:
+    if name.role == COMPARISON:
+        return f"{'do not have' if is_denied else 'have'} {name.text}"
     if name.role != "action" and matches(name.text, summary.classes):
         words = class_words(name.text, summary.target)
         if summary.target is not None and is_bare(name.text):

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from minrisk.summary.text import findings
 from minrisk.summary.text.alternatives import comparison_words
+from minrisk.summary.text.forecasts import premise_words
 from minrisk.summary.text.layout import printable, table_lines, wrapped
 
 if TYPE_CHECKING:
@@ -17,6 +18,7 @@ def summary_text(summary: Summary, *, warnings: bool = True) -> str:
     outline, directions = findings.outline_words(summary), findings.direction_words(summary)
     sections = [
         [findings.title(summary) + (f" ({details})" if (details := findings.subtitle(summary)) else "")],
+        wrapped(premise_words(summary), indent=""),
         ["Against the rule in use today", *wrapped(comparison_words(summary))] if summary.against else [],
         ["Rule", *wrapped([*summary.rule, *findings.rule_in_features(summary)])],
         [*outline[:1], *wrapped(outline[1:])],

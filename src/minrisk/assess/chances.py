@@ -1,0 +1,45 @@
+"""What a log's own rule was: the chance of each action that it took, and the actions that it hardly tried."""
+
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
+from minrisk.data.cases import Cases
+from minrisk.data.names import Label, matches
+from minrisk.decision.decider import Decider
+
+LEAST_SUPPORT = 0.02
+C = TypeVar("C", bound=Cases)
+
+
+def with_chances(cases: C, drivers: tuple[str, ...], actions: tuple[Label, ...]) -> C:
+    """Each log has its own rule, so these come from the cases themselves, and never from the policy's log."""
+    from minrisk.evidence.effects.chances import estimated_chances
+
+    if cases.taken is None or not len(cases):
+        return cases
+    is_taken = cases.taken[:, None] == np.arange(len(actions))
+    if cases.propensity is not None and len(actions) == 2:
+        chances = np.where(is_taken, cases.propensity[:, None], 1 - cases.propensity[:, None])
+    else:
+        columns = tuple(cases.rows.resolve(name) for name in drivers if matches(name, cases.rows.columns))
+        chances = estimated_chances(cases, columns, actions).T
+    propensity = chances[is_taken] if cases.propensity is None else cases.propensity
+    return replace(cases, propensity=propensity, untried=chances < LEAST_SUPPORT - 1e-9)
+
+
+def require_taken(decider: Decider, cases: Cases) -> None:
+    changes_outcome = decider.forecast is not None and decider.forecast.changes_outcome
+    if changes_outcome and cases.taken is None and cases.labels is not None:
+        raise InputError(
+            "This policy's action changes the outcome, so each outcome needs the action that it followed. Give "
+            f"{option('taken', ...)}."
+        )
+    if cases.taken is not None and not changes_outcome:
+        raise InputError(
+            f"This policy was fitted as if no action changed the outcome, so it cannot use {option('taken')}. To "
+            f"measure it on such a log, fit with {option('taken', ...)} and {option('against_policy', ...)}."
+        )

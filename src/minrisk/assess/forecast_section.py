@@ -1,0 +1,123 @@
+"""Rows under a forecast as the totals take them, and the figures that only they have."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from minrisk.assess.class_section import FORESEEN, PAID_SQUARED, decisions_of
+from minrisk.assess.decided_batch import DecidedBatch
+from minrisk.assess.intervals import Bootstrap
+from minrisk.assess.totals import ABOVE, AGAINST, BELOW, CROWDING, EXPECTED, PAID, SQUARED, Outcomes, Totals
+from minrisk.basics.arrays import Floats
+from minrisk.decision.forecast_belief import Forecasted
+from minrisk.summary.figures import named
+from minrisk.summary.record import Summary
+from minrisk.summary.text.phrases import percent
+
+POINT, CONSTANT = "point", "constant"
+"""Rivals: acting on the point forecast; and the best single number."""
+AMOUNT, SEEN, UNTRIED, BLIND = "amount", "seen", "untried {}", "blind"
+"""Moments: the number chosen; a row's weight in showing what the rule brings; whether the log hardly tried an action,
+by its position; and whether that is the rule's."""
+
+_MANY_BLIND = 0.01
+
+
+def forecast_outcomes(batch: DecidedBatch) -> Outcomes:
+    """Without outcomes, each row pays what is expected of it."""
+    cases = batch.cases
+    assert isinstance(cases, Forecasted)
+    paid, expected = batch.own_losses(cases.paid)[0], batch.own_losses(cases.losses)[0]
+    series = {PAID: paid, EXPECTED: expected} | ({} if cases.crowding is None else {CROWDING: cases.crowding})
+    moments = {PAID_SQUARED: paid**2, FORESEEN: cases.row_weights * (paid - expected) ** 2}
+    if cases.losses.amounts is not None:
+        moments[AMOUNT] = cases.losses.amounts[0]
+    given = {AGAINST: cases.logged_loss, POINT: cases.point_loss, CONSTANT: cases.constant_loss}
+    rival_losses = {name: losses for name, losses in given.items() if losses is not None}
+    rivals = dict.fromkeys(rival_losses, batch.choices[0][1])
+    if cases.logged is not None and AGAINST in rivals and cases.losses.amounts is None:
+        rivals[AGAINST] = cases.logged
+    return replace(
+        decisions_of(batch),
+        paid=cases.paid.array[:, 0],
+        states=cases.paid.chances,
+        series=series,
+        moments=moments | _of_log(batch, cases),
+        rivals=rivals,
+        rival_losses=rival_losses,
+    )
+
+
+def _of_log(batch: DecidedBatch, cases: Forecasted) -> dict[str, Floats]:
+    if cases.seen_weights is None or cases.untried is None or cases.blind is None:
+        return {}
+    rows = np.arange(len(cases))
+
+    def of_rule(by_action: np.ndarray) -> Floats:
+        return np.sum([share * by_action[rows, chosen] for share, chosen in batch.choices], axis=0)
+
+    seen = of_rule(cases.seen_weights)
+    moments = {SEEN: seen, SQUARED.format(SEEN): cases.row_weights * seen**2, BLIND: of_rule(cases.untried)}
+    moments |= {UNTRIED.format(action): own for action, own in enumerate(cases.untried.T)}
+    for end, by_action in zip((BELOW, ABOVE), cases.blind.swapaxes(0, 1), strict=True):
+        moments |= {end.format(action): own for action, own in enumerate(by_action.T)}
+        moments[end.format(PAID)] = of_rule(by_action)
+        if cases.logged is not None and not cases.logged_is_taken:
+            moments[end.format(AGAINST)] = by_action[rows, cases.logged]
+    return moments
+
+
+def are_scores(totals: Totals) -> bool:
+    """Whether what was paid is known only for the actions taken."""
+    return SEEN in totals.sums
+
+
+class ForecastSection:
+    """What the totals cannot hold."""
+
+    def __init__(self) -> None:
+        self.constant: float | None = None
+        self.has_outcomes, self.is_logged = True, True
+
+    def add(self, batch: DecidedBatch) -> None:
+        assert batch.decider.forecast is not None
+        self.constant, self.has_outcomes = batch.decider.forecast.constant, batch.cases.labels is not None
+        self.is_logged &= batch.cases.propensity_is_logged
+
+    def merge(self, other: "ForecastSection") -> None:
+        self.constant, self.has_outcomes = other.constant, other.has_outcomes
+        self.is_logged &= other.is_logged
+
+    def described(self, summary: Summary, totals: Totals) -> Summary:
+        """With the figures that need no bootstrap."""
+        figures: dict[str, Any] = {"point_risk": totals.mean(POINT) if POINT in totals.sums else None}
+        if summary.choice is None:
+            figures["action_risk"] = named(summary.actions, totals.mean_loss()[:, 0])
+        else:
+            risk = totals.mean(CONSTANT) if CONSTANT in totals.sums else None
+            figures |= {"baseline_risk": risk, "baseline_action": self.constant, "action_mean": totals.mean(AMOUNT)}
+            figures |= dict.fromkeys(["allowed_baseline_risk", "allowed_baseline_action", "action_share"])
+        if not are_scores(totals):
+            return summary.replace(**figures)
+        seen, squares = (float(totals.total(name).sum()) for name in (SEEN, SQUARED.format(SEEN)))
+        summary = summary.replace(
+            **figures,
+            propensity="logged" if self.is_logged else "estimated",
+            effective_rows=seen**2 / squares if squares else 0.0,
+            unsupported_share={action: totals.mean(UNTRIED.format(at)) for at, action in enumerate(summary.actions)},
+        )
+        if (blind := totals.mean(BLIND)) < _MANY_BLIND:
+            return summary
+        return summary.with_warnings(
+            f"On {percent(blind)} of the rows, this log hardly tried the policy's action. There the figures are only "
+            "the model's word, and the intervals allow for any outcome. Measure on a log that explores."
+        )
+
+
+def forecast_intervals(summary: Summary, totals: Totals, bootstrap: Bootstrap) -> dict[str, Any]:
+    found: dict[str, Any] = {"point_saving_interval": bootstrap.saving_over(POINT) if POINT in totals.sums else None}
+    if summary.choice is not None:
+        return found | {"baseline_saving_interval": bootstrap.saving_over(CONSTANT)}
+    by_action = {action: bootstrap.single_action_risk(at) for at, action in enumerate(summary.actions)}
+    return found | {"action_risk_interval": by_action}

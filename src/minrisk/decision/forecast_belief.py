@@ -1,0 +1,141 @@
+"""What is believed of an unknown that is no fixed class: a number, or an outcome that the action changes.
+
+It has one stratum. Its table holds each action's expected loss for each row, and in hindsight what each paid.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.parallel import block_rows, map_blocks
+from minrisk.data.cases import Cases
+from minrisk.data.rows import Rows
+from minrisk.decision.belief import ClassBelief
+from minrisk.decision.scored import Scored
+from minrisk.decision.stakes import Stakes, sure_of
+from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
+from minrisk.evidence.forecaster import Forecaster
+from minrisk.limits.states import States
+from minrisk.solver.goal import Goal
+from minrisk.solver.sample import Sample
+from minrisk.theory.loss import Loss
+from minrisk.theory.loss_values import LossValues
+from minrisk.theory.predictive import Predictive
+
+VALUES_PER_ROW = 128
+"""About how many a forecast holds."""
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Forecasted(Scored):
+    """Cases under a forecast. Their label is 0 where the outcome is known."""
+
+    logged_loss: Floats | None = None
+    """What today's rule paid."""
+    point_loss: Floats | None = None
+    """What acting on the point forecast would have paid."""
+    constant_loss: Floats | None = None
+    """What the best single number would have paid."""
+    seen_weights: Floats | None = None
+    """Where the action changes the outcome, n × k: one over its chance for the action taken, and 0 for the others."""
+    blind: Floats | None = None
+    """n × 2 × k: how far below and above its score the loss of an `untried` action could be."""
+
+    @classmethod
+    def joined(cls, cases: Cases, parts: Sequence["Forecasted"], order: Ints | None = None) -> "Forecasted":
+        """The `cases`, with what was worked out for them in `parts`, whose rows are to be taken in this `order`."""
+        whole: dict[str, Any] = {"class_count": 1}
+        for name in {one.name for one in fields(cls)} - {one.name for one in fields(Cases)} | _WORKED_OUT:
+            own = [getattr(part, name) for part in parts]
+            if own[0] is not None:
+                every = LossValues.joined(own) if isinstance(own[0], LossValues) else np.concatenate(own)
+                whole[name] = every if order is None else every.take(order) if name in _TABLES else every[order]
+        return cases.viewed_as(cls, **whole)
+
+
+_WORKED_OUT, _TABLES = {"labels", "untried"}, ("losses", "realised")
+
+
+@dataclass(frozen=True, eq=False)
+class ForecastBelief(ClassBelief):
+    evidence: Forecaster
+    calibration: Calibration = field(default_factory=Uncalibrated)
+    states: States = field(kw_only=True)
+    changes_outcome: bool = field(default=False, kw_only=True)
+    constant: float | None = field(default=None, kw_only=True)
+    """Where the action is a number: the best one for all the rows that were fitted on."""
+
+    def losses(self, loss: Loss, rows: Rows) -> LossValues:
+        return self._expected(Stakes(loss, self.states, rows), self.evidence.predict(rows), None)
+
+    def judged(self, loss: Loss, cases: Cases, realised_loss: Loss | None) -> Forecasted:
+        """The cases with what each action is expected to lose and, if their outcomes are known, what it paid."""
+
+        def of_block(start: int, stop: int) -> Forecasted:
+            return self._judged(loss, cases.take(slice(start, stop)), realised_loss)
+
+        parts = map_blocks(of_block, len(cases), block_rows(VALUES_PER_ROW))
+        return parts[0] if len(parts) == 1 else Forecasted.joined(cases, parts)
+
+    def sample(self, cases: Scored, goal: Goal) -> Sample:
+        least_chance = None if cases.propensity is None else float(cases.propensity.min())
+        realised = None if cases.realised is None else cases.realised.chances
+        return replace(super().sample(cases, goal), realised=realised, least_chance=least_chance)
+
+    def _expected(self, stakes: Stakes, beliefs: list[Predictive], amounts: Floats | None) -> LossValues:
+        table = stakes.table(beliefs, stakes.amounts(beliefs[0]) if amounts is None else amounts[None])
+        supported = self.evidence.supported(stakes.rows)
+        return table if supported is None else replace(table, barred=~supported & supported.any(axis=0))
+
+    def _judged(self, loss: Loss, cases: Cases, realised_loss: Loss | None) -> Forecasted:
+        stakes, beliefs = Stakes(loss, self.states, cases.rows), self.evidence.predict(cases.rows)
+        expected = self._expected(stakes, beliefs, cases.amounts)
+        judged = cases.viewed_as(Forecasted, class_count=1, losses=expected, raw=np.zeros((len(cases), 1)))
+        if cases.labels is None:
+            return judged
+        classes = np.arange(len(loss.classes))[:, None]
+        seen = (
+            Predictive(classes * 1.0, 1.0 * (cases.labels == classes))
+            if cases.values is None
+            else sure_of(cases.values)
+        )
+        paying = stakes if realised_loss is None else Stakes(realised_loss, self.states, cases.rows, cases.labels)
+        judged = replace(judged, labels=np.zeros(len(cases), np.intp), realised=paying.table([seen], expected.amounts))
+        if self.changes_outcome:
+            return _doubly_robust(judged, stakes.reach(beliefs))
+        points = self.evidence.points(cases.rows)
+        others = {
+            "logged_loss": cases.logged,
+            "point_loss": None if points is None else stakes.best(sure_of(points)),
+            "constant_loss": None if self.constant is None else np.full(len(cases), self.constant),
+        }
+        paid: dict[str, Any] = {name: paying.paid(own, seen) for name, own in others.items() if own is not None}
+        return replace(judged, **paid)
+
+
+def _doubly_robust(cases: Forecasted, reach: Floats) -> Forecasted:
+    """Γ_a = expected_a + [taken = a] / chance × (paid − expected_a). Its mean is right if either model is."""
+    expected, seen, taken = cases.losses, cases.paid, cases.taken
+    assert taken is not None
+    assert cases.propensity is not None
+    assert expected.chances is not None
+    assert seen.chances is not None
+    is_taken = taken == np.arange(expected.shape[0])[:, None]
+    untried = expected.barred if cases.untried is None else cases.untried.T
+    untried = np.zeros_like(is_taken) if untried is None else untried
+    weights = (is_taken & ~untried) / cases.propensity
+    scores = LossValues(
+        expected.array + weights[:, None] * (seen.array - expected.array),
+        chances=expected.chances + weights[:, None] * (seen.chances - expected.chances),
+    )
+    logged_loss = None
+    if cases.logged is not None:
+        # The log's own rule needs no model: it paid what was seen.
+        logged_loss = (seen if cases.logged_is_taken else scores).of_actions(cases.logged)[0]
+    blind = np.moveaxis((reach - expected.array[:, 0]) * untried, -1, 0)
+    return replace(
+        cases, realised=scores, logged_loss=logged_loss, seen_weights=weights.T, blind=blind, untried=untried.T
+    )

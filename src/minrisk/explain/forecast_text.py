@@ -1,0 +1,36 @@
+"""The rule in words, where the unknown is a number or the action changes it."""
+
+import numpy as np
+
+from minrisk.decision.decider import Decider
+from minrisk.summary.text.phrases import action_words, class_words, short
+from minrisk.theory.rule import TableRule
+
+
+def forecast_lines(decider: Decider, target: str | None) -> tuple[str, ...]:
+    loss, forecast, [rule, *others] = decider.loss, decider.forecast, decider.rule.parts
+    assert forecast is not None
+    assert isinstance(rule, TableRule)
+    has_prices = decider.grouping is not None or bool(rule.penalty.any() or rule.price.any())
+    if forecast.changes_outcome and not (others or decider.grouping) and (lines := _uplift(decider, rule, target)):
+        return lines
+    unknown = loss.unknowns[0] if loss.unknowns else target or "the class"
+    belief = f"{unknown} after each action" if forecast.changes_outcome else unknown
+    priced = ", with the prices that keep the limits" if has_prices else ""
+    what = "action" if loss.choice is None else loss.choice.name
+    return (f"the {what} of least expected loss, under the forecast of {belief}{priced}",)
+
+
+def _uplift(decider: Decider, rule: TableRule, target: str | None) -> tuple[str, ...]:
+    """Two actions and two classes, where a class is worth the same under both: only the change in its chance counts."""
+    loss = decider.loss
+    if loss.columns or rule.penalty.shape != (2, 2) or not loss.classes:
+        return ()
+    table = rule.weight[0] * loss.matrix + rule.penalty + rule.price[:, None]
+    worth, good = np.ptp(table, axis=1), int(table[0].argmin())
+    if not worth[0] or not np.isclose(worth[0], worth[1], rtol=1e-9) or table[1].argmin() != good:
+        return ()
+    dear = int(table[1, 0] >= table[0, 0])
+    points = short(100 * abs(table[1, 0] - table[0, 0]) / worth[0], 4)
+    raises = f"raises P({class_words(loss.classes[good], target)}) by more than {points} percentage points"
+    return f"{action_words(loss.actions[dear])} when it {raises}", f"{action_words(loss.actions[1 - dear])} otherwise"

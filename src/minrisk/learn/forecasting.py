@@ -1,0 +1,106 @@
+"""From a task's cases to a forecast, with every row judged by a fit that has not seen it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from minrisk.assess.chances import with_chances
+from minrisk.basics.errors import InfeasibleError, InputError
+from minrisk.basics.messages import option
+from minrisk.data.cases import Cases
+from minrisk.data.splits import Split, measuring
+from minrisk.decision.forecast_belief import ForecastBelief, Forecasted
+from minrisk.decision.scored import with_groups
+from minrisk.decision.stakes import Stakes
+from minrisk.evidence.base import Training
+from minrisk.evidence.forecaster import CrossForecast, Forecaster
+from minrisk.learn.crossfit import CrossFit
+from minrisk.learn.forecast_inputs import nothing_to_learn
+from minrisk.learn.inputs import Task
+
+_FEWEST_SUPPORTED = 0.02
+"""So thin a band of rows is only where the model of the log's rule is unsure of its edge."""
+
+
+def cross_forecasted(task: Task, model: Any, calibrate: str, splits: list[Split]) -> tuple[CrossFit, ForecastBelief]:
+    cases, found = task.fitted_once(splits, lambda: _fitted(task, model, calibrate, splits))
+    belief, measured = belief_of(task, found.whole, cases), measuring(splits)
+    folds = [belief_of(task, one, cases.take(split.train)) for one, split in zip(found.by_split, measured, strict=True)]
+    parts = list(zip(folds, (split.test for split in measured), strict=True))
+    # The rows before a backtest's first period are in no figure, and only help to set the rules of later ones.
+    if len(early := np.setdiff1d(np.arange(len(cases)), np.concatenate([[], *(test for _, test in parts)]))):
+        parts.append((folds[0] if folds else belief, early))
+    order = np.argsort(np.concatenate([test for _, test in parts]))
+    scored = Forecasted.joined(cases, [judged(task, own, cases.take(test)) for own, test in parts], order)
+    fitted = CrossFit(
+        found.whole,
+        belief.calibration,
+        scored.raw if splits else None,
+        [(scored.raw, belief.calibration)] * len(folds),
+        notes=found.notes,
+        fold_models=list(found.by_split),
+        fold_beliefs=folds,
+        scored=scored,
+    )
+    return fitted, belief
+
+
+def belief_of(task: Task, evidence: Forecaster, learnt_from: Cases) -> ForecastBelief:
+    goal, constant = task.goal, None
+    assert goal.states is not None
+    if goal.loss.choice is not None and learnt_from.values is not None:
+        constant = Stakes(goal.loss, goal.states, learnt_from.rows).best_constant(
+            learnt_from.values, learnt_from.row_weights
+        )
+    changes_outcome = task.roles.taken is not None
+    return ForecastBelief(evidence, states=goal.states, changes_outcome=changes_outcome, constant=constant)
+
+
+def judged(task: Task, belief: ForecastBelief, cases: Cases) -> Forecasted:
+    loss = task.goal.loss
+    if cases.propensity is None and cases.labels is not None:
+        cases = with_chances(cases, task.features, loss.actions)
+    found = belief.judged(loss, cases, task.roles.realised_for(loss))
+    return replace(found, losses=with_groups(found.losses, task.goal.grouping, cases.rows))
+
+
+def refuse_unprovable(task: Task) -> None:
+    """Guarantees that no rows could back."""
+    goal, without = task.goal, option("confidence", None)
+    certified = [limit for limit in goal.limits if limit.promise == "certified"]
+    of_outcomes = [limit.text for limit in certified if limit.reads_classes]
+    if of_outcomes and task.roles.taken is not None and task.roles.propensity is None:
+        raise InfeasibleError(
+            f"The limit {of_outcomes[0]} cannot be guaranteed: the chances of the logged actions would be estimated, "
+            f"and no data can show that they are right. Give them with {option('propensity', ...)}, or use {without}."
+        )
+    quotas = [limit.text for limit in goal.limits if limit.is_quota]
+    if certified and quotas and goal.loss.choice is not None:
+        raise InfeasibleError(
+            f"The limit {certified[0].text} cannot be guaranteed beside {quotas[0]}, which may cut any "
+            f"{goal.loss.choice.name} on a busy day. Keep one of them, or only aim at the rate with {without}."
+        )
+
+
+def _fitted(task: Task, model: Any, calibrate: str, splits: list[Split]) -> tuple[Cases, CrossForecast]:
+    """The cases come back with the chances of their actions."""
+    cases, loss = task.cases, task.goal.loss
+    training = cases.viewed_as(Training, features=task.features, seed=task.seed)
+    if cases.taken is None:
+        from minrisk.learn.forecasts import cross_forecast
+
+        return cases, cross_forecast(model, training, splits, calibrate)
+    from minrisk.learn.effects import cross_effects
+
+    if not isinstance(model, str | Mapping):
+        raise InputError(
+            "Each action has its own outcome, so scores come in one set for each: model={action: Scores(...)}."
+        )
+    table = loss.values(cases.rows).by_row if loss.classes else None
+    found = cross_effects(model, training, loss.actions, loss.classes, table, splits, calibrate)
+    supported = found.whole.supported(cases.rows.take(np.arange(0, len(cases), 1 + len(cases) // 100_000)))
+    if supported is not None and np.mean(supported.sum(axis=0) > 1) < _FEWEST_SUPPORTED:
+        raise nothing_to_learn("Like rows always got the same action")
+    return replace(cases, propensity=found.propensity), found

@@ -1,0 +1,61 @@
+"""What a summary says where the unknown is a number, or the action changes it."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from minrisk.summary.text.phrases import action_words, number, percent, span
+
+if TYPE_CHECKING:
+    from minrisk.summary.record import Summary
+
+_MOST_LISTED = 12
+
+
+def action_cells(summary: Summary) -> tuple[list[str], list[list[str]]] | None:
+    """A header and rows: each named action's share, and the loss of giving it to every row."""
+    if not (summary.action_risk and summary.action_share):
+        return None
+    shares, intervals, untried = summary.action_share, summary.action_risk_interval, summary.unsupported_share or {}
+    header, rows = ["action", "policy's share", "loss if given to all"], []
+    header += ["95% interval"] * bool(intervals) + ["hardly tried on"] * any(untried.values())
+    for action in sorted(summary.actions, key=lambda action: len(shares) > _MOST_LISTED and -shares[action]):
+        row = [str(action), percent(shares[action]), number(summary.action_risk[action])]
+        if intervals:
+            row.append(span(interval) if (interval := intervals[action]) else "")
+        rows.append([*row, percent(untried.get(action, 0))][: len(header)])
+    return header, rows[:_MOST_LISTED]
+
+
+def premise_words(summary: Summary) -> list[str]:
+    """What must be read before any figure."""
+    if summary.propensity != "estimated":
+        return []
+    return [
+        "The chances of the logged actions were estimated. So every figure rests on this table holding all that drove "
+        "the old choices, which no data can check. It does if they were drawn by lot."
+    ]
+
+
+def forecast_words(summary: Summary) -> list[str]:
+    lines = []
+    if summary.action_mean is not None:
+        lines.append(f"The mean {summary.choice} is {number(summary.action_mean)}.")
+    if not summary.changes_outcome or summary.effective_rows is None:
+        return lines
+    single, interval = summary.baseline_action, summary.baseline_saving_interval
+    if summary.limit_checks:
+        single, interval = summary.allowed_baseline_action, summary.allowed_baseline_saving_interval
+    if single is not None:
+        verdict = "proven" if interval is not None and interval[0] > 0 else "not proven"
+        lines.append(f"Targeting is {verdict} better than giving every row {action_words(single)}.")
+    lines.append(
+        "Only the rows whose logged action is the policy's show what it brings. They are worth "
+        f"{summary.effective_rows:,.0f} rows."
+    )
+    if any((summary.unsupported_share or {}).values()):
+        lines.append(
+            "The policy never gives an action to rows like those on which its log hardly tried it. Where a figure "
+            "needs such an action, its interval allows for any outcome of it."
+        )
+    return lines
