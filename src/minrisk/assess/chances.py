@@ -10,25 +10,23 @@ from minrisk.basics.messages import option
 from minrisk.data.cases import Cases
 from minrisk.data.names import Label, matches
 from minrisk.decision.decider import Decider
+from minrisk.evidence.base import Training
 
-LEAST_SUPPORT = 0.02
 C = TypeVar("C", bound=Cases)
 
 
 def with_chances(cases: C, drivers: tuple[str, ...], actions: tuple[Label, ...]) -> C:
     """Each log has its own rule, so these come from the cases themselves, and never from the policy's log."""
-    from minrisk.evidence.effects.chances import estimated_chances
-
     if cases.taken is None or not len(cases):
         return cases
-    is_taken = cases.taken[:, None] == np.arange(len(actions))
-    if cases.propensity is not None and len(actions) == 2:
-        chances = np.where(is_taken, cases.propensity[:, None], 1 - cases.propensity[:, None])
-    else:
-        columns = tuple(cases.rows.resolve(name) for name in drivers if matches(name, cases.rows.columns))
-        chances = estimated_chances(cases, columns, actions).T
-    propensity = chances[is_taken] if cases.propensity is None else cases.propensity
-    return replace(cases, propensity=propensity, untried=chances < LEAST_SUPPORT - 1e-9)
+    from minrisk.evidence.effects.chances import LEAST_SUPPORT, log_chances
+    from minrisk.evidence.features import read_once
+
+    columns = tuple(cases.rows.resolve(name) for name in drivers if matches(name, cases.rows.columns))
+    chances = log_chances(cases.viewed_as(Training, rows=read_once(cases.rows), features=columns), actions).T
+    return replace(
+        cases, propensity=chances[np.arange(len(cases)), cases.taken], untried=chances < LEAST_SUPPORT - 1e-9
+    )
 
 
 def require_taken(decider: Decider, cases: Cases) -> None:

@@ -12,6 +12,7 @@ from minrisk.data.cases import Cases
 from minrisk.data.draws import draws_by_number
 from minrisk.data.rows import Rows
 from minrisk.decision.actions import by_rule, draws_of
+from minrisk.decision.amounts import shared_out, used_by_amounts
 from minrisk.decision.batches import risks
 from minrisk.decision.decider import Decider
 from minrisk.decision.queue import Queue, used_by_tests
@@ -19,6 +20,7 @@ from minrisk.decision.quota import cap_of
 from minrisk.limits.limit import Limit
 from minrisk.solver.assignment import Cap
 from minrisk.summary.record import Summary
+from minrisk.theory.loss import Loss
 
 
 def peaks_of(caps: Iterable[Cap], decided: Ints) -> list[float]:
@@ -58,11 +60,15 @@ def with_quotas_enforced(
         distinct, own = np.unique(originals, return_inverse=True)
         rows = rows.take(distinct)
     caps, draws = [cap_of(quota, rows) for quota in decider.quotas], draws_of(decider, rows, None, 0)
+    volumes = _volumes(caps, None)
+    if decider.loss.choice is not None:
+        amounts = shared_out([(decider, rows)], caps)
+        accumulator.quota_peaks = np.maximum(accumulator.quota_peaks, used_by_amounts(caps[0], amounts).max())
+        return [replace(one, amounts=amounts[own[one.positions]], volumes=volumes[own[one.positions]]) for one in parts]
     decided, crowded = Queue.of(decider, rows, draws).replay(caps), np.zeros(len(rows))
     if not decider.tests:
         crowded = crowding(caps, risks(decider, rows), by_rule(decider, rows, draws), decided[:, 0])
     accumulator.quota_peaks = np.maximum(accumulator.quota_peaks, peaks_of(caps, decided))
-    volumes = _volumes(caps, None)
 
     def with_places(cases: Cases) -> Cases:
         at = own[cases.positions]
@@ -77,8 +83,10 @@ def rationed(decider: Decider, cases: Cases, rows: Rows, sampled: float, copies:
         return cases
     assert cases.positions is not None
     caps = caps_on_part(decider.quotas, rows, cases.positions, sampled, copies)
-    decided = Queue.of(decider, cases.rows, draws_of(decider, cases.rows, None, 0)).replay(caps)
     volumes = _volumes([cap_of(quota, rows) for quota in decider.quotas], copies)[cases.positions] / sampled
+    if decider.loss.choice is not None:
+        return replace(cases, amounts=shared_out([(decider, cases.rows)], caps), volumes=volumes)
+    decided = Queue.of(decider, cases.rows, draws_of(decider, cases.rows, None, 0)).replay(caps)
     return replace(cases, decided=decided, volumes=volumes)
 
 
@@ -165,6 +173,26 @@ class PooledFolds:
         ends = np.cumsum([len(batch.cases) for batch in self._batches])[:-1]
         parts = zip(self._batches, np.split(decided, ends), np.split(crowded, ends), strict=True)
         return [DecidedBatch(one.decider, replace(one.cases, decided=own, crowding=more)) for one, own, more in parts]
+
+
+class PooledAmounts:
+    """The same, where the action is a number."""
+
+    def __init__(
+        self, batches: Sequence[DecidedBatch], rows: Rows, sampled: float, copies: Ints | None, realised: Loss | None
+    ) -> None:
+        [quota] = batches[0].decider.quotas
+        positions = np.concatenate([batch.cases.positions for batch in batches if batch.cases.positions is not None])
+        [cap] = caps_on_part([quota], rows, positions, sampled, copies)
+        amounts = shared_out([(batch.decider, batch.cases.rows) for batch in batches], [cap])
+        parts = zip(batches, np.split(amounts, np.cumsum([len(batch.cases) for batch in batches])[:-1]), strict=True)
+        self.batches = [DecidedBatch.of(one.decider, replace(one.cases, amounts=own), realised) for one, own in parts]
+        self._peak = quota.bound * float((used_by_amounts(cap, amounts) / np.maximum(cap.room, 1e-300)).max())
+        self._cost = max(_expected_loss(self.batches) - _expected_loss(batches), 0)
+
+    def described(self, summary: Summary) -> Summary:
+        checks = [one.replace(cost=self._cost) if one.is_quota else one for one in summary.limit_checks]
+        return with_peaks(summary.replace(limit_checks=checks), [self._peak])
 
 
 def _expected_loss(batches: Sequence[DecidedBatch]) -> float:

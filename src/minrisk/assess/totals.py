@@ -25,7 +25,7 @@ SQUARED = "{} squared"
 JOINT, EACH_STATE = "joint", "each state"
 """From `Outcomes.states`: the weight in each state with each action, under the rule; and were it given to every row."""
 BELOW, ABOVE = "below {}", "above {}"
-"""Moments: how far the loss of the rule (PAID), a rival or an action could be from its figure, where no row shows it."""
+"""Moments: how far from its figure the loss of the rule (PAID), a rival or an action could be, for want of rows."""
 MAX_GROUPS = 500
 
 _MOST_VALUES, _USUAL_SERIES = 2**20, 6

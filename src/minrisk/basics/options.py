@@ -54,6 +54,7 @@ OPTIONS = {
     "explain": Spelling("policy.explain({})", "--explain", ("row", "ROW")),
     "explore": Spelling("explore={}", "--explore", ("0.05", "0.05")),
     "folds": Spelling("folds={}", "--folds"),
+    "forecast": Spelling("model=Forecast(point={})", "--point", _COLUMN),
     "groups": Spelling("groups={}", "--group", _COLUMN),
     "hard_capacity": Spelling("hard_capacity=True", "--hard-capacity"),
     "horizon": Spelling("horizon={}", "--horizon", ("N", "N")),

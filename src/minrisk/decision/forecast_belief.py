@@ -27,6 +27,8 @@ from minrisk.theory.predictive import Predictive
 
 VALUES_PER_ROW = 128
 """About how many a forecast holds."""
+_LEAST_ESTIMATE = 0.01
+"""A model that gives a smaller chance to an action that was taken, and is supported, is mistaken."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -126,7 +128,7 @@ def _doubly_robust(cases: Forecasted, reach: Floats) -> Forecasted:
     is_taken = taken == np.arange(expected.shape[0])[:, None]
     untried = expected.barred if cases.untried is None else cases.untried.T
     untried = np.zeros_like(is_taken) if untried is None else untried
-    weights = (is_taken & ~untried) / cases.propensity
+    weights = (is_taken & ~untried) / np.maximum(cases.propensity, 0 if cases.propensity_is_logged else _LEAST_ESTIMATE)
     scores = LossValues(
         expected.array + weights[:, None] * (seen.array - expected.array),
         chances=expected.chances + weights[:, None] * (seen.chances - expected.chances),

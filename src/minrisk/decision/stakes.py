@@ -41,10 +41,10 @@ class Stakes:
             chances = np.array(list(map(self._chances, beliefs)) * (len(own) // len(beliefs)))
         if not (finite := np.isfinite(losses)).all():
             action, row = np.argwhere(~finite)[0]
+            text = formula_text(self.loss.cells[action if amounts is None else 0][0])
             raise InputError(
-                f"In {self.rows.place(row)}, the loss {formula_text(self.loss.cells[action if amounts is None else 0][0])!r} "
-                f"is not finite for some value that {self.unknown!r} may take. Check for a division by zero, or a log "
-                "or root of a number that is too low."
+                f"In {self.rows.place(row)}, the loss {text!r} is not finite for some value that {self.unknown!r} may "
+                "take. Check for a division by zero, or a log or root of a number that is too low."
             )
         return LossValues(losses[:, None], chances=chances, amounts=amounts)
 

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from minrisk.assess.accumulator import Accumulator
+from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.fingerprint import fingerprint_of
 from minrisk.assess.maturity import Immature
-from minrisk.assess.quota_checks import PooledFolds, rationed
+from minrisk.assess.quota_checks import PooledAmounts, PooledFolds, rationed
 from minrisk.assess.remembered import fitted_roles
 from minrisk.assess.summarise import summarise
 from minrisk.basics.errors import InputError, held_warnings, warn
@@ -21,13 +22,14 @@ from minrisk.data.reading import Reading
 from minrisk.data.splits import Split, Splitter, splitter_of
 from minrisk.evidence.calibration.select import FLAT
 from minrisk.evidence.models.gaussian.model import Gaussian
+from minrisk.evidence.numbers.given import Forecast
 from minrisk.evidence.scores import Scores
 from minrisk.explain.boundaries import with_boundaries
 from minrisk.explain.importance import with_importance
 from minrisk.learn.assemble import problem_summary
 from minrisk.learn.dependence import across_keys, for_new_keys, with_dependence_found
 from minrisk.learn.fold_agreement import warn_if_unlike_measured
-from minrisk.learn.forecasting import refuse_unprovable
+from minrisk.learn.forecasting import refuse_unprovable, suited_to
 from minrisk.learn.guarantee import with_guarantee
 from minrisk.learn.holdout import is_by_class
 from minrisk.learn.inputs import Task, read_task
@@ -59,7 +61,7 @@ def fit(
     X: Any,
     y: Any = None,
     *,
-    model: str | Scores | Gaussian = "auto",
+    model: str | Scores | Gaussian | Forecast | Mapping[Any, Scores] = "auto",
     calibrate: str = "auto",
     prior: Mapping[Any, float] | None = None,
     sample_weight: Any = None,
@@ -92,8 +94,9 @@ def fit(
         The features, or the scores.
     y : array or str, optional
         Each row's class or number, or the name of its column. Probabilities from another model need none.
-    model : str, Scores or Gaussian
-        The name of a model to fit, or `Scores` for columns that another model has filled.
+    model : str, Scores, Gaussian, Forecast or dict
+        The name of a model to fit, or `Scores` for columns that another model has filled. For a number, those are a
+        `Forecast`; and with `taken`, `{action: Scores}`.
     calibrate : str
         `auto`, `none`, `affine`, `temperature` or `isotonic`.
     prior : dict, optional
@@ -203,7 +206,7 @@ def fit(
 
 def scores_of(model: object) -> Scores | None:
     """`model` if it names columns of scores; None if it is to be fitted."""
-    if not isinstance(model, str | Scores | Gaussian | Mapping):
+    if not isinstance(model, str | Scores | Gaussian | Forecast | Mapping):
         raise InputError(
             f"model must be a name such as 'gaussian', or Scores(...), not {type(model).__name__}. For a scikit-learn "
             "classifier, use DecisionClassifier(criterion, model=...)."
@@ -217,7 +220,7 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
 
     A caller that fits the model behind `Scores` itself passes as `held` the `certifying_split` that it kept to.
     """
-    goal, notes = task.goal, list[str]()
+    goal, notes, task = task.goal, list[str](), suited_to(task, model)
     immature = Immature.among(task.lines, task.skipped, task.roles)
     task = replace(task, cases=task.cases.before(immature.start), skipped=task.skipped.before(immature.start))
     with held_warnings() as warnings, progress("Finding the policy", None):
@@ -318,9 +321,8 @@ def _measured(summary: Summary, task: Task, found: FittedRule) -> Summary:
         starts = np.array([batch.cases.times.values.min() for batch in found.batches if batch.cases.times])
     accumulator = Accumulator(summary, task.seed, starts, unlabelled=task.unlabelled)
     accumulator.unlabelled.add(found.decider, task.skipped)
-    batches, pooled = [*found.batches, *found.unlabelled], None
-    if found.decider.quotas:
-        pooled = PooledFolds(batches, task.rows, task.sampled, task.copies, task.seed)
+    batches = [*found.batches, *found.unlabelled]
+    if (pooled := _pooled(task, batches) if found.decider.quotas else None) is not None:
         batches = pooled.batches
     if (found.measured_on == "backtest" or found.earlier) and summary.confidence is not None:
         refuse_if_broken(summary, task, found.earlier or batches)
@@ -340,6 +342,12 @@ def _measured(summary: Summary, task: Task, found: FittedRule) -> Summary:
         return summary
     labelled = len(task.cases) if task.lines.counts is None else task.lines.case_count
     return accumulator.unlabelled.described(summary, accumulator.totals, labelled)
+
+
+def _pooled(task: Task, batches: list[DecidedBatch]) -> PooledFolds | PooledAmounts:
+    if task.goal.loss.choice is None:
+        return PooledFolds(batches, task.rows, task.sampled, task.copies, task.seed)
+    return PooledAmounts(batches, task.rows, task.sampled, task.copies, task.roles.realised_for(task.goal.loss))
 
 
 def _remembering(summary: Summary, task: Task, found: FittedRule) -> Summary:

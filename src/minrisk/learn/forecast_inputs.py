@@ -30,7 +30,7 @@ def about_target(loss: Loss, roles: Roles, rows: Rows, in_limits: Sequence[str])
         unknowns = [name for name in names if not matches(name, rows.columns)]
     if len(unknowns) != 1:
         raise InputError(
-            f"One name in the loss and the limits must be the unknown number, but that could be {listed(unknowns or names)}. "
+            f"One name in the loss must be the unknown number, but that could be {listed(unknowns or names)}. "
             f"Name its column with {option('y', ...)}, and spell it in one way."
         )
     return loss.about(unknowns)
@@ -43,8 +43,9 @@ def refuse_class_options(loss: Loss, roles: Roles, **options: object) -> None:
             raise InputError(f"{option(name)} needs fixed classes, and here {why}. Leave it out.")
     if roles.taken is not None and loss.choice is not None:
         raise InputError(
-            f"{option('taken')} needs named actions, since a log shows too little of any one {loss.choice.name}. Name a "
-            f"few amounts as actions; or, if the {loss.choice.name} leaves the unknown as it is, use {option('against')}."
+            f"{option('taken')} needs named actions, since a log shows too little of any one {loss.choice.name}. "
+            f"Name a few amounts as actions; or, if the {loss.choice.name} leaves the unknown as it is, compare with "
+            f"the log by {option('against')}."
         )
     if roles.taken is not None and roles.y is None:
         raise InputError(f"What an action brings is learnt from outcomes. Give {option('y', ...)}.")

@@ -16,6 +16,9 @@ from minrisk.decision.scored import with_groups
 from minrisk.decision.stakes import Stakes
 from minrisk.evidence.base import Training
 from minrisk.evidence.forecaster import CrossForecast, Forecaster
+from minrisk.evidence.models.gaussian.model import Gaussian
+from minrisk.evidence.numbers.given import Forecast
+from minrisk.evidence.scores import Scores
 from minrisk.learn.crossfit import CrossFit
 from minrisk.learn.forecast_inputs import nothing_to_learn
 from minrisk.learn.inputs import Task
@@ -66,6 +69,25 @@ def judged(task: Task, belief: ForecastBelief, cases: Cases) -> Forecasted:
     return replace(found, losses=with_groups(found.losses, task.goal.grouping, cases.rows))
 
 
+def suited_to(task: Task, model: Any) -> Task:
+    """A user's forecast is all that the policy reads of a row."""
+    is_number, is_changed = not task.goal.loss.classes, task.roles.taken is not None
+    if isinstance(model, Mapping) != is_changed and not isinstance(model, str):
+        raise InputError(
+            f"With {option('taken')}, each action has its own outcome. So a model's scores come in one set for each, "
+            "as {action: Scores(...)}, and only then."
+        )
+    if isinstance(model, Forecast) and not is_number:
+        raise InputError("A forecast is of a number, and the loss is by class. Write the loss as a formula of it.")
+    if is_number and isinstance(model, Scores | Gaussian):
+        raise InputError(f"The unknown is a number, and this model is of classes. Give {option('forecast', ...)}.")
+    if not isinstance(model, Forecast):
+        return task
+    own = model.bind(task.rows).columns
+    others = tuple(name for name in task.features if name not in own)
+    return replace(task, features=own, ignored=(*task.ignored, *others))
+
+
 def refuse_unprovable(task: Task) -> None:
     """Guarantees that no rows could back."""
     goal, without = task.goal, option("confidence", None)
@@ -94,10 +116,6 @@ def _fitted(task: Task, model: Any, calibrate: str, splits: list[Split]) -> tupl
         return cases, cross_forecast(model, training, splits, calibrate)
     from minrisk.learn.effects import cross_effects
 
-    if not isinstance(model, str | Mapping):
-        raise InputError(
-            "Each action has its own outcome, so scores come in one set for each: model={action: Scores(...)}."
-        )
     table = loss.values(cases.rows).by_row if loss.classes else None
     found = cross_effects(model, training, loss.actions, loss.classes, table, splits, calibrate)
     supported = found.whole.supported(cases.rows.take(np.arange(0, len(cases), 1 + len(cases) // 100_000)))

@@ -14,10 +14,11 @@ from minrisk.data.splits import Split, measuring, scored_alike
 from minrisk.decision.belief import ClassBelief
 from minrisk.decision.decider import Decider
 from minrisk.decision.scored import Scored
+from minrisk.evidence.numbers.given import Forecast, given_forecast
 from minrisk.evidence.scores import Scores
 from minrisk.learn.assemble import decider_of
 from minrisk.learn.crossfit import CrossFit
-from minrisk.learn.forecasting import cross_forecasted
+from minrisk.learn.forecasting import belief_of, cross_forecasted, judged
 from minrisk.learn.inputs import Task
 from minrisk.learn.quotas import UnderQuotas
 from minrisk.learn.score_rows import score_labelled, score_unlabelled
@@ -60,7 +61,7 @@ class FittedRule:
     """A backtest whose figures are not this rule's, and which only checks the guarantee."""
 
 
-def without_labels(task: Task, model: Scores, calibrate: str) -> FittedRule:
+def without_labels(task: Task, model: Any, calibrate: str) -> FittedRule:
     if task.tests is not None:
         raise InputError(f"What a test is worth is learnt from labels. Give {option('y', ...)}.")
     if task.goal.confidence is not None:
@@ -68,6 +69,8 @@ def without_labels(task: Task, model: Scores, calibrate: str) -> FittedRule:
             f"A guarantee is checked on labels, and there are none. Give {option('y', ...)}, or take the scores on "
             f"trust with {option('confidence', None)}."
         )
+    if task.goal.states is not None:
+        return _as_forecast(task, model)
     fitted, source_prior = score_unlabelled(task, model, calibrate)
     scored, prior = own_scores(task, fitted), source_prior if task.given_prior is None else task.given_prior
     # A capacity alone counts the rows as they come, unless another prior is asked for.
@@ -97,6 +100,19 @@ def without_labels(task: Task, model: Scores, calibrate: str) -> FittedRule:
         goal=goal,
         pasts=[(decider, scored)],
     )
+
+
+def _as_forecast(task: Task, model: Any) -> FittedRule:
+    if not isinstance(model, Forecast):
+        raise InputError(f"A forecast is learnt from the true values. Give {option('y', ...)}.")
+    belief = belief_of(task, given_forecast(model, task.cases.rows), task.cases)
+    scored = judged(task, belief, task.cases)
+    quotas = UnderQuotas.of(task, belief, scored)
+    goal, solution = quotas.goal, quotas.aimed_rule(scored)
+    decider = decider_of(belief, task.criterion, goal, solution, overflows_safely=quotas.overflows_safely)
+    fitted, sample = CrossFit(belief.evidence, belief.calibration), belief.sample(scored, goal)
+    batches, pasts = [DecidedBatch(decider, scored)], [(decider, scored)]
+    return FittedRule(fitted, solution, decider, "model", batches, sample=sample, goal=goal, pasts=pasts)
 
 
 def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -> FittedRule:

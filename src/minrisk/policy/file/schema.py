@@ -184,9 +184,9 @@ class StoredPolicy(Record):
             "summary must cover each class",
         )
         require(all(set(row) == actions for row in by_action if row is not None), "summary must cover each action")
-        figures = ["measured_on", "risk", "baseline_risk", "baseline_action"]
+        figures = ["measured_on", "risk"]
         if self.forecast is None:
-            figures += ["class_risk", "action_share", "action_rate", "mean_loss"]
+            figures += ["baseline_risk", "baseline_action", "class_risk", "action_share", "action_rate", "mean_loss"]
         if summary.defines_errors:
             figures += ["error", "class_error"]
         require(len({summary[key] is None for key in figures}) == 1, "summary must have all its figures or none")
