@@ -13,6 +13,7 @@ from minrisk.basics.messages import option
 from minrisk.data.splits import Split, measuring, scored_alike
 from minrisk.decision.belief import ClassBelief
 from minrisk.decision.decider import Decider
+from minrisk.decision.forecast_belief import ForecastBelief
 from minrisk.decision.scored import Scored
 from minrisk.evidence.numbers.given import Forecast, given_forecast
 from minrisk.evidence.scores import Scores
@@ -129,8 +130,11 @@ def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -
 
     others = scored_unlabelled(task, unexplained(task), belief)
 
-    def for_rule(cases: Scored, train: Ints) -> Scored:
+    def for_rule(cases: Scored, train: Ints, own: ClassBelief = belief) -> Scored:
         some = cases if len(train) == len(cases) else cases.take(train)
+        if isinstance(own, ForecastBelief) and goal.constraints and not any(one.reads_classes for one in goal.limits):
+            # Each fit sees effects of its own size, so a price that is to keep a share must be set on that fit's.
+            return judged(task, own, replace(some, labels=None, realised=None))
         if cases.times is not None and not isinstance(model, Scores):
             alike = cases.take(scored_alike(cases, splits, train))
             some = alike if len(alike) and alike.shares.all() else some
@@ -158,7 +162,7 @@ def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -
         # One action for every row has nothing to flatter it, and a fold's own rule would describe another policy.
         is_settled = not is_backtest and goal.is_firm.any() and is_constant(solution.outcome)
         if not is_settled and (task.novel is not None or not goal.is_plain or takes_thresholds(goal, own.ranks_only)):
-            rest = for_rule(cases, split.train)
+            rest = for_rule(cases, split.train, own)
             own = own.with_novelty(task.novel, rest)
             # Even the starting point of a period's search must not come from later labels.
             rule = _fold_rule(replace(quotas, belief=own), rest, None if is_backtest else solution.start)
@@ -189,7 +193,7 @@ def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -
 
 def _fold_rule(quotas: UnderQuotas, rest: Scored, start: Dual | None) -> Solution | None:
     """The rule that would have been found without one fold's labels, if the `rest` are enough for one."""
-    if not all(np.any(rest.labels == j) for j in range(rest.class_count)):
+    if rest.labels is not None and not all(np.any(rest.labels == j) for j in range(rest.class_count)):
         return None
     try:
         with held_warnings():
