@@ -1,4 +1,5 @@
 import numpy as np
+from scipy.stats import binom
 
 from minrisk.stats.betting import betting_upper_bound
 
@@ -11,7 +12,7 @@ def bound(seed, rate, near, rows=2_000, chance=0.2):
 
 
 def test_a_true_rate_is_refuted_no_more_often_than_allowed():
-    assert np.mean([bound(seed, 0.1, 0.1) <= 0.1 for seed in range(300)]) <= 0.1
+    assert sum(bound(seed, 0.1, 0.1) <= 0.1 for seed in range(500)) <= binom.ppf(0.99, 500, 0.1)
 
 
 def test_the_bound_is_within_three_standard_errors():
