@@ -88,7 +88,7 @@ class Criterion:
             )
         if self.randomize and loss.choice is not None:
             raise InputError(f"A number can be tuned without drawing lots. Leave out {option('randomize')}.")
-        states = States.of(map(parse_limit, self.limits), len(loss.classes), loss.choice and loss.choice.name)
+        states = States.of(map(parse_limit, self.limits), len(loss.classes), loss.choice.name if loss.choice else None)
         return self._goal(loss, np.zeros((len(states), len(loss.actions)), dtype=bool), rows, (), states)
 
     def _goal(self, loss: Loss, correct: Bools, rows: Rows | None, tests: Sequence[str], states: States | None) -> Goal:

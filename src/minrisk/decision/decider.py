@@ -167,11 +167,10 @@ class Decider:
         if not texts:
             return self
         texts = [texts] if isinstance(texts, str) else list(texts)
-        states = self.forecast and States.of(
-            map(parse_limit, [*(one.text for one in self.limits), *texts]),
-            len(self.classes),
-            self.forecast.states.choice,
-        )
+        states = None
+        if self.forecast is not None:
+            statements = map(parse_limit, [*(limit.text for limit in self.limits), *texts])
+            states = States.of(statements, len(self.classes), self.forecast.states.choice)
         changed = replace(self, limits=with_given(self.limits, texts, self.loss, self.tests, states))
         new = [quota.text for quota in changed.quotas if quota.text not in [own.text for own in self.quotas]]
         return changed.keeping_rates((), f"The quota {new[0]}") if new else changed

@@ -27,6 +27,7 @@ from minrisk.theory.predictive import Predictive
 
 VALUES_PER_ROW = 128
 """About how many a forecast holds."""
+_WORKED_OUT, _AS_THEY_ARE = {"labels", "untried"}, slice(None)
 _LEAST_ESTIMATE = 0.01
 """A model that gives a smaller chance to an action that was taken, and is supported, is mistaken."""
 
@@ -47,18 +48,16 @@ class Forecasted(Scored):
     """n × 2 × k: how far below and above its score the loss of an `untried` action could be."""
 
     @classmethod
-    def joined(cls, cases: Cases, parts: Sequence["Forecasted"], order: Ints | None = None) -> "Forecasted":
+    def joined(cls, cases: Cases, parts: Sequence["Forecasted"], order: Ints | slice = _AS_THEY_ARE) -> "Forecasted":
         """The `cases`, with what was worked out for them in `parts`, whose rows are to be taken in this `order`."""
         whole: dict[str, Any] = {"class_count": 1}
         for name in {one.name for one in fields(cls)} - {one.name for one in fields(Cases)} | _WORKED_OUT:
             own = [getattr(part, name) for part in parts]
-            if own[0] is not None:
-                every = LossValues.joined(own) if isinstance(own[0], LossValues) else np.concatenate(own)
-                whole[name] = every if order is None else every.take(order) if name in _TABLES else every[order]
+            if isinstance(own[0], LossValues):
+                whole[name] = LossValues.joined(own).take(order)
+            elif own[0] is not None:
+                whole[name] = np.concatenate(own)[order]
         return cases.viewed_as(cls, **whole)
-
-
-_WORKED_OUT, _TABLES = {"labels", "untried"}, ("losses", "realised")
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,9 +97,9 @@ class ForecastBelief(ClassBelief):
         judged = cases.viewed_as(Forecasted, class_count=1, losses=expected, raw=np.zeros((len(cases), 1)))
         if cases.labels is None:
             return judged
-        classes = np.arange(len(loss.classes))[:, None]
+        classes = np.arange(len(loss.classes), dtype=float)[:, None]
         seen = (
-            Predictive(classes * 1.0, 1.0 * (cases.labels == classes))
+            Predictive(classes, (cases.labels == classes).astype(float))
             if cases.values is None
             else sure_of(cases.values)
         )

@@ -9,7 +9,6 @@ from minrisk.basics.errors import InputError
 from minrisk.basics.messages import option
 from minrisk.data.rows import Rows
 from minrisk.limits.states import States
-from minrisk.theory.amounts import best_amounts, candidates, expected_at
 from minrisk.theory.formula import Formula, evaluate_formula, formula_text
 from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import LossValues
@@ -57,6 +56,8 @@ class Stakes:
         """Each row's action of least expected loss: a position, or the number itself."""
         if self.loss.choice is None:
             return self.table([belief]).array[:, 0].argmin(axis=0)
+        from minrisk.theory.amounts import best_amounts
+
         return self._by_row(best_amounts(self.formula, self.loss.choice, self.unknown, belief, self.columns))
 
     def amounts(self, belief: Predictive) -> Floats | None:
@@ -65,6 +66,8 @@ class Stakes:
             return None
         if not self.states.comparisons:
             return self.best(belief)[None]
+        from minrisk.theory.amounts import candidates
+
         return candidates(self.formula, self.loss.choice, self.unknown, belief, self.columns)
 
     def paid(self, actions: np.ndarray, seen: Predictive) -> Floats:
@@ -95,6 +98,8 @@ class Stakes:
 
     def _at_amounts(self, formula: Formula, belief: Predictive, amounts: Floats) -> Floats:
         assert self.loss.choice is not None
+        from minrisk.theory.amounts import expected_at
+
         return expected_at(formula, self.loss.choice, self.unknown, belief, self.columns, amounts)
 
     def _by_row(self, values: Floats) -> Floats:

@@ -78,7 +78,7 @@ def _is_the_number(sample: Cases, name: str) -> bool:
     ranks = [np.unique(one, return_inverse=True)[1] for one in (own, sample.values)]
     is_unusual = sample.values != np.median(sample.values)
     is_equal = is_unusual.any() and np.mean((own == sample.values)[is_unusual]) > 0.7
-    return bool(is_equal or (ranks[0].any() and ranks[1].any() and abs(np.corrcoef(ranks)[0, 1]) > 0.999))
+    return bool(is_equal or (ranks[0].any() and ranks[1].any() and abs(np.asarray(np.corrcoef(ranks))[0, 1]) > 0.999))
 
 
 def _has_a_class_on_one_value(sample: Cases, name: str) -> bool:

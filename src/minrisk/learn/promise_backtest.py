@@ -18,7 +18,7 @@ from minrisk.data.times import shown_time
 from minrisk.learn.guarantee import with_guarantee
 from minrisk.learn.inputs import Task
 from minrisk.learn.procedures import FittedRule
-from minrisk.learn.unlabelled import is_during, is_too_recent, scored_unlabelled, unexplained
+from minrisk.learn.unlabelled import is_during, is_too_recent, scored_by, scored_unlabelled, unexplained
 from minrisk.limits.verdict import FALSE_ALARM
 from minrisk.solver.dispatch import is_constant
 from minrisk.summary.record import Summary
@@ -36,11 +36,11 @@ def backtested(found: FittedRule, task: Task, model: Any, calibrate: str, splitt
         if (own := _certified(earlier, model, calibrate, splitter)) is None:
             unknown.append(period)
             continue
-        batches.append(DecidedBatch(own.decider, period.scored_by(own.decider.evidence, task.novel is not None)))
+        batches.append(DecidedBatch(own.decider, scored_by(task, period, own.decider.belief)))
         if own.rivals:
             realised = task.roles.realised_for(task.goal.loss)
             rivals.append({key: DecidedBatch.of(one.decider, period, realised) for key, one in own.rivals[0].items()})
-        if (scored := scored_unlabelled(task, _during(others, period), own.decider.evidence)) is not None:
+        if (scored := scored_unlabelled(task, _during(others, period), own.decider.belief)) is not None:
             unlabelled.append(DecidedBatch(own.decider, scored))
     notes = list(found.notes)
     if is_constant(found.solution.outcome):

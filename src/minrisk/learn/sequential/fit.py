@@ -167,7 +167,7 @@ def with_learnt_tests(task: Task, model: Any, calibrate: str, splitter: Splitter
             if (fixed := final_ways[0][1].cascade) is not None:
                 fixed_tests = {decider.tests[test]: 1 for test in fixed.tests}
                 figures |= {"fixed_risk": risks[0], "fixed_tests": fixed_tests, "fixed_saving_interval": over_fixed}
-    others = None if compares else scored_unlabelled(task, unexplained(task), decider.evidence)
+    others = None if compares else scored_unlabelled(task, unexplained(task), decider.belief)
     unlabelled = [DecidedBatch(decider, others)] if others else []
     measured_on: MeasuredOn = "cross-validation" if task.cases.times is None else "backtest"
     fitted = CrossFit(decider.evidence, Uncalibrated())

@@ -57,8 +57,9 @@ def to_stored(decider: Decider, summary: Summary) -> StoredPolicy:
             str(action): dict(zip(names, row.values(), strict=True)) if names else {NUMBER: row}
             for action, row in loss.to_dict().items()
         },
-        forecast=forecast
-        and StoredForecast(
+        forecast=None
+        if forecast is None
+        else StoredForecast(
             unknowns=loss.unknowns,
             choice=loss.choice,
             changes_outcome=forecast.changes_outcome,
