@@ -32,7 +32,8 @@ def with_prior(decider: Decider, old: Summary, prior: Any, X: Any) -> tuple[Deci
         )
     if decider.evidence.kind == "learnt-tests":
         raise InputError(f"What these tests gain was learnt under the old prior. Fit again with {option('prior')}.")
-    rows, mix, doubts = None, None, []
+    rows, mix = None, None
+    doubts: list[str] = []
     if isinstance(prior, str) and prior == "estimate":
         decider.refuse_tests("Estimating the priors", "Give the new prior in numbers.")
         if X is None:
