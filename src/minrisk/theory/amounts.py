@@ -1,0 +1,200 @@
+"""The amount of least expected loss, where the action is a number. No row's answer depends on another row."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.theory.amounts_form import ClosedForm, closed_form
+from minrisk.theory.amounts_marks import is_smooth, landmarks
+from minrisk.theory.amounts_search import allowed, bounds, distinct_allowed, least_of, ties
+from minrisk.theory.choice import Choice
+from minrisk.theory.formula import Formula, evaluate_formula, formula_columns
+from minrisk.theory.predictive import Predictive
+
+__all__ = ["ClosedForm", "best_amounts", "candidates", "closed_form", "expected_at", "landmarks", "least_of"]
+
+CANDIDATES = 64
+_IN_CACHE = 2**15
+_BLOCK = 2**18
+"""About how many numbers an array holds while a formula is worked out, and while a block of rows is searched."""
+_MOST_VALUES = 300
+"""The kinks and jumps of up to this many values of the unknown are all tried."""
+_BEYOND = np.array([0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 1, 2, 4, 16, 1000])[:, None]
+
+
+def expected_at(
+    formula: Formula,
+    choice: Choice,
+    unknown: str,
+    predictive: Predictive,
+    columns: Mapping[str, Floats],
+    amounts: Floats,
+) -> Floats:
+    """A formula's expected value at K × n amounts. `columns` holds the rows' other columns."""
+    rows = _Rows(choice, unknown, predictive, columns)
+    return rows.expected(formula, np.broadcast_to(amounts, (len(amounts), max(amounts.shape[1], len(rows)))))
+
+
+def best_amounts(
+    formula: Formula, choice: Choice, unknown: str, predictive: Predictive, columns: Mapping[str, Floats]
+) -> Floats:
+    """Each row's allowed amount of least expected loss; the least amount, if several tie."""
+    rows, form = _Rows(choice, unknown, predictive, columns), closed_form(formula, choice, unknown)
+    best = np.full(len(rows), np.nan)
+    for place, block in rows.blocks():
+        if form is not None:
+            best[place] = _by_closed_form(formula, form, block)
+        if len(left := np.flatnonzero(np.isnan(best[place]))):
+            best[place][left] = _by_search(formula, block.take(left))
+    return best
+
+
+def candidates(
+    formula: Formula,
+    choice: Choice,
+    unknown: str,
+    predictive: Predictive,
+    columns: Mapping[str, Floats],
+    events: Sequence[Formula] = (),
+) -> Floats:
+    """K × n allowed amounts, ascending, for a rule that puts a price on some `events`, such as `demand > order`.
+
+    They hold each row's best amount, and those at which the events (or else the loss) turn for the values of the
+    unknown: densest in the tails, and reaching far beyond. K depends only on the choice, so a row may repeat amounts.
+    """
+    rows, (low, high) = _Rows(choice, unknown, predictive, columns), bounds(choice)
+    if choice.step is not None and (steps := np.rint((high - low) / choice.step)) < CANDIDATES:
+        every = allowed(choice, low + (np.arange(steps + 1) + 0.5) * choice.step)
+        return np.repeat(every[:, None], len(rows), axis=1)
+    best = best_amounts(formula, choice, unknown, predictive, columns)
+    found = np.empty((CANDIDATES, len(rows)))
+    for place, block in rows.blocks():
+        points, counts = distinct_allowed(choice, _pool(events or [formula], block, best[place]))
+        ranks = np.rint(np.linspace(0, 1, CANDIDATES - 1)[:, None] * (counts - 1)).astype(np.intp)
+        found[:, place] = np.sort(np.vstack([np.take_along_axis(points, ranks, axis=0), best[place]]), axis=0)
+    return found
+
+
+@dataclass(frozen=True)
+class _Rows:
+    choice: Choice
+    unknown: str
+    predictive: Predictive
+    columns: Mapping[str, Floats]
+
+    def __len__(self) -> int:
+        sizes = [part.shape[1] for part in (self.predictive.values, self.predictive.chances)]
+        return int(np.broadcast_shapes(*sizes, *map(len, self.columns.values()))[0])
+
+    def take(self, index: Ints | slice) -> "_Rows":
+        columns = {name: column if len(column) == 1 else column[index] for name, column in self.columns.items()}
+        return _Rows(self.choice, self.unknown, self.predictive.take(index), columns)
+
+    def blocks(self) -> Iterator[tuple[slice, "_Rows"]]:
+        for place in _slices(len(self), _BLOCK // max(len(self.predictive.values), CANDIDATES)):
+            yield place, self.take(place)
+
+    def expected(self, formula: Formula, amounts: Floats) -> Floats:
+        """Each sum runs along memory, so that its rounding is the same whatever the other rows."""
+        found, each = np.empty(amounts.shape), len(self.predictive.values)
+        for place in _slices(amounts.shape[1], _IN_CACHE // (each * max(len(amounts), 1))):
+            rows = self.take(place)
+            chances = np.ascontiguousarray(rows.predictive.chances.T)
+            impossible = chances == 0
+            known = {name: column[:, None] for name, column in rows.columns.items()}
+            known[self.unknown] = np.ascontiguousarray(rows.predictive.values.T)
+            for some in _slices(len(amounts), _IN_CACHE // each):
+                known[self.choice.name] = np.ascontiguousarray(amounts[some, place])[:, :, None]
+                with np.errstate(all="ignore"):
+                    terms = np.multiply(evaluate_formula(formula, known.__getitem__), chances, order="C")
+                    if impossible.any():
+                        np.copyto(terms, 0.0, where=impossible)
+                    found[some, place] = terms.sum(axis=-1)
+        return found
+
+    def quantiles(self, levels: Floats) -> Floats:
+        """For each of K × n (or K × 1) levels, the least value with that much chance at or below it."""
+        below = np.cumsum(self.predictive.chances, axis=0)
+        ranks = np.array([(below < level * (1 - 1e-12) * below[-1]).sum(axis=0) for level in levels])
+        return np.take_along_axis(self.predictive.values, ranks, axis=0)
+
+    def marks(self, formula: Formula, values: Floats) -> list[Floats]:
+        known = {**self.columns, self.unknown: values}
+        marks = map(np.atleast_2d, landmarks(formula, self.choice.name, known.__getitem__))
+        return [self.widened(mark) for mark in marks]
+
+    def widened(self, array: Floats) -> Floats:
+        return np.broadcast_to(array, (len(array), len(self)))
+
+
+def _slices(count: int, size: int) -> list[slice]:
+    size = max(size, 1)
+    return [slice(start, start + size) for start in range(0, count, size)]
+
+
+def _levels(count: int, reach: float) -> Floats:
+    """Evenly spaced in log-odds, and so densest in the tails; then the two ends."""
+    return np.array([1e-12, *1 / (1 + np.exp(np.linspace(reach, -reach, count - 2))), 1.0])[:, None]
+
+
+def _by_closed_form(formula: Formula, form: ClosedForm, rows: _Rows) -> Floats:
+    """NaN for a row whose loss is concave, unbounded or undefined."""
+    under, over = (
+        np.broadcast_to(evaluate_formula(part, rows.columns.__getitem__), len(rows)) for part in (form.under, form.over)
+    )
+    with np.errstate(all="ignore"):
+        if form.level is None:
+            best = np.where(under > 0, rows.expected(rows.unknown, np.zeros((1, len(rows))))[0], np.nan)
+        else:
+            quantile = rows.quantiles(np.clip(under / (under + over), 0, 1)[None])[0]
+            best = np.select([under + over < 0, under <= 0, over < 0], [np.nan, -np.inf, np.inf], quantile)
+        best = np.where(np.isfinite(under + over), best, np.nan)
+    lower, upper = allowed(rows.choice, best), allowed(rows.choice, best, up=True)
+    if len(between := np.flatnonzero(lower < upper)):
+        losses = rows.take(between).expected(formula, np.array([lower[between], upper[between]]))
+        lower[between] = np.where(ties(*losses), lower[between], upper[between])
+    return np.where(np.isfinite(lower), lower, np.nan)
+
+
+def _by_search(formula: Formula, rows: _Rows) -> Floats:
+    def place(row: int) -> str:
+        read = [name for name in rows.columns if name in formula_columns(formula)]
+        facts = [f"{name} is {np.broadcast_to(rows.columns[name], len(rows))[row]:g}" for name in read]
+        return f" where {' and '.join(facts)}" if facts else ""
+
+    def search(*starts: Floats) -> Floats:
+        typical = rows.widened(rows.quantiles(_levels(5, 2)))
+        tried = np.vstack([typical, *starts])
+        return least_of(lambda amounts: rows.expected(formula, amounts), rows.choice, tried, place)
+
+    values = rows.predictive.values
+    if is_smooth(formula, rows.choice.name):
+        return search(*rows.marks(formula, rows.quantiles(_levels(32, 4))))
+    if len(values) <= _MOST_VALUES:
+        return search(*rows.marks(formula, values))
+    # Too many to try them all: first some from all over, and then also those nearest to the best of these.
+    rough = search(*rows.marks(formula, rows.quantiles(_levels(48, 4))))
+    near = [
+        np.take_along_axis(marks, np.argsort(np.abs(marks - rough), axis=0, kind="stable")[:CANDIDATES], axis=0)
+        for marks in rows.marks(formula, values)
+    ]
+    return search(rough[None], *near)
+
+
+def _pool(formulas: Sequence[Formula], rows: _Rows, best: Floats) -> Floats:
+    """More amounts than are wanted, to be thinned evenly."""
+    values = rows.quantiles(_levels(128, 6))
+    moving = [marks for formula in formulas for marks in rows.marks(formula, values) if len(marks) > 1]
+    marks = np.vstack([*(moving or [rows.widened(values)]), best])
+    marks = np.where(np.isfinite(marks), marks, best)
+    first, last = marks.min(axis=0), marks.max(axis=0)
+    width = np.where(last > first, last - first, np.maximum(np.abs(best), 1.0))
+    pool = [marks, first - _BEYOND * width, last + _BEYOND * width]
+    if not moving:
+        around = np.geomspace(0.01, 100, 48)[:, None] * np.where(best == 0, 1.0, np.abs(best))
+        pool += [best - around, best + around]
+    ends = [bound for bound in bounds(rows.choice) if np.isfinite(bound)]
+    spread = np.linspace(ends[0], ends[1], 17 if moving else 129) if len(ends) == 2 else np.array(ends)
+    return np.vstack([*pool, rows.widened(spread[:, None])])
