@@ -21,7 +21,7 @@ from minrisk.evidence.numbers.given import Forecast, ForecastColumns, given_fore
 from minrisk.evidence.numbers.learnt import SPREADS, Blend, LearntForecast
 from minrisk.evidence.numbers.levels import LEVELS
 from minrisk.evidence.numbers.regressions import Regression, fit_linear, fit_trees
-from minrisk.evidence.numbers.shape import Errors, Support
+from minrisk.evidence.numbers.shape import Errors, Support, tamed
 from minrisk.evidence.thinning import counting_rows
 from minrisk.learn.screen import screened
 
@@ -86,7 +86,7 @@ def _from_features(
     def regressions(rows: Ints) -> list[Regression]:
         # A fold's model is not stored, and should know the categories that the final one will.
         part = training.take(rows).with_fewest_times(max(len(rows) / len(training), 0.5))
-        members = [fit(part, _values(part)) for fit in fitters]
+        members = [fit(part, tamed(_values(part))) for fit in fitters]
         advance(1)
         return members
 
@@ -138,20 +138,21 @@ def _learnt(
     fitters: Sequence[Fitter], members: list[Regression], cases: Training, predicted: Floats, support: Support
 ) -> LearntForecast:
     """`predicted` holds what the like of each member, fitted without them, gave the `cases`."""
-    weights = _mixing_weights(predicted, _values(cases), cases.row_weights)
+    weights = _mixing_weights(predicted, tamed(_values(cases)), cases.row_weights)
     centre = Blend(weights=weights[weights > 0], members=tuple(members[i] for i in np.flatnonzero(weights)))
     errors = Errors(predicted @ weights, _values(cases), cases.row_weights, support)
-    spread, spreads = _spread(fitters, cases.take(errors.rows), np.minimum(errors.sizes(), _LARGEST_SIZE))
+    spread, spreads = _spread(fitters, cases.take(errors.rows), errors)
     read = (name for member in (*centre.members, *spread.members) for name in member.columns)
     return LearntForecast(
         features=in_order(read, cases.features), centre=centre, spread=spread, shape=errors.shape(spreads)
     )
 
 
-def _spread(fitters: Sequence[Fitter], cases: Training, sizes: Floats) -> tuple[Blend, Floats | None]:
+def _spread(fitters: Sequence[Fitter], cases: Training, errors: Errors) -> tuple[Blend, Floats | None]:
     """What the features say of an error's size beyond what the centre does; and that for each case, out of fold."""
     level = Blend(constant=1.0, weights=np.zeros(0), members=())
-    if len(cases) < _FEWEST_FOR_SPREAD or not sizes.any():
+    sizes = np.minimum(errors.sizes(), _LARGEST_SIZE)
+    if len(cases) < _FEWEST_FOR_SPREAD or not errors.takes_spreads or not sizes.any():
         return level, None
     sizes = sizes / np.average(sizes, weights=cases.weights)
     predicted = np.ones((len(cases), 1 + len(fitters)))

@@ -16,6 +16,8 @@ _KNOTS = 25
 _MOST_BINS = 20
 _POOLED_ROWS = 300
 """A bin's own errors and those of all the rows have equal say in its shape when it has so many rows."""
+_WILD = 4.0
+"""A value is wild beyond so many times the distance from the median to the tenth most extreme."""
 _LUCK = 2.0
 """A bias is taken for chance until its square is so many times its variance."""
 
@@ -63,6 +65,8 @@ class Shape(Record):
     """The mean of the values that are not in a mass at the lower bound."""
     quantiles: Matrix
     """`LEVELS` × knots."""
+    takes_spreads: bool
+    """Not if most rows are at the bound: the few levels above it cannot be stretched without moving the mean."""
 
     def model_post_init(self, _: object) -> None:
         require(len(self.knots) > 1 and (np.diff(self.knots) > 0).all(), "knots must increase")
@@ -80,7 +84,7 @@ class Shape(Record):
         values += self.quantiles.take(below, axis=1)
         at_bound = None if self.support.low is None else values <= self.support.low
         shift = self.slope * (centres - inside)
-        if spreads is not None:
+        if spreads is not None and self.takes_spreads:
             values *= spreads
             shift += (1 - spreads) * np.interp(inside, self.knots, self.middles)
         values += shift
@@ -107,6 +111,7 @@ class Errors:
             shares = (bins.rows * bins.mean(above * 1.0) + 0.5 * above.mean()) / (bins.rows + 0.5)
             self._shares = np.append(support.low or 0.0, bins.places), np.append(0.0, shares)
         self.rows = np.flatnonzero(above) if self._has_mass else np.arange(len(values))
+        self.takes_spreads = 2 * len(self.rows) > len(values)
         self._centres, self._weights = centres[self.rows], weights[self.rows]
         self._errors = values[self.rows] - self._middles(self._centres)[0]
 
@@ -116,12 +121,15 @@ class Errors:
 
     def shape(self, spreads: Floats | None = None) -> Shape:
         """`spreads` has one for each of `rows`."""
-        bins, scales, scaled = self._scaled(self._errors if spreads is None else self._errors / spreads)
-        pooled = smooth_quantiles(scaled, self._weights)
+        spread = spreads if spreads is not None and self.takes_spreads else 1.0
+        bins, scales, scaled = self._scaled(self._errors / spread)
+        # A wild error says nothing of its own bin.
+        tame = tamed(scaled)
+        pooled, usual = smooth_quantiles(scaled, self._weights), smooth_quantiles(tame, self._weights)
         shapes = []
         for number, rows in enumerate(bins.rows):
-            own = smooth_quantiles(scaled[bins.of == number], self._weights[bins.of == number])
-            shapes.append(pooled + rows / (rows + _POOLED_ROWS) * (own - pooled))
+            own = smooth_quantiles(tame[bins.of == number], self._weights[bins.of == number])
+            shapes.append(pooled + rows / (rows + _POOLED_ROWS) * (own - usual))
         middles, shares = self._middles(self._knots)
         errors = np.array([np.interp(self._knots, bins.places, level) for level in np.transpose(shapes)])
         quantiles = middles + np.interp(self._knots, bins.places, scales) * errors
@@ -130,7 +138,14 @@ class Errors:
             excess = np.maximum(quantiles - low, float(self._support.whole))
             quantiles = low + np.column_stack(list(map(_with_zeros, excess.T, shares)))
         quantiles = np.maximum.accumulate(quantiles)
-        return Shape(support=self._support, knots=self._knots, slope=self._slope, middles=middles, quantiles=quantiles)
+        return Shape(
+            support=self._support,
+            knots=self._knots,
+            slope=self._slope,
+            middles=middles,
+            quantiles=quantiles,
+            takes_spreads=self.takes_spreads,
+        )
 
     def _middles(self, centres: Floats) -> tuple[Floats, Floats]:
         """The mean of the values above the mass, and their chance."""
@@ -141,8 +156,9 @@ class Errors:
         return low + (means - low) / shares, shares
 
     def _scaled(self, errors: Floats) -> tuple["_Bins", Floats, Floats]:
-        bins = _Bins(self._centres, self._weights, _worth(errors, self._weights))
-        scales = bins.mean(np.abs(errors))
+        sizes = np.abs(tamed(errors))
+        bins = _Bins(self._centres, self._weights, _worth(sizes, self._weights))
+        scales = bins.mean(sizes)
         scales = np.maximum(scales, 1e-3 * scales.max() or 1e-300)
         return bins, scales, errors / np.interp(self._centres, bins.places, scales)
 
@@ -150,6 +166,15 @@ class Errors:
 def fit_shape(centres: Floats, values: Floats, weights: Floats) -> Shape:
     """For centres without spreads. None of them may have been fitted to its own row's value."""
     return Errors(centres, values, weights, Support.of(values)).shape()
+
+
+def tamed(values: Floats) -> Floats:
+    """With the few that lie far beyond all the others drawn in, so that they move a tail and nothing else."""
+    ascending, few = np.sort(values), min(FEWEST_ROWS, len(values) // 10)
+    middle = ascending[len(values) // 2]
+    down, up = middle - ascending[few], ascending[-1 - few] - middle
+    reach = _WILD * max(down, up)
+    return values.clip(middle - reach, middle + reach) if reach else values
 
 
 class _Bins:
@@ -175,7 +200,7 @@ def _calibrated(
     centres: Floats, values: Floats, weights: Floats, support: Support
 ) -> tuple[float, Callable[[Floats], Floats]]:
     """The mean value as a function of the centre, and its slope far out. Only biases beyond chance are corrected."""
-    shares, errors = weights / weights.sum(), values - centres
+    shares, errors = weights / weights.sum(), tamed(values - centres)
     middle, bias = shares @ centres, shares @ errors
     apart, tilt = centres - middle, 0.0
     if np.ptp(centres) and (variance := shares @ apart**2):
@@ -207,7 +232,7 @@ def _knots(centres: Floats, values: Floats) -> Floats:
     ascending = np.sort(centres)
     levels = (1 - np.cos(np.linspace(0, np.pi, _KNOTS))) / 2
     inner = np.unique(blurred(ascending, np.quantile(ascending, levels, method="lower")))
-    reach = max(np.ptp(inner), values.std(), 1e-9 * np.abs(inner).max()) or 1.0
+    reach = max(np.ptp(inner), tamed(values).std(), 1e-9 * np.abs(inner).max()) or 1.0
     return np.concatenate([inner[:1] - reach, inner, inner[-1:] + reach])
 
 
