@@ -1,15 +1,15 @@
-"""Processor time against release 0.2.0, each side in processes of its own. A share above 1 is a loss of speed.
+"""Processor time against release 0.2.0, as the median of runs in turn. A share above 1 is a loss of speed.
 
 Name rows to run only those: python -m benchmarks.against_release [evaluate] [monitor] ...
 """
 
 import os
-import subprocess
 import sys
 import warnings
 from functools import partial
-from pathlib import Path
+from subprocess import PIPE, Popen
 
+import numpy as np
 from sklearn.datasets import make_classification
 
 import minrisk as mr
@@ -19,6 +19,7 @@ from benchmarks.monitor import LOSS, fitted
 
 RELEASE = "572de6d"
 ROWS = 200_000
+TURNS = {"fit-2000": 3, "fit-20000": 1}
 
 
 def default_fit(rows):
@@ -56,20 +57,35 @@ WORK = {
 }
 
 
-def print_time(name):
+def serve(name):
+    """Time the work once for each line of input."""
     warnings.simplefilter("ignore", mr.MinriskWarning)
-    print(least_processor_time(WORK[name](), 1 if name.startswith("fit") else 9))
+    work = WORK[name]()
+    for _ in sys.stdin:
+        print(least_processor_time(work, 1), flush=True)
 
 
-def time_with(source, name):
-    command = [sys.executable, "-c", f"from benchmarks.against_release import print_time; print_time({name!r})"]
+def started(source, name):
+    command = [sys.executable, "-c", f"from benchmarks.against_release import serve; serve({name!r})"]
     environment = os.environ | {"PYTHONPATH": str(source)}
-    return float(subprocess.run(command, cwd=ROOT, env=environment, stdout=subprocess.PIPE, check=True).stdout)
+    return Popen(command, cwd=ROOT, env=environment, stdin=PIPE, stdout=PIPE, text=True)
+
+
+def asked(process):
+    print(file=process.stdin, flush=True)
+    return float(process.stdout.readline())
+
+
+def print_row(name, released):
+    with started(ROOT / "src", name) as ours, started(released, name) as theirs:
+        turns = [(asked(ours), asked(theirs)) for _ in range(TURNS.get(name, 15))]
+    now, before = np.median(turns, axis=0)
+    share = np.median(np.divide(*np.transpose(turns)))
+    print(f"| {name} | {duration(now)} | {duration(before)} | {share:.2f} |", flush=True)
 
 
 if __name__ == "__main__":
     print("| work | now | 0.2.0 | share |\n|---|--:|--:|--:|")
-    with source_at(RELEASE) as released:
-        for name in sys.argv[1:] or WORK:
-            now, before = (time_with(source, name) for source in (Path(ROOT, "src"), released))
-            print(f"| {name} | {duration(now)} | {duration(before)} | {now / before:.2f} |", flush=True)
+    with source_at(RELEASE) as source:
+        for work in sys.argv[1:] or WORK:
+            print_row(work, source)

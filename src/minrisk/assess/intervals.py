@@ -1,6 +1,7 @@
 """How sure the figures are: 95% intervals."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -23,7 +24,7 @@ from minrisk.theory.prior import worst_prior
 TAIL = 0.025
 FEWEST_GROUPS = 5
 """With fewer, the groups say too little about each other for any interval."""
-_REPLICATES = 1_999
+_REPLICATES, _MOST_BUCKETS_KEPT = 1_999, 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,6 +108,16 @@ def _widening(groups: float) -> float:
     return float(stdtrit(freedom, 1 - TAIL) / ndtri(1 - TAIL) * np.sqrt(1 + 2 / freedom))
 
 
+def _drawn(buckets: int, seed: int) -> tuple[Floats, Floats]:
+    """Each replicate's weight for each bucket, and for half a draw more."""
+    random = np.random.default_rng(seed)
+    return random.standard_exponential((_REPLICATES, buckets)), random.standard_gamma(0.5, _REPLICATES)
+
+
+_drawn_again = lru_cache(maxsize=1)(_drawn)
+"""Periods and groups mostly need the same weights, and drawing them is most of their work."""
+
+
 class Bootstrap:
     """Rubin's Bayesian bootstrap of rows or whole groups, paired across rules.
 
@@ -115,10 +126,10 @@ class Bootstrap:
     """
 
     def __init__(self, totals: Totals, weighting: Weighting, seed: int) -> None:
-        rng, seen = np.random.default_rng(seed), totals.mass > 0
+        seen = totals.mass > 0
         self._totals, self._seen, self._is_filled = totals, seen, totals.sums[MASS].any(axis=1)
-        self._draws = rng.standard_exponential((_REPLICATES, int(self._is_filled.sum())))
-        self._extra = rng.standard_gamma(0.5, _REPLICATES)
+        buckets = int(self._is_filled.sum())
+        self._draws, self._extra = (_drawn_again if buckets <= _MOST_BUCKETS_KEPT else _drawn)(buckets, seed)
         self._losses, self._mass = totals.mean_loss()[:, seen], totals.mass[seen]
         self._draw_weight = self._mass / totals.effective_draws[seen]
         self._prior, self._is_known = weighting.prior[seen], weighting.is_known
@@ -185,7 +196,9 @@ class Bootstrap:
         return float(self._average(surprise, self._masses).var()) * self._widening**2
 
     def _replicated(self, by_bucket: Floats) -> Floats:
-        return self._draws @ by_bucket[self._is_filled][:, self._seen]
+        sums = by_bucket[self._is_filled][:, self._seen]
+        # BLAS takes twice as long over two columns together as over one after the other.
+        return np.column_stack([self._draws @ own for own in sums.T]) if sums.shape[1] == 2 else self._draws @ sums
 
     def _interval(self, totals: Floats, outcomes: Floats) -> Interval | None:
         """`outcomes` holds the values that a row of each stratum could have had, one stratum to a column."""

@@ -46,7 +46,7 @@ class Reservoir(Generic[Sample]):
 
     def __init__(self) -> None:
         self._parts: list[Sample] = []
-        self._room, self._strata = sys.maxsize, 1
+        self._room, self._trimmed_to, self._strata = sys.maxsize, -1, 1
         self._full, self._cutoffs = np.array([np.inf]), np.ones(1)
         """The strata that have no room left, ascending, and the largest draw of each."""
 
@@ -67,6 +67,8 @@ class Reservoir(Generic[Sample]):
 
     def rows(self) -> Sample:
         """In the order of their strata, and at random within each."""
+        if len(self._parts) == 1 and self._trimmed_to == self._room:
+            return self._parts[0]
         whole = self._parts[0].followed_by(self._parts[1:])
         codes = np.searchsorted(np.unique(whole.strata), whole.strata)
         order, sizes = np.argsort(codes + whole.draws), np.bincount(codes)
@@ -74,4 +76,5 @@ class Reservoir(Generic[Sample]):
         last = order[rank == self._room - 1]
         self._full, self._cutoffs = np.append(whole.strata[last], np.inf), np.append(whole.draws[last], 1)
         self._parts, self._strata = [whole.take(order[rank < self._room])], len(sizes)
+        self._trimmed_to = self._room
         return self._parts[0]

@@ -41,7 +41,8 @@ class Queue:
         if uses.any():
             caps = [replace(cap, room=(cap.room - used_by_tests(cap, uses)).clip(0)) for cap in caps]
         chosen, wanted, settled, uses = settled, settled.copy(), settled.copy(), uses.copy()
-        risks, asking = np.empty((len(settled), self._actions + self._tests)), settled == OPEN
+        # Column by column, since NumPy is slow along a short row.
+        risks, asking = np.empty((len(settled), self._actions + self._tests), order="F"), settled == OPEN
         while asking.any():
             self._ask(asking, uses, wanted, risks, settled)
             if caps and not (is_open := self._blocks[0][0].open_to_overflow(capped_by(caps))).all():
@@ -97,7 +98,7 @@ class Queue:
                 )
             left.append(replace(cap.take(rows), room=room))
         if len(rows):
-            chosen[rows] = assign_within(risks.take(rows, axis=0), left)
+            chosen[rows] = assign_within(risks.T.take(rows, axis=1).T, left)
         return chosen
 
 
