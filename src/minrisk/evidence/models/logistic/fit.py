@@ -1,6 +1,7 @@
 """Fitting logistic regression with scikit-learn, under a ridge penalty that the data choose."""
 
 from collections.abc import Callable
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -165,9 +166,8 @@ def _solve(design: Any, training: Training) -> Floats:
             likeliest = _likeliest_penalty(model, design, training.row_weights, penalty)
             if abs(np.log(likeliest / penalty)) < 0.3:
                 break
-        if training.is_grouped:
-            penalty = _penalty_for_groups(model, design, training, penalty)
-            _fit(model, design, training.labels, training.row_weights, penalty)
+        if training.is_grouped and (raised := _penalty_for_groups(model, design, training, penalty)) > penalty:
+            _fit(model, design, training.labels, training.row_weights, raised)
     fitted = np.column_stack([model.coef_, model.intercept_])
     return np.vstack([np.zeros_like(fitted), fitted]) if classes == 2 else fitted
 
@@ -183,7 +183,13 @@ def _penalty_for_groups(model: Any, design: Any, training: Training, penalty: fl
 
     labels, weights = training.labels, training.row_weights
     splits = [split for split in folds(training, _GROUP_FOLDS, training.seed) if np.ptp(labels[split.train])]
-    models = [clone(model) for _ in splits]
+    # Newton's method ends at the same place from any start. L-BFGS stops early, and would remember the held-out rows.
+    models = [
+        deepcopy(model).set_params(tol=1e-5)
+        if model.solver != "lbfgs" and np.count_nonzero(np.bincount(labels[train])) == len(model.classes_)
+        else clone(model)
+        for train, _ in splits
+    ]
 
     def log_loss(penalty: float) -> float:
         loss = 0.0
