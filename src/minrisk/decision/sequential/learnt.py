@@ -9,6 +9,7 @@ from minrisk.basics.record import IntVector, Record, Tensor, Vector, require
 from minrisk.decision.sequential.lookahead import Lookahead, Planner, Standing
 from minrisk.evidence.sequential.base import SequentialEvidence
 from minrisk.evidence.sequential.learnt import LearntTests, set_of
+from minrisk.theory.bayes import first_true
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.next_step import STOP
 
@@ -30,15 +31,15 @@ def regressors(posteriors: Floats, regrets: LossValues, prices: Floats, unseen: 
     The others are that regret times ramps in how close the second-best action is, its part from each class, and
     how much of it the tests to come could cost.
     """
-    risks = regrets.conditional_risk(posteriors)
-    least, second = np.sort(risks, axis=1)[:, :2].T
+    risks = regrets.conditional_risk(posteriors).T
+    least = risks.min(axis=0)
+    best = first_true(risks == least)
+    second = np.where(np.arange(len(risks))[:, None] == best, np.inf, risks).min(axis=0)
     closeness = np.divide(least, second, out=np.ones(len(least)), where=second > 0)
-    ramps = ((closeness[:, None] - _CLOSENESS) / np.diff(_CLOSENESS, append=1.0)).clip(0, 1)
-    by_class = regrets.of_actions(risks.argmin(axis=1)).T * posteriors
+    ramps = ((closeness - _CLOSENESS[:, None]) / np.diff(_CLOSENESS, append=1.0)[:, None]).clip(0, 1)
+    by_class = regrets.of_actions(best) * posteriors.T
     dearest, total = (prices * unseen).max(axis=1), (prices * unseen).sum(axis=1)
-    return np.column_stack(
-        [least, least[:, None] * ramps, by_class, np.minimum(least, dearest), np.minimum(least, total)]
-    )
+    return np.vstack([least, least * ramps, by_class, np.minimum(least, dearest), np.minimum(least, total)]).T
 
 
 def regrets_after(design: Floats, gains: Floats) -> Floats:

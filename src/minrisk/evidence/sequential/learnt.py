@@ -198,5 +198,8 @@ class _Results(Results):
         own, rows, shown, sets = self._evidence, self._rows.take(index), seen > 0, set_of(seen)
         terms = model_terms(own.models, in_view(own.tests, rows, shown))
         terms += score_terms(own.free_scores, own.tests, rows, shown)
-        weighted = (weight[:, None] * term for weight, term in zip(own.weights[sets].T, terms, strict=True))
-        return sum(weighted, own.biases[sets])
+        # Column by column, which is the fastest for all that follows.
+        scores = own.biases.T.take(sets, axis=1)
+        for weights, term in zip(own.weights.T, terms, strict=True):
+            scores += weights[sets] * term.T
+        return scores.T
