@@ -8,7 +8,7 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.data.names import Label
 from minrisk.decision.decider import Decider
 from minrisk.evidence.scores import ScoreColumns
-from minrisk.exact.populations.changes import float_ranks, ranked_floats
+from minrisk.exact.populations.changes import exact_changes
 from minrisk.explain.cuts import Cut, Quantity, exact_cut, value_of
 from minrisk.theory.bayes import TIE
 from minrisk.theory.posterior import log_odds, two_class_scores
@@ -74,15 +74,8 @@ def as_thresholds(decider: Decider, rule: PureRule, tie: float = 0.0) -> Thresho
     thresholds, actions = posterior_bands(decider, rule)
     # Log-odds within `tie` of a threshold go to the action that is listed first.
     thresholds = thresholds + np.where(np.diff(actions) < 0, -tie, tie)
-    ends = np.array([-_FARTHEST, _FARTHEST])
-    first, last = np.searchsorted(thresholds, _seen_odds(decider, ends))
-    wanted = thresholds[first:last]
-    low, high = (np.full(len(wanted), end) for end in float_ranks(ends))
-    while (low + 1 < high).any():
-        middle = (low >> 1) + (high >> 1) + (low & high & 1)
-        above = _seen_odds(decider, ranked_floats(middle)) > wanted
-        low, high = np.where(above, low, middle), np.where(above, middle, high)
-    return ThresholdRule(ranked_floats(low), actions[first : last + 1])
+    cuts, kept = exact_changes(lambda odds: thresholds.searchsorted(_seen_odds(decider, odds)), -_FARTHEST, _FARTHEST)
+    return ThresholdRule(cuts, actions[kept])
 
 
 def _posterior_cuts(decider: Decider, rule: PureRule) -> tuple[Quantity, list[Cut], Ints]:

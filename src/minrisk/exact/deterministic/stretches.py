@@ -10,7 +10,7 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.evidence.known.split import Stretches
 from minrisk.exact.deterministic.programme import Programme
 from minrisk.exact.populations.axis import Axis
-from minrisk.exact.populations.changes import local_widths
+from minrisk.exact.populations.changes import local_widths, without_idle_cuts
 
 _BLOCKS = (1, 2, 4, 16)
 _WINDOWS = (1.0, 1.0, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5)
@@ -66,9 +66,7 @@ def _shared_out(axis: Axis, cuts: Floats, chances: Floats, blocks: int = 1) -> _
             options.append(option)
     stops = np.maximum.accumulate(ends)
     is_wide = np.diff(stops, prepend=-np.inf) > 0
-    stops, taken = stops[is_wide], np.array(options)[is_wide]
-    differs = taken[1:] != taken[:-1]
-    return _Layout(stops[:-1][differs], taken[np.append(True, differs)])
+    return _Layout(*without_idle_cuts(stops[is_wide][:-1], np.array(options)[is_wide]))
 
 
 def _used(chances: Floats) -> set[int]:

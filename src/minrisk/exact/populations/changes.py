@@ -51,6 +51,24 @@ def action_changes(probe: Probe, grid: Floats, on_grid: tuple[Ints, Floats]) -> 
     return _intervals(probe, np.sort(np.concatenate(cuts)), grid)
 
 
+def exact_changes(choice_at: Callable[[Floats], Ints], low: float, high: float) -> tuple[Floats, Ints]:
+    """The last float before each change of choice, and the choice in each interval. None may take two intervals."""
+    ranks = float_ranks(np.array([low, high]))
+    choices = choice_at(ranked_floats(ranks))
+    while len(at := np.flatnonzero((choices[:-1] != choices[1:]) & (ranks[:-1] + 1 < ranks[1:]))):
+        left, right = ranks[at], ranks[at + 1]
+        middles = (left >> 1) + (right >> 1) + (left & right & 1)
+        choices = np.insert(choices, at + 1, choice_at(ranked_floats(middles)))
+        ranks = np.insert(ranks, at + 1, middles)
+    return without_idle_cuts(ranked_floats(ranks[:-1]), choices)
+
+
+def without_idle_cuts(cuts: Floats, choices: Ints) -> tuple[Floats, Ints]:
+    """Neighbouring intervals that have one choice become one."""
+    differs = choices[1:] != choices[:-1]
+    return cuts[differs], choices[np.append(True, differs)]
+
+
 def rounded(cuts: Floats, grid: Floats) -> Floats:
     """A cut that is a short decimal but for the allowance for ties, as that decimal: 0.5, not 0.500000000001."""
     widths = local_widths(cuts, grid)
@@ -83,8 +101,7 @@ def _intervals(probe: Probe, cuts: Floats, grid: Floats) -> tuple[Floats, Ints]:
     cuts = cuts[np.diff(cuts, prepend=-np.inf) > np.maximum(1e-13 * np.abs(cuts), 1e-290)]
     edges = np.concatenate([grid[:1], cuts, grid[-1:]])
     actions = probe(edges[:-1] / 2 + edges[1:] / 2)[0]
-    differs = actions[1:] != actions[:-1]
-    return cuts[differs], actions[np.append(True, differs)]
+    return without_idle_cuts(cuts, actions)
 
 
 def _sections(low: np.ndarray, high: np.ndarray) -> Floats:

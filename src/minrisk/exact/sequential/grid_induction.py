@@ -3,6 +3,7 @@
 import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats, Ints
+from minrisk.exact.populations.changes import without_idle_cuts
 from minrisk.exact.sequential.experiment import joint, keys_of
 from minrisk.exact.sequential.grid import Grid, Kernels
 from minrisk.exact.sequential.grid_flow import GridFlow
@@ -60,8 +61,7 @@ class GridInduction(Induction):
         middles = np.concatenate([[-np.inf], cuts[:-1] / 2 + cuts[1:] / 2, [np.inf]])
         steps = self.steps(stage, two_class_scores(middles))
         steps[[0, -1]] = grid.end_actions
-        changes = np.flatnonzero(steps[1:] != steps[:-1])
-        return cuts[changes], steps[np.append(changes, -1)]
+        return without_idle_cuts(cuts, steps)
 
     def follow(self) -> Floats:
         return GridFlow(self).rates[None]
