@@ -9,9 +9,10 @@ import numpy as np
 from minrisk.data.matching import Matcher, matcher
 from minrisk.data.numerals import missing_codes
 from minrisk.data.values import category_of
-from minrisk.deploy.sql.columns import as_text, trimmed
+from minrisk.deploy.sql.columns import as_text, feature, trimmed
 from minrisk.deploy.sql.expression import Value, call, case, idiom, label, one_of
 from minrisk.deploy.sql.steps import Steps
+from minrisk.evidence.models.trees.tree import Feature
 
 GAP = 0
 """The code of a missing value. The model's categories count from 1, and any other value is NULL or the pool."""
@@ -94,3 +95,10 @@ def _branches(steps: Steps, value: Value, positions: Mapping[Any, int]) -> Itera
             keys.setdefault((value, position), []).append(key)
     for (compared, position), own in keys.items():
         yield one_of(compared, sorted(own)), label(position + 1)
+
+
+def model_input(steps: Steps, one: Feature) -> Value:
+    """A tree's input: a number, or the code of a category."""
+    if one.categories is None:
+        return feature(steps, one.column)
+    return category(steps, one.column, one.categories, one.pooled)

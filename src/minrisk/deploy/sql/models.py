@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from minrisk.deploy.sql.categories import GAP, category, looked_up
+from minrisk.deploy.sql.categories import GAP, category, looked_up, model_input
 from minrisk.deploy.sql.columns import feature
 from minrisk.deploy.sql.expression import Operand, Value, as_value, call, case, label, total
-from minrisk.deploy.sql.normals import term_log_densities
+from minrisk.deploy.sql.normals import independent_log_densities
 from minrisk.deploy.sql.posteriors import segments
 from minrisk.deploy.sql.steps import Steps
 from minrisk.evidence.models.logistic.model import CategoryEffect, Effect, LinearEffect, Logistic
@@ -28,12 +28,7 @@ def logistic_scores(steps: Steps, model: Logistic) -> list[Value]:
 
 
 def tree_scores(steps: Steps, model: BoostedTrees) -> list[Value]:
-    inputs = [
-        feature(steps, one.column)
-        if one.categories is None
-        else category(steps, one.column, one.categories, one.pooled)
-        for one in model.features
-    ]
+    inputs = [model_input(steps, one) for one in model.features]
     return [
         steps.name("score", total([intercept, *(_leaf(steps, t, 0, inputs) for t in model.trees if t.output == j)]))
         for j, intercept in enumerate(model.intercepts.tolist())
@@ -42,7 +37,7 @@ def tree_scores(steps: Steps, model: BoostedTrees) -> list[Value]:
 
 def _term(steps: Steps, term: Term) -> list[Value]:
     if isinstance(term, NormalTerm):
-        return term_log_densities(steps, term)
+        return independent_log_densities(steps, [term.column], term.means[:, None], term.variances[:, None])
     table = np.log(term.probabilities).tolist()
     if isinstance(term, CategoryTerm):
         code = category(steps, term.column, term.categories, term.pooled)

@@ -13,7 +13,6 @@ from minrisk.deploy.sql.steps import Steps
 from minrisk.evidence.features import FARTHEST
 from minrisk.evidence.models.gaussian.model import GaussianClasses
 from minrisk.evidence.models.gaussian.normal import LOG_2PI
-from minrisk.evidence.models.naive_bayes import NormalTerm
 
 _NEGLIGIBLE = 1e-50
 _GAPS = (
@@ -22,15 +21,11 @@ _GAPS = (
 )
 
 
-def term_log_densities(steps: Steps, term: NormalTerm) -> list[Value]:
-    return _independent(steps, [term.column], term.means[:, None], term.variances[:, None])
-
-
 def gaussian_log_densities(steps: Steps, model: GaussianClasses) -> list[Value]:
     """log N(x; μ_j, Σ_j) = −½ ‖W_j (x − μ_j)‖² − ½ log |2πΣ_j|."""
     if model.covariance == "diagonal" or len(model.features) < 2:
         variances = np.array([model.covariance_of(j).diagonal() for j in range(model.class_count)])
-        return _independent(steps, model.features, model.means, variances)
+        return independent_log_densities(steps, model.features, model.means, variances)
     z, scale = _complete(steps, model, model.means[0])
     densities = []
     for mean, covariance in model.normals:
@@ -51,7 +46,7 @@ def linear_scores(steps: Steps, model: GaussianClasses) -> list[Value]:
     return scores if len(z) > 1 else [case((z[0].is_null(), 0.0), otherwise=score) for score in scores]
 
 
-def _independent(steps: Steps, columns: Sequence[str], means: Floats, variances: Floats) -> list[Value]:
+def independent_log_densities(steps: Steps, columns: Sequence[str], means: Floats, variances: Floats) -> list[Value]:
     """Σ_i log N(x_i; μ_ji, σ²_ji), where a gap adds 0."""
     scale = np.sqrt(variances.min(axis=0))
     z = _standardised(steps, columns, means[0], scale)

@@ -1,7 +1,6 @@
 """A short rule as one CASE, with a WHEN for each leaf."""
 
-from minrisk.deploy.sql.categories import GAP, category
-from minrisk.deploy.sql.columns import feature
+from minrisk.deploy.sql.categories import GAP, model_input
 from minrisk.deploy.sql.expression import Value, all_of, call, case, label
 from minrisk.deploy.sql.steps import Steps
 from minrisk.evidence.models.forks import Fork, paths, reach
@@ -10,12 +9,7 @@ from minrisk.evidence.models.short_rule import ShortRule
 
 def leaf_action(steps: Steps, rule: ShortRule, actions: list[Value]) -> Value:
     """The leaves come yes before no, so a row that reaches a WHEN has already answered no to the rest of its way."""
-    inputs = {
-        one.column: feature(steps, one.column)
-        if one.categories is None
-        else category(steps, one.column, one.categories, one.pooled)
-        for one in rule.features
-    }
+    inputs = {one.column: model_input(steps, one) for one in rule.features}
     numeric = {one.column for one in rule.features if one.categories is None}
 
     def is_met(fork: Fork) -> Value:
