@@ -33,7 +33,9 @@ def monitor(
     reading: flags.DataFlags,
 ) -> None:
     """Check that a policy is still right, with or without labels. Exits with 4 if it is not now."""
-    from minrisk.monitoring.monitor import ignored_columns, monitor_batches, monitoring_roles
+    from minrisk.assess.evaluate import accumulate
+    from minrisk.monitoring.judge import judge
+    from minrisk.monitoring.monitor import ignored_columns, monitoring_roles, watch_for
     from minrisk.tables.header import Wanted
     from minrisk.tables.whole_periods import read_whole_periods
 
@@ -49,7 +51,8 @@ def monitor(
     with closing(
         read_whole_periods(data, reading.options(), wanted, policy.decider, "Monitoring", roles.time)
     ) as batches:
-        result = monitor_batches(policy, batches, roles, every, ignored, title, unit)
+        accumulator = accumulate(policy, batches, roles, watch=watch_for(policy, roles, every))
+    result = judge(policy, accumulator, ignored, title, unit)
     if report is not None:
         from minrisk.report.monitor import write_monitoring_report
 

@@ -17,7 +17,7 @@ from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
 from minrisk.decision.input_check import ColumnCheck, Fault, known_and_deciding
 from minrisk.decision.reference import CategoryColumn, Column
-from minrisk.monitoring.chance import Move, column_move
+from minrisk.monitoring.chance import Move, column_move, moved_share
 from minrisk.monitoring.record import Finding
 from minrisk.monitoring.restore import restored
 from minrisk.monitoring.window import SIZEABLE_GROWTH, SIZEABLE_SHARE, Window, is_sizeable
@@ -209,10 +209,7 @@ def _column_finding(window: Window, column: Column, bins: Ints, sign: Fault | Mo
         # Such as one of several probabilities that must sum to 1.
         message = f"Column {column.name!r} {how}. It cannot be moved back on its own, so see the actions' shares."
         return Finding(kind="column", column=column.name, matters=False, message=message)
-    gaps = np.bincount(bins + 1, minlength=len(column.shares) + 1) / len(bins) - np.append(
-        column.missing, column.shares
-    )
-    is_slight = abs(gaps).sum() / 2 < _SLIGHT_MOVE and change.decisions < SIZEABLE_SHARE
+    is_slight = moved_share(column, bins) < _SLIGHT_MOVE and change.decisions < SIZEABLE_SHARE
     if remedy and column.shares.max() > _MOSTLY and change.decisions * len(bins) >= _FEWEST_CHANGED:
         # A fault in a column that is mostly one value is weighed among the rows that have another.
         change = replace(

@@ -74,3 +74,9 @@ def _contrast(scores: Floats, gaps: Floats, pooled: Floats, variance: float) -> 
     # Where nearly all the rows share one bin, the mean is far from normal.
     is_normal = (1 - pooled.max()) / variance >= 2 * _FEWEST_EXPECTED
     return float(scores @ gaps) / (spread * variance) ** 0.5 if spread > 1e-12 and is_normal else 0.0
+
+
+def moved_share(column: NumberColumn | CategoryColumn, bins: np.ndarray) -> float:
+    """The share of the rows that would have to change bins, to be spread as the reference is."""
+    now = np.bincount(bins + 1, minlength=len(column.shares) + 1) / len(bins)
+    return float(abs(now - np.append(column.missing, column.shares)).sum()) / 2

@@ -1,6 +1,6 @@
 """Watching a policy on the rows that it decides."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from minrisk.assess.evaluate import accumulate
@@ -10,7 +10,6 @@ from minrisk.assess.watch import Watch
 from minrisk.basics.errors import InputError
 from minrisk.basics.messages import option
 from minrisk.data.names import position_of
-from minrisk.data.rows import Rows
 from minrisk.decision.batches import read_rows
 from minrisk.monitoring.judge import judge
 from minrisk.monitoring.record import Monitoring
@@ -80,9 +79,8 @@ def monitor(
     (False, 'debt')
     """
     roles = monitoring_roles(policy, y, time, every, groups, counts, unlabelled)
-    return monitor_batches(
-        policy, [read_rows(policy.decider, X)], roles, every, ignored_columns(policy, ignore), title, unit
-    )
+    rows, ignored = read_rows(policy.decider, X), ignored_columns(policy, ignore)
+    return judge(policy, accumulate(policy, [rows], roles, watch=watch_for(policy, roles, every)), ignored, title, unit)
 
 
 def monitoring_roles(
@@ -103,19 +101,6 @@ def ignored_columns(policy: Policy, ignore: str | Sequence[str] | None) -> tuple
     names = [ignore] if isinstance(ignore, str) else ignore or ()
     columns = [*policy.columns, *(policy.decider.evidence.optional_columns(names) if policy.tests else ())]
     return tuple(columns[position_of(name, columns, "column", option("ignore"))] for name in names)
-
-
-def monitor_batches(
-    policy: Policy,
-    batches: Iterable[Rows],
-    roles: Roles,
-    every: Any,
-    ignore: tuple[str, ...],
-    title: str | None,
-    unit: str | None,
-) -> Monitoring:
-    """`monitor`, on one batch at a time. Under a quota, each batch must hold whole periods of it."""
-    return judge(policy, accumulate(policy, batches, roles, watch=watch_for(policy, roles, every)), ignore, title, unit)
 
 
 def watch_for(policy: Policy, roles: Roles, every: Any) -> Watch:

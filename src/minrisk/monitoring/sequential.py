@@ -9,7 +9,7 @@ from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.limit_checks import mean_of
 from minrisk.data.cases import Cases, group_size
 from minrisk.monitoring.causes import move_words
-from minrisk.monitoring.chance import column_move
+from minrisk.monitoring.chance import column_move, moved_share
 from minrisk.monitoring.record import Finding
 from minrisk.monitoring.window import SIZEABLE_SHARE, Window, is_sizeable
 from minrisk.stats.shares import share_chance
@@ -46,8 +46,7 @@ def _results(window: Window) -> Iterator[Finding]:
         for column in (one for one in usual.columns if one.name not in window.ignore):
             bins, swing = column.bins(rows), window.swing(column.name, is_column=True)
             if (move := column_move(column, bins, np.ones(len(bins)), usual.sampled, size, swing)).chance < alpha:
-                now = np.bincount(bins + 1, minlength=len(column.shares) + 1) / len(bins)
-                moved = float(abs(now - np.append(column.missing, column.shares)).sum()) / 2
+                moved = moved_share(column, bins)
                 how, remedy = move_words(column, bins, move)
                 message = f"{among}, column {column.name!r} {how}."
                 matters = can_matter and moved >= _SIZEABLE_MOVE
