@@ -15,6 +15,8 @@ from minrisk.theory.formula import Formula, Operation, evaluate_formula, formula
 from minrisk.theory.loss import Loss, correct_actions
 from minrisk.theory.rule import PureRule, TableRule, ThresholdRule
 
+ITS_PROBABILITY, TOP_PROBABILITY = "its probability", "the top class's probability"
+"""With P(CLASS), the names by which a rule's words refer to a probability. The report gives them plainer ones."""
 _MOST_PARTS = 3
 _MOST_CUTS = 12
 _MOST_ACTIONS_COSTED = 30
@@ -117,7 +119,7 @@ def _table_words(decider: Decider, regrets: Floats) -> list[str]:
             pairs = [f"{actions[i]} for {label}" for i, label in zip(own, classes, strict=True)]
             words += f" ({', '.join(pairs[:_MOST_CUTS])}{', …' if len(pairs) > _MOST_CUTS else ''})"
         if len(others) and (least := 1 - rejects.min()) > 0:
-            words += f", but {actions[others[rejects[:, 0].argmin()]]} when its probability is below {_cut(least)}"
+            words += f", but {actions[others[rejects[:, 0].argmin()]]} when {ITS_PROBABILITY} is below {_cut(least)}"
         return [words]
     lines = [
         f"{actions[i]} when P({classes[j]}) > {_sure_above(regrets, i, j)}" for j, i in enumerate(own[:_MOST_CUTS])

@@ -4,14 +4,14 @@ import re
 from datetime import date
 from functools import partial
 
+from minrisk.explain.rule_text import ITS_PROBABILITY, TOP_PROBABILITY
 from minrisk.summary.record import Summary
 from minrisk.summary.text.alternatives import TODAY, Alternative, alternatives, is_proven
 from minrisk.summary.text.phrases import action_words, amount, class_words, loses, measured_words, percent, period_words
 
 _MOST_NAMED, _MOST_CHANCES = 5, 12
 _NUMBER = r"\d+(?:\.\d+)?(?:e-\d+)?"
-_BAND = rf"(?:is )?(?:[≥>≤]|over|below|between {_NUMBER} and) {_NUMBER}"
-_CONFIDENCES = {"its probability": "its chance", "the top class's probability": "the likeliest class's chance"}
+_CONFIDENCES = {ITS_PROBABILITY: "its chance", TOP_PROBABILITY: "the likeliest class's chance"}
 _SIGNS = {"≥": "is at least", ">": "is over", "≤": "is at most"}
 _MEASUREMENTS = {
     "exact": "The figures are worked out exactly from the given distributions",
@@ -50,6 +50,9 @@ def data_words(summary: Summary, data_name: str | None) -> str:
 def rule_words(summary: Summary) -> list[str]:
     """The rule, with "P(bad) ≥ 0.5" as "the chance of bad is at least 50%". Other forms stay as they are."""
     lines = list(summary.rule)
+    if summary.rule == summary.outline:
+        # A short rule reads columns, whatever they are called.
+        return lines
     beliefs = {
         f"P({label})": f"the chance of {class_words(label, summary.target)}"
         for label in summary.classes[:_MOST_CHANCES]
@@ -58,7 +61,8 @@ def rule_words(summary: Summary) -> list[str]:
         belief = re.escape(name)
         between = rf"({_NUMBER}) [<≤] ({belief}) [<≤] ({_NUMBER})"
         lines = [re.sub(between, r"\2 is between \1 and \3", line) for line in lines]
-        form = rf"{belief} ({_BAND}(?: or {_BAND})*)(?=[,;]|$)"
+        # Every number from a probability's name to the end of its clause is a cut of it.
+        form = rf"{belief} ([a-z≥>≤\d. -]*\d)(?=[,;]|$)"
         lines = [re.sub(form, partial(_condition, words), line) for line in lines]
     return lines
 

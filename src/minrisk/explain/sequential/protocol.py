@@ -9,6 +9,7 @@ from minrisk.decision.decider import Decider
 from minrisk.decision.sequential.lookahead import Standing
 from minrisk.evidence.sequential.learnt import LearntTests
 from minrisk.explain.amounts import Amounts, row_of
+from minrisk.explain.rule_text import TOP_PROBABILITY
 from minrisk.explain.sequential.rule_text import price_line
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.next_step import STOP, stages_of
@@ -25,7 +26,7 @@ def protocol_lines(
     evidence, row = decider.evidence, row_of(amounts)
     assert isinstance(evidence, LearntTests)
     prices, is_two = LossValues(evidence.prices(row).by_row[:, :, 0]), len(decider.classes) == 2
-    belief = f"P({decider.classes[1]})" if is_two else "the top class's probability"
+    belief = f"P({decider.classes[1]})" if is_two else TOP_PROBABILITY
     stages, lines = [tuple[int, ...]()], list[str]()
     for done in stages:
         if len(lines) == _MOST_STAGES:
