@@ -31,7 +31,7 @@ _FEW_POINTS_NOTE = (
     "Some errors are too rare for the simulation to measure, and may be far from the figures given. Their standard "
     "errors and the risk's interval allow for all that the simulated points could have missed."
 )
-STANDARD_ERRORS = 2.04
+_STANDARD_ERRORS = 2.04
 """Student's 97.5% point for the simulation's replicates."""
 
 
@@ -114,11 +114,16 @@ def _with_doubt(
     is_measured = (is_error & (points >= _FEW_POINTS)).any(axis=1)
     if (is_thin.any(axis=1) & ~is_measured).any() and _FEW_POINTS_NOTE not in summary.notes:
         summary = summary.with_notes(_FEW_POINTS_NOTE)
-    assert summary.risk is not None
-    doubt = float(standard_error(losses.T, prior))
-    least = min(float(prior @ losses.min(axis=0)), summary.risk)
+    class_errors = standard_error(is_error.astype(float), np.eye(len(prior)))
+    least_loss = float(prior @ losses.min(axis=0))
+    return with_standard_errors(summary, float(standard_error(losses.T, prior)), class_errors, least_loss)
+
+
+def with_standard_errors(summary: Summary, of_risk: float, of_classes: Floats, least_loss: float = -np.inf) -> Summary:
+    """Those of a simulation, and the risk's interval."""
+    risk, reach = summary.risk or 0.0, _STANDARD_ERRORS * of_risk
     return summary.replace(
-        standard_error=doubt,
-        risk_interval=(max(summary.risk - STANDARD_ERRORS * doubt, least), summary.risk + STANDARD_ERRORS * doubt),
-        class_standard_error=named(summary.classes, standard_error(is_error.astype(float), np.eye(len(prior)))),
+        standard_error=of_risk,
+        risk_interval=(max(risk - reach, min(least_loss, risk)), risk + reach),
+        class_standard_error=named(summary.classes, of_classes),
     )

@@ -63,10 +63,8 @@ def with_outcomes(summary: Summary, known: KnownClasses, outcomes: Floats, chose
     """A discrete vector, with the action at each of its `outcomes`."""
     if len(outcomes) > _MOST_STRETCHES:
         return summary
-    places = []
-    for outcome, chances in zip(outcomes.tolist(), np.eye(len(summary.actions))[chosen], strict=True):
-        values = [words.get(x, f"{x:.12g}") for words, x in zip(known.words, outcome, strict=True)]
-        places.append((chances, f"({', '.join(known.columns)}) = ({', '.join(values)})"))
+    texts = [f"({', '.join(known.columns)}) = {known.spelt(outcome)}" for outcome in outcomes]
+    places = list(zip(np.eye(len(summary.actions))[chosen], texts, strict=True))
     return summary.replace(regions=_sentences(places, summary.actions))
 
 

@@ -70,11 +70,8 @@ def _discriminants(policy: Policy, evidence: KnownClasses) -> list[str]:
     if not np.isfinite(logs).all() or (scores := quadratic_scores(evidence)) is None:
         shares = zip(policy.classes, policy.decider.prior, strict=True)
         return [f"ln p(x|{label}) + ln {short(share, 4)}" for label, share in shares]
-    pulls, names = (
-        scores.squares @ scores.centre,
-        [term if term.isidentifier() else f"[{term}]" for term in scores.terms],
-    )
+    pulls = scores.squares @ scores.centre
     slopes = scores.slopes - 2 * pulls
     slopes[np.abs(slopes) < 1e-12 * np.abs(scores.slopes)] = 0
     constants = scores.constants + (pulls - scores.slopes) @ scores.centre + logs - np.log(evidence.prior)
-    return [polynomial(*terms, names) for terms in zip(scores.squares, slopes, constants.tolist(), strict=True)]
+    return [polynomial(*own, scores.terms) for own in zip(scores.squares, slopes, constants.tolist(), strict=True)]

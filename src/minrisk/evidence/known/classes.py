@@ -1,6 +1,6 @@
 """Evidence from class distributions that are known."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
@@ -91,6 +91,11 @@ class KnownClasses(ClassDensities):
             by_column = zip(self.words, points.T.tolist(), strict=True)
             points = np.array([[words.get(x, x) for x in column] for words, column in by_column], dtype=object).T
         return ArrayRows(points, self.columns)
+
+    def spelt(self, point: Iterable[float]) -> str:
+        """One point in words. A vector is in brackets."""
+        values = ", ".join(words.get(x, f"{x:.12g}") for words, x in zip(self.words, point, strict=True))
+        return values if len(self.axes) == 1 else f"({values})"
 
     def log_likelihood(self, rows: Rows) -> Floats:
         points = self.points(rows)

@@ -79,9 +79,9 @@ class Surface:
     def __repr__(self) -> str:
         first, second = self.actions
         drawn = f", with probability {self.share:.5g}" if self.share < 1 else ""
-        names = [term if term.isidentifier() else f"[{term}]" for term in self.terms]
+        names = self.terms
         lines = [f"{polynomial(self.A, self.b, self.c, names)} >{_GLUE}0"]
-        if len(names) == 2 and tuple(names) == self.terms and self.b[-1] and not self.A[-1].any():
+        if len(names) == 2 and all(map(str.isidentifier, names)) and self.b[-1] and not self.A[-1].any():
             rest = polynomial(self.A[:-1, :-1] / -self.b[-1], self.b[:-1] / -self.b[-1], self.c / -self.b[-1], names)
             lines.append(f"that is, {names[-1]} {'>' if self.b[-1] > 0 else '<'} {rest}")
         wrapper = textwrap.TextWrapper(100, "    ", "      ", break_long_words=False, break_on_hyphens=False)
@@ -114,7 +114,8 @@ def quadric_kind(A: Floats, b: Floats, c: float) -> str | None:
     return "hyperbolic cylinder" if flat else "hyperboloid"
 
 
-def polynomial(A: Floats, b: Floats, c: float, names: list[str]) -> str:
+def polynomial(A: Floats, b: Floats, c: float, terms: tuple[str, ...]) -> str:
+    names = [term if term.isidentifier() else f"[{term}]" for term in terms]
     rows, columns = np.nonzero(np.triu(A))
     monomials = [(c, ""), *zip(b.tolist(), names, strict=False)] + [
         (A[i, i], f"{names[i]}²") if i == j else (2 * A[i, j], f"{names[i]} {names[j]}")

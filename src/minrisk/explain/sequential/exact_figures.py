@@ -12,7 +12,7 @@ from minrisk.evidence.sequential.known import KnownTests
 from minrisk.exact.sequential.fixed_sets import FixedSet, best_fixed_set, regret_after, sample_information
 from minrisk.exact.sequential.induction import Design, Stakes, TooLargeError
 from minrisk.exact.sequential.wald import cheapest_fixed_set, wald_bounds
-from minrisk.explain.exact_figures import STANDARD_ERRORS
+from minrisk.explain.exact_figures import with_standard_errors
 from minrisk.explain.sequential.bands import first_bands
 from minrisk.explain.sequential.rule_text import Bands, rule_lines, second_posterior
 from minrisk.solver.goal import Outcome
@@ -61,16 +61,10 @@ def remeasure_tests(decider: Decider, summary: Summary, solver_gap: float | None
 
 
 def _with_doubt(summary: Summary, replicates: Floats, losses: Floats, prior: Floats) -> Summary:
-    def standard_error(values: Floats) -> Floats:
-        return values.std(axis=0, ddof=1) / np.sqrt(len(values))
-
-    risk, doubt = summary.risk or 0.0, float(standard_error((replicates * losses.T).sum(axis=2) @ prior))
+    risks = (replicates * losses.T).sum(axis=2) @ prior
     errors = (replicates[:, :, : len(summary.actions)] * ~correct_mask(summary)).sum(axis=2)
-    return summary.replace(
-        standard_error=doubt,
-        risk_interval=(risk - STANDARD_ERRORS * doubt, risk + STANDARD_ERRORS * doubt),
-        class_standard_error=named(summary.classes, standard_error(errors)),
-    )
+    of_risk, of_classes = (values.std(axis=0, ddof=1) / np.sqrt(len(values)) for values in (risks, errors))
+    return with_standard_errors(summary, float(of_risk), of_classes)
 
 
 def _testing_band(decider: Decider, bands: Bands) -> dict[str, Any]:

@@ -102,15 +102,11 @@ def _outcomes_of(known: KnownClasses) -> _Outcomes | None:
         return None
     if len(known.axes) == 1 and not known.words[0]:
         return _Outcomes(every.masses.T, values=every.values[:, 0])
-    texts = [
-        ", ".join(words.get(x, f"{x:.12g}") for words, x in zip(known.words, row, strict=True))
-        for row in every.values.tolist()
-    ]
+    texts = list(map(known.spelt, every.values.tolist()))
     # Words are kept in the order in which they were given.
     order = {word: place for place, word in enumerate(known.words[0].values())}
     places = sorted(range(len(texts)), key=lambda place: order.get(texts[place], -1))
-    texts = [texts[place] if len(known.axes) == 1 else f"({texts[place]})" for place in places]
-    return _Outcomes(every.masses.T[places], words=texts)
+    return _Outcomes(every.masses.T[places], words=[texts[place] for place in places])
 
 
 def _branches(policy: Induction, name: str, outcomes: _Outcomes, stage: Floats, masses: Floats) -> list[Node]:
