@@ -1,7 +1,7 @@
 """Which method of backward induction serves which tests."""
 
 from collections.abc import Iterator
-from typing import Literal, Protocol
+from typing import Literal, TypeAlias
 
 import numpy as np
 from pydantic import Field
@@ -10,7 +10,7 @@ from minrisk.basics.record import Record
 from minrisk.exact.sequential.graph_induction import Exact
 from minrisk.exact.sequential.grid import SMALL
 from minrisk.exact.sequential.grid_induction import OnGrid
-from minrisk.exact.sequential.induction import Design, Induction, Stakes, TooLargeError
+from minrisk.exact.sequential.induction import Design, Stakes, TooLargeError
 from minrisk.exact.sequential.lattice import COARSEST, FINEST, Lattice, finest_lattice
 from minrisk.exact.sequential.stages import stage_count
 
@@ -20,10 +20,7 @@ _MOST_POINTS = 2**13
 _MOST_GRID_WORK = 2**23
 
 
-class Method(Protocol):
-    design: Design
-
-    def solve(self, stakes: Stakes) -> Induction: ...
+Method: TypeAlias = Exact | OnGrid | Lattice
 
 
 class Recipe(Record):

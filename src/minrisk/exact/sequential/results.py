@@ -10,15 +10,16 @@ from minrisk.exact.populations.line import sliced
 from minrisk.exact.populations.points import enumerated
 from minrisk.exact.populations.simulation import Simulation
 from minrisk.exact.sequential.experiment import Experiment, keys_of, relative
-from minrisk.exact.sequential.induction import Design
-from minrisk.exact.sequential.stages import check_stages
+from minrisk.exact.sequential.induction import Design, TooLargeError
+from minrisk.exact.sequential.stages import MOST_STAGES, stage_count
 
 _SLICES = 2**16
 _MOST_VALUES = 2**18
 
 
 def design_of(evidence: KnownTests) -> Design:
-    check_stages(evidence.first_stage)
+    if (stages := stage_count(evidence.first_stage)) > MOST_STAGES:
+        raise TooLargeError.of(stages, MOST_STAGES, "combinations of tests")
     seed = evidence.free.seed
     tests = (test.known.replace(seed=seed + place) for place, test in enumerate(evidence.tests, 1))
     return Design(experiment_of(evidence.free), tuple(map(experiment_of, tests)), evidence.first_stage, seed)

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from minrisk.basics.arrays import Floats
-from minrisk.exact.sequential.induction import TooLargeError
 from minrisk.theory.next_step import stages_of
 
 MOST_STAGES = 2**13
@@ -18,11 +17,6 @@ def after(stages: Floats, test: int) -> Floats:
 
 def available(stage: Floats) -> list[int]:
     return np.flatnonzero(stage[:-1]).tolist()
-
-
-def check_stages(first: Floats) -> None:
-    if (stages := stage_count(first)) > MOST_STAGES:
-        raise TooLargeError.of(stages, MOST_STAGES, "combinations of tests")
 
 
 def stage_count(first: Floats) -> int:
