@@ -68,9 +68,6 @@ class ColumnRows(Rows):
     def stored_numbers(self, name: str) -> np.ndarray:
         return self._once("numbers", self._numbers, name)
 
-    def numbers(self, name: str) -> Floats:
-        return self.stored_numbers(name).astype(np.float64, copy=False)
-
     def categories(self, name: str) -> Categories:
         return self._once("categories", self._categories, name)
 

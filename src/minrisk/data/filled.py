@@ -65,7 +65,7 @@ class FilledRows(Rows):
     def is_numeric(self, name: str) -> bool:
         return self._holder(name).is_numeric(name)
 
-    def numbers(self, name: str) -> Floats:
+    def stored_numbers(self, name: str) -> Floats:
         return self._holder(name).numbers(name)
 
     def categories(self, name: str) -> Categories:

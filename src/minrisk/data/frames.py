@@ -92,10 +92,8 @@ class ArrayRows(_HeldRows):
         super().__init__(columns, range(len(array)) if index is None else index)
         self._array = array
 
-    def values(self, name: str) -> np.ndarray:
+    def column(self, name: str) -> np.ndarray:
         return self._array[:, self.position(name)]
-
-    column = values
 
     def matrix(self, names: Sequence[str]) -> Floats:
         chosen = self._array if tuple(names) == self.columns else self._array[:, self.positions(names)]

@@ -24,7 +24,7 @@ class HiddenRows(Rows):
     def is_numeric(self, name: str) -> bool:
         return self._base.is_numeric(name)
 
-    def numbers(self, name: str) -> Floats:
+    def stored_numbers(self, name: str) -> Floats:
         if (shown := self._shown.get(name)) is None:
             return self._base.numbers(name)
         return np.where(shown, self._base.numbers(name) if shown.any() else np.nan, np.nan)

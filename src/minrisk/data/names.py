@@ -13,7 +13,7 @@ from minrisk.basics.errors import InputError
 Label: TypeAlias = str | int | float | bool
 
 _LONGEST_SHOWN = 80
-_WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0*")
+WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0*")
 
 
 def as_label(value: Any) -> Label:
@@ -27,7 +27,7 @@ def as_label(value: Any) -> Label:
 def category_text(value: object) -> str:
     """The one spelling of a category: no surrounding spaces, `1.0` as `1`, `True` and `TRUE` as `true`."""
     text = str(value).strip()
-    if whole := _WHOLE_NUMBER.fullmatch(text):
+    if whole := WHOLE_NUMBER.fullmatch(text):
         return whole[1]
     return text.lower() if text.lower() in ("true", "false") else text
 

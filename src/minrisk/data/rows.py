@@ -51,8 +51,8 @@ class Rows(ABC):
         """Whether a column holds numbers. Asked when fitting only; afterwards the model knows."""
 
     @abstractmethod
-    def numbers(self, name: str) -> Floats:
-        """A column as floats, NaN where missing. A value that is no number is an error that names its row."""
+    def stored_numbers(self, name: str) -> np.ndarray:
+        """`numbers` in any numeric type, so that a block can be cut out before it is converted."""
 
     @abstractmethod
     def categories(self, name: str) -> Categories:
@@ -66,9 +66,9 @@ class Rows(ABC):
         """A column for the reader of times: text is as it came, and a time keeps its own zone."""
         return self.categories(name)
 
-    def stored_numbers(self, name: str) -> np.ndarray:
-        """`numbers` in any numeric type, so that a block can be cut out before it is converted."""
-        return self.numbers(name)
+    def numbers(self, name: str) -> Floats:
+        """A column as floats, NaN where missing. A value that is no number is an error that names its row."""
+        return self.stored_numbers(name).astype(np.float64, copy=False)
 
     def read_as(self, reading: Reading) -> "Rows":
         """These rows, with `reading` added to their own. A view of values that are already read stays as it is."""
@@ -151,9 +151,6 @@ class Subset(Rows):
 
     def is_numeric(self, name: str) -> bool:
         return self._whole.is_numeric(name)
-
-    def numbers(self, name: str) -> Floats:
-        return self.stored_numbers(name).astype(np.float64, copy=False)
 
     def stored_numbers(self, name: str) -> np.ndarray:
         return self._whole.stored_numbers(name)[self._index]

@@ -10,13 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.data.names import Label
+from minrisk.data.names import WHOLE_NUMBER, Label
 from minrisk.data.numerals import NO_NUMBER, Notation, is_amount, read_number
 from minrisk.data.rows import Categories
 from minrisk.data.time_text import duration_text, moment_text
 
 TRUTHS = {"true": 1.0, "false": 0.0}
-_WHOLE = re.compile(r"([+-]?\d+)\.0*")
 _BAND = re.compile(r"[<>≤≥].*\d.*|\d.*(?:[+<>≤≥]|[^\W\d]{2}).*|\d+ ?[-–~] ?\d+")
 _MOST_LEVELS = 12
 _COMMON_SHARE = 0.05
@@ -52,7 +51,7 @@ def category_of(value: Any) -> Label | None:
         if not isinstance(value, str):
             return value
     text = value.strip()
-    if "." in text and (whole := _WHOLE.fullmatch(text)):
+    if "." in text and (whole := WHOLE_NUMBER.fullmatch(text)):
         return whole[1]
     return moment_text(text) if ":" in text else text or None
 

@@ -205,8 +205,7 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         if columns := [name for name in self.policy_.decider.with_quotas(limits).limit_columns if name not in table]:
             table |= {name: column_of(as_rows(X), name) for name in columns}
         if isinstance(id, str):
-            ids = read_ids(id, as_rows(X))
-            id = np.array(ids.values, dtype=object)[ids.codes]
+            id = read_ids(id, as_rows(X)).per_row()
         return self.policy_.decide(
             table, id=id, seed=seed, hard_capacity=hard_capacity, on_missing=on_missing, limits=limits, after=after
         )

@@ -92,7 +92,7 @@ def in_order(names: Iterable[str], order: Sequence[str]) -> tuple[str, ...]:
 
 def read_once(rows: Rows) -> Rows:
     """The same rows, with each column converted once however many folds and models ask for it."""
-    is_matrix = isinstance(rows, ArrayRows) and rows.columns and rows.values(rows.columns[0]).dtype.kind in "iuf"
+    is_matrix = isinstance(rows, ArrayRows) and rows.columns and rows.column(rows.columns[0]).dtype.kind in "iuf"
     return rows if is_matrix else _Remembered(rows)
 
 
