@@ -47,6 +47,7 @@ OTHER_VALUES = [None, True, False, "", "x", "1", "unlimited", [], {}, [[]], [Non
 OTHER_VALUES += [Verbatim(text) for text in ("9" * 5000, "1e999", "2024-03-15")]
 OTHER_VALUES += [Verbatim("[" * depth + "1" + "]" * depth) for depth in (40, 70, 300, 5000)]
 _WRAPPERS = [("(", ")"), ("not ", ""), ("-", ""), ("min(1, ", ")"), ("[", "]"), ("`", "`"), ("1 / (2 - ", ")")]
+_WRAPPERS += [("abs(", ")"), ("exp(", ")"), ("2^-", ""), ("(", ")^2"), ("(0 < ", " <= 1)")]
 _REPEATS = [2, 3, 45, 60, 300, 20_000]
 _PIECE = re.compile(r"\d[\d.]*(?:e\d+)?|\w+|\s+|.", re.DOTALL)
 

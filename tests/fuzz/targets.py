@@ -15,7 +15,10 @@ from minrisk.data.times import Times, duration
 from minrisk.limits.read import read_limit
 from minrisk.limits.text import parse_limit
 from minrisk.tables.problem_file import read_problem, read_tests_file
-from minrisk.theory.formula import evaluate_formula, formula_text, parse_formula
+from minrisk.theory.amounts import best_amounts
+from minrisk.theory.choice import Choice
+from minrisk.theory.formula import evaluate_formula, formula_columns, formula_text, parse_formula
+from minrisk.theory.predictive import Predictive
 from tests.fuzz.mutate import json_text, mutated_content, mutated_text, toml_text
 from tests.policy.samples import FIXED, input_for, table
 
@@ -29,9 +32,15 @@ LIMITS = [
     "sum(0.5 * amount + 1 | pass or action=flag) <= 2e6 per day",
 ]
 FORMULAS = ["0.6 * amount + 5", "min(3 * amount, 9) + 12%", "-(`x` - 1e3) / max(amount, 0.5, x)"]
+FORMULAS += [
+    "4 * max(x - amount, 0) + abs(amount - x)",
+    "-x^2 + 2 ** -amount",
+    "(90 <= exp(x) < sqrt(log(amount)))",
+]
 DURATIONS = ["7d", "1.5 hours", "3mo", "2 y", "90", "0.25"]
 LOSSES = [
     "action,ok,bad\npass,0,4\nreview,0.5,0.5\nflag,2,0\n",
+    'action,loss\npass,20 * (abs(x - 1) > 0.2)\nflag,"max(x, 0)^2"\n',
     "class;pass;flag;note\nok;-0,1;1.200,50 €;usual\nbad;min(3 * amount; 9);0;\n",
     'action,class,loss\npass,ok,0\npass,bad,"max(amount, 2)"\nflag,ok,12%\nflag,bad,0\n',
 ]
@@ -127,6 +136,9 @@ def _use_formula(text, path):
     except mr.InputError as error:
         raise AssertionError("it cannot be read back") from error
     np.testing.assert_equal(*(evaluate_formula(one, lambda name: 1.5 + len(name)) for one in (formula, again)))
+    if set(formula_columns(formula)) == {"amount", "x"}:
+        predictive = Predictive(np.array([[-1.0], [2.0], [5.5]]), np.array([[0.2], [0.5], [0.3]]))
+        assert 0 <= best_amounts(formula, Choice("amount", 0, 9), "x", predictive, {})[0] <= 9
 
 
 def _use_duration(text, path):

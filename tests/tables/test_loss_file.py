@@ -168,3 +168,24 @@ def test_a_bad_cell_is_placed(cell, text, message):
 def test_a_bad_table_names_the_cause(saved, text, message):
     with pytest.raises(mr.InputError, match=message):
         mr.read_loss(saved(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'action,loss\nship,20 * (abs(ohms - 1500) > 0.2)\nscrap,"max(ohms, 0)^2"\nhold,1.5\n',
+        'Cost;Action;Note\n20 × (ABS(ohms − 1500) > 0,2);ship;\n"max(ohms; 0)**2";scrap;rare\n1,5;hold;\n',
+    ],
+)
+def test_the_columns_action_and_loss_give_a_formula_of_a_number_for_each_action(saved, text):
+    wanted = mr.Loss({"ship": "20 * (abs(ohms - 1500) > 0.2)", "scrap": "max(ohms, 0)^2", "hold": 1.5})
+    assert mr.read_loss(saved(text)) == wanted
+
+
+@pytest.mark.parametrize(
+    ("lines", "reason"),
+    [("a,x\na,2", "action 'a' is given a second time"), ("a,x\nb,", "action 'b' is missing"), ("a,x", "two actions")],
+)
+def test_a_faulty_file_of_formulas_is_refused_with_the_place(saved, lines, reason):
+    with pytest.raises(mr.InputError, match=reason):
+        mr.read_loss(saved(f"action,loss\n{lines}\n"))

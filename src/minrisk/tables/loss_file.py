@@ -33,7 +33,8 @@ class _Column(NamedTuple):
 
 class _Cell(NamedTuple):
     action: str
-    label: str
+    label: str | None
+    """None where the unknown is a number."""
     text: str
     row: int
 
@@ -50,7 +51,8 @@ def read_loss(
     """Read a loss table from a CSV, TSV, Excel or Parquet file.
 
     The first cell, `action` or `class`, says what the rows are. A file with the columns `action`, `class` and `loss`
-    gives one cell per row instead. A cell is a number, or a formula of the data's columns.
+    gives one cell per row instead. A cell is a number, or a formula of the data's columns. Where the unknown is a
+    number, the columns are `action` and `loss`, with one formula for each action.
 
     Parameters
     ----------
@@ -91,29 +93,31 @@ def read_loss(
 def read_loss_with(path: str | os.PathLike[str], options: ReadOptions, classes: Sequence[Label] | None) -> Loss:
     rows = read_whole(path, options, Wanted(hints=tuple(_ROLES)), _check_size)
     columns = _columns(rows)
-    cells = _long_cells(columns, rows.source) or _wide_cells(columns, rows, classes)
+    cells = _formula_cells(columns) or _long_cells(columns, rows.source) or _wide_cells(columns, rows, classes)
     texts = {cell.text for cell in cells}
     notation = loss_notation(texts, rows.layout.decimals)
     read = cache(partial(read_cell, notation=notation))
     table: dict[str, dict[str, float | str]] = {}
     for cell in cells:
-        losses = table.setdefault(cell.action, {})
+        losses, label = table.setdefault(cell.action, {}), cell.label or ""
         try:
-            if not cell.action or not cell.label:
+            if not cell.action or cell.label == "":
                 raise InputError("lacks a name. Name every action and class, and remove any notes.")
-            if cell.label in losses:
+            if label in losses:
                 raise InputError("is given a second time. Keep one.")
-            losses[cell.label] = read(cell.text)
+            losses[label] = read(cell.text)
         except InputError as error:
+            under = "" if cell.label is None else f" under class {cell.label!r}"
             raise InputError(
-                f"In {rows.place(cell.row)}, the loss of action {cell.action!r} under class {cell.label!r} "
-                f"{error.message.marked}"
+                f"In {rows.place(cell.row)}, the loss of action {cell.action!r}{under} {error.message.marked}"
             ) from None
     _refuse_totals(table, rows.source)
     if len(currencies(texts)) > 1 and len(signs := currencies(filter(readings, texts))) > 1:
         raise InputError(f"{rows.source} mixes the currencies {listed(sorted(signs))}. Convert the losses to one.")
     labels = dict.fromkeys(cell.label for cell in cells)
     try:
+        if None in labels:
+            return Loss({action: losses[""] for action, losses in table.items()})
         return Loss({action: dict.fromkeys(labels, "") | losses for action, losses in table.items()})
     except InputError as error:
         raise InputError(f"In {rows.source}: {error}") from None
@@ -153,12 +157,24 @@ def _columns(rows: FileRows) -> list[_Column]:
         for name, cells in zip(rows.layout.header, rows.frame, strict=True)
     ]
     columns = [column for column in columns if column.name or any(column.cells)]
-    if len(columns) < 3:
+    if len(columns) < 3 and not _formula_cells(columns):
         raise InputError(
             f"{rows.source} has {len(columns)} column(s). A loss file has one of names, headed 'action', and one for "
-            f"each class. If it has, name the character between them with {option('separator')}."
+            "each class; or, where the unknown is a number, one of formulas, headed 'loss'. If it has, name the "
+            f"character between them with {option('separator')}."
         )
     return columns
+
+
+def _formula_cells(columns: list[_Column]) -> list[_Cell] | None:
+    """Those of a file with just the columns `action` and `loss`."""
+    kept = [column for column in columns if not _holds_notes(column)]
+    actions = [column for column in kept if _ROLES.get(name_key(column.name)) == "action"]
+    losses = [column for column in kept if name_key(column.name) in _LOSS_NAMES]
+    if (len(kept), len(actions), len(losses)) != (2, 1, 1):
+        return None
+    pairs = zip(actions[0].cells, losses[0].cells, strict=True)
+    return [_Cell(_name(action), None, text, row) for row, (action, text) in enumerate(pairs)]
 
 
 def _long_cells(columns: list[_Column], source: str) -> list[_Cell] | None:

@@ -18,8 +18,8 @@ _DEEPEST = 8
 """SQLite's parser runs out of stack in brackets nested much deeper."""
 _TOO_SMALL_TO_OVERFLOW = 1e290
 """Added to the largest double, this rounds away."""
-_LOG_OVERFLOW = 709.7827128933
-_LOG_UNDERFLOW = -745.1332191019
+LOG_OVERFLOW = 709.7827128933
+LOG_UNDERFLOW = -745.1332191019
 
 
 class Lookup(NamedTuple):
@@ -113,8 +113,8 @@ class Steps:
         grows = (abs(a) > 1) & (abs(b) > 1) if operator == "*" else abs(b) < 1
         return case(
             (a.equals(0) | b.equals(0), plain),
-            (grows & (size > _LOG_OVERFLOW), call(operator, a * inf, b)),
-            (size < _LOG_UNDERFLOW, call(operator, a * 0.0, b)),
+            (grows & (size > LOG_OVERFLOW), call(operator, a * inf, b)),
+            (size < LOG_UNDERFLOW, call(operator, a * 0.0, b)),
             otherwise=plain,
         )
 
