@@ -17,6 +17,7 @@ from .evidence.numbers.given import Forecast as Forecast
 from .evidence.scores import Scores as Scores
 from .learn.best_thresholds import best_thresholds as best_thresholds
 from .learn.fit import fit as fit
+from .learn.measurement import Measurement as Measurement
 from .learn.sequential.given import Test as Test
 from .learn.solve import solve as solve
 from .monitoring.monitor import monitor as monitor

@@ -69,7 +69,7 @@ def test_one_distribution_written_in_several_ways_and_saved_on_windows(first, tm
         ('distribution = "mixture"\ncomponents = [{ distribution = "norm" }]', "", "needs weights"),
         ('distribution = "mixture"\ncomponents = [{ weight = 1, loc = 1 }]', "", "component 1 of .* not named"),
         ('distribution = "norm"', "[losses.x]", "Unknown section 'losses'.*Did you mean 'loss'"),
-        ('distribution = "norm"', "[loss]\nx = 1", "a section per action"),
+        ('distribution = "norm"', "[loss]\nx = 1\ny = {a = 1}", "a section per action"),
         ('distribution = "norm"', "[loss]\nx = {a = 0, b = 1}\ny = {a = 1}", r"In \[loss\] of .* is missing"),
     ],
 )

@@ -8,6 +8,7 @@ import numpy as np
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.data.rows import Rows
 from minrisk.evidence.base import Evidence
+from minrisk.theory.loss import Loss
 from minrisk.theory.predictive import Predictive
 
 
@@ -24,6 +25,10 @@ class Forecaster(Evidence):
     @abstractmethod
     def predict(self, rows: Rows) -> list[Predictive]:
         """One distribution for each action; or a single one, if no action changes it."""
+
+    def solved(self, loss: Loss, rows: Rows) -> tuple[Floats, Floats | None] | None:
+        """The expected losses, k × n, and any best amounts; if it can give them more exactly than `predict` would."""
+        return None
 
     def points(self, rows: Rows) -> Floats | None:
         """The one number that a planner without a distribution would act on, where there is such a thing."""

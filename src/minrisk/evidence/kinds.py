@@ -26,6 +26,8 @@ KINDS = {
     "effect-scores": "effects.model.ScoredEffects",
     "forecast": "numbers.given.ForecastColumns",
     "learnt-forecast": "numbers.learnt.LearntForecast",
+    "posterior": "numbers.posterior.Posterior",
+    "draws": "numbers.drawn.Drawn",
     "known": "known.classes.KnownClasses",
     "known-tests": "sequential.known.KnownTests",
     "learnt-tests": "sequential.learnt.LearntTests",

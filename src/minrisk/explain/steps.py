@@ -29,6 +29,10 @@ def explain(
         warn("This is the rule's own action. Under the policy's quota, another row of the period may take its place.")
         decider = decider.without_quotas
     rows = _one_row(decider, row)
+    if decider.evidence.kind in ("posterior", "draws"):
+        from minrisk.explain.number_steps import explain_number
+
+        return explain_number(decider, rows)
     id = id if id is None or isinstance(id, str) or np.ndim(id) else [id]
     draw = draws_of(decider, rows, id, seed, first_row)
     belief, cases = decider.belief, decider.scored(rows)

@@ -12,14 +12,17 @@ from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.decision.belief import ClassBelief
 from minrisk.decision.decider import Decider
+from minrisk.decision.forecast_belief import ForecastBelief
+from minrisk.evidence.forecaster import Forecaster
 from minrisk.explain.amounts import round_amounts
 from minrisk.explain.group_text import with_groups_described
 from minrisk.limits.limit import Limit
+from minrisk.solver.dual import plain_solution
 from minrisk.solver.goal import Goal, Solution
 from minrisk.summary.figures import named
 from minrisk.summary.limits import record_of
 from minrisk.summary.record import Summary
-from minrisk.theory.loss import unclear_actions
+from minrisk.theory.loss import Loss, unclear_actions
 
 
 def decider_of(belief: ClassBelief, criterion: Criterion, goal: Goal, solution: Solution, **more: Any) -> Decider:
@@ -86,6 +89,18 @@ def problem_summary(
     )
     summary = with_groups_described(summary, decider)
     return summary.replace(likelihood_ratio_threshold=None, regions=()) if decider.tests else summary
+
+
+def plain_forecast(
+    criterion: Criterion, loss: Loss, evidence: Forecaster, array_columns: tuple[str, ...] | None = None
+) -> tuple[Decider, Summary]:
+    """The rule of least expected loss, under a belief that was given."""
+    goal = criterion.forecast_goal(loss, None)
+    assert goal.states is not None
+    solution, belief = plain_solution(goal, np.ones(1)), ForecastBelief(evidence, states=goal.states)
+    decider = decider_of(belief, criterion, goal, solution, array_columns=array_columns)
+    target = loss.unknowns[0] if len(loss.unknowns) == 1 else None
+    return decider, problem_summary(criterion, goal, solution, decider, False, target=target)
 
 
 def _overflow(decider: Decider) -> tuple[Label, ...] | None:

@@ -1,11 +1,11 @@
-"""From known class distributions to a policy."""
+"""From what is known, with no rows to learn from, to a policy."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -20,12 +20,14 @@ from minrisk.decision.decider import Decider
 from minrisk.evidence.calibration.maps import Uncalibrated
 from minrisk.evidence.known.classes import KnownClasses, class_distributions
 from minrisk.evidence.known.draws import drawn
+from minrisk.evidence.known.univariate import in_far_tails
 from minrisk.exact.deterministic.search import Found, best_rule
 from minrisk.exact.populations.base import KnownPopulation
 from minrisk.exact.populations.spaces import space_of
 from minrisk.exact.sequential.induction import TooLargeError
 from minrisk.explain.exact_figures import remeasure
 from minrisk.learn.assemble import decider_of, problem_summary
+from minrisk.learn.measurement import Measurement
 from minrisk.learn.sequential.given import Test, checked_count
 from minrisk.learn.sequential.known import known_tests
 from minrisk.learn.sequential.solve import Assembler, searches_of
@@ -47,15 +49,17 @@ _UNPROVED = (
 
 def solve(
     criterion: Criterion,
-    distributions: Mapping[Any, Any] | Sequence[Any],
+    distributions: Mapping[Any, Any] | Sequence[Any] | None = None,
     *,
+    unknown: Any = None,
+    measurement: Measurement | None = None,
     prior: Mapping[Any, float] | None = None,
     tests: Mapping[str, Test] | None = None,
     horizon: int | None = None,
-    observations: int | None = None,
+    observations: int | Literal["best"] | None = None,
     seed: int = 0,
 ) -> Policy:
-    """Find the best rule for classes whose distributions are known, with its exact figures.
+    """Find the best rule for classes whose distributions are known, or for a number that has a prior or draws.
 
     Parameters
     ----------
@@ -65,15 +69,20 @@ def solve(
         `{class: distribution}`: one from `scipy.stats`, a table `{value: probability}`, a list of independent
         components, None for no observation, a dict as in a problem file, or any object with `logpdf` and `rvs`.
         A list of the classes means that nothing is seen for free.
+    unknown : dict or table, optional
+        In place of classes, where the loss is a formula: `{name: prior}` for one number, with the prior given as a
+        class's distribution is; or a table of posterior draws, with a column for each unknown.
+    measurement : Measurement, optional
+        What can be observed of a number that has a prior.
     prior : dict, optional
         The class shares. They are equal by default.
     tests : dict, optional
         `{name: Test}`: evidence that can be bought, in any order, before acting.
     horizon : int, optional
         The most tests that one row may have in all.
-    observations : int, optional
-        How many independent draws from `distributions` each row already has. The rule is given on their sum, mean or
-        counts where those tell all.
+    observations : int or "best", optional
+        How many independent draws from `distributions`, or of the `measurement`, each row has. The rule is given on
+        their sum, mean or counts where those tell all. "best" finds the number of least risk plus measurement's cost.
     seed : int
         The seed of the simulation that serves where no exact method does.
 
@@ -95,11 +104,20 @@ def solve(
     >>> policy = mr.solve(mr.MinError(), {"noise": norm(0, 1), "signal": norm(2, 1)})
     >>> policy.summary.boundaries
     [1.0]
+    >>> stock = mr.Loss.choosing("order", "4 * max(demand - order, 0) + max(order - demand, 0)")
+    >>> mr.solve(mr.MinRisk(stock), unknown={"demand": norm(100, 20)}).summary.rule
+    ('order = 116.8324',)
     """
     if not isinstance(seed, Integral):
         raise InputError(f"The seed is {seed!r}. Give a whole number.")
     # Known distributions leave nothing to chance, so there is nothing to certify.
     criterion = replace(checked_criterion(criterion), confidence=None)
+    if unknown is not None:
+        _refuse(
+            "a number as the unknown", distributions=distributions, prior=prior, tests=tests or None, horizon=horizon
+        )
+        return _of_number(criterion, unknown, measurement, observations, int(seed))
+    _refuse("classes", measurement=measurement)
     loss, given = _loss_and_order(criterion, distributions)
     vector = np.full(len(given), 1 / len(given)) if prior is None else prior_vector(prior, loss.classes)
     places = [f"class {str(label)!r}" for label in given]
@@ -130,6 +148,47 @@ def solve(
         origin = Origin(criterion, tests, again) if goal.limits or tests else None
         return Policy(decider, summary.with_warnings(*dict.fromkeys(warnings)), origin)
     raise too_large
+
+
+def _refuse(what: str, **options: object) -> None:
+    if given := [name for name, value in options.items() if value is not None]:
+        raise InputError(f"{option(given[0])} does not go with {what}. Leave it out.")
+
+
+def _of_number(criterion: Criterion, unknown: Any, measurement: Any, observations: Any, seed: int) -> Policy:
+    from minrisk.learn.solve_draws import solve_draws
+    from minrisk.learn.solve_prior import solve_prior
+
+    loss = getattr(criterion, "loss", None)
+    if loss is None or loss.classes:
+        raise InputError(
+            "A number as the unknown needs minimum risk, with a loss that is a formula of it: one for each action, or "
+            f"with {option('choose')} if the action is a number too."
+        )
+    if criterion.limits or criterion.capacity:
+        raise InputError(
+            "Limits need rows to be kept on, and a prior or draws have none. Put a price on the event in the loss, as "
+            "in '+ 50 * (demand > order)'; or simulate rows, and fit on those."
+        )
+    criterion.forecast_goal(loss, None)
+    if hasattr(unknown, "support"):
+        raise InputError("Give the prior with the name that the loss has for it, as in {'demand': norm(100, 20)}.")
+    if not isinstance(unknown, Mapping) or all(map(_holds_draws, unknown.values())):
+        _refuse("draws", measurement=measurement, observations=observations)
+        return solve_draws(criterion, loss, unknown)
+    if len(unknown) > 1:
+        raise InputError(
+            f"A prior is for one number, and there are {listed(unknown)}. For several, give a table of draws of them."
+        )
+    if measurement is None and observations is not None:
+        raise InputError(f"{option('observations')} needs something to observe. Add {option('measurement', ...)}.")
+    [(name, given)] = unknown.items()
+    with in_far_tails():
+        return solve_prior(criterion, loss, str(name), given, measurement, observations, seed)
+
+
+def _holds_draws(value: Any) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, Mapping | str)
 
 
 def _at_once(goal: Goal, known: KnownClasses, assembled: Assembler) -> tuple[Decider, Summary]:
@@ -170,6 +229,10 @@ def _looser_gains(goal: Goal, found: Found, search: Callable[[Goal], Found], pri
 
 def _loss_and_order(criterion: Criterion, distributions: Any) -> tuple[Loss, dict[Label, Any]]:
     """The loss, and the distributions in the order of its classes."""
+    if (stated := getattr(criterion, "loss", None)) is not None and not stated.classes:
+        raise InputError(
+            f"The loss is a formula of a number. Give that number's prior or draws with {option('unknown')}."
+        )
     if isinstance(distributions, list | tuple) and all(isinstance(one, str | Real) for one in distributions):
         distributions = dict.fromkeys(distributions)
     if not isinstance(distributions, Mapping) or len(distributions) < 2:

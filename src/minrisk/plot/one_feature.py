@@ -11,9 +11,11 @@ from matplotlib.patches import Patch
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.basics.privacy import FEWEST_ROWS, pools_of_enough
+from minrisk.evidence.numbers.posterior import Posterior
+from minrisk.plot.number import beliefs
 from minrisk.plot.space import Space
 from minrisk.plot.style import GREY, INK, action_colour, action_key, axes, class_colour, finish, text, tint
-from minrisk.policy.policy import Policy
+from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.limits import correct_mask
 
 _POINTS, _BINS, _MOST_VALUES = 800, 40, 80
@@ -23,7 +25,8 @@ _DASHES = ("-", "--", "-.", ":")
 def densities(policy: Policy, X: Any = None, y: Any = None, *, ax: Axes | None = None) -> Axes:
     """P(j) p(x|j) for each class, over the rule's regions. The shaded areas are the errors.
 
-    A fitted policy needs rows `X`; and labels `y`, for a histogram, if its model has no densities.
+    A fitted policy needs rows `X`; and labels `y`, for a histogram, if its model has no densities. For a prior on
+    a number, this draws the prior, and the posterior after the one observation in `X`.
 
     Parameters
     ----------
@@ -54,6 +57,8 @@ def densities(policy: Policy, X: Any = None, y: Any = None, *, ax: Axes | None =
     >>> mr.plot.densities(policy).get_xlabel()
     'x'
     """
+    if isinstance(evidence := checked_policy(policy).decider.evidence, Posterior):
+        return beliefs(policy, evidence, X, ax)
     space = Space.of(policy, X, y)
     if problem := why_no_densities(space):
         raise InputError(problem)

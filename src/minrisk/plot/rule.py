@@ -8,7 +8,9 @@ from scipy.special import expit
 from minrisk.assess.curve_inputs import Measured, require_classes
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
+from minrisk.evidence.numbers.posterior import Posterior
 from minrisk.explain.band_text import posterior_bands
+from minrisk.plot.number import rule_along_x
 from minrisk.plot.style import INK, action_colour, action_key, axes, finish, text, tint
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.figures import positive_class
@@ -23,6 +25,8 @@ _CROWDED, _FARTHEST = 3.5, 20.0
 
 def conditional_risk(policy: Policy, *, ax: Axes | None = None) -> Axes:
     """Two classes: each action's R(i|x) against the posterior, over the bands in which the rule takes it.
+
+    For a prior on a number: each R(i|x) against x; or, if the action is a number, the best one against x.
 
     Parameters
     ----------
@@ -50,6 +54,8 @@ def conditional_risk(policy: Policy, *, ax: Axes | None = None) -> Axes:
     'P(bad)'
     """
     summary = checked_policy(policy).summary
+    if isinstance(policy.decider.evidence, Posterior):
+        return rule_along_x(policy, policy.decider.evidence, ax)
     require_classes(summary, 2, "This plot")
     ax, losses, shown = axes(ax), typical_losses(policy), shown_class(policy)
     thresholds, actions = drawn_bands(policy)

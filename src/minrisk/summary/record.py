@@ -235,6 +235,13 @@ class Summary(Figures):
     likelihood_ratio_threshold: float | None = None
     boundaries: list[float] | None = None
 
+    observations: int | None = None
+    """Of a measurement: how many are used."""
+    chance_best: ByAction[float] | None = None
+    evppi: dict[str, float] | None = None
+    """From draws: what knowing each column alone would be worth."""
+    evppi_standard_error: dict[str, float] | None = None
+
     standard_error: float | None = None
     class_standard_error: ByClass[float] | None = None
     bayes_error: float | None = None
@@ -266,7 +273,12 @@ class Summary(Figures):
     @model_validator(mode="after")
     def _check(self) -> Self:
         require(self.criterion in CRITERIA, f"criterion must be one of {listed(CRITERIA)}")
-        by_test = [self.cost_by_test, self.tests_used, self.evsi, *(self.class_tests_used or {}).values()]
+        by_test = [
+            self.cost_by_test,
+            self.tests_used,
+            None if self.observations else self.evsi,
+            *(self.class_tests_used or {}).values(),
+        ]
         require(all(set(row) == set(self.tests) for row in by_test if row), "the figures must cover each test")
         for one in self.limit_checks:
             is_named = set(one.classes) <= set(self.classes) and set(one.actions) <= {*self.actions, *self.tests}

@@ -1,18 +1,21 @@
-"""A problem file: class distributions, priors, a loss and tests, in TOML. It names distributions, and runs no code."""
+"""A problem file: what is known of the classes or of a number, and a loss, in TOML. It runs no code."""
 
 import os
 import re
 import tomllib
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.basics.size_limits import check_limit
 from minrisk.data.names import suggestion
 from minrisk.evidence.known.classes import class_distributions
+from minrisk.evidence.known.read import distribution_of
 from minrisk.evidence.scores import SCALES, Scores
+from minrisk.learn.measurement import Measurement
 from minrisk.learn.sequential.given import Test
 from minrisk.theory.loss import Loss
 from minrisk.theory.prior import prior_vector
@@ -20,35 +23,73 @@ from minrisk.theory.prior import prior_vector
 _OF_SCORES = (*SCALES, "answer", "confidence", "logprob")
 _TEST_KEYS = ("cost", "repeat", "classes", "columns", *_OF_SCORES)
 MAX_PROBLEM_BYTES = 2**27
-_SECTIONS = ("classes", "loss", "correct", "tests")
+_SECTIONS = ("classes", "loss", "correct", "tests", "unknown", "measurement")
+_OF_CHOICE = ("choose", "formula", "low", "high", "step")
 
 
 @dataclass(frozen=True)
 class Problem:
     """The arguments of `solve`, and the loss for its criterion."""
 
-    distributions: dict[str, Any]
-    prior: dict[str, float] | None
-    loss: Loss | None
-    tests: dict[str, Test]
+    distributions: dict[str, Any] | None = None
+    prior: dict[str, float] | None = None
+    loss: Loss | None = None
+    tests: dict[str, Test] = field(default_factory=dict)
+    unknown: dict[str, Any] | None = None
+    measurement: Measurement | None = None
 
 
-def read_problem(path: str | os.PathLike[str]) -> Problem:
+def read_problem(path: str | os.PathLike[str], has_draws: bool = False) -> Problem:
     content = _parsed(path)
     for key in content:
         if key not in _SECTIONS:
             raise InputError(f"Unknown section {key!r} in {path}. {suggestion(key, _SECTIONS)}")
+    loss = _loss(content.get("loss"), content.get("correct"), path) if {"loss", "correct"} & set(content) else None
+    if has_draws or {"unknown", "measurement"} & set(content):
+        allowed, other = (
+            (("loss",), option("draws"))
+            if has_draws
+            else (("loss", "unknown", "measurement"), "a number as the unknown")
+        )
+        if misfits := [key for key in content if key not in allowed]:
+            raise InputError(f"[{misfits[0]}] in {path} does not go with {other}. Remove one of them.")
+        return Problem(loss=loss) if has_draws else _of_number(content, loss, path)
     classes = content.get("classes")
     if not isinstance(classes, dict) or len(classes) < 2 or not all(isinstance(one, dict) for one in classes.values()):
-        raise InputError(f"{path} needs two classes or more. Give each its own section, headed [classes.NAME].")
+        raise InputError(
+            f"{path} needs two classes or more. Give each its own section, headed [classes.NAME]; or give a number "
+            "its prior, headed [unknown.NAME]."
+        )
     places = [f"[classes.{label}] of {path}" for label in classes]
     given = {label: _description(one, where) for (label, one), where in zip(classes.items(), places, strict=True)}
     distributions = dict(zip(classes, class_distributions(given, places, f" of {path}"), strict=True))
     prior = {label: one["prior"] for label, one in classes.items() if "prior" in one} or None
     if prior is not None:
         prior_vector(prior, list(classes), f"the priors of {path}")
-    loss = _loss(content.get("loss"), content.get("correct"), path) if {"loss", "correct"} & set(content) else None
     return Problem(distributions, prior, loss, _read_tests(content.get("tests", {}), path))
+
+
+def _of_number(content: dict[str, Any], loss: Loss | None, path: str | os.PathLike[str]) -> Problem:
+    sections, measurement = content.get("unknown"), content.get("measurement")
+    if (
+        not isinstance(sections, dict)
+        or not sections
+        or not all(one and isinstance(one, dict) for one in sections.values())
+    ):
+        raise InputError(
+            f'{path} needs a prior: a section headed [unknown.NAME], with a line such as distribution = "norm".'
+        )
+    unknown = {name: distribution_of(one, f"[unknown.{name}] of {path}") for name, one in sections.items()}
+    if measurement is None:
+        return Problem(loss=loss, unknown=unknown)
+    if not isinstance(measurement, dict) or not isinstance(measurement.get("distribution"), str):
+        raise InputError(
+            f'In [measurement] of {path}, the distribution is not named. Add a line such as distribution = "norm".'
+        )
+    try:
+        return Problem(loss=loss, unknown=unknown, measurement=Measurement(**measurement))
+    except InputError as error:
+        raise InputError(f"In {path}: {error}") from None
 
 
 def read_tests_file(path: str | os.PathLike[str]) -> dict[str, Test]:
@@ -99,12 +140,17 @@ def _description(section: dict[str, Any], where: str) -> dict[str, Any] | None:
 
 
 def _loss(table: Any, correct: Any, path: str | os.PathLike[str]) -> Loss:
-    if not isinstance(table, dict) or not all(isinstance(row, dict) for row in table.values()):
+    if not isinstance(table, dict) or len({isinstance(row, dict) for row in table.values()}) > 1:
         raise InputError(
-            f"In {path}, the loss needs a section per action, headed [loss.ACTION], with a line per class."
+            f"In {path}, the loss needs a section per action, headed [loss.ACTION], with a line per class; or, under "
+            "[loss], a line per action with its formula."
         )
     try:
-        return Loss(table, correct=correct)
+        if not isinstance(table.get("choose"), str) or "formula" not in table:
+            return Loss(table, correct=correct)
+        if others := [key for key in table if key not in _OF_CHOICE]:
+            raise InputError(f"The key {others[0]!r} is unknown. {suggestion(others[0], _OF_CHOICE)}")
+        return Loss.choosing(table["choose"], table["formula"], **{key: table.get(key) for key in _OF_CHOICE[2:]})
     except InputError as error:
         raise InputError(f"In [loss] of {path}: {error}") from None
 

@@ -119,11 +119,7 @@ class KnownClasses(ClassDensities):
         return unusable
 
     def require_storable(self) -> None:
-        if source := next(_sources(self.distributions), None):
-            raise InputError(
-                f"This policy cannot be saved: {source.where} is a Python object, and a policy file holds no code. "
-                "Use a distribution that scipy.stats knows by name, a table or a mixture; or solve again where needed."
-            )
+        require_named(self.distributions)
 
     def points(self, rows: Rows) -> Floats:
         """The rows as the distributions take them, with codes in place of words."""
@@ -160,6 +156,14 @@ def class_distributions(given: Mapping[Any, Any], places: list[str], source: str
     except ValueError as error:
         raise InputError(f"The classes{source} must share one observation, but {error}.") from None
     return distributions
+
+
+def require_named(distributions: tuple[Distribution, ...]) -> None:
+    if source := next(_sources(distributions), None):
+        raise InputError(
+            f"This policy cannot be saved: {source.where} is a Python object, and a policy file holds no code. "
+            "Use a distribution that scipy.stats knows by name, a table or a mixture; or solve again where needed."
+        )
 
 
 def _sources(distributions: tuple[Distribution, ...]) -> Iterator[Any]:

@@ -51,25 +51,25 @@ def _of_normals(known: KnownClasses, n: int) -> Reduction | None:
 
 def _of_family(known: KnownClasses, n: int) -> Reduction | None:
     """One-parameter exponential families: every class must have the same family, shape and origin."""
-    forms = [_standard_form(one) for one in known.distributions]
+    forms = [standard_form(one.name, one.parameters) if isinstance(one, Scipy) else None for one in known.distributions]
     if None in forms or len({form[:3] for form in forms if form}) > 1:
         return None
-    distributions = []
-    for family, shape, origin, value in filter(None, forms):
-        if family == "gamma":
-            distributions.append(_scipy("gamma", a=n * shape, loc=origin, scale=value / n))
-        elif family == "poisson":
-            distributions.append(_scipy("poisson", mu=n * value, loc=n * origin))
-        else:
-            distributions.append(_scipy(family, n=n * shape, p=value, loc=n * origin))
-    return {"name": "mean" if distributions[0].name == "gamma" else "sum"}, distributions
+    sums = [summed(form, n) for form in filter(None, forms)]
+    return {"name": sums[0][0]}, [_scipy(family, **parameters) for _, family, parameters in sums]
 
 
-def _standard_form(distribution: Any) -> tuple[str, Any, Any, Any] | None:
-    """The family, its shape, its origin, and the one parameter that may differ between classes."""
-    if not isinstance(distribution, Scipy):
-        return None
-    given: dict[str, Any] = distribution.parameters
+def summed(form: tuple[str, Any, Any, Any], n: int) -> tuple[str, str, dict[str, Any]]:
+    """The statistic of `n` draws in a `standard_form`, and its own family and parameters."""
+    family, shape, origin, value = form
+    if family == "gamma":
+        return "mean", family, {"a": n * shape, "loc": origin, "scale": value / n}
+    if family == "poisson":
+        return "sum", family, {"mu": n * value, "loc": n * origin}
+    return "sum", family, {"n": n * shape, "p": value, "loc": n * origin}
+
+
+def standard_form(name: str, given: dict[str, Any]) -> tuple[str, Any, Any, Any] | None:
+    """The family, its shape, its origin, and the one parameter that may be unknown."""
     origin, scale, p = given.get("loc", 0.0), given.get("scale", 1.0), given.get("p")
     return {
         "bernoulli": ("binom", 1.0, origin, p),
@@ -81,7 +81,7 @@ def _standard_form(distribution: Any) -> tuple[str, Any, Any, Any] | None:
         "erlang": ("gamma", given.get("a"), origin, scale),
         "gamma": ("gamma", given.get("a"), origin, scale),
         "chi2": ("gamma", given.get("df", 0.0) / 2, origin, 2 * scale),
-    }.get(distribution.name)
+    }.get(name)
 
 
 def _by_counts(known: KnownClasses, n: int) -> Reduction | None:

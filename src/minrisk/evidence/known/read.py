@@ -58,14 +58,14 @@ def distribution_of(given: Any, where: str, depth: int = 0) -> Distribution:
         return given
     values = dict(given)
     name = values.pop("distribution")
-    _check_keys(name, values, where)
+    check_keys(name, values, where)
     try:
         return _built(name, values, where, depth)
     except ValidationError as error:
         raise InputError(f"In {where}, {first_problem(error).rstrip('.')}.") from None
 
 
-def _check_keys(name: str, values: Mapping[str, Any], where: str) -> None:
+def check_keys(name: str, values: Mapping[str, Any], where: str) -> None:
     if name in _OUR_KEYS:
         required, optional = _OUR_KEYS[name]
     elif name in VECTOR_FAMILIES:

@@ -24,7 +24,7 @@ class Statistic(Record):
 
     name: Literal["sum", "mean", "sum_of_squares", "count"]
     draws: int = Field(ge=2, le=MOST_DRAWS)
-    one: tuple[AnyDistribution, ...] = Field(min_length=2)
+    one: tuple[AnyDistribution, ...] = Field(min_length=1)
     centre: float = 0.0
     values: tuple[str, ...] = ()
 
@@ -62,7 +62,7 @@ class Statistic(Record):
         is_possible = np.any([one.log_density(points) > -np.inf for one in self.one], axis=0)
         is_bad = (np.isnan(points) | ~is_possible[:, None]).reshape(len(rows), -1)
         for column in np.flatnonzero(is_bad.any(axis=0))[:1].tolist():
-            problem = f"is missing, or no class can produce it. The policy is for exactly {self.draws:,} draws."
+            problem = f"is missing, or cannot occur. The policy is for exactly {self.draws:,} draws."
             rows.refuse(is_bad[:, column], self.draw_columns[column], problem)
         if self.name == "count":
             return (draws == [code_of(value) for value in self.values]).sum(axis=1).astype(float)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from minrisk.basics.messages import Message, option
 from minrisk.summary.text.alternatives import alternatives, saving_words
-from minrisk.summary.text.forecasts import action_cells, forecast_words
+from minrisk.summary.text.forecasts import action_cells, evppi_cells, forecast_words
 from minrisk.summary.text.limit_words import limit_lines
 from minrisk.summary.text.phrases import (
     action_words,
@@ -99,6 +99,9 @@ def leaves_table(summary: Summary) -> Table | None:
 
 
 def sequential_table(summary: Summary) -> Table | None:
+    """What more evidence would bring."""
+    if cells := evppi_cells(summary):
+        return Table("Knowing one column alone (EVPPI)", *cells)
     cells = sequential_cells(summary)
     return cells and Table("Tests, per row", *cells)
 

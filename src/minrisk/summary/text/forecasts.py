@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from minrisk.summary.text.phrases import action_words, number, percent, span
+from minrisk.summary.text.phrases import action_words, number, percent, short, span
 
 if TYPE_CHECKING:
     from minrisk.summary.record import Summary
@@ -18,6 +18,8 @@ def action_cells(summary: Summary) -> tuple[list[str], list[list[str]]] | None:
         return None
     shares, intervals, untried = summary.action_share, summary.action_risk_interval, summary.unsupported_share or {}
     header, rows = ["action", "policy's share", "loss if given to all"], []
+    if summary.chance_best is not None:
+        header, shares = ["action", "chance of being best", "expected loss"], summary.chance_best
     header += ["95% interval"] * bool(intervals) + ["hardly tried on"] * any(untried.values())
     for action in sorted(summary.actions, key=lambda action: len(shares) > _MOST_LISTED and -shares[action]):
         row = [str(action), percent(shares[action]), number(summary.action_risk[action])]
@@ -38,7 +40,7 @@ def premise_words(summary: Summary) -> list[str]:
 
 
 def forecast_words(summary: Summary) -> list[str]:
-    lines = []
+    lines = _information_words(summary)
     if summary.action_mean is not None:
         lines.append(f"The mean {summary.choice} is {number(summary.action_mean)}.")
     if not summary.changes_outcome or summary.effective_rows is None:
@@ -59,3 +61,28 @@ def forecast_words(summary: Summary) -> list[str]:
             "needs such an action, its interval allows for any outcome of it."
         )
     return lines
+
+
+def evppi_cells(summary: Summary) -> tuple[list[str], list[list[str]]] | None:
+    if summary.evppi is None or summary.evppi_standard_error is None:
+        return None
+    worth, errors = summary.evppi, summary.evppi_standard_error
+    names = sorted(worth, key=lambda name: -worth[name])[:_MOST_LISTED]
+    return ["column", "worth", "standard error"], [[name, number(worth[name]), f"{errors[name]:.1g}"] for name in names]
+
+
+def _information_words(summary: Summary) -> list[str]:
+    """Where a number has a prior or draws: what measuring it is worth, and knowing it."""
+    lines, count = [], summary.observations
+    if count == 0:
+        lines.append("It is best not to measure: no number of observations is worth its cost.")
+    elif count is not None:
+        subject = "One observation is" if count == 1 else f"{count:,} observations are"
+        if summary.evsi:
+            lines.append(f"{subject} worth {short(summary.evsi['measurement'], 4)} (EVSI).")
+        if summary.test_cost:
+            lines.append(f"The policy's loss includes {short(summary.test_cost, 4)} for measuring.")
+    if summary.evpi is not None and not summary.classes:
+        known = summary.target if summary.evppi is None else "every unknown"
+        lines.append(f"Knowing {known} would be worth {short(summary.evpi, 4 if summary.evppi is None else 3)} (EVPI).")
+    return [" ".join(lines)] if lines else []

@@ -30,7 +30,7 @@ def fixed_set_words(uses: dict[str, int]) -> str:
 
 def sequential_words(summary: Summary) -> list[str]:
     lines = []
-    if summary.evpi is not None:
+    if summary.evpi is not None and summary.classes:
         lines.append(
             f"Knowing the class would be worth {short(summary.evpi, 4)} per row (EVPI). A test's EVSI is what one use "
             "of it alone is worth, before its price."

@@ -1,0 +1,40 @@
+"""What posterior draws said of one loss. The draws themselves are not kept."""
+
+from typing import Literal
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats
+from minrisk.basics.errors import InputError
+from minrisk.basics.record import Vector, require
+from minrisk.data.rows import Rows
+from minrisk.evidence.forecaster import Forecaster
+from minrisk.theory.loss import Loss
+from minrisk.theory.predictive import Predictive
+
+
+class Drawn(Forecaster):
+    """Each action's mean loss over `count` draws; or, if the action is a number, the best `amount` and its loss."""
+
+    kind: Literal["draws"] = "draws"
+    count: int
+    risks: Vector
+    amount: float | None = None
+
+    def model_post_init(self, _: object) -> None:
+        require((len(self.risks) == 1) == (self.amount is not None), "an amount goes with a single risk")
+
+    @property
+    def title(self) -> str:
+        return f"{self.count:,} draws"
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return ()
+
+    def predict(self, rows: Rows) -> list[Predictive]:
+        raise InputError("This needs the draws, and a policy from draws keeps only its answer. Solve again with them.")
+
+    def solved(self, loss: Loss, rows: Rows) -> tuple[Floats, Floats | None]:
+        amounts = None if self.amount is None else np.full(len(rows), self.amount)
+        return np.repeat(self.risks[:, None], len(rows), axis=1), amounts

@@ -1,0 +1,186 @@
+"""Bayes' rule for one unknown number: p(t | x) ∝ p(t) p(x | t), integrated numerically."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.messages import option
+from minrisk.basics.record import require
+from minrisk.data.filled import FilledRows
+from minrisk.data.names import name_key
+from minrisk.data.rows import Rows
+from minrisk.evidence.features import finite_matrix
+from minrisk.evidence.forecaster import Forecaster
+from minrisk.evidence.known.classes import require_named
+from minrisk.evidence.known.compound import AnyDistribution
+from minrisk.evidence.known.statistic import Statistic
+from minrisk.evidence.known.univariate import Univariate, has_own, in_far_tails
+from minrisk.evidence.numbers.cells import FINEST, Cells
+from minrisk.evidence.numbers.expected import as_predictive, with_losses
+from minrisk.evidence.numbers.likelihood import Likelihood
+from minrisk.theory.loss import Loss
+from minrisk.theory.predictive import Predictive
+
+MOST_DOUBT = 1e-4
+"""The share of an integral that may be unsettled."""
+BLOCK = 256
+"""Rows that are integrated together."""
+_REACH = 16.0 ** np.arange(16)
+_UNDERFLOW = -650
+
+
+class Posterior(Forecaster):
+    """Without a `likelihood`, every row has the prior."""
+
+    kind: Literal["posterior"] = "posterior"
+    unknown: str
+    prior: AnyDistribution
+    likelihood: Likelihood | None = None
+
+    def model_post_init(self, _: object) -> None:
+        is_number = self.prior.axes in (("continuous",), ("discrete",)) and not any(self.prior.words())
+        require(is_number and self.prior.landmarks(), "the prior must be a distribution of one number")
+        require(not self.likelihood or self.likelihood.names == {self.unknown}, "the likelihood must read the unknown")
+
+    @property
+    def title(self) -> str:
+        return f"a prior on {self.unknown}"
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return () if self.likelihood is None else self.likelihood.columns
+
+    @property
+    def statistic(self) -> Statistic | None:
+        return None if self.likelihood is None else self.likelihood.statistic
+
+    @property
+    def needed_columns(self) -> tuple[str, ...]:
+        return self.columns if self.statistic is None else ()
+
+    @property
+    def required_columns(self) -> tuple[str, ...]:
+        return self.needed_columns
+
+    def optional_columns(self, names: Sequence[str]) -> list[str]:
+        read = () if self.statistic is None else {*self.columns, *self.statistic.draw_columns}
+        return [name for name in names if name_key(name) in read]
+
+    def completed(self, rows: Rows) -> Rows:
+        if self.statistic is None or not len(rows) or self.statistic.is_given_in(rows):
+            return rows
+        return FilledRows(rows, {self.columns[0]: self.statistic.of_draws(rows)[:, 0]})
+
+    def require_storable(self) -> None:
+        require_named((self.prior,))
+
+    def predict(self, rows: Rows) -> list[Predictive]:
+        with in_far_tails():
+            return [as_predictive(self._checked(self.cells(self._read(rows)).refined(largest_share=1 / 256), rows))]
+
+    def solved(self, loss: Loss, rows: Rows) -> tuple[Floats, Floats | None]:
+        x, first, back = np.unique(self._read(rows), axis=1, return_index=True, return_inverse=True)
+        risks, amounts = np.empty((len(loss.actions), len(first))), np.empty(len(first))
+        with in_far_tails():
+            for start in range(0, len(first), BLOCK):
+                block = slice(start, start + BLOCK)
+                cells = self._checked(self.cells(x[:, block]), own := rows.take(first[block]))
+                cells, amounts[block] = with_losses(cells, loss)
+                risks[:, block] = self._checked(cells, own).means
+        return risks[:, back.ravel()], None if loss.choice is None else amounts[back.ravel()]
+
+    def cells(self, x: Floats) -> Cells:
+        """The posterior for each column of x. Its `log_totals` are log p(x)."""
+        likelihood, start = self.likelihood, self._start
+
+        def log_joint(row: Ints, values: Floats) -> Floats:
+            logs = self.log_prior(values)
+            return (logs if likelihood is None else logs + likelihood.log_density(x[:, row], values))[None]
+
+        row, low, high = np.repeat(np.arange(x.shape[1]), len(start[0])), *np.tile(start, x.shape[1])
+        cells = Cells.of(log_joint, self.prior.axes == ("discrete",), row, low, high)
+        if likelihood is None:
+            return cells.refined()
+        # However narrow the likelihood is, it lies where an observation is the median, and ends where one is an end.
+        ordered = np.sort(x, axis=0)
+        for one in ordered[np.unique(np.linspace(0, len(x) - 1, 9).astype(int))]:
+            cells = cells.cut(lambda row, values, one=one: likelihood.at(values, "cdf", one[row]) - 0.5, near=0.49)  # type: ignore[misc]
+        cells = cells.cut(lambda row, values: likelihood.at(values, "support")[0] - ordered[0, row])
+        return cells.cut(lambda row, values: likelihood.at(values, "support")[1] - ordered[-1, row]).refined()
+
+    def is_settled(self, cells: Cells) -> np.ndarray:
+        """For each row: whether the integrals are finite, and owe nothing to where we stopped."""
+        return np.isfinite(cells.log_totals) & (cells.doubts(self._rim) < MOST_DOUBT)
+
+    def log_prior(self, values: Floats) -> Floats:
+        logs = self.prior.log_density(values.reshape(-1, 1)).reshape(values.shape)
+        for low, high, level in self._slivers:
+            logs[(low <= values) & (values <= high)] = level
+        return logs
+
+    @cached_property
+    def _marks(self) -> Floats:
+        return (self.prior.landmarks() or [np.zeros(0)])[0]
+
+    @cached_property
+    def _start(self) -> Floats:
+        """The low and the high ends of the cells that every row begins with."""
+        marks, is_discrete = self._marks, self.prior.axes == ("discrete",)
+        if is_discrete and not isinstance(self.prior, Univariate):
+            return np.array([marks, marks])
+        if isinstance(self.prior, Univariate):
+            marks = marks[np.unique(np.linspace(0, len(marks) - 1, 17).astype(int))]
+        # Steps grow away from the bulk, far past the last landmark; and away from each pole.
+        reach = (np.ptp(marks) or 1.0) * _REACH
+        near_poles = [
+            end + (high - low) * sign * 16.0 ** np.arange(25)
+            for low, high, _ in self._slivers
+            for end, sign in ((low, 1), (high, -1))
+        ]
+        edges = np.concatenate([marks[0] - reach, marks, marks[-1] + reach, *near_poles])
+        if isinstance(self.prior, Univariate):
+            edges = edges.clip(*self.prior.frozen.support())
+        edges = np.unique(edges[abs(edges) < 1e150])
+        return np.array([edges, np.append(edges[1:] - 1, edges[-1])] if is_discrete else [edges[:-1], edges[1:]])
+
+    @cached_property
+    def _rim(self) -> tuple[float, float]:
+        reach = (np.ptp(self._marks) or 1.0) * _REACH[-2]
+        return max(self._marks[0] - reach, -1e140), min(self._marks[-1] + reach, 1e140)
+
+    @cached_property
+    def _slivers(self) -> list[tuple[float, float, float]]:
+        """Floats cannot trace a density that is infinite at an end. So a sliver there is flat, with its true chance."""
+        slivers = []
+        for side, end in enumerate(self._marks[[0, -1]] if self.prior.axes == ("continuous",) else ()):
+            inside = end + (1 - 2 * side) * max(FINEST, 2**20 * abs(np.spacing(end))) * np.array([1.0, 2.0])
+            near, further = self.prior.log_density(inside[:, None])
+            if near > further + 1e-3 and not self.prior.covers(np.array([end]))[0]:
+                level = np.log(self.prior.tails(inside)[side, 0] / abs(inside[0] - end))
+                slivers.append((min(end, inside[0]), max(end, inside[0]), level))
+        return slivers
+
+    def _read(self, rows: Rows) -> Floats:
+        x = finite_matrix(self.completed(rows), self.columns).T
+        for name, own in zip(self.columns, x, strict=True):
+            rows.refuse(np.isnan(own), name, f"is missing. Fill it in, or decide with {option('on_missing')}.")
+        return x
+
+    def _checked(self, cells: Cells, rows: Rows) -> Cells:
+        if self.likelihood is None:
+            return cells
+        rows, name, logs = self.completed(rows), self.columns[0], cells.log_totals
+        others = ", with the other observations," if len(self.columns) > 1 else ""
+        remedy = "Check the value and its unit."
+        rows.refuse(logs == -np.inf, name, f"cannot occur{others} under this prior and measurement. {remedy}")
+        # Where SciPy takes the log of a density that has underflowed, the true peak may be lost.
+        families = [self.likelihood.family, *([self.prior.frozen.dist] if isinstance(self.prior, Univariate) else [])]
+        is_lost = (logs < _UNDERFLOW * len(self.columns)) & ~np.all(
+            [has_own(one, "_logpmf" if hasattr(one, "logpmf") else "_logpdf") for one in families]
+        )
+        problem = f"lies too far in the tails{others} for the expected loss to be computed. {remedy}"
+        rows.refuse(is_lost | ~self.is_settled(cells), name, problem)
+        return cells

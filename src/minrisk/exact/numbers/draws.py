@@ -1,0 +1,95 @@
+"""Figures from posterior draws: means with their sampling errors, and the value of knowing one column."""
+
+from contextlib import suppress
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+
+from minrisk.basics.arrays import Floats
+from minrisk.basics.errors import InputError
+from minrisk.theory.amounts import best_amounts, landmarks, least_of
+from minrisk.theory.formula import evaluate_formula
+from minrisk.theory.loss import Loss
+from minrisk.theory.predictive import Predictive
+
+_FOLDS, _TRIED = 10, 128
+_KNOTS = (2, 4, 8, 16, 32, 64)
+
+
+def best_amount(loss: Loss, draws: dict[str, Floats]) -> float:
+    """Of least mean loss. Draws' own kinks are tried: some from all over, and then those nearest to the best."""
+    choice, formula = loss.choice, loss.cells[0][0]
+    assert choice is not None
+
+    def mean_loss(amounts: Floats) -> Floats:
+        each = (evaluate_formula(formula, {**draws, choice.name: amount}.__getitem__) for amount in amounts.flat)
+        return np.reshape([np.mean(losses) for losses in each], amounts.shape)
+
+    marks = np.concatenate([*landmarks(formula, choice.name, draws.__getitem__), draws[loss.unknowns[0]]])
+    marks = np.unique(marks[np.isfinite(marks)])
+    rough = least_of(mean_loss, choice, marks[np.linspace(0, len(marks) - 1, _TRIED).astype(int), None])
+    return float(
+        least_of(mean_loss, choice, np.append(rough, marks[np.argsort(abs(marks - rough))[:_TRIED]])[:, None])[0]
+    )
+
+
+def amounts_if_known(loss: Loss, draws: dict[str, Floats]) -> Floats | None:
+    """Each draw's own best amount. None if someone who knew could gain without limit."""
+    assert loss.choice is not None
+    first, *others = loss.unknowns
+    sure = Predictive(draws[first][None], np.ones((1, 1)))
+    with suppress(InputError):
+        return best_amounts(loss.cells[0][0], loss.choice, first, sure, {name: draws[name] for name in others})
+    return None
+
+
+def standard_error(series: Floats) -> float:
+    """Of the mean of draws that may be autocorrelated, by Geyer's initial monotone sequence."""
+    count = len(series)
+    spectrum = abs(np.fft.rfft(series - series.mean(), 2 * count)) ** 2
+    covariances = np.fft.irfft(spectrum)[: count - count % 2] / (count - 1)
+    pairs = np.minimum.accumulate(covariances[::2] + covariances[1::2]).clip(0)
+    return float(np.sqrt(max(2 * pairs.sum() - covariances[0], covariances[0]) / count))
+
+
+def value_of_knowing(column: Floats, regrets: Floats) -> tuple[float, float]:
+    """EVPPI, and its standard error. `regrets` (draws × actions) are losses less those of the action that is best now.
+
+    Each draw takes the action that a regression on the column, fitted without it, expects to be best. What that
+    saves is counted on the draw's own losses, so a regression that fits noise gains nothing.
+    """
+    flat = _out_of_fold(sparse.csr_array(np.ones((len(column), 1))), regrets)
+    flat_misses = least = ((regrets - flat) ** 2).sum(axis=1)
+    best, levels = flat, np.unique(column)
+    for count in _KNOTS:
+        if len(levels) < 2 or 20 * min(count, len(levels)) > len(column):
+            break
+        # Knots crowd towards the tails, where a decision often turns.
+        quantiles = np.quantile(column, np.sin(np.linspace(0, np.pi / 2, count)) ** 2, method="nearest")
+        fitted = _out_of_fold(_hats(column, levels if len(levels) <= count else np.unique(quantiles)), regrets)
+        if (misses := ((regrets - fitted) ** 2).sum(axis=1)).sum() < least.sum():
+            best, least = fitted, misses
+    if (flat_misses - least).mean() <= standard_error(flat_misses - least):
+        return 0.0, 0.0
+    savings = -regrets[np.arange(len(column)), best.argmin(axis=1)]
+    return max(float(savings.mean()), 0.0), standard_error(savings)
+
+
+def _hats(column: Floats, knots: Floats) -> sparse.csr_array:
+    """The basis of the lines that bend at the knots."""
+    place = np.interp(column, knots, np.arange(len(knots)))
+    left = np.minimum(place.astype(int), len(knots) - 2)
+    shares, places = np.column_stack([left + 1 - place, place - left]), np.column_stack([left, left + 1])
+    return sparse.csr_array((shares.ravel(), places.ravel(), 2 * np.arange(len(column) + 1)), (len(column), len(knots)))
+
+
+def _out_of_fold(basis: sparse.csr_array, targets: Floats) -> Floats:
+    """Least squares. Each fold is a run of draws, as neighbours in a chain are alike."""
+    ends = np.linspace(0, len(targets), _FOLDS + 1).astype(int)
+    folds = [(basis[start:stop], targets[start:stop]) for start, stop in pairwise(ends)]
+    squares = np.array([(own.T @ own).toarray() for own, _ in folds])
+    products = np.array([own.T @ values for own, values in folds])
+    ridge = 1e-6 * np.eye(basis.shape[1])
+    heights = np.linalg.solve(squares.sum(axis=0) - squares + ridge, products.sum(axis=0) - products)
+    return np.concatenate([own @ fitted for (own, _), fitted in zip(folds, heights, strict=True)])

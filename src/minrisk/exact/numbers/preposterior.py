@@ -1,0 +1,193 @@
+"""Before measuring: the Bayes risk r = ∫ p(x) min_a R(a | x) dx, and the risk of someone who knew the unknown."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.errors import InputError
+from minrisk.evidence.numbers.cells import Cells
+from minrisk.evidence.numbers.expected import at_amounts, function_of, with_losses
+from minrisk.evidence.numbers.likelihood import Likelihood
+from minrisk.evidence.numbers.posterior import BLOCK, MOST_DOUBT, Posterior
+from minrisk.exact.populations.changes import action_changes
+from minrisk.theory.amounts import best_amounts
+from minrisk.theory.formula import Operation
+from minrisk.theory.loss import Loss
+from minrisk.theory.predictive import Predictive
+
+_TAILS = np.array([0, 1e-15, 1e-6, 1e-2])
+_MOST_MARKS = 400
+
+
+@dataclass(frozen=True)
+class Measured:
+    """The risk is infinite if its integral does not settle. The cost of measuring is no part of it."""
+
+    risk: float
+    shares: Floats
+    standard_error: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Preposterior:
+    """Call its methods `in_far_tails`."""
+
+    posterior: Posterior
+    loss: Loss
+    tolerance: float = 1e-7
+
+    def at(self, x: Floats) -> tuple[Floats, Floats, Floats]:
+        """For each column of x: log p(x), the risks (k × n; NaN unless they settle), and any best amount."""
+        logs, risks, amounts = (
+            np.full(x.shape[1], -np.inf),
+            np.zeros((len(self.loss.actions), x.shape[1])),
+            np.zeros(x.shape[1]),
+        )
+        for start in range(0, x.shape[1], BLOCK):
+            block = np.arange(start, min(start + BLOCK, x.shape[1]))
+            cells = self.posterior.cells(x[:, block])
+            if not (is_possible := np.isfinite(cells.log_totals)).any():
+                continue
+            if not is_possible.all():
+                cells = self.posterior.cells(x[:, (block := block[is_possible])])
+            cells, amounts[block] = with_losses(cells, self.loss)
+            logs[block], risks[:, block] = (
+                cells.log_totals,
+                np.where(self.posterior.is_settled(cells), cells.means, np.nan),
+            )
+        return logs, risks, amounts
+
+    @cached_property
+    def prior(self) -> Cells:
+        """Cut where a named action's loss bends, or meets another's."""
+        cells = self.posterior.replace(likelihood=None).cells(np.zeros((0, 1)))
+        if self.loss.choice is not None:
+            return cells
+        cells = at_amounts(cells, self.loss, None)
+        for pair in combinations((formula for (formula,) in self.loss.cells), 2):
+            cells = cells.cut(function_of(Operation("-", pair), self.loss, None))
+        return cells.averaging()
+
+    def perfect_risk(self) -> float:
+        """E min_a λ(a, t). NaN if it does not settle."""
+
+        def least(row: Ints, values: Floats) -> Floats:
+            if (choice := self.loss.choice) is None:
+                losses = [function_of(formula, self.loss, None)(row, values) for (formula,) in self.loss.cells]
+                return np.min(np.broadcast_arrays(*losses), axis=0)
+            flat, formula = values.ravel(), self.loss.cells[0][0]
+            sure = Predictive(flat[None], np.ones((1, 1)))
+            amounts = best_amounts(formula, choice, self.posterior.unknown, sure, {})
+            return function_of(formula, self.loss, amounts)(np.arange(len(flat)), flat).reshape(values.shape)
+
+        try:
+            cells = self.prior.averaging(least).refined()
+        except InputError:
+            # Someone who knew could gain without limit.
+            return np.nan
+        return float(cells.means[0, 0]) if self.posterior.is_settled(cells)[0] else np.nan
+
+    def measured(self, seed: int) -> Measured:
+        if len(self.posterior.columns) == 1 and abs((cells := self.marginal).log_totals[0]) < 1e-5:
+            is_settled = cells.doubts(self._rim)[0] < 10 * MOST_DOUBT
+            return Measured(float(cells.means[0, 0]) if is_settled else np.inf, np.ones(1))
+        return self._simulated(seed)
+
+    @cached_property
+    def marginal(self) -> Cells:
+        """p(x), with the least risk at each x. Only where x is one number."""
+
+        def integrand(_: Ints, x: Floats) -> Floats:
+            distinct, back = np.unique(x, return_inverse=True)
+            logs, risks, _amounts = self.at(distinct[None])
+            return np.array([logs, risks.min(axis=0)])[:, back.reshape(x.shape)]
+
+        cells = Cells.between(self._edges, integrand, self._likelihood.is_discrete)
+        return cells.refined(self.tolerance if self.loss.choice is None else 1e-5, tails=False)
+
+    @cached_property
+    def grid(self) -> Floats:
+        """Ascending values of x: wherever it has some chance, and far beyond, as a rule holds there too."""
+        bulk = np.unique(self.marginal.points[self.marginal.chances > 0])
+        reach = np.ptp(bulk) * 2.0 ** np.arange(-2, 6)
+        reach = np.ceil(reach) if self.marginal.is_discrete else reach
+        far = np.append(bulk[0] - reach, bulk[-1] + reach)
+        logs, risks, _ = self.at(far[None])
+        return np.union1d(bulk, far[np.isfinite(logs + risks[0])])
+
+    def regions(self) -> tuple[Floats, Ints, Floats]:
+        """Where the best named action changes along x, the action in each interval, and each action's chance."""
+        cells, grid = self.marginal, self.grid
+
+        def probe(x: Floats) -> tuple[Ints, Floats]:
+            x = grid[0] + np.round(x - grid[0]) if cells.is_discrete else x
+            distinct, back = np.unique(x, return_inverse=True)
+            logs, risks, _ = self.at(distinct[None])
+            first, second = np.sort(risks, axis=0)[:2]
+            chosen = (risks <= first + 1e-12 * abs(first)).argmax(axis=0)
+            margins = np.nan_to_num((second - first) / (abs(first) + abs(second)))
+            return np.where(np.isfinite(logs + first), chosen, -1)[back], margins[back]
+
+        cuts, actions = action_changes(probe, grid, probe(grid))
+        for cut in cuts:
+            cells = cells.cut(lambda _, x, cut=cut: x - cut)  # type: ignore[misc]
+        chosen = actions[np.searchsorted(cuts, cells.points)]
+        return cuts, actions, np.bincount(chosen[chosen >= 0], cells.chances[chosen >= 0], len(self.loss.actions))
+
+    @property
+    def _likelihood(self) -> Likelihood:
+        assert self.posterior.likelihood is not None
+        return self.posterior.likelihood
+
+    @cached_property
+    def _edges(self) -> Floats:
+        """The median x at each landmark of the prior, and the tails of x at the outer and the middle ones."""
+        prior, at = self.prior, self._likelihood.at
+        points, chances = (
+            (prior.points, prior.chances)
+            if prior.is_discrete
+            else (prior.points[:, [0, -1]], prior.chances[:, [1, -2]])
+        )
+        likeliest = np.argsort(-chances.ravel())[: min(_MOST_MARKS, (chances > 1e-26).sum())]
+        marks = np.unique(
+            points.ravel()[likeliest]
+            if len(likeliest) < _MOST_MARKS
+            else points[chances > 1e-26][:: 1 + (chances > 1e-26).sum() // _MOST_MARKS]
+        )
+        low, middle, high = at(marks, "ppf", np.array([[0.25], [0.5], [0.75]]))
+        # Far enough out, floats cannot tell an observation from its neighbours.
+        is_usable = (abs(middle) < 1e12) if self._likelihood.is_discrete else (high - low > 1e-10 * abs(middle))
+        marks, middle, spread = marks[is_usable], middle[is_usable], (high - low)[is_usable]
+        order = np.argsort(middle)
+        marks, middle, spread = marks[order], middle[order], spread[order]
+        outer = marks[[0, len(marks) // 2, -1, spread.argmax()], None]
+        apart = middle[np.diff(middle, prepend=-np.inf) > 1e-6 * spread]
+        edges = np.concatenate([apart, at(outer, "ppf", _TAILS).ravel(), at(outer, "isf", _TAILS).ravel()])
+        return np.unique(edges[np.isfinite(edges)])
+
+    @property
+    def _rim(self) -> tuple[float, float]:
+        """Beyond it, x has a chance below 1e-12 on either side."""
+        cells = self.marginal
+        order = np.argsort(cells.points, axis=None)
+        points, chances = cells.points.ravel()[order], cells.chances.ravel()[order]
+        return points[np.argmax(chances.cumsum() > 1e-15)], points[::-1][np.argmax(chances[::-1].cumsum() > 1e-15)]
+
+    def _simulated(self, seed: int) -> Measured:
+        """The mean of min_a R(a | x). Every number of observations gets the same unknowns, and the same first ones."""
+        prior, n, rng = self.posterior.prior, len(self.posterior.columns), np.random.default_rng(seed)
+        count = int(np.clip((40_000 if self.loss.choice is None else 5000) // n, 500, 4000))
+        values = prior.draw(rng.random((count, prior.draw_width)), rng)[:, 0]
+        _, risks, _ = self.at(self._likelihood.at(values, "ppf", rng.random((n, count))))
+        least = risks.min(axis=0)
+        if not np.isfinite(least).all():
+            return Measured(np.inf, np.ones(1))
+        if self.loss.choice is None and self.posterior.is_settled(before := with_losses(self.prior, self.loss)[0])[0]:
+            # The mean of each action's risk is known, so the part of the noise that they share can be taken out.
+            controls = (risks - before.means).T
+            least = least - controls @ np.linalg.lstsq(controls - controls.mean(axis=0), least - least.mean())[0]
+        shares = np.bincount(risks.argmin(axis=0), minlength=len(risks)) / count
+        return Measured(float(least.mean()), shares, float(least.std(ddof=1) / count**0.5))

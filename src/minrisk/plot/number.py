@@ -1,0 +1,84 @@
+"""A policy from a prior on a number: what is believed of the number, and the rule along x."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from minrisk.basics.arrays import Floats
+from minrisk.basics.errors import InputError
+from minrisk.decision.batches import read_rows
+from minrisk.evidence.known.univariate import in_far_tails
+from minrisk.evidence.numbers.cells import Cells
+from minrisk.evidence.numbers.posterior import Posterior
+from minrisk.exact.numbers.preposterior import Preposterior
+from minrisk.plot.style import DOTTED, GREY, INK, action_colour, axes, finish, text, tint
+from minrisk.policy.policy import Policy
+
+_POINTS = 300
+
+
+def beliefs(policy: Policy, posterior: Posterior, X: Any, ax: Axes | None) -> Axes:
+    """The prior; and for one observation the posterior, with the action that it leads to."""
+    shown = {"prior": (posterior.replace(likelihood=None), np.zeros((0, 1)), GREY)}
+    steps = None if X is None and posterior.columns else policy.explain({} if X is None else X)
+    if posterior.columns and X is not None:
+        x = posterior.completed(read_rows(policy.decider, X)).matrix(posterior.columns).T
+        shown["posterior"] = posterior, x, action_colour(0)
+    ax, key = axes(ax), list[Artist]()
+    with in_far_tails():
+        every = [own.cells(x) for own, x, _ in shown.values()]
+        values = np.unique(np.concatenate([_bulk(cells, 0.003) for cells in every]))
+        for (name, (*_, colour)), cells in zip(shown.items(), every, strict=True):
+            heights = np.exp(cells.integrand(np.zeros(1, np.intp), values)[0] - cells.log_totals[0])
+            key += ax.plot(values, heights, "o" if cells.is_discrete else "-", color=colour, markersize=3, label=name)
+            if cells.is_discrete:
+                ax.vlines(values, 0, heights, color=colour, alpha=0.4)
+            else:
+                ax.fill_between(values, heights, color=colour, alpha=0.15, linewidth=0)
+    if steps is not None:
+        decision = f"{policy.actions[0]} = {steps.action:.5g}" if policy.loss.choice else steps.action
+        ax.set_title(text(f"Decision: {decision}", 40), loc="right", size="small")
+    ax.set(xlabel=text(posterior.unknown), ylabel="chance" if every[0].is_discrete else "density", ylim=(0, None))
+    return finish(ax, key)
+
+
+def rule_along_x(policy: Policy, posterior: Posterior, ax: Axes | None) -> Axes:
+    """Each named action's R(a|x) over the regions in which it is taken; or the best amount for each x."""
+    if len(posterior.columns) != 1:
+        raise InputError("This plot needs a measurement that is one number. Draw the beliefs with plot.densities.")
+    problem, boundaries = Preposterior(posterior, policy.loss), policy.summary.boundaries or []
+    with in_far_tails():
+        x = _bulk(problem.marginal, 0.005, boundaries)
+        logs, risks, amounts = problem.at(x[None])
+    is_possible, style = np.isfinite(logs), "o" if problem.marginal.is_discrete else "-"
+    x, risks, ax, key = x[is_possible], risks[:, is_possible], axes(ax), list[Artist]()
+    ax.set(xlabel=text(posterior.columns[0]), ylabel=text(policy.summary.choice or "expected loss, R(action|x)"))
+    if policy.loss.choice is not None:
+        ax.plot(x, amounts[is_possible], style, color=INK, markersize=3)
+        return finish(ax)
+    for position, action in enumerate(policy.actions):
+        key += ax.plot(x, risks[position], style, color=action_colour(position), markersize=3, label=text(action))
+    edges = [x[0], *(edge for edge in boundaries if x[0] < edge < x[-1]), x[-1]]
+    for low, high in pairwise(edges):
+        taken = int(risks[:, abs(x - (low + high) / 2).argmin()].argmin())
+        ax.axvspan(low, high, color=tint(action_colour(taken), 0.15), zorder=0, linewidth=0)
+    for edge in edges[1:-1]:
+        ax.axvline(edge, **DOTTED)
+    ax.ticklabel_format(axis="x", useOffset=False)
+    return finish(ax, key)
+
+
+def _bulk(cells: Cells, tail: float, more: Sequence[float] = ()) -> Floats:
+    """Values across all but the tails, and past any of `more` that lie nearby."""
+    low, high = cells.quantile(tail), cells.quantile(1 - tail)
+    width = high - low
+    near = [one + side * width / 10 for one in more if low - width < one < high + width for side in (-1, 1)]
+    low, high = min([low, *near]), max([high, *near])
+    if not cells.is_discrete:
+        return np.linspace(low, high, _POINTS)
+    values = np.unique(cells.points[(low <= cells.points) & (cells.points <= high)])
+    return values[:: 1 + len(values) // _POINTS]
