@@ -44,6 +44,7 @@ OPTIONS = {
     "at_random": Spelling("unlabelled='random'", "--unlabelled-at-random"),
     "calibrate": Spelling("calibrate={}", "--calibrate"),
     "capacity": Spelling("capacity={}", "--capacity", ("{action: share}", "ACTION=SHARE")),
+    "choose": Spelling("Loss.choosing({})", "--choose", ("name, formula", "NAME")),
     "confidence": Spelling("confidence={}", "--confidence"),
     "correct": Spelling("Loss(..., correct={})", "--correct", ("{action: [classes]}", "ACTION=CLASS,CLASS")),
     "counts": Spelling("counts={}", "--count"),

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from minrisk.criteria.base import Criterion
     from minrisk.data.names import Label
 
-_BEST = "What is best"
+_BEST, _NUMBER = "What is best", "An action that is a number"
 _MINIMAX = ("minimax", "minimax-regret")
 _CRITERIA = (
     "min-error, min-risk, minimax, minimax-regret or neyman-pearson. Default: neyman-pearson with --max-error, "
@@ -50,10 +50,26 @@ class CriterionFlags:
         flag("--confidence", "P|none", "How sure the limits on rates must be on new data. Default: 0.95.", _BEST),
     ]
     capacity: Annotated[Repeated, flag("--capacity", "ACTION=SHARE", "Hold an action to a share of the rows.", _BEST)]
+    choose: Annotated[str | None, flag("--choose", "NAME", "What the loss formula calls it, such as order.", _NUMBER)]
+    loss_formula: Annotated[
+        str | None, flag("--loss-formula", "TEXT", "Such as '4 * max(demand - order, 0) + order'.", _NUMBER)
+    ]
+    low: Annotated[float | None, flag("--low", "N", "The least that may be chosen.", _NUMBER)]
+    high: Annotated[float | None, flag("--high", "N", "The most that may be chosen.", _NUMBER)]
+    step: Annotated[float | None, flag("--step", "N", "Choose only whole steps of this size.", _NUMBER)]
     randomize: Annotated[bool, flag("--randomize", None, "Allow a random rule where that is better.", _BEST)] = False
+
+    def choosing(self) -> "mr.Loss | None":
+        """The loss that the flags themselves state, where the action is a number."""
+        if all(given is None for given in (self.choose, self.loss_formula, self.low, self.high, self.step)):
+            return None
+        if self.choose is None or self.loss_formula is None or self.loss is not None:
+            raise InputError("To choose a number, give both --choose NAME and --loss-formula TEXT, and no --loss.")
+        return mr.Loss.choosing(self.choose, self.loss_formula, low=self.low, high=self.high, step=self.step)
 
     def criterion(self, loss: "mr.Loss | None", classes: Sequence["Label"]) -> "Criterion":
         """`classes` are the data's, for when there is no loss."""
+        loss = self.choosing() or loss
         name = self.name or (mr.NeymanPearson if self.max_error else mr.MinRisk if loss else mr.MinError).name
         self._check(name, loss)
         loss = self._with_correct(loss)
@@ -84,7 +100,7 @@ class CriterionFlags:
         """Those that the limits read."""
         from minrisk.limits.text import parse_limit
 
-        return [name for text in self.limit or () for name in parse_limit(text).columns]
+        return [name for text in self.limit or () for name in parse_limit(text).columns if name != self.choose]
 
     def _check(self, name: str, loss: "mr.Loss | None") -> None:
         from minrisk.criteria.registry import CRITERIA

@@ -30,4 +30,5 @@ def decide(policy_path: flags.PolicyPath, data: flags.Data, *, asked: DecideFlag
     if asked.output is not None:
         tally = [f"{action} {count:,}" for action, count in counts.most_common() if count]
         more = ", …" if len(tally) > _MOST_TALLIED else ""
-        tell(f"Wrote {counts.total():,} rows to {asked.output}: {', '.join(tally[:_MOST_TALLIED])}{more}")
+        actions = "" if policy.loss.choice else f": {', '.join(tally[:_MOST_TALLIED])}{more}"
+        tell(f"Wrote {counts.total():,} rows to {asked.output}{actions}")

@@ -16,6 +16,7 @@ from minrisk.cli.decide_flags import PRIOR_FORM, DecideFlags
 from minrisk.cli.pairs import shares
 from minrisk.data.names import Label
 from minrisk.decision.actions import action_index
+from minrisk.decision.amounts import amounts_for, risks_at
 from minrisk.decision.batches import incomplete, read_rows, reading_of
 from minrisk.decision.earlier import SECOND_ACTION, earlier_columns, read_earlier
 from minrisk.decision.input_check import InputCheck
@@ -27,6 +28,7 @@ from minrisk.tables.options import ReadOptions
 from minrisk.tables.read import NoRowsError, read_batches, read_whole
 from minrisk.tables.whole_periods import read_whole_periods
 from minrisk.tables.write import Added, Named, table_writer
+from minrisk.theory.choice import Choice
 
 # With many classes, the details of one batch would be far larger than the batch.
 _CELLS_PER_WRITE = 2**21
@@ -62,14 +64,21 @@ def decide_file(policy: Policy, data: str, options: ReadOptions, asked: DecideFl
             elif asked.reads_whole and (prior := shares(asked.prior, "--prior", PRIOR_FORM)):
                 policy = policy.with_prior(prior, rows)
             read = read_rows(policy.decider, rows)
-            index = action_index(policy.decider, read, **how, first_row=rows.offset, earlier=earlier, stream=check)
+            amounts, index = None, np.zeros(len(rows), np.intp)
+            if policy.loss.choice is None or asked.hard_capacity:
+                index = action_index(policy.decider, read, **how, first_row=rows.offset, earlier=earlier, stream=check)
+            else:
+                amounts = _as_written(
+                    amounts_for(policy.decider, read, asked.on_missing, earlier, check), policy.loss.choice
+                )
             counts += np.bincount(index, minlength=len(counts))
             size = max(_CELLS_PER_WRITE // (rows.frame.width + added_width), 1)
             for start in range(0, len(rows), size):
                 part = rows.part(start, start + size)
                 taken = index[start : start + size]
-                added: Added = {"action": Named(taken, policy.decider.steps)}
-                added |= _details(policy, part) if asked.details else {}
+                own = None if amounts is None else amounts[start : start + size]
+                added: Added = {"action": Named(taken, policy.decider.steps) if own is None else own}
+                added |= _details(policy, part, own) if asked.details else {}
                 write(part, added if reasons is None else added | _reason_columns(policy, part, reasons, taken, how))
     check.warn()
     return Counter(dict(zip(policy.decider.steps, counts.tolist(), strict=True)))
@@ -115,13 +124,23 @@ def _with_estimated_prior(policy: Policy, rows: FileRows) -> Policy:
     return policy
 
 
-def _details(policy: Policy, rows: FileRows) -> dict[str, Floats]:
-    names = [*(f"posterior_{label}" for label in policy.classes), *(f"risk_{action}" for action in policy.actions)]
+def _as_written(amounts: Floats, choice: Choice) -> np.ndarray:
+    """Whole numbers, if no others can be chosen."""
+    is_whole = choice.step is not None and choice.step % 1 == (choice.low or 0) % 1 == 0
+    return amounts.astype(np.int64) if is_whole and (amounts == amounts.round()).all() else amounts
+
+
+def _details(policy: Policy, rows: FileRows, amounts: Floats | None) -> dict[str, Floats]:
+    after = [f"_if_{action}" for action in policy.actions] if policy.summary.changes_outcome else [""]
+    names = [f"posterior_{label}{words}" for words in after for label in policy.classes]
+    names += [f"risk_{action}" for action in policy.actions]
     values = np.full((len(names), len(rows)), np.nan)
     complete = ~incomplete(policy.decider, rows)
     if complete.any():
         usable = rows.where(complete)
-        values[:, complete] = np.hstack([policy.posterior(usable), policy.risks(usable)]).T
+        risks = policy.risks(usable) if amounts is None else risks_at(policy.decider, usable, amounts[complete])
+        posteriors = [policy.posterior(usable).reshape(len(usable), -1)] if policy.classes else []
+        values[:, complete] = np.hstack([*posteriors, risks]).T
     return dict(zip(names, values, strict=True))
 
 

@@ -19,7 +19,8 @@ def demo(
     context: typer.Context,
     folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="Where to write.")] = Path("minrisk-demo"),
     example: Annotated[
-        str | None, flag("--example", "NAME", "Only write the simulated files of lending, diagnosis or cascade.")
+        str | None,
+        flag("--example", "NAME", "Only write files: lending, diagnosis, cascade, campaign or stock."),
     ] = None,
 ) -> None:
     """Write sample data and a loss file, then fit, decide, evaluate and report."""

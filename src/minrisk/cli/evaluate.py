@@ -20,7 +20,7 @@ _CELLS_SEARCHED_FOR_COPIES = 2_000_000
 def evaluate(
     policy_path: flags.PolicyPath,
     data: flags.Data,
-    target: Annotated[str, flag("--target", "COLUMN", "The column that holds each row's class.")],
+    target: Annotated[str, flag("--target", "COLUMN", "The column that holds each row's class, or number.")],
     by: Annotated[str | None, flag("--by", "COLUMN", "Break the figures down by this column's values.")] = None,
     prior: flags.NewPrior = None,
     reweight: Annotated[

@@ -89,6 +89,49 @@ def _cascade() -> dict[str, str]:
     }
 
 
+def _campaign() -> dict[str, str]:
+    """A voucher went to a random half. Loyal customers buy anyway, and it wins back those who have stayed away."""
+    random, rows, new_rows = np.random.RandomState(0), 12_000, 1_000
+    total = rows + new_rows
+    customers = {
+        "days_away": random.randint(1, 365, total),
+        "past_orders": random.poisson(3, total),
+        "region": random.choice(["north", "south", "west"], total),
+    }
+    is_sent = random.random_sample(total) < 0.5
+    log_odds = -2 + 0.4 * customers["past_orders"] - 0.003 * customers["days_away"]
+    log_odds += 1.3 * is_sent * (customers["days_away"] > 180)
+    bought = random.random_sample(total) < 1 / (1 + np.exp(-log_odds))
+    afterwards = {"sent": np.where(is_sent, "voucher", "nothing"), "chance": np.full(total, 0.5), "bought": bought * 1}
+    return {
+        "trial.csv": _csv({name: column[:rows] for name, column in (customers | afterwards).items()}),
+        "customers.csv": _csv({name: column[rows:] for name, column in customers.items()}),
+        "offer.csv": "action,0,1\nnothing,0,-30\nvoucher,2,-28\n",
+    }
+
+
+def _stock() -> dict[str, str]:
+    """Two years of a bakery's demand for three breads. Today it bakes a fixed number of each."""
+    random, days, new_days = np.random.RandomState(0), 728, 7
+    day, bread = np.divmod(np.arange(3 * (days + new_days)), 3)
+    rain = (random.random_sample(days + new_days) < 0.3)[day]
+    usual = np.array([60, 35, 20])[bread] * np.array([0.8, 0.8, 0.9, 0.9, 1.1, 1.6, 1.3])[day % 7] * (1 - 0.2 * rain)
+    known = {
+        "date": np.datetime64("2024-01-01") + day,
+        "weekday": np.array(["Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun"])[day % 7],
+        "bread": np.array(["white", "rye", "spelt"])[bread],
+        "rain": rain * 1,
+    }
+    afterwards = {
+        "baked": np.array([75, 45, 26])[bread],
+        "demand": random.poisson(usual * random.gamma(40, 1 / 40, len(day))),
+    }
+    return {
+        "bakery.csv": _csv({name: column[: 3 * days] for name, column in (known | afterwards).items()}),
+        "next_week.csv": _csv({name: column[3 * days :] for name, column in known.items()}),
+    }
+
+
 def _csv(columns: dict[str, Any]) -> str:
     import polars as pl
 
@@ -108,5 +151,11 @@ EXAMPLES = {
     "cascade": Example(
         _cascade,
         "fit tickets.csv --target team --loss routing.csv --tests models.toml --ignore tokens",
+    ),
+    "campaign": Example(_campaign, "fit trial.csv --target bought --loss offer.csv --taken sent --propensity chance"),
+    "stock": Example(
+        _stock,
+        "fit bakery.csv --target demand --choose bake --low 0 --step 1 "
+        "--loss-formula '3 * max(demand - bake, 0) + max(bake - demand, 0)' --time date --against baked",
     ),
 }

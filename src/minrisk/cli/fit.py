@@ -20,7 +20,7 @@ _FITTING = "Fitting"
 def fit(
     context: typer.Context,
     data: flags.Data,
-    target: Annotated[str | None, flag("--target", "COLUMN", "The column that holds each row's class.")] = None,
+    target: Annotated[str | None, flag("--target", "COLUMN", "The column of each row's class, or number.")] = None,
     seed: flags.Seed = 0,
     *,
     best: CriterionFlags,
@@ -50,13 +50,13 @@ def fit(
     from minrisk.cli.fit_inputs import read_inputs
     from minrisk.tables.problem_file import read_tests_file
 
-    model = evidence.chosen()
+    model = evidence.chosen(is_by_action=log.taken is not None)
     offered = None if tests is None else read_tests_file(tests)
     options = reading.options()
     given = read_inputs(
         data,
         options,
-        best.loss,
+        best.choosing() or best.loss,
         loss_reading.options(options),
         model,
         target,

@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from minrisk.assess.roles import Roles
 from minrisk.basics.errors import InputError
 from minrisk.basics.messages import on_command_line
@@ -11,7 +13,7 @@ from minrisk.cli.log_flags import LogFlags
 from minrisk.data.labels import classes_of
 from minrisk.data.names import Label, sorted_labels
 from minrisk.data.rows import Rows
-from minrisk.evidence.models.gaussian.model import Gaussian
+from minrisk.evidence.numbers.given import Forecast
 from minrisk.evidence.scores import Scores
 from minrisk.tables.header import Wanted
 from minrisk.tables.loss_file import read_loss_with
@@ -32,30 +34,34 @@ class Inputs(NamedTuple):
 def read_inputs(
     data: str,
     options: ReadOptions,
-    loss_path: Path | None,
+    given_loss: Path | Loss | None,
     loss_options: ReadOptions,
-    model: str | Scores | Gaussian,
+    model: object,
     target: str | None,
     log: LogFlags,
     others: Sequence[str],
     reads_all: bool = False,
 ) -> Inputs:
     """With scores and a word on groups, only the columns in use are read."""
-    if target is None and not isinstance(model, Scores):
+    loss_path = None if isinstance(given_loss, Loss) else given_loss
+    if target is None and not isinstance(model, Scores | Forecast):
         raise InputError(
             "Say which column holds the class with --target COLUMN, or name another model's output with "
             "--proba CLASS=COLUMN."
         )
     try:
-        loss = None if loss_path is None else _read_loss(loss_path, loss_options, None)
+        loss = _read_loss(given_loss, loss_options, None) if isinstance(given_loss, Path) else given_loss
     except InputError:
         # It may need the data's classes to say which way round it is. Any other fault comes up again below.
         loss = None
         if loss_path is not None and not loss_path.is_file():
             raise
-    score_columns, patterns = model.wanted if isinstance(model, Scores) else ([], [])
+    score_columns, patterns = model.wanted if isinstance(model, Scores | Forecast) else ([], [])
     for_loss, arguments = loss.columns if loss else (), log.arguments(loss_options, loss)
-    roles = Roles(y=target, **arguments)
+    roles, is_number = Roles(y=target, **arguments), loss is not None and not loss.classes
+    if is_number and target is None:
+        # One of the names is the unknown, and only the table's columns can tell which.
+        for_loss, others = (), ()
     needed = [name for name in dict.fromkeys([*roles.columns, *others, *for_loss, *score_columns]) if name is not None]
     # Any column may be a key, or tell copies from ties.
     reads_all = reads_all or (target is not None and log.group is None)
@@ -63,8 +69,13 @@ def read_inputs(
     rows: Rows = read_table(
         data, options, Wanted(needed, patterns, only_needed, for_loss=for_loss, optional=roles.optional)
     )
-    if target is None and isinstance(model, Scores):
+    classes: Sequence[Label] = ()
+    if is_number:
+        labelled = rows if target is None else rows.where(~np.isnan(rows.numbers(target)))
+    elif target is None and isinstance(model, Scores):
         labelled, classes = rows, sorted_labels(model.named_columns(rows))
+    elif target is None:
+        labelled = rows
     else:
         labelled = rows.where(roles.labels(rows).codes >= 0)
         classes = classes_of(roles.labels(labelled))

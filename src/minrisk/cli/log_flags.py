@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 LOGS = "Real logs"
 GROUP_HELP = "Rows that belong together, such as a patient's; none if the rows are independent."
+TAKEN_HELP = "The action that each row got, where that changes its outcome."
+PROPENSITY_HELP = "The chance that the log gave to that action. Default: estimated."
 
 
 def groups_of(group: str | None) -> str | Literal[False] | None:
@@ -34,6 +36,8 @@ class LogFlags:
         Path | None,
         flag("--realised-loss", "FILE", "Measure by this loss. It may read what is known only later.", LOGS),
     ]
+    taken: Annotated[str | None, flag("--taken", "COLUMN", TAKEN_HELP, LOGS)]
+    propensity: Annotated[str | None, flag("--propensity", "COLUMN", PROPENSITY_HELP, LOGS)]
     skip_unlabelled: Annotated[bool, flag("--skip-unlabelled", None, "Leave out rows with no label yet.", LOGS)] = False
     at_random: Annotated[
         bool, flag("--unlabelled-at-random", None, "The same, where labels are missing by pure chance.", LOGS)
@@ -55,5 +59,7 @@ class LogFlags:
             "time": self.time,
             "against": self.against if self.against_policy is None else mr.load(self.against_policy),
             "realised_loss": realised,
+            "taken": self.taken,
+            "propensity": self.propensity,
             "unlabelled": "random" if self.at_random else "skip" if self.skip_unlabelled else "error",
         }

@@ -17,9 +17,12 @@ def show(policy_path: flags.PolicyPath, json: flags.Json = False) -> None:
     policy = load(policy_path)
     for message in policy.summary.warnings:
         warn(message)
-    surfaces = policy.surfaces()
+    surfaces = () if policy.summary.is_forecast else policy.surfaces()
     if json:
-        loss = {str(action): {str(j): cell for j, cell in row.items()} for action, row in policy.loss.to_dict().items()}
+        loss = {
+            str(action): {str(j): cell for j, cell in row.items()} if policy.classes else row
+            for action, row in policy.loss.to_dict().items()
+        }
         more = {"columns": policy.columns, "loss": loss, "surfaces": [surface.to_dict() for surface in surfaces]}
         print_json(policy.summary.to_dict() | more)
         return

@@ -35,7 +35,9 @@ def action_index(
 ) -> Ints:
     """If these rows are one batch of a longer input, add them to its `stream`, which warns of the whole."""
     if decider.loss.choice is not None:
-        raise InputError(f"This policy's action is a number, the {decider.loss.choice.name}. Use {option('decide')}.")
+        name = decider.loss.choice.name
+        remedy = f"Give a limit such as sum({name}) <= 500." if hard_capacity else f"Use {option('decide')}."
+        raise InputError(f"This policy's action is a number, the {name}, which has no position or share. {remedy}")
     fallback = None if on_missing is None else position_of(on_missing, decider.actions, "action", "on_missing")
     if fallback is not None:
         _check_fallback(decider, fallback, hard_capacity)

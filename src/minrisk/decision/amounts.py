@@ -6,15 +6,26 @@ from numbers import Real
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats
+from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InfeasibleError, InputError
 from minrisk.basics.messages import option
+from minrisk.data.cases import Cases
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import incomplete, per_row
 from minrisk.decision.decider import Decider
 from minrisk.decision.input_check import InputCheck, check_input
 from minrisk.decision.quota import Earlier, cap_of
+from minrisk.decision.stakes import Stakes
 from minrisk.solver.assignment import Cap
+from minrisk.solver.shared_amount import share_out
+from minrisk.theory.formula import Operation
+from minrisk.theory.group_rule import GroupRule
+from minrisk.theory.predictive import Predictive
+from minrisk.theory.rule import TableRule
+
+_ROWS_AT_ONCE = 20_000
+_PRICE = "\0price of state {}"
+"""A name that no column has."""
 
 
 def amounts_for(
@@ -49,7 +60,44 @@ def by_rule(decider: Decider, rows: Rows) -> Floats:
 
 def shared_out(blocks: Sequence[tuple[Decider, Rows]], caps: Sequence[Cap]) -> Floats:
     """Consecutive blocks of rows, each with its decider, as the folds of a fit have."""
-    return np.concatenate([by_rule(decider, rows) for decider, rows in blocks])
+    amounts = np.concatenate([by_rule(decider, rows) for decider, rows in blocks])
+    for cap in caps:
+        tight = np.flatnonzero((used_by_amounts(cap, amounts) > cap.room)[cap.periods])
+        tight = tight[np.argsort(cap.periods[tight], kind="stable")]
+        # A few whole periods at a time, since each row's forecast must be held while its period is shared out.
+        firsts = np.searchsorted(cap.periods[tight], cap.periods[tight[_ROWS_AT_ONCE::_ROWS_AT_ONCE]])
+        for some in filter(len, np.split(tight, firsts)):
+            amounts[np.sort(some)] = _within(blocks, np.sort(some), cap)
+    return amounts
+
+
+def _within(blocks: Sequence[tuple[Decider, Rows]], index: Ints, cap: Cap) -> Floats:
+    beliefs, columns, start = [], [], 0
+    for decider, rows in blocks:
+        own = rows.take(index[(index >= start) & (index < start + len(rows))] - start)
+        start += len(rows)
+        if len(own):
+            assert decider.forecast is not None
+            stakes, [rule] = Stakes(decider.loss, decider.forecast.states, own), decider.rule.parts
+            assert isinstance(rule, TableRule)
+            prices = rule.penalty[0, :, None] + np.zeros(len(own))
+            if isinstance(rule, GroupRule) and decider.grouping is not None:
+                prices += rule.group_penalty[decider.grouping.groups(own), 0].sum(axis=1).T
+            beliefs.append(decider.forecast.evidence.predict(own)[0])
+            columns.append(
+                stakes.columns | {_PRICE.format(at): price for at, price in enumerate(prices[1:] - prices[0])}
+            )
+    joined = {name: np.concatenate([own[name] for own in columns]) for name in columns[0]}
+    priced = [Operation("*", (_PRICE.format(at), state)) for at, state in enumerate(stakes.states.formulas)]
+    formula = Operation("+", (stakes.formula, *priced)) if priced else stakes.formula
+    assert decider.loss.choice is not None
+    terms = formula, decider.loss.choice, stakes.unknown, Predictive.joined(beliefs), joined
+    return share_out(*terms, cap.periods[index], cap.room, cap.amounts[index])
+
+
+def risks_at(decider: Decider, rows: Rows, amounts: Floats) -> Floats:
+    """The expected loss of each row's amount, n × 1."""
+    return decider.judged(Cases(rows, 1, amounts=amounts.astype(float))).losses.array[0].T
 
 
 def used_by_amounts(cap: Cap, amounts: Floats) -> Floats:

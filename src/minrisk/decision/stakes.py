@@ -9,10 +9,13 @@ from minrisk.basics.errors import InputError
 from minrisk.basics.messages import option
 from minrisk.data.rows import Rows
 from minrisk.limits.states import States
-from minrisk.theory.formula import Formula, evaluate_formula, formula_text
+from minrisk.theory.amounts import best_amounts, candidates, expected_at, least_of
+from minrisk.theory.formula import Formula, evaluate_formula, formula_text, parse_formula
 from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.predictive import Predictive
+
+_MOST_ROWS_FOR_A_CONSTANT = 5_000
 
 
 class Stakes:
@@ -56,9 +59,22 @@ class Stakes:
         """Each row's action of least expected loss: a position, or the number itself."""
         if self.loss.choice is None:
             return self.table([belief]).array[:, 0].argmin(axis=0)
-        from minrisk.theory.amounts import best_amounts
-
         return self._by_row(best_amounts(self.formula, self.loss.choice, self.unknown, belief, self.columns))
+
+    def best_constant(self, values: Floats, weights: Floats) -> float:
+        """The one amount that would have lost least on all these rows."""
+        choice, order = self.loss.choice, np.argsort(values)
+        assert choice is not None
+        if not self.loss.columns:
+            every = Predictive(values[order, None], weights[order, None] / weights.sum())
+            return float(best_amounts(self.formula, choice, self.unknown, every, {})[0])
+        some = order[:: 1 + len(order) // _MOST_ROWS_FOR_A_CONSTANT]
+        seen, columns = sure_of(values[some]), {name: column[some] for name, column in self.columns.items()}
+
+        def mean_loss(amounts: Floats) -> Floats:
+            return expected_at(self.formula, choice, self.unknown, seen, columns, amounts) @ weights[some, None]
+
+        return float(least_of(mean_loss, choice, np.quantile(values, np.linspace(0, 1, 33))[:, None])[0])
 
     def amounts(self, belief: Predictive) -> Floats | None:
         """Those among which a rule chooses, if the action is a number."""
@@ -66,9 +82,8 @@ class Stakes:
             return None
         if not self.states.comparisons:
             return self.best(belief)[None]
-        from minrisk.theory.amounts import candidates
-
-        return candidates(self.formula, self.loss.choice, self.unknown, belief, self.columns)
+        events = list(map(parse_formula, self.states.comparisons))
+        return candidates(self.formula, self.loss.choice, self.unknown, belief, self.columns, events)
 
     def paid(self, actions: np.ndarray, seen: Predictive) -> Floats:
         """What these actions, one for each row, lose where the outcome is as `seen`."""
@@ -98,8 +113,6 @@ class Stakes:
 
     def _at_amounts(self, formula: Formula, belief: Predictive, amounts: Floats) -> Floats:
         assert self.loss.choice is not None
-        from minrisk.theory.amounts import expected_at
-
         return expected_at(formula, self.loss.choice, self.unknown, belief, self.columns, amounts)
 
     def _by_row(self, values: Floats) -> Floats:

@@ -148,9 +148,7 @@ class Policy:
         >>> policy.decide({"p": [0.05, 0.2]}).tolist()
         ['pass', 'block']
         """
-        if self.loss.choice is not None:
-            if hard_capacity:
-                raise InputError(f"A number has no share to cap. Give a limit such as sum({self.actions[0]}) <= 500.")
+        if self.loss.choice is not None and not hard_capacity:
             decider = self.decider.with_quotas(limits)
             rows = batches.read_rows(decider, X)
             return amounts_for(decider, rows, on_missing, earlier_for(decider, X, rows, after))

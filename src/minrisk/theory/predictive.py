@@ -1,6 +1,8 @@
 """What is believed of an unknown, as some values and their chances."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -17,6 +19,17 @@ class Predictive:
 
     def __len__(self) -> int:
         return max(self.values.shape[1], self.chances.shape[1])
+
+    @classmethod
+    def joined(cls, parts: Sequence["Predictive"]) -> "Predictive":
+        """The rows of several. One with fewer values repeats its last, with no chance."""
+        most = max(len(part.values) for part in parts)
+
+        def filled(part: Predictive, array: Floats, mode: Literal["edge", "constant"]) -> Floats:
+            return np.broadcast_to(np.pad(array, ((0, most - len(array)), (0, 0)), mode), (most, len(part)))
+
+        values = np.hstack([filled(part, part.values, "edge") for part in parts])
+        return cls(values, np.hstack([filled(part, part.chances, "constant") for part in parts]))
 
     def take(self, index: Ints | slice) -> "Predictive":
         return Predictive(*(part if part.shape[1] == 1 else part[:, index] for part in (self.values, self.chances)))

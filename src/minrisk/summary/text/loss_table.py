@@ -10,6 +10,12 @@ _MOST_IN_FULL, _MOST_EXCEPTIONS = 400, 300
 
 def loss_table(loss: Loss) -> Table:
     """A large table is given by its commonest value, and the cells that differ from it."""
+    if (choice := loss.choice) is not None:
+        terms = [[name, f"{value:,.12g}"] for name, value in vars(choice).items() if isinstance(value, float)]
+        return Table(f"The loss of the {choice.name}", [], [["formula", loss.to_dict()[choice.name]], *terms])
+    if not loss.classes:
+        rows = [[str(action), str(cell).removesuffix(".0")] for action, cell in loss.to_dict().items()]
+        return Table("The loss of each action", ["action", "loss"], rows)
     cells = {
         action: {label: cell if isinstance(cell, str) else f"{cell:,.12g}" for label, cell in row.items()}
         for action, row in loss.to_dict().items()
