@@ -127,7 +127,8 @@ def test_a_jump_is_found_exactly_among_thousands_of_values():
 
 
 @pytest.mark.parametrize(
-    ("text", "wanted"), [("abs(a - t)", 3), ("abs(2 * a - t)", 1.5), ("t > a", 12), ("max(t - a, 0)", 12)]
+    ("text", "wanted"),
+    [("abs(a - t)", 3), ("abs(2 * a - t)", 1.5), ("t > a", 12), ("abs(a - t - 0.1) - a", 12.1), ("max(t - a, 0)", 12)],
 )
 def test_ties_go_to_the_least_amount(text, wanted):
     assert best(text, evenly(1, 2, 3, 7, 11, 12)) == [wanted]
@@ -168,10 +169,10 @@ def test_a_rows_answer_does_not_depend_on_the_others(text, step):
         np.testing.assert_array_equal(together[..., [3]], alone)
 
 
-@pytest.mark.parametrize("text", [STOCK, "t > a", "p", OPEN[0]])
+@pytest.mark.parametrize("text", [*CLOSED, "t > a", "p", OPEN[0]])
 def test_expected_values_are_the_plain_sums(text):
     formula, (predictive, columns) = parse_formula(text), problem(300)
-    amounts = np.random.default_rng(0).uniform(0, 40, (7, 300))
+    amounts = np.random.default_rng(0).uniform(0, 40, (9, 300))
     wanted = plain_expected(parse_formula(f"({text}) + 0 * a"), predictive, columns, amounts)
     assert expected_at(formula, FREE, "t", predictive, columns, amounts) == pytest.approx(wanted)
 

@@ -16,6 +16,7 @@ from minrisk.theory.predictive import Predictive
 __all__ = ["ClosedForm", "best_amounts", "candidates", "closed_form", "expected_at", "landmarks", "least_of"]
 
 CANDIDATES = 64
+_MANY_AMOUNTS = 8
 _IN_CACHE = 2**15
 _BLOCK = 2**18
 """About how many numbers an array holds while a formula is worked out, and while a block of rows is searched."""
@@ -34,7 +35,14 @@ def expected_at(
 ) -> Floats:
     """A formula's expected value at K × n amounts. `columns` holds the rows' other columns."""
     rows = _Rows(choice, unknown, predictive, columns)
-    return rows.expected(formula, np.broadcast_to(amounts, (len(amounts), max(amounts.shape[1], len(rows)))))
+    amounts = np.broadcast_to(amounts, (len(amounts), max(amounts.shape[1], len(rows))))
+    form = closed_form(formula, choice, unknown) if len(amounts) >= _MANY_AMOUNTS else None
+    if form is None or form.level is None or len(rows) < amounts.shape[1]:
+        return rows.expected(formula, amounts)
+    found = np.empty(amounts.shape)
+    for place, block in rows.blocks():
+        found[:, place] = _by_running_sums(formula, form, block, amounts[:, place])
+    return found
 
 
 def best_amounts(
@@ -156,6 +164,24 @@ def _by_closed_form(formula: Formula, form: ClosedForm, rows: _Rows) -> Floats:
         losses = rows.take(between).expected(formula, np.array([lower[between], upper[between]]))
         lower[between] = np.where(ties(*losses), lower[between], upper[between])
     return np.where(np.isfinite(lower), lower, np.nan)
+
+
+def _by_running_sums(formula: Formula, form: ClosedForm, rows: _Rows, amounts: Floats) -> Floats:
+    """The expected loss with one kink: that of hitting the unknown, plus the expected shortfall's and excess's."""
+    values, chances = rows.predictive.values, rows.predictive.chances
+    ranks = np.zeros(amounts.shape, np.intp)
+    for stride in 2 ** np.arange(len(values).bit_length())[::-1]:
+        further = np.minimum(ranks + stride, len(values))
+        ranks = np.where(np.take_along_axis(values, further - 1, axis=0) < amounts, further, ranks)
+    middle = values[len(values) // 2]
+    chance, moment = (
+        np.insert(np.cumsum(part, axis=0), 0, 0, axis=0) for part in (chances, chances * (values - middle))
+    )
+    excess = (amounts - middle) * np.take_along_axis(chance, ranks, axis=0) - np.take_along_axis(moment, ranks, axis=0)
+    shortfall = excess + moment[-1] - (amounts - middle) * chance[-1]
+    known = {**rows.columns, rows.unknown: values, rows.choice.name: values}
+    under, over, hit = (evaluate_formula(part, known.__getitem__) for part in (form.under, form.over, formula))
+    return np.cumsum(np.where(chances > 0, hit, 0) * chances, axis=0)[-1] + under * shortfall + over * excess
 
 
 def _by_search(formula: Formula, rows: _Rows) -> Floats:

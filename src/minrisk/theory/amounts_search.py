@@ -61,6 +61,7 @@ def ties(losses: Floats, least: Floats) -> Bools:
     return losses <= least + _ROUNDING * np.abs(least)
 
 
+@np.errstate(all="ignore")
 def least_of(
     expected: Callable[[Floats], Floats], choice: Choice, starts: Floats, where: Callable[[int], str] = lambda _: ""
 ) -> Floats:
@@ -71,11 +72,17 @@ def least_of(
     narrowed down. `where` words a column's place, for an error.
     """
 
+    starts = np.where(np.isfinite(starts), starts, 0.0)
+    size = np.where(starts.any(axis=0), np.abs(starts).max(axis=0), 1.0)
+
+    def doubt(amounts: Floats) -> Floats:
+        """Far out, large terms cancel, and their rounding must not pass for a gain."""
+        return _ROUNDING * np.clip(amounts / size - 1, 0, _DECADES[-1])
+
     def loss_of(amounts: Floats) -> Floats:
         losses = expected(amounts)
-        return np.where(np.isnan(losses), np.inf, losses)
+        return np.where(np.isnan(losses), np.inf, losses * (1 + np.sign(losses) * doubt(amounts)))
 
-    starts = np.where(np.isfinite(starts), starts, 0.0)
     points, counts = distinct_allowed(choice, np.vstack([starts, *_scouts(choice, starts)]))
     losses = loss_of(points)
     if not (finite := np.isfinite(losses.min(axis=0))).all():
@@ -89,7 +96,8 @@ def least_of(
     tied = ties(np.vstack([found_losses, losses]), found_losses.min(axis=0))
     best = np.where(tied, np.vstack([found, points]), np.inf).min(axis=0)
     # A loss that levels off beyond its last kink has only run out of digits.
-    runs_up = tied[-1] & (best > allowed(choice, starts.max(axis=0), up=True))
+    levels_off = ties(losses[-1] / (1 + np.sign(losses[-1]) * doubt(points[-1])), found_losses.min(axis=0))
+    runs_up = levels_off & (best > allowed(choice, starts.max(axis=0), up=True))
     for bound, way, runs in (("low", "down", tied[len(found)]), ("high", "up", runs_up)):
         if getattr(choice, bound) is None and runs.any():
             raise InputError(

@@ -26,7 +26,11 @@ Formula: TypeAlias = float | str | Operation
 
 def _unless_missing(function: Any, left: Any, right: Any) -> Any:
     """NumPy has NaN > 0 false and NaN ^ 0 one, which would hide a missing value."""
-    return np.where(np.isnan(left) | np.isnan(right), np.nan, function(left, right))[()]
+    result = np.asarray(function(left, right), float)
+    for operand in (left, right):
+        if (missing := np.isnan(operand)).any():
+            np.copyto(result, np.nan, where=missing)
+    return result[()]
 
 
 COMPARISONS = {
