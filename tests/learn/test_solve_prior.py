@@ -147,6 +147,26 @@ def test_awkward_posteriors_match_their_closed_forms(level, prior, measurement, 
         assert policy.summary.boundaries == [pytest.approx(2 * level, abs=1e-7)]
 
 
+@pytest.mark.parametrize(
+    ("name", "parameters", "x"),
+    [
+        ("norm", {"loc": 1, "scale": "t"}, [0.3, 2.5, 1.2]),
+        ("expon", {"scale": "1 / t"}, [0.3, 2.5, 1.2]),
+        ("geom", {"p": "1 / (1 + t)"}, [1, 4, 2]),
+    ],
+)
+def test_a_summary_of_the_observations_gives_the_posterior_of_them_all(name, parameters, x):
+    def joint(t):
+        given = {"norm": {"loc": 1, "scale": t}, "expon": {"scale": 1 / t}, "geom": {"p": 1 / (1 + t)}}[name]
+        one = getattr(stats, name)(**given)
+        return stats.gamma(3).pdf(t) * (one.pmf if name == "geom" else one.pdf)(np.array(x)[:, None]).prod(axis=0)
+
+    policy = solved(side_of(2), stats.gamma(3), mr.Measurement(name, **parameters), observations=3)
+    below, above = (integrate.fixed_quad(joint, *ends, n=400)[0] for ends in ((0, 2), (2, 60)))
+    assert (len(policy.columns), policy.summary.measured_on) == (1, "exact")
+    assert policy.risks([x])[0, 0] == close(below / (below + above))
+
+
 def test_a_loss_that_is_finite_only_after_measuring_is_solved():
     loss = mr.Loss({"near": "t^2", "far": 4})
     with pytest.raises(mr.InputError, match="expected loss is infinite"):
@@ -210,6 +230,7 @@ def test_an_observation_that_is_missing_or_cannot_occur_is_refused():
         (SQUARED, stats.t(2), {}, "infinite"),
         (mr.Loss.choosing("a", "abs(a - t)"), stats.cauchy(), {}, "infinite"),
         (mr.Loss({"a": "1 / t", "b": "2 / t"}), stats.expon(), {}, "infinite"),
+        (LAUNCH, stats.halfcauchy(), {"measurement": SCORE}, "infinite"),
         (mr.Loss({"a": "log(t)", "b": 1}), stats.norm(), {}, "no number where t is -"),
         (mr.Loss({"a": "t * price", "b": 1}), stats.norm(), {}, "reads 'price'"),
         (SQUARED, stats.multivariate_normal([0, 0]), {}, "must be on one number"),

@@ -28,7 +28,7 @@ def beliefs(policy: Policy, posterior: Posterior, X: Any, ax: Axes | None) -> Ax
     if posterior.columns and X is not None:
         x = posterior.completed(read_rows(policy.decider, X)).matrix(posterior.columns).T
         shown["posterior"] = posterior, x, action_colour(0)
-    ax, key = axes(ax), list[Artist]()
+    ax, key = _axes(ax, posterior.prior.axes == ("discrete",)), list[Artist]()
     with in_far_tails():
         every = [own.cells(x) for own, x, _ in shown.values()]
         values = np.unique(np.concatenate([_bulk(cells, 0.003) for cells in every]))
@@ -55,7 +55,7 @@ def rule_along_x(policy: Policy, posterior: Posterior, ax: Axes | None) -> Axes:
         x = _bulk(problem.marginal, 0.005, boundaries)
         logs, risks, amounts = problem.at(x[None])
     is_possible, style = np.isfinite(logs), "o" if problem.marginal.is_discrete else "-"
-    x, risks, ax, key = x[is_possible], risks[:, is_possible], axes(ax), list[Artist]()
+    x, risks, ax, key = x[is_possible], risks[:, is_possible], _axes(ax, problem.marginal.is_discrete), list[Artist]()
     ax.set(xlabel=text(posterior.columns[0]), ylabel=text(policy.summary.choice or "expected loss, R(action|x)"))
     if policy.loss.choice is not None:
         ax.plot(x, amounts[is_possible], style, color=INK, markersize=3)
@@ -68,8 +68,14 @@ def rule_along_x(policy: Policy, posterior: Posterior, ax: Axes | None) -> Axes:
         ax.axvspan(low, high, color=tint(action_colour(taken), 0.15), zorder=0, linewidth=0)
     for edge in edges[1:-1]:
         ax.axvline(edge, **DOTTED)
-    ax.ticklabel_format(axis="x", useOffset=False)
     return finish(ax, key)
+
+
+def _axes(ax: Axes | None, is_discrete: bool) -> Axes:
+    ax = axes(ax)
+    ax.ticklabel_format(useOffset=False)
+    ax.locator_params("x", integer=is_discrete, nbins=6)
+    return ax
 
 
 def _bulk(cells: Cells, tail: float, more: Sequence[float] = ()) -> Floats:

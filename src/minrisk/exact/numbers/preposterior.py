@@ -91,7 +91,7 @@ class Preposterior:
         return float(cells.means[0, 0]) if self.posterior.is_settled(cells)[0] else np.nan
 
     def measured(self, seed: int) -> Measured:
-        if len(self.posterior.columns) == 1 and abs((cells := self.marginal).log_totals[0]) < 1e-5:
+        if len(self.posterior.columns) == 1 and len(self._marks) and abs((cells := self.marginal).log_totals[0]) < 1e-5:
             is_settled = cells.doubts(self._rim)[0] < 10 * MOST_DOUBT
             return Measured(float(cells.means[0, 0]) if is_settled else np.inf, np.ones(1))
         return self._simulated(seed)
@@ -143,38 +143,36 @@ class Preposterior:
         return self.posterior.likelihood
 
     @cached_property
-    def _edges(self) -> Floats:
-        """The median x at each landmark of the prior, and the tails of x at the outer and the middle ones."""
-        prior, at = self.prior, self._likelihood.at
-        points, chances = (
-            (prior.points, prior.chances)
-            if prior.is_discrete
-            else (prior.points[:, [0, -1]], prior.chances[:, [1, -2]])
-        )
-        likeliest = np.argsort(-chances.ravel())[: min(_MOST_MARKS, (chances > 1e-26).sum())]
+    def _marks(self) -> Floats:
+        """Values of the unknown from all over the prior."""
+        prior, has_chance = self.prior, self.prior.chances > 1e-26
         marks = np.unique(
-            points.ravel()[likeliest]
-            if len(likeliest) < _MOST_MARKS
-            else points[chances > 1e-26][:: 1 + (chances > 1e-26).sum() // _MOST_MARKS]
+            prior.points[has_chance] if prior.is_discrete else prior.points[has_chance.any(axis=1)][:, [0, -1]]
         )
-        low, middle, high = at(marks, "ppf", np.array([[0.25], [0.5], [0.75]]))
+        marks = np.append(marks[: -1 : 1 + len(marks) // _MOST_MARKS], marks[-1])
+        low, middle, high = self._likelihood.at(marks, "ppf", np.array([[0.25], [0.5], [0.75]]))
         # Far enough out, floats cannot tell an observation from its neighbours.
-        is_usable = (abs(middle) < 1e12) if self._likelihood.is_discrete else (high - low > 1e-10 * abs(middle))
-        marks, middle, spread = marks[is_usable], middle[is_usable], (high - low)[is_usable]
+        return marks[abs(middle) < 1e12 if self._likelihood.is_discrete else high - low > 1e-10 * abs(middle)]
+
+    @property
+    def _edges(self) -> Floats:
+        """The median x at each mark, and the tails of x where it is lowest, highest and most spread out."""
+        marks, at = self._marks, self._likelihood.at
+        low, middle, high = at(marks, "ppf", np.array([[0.25], [0.5], [0.75]]))
+        outer = marks[[middle.argmin(), middle.argmax(), (high - low).argmax(), (high - low).argmin()], None]
         order = np.argsort(middle)
-        marks, middle, spread = marks[order], middle[order], spread[order]
-        outer = marks[[0, len(marks) // 2, -1, spread.argmax()], None]
-        apart = middle[np.diff(middle, prepend=-np.inf) > 1e-6 * spread]
-        edges = np.concatenate([apart, at(outer, "ppf", _TAILS).ravel(), at(outer, "isf", _TAILS).ravel()])
+        is_apart = np.diff(middle[order], prepend=-np.inf) > 1e-3 * (high - low)[order]
+        edges = np.concatenate([middle[order][is_apart], *at(outer, "ppf", _TAILS), *at(outer, "isf", _TAILS)])
         return np.unique(edges[np.isfinite(edges)])
 
     @property
     def _rim(self) -> tuple[float, float]:
-        """Beyond it, x has a chance below 1e-12 on either side."""
-        cells = self.marginal
-        order = np.argsort(cells.points, axis=None)
+        """The far tails of x, well inside the place where we stop. A finite risk owes them next to nothing."""
+        prior, cells = self.prior, self.marginal
+        left_out = prior.chances[(prior.points < self._marks[0]) | (prior.points > self._marks[-1])].sum()
+        level, order = 1e-15 + 30 * left_out, np.argsort(cells.points, axis=None)
         points, chances = cells.points.ravel()[order], cells.chances.ravel()[order]
-        return points[np.argmax(chances.cumsum() > 1e-15)], points[::-1][np.argmax(chances[::-1].cumsum() > 1e-15)]
+        return points[np.argmax(chances.cumsum() > level)], points[::-1][np.argmax(chances[::-1].cumsum() > level)]
 
     def _simulated(self, seed: int) -> Measured:
         """The mean of min_a R(a | x). Every number of observations gets the same unknowns, and the same first ones."""

@@ -40,6 +40,9 @@ def alternatives(summary: Summary) -> list[Alternative]:
         )
     if is_unlimited and summary.point_risk is not None:
         found.append(Alternative("acting on the point forecast", summary.point_risk, summary.point_saving_interval))
+    if not (summary.classes or summary.rows or summary.observations) and summary.risk == summary.baseline_risk:
+        # With nothing observed, the policy is the baseline.
+        return found
     if is_unlimited and summary.baseline_risk is not None:
         action = summary.baseline_action
         name = (
