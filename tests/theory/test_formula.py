@@ -74,3 +74,7 @@ def test_a_formulas_text_has_its_value_bit_for_bit():
     for _ in range(500):
         formula = random_formula(random, 4)
         np.testing.assert_array_equal(value(formula_text(formula), x), evaluate_formula(formula, lambda _: x))
+
+
+def test_a_name_may_have_accents_stored_apart():
+    assert parse_formula("2 * de\u0301lai") == Operation("*", (2.0, "de\u0301lai"))

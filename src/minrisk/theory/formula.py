@@ -55,7 +55,9 @@ _OF_TWO: dict[str, Any] = {
 _SPELLINGS = {"×": "*", "·": "*", "÷": "/", "−": "-", "–": "-", ";": ",", "（": "(", "）": ")"}
 _SPELLINGS |= {"**": "^", "≤": "<=", "≥": ">=", "=": "==", "≠": "!=", "<>": "!="}
 _PRECEDENCE = dict.fromkeys(COMPARISONS, 0) | {"+": 1, "-": 1, "*": 2, "/": 2, "^": 3}
-_NAME = r"[^\W\d][\w.]*(?: +[^\W\d][\w.]*)*"
+_WORD = r"[^\W\d][\w.\u0300-\u036f]*"
+"""An accent may be stored apart from its letter."""
+_NAME = rf"{_WORD}(?: +{_WORD})*"
 
 
 def parse_formula(text: str, *, decimal_comma: bool = False) -> Formula:
