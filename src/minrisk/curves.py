@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from minrisk.assess.curve_inputs import Measured, Source, require_classes, summary_of
+from minrisk.assess.curve_inputs import Measured, Source, campaign_of, refuse_forecasts, require_classes, summary_of
 from minrisk.assess.limit_sweep import goal_of, limit_named, population_of, sweep
 from minrisk.assess.what_if import bayes_outcome, cell_losses, class_shares, pooled_by_rank, shifted_posteriors
 from minrisk.basics.arrays import Floats
@@ -18,11 +18,20 @@ from minrisk.exact.populations.spaces import space_of
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.figures import positive_class, prior_ends
 from minrisk.summary.limits import correct_mask
-from minrisk.summary.profile import Cells, Profile, Reliability
+from minrisk.summary.profile import Cells, Overlap, Profile, Reliability
 from minrisk.summary.record import Summary
 from minrisk.theory.loss_values import LossValues, regret
 
-__all__ = ["net_benefit", "reliability", "risk_by_limit", "risk_by_prior", "risk_by_rejection", "roc"]
+__all__ = [
+    "gain",
+    "net_benefit",
+    "overlap",
+    "reliability",
+    "risk_by_limit",
+    "risk_by_prior",
+    "risk_by_rejection",
+    "roc",
+]
 _BY_PRIOR = "Risk against the prior"
 
 
@@ -39,6 +48,22 @@ class RiskByPrior:
     """The risk of this policy, left as it is: a straight line."""
     minimax: tuple[float, float] | None
     """Two classes: the least favourable prior, within the policy's prior range, and its Bayes risk."""
+
+
+@dataclass(frozen=True, eq=False)
+class Gain:
+    """What `gain` returns."""
+
+    action: Label
+    """What the rows that are not treated get."""
+    share: Floats
+    gain: Floats
+    """Per row of all, over giving every row that action."""
+    low: Floats
+    high: Floats
+    """Each point's 95% interval; NaN where the summary has no intervals."""
+    policy: tuple[float, float]
+    """The share that the policy treats, and its gain."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -307,7 +332,8 @@ def risk_by_rejection(source: Source, action: Any = None) -> RiskByRejection:
 def reliability(source: Source, *, calibrated: bool = True) -> Reliability:
     """Bins of rows, with the probability `claimed`, the frequency `observed` and the bin's `share` of the rows.
 
-    The claim is the positive class's posterior with two classes, else the largest posterior.
+    The claim is the positive class's posterior with two classes, else the largest posterior. Where the unknown is a
+    number, it is that the value falls below a quantile of its forecast.
 
     Parameters
     ----------
@@ -339,12 +365,84 @@ def reliability(source: Source, *, calibrated: bool = True) -> Reliability:
     profile = summary.profile or Profile()
     bins = profile.reliability if calibrated else profile.raw_reliability or profile.reliability
     if bins is None:
+        if summary.classes:
+            refuse_forecasts(summary, "Reliability")
         raise InputError(
             "Reliability needs probabilities and labels, for 10 rows or more. Pass evaluate(policy, X, y)."
         )
-    if summary.positive != summary.classes[0]:
+    if summary.is_forecast or summary.positive != summary.classes[0]:
         return bins
     return Reliability(claimed=1 - bins.claimed[::-1], observed=1 - bins.observed[::-1], share=bins.share[::-1])
+
+
+def gain(source: Source, action: Any = None) -> Gain:
+    """The gain against the share of rows treated, where the action changes the outcome.
+
+    Rows are ranked by what their best other action is expected to gain, and measured by doubly robust scores.
+
+    Parameters
+    ----------
+    source : Policy or Summary
+        A policy, or the summary that `evaluate` returns.
+    action : optional
+        What the rows that are not treated get. By default, the action that costs least for a given outcome.
+
+    Returns
+    -------
+    Gain
+        `share`, `gain`, `low` and `high`, with one value for each point; `action`; and the `policy`'s own point.
+
+    Raises
+    ------
+    InputError
+        If the policy was fitted without `taken`, or `action` is not an action.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> rows = {"new": [0, 0, 1, 1] * 100, "sent": ["no", "mail"] * 200, "buys": [0, 0, 0, 1] * 100}
+    >>> loss = mr.Loss({"no": {0: 0, 1: -9}, "mail": {0: 1, 1: -8}})
+    >>> policy = mr.fit(mr.MinRisk(loss), rows, "buys", taken="sent", model="logistic")
+    >>> [round(value, 1) for value in mr.curves.gain(policy).policy]
+    [0.5, 4.0]
+    """
+    summary = summary_of(source)
+    campaign = campaign_of(summary, "The gain curve")
+    place = campaign.untreated if action is None else position_of(action, summary.actions, "action", "the gain curve")
+    curve, name = campaign.gains[place], summary.actions[place]
+    own = 1 - (summary.action_share or {})[name], (summary.action_risk or {})[name] - (summary.risk or 0)
+    low, high = (np.where(summary.risk_interval is None, np.nan, end) for end in (curve.low, curve.high))
+    return Gain(name, curve.share, curve.gain, low, high, own)
+
+
+def overlap(source: Source) -> Overlap:
+    """How the chance that the log gave to each action is spread over the rows.
+
+    Parameters
+    ----------
+    source : Policy or Summary
+        A policy, or the summary that `evaluate` returns.
+
+    Returns
+    -------
+    Overlap
+        The `edges` of the bins, and the `share` of the rows in each, actions × bins. The first bin ends at 2%.
+
+    Raises
+    ------
+    InputError
+        If the policy was fitted without `taken`.
+
+    Examples
+    --------
+    >>> import minrisk as mr
+    >>> rows = {"new": [0, 0, 1, 1] * 100, "sent": ["no", "mail"] * 200, "buys": [0, 0, 0, 1] * 100}
+    >>> loss = mr.Loss({"no": {0: 0, 1: -9}, "mail": {0: 1, 1: -8}})
+    >>> policy = mr.fit(mr.MinRisk(loss), rows, "buys", taken="sent", model="logistic")
+    >>> mr.curves.overlap(policy).share[:, 0].tolist()
+    [0.0, 0.0]
+    """
+    return campaign_of(summary_of(source), "The overlap").overlap
 
 
 def reject_action(summary: Summary) -> int | None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from minrisk.assess.class_section import ClassSection, class_outcomes, expected_outcomes
 from minrisk.assess.decided_batch import DecidedBatch
-from minrisk.assess.forecast_section import ForecastSection, forecast_outcomes
+from minrisk.assess.forecast_section import ForecastSection, forecast_outcomes, with_amounts
 from minrisk.assess.intervals import Weighting
 from minrisk.assess.limit_checks import Measured
 from minrisk.assess.timeline import Stretch, Timeline
@@ -60,7 +60,7 @@ class Accumulator:
             # There may be many more periods, and each one's limits are checked.
             self.timeline = Timeline(partial(_stretch, classes, actions, max(1_024 // classes, 64), 1), watch.period_of)
         self.classes = ClassSection(np.zeros(1, np.intp) if summary.is_forecast else class_actions(summary), actions)
-        self.forecast = ForecastSection() if summary.is_forecast else None
+        self.forecast = ForecastSection(actions) if summary.is_forecast else None
         self.unlabelled = Unlabelled(actions)
         self.digest = 0
         """The sum of the rows' hashes, by which the rows that a policy was fitted on are known again."""
@@ -98,12 +98,16 @@ class Accumulator:
         for start in range(0, len(cases), size):
             some = batch if len(cases) <= size else batch.take(slice(start, start + size))
             outcomes = self._outcomes(some) if is_measured else None
-            yield Block(some, outcomes, expected_outcomes(some) if self.takes_every_row else None)
+            yield Block(some, outcomes, self._expected(some) if self.takes_every_row else None)
 
     def _outcomes(self, batch: DecidedBatch) -> Outcomes:
         if self.forecast is not None:
             return forecast_outcomes(batch)
         return class_outcomes(batch, batch.cases.paid, self.classes.class_action)
+
+    def _expected(self, batch: DecidedBatch) -> Outcomes:
+        outcomes = expected_outcomes(batch)
+        return outcomes if self.forecast is None else with_amounts(outcomes, batch)
 
     def add_block(self, block: Block) -> None:
         cases, is_measured = block.batch.cases, block.outcomes is not None

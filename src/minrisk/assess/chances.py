@@ -5,6 +5,8 @@ from typing import TypeVar
 
 import numpy as np
 
+from minrisk.assess.decided_batch import DecidedBatch
+from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.basics.messages import option
 from minrisk.data.cases import Cases
@@ -13,20 +15,37 @@ from minrisk.decision.decider import Decider
 from minrisk.evidence.base import Training
 
 C = TypeVar("C", bound=Cases)
+_MOST_STRAYS = 0.01
 
 
 def with_chances(cases: C, drivers: tuple[str, ...], actions: tuple[Label, ...]) -> C:
     """Each log has its own rule, so these come from the cases themselves, and never from the policy's log."""
     if cases.taken is None or not len(cases):
         return cases
-    from minrisk.evidence.effects.chances import LEAST_SUPPORT, log_chances
+    from minrisk.evidence.effects.chances import log_chances
     from minrisk.evidence.features import read_once
 
     columns = tuple(cases.rows.resolve(name) for name in drivers if matches(name, cases.rows.columns))
     chances = log_chances(cases.viewed_as(Training, rows=read_once(cases.rows), features=columns), actions).T
-    return replace(
-        cases, propensity=chances[np.arange(len(cases)), cases.taken], untried=chances < LEAST_SUPPORT - 1e-9
-    )
+    return _given(cases, chances)
+
+
+def with_live_chances(decider: Decider, cases: C, drivers: tuple[str, ...]) -> C:
+    """A log that follows the policy needs no model, which would blur the rule's edge and take that for exploring."""
+    if cases.taken is None or cases.propensity is not None or not len(cases):
+        return with_chances(cases, drivers, decider.actions)
+    chosen = DecidedBatch.of(decider, replace(cases, labels=None)).choices[0][1]
+    if (strays := np.mean(chosen != cases.taken)) > _MOST_STRAYS:
+        return with_chances(cases, drivers, decider.actions)
+    count = len(decider.actions)
+    return _given(cases, np.where(chosen[:, None] == np.arange(count), 1 - strays, strays / (count - 1)))
+
+
+def _given(cases: C, chances: Floats) -> C:
+    from minrisk.evidence.effects.chances import LEAST_SUPPORT
+
+    propensity = chances[np.arange(len(cases)), cases.taken]
+    return replace(cases, propensity=propensity, action_chances=chances, untried=chances < LEAST_SUPPORT - 1e-9)
 
 
 def require_taken(decider: Decider, cases: Cases) -> None:

@@ -8,10 +8,11 @@ import numpy as np
 from minrisk.assess.posterior_bins import MOST_CLASSES
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.policy.policy import Policy
 from minrisk.solver.goal import Outcome
 from minrisk.summary.figures import stored_outcome
-from minrisk.summary.profile import Cells, Profile
+from minrisk.summary.profile import Campaign, Cells, Profile
 from minrisk.summary.record import Summary
 
 Source: TypeAlias = Policy | Summary
@@ -27,6 +28,7 @@ class Measured:
     @classmethod
     def of(cls, source: Source, what: str) -> "Measured":
         summary = summary_of(source)
+        refuse_forecasts(summary, what)
         if (stored := stored_outcome(summary)) is None or summary.prior is None:
             raise InputError(
                 f"{what} needs figures for every class, and there are none. Pass evaluate(policy, X, y), on rows of "
@@ -77,5 +79,23 @@ def decided_risk(summary: Summary) -> float:
 
 
 def require_classes(summary: Summary, count: int, what: str) -> None:
+    refuse_forecasts(summary, what)
     if len(summary.classes) != count:
         raise InputError(f"{what} is for {count} classes, and this problem has {len(summary.classes)}.")
+
+
+def refuse_forecasts(summary: Summary, what: str) -> None:
+    if summary.changes_outcome:
+        raise InputError(f"{what} needs fixed classes, and this policy's action changes the outcome. Use plot.gain.")
+    if summary.is_forecast:
+        raise InputError(
+            f"{what} needs classes, and this policy's unknown is a number. Use plot.alternatives or plot.reliability."
+        )
+
+
+def campaign_of(summary: Summary, what: str) -> Campaign:
+    if not summary.changes_outcome:
+        raise InputError(f"{what} is for an action that changes the outcome. Fit with {option('taken', ...)}.")
+    if summary.profile is None or summary.profile.campaign is None:
+        raise InputError(f"{what} needs the outcomes of 10 rows, and at most 12 actions. Pass evaluate(policy, X, y).")
+    return summary.profile.campaign

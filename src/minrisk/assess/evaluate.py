@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.assess.accumulator import Accumulator, Block
-from minrisk.assess.chances import require_taken, with_chances
+from minrisk.assess.chances import require_taken, with_live_chances
 from minrisk.assess.copies import INDEPENDENT, copies_of, firsts_of, originals_of
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.fingerprint import digest
@@ -195,7 +195,7 @@ def accumulate(
                 originals = originals_of(rows, decider.columns, [cases.take(firsts_of(copies))])
             cases, skipped = with_quotas_enforced(accumulator, decider, rows, (cases, skipped), originals)
         cases, skipped = cases.before(roles.before), skipped.before(roles.before)
-        cases = cases if roles.y is None else with_chances(cases, roles.drivers, decider.actions)
+        cases = cases if roles.y is None else with_live_chances(decider, cases, roles.drivers)
         accumulator.unlabelled.add(decider, skipped)
         accumulator.timeline.add_unlabelled(skipped)
         if fitted_on is not None and roles.y is not None and (seen := seen + len(cases)) <= fitted_on.rows:

@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from minrisk.assess.campaign import CampaignSums
 from minrisk.assess.class_section import FORESEEN, PAID_SQUARED, decisions_of
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.intervals import Bootstrap
 from minrisk.assess.totals import ABOVE, AGAINST, BELOW, CROWDING, EXPECTED, PAID, SQUARED, Outcomes, Totals
 from minrisk.basics.arrays import Floats
+from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.decision.forecast_belief import Forecasted
 from minrisk.summary.figures import named
+from minrisk.summary.profile import Profile, Reliability
 from minrisk.summary.record import Summary
 from minrisk.summary.text.phrases import percent
 
@@ -20,8 +23,16 @@ POINT, CONSTANT = "point", "constant"
 AMOUNT, SEEN, UNTRIED, BLIND = "amount", "seen", "untried {}", "blind"
 """Moments: the number chosen; a row's weight in showing what the rule brings; whether the log hardly tried an action,
 by its position; and whether that is the rule's."""
+UNEXPLORED, TRIED = "unexplored", "tried {}"
+"""Moments: whether the log tried only one action on such a row; and whether it gave this row an action that the rule
+would not, by its position."""
+UNDER, VALUE, FORECAST = "under", "value", "forecast"
+"""Moments of a number: the share of the forecast's quantiles that it fell below; itself; and the forecast's mean."""
 
 _MANY_BLIND = 0.01
+_LEVELS = np.array([0.01, *np.arange(1, 20) / 20, 0.99])
+_MOST_PICTURED = 12
+"""Actions."""
 
 
 def forecast_outcomes(batch: DecidedBatch) -> Outcomes:
@@ -31,14 +42,14 @@ def forecast_outcomes(batch: DecidedBatch) -> Outcomes:
     paid, expected = batch.own_losses(cases.paid)[0], batch.own_losses(cases.losses)[0]
     series = {PAID: paid, EXPECTED: expected} | ({} if cases.crowding is None else {CROWDING: cases.crowding})
     moments = {PAID_SQUARED: paid**2, FORESEEN: cases.row_weights * (paid - expected) ** 2}
-    if cases.losses.amounts is not None:
-        moments[AMOUNT] = cases.losses.amounts[0]
+    if cases.ranks is not None and cases.values is not None and cases.foreseen is not None:
+        moments |= {UNDER: _below_quantiles(cases.ranks).mean(axis=0), VALUE: cases.values, FORECAST: cases.foreseen}
     given = {AGAINST: cases.logged_loss, POINT: cases.point_loss, CONSTANT: cases.constant_loss}
     rival_losses = {name: losses for name, losses in given.items() if losses is not None}
     rivals = dict.fromkeys(rival_losses, batch.choices[0][1])
     if cases.logged is not None and AGAINST in rivals and cases.losses.amounts is None:
         rivals[AGAINST] = cases.logged
-    return replace(
+    outcomes = replace(
         decisions_of(batch),
         paid=cases.paid.array[:, 0],
         states=cases.paid.chances,
@@ -47,6 +58,19 @@ def forecast_outcomes(batch: DecidedBatch) -> Outcomes:
         rivals=rivals,
         rival_losses=rival_losses,
     )
+    return with_amounts(outcomes, batch)
+
+
+def with_amounts(outcomes: Outcomes, batch: DecidedBatch) -> Outcomes:
+    if (amounts := batch.cases.losses.amounts) is None:
+        return outcomes
+    return replace(outcomes, moments=outcomes.moments | {AMOUNT: amounts[0], SQUARED.format(AMOUNT): amounts[0] ** 2})
+
+
+def _below_quantiles(ranks: Floats) -> Floats:
+    """Levels × n. A value that ties with a quantile, as a count may, is below it in part (Czado and others, 2009)."""
+    lower, no_higher = ranks.T
+    return np.asarray(((_LEVELS[:, None] - lower) / np.maximum(no_higher - lower, 1e-12)).clip(0, 1))
 
 
 def _of_log(batch: DecidedBatch, cases: Forecasted) -> dict[str, Floats]:
@@ -59,6 +83,9 @@ def _of_log(batch: DecidedBatch, cases: Forecasted) -> dict[str, Floats]:
 
     seen = of_rule(cases.seen_weights)
     moments = {SEEN: seen, SQUARED.format(SEEN): cases.row_weights * seen**2, BLIND: of_rule(cases.untried)}
+    moments[UNEXPLORED] = (~cases.untried).sum(axis=1) < 2
+    differs = batch.choices[0][1] != cases.taken
+    moments |= {TRIED.format(action): differs & (own > 0) for action, own in enumerate(cases.seen_weights.T)}
     moments |= {UNTRIED.format(action): own for action, own in enumerate(cases.untried.T)}
     for end, by_action in zip((BELOW, ABOVE), cases.blind.swapaxes(0, 1), strict=True):
         moments |= {end.format(action): own for action, own in enumerate(by_action.T)}
@@ -76,22 +103,45 @@ def are_scores(totals: Totals) -> bool:
 class ForecastSection:
     """What the totals cannot hold."""
 
-    def __init__(self) -> None:
+    def __init__(self, actions: int) -> None:
         self.constant: float | None = None
         self.has_outcomes, self.is_logged = True, True
+        self.below = np.zeros(len(_LEVELS))
+        """The weight that fell below each quantile."""
+        self.campaign = CampaignSums(actions) if actions <= _MOST_PICTURED else None
 
     def add(self, batch: DecidedBatch) -> None:
         assert batch.decider.forecast is not None
         self.constant, self.has_outcomes = batch.decider.forecast.constant, batch.cases.labels is not None
         self.is_logged &= batch.cases.propensity_is_logged
+        cases = batch.cases
+        assert isinstance(cases, Forecasted)
+        if cases.ranks is not None:
+            self.below += _below_quantiles(cases.ranks) @ cases.row_weights
+        if self.campaign is not None and cases.outlays is not None:
+            self.campaign.add(cases)
 
     def merge(self, other: "ForecastSection") -> None:
         self.constant, self.has_outcomes = other.constant, other.has_outcomes
         self.is_logged &= other.is_logged
+        self.below += other.below
+        if self.campaign is not None and other.campaign is not None:
+            self.campaign.merge(other.campaign)
+
+    def _profile(self, totals: Totals) -> Profile:
+        if totals.rows < FEWEST_ROWS:
+            return Profile()
+        quantiles = None
+        if UNDER in totals.sums:
+            shares = np.full(len(_LEVELS), 1 / len(_LEVELS))
+            quantiles = Reliability(claimed=_LEVELS, observed=self.below / totals.mass.sum(), share=shares)
+        campaign = self.campaign.campaign(totals) if self.campaign is not None and are_scores(totals) else None
+        return Profile(reliability=quantiles, campaign=campaign)
 
     def described(self, summary: Summary, totals: Totals) -> Summary:
         """With the figures that need no bootstrap."""
         figures: dict[str, Any] = {"point_risk": totals.mean(POINT) if POINT in totals.sums else None}
+        figures["profile"] = self._profile(totals)
         if summary.choice is None:
             figures["action_risk"] = named(summary.actions, totals.mean_loss()[:, 0])
         else:

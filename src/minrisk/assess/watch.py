@@ -96,7 +96,8 @@ def _copied(batch: DecidedBatch, index: Ints, draws: Floats, strata: Floats) -> 
     decider, cases, rows = batch.decider, batch.cases, batch.cases.rows.take(index)
     known = {column.name: column.kind == "numbers" for column in decider.reference.columns} if decider.reference else {}
     amounts = [name for quota in decider.quotas for name in formula_columns(quota.amount or 0.0)]
-    known |= dict.fromkeys([*decider.evidence.required_columns, *decider.loss.columns, *amounts], True)
+    compared = decider.forecast.states.names if decider.forecast else ()
+    known |= dict.fromkeys([*decider.evidence.required_columns, *decider.loss.columns, *amounts, *compared], True)
     # A batch may hold no result of some test, and so cannot show whether its results are numbers.
     results = decider.evidence.optional_columns(rows.columns) if decider.tests else []
     known |= dict.fromkeys(results, False)

@@ -17,12 +17,14 @@ CHECK_FAILED = 4
 def monitor(
     policy_path: flags.PolicyPath,
     data: flags.Data,
-    target: Annotated[str | None, flag("--target", "COLUMN", "The class, in the rows where it is known.")] = None,
+    target: Annotated[str | None, flag("--target", "COLUMN", "The class or number, where it is known.")] = None,
     time: Annotated[str | None, flag("--time", "COLUMN", "Each row's date or period; judge each period too.")] = None,
     every: Annotated[str | None, flag("--every", "SPAN", "The length of a period, such as 7d or 1mo.")] = None,
     group: Annotated[str | None, flag("--group", "COLUMN", GROUP_HELP)] = None,
     count: Annotated[str | None, flag("--count", "COLUMN", "How many independent cases each line stands for.")] = None,
     at_random: Annotated[bool, flag("--unlabelled-at-random", None, "Labels are missing by pure chance.")] = False,
+    taken: Annotated[str | None, flag("--taken", "COLUMN", "The action taken, if it changes the outcome.")] = None,
+    propensity: Annotated[str | None, flag("--propensity", "COLUMN", "The chance that this action had.")] = None,
     ignore: Annotated[flags.Repeated, flag("--ignore", "COLUMN", "A column that is known to move.")] = None,
     prior: flags.NewPrior = None,
     report: flags.Report = None,
@@ -40,7 +42,8 @@ def monitor(
     from minrisk.tables.whole_periods import read_whole_periods
 
     policy = loaded(policy_path, prior)
-    roles = monitoring_roles(policy, target, time, every, groups_of(group), count, "random" if at_random else "skip")
+    unlabelled = "random" if at_random else "skip"
+    roles = monitoring_roles(policy, target, time, every, groups_of(group), count, unlabelled, taken, propensity)
     ignored = ignored_columns(policy, ignore)
     wanted = Wanted(
         list(dict.fromkeys([*policy.columns, *roles.columns])),

@@ -45,6 +45,8 @@ class Cases:
     propensity: Floats | None = None
     """The chance that the log gave to that action."""
     propensity_is_logged: bool = False
+    action_chances: Floats | None = None
+    """The chance that it gave to each action, n × k."""
     untried: Bools | None = None
     """The actions that this log hardly ever gave to such a row, n × k."""
     amounts: Floats | None = None

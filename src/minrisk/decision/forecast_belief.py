@@ -46,6 +46,12 @@ class Forecasted(Scored):
     """Where the action changes the outcome, n × k: one over its chance for the action taken, and 0 for the others."""
     blind: Floats | None = None
     """n × 2 × k: how far below and above its score the loss of an `untried` action could be."""
+    outlays: Floats | None = None
+    """n × k: each action's loss, had the outcome been the same under all."""
+    ranks: Floats | None = None
+    """Of a number, n × 2: the chances that the forecast gave to a lower value than was seen, and to one no higher."""
+    foreseen: Floats | None = None
+    """The mean of that forecast."""
 
     @classmethod
     def joined(cls, cases: Cases, parts: Sequence["Forecasted"], order: Ints | slice = _AS_THEY_ARE) -> "Forecasted":
@@ -114,6 +120,8 @@ class ForecastBelief(ClassBelief):
         )
         paying = stakes if realised_loss is None else Stakes(realised_loss, self.states, cases.rows, cases.labels)
         judged = replace(judged, labels=np.zeros(len(cases), np.intp), realised=paying.table([seen], expected.amounts))
+        if cases.values is not None:
+            judged = _ranked(judged, beliefs, cases.values)
         if self.changes_outcome:
             return _doubly_robust(judged, stakes.reach(beliefs))
         points = self.evidence.points(cases.rows)
@@ -124,6 +132,15 @@ class ForecastBelief(ClassBelief):
         }
         paid: dict[str, Any] = {name: paying.paid(own, seen) for name, own in others.items() if own is not None}
         return replace(judged, **paid)
+
+
+def _ranked(cases: Forecasted, beliefs: list[Predictive], values: Floats) -> Forecasted:
+    """Where each action has its own forecast, only that of the action taken can be checked."""
+    sides = (np.less, np.less_equal)
+    figures = np.array([[one.mean_of(side(one.values, values).astype(float)) for side in sides] for one in beliefs])
+    means = np.array([np.broadcast_to(one.mean_of(one.values), len(cases)) for one in beliefs])
+    own, rows = 0 if cases.taken is None else cases.taken, np.arange(len(cases))
+    return replace(cases, ranks=figures[own, :, rows], foreseen=means[own, rows])
 
 
 def _doubly_robust(cases: Forecasted, reach: Floats) -> Forecasted:
@@ -146,6 +163,5 @@ def _doubly_robust(cases: Forecasted, reach: Floats) -> Forecasted:
         # The log's own rule needs no model: it paid what was seen.
         logged_loss = (seen if cases.logged_is_taken else scores).of_actions(cases.logged)[0]
     blind = np.moveaxis((reach - expected.array[:, 0]) * untried, -1, 0)
-    return replace(
-        cases, realised=scores, logged_loss=logged_loss, seen_weights=weights.T, blind=blind, untried=untried.T
-    )
+    cases = replace(cases, seen_weights=weights.T, blind=blind, untried=untried.T, outlays=seen.array[:, 0].T)
+    return replace(cases, realised=scores, logged_loss=logged_loss)

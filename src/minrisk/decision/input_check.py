@@ -114,9 +114,13 @@ def known_and_deciding(decider: Decider, rows: Rows, name: str, weights: Floats 
     both = rows, FilledRows(rows, {name: np.full(len(rows), "(never seen)", object)})
     draws = np.random.default_rng(0).random(len(rows))
     with held_warnings():
-        own, unseen = (decider.belief.posterior_of(one) for one in both)
+        if decider.forecast is None:
+            own, unseen = (decider.belief.posterior_of(one) for one in both)
+        else:
+            own, unseen = (decider.losses(one).array[:, 0].T for one in both)
         is_known = ~np.isclose(own, unseen, atol=0).all(axis=1)
-        decides = np.not_equal(*(decider.choose(one, draws) for one in both))
+        # Where the action is a number, any change in the forecast moves it.
+        decides = is_known if decider.loss.choice else np.not_equal(*(decider.choose(one, draws) for one in both))
     flagged = {"known": is_known, "deciding": decides}
     return {
         key: round(float(np.average(flags, weights=weights)), 4)

@@ -103,8 +103,9 @@ class Reference(Record):
     """The size of the average row's group."""
     columns: tuple[Column, ...]
     action_shares: Vector | None = None
+    action_mean: float | None = None
     expected_loss: float | None = None
-    """What the final rule does on these rows, which may be far from what the folds' rules did. Both are None where the
+    """What the final rule does on these rows, which may be far from what the folds' rules did. All are None where the
     summary's figures are the final rule's already, and after a new prior."""
     volumes: dict[str, tuple[float, float]] = Field(default_factory=dict)
     """By each quota's text: the rows in its average period, and in its busiest."""

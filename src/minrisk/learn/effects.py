@@ -32,6 +32,8 @@ from minrisk.theory.prior import prior_shift, prior_vector
 class CrossEffects(CrossForecast):
     propensity: Floats
     """Each row's chance of the action taken: the logged one, or an estimate by a model that did not see the row."""
+    action_chances: Floats
+    """Of every action, n × k."""
 
 
 def cross_effects(
@@ -83,7 +85,7 @@ def cross_effects(
     if propensity is None:
         # A row that surprises the estimate must not outweigh all the others.
         propensity = np.maximum(chances[training.taken, np.arange(len(training))], LEAST_SUPPORT / 2)
-    return CrossEffects(whole, by_split, notes, propensity=propensity)
+    return CrossEffects(whole, by_split, notes, propensity=propensity, action_chances=chances.T)
 
 
 def _check(model: object, classes: Sequence[Label], calibrate: str) -> None:

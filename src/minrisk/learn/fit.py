@@ -288,8 +288,6 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
     cases = (
         task.cases if found.measured_on is None else rationed(decider, task.cases, task.rows, task.sampled, task.copies)
     )
-    if goal.states is not None:
-        cases = replace(cases, labels=None, values=None, taken=None, logged=None)
     return Policy(replace(decider, reference=reference_of(decider, cases, summary, task.seed)), summary)
 
 

@@ -121,4 +121,4 @@ def _fitted(task: Task, model: Any, calibrate: str, splits: list[Split]) -> tupl
     supported = found.whole.supported(cases.rows.take(np.arange(0, len(cases), 1 + len(cases) // 100_000)))
     if supported is not None and np.mean(supported.sum(axis=0) > 1) < _FEWEST_SUPPORTED:
         raise nothing_to_learn("Like rows always got the same action")
-    return replace(cases, propensity=found.propensity), found
+    return replace(cases, propensity=found.propensity, action_chances=found.action_chances), found

@@ -71,7 +71,9 @@ def _highest_share(hits: int, rows: int) -> float:
 
 def reference_of(decider: Decider, cases: Cases, summary: Summary, seed: int) -> Reference:
     """Under a quota, the `cases` are decided already."""
-    sample = _sample(decider, cases, seed)
+    # Under a forecast, the rows are in no classes whose shares could change.
+    plain = cases if decider.forecast is None else replace(cases, labels=None)
+    sample = _sample(decider, plain, seed)
     reference = _of_columns(decider, cases, sample, decider.evidence.columns + decider.loss.columns, seed)
     if decider.tests:
         ordered = dict(_by_test(decider.without_quotas, replace(cases, decided=None), seed))
@@ -83,7 +85,7 @@ def reference_of(decider: Decider, cases: Cases, summary: Summary, seed: int) ->
         by_quota = zip(decider.quotas, cases.volumes.T, strict=True)
         volumes = {quota.text: (round(1 / np.mean(1 / own), 2), round(own.max(), 2)) for quota, own in by_quota}
         reference = reference.replace(volumes=volumes)
-    return reference.replace(levels=_levels(decider, cases, sample), **_own_figures(decider, cases, sample, summary))
+    return reference.replace(levels=_levels(decider, plain, sample), **_own_figures(decider, plain, sample, summary))
 
 
 def _levels(decider: Decider, cases: Cases, sample: _Sample) -> Floats | None:
@@ -145,7 +147,10 @@ def _own_figures(decider: Decider, cases: Cases, sample: _Sample, summary: Summa
     weights = weights / weights.sum()
     shares = sum(share * np.bincount(chosen, weights, len(decider.actions)) for share, chosen in batch.choices)
     expected = (batch.own_losses(batch.cases.losses) * batch.posteriors).sum(axis=0)
-    return {"action_shares": np.round(shares, 5), "expected_loss": float(f"{expected @ weights:.6g}")}
+    figures = {"action_shares": np.round(shares, 5), "expected_loss": float(f"{expected @ weights:.6g}")}
+    if (amounts := batch.cases.losses.amounts) is not None:
+        figures["action_mean"] = float(f"{amounts[0] @ weights:.6g}")
+    return figures
 
 
 def _sample(decider: Decider, cases: Cases, seed: int) -> _Sample:

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from minrisk.assess.decided_batch import DecidedBatch
+from minrisk.assess.forecast_section import AMOUNT, UNDER, forecast_outcomes
+from minrisk.assess.totals import EXPECTED, PAID
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.data.cases import Cases
@@ -75,6 +78,8 @@ def _by_calendar(cases: Cases, reference: Reference) -> Iterator[tuple[float, bo
 
 
 def _outcomes(decider: Decider, cases: Cases) -> dict[str, np.ndarray]:
+    if decider.forecast is not None:
+        return _under_a_forecast(decider, cases)
     batch = DecidedBatch.of(decider, Cases(cases.rows, len(decider.classes), decided=cases.decided))
     losses = batch.own_losses(batch.cases.losses)
     expected = (losses * batch.posteriors).sum(axis=0)
@@ -84,6 +89,20 @@ def _outcomes(decider: Decider, cases: Cases) -> dict[str, np.ndarray]:
     if cases.labels is not None:
         paid = losses[cases.labels, np.arange(len(cases))]
         outcomes |= {"loss": paid, "calibration": paid - expected}
+    return outcomes
+
+
+def _under_a_forecast(decider: Decider, cases: Cases) -> dict[str, np.ndarray]:
+    if cases.taken is not None and cases.propensity is None:
+        # The scores need only one of their two models to be right, so each action's plain share will do.
+        cases = replace(cases, propensity=np.bincount(cases.taken)[cases.taken] / len(cases))
+    own = forecast_outcomes(DecidedBatch.of(decider, cases))
+    paid, expected = own.series[PAID], own.series[EXPECTED]
+    outcomes = {"actions": own.moments.get(AMOUNT, own.choices[0][1].astype(np.intp)), "expected_loss": expected}
+    if cases.labels is not None:
+        outcomes |= {"loss": paid, "calibration": paid - expected}
+    if UNDER in own.moments:
+        outcomes["bias"] = own.moments[UNDER]
     return outcomes
 
 

@@ -20,11 +20,11 @@ from minrisk.decision.reference import CategoryColumn, Column
 from minrisk.monitoring.chance import Move, column_move, moved_share
 from minrisk.monitoring.record import Finding
 from minrisk.monitoring.restore import restored
-from minrisk.monitoring.window import SIZEABLE_GROWTH, SIZEABLE_SHARE, Window, is_sizeable
+from minrisk.monitoring.window import SIZEABLE_GROWTH, SIZEABLE_SHARE, Window, is_sizeable, risks_of
 from minrisk.policy.mixture_fit import misfit
 from minrisk.stats.shares import normal_tail, share_chance, share_gap
 from minrisk.summary.figures import named
-from minrisk.summary.text.phrases import action_words, amount, percent, short
+from minrisk.summary.text.phrases import action_words, amount, number, percent, short
 from minrisk.theory.prior import weights_for_prior
 
 _SIZEABLE_COST, _WORTH_A_NEW_PRIOR = 0.05, 0.02
@@ -184,15 +184,19 @@ def _change(window: Window, decider: Decider, rows: Rows) -> _Change:
     return replace(_between(window, decider, rows, actual, other), matters=change.matters, effect=change.effect)
 
 
-def _between(window: Window, decider: Decider, rows: Rows, actual: Ints, other: Ints) -> _Change:
+def _between(window: Window, decider: Decider, rows: Rows, actual: np.ndarray, other: np.ndarray) -> _Change:
     """The cost is that of the `actual` actions, if `decider` on `rows` is right."""
-    places = np.arange(len(rows))
-    risks = decider.loss.values(rows).conditional_risk(decider.belief.posterior_of(rows))
-    cost, changed = float((risks[places, actual] - risks[places, other]).mean()), int((actual != other).sum())
-    now, then = (np.bincount(chosen, minlength=len(decider.actions)) / len(rows) for chosen in (actual, other))
+    costs = risks_of(decider, rows, actual) - risks_of(decider, rows, other)
+    # Any change in the forecast moves a number a little, so only the moves that cost something count.
+    differs = abs(costs) > _SIZEABLE_COST * window.avoidable if decider.loss.choice else actual != other
+    cost, changed, now, then = float(costs.mean()), int(differs.sum()), window.tally(actual), window.tally(other)
     decisions, relative_cost = changed / len(rows), max(cost, 0) / window.avoidable
-    is_large = decisions >= SIZEABLE_SHARE or relative_cost >= _SIZEABLE_COST or any(map(is_sizeable, now, then))
+    is_large = decisions >= SIZEABLE_SHARE or relative_cost >= _SIZEABLE_COST
     words, most = f"changes about {percent(decisions)} of the decisions", int((now - then).argmax())
+    if decider.loss.choice is not None:
+        words += f" (the mean {decider.loss.choice.name} is {number(now[0])}, not {number(then[0])})"
+        return _Change(decisions, cost, decisions + relative_cost, is_large and changed >= _FEWEST_CHANGED, words)
+    is_large = is_large or any(map(is_sizeable, now, then))
     if now[most] - then[most] >= decisions / 4 > 0:
         words += f" ({action_words(decider.actions[most])} takes {percent(now[most])}, not {percent(then[most])})"
     return _Change(decisions, cost, decisions + relative_cost, is_large and changed >= _FEWEST_CHANGED, words)

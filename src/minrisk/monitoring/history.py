@@ -9,7 +9,7 @@ import numpy as np
 
 from minrisk.basics.messages import Message
 from minrisk.basics.privacy import FEWEST_ROWS
-from minrisk.monitoring.mending import NEED_PROOF
+from minrisk.monitoring.mending import NEED_PROOF, OF_OUTCOMES
 from minrisk.monitoring.record import Finding, Span
 from minrisk.monitoring.text import span_words
 from minrisk.monitoring.window import FEWEST_JUDGED
@@ -17,7 +17,7 @@ from minrisk.monitoring.window import FEWEST_JUDGED
 Judged = tuple[Span, list[Finding]]
 _Mended = Callable[[Finding, int, int], bool]
 """Whether the periods from the second position on prove better than those from the first up to it."""
-_CAUSES = ("column", "prior", "volume", "results")
+_CAUSES = ("column", "prior", "volume", "results", "bias", "gain")
 _REFIT = "Refit on newer rows."
 _ENOUGH_TO_CLEAR, _FEWEST_OF_A_HALF = 200, 1_000
 
@@ -81,9 +81,7 @@ def _course(
     if last == len(periods) - 1:
         return _Course(before, troubled)
     # It has ended only if as many of the latest rows as showed it no longer do.
-    rows = np.array(
-        [span.labelled_rows if before.kind in ("loss", "calibration") else span.rows for span, _ in periods]
-    )
+    rows = np.array([span.labelled_rows if before.kind in OF_OUTCOMES else span.rows for span, _ in periods])
     needed, trailing = rows[last] if troubled else max(rows.sum() / 2, _FEWEST_OF_A_HALF), np.cumsum(rows[::-1])[::-1]
     start = max(int((trailing >= max(needed, _ENOUGH_TO_CLEAR)).sum()) - 1, last + 1)
     if start == 0:

@@ -8,6 +8,7 @@ import numpy as np
 from minrisk.assess.accumulator import Accumulator
 from minrisk.assess.class_section import SPENDING, USES
 from minrisk.assess.evaluate import evaluate_accumulated
+from minrisk.assess.forecast_section import AMOUNT
 from minrisk.assess.intervals import Weighting
 from minrisk.assess.timeline import Stretch
 from minrisk.assess.totals import PAID
@@ -16,13 +17,27 @@ from minrisk.basics.errors import InputError, held_warnings
 from minrisk.basics.messages import option
 from minrisk.data.times import shown_time
 from minrisk.monitoring.causes import causes
+from minrisk.monitoring.forecasts import (
+    amount_findings,
+    campaign_of,
+    fitted_gain,
+    forecast_findings,
+    forecast_notes,
+    shown_gain,
+)
 from minrisk.monitoring.history import Judged, history
 from minrisk.monitoring.limits import checked_limits
 from minrisk.monitoring.mending import has_mended
 from minrisk.monitoring.outcomes import action_findings, loss_findings
 from minrisk.monitoring.record import Finding, LimitState, Monitoring, Span, Time
 from minrisk.monitoring.sequential import findings_of_tests
-from minrisk.monitoring.window import SIZEABLE_SHARE, Window, fitted_action_shares, fitted_expected_loss
+from minrisk.monitoring.window import (
+    SIZEABLE_SHARE,
+    Window,
+    fitted_action_mean,
+    fitted_action_shares,
+    fitted_expected_loss,
+)
 from minrisk.policy.policy import Policy
 from minrisk.summary.figures import named
 from minrisk.summary.record import ByClass, Summary
@@ -94,7 +109,10 @@ def judge(
         ),
         fitted_action_share=fitted_action_shares(policy),
         fitted_expected_loss=fitted_expected_loss(policy),
+        fitted_action_mean=fitted_action_mean(policy),
         fitted_risk=policy.summary.risk,
+        fitted_gain=fitted_gain(policy),
+        untreated=None if (campaign := campaign_of(policy)) is None else policy.actions[campaign.untreated],
         fitted_tests_used=policy.summary.tests_used,
         fitted_test_cost=policy.summary.test_cost,
         fitted_prior=None if policy.decider.prior is None else named(policy.classes, policy.decider.prior),
@@ -124,11 +142,11 @@ def _settled(stretches: list[Stretch]) -> Stretch | None:
 
 def _judged(window: Window, times: _Times, evaluation: Summary | None) -> Judged:
     policy, estimate = window.policy, window.estimated_prior
-    checked, of_actions = list(checked_limits(window)), list(action_findings(window))
+    checked, of_actions = list(checked_limits(window)), [*action_findings(window), *amount_findings(window)]
     findings = [*causes(window, bool(of_actions)), *findings_of_tests(window)]
     if any(one.helps for one in findings) and not any(one.matters for one in findings):
         of_actions = [one.replace(matters=one.matters and one.decisions >= SIZEABLE_SHARE) for one in of_actions]
-    findings += [*of_actions, *loss_findings(window, evaluation)]
+    findings += [*of_actions, *loss_findings(window, evaluation), *forecast_findings(window)]
     findings += [finding for _, finding in checked if finding is not None]
     ok = not any(finding.matters for finding in findings)
     span = Span(
@@ -141,6 +159,8 @@ def _judged(window: Window, times: _Times, evaluation: Summary | None) -> Judged
         ok=ok,
         verdict="not ok" if not ok else "ok" if window.effective_rows >= _FEW_ROWS else "unknown",
         action_share=named(policy.actions, window.action_shares),
+        action_mean=None if policy.loss.choice is None else window.every_row.mean(AMOUNT),
+        gain=shown_gain(window),
         tests_used={name: window.every_row.mean(USES.format(test)) for test, name in enumerate(policy.tests)} or None,
         test_cost=window.every_row.mean(SPENDING) if policy.tests else None,
         expected_loss=window.expected_loss,
@@ -155,7 +175,7 @@ def _judged(window: Window, times: _Times, evaluation: Summary | None) -> Judged
 def _class_shares(window: Window, findings: tuple[Finding, ...]) -> ByClass[float] | None:
     """The labels' own, if all are in. Otherwise the estimate, unless it is far off and the columns do not back it."""
     estimate, prior = window.estimated_prior, window.decider.prior
-    if window.labelled.rows == window.every_row.rows:
+    if window.labelled.rows == window.every_row.rows and window.decider.forecast is None:
         return named(window.policy.classes, Weighting.own(window.labelled).prior)
     if estimate is None or prior is None:
         return None
@@ -167,7 +187,13 @@ def _class_shares(window: Window, findings: tuple[Finding, ...]) -> ByClass[floa
 
 def _notes(whole: Window, overall: Span, findings: tuple[Finding, ...]) -> Iterator[str]:
     policy, rows, labelled = whole.policy, whole.every_row.rows, whole.labelled.rows
-    if not labelled:
+    yield from forecast_notes(whole)
+    if not labelled and policy.summary.is_forecast:
+        yield (
+            "Without outcomes, the real loss cannot be seen, nor whether the forecast still holds. The expected loss "
+            f"takes it on trust. Give {option('y', ...)} once some outcomes are in."
+        )
+    elif not labelled:
         yield (
             "Without labels, the real loss and the calibration cannot be seen, nor any change in what the same values "
             f"mean. The expected loss and the class shares take the probabilities on trust. Give {option('y', ...)} "
@@ -179,7 +205,8 @@ def _notes(whole: Window, overall: Span, findings: tuple[Finding, ...]) -> Itera
             "and is not compared with the fitted one. Label a random sample to see it all."
         )
     elif labelled < rows:
-        yield f"The real loss is that of the {labelled:,} labelled rows. It is biased if one class is labelled sooner."
+        early = "some outcomes are known" if policy.summary.is_forecast else "one class is labelled"
+        yield f"The real loss is that of the {labelled:,} labelled rows. It is biased if {early} sooner."
     if unchecked := sum(limit.verdict == "unknown" for limit in overall.limits):
         yield f"{unchecked} of the limits cannot be judged on these rows, for want of labels or of rows."
     for limit in overall.limits:
@@ -187,7 +214,7 @@ def _notes(whole: Window, overall: Span, findings: tuple[Finding, ...]) -> Itera
             yield f'The limit "{limit.text}" is broken, but too narrowly for an alarm among so many checks. Watch it.'
     if policy.decider.reference is None:
         yield "The policy has no record of the rows that it was made for, so its columns are not checked one by one."
-    if fitted_action_shares(policy) is None:
+    if policy.summary.action_share is None and policy.summary.action_mean is None:
         yield "The policy has no figures of its own, as after a new prior, so actions and loss are compared with none."
     if whole.sample.groups is None and policy.decider.reference and policy.decider.reference.group_size > 1:
         yield (

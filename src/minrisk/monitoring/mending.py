@@ -2,12 +2,14 @@
 
 from minrisk.assess.class_section import PAID_SQUARED
 from minrisk.assess.totals import EXPECTED, PAID
+from minrisk.monitoring.forecasts import bias_of, fall_in_gain, shown_gain
 from minrisk.monitoring.limits import limit_excess
 from minrisk.monitoring.record import Finding
 from minrisk.monitoring.window import FEWEST_JUDGED, Window
 from minrisk.stats.shares import normal_tail
 
-NEED_PROOF = ("limit", "loss", "calibration")
+OF_OUTCOMES = ("loss", "calibration", "bias", "gain")
+NEED_PROOF = ("limit", *OF_OUTCOMES)
 _ALPHA, _MOST_LEFT = 0.002, 1 / 3
 
 
@@ -30,5 +32,9 @@ def _loss_excess(window: Window, finding: Finding) -> tuple[float, float] | None
     totals, fitted = window.labelled, window.policy.summary.risk
     if totals.rows < FEWEST_JUDGED:
         return None
+    if finding.kind == "bias":
+        return bias_of(window)
+    if finding.kind == "gain":
+        return None if shown_gain(window) is None else fall_in_gain(window)
     paid, usual = totals.mean(PAID), fitted if finding.kind == "loss" and fitted is not None else totals.mean(EXPECTED)
     return paid - usual, max(totals.mean(PAID_SQUARED) - paid**2, 0) / window.effective_labels

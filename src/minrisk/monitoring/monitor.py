@@ -1,6 +1,7 @@
 """Watching a policy on the rows that it decides."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from minrisk.assess.evaluate import accumulate
@@ -26,6 +27,8 @@ def monitor(
     groups: Any = None,
     counts: Any = None,
     unlabelled: str = "skip",
+    taken: Any = None,
+    propensity: Any = None,
     ignore: str | Sequence[str] = (),
     title: str | None = None,
     unit: str | None = None,
@@ -39,7 +42,7 @@ def monitor(
     X : table, dict of columns or array
         The rows.
     y : array or str, optional
-        Each row's class, or the name of its column. It may be missing in any of the rows.
+        Each row's class or number, or the name of its column. It may be missing in any of the rows.
     time : array or str, optional
         Each row's date, timestamp or period number. Each period is then judged too.
     every : str, timedelta or number, optional
@@ -51,6 +54,8 @@ def monitor(
         How many independent cases each line stands for.
     unlabelled : "skip", "random" or "error"
         As in `evaluate`: "random" says that labels are missing by pure chance, so the labelled rows stand for all.
+    taken, propensity : array or str, optional
+        As in `evaluate`: the action that each row got, and its chance. The policy remembers their columns.
     ignore : str or list of str, optional
         Columns that are known to move. Neither their moves nor what those do to the actions raise an alarm.
     title, unit : str, optional
@@ -78,19 +83,34 @@ def monitor(
     >>> result.ok, result.findings[0].column
     (False, 'debt')
     """
-    roles = monitoring_roles(policy, y, time, every, groups, counts, unlabelled)
+    roles = monitoring_roles(policy, y, time, every, groups, counts, unlabelled, taken, propensity)
     rows, ignored = read_rows(policy.decider, X), ignored_columns(policy, ignore)
     return judge(policy, accumulate(policy, [rows], roles, watch=watch_for(policy, roles, every)), ignored, title, unit)
 
 
 def monitoring_roles(
-    policy: Policy, y: Any, time: Any, every: Any, groups: Any = None, counts: Any = None, unlabelled: str = "skip"
+    policy: Policy,
+    y: Any,
+    time: Any,
+    every: Any,
+    groups: Any = None,
+    counts: Any = None,
+    unlabelled: str = "skip",
+    taken: Any = None,
+    propensity: Any = None,
 ) -> Roles:
     """The arguments, checked before any row is read."""
     if y is None and unlabelled == "skip":
         unlabelled = "error"
-    roles = Roles(y=y, time=time, groups=groups, counts=counts, unlabelled=unlabelled)
-    roles = with_remembered(checked_policy(policy), roles)
+    fitted = roles_of(checked_policy(policy))
+    taken = fitted.taken if taken is None and propensity is not None else taken
+    roles = Roles(
+        y=y, time=time, groups=groups, counts=counts, unlabelled=unlabelled, taken=taken, propensity=propensity
+    )
+    roles = with_remembered(policy, roles)
+    if y is None:
+        # They serve only to read outcomes, and rows that are still to be acted on have neither.
+        roles = replace(roles, taken=None, propensity=None)
     if every is not None and roles.time is None:
         raise InputError(f"Periods need each row's time. Give {option('time', ...)}, or leave out {option('every')}.")
     roles.refuse_counts_under(bool(policy.decider.quotas))

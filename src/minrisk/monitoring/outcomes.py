@@ -7,7 +7,7 @@ import numpy as np
 from minrisk.assess.class_section import EXPECTED_SQUARED, FORESEEN, PAID_SQUARED
 from minrisk.assess.intervals import Weighting
 from minrisk.assess.reliability import is_broken_promise
-from minrisk.assess.totals import EXPECTED, PAID
+from minrisk.assess.totals import BELOW, EXPECTED, PAID
 from minrisk.basics.messages import option
 from minrisk.monitoring.record import Finding
 from minrisk.monitoring.window import FEWEST_JUDGED, Window, fitted_action_shares, fitted_expected_loss, is_sizeable
@@ -63,7 +63,7 @@ def _expected_loss(window: Window) -> Iterator[Finding]:
     leeway = window.swing("expected_loss") * spread**0.5 + max(window.ignored_effect[-1], 0)
     if _has_risen(window, now - usual - leeway, spread * (1 / window.effective_rows + 1 / window.fitted_rows)):
         message = (
-            f"By its own probabilities the policy {_against(window, now, usual)} when fitted: these rows are harder, "
+            f"By its own {window.belief} the policy {_against(window, now, usual)} when fitted: these rows are harder, "
             "or more is at stake."
         )
         effect = (now - usual) / window.avoidable
@@ -78,11 +78,14 @@ def _paid_loss(window: Window, evaluation: Summary | None) -> Iterator[Finding]:
     spread = max(totals.mean(PAID_SQUARED) - paid**2, foreseen)
     variance = spread / window.effective_labels
     if summary.risk is not None and not window.has_selected_labels:
-        rise = paid - summary.risk
+        rise = paid + window.blind(BELOW, PAID) - summary.risk
         leeway = window.swing("loss") * spread**0.5 + max(window.ignored_effect[-1], 0)
-        if _has_risen(window, rise - leeway, variance + spread / window.fitted_rows):
+        if _has_risen(window, rise - leeway, variance + spread / window.fitted_labels):
             message = f"The policy {_against(window, paid, summary.risk)} when fitted."
             yield Finding(kind="loss", matters=True, cost=rise, effect=rise / window.avoidable, message=message)
+    if summary.is_forecast:
+        yield from _beyond_the_forecast(window, spread)
+        return
     lost = None if evaluation is None or rows < _FEWEST_TO_RECALIBRATE else evaluation.miscalibration_loss
     pays_to_recalibrate = lost is not None and lost > _SIZEABLE_MISCALIBRATION * window.avoidable
     is_broken = is_broken_promise(promised, paid, variance, window.expected_loss - window.avoidable)
@@ -104,6 +107,17 @@ def _paid_loss(window: Window, evaluation: Summary | None) -> Iterator[Finding]:
     cost = lost if pays_to_recalibrate and lost else max(paid - promised, 0)
     matters, effect = pays_to_recalibrate or paid > promised, cost / window.avoidable
     yield Finding(kind="calibration", matters=matters, cost=cost, effect=effect, message=message, advice=advice)
+
+
+def _beyond_the_forecast(window: Window, spread: float) -> Iterator[Finding]:
+    """A forecast may have promised too much from the start, and the fit's figures allowed for that."""
+    paid, promised, summary = window.labelled.mean(PAID), window.labelled.mean(EXPECTED), window.policy.summary
+    usual = 0.0 if summary.risk is None or summary.promised_risk is None else summary.risk - summary.promised_risk
+    gap = paid + window.blind(BELOW, PAID) - promised - max(usual, 0)
+    variance = spread * (1 / window.effective_labels + 1 / window.fitted_labels)
+    if _has_risen(window, gap - window.swing("calibration") * spread**0.5, variance):
+        message = f"On the rows with outcomes the policy {_against(window, paid, promised)} by its own forecast."
+        yield Finding(kind="calibration", matters=True, cost=gap, effect=gap / window.avoidable, message=message)
 
 
 def _against(window: Window, now: float, usual: float) -> str:

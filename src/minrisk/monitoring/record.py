@@ -19,6 +19,8 @@ Kind: TypeAlias = Literal[
     "expected_loss",
     "loss",
     "calibration",
+    "bias",
+    "gain",
     "results",
     "uses",
     "spending",
@@ -76,6 +78,10 @@ class Span(Figures):
     cost: float = 0.0
     """What the findings that matter cost over all these rows."""
     action_share: ByAction[float]
+    action_mean: float | None = None
+    """Where the action is a number."""
+    gain: float | None = None
+    """Over always taking `Monitoring.untreated`; None unless the log explores."""
     tests_used: dict[str, float] | None = None
     test_cost: float | None = None
     expected_loss: float
@@ -91,6 +97,8 @@ class Monitoring(Figures):
 
     classes: tuple[Label, ...]
     actions: tuple[Label, ...]
+    untreated: Label | None = None
+    """Where the action changes the outcome: the one that stands for doing nothing."""
     ok: bool
     """The state now. Trouble that has ended stays among the `findings`."""
     since: Time | None = None
@@ -107,7 +115,9 @@ class Monitoring(Figures):
     fitted_action_share: ByAction[Interval] | None
     fitted_expected_loss: Interval | None
     """Both run between the cross-validated figure and that of the final rule on the rows that it was fitted on."""
+    fitted_action_mean: Interval | None = None
     fitted_risk: float | None
+    fitted_gain: float | None = None
     fitted_tests_used: dict[str, float] | None = None
     fitted_test_cost: float | None = None
     fitted_prior: ByClass[float] | None

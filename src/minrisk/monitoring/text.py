@@ -13,7 +13,7 @@ from minrisk.limits.text import parse_limit
 from minrisk.summary.record import Interval
 from minrisk.summary.text.findings import Table
 from minrisk.summary.text.layout import printable, table_lines, wrapped
-from minrisk.summary.text.phrases import amount, percent, short
+from minrisk.summary.text.phrases import amount, number, percent, short
 
 if TYPE_CHECKING:
     from minrisk.monitoring.record import Monitoring, Span
@@ -54,6 +54,7 @@ def lead(result: Monitoring) -> list[tuple[str, str]]:
         lines = [("Earlier", f"{when}{past.message}")]
     if result.total_cost:
         is_real = any(one.kind == "loss" and one.matters for one in result.findings)
+        is_real = is_real or any(one.kind == "gain" for one in result.findings)
         basis = "" if is_real else ", by the policy's own probabilities"
         lines.append(("Cost", f"About {amount(float(f'{result.total_cost:.2g}'), result.unit, 2)} in all{basis}."))
     if any(words for _, words in lines):
@@ -81,6 +82,8 @@ def overall_table(result: Monitoring) -> Table:
         for action in result.actions
         if action in actions
     ]
+    if now.action_mean is not None:
+        rows = [[f"mean {result.actions[0]}", number(now.action_mean), _range(number, result.fitted_action_mean)]]
     if now.tests_used and (usual := result.fitted_tests_used):
         rows += [
             [f"uses of {test} per row", short(uses, 3), short(usual[test], 3)] for test, uses in now.tests_used.items()
@@ -97,6 +100,9 @@ def overall_table(result: Monitoring) -> Table:
     )
     if now.risk is not None:
         rows.append([f"real {noun} per row", words(now.risk), words(result.fitted_risk)])
+    if now.gain is not None and result.fitted_gain is not None:
+        gains = (amount(gain, result.unit) for gain in (now.gain, result.fitted_gain))
+        rows.append([f"gain over always {result.untreated}", *gains])
     if (estimate := now.estimated_prior) and prior:
         labels = sorted(result.classes, key=lambda label: -estimate[label])[:_MOST_NAMES]
         rows += [
@@ -129,6 +135,8 @@ def period_table(result: Monitoring, most: int | None = None) -> Table | None:
     header = ["", "state", "rows", *map(str, actions), f"expected {noun}", *([f"real {noun}"] if has_labels else [])]
     for span in shown:
         figures = [*(percent(span.action_share[action]) for action in actions), _loss(result, span.expected_loss)]
+        if span.action_mean is not None:
+            figures[0] = number(span.action_mean)
         if has_labels:
             figures.append(_loss(result, span.risk if span.labelled_rows >= FEWEST_ROWS else None))
         figures = figures if span.rows >= FEWEST_ROWS else [""] * len(figures)

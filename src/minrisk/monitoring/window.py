@@ -8,19 +8,22 @@ import numpy as np
 
 from minrisk.assess.class_section import LEAST, PAID_SQUARED
 from minrisk.assess.decided_batch import DecidedBatch
+from minrisk.assess.forecast_section import SEEN, are_scores
 from minrisk.assess.timeline import Stretch
-from minrisk.assess.totals import EXPECTED, PAID, Totals
+from minrisk.assess.totals import ABOVE, EXPECTED, PAID, SQUARED, Totals
 from minrisk.assess.watch import InputSample
-from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InfeasibleError, InputError, held_warnings
 from minrisk.data.cases import Cases
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.decision.actions import draws_of
+from minrisk.decision.amounts import by_rule, shared_out
 from minrisk.decision.decider import Decider
 from minrisk.decision.queue import Queue
 from minrisk.decision.quota import cap_of
 from minrisk.decision.reference import levelled
+from minrisk.decision.stakes import Stakes, sure_of
 from minrisk.monitoring.restore import restored
 from minrisk.policy.policy import Policy
 from minrisk.stats.shares import EXACT, normal_tail, share_chance
@@ -32,6 +35,7 @@ SIZEABLE_SHARE = 0.025
 FEWEST_JUDGED = 30
 SIZEABLE_GROWTH = 1.25
 _SIZEABLE_RATIO = 1.5
+_ROWS_FOR_STAKES = 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,11 +68,15 @@ class Window:
         return max(reaches)
 
     def outcome(self, rows: Rows, growth: Floats | float = 1.0) -> Floats:
-        """Each action's share of these rows, and last their expected loss."""
+        """The `tally` of these rows' actions, and last their expected loss."""
         chosen = self.ration(self.policy.decider, rows, growth)
-        risks = self.decider.loss.values(rows).conditional_risk(self.decider.belief.posterior_of(rows))
-        shares = np.bincount(chosen, minlength=len(self.decider.actions)) / len(rows)
-        return np.append(shares, risks[np.arange(len(rows)), chosen].mean())
+        return np.append(self.tally(chosen), risks_of(self.decider, rows, chosen).mean())
+
+    def tally(self, chosen: np.ndarray) -> Floats:
+        """Each action's share; or, if the action is a number, its mean."""
+        if self.decider.loss.choice is not None:
+            return np.array([chosen.mean()])
+        return np.bincount(chosen, minlength=len(self.decider.actions)) / len(chosen)
 
     @cached_property
     def ignored_effect(self) -> Floats:
@@ -92,8 +100,8 @@ class Window:
         totals, fitted = self.labelled, self.policy.summary.risk
         if fitted is None or totals.rows < FEWEST_JUDGED or self.has_selected_labels:
             return False
-        paid = totals.mean(PAID)
-        spread = max(totals.mean(PAID_SQUARED) - paid**2, 0)
+        spread = max(totals.mean(PAID_SQUARED) - totals.mean(PAID) ** 2, 0)
+        paid = totals.mean(PAID) + self.blind(ABOVE, PAID)
         chance = normal_tail(fitted - paid, spread * (1 / self.effective_labels + 1 / self.fitted_rows))
         return (
             chance < max(self.alpha, 0.01)
@@ -110,20 +118,24 @@ class Window:
         return self.sample.rows(self.decider)
 
     @cached_property
-    def chosen(self) -> Ints:
+    def chosen(self) -> np.ndarray:
         return self.choose(self.decider, self.rows)
 
-    def choose(self, decider: Decider, rows: Rows) -> Ints:
+    def choose(self, decider: Decider, rows: Rows) -> np.ndarray:
         """A random rule gets the same draws each time, so that only the rows change its actions."""
+        if decider.loss.choice is not None:
+            return by_rule(decider, rows)
         if decider.tests:
             return DecidedBatch.of(decider, Cases(rows, len(decider.classes))).replay.actions[0]
         return decider.choose(rows, np.random.default_rng(0).random(len(rows)) if decider.rule.is_random else None)
 
-    def ration(self, decider: Decider, rows: Rows, growth: Floats | float = 1.0) -> Ints:
+    def ration(self, decider: Decider, rows: Rows, growth: Floats | float = 1.0) -> np.ndarray:
         """`choose`, with the rows' shares of their periods' room pooled, as if each quota's volume had not grown."""
         if self.sample.volumes is not None:
             shares = zip(decider.quotas, (1 / self.sample.volumes).sum(axis=1) * growth, strict=True)
             caps = [cap_of(replace(quota, per=None), rows, share) for quota, share in shares]
+            if decider.loss.choice is not None:
+                return shared_out([(decider, rows)], caps)
             # Novel rows may be more than the room in a sample, though they were not in any period.
             with suppress(InfeasibleError):
                 return Queue.of(decider, rows, draws_of(decider, rows, None, 0)).replay(caps)[:, 0]
@@ -145,11 +157,22 @@ class Window:
     def expected_loss(self) -> float:
         return self.every_row.mean(EXPECTED)
 
-    @property
+    @cached_property
     def avoidable(self) -> float:
-        """The loss per row that a rule that knew each class would save. Costs are judged against it."""
+        """The loss per row that a rule that knew each unknown would save. Costs are judged against it."""
         least = self.every_row.mean(LEAST)
+        if self.decider.forecast is not None:
+            some = np.argsort(self.sample.draws)[:_ROWS_FOR_STAKES]
+            least -= at_stake(self.decider, self.rows.take(some))
         return max(self.expected_loss - least, 1e-9 * abs(least), 1e-300)
+
+    def blind(self, end: str, rule: str | int) -> float:
+        """How far from its figure a loss could be, where the log hardly tried the action."""
+        return self.labelled.mean(end.format(rule)) if are_scores(self.labelled) else 0.0
+
+    @property
+    def belief(self) -> str:
+        return "forecast" if self.decider.forecast else "probabilities"
 
     @cached_property
     def posteriors(self) -> Floats:
@@ -183,6 +206,16 @@ class Window:
             return summary.rows ** (2 / 3) / 2
         return summary.rows / 2 / (self.decider.reference.group_size if self.decider.reference else 1)
 
+    @property
+    def fitted_labels(self) -> float:
+        """The same in rows like these. Of a log's rows, only those that got the policy's action show what it pays."""
+        summary = self.policy.summary
+        if not (are_scores(self.labelled) and summary.effective_rows and summary.rows):
+            return self.fitted_rows
+        seen, squares = self.labelled.mean(SEEN), self.labelled.mean(SQUARED.format(SEEN))
+        scatter = squares * self.labelled.effective_rows[0] / self.labelled.mass[0] / seen**2 if seen else 1.0
+        return self.fitted_rows * summary.effective_rows / summary.rows * float(scatter)
+
     @cached_property
     def has_selected_labels(self) -> bool:
         """Whether getting a label depends on the action, as when only approved loans have outcomes."""
@@ -195,6 +228,30 @@ class Window:
             is_sizeable(share, overall) and share_chance(share, rows, rest, self.effective_rows - rows) < 0.01
             for share, rest, overall in shares
         )
+
+
+def risks_of(decider: Decider, rows: Rows, chosen: np.ndarray) -> Floats:
+    """What each row is expected to lose by its action."""
+    if decider.loss.choice is not None:
+        return np.asarray(decider.judged(Cases(rows, 1, amounts=chosen)).losses.array[0, 0])
+    risks = decider.belief.losses(decider.loss, rows).conditional_risk(decider.belief.posterior_of(rows))
+    return np.asarray(risks[np.arange(len(rows)), chosen])
+
+
+def at_stake(decider: Decider, rows: Rows) -> float:
+    """What knowing the number would save. If the action changes the outcome: the best action's lead over the worst."""
+    forecast, losses = decider.forecast, decider.losses(rows)
+    assert forecast is not None
+    expected = losses.array[:, 0]
+    if forecast.changes_outcome or len(decider.loss.unknowns) > 1:
+        return float(np.ptp(expected, axis=0).mean())
+    (belief,), stakes = forecast.evidence.predict(rows), Stakes(decider.loss, forecast.states, rows)
+    # One draw of each row's number, spread evenly over the quantiles.
+    values, chances, _ = np.broadcast_arrays(belief.values, belief.chances, expected[:1])
+    places = np.arange(len(rows))
+    drawn = sure_of(values[(chances.cumsum(axis=0) > (places + 0.5) / len(rows)).argmax(axis=0), places])
+    own = stakes.paid(stakes.best(belief), drawn)
+    return float(np.mean(own - stakes.paid(stakes.best(drawn), drawn)))
 
 
 def is_sizeable(share: float, usual: float) -> bool:
@@ -213,6 +270,12 @@ def fitted_action_shares(policy: Policy) -> dict[Label, Interval] | None:
         action: _between(measured[action], None if own is None else float(own[place]))
         for place, action in enumerate(policy.actions)
     }
+
+
+def fitted_action_mean(policy: Policy) -> Interval | None:
+    """The same, where the action is a number."""
+    measured, reference = policy.summary.action_mean, policy.decider.reference
+    return None if measured is None else _between(measured, None if reference is None else reference.action_mean)
 
 
 def fitted_expected_loss(policy: Policy) -> Interval | None:

@@ -22,6 +22,9 @@ _Line = tuple[str, Sequence[float | None], float | Interval | None]
 
 
 def action_shares(result: Monitoring, *, ax: Axes | None = None) -> Axes:
+    if result.overall.action_mean is not None:
+        name, means = f"mean {result.actions[0]}", [span.action_mean for span in result.periods]
+        return _over_time(result, [(name, means, result.fitted_action_mean)], text(name), ax, 1)
     lines = _shares([span.action_share for span in result.periods], result.fitted_action_share)
     return _over_time(result, lines, "share of the rows", ax)
 

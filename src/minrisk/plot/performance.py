@@ -171,6 +171,8 @@ def risk_by_rejection(source: Source, action: Any = None, *, ax: Axes | None = N
 def reliability(source: Source, *, ax: Axes | None = None) -> Axes:
     """How often a claimed probability comes true, before and after calibration. Larger marks hold more rows.
 
+    Where the unknown is a number: how often it falls below each quantile of its forecast.
+
     Parameters
     ----------
     source : Policy or Summary
@@ -198,7 +200,7 @@ def reliability(source: Source, *, ax: Axes | None = None) -> Axes:
     """
     summary = summary_of(source)
     after, before, ax = curves.reliability(summary), curves.reliability(summary, calibrated=False), axes(ax)
-    shown = [(after, INK, "o", "the probabilities")]
+    shown = [(after, INK, "o", "the forecast" if summary.is_forecast else "the probabilities")]
     if before != after:
         shown = [(before, GREY, "s", "before calibration"), (after, INK, "o", "after calibration")]
     key = []
@@ -207,10 +209,13 @@ def reliability(source: Source, *, ax: Axes | None = None) -> Axes:
         ax.scatter(bins.claimed, bins.observed, 130 * bins.share, color=colour, marker=marker, clip_on=False, zorder=3)
     key += ax.plot([0, 1], [0, 1], color=FAINT, zorder=0, label="ideal")
     top = min(1.0, 1.1 * max(max(bins.claimed.max(), bins.observed.max()) for bins, *_ in shown)) or 1.0
-    claim = "the likeliest class"
-    if len(summary.classes) == 2:
-        claim = _class_text(summary, summary.classes[1] if summary.positive is None else summary.positive)
-    ax.set(xlim=(0, top), ylim=(0, top), xlabel=f"claimed probability of {claim}", ylabel="how often it came true")
+    claim, truth = "claimed probability of the likeliest class", "how often it came true"
+    if summary.is_forecast:
+        claim, truth = "quantile of the forecast", f"how often {text(summary.target or 'the value', 18)} was below it"
+    elif len(summary.classes) == 2:
+        positive = summary.classes[1] if summary.positive is None else summary.positive
+        claim = f"claimed probability of {_class_text(summary, positive)}"
+    ax.set(xlim=(0, top), ylim=(0, top), xlabel=claim, ylabel=truth)
     as_percent(ax.xaxis, ax.yaxis)
     return finish(ax, key)
 

@@ -183,3 +183,30 @@ def periods(summary: Summary) -> str:
     if summary.drift is None:
         return words
     return f"{words} That is more than chance, so the next period may lie outside them all."
+
+
+def gain(summary: Summary) -> str:
+    curve = curves.gain(summary)
+    share, gained = curve.policy
+    return (
+        f"The rows that are expected to gain most are treated first, and the others get {action_words(curve.action)}. "
+        f"The policy treats {percent(share)}, and {loses(-gained, None)} per row by it. The ranking is worth as much "
+        "as the curve lies above the dashed line."
+    )
+
+
+def overlap(summary: Summary) -> str:
+    untried = dict(zip(summary.actions, curves.overlap(summary).share[:, 0].tolist(), strict=True))
+    words = f"The log can show what an action does only on rows that had some chance of it, here {summary.propensity}."
+    if not untried[rarest := max(untried, key=lambda action: untried[action])]:
+        return f"{words} Every action had at least 2% on all the rows, or nearly all."
+    return f"{words} On {percent(untried[rarest])} of the rows, {action_words(rarest)} had under 2%."
+
+
+def quantiles(summary: Summary) -> str:
+    bins = curves.reliability(summary)
+    low, high = np.interp([0.1, 0.9], bins.claimed, bins.observed).tolist()
+    return (
+        f"On the diagonal, the forecast is calibrated. Its middle 80% held {percent(high - low)} of the values; "
+        f"{percent(low)} fell below that, and {percent(1 - high)} above."
+    )

@@ -46,6 +46,8 @@ class Chart(NamedTuple):
 
 def charts(policy: Policy, summary: Summary, X: Any, y: Any) -> dict[str, list[Chart]]:
     """The plots of each section of the report."""
+    if summary.is_forecast:
+        return {"periods": drawn(_of_periods(summary)), "plots": drawn(chain(_of_prior(policy), of_forecast(summary)))}
     # Known classes are drawn in the textbook's section.
     features = [] if policy.decider.evidence.kind == "known" else of_features(policy, X, y)
     of_rule = [] if policy.tests else chain(features, _of_rule(policy, summary))
@@ -66,6 +68,25 @@ def drawn(plots: Iterable[Plot], salt: str = "") -> list[Chart]:
 def _of_periods(summary: Summary) -> Iterator[Plot]:
     if len(summary.periods) > 1:
         yield "The loss over time", partial(plot.periods, summary), captions.periods(summary)
+
+
+def of_forecast(summary: Summary, *, with_gain: bool = True) -> Iterator[Plot]:
+    profile = summary.profile or Profile()
+    if profile.campaign is not None:
+        if with_gain:
+            yield "What targeting gains", partial(plot.gain, summary), captions.gain(summary)
+        yield "What the log tried", partial(plot.overlap, summary), captions.overlap(summary)
+    if profile.reliability is not None:
+        yield "Can the forecast be trusted?", partial(plot.reliability, summary), captions.quantiles(summary)
+
+
+def _of_prior(policy: Policy) -> Iterator[Plot]:
+    if (evidence := policy.decider.evidence).kind != "posterior":
+        return
+    yield "What is believed beforehand", partial(plot.densities, policy), f"The prior of {policy.summary.target}."
+    if len(evidence.columns) == 1:
+        caption = "For each result of the measurement, the policy takes the action of least expected loss."
+        yield "Why the rule acts as it does", partial(plot.conditional_risk, policy), caption
 
 
 def _of_tests(policy: Policy) -> Iterator[Plot]:

@@ -10,7 +10,7 @@ from minrisk.monitoring import text
 from minrisk.monitoring.record import Monitoring
 from minrisk.plot import monitoring as plots
 from minrisk.plot import reliability
-from minrisk.report.charts import Plot, drawn
+from minrisk.report.charts import Plot, drawn, of_forecast
 from minrisk.report.templates import TEMPLATES
 
 
@@ -44,6 +44,8 @@ def _plots(result: Monitoring) -> Iterator[Plot]:
         if any(finding.kind == "prior" for finding in result.findings):
             caption = "Estimated without labels, and right only if each class's rows are as they were."
             yield "Class shares", partial(plots.class_shares, result), caption
-    if (summary := result.evaluation) and summary.profile and summary.profile.reliability:
+    if (summary := result.evaluation) and summary.is_forecast:
+        yield from of_forecast(summary, with_gain=result.overall.gain is not None)
+    elif summary and summary.profile and summary.profile.reliability:
         caption = "On the diagonal, a probability comes true as often as it claims."
         yield "Can the probabilities be trusted?", partial(reliability, summary), caption

@@ -26,8 +26,12 @@ _MEASUREMENTS = {
 
 def decision_words(summary: Summary) -> str:
     actions = _choices([action_words(action) for action in summary.actions], "actions")
-    classes = _choices([class_words(label, summary.target) for label in summary.classes], "classes")
-    words = f"For each case (a row of the data), this policy chooses {actions}, without knowing its class: {classes}."
+    classes = _choices([class_words(label, summary.target) for label in summary.classes] or [""], "classes")
+    unknown = f"its class: {classes}" if summary.classes else summary.target or "the unknown"
+    if summary.changes_outcome:
+        unknown = f"the outcome, which the action changes: {classes if summary.classes else unknown}"
+    chosen = actions if summary.choice is None else f"a number, {summary.choice}"
+    words = f"For each case (a row of the data), this policy chooses {chosen}, without knowing {unknown}."
     if summary.tests:
         words += f" It may first pay for {_choices(list(summary.tests), 'tests')}, and the losses include that."
     return words
@@ -93,7 +97,7 @@ def headline(summary: Summary, unit: str | None) -> list[str]:
     if saving < 0:
         promises = ["That is the price of its promises."] if summary.traits.keeps_actions else []
         return [f"The policy costs {amount(-saving, unit)} more per row than {name}.", *promises]
-    if summary.class_rows is None:
+    if not summary.has_outcomes:
         verb = "is expected to save" if summary.measured_on == "model" else "saves"
         return [f"The policy {verb} {amount(saving, unit)} per row over {name}."]
     doubt = "" if is_proven(summary, other) else ", but the saving is not proven"

@@ -103,13 +103,20 @@ def method(policy: Policy, summary: Summary) -> list[tuple[str, str]]:
     if summary.measured_on is not None:
         words = measured_words(summary)
         items.append(("Figures", f"{words[0].upper()}{words[1:]}. {_MEASUREMENTS[summary.measured_on]}"))
-    if summary.rows is not None:
+    if summary.rows is not None and not summary.is_forecast:
         shares = "Given, and the rows are reweighted to them." if summary.prior_given else "Those of the rows."
         items.append(("Class shares", shares))
-    if summary.class_rows:
+    if summary.propensity is not None:
         words = (
-            "A paired bootstrap for losses and savings, and exact binomial intervals for errors. They cover the luck "
-            "of these rows, not a change in the rows to come."
+            "Doubly robust: what the model expects of each action, corrected by what the action taken really brought, "
+            f"over its chance. Those chances were {summary.propensity}."
+        )
+        items.append(("Outcomes", words))
+    if summary.has_outcomes:
+        errors = "" if summary.is_forecast else ", and exact binomial intervals for errors"
+        words = (
+            f"A paired bootstrap for losses and savings{errors}. They cover the luck of these rows, not a change in "
+            "the rows to come."
         )
         items.append(("Intervals", words))
     return items

@@ -21,13 +21,14 @@ from minrisk.report.refits import figures, refits
 from minrisk.report.templates import TEMPLATES
 from minrisk.report.textbook import distribution_words, frames
 from minrisk.summary.record import Summary
-from minrisk.summary.text import findings
+from minrisk.summary.text import findings, forecasts
 from minrisk.summary.text.alternatives import comparison_words
 from minrisk.summary.text.loss_table import loss_table
 
 _HELPERS = {
     "sections": sections,
     "opening": opening,
+    "forecasts": forecasts,
     "loss_table": loss_table,
     "comparison_words": comparison_words,
     "refit_figures": figures,
@@ -62,7 +63,7 @@ def write_report(
     X : table or array, optional
         Rows to plot the features from, and with `y` to measure on.
     y : array or str, optional
-        Each row's class, or the column of `X` that holds it.
+        Each row's class or number, or the column of `X` that holds it.
     summary : Summary, optional
         Figures already measured for this policy.
     title : str, optional

@@ -84,6 +84,52 @@ class Forecast(Record):
     """Each action's part of each class's risk, c × k."""
 
 
+class Gain(Record):
+    """What treating the most promising rows brings, per row of all, over giving every row one action."""
+
+    share: Vector
+    """Of the rows that get their best other action. It ascends from 0 to 1."""
+    gain: Vector
+    low: Vector
+    high: Vector
+    """The ends of each point's 95% interval."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require(len(self.share) == len(self.gain) == len(self.low) == len(self.high), "the points must be equally many")
+        return self
+
+
+class Overlap(Record):
+    """How the chance that the log gave to each action is spread over the rows."""
+
+    edges: Vector
+    share: Matrix
+    """Of the rows in each bin, k × bins."""
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require(self.share.shape[1] == len(self.edges) - 1, "each bin must have a share")
+        return self
+
+
+class Campaign(Record):
+    """Where the action changes the outcome."""
+
+    untreated: int = Field(ge=0)
+    """The position of the action that costs least for a given outcome, which stands for doing nothing."""
+    gains: tuple[Gain, ...]
+    """Over each action in turn."""
+    gain_error: float
+    """The standard error of the policy's own gain over the `untreated` action."""
+    overlap: Overlap
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        require(self.untreated < len(self.gains) == len(self.overlap.share), "the curves must cover each action")
+        return self
+
+
 class Profile(Record):
     fingerprint: Fingerprint | None = None
     roles: FittedRoles = FittedRoles()
@@ -93,7 +139,9 @@ class Profile(Record):
     paid: Matrix | None = None
     """Each action's part of each class's risk, c × k, where the loss depends on the row."""
     forecast: Forecast | None = None
+    campaign: Campaign | None = None
     reliability: Reliability | None = None
-    """Of the second class's posterior with two classes, else of the largest posterior."""
+    """Of the second class's posterior with two classes, else of the largest posterior. Of a number: how often it fell
+    below each quantile of its forecast."""
     raw_reliability: Reliability | None = None
     """The same before calibration, if there was any."""

@@ -196,6 +196,8 @@ def monitor(
     groups: str | Literal[False] | None = None,
     counts: str | None = None,
     unlabelled: str = "skip",
+    taken: str | None = None,
+    propensity: str | None = None,
     ignore: str | Sequence[str] = (),
     title: str | None = None,
     unit: str | None = None,
@@ -210,7 +212,7 @@ def monitor(
         The rows, with every column that the policy reads.
     y : str, optional
         The column of true classes. It may be null in any of the rows.
-    time, every, groups, counts, unlabelled, ignore, title, unit : optional
+    time, every, groups, counts, unlabelled, taken, propensity, ignore, title, unit : optional
         As in `minrisk.monitor`, with columns given by name.
 
     Returns
@@ -230,7 +232,7 @@ def monitor(
     >>> policy = mr.load("screening.json")  # doctest: +SKIP
     >>> print(mrs.monitor(policy, cases, time="date", every="7d"))  # doctest: +SKIP
     """
-    roles = monitoring_roles(policy, y, time, every, groups, counts, unlabelled)
+    roles = monitoring_roles(policy, y, time, every, groups, counts, unlabelled, taken, propensity)
     ignored = ignored_columns(policy, ignore)
     return judge(policy, accumulated(policy, frame, roles, watch_for(policy, roles, every)), ignored, title, unit)
 

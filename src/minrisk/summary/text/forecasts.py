@@ -39,18 +39,23 @@ def premise_words(summary: Summary) -> list[str]:
     ]
 
 
+def targeting_words(summary: Summary) -> list[str]:
+    single, interval = summary.baseline_action, summary.baseline_saving_interval
+    if summary.limit_checks:
+        single, interval = summary.allowed_baseline_action, summary.allowed_baseline_saving_interval
+    if single is None or summary.effective_rows is None:
+        return []
+    verdict = "proven" if interval is not None and interval[0] > 0 else "not proven"
+    return [f"Targeting is {verdict} better than giving every row {action_words(single)}."]
+
+
 def forecast_words(summary: Summary) -> list[str]:
     lines = _information_words(summary)
     if summary.action_mean is not None:
         lines.append(f"The mean {summary.choice} is {number(summary.action_mean)}.")
     if not summary.changes_outcome or summary.effective_rows is None:
         return lines
-    single, interval = summary.baseline_action, summary.baseline_saving_interval
-    if summary.limit_checks:
-        single, interval = summary.allowed_baseline_action, summary.allowed_baseline_saving_interval
-    if single is not None:
-        verdict = "proven" if interval is not None and interval[0] > 0 else "not proven"
-        lines.append(f"Targeting is {verdict} better than giving every row {action_words(single)}.")
+    lines += targeting_words(summary)
     lines.append(
         "Only the rows whose logged action is the policy's show what it brings. They are worth "
         f"{summary.effective_rows:,.0f} rows."
