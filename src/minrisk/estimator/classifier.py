@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from copy import deepcopy
+from dataclasses import KW_ONLY, dataclass
 from inspect import signature
 from typing import Any, Self
 
@@ -28,6 +29,7 @@ from minrisk.policy.old_pickles import classifier_state
 _PARTS = {"_output": Output, "_trained": Trained}
 
 
+@dataclass(eq=False, repr=False)
 class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
     """The best policy under `criterion` around a scikit-learn classifier or pipeline.
 
@@ -71,26 +73,15 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
 
     __metadata_request__fit = {"sample_weight": True, "groups": True}  # noqa: RUF012
 
-    def __init__(
-        self,
-        criterion: Criterion,
-        model: Any,
-        *,
-        cv: Any = 5,
-        calibrate: str = "auto",
-        prior: Mapping[Any, float] | None = None,
-        trained_prior: Mapping[Any, float] | None = None,
-        n_jobs: int | None = None,
-        seed: int = 0,
-    ) -> None:
-        self.criterion = criterion
-        self.model = model
-        self.cv = cv
-        self.calibrate = calibrate
-        self.prior = prior
-        self.trained_prior = trained_prior
-        self.n_jobs = n_jobs
-        self.seed = seed
+    criterion: Criterion
+    model: Any
+    _: KW_ONLY
+    cv: Any = 5
+    calibrate: str = "auto"
+    prior: Mapping[Any, float] | None = None
+    trained_prior: Mapping[Any, float] | None = None
+    n_jobs: int | None = None
+    seed: int = 0
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, groups: Any = None, **params: Any) -> Self:
         """Fit the model, its calibration and the rule.
