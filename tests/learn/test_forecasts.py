@@ -86,6 +86,14 @@ def test_a_split_s_forecast_learns_from_its_training_rows_alone(model, count):
     assert one.whole != other.whole
 
 
+def test_steady_growth_is_carried_into_the_next_period():
+    rng = np.random.default_rng(0)
+    values, x = np.arange(6).repeat(100) + rng.normal(size=600), {"x": rng.random(600)}
+    training = training_of(x, values, times=Times(np.arange(600.0), False))
+    (belief,) = cross_forecast("linear", training, [], "auto").whole.predict(training.rows)
+    assert belief.mean_of(belief.values).mean() == pytest.approx(6, abs=1)
+
+
 def test_errors_are_those_of_new_groups():
     rng = np.random.default_rng(0)
     shop = np.arange(40).repeat(15)

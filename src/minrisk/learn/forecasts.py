@@ -21,7 +21,7 @@ from minrisk.evidence.numbers.given import Forecast, ForecastColumns, given_fore
 from minrisk.evidence.numbers.learnt import SPREADS, Blend, LearntForecast
 from minrisk.evidence.numbers.levels import LEVELS
 from minrisk.evidence.numbers.regressions import Regression, fit_linear, fit_trees
-from minrisk.evidence.numbers.shape import Errors, Support, tamed
+from minrisk.evidence.numbers.shape import Errors, Support, passing_bias, tamed
 from minrisk.evidence.thinning import counting_rows
 from minrisk.learn.screen import screened
 
@@ -95,8 +95,9 @@ def _from_features(
         predicted = np.vstack([_predictions(fits[rows.tobytes()], training.take(test)) for rows, test in inner])
         alike = np.isin(tested, scored_alike(training, inner, train))
         kept = alike if np.count_nonzero(alike) >= FEWEST_ROWS else slice(None)
-        support = Support.of(_values(training)[train])
-        learnt = _learnt(fitters, fits[train.tobytes()], training.take(tested[kept]), predicted[kept], support)
+        periods = np.arange(len(inner)).repeat([len(split.test) for split in inner])
+        cases, support = training.take(tested[kept]), Support.of(_values(training)[train])
+        learnt = _learnt(fitters, fits[train.tobytes()], cases, predicted[kept], periods[kept], support)
         advance(1)
         return learnt
 
@@ -135,12 +136,20 @@ def _predictions(members: Sequence[Regression], cases: Training) -> Floats:
 
 
 def _learnt(
-    fitters: Sequence[Fitter], members: list[Regression], cases: Training, predicted: Floats, support: Support
+    fitters: Sequence[Fitter],
+    members: list[Regression],
+    cases: Training,
+    predicted: Floats,
+    periods: Ints,
+    support: Support,
 ) -> LearntForecast:
     """`predicted` holds what the like of each member, fitted without them, gave the `cases`."""
     weights = _mixing_weights(predicted, tamed(_values(cases)), cases.row_weights)
     centre = Blend(weights=weights[weights > 0], members=tuple(members[i] for i in np.flatnonzero(weights)))
-    errors = Errors(predicted @ weights, _values(cases), cases.row_weights, support)
+    centres = predicted @ weights
+    if cases.times is not None:
+        centres += passing_bias(centres, _values(cases), cases.row_weights, periods)
+    errors = Errors(centres, _values(cases), cases.row_weights, support)
     spread, spreads = _spread(fitters, cases.take(errors.rows), errors)
     read = (name for member in (*centre.members, *spread.members) for name in member.columns)
     return LearntForecast(
@@ -162,7 +171,7 @@ def _spread(fitters: Sequence[Fitter], cases: Training, errors: Errors) -> tuple
     spreads = (predicted @ weights).clip(*SPREADS)
     if not _is_gain((sizes - 1) ** 2 - (sizes - spreads) ** 2, cases):
         return level, None
-    used = np.flatnonzero(weights[1:])
+    used = np.flatnonzero(weights[1:]).tolist()
     members = tuple(fitters[i](cases, sizes) for i in used)
     return Blend(constant=weights[0], weights=weights[1:][used], members=members), spreads
 

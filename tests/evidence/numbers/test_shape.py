@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from minrisk.evidence.numbers.levels import CHANCES, LEVELS, smooth_quantiles
-from minrisk.evidence.numbers.shape import Shape, fit_shape
+from minrisk.evidence.numbers.shape import Shape, fit_shape, passing_bias
 
 
 def fitted(centres, values):
@@ -84,3 +84,10 @@ def test_any_sample_gives_ascending_values_within_its_bounds(seed):
     assert (np.diff(predicted, axis=0) >= 0).all()
     assert values.min() < 0 or predicted.min() >= 0
     assert values.max() > 0 or predicted.max() <= 0
+
+
+@pytest.mark.parametrize(("biases", "passing"), [([2, 2, 2, 2], 0), ([12, -3, 1, -2], 2)])
+def test_a_bias_is_passing_unless_the_periods_agree_on_it(biases, passing):
+    centres, periods = np.tile(np.arange(50.0), 4), np.arange(4).repeat(50)
+    values = centres + np.array(biases)[periods]
+    assert passing_bias(centres, values, np.ones(200), periods) == pytest.approx(passing, abs=1e-9)

@@ -46,8 +46,7 @@ class Support(Record):
 
     def impose(self, values: Floats) -> Floats:
         """In place."""
-        if self.low is not None or self.high is not None:
-            values.clip(self.low, self.high, out=values)
+        values.clip(-np.inf if self.low is None else self.low, self.high, out=values)
         return np.rint(values, out=values) if self.whole else values
 
 
@@ -89,7 +88,7 @@ class Shape(Record):
             shift += (1 - spreads) * np.interp(inside, self.knots, self.middles)
         values += shift
         if at_bound is not None:
-            np.copyto(values, self.support.low, where=at_bound)
+            np.copyto(values, self.support.low or 0.0, where=at_bound)
         # Rounding may have put two nearly equal values out of order.
         for lower, upper in pairwise(values):
             np.maximum(lower, upper, out=upper)
@@ -166,6 +165,17 @@ class Errors:
 def fit_shape(centres: Floats, values: Floats, weights: Floats) -> Shape:
     """For centres without spreads. None of them may have been fitted to its own row's value."""
     return Errors(centres, values, weights, Support.of(values)).shape()
+
+
+def passing_bias(centres: Floats, values: Floats, weights: Floats, periods: Ints) -> Floats:
+    """The part of the centres' bias, as a line, that the periods do not agree on. The next need not have it."""
+    errors, apart = tamed(values - centres), centres - np.average(centres, weights=weights)
+    tilt = weights @ (apart * errors) / (weights @ apart**2 or 1.0)
+    bias = np.average(errors, weights=weights) + tilt * apart
+    if not (total := weights @ bias**2):
+        return bias
+    luck = np.bincount(periods, weights * bias * (errors - bias)) / total
+    return bias * (1 - _beyond_chance(1.0, luck @ luck * len(luck) / max(len(luck) - 1, 1)))
 
 
 def tamed(values: Floats) -> Floats:
