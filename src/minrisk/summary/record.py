@@ -293,6 +293,13 @@ class Summary(Figures):
             require(is_whole, "the profile's forecast must cover each class and action")
         return self
 
+    def replace(self, **changes: Any) -> Self:
+        """Tables of classes × actions that stay as they are, and may have a million cells, are not validated again."""
+        if changes.keys() & {"classes", "actions"}:
+            return super().replace(**changes)
+        kept = {name: getattr(self, name) for name in ("action_rate", "mean_loss") if name not in changes}
+        return super().replace(**dict.fromkeys(kept), **changes).model_copy(update=kept)
+
     @property
     def traits(self) -> type[Criterion]:
         """The criterion's class, which says what sets it apart from the others."""
