@@ -109,3 +109,16 @@ def test_given_scores_are_calibrated_only_for_the_action_that_needs_it():
 def test_a_model_that_does_not_cover_the_actions_is_refused(model, message):
     with pytest.raises(mr.InputError, match=message):
         fitted(from_world(NO_EFFECT, 200)[1], model)
+
+
+def test_a_mostly_zero_amount_keeps_its_mean_and_its_zeros():
+    log, training = from_world(WORLDS["segment"], 6000)
+    spent = log.bought * np.random.default_rng(0).gamma(8, 5, 6000)
+    training = replace(training, values=spent)
+    whole = cross_effects("auto", training, ACTIONS, [], None, [], "auto").whole
+    means = whole.scores(training.rows)[:, 0].clip(0)
+    for one, mean, truth in zip(whole.predict(training.rows), means, log.truth, strict=True):
+        assert one.mean_of(one.values) == pytest.approx(mean)
+        assert one.values.min() == 0
+        assert np.abs(one.mean_of(one.values > 0) - truth).mean() < 0.06
+    assert np.corrcoef(means[1] - means[0], log.truth[1] - log.truth[0])[0, 1] > 0.7

@@ -54,6 +54,11 @@ def log_chances(training: Training, actions: Sequence[Label]) -> Floats:
 
 def where_tried(training: Training, chances: Floats) -> tuple[Region, ...]:
     """For each action, a rule that tells the rows on which its chance was high enough."""
+    assert training.taken is not None
+    if training.propensity is None and np.ptp(chances, axis=1).any():
+        # Estimates out of fold blur the edge of a hard rule. Its own rows show just where that lies.
+        rule = _fit_rule(_thinned(_of_labels(training, training.taken, len(chances))))
+        chances = np.minimum(chances, posterior(rule.in_blocks(rule.log_scores, training.rows)).T)
     regions: list[Region] = []
     for action, own in enumerate(chances):
         enough = own >= LEAST_SUPPORT * (1 - 1e-9)

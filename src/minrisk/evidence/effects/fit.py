@@ -21,35 +21,46 @@ from minrisk.evidence.models.logistic.fit import class_coefficients, coded, deco
 from minrisk.evidence.models.logistic.model import Logistic
 from minrisk.evidence.models.trees.fit import boosted
 from minrisk.evidence.numbers.regressions import Regression, fit_linear, fit_trees, ridge
+from minrisk.evidence.numbers.shape import Errors, Shape, Support
 from minrisk.theory.posterior import posterior
 
 _FOLDS = 4
 _AMPLE_ROWS = 200_000
 _MOST_ACTIONS_IN_ALL_PAIRS = 4
-_UNPENALISED = 30.0
-"""The scale of an action's own column, at which the ridge penalty hardly shrinks its average effect."""
+_UNPENALISED_LOGISTIC, _UNPENALISED_RIDGE = 30.0, 3000.0
+"""The scale of an action's own column, at which a penalty hardly shrinks its average effect."""
+_CHOOSY_CHI_SQUARE = 9.0
 _HEAVIEST = 2.0
+_FEWEST_FOR_A_SHAPE = 100
 
 
-def _fit_small_trees(training: Training, values: Floats, depth: int) -> Regression:
-    """Few, heavily damped trees. Their weight in the mixture does the work of stopping early."""
-    n = len(training)
+def _fit_small_trees(training: Training, values: Floats, choosy: bool) -> Regression:
+    """Few, damped trees, whose weight in the mixture does the work of stopping early.
+
+    The `choosy` ones make only splits that stand out from the noise, and suit an effect that few columns drive.
+    """
+    n, spread = len(training), values.std() or 1.0
+    pulls = (training.row_weights * (values - np.average(values, weights=training.weights)) / spread) ** 2
+    # A rare outcome is worth only about as many rows as show it.
+    root = np.sqrt(min(3 * (pulls.sum() ** 2 + 1e-100) / (pulls @ pulls + 1e-100), n))
     return fit_trees(
         training,
         values,
-        num_iterations=int(np.clip(np.sqrt(n) / 2, 10, 150)),
-        learning_rate=0.05,
-        max_depth=depth,
-        num_leaves=2**depth,
-        min_data_in_leaf=max(int(2 * np.sqrt(n)), training.fewest_rows),
-        lambda_l2=np.sqrt(n),
+        num_iterations=int(np.clip(root * (0.7 if choosy else 0.5), 10, 200)),
+        learning_rate=0.15 if choosy else 0.05,
+        max_depth=3 if choosy else 4,
+        num_leaves=16,
+        min_gain_to_split=_CHOOSY_CHI_SQUARE * pulls.mean() if choosy else 0.0,
+        feature_fraction_bynode=1.0 if choosy else 0.5,
+        min_data_in_leaf=max(int(2 * n / root), training.fewest_rows),
+        lambda_l2=n / root,
         max_bin=63,
     )
 
 
 Learner = Callable[[Training, Floats], Regression]
 _LINEAR: list[Learner] = [partial(fit_linear, curves=False), fit_linear]
-_TREES: list[Learner] = [partial(_fit_small_trees, depth=2), partial(_fit_small_trees, depth=4)]
+_TREES: list[Learner] = [partial(_fit_small_trees, choosy=False), partial(_fit_small_trees, choosy=True)]
 LEARNERS = {"auto": _LINEAR + _TREES, "logistic": _LINEAR, "boosted-trees": _TREES}
 
 
@@ -87,6 +98,20 @@ def fit_terms(model: str, training: Training, chances: Floats, paid: Floats | No
     return terms
 
 
+def fit_shapes(model: str, training: Training, chances: Floats) -> tuple[Shape, ...]:
+    """For a number, from the errors of fits to the other half of the rows. A rare action borrows all the others'."""
+    assert training.values is not None
+    means = np.empty(len(training))
+    for train, test in folds(training if training.is_grouped else replace(training, groups=None), 2, training.seed):
+        means[test] = _own_scores(fit_terms(model, training.take(train), chances[:, train], None), training.take(test))[
+            :, 0
+        ]
+    of_actions = (_taken(training) == action for action in range(len(chances)))
+    chosen = (own if own.sum() >= _FEWEST_FOR_A_SHAPE else slice(None) for own in of_actions)
+    support = Support.of(training.values)
+    return tuple(Errors(means[own], training.values[own], training.row_weights[own], support).shape() for own in chosen)
+
+
 def _taken(training: Training) -> Ints:
     assert training.taken is not None
     return training.taken
@@ -114,8 +139,9 @@ def _for_all(actions: int, outputs: int) -> Floats:
 def _shared_line(training: Training, k: int) -> list[Term]:
     """A regression in which each action only adds a constant."""
     codings = coded(training, curves=True)
+    scale = _UNPENALISED_LOGISTIC if training.values is None else _UNPENALISED_RIDGE
     # About their means, so that an action without rows gets the average outcome.
-    own = _UNPENALISED * (np.eye(k) - np.bincount(_taken(training), minlength=k) / len(training))
+    own = scale * (np.eye(k) - np.bincount(_taken(training), minlength=k) / len(training))
     design = side_by_side(codings, own[_taken(training)])
     if training.values is not None:
         table = ridge(design, training.values, training)[None]

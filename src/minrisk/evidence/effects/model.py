@@ -16,6 +16,7 @@ from minrisk.evidence.forecaster import Forecaster
 from minrisk.evidence.models.average import Member
 from minrisk.evidence.models.logistic.model import Logistic
 from minrisk.evidence.models.trees.model import BoostedTrees
+from minrisk.evidence.numbers.shape import Shape
 from minrisk.evidence.scores import AnswerColumns, ScoreColumns
 from minrisk.theory.posterior import posterior
 from minrisk.theory.predictive import Predictive
@@ -80,10 +81,16 @@ class LearntEffects(Effects):
     kind: Literal["effects"] = "effects"
     origin: ClassVar[str] = "the average training row"
     terms: tuple[Term, ...]
+    shapes: tuple[Shape, ...] = ()
+    """For a number: how it varies around each action's mean."""
 
     def model_post_init(self, _: object) -> None:
         require(len({term.loadings.shape[:2] for term in self.terms}) == 1, "the terms must have one shape")
-        require(len(self.terms[0].loadings) == len(self.tried), "the terms must cover every action")
+        k, c, _ = self.terms[0].loadings.shape
+        require(k == len(self.tried), "the terms must cover every action")
+        require(
+            len(self.shapes) == (k if c == 1 else 0), "a number must have a shape for each action, and classes none"
+        )
         self._require_inputs(name for term in self.terms for name in term.function.columns)
 
     @property
@@ -98,9 +105,9 @@ class LearntEffects(Effects):
         return sum((term.on(rows) for term in self.terms[1:]), self.terms[0].on(rows))
 
     def predict(self, rows: Rows) -> list[Predictive]:
-        if self.terms[0].loadings.shape[1] > 1:
+        if not self.shapes:
             return super().predict(rows)
-        return [Predictive(mean, np.ones((1, 1))) for mean in self.scores(rows)]
+        return [_around(means, shape) for (means,), shape in zip(self.scores(rows), self.shapes, strict=True)]
 
     def action_contributions(self, rows: Rows) -> list[Contributions]:
         """Each action's `scores`, by column. For classes, `.posterior()` turns them into parts of P(j | x, a)."""
@@ -111,6 +118,20 @@ class LearntEffects(Effects):
             start += term.loadings @ own.start
             parts[:, [self.inputs.index(name) for name in term.function.columns]] += term.loadings[:, None] @ own.parts
         return [Contributions(*pair) for pair in zip(start, parts, strict=True)]
+
+
+def _around(means: Floats, shape: Shape) -> Predictive:
+    """Chance moves between the values above and below a row's mean until that holds exactly, bounds permitting.
+
+    A shape corrects its centre, which would blur the small differences between actions.
+    """
+    means = shape.support.replace(whole=False).impose(means)
+    rough = shape.predict(means)
+    excess = rough.values - means
+    over, under = rough.mean_of(excess.clip(0)), rough.mean_of((-excess).clip(0))
+    straddles = (over > 0) & (under > 0)
+    chances = rough.chances * np.where(straddles, np.where(excess > 0, under, over), 1.0)
+    return Predictive(np.where(straddles, rough.values, means), chances / chances.sum(axis=0))
 
 
 class ScoredEffects(Effects):
