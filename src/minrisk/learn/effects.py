@@ -16,7 +16,7 @@ from minrisk.data.splits import Split, measuring
 from minrisk.evidence.base import Evidence, Training
 from minrisk.evidence.calibration.select import check_method
 from minrisk.evidence.effects.chances import LEAST_SUPPORT, log_chances, where_tried
-from minrisk.evidence.effects.fit import LEARNERS, fit_shapes, fit_terms
+from minrisk.evidence.effects.fit import LEARNERS, fit_effects
 from minrisk.evidence.effects.model import Effects, LearntEffects, Region, ScoredEffects
 from minrisk.evidence.features import in_order, quiet_solvers, read_once
 from minrisk.evidence.forecaster import CrossForecast, Forecaster
@@ -120,9 +120,8 @@ def _inputs(training: Training, parts: Sequence[Evidence | bool]) -> tuple[str, 
 
 
 def _learnt(model: str, training: Training, chances: Floats, paid: Floats | None, tried: tuple[Region, ...]) -> Effects:
-    terms = fit_terms(model, training, chances, paid)
+    terms, shapes = fit_effects(model, training, chances, paid)
     inputs = _inputs(training, [*tried, *(term.function for term in terms)])
-    shapes = () if training.values is None else fit_shapes(model, training, chances)
     return LearntEffects(inputs=inputs, tried=tried, terms=tuple(terms), shapes=shapes)
 
 

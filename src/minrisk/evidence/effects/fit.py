@@ -4,9 +4,9 @@ The R-loss (Nie and Wager, 2021) judges a term θ by Σ (y − ŷ − [θ_taken 
 What the shared model gets wrong about a row is then only noise, even if the log favoured such rows.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import combinations
 
 import numpy as np
@@ -14,28 +14,34 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.parallel import block_rows, map_blocks
 from minrisk.data.rows import Rows
-from minrisk.data.splits import folds
+from minrisk.data.splits import Split, folds
 from minrisk.evidence.base import Training
 from minrisk.evidence.effects.model import Term
 from minrisk.evidence.models.logistic.fit import class_coefficients, coded, decoded, side_by_side
 from minrisk.evidence.models.logistic.model import Logistic
-from minrisk.evidence.models.trees.fit import boosted
+from minrisk.evidence.models.trees.fit import boosted, fit_boosted_trees
 from minrisk.evidence.numbers.regressions import Regression, fit_linear, fit_trees, ridge
 from minrisk.evidence.numbers.shape import Errors, Shape, Support
 from minrisk.theory.posterior import posterior
 
-_FOLDS = 4
+_FOLDS = 3
 _AMPLE_ROWS = 200_000
 _MOST_ACTIONS_IN_ALL_PAIRS = 4
 _UNPENALISED_LOGISTIC, _UNPENALISED_RIDGE = 30.0, 3000.0
 """The scale of an action's own column, at which a penalty hardly shrinks its average effect."""
 _CHOOSY_CHI_SQUARE = 9.0
+_APART = {"learning_rate": 0.4, "num_iterations": 20}
+_FOR_LOG_LOSS = {"min_gain_to_split": _CHOOSY_CHI_SQUARE, "lambda_l2": 5.0}
 _HEAVIEST = 2.0
 _FEWEST_FOR_A_SHAPE = 100
 
 
 def _fit_small_trees(training: Training, values: Floats, choosy: bool) -> Regression:
-    """Few, damped trees, whose weight in the mixture does the work of stopping early.
+    return fit_trees(training, values, **_small(training, values, choosy))
+
+
+def _small(training: Training, values: Floats, choosy: bool) -> dict[str, float]:
+    """Settings for few, damped trees, whose weight in the mixture does the work of stopping early.
 
     The `choosy` ones make only splits that stand out from the noise, and suit an effect that few columns drive.
     """
@@ -43,19 +49,17 @@ def _fit_small_trees(training: Training, values: Floats, choosy: bool) -> Regres
     pulls = (training.row_weights * (values - np.average(values, weights=training.weights)) / spread) ** 2
     # A rare outcome is worth only about as many rows as show it.
     root = np.sqrt(min(3 * (pulls.sum() ** 2 + 1e-100) / (pulls @ pulls + 1e-100), n))
-    return fit_trees(
-        training,
-        values,
-        num_iterations=int(np.clip(root * (0.7 if choosy else 0.5), 10, 200)),
-        learning_rate=0.15 if choosy else 0.05,
-        max_depth=3 if choosy else 4,
-        num_leaves=16,
-        min_gain_to_split=_CHOOSY_CHI_SQUARE * pulls.mean() if choosy else 0.0,
-        feature_fraction_bynode=1.0 if choosy else 0.5,
-        min_data_in_leaf=max(int(2 * n / root), training.fewest_rows),
-        lambda_l2=n / root,
-        max_bin=63,
-    )
+    return {
+        "num_iterations": int(np.clip(root * (0.7 if choosy else 0.5), 10, 200)),
+        "learning_rate": 0.15 if choosy else 0.05,
+        "max_depth": 3 if choosy else 4,
+        "num_leaves": 16,
+        "min_gain_to_split": _CHOOSY_CHI_SQUARE * pulls.mean() / training.row_weights.mean() ** 2 if choosy else 0.0,
+        "feature_fraction_bynode": 1.0 if choosy else 0.5,
+        "min_data_in_leaf": max(int(2 * n / root), training.fewest_rows),
+        "lambda_l2": n / root,
+        "max_bin": 63,
+    }
 
 
 Learner = Callable[[Training, Floats], Regression]
@@ -70,46 +74,88 @@ class _Residuals(Training):
 
     chances: Floats
     """The log's, n × k."""
-    errors: Floats
-    """n × c: the outcome less its prediction."""
-    slopes: Floats
-    """n × c: how fast each prediction moves with its own score."""
+    shared: Floats
+    """The shared model's predictions, n × k × c."""
+
+    @cached_property
+    def predicted(self) -> Floats:
+        """Under the action that was taken, n × c."""
+        return self.shared[np.arange(len(self)), _taken(self)]
+
+    @cached_property
+    def errors(self) -> Floats:
+        outcomes = np.eye(self.class_count)[self.labels] if self.values is None else self.values[:, None]
+        return outcomes - self.predicted
+
+    @property
+    def slopes(self) -> Floats:
+        """How fast each prediction moves with its own score."""
+        return self.predicted * (1 - self.predicted) + 1e-9 if self.values is None else np.ones_like(self.predicted)
 
 
-def fit_terms(model: str, training: Training, chances: Floats, paid: Floats | None) -> list[Term]:
+def fit_effects(
+    model: str, training: Training, chances: Floats, paid: Floats | None
+) -> tuple[list[Term], tuple[Shape, ...]]:
     """`chances` are the log's, k × n. `paid` is the loss, k × c × n or k × c × 1, and None for a number."""
-    training = training if training.is_grouped else replace(training, groups=None)
-    terms = _shared_line(training if model != "boosted-trees" else replace(training, features=()), len(chances))
-    if training.values is None and np.count_nonzero(training.class_weight) < 2:
-        return terms
-    if model != "logistic":
-        terms.append(_shared_trees(training, _own_scores(terms, training), len(chances)))
-    scores = _own_scores(terms, training)
-    if training.values is None:
-        predicted = posterior(scores)
-        errors, slopes = np.eye(training.class_count)[training.labels] - predicted, predicted * (1 - predicted) + 1e-9
-    else:
-        predicted, errors, slopes = None, training.values[:, None] - scores, np.ones_like(scores)
-    left = training.viewed_as(_Residuals, chances=chances.T, errors=errors, slopes=slopes)
-    weights = _mixing_weights(LEARNERS[model], left, predicted, paid)
+    training, k = _regrouped(training), len(chances)
+    splits = folds(training, _FOLDS, training.seed)[: 1 if training.group_count >= _AMPLE_ROWS else None]
+    trials = [_trial(model, training, chances, split) for split in splits if len(split.train)]
+    tested = np.concatenate([split.test for split in splits if len(split.train)])
+    errors, moves = (np.concatenate(parts, axis=-2) for parts in zip(*trials, strict=True))
+    gauge = _gauge(paid, len(training))[:, :, tested] * np.sqrt(training.row_weights[tested])
+    *weights, apart = _mixing_weights(errors, moves, gauge)
+    shared = _shared(model, training, k)
+    left = _residuals(shared, training, chances)
+    terms = _scaled(shared, 1 - apart) + _scaled(_apart(training, k), apart)
     for learner, weight in zip(LEARNERS[model], weights, strict=True):
-        if weight > 0:
-            terms += [term.replace(loadings=weight * term.loadings) for term in _differences(learner, left)]
-    return terms
+        terms += _scaled(_differences(learner, left), weight)
+    return terms, () if training.values is None else _shapes(training.take(tested), errors[:, 0], k)
 
 
-def fit_shapes(model: str, training: Training, chances: Floats) -> tuple[Shape, ...]:
-    """For a number, from the errors of fits to the other half of the rows. A rare action borrows all the others'."""
-    assert training.values is not None
-    means = np.empty(len(training))
-    for train, test in folds(training if training.is_grouped else replace(training, groups=None), 2, training.seed):
-        means[test] = _own_scores(fit_terms(model, training.take(train), chances[:, train], None), training.take(test))[
-            :, 0
-        ]
-    of_actions = (_taken(training) == action for action in range(len(chances)))
-    chosen = (own if own.sum() >= _FEWEST_FOR_A_SHAPE else slice(None) for own in of_actions)
-    support = Support.of(training.values)
-    return tuple(Errors(means[own], training.values[own], training.row_weights[own], support).shape() for own in chosen)
+def _trial(model: str, training: Training, chances: Floats, split: Split) -> tuple[Floats, Floats]:
+    """On the test rows: the shared model's errors, n × c, and how each rival would move its predictions, m × n × c."""
+    k, some = len(chances), _regrouped(training.take(split.train))
+    shared = _shared(model, some, k)
+    left = _residuals(shared, some, chances[:, split.train])
+    held = _residuals(shared, training.take(split.test), chances[:, split.test])
+    surprises = np.eye(k)[_taken(held)] - held.chances
+    moves = np.zeros((len(LEARNERS[model]) + 1, *held.errors.shape))
+    for move, learner in zip(moves, LEARNERS[model], strict=False):
+        if terms := list(_differences(learner, left)):
+            move[:] = np.einsum("nk,kcn->nc", surprises, _scores(terms, held.rows))
+    if training.values is None:
+        # From scores to chances, by the slopes of the softmax.
+        moves = held.predicted * (moves - (moves * held.predicted).sum(axis=2, keepdims=True))
+    if model != "logistic":
+        # These would replace the shared model, so they answer for the level of the outcome too.
+        moves[-1] = _residuals(list(_apart(some, k)), held, held.chances.T).predicted - held.predicted
+    return held.errors, moves
+
+
+def _shapes(held: Training, errors: Floats, k: int) -> tuple[Shape, ...]:
+    """A rare action borrows all the others' errors."""
+    assert held.values is not None
+    values, support = held.values, Support.of(held.values)
+    chosen = (own if own.sum() >= _FEWEST_FOR_A_SHAPE else slice(None) for own in held.taken == np.arange(k)[:, None])
+    return tuple(Errors((values - errors)[own], values[own], held.row_weights[own], support).shape() for own in chosen)
+
+
+def _regrouped(training: Training) -> Training:
+    """A lone group cannot be left out, so its rows count one by one."""
+    return training if training.is_grouped else replace(training, groups=None)
+
+
+def _residuals(shared: list[Term], training: Training, chances: Floats) -> _Residuals:
+    return training.viewed_as(_Residuals, chances=chances.T, shared=_predictions(_scores(shared, training.rows)))
+
+
+def _shared(model: str, training: Training, k: int) -> list[Term]:
+    """Each action only adds a constant to the scores."""
+    terms = _shared_line(training if model != "boosted-trees" else replace(training, features=()), k)
+    if model == "logistic":
+        return terms
+    starts = _scores(terms, training.rows)[_taken(training), :, np.arange(len(training))]
+    return [*terms, _shared_trees(training, starts, k)]
 
 
 def _taken(training: Training) -> Ints:
@@ -127,9 +173,13 @@ def _scores(terms: list[Term], rows: Rows) -> Floats:
     return np.concatenate(map_blocks(on, len(rows), block_rows(len(rows.columns))), axis=2)
 
 
-def _own_scores(terms: list[Term], training: Training) -> Floats:
-    """Under the action that was taken, n × c."""
-    return _scores(terms, training.rows)[_taken(training), :, np.arange(len(training))]
+def _predictions(scores: Floats) -> Floats:
+    """From k × c × n scores to n × k × c chances, or means."""
+    return np.stack([posterior(own.T) if len(own) > 1 else own.T for own in scores], axis=1)
+
+
+def _scaled(terms: Iterable[Term], weight: float) -> list[Term]:
+    return [term.replace(loadings=weight * term.loadings) for term in terms] if weight else []
 
 
 def _for_all(actions: int, outputs: int) -> Floats:
@@ -137,7 +187,6 @@ def _for_all(actions: int, outputs: int) -> Floats:
 
 
 def _shared_line(training: Training, k: int) -> list[Term]:
-    """A regression in which each action only adds a constant."""
     codings = coded(training, curves=True)
     scale = _UNPENALISED_LOGISTIC if training.values is None else _UNPENALISED_RIDGE
     # About their means, so that an action without rows gets the average outcome.
@@ -167,6 +216,19 @@ def _shared_trees(training: Training, scores: Floats, k: int) -> Term:
     return Term(function=trees, loadings=_for_all(k, c))
 
 
+def _apart(training: Training, k: int) -> Iterator[Term]:
+    """Trees for each action that share nothing, as suits an offer that alone makes the columns matter."""
+    for action in range(k):
+        is_own = training.taken == action
+        own = training.where(is_own) if is_own.sum() >= training.fewest_rows else training
+        if own.values is not None:
+            trees = fit_trees(own, own.values, **_small(own, own.values, choosy=True) | _APART).function
+        else:
+            settings = _small(own, 1.0 * (own.labels == own.class_weight.argmax()), choosy=True)
+            trees = fit_boosted_trees(own, **settings | _APART | _FOR_LOG_LOSS)
+        yield Term(function=trees, loadings=np.eye(k)[action, :, None, None] * np.eye(trees.class_count))
+
+
 def _differences(learner: Learner, left: _Residuals) -> Iterator[Term]:
     """For pairs of actions, the difference in each score that has the least R-loss on the rows that took either."""
     k, c, taken = left.chances.shape[1], left.errors.shape[1], _taken(left)
@@ -186,31 +248,21 @@ def _differences(learner: Learner, left: _Residuals) -> Iterator[Term]:
         for j in [1] if c == 2 else range(c):
             weights = both.row_weights * both.slopes[:, j] * surprise**2
             steps = both.errors[:, j] / (both.slopes[:, j] * surprise)
-            groups = both.groups if both.is_grouped else None
-            fitted = learner(replace(both, weights=weights / weights.mean(), groups=groups), steps)
+            fitted = learner(replace(both, weights=weights / weights.mean()), steps)
             yield Term(function=fitted.function, loadings=np.outer(by_action, np.eye(c)[j])[:, :, None])
 
 
-def _mixing_weights(learners: list[Learner], left: _Residuals, predicted: Floats | None, paid: Floats | None) -> Floats:
-    """How much of each learner's terms gives the least R-loss out of fold."""
+def _mixing_weights(errors: Floats, moves: Floats, gauge: Floats) -> Floats:
+    """How much of each move gives the least R-loss. The last replaces the shared model, so it has 1 at most."""
     from scipy.optimize import lsq_linear
 
-    splits = folds(left, _FOLDS, left.seed)[: 1 if left.group_count >= _AMPLE_ROWS else None]
-    moves = np.zeros((len(learners), *left.errors.shape))
-    surprises = np.eye(left.chances.shape[1])[_taken(left)] - left.chances
-    for train, test in splits:
-        some, rows = left.take(train), left.rows.take(test)
-        for move, learner in zip(moves, learners, strict=True):
-            if terms := list(_differences(learner, some)):
-                move[test] = np.einsum("nk,kcn->nc", surprises[test], _scores(terms, rows))
-    if predicted is not None:
-        moves = predicted * (moves - (moves * predicted).sum(axis=2, keepdims=True))
-    gauge = _gauge(paid, len(left)) * np.sqrt(left.row_weights)
-    design = np.einsum("gcn,mnc->gnm", gauge, moves).reshape(-1, len(learners))
-    target = np.einsum("gcn,nc->gn", gauge, left.errors).ravel()
-    if not design.any():
-        return np.zeros(len(learners))
-    return lsq_linear(design / target.std(), target / target.std(), (0, _HEAVIEST), method="bvls").x
+    design = np.einsum("gcn,mnc->gnm", gauge, moves).reshape(-1, len(moves))
+    target = np.einsum("gcn,nc->gn", gauge, errors).ravel()
+    if not design.any() or not target.any():
+        return np.zeros(len(moves))
+    most, scale = [_HEAVIEST] * (len(moves) - 1) + [1.0], np.abs(target).mean()
+    weights = lsq_linear(design / scale, target / scale, (0, most), method="bvls").x
+    return np.where(design.any(axis=0), weights.round(2), 0.0)
 
 
 def _gauge(paid: Floats | None, n: int) -> Floats:

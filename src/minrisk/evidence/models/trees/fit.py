@@ -43,10 +43,11 @@ def load_lightgbm() -> Any:
     return lightgbm
 
 
-def fit_boosted_trees(training: Training) -> BoostedTrees:
+def fit_boosted_trees(training: Training, **changes: Any) -> BoostedTrees:
+    """`changes` are to LightGBM's settings."""
     intercepts, n = np.log(training.prior), len(training)
     starts = np.full(n, intercepts[1] - intercepts[0]) if len(intercepts) == 2 else np.tile(intercepts, (n, 1))
-    return boosted(training, training.labels, intercepts, starts, {})
+    return boosted(training, training.labels, intercepts, starts, changes)
 
 
 def boosted(
