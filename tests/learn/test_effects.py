@@ -120,5 +120,48 @@ def test_a_mostly_zero_amount_keeps_its_mean_and_its_zeros():
     for one, mean, truth in zip(whole.predict(training.rows), means, log.truth, strict=True):
         assert one.mean_of(one.values) == pytest.approx(mean)
         assert one.values.min() == 0
-        assert np.abs(one.mean_of(one.values > 0) - truth).mean() < 0.06
+        # A purchase is worth 40 on average, on any row.
+        assert np.abs(one.mean_of(one.values > 0) - mean / 40).mean() < 0.04
+        assert one.mean_of(one.values > 0).mean() == pytest.approx(truth.mean(), abs=0.03)
     assert np.corrcoef(means[1] - means[0], log.truth[1] - log.truth[0])[0, 1] > 0.7
+
+
+def test_columns_that_matter_only_under_the_offer_leave_the_other_action_flat():
+    random, n = np.random.default_rng(0), 8000
+    table, taken = dict(zip("abcdef", random.normal(size=(6, n)), strict=True)), random.integers(2, size=n)
+    truth = 0.03 + 0.15 * ((table["a"] > 0) & (table["b"] > -0.5))
+    labels = (random.random(n) < np.where(taken, truth, 0.03)).astype(int)
+    untreated, treated = buying(fitted(training_of(table, taken, labels)).whole, table)
+    assert untreated.std() < 0.01
+    assert np.abs(treated - truth).mean() < 0.015
+
+
+def awkward_logs(n=120):
+    random = np.random.default_rng(0)
+    x, taken, labels = random.normal(size=n), random.integers(2, size=n), random.integers(2, size=n)
+    gappy = {"x": np.where(x > 1, np.nan, x), "shop": random.choice(list("abcdefghij"), n)}
+    return {
+        "six rows": training_of({"x": x[:6]}, np.arange(6) % 2, labels[:6]),
+        "no useful column": training_of({"x": np.ones(n)}, taken, labels),
+        "gaps and categories": training_of(gappy, taken, labels),
+        "nobody buys unasked": training_of({"x": x}, taken, labels * taken),
+        "one buyer": training_of({"x": x}, taken, (np.arange(n) == 0) * 1),
+        "an action taken once": training_of({"x": x}, (np.arange(n) == 0) * 1, labels),
+        "two groups": training_of({"x": x}, taken, labels, groups=np.arange(n) % 2),
+        "an action for each group": training_of({"x": x}, np.arange(n) % 2, labels, groups=np.arange(n) % 4),
+    }
+
+
+@pytest.mark.parametrize("is_number", [False, True])
+@pytest.mark.parametrize("name", awkward_logs())
+def test_an_awkward_log_gives_sound_chances(name, is_number):
+    training = awkward_logs()[name]
+    if is_number:
+        training = replace(training, values=2.5 * training.labels)
+    classes, paid = ([], None) if is_number else ([0, 1], PAID)
+    result = cross_effects("auto", training, ACTIONS, classes, paid, folds(training, 2, 0), "auto")
+    for evidence in (result.whole, *result.by_split):
+        for one in evidence.predict(training.rows):
+            assert one.chances.sum(axis=0) == pytest.approx(1)
+            assert (one.chances >= 0).all()
+            assert np.isfinite(one.values).all()

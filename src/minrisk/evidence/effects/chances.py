@@ -16,7 +16,7 @@ from minrisk.evidence.models.logistic.fit import fit_logistic
 from minrisk.evidence.models.logistic.model import Logistic
 from minrisk.evidence.models.trees.fit import fit_boosted_trees
 from minrisk.evidence.models.trees.model import BoostedTrees
-from minrisk.evidence.models.trees.tree import MOST_LEAVES
+from minrisk.evidence.models.trees.tree import MOST_LEAVES, Feature
 from minrisk.evidence.numbers.regressions import fit_trees
 from minrisk.evidence.thinning import capped_by_class
 from minrisk.theory.posterior import posterior
@@ -121,7 +121,8 @@ def _fit_rule(log: Training) -> BoostedTrees:
     settings |= {"bagging_fraction": 1.0, "feature_fraction": 1.0, "feature_fraction_bynode": 1.0}
     settings |= {"max_bin": 20_000, "min_data_in_bin": 1, "min_gain_to_split": _SPLIT_CHI_SQUARE}
     fits = [fit_trees(log, (log.labels == j).astype(float), **settings).function for j in range(log.class_count)]
-    intercepts, trees, features = np.zeros(len(fits)), [], ()
+    intercepts, trees = np.zeros(len(fits)), []
+    features: tuple[Feature, ...] = ()
     for j, fit in enumerate(fits):
         assert isinstance(fit, BoostedTrees)
         if fit.trees:

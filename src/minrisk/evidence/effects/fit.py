@@ -136,7 +136,7 @@ def _shapes(held: Training, errors: Floats, k: int) -> tuple[Shape, ...]:
     """A rare action borrows all the others' errors."""
     assert held.values is not None
     values, support = held.values, Support.of(held.values)
-    chosen = (own if own.sum() >= _FEWEST_FOR_A_SHAPE else slice(None) for own in held.taken == np.arange(k)[:, None])
+    chosen = (own if own.sum() >= _FEWEST_FOR_A_SHAPE else slice(None) for own in _taken(held) == np.arange(k)[:, None])
     return tuple(Errors((values - errors)[own], values[own], held.row_weights[own], support).shape() for own in chosen)
 
 
@@ -219,7 +219,7 @@ def _shared_trees(training: Training, scores: Floats, k: int) -> Term:
 def _apart(training: Training, k: int) -> Iterator[Term]:
     """Trees for each action that share nothing, as suits an offer that alone makes the columns matter."""
     for action in range(k):
-        is_own = training.taken == action
+        is_own = _taken(training) == action
         own = training.where(is_own) if is_own.sum() >= training.fewest_rows else training
         if own.values is not None:
             trees = fit_trees(own, own.values, **_small(own, own.values, choosy=True) | _APART).function
