@@ -143,7 +143,7 @@ def _categories(training: Training, name: str) -> _Coding | None:
 def side_by_side(codings: list[_Coding], *more: Floats) -> Any:
     from scipy import sparse
 
-    blocks = [*(coding.regressors for coding in codings), *more]
+    blocks: list[Any] = [*(coding.regressors for coding in codings), *more]
     stored = sum(block.size for block in blocks)
     if stored * 8 < blocks[0].shape[0] * sum(block.shape[1] for block in blocks):
         return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
