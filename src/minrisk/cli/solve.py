@@ -1,5 +1,6 @@
 """`minrisk solve`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -46,7 +47,8 @@ def solve(
     loss = None if best.name == mr.MinError.name else stated.loss
     if best.loss is not None:
         # With draws, a sheet is theirs.
-        loss = mr.read_loss(best.loss, **vars(files) | ({"sheet": None} if draws else {}), classes=classes or None)
+        reading = replace(files, sheet=None) if draws else files
+        loss = mr.read_loss(best.loss, **vars(reading), classes=classes or None)
     criterion = best.criterion(loss, classes)
     evidence: dict[str, Any] = {
         "prior": shares(best.prior, "--prior") or stated.prior,

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats
+from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.data.names import listed
 from minrisk.evidence.known.read import check_keys
@@ -50,7 +50,7 @@ class Measurement:
         if others := set(formula_columns(parse_formula(str(self.cost)))) - {"observations"}:
             raise InputError(f"The measurement's cost reads {listed(sorted(others))}. It may read only 'observations'.")
 
-    def costs(self, counts: Floats) -> Floats:
+    def costs(self, counts: Ints) -> Floats:
         """Give what each number of observations costs.
 
         Parameters

@@ -57,8 +57,8 @@ def solve_prior(
     if not np.isfinite(measured.risk):
         raise InputError(_INFINITE.format(name=name))
 
-    statistic = problem.posterior.statistic
-    decider, summary = plain_forecast(criterion, loss, problem.posterior, statistic and statistic.draw_columns)
+    draw_columns = None if (statistic := problem.posterior.statistic) is None else statistic.draw_columns
+    decider, summary = plain_forecast(criterion, loss, problem.posterior, draw_columns)
     cost = None if measurement is None else float(measurement.costs(np.array([count]))[0])
     summary = summary.replace(
         measured_on="exact" if measured.standard_error is None else "simulation",
@@ -95,7 +95,7 @@ def _unmeasured(loss: Loss, name: str, given: Any) -> Posterior:
         )
     if name not in loss.columns:
         raise InputError(f"The loss does not read the unknown, {name!r}. Write it as a formula of that.")
-    prior = distribution_of(given, f"the prior of {name!r}")
+    prior: Any = distribution_of(given, f"the prior of {name!r}")
     if prior.axes not in (("continuous",), ("discrete",)) or any(prior.words()) or not prior.landmarks():
         raise InputError(
             f"The prior of {name!r} must be on one number: a distribution of one variable from scipy.stats, a table "
@@ -110,7 +110,7 @@ def _check_defined(before: Preposterior, measurement: Any) -> None:
     if abs(cells.log_totals[0]) > 1e-5:
         raise InputError(
             f"The prior of {name!r} cannot be integrated: its chances add up to {np.exp(cells.log_totals[0]):.6g}. Use "
-            "one with lighter tails, or rescale the unknown."
+            "one with lighter tails and, for counts, a whole loc; or give draws from it."
         )
     is_possible = cells.chances > NEGLIGIBLE
     values, chances = cells.points[is_possible], cells.chances[is_possible]

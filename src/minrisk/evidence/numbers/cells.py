@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 from scipy.interpolate import BarycentricInterpolator
@@ -144,7 +144,9 @@ class Cells:
     def doubts(self, rim: tuple[float, float]) -> Floats:
         """For each row, the share of its integrals that has not settled, or that lies beyond the `rim`."""
         is_outside = (self.points < rim[0]) | (self.points > rim[1])
-        return np.bincount(self.row, self._errors + self._shares(abs(self._terms) * self.widths * is_outside))
+        return np.bincount(self.row, self._errors + self._shares(abs(self._terms) * self.widths * is_outside)).astype(
+            float
+        )
 
     @cached_property
     def _peaks(self) -> Floats:
@@ -183,7 +185,7 @@ class Cells:
         return np.array([self._by_row(abs(terms) * self.widths)[self.row] for terms in self._terms]) + 1e-30
 
     def _by_row(self, values: Floats) -> Floats:
-        return np.bincount(self.row, values.sum(axis=1))
+        return np.bincount(self.row, values.sum(axis=1)).astype(float)
 
     @property
     def _can_split(self) -> Bools:
@@ -198,5 +200,7 @@ class Cells:
         low, high = np.append(self.low[which], at + self.is_discrete), np.append(at, self.high[which])
         new = self.of(self.integrand, self.is_discrete, np.tile(self.row[which], 2), low, high)
         names, kept = ("row", "low", "high", "points", "widths"), ~(which | dropped)
-        joined = {name: np.concatenate([getattr(self, name)[kept], getattr(new, name)]) for name in names}
+        joined: dict[str, Any] = {
+            name: np.concatenate([getattr(self, name)[kept], getattr(new, name)]) for name in names
+        }
         return replace(self, **joined, found=np.concatenate([self.found[:, kept], new.found], axis=1))

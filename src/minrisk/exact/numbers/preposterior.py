@@ -135,7 +135,8 @@ class Preposterior:
         for cut in cuts:
             cells = cells.cut(lambda _, x, cut=cut: x - cut)  # type: ignore[misc]
         chosen = actions[np.searchsorted(cuts, cells.points)]
-        return cuts, actions, np.bincount(chosen[chosen >= 0], cells.chances[chosen >= 0], len(self.loss.actions))
+        shares = np.bincount(chosen[chosen >= 0], cells.chances[chosen >= 0], len(self.loss.actions))
+        return cuts, actions, shares / shares.sum()
 
     @property
     def _likelihood(self) -> Likelihood:
