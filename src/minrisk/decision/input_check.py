@@ -53,6 +53,7 @@ class ColumnCheck:
         self._categories = [column for column in columns if isinstance(column, CategoryColumn)]
         self.columns: list[NumberColumn | CategoryColumn] = [*self._numbers.values(), *self._categories]
         self._ends = np.array([(*column.fences, column.low) for column in self._numbers.values()]).T
+        self._has_low_ends = any(column.low > -np.inf for column in self._numbers.values())
         most = [(one.most_missing, one.most_strange, getattr(one, "most_lowest", 1)) for one in self.columns]
         self._allowed = np.reshape(most, (-1, 3)).T + _SIZEABLE
         if reference := decider.reference:
@@ -67,7 +68,8 @@ class ColumnCheck:
             if not (inside := (values >= low) & (values <= high)).all():
                 missing = np.isnan(values).sum(axis=0)
                 counts[:_LOWEST, :numbers] = missing, len(values) - missing - inside.sum(axis=0)
-            counts[_LOWEST, :numbers] = (values <= lowest).sum(axis=0)
+            if self._has_low_ends:
+                counts[_LOWEST, :numbers] = np.ones(len(values)) @ (values <= lowest)
         for place, column in enumerate(self._categories, start=numbers):
             counts[:_LOWEST, place] = np.bincount(column.bins(rows) + 1, minlength=len(column.shares) + 1)[[0, -1]]
         return counts / len(rows)
