@@ -1,5 +1,6 @@
 import json
 import pickle
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -198,3 +199,15 @@ def test_a_capacity_set_on_few_rows_is_seldom_called_broken_without_drift():
         return mr.evaluate(policy, many, (random.random(10_000) < many).astype(int)).checks[0].verdict
 
     assert [verdict(seed) for seed in range(40)].count("broken") <= 6
+
+
+def test_under_a_quota_each_row_is_scored_once():
+    random = np.random.default_rng(0)
+    x = random.normal(size=6_000)
+    table = {"x": x, "y": np.where(random.logistic(size=len(x)) < x, "bad", "good")}
+    policy = mr.fit(mr.MinError(limits=["count(action=bad) <= 500"]), table, "y", model="logistic", folds=0)
+    model = type(policy.decider.evidence)
+    with patch.object(model, "log_scores", autospec=True, side_effect=model.log_scores) as score:
+        summary = mr.evaluate(policy, table, "y")
+    assert sum(len(call.args[1]) for call in score.call_args_list) == len(x)
+    assert summary.risk == pytest.approx(np.mean(policy.decide(table) != table["y"]))

@@ -11,12 +11,12 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.data.cases import Cases
 from minrisk.data.draws import draws_by_number
 from minrisk.data.rows import Rows
-from minrisk.decision.actions import by_rule, draws_of
+from minrisk.decision.actions import draws_of
 from minrisk.decision.amounts import shared_out, used_by_amounts
-from minrisk.decision.batches import risks
 from minrisk.decision.decider import Decider
 from minrisk.decision.queue import Queue, used_by_tests
 from minrisk.decision.quota import cap_of
+from minrisk.decision.scored import Scored
 from minrisk.limits.limit import Limit
 from minrisk.solver.assignment import Cap
 from minrisk.summary.record import Summary
@@ -65,16 +65,33 @@ def with_quotas_enforced(
         amounts = shared_out([(decider, rows)], caps)
         accumulator.quota_peaks = np.maximum(accumulator.quota_peaks, used_by_amounts(caps[0], amounts).max())
         return [replace(one, amounts=amounts[own[one.positions]], volumes=volumes[own[one.positions]]) for one in parts]
-    decided, crowded = Queue.of(decider, rows, draws).replay(caps), np.zeros(len(rows))
-    if not decider.tests:
-        crowded = crowding(caps, risks(decider, rows), by_rule(decider, rows, draws), decided[:, 0])
+    queue = Queue.of(decider, rows, draws)
+    if decider.tests:
+        decided, crowded, raw = queue.replay(caps), np.zeros(len(rows)), None
+    else:
+        decided, crowded, raw = _scored_once(decider, queue, caps, len(rows))
     accumulator.quota_peaks = np.maximum(accumulator.quota_peaks, peaks_of(caps, decided))
 
     def with_places(cases: Cases) -> Cases:
         at = own[cases.positions]
-        return replace(cases, decided=decided[at], crowding=crowded[at], volumes=volumes[at])
+        known = None if raw is None else raw.T.take(at, axis=1).T
+        return replace(cases, decided=decided[at], crowding=crowded[at], volumes=volumes[at], known_scores=known)
 
     return list(map(with_places, parts))
+
+
+def _scored_once(decider: Decider, queue: Queue, caps: Sequence[Cap], rows: int) -> tuple[Ints, Floats, Floats]:
+    """`Cases.decided`, `crowding` and `known_scores`."""
+    raw, expected = np.empty((rows, decider.evidence.class_count), order="F"), np.empty((rows, len(decider.actions)))
+    wanted = np.empty(rows, dtype=np.intp)
+
+    def keep(index: Ints | slice, cases: Scored, own: Ints) -> None:
+        raw[index], wanted[index] = cases.raw, own
+        expected[index] = cases.losses.conditional_risk(decider.belief.posterior(cases.raw))
+
+    queue.on_asking = keep
+    decided = queue.replay(caps)
+    return decided, crowding(caps, expected, wanted, decided[:, 0]), raw
 
 
 def rationed(decider: Decider, cases: Cases, rows: Rows, sampled: float, copies: Ints | None) -> Cases:

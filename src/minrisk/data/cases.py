@@ -34,6 +34,8 @@ class Cases:
     """Where a quota makes them depend on the other rows: each row's action, and then its uses of each test."""
     crowding: Floats | None = None
     """Under a quota: the loss that each row causes to others by the room that it takes, less its period's average."""
+    known_scores: Floats | None = None
+    """Under a quota: the evidence's own log scores, n × c, which were worked out to give out the places."""
     volumes: Floats | None = None
     """For each quota, how many rows share the row's period."""
     values: Floats | None = None

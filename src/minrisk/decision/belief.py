@@ -55,9 +55,9 @@ class ClassBelief:
         """λ for these rows, in the form that the other methods take."""
         return loss.values(rows)
 
-    def scored(self, rows: Rows, losses: LossValues) -> Scored:
+    def scored(self, rows: Rows, losses: LossValues, raw: Floats | None = None) -> Scored:
         densities = None if self.novelty is None else self.evidence.log_likelihood(rows)
-        raw = self.evidence.log_scores(rows)
+        raw = self.evidence.log_scores(rows) if raw is None else raw
         return Scored(rows, raw.shape[1], losses=losses, raw=raw, log_likelihood=densities)
 
     def table(self, rule: PureRule, losses: LossValues) -> LossValues:

@@ -262,10 +262,10 @@ class Decider:
     def planners(self) -> list[Planner]:
         return [] if self.lookahead is None else self.lookahead.planners(self)
 
-    def scored(self, rows: Rows, uses: Ints | None = None) -> Scored:
+    def scored(self, rows: Rows, uses: Ints | None = None, raw: Floats | None = None) -> Scored:
         """The rows, read once. In view are the results of these `uses`, or else all that they hold."""
         if not self.tests:
-            return self.belief.scored(rows, self.losses(rows))
+            return self.belief.scored(rows, self.losses(rows), raw)
         tested = Tested.of(self.sequential, rows, uses)
         return Scored(rows, len(self.classes), losses=self.losses(rows), raw=tested.log_scores(), tested=tested)
 
@@ -274,7 +274,7 @@ class Decider:
         if self.forecast is not None:
             judged = self.forecast.judged(self.loss, cases, realised_loss)
             return replace(judged, losses=with_groups(judged.losses, self.grouping, cases.rows))
-        scored = self.scored(cases.rows, np.zeros((len(cases), len(self.tests)), dtype=np.intp))
+        scored = self.scored(cases.rows, np.zeros((len(cases), len(self.tests)), dtype=np.intp), cases.known_scores)
         read = {name: getattr(scored, name) for name in ("losses", "raw", "log_likelihood", "tested")}
         if realised_loss is not None:
             read["realised"] = realised_loss.values(cases.rows, cases.labels)
@@ -325,12 +325,12 @@ class Decider:
 
     def step_risks(self, part: int, cases: Scored) -> Floats:
         """The expected regret under W, rows × steps. A test's includes all that follows it; ∞ if no use is left."""
-        risks = self.belief.expected(cases.raw, self.belief.table(self.rule.parts[part], cases.losses).regret())
         if not self.tests:
-            return risks
+            return self.belief.expected(cases.raw, self.belief.table(self.rule.parts[part], cases.losses).regret())
+        standing = self.standing(part, cases)
+        risks = standing.regrets.conditional_risk(standing.posteriors), self.planners[part].regrets_of_tests(standing)
         # Under a new prior W is rescaled, which changes all of a row's risks by one factor.
-        scale = self.belief.expected(cases.raw, LossValues(self.belief.rescale[None]))
-        return np.hstack([risks, scale * self.planners[part].regrets_of_tests(self.standing(part, cases))])
+        return self.belief.expected(cases.raw, LossValues(self.belief.rescale[None])) * np.hstack(risks)
 
     def replay(self, cases: Scored) -> Replay:
         """From cases with no result in view. A test whose result a row lacks is paid for, and gives nothing."""

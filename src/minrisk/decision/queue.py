@@ -1,6 +1,6 @@
 """Rows that compete for places. In each round, a period's places go to the rows whose step risks gain most by them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -29,6 +29,8 @@ class Queue:
     ) -> None:
         self._blocks, self._draws, self._starts = blocks, draws, np.cumsum([0, *(len(rows) for _, rows in blocks)])
         self._order = np.arange(self._starts[-1]) if order is None else np.argsort(order, kind="stable")
+        self.on_asking: Callable[[Ints | slice, Scored, Ints], None] | None = None
+        """It is shown some rows' positions, scores and own steps, so that nobody need score them again."""
         self._actions, self._tests = len(blocks[0][0].actions), len(blocks[0][0].tests)
 
     @classmethod
@@ -76,6 +78,8 @@ class Queue:
             rows, index = rows.where(some), slice(start, stop) if some.all() else start + np.flatnonzero(some)
             cases = rows.after(uses[index]) if isinstance(rows, Scored) else decider.scored(rows, uses[index])
             wanted[index] = own = decider.drawn_steps(cases, None if self._draws is None else self._draws[index])
+            if self.on_asking is not None:
+                self.on_asking(index, cases, own)
             found = decider.step_risks(int(decider.rule.shares.argmax()), cases)
             # The rule's own step comes out best, whatever the rounding.
             found[np.arange(len(own)), own] = np.nextafter(found.min(axis=1), -1)

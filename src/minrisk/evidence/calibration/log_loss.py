@@ -95,4 +95,4 @@ def _solved(diagonal: Floats, proba: Floats, weights: Floats, sides: Floats) -> 
             return np.column_stack([solved for solved, _ in tries])
     # BLAS multiplies a matrix by its own transpose in half the time.
     rooted = proba * np.sqrt(weights)
-    return np.linalg.solve(np.diag(diagonal) - rooted @ rooted.T, sides)
+    return np.asarray(np.linalg.solve(np.diag(diagonal) - rooted @ rooted.T, sides), dtype=float)
