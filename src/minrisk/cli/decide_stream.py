@@ -79,6 +79,7 @@ def decide_file(policy: Policy, data: str, options: ReadOptions, asked: DecideFl
                 own = None if amounts is None else amounts[start : start + size]
                 added: Added = {"action": Named(taken, policy.decider.steps) if own is None else own}
                 added |= _details(policy, part, own) if asked.details else {}
+                taken = taken if own is None else own
                 write(part, added if reasons is None else added | _reason_columns(policy, part, reasons, taken, how))
     check.warn()
     return Counter(dict(zip(policy.decider.steps, counts.tolist(), strict=True)))

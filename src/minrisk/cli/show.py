@@ -30,7 +30,7 @@ def show(policy_path: flags.PolicyPath, json: flags.Json = False) -> None:
     results = ", besides the results of the tests" if policy.tests else ""
     columns = wrapped([f"Columns read: {', '.join(policy.columns) or 'none'}{results}"], indent="")
     print("", *map(printable, [*table_lines(loss_table(policy.loss)), "", *columns]), sep="\n")
-    if importance := table_lines(importance_table(policy.summary.feature_importance)):
+    if importance := table_lines(importance_table(policy.summary.feature_importance, policy.summary.choice)):
         print("", *map(printable, importance), sep="\n")
     if surfaces:
         print("\nDecision surfaces", *surfaces[:_MOST_SURFACES], sep="\n")

@@ -25,7 +25,7 @@ from minrisk.decision.scored import Scored, Tested, with_groups
 from minrisk.decision.sequential.lookahead import Lookahead, Planner, Standing
 from minrisk.evidence.base import Evidence
 from minrisk.evidence.known.split import SplitByX
-from minrisk.evidence.models.short_rule import ShortRule
+from minrisk.evidence.models.short_rule import ShortForecast, ShortRule
 from minrisk.evidence.sequential.base import SequentialEvidence
 from minrisk.limits.limit import Limit
 from minrisk.limits.overflow import refuges
@@ -204,7 +204,8 @@ class Decider:
     @cached_property
     def short_rule(self) -> ShortRule | None:
         """The evidence, where its leaves settle the actions."""
-        return self.evidence if isinstance(self.evidence, ShortRule) else None
+        tree = self.evidence.tree if isinstance(self.evidence, ShortForecast) else self.evidence
+        return tree if isinstance(tree, ShortRule) else None
 
     def refuse_leaves(self, what: str, remedy: str) -> None:
         """For whatever must rank the rows."""

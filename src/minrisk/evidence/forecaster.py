@@ -8,6 +8,7 @@ import numpy as np
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.data.rows import Rows
 from minrisk.evidence.base import Evidence
+from minrisk.evidence.contributions import Contributions
 from minrisk.theory.loss import Loss
 from minrisk.theory.predictive import Predictive
 
@@ -33,6 +34,10 @@ class Forecaster(Evidence):
     def points(self, rows: Rows) -> Floats | None:
         """The one number that a planner without a distribution would act on, where there is such a thing."""
         return None
+
+    def action_contributions(self, rows: Rows) -> list[Contributions]:
+        """For each of `predict`'s distributions, its log scores or its centre by column. Only with an `origin`."""
+        return [self.contributions(rows)]
 
     def supported(self, rows: Rows) -> Bools | None:
         """Whether each action was tried often enough on such rows to be chosen, k × n. None if all always were."""

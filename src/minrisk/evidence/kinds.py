@@ -21,6 +21,7 @@ KINDS = {
     "logistic": "models.logistic.model.Logistic",
     "boosted-trees": "models.trees.model.BoostedTrees",
     "short-rule": "models.short_rule.ShortRule",
+    "short-forecast": "models.short_rule.ShortForecast",
     "average": "models.average.Average",
     "effects": "effects.model.LearntEffects",
     "effect-scores": "effects.model.ScoredEffects",

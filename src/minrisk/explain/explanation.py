@@ -162,7 +162,7 @@ class Explanation:
         if self.no_reasons is not None:
             return wrapped([self.no_reasons], indent="")
         settled = wrapped([SETTLED["loss"]]) if self.settled_by == "loss" else []
-        if not self.reasons or self.start is None or self.margin is None:
+        if not self.reasons or self.start is None:
             return settled
         largest = sorted(self.reasons, key=lambda reason: -abs(reason.size))
         shown, rest = largest[:_MOST_REASONS], largest[_MOST_REASONS:]
@@ -170,11 +170,12 @@ class Explanation:
         rows += [[observation(one.feature, one.value), f"{one.size:+.6g}"] for one in self.reasons if one in shown]
         if rest:
             rows.append([f"{len(rest):,} more", f"{sum(one.size for one in rest):+.6g}"])
-        margin = (
-            self.start + sum(one.size for one in self.reasons) if self.settled_by in ("split", "leaf") else self.margin
-        )
-        heading = f"Reasons: what gives {self.action} its margin over {self.runner_up}"
-        return table_lines(Table(heading, [], [*rows, ["margin", f"{margin:.6g}"]])) + settled
+        total = self.start + sum(one.size for one in self.reasons)
+        margin = total if self.margin is None or self.settled_by in ("split", "leaf") else self.margin
+        heading, last = f"Reasons: what gives {self.action} its margin over {self.runner_up}", "margin"
+        if self.runner_up is None:
+            heading, last = "Reasons: what moves the amount", "amount"
+        return table_lines(Table(heading, [], [*rows, [last, f"{margin:.6g}"]])) + settled
 
     def _decision(self) -> str:
         if self.novel:

@@ -4,6 +4,9 @@ import numpy as np
 
 from minrisk.decision.decider import Decider
 from minrisk.summary.text.phrases import action_words, class_words, short
+from minrisk.theory.amounts_form import ClosedForm, closed_form
+from minrisk.theory.choice import Choice
+from minrisk.theory.formula import evaluate_formula, formula_columns, formula_text
 from minrisk.theory.rule import TableRule
 
 
@@ -16,9 +19,25 @@ def forecast_lines(decider: Decider, target: str | None) -> tuple[str, ...]:
         return lines
     unknown = loss.unknowns[0] if loss.unknowns else target or "the class"
     belief = f"{unknown} after each action" if forecast.changes_outcome else unknown
+    if loss.choice is not None and not has_prices and (form := closed_form(loss.cells[0][0], loss.choice, unknown)):
+        return (f"{loss.choice.name} = {_statistic(form)} of the forecast of {unknown}{_within(loss.choice)}",)
     priced = ", with the prices that keep the limits" if has_prices else ""
     what = "action" if loss.choice is None else loss.choice.name
     return (f"the {what} of least expected loss, under the forecast of {belief}{priced}",)
+
+
+def _statistic(form: ClosedForm) -> str:
+    if form.level is None:
+        return "the mean"
+    if formula_columns(form.level):
+        return f"the quantile at {formula_text(form.level)}"
+    level = float(evaluate_formula(form.level, str))
+    return f"the {short(100 * level, 4)}% quantile" if 0 < level < 1 else "the best end"
+
+
+def _within(choice: Choice) -> str:
+    terms = {"at least": choice.low, "at most": choice.high, "in steps of": choice.step}
+    return "".join(f", {words} {short(value, 12)}" for words, value in terms.items() if value is not None)
 
 
 def _uplift(decider: Decider, rule: TableRule, target: str | None) -> tuple[str, ...]:

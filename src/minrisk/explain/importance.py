@@ -57,9 +57,9 @@ def with_importance(summary: Summary, decider: Decider, cases: Cases, seed: int)
         added = _pushes(decider, cases.rows.take(more), random)
         contributions, sides = np.vstack([contributions, added[0]]), np.vstack([sides, added[1]])
     rows = cases.rows.take(np.concatenate([sample, more]))
+    actions = decider.actions if decider.loss.choice is None else ("more", "less")
     directions = {
-        names[i]: _direction(*_levels(rows, names[i]), sides * contributions[:, [i]] - usual[i], decider.actions)
-        for i in main
+        names[i]: _direction(*_levels(rows, names[i]), sides * contributions[:, [i]] - usual[i], actions) for i in main
     }
     return summary.replace(
         feature_importance={names[i]: float(sizes[i]) for i in ranked},
@@ -70,6 +70,9 @@ def with_importance(summary: Summary, decider: Decider, cases: Cases, seed: int)
 def _pushes(decider: Decider, rows: Rows, random: np.random.Generator) -> tuple[Floats, Floats]:
     """The contributions, and the actions that they are for (1) and against (−1): the row's own, and its next best."""
     rows, draws, each = read_once(rows), random.random(len(rows)), np.arange(len(decider.actions))
+    if decider.loss.choice is not None:
+        contributions = margins(decider, rows, np.zeros(len(rows), np.intp), draws).contributions
+        return contributions, np.tile([1.0, -1.0], (len(rows), 1))
     taken = decider.choose(rows, draws if decider.rule.is_random else None)
     found = margins(decider, rows, taken, draws)
     return found.contributions, 1.0 * (taken[:, None] == each) - (found.runner_up[:, None] == each)
@@ -116,10 +119,11 @@ def _direction(levels: Ints, names: list[str], pushes: Floats, actions: tuple[La
     return "; ".join(f"towards {action} when {' or '.join(some)}" for action, some in towards.items())
 
 
-def importance_table(sizes: dict[str, float] | None) -> Table | None:
+def importance_table(sizes: dict[str, float] | None, choice: str | None = None) -> Table | None:
     if not sizes or not (total := sum(sizes.values())):
         return None
-    title = "Features that matter: how far each moves a row's margin on average, in units of the loss"
+    moved = "margin on average, in units of the loss" if choice is None else f"{choice} on average"
+    title = f"Features that matter: how far each moves a row's {moved}"
     ranked = sorted(sizes.items(), key=lambda item: -item[1])
     if len(rest := ranked[_MOST_SHOWN:]) > 1:
         ranked[_MOST_SHOWN:] = [(f"the other {len(rest):,}", sum(size for _, size in rest))]

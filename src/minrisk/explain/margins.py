@@ -15,9 +15,10 @@ from minrisk.decision.batches import incomplete
 from minrisk.decision.decider import Decider
 from minrisk.evidence.contributions import Contributions
 from minrisk.evidence.scores import ScoreColumns
+from minrisk.explain.forecast_parts import forecast_parts
 from minrisk.theory.loss_values import LossValues
 
-CAUSES = (None, "loss", "lot", "split", "leaf", "doubt", "capacity", "novelty", "missing", "pending")
+CAUSES = (None, "loss", "lot", "split", "leaf", "doubt", "support", "capacity", "novelty", "missing", "pending")
 """What settled an action, if the features alone did not. A later cause overrides an earlier one."""
 
 
@@ -42,6 +43,8 @@ def features_of(decider: Decider) -> list[tuple[str, ...]]:
 
 
 def origin_of(decider: Decider) -> str:
+    if decider.forecast is not None:
+        return decider.evidence.origin or ("a tie between the actions" if decider.loss.choice is None else "0")
     return decider.evidence.origin or ("equal chances for the classes" if decider.prior is None else "the prior")
 
 
@@ -68,11 +71,13 @@ def margins(decider: Decider, rows: Rows, taken: Ints, draws: Floats, typical: L
                 array[start:stop][chosen] = values
 
     if n:
-        map_blocks(fill, n, min(block_rows(width * len(decider.classes)), decider.block_size))
+        map_blocks(fill, n, min(block_rows(width * max(len(decider.classes), 1)), decider.block_size))
     return result
 
 
 def _under_one_part(decider: Decider, part: int, rows: Rows, taken: Ints, typical: LossValues | None) -> Margins:
+    if decider.forecast is not None:
+        return _under_a_forecast(decider, part, rows, taken)
     raw, losses = decider.evidence.log_scores(rows), decider.losses(rows)
     posterior, each = decider.belief.posterior(raw), np.arange(len(rows))
     # Regrets keep a small margin from being rounded away beside a large common loss.
@@ -95,6 +100,31 @@ def _under_one_part(decider: Decider, part: int, rows: Rows, taken: Ints, typica
     cancels = np.abs(contributions).max(axis=1, initial=0) > np.ptp(gain, axis=0) * (1 + 1e-9)
     cause = np.maximum(cause, CAUSES.index("doubt") * (is_set_aside & cancels))
     return Margins(runner_up, margin, start, contributions, cause)
+
+
+def _under_a_forecast(decider: Decider, part: int, rows: Rows, taken: Ints) -> Margins:
+    """A numeric action has no next best. The amount itself is then split, in place of a margin."""
+    cases, rule, each = decider.at_amounts(decider.scored(rows)), decider.rule.parts[part], np.arange(len(rows))
+    cause, signs = np.zeros(len(rows), np.intp), np.ones((1, len(rows)))
+    if cases.losses.amounts is not None:
+        runner_up, margin = np.full(len(rows), -1), cases.losses.amounts[0]
+    else:
+        risks = decider.belief.table(rule, replace(cases.losses, barred=None)).array[:, 0]
+        signs = -1.0 * (np.arange(len(risks))[:, None] == taken)
+        others = np.where(signs < 0, np.inf, risks)
+        allowed = others if cases.losses.barred is None else np.where(cases.losses.barred, np.inf, others)
+        runner_up = np.where(np.isfinite(allowed).any(axis=0), allowed.argmin(axis=0), others.argmin(axis=0))
+        signs[runner_up, each] = 1.0
+        margin = (signs * risks).sum(axis=0)
+        by_part = np.array([decider.next_steps(at, cases) for at in range(len(decider.rule.parts))])
+        cause[(by_part != by_part[part]).any(axis=0)] = CAUSES.index("lot")
+        cause[margin < 0] = CAUSES.index("support" if decider.short_rule is None else "leaf")
+        cause[taken != by_part[part]] = CAUSES.index("capacity")
+    if decider.evidence.origin is None:
+        contributions = margin[:, None][:, : len(features_of(decider))]
+    else:
+        contributions = (forecast_parts(decider, rule, rows) * signs).sum(axis=1).T
+    return Margins(runner_up, margin, margin - contributions.sum(axis=1), contributions, cause)
 
 
 def _split_posterior(decider: Decider, rows: Rows, posterior: Floats) -> Contributions:

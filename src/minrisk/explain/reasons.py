@@ -23,6 +23,7 @@ SETTLED = {
     "split": "x itself settled it: the best rule without lots does not go by the posteriors here.",
     "doubt": "Doubt settled it: the features pull hard in opposite directions, and no class is sure enough.",
     "leaf": "The short rule settled it: all the rows of a leaf take one action, whatever their own amount or group.",
+    "support": "The log settled it: it hardly tried, on such rows, the action that the model would prefer.",
     "capacity": "A hard capacity or a quota settled it: the rule alone would give another action.",
     "novelty": "Novelty settled it: the row is too unlikely under every class.",
     "missing": "A missing value settled it: the row takes the action for incomplete rows.",
@@ -57,7 +58,8 @@ class Reasons:
     action, runner_up : numpy.ndarray
         Each row's action, and the best of the others.
     margin : numpy.ndarray
-        The risk of `runner_up` less that of `action`, under the loss as the rule adjusts it.
+        The risk of `runner_up` less that of `action`, under the loss as the rule adjusts it. An action that is a number
+        has no runner-up, and the margin is then the rule's amount itself.
     start : numpy.ndarray
         That margin at the starting point.
     origin : str
@@ -67,8 +69,8 @@ class Reasons:
     contributions : numpy.ndarray
         Rows × `features`, in units of the loss. Positive is in favour of the action.
     settled_by : numpy.ndarray
-        None where the features settled the action; else "loss", "lot", "split", "leaf", "doubt", "capacity",
-        "novelty" or "missing". The last four list no reasons. Nor does "pending", where `action` is a test.
+        None where the features settled the action; else "loss", "lot", "split", "leaf", "doubt", "support",
+        "capacity", "novelty" or "missing". The last five list no reasons. Nor does "pending", where `action` is a test.
     top, values : numpy.ndarray
         Rows × n: each reason's position in `features` (−1 where the row has no more), and its value.
 
@@ -127,10 +129,15 @@ class Reasons:
         return columns | rest | {"settled_by": self.settled_by}
 
     def __repr__(self) -> str:
-        lines = [f"A margin is the next best action's risk less the action's own. It starts from {self.origin}."]
+        is_number = self.action.dtype != object
+        margin = "A margin is the next best action's risk less the action's own"
+        margin = "Each feature adds to the amount" if is_number else margin
+        lines = [f"{margin}. It starts from {self.origin}."]
         for row in range(min(len(self), _MOST_ROWS_SHOWN)):
             line = f"{row}: {self.action[row]}"
-            if self[row]:
+            if self[row] and is_number:
+                line = f"{row}: {self.action[row]:.6g}, from {self.start[row]:.4g}: "
+            elif self[row]:
                 line += f" rather than {self.runner_up[row]}, by {self.margin[row]:.3g} from {self.start[row]:.3g}: "
             lines.append(f"{line}{', '.join(map(str, self[row]))}. {SETTLED.get(self.settled_by[row], '')}".rstrip())
         if len(self) > _MOST_ROWS_SHOWN:
@@ -143,20 +150,23 @@ def reasons(
     summary: Summary | None,
     rows: Rows,
     n: int,
-    taken: Ints,
+    taken: np.ndarray,
     *,
     id: Any = None,
     seed: int = 0,
     first_row: int = 0,
 ) -> Reasons:
-    """`taken` are the actions really taken, whatever settled them. `id`, `seed` and `first_row` are `decide`'s."""
+    """`taken` are the actions or amounts really given. `id`, `seed` and `first_row` are those of `decide`."""
     rows = decider.evidence.completed(rows)
     check_count(decider, n)
     draws = draws_of(decider, rows, id, seed, first_row)
     draws = np.zeros(len(rows)) if draws is None else draws
-    found = margins(decider, rows, taken, draws, _typical_loss(summary))
+    is_number = decider.loss.choice is not None
+    found = margins(decider, rows, np.zeros(len(rows), np.intp) if is_number else taken, draws, _typical_loss(summary))
     features = features_of(decider)
-    top = _strongest(found.contributions, int(n))
+    top = _strongest(np.abs(found.contributions) if is_number else found.contributions, int(n))
+    if is_number:
+        found.cause[np.abs(taken - found.margin) > 0] = CAUSES.index("capacity")
     # No feature settled these rows' actions.
     top[found.cause >= CAUSES.index("doubt")] = -1
     values = np.full(top.shape, None, dtype=object)
@@ -166,7 +176,7 @@ def reasons(
         values[row, rank] = _values(rows.take(row), features[i] if test < 0 else _result_columns(decider, rows, test))
     actions = np.array([*decider.steps, None], dtype=object)
     return Reasons(
-        action=actions[taken],
+        action=taken if is_number else actions[taken],
         runner_up=actions[found.runner_up],
         margin=found.margin,
         start=found.start,

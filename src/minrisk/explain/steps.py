@@ -10,6 +10,7 @@ from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.decision import batches
 from minrisk.decision.actions import draws_of
+from minrisk.decision.amounts import by_rule as by_amount
 from minrisk.decision.decider import Decider
 from minrisk.explain.explanation import Explanation
 from minrisk.explain.reasons import reasons
@@ -29,12 +30,15 @@ def explain(
         warn("This is the rule's own action. Under the policy's quota, another row of the period may take its place.")
         decider = decider.without_quotas
     rows = _one_row(decider, row)
-    if decider.evidence.kind in ("posterior", "draws"):
-        from minrisk.explain.number_steps import explain_number
-
-        return explain_number(decider, rows)
     id = id if id is None or isinstance(id, str) or np.ndim(id) else [id]
     draw = draws_of(decider, rows, id, seed, first_row)
+    if decider.forecast is not None:
+        from minrisk.explain.forecast_steps import explain_forecast
+
+        action = by_amount(decider, rows) if decider.loss.choice else decider.choose(rows, draw)
+        how = {"id": id, "seed": seed, "first_row": first_row}
+        found = reasons(decider, summary, rows, max(len(decider.columns), 1), action, **how)
+        return explain_forecast(decider, rows, found, draw, None if summary is None else summary.target)
     belief, cases = decider.belief, decider.scored(rows)
     by_part = [int(decider.next_steps(part, cases)[0]) for part in range(len(decider.rule.parts))]
     drawn = 0 if draw is None else int(decider.rule.part_for(draw)[0])

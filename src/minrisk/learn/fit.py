@@ -280,9 +280,7 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
     summary = fairly_compared(
         summary, task, found.batches, lambda some: _measured(problem, task, replace(found, batches=some))
     )
-    summary = _remembering(summary, task, found)
-    if goal.states is None:
-        summary = _explained(summary, task, replace(found, decider=decider))
+    summary = _explained(_remembering(summary, task, found), task, replace(found, decider=decider))
     for message in summary.warnings:
         warn(message)
     cases = (
@@ -292,12 +290,13 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
 
 
 def _explained(summary: Summary, task: Task, found: FittedRule) -> Summary:
-    summary = with_boundaries(summary, found.decider, task.cases.rows)
+    if not summary.is_forecast:
+        summary = with_boundaries(summary, found.decider, task.cases.rows)
     if found.fitted.scores is not None:
         summary = with_importance(summary, found.decider, task.cases, task.seed)
-    if task.leaves is None:
-        return with_outline(summary, found.decider, task.cases, task.seed)
-    return with_cost_of_shortness(summary, found)
+    if task.leaves is not None:
+        return with_cost_of_shortness(summary, found)
+    return summary if summary.choice else with_outline(summary, found.decider, task.cases, task.seed)
 
 
 def _costs(goal: Goal, found: FittedRule) -> dict[Limit, float] | None:

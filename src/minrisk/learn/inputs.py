@@ -197,6 +197,7 @@ def _leaves(leaves: Any, goal: Goal, has_tests: bool, has_novel: bool) -> int:
         "tests: it gives each row its action at once. Drop one of the two; a policy with tests prints its own "
         "protocol": has_tests,
         f"{option('novel')}: novelty is judged by the full model, and not by plain conditions. Drop one": has_novel,
+        "an action that is a number: a leaf names its action. Name a few amounts as actions": bool(goal.loss.choice),
         f"{option('randomize')}: it gives all the rows of a leaf one action. Drop one": goal.randomize,
     }
     for words, is_asked in conflicts.items():

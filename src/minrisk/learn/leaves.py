@@ -21,7 +21,10 @@ from minrisk.solver.dispatch import find_rule
 from minrisk.solver.goal import Solution
 from minrisk.solver.sample import Sample
 from minrisk.summary.record import Summary
+from minrisk.summary.text.phrases import percent
 
+_STRAY_ROWS = 0.001
+"""The trees are grown on a sample, and a round cut may pass the edge of what was tried by so few of the others."""
 Solver: TypeAlias = Callable[[Callable[[Scored], Sample]], Solution]
 """Finds a rule, given the way to turn cases into a sample."""
 
@@ -67,6 +70,7 @@ def shortened(task: Task, full: FittedRule, certified: Solver | None = None) -> 
             own[size] = _decided(decider(trees, size, one), batch)
         rivals.append(own)
     short = decider(final, most, solution)
+    _refuse_if_unsupported(short, full.decider, task)
     return replace(
         full,
         solution=solution,
@@ -75,27 +79,43 @@ def shortened(task: Task, full: FittedRule, certified: Solver | None = None) -> 
         rivals=rivals,
         notes=list(dict.fromkeys(notes)),
         sample=final.sample(most, whole) if goal.constraints else None,
-        unlabelled=[DecidedBatch(short, one.cases.scored_by(short.evidence, False)) for one in full.unlabelled],
+        unlabelled=[_as_read_by(short, one.cases) for one in full.unlabelled],
     )
+
+
+def _refuse_if_unsupported(short: Decider, full: Decider, task: Task) -> None:
+    if full.forecast is None or (supported := full.forecast.evidence.supported(task.cases.rows)) is None:
+        return
+    is_barred = ~supported[short.choose(task.cases.rows), np.arange(len(task.cases))] & supported.any(axis=0)
+    if is_barred.mean() > _STRAY_ROWS:
+        raise InfeasibleError(
+            f"With {option('leaves', task.leaves)}, no tree keeps to what the log tried: {percent(is_barred.mean())} "
+            "of the rows would get an action that such rows hardly ever got. Allow more leaves, or none."
+        )
+
+
+def _as_read_by(short: Decider, cases: Scored) -> DecidedBatch:
+    """The full forecast makes the doubly robust scores surer than a leaf's own would."""
+    return DecidedBatch(short, cases if short.forecast else cases.scored_by(short.evidence, with_densities=False))
 
 
 def _decided(short: Decider, full: DecidedBatch) -> DecidedBatch:
     if full.cases.labels is not None:
-        return DecidedBatch(short, full.cases.scored_by(short.evidence, with_densities=False))
+        return _as_read_by(short, full.cases)
     # With no labels, the full posteriors are the best guide to what the tree's actions cost.
     return DecidedBatch(full.decider, full.cases, replace(full.replay, actions=short.choose(full.cases.rows)[None]))
 
 
 def with_cost_of_shortness(summary: Summary, found: FittedRule) -> Summary:
     """The rivals' risks, on the same rows and at the same class shares as the policy's own."""
-    if not found.rivals or summary.prior is None:
+    if not found.rivals or (summary.prior is None and not summary.is_forecast):
         return summary
 
     def risk(size: int | None) -> float:
         paid, mass = np.sum([_by_class(own[size]) for own in found.rivals], axis=0)
         return float(np.divide(paid, mass, out=np.zeros_like(paid), where=mass > 0) @ shares)
 
-    shares = np.array(list(summary.prior.values()))
+    shares = np.array(list(summary.prior.values()) if summary.prior else [1.0])
     sizes = [size for size in found.rivals[0] if size and all(size in own for own in found.rivals)]
     # The conditions themselves say which way each feature pushes.
     return summary.replace(

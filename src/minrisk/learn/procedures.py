@@ -177,7 +177,9 @@ def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -
         batches.append(DecidedBatch(fold, cases.take(split.test)))
         if task.leaves is not None:
             past = for_rule(cases, split.train)
-            if fitted.fold_models:
+            if isinstance(own, ForecastBelief):
+                past = judged(task, own, replace(task.cases, propensity=scored.propensity).take(split.train))
+            elif fitted.fold_models:
                 # The other folds' models learnt from this fold's labels, and would pass them on to its tree.
                 fold = replace(fold, belief=replace(fold.belief, evidence=fitted.fold_models[number]))
                 past = past.scored_by(fold.evidence, with_densities=False)

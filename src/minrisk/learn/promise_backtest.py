@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.assess.accumulator import Accumulator
+from minrisk.assess.chances import with_chances
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.intervals import Weighting
 from minrisk.assess.limit_checks import check_limits
@@ -39,7 +40,8 @@ def backtested(found: FittedRule, task: Task, model: Any, calibrate: str, splitt
         batches.append(DecidedBatch(own.decider, scored_by(task, period, own.decider.belief)))
         if own.rivals:
             realised = task.roles.realised_for(task.goal.loss)
-            rivals.append({key: DecidedBatch.of(one.decider, period, realised) for key, one in own.rivals[0].items()})
+            known = with_chances(period, task.features, task.goal.loss.actions)
+            rivals.append({key: DecidedBatch.of(one.decider, known, realised) for key, one in own.rivals[0].items()})
         if (scored := scored_unlabelled(task, _during(others, period), own.decider.belief)) is not None:
             unlabelled.append(DecidedBatch(own.decider, scored))
     notes = list(found.notes)

@@ -16,8 +16,9 @@ from minrisk.decision.decider import Decider
 from minrisk.decision.scored import Scored
 from minrisk.evidence.calibration.maps import Uncalibrated
 from minrisk.evidence.features import read_once
+from minrisk.evidence.forecaster import Forecaster
 from minrisk.evidence.models.forks import Fork, leaf_count, leaves_of, merged, paths
-from minrisk.evidence.models.short_rule import ShortRule
+from minrisk.evidence.models.short_rule import ShortForecast, ShortRule
 from minrisk.learn.conditions import Conditions
 from minrisk.solver.dual import optimise
 from minrisk.solver.goal import Dual, Goal
@@ -25,6 +26,7 @@ from minrisk.solver.guarantee.certify import without_counted_actions
 from minrisk.solver.regret import goal_in_regrets, sample_in_regrets
 from minrisk.solver.sample import Sample
 from minrisk.theory.loss_values import LossValues, regret
+from minrisk.theory.predictive import Predictive
 from minrisk.theory.rule import PureRule, TableRule
 
 _MOST_ROWS, _MOST_COLUMNS, _CUTS = 5_000, 60, 24
@@ -32,6 +34,7 @@ _ROWS_A_LEAF_MUST_GAIN = 10
 """A leaf that gains less than the regret of so many average rows is mostly fitted to their luck."""
 _BEAMS = (3, 2)
 _ROUNDS = 3
+_SLICES, _BARRED = 100, 1e3
 _STRICTNESS = (0.0, 0.5, 0.75, 1.3, 1.7, 2.5, 5.0)
 """Multiples of the limits' prices. The labels, or a proof, may ask for a stricter tree than the posteriors do."""
 
@@ -75,12 +78,24 @@ class ShortRules:
         root, actions = merged(root, chosen.tolist())
         joint, tables = self._members(root)[:, None] * (self._posteriors.T * self._weights), None
         masses = joint.sum(axis=2).clip(1e-12)
-        if self._full.table_columns:
+        if self._full.table_columns and self._full.forecast is None:
             tables = np.einsum("kcn,lcn->lkc", self._table(rule).by_row, joint, optimize=True) / masses[:, None]
         read = {fork.column for path in paths(root) for fork, _ in path}
         features = tuple(feature for feature in self._conditions.features if feature.column in read)
         evidence = ShortRule(features=features, root=root, actions=np.array(actions), masses=masses, tables=tables)
+        if (forecast := self._full.forecast) is not None:
+            return replace(forecast, evidence=self._with_forecasts(evidence, forecast.evidence, joint[:, 0]))
         return ClassBelief(evidence, Uncalibrated(), self._full.prior, self._full.prior)
+
+    def _with_forecasts(self, tree: ShortRule, full: Forecaster, members: Floats) -> ShortForecast:
+        def of_leaves(own: Predictive) -> Predictive:
+            if self._full.classes:
+                return Predictive(own.values, own.chances @ members.T / members.sum(axis=1))
+            return Predictive.joined([own.take(np.flatnonzero(one)).pooled(one[one > 0], _SLICES) for one in members])
+
+        pairs = [np.broadcast_arrays(one.values, one.chances) for one in map(of_leaves, full.predict(self._cases.rows))]
+        values, chances = np.array(pairs).swapaxes(0, 1)
+        return ShortForecast(tree=tree, values=values, chances=chances)
 
     def _grow_towards_limits(self) -> None:
         """From the full policy's prices. Each round grows a tree for the prices that the trees so far call for."""
@@ -124,7 +139,13 @@ class ShortRules:
         return self._full.belief.table(rule, self._cases.losses).regret()
 
     def _costs(self, rule: PureRule) -> Floats:
-        return self._table(rule).conditional_risk(self._posteriors) * self._weights[:, None]
+        return _finite(self._table(rule).conditional_risk(self._posteriors)) * self._weights[:, None]
+
+
+def _finite(regrets: Floats) -> Floats:
+    """An action that the log hardly tried on a row costs more there than a tree can gain on many other rows."""
+    is_barred = np.isinf(regrets)
+    return np.where(is_barred, _BARRED * (regrets[~is_barred].max() or 1.0), regrets) if is_barred.any() else regrets
 
 
 def _spread(cases: Scored) -> float:
@@ -137,7 +158,7 @@ def _telling_rows(full: Decider, goal: Goal, cases: Scored, seed: int) -> tuple[
     weights /= weights.sum()
     if len(cases) <= _MOST_ROWS:
         return cases, weights
-    regrets = regret(full.step_risks(0, cases).T) * weights
+    regrets = regret(_finite(full.step_risks(0, cases)).T) * weights
     gains = regrets[regrets.sum(axis=1).argmin()]
     chances = (_MOST_ROWS / 2 * (weights + gains / (gains.sum() or 1))).clip(max=1)
     kept = np.flatnonzero(np.random.default_rng([seed, 4]).random(len(cases)) < chances)

@@ -34,6 +34,14 @@ class Predictive:
     def take(self, index: Ints | slice) -> "Predictive":
         return Predictive(*(part if part.shape[1] == 1 else part[:, index] for part in (self.values, self.chances)))
 
+    def pooled(self, weights: Floats, slices: int) -> "Predictive":
+        """One distribution for all the rows: the means of so many slices of equal chance."""
+        values, chances = (part.ravel() for part in np.broadcast_arrays(self.values, self.chances * weights))
+        order = np.argsort(values)
+        below, totals = (np.append(0, np.cumsum(one[order])) / chances.sum() for one in (chances, chances * values))
+        means = np.diff(np.interp(np.linspace(0, 1, slices + 1), below, totals)) * slices
+        return Predictive(np.maximum.accumulate(means)[:, None], np.full((slices, 1), 1 / slices))
+
     def mean_of(self, results: Floats | float) -> Floats:
         """The expectation of something that was worked out at each of the `values`."""
         return np.einsum("mn,mn->n", *np.broadcast_arrays(results, self.chances))

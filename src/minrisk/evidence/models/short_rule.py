@@ -10,9 +10,11 @@ from minrisk.basics.record import IntVector, Matrix, Tensor, require
 from minrisk.data.rows import Rows
 from minrisk.evidence.base import Evidence
 from minrisk.evidence.contributions import Contributions
+from minrisk.evidence.forecaster import Forecaster
 from minrisk.evidence.models.forks import Fork, leaf_count, leaves_of, paths
 from minrisk.evidence.models.trees.tree import Feature
 from minrisk.theory.posterior import log_posterior
+from minrisk.theory.predictive import Predictive
 
 
 class ShortRule(Evidence):
@@ -65,3 +67,26 @@ class ShortRule(Evidence):
             for (fork, _), move in zip(way, np.diff(logs, axis=0), strict=True):
                 parts[self.columns.index(fork.column), :, leaf] += move
         return Contributions(logs[0], parts[:, :, self.leaves(rows)])
+
+
+class ShortForecast(Forecaster):
+    """A short rule under a forecast. Each leaf holds the pooled forecasts of its rows, to measure and explain by."""
+
+    kind: Literal["short-forecast"] = "short-forecast"
+    title: ClassVar[str] = ShortRule.title
+    tree: ShortRule
+    values: Tensor
+    chances: Tensor
+    """Each is forecasts × m × leaves: one forecast, or one for each action."""
+
+    def model_post_init(self, _: object) -> None:
+        is_whole = self.values.shape == self.chances.shape and self.values.shape[2] == len(self.tree.actions)
+        require(is_whole and np.allclose(self.chances.sum(axis=1), 1), "each leaf needs values and their chances")
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.tree.columns
+
+    def predict(self, rows: Rows) -> list[Predictive]:
+        leaves = self.tree.leaves(rows)
+        return [Predictive(*(part[:, leaves] for part in own)) for own in zip(self.values, self.chances, strict=True)]

@@ -141,7 +141,7 @@ class StoredPolicy(Record):
             suits = self.split.suits(len(self.evidence.columns), actions, classes)
             require(suits and self.evidence.kind == "known" and len(self.rule) == 1, "split must suit the problem")
         require(all((self.groups or {}).values()), "a column of groups must have values")
-        if isinstance(tree := self.evidence, ShortRule):
+        if isinstance(tree := getattr(self.evidence, "tree", self.evidence), ShortRule):
             fits = tree.tables is None or tree.tables.shape == (len(tree.actions), actions, classes)
             require(fits and set(tree.actions) <= set(range(actions)), "each leaf must take one of the actions")
         self._check_tests()
