@@ -68,6 +68,11 @@ class Roles:
         return self.unlabelled != "error"
 
     @property
+    def may_estimate_chances(self) -> bool:
+        """That needs all the rows at once: a part of a log that is sorted by action would show one action alone."""
+        return self.taken is not None and (self.propensity is None or "propensity" in self.remembered)
+
+    @property
     def named(self) -> list[str]:
         """The columns that were given a role by name, less the `optional` ones."""
         roles = (role for role in (*_PER_ROW, "by") if role not in ("against", *self.remembered))

@@ -1,6 +1,7 @@
 """`minrisk evaluate`."""
 
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import closing
 from typing import Annotated, Any
@@ -51,9 +52,8 @@ def evaluate(
     )
 
     def read() -> Iterator[Any]:
-        batches = read_whole_periods(
-            data, options, wanted, policy.decider, "Evaluating", roles.time, first_cells=_CELLS_SEARCHED_FOR_COPIES
-        )
+        first = sys.maxsize if roles.may_estimate_chances else _CELLS_SEARCHED_FOR_COPIES
+        batches = read_whole_periods(data, options, wanted, policy.decider, "Evaluating", roles.time, first_cells=first)
         with closing(batches):
             yield from batches
 

@@ -38,6 +38,8 @@ from minrisk.summary.record import Summary
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
+_ROWS_TO_ESTIMATE_CHANCES = 200_000
+
 
 def decide(
     policy: Policy,
@@ -101,8 +103,10 @@ def decide(
         raise InputError("A random rule draws by each row's key, and Spark's rows have no numbers. Give id=COLUMN.")
     names = resolved(header, [id, *policy.decider.columns_in(header.columns)]) or [header.columns[0]]
     # Deciding no rows checks the other arguments, and issues any warning here and once.
-    policy.action_index(header, seed=seed, on_missing=on_missing)
+    policy.decide(header, seed=seed, on_missing=on_missing)
     positions, actions = list(map(frame.columns.index, names)), column_values(policy.decider.steps)
+    how: dict[str, Any] = {"id": id, "seed": seed, "on_missing": on_missing}
+    is_number = policy.loss.choice is not None
     given_types = [field.dataType for field in frame.schema]
 
     after = _collected(after, policy)
@@ -117,14 +121,16 @@ def decide(
         for batch in as_one(batches) if quotas else batches:
             rows = BatchRows.of(batch.select(positions), names, times)
             with held_warnings():
-                chosen = saved.action_index(rows, id=id, seed=seed, on_missing=on_missing, limits=limits, after=after)
-            yield batch.append_column("action", pa.array(actions).take(chosen))
+                chosen = (saved.decide if is_number else saved.action_index)(rows, **how, limits=limits, after=after)
+            yield batch.append_column("action", pa.array(chosen) if is_number else pa.array(actions).take(chosen))
 
     from pyspark.sql import types
 
     kinds = {str: types.StringType, int: types.LongType, float: types.DoubleType, bool: types.BooleanType}
     plain = with_plain_names(frame)
-    schema = types.StructType([*plain.schema, types.StructField("action", kinds[type(actions[0])]())])
+    schema = types.StructType(
+        [*plain.schema, types.StructField("action", kinds[float if is_number else type(actions[0])]())]
+    )
     return in_types(plain.mapInArrow(with_actions, schema), given_types).toDF(*frame.columns, output)
 
 
@@ -251,4 +257,9 @@ def accumulated(policy: Policy, frame: "DataFrame", roles: Roles, watch: Watch |
     times = other_times(frame, policy.decider, roles.time)
     if quotas := policy.decider.quotas:
         frame = by_whole_periods(frame.select(*map(column, names)), policy.decider, times)
-    return merged(frame, names, accumulator, whole=bool(quotas), other_times=times) or Accumulator(policy.summary)
+    elif estimates := roles.taken is not None and roles.propensity is None:
+        # Each partition estimates the log's chances from its own rows, so it must be a large and fair sample.
+        frame = frame.repartition(1 + frame.count() // _ROWS_TO_ESTIMATE_CHANCES)
+    return merged(frame, names, accumulator, whole=bool(quotas or estimates), other_times=times) or Accumulator(
+        policy.summary
+    )

@@ -43,7 +43,7 @@ def fit(
     frame: "DataFrame",
     y: str | None = None,
     *,
-    model: str | Scores | Gaussian = "auto",
+    model: Any = "auto",
     sample: int = 200_000,
     id: str | None = None,
     calibrate: str = "auto",
@@ -64,9 +64,9 @@ def fit(
     frame : pyspark.sql.DataFrame
         The rows. It is read up to three times, so cache one that is costly or not repeatable.
     y : str, optional
-        The column of true classes. Only `Scores` can do without it.
-    model : str, Scores or Gaussian, default "auto"
-        A model's name, or the columns that another model has filled.
+        The column of true classes or numbers. Only another model's output can do without it.
+    model : str, Scores, Gaussian, Forecast or dict, default "auto"
+        A model's name, or the columns that another model has filled, as in `minrisk.fit`.
     sample : int, default 200_000
         About how many rows come to the driver. A table no larger is fitted whole.
     id : str, optional
@@ -112,7 +112,9 @@ def fit(
     reading = Reading.of(*(options.pop(name, None) for name in ("text", "missing", "not_missing")))
     id, y, weight = (next(iter(resolved(header, [name])), None) for name in (id, y, options.get("sample_weight")))
     roles = Roles(y=y, **{role.name: options[role.name] for role in fields(Roles) if role.name in options})
-    spec = _mergeable(model)
+    loss = criterion.given_loss
+    is_number = loss is not None and not loss.classes
+    spec = None if is_number or roles.taken else _mergeable(model)
     if roles.counts or roles.groups or roles.time or roles.skips or tests:
         # Statistics of the other rows would count lines as cases, reach across groups and periods, and hide no test.
         spec = None
@@ -122,17 +124,22 @@ def fit(
         # A test's price or scores, or a key, may be in columns that no model is given.
         nested = _nested(frame)
         inputs = (name for name in header.columns if name not in nested or not (scores or name in ignored))
-    loss_columns = criterion.given_loss.columns if criterion.given_loss else ()
+    # Of a number, some of these names are the unknown and the action.
+    read = [
+        name
+        for name in (*(loss.columns if loss else ()), *criterion.columns)
+        if not is_number or matches(name, header.columns)
+    ]
     for_roles = [*roles.columns, *roles.optional_in(header.columns), *roles.unnamed]
-    frame = _flat(frame, resolved(header, [id, *inputs, *loss_columns, *criterion.columns, *for_roles]))
-    totals = _class_counts(frame, y, weight, roles.skips, reading)
+    frame = _flat(frame, resolved(header, [id, *inputs, *read, *for_roles]))
+    totals = _class_counts(frame, None if is_number else y, weight, roles.skips, reading)
     rows = int(totals.numbers("rows").sum())
     # EM runs without the sample, so at least half of the rows stay outside it.
     largest_share = 0.5 if spec else 1
     share, key = min(sample / rows, largest_share) if rows else 1, header.resolve(roles.groups) if roles.groups else id
     drawn, rest = (frame, None) if rows <= sample else _split(frame, share, key, seed)
     table = drawn.toArrow() if id is None else drawn.toArrow().sort_by(id)
-    if y is not None and rest is not None:
+    if y is not None and rest is not None and not is_number:
         _require_every_class(totals, BatchRows.of(table), y)
     options |= {"ignore": set(ignored) & set(frame.columns), "seed": seed, "reading": reading}
     task = read_task(criterion, BatchRows.of(table), y, scores, **options)

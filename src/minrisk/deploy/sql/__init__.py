@@ -8,7 +8,8 @@ from minrisk.deploy.output import check_free, column_values
 from minrisk.deploy.sql.cuts import action_by_cuts, has_cuts
 from minrisk.deploy.sql.engines import TESTED, Engine, engine_of
 from minrisk.deploy.sql.evidence import log_likelihoods, log_scores
-from minrisk.deploy.sql.expression import Value, as_value, case, greatest, label
+from minrisk.deploy.sql.expression import Value, as_value, case, greatest, label, least
+from minrisk.deploy.sql.forecasts import best_amount, forecast_risks
 from minrisk.deploy.sql.quota import within_quota
 from minrisk.deploy.sql.render import select
 from minrisk.deploy.sql.rule import chosen_action
@@ -44,7 +45,8 @@ def to_sql(policy: Policy, dialect: str, table: str = "cases", *, output: str = 
     ------
     InputError
         If the dialect is unknown, a name cannot be written in it, or the policy cannot be exported exactly: a random
-        rule, a kernel or mixture model, known distributions, a budget, several quotas, or too large a query.
+        rule, a kernel or mixture model, known distributions, a number's rule with no closed form, a budget, several
+        quotas, or too large a query.
 
     Warns
     -----
@@ -73,7 +75,9 @@ def to_sql(policy: Policy, dialect: str, table: str = "cases", *, output: str = 
             f"use {option('decide')} or minrisk.deploy.spark.decide."
         )
     actions = [as_value(one) if isinstance(one, float) else label(one) for one in column_values(decider.loss.actions)]
-    if decider.quotas:
+    if decider.loss.choice is not None:
+        result = steps.if_decidable(best_amount(steps, decider))
+    elif decider.quotas:
         positions = _action(steps, decider, [label(position) for position in range(len(actions))])
         result = within_quota(steps, decider, positions, actions)
     else:
@@ -106,6 +110,10 @@ def _check_length(query: str, engine: Engine) -> None:
 def _action(steps: Steps, decider: Decider, actions: list[Value]) -> Value:
     if decider.short_rule is not None:
         return leaf_action(steps, decider.short_rule, actions)
+    if decider.forecast is not None:
+        risks = forecast_risks(steps, decider)
+        lowest = steps.name("bar", least(*risks))
+        return case(*((risk <= lowest, action) for risk, action in zip(risks, actions, strict=True)))
     if has_cuts(decider):
         return action_by_cuts(steps, decider, actions)
     action = chosen_action(steps, decider, log_scores(steps, decider.evidence), actions)

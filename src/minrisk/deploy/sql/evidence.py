@@ -37,7 +37,7 @@ def log_scores(steps: Steps, evidence: Evidence) -> list[Value]:
             return tree_scores(steps, evidence)
         case Average():
             return _averaged(steps, evidence)
-    raise _refusal(evidence)
+    raise refusal(evidence)
 
 
 def log_likelihoods(steps: Steps, evidence: Evidence) -> list[Value]:
@@ -48,7 +48,7 @@ def log_likelihoods(steps: Steps, evidence: Evidence) -> list[Value]:
             return gaussian_log_densities(steps, evidence)
         case NaiveBayes():
             return naive_bayes_log_likelihoods(steps, evidence)
-    raise _refusal(evidence)
+    raise refusal(evidence)
 
 
 def _averaged(steps: Steps, average: Average) -> list[Value]:
@@ -59,7 +59,7 @@ def _averaged(steps: Steps, average: Average) -> list[Value]:
     return [log_sum_exp(steps, "score", list(terms)) for terms in zip(*members, strict=True)]
 
 
-def _refusal(evidence: Evidence) -> InputError:
+def refusal(evidence: Evidence) -> InputError:
     return InputError(
         f"This policy rests on {evidence.title}, which cannot be exported to SQL. Fit it with "
         f"{option('model', 'logistic')}, 'boosted-trees', 'naive-bayes' or 'gaussian'; or use {option('decide')} or "

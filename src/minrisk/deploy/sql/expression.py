@@ -36,6 +36,9 @@ class Value:
     def __add__(self, other: "Operand") -> "Value":
         return self if other == 0 else call("+", self, other)
 
+    def __radd__(self, other: float) -> "Value":
+        return self + other
+
     def __sub__(self, other: "Operand") -> "Value":
         return self if other == 0 else call("-", self, other)
 

@@ -1,5 +1,6 @@
 """A formula as SQL that has NumPy's value. What is undefined is NULL or NaN, and never stops the query."""
 
+from collections.abc import Mapping
 from functools import partial, reduce
 from math import inf, isnan
 
@@ -12,14 +13,15 @@ from minrisk.theory.formula import COMPARISONS, Formula, Operation, evaluate_for
 _ALWAYS_EVEN = 2.0**53
 
 
-def formula_value(steps: Steps, formula: Formula) -> Operand:
+def formula_value(steps: Steps, formula: Formula, known: Mapping[str, Value] | None = None) -> Operand:
+    """The names that are not `known` are columns."""
     if not formula_columns(formula):
         if isnan(value := float(evaluate_formula(formula, str))):
             raise InputError(f"{formula_text(formula)} is undefined, so no row can be decided. Correct the formula.")
         return value
     if not isinstance(formula, Operation):
-        return steps.name("input", number(steps, str(formula)))
-    return _apply(steps, formula.operator, *(formula_value(steps, operand) for operand in formula.operands))
+        return (known or {}).get(str(formula)) or steps.name("input", number(steps, str(formula)))
+    return _apply(steps, formula.operator, *(formula_value(steps, operand, known) for operand in formula.operands))
 
 
 def _apply(steps: Steps, operator: str, *operands: Operand) -> Operand:

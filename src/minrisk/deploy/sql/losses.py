@@ -33,7 +33,7 @@ def regrets(
     fixed = TableRule(rule.weight, rule.penalty, rule.price).regrets(LossValues(numbers)).array
     columns = []
     for j, losses in enumerate(zip(*cells, strict=True)):
-        weight, extra = float(rule.weight[j]), _extra(steps, rule, grouping, j)
+        weight, extra = float(rule.weight[j]), extra_losses(steps, rule, grouping, j)
         if not any(isinstance(cell, Value) for cell in (*extra, *(losses if weight else ()))):
             columns.append(fixed[:, j].tolist())
             continue
@@ -46,7 +46,7 @@ def regrets(
     return [list(row) for row in zip(*columns, strict=True)]
 
 
-def _extra(steps: Steps, rule: TableRule, grouping: Grouping | None, j: int) -> list[Operand]:
+def extra_losses(steps: Steps, rule: TableRule, grouping: Grouping | None, j: int) -> list[Operand]:
     """What the limits add to each action's loss under one class."""
     extra: list[Operand] = (rule.penalty[:, j] + rule.price).tolist()
     if grouping is None or not isinstance(rule, GroupRule):

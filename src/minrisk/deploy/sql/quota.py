@@ -7,6 +7,7 @@ from minrisk.basics.messages import option
 from minrisk.decision.decider import Decider
 from minrisk.deploy.sql.evidence import log_scores
 from minrisk.deploy.sql.expression import Operand, Value, call, case, greatest, label, least, total
+from minrisk.deploy.sql.forecasts import forecast_risks
 from minrisk.deploy.sql.losses import loss_cells, regrets
 from minrisk.deploy.sql.periods import row_period
 from minrisk.deploy.sql.posteriors import below_top, calibrated, moved
@@ -51,6 +52,8 @@ def _only_count(decider: Decider) -> Limit:
 
 def _risks(steps: Steps, decider: Decider) -> list[Value]:
     """`Decider.step_risks`: unlike an action, a gain is compared between rows, so the posteriors must sum to 1."""
+    if decider.forecast is not None:
+        return forecast_risks(steps, decider)
     rule, rescale = decider.rule.parts[0], decider.belief.rescale.tolist()
     scores = calibrated(steps, decider.belief.calibration, log_scores(steps, decider.evidence))
     masses = masses_of(steps, below_top(steps, moved(steps, scores, decider.belief.shift)))

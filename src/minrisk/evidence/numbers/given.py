@@ -148,7 +148,7 @@ class ForecastColumns(Forecaster):
         values = self.read(rows).T
         if self.levels is None:
             return Predictive(values, np.full((len(values), 1), 1 / len(values)))
-        weights, chances = self._filling
+        weights, chances = self.filling
         filled = np.maximum.accumulate(values[0] + weights @ (values - values[0]))
         if self.tails_stop_at_zero:
             np.maximum(filled, np.where(values[0] < 0, -np.inf, 0.0), out=filled)
@@ -163,7 +163,7 @@ class ForecastColumns(Forecaster):
         return np.sort(values, axis=1)
 
     @cached_property
-    def _filling(self) -> tuple[Floats, Floats]:
+    def filling(self) -> tuple[Floats, Floats]:
         """Quantiles are joined by straight lines in the logit of the level."""
         assert self.levels is not None
         apart = np.abs(LEVELS[:, None] - self.levels).min(axis=1) > 1e-9
