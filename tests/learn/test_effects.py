@@ -1,17 +1,20 @@
 from dataclasses import replace
 
 import numpy as np
+import polars as pl
 import pytest
 from pydantic import TypeAdapter
 from scipy.special import expit, logit, softmax
 
 import minrisk as mr
 from minrisk.data.frames import as_rows
-from minrisk.data.splits import folds
+from minrisk.data.splits import backtest, folds, measuring
+from minrisk.data.times import Times
 from minrisk.evidence.base import Training
 from minrisk.evidence.kinds import AnyEvidence
 from minrisk.learn.effects import cross_effects
 from tests.campaigns import NO_EFFECT, WORLDS
+from tests.support import shared
 
 ACTIONS = ["none", "email"]
 PAID = np.array([[0, -10], [0.5, -9.5]])[:, :, None]
@@ -165,3 +168,24 @@ def test_an_awkward_log_gives_sound_chances(name, is_number):
             assert one.chances.sum(axis=0) == pytest.approx(1)
             assert (one.chances >= 0).all()
             assert np.isfinite(one.values).all()
+
+
+def test_a_period_is_not_given_an_action_that_only_later_ones_tried():
+    log, training = from_world(WORLDS["smooth"], 900)
+    days = np.arange(900.0) // 100
+    taken = log.taken * (days >= 5)
+    training = replace(training, taken=taken, propensity=np.where(days >= 5, 0.5, 1.0), times=Times(days, False))
+    splits = backtest(training, 2, 0.0, 0)
+    early, _ = fitted(training, "logistic", splits).by_split
+    assert days[measuring(splits)[0].train].max() < 5
+    assert not early.supported(training.rows)[1].any()
+
+
+def test_starbucks_promotions_earn_more_than_the_exercises_own_model():
+    rows = pl.read_parquet(shared("data/starbucks_promotion.parquet"))
+    train, test = (rows.filter(pl.col("split") == part).drop("split") for part in ("train", "test"))
+    loss = mr.Loss({"No": {0: 0, 1: -10}, "Yes": {0: 0.15, 1: -9.85}})
+    policy = mr.fit(mr.MinRisk(loss), train, "purchase", taken="Promotion", folds=0)
+    chosen = test.filter(np.asarray(policy.decide(test)) == "Yes")
+    bought, promoted = chosen["purchase"].to_numpy(), chosen["Promotion"].to_numpy() == "Yes"
+    assert 10 * bought[promoted].sum() - 0.15 * promoted.sum() - 10 * bought[~promoted].sum() >= 300

@@ -15,7 +15,7 @@ from minrisk.data.names import Label, listed, position_of
 from minrisk.data.splits import Split, measuring
 from minrisk.evidence.base import Evidence, Training
 from minrisk.evidence.calibration.select import check_method
-from minrisk.evidence.effects.chances import LEAST_SUPPORT, log_chances, where_tried
+from minrisk.evidence.effects.chances import log_chances, where_tried
 from minrisk.evidence.effects.fit import LEARNERS, fit_effects
 from minrisk.evidence.effects.model import Effects, LearntEffects, Region, ScoredEffects
 from minrisk.evidence.features import in_order, quiet_solvers, read_once
@@ -81,10 +81,7 @@ def cross_effects(
             return fitted
 
         whole, *by_split = map_blocks(run, len(trains), 1)
-    propensity = training.propensity
-    if propensity is None:
-        # A row that surprises the estimate must not outweigh all the others.
-        propensity = np.maximum(chances[training.taken, np.arange(len(training))], LEAST_SUPPORT / 2)
+    propensity = chances[training.taken, np.arange(len(training))]
     return CrossEffects(whole, by_split, notes, propensity=propensity, action_chances=chances.T)
 
 

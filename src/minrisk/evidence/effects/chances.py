@@ -44,9 +44,11 @@ def estimated_chances(cases: Cases, features: Sequence[str], actions: Sequence[L
 def log_chances(training: Training, actions: Sequence[Label]) -> Floats:
     """The same, but with the logged chance for the action taken. The others share the rest as estimated."""
     assert training.taken is not None
-    if training.propensity is None:
-        return estimated_chances(training, training.features, actions, training.seed)
     is_taken = training.taken == np.arange(len(actions))[:, None]
+    if training.propensity is None:
+        chances = estimated_chances(training, training.features, actions, training.seed)
+        # A row that surprises the estimate must not outweigh all the others.
+        return np.maximum(chances, is_taken * LEAST_SUPPORT / 2)
     others = 1.0 if len(actions) == 2 else estimated_chances(training, training.features, actions, training.seed)
     shares = np.where(is_taken, 0.0, np.maximum(others, _NEVER))
     return np.where(is_taken, training.propensity, (1 - training.propensity) * shares / shares.sum(axis=0))

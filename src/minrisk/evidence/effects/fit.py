@@ -33,6 +33,7 @@ _CHOOSY_CHI_SQUARE = 9.0
 _APART = {"learning_rate": 0.4, "num_iterations": 20}
 _FOR_LOG_LOSS = {"min_gain_to_split": _CHOOSY_CHI_SQUARE, "lambda_l2": 5.0}
 _HEAVIEST = 2.0
+_BESIDE_THE_LOSS = 0.3
 _FEWEST_FOR_A_SHAPE = 100
 
 
@@ -102,8 +103,9 @@ def fit_effects(
     trials = [_trial(model, training, chances, split) for split in splits if len(split.train)]
     tested = np.concatenate([split.test for split in splits if len(split.train)])
     errors, moves = (np.concatenate(parts, axis=-2) for parts in zip(*trials, strict=True))
-    gauge = _gauge(paid, len(training))[:, :, tested] * np.sqrt(training.row_weights[tested])
-    *weights, apart = _mixing_weights(errors, moves, gauge)
+    paid = paid if paid is None or paid.shape[2] == 1 else paid[:, :, tested]
+    gauge = partial(_gauged, paid, training.row_weights[tested])
+    *weights, apart = _mixing_weights(gauge(errors), np.column_stack([gauge(move) for move in moves]))
     shared = _shared(model, training, k)
     left = _residuals(shared, training, chances)
     terms = _scaled(shared, 1 - apart) + _scaled(_apart(training, k), apart)
@@ -252,24 +254,22 @@ def _differences(learner: Learner, left: _Residuals) -> Iterator[Term]:
             yield Term(function=fitted.function, loadings=np.outer(by_action, np.eye(c)[j])[:, :, None])
 
 
-def _mixing_weights(errors: Floats, moves: Floats, gauge: Floats) -> Floats:
-    """How much of each move gives the least R-loss. The last replaces the shared model, so it has 1 at most."""
+def _mixing_weights(errors: Floats, moves: Floats) -> Floats:
+    """How much of each column gives the least R-loss. The last replaces the shared model, so it has 1 at most."""
     from scipy.optimize import lsq_linear
 
-    design = np.einsum("gcn,mnc->gnm", gauge, moves).reshape(-1, len(moves))
-    target = np.einsum("gcn,nc->gn", gauge, errors).ravel()
-    if not design.any() or not target.any():
-        return np.zeros(len(moves))
-    most, scale = [_HEAVIEST] * (len(moves) - 1) + [1.0], np.abs(target).mean()
-    weights = lsq_linear(design / scale, target / scale, (0, most), method="bvls").x
-    return np.where(design.any(axis=0), weights.round(2), 0.0)
+    if not moves.any() or not errors.any():
+        return np.zeros(moves.shape[1])
+    most, scale = [_HEAVIEST] * (moves.shape[1] - 1) + [1.0], np.abs(errors).mean()
+    weights = lsq_linear(moves / scale, errors / scale, (0, most), method="bvls").x
+    return np.where(moves.any(axis=0), weights.round(2), 0.0)
 
 
-def _gauge(paid: Floats | None, n: int) -> Floats:
-    """What to measure of the classes' errors, g × c × n: mostly what moves the loss, but limits may need the rest."""
+def _gauged(paid: Floats | None, weights: Floats, errors: Floats) -> Floats:
+    """What counts of n × c errors, as one vector: mostly what moves the loss, but limits may need the rest."""
+    weighted = errors.T * np.sqrt(weights)
     if paid is None:
-        return np.ones((1, 1, n))
-    stakes = (paid - paid.mean(axis=1, keepdims=True)).mean(axis=0, keepdims=True)
-    stakes /= np.linalg.norm(stakes, axis=1) + 1e-300
-    c = paid.shape[1]
-    return np.concatenate([np.broadcast_to(stakes, (1, c, n)), np.broadcast_to(0.3 * np.eye(c)[:, :, None], (c, c, n))])
+        return weighted[0]
+    stakes = (paid - paid.mean(axis=1, keepdims=True)).mean(axis=0)
+    stakes /= np.linalg.norm(stakes, axis=0) + 1e-300
+    return np.append((stakes * weighted).sum(axis=0), _BESIDE_THE_LOSS * weighted)
