@@ -193,7 +193,7 @@ class Decider:
     @cached_property
     def tests(self) -> tuple[str, ...]:
         """The tests that it may order."""
-        return () if self.lookahead is None else tuple(offer.name for offer in self.sequential.offers)
+        return () if self.lookahead is None else tuple(offer.name for offer in self.sequential.tests)
 
     @property
     def sequential(self) -> SequentialEvidence:
@@ -373,7 +373,7 @@ class Decider:
                 f"The quota {quota.text} does not go with a policy that orders tests: rows reach their actions in "
                 "different rounds, so no round knows which gain most. Leave it out, or raise the action's loss."
             )
-        if self.sequential.offers[test].repeat != 1 or self.sequential.horizon or self.rule.is_random:
+        if self.sequential.tests[test].repeat != 1 or self.sequential.horizon or self.rule.is_random:
             raise InputError(
                 f"The quota {quota.text} needs a test that is done once, no horizon, and a rule that is not random. "
                 "Limit a share when the policy is made instead, as in P(TEST) <= 5%."

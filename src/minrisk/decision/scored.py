@@ -36,7 +36,7 @@ class CostedCases(Cases):
 
     def scored_by(self, evidence: Evidence, with_densities: bool) -> "Scored":
         if isinstance(evidence, SequentialEvidence):
-            tested = Tested.of(evidence, self.rows, np.zeros((len(self), len(evidence.offers)), dtype=np.intp))
+            tested = Tested.of(evidence, self.rows, np.zeros((len(self), len(evidence.tests)), dtype=np.intp))
             return self.viewed_as(Scored, raw=tested.log_scores(), tested=tested)
         densities = evidence.in_blocks(evidence.log_likelihood, self.rows) if with_densities else None
         return self.viewed_as(Scored, raw=evidence.in_blocks(evidence.log_scores, self.rows), log_likelihood=densities)

@@ -69,7 +69,7 @@ class Run:
             values = _columns_of(returned, asked, decider.sequential.value_names(test), len(index))
         except InputError as error:
             raise _CallError(f"The function for {name!r} returned the wrong rows. {error}") from None
-        offer, is_blank, use = decider.sequential.offers[test], FilledRows.are_blank(values), 0
+        offer, is_blank, use = decider.sequential.tests[test], FilledRows.are_blank(values), 0
         self._rows.fill(done_column(offer.name), index[is_blank], is_blank[is_blank])
         waiting = np.flatnonzero(~is_blank)
         while len(waiting):

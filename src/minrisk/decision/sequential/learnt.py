@@ -71,7 +71,7 @@ class LearntLookahead(Lookahead, Planner):
     """If there is one, it decides, and the gains only explain."""
 
     def suits(self, evidence: SequentialEvidence) -> bool:
-        count = len(evidence.offers)
+        count = len(evidence.tests)
         return (
             isinstance(evidence, LearntTests)
             and len(self.surcharges) == 1

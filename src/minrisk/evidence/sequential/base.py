@@ -50,10 +50,7 @@ class SequentialEvidence(Evidence):
 
     horizon: Uses = None
     """The most tests in all."""
-
-    @property
-    @abstractmethod
-    def offers(self) -> Sequence[Offer]: ...
+    tests: tuple[Offer, ...]
 
     @abstractmethod
     def results(self, rows: Rows) -> Results: ...
@@ -71,7 +68,7 @@ class SequentialEvidence(Evidence):
 
     @cached_property
     def first_stage(self) -> Floats:
-        return stages_of(np.array([offer.repeat or np.inf for offer in self.offers], float), self.horizon or np.inf)
+        return stages_of(np.array([offer.repeat or np.inf for offer in self.tests], float), self.horizon or np.inf)
 
     def value_names(self, test: int) -> tuple[str, ...]:
         """What a function that does the test calls the columns that it returns."""
@@ -82,7 +79,7 @@ class SequentialEvidence(Evidence):
         return results.log_scores(np.arange(len(rows)), results.counts)
 
     def optional_columns(self, names: Sequence[str]) -> list[str]:
-        done = {name_key(done_column(offer.name)) for offer in self.offers}
+        done = {name_key(done_column(offer.name)) for offer in self.tests}
         return [name for name in names if name_key(name) in done or self.holds_results(name)]
 
     def uses(self, rows: Rows) -> Ints:
@@ -91,8 +88,8 @@ class SequentialEvidence(Evidence):
 
     def closed(self, rows: Rows) -> Bools:
         """Which tests each row marks as done, n × tests."""
-        closed = np.zeros((len(rows), len(self.offers)), dtype=bool)
-        for test, offer in enumerate(self.offers):
+        closed = np.zeros((len(rows), len(self.tests)), dtype=bool)
+        for test, offer in enumerate(self.tests):
             if matches(done_column(offer.name), rows.columns):
                 column = rows.categories(done_column(offer.name))
                 words = [name_key(value) for value in column.values]

@@ -101,10 +101,6 @@ class KnownTests(SequentialEvidence):
             require(test.cost.all() or test.repeat or self.horizon, "a test without a limit needs a cost above 0")
 
     @property
-    def offers(self) -> Sequence[Offer]:
-        return self.tests
-
-    @property
     def columns(self) -> tuple[str, ...]:
         return self.free.columns
 

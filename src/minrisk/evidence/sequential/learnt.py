@@ -133,10 +133,6 @@ class LearntTests(SequentialEvidence):
         titles += ["the tests' scores"] if any(test.scores for test in self.tests) else []
         return f"{' and '.join(titles) or 'the class shares'}, fused for each set of tests"
 
-    @property
-    def offers(self) -> Sequence[Offer]:
-        return self.tests
-
     def result_columns(self, test: int, use: int) -> tuple[str, ...]:
         return self.tests[test].columns
 

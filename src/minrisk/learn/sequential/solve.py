@@ -42,7 +42,7 @@ def searches_of(
     if isinstance(criterion, NeymanPearson) and criterion.loss is None:
         goal = replace(goal, loss=_prices_alone(goal))
     design, prior, matrix = design_of(evidence), evidence.free.prior, goal.loss.matrix
-    wide = with_tests(goal, [offer.name for offer in evidence.offers], evidence.costs)
+    wide = with_tests(goal, [offer.name for offer in evidence.tests], evidence.costs)
     losses = np.vstack([regret(matrix) if criterion.counts_regret else matrix, evidence.costs])
 
     def search(recipe: Recipe, assembled: Assembler) -> tuple[Decider, Summary]:
@@ -64,7 +64,7 @@ def _check_limits(goal: Goal, evidence: KnownTests) -> None:
         if limit.is_quota:
             remedy = "Limit a share, as in P(review) <= 5%, or give a test's quota when deciding."
             raise mistake(limit.text, None, f"a quota does not go with tests here. {remedy}")
-        if limit.kind == "rate" and limit.test is not None and (offer := evidence.offers[limit.test]).repeat != 1:
+        if limit.kind == "rate" and limit.test is not None and (offer := evidence.tests[limit.test]).repeat != 1:
             raise InputError(
                 f"The test {offer.name!r} can be repeated, so a share of the rows does not bound its use. Let it be "
                 f"done once, limit mean(test_cost), or give {option('horizon', ...)}."

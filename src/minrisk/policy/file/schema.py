@@ -150,7 +150,7 @@ class StoredPolicy(Record):
 
     def _check_tests(self) -> None:
         evidence, lookahead = self.evidence, self.lookahead
-        tests = tuple(offer.name for offer in evidence.offers) if isinstance(evidence, SequentialEvidence) else ()
+        tests = tuple(offer.name for offer in evidence.tests) if isinstance(evidence, SequentialEvidence) else ()
         require(bool(tests) == (lookahead is not None), "tests and a lookahead go together")
         require(self.summary.tests == tests, "summary must name each test")
         if lookahead is not None and isinstance(evidence, SequentialEvidence):
