@@ -18,6 +18,7 @@ from minrisk.decision.batches import read_rows
 from minrisk.evidence.known.classes import KnownClasses
 from minrisk.evidence.known.table import codes_in
 from minrisk.exact.populations.weighted import weighted_rows
+from minrisk.explain.geometry.tracing import actions_at
 from minrisk.policy.policy import Policy, checked_policy
 
 _MOST_ROWS = 40_000
@@ -89,20 +90,13 @@ class Space:
         """
         decider, count = self.policy.decider, len(next(iter(axes.values())))
         columns = {name: np.full(count, self._typical(name)) for name in self.policy.columns if name not in axes} | axes
-        rows, possible, logs = as_rows(columns), np.ones(count, dtype=bool), None
         if self.known is not None:
-            logs = self.known.log_densities(np.column_stack([columns[name] for name in self.policy.columns]))
-            possible = np.isfinite(logs.max(axis=1))
-        elif decider.evidence.has_densities:
-            logs = decider.evidence.log_likelihood(rows)
-        chosen, likeliest = np.full(count, -1), int(decider.rule.shares.argmax())
-        if self.known is None:
-            chosen[:] = DecidedBatch.of(decider, Cases(rows, len(decider.classes))).choices[likeliest][1]
-        elif logs is not None and possible.any():
-            raw = logs[possible] + np.log(self.known.prior)
-            chosen[possible] = decider.choose_by(likeliest, raw, decider.loss.fixed_values)
-            chosen[possible] = decider.split_by_x(chosen[possible], rows.where(possible))
-        return logs, chosen
+            points = np.column_stack([columns[name] for name in self.policy.columns])
+            return self.known.log_densities(points), actions_at(decider, points)
+        rows = as_rows(columns)
+        logs = decider.evidence.log_likelihood(rows) if decider.evidence.has_densities else None
+        batch = DecidedBatch.of(decider, Cases(rows, len(decider.classes)))
+        return logs, batch.choices[int(decider.rule.shares.argmax())][1].astype(np.intp)
 
     def _typical(self, name: str) -> Any:
         """The median, or the commonest category."""

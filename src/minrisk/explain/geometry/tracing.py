@@ -8,7 +8,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.criteria.base import by_position, checked_mapping
-from minrisk.data.frames import ArrayRows
+from minrisk.data.frames import as_rows
 from minrisk.data.names import Label, listed
 from minrisk.decision.decider import Decider
 from minrisk.evidence.known.classes import KnownClasses
@@ -52,13 +52,13 @@ def actions_at(decider: Decider, points: Floats, part: int | None = None) -> Int
     A random rule uses the given `part`, or else its likeliest.
     """
     evidence = decider.evidence
-    usable = np.ones(len(points), dtype=bool)
+    rows, usable = as_rows(points, decider.columns), np.ones(len(points), dtype=bool)
     if isinstance(evidence, KnownClasses):
-        usable = ~evidence.unusable(points, evidence.log_densities(points))
+        rows, usable = evidence.rows_of(points), ~evidence.unusable(points, evidence.log_densities(points))
     shares, chosen = decider.rule.shares, np.full(len(points), -1)
     draw = np.full(int(usable.sum()), (np.cumsum(shares) - shares / 2)[shares.argmax() if part is None else part])
     if len(draw):
-        chosen[usable] = decider.choose(ArrayRows(points[usable], decider.columns), draw)
+        chosen[usable] = decider.choose(rows.where(usable), draw)
     return chosen
 
 
