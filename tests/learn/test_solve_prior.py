@@ -271,3 +271,11 @@ def test_limits_and_minimax_are_refused(criterion):
 def test_a_bad_measurement_is_refused(name, parameters, message):
     with pytest.raises(mr.InputError, match=message):
         mr.Measurement(name, **parameters)
+
+
+def test_evaluating_on_rows_drawn_from_the_problem_gives_its_risks():
+    policy = solved(SQUARED, stats.beta(2, 2), mr.Measurement("binom", n=10, p="t"))
+    rng = np.random.default_rng(0)
+    t = rng.beta(2, 2, 3000)
+    measured = mr.evaluate(policy, {"x": rng.binomial(10, t), "t": t}, "t")
+    assert (measured.risk, measured.baseline_risk) == close((policy.summary.risk, 0.05), 0.08)

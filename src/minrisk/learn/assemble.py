@@ -92,12 +92,17 @@ def problem_summary(
 
 
 def plain_forecast(
-    criterion: Criterion, loss: Loss, evidence: Forecaster, array_columns: tuple[str, ...] | None = None
+    criterion: Criterion,
+    loss: Loss,
+    evidence: Forecaster,
+    constant: float | None,
+    array_columns: tuple[str, ...] | None = None,
 ) -> tuple[Decider, Summary]:
-    """The rule of least expected loss, under a belief that was given."""
+    """The rule of least expected loss, under a belief that was given. `constant` is the best amount for all."""
     goal = criterion.forecast_goal(loss, None)
     assert goal.states is not None
-    solution, belief = plain_solution(goal, np.ones(1)), ForecastBelief(evidence, states=goal.states)
+    solution = plain_solution(goal, np.ones(1))
+    belief = ForecastBelief(evidence, states=goal.states, constant=constant)
     decider = decider_of(belief, criterion, goal, solution, array_columns=array_columns)
     target = loss.unknowns[0] if len(loss.unknowns) == 1 else None
     return decider, problem_summary(criterion, goal, solution, decider, False, target=target)

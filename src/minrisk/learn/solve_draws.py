@@ -35,7 +35,7 @@ def solve_draws(criterion: Criterion, loss: Loss, table: Any) -> Policy:
         losses = _losses(loss, 0, draws, amount := best_amount(loss, draws))[None]
     risks = losses.mean(axis=1)
     best = int(ties(risks, risks.min()).argmax())
-    decider, summary = plain_forecast(criterion, loss, Drawn(count=losses.shape[1], risks=risks, amount=amount))
+    decider, summary = plain_forecast(criterion, loss, Drawn(count=losses.shape[1], risks=risks, amount=amount), amount)
     summary = summary.replace(
         measured_on="simulation",
         risk=risks[best],

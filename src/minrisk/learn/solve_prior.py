@@ -58,7 +58,8 @@ def solve_prior(
         raise InputError(_INFINITE.format(name=name))
 
     draw_columns = None if (statistic := problem.posterior.statistic) is None else statistic.draw_columns
-    decider, summary = plain_forecast(criterion, loss, problem.posterior, draw_columns)
+    constant = float(amounts[0]) if amounts is not None and np.isfinite(baseline.risk) else None
+    decider, summary = plain_forecast(criterion, loss, problem.posterior, constant, draw_columns)
     cost = None if measurement is None else float(measurement.costs(np.array([count]))[0])
     summary = summary.replace(
         measured_on="exact" if measured.standard_error is None else "simulation",
@@ -70,7 +71,7 @@ def solve_prior(
     if np.isfinite(baseline.risk):
         summary = summary.replace(
             baseline_risk=baseline.risk,
-            baseline_action=loss.actions[best] if amounts is None else float(amounts[0]),
+            baseline_action=loss.actions[best] if constant is None else constant,
             action_risk=None if loss.choice else named(loss.actions, risks),
             evpi=max(baseline.risk - perfect, 0.0) if np.isfinite(perfect) else None,
             evsi={"measurement": max(baseline.risk - measured.risk, 0.0)} if count else None,

@@ -16,7 +16,7 @@ from minrisk.summary.text.rejects import error_cells, error_header
 _MOST_RANGES, _MOST_COLUMNS = 16, 40
 _MEASUREMENTS = {
     "exact": "They are integrals over the given distributions, and are as good as those are.",
-    "simulation": "They come from seeded quasi-random points of the given distributions.",
+    "simulation": "They are averages over draws from the given distributions.",
     "cross-validation": "Each row was judged by a model and a rule that were made without it.",
     "backtest": "Each period was judged by a model and a rule that were made from the labels known before it.",
     "held-out": "They are a fair guide only if the model was not fitted on these rows, and future rows are like them.",
