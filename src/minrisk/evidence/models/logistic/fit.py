@@ -147,7 +147,7 @@ def side_by_side(codings: list[_Coding], *more: Floats) -> Any:
     stored = sum(block.size for block in blocks)
     if stored * 8 < blocks[0].shape[0] * sum(block.shape[1] for block in blocks):
         return sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
-    return np.hstack([block.toarray() if sparse.issparse(block) else block for block in blocks])
+    return np.hstack([block if isinstance(block, np.ndarray) else block.toarray() for block in blocks])
 
 
 def _solve(design: Any, training: Training) -> Floats:
