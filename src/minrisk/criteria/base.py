@@ -73,7 +73,9 @@ class Criterion:
         return [name for text in self.limits for name in parse_limit(text).columns]
 
     def loss_for(self, classes: Sequence[Label]) -> Loss:
-        return self.given_loss or Loss.zero_one(classes)
+        loss = self.given_loss or Loss.zero_one(classes)
+        loss.require_classes("Deciding between classes")
+        return loss
 
     def goal(self, loss: Loss, correct: Bools, rows: Rows | None = None, tests: Sequence[str] = ()) -> Goal:
         """`rows` supply the groups of any limit that holds per group, and `tests` are those that may be limited."""

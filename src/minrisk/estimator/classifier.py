@@ -123,6 +123,8 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
         check_model(self.model)
         # The loss caches what it derives, and scikit-learn wants parameters untouched.
         criterion, is_frozen = deepcopy(checked_criterion(self.criterion)), isinstance(self.model, FrozenEstimator)
+        if criterion.given_loss is not None:
+            criterion.given_loss.require_classes("A DecisionClassifier")
         if is_frozen:
             check_is_fitted(self.model)
         for name, value in {"y": y, "sample_weight": sample_weight, "groups": groups}.items():

@@ -55,7 +55,10 @@ def risk_scorer(criterion: Criterion | Loss) -> "RiskScorer":
     >>> round(scorer(LogisticRegression().fit(X, y), X, y), 2)
     -0.02
     """
-    return RiskScorer(criterion if isinstance(criterion, Criterion) else MinRisk(criterion))
+    criterion = criterion if isinstance(criterion, Criterion) else MinRisk(criterion)
+    if criterion.given_loss is not None:
+        criterion.given_loss.require_classes("A classifier's scorer")
+    return RiskScorer(criterion)
 
 
 class _NoMetric(InputError, AttributeError):

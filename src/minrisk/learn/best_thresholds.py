@@ -178,6 +178,8 @@ def _read_scores(score: Any) -> tuple[Rows, Floats]:
 
 def _read_classes(criterion: Criterion, rows: Rows, y: Any, positive: Any) -> tuple[Loss, Bools]:
     """The loss with the positive class second, and which rows are positive."""
+    if criterion.given_loss is not None:
+        criterion.given_loss.require_classes("A threshold on a score")
     seen, is_last = _two_labels(as_array(y), rows)
     loss = in_types_of(seen, criterion.loss_for(seen))
     if len(loss.classes) != 2:

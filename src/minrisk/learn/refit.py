@@ -12,6 +12,7 @@ from minrisk.basics.messages import option
 from minrisk.data.names import matches
 from minrisk.learn.inputs import Task
 from minrisk.policy.policy import Policy
+from minrisk.summary.profile import Profile
 from minrisk.summary.record import Summary
 
 
@@ -42,12 +43,21 @@ def _new_to(old: Policy, task: Task) -> Bools | bool:
     profile, lines = old.summary.profile, task.lines
     if profile is None or (fitted_on := profile.fingerprint) is None:
         return old.summary.measured_on in ("exact", "simulation", "model")
+    if bool(old.classes) != bool(task.goal.loss.classes):
+        # Its rows are known by their outcomes, which were of another kind, so only their times can tell.
+        return _is_later(profile, task)
     positions = [np.argmax([bool(matches(label, [one])) for one in old.classes]) for label in task.goal.loss.classes]
     lines = replace(lines, labels=np.array(positions)[lines.labels]) if positions else lines
     if (learnt := run_of(fitted_on, lines)) is not None:
         return ~learnt
-    times, remembered = lines.times, profile.roles.times
+    is_later = _is_later(profile, task)
+    return shows_no_overlap(fitted_on, lines) if is_later is False else is_later
+
+
+def _is_later(profile: Profile, task: Task) -> Bools | bool:
+    """Which lines come after the old policy's last; False if their times cannot be compared."""
+    times, remembered = task.lines.times, profile.roles.times
     is_same_clock = remembered and isinstance(task.roles.time, str) and matches(task.roles.time, [remembered.column])
     if times and remembered and is_same_clock and times.are_dates == remembered.are_dates:
         return times.values > remembered.last
-    return shows_no_overlap(fitted_on, lines)
+    return False

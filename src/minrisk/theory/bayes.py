@@ -103,6 +103,7 @@ def bayes_action(proba: Any, loss: Loss) -> Ints:
     """
     if not isinstance(loss, Loss):
         raise InputError("loss must be a Loss. Build one with Loss.from_matrix(matrix, rows='actions').")
+    loss.require_classes("bayes_action")
     names = tuple(map(str, loss.classes))
     if isinstance(proba, list | tuple) and is_unnamed(proba):
         proba = as_array(proba) if proba else np.empty((0, len(names)))

@@ -258,10 +258,14 @@ class Loss:
         >>> loss.with_reject(0.5).actions
         ('pass', 'block', 'reject')
         """
+        if self.choice is not None:
+            raise InputError(f"The action is a number, the {self.choice.name}, so there is none to add 'reject' to.")
         if matches(REJECT, self.actions + self.classes):
             raise InputError(
                 "A class or action is already named 'reject'. Put the extra action in the loss under another name."
             )
+        if not self.classes:
+            return Loss(self.to_dict() | {REJECT: cost}).about(self.unknowns)
         return Loss(self.to_dict() | {REJECT: dict.fromkeys(self.classes, cost)}, correct=self.correct)
 
     @property
@@ -289,11 +293,18 @@ class Loss:
         names = (name for _, _, cell in self._varying for name in formula_columns(cell))
         return tuple(dict.fromkeys(name for name in names if name not in apart))
 
+    def require_classes(self, what: str) -> None:
+        """Raise an InputError that names `what`, if the loss is about a number."""
+        if not self.classes:
+            raise InputError(
+                f"{what} needs a loss by class, but the loss is a formula of a number. Give a loss for each class; or "
+                "decide about the number with fit, or with solve and its unknown."
+            )
+
     @property
     def matrix(self) -> Floats:
         """A fixed loss as actions × classes."""
-        if not self.classes:
-            raise InputError("This needs a loss by class, but the loss is a formula of a number. Use fit or solve.")
+        self.require_classes("A matrix")
         if self.columns:
             raise InputError(f"This needs a fixed loss, but the loss reads {listed(self.columns)}. Use fit on a table.")
         return self._fixed
@@ -305,6 +316,7 @@ class Loss:
 
     def values(self, rows: Rows, labels: Ints | None = None) -> LossValues:
         """λ for these rows. Given their `labels`, only the cells of each row's own class are read; the rest are 0."""
+        self.require_classes("A table of values")
         if not self._varying:
             return LossValues(self._fixed)
         columns = {name: rows.numbers(name) for name in self.columns}
@@ -370,6 +382,8 @@ class Loss:
         >>> loss.reordered(["block", "pass"], None).matrix.tolist()
         [[1.0, 0.0], [0.0, 9.0]]
         """
+        if not self.classes:
+            return self._with_actions(self.actions if actions is None else actions, classes)
         table = [list(row.values()) for row in self.to_dict().values()]
         moved = Loss(
             {
@@ -388,6 +402,14 @@ class Loss:
             if matches(action, moved.actions)
         }
         return Loss(moved.to_dict(), correct=correct) if correct else moved
+
+    def _with_actions(self, actions: Sequence[Any], classes: Sequence[Any] | None) -> "Loss":
+        """`reordered`, of a loss about a number."""
+        if classes is not None and len(classes):
+            self.require_classes("An order of classes")
+        formulas = list(self.to_dict().values())
+        moved = {action: formulas[position_of(action, self.actions, "action", "actions=")] for action in actions}
+        return self if self.choice is not None else Loss(moved).about(self.unknowns)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Loss) and self._identity() == other._identity()

@@ -24,6 +24,8 @@ def trace_surfaces(decider: Decider, limits: Mapping[str, tuple[float, float]]) 
     that fits between the lines is missed. A random rule is traced for its likeliest draw.
     """
     decider.refuse_tests("Tracing surfaces", "Use plot.tree or plot.boundaries.")
+    if decider.loss.choice is not None:
+        raise InputError(f"The {decider.loss.choice.name} is a number, so it has no regions to trace. Use decide.")
     ends = _checked_limits(decider, limits)
     axes = [np.linspace(low, high, _LINES[len(ends)]) for low, high in ends]
     grid = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
