@@ -74,6 +74,16 @@ def test_a_random_rule_draws_alike_under_any_partitioning(frame, table):
         cluster.decide(policy, frame)
 
 
+def test_a_policy_that_explores_adds_each_actions_chance(frame, table):
+    policy = mr.fit(mr.MinError(), table.select(["gappy", "kind", "y"]), "y", model="logistic", explore=0.2)
+    decided, given = cluster.decide(policy, frame, id="id"), policy.action_index(table, id="id")
+    assert actions_of(decided) == [policy.actions[position] for position in given]
+    chances = policy.chances(table)[np.arange(ROWS), given]
+    assert decided.toArrow().sort_by("id")["propensity"].to_pylist() == chances.tolist()
+    with pytest.raises(mr.InputError, match="Give id=COLUMN"):
+        cluster.decide(policy, frame)
+
+
 def test_other_columns_pass_through_and_actions_keep_their_type(spark):
     moment = datetime(2020, 1, 2, tzinfo=UTC)
     rows = [("007", Decimal("0.90"), date(2020, 1, 2), moment, [1, None], {"k": 1.5}, (2**62 + 1,), "old")]

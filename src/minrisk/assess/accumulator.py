@@ -9,6 +9,7 @@ import numpy as np
 
 from minrisk.assess.class_section import ClassSection, class_outcomes, expected_outcomes
 from minrisk.assess.decided_batch import DecidedBatch
+from minrisk.assess.experiment import ExperimentCheck
 from minrisk.assess.forecast_section import ForecastSection, forecast_outcomes, with_amounts
 from minrisk.assess.intervals import Weighting
 from minrisk.assess.limit_checks import Measured
@@ -62,6 +63,7 @@ class Accumulator:
         self.classes = ClassSection(np.zeros(1, np.intp) if summary.is_forecast else class_actions(summary), actions)
         self.forecast = ForecastSection(actions) if summary.is_forecast else None
         self.unlabelled = Unlabelled(actions)
+        self.experiment = ExperimentCheck()
         self.digest = 0
         """The sum of the rows' hashes, by which the rows that a policy was fitted on are known again."""
         self.copies = 0
@@ -136,6 +138,7 @@ class Accumulator:
         self.whole.merge(other.whole)
         self.timeline.merge(other.timeline)
         self.unlabelled.merge(other.unlabelled)
+        self.experiment.merge(other.experiment)
         if other.totals.rows:
             self.classes.merge(other.classes)
             if self.forecast is not None and other.forecast is not None:

@@ -35,7 +35,7 @@ def with_live_chances(decider: Decider, cases: C, drivers: tuple[str, ...]) -> C
     if cases.taken is None or cases.propensity is not None or not len(cases):
         return with_chances(cases, drivers, decider.actions)
     chosen = DecidedBatch.of(decider, replace(cases, labels=None)).choices[0][1]
-    if (strays := np.mean(chosen != cases.taken)) > _MOST_STRAYS:
+    if (strays := np.mean(chosen != cases.taken)) > _MOST_STRAYS + decider.explore:
         return with_chances(cases, drivers, decider.actions)
     count = len(decider.actions)
     return _given(cases, np.where(chosen[:, None] == np.arange(count), 1 - strays, strays / (count - 1)))

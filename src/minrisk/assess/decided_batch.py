@@ -10,6 +10,7 @@ from minrisk.decision.decider import Decider
 from minrisk.decision.replay import Replay
 from minrisk.decision.scored import Scored
 from minrisk.theory.bayes import bayes_rule, largest_score
+from minrisk.theory.exploring import overruled_share
 from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.posterior import posterior
@@ -27,6 +28,11 @@ class DecidedBatch:
         self.decider, self.cases, self.replay = decider, cases, replay or decider.replay(cases)
         self.choices = list(zip(decider.rule.shares.tolist(), self.replay.actions, strict=True))
         """Each part of the rule: its probability, and its action for every row. Figures average over the parts."""
+        if decider.explore:
+            count = len(decider.actions)
+            overruled = overruled_share(decider.explore, count)
+            self.choices = [(share * (1 - overruled), chosen) for share, chosen in self.choices]
+            self.choices += [(overruled / count, np.full(len(cases), action)) for action in range(count)]
 
     @classmethod
     def of(cls, decider: Decider, cases: Cases, realised_loss: Loss | None = None) -> "DecidedBatch":

@@ -91,6 +91,11 @@ def _with_drift(summary: Summary, class_risks: Floats, priors: Floats) -> Summar
         f"The loss per row is moving by more than chance, from {' to '.join(moves)}.{cause} The average says little "
         "about the next period, so it is given no interval. Go by the latest periods, and refit often."
     )
+    return without_intervals(summary).replace(drift=drift).with_warnings(warning)
+
+
+def without_intervals(summary: Summary) -> Summary:
+    """Then no saving counts as proven."""
     intervals = [key for key in Summary.model_fields if key.endswith("_interval")]
     against = summary.against and summary.against.replace(saving_interval=None)
-    return summary.replace(**dict.fromkeys(intervals), against=against, drift=drift).with_warnings(warning)
+    return summary.replace(**dict.fromkeys(intervals), against=against)

@@ -196,6 +196,8 @@ def accumulate(
             cases, skipped = with_quotas_enforced(accumulator, decider, rows, (cases, skipped), originals)
         cases, skipped = cases.before(roles.before), skipped.before(roles.before)
         cases = cases if roles.y is None else with_live_chances(decider, cases, roles.drivers)
+        if watch is None and not decider.tests:
+            accumulator.experiment.add(cases, decider.columns, decider.loss, roles.is_against_log, seed)
         accumulator.unlabelled.add(decider, skipped)
         accumulator.timeline.add_unlabelled(skipped)
         if fitted_on is not None and roles.y is not None and (seen := seen + len(cases)) <= fitted_on.rows:
@@ -222,7 +224,7 @@ def evaluate_accumulated(policy: Policy, accumulator: Accumulator, prior: Floats
     problem = problem.replace(warnings=tuple(accumulator.input_warnings))
     summary = summarise(problem, accumulator, "held-out", prior=prior, fitted_rows=policy.summary.rows)
     summary = accumulator.unlabelled.described(summary, accumulator.totals, accumulator.totals.rows)
-    summary = with_peaks(summary, accumulator.quota_peaks)
+    summary = accumulator.experiment.described(with_peaks(summary, accumulator.quota_peaks))
     if accumulator.copies:
         quota = ", and exact ones use up no quota" if policy.decider.quotas else ""
         summary = summary.with_notes(

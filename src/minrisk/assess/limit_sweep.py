@@ -87,7 +87,8 @@ def population_of(policy: Policy, X: Any) -> Population:
         sample = Sample(
             scores, LossValues(measured.mean_loss if cells.losses is None else cells.losses), None, weights=weights
         )
-    return replace(sample, log_scores=_calibration(policy).apply(sample.log_scores)).for_costing(_MOST_ROWS)
+    scores = _calibration(policy).apply(sample.log_scores)
+    return replace(sample, log_scores=scores, explore=decider.explore).for_costing(_MOST_ROWS)
 
 
 def _calibration(policy: Policy) -> Calibration:

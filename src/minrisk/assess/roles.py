@@ -73,6 +73,10 @@ class Roles:
         return self.taken is not None and (self.propensity is None or "propensity" in self.remembered)
 
     @property
+    def is_against_log(self) -> bool:
+        return self.against is not None and not isinstance(self.against, Policy)
+
+    @property
     def named(self) -> list[str]:
         """The columns that were given a role by name, less the `optional` ones."""
         roles = (role for role in (*_PER_ROW, "by") if role not in ("against", *self.remembered))
@@ -207,12 +211,7 @@ class Roles:
             return realised.reordered(loss.actions, loss.classes)
         if (realised.choice is None) != (loss.choice is None):
             raise InputError("The realised loss must choose a number if the policy does, and only then.")
-        if loss.choice is None:
-            formulas = realised.to_dict()
-            realised = Loss(
-                {name: formulas[realised.actions[matches(name, realised.actions)[0]]] for name in loss.actions}
-            )
-        return realised.about(loss.unknowns)
+        return realised.reordered(loss.actions, None).about(loss.unknowns)
 
     def _groups(self, rows: Rows) -> Ints | None:
         if self.groups is None or self.groups is False:
@@ -226,11 +225,15 @@ class Roles:
         theirs = self.against
         if isinstance(theirs, Policy):
             theirs.decider.refuse_tests("Comparing against another policy", "Evaluate each, and compare risks.")
+            if (theirs.loss.choice is None) != (loss.choice is None):
+                raise InputError(
+                    "Of this policy and the one to compare against, one chooses a number and the other among named "
+                    "actions, so they have no loss in common. Compare against a policy with the same actions."
+                )
             with held_warnings():
                 if loss.choice is None:
-                    return _positions(
-                        Categories(theirs.action_index(rows), theirs.actions), rows, loss.actions, _AGAINST
-                    )
+                    chosen = theirs.action_index(rows, id=rows.row_numbers() if theirs.decider.explore else None)
+                    return _positions(Categories(chosen, theirs.actions), rows, loss.actions, _AGAINST)
                 theirs = theirs.decide(rows)
         is_constant = isinstance(theirs, Real) or (isinstance(theirs, str) and not matches(theirs, rows.columns))
         if loss.choice is not None:

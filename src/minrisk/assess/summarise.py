@@ -32,6 +32,7 @@ from minrisk.summary.profile import Forecast, Profile
 from minrisk.summary.record import Comparison, Group, Interval, MeasuredOn, Summary
 from minrisk.summary.sequential import with_use_checks, with_uses
 from minrisk.summary.text.phrases import number
+from minrisk.theory.exploring import cost_of_exploring
 
 _FEWEST_TO_JUDGE = 30
 
@@ -62,6 +63,9 @@ def summarise(
         )
     weighting = Weighting(prior, summary.prior_given) if prior is not None and seen.all() else Weighting.own(totals)
     summary = _with_means(summary.replace(rows=totals.rows), accumulator, weighting, measured_on)
+    if summary.explore and summary.risk is not None:
+        action_risks = np.nan_to_num(totals.mean_loss()) @ weighting.prior
+        summary = summary.replace(explore_cost=cost_of_exploring(summary.risk, action_risks, summary.explore))
     if summary.tests:
         summary = _with_tests(summary, totals, weighting)
     checks = check_limits(summary, accumulator.measured(weighting), fitted_rows)

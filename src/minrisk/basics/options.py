@@ -61,6 +61,7 @@ OPTIONS = {
     "hard_capacity": Spelling("hard_capacity=True", "--hard-capacity"),
     "high": Spelling("high={}", "--high"),
     "horizon": Spelling("horizon={}", "--horizon", ("N", "N")),
+    "id": Spelling("id={}", "--id", _COLUMN),
     "ignore": Spelling("ignore={}", "--ignore"),
     "leaves": Spelling("leaves={}", "--leaves", ("N", "N")),
     "limits": Spelling("limits={}", "--limit"),

@@ -32,7 +32,7 @@ class DecideFlags:
         Path | None,
         flag("--after", "FILE", "Rows already decided, with their action. Their places in a quota are used."),
     ]
-    id: Annotated[str | None, flag("--id", "COLUMN", "The key for a random rule and for ties. Default: the row.")]
+    id: Annotated[str | None, flag("--id", "COLUMN", "The key for random draws and for ties. Default: the row.")]
     seed: flags.Seed = 0
     on_missing: Annotated[
         str | None, flag("--on-missing", "ACTION", "The action for a row that lacks a score or a loss's column.")

@@ -15,12 +15,13 @@ from minrisk.basics.errors import InputError
 from minrisk.cli.decide_flags import PRIOR_FORM, DecideFlags
 from minrisk.cli.pairs import shares
 from minrisk.data.names import Label
-from minrisk.decision.actions import action_index
+from minrisk.decision.actions import action_index, propensities
 from minrisk.decision.amounts import amounts_for, risks_at
 from minrisk.decision.batches import incomplete, read_rows, reading_of
 from minrisk.decision.earlier import SECOND_ACTION, earlier_columns, read_earlier
 from minrisk.decision.input_check import InputCheck
 from minrisk.decision.quota import Earlier
+from minrisk.deploy.output import PROPENSITY
 from minrisk.policy.policy import Policy
 from minrisk.tables.file_rows import FileRows
 from minrisk.tables.header import Wanted
@@ -78,6 +79,9 @@ def decide_file(policy: Policy, data: str, options: ReadOptions, asked: DecideFl
                 taken = index[start : start + size]
                 own = None if amounts is None else amounts[start : start + size]
                 added: Added = {"action": Named(taken, policy.decider.steps) if own is None else own}
+                if policy.decider.explore:
+                    usable = read_rows(policy.decider, part)
+                    added[PROPENSITY] = propensities(policy.decider, usable, taken, asked.on_missing)
                 added |= _details(policy, part, own) if asked.details else {}
                 taken = taken if own is None else own
                 write(part, added if reasons is None else added | _reason_columns(policy, part, reasons, taken, how))

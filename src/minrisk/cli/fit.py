@@ -38,6 +38,9 @@ def fit(
     leaves: Annotated[
         int | None, flag("--leaves", "N", "Make the policy a short rule: a tree of at most N leaves.", _FITTING)
     ] = None,
+    explore: Annotated[
+        float, flag("--explore", "SHARE", "Give this share of the rows another action, to learn from.", _FITTING)
+    ] = 0.0,
     calibrate: Annotated[
         str, flag("--calibrate", "NAME", "auto (the default), none, affine, temperature or isotonic.", _FITTING)
     ] = "auto",
@@ -78,6 +81,7 @@ def fit(
         delay=delay,
         tests=offered,
         leaves=leaves,
+        explore=explore,
         **given.roles,
     )
     out.deliver(context, policy, given.labelled, target, data)

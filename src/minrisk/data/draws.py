@@ -1,5 +1,6 @@
 """Random draws that depend on a seed and a row's key alone, so that batching cannot change them."""
 
+from collections.abc import Mapping
 from hashlib import blake2b
 
 import numpy as np
@@ -63,3 +64,16 @@ def _mix(bits: np.ndarray) -> np.ndarray:
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return bits ^ (bits >> np.uint64(31))
+
+
+def draws_with_values(draws: Floats, rows: Rows, columns: Mapping[str, bool]) -> Floats:
+    """Other draws, which depend on the rows' values too. `columns` says whether each holds numbers."""
+    hashes = (draws * 2**53).astype(np.uint64)
+    for name, is_numeric in columns.items():
+        hashes = row_hashes(rows, name, is_numeric, hashes)
+    return _uniform(hashes, 0)
+
+
+def second_draws(draws: Floats) -> Floats:
+    """As good as independent of the first."""
+    return _uniform((draws * 2**53).astype(np.uint64), 1)

@@ -9,16 +9,18 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InfeasibleError, InputError
 from minrisk.basics.messages import option
 from minrisk.basics.parallel import map_blocks
-from minrisk.data.draws import draws_by_id, draws_by_number
+from minrisk.data.draws import draws_by_id, draws_by_number, draws_with_values
 from minrisk.data.labels import read_ids
 from minrisk.data.names import Label, listed, position_of
 from minrisk.data.rows import Rows
-from minrisk.decision.batches import incomplete
+from minrisk.decision.batches import incomplete, per_row
 from minrisk.decision.decider import Decider
 from minrisk.decision.enforcement import enforced
 from minrisk.decision.input_check import InputCheck, check_input
 from minrisk.decision.quota import Earlier
 from minrisk.limits.overflow import harmless_actions
+
+_FEWEST_WITHOUT_KEYS, _ROWS_COMPARED = 20, 200
 
 
 def action_index(
@@ -43,9 +45,16 @@ def action_index(
         _check_fallback(decider, fallback, hard_capacity)
     if isinstance(id, str):
         rows.require([id])
+    if hard_capacity and decider.explore:
+        raise InputError(
+            "A hard capacity does not go with a policy that explores: it would change the rows' chances. Leave it out: "
+            "the capacity is kept on average, with the explored rows counted."
+        )
     if hard_capacity:
         decider.refuse_leaves("A hard capacity", "Leave it out: the capacity is kept on average.")
         decider.refuse_tests("A hard capacity", "Leave it out: the capacity is kept on average.")
+    if decider.explore and id is None and not first_row:
+        _require_distinct(decider, rows)
     draws = draws_of(decider, rows, id, seed, first_row)
     if hard_capacity or decider.quotas:
         # With keys, rows that gain the same get their places by lot, whatever the order of the input.
@@ -75,10 +84,53 @@ def _check_fallback(decider: Decider, fallback: int, hard_capacity: bool) -> Non
 
 
 def draws_of(decider: Decider, rows: Rows, id: Any, seed: int, first_row: int = 0) -> Floats | None:
-    """Each row's uniform draw, if the rule is random."""
-    if not decider.rule.is_random:
+    """Each row's uniform draw, if the rule is random or explores.
+
+    Exploring goes by the row's values too. Otherwise the same lines of each day's file would explore, and a customer
+    who was explored once would be every time.
+    """
+    if not (decider.rule.is_random or decider.explore):
         return None
-    return draws_by_number(first_row, len(rows), seed) if id is None else draws_by_id(read_ids(id, rows), seed)
+    draws = draws_by_number(first_row, len(rows), seed) if id is None else draws_by_id(read_ids(id, rows), seed)
+    return draws_with_values(draws, rows, decider.drawn_on) if decider.explore else draws
+
+
+def _require_distinct(decider: Decider, rows: Rows) -> None:
+    """Without keys, only their values set these rows' draws apart from those of the next call."""
+    first = rows.block(0, min(len(rows), _ROWS_COMPARED))
+    if 0 < len(rows) < _FEWEST_WITHOUT_KEYS:
+        why = f"so few rows (under {_FEWEST_WITHOUT_KEYS})"
+    elif 2 * len(np.unique(draws_with_values(np.zeros(len(first)), first, decider.drawn_on))) < len(first):
+        why = "rows that are so much alike"
+    else:
+        return
+    raise InputError(
+        f"This policy explores, and {why} need a key to draw by: without one, like rows would get the same draw each "
+        f"time, and the recorded chances would be false. Give {option('id', ...)}, with a new key for each decision."
+    )
+
+
+def chances(decider: Decider, rows: Rows, on_missing: Label | None = None) -> Floats:
+    """How often each row gets each step, rows × steps. An incomplete row never explores."""
+    if decider.loss.choice is not None:
+        raise InputError(f"This policy's action is a number, the {decider.loss.choice.name}. Use {option('decide')}.")
+    if decider.quotas:
+        raise InputError(
+            f"Under the quota {decider.quotas[0].text}, a row's action depends on the other rows, so it has no chance "
+            f"of its own. Use {option('decide')}."
+        )
+    width = len(decider.steps)
+    if on_missing is None:
+        return per_row(decider, rows, width, decider.chances)
+    found, is_incomplete = np.zeros((len(rows), width)), incomplete(decider, rows)
+    found[is_incomplete, position_of(on_missing, decider.actions, "action", "on_missing")] = 1.0
+    found[~is_incomplete] = per_row(decider, rows.where(~is_incomplete), width, decider.chances)
+    return found
+
+
+def propensities(decider: Decider, rows: Rows, taken: Ints, on_missing: Label | None = None) -> Floats:
+    """The chance of the action that each row was given."""
+    return chances(decider, rows, on_missing)[np.arange(len(rows)), taken]
 
 
 def by_rule(decider: Decider, rows: Rows, draws: Floats | None, fallback: int | None = None) -> Ints:

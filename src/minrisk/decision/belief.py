@@ -104,6 +104,7 @@ class ClassBelief:
             self.ranks_only,
             cases.groups,
             0 if goal.grouping is None else len(goal.grouping.names),
+            explore=goal.explore,
         )
 
     def with_novelty(self, novel: tuple[int, float] | None, scored: Scored) -> "ClassBelief":

@@ -11,6 +11,7 @@ from minrisk.basics.errors import InfeasibleError, InputError, warn
 from minrisk.basics.messages import option
 from minrisk.basics.parallel import block_rows
 from minrisk.data.cases import Cases
+from minrisk.data.draws import second_draws
 from minrisk.data.grouping import Grouping
 from minrisk.data.names import Label
 from minrisk.data.reading import Reading
@@ -31,6 +32,7 @@ from minrisk.limits.limit import Limit
 from minrisk.limits.overflow import refuges
 from minrisk.limits.states import States
 from minrisk.limits.text import parse_limit
+from minrisk.theory.exploring import explored, with_exploring
 from minrisk.theory.group_rule import GroupRule
 from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import LossValues
@@ -69,8 +71,14 @@ class Decider:
     """The columns that limits hold per value of, which the rule therefore reads."""
     reference: Reference | None = None
     """What the rows were like, for checking an input against. No action depends on it."""
+    explore: float = 0.0
+    """The share of the rows that get another action than the rule's own."""
+    drawn_on: dict[str, bool] = field(default_factory=dict)
+    """Where it explores: the columns whose values go into a row's draw, and whether each holds numbers."""
 
     def __post_init__(self) -> None:
+        if self.explore:
+            refuse_exploring(self.loss, self.limits, bool(self.tests))
         for quota in self.quotas:
             self.refuse_leaves(f"The quota {quota.text}", "Use a policy that was fitted without leaves.")
         if self.loss.choice is not None and len(self.quotas) > 1:
@@ -174,6 +182,10 @@ class Decider:
         changed = replace(self, limits=with_given(self.limits, texts, self.loss, self.tests, states))
         new = [quota.text for quota in changed.quotas if quota.text not in [own.text for own in self.quotas]]
         return changed.keeping_rates((), f"The quota {new[0]}") if new else changed
+
+    @property
+    def without_exploring(self) -> "Decider":
+        return replace(self, explore=0.0) if self.explore else self
 
     @property
     def without_quotas(self) -> "Decider":
@@ -289,7 +301,23 @@ class Decider:
         return replace(cases, losses=cases.losses.only(chosen), realised=cases.realised and cases.realised.only(chosen))
 
     def choose(self, rows: Rows, draws: Floats | None = None) -> Ints:
-        """Each row's next step, as a position in `steps`. A random rule needs one uniform draw per row."""
+        """Each row's next step, as a position in `steps`. A random rule and exploring need a uniform draw per row."""
+        own = self.own_steps(rows, draws)
+        if draws is None or not self.explore:
+            return own
+        return explored(own, second_draws(draws), self.explore, len(self.actions))
+
+    def chances(self, rows: Rows) -> Floats:
+        """How often `choose` gives each row each step, rows × steps."""
+        cases = self.scored(rows) if self.rule.is_random else None
+        chances = np.zeros((len(rows), len(self.steps)))
+        for part, share in enumerate(self.rule.shares):
+            own = self.own_steps(rows) if cases is None else self.next_steps(part, cases)
+            chances[np.arange(len(rows)), own] += share
+        return with_exploring(chances, self.explore)
+
+    def own_steps(self, rows: Rows, draws: Floats | None = None) -> Ints:
+        """`choose`, before any exploring."""
         if self.short_rule is not None:
             return self.short_rule.choose(rows)
         is_drawn = draws is not None and self.rule.is_random
@@ -377,4 +405,22 @@ class Decider:
             raise InputError(
                 f"The quota {quota.text} needs a test that is done once, no horizon, and a rule that is not random. "
                 "Limit a share when the policy is made instead, as in P(TEST) <= 5%."
+            )
+
+
+def refuse_exploring(loss: Loss, limits: Iterable[Limit], has_tests: bool) -> None:
+    """Wherever the chance of each row's action could not be recorded."""
+    remedy = f"Fit without {option('explore')}"
+    if loss.choice is not None:
+        raise InputError(
+            f"Exploring tries each of the other actions, and the {loss.choice.name} is a number. {remedy}, or name a "
+            "few amounts as actions."
+        )
+    if has_tests:
+        raise InputError(f"Exploring does not go with tests, on whose results a row's chances would depend. {remedy}.")
+    for limit in limits:
+        if limit.is_quota:
+            raise InputError(
+                f"Exploring does not go with the quota {limit.text}, which would change the rows' chances. {remedy}, "
+                f"or limit a share instead, with {option('capacity', ...)}."
             )

@@ -186,10 +186,11 @@ class InputCheck:
             fitted, group_size = (reference.rows, reference.group_size) if reference else (1_000, 1.0)
             over = share_gap(share, rows / group_size, limit.bound, fitted / group_size)
             if over > _STANDARD_ERRORS:
+                remedy = "" if decider.explore else f"decide with {option('hard_capacity')}; or "
                 warn(
                     f"{listed(compress(decider.actions, limit.actions))} takes {share:.1%} of "
                     f"these rows, which is more than chance explains under its capacity of {100 * limit.bound:.3g}%. "
-                    f"To keep to it, decide with {option('hard_capacity')}; or fit again on rows like these."
+                    f"To keep to it, {remedy}fit again on rows like these."
                 )
 
 

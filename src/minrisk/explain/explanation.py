@@ -59,7 +59,7 @@ class Explanation:
     origin : str or None
         The starting point, in words.
     settled_by : str or None
-        "loss", "lot", "split" or "novelty", where the features alone did not settle the action.
+        "loss", "lot", "split", "novelty" or "explore", where the features alone did not settle the action.
     no_reasons : str or None
         Why the policy can give no reasons, if it cannot.
     by_x : bool
@@ -178,6 +178,8 @@ class Explanation:
         return table_lines(Table(heading, [], [*rows, [last, f"{margin:.6g}"]])) + settled
 
     def _decision(self) -> str:
+        if self.settled_by == "explore":
+            return f"{self.action}. {SETTLED['explore']}"
         if self.novel:
             return f"{self.action}. The row is novel: it is too unlikely under every class to trust the risks."
         if self.settled_by == "leaf":

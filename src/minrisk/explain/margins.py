@@ -10,6 +10,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.parallel import block_rows, map_blocks
+from minrisk.data.draws import second_draws
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import incomplete
 from minrisk.decision.decider import Decider
@@ -18,7 +19,10 @@ from minrisk.evidence.scores import ScoreColumns
 from minrisk.explain.forecast_parts import forecast_parts
 from minrisk.theory.loss_values import LossValues
 
-CAUSES = (None, "loss", "lot", "split", "leaf", "doubt", "support", "capacity", "novelty", "missing", "pending")
+CAUSES = (
+    *(None, "loss", "lot", "split", "leaf", "doubt", "support"),
+    *("capacity", "novelty", "explore", "missing", "pending"),
+)
 """What settled an action, if the features alone did not. A later cause overrides an earlier one."""
 
 
@@ -69,6 +73,9 @@ def margins(decider: Decider, rows: Rows, taken: Ints, draws: Floats, typical: L
             found = _under_one_part(decider, part, block.where(chosen), taken[start:stop][chosen], typical)
             for array, values in zip(result, found, strict=True):
                 array[start:stop][chosen] = values
+        if decider.explore:
+            is_explored = whole & (second_draws(draws[start:stop]) < decider.explore)
+            result.cause[start:stop][is_explored] = CAUSES.index("explore")
 
     if n:
         map_blocks(fill, n, min(block_rows(width * max(len(decider.classes), 1)), decider.block_size))

@@ -26,6 +26,7 @@ SETTLED = {
     "support": "The log settled it: it hardly tried, on such rows, the action that the model would prefer.",
     "capacity": "A hard capacity or a quota settled it: the rule alone would give another action.",
     "novelty": "Novelty settled it: the row is too unlikely under every class.",
+    "explore": "Exploring settled it: the row was drawn to try another action than the rule's own.",
     "missing": "A missing value settled it: the row takes the action for incomplete rows.",
     "pending": "Nothing has settled it yet: the row's next step is this test.",
 }

@@ -40,7 +40,6 @@ def explain(
         found = reasons(decider, summary, rows, max(len(decider.columns), 1), action, **how)
         return explain_forecast(decider, rows, found, draw, None if summary is None else summary.target)
     belief, cases = decider.belief, decider.scored(rows)
-    by_part = [int(decider.next_steps(part, cases)[0]) for part in range(len(decider.rule.parts))]
     drawn = 0 if draw is None else int(decider.rule.part_for(draw)[0])
     chosen, part = int(decider.choose(rows, draw)[0]), decider.rule.parts[drawn]
     posteriors = belief.posterior(cases.raw)[0]
@@ -50,13 +49,14 @@ def explain(
     # Regrets keep a small margin from being rounded away beside a large common loss.
     regrets, steps = decider.step_risks(drawn, cases)[0], decider.steps
     runner_up = int(np.where(np.arange(len(steps)) == chosen, np.inf, regrets).argmin())
-    chance = np.bincount(by_part, decider.rule.shares, len(steps)).astype(float)
     adjusted = not np.allclose(table, plain, rtol=1e-12, atol=0)
     is_calibrated = belief.calibration.method != "none"
     if decider.tests:
         more = weighed_tests(decider, drawn, cases, regrets, least_loss=float(table.min(axis=0) @ posteriors))
     else:
         more = _reasons(decider, summary, rows, chosen, id=id, seed=seed, first_row=first_row)
+    if decider.explore and chosen != decider.own_steps(rows, draw)[0]:
+        more["settled_by"] = "explore"
     return (StepExplanation if decider.tests else Explanation)(
         observed={name: rows.categories(name).per_row()[0] for name in decider.columns_in(rows.columns)},
         prior=None if decider.prior is None else named(classes, decider.prior),
@@ -69,7 +69,7 @@ def explain(
         adjusted_risk=named(actions, table @ posteriors) if adjusted else None,
         adjustments=_adjustments(decider, part) if adjusted else (),
         draw=None if draw is None else float(draw[0]),
-        chance=named(steps, chance) if draw is not None and not novel else None,
+        chance=named(steps, decider.chances(rows)[0]) if decider.rule.is_random and not novel else None,
         novel=novel,
         by_x=bool(decider.split_by_x(np.array([-1]), rows)[0] >= 0),
         action=steps[chosen],

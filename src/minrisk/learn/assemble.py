@@ -40,6 +40,7 @@ def decider_of(belief: ClassBelief, criterion: Criterion, goal: Goal, solution: 
         limits=limits,
         keeps_actions=criterion.keeps_actions or not all(limit.is_capacity for limit in on_actions),
         grouping=goal.grouping,
+        explore=goal.explore,
         **more,
     )
 
@@ -66,6 +67,7 @@ def problem_summary(
     common: dict[str, Any] = {"criterion": criterion.name, "classes": classes, "actions": actions}
     common |= {"confidence": confidence, "overflow": _overflow(decider), "model": decider.evidence.title}
     common |= {"gap": solution.gap, "determinism_cost": solution.determinism_cost, "limit_checks": tuple(checks)}
+    common["explore"] = decider.explore or None
     if (forecast := decider.forecast) is not None:
         facts: dict[str, Any] = {"changes_outcome": forecast.changes_outcome, "choice": forecast.states.choice}
         summary = Summary(**common, **facts, correct_actions=dict.fromkeys(classes, ()), defines_errors=False)

@@ -8,6 +8,7 @@ import numpy as np
 
 from minrisk.assess.accumulator import Accumulator
 from minrisk.assess.decided_batch import DecidedBatch
+from minrisk.assess.experiment import ExperimentCheck
 from minrisk.assess.fingerprint import fingerprint_of
 from minrisk.assess.maturity import Immature
 from minrisk.assess.quota_checks import PooledAmounts, PooledFolds, rationed
@@ -20,6 +21,7 @@ from minrisk.criteria.base import Criterion
 from minrisk.criteria.idle import warn_of_idle_actions
 from minrisk.data.reading import Reading
 from minrisk.data.splits import Split, Splitter, splitter_of
+from minrisk.decision.decider import Decider
 from minrisk.evidence.calibration.select import FLAT
 from minrisk.evidence.models.gaussian.model import Gaussian
 from minrisk.evidence.numbers.given import Forecast
@@ -28,6 +30,7 @@ from minrisk.explain.boundaries import with_boundaries
 from minrisk.explain.importance import with_importance
 from minrisk.learn.assemble import problem_summary
 from minrisk.learn.dependence import across_keys, for_new_keys, with_dependence_found
+from minrisk.learn.exploring import exploring, warn_if_too_little
 from minrisk.learn.fold_agreement import warn_if_unlike_measured
 from minrisk.learn.forecasting import refuse_unprovable, suited_to
 from minrisk.learn.guarantee import with_guarantee
@@ -83,6 +86,7 @@ def fit(
     leaves: int | None = None,
     taken: Any = None,
     propensity: Any = None,
+    explore: float = 0.0,
 ) -> Policy:
     """Find the best policy from labelled rows or a model's scores, and measure it on rows that it has not seen.
 
@@ -143,6 +147,9 @@ def fit(
         The action that each row got, where that changes its outcome. `against` is then the log's own rule by default.
     propensity : array or str, optional
         The chance that the log gave to that action. Without it, the chance is estimated from the features.
+    explore : float
+        The share of the rows that get another action than the rule's own, at random, so that the policy's log can
+        teach. The figures and the limits include them.
 
     Returns
     -------
@@ -186,6 +193,7 @@ def fit(
         realised_loss=realised_loss,
         taken=taken,
         propensity=propensity,
+        explore=explore,
     )
     splitter = splitter_of(folds, task.seed, task.delay)
     if not (task.goal.limits or task.tests):
@@ -199,6 +207,7 @@ def fit(
             if task.goal.states
             else other.goal(loss, task.goal.correct, rows, list(offers or ()))
         )
+        goal = exploring(goal, explore, bool(offers))
         return fit_task(replace(task, criterion=other, goal=goal, tests=offers), model, calibrate, splitter)
 
     return replace(fit_task(task, model, calibrate, splitter), origin=Origin(criterion, task.tests, again))
@@ -226,6 +235,7 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
     with held_warnings() as warnings, progress("Finding the policy", None):
         warn_of_idle_actions(goal, task.cases.losses, None if task.novel is None else task.novel[0])
         refuse_unprovable(task)
+        warn_if_too_little(goal)
         if task.cases.labels is None:
             found = without_labels(task, model, calibrate)
         else:
@@ -257,6 +267,8 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
                 "goes by those. Add more groups, or evidence that carries over from one group to another."
             )
     decider = replace(found.decider, array_columns=task.array_columns, reading=task.lines.rows.reading)
+    if decider.explore:
+        decider = replace(decider, drawn_on={name: task.rows.is_numeric(name) for name in decider.deciding_columns})
     summary = problem_summary(
         task.criterion,
         goal,
@@ -280,6 +292,7 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
     summary = fairly_compared(
         summary, task, found.batches, lambda some: _measured(problem, task, replace(found, batches=some))
     )
+    summary = _unless_an_experiment(summary, task, model, decider)
     summary = _explained(_remembering(summary, task, found), task, replace(found, decider=decider))
     for message in summary.warnings:
         warn(message)
@@ -287,6 +300,13 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
         task.cases if found.measured_on is None else rationed(decider, task.cases, task.rows, task.sampled, task.copies)
     )
     return Policy(replace(decider, reference=reference_of(decider, cases, summary, task.seed)), summary)
+
+
+def _unless_an_experiment(summary: Summary, task: Task, model: Any, decider: Decider) -> Summary:
+    features = () if isinstance(model, Scores) or decider.tests else task.features
+    check, columns = ExperimentCheck(), list(dict.fromkeys([*features, *decider.deciding_columns]))
+    check.add(task.cases, columns, decider.loss, task.roles.is_against_log, task.seed)
+    return check.described(summary)
 
 
 def _explained(summary: Summary, task: Task, found: FittedRule) -> Summary:

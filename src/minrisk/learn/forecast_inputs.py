@@ -9,10 +9,12 @@ from minrisk.basics.errors import InputError
 from minrisk.basics.messages import option
 from minrisk.data.cases import Cases
 from minrisk.data.names import Label, listed, matches
-from minrisk.data.rows import Rows
+from minrisk.data.rows import Categories, Rows
 from minrisk.theory.loss import Loss
 
 _MANY_VALUES = 12
+_ROUGHNESS = 0.8
+"""The mean squared step between counts, over their variance. It is 2 where their order means nothing."""
 
 
 def about_target(loss: Loss, roles: Roles, rows: Rows, in_limits: Sequence[str]) -> Loss:
@@ -65,15 +67,36 @@ def nothing_to_learn(finding: str) -> InputError:
     )
 
 
-def refuse_quantity(seen: Sequence[Label], loss: Loss | None) -> None:
-    """A target of many numbers that the loss does not name."""
-    if loss is None or len(seen) < _MANY_VALUES or any(isinstance(label, str) for label in seen):
+def refuse_quantity(labels: Categories, seen: Sequence[Label], loss: Loss | None, has_scores: bool) -> None:
+    """A target of many numbers, which neither the loss nor a model's scores name as classes."""
+    if len(seen) < _MANY_VALUES or any(isinstance(label, str) for label in seen):
         return
-    if 2 * sum(bool(matches(label, loss.classes)) for label in seen[: 10 * _MANY_VALUES]) < len(
-        seen[: 10 * _MANY_VALUES]
-    ):
-        raise InputError(
-            f"The target holds {len(seen):,} different numbers, so it looks like a quantity, and the loss is by class. "
-            f"Write the loss as a formula of the number: one for each action, or with {option('choose')} if the action "
-            "is a number too. See 'A number as the unknown' in the manual."
-        )
+    if loss is None:
+        if has_scores or not _is_spread_like_a_quantity(labels):
+            return
+        problem, otherwise = "minimum error would make each a class", " If they are classes, give a loss for each."
+    else:
+        some = seen[: 10 * _MANY_VALUES]
+        if 2 * sum(bool(matches(label, loss.classes)) for label in some) >= len(some):
+            return
+        problem, otherwise = "the loss is by class", ""
+    raise InputError(
+        f"The target holds {len(seen):,} different numbers, so it looks like a quantity, and {problem}. "
+        f"Write the loss as a formula of the number: one for each action, or with {option('choose')} if the action "
+        f"is a number too. See 'A number as the unknown' in the manual.{otherwise}"
+    )
+
+
+def _is_spread_like_a_quantity(labels: Categories) -> bool:
+    """Its values hardly repeat; or neighbours are about as common, with a hump or gaps. Class numbers do neither."""
+    codes, counts = np.unique(labels.codes[labels.codes >= 0], return_counts=True)
+    values = np.array([labels.values[code] for code in codes], dtype=float)
+    if len(values) < 2 * _MANY_VALUES:
+        return False
+    if 2 * len(values) > counts.sum():
+        return True
+    order = np.argsort(values)
+    heights, steps = np.sqrt(counts[order]), np.diff(values[order])
+    is_smooth = np.mean(np.diff(heights) ** 2) < _ROUGHNESS * heights.var()
+    has_hump = 2 * max(heights[0], heights[-1]) < heights.max()
+    return bool(is_smooth and (has_hump or steps.max() > 1.5 * steps.min()))

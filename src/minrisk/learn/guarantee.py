@@ -18,7 +18,7 @@ from minrisk.evidence.calibration.maps import Uncalibrated
 from minrisk.evidence.scores import Scores
 from minrisk.learn.assemble import decider_of
 from minrisk.learn.crossfit import CrossFit
-from minrisk.learn.holdout import SHARE_BESIDE_CALIBRATION, certifying_split, first_share, share_needed
+from minrisk.learn.holdout import SHARE_BESIDE_CALIBRATION, certifying_split, first_share, is_by_class, share_needed
 from minrisk.learn.inputs import Task
 from minrisk.learn.leaves import shortened
 from minrisk.learn.procedures import FittedRule, learn_posteriors, own_scores
@@ -39,6 +39,7 @@ from minrisk.theory.prior import weights_for_prior
 
 _WORTH_REFITTING = 0.1
 """The least share of the rows for which the model is fitted again."""
+_FEWEST_EXPECTED = 10
 _FEWEST_MEASURED = 0.25
 """A smaller share of the rows gives rough figures, so the folds of the others are measured too."""
 
@@ -149,6 +150,9 @@ def smaller_share(task: Task, learnt: Learnt, share: float) -> float | None:
     """If a smaller share of the rows had better certify. No held-out label has a say, so the guarantee stands."""
     goal, needed = task.goal, share
     assert learnt.held is not None
+    if goal.explore and (barred := learnt.scored.losses.barred) is not None and barred.any():
+        # The margin would take the model's word for untried actions, and the proof does not.
+        return None
     if learnt.fitted.scores is not None and not (
         len(unexplained(task)) and any(one.reads_classes for one in goal.limits)
     ):
@@ -156,6 +160,9 @@ def smaller_share(task: Task, learnt: Learnt, share: float) -> float | None:
     # With two classes and two actions, any calibration leads to the same few thresholds.
     if not isinstance(learnt.belief.calibration, Uncalibrated) and (goal.correct.size > 4 or goal.loss.columns):
         needed = min(needed, SHARE_BESIDE_CALIBRATION)
+    if goal.loss.classes and not is_by_class(task):
+        # Rows that are drawn whatever their class must still include the rarest.
+        needed = max(needed, _FEWEST_EXPECTED / task.cases.independent_draws.min())
     return needed if needed < share - _WORTH_REFITTING else None
 
 

@@ -25,6 +25,7 @@ from minrisk.decision.scored import CostedCases
 from minrisk.evidence.models.trees.tree import MOST_LEAVES
 from minrisk.evidence.scores import Scores
 from minrisk.evidence.sequential.base import done_column
+from minrisk.learn.exploring import exploring
 from minrisk.learn.forecast_inputs import about_target, refuse_class_options, refuse_quantity, require_variety
 from minrisk.solver.goal import Goal
 from minrisk.theory.loss import Loss, correct_actions
@@ -105,6 +106,7 @@ def read_task(
     reading: Reading | None = None,
     tests: Any = None,
     leaves: Any = None,
+    explore: Any = 0.0,
     **other_roles: Any,
 ) -> Task:
     """`scores` is None where a model will be fitted to the features."""
@@ -124,7 +126,7 @@ def read_task(
         loss, labels = criterion.loss_for(_unlabelled_classes(criterion, rows, scores, prior)), None
     else:
         labels = roles.labels(rows)
-        loss = _loss_for(criterion, labels)
+        loss = _loss_for(criterion, labels, scores is not None)
     if isinstance(roles.y, str) and rows.resolve(roles.y) in map(rows.resolve, loss.columns):
         raise InputError(f"The loss reads the target {roles.y!r}, which is unknown when deciding. Use another column.")
     realised = roles.realised_for(loss)
@@ -158,6 +160,7 @@ def read_task(
     if loss.classes:
         _require_every_class(cases, loss.classes)
     goal = goal or criterion.goal(loss, correct_actions(loss, cases.mean_loss()), cases.rows, test_names)
+    goal = exploring(goal, explore, bool(tests))
     roles.refuse_counts_under(any(limit.is_quota for limit in goal.limits))
     if isinstance(roles.y, str) and rows.resolve(roles.y) in map(rows.resolve, goal.columns):
         raise InputError(
@@ -206,11 +209,11 @@ def _leaves(leaves: Any, goal: Goal, has_tests: bool, has_novel: bool) -> int:
     return int(leaves)
 
 
-def _loss_for(criterion: Criterion, labels: Categories) -> Loss:
+def _loss_for(criterion: Criterion, labels: Categories, has_scores: bool) -> Loss:
     seen = classes_of(labels.take(np.flatnonzero(labels.codes >= 0)) if labels.codes.min() < 0 else labels)
     if not seen:
         raise InputError("No row has a label. Check the target.")
-    refuse_quantity(seen, criterion.given_loss)
+    refuse_quantity(labels, seen, criterion.given_loss, has_scores)
     if len(seen) < 2 and criterion.given_loss is None:
         raise _one_class(seen[0])
     return in_types_of(seen, criterion.loss_for(seen))

@@ -104,7 +104,7 @@ def telling_columns(space: Space) -> list[str]:
     values = np.where(np.isfinite(values), values, np.nan)
     values = values / np.nanmax(np.abs(values), axis=0)  # So that squares cannot overflow.
     values = np.nan_to_num((values - np.nanmean(values, axis=0)) / np.nanstd(values, axis=0))
-    groups = space.policy.action_index(space.rows) if space.labels is None else space.labels
+    groups = space.policy.decider.choose(space.rows) if space.labels is None else space.labels
     counts = np.maximum(np.bincount(groups), 1)
 
     def parting(columns: Floats) -> Floats:
@@ -122,7 +122,7 @@ def slice_agreement(space: Space, names: Sequence[str]) -> float | None:
     if len(space.policy.columns) == 2:
         return None
     rows = space.rows.take(np.arange(0, len(space.rows), ceil(len(space.rows) / _MOST_COMPARED)))
-    shown, real = space.at({name: rows.numbers(name) for name in names})[1], space.policy.action_index(rows)
+    shown, real = space.at({name: rows.numbers(name) for name in names})[1], space.policy.decider.choose(rows)
     agreement = float((shown == real).mean())
     return agreement if 1 - agreement < 0.75 * (1 - np.bincount(real).max() / len(real)) else 0.0
 

@@ -14,7 +14,7 @@ from minrisk.basics.parallel import thread_count
 from minrisk.criteria.base import Criterion
 from minrisk.data.names import Label, label_array
 from minrisk.decision import batches
-from minrisk.decision.actions import action_index
+from minrisk.decision.actions import action_index, chances
 from minrisk.decision.amounts import amounts_for
 from minrisk.decision.decider import Decider
 from minrisk.decision.earlier import earlier_for
@@ -115,7 +115,7 @@ class Policy:
             The rows. An array holds the columns that the policy was fitted on, or just its `columns`.
         id : str or array, optional
             A key for each row, or the name of its column. A random rule draws by it, and a quota breaks ties by it.
-            Without it, they go by the row's number.
+            Without it, they go by the row's number. Exploring draws by it and by the row's values.
         seed : int
             The seed of those draws.
         hard_capacity : bool
@@ -177,7 +177,7 @@ class Policy:
             The rows. An array holds the columns that the policy was fitted on, or just its `columns`.
         id : str or array, optional
             A key for each row, or the name of its column. A random rule draws by it, and a quota breaks ties by it.
-            Without it, they go by the row's number.
+            Without it, they go by the row's number. Exploring draws by it and by the row's values.
         seed : int
             The seed of those draws.
         hard_capacity : bool
@@ -224,6 +224,36 @@ class Policy:
             first_row=first_row,
             earlier=earlier_for(decider, X, rows, after),
         )
+
+    def chances(self, X: Any, *, on_missing: Label | None = None) -> Floats:
+        """Give the chance that `decide` gives each row each action. Log that of the action given as its propensity.
+
+        Parameters
+        ----------
+        X : table, array or records
+            The rows, as for `decide`.
+        on_missing : action, optional
+            As in `decide`. An incomplete row gets it for sure.
+
+        Returns
+        -------
+        numpy.ndarray
+            Rows × `actions`, and then any `tests`. They are all 0 or 1 unless the policy explores or is random.
+
+        Raises
+        ------
+        InputError
+            If the rows cannot be decided, the action is a number, or the policy has a quota.
+
+        Examples
+        --------
+        >>> import minrisk as mr
+        >>> loss = mr.Loss({"pass": {"ok": 0, "bad": 9}, "block": {"ok": 1, "bad": 0}})
+        >>> policy = mr.fit(mr.MinRisk(loss), {"p": [0.02, 0.3]}, model=mr.Scores(proba={"bad": "p"}), explore=0.05)
+        >>> policy.chances({"p": [0.05, 0.2]}).tolist()
+        [[0.95, 0.05], [0.05, 0.95]]
+        """
+        return chances(self.decider, batches.read_rows(self.decider, X), on_missing)
 
     def run(
         self,

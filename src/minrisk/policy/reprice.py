@@ -33,6 +33,7 @@ def repriced(decider: Decider, summary: Summary, rows: Rows | None, mix: Floats 
     goal = Goal(
         decider.loss, correct_mask(summary), weighed, decider.shares, constraints, randomize=decider.rule.is_random
     )
+    goal = replace(goal, explore=decider.explore)
     if isinstance(known := decider.evidence, KnownClasses):
         assert decider.prior is not None
         goal = goal_in_regrets(goal)

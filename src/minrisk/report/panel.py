@@ -51,7 +51,7 @@ def panel_data(policy: Policy, summary: Summary, command: list[str], unit: str |
         "policyPrior": None if policy.decider.prior is None else policy.decider.prior.tolist(),
         "grid": size <= _MOST_IN_GRID,
         "taken": None if cells is None else _taken(policy, cells, measured),
-        "isPlain": summary.is_plain and policy.decider.belief.novelty is None and not policy.decider.quotas,
+        "isPlain": summary.is_plain and not (policy.decider.belief.novelty or policy.decider.quotas or summary.explore),
         "promised": summary.promised_risk,
         "priorGiven": summary.prior_given,
         "table": [list(row.values()) for row in policy.loss.to_dict().values()],
@@ -72,7 +72,7 @@ def _promise(summary: Summary, limit: Limit) -> dict[str, Any]:
 def _taken(policy: Policy, cells: Cells, measured: Measured) -> list[dict[str, Any]] | None:
     """Each part of the rule, with its share and its action in each cell. None if a cell does not settle the action."""
     decider = policy.decider
-    if decider.grouping or decider.quotas or decider.belief.novelty or decider.split:
+    if decider.grouping or decider.quotas or decider.belief.novelty or decider.split or decider.explore:
         return None
     losses = LossValues(cell_losses(cells, measured.mean_loss) if policy.loss.columns else policy.loss.matrix)
     posteriors = shifted_posteriors(cells, cells.prior if decider.prior is None else decider.prior).T

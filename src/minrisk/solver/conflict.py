@@ -4,6 +4,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.errors import InfeasibleError
+from minrisk.basics.messages import option
 from minrisk.solver.constraint import ALL_ROWS, Constraint
 from minrisk.solver.goal import SLACK, Goal
 
@@ -27,6 +28,8 @@ def conflict(
     if len(named) != 1:
         problem = f"The limits conflict. {problem}"
     nearest_words = f" The nearest that can be met: {'; '.join(parts)}." if parts else ""
+    if goal.explore:
+        nearest_words += f" That is with {option('explore', goal.explore)}, whose rows count too."
     return InfeasibleError(
         f"{problem}{nearest_words} {remedy or 'Loosen a limit, or use evidence that parts the classes better.'}"
     )

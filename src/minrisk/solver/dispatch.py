@@ -28,6 +28,9 @@ def takes_thresholds(goal: Goal, ranks_only: bool) -> bool:
     """Whether, given independent rows that all have labels, the rule is a set of thresholds on the score."""
     if len(goal.weighed) != 2 or goal.loss.columns or not all(limit.is_simple for limit in goal.by_limit):
         return False
+    if goal.explore and not goal.is_plain:
+        # An order statistic counts the rule's own errors alone.
+        return False
     return is_fenced(goal) if goal.confidence is not None else ranks_only or _needs_labels(goal)
 
 
@@ -161,7 +164,7 @@ def warn_if_indiscriminate(goal: Goal, outcome: Outcome | None, are_free: bool =
         goal.is_firm.any()
         and not are_free
         and outcome is not None
-        and (rates := outcome.action_rate.min(axis=0)).max() >= _NEARLY_EVERYONE
+        and (rates := outcome.action_rate.min(axis=0)).max() >= _NEARLY_EVERYONE * (1 - goal.explore)
     ):
         warn(
             f"To keep the limits, this rule gives {str(goal.loss.actions[int(rates.argmax())])!r} to "

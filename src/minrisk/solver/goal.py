@@ -87,6 +87,8 @@ class Goal:
     grouping: Grouping | None = None
     states: States | None = None
     """Under a forecast. There is then one stratum, and an outcome's `action_rate` is P(state, action)."""
+    explore: float = 0.0
+    """The share of the rows that get another action than the rule's. The limits are on what they really get."""
 
     @property
     def columns(self) -> list[str]:

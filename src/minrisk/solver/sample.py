@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from minrisk.solver.goal import Outcome
 from minrisk.solver.trials import blended
 from minrisk.stats.thinning import thinned
 from minrisk.theory.bayes import bayes_rule_on
+from minrisk.theory.exploring import overruled_share
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.posterior import log_posterior
 from minrisk.theory.rule import PureRule, ThresholdRule
@@ -45,6 +47,8 @@ class Sample:
     """Under a forecast: `losses.chances` in hindsight. They are 0 or 1, or else doubly robust scores."""
     least_chance: float | None = None
     """Where they are such scores: the least chance that the log gave to an action taken."""
+    explore: float = 0.0
+    """The share of the rows that get another action than the rule's."""
 
     @property
     def lacks_labels(self) -> bool:
@@ -148,11 +152,25 @@ class RowPopulation:
         return chosen if forced is None else np.where(forced[span] < 0, chosen, forced[span])
 
     def outcome(self, rule: PureRule) -> Outcome:
+        own = self._outcome_of(partial(self.choose, rule))
+        if not self._sample.explore:
+            return own
+        overruled = overruled_share(self._sample.explore, self._losses.shape[0])
+        return blended([own, self._at_random], np.array([1 - overruled, overruled]))
+
+    @cached_property
+    def _at_random(self) -> Outcome:
+        """That of drawing each row's action from them all."""
+        actions, rows = self._losses.shape[0], self._logs.shape[1]
+        each = [self._outcome_of(np.full(rows, action).__getitem__) for action in range(actions)]
+        return blended(each, np.full(actions, 1 / actions))
+
+    def _outcome_of(self, choose: Callable[[slice], Ints]) -> Outcome:
         (actions, classes), groups = self._losses.shape, self._sample.group_count
 
         def of_block(start: int, stop: int) -> Outcome:
             span = slice(start, stop)
-            losses, chosen, membership = self._losses.take(span), self.choose(rule, span), self._membership[:, span]
+            losses, chosen, membership = self._losses.take(span), choose(span), self._membership[:, span]
             in_states, count = membership, actions
             if self._chances is not None:
                 risk = membership @ losses.of_actions(chosen)[0]

@@ -38,6 +38,7 @@ _PROBLEM = (
         "defines_errors",
         "changes_outcome",
         "choice",
+        "explore",
     ),
 )
 _YES = ("1", "true", "yes", "y", "positive", "pos")

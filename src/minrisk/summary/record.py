@@ -232,6 +232,8 @@ class Summary(Figures):
     least_favorable_prior: ByClass[float] | None = None
     gap: float | None = None
     determinism_cost: float | None = None
+    explore: float | None = None
+    explore_cost: float | None = None
     likelihood_ratio_threshold: float | None = None
     boundaries: list[float] | None = None
 

@@ -14,10 +14,12 @@ from minrisk.assess.remembered import with_remembered
 from minrisk.assess.roles import Roles
 from minrisk.assess.watch import Watch
 from minrisk.basics.errors import InputError, held_warnings
-from minrisk.data.names import Label
+from minrisk.data.names import Label, matches
 from minrisk.data.rows import Rows
+from minrisk.decision.actions import propensities
+from minrisk.decision.batches import read_rows
 from minrisk.decision.earlier import earlier_columns, read_earlier
-from minrisk.deploy.output import check_free, column_values
+from minrisk.deploy.output import PROPENSITY, check_free, column_values
 from minrisk.deploy.spark.batches import (
     BatchRows,
     as_one,
@@ -64,7 +66,7 @@ def decide(
     frame : pyspark.sql.DataFrame
         The rows, with every column that the policy reads.
     id : str, optional
-        A column of keys. A random rule needs one, and draws by it. A message about a bad row shows it first.
+        A column of keys. A random rule and exploring need one, and draw by it. A bad row's message shows it first.
     seed : int, default 0
         The seed of a random rule's draws.
     on_missing : str or int, optional
@@ -80,7 +82,7 @@ def decide(
     Returns
     -------
     pyspark.sql.DataFrame
-        `frame` with the column `output` added last.
+        `frame` with the column `output` added last; and then `propensity`, if the policy explores.
 
     Raises
     ------
@@ -99,8 +101,12 @@ def decide(
     limits = [limits] if isinstance(limits, str) else list(limits or ())
     policy = replace(saved, decider=saved.decider.with_quotas(limits))
     check_free(output, header.columns)
-    if id is None and policy.decider.rule.is_random:
-        raise InputError("A random rule draws by each row's key, and Spark's rows have no numbers. Give id=COLUMN.")
+    explores = bool(policy.decider.explore)
+    if explores and matches(PROPENSITY, [*header.columns, output]):
+        raise InputError(f"A policy that explores adds the column {PROPENSITY!r}, and that name is taken. Rename it.")
+    if id is None and (policy.decider.rule.is_random or explores):
+        what = "Exploring" if explores else "A random rule"
+        raise InputError(f"{what} draws by each row's key, and Spark's rows have no numbers. Give id=COLUMN.")
     names = resolved(header, [id, *policy.decider.columns_in(header.columns)]) or [header.columns[0]]
     # Deciding no rows checks the other arguments, and issues any warning here and once.
     policy.decide(header, seed=seed, on_missing=on_missing)
@@ -122,7 +128,11 @@ def decide(
             rows = BatchRows.of(batch.select(positions), names, times)
             with held_warnings():
                 chosen = (saved.decide if is_number else saved.action_index)(rows, **how, limits=limits, after=after)
-            yield batch.append_column("action", pa.array(chosen) if is_number else pa.array(actions).take(chosen))
+            decided = batch.append_column("action", pa.array(chosen) if is_number else pa.array(actions).take(chosen))
+            if explores:
+                chances = propensities(saved.decider, read_rows(saved.decider, rows), chosen, on_missing)
+                decided = decided.append_column(PROPENSITY, pa.array(chances))
+            yield decided
 
     from pyspark.sql import types
 
@@ -131,7 +141,10 @@ def decide(
     schema = types.StructType(
         [*plain.schema, types.StructField("action", kinds[float if is_number else type(actions[0])]())]
     )
-    return in_types(plain.mapInArrow(with_actions, schema), given_types).toDF(*frame.columns, output)
+    added = [output]
+    if explores:
+        schema, added = schema.add(PROPENSITY, types.DoubleType()), [output, PROPENSITY]
+    return in_types(plain.mapInArrow(with_actions, schema), given_types).toDF(*frame.columns, *added)
 
 
 def _collected(after: Any, policy: Policy) -> Any:

@@ -75,6 +75,8 @@ def to_stored(decider: Decider, summary: Summary) -> StoredPolicy:
         limits=tuple(StoredLimit(text=one.text, promise=one.promise, price=one.price) for one in decider.limits),
         overflows_safely=decider.overflows_safely,
         keeps_actions=decider.keeps_actions,
+        explore=decider.explore,
+        drawn_on=tuple(decider.drawn_on.items()),
         groups=None if decider.grouping is None else decider.grouping.values,
         novel=None
         if novelty is None
@@ -128,6 +130,8 @@ def to_decider(stored: StoredPolicy) -> Decider:
         split=stored.split,
         grouping=Grouping(values=stored.groups) if stored.groups else None,
         reference=stored.reference,
+        explore=stored.explore,
+        drawn_on=dict(stored.drawn_on),
     )
 
 

@@ -91,6 +91,8 @@ class StoredPolicy(Record):
     limits: tuple[StoredLimit, ...]
     overflows_safely: bool
     keeps_actions: bool
+    explore: Annotated[float, Field(ge=0, lt=0.5)] = 0.0
+    drawn_on: tuple[tuple[str, bool], ...] = ()
     groups: dict[str, tuple[str, ...]] | None = None
     novel: StoredNovel | None
     array_columns: tuple[str, ...] | None

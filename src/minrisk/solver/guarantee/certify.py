@@ -94,7 +94,7 @@ def _test_path(trials: Trials, start: Dual, certifier: Certifier) -> Solution | 
             break
         passed = trial
     choices = [] if passed is None else [passed]
-    if certifier.sample.forced is None and goal.states is None:
+    if certifier.sample.forced is None and goal.states is None and not goal.explore:
         untested = [trial for trial in trials.seen if trial.dual is None and _needs_no_test(goal, trial)]
         if certifier.under_quotas is None:
             choices += [*untested, *without_counted_actions(trials, start)]

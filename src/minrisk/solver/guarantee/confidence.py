@@ -1,7 +1,7 @@
 """Upper confidence bounds on a rule's limits, from rows that had no say in the rule."""
 
 from collections.abc import Callable
-from functools import cache
+from functools import cache, cached_property
 from typing import TypeAlias
 
 import numpy as np
@@ -14,8 +14,12 @@ from minrisk.solver.sample import Sample
 from minrisk.stats.betting import betting_upper_bound
 from minrisk.stats.binomial import clustered_upper_bound, normal_upper_bound
 from minrisk.stats.binomial import upper_bound as binomial_upper_bound
+from minrisk.theory.exploring import overruled_share
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.rule import PureRule
+
+_EXPLORING_SEED = 0x6578706C6F7265
+"""No seed that a user would have drawn the rows with."""
 
 Counter: TypeAlias = Callable[[Bools, int], Floats]
 """How many rows of a group are in some cells: in each cluster or, without clusters, in all.
@@ -67,11 +71,21 @@ class Certifier:
 
     def upper_bounds(self, rule: PureRule) -> dict[int, float]:
         """For each certified limit, by position, a value that the rule's true one exceeds with a chance of `alpha`."""
-        bounds = self._bounds(self._counter(self._choose(rule)))
+        chosen = self._choose(rule)
+        if self.goal.explore:
+            chosen = np.where(self._overruled < 0, chosen, self._overruled)
+        bounds = self._bounds(self._counter(chosen))
         if self.under_quotas is None:
             return bounds
         enforced = self._bounds(self._counter(self.under_quotas(rule)))
         return {position: max(bound, enforced[position]) for position, bound in bounds.items()}
+
+    @cached_property
+    def _overruled(self) -> Ints:
+        """The action that exploring forces on a row, or −1. Drawn as in service, so the counts stay binomial."""
+        actions, random = len(self.goal.loss.actions), np.random.default_rng(_EXPLORING_SEED)
+        is_overruled = random.random(len(self._labels)) < overruled_share(self.goal.explore, actions)
+        return np.where(is_overruled, random.integers(actions, size=len(self._labels)), -1)
 
     def _bounds(self, count: Counter) -> dict[int, float]:
         @cache
@@ -85,7 +99,7 @@ class Certifier:
             alpha = self.alpha / (1 if one.rival is None else 2)
             if self.sample.least_chance is None or not limit.reads_classes:
                 return self._most(count, counted, given, group, alpha)
-            hits, rows = (count(np.vstack([mask, mask[:1]]), group) for mask in (counted, given))
+            hits, rows = (count(mask, group) for mask in _with_unknown(counted, given))
             if self.sample.clusters is not None:
                 return normal_upper_bound(hits, rows, alpha)
             near = one.bound if one.rival is None else 0.5
@@ -101,9 +115,7 @@ class Certifier:
         """An upper bound on P(counted | given, group)."""
         classes = np.flatnonzero(given.any(axis=1))
         if self._prior is None or len(classes) == 1:
-            # A row without a label counts as whichever class would be worst for the limit.
-            may_count = counted.any(axis=0)
-            counted, given = np.vstack([counted, may_count]), np.vstack([given, may_count | given.all(axis=0)])
+            counted, given = _with_unknown(counted, given)
             return self._share_at_most(count(counted, group), count(given, group), alpha)
         # The rate is A / (A + B). Each class's part of A is bounded from above, and its part of B from below.
         parts = [(j, mask) for mask in (counted, given & ~counted) for j in classes if mask[j].any()]
@@ -125,10 +137,13 @@ class Certifier:
 
     def _counter(self, chosen: Ints) -> Counter:
         (classes, actions), groups, clusters = self.goal.correct.shape, self.sample.losses.groups, self._clusters
-        cells, in_states = self._labels * actions + chosen, None
+        cells, in_states, is_untried = self._labels * actions + chosen, None, None
         if (realised := self.sample.realised) is not None:
             in_states = LossValues(realised).of_actions(chosen)
             cells = chosen if self.sample.losses.amounts is None else np.zeros_like(chosen)
+            if self.goal.explore and (barred := self.sample.losses.barred) is not None:
+                # Exploring goes where the log hardly did, and there only the model speaks.
+                is_untried = barred[chosen, np.arange(len(chosen))]
 
         @cache
         def inside(group: int) -> Bools | slice:
@@ -143,8 +158,16 @@ class Certifier:
                 return by_cell(group)[mask.ravel()].sum(keepdims=True)
             rows = inside(group)
             hits = mask.ravel()[cells] if in_states is None else (mask[:-1, cells] * in_states).sum(axis=0).round(9)
+            if is_untried is not None:
+                hits = np.where(is_untried, mask[-1, cells], hits)
             if clusters is None:
                 return np.array([hits[rows].sum()])
             return np.bincount(clusters[rows], hits[rows], clusters.max() + 1).astype(float)
 
         return count
+
+
+def _with_unknown(counted: Bools, given: Bools) -> tuple[Bools, Bools]:
+    """A row whose class is unknown counts as whichever would be worst for the limit."""
+    may_count = counted.any(axis=0)
+    return np.vstack([counted, may_count]), np.vstack([given, may_count | given.all(axis=0)])

@@ -89,7 +89,7 @@ def comparison_words(summary: Summary, unit: str | None = None) -> list[str]:
         own, subject = today.risk - today.saving, f"On the {today.rows:,} rows that are new to both, the policy"
     words = f"{subject} {verb} per row: it {loses(own, unit)}, and {TODAY} {loses(today.risk, unit)}."
     if today.saving_interval is None:
-        is_by_period = summary.periods and today.rows is None
+        is_by_period = summary.periods and summary.periods[0].against_risk is not None
         ahead = [period for period in summary.periods if period.risk < (period.against_risk or 0)]
         periods = f" It did better in {len(ahead)} of {len(summary.periods)} periods." if is_by_period else ""
         words += f"{periods} No saving is proven for the rows to come."

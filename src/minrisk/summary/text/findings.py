@@ -126,6 +126,11 @@ def promises(summary: Summary, unit: str | None = None, *, for_owner: bool = Fal
     """What the criterion set out to keep, how that fared, and what it costs. An owner is spared the notation."""
     lines = _minimax(summary, unit) if summary.traits.guards_worst_case else []
     lines += limit_lines(summary, unit, for_owner)
+    if summary.explore:
+        words = f"It explores: {stated_percent(summary.explore)} of rows get another action than the rule's, at random."
+        if (cost := summary.explore_cost) is not None:
+            words += f" That {'costs' if cost >= 0 else 'saves'} {amount(abs(cost), unit)} per row, which is included."
+        lines.append(words)
     if summary.determinism_cost is not None and summary.determinism_cost > 1e-3 * abs(summary.risk or 0):
         saving = amount(summary.determinism_cost, unit)
         lines.append(Message(f"A rule that draws lots ({option('randomize')}) could do better by {saving}."))

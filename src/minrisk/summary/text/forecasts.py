@@ -62,7 +62,7 @@ def forecast_words(summary: Summary) -> list[str]:
     )
     if any((summary.unsupported_share or {}).values()):
         lines.append(
-            "The policy never gives an action to rows like those on which its log hardly tried it. Where a figure "
+            "The rule never gives an action to rows like those on which its log hardly tried it. Where a figure "
             "needs such an action, its interval allows for any outcome of it."
         )
     return lines

@@ -1,0 +1,135 @@
+"""Noticing a log in which the action changed the outcome, though it is measured as if none could."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from minrisk.assess.drift import without_intervals
+from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.messages import option
+from minrisk.data.cases import Cases
+from minrisk.data.draws import draws_by_key, draws_by_number, keys_of
+from minrisk.data.names import matches
+from minrisk.data.rows import Categories, Rows
+from minrisk.summary.record import Summary
+from minrisk.theory.loss import Loss
+
+_MOST_ROWS, _MOST_VALUES, _FEWEST_ROWS, _FIRST_ROWS = 100_000, 2**21, 200, 200
+_BINS, _COMMON = 5, 0.02
+_FEATURES_LEVEL, _OUTCOME_LEVEL = 0.01, 0.001
+_SLIGHT = 0.004
+"""A χ² per row below this is no rule's doing: it is a correlation of about 0.06."""
+_ANSWERS = ("yes", "no", "true", "false")
+_DRAW, _COUNT, _OUTCOME, _LOGGED, _FEATURES = range(5)
+
+
+class ExperimentCheck:
+    """A bounded sample of the rows, with one of each group. It is taken only where the rows hold logged actions."""
+
+    def __init__(self) -> None:
+        self._table: Floats | None = None
+        """By column and row."""
+        self._feature: str | None = None
+        """The feature that holds the actions, if they did not come as the rule to compare against."""
+        self._seen = 0
+
+    def add(self, cases: Cases, features: Sequence[str], loss: Loss, is_logged: bool, seed: int) -> None:
+        """`is_logged` says that `cases.logged` is a column, and not what a policy makes of the rows."""
+        if cases.labels is None or cases.taken is not None or not len(cases):
+            return
+        if not self._seen:
+            self._feature = next((name for name in features if _holds_actions(cases.rows, name, loss)), None)
+        first, self._seen = self._seen, self._seen + len(cases)
+        others = [name for name in features if name != self._feature]
+        if not others or (self._feature is None and not is_logged):
+            return
+        draws = draws_by_number(first, len(cases), seed) if cases.groups is None else draws_by_key(cases.groups, 0)
+        some = cases.take(kept := _kept(draws, _FEATURES + len(others)))
+        columns = [
+            draws[kept],
+            np.ones(len(some)) if some.counts is None else some.counts,
+            some.labels if some.values is None else some.values,
+            some.logged if self._feature is None else _as_numbers(some.rows, self._feature),
+            *(_as_numbers(some.rows, name) for name in others),
+        ]
+        self._take_in(np.array(columns, dtype=float))
+
+    def merge(self, other: "ExperimentCheck") -> None:
+        if other._table is not None and (self._table is None or self._feature == other._feature):
+            self._feature = other._feature
+            self._take_in(other._table)
+
+    def described(self, summary: Summary) -> Summary:
+        """After an experiment, a row's outcome says nothing of what another action would have brought it."""
+        if not self._is_experiment():
+            return summary
+        holder = "The actions to compare against" if self._feature is None else f"The actions in {self._feature!r}"
+        named = option("taken", ... if self._feature is None else self._feature)
+        periods = tuple(period.replace(against_risk=None) for period in summary.periods)
+        warning = (
+            f"{holder} look randomised: the features do not predict them. Yet the "
+            f"{'class' if summary.classes else 'number'} differs by them, so the action seems to change the outcome. "
+            f"These figures assume that it cannot, so no saving is proven. Fit with {named} to learn what each action "
+            "changes."
+        )
+        return without_intervals(summary).replace(periods=periods).with_warnings(warning)
+
+    def _take_in(self, table: Floats) -> None:
+        table = table if self._table is None else np.hstack([self._table, table])
+        self._table = table[:, _kept(table[_DRAW], len(table))]
+
+    def _is_experiment(self) -> bool:
+        if (table := self._table) is None or table[_COUNT].sum() < _FEWEST_ROWS:
+            return False
+        actions, counts = _cells(table[_LOGGED]), table[_COUNT]
+        if _association(actions, _cells(table[_OUTCOME]), counts)[0] > _OUTCOME_LEVEL:
+            return False
+        level = _FEATURES_LEVEL / len(table[_FEATURES:])
+        tests = (_association(actions, _cells(values), counts) for values in table[_FEATURES:])
+        return not any(chance < level and size > _SLIGHT for chance, size in tests)
+
+
+def _holds_actions(rows: Rows, name: str, loss: Loss) -> bool:
+    """Numbers, answers and the classes' names are common in features that are no actions."""
+    words = [one for one in loss.actions if isinstance(one, str) and not matches(one, [*loss.classes, *_ANSWERS])]
+    if not words or (first := rows.block(0, min(len(rows), _FIRST_ROWS))).is_numeric(name):
+        return False
+    values = set(first.categories(name).per_row())
+    return all(value is not None and matches(value, loss.actions) for value in values) and any(
+        matches(value, words) for value in values if value is not None
+    )
+
+
+def _kept(draws: Floats, width: int) -> Ints:
+    return np.unique(draws, return_index=True)[1][: min(_MOST_ROWS, _MOST_VALUES // width)]
+
+
+def _as_numbers(rows: Rows, name: str) -> Floats:
+    """A category gets the same number in every batch."""
+    if rows.is_numeric(name):
+        return np.nan_to_num(rows.numbers(name), nan=-np.inf)
+    column = rows.categories(name)
+    return keys_of(Categories(column.codes + 1, ("", *column.values))).astype(float)
+
+
+def _cells(values: Floats) -> Ints:
+    """Each common value is a cell, and the others fall into a few ranges."""
+    _, ranks, repeats = np.unique(values, return_inverse=True, return_counts=True)
+    is_common = repeats >= _COMMON * len(values)
+    rare = np.where(is_common, 0, repeats)
+    ranges = (np.cumsum(rare) - rare) * _BINS // max(rare.sum(), 1)
+    return np.where(is_common, _BINS + np.cumsum(is_common), ranges)[ranks]
+
+
+def _association(first: Ints, second: Ints, counts: Floats) -> tuple[float, float]:
+    """Pearson's test of independence: its p-value, and the χ² per row beyond what chance gives."""
+    from scipy.special import chdtrc
+
+    table = np.zeros((first.max() + 1, second.max() + 1))
+    np.add.at(table, (first, second), counts)
+    table = table[table.any(axis=1)][:, table.any(axis=0)]
+    if not (freedom := (table.shape[0] - 1) * (table.shape[1] - 1)):
+        return 1.0, 0.0
+    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
+    statistic = float(((table - expected) ** 2 / expected).sum())
+    return float(chdtrc(freedom, statistic)), (statistic - freedom) / float(table.sum())
