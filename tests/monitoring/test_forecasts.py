@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.special import expit
+from scipy.stats import norm
 
 import minrisk as mr
 
@@ -118,3 +119,19 @@ def test_the_actions_taken_are_needed_only_with_outcomes(offer):
         mr.monitor(offer, renamed, "visit")
     named = mr.monitor(offer, renamed, "visit", taken="got", propensity="p")
     assert named.overall == mr.monitor(offer, rows, "visit").overall
+
+
+def test_groups_count_for_what_they_show(stock):
+    def days(seed, growth):
+        rows, day = shop(1_000, seed, growth), np.arange(1_000) // 50
+        return rows | {"demand": rows["demand"] + np.random.default_rng(seed).normal(0, 4, 20)[day], "day": day}
+
+    assert all(mr.monitor(stock, days(seed, 1.0), "demand", groups="day").ok for seed in range(1, 4))
+    assert "bias" in kinds(mr.monitor(stock, days(9, 1.15), "demand", groups="day"))
+
+
+def test_a_policy_from_a_prior_is_watched():
+    policy = mr.solve(mr.MinRisk(STOCK), unknown={"demand": norm(100, 20)})
+    demand = np.random.default_rng(0).normal(100, 20, 300)
+    assert mr.monitor(policy, {"demand": demand}, "demand").ok
+    assert "bias" in kinds(mr.monitor(policy, {"demand": 1.2 * demand}, "demand"))

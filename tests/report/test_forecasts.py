@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
-from scipy.stats import poisson
+from scipy.stats import norm, poisson
 
 import minrisk as mr
 from minrisk.assess.evaluate import evaluate_batches
@@ -116,3 +116,16 @@ def test_plots_that_need_classes_name_the_ones_to_use(offer, stock):
     summary = stock.summary
     bars = [bar.get_width() for bar in mr.plot.alternatives(stock, ax=ax).patches]
     assert bars == [summary.risk, summary.point_risk, summary.baseline_risk]
+
+
+def test_a_backtest_under_a_limit_has_its_pictures():
+    criterion, rows = mr.MinRisk(SPEND, limits=["P(email) <= 30%"]), log(1_500, 0) | {"day": np.arange(1_500) // 100}
+    policy = mr.fit(criterion, rows, "spend", taken="sent", propensity="chance", time="day", model="logistic")
+    assert mr.curves.gain(policy).policy[0] < 0.35
+
+
+def test_the_report_of_a_prior_draws_it_and_the_rule(tmp_path):
+    loss = mr.Loss({"above": "t < 100", "below": "t >= 100"})
+    measurement = mr.Measurement("norm", loc="t", scale=10)
+    page = page_of(mr.solve(mr.MinRisk(loss), unknown={"t": norm(100, 15)}, measurement=measurement), tmp_path)
+    assert all(words in page for words in ("What is believed beforehand", "Why the rule acts as it does", "EVPI"))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from minrisk.assess.totals import EACH_ACTION, MASS, PAID, Totals
+from minrisk.assess.totals import EACH_ACTION, PAID, Totals
 from minrisk.basics.arrays import Floats
 from minrisk.basics.privacy import FEWEST_ROWS, pools_of_enough
 from minrisk.decision.forecast_belief import Forecasted
@@ -51,9 +51,8 @@ class CampaignSums:
 
 def gain_over(totals: Totals, action: int) -> tuple[float, float]:
     """What the rule gains per row over giving `action` to all, and the variance of that between rows or groups."""
-    gains, mass = (totals.sums[EACH_ACTION][action] - totals.sums[PAID])[:, 0], totals.sums[MASS][:, 0]
-    gain = gains.sum() / mass.sum()
-    return float(gain), float(((gains - gain * mass) ** 2).sum() / mass.sum() ** 2)
+    gains = totals.sums[EACH_ACTION][action] - totals.sums[PAID]
+    return float(gains.sum() / totals.mass.sum()), totals.variance(gains)
 
 
 class _Ranking:
@@ -105,10 +104,8 @@ def _widening(totals: Totals, action: int, ranking: _Ranking) -> float:
     whole = ranking.sums.sum(axis=1)
     if not totals.has_groups or not (alone := float(_variance(whole, whole))):
         return 1.0
-    by_action, mass = totals.sums[EACH_ACTION][..., 0], totals.sums[MASS][:, 0]
-    gaps = by_action[action] - by_action
-    spreads = ((gaps - np.outer(gaps.sum(axis=1), mass / mass.sum())) ** 2).sum(axis=1) / mass.sum() ** 2
-    return float(max(spreads.max() / alone, 1) ** 0.5)
+    by_action = totals.sums[EACH_ACTION]
+    return float(max(max(map(totals.variance, by_action[action] - by_action)) / alone, 1) ** 0.5)
 
 
 def _without_few(rows: Floats, weights: Floats) -> Floats:

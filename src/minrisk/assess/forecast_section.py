@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.assess.campaign import CampaignSums
+from minrisk.assess.chances import with_chances
 from minrisk.assess.class_section import FORESEEN, PAID_SQUARED, decisions_of
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.intervals import Bootstrap
@@ -27,7 +28,7 @@ UNEXPLORED, TRIED = "unexplored", "tried {}"
 """Moments: whether the log tried only one action on such a row; and whether it gave this row an action that the rule
 would not, by its position."""
 UNDER, VALUE, FORECAST = "under", "value", "forecast"
-"""Moments of a number: the share of the forecast's quantiles that it fell below; itself; and the forecast's mean."""
+"""Of a number: the share of the forecast's quantiles that it fell below, as a series; itself; the forecast's mean."""
 
 _MANY_BLIND = 0.01
 _LEVELS = np.array([0.01, *np.arange(1, 20) / 20, 0.99])
@@ -43,7 +44,8 @@ def forecast_outcomes(batch: DecidedBatch) -> Outcomes:
     series = {PAID: paid, EXPECTED: expected} | ({} if cases.crowding is None else {CROWDING: cases.crowding})
     moments = {PAID_SQUARED: paid**2, FORESEEN: cases.row_weights * (paid - expected) ** 2}
     if cases.ranks is not None and cases.values is not None and cases.foreseen is not None:
-        moments |= {UNDER: _below_quantiles(cases.ranks).mean(axis=0), VALUE: cases.values, FORECAST: cases.foreseen}
+        series[UNDER] = _below_quantiles(cases.ranks).mean(axis=0)
+        moments |= {VALUE: cases.values, FORECAST: cases.foreseen}
     given = {AGAINST: cases.logged_loss, POINT: cases.point_loss, CONSTANT: cases.constant_loss}
     rival_losses = {name: losses for name, losses in given.items() if losses is not None}
     rivals = dict.fromkeys(rival_losses, batch.choices[0][1])
@@ -119,6 +121,10 @@ class ForecastSection:
         if cases.ranks is not None:
             self.below += _below_quantiles(cases.ranks) @ cases.row_weights
         if self.campaign is not None and cases.outlays is not None:
+            if cases.action_chances is None:
+                # Scores need only the logged chance of the action taken, but the overlap shows those of all.
+                logged = with_chances(cases, batch.decider.evidence.columns, batch.decider.actions)
+                cases = replace(cases, action_chances=logged.action_chances)
             self.campaign.add(cases)
 
     def merge(self, other: "ForecastSection") -> None:
@@ -169,7 +175,9 @@ def forecast_intervals(summary: Summary, totals: Totals, bootstrap: Bootstrap) -
     found: dict[str, Any] = {"point_saving_interval": bootstrap.saving_over(POINT) if POINT in totals.sums else None}
     if summary.choice is not None:
         return found | (
-            {"baseline_saving_interval": bootstrap.saving_over(CONSTANT)} if CONSTANT in totals.sums else {}
+            {"baseline_saving_interval": bootstrap.saving_over(CONSTANT) if CONSTANT in totals.sums else None}
+            if CONSTANT in totals.sums
+            else {}
         )
     by_action = {action: bootstrap.single_action_risk(at) for at, action in enumerate(summary.actions)}
     return found | {"action_risk_interval": by_action}

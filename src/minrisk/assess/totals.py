@@ -169,6 +169,11 @@ class Totals:
         """Over all the rows, as they are mixed."""
         return float(self.total(name).sum() / self.mass.sum())
 
+    def variance(self, by_bucket: Floats) -> float:
+        """Of the mean of a series, or of a difference of two, from the spread between the buckets."""
+        totals, mass = by_bucket.sum(axis=-1), self.sums[MASS].sum(axis=-1)
+        return float(((totals - totals.sum() * mass / mass.sum()) ** 2).sum() / mass.sum() ** 2)
+
     def per_stratum(self, totals: Floats) -> Floats:
         """`totals`, whose first axis is the stratum, over each stratum's weight; NaN for one without rows."""
         return (totals.T / np.where(self.mass > 0, self.mass, np.nan)).T

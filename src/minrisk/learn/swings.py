@@ -101,8 +101,8 @@ def _under_a_forecast(decider: Decider, cases: Cases) -> dict[str, np.ndarray]:
     outcomes = {"actions": own.moments.get(AMOUNT, own.choices[0][1].astype(np.intp)), "expected_loss": expected}
     if cases.labels is not None:
         outcomes |= {"loss": paid, "calibration": paid - expected}
-    if UNDER in own.moments:
-        outcomes["bias"] = own.moments[UNDER]
+    if UNDER in own.series:
+        outcomes["bias"] = own.series[UNDER]
     return outcomes
 
 

@@ -193,11 +193,11 @@ def _between(window: Window, decider: Decider, rows: Rows, actual: np.ndarray, o
     decisions, relative_cost = changed / len(rows), max(cost, 0) / window.avoidable
     is_large = decisions >= SIZEABLE_SHARE or relative_cost >= _SIZEABLE_COST
     words, most = f"changes about {percent(decisions)} of the decisions", int((now - then).argmax())
-    if decider.loss.choice is not None:
+    if decider.loss.choice is None:
+        is_large = is_large or any(map(is_sizeable, now, then))
+    if decider.loss.choice is not None and number(now[0]) != number(then[0]):
         words += f" (the mean {decider.loss.choice.name} is {number(now[0])}, not {number(then[0])})"
-        return _Change(decisions, cost, decisions + relative_cost, is_large and changed >= _FEWEST_CHANGED, words)
-    is_large = is_large or any(map(is_sizeable, now, then))
-    if now[most] - then[most] >= decisions / 4 > 0:
+    elif decider.loss.choice is None and now[most] - then[most] >= decisions / 4 > 0:
         words += f" ({action_words(decider.actions[most])} takes {percent(now[most])}, not {percent(then[most])})"
     return _Change(decisions, cost, decisions + relative_cost, is_large and changed >= _FEWEST_CHANGED, words)
 

@@ -49,7 +49,8 @@ def bias_of(window: Window) -> tuple[float, float]:
     """How far the values' mean rank in their forecasts is from the middle and from the fitted one; and its variance."""
     fitted = (window.policy.summary.profile or Profile()).reliability
     now, ends = window.labelled.mean(UNDER), [0.5, 0.5 if fitted is None else fitted.observed.mean()]
-    variance = _RANK_VARIANCE * (1 / window.effective_labels + 1 / window.fitted_rows)
+    spread = window.spread_of(window.labelled.sums[UNDER], _RANK_VARIANCE)
+    variance = spread * (1 / window.effective_labels + 1 / window.fitted_rows)
     return float(abs(now - np.clip(now, min(ends), max(ends)))), variance
 
 

@@ -114,7 +114,8 @@ def _beyond_the_forecast(window: Window, spread: float) -> Iterator[Finding]:
     paid, promised, summary = window.labelled.mean(PAID), window.labelled.mean(EXPECTED), window.policy.summary
     usual = 0.0 if summary.risk is None or summary.promised_risk is None else summary.risk - summary.promised_risk
     gap = paid + window.blind(BELOW, PAID) - promised - max(usual, 0)
-    variance = spread * (1 / window.effective_labels + 1 / window.fitted_labels)
+    surprises = window.labelled.sums[PAID] - window.labelled.sums[EXPECTED]
+    variance = window.spread_of(surprises, spread) * (1 / window.effective_labels + 1 / window.fitted_labels)
     if _has_risen(window, gap - window.swing("calibration") * spread**0.5, variance):
         message = f"On the rows with outcomes the policy {_against(window, paid, promised)} by its own forecast."
         yield Finding(kind="calibration", matters=True, cost=gap, effect=gap / window.avoidable, message=message)

@@ -35,7 +35,7 @@ SIZEABLE_SHARE = 0.025
 FEWEST_JUDGED = 30
 SIZEABLE_GROWTH = 1.25
 _SIZEABLE_RATIO = 1.5
-_ROWS_FOR_STAKES = 1_000
+_ROWS_FOR_STAKES, _FEWEST_GROUPS = 1_000, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,6 +170,15 @@ class Window:
         """How far from its figure a loss could be, where the log hardly tried the action."""
         return self.labelled.mean(end.format(rule)) if are_scores(self.labelled) else 0.0
 
+    def spread_of(self, by_bucket: Floats, of_a_row: float) -> float:
+        """The variance of one independent draw. Enough groups show their own, which may be far below a row's."""
+        from scipy.special import ndtri, stdtrit
+
+        if not self.labelled.has_groups or (groups := float(self.labelled.effective_draws[0])) < _FEWEST_GROUPS:
+            return of_a_row
+        widening = float(stdtrit(groups - 1, self.alpha / 2) / ndtri(self.alpha / 2)) ** 2 * groups / (groups - 1)
+        return min(self.labelled.variance(by_bucket) * self.effective_labels * widening, of_a_row)
+
     @property
     def belief(self) -> str:
         return "forecast" if self.decider.forecast else "probabilities"
@@ -243,7 +252,7 @@ def at_stake(decider: Decider, rows: Rows) -> float:
     forecast, losses = decider.forecast, decider.losses(rows)
     assert forecast is not None
     expected = losses.array[:, 0]
-    if forecast.changes_outcome or len(decider.loss.unknowns) > 1:
+    if forecast.changes_outcome:
         return float(np.ptp(expected, axis=0).mean())
     (belief,), stakes = forecast.evidence.predict(rows), Stakes(decider.loss, forecast.states, rows)
     # One draw of each row's number, spread evenly over the quantiles.

@@ -8,7 +8,7 @@ from minrisk.assess.curve_inputs import Source, summary_of
 from minrisk.basics.errors import InputError
 from minrisk.plot.style import FAINT, INK, action_colour, axes, finish, text, tint
 from minrisk.summary.text.alternatives import alternatives as rules_beside
-from minrisk.summary.text.phrases import number
+from minrisk.summary.text.phrases import loses
 
 
 def alternatives(source: Source, *, ax: Axes | None = None) -> Axes:
@@ -45,7 +45,7 @@ def alternatives(source: Source, *, ax: Axes | None = None) -> Axes:
     ax, rules = axes(ax), [("this policy", summary.risk), *((one.name, one.risk) for one in rules_beside(summary))]
     colours = [tint(action_colour(0), 0.6), *[FAINT] * (len(rules) - 1)]
     ax.barh(range(len(rules)), [risk for _, risk in rules], 0.6, color=colours)
-    ax.set_yticks(range(len(rules)), [f"{fill(text(name, 40), 18)}\n{number(risk)}" for name, risk in rules])
+    ax.set_yticks(range(len(rules)), [f"{fill(text(name, 40), 18)}\n({loses(risk, None)})" for name, risk in rules])
     ax.set(xlabel="loss per row", ylim=(len(rules) - 0.5, -0.5))
     if summary.risk_interval is None or not summary.rows:
         return finish(ax)

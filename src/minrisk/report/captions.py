@@ -207,6 +207,6 @@ def quantiles(summary: Summary) -> str:
     bins = curves.reliability(summary)
     low, high = np.interp([0.1, 0.9], bins.claimed, bins.observed).tolist()
     return (
-        f"On the diagonal, the forecast is calibrated. Its middle 80% held {percent(high - low)} of the values; "
+        f"A calibrated forecast lies on the diagonal. This one's middle 80% held {percent(high - low)} of the values; "
         f"{percent(low)} fell below that, and {percent(1 - high)} above."
     )
