@@ -92,7 +92,7 @@ class ForecastBelief(ClassBelief):
     def sample(self, cases: Scored, goal: Goal) -> Sample:
         least_chance = None if cases.propensity is None else float(cases.propensity.min())
         realised = None if cases.realised is None else cases.realised.chances
-        return replace(super().sample(cases, goal), realised=realised, least_chance=least_chance)
+        return replace(super().sample(cases, goal), realised=realised, least_chance=least_chance, untried=cases.untried)
 
     def _solved(self, loss: Loss, rows: Rows) -> LossValues | None:
         if (solved := self.evidence.solved(loss, rows)) is None:

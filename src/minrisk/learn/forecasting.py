@@ -63,10 +63,8 @@ def belief_of(task: Task, evidence: Forecaster, learnt_from: Cases) -> ForecastB
 
 def judged(task: Task, belief: ForecastBelief, cases: Cases) -> Forecasted:
     loss = task.goal.loss
-    if cases.propensity is None and cases.labels is not None:
+    if cases.action_chances is None and cases.labels is not None:
         cases = with_chances(cases, task.features, loss.actions)
-    elif cases.action_chances is None and cases.labels is not None:
-        cases = replace(cases, action_chances=with_chances(cases, task.features, loss.actions).action_chances)
     found = belief.judged(loss, cases, task.roles.realised_for(loss))
     return replace(found, losses=with_groups(found.losses, task.goal.grouping, cases.rows))
 

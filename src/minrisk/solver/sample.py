@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.parallel import block_rows, map_blocks
 from minrisk.solver.goal import Outcome
 from minrisk.solver.trials import blended
@@ -47,6 +47,8 @@ class Sample:
     """Under a forecast: `losses.chances` in hindsight. They are 0 or 1, or else doubly robust scores."""
     least_chance: float | None = None
     """Where they are such scores: the least chance that the log gave to an action taken."""
+    untried: Bools | None = None
+    """There, n × k: the actions of which the scores are only the model's word."""
     explore: float = 0.0
     """The share of the rows that get another action than the rule's."""
 
@@ -78,7 +80,7 @@ class Sample:
             losses=self.losses.take(kept),
             weights=weights,
             realised=None if self.realised is None else self.realised[..., kept],
-            **{name: some(getattr(self, name)) for name in ("labels", "forced", "odds", "clusters")},
+            **{name: some(getattr(self, name)) for name in ("labels", "forced", "odds", "clusters", "untried")},
         )
 
     def under_posteriors(self) -> "RowPopulation":

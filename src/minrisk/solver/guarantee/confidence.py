@@ -24,7 +24,7 @@ _EXPLORING_SEED = 0x6578706C6F7265
 Counter: TypeAlias = Callable[[Bools, int], Floats]
 """How many rows of a group are in some cells: in each cluster or, without clusters, in all.
 
-The cells are (c + 1) × k. The last row is for the rows that have no label.
+The cells are (c + 1) × k. The last row is for the rows that have no label, or whose log never tried their action.
 """
 
 
@@ -137,13 +137,12 @@ class Certifier:
 
     def _counter(self, chosen: Ints) -> Counter:
         (classes, actions), groups, clusters = self.goal.correct.shape, self.sample.losses.groups, self._clusters
-        cells, in_states, is_untried = self._labels * actions + chosen, None, None
+        cells, in_states = self._labels * actions + chosen, None
         if (realised := self.sample.realised) is not None:
-            in_states = LossValues(realised).of_actions(chosen)
+            untried = self.sample.untried
+            is_unknown = np.zeros(len(chosen), bool) if untried is None else untried[np.arange(len(chosen)), chosen]
+            in_states = np.vstack([LossValues(realised).of_actions(chosen) * ~is_unknown, is_unknown])
             cells = chosen if self.sample.losses.amounts is None else np.zeros_like(chosen)
-            if self.goal.explore and (barred := self.sample.losses.barred) is not None:
-                # Exploring goes where the log hardly did, and there only the model speaks.
-                is_untried = barred[chosen, np.arange(len(chosen))]
 
         @cache
         def inside(group: int) -> Bools | slice:
@@ -157,9 +156,7 @@ class Certifier:
             if clusters is None and in_states is None:
                 return by_cell(group)[mask.ravel()].sum(keepdims=True)
             rows = inside(group)
-            hits = mask.ravel()[cells] if in_states is None else (mask[:-1, cells] * in_states).sum(axis=0).round(9)
-            if is_untried is not None:
-                hits = np.where(is_untried, mask[-1, cells], hits)
+            hits = mask.ravel()[cells] if in_states is None else (mask[:, cells] * in_states).sum(axis=0).round(9)
             if clusters is None:
                 return np.array([hits[rows].sum()])
             return np.bincount(clusters[rows], hits[rows], clusters.max() + 1).astype(float)
