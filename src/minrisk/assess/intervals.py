@@ -144,7 +144,7 @@ class Bootstrap:
             self._widening = _widening(float(effective_groups(totals.sums[MASS] @ weighting.of_rows(totals))))
 
     def risk(self) -> Interval | None:
-        interval = self._interval(self._paid, self._taken)
+        interval = self._interval(self._paid, self._outcomes(self._totals.sums[PAID], self._taken))
         # Widening for groups or for a quota must not suggest a gain where no action has one.
         has_gains = min(self._losses.min(), self._totals.sums[PAID].min()) < 0 or self._blind(BELOW, PAID) < 0
         if interval is None:
@@ -153,7 +153,8 @@ class Bootstrap:
         return low if has_gains else max(low, 0.0), high
 
     def single_action_risk(self, action: int) -> Interval | None:
-        interval = self._interval(self._replicated(self._totals.sums[EACH_ACTION][action]), self._losses[[action]])
+        own = self._totals.sums[EACH_ACTION][action]
+        interval = self._interval(self._replicated(own), self._outcomes(own, self._losses[[action]]))
         return interval and (interval[0] + self._blind(BELOW, action), interval[1] + self._blind(ABOVE, action))
 
     def risk_variance(self) -> float:
@@ -162,18 +163,27 @@ class Bootstrap:
     def single_action_saving(self, action: int) -> Interval | None:
         sums, fixed = self._totals.sums, self._totals.fixed_loss
         theirs = sums[EACH_ACTION][action] if fixed is None else sums[MASS] * fixed[action]
-        return self._saving(self._replicated(theirs), self._losses[action] - self._taken, action)
+        return self._saving(theirs, self._losses[action] - self._taken, action)
 
     def saving_over(self, rival: str) -> Interval | None:
         theirs, own = np.nonzero(self._totals.sums[rival, "met"])
-        return self._saving(self._replicated(self._totals.sums[rival]), self._losses[theirs] - self._losses[own], rival)
+        return self._saving(self._totals.sums[rival], self._losses[theirs] - self._losses[own], rival)
 
     def _saving(self, theirs: Floats, outcomes: Floats, rival: str | int) -> Interval | None:
-        interval = self._interval(theirs - self._paid, outcomes)
+        outcomes = self._outcomes(theirs - self._totals.sums[PAID], outcomes)
+        interval = self._interval(self._replicated(theirs) - self._paid, outcomes)
         return interval and (
             interval[0] + self._blind(BELOW, rival) - self._blind(ABOVE, PAID),
             interval[1] + self._blind(ABOVE, rival) - self._blind(BELOW, PAID),
         )
+
+    def _outcomes(self, by_bucket: Floats, by_table: Floats) -> Floats:
+        """What one more draw could bring. Under a forecast no table says so, and the wildest so far stands in."""
+        if JOINT not in self._totals.sums:
+            return by_table
+        mean = by_bucket.sum() / self._mass
+        wildest = np.abs(by_bucket - mean * self._totals.sums[MASS]).max() / self._draw_weight
+        return np.array([mean - wildest, mean + wildest])
 
     def _blind(self, end: str, rule: str | int) -> float:
         return self._totals.mean(end.format(rule)) if end.format(rule) in self._totals.sums else 0.0
