@@ -62,7 +62,7 @@ def test_the_actions_are_noticed_among_the_features():
     with pytest.warns(UserWarning, match="taken='sent'"):
         policy = fitted(log())
     with pytest.warns(UserWarning, match="taken='sent'"):
-        assert_nothing_is_proven(mr.evaluate(policy, log(), "y"))
+        assert_nothing_is_proven(mr.evaluate(policy, log(), "y", against="none"))
 
 
 @pytest.mark.parametrize("world", [{"effect": 0}, {"effect": 0, "on_features": 0.5, "on_hidden": 2}])
@@ -76,9 +76,12 @@ def test_other_logs_keep_their_intervals(world):
     ("name", "arm", "target"),
     [("hillstrom_email", "email", "visit"), ("starbucks_promotion", "Promotion", "purchase")],
 )
-def test_real_experiments_are_noticed(name, arm, target):
-    rows = pl.read_parquet(shared(f"data/{name}.parquet"))
+@pytest.mark.parametrize("is_named", [True, False])
+def test_real_experiments_are_noticed(name, arm, target, is_named):
+    rows = pl.read_parquet(shared(f"data/{name}.parquet")).drop("spend", strict=False)
     loss = mr.Loss({action: {0: cost, 1: -9 * cost} for cost, action in enumerate(rows[arm].unique().sort())})
     with warnings.catch_warnings(action="ignore"):
-        summary = mr.fit(mr.MinRisk(loss), rows, target, against=arm, model="logistic", folds=2).summary
+        summary = mr.fit(
+            mr.MinRisk(loss), rows, target, against=arm if is_named else None, model="logistic", folds=2
+        ).summary
     assert any("look randomised" in warning for warning in summary.warnings)

@@ -197,7 +197,7 @@ def accumulate(
         cases, skipped = cases.before(roles.before), skipped.before(roles.before)
         cases = cases if roles.y is None else with_live_chances(decider, cases, roles.drivers)
         if watch is None and not decider.tests:
-            accumulator.experiment.add(cases, decider.columns, decider.loss, roles.is_against_log, seed)
+            accumulator.experiment.add(cases, decider.columns, decider.loss, roles.is_against_log(rows), seed)
         accumulator.unlabelled.add(decider, skipped)
         accumulator.timeline.add_unlabelled(skipped)
         if fitted_on is not None and roles.y is not None and (seen := seen + len(cases)) <= fitted_on.rows:

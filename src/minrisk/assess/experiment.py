@@ -19,7 +19,6 @@ _BINS, _COMMON = 5, 0.02
 _FEATURES_LEVEL, _OUTCOME_LEVEL = 0.01, 0.001
 _SLIGHT = 0.004
 """A χ² per row below this is no rule's doing: it is a correlation of about 0.06."""
-_ANSWERS = ("yes", "no", "true", "false")
 _DRAW, _COUNT, _OUTCOME, _LOGGED, _FEATURES = range(5)
 
 
@@ -37,7 +36,7 @@ class ExperimentCheck:
         """`is_logged` says that `cases.logged` is a column, and not what a policy makes of the rows."""
         if cases.labels is None or cases.taken is not None or not len(cases):
             return
-        if not self._seen:
+        if not (self._seen or is_logged):
             self._feature = next((name for name in features if _holds_actions(cases.rows, name, loss)), None)
         first, self._seen = self._seen, self._seen + len(cases)
         others = [name for name in features if name != self._feature]
@@ -90,8 +89,8 @@ class ExperimentCheck:
 
 
 def _holds_actions(rows: Rows, name: str, loss: Loss) -> bool:
-    """Numbers, answers and the classes' names are common in features that are no actions."""
-    words = [one for one in loss.actions if isinstance(one, str) and not matches(one, [*loss.classes, *_ANSWERS])]
+    """Numbers and the classes' names are common in features that are no actions."""
+    words = [one for one in loss.actions if isinstance(one, str) and not matches(one, loss.classes)]
     if not words or (first := rows.block(0, min(len(rows), _FIRST_ROWS))).is_numeric(name):
         return False
     values = set(first.categories(name).per_row())

@@ -72,9 +72,11 @@ class Roles:
         """That needs all the rows at once: a part of a log that is sorted by action would show one action alone."""
         return self.taken is not None and (self.propensity is None or "propensity" in self.remembered)
 
-    @property
-    def is_against_log(self) -> bool:
-        return self.against is not None and not isinstance(self.against, Policy)
+    def is_against_log(self, rows: Rows) -> bool:
+        """Whether today's rule comes as each row's logged action, and not as a policy or one action for all."""
+        if isinstance(self.against, str):
+            return bool(matches(self.against, rows.columns))
+        return not isinstance(self.against, Policy | Real | None)
 
     @property
     def named(self) -> list[str]:

@@ -305,7 +305,7 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
 def _unless_an_experiment(summary: Summary, task: Task, model: Any, decider: Decider) -> Summary:
     features = () if isinstance(model, Scores) or decider.tests else task.features
     check, columns = ExperimentCheck(), list(dict.fromkeys([*features, *decider.deciding_columns]))
-    check.add(task.cases, columns, decider.loss, task.roles.is_against_log, task.seed)
+    check.add(task.cases, columns, decider.loss, task.roles.is_against_log(task.rows), task.seed)
     return check.described(summary)
 
 
