@@ -41,6 +41,7 @@ from minrisk.monitoring.window import (
 from minrisk.policy.policy import Policy
 from minrisk.summary.figures import named
 from minrisk.summary.record import ByClass, Summary
+from minrisk.summary.text.forecasts import premise_words
 
 _ALPHA = 0.004
 """Each kind of check's chance of a false alarm, over all the periods. Five kinds and the columns' four make 3.6%."""
@@ -117,6 +118,7 @@ def judge(
         fitted_test_cost=policy.summary.test_cost,
         fitted_prior=None if policy.decider.prior is None else named(policy.classes, policy.decider.prior),
         notes=(
+            *(premise_words(evaluation) if evaluation and overall.gain is not None else ()),
             *_notes(whole, overall, findings),
             *filter(None, [timeline.passed_over]),
         ),
