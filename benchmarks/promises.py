@@ -1,6 +1,7 @@
 """Is a printed promise kept? Worlds crossed with limits. `python -m benchmarks.promises [DRAWS] [WORLD ...]`.
 
 Each draw fits 5,000 rows. Its true rates and loss come from 100,000 new rows, by their true chances of going bad.
+Numbers and campaigns have a table of their own, and `forecasts` names all their worlds.
 """
 
 import sys
@@ -15,6 +16,7 @@ from scipy.special import expit, logit
 from scipy.stats import binom
 
 import minrisk as mr
+from benchmarks import forecast_promises
 
 LOSS = mr.Loss(
     {"approve": {"good": 0, "bad": 3}, "decline": {"good": 1, "bad": 0}, "review": {"good": 0.45, "bad": 0.45}}
@@ -120,6 +122,8 @@ WORLDS = {
     "biased": World(rescored(lambda p: expit(logit(p) - 2))),
     "tied": World(rescored(lambda p: (p * 20).round() / 20)),
     "wrong model": World(lambda random, count: rows_of(random, count).with_columns(x1=pl.col("x1") ** 3), FEATURES),
+    "short rule": World(features=FEATURES, options={"leaves": 8}),
+    "exploring": World(options={"explore": 0.01}),
 }
 
 
@@ -178,9 +182,16 @@ def slack_cost(world, draws):
     return limited / free - 1
 
 
-def main():
-    warnings.simplefilter("ignore", mr.MinriskWarning)
-    draws, worlds = int(sys.argv[1]) if len(sys.argv) > 1 else 20, sys.argv[2:] or list(WORLDS)
+def print_forecasts(worlds, draws):
+    allowed = most_broken(draws, len(forecast_promises.WORLDS))
+    print(f"Numbers and campaigns, in {draws} draws. A world may have {allowed} broken.\n")
+    print("| World | broken | refused | true rate ÷ bound |\n|---|--:|--:|--:|")
+    for world in worlds:
+        broken, refused, rate = forecast_promises.cell(world, draws)
+        print(f"| {world} | {broken} | {refused} | {rate:.2f} |", flush=True)
+
+
+def print_classes(worlds, draws):
     allowed = most_broken(draws, len(WORLDS) * len(LIMITS))
     print(f"Broken, refused, and loss ÷ best, in {draws} draws. A cell may have {allowed} broken.\n")
     print(f"| World | {' | '.join(LIMITS)} | slack limit |\n|---|{'--:|' * (len(LIMITS) + 1)}")
@@ -190,6 +201,17 @@ def main():
             broken, refused, loss = cell(world, bounds, draws)
             cells.append(f"{broken}, {refused}, {loss / best_loss(world, bounds):.2f}")
         print(f"| {world} | {' | '.join(cells)} | {slack_cost(world, draws):+.1%} |", flush=True)
+
+
+def main():
+    warnings.simplefilter("ignore", mr.MinriskWarning)
+    draws, names = int(sys.argv[1]) if len(sys.argv) > 1 else 20, sys.argv[2:] or [*WORLDS, "forecasts"]
+    if unknown := set(names) - {*WORLDS, *forecast_promises.WORLDS, "forecasts"}:
+        sys.exit(f"There is no world called {min(unknown)!r}.")
+    if worlds := [name for name in WORLDS if name in names]:
+        print_classes(worlds, draws)
+    if worlds := [name for name in forecast_promises.WORLDS if name in names or "forecasts" in names]:
+        print_forecasts(worlds, draws)
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import json
 import tomllib
 from collections.abc import Callable
-from functools import cache
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,13 +14,14 @@ from minrisk.data.periods import periods_every
 from minrisk.data.times import Times, duration
 from minrisk.limits.read import read_limit
 from minrisk.limits.text import parse_limit
+from minrisk.policy.file.damage import CHECKSUM, checksum
 from minrisk.tables.problem_file import read_problem, read_tests_file
 from minrisk.theory.amounts import best_amounts
 from minrisk.theory.choice import Choice
 from minrisk.theory.formula import evaluate_formula, formula_columns, formula_text, parse_formula
 from minrisk.theory.predictive import Predictive
 from tests.fuzz.mutate import json_text, mutated_content, mutated_text, toml_text
-from tests.policy.samples import FIXED, input_for, table
+from tests.policy.samples import FIXED, contents, input_for, table
 
 ROOT = Path(__file__).parents[2]
 LIMITS = [
@@ -101,16 +102,19 @@ def _toml_files(texts):
     return make
 
 
-@cache
-def _stored_policies():
-    return [json.loads(path.read_bytes()) for path in sorted(ROOT.glob("tests/policy/format_*/policies/*.json"))]
-
-
 def _policy_file(random):
-    content = random.choice(_stored_policies())
+    content = random.choice(contents())
     if random.random() < 0.1:
         return mutated_text(json_text(content), random)
-    return json_text(mutated_content(content, random, _stored_policies()))
+    return _signed(json_text(mutated_content(content, random, contents())))
+
+
+def _signed(text):
+    """With a checksum that fits, or the damage would get no further than that."""
+    with suppress(ValueError, TypeError, RecursionError):
+        if isinstance(old := (content := json.loads(text)).get(CHECKSUM), str) and old:
+            return text.replace(old, checksum(content))
+    return text
 
 
 def _written(text, path):
@@ -177,8 +181,16 @@ def _use_policy_file(text, path):
 
 def _decide(policy, rows):
     assert str(policy)
-    assert set(policy.decide(rows)) <= {*policy.actions, *policy.tests}
-    np.testing.assert_allclose(policy.posterior(rows).sum(axis=1), 1, rtol=1e-6)
+    if (choice := policy.loss.choice) is not None:
+        assert np.isfinite(amounts := policy.decide(rows)).all()
+        assert choice.low is None or amounts.min() >= choice.low
+        assert choice.high is None or amounts.max() <= choice.high
+    else:
+        assert set(policy.decide(rows)) <= {*policy.actions, *policy.tests}
+    if policy.summary.is_forecast:
+        assert np.isfinite(policy.risks(rows)).all()
+    if policy.classes:
+        np.testing.assert_allclose(policy.posterior(rows).sum(axis=-1), 1, rtol=1e-6)
 
 
 _PROBLEMS = [path.read_text() for path in sorted(ROOT.glob("examples/*.toml"))]

@@ -1,14 +1,16 @@
-"""One policy of each kind. `python -m tests.policy.samples FOLDER` saves the newest, as a new format's samples."""
+"""One policy of each kind. `python -m tests.policy.samples` stores the newest files, and pickles, for a release."""
 
 import json
-import sys
 import warnings
+from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 from scipy import stats
 
 import minrisk as mr
+from minrisk.policy.file.schema import FORMAT_VERSION
 
 FIXED = {"pass": {"ok": 0, "bad": 4}, "review": {"ok": 0.5, "bad": 0.5}, "flag": {"ok": 2, "bad": 0}}
 BY_ROW = FIXED | {"pass": {"ok": -0.1, "bad": "min(3 * amount, 9) + 1"}}
@@ -59,6 +61,22 @@ def with_learnt_tests(*limits):
     tests = {"lab": mr.Test(0.05, columns=["gappy"]), "model": mr.Test("0.05 * amount", scores=P)}
     columns = ("amount", "colour", "gappy", "p", "day")
     return fitted(mr.MinRisk(FIXED, limits=limits), "logistic", columns, tests=tests, ignore=["day"], folds=2)
+
+
+def forecast(criterion, target, model, columns=("x", "gappy", "colour"), **options):
+    rows = table(150, seed=0)
+    return mr.fit(criterion, {name: rows[name] for name in (*columns, target)}, target, model=model, folds=2, **options)
+
+
+def campaign(criterion, target, model, columns=("x", "gappy", "colour"), *, is_logged=True, **options):
+    is_flagged = table(150, seed=0)["cases"] == 1
+    options |= {"propensity": np.where(is_flagged, 1 / 3, 2 / 3)} if is_logged else {}
+    return forecast(criterion, target, model, columns, taken=np.where(is_flagged, "flag", "pass"), **options)
+
+
+def draws():
+    rows = table(150, seed=0)
+    return {"amount": rows["amount"], "x": rows["x"]}
 
 
 NUMBERS = {"columns": ("x", "amount", "gappy")}
@@ -114,14 +132,59 @@ OF_FORMAT_2 = {
         mr.NeymanPearson({"ok": 0.095}), {"ok": stats.binom(6, 0.2), "bad": stats.binom(6, 0.5)}
     ),
 }
-# These join the stored files when the format is released.
-OF_FORMAT_3 = {"short-rule": lambda: fitted(mr.MinRisk(FIXED), "logistic", leaves=4)}
+OFFER = {"pass": {"ok": 0, "bad": 4}, "flag": {"ok": 0.1, "bad": 4.1}}
+GAUGE = mr.Loss({"pass": "3 * (amount > 1.5)", "flag": "amount <= 1.5"})
+STOCK = mr.Loss.choosing("order", "4 * max(amount - order, 0) + max(order - amount, 0)", low=0)
+PACKS = mr.Loss.choosing("order", "abs(faults - order) + 0.1 * order", low=0, high=6, step=1)
+OF_FORMAT_3 = {
+    "short-rule": lambda: fitted(mr.MinRisk(FIXED), "logistic", leaves=4),
+    "sets": lambda: fitted(mr.MinRisk(mr.Loss(FIXED, correct={"review": ["ok", "bad"]})), P),
+    "guarantee-and-quota": lambda: fitted(
+        mr.MinRisk(FIXED, limits=["P(pass | bad) <= 30%", "count(review) <= 9 per day"], confidence=0.8),
+        "logistic",
+        ("x1", "x2", "day"),
+        ignore=["day"],
+    ),
+    "campaign": lambda: campaign(mr.MinRisk(OFFER, capacity={"flag": 0.3}), "class", "auto"),
+    "campaign-scores": lambda: campaign(mr.MinRisk(OFFER), "class", {"pass": P, "flag": P}, ("p",), is_logged=False),
+    "campaign-number": lambda: campaign(mr.MinRisk(GAUGE), "amount", "logistic"),
+    "named-actions": lambda: forecast(mr.MinRisk(GAUGE), "amount", "auto"),
+    "short-forecast": lambda: forecast(mr.MinRisk(GAUGE), "amount", "linear", leaves=3),
+    "packs": lambda: forecast(mr.MinRisk(PACKS), "faults", "linear"),
+    "service-level": lambda: forecast(
+        mr.MinRisk(STOCK, limits=["P(amount > order) <= 20% per colour"], confidence=0.8), "amount", "linear"
+    ),
+    "shared-capacity": lambda: forecast(
+        mr.MinRisk(STOCK, limits=["sum(order) <= 12 per day"]), "amount", mr.Forecast(point="sure"), ("sure", "day")
+    ),
+    "quantiles": lambda: forecast(
+        mr.MinRisk(STOCK), "amount", mr.Forecast(quantiles={0.2: "x1", 0.8: "x2"}), ("x1", "x2"), calibrate="none"
+    ),
+    "prior": lambda: mr.solve(
+        mr.MinRisk(GAUGE), unknown={"amount": stats.norm(1)}, measurement=mr.Measurement("norm", loc="amount", scale=1)
+    ),
+    "prior-amount": lambda: mr.solve(mr.MinRisk(STOCK), unknown={"amount": stats.gamma(2)}),
+    "draws": lambda: mr.solve(mr.MinRisk(GAUGE), unknown=draws()),
+    "draws-amount": lambda: mr.solve(mr.MinRisk(STOCK), unknown=draws()),
+}
+WITHOUT_REASONS = {"prior-amount", "draws", "draws-amount"}
 MAKERS = OF_FORMAT_1 | OF_FORMAT_2 | OF_FORMAT_3
 
 
 def make(name):
     with warnings.catch_warnings(action="ignore", category=mr.MinriskWarning):
         return MAKERS[name]()
+
+
+@cache
+def contents():
+    """Of every released file, and of each sample that no release has stored yet."""
+    paths = sorted(Path(__file__).parent.glob("format_*/policies/*.json"))
+    with TemporaryDirectory() as folder:
+        for name in sorted(OF_FORMAT_3.keys() - {path.stem for path in paths}):
+            paths.append(Path(folder, f"{name}.json"))
+            make(name).save(paths[-1])
+        return [json.loads(path.read_bytes()) for path in paths]
 
 
 def input_for(name, rows):
@@ -138,7 +201,10 @@ def input_for(name, rows):
 
 
 def behaviour(policy, rows):
-    return {"actions": policy.decide(rows).tolist(), "posterior": policy.posterior(rows)[:, 1].tolist()}
+    actions = {"actions": policy.decide(rows).tolist()}
+    if policy.summary.is_forecast:
+        return actions | {"risks": policy.risks(rows)[:, -1].tolist()}
+    return actions | {"posterior": policy.posterior(rows)[:, 1].tolist()}
 
 
 def first_contributions(policy, rows):
@@ -146,14 +212,21 @@ def first_contributions(policy, rows):
     return policy.reasons(rows).contributions[:, 0].tolist()
 
 
-if __name__ == "__main__":
-    folder, rows = Path(sys.argv[1]), table(30, seed=1)
+def store(folder):
+    rows, expected = table(30, seed=1), {}
     (folder / "policies").mkdir(parents=True)
-    expected = {}
-    for name in OF_FORMAT_2:
+    for name in OF_FORMAT_3:
         (policy := make(name)).save(folder / "policies" / f"{name}.json")
         expected[name] = behaviour(policy, input_for(name, rows))
-        if not policy.tests:
+        if name not in WITHOUT_REASONS:
             expected[name]["contributions"] = first_contributions(policy, input_for(name, rows))
     columns = {name: [None if value != value else value for value in values.tolist()] for name, values in rows.items()}
     (folder / "expected.json").write_text(json.dumps({"rows": columns, "policies": expected}) + "\n")
+
+
+if __name__ == "__main__":
+    from tests.policy.pickles_2.make import store_pickles
+
+    # Each refuses a folder that exists, since what a release stored is never made again.
+    store(Path(__file__).with_name(f"format_{FORMAT_VERSION}"))
+    store_pickles(Path(__file__).with_name(f"pickles_{FORMAT_VERSION}"))

@@ -1,3 +1,4 @@
+import copy
 import json
 import warnings
 from pathlib import Path
@@ -10,7 +11,7 @@ from minrisk.evidence.kinds import KINDS
 from minrisk.policy.file.schema import FORMAT_VERSION, StoredPolicy
 from minrisk.policy.file.upgrade import upgraded
 from tests.policy.released import assert_holds
-from tests.policy.samples import MAKERS, OF_FORMAT_3, behaviour, first_contributions, input_for, make, table
+from tests.policy.samples import MAKERS, behaviour, contents, first_contributions, input_for, make, table
 
 HERE = Path(__file__).parent
 # These files are never edited or made again: users hold files like them.
@@ -30,8 +31,8 @@ def test_a_released_file_opens_whole_and_decides_as_it_did(path, tmp_path):
     recorded, policy = json.loads((path.parents[1] / "expected.json").read_text()), mr.load(path)
     rows = input_for(path.stem, recorded["rows"])
     expected, found = recorded["policies"][path.stem], behaviour(policy, rows)
-    assert found["actions"] == expected["actions"]
-    assert found["posterior"] == pytest.approx(expected["posterior"], rel=1e-9)
+    for key, values in found.items():
+        assert values == pytest.approx(expected[key], rel=1e-9)
     if "contributions" in expected:
         assert first_contributions(policy, rows) == pytest.approx(expected["contributions"], rel=1e-9)
     assert policy.decide([]).tolist() == []
@@ -41,7 +42,8 @@ def test_a_released_file_opens_whole_and_decides_as_it_did(path, tmp_path):
     assert holds(again["summary"]["profile"], summary.pop("profile"))
     assert_holds(mr.load(tmp_path / "again.json").summary.to_dict(), summary)
     limits = policy.decider.limits
-    assert [one.text for one in limits if one.is_quota] == stored.pop("quotas", [])
+    if stored.pop("checksum", None) is None:
+        assert [one.text for one in limits if one.is_quota] == stored.pop("quotas", [])
     if "capacities" in stored:
         assert bool(policy.decider.guarded) == stored.pop("limits_errors")
         shares = [(policy.actions[one.actions.argmax()], one.bound, one.price) for one in policy.decider.shares]
@@ -49,18 +51,13 @@ def test_a_released_file_opens_whole_and_decides_as_it_did(path, tmp_path):
     assert holds(again, stored | {"format_version": FORMAT_VERSION})
 
 
-def test_every_kind_of_evidence_has_a_sample(tmp_path):
-    for name in OF_FORMAT_3:
-        make(name).save(tmp_path / f"{name}.json")
-    files = [json.loads(path.read_bytes()) for path in [*RELEASED, *tmp_path.iterdir()]]
-    assert {file["evidence"]["kind"] for file in files} == set(KINDS)
+def test_every_kind_of_evidence_has_a_sample():
+    assert {file["evidence"]["kind"] for file in contents()} == set(KINDS)
 
 
-def test_every_key_of_the_file_is_filled_in_some_stored_sample():
-    files = [upgraded(json.loads(path.read_bytes())) for path in RELEASED]
-    assert {key for file in files for key in file if file[key]} | {"overflows_safely", "correct"} == set(
-        StoredPolicy.model_fields
-    )
+def test_every_key_of_the_file_is_filled_in_some_sample():
+    files = list(map(upgraded, copy.deepcopy(contents())))
+    assert {key for file in files for key in file if file[key]} - {"checksum"} == set(StoredPolicy.model_fields)
     assert {file["split"]["kind"] for file in files if file.get("split")} == {"stretches", "listing"}
     assert {file["lookahead"]["kind"] for file in files if file.get("lookahead")} == {"known", "learnt"}
 

@@ -3,6 +3,7 @@ import json
 import pickle
 import pickletools
 from inspect import signature
+from pathlib import Path
 
 import pytest
 from sklearn.base import clone
@@ -13,27 +14,34 @@ from tests.policy.pickles_2 import make
 from tests.policy.released import assert_holds
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-EXPECTED = json.loads(gzip.decompress((make.FOLDER / "expected.json.gz").read_bytes()))
+HERE = Path(__file__).parent
+EXPECTED = {
+    path.parent.name: json.loads(gzip.decompress(path.read_bytes()))
+    for path in sorted(HERE.glob("pickles_[2-9]/expected.json.gz"))
+}
 
 
-def old(name):
-    return pickle.loads(gzip.decompress((make.FOLDER / f"{name}.pickle.gz").read_bytes()))
+def old(name, release="pickles_2"):
+    return pickle.loads(gzip.decompress((HERE / release / f"{name}.pickle.gz").read_bytes()))
 
 
 @pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
-@pytest.mark.parametrize("name", [name for name in EXPECTED if not name.startswith("classifier-")])
-def test_a_policy_pickled_by_the_second_release_behaves_as_it_did(name):
-    policy = old(name)
+@pytest.mark.parametrize(
+    ("release", "name"), [(key, name) for key in EXPECTED for name in EXPECTED[key] if "classifier-" not in name]
+)
+def test_a_policy_pickled_by_a_release_behaves_as_it_did(release, name):
+    policy = old(name, release)
     assert type(policy) is mr.Policy
-    assert_holds(make.behaviour(name, policy), EXPECTED[name])
+    assert_holds(make.behaviour(name, policy), EXPECTED[release][name])
 
 
 @pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
 @pytest.mark.parametrize("name", make.CLASSIFIERS)
-def test_a_classifier_pickled_by_the_second_release_decides_and_can_be_fitted_again(name):
-    classifier = old(f"classifier-{name}")
+@pytest.mark.parametrize("release", EXPECTED)
+def test_a_classifier_pickled_by_a_release_decides_and_can_be_fitted_again(release, name):
+    classifier = old(f"classifier-{name}", release)
     for one in (classifier, pickle.loads(pickle.dumps(classifier))):
-        assert_holds(make.classifier_behaviour(name, one), EXPECTED[f"classifier-{name}"])
+        assert_holds(make.classifier_behaviour(name, one), EXPECTED[release][f"classifier-{name}"])
     rows = samples.table(150, seed=0)
     refitted = clone(classifier).fit(make.CLASSIFIERS[name]()[2](rows), rows["class"])
     assert make.classifier_behaviour(name, refitted) == make.classifier_behaviour(name, make.fitted_classifier(name))

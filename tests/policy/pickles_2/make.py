@@ -1,4 +1,4 @@
-"""Made this folder's files, with commit 572de6d's package on the path: `python -m tests.policy.pickles_2.make`.
+"""Made this folder's files at commit 572de6d, and makes later releases' for `python -m tests.policy.samples`.
 
 They are never made again. The pickles name `Margin`, so that stays here.
 """
@@ -7,7 +7,6 @@ import gzip
 import json
 import pickle
 import warnings
-from pathlib import Path
 
 import numpy as np
 import polars as pl
@@ -17,7 +16,6 @@ import minrisk as mr
 from tests.policy import samples
 from tests.policy.pickles_1 import make as first
 
-FOLDER = Path(__file__).parent
 ROWS = samples.table(30, seed=1)
 POLICIES = samples.MAKERS | {name: first.POLICIES[name] for name in ("bool-labels", "int-labels", "own-object")}
 
@@ -74,10 +72,12 @@ def fitted_classifier(name):
     return mr.DecisionClassifier(criterion, model).fit(form(rows), rows["class"])
 
 
-def main():
+def store_pickles(folder):
     def store(name, value):
-        (FOLDER / f"{name}.pickle.gz").write_bytes(gzip.compress(pickle.dumps(value), mtime=0))
+        (folder / f"{name}.pickle.gz").write_bytes(gzip.compress(pickle.dumps(value), mtime=0))
 
+    folder.mkdir()
+    warnings.simplefilter("ignore", mr.MinriskWarning)
     expected = {}
     # Each is used first, so that the pickle holds what it has cached.
     for name, maker in POLICIES.items():
@@ -86,12 +86,4 @@ def main():
     for name in CLASSIFIERS:
         expected[f"classifier-{name}"] = classifier_behaviour(name, classifier := fitted_classifier(name))
         store(f"classifier-{name}", classifier)
-    (FOLDER / "expected.json.gz").write_bytes(gzip.compress(json.dumps(expected).encode(), mtime=0))
-
-
-if __name__ == "__main__":
-    # Under its own name, so that the pickles do not name __main__.
-    from tests.policy.pickles_2 import make
-
-    with warnings.catch_warnings(action="ignore", category=mr.MinriskWarning):
-        make.main()
+    (folder / "expected.json.gz").write_bytes(gzip.compress(json.dumps(expected).encode(), mtime=0))

@@ -1,0 +1,224 @@
+"""Each kind of forecast, with each feature, gives the right answer by every route, or is refused with its reason.
+
+Python is checked against plain arithmetic, and the other routes against Python. Spark's turn is in tests/deploy.
+"""
+
+import json
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import minrisk as mr
+from tests.deploy.databases import DuckDB
+from tests.pairs import shop
+from tests.pairs.log import figures
+from tests.pairs.shop import CASES, FEATURES, KINDS, PLACES, ROOM, SHARE, Case, fitted, sales
+from tests.pairs.test_pairs import command  # noqa: F401
+
+pytestmark = pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+WORKING = [case for case in CASES if not case.refusal]
+_FLAGS = {"groups": "group", "counts": "count", "sample_weight": "weight"}
+
+
+def turn(case):
+    """Among the cases of any one turn, each feature meets one kind."""
+    return (list(KINDS).index(case.name) - FEATURES.index(case.given[0])) % len(KINDS)
+
+
+def each(cases):
+    return pytest.mark.parametrize(
+        "case", [pytest.param(case, id=str(case), marks=[pytest.mark.slow] if turn(case) else []) for case in cases]
+    )
+
+
+def loss_file(case, price, name):
+    formulas = case.formulas(price)
+    rows = [{"action": key} | (own if isinstance(own, dict) else {"loss": own}) for key, own in formulas.items()]
+    pl.DataFrame([{key: str(cell) for key, cell in row.items()} for row in rows]).write_csv(name)
+    return name
+
+
+def flags_of(case, options):
+    flags = [f"--target={case.kind.target}", "--json"]
+    for name, given in options.items():
+        if name == "realised_loss":
+            flags.append(f"--realised-loss={loss_file(case, '2 * price', 'realised.csv')}")
+        elif name == "unlabelled":
+            flags.append("--unlabelled-at-random")
+        elif isinstance(given, mr.Forecast):
+            flags += [f"--quantile={level}={column}" for level, column in given.quantiles.items()]
+        else:
+            flags += [f"--{_FLAGS.get(name, name)}={one}" for one in (given if isinstance(given, list) else [given])]
+    return flags
+
+
+def fit_flags(case):
+    flags = [*flags_of(case, case.options), *(f"--limit={text}" for text in case.limits), "--output=policy.json"]
+    flags += [f"--confidence={'none' if case.has('aim') else 0.8}"] if case.limits or case.has("capacity") else []
+    flags += ["--randomize"] if case.has("randomize") else []
+    flags += [f"--capacity={'order' if case.kind.is_numeric else 'act'}={SHARE}"] if case.has("capacity") else []
+    if case.kind.is_numeric:
+        return [*flags, "--choose=order", "--low=0", f"--loss-formula={case.formulas(case.price)['order']}"]
+    return [*flags, f"--loss={loss_file(case, case.price, 'loss.csv')}"]
+
+
+def loss_of(case, table, actions):
+    """What these actions lose, had the outcome been the one that was seen."""
+    prices, outcome = table["price"].to_numpy(), table[case.kind.target].to_numpy()
+    price = 2 * prices if case.has("realised loss") else prices if case.has("loss by row") else 1
+    if case.kind.is_numeric:
+        return 4 * np.maximum(outcome - actions, 0) + price * np.maximum(actions - outcome, 0)
+    if case.kind.target == "demand":
+        return np.where(actions == "act", price * np.maximum(95 - outcome, 0), np.maximum(outcome - 95, 0))
+    return price * (actions == "act") - (6 * (outcome == "yes") if case.kind.target == "visit" else outcome)
+
+
+def score_of(case, policy, table, actions):
+    """Doubly robust, where the action changes the outcome."""
+    if "taken" not in case.roles:
+        return loss_of(case, table, actions)
+    expected = policy.risks(table)[np.arange(len(table)), (actions == "act").astype(int)]
+    weight = (table["sent"].to_numpy() == actions) / table["chance"].to_numpy()
+    return expected + weight * (loss_of(case, table, actions) - expected)
+
+
+def rate_of(case, policy, table, actions, size):
+    outcome = table[case.kind.target].to_numpy()
+    if case.kind.is_numeric:
+        return np.average(outcome > actions, weights=size)
+    acts = actions == "act"
+    if case.kind.target == "demand":
+        return np.average(acts, weights=size * (outcome < 95))
+    if not acts.any():
+        return 0
+    is_seen, is_counted = (
+        table["sent"].to_numpy() == "act",
+        outcome == "no" if case.kind.target == "visit" else outcome < 4,
+    )
+    weight = is_seen / table["chance"].to_numpy()
+    if case.kind.target == "spend":
+        return np.average(is_counted, weights=size * acts * weight)
+    expected = policy.posterior(table)[:, 1, 0]
+    return np.average(expected + weight * (is_counted - expected), weights=size * acts)
+
+
+def labelled(case, table):
+    """With how much each row counts."""
+    size = (pl.col("cases") if case.has("counts") else 1) * (pl.col("weight") if case.has("weights") else 1)
+    return table.with_columns(size=size).drop_nulls(case.kind.target)
+
+
+@each([case for case in CASES if case.refusal])
+def test_a_refused_pair_gets_its_reason_in_python_and_on_the_command_line(case, command):  # noqa: F811
+    for route in (lambda: fitted(case), lambda: command("fit", case.table(0), *fit_flags(case))):
+        with pytest.raises((mr.InputError, mr.InfeasibleError), match=case.refusal):
+            route()
+
+
+@each(WORKING)
+def test_figures_limits_and_quotas_agree_with_plain_arithmetic(case):
+    policy, table = fitted(case), case.table(1)
+    measured = mr.evaluate(policy, table, case.kind.target, **case.roles)
+    decided = table.with_columns(action=pl.Series(policy.decide(table).tolist()))
+    known = labelled(case, decided)
+    actions, size = known["action"].to_numpy(), known["size"].to_numpy()
+    assert len(set(actions)) > 1
+    assert not {"customer", "cases", "weight", "id", "sent", "chance", case.kind.target} & set(policy.columns)
+    assert (policy.summary.measured_on == "backtest") == case.has("time", "delay")
+    assert policy.summary.measured_on != "training" or case.has("no folds")
+
+    # Estimated chances are only near the true ones, and a random rule is measured by its mean.
+    is_rough = case.name == "estimated chances" or policy.decider.rule.is_random
+    near = {"abs": 0.15} if is_rough else {}
+    scores = score_of(case, policy, known, actions)
+    assert measured.risk == pytest.approx(np.average(scores, weights=size), **near)
+    low, high = policy.summary.risk_interval or measured.risk_interval
+    assert policy.summary.risk == pytest.approx(measured.risk, abs=1.5 * (high - low))
+    if case.has("against"):
+        theirs = score_of(case, policy, known, known[case.roles["against"]].to_numpy())
+        assert measured.against.risk == pytest.approx(np.average(theirs, weights=size), **near)
+    elif "taken" in case.roles:
+        paid = loss_of(case, known, known["sent"].to_numpy())
+        assert measured.against.risk == pytest.approx(np.average(paid, weights=size))
+    for period in measured.periods:
+        inside = known["day"].cast(str).is_between(pl.lit(period.start), pl.lit(period.end)).to_numpy()
+        assert period.risk == pytest.approx(
+            np.average(scores[inside], weights=size[inside]), abs=0.5 if is_rough else 1e-9
+        )
+
+    checks = {check.text: check.rate for check in measured.limit_checks}
+    for text in set(case.limits) - {text for text in case.limits if text.endswith("per day")}:
+        parts = known.partition_by("region") if text.endswith("region") else [known]
+        rate = max(rate_of(case, policy, one, one["action"].to_numpy(), one["size"].to_numpy()) for one in parts)
+        assert checks[text] == pytest.approx(rate, abs=0.06 if is_rough or case.kind.target == "spend" else 1e-9)
+    if case.has("quota"):
+        uses, most = (pl.col("action"), ROOM) if case.kind.is_numeric else (pl.col("action") == "act", PLACES)
+        used = decided.group_by("day").agg(used=uses.sum())["used"].max()
+        assert used == pytest.approx(most) == checks[case.limits[-1]]
+        assert used <= most
+    if case.has("capacity"):
+        assert np.mean(actions == "act") == pytest.approx(SHARE, abs=0.07)
+    if case.has("leaves"):
+        assert len(np.unique(policy.posterior(table) if policy.classes else policy.risks(table), axis=0)) <= shop.LEAVES
+
+
+@each([case for case in WORKING if turn(case) in (0, 3)])
+def test_every_route_gives_the_same_policy_actions_and_figures(case, command):  # noqa: F811
+    policy, new = fitted(case), case.table(1)
+    actions, measured = policy.decide(new).tolist(), mr.evaluate(policy, new, case.kind.target, **case.roles)
+    printed = command("fit", case.table(0), *fit_flags(case))
+    assert figures(json.loads(printed)) == pytest.approx(figures(policy.summary))
+    assert pl.read_csv(command("decide policy.json", new).encode())["action"].to_list() == pytest.approx(actions)
+    printed = command("evaluate policy.json", new, *flags_of(case, case.roles))
+    assert figures(json.loads(printed)) == pytest.approx(figures(measured))
+
+    policy.save(path := Path("saved.json"))
+    loaded = mr.load(path)
+    assert (loaded.decide(new).tolist(), loaded.summary) == (actions, policy.summary)
+    assert mr.evaluate(loaded, new, case.kind.target, **case.roles) == measured
+
+    try:
+        query = mr.to_sql(loaded, "duckdb")
+    except mr.InputError as error:
+        assert "no closed form" in str(error)
+        assert case.kind.target != "visit" and not case.has("leaves")
+        return
+    database = DuckDB()
+    with closing(database.connection):
+        database.load(new.to_arrow())
+        assert [row[-1] for row in sorted(database.run(query)[1], key=lambda row: row[0])] == pytest.approx(actions)
+
+
+@pytest.mark.parametrize("name", ["campaign", "named actions", "shared capacity"])
+def test_incomplete_rows_and_earlier_ones_use_up_a_quota(name):
+    case = Case(name, ("loss by row",) if name == "shared capacity" else ("quota", "loss by row"))
+    policy, new = fitted(case), sales(1).with_columns(price=pl.when(pl.col("id") % 40 > 0).then("price"))
+    fallback, most = (60.0, ROOM) if case.kind.is_numeric else ("act", PLACES)
+    earlier = pl.DataFrame({"day": new["day"].unique(), "action": fallback})
+    actions = policy.decide(new, on_missing=fallback, after=earlier)
+    assert set(actions[::40]) == {fallback}
+    both = pl.concat([earlier, new.select("day", action=pl.Series(actions.tolist()))])
+    used = both.group_by("day").agg(
+        used=(pl.col("action") if case.kind.is_numeric else pl.col("action") == "act").sum()
+    )
+    assert used["used"].max() == pytest.approx(most)
+
+
+@pytest.mark.parametrize("name", ["campaign", "named actions"])
+def test_a_hard_capacity_goes_to_the_rows_that_gain_most(name):
+    policy, new = fitted(Case(name, ("capacity",))), sales(1).with_columns(pl.col("x") + 1)
+    acts, gain = policy.decide(new, hard_capacity=True) == "act", -np.diff(policy.risks(new))[:, 0]
+    assert acts.sum() == SHARE * len(new)
+    assert gain[acts].min() >= gain[~acts].max()
+
+
+def test_two_shared_capacities_are_both_kept():
+    limits = [f"sum(order) <= {ROOM} per day", "sum(order) <= 29000 per region"]
+    case, new = Case("amount", ()), sales(1)
+    policy = mr.fit(mr.MinRisk(case.loss(1), limits=limits), sales(0), "demand", **case.options)
+    decided = new.with_columns(order=policy.decide(new))
+    assert decided.group_by("day").agg(pl.sum("order"))["order"].max() <= ROOM
+    assert decided.group_by("region").agg(pl.sum("order"))["order"].max() <= 29_000
