@@ -10,7 +10,7 @@ from scipy.special import expit
 
 import minrisk as mr
 
-DAYS, PLACES, ROOM, LEAVES, SHARE = 12, 10, 5_000, 4, 0.25
+DAYS, PLACES, ROOM, LEAVES, SHARE, EXPLORE = 12, 10, 5_000, 4, 0.25, 0.05
 
 
 @cache
@@ -23,7 +23,7 @@ def sales(seed, rows=600):
     columns = {
         "id": np.arange(rows),
         "customer": random.integers(rows // 3, size=rows),
-        "day": np.datetime64("2024-03-01") + random.integers(DAYS, size=rows),
+        "day": np.datetime64("2024-03-01") + random.permutation(rows) % DAYS,
         "cases": random.integers(1, 4, rows),
         "weight": random.uniform(0.2, 2, rows),
         "region": random.choice(["north", "south"], rows),
@@ -58,8 +58,8 @@ class Kind(NamedTuple):
 _LOGGED = {"model": "logistic", "taken": "sent", "propensity": "chance"}
 _SERVICE = "P(demand > order) <= 15%"
 KINDS = {
-    "campaign": Kind("visit", "P(no | act) <= 35%", _LOGGED),
-    "estimated chances": Kind("visit", "P(no | act) <= 35%", {"model": "logistic", "taken": "sent"}),
+    "campaign": Kind("visit", "P(no | act) <= 50%", _LOGGED),
+    "estimated chances": Kind("visit", "P(no | act) <= 50%", {"model": "logistic", "taken": "sent"}),
     "campaign on a number": Kind("spend", "P(spend < 4 | act) <= 35%", _LOGGED),
     "named actions": Kind("demand", "P(act | demand < 95) <= 12%", {"model": "linear"}),
     "amount": Kind("demand", _SERVICE, {"model": "linear"}),
@@ -70,7 +70,7 @@ KINDS = {
 ROLES = {
     "groups": {"groups": "customer"},
     "time": {"time": "day"},
-    "delay": {"time": "day", "delay": "1d"},
+    "delay": {"time": "day"},
     "weights": {"sample_weight": "weight"},
     "counts": {"counts": "cases"},
     "unlabelled": {"unlabelled": "random"},
@@ -78,7 +78,7 @@ ROLES = {
 FEATURES = (
     *ROLES,
     *("against", "realised loss", "loss by row", "guarantee", "aim", "per group", "quota", "capacity", "leaves"),
-    *("no folds", "randomize", "copies"),
+    *("no folds", "randomize", "copies", "explore"),
 )
 
 
@@ -145,6 +145,9 @@ class Case(NamedTuple):
         used |= {"low", "high"} if self.name == "given forecast" else set()
         options = {"ignore": [name for name in sales(0).columns if name not in used]}
         options |= {"folds": 0 if self.has("no folds") else 2} | ({"leaves": LEAVES} if self.has("leaves") else {})
+        options |= ({"delay": "1d"} if self.has("delay") else {}) | (
+            {"explore": EXPLORE} if self.has("explore") else {}
+        )
         return self.kind.options | self.roles | options
 
     def table(self, seed):
@@ -163,8 +166,11 @@ class Case(NamedTuple):
         is_certified = self.has("guarantee", "per group", "randomize") and not self.has("aim")
         reasons = {
             "only one action": self.has("counts") and self.has("quota"),
-            "is a number": self.kind.is_numeric and self.has("leaves", "capacity", "randomize"),
             "rows of a leaf are alike": self.has("leaves") and self.has("quota"),
+            "is a number": self.kind.is_numeric and self.has("leaves", "capacity"),
+            "without drawing lots": self.kind.is_numeric and self.has("randomize"),
+            "explore": self.has("explore") and (self.kind.is_numeric or self.has("quota")),
+            "short rule": self.has("leaves") and self.has("randomize"),
             "would be estimated": is_certified and self.name == "estimated chances",
             "may cut any order": is_certified and self.has("quota") and self.kind.is_numeric,
             "unequal weights": is_certified and self.has("weights"),
@@ -173,6 +179,13 @@ class Case(NamedTuple):
 
 
 CASES = [Case(name, (feature,)) for name, kind in KINDS.items() for feature in FEATURES if feature not in kind.always]
+# A guarantee, a short rule and exploring each have their own way through `fit`, so each meets the features again.
+CASES += [
+    Case(name, (way, feature))
+    for way, name in {"guarantee": "campaign", "leaves": "named actions", "explore": "campaign on a number"}.items()
+    for feature in FEATURES
+    if feature != way
+]
 
 
 @cache

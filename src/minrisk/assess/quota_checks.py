@@ -12,7 +12,7 @@ from minrisk.data.cases import Cases
 from minrisk.data.draws import draws_by_number
 from minrisk.data.rows import Rows
 from minrisk.decision.actions import draws_of
-from minrisk.decision.amounts import shared_out, used_by_amounts
+from minrisk.decision.amounts import risks_at, shared_out, used_by_amounts
 from minrisk.decision.decider import Decider
 from minrisk.decision.queue import Queue, used_by_tests
 from minrisk.decision.quota import cap_of
@@ -21,6 +21,9 @@ from minrisk.limits.limit import Limit
 from minrisk.solver.assignment import Cap
 from minrisk.summary.record import Summary
 from minrisk.theory.loss import Loss
+
+_A_LITTLE = 0.01
+"""Of the mean amount."""
 
 
 def peaks_of(caps: Iterable[Cap], decided: Ints) -> list[float]:
@@ -48,6 +51,23 @@ def crowding(caps: Iterable[Cap], expected: Floats, wanted: Ints, chosen: Ints) 
     return total
 
 
+def crowding_of_amounts(blocks: Sequence[tuple[Decider, Rows]], cap: Cap, amounts: Floats) -> Floats:
+    """The same for a number. A unit of room is worth what a little more would gain the rows that have some."""
+    choice = blocks[0][0].loss.choice
+    assert choice is not None
+    step = choice.step or _A_LITTLE * float(np.abs(amounts).mean()) or 1.0
+    can_grow = amounts + step <= (np.inf if choice.high is None else choice.high)
+    ends = np.cumsum([len(rows) for _, rows in blocks])[:-1]
+    now, raised = (
+        np.concatenate([risks_at(*block, part)[:, 0] for block, part in zip(blocks, np.split(own, ends), strict=True)])
+        for own in (amounts, amounts + step * can_grow)
+    )
+    gains = np.bincount(cap.periods, amounts * (now - raised) / step * (cap.amounts > 0), len(cap.room))
+    worth = (gains / np.maximum(used_by_amounts(cap, amounts * can_grow), 1e-300)).clip(0)
+    usual = used_by_amounts(cap, amounts) / _competing(cap, None)
+    return np.asarray(worth[cap.periods] * (cap.amounts * amounts - usual[cap.periods]))
+
+
 def with_quotas_enforced(
     accumulator: Accumulator, decider: Decider, rows: Rows, parts: Iterable[Cases], originals: Ints | None
 ) -> list[Cases]:
@@ -64,7 +84,9 @@ def with_quotas_enforced(
     if decider.loss.choice is not None:
         amounts = shared_out([(decider, rows)], caps)
         accumulator.quota_peaks = np.maximum(accumulator.quota_peaks, used_by_amounts(caps[0], amounts).max())
-        return [replace(one, amounts=amounts[own[one.positions]], volumes=volumes[own[one.positions]]) for one in parts]
+        crowded = crowding_of_amounts([(decider, rows)], caps[0], amounts)
+        places = [(one, own[one.positions]) for one in parts]
+        return [replace(one, amounts=amounts[at], crowding=crowded[at], volumes=volumes[at]) for one, at in places]
     queue = Queue.of(decider, rows, draws)
     if decider.tests:
         decided, crowded, raw = queue.replay(caps), np.zeros(len(rows)), None
@@ -201,9 +223,13 @@ class PooledAmounts:
         [quota] = batches[0].decider.quotas
         positions = np.concatenate([batch.cases.positions for batch in batches if batch.cases.positions is not None])
         [cap] = caps_on_part([quota], rows, positions, sampled, copies)
-        amounts = shared_out([(batch.decider, batch.cases.rows) for batch in batches], [cap])
-        parts = zip(batches, np.split(amounts, np.cumsum([len(batch.cases) for batch in batches])[:-1]), strict=True)
-        self.batches = [DecidedBatch.of(one.decider, replace(one.cases, amounts=own), realised) for one, own in parts]
+        blocks = [(batch.decider, batch.cases.rows) for batch in batches]
+        amounts, ends = shared_out(blocks, [cap]), np.cumsum([len(batch.cases) for batch in batches])[:-1]
+        crowded = crowding_of_amounts(blocks, cap, amounts)
+        self.batches = [
+            DecidedBatch.of(one.decider, replace(one.cases, amounts=own, crowding=more), realised)
+            for one, own, more in zip(batches, np.split(amounts, ends), np.split(crowded, ends), strict=True)
+        ]
         self._peak = quota.bound * float((used_by_amounts(cap, amounts) / np.maximum(cap.room, 1e-300)).max())
         self._cost = max(_expected_loss(self.batches) - _expected_loss(batches), 0)
 

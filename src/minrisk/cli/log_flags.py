@@ -51,7 +51,8 @@ class LogFlags:
             raise InputError("--against and --against-policy each name the rule to compare with. Give one of them.")
         realised = None
         if self.realised_loss is not None:
-            realised = read_loss_with(self.realised_loss, loss_options, None if loss is None else loss.classes)
+            classes, choice = (None, None) if loss is None else (loss.classes, loss.choice)
+            realised = read_loss_with(self.realised_loss, loss_options, classes, choice)
         return {
             "sample_weight": self.weight,
             "counts": self.count,

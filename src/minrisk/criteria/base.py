@@ -90,6 +90,11 @@ class Criterion:
             )
         if self.randomize and loss.choice is not None:
             raise InputError(f"A number can be tuned without drawing lots. Leave out {option('randomize')}.")
+        if self.capacity and loss.choice is not None:
+            raise InputError(
+                f"{option('capacity')} limits the share of the rows that get a named action, and {loss.choice.name} "
+                f"is a number. Limit its total instead, such as with 'sum({loss.choice.name}) <= 500 per day'."
+            )
         states = States.of(map(parse_limit, self.limits), len(loss.classes), loss.choice.name if loss.choice else None)
         return self._goal(loss, np.zeros((len(states), len(loss.actions)), dtype=bool), rows, (), states)
 

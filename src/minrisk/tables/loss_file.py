@@ -17,6 +17,7 @@ from minrisk.tables.header import Wanted
 from minrisk.tables.loss_cells import loss_notation, read_cell
 from minrisk.tables.options import ReadOptions
 from minrisk.tables.read import read_whole
+from minrisk.theory.choice import Choice
 from minrisk.theory.loss import Loss
 
 _ROLES = {"action": "action", "actions": "action", "class": "class", "classes": "class"}
@@ -90,7 +91,10 @@ def read_loss(
     return read_loss_with(path, ReadOptions(encoding, sheet, separator, decimal), classes)
 
 
-def read_loss_with(path: str | os.PathLike[str], options: ReadOptions, classes: Sequence[Label] | None) -> Loss:
+def read_loss_with(
+    path: str | os.PathLike[str], options: ReadOptions, classes: Sequence[Label] | None, choice: Choice | None = None
+) -> Loss:
+    """Where the action is a number, the file has one line: that `choice`, and its formula."""
     rows = read_whole(path, options, Wanted(hints=tuple(_ROLES)), _check_size)
     columns = _columns(rows)
     cells = _formula_cells(columns) or _long_cells(columns, rows.source) or _wide_cells(columns, rows, classes)
@@ -116,6 +120,8 @@ def read_loss_with(path: str | os.PathLike[str], options: ReadOptions, classes: 
         raise InputError(f"{rows.source} mixes the currencies {listed(sorted(signs))}. Convert the losses to one.")
     labels = dict.fromkeys(cell.label for cell in cells)
     try:
+        if None in labels and choice is not None and list(table) == [choice.name]:
+            return Loss.choosing(choice.name, str(table[choice.name][""]))
         if None in labels:
             return Loss({action: losses[""] for action, losses in table.items()})
         return Loss({action: dict.fromkeys(labels, "") | losses for action, losses in table.items()})

@@ -53,7 +53,7 @@ def bayes_rule_on(posteriors: Floats, shifted: Floats | None, regrets: LossValue
     risks = regrets.conditional_risk(posteriors.T).T
     least = risks.min(axis=0)
     chosen = first_true(risks <= least * (1 + TIE))
-    if len(least) and least.min() < _UNDERFLOW:
+    if len(posteriors) > 1 and len(least) and least.min() < _UNDERFLOW:
         # Where two actions both seem free, the posteriors that would part them have underflowed: use logs.
         rows = np.flatnonzero((risks < _UNDERFLOW).sum(axis=0) > 1)
         logs = safe_log(regrets.take(rows).by_row)
