@@ -1,4 +1,4 @@
-"""The worlds of `benchmarks.promises` in which the unknown is a number, or the action changes it. Each has one limit."""
+"""The worlds of `benchmarks.promises` in which the unknown is a number, or the action changes it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -144,4 +144,4 @@ def cell(name, draws):
             rates.append(world.true_rate(world.fit(seed)) / world.bound)
         except mr.InfeasibleError:
             continue
-    return sum(rate > 1 for rate in rates), draws - len(rates), float(np.mean(rates or [np.nan]))
+    return int(np.sum(np.array(rates) > 1)), draws - len(rates), float(np.mean(rates or [np.nan]))

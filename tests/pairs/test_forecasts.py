@@ -3,6 +3,7 @@
 Python is checked against plain arithmetic, and the other routes against Python. Spark's turn is in tests/deploy.
 """
 
+from benchmarks import forecast_promises
 import json
 from contextlib import closing
 from pathlib import Path
@@ -225,3 +226,13 @@ def test_the_interval_under_a_shared_capacity_is_as_wide_as_the_figure_varies():
     ]
     widths = [np.diff(one.risk_interval) / (2 * 1.96) for one in found]
     assert np.mean(widths) == pytest.approx(np.std([one.risk for one in found], ddof=1), rel=0.3)
+
+
+def test_rows_that_always_got_one_action_for_a_hidden_reason_widen_the_figures_of_the_other():
+    world = forecast_promises.WORLDS["campaign, some never left alone"]
+    rows = world.draw(np.random.default_rng(0), 4_000)
+    table = rows.select("x", "z", "sent", "chance", "visit")
+    summary = mr.fit(mr.MinRisk(world.loss), table, folds=2, **world.defaults).summary
+    low, high = summary.action_risk_interval["none"]
+    assert low < -10 * rows["left"].mean() < high
+    assert summary.unsupported_share == pytest.approx({"none": (rows["chance"] == 1).mean(), "email": 0})

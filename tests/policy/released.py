@@ -20,7 +20,7 @@ def assert_holds(found, expected):
 
 def _comparable(found, expected):
     """`limit_checks` once left out the limits given by flags, whose texts did not tell action from class."""
-    if "promise" in next(iter(expected.get("limit_checks", ())), {}):
+    if "limits" not in expected or "promise" in next(iter(expected.get("limit_checks", ())), {}):
         return found, expected
     stated = [check["text"] for check in expected.get("limit_checks", ())]
     by_flags = len(expected["limits"]) + len(expected["capacity"] or ()) + len(expected.get("test_limits", ()))

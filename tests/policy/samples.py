@@ -145,6 +145,7 @@ OF_FORMAT_3 = {
         ("x1", "x2", "day"),
         ignore=["day"],
     ),
+    "exploring": lambda: fitted(mr.MinRisk(FIXED), "logistic", folds=2, explore=0.2),
     "campaign": lambda: campaign(mr.MinRisk(OFFER, capacity={"flag": 0.3}), "class", "auto"),
     "campaign-scores": lambda: campaign(mr.MinRisk(OFFER), "class", {"pass": P, "flag": P}, ("p",), is_logged=False),
     "campaign-number": lambda: campaign(mr.MinRisk(GAUGE), "amount", "logistic"),

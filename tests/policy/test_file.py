@@ -32,7 +32,7 @@ def test_a_released_file_opens_whole_and_decides_as_it_did(path, tmp_path):
     rows = input_for(path.stem, recorded["rows"])
     expected, found = recorded["policies"][path.stem], behaviour(policy, rows)
     for key, values in found.items():
-        assert values == pytest.approx(expected[key], rel=1e-9)
+        assert values == (expected[key] if isinstance(values[0], str) else pytest.approx(expected[key], rel=1e-9))
     if "contributions" in expected:
         assert first_contributions(policy, rows) == pytest.approx(expected["contributions"], rel=1e-9)
     assert policy.decide([]).tolist() == []

@@ -27,7 +27,7 @@ def with_chances(cases: C, drivers: tuple[str, ...], actions: tuple[Label, ...])
 
     columns = tuple(cases.rows.resolve(name) for name in drivers if matches(name, cases.rows.columns))
     chances = log_chances(cases.viewed_as(Training, rows=read_once(cases.rows), features=columns), actions).T
-    return _given(cases, chances)
+    return given_chances(cases, chances)
 
 
 def with_live_chances(decider: Decider, cases: C, drivers: tuple[str, ...]) -> C:
@@ -38,10 +38,10 @@ def with_live_chances(decider: Decider, cases: C, drivers: tuple[str, ...]) -> C
     if (strays := np.mean(chosen != cases.taken)) > _MOST_STRAYS + decider.explore:
         return with_chances(cases, drivers, decider.actions)
     count = len(decider.actions)
-    return _given(cases, np.where(chosen[:, None] == np.arange(count), 1 - strays, strays / (count - 1)))
+    return given_chances(cases, np.where(chosen[:, None] == np.arange(count), 1 - strays, strays / (count - 1)))
 
 
-def _given(cases: C, chances: Floats) -> C:
+def given_chances(cases: C, chances: Floats) -> C:
     from minrisk.evidence.effects.chances import LEAST_SUPPORT
 
     propensity = chances[np.arange(len(cases)), cases.taken]

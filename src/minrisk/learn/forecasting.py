@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.assess.chances import with_chances
+from minrisk.assess.chances import given_chances, with_chances
 from minrisk.basics.errors import InfeasibleError, InputError
 from minrisk.basics.messages import option
 from minrisk.data.cases import Cases
@@ -121,4 +121,7 @@ def _fitted(task: Task, model: Any, calibrate: str, splits: list[Split]) -> tupl
     supported = found.whole.supported(cases.rows.take(np.arange(0, len(cases), 1 + len(cases) // 100_000)))
     if supported is not None and np.mean(supported.sum(axis=0) > 1) < _FEWEST_SUPPORTED:
         raise nothing_to_learn("Like rows always got the same action")
+    if cases.propensity_is_logged:
+        # The log's rule may have gone by something that no column shows, and so no model of it can.
+        cases = given_chances(cases, found.action_chances)
     return replace(cases, propensity=found.propensity, action_chances=found.action_chances), found
