@@ -6,6 +6,7 @@ import pytest
 
 import minrisk as mr
 from minrisk.deploy import spark as cluster
+from tests.pairs import shop
 from tests.pairs.log import (
     DAYS,
     PAIRS,
@@ -77,3 +78,14 @@ def test_monitoring_finds_what_it_finds_on_one_machine(spark, pair):
     there = cluster.monitor(fitted(pair), frame_of(spark, drifted()), "outcome", **monitoring_options(pair))
     here = mr.monitor(fitted(pair), drifted(), "outcome", **monitoring_options(pair))
     assert figures(there, _DRAWN) == pytest.approx(figures(here, _DRAWN))
+
+
+@pytest.mark.parametrize("case", shop.ON_SPARK, ids=str)
+def test_a_forecast_has_the_policy_actions_and_figures_of_one_machine(spark, case):
+    policy, new, target = shop.fitted(case), case.table(1), case.kind.target
+    there = case.fit_with(cluster.fit, frame_of(spark, case.table(0)))
+    assert figures(there.summary) == pytest.approx(figures(policy.summary))
+    decided = sorted(cluster.decide(policy, frame_of(spark, new), id="id").collect())
+    assert [row.action for row in decided] == pytest.approx(policy.decide(new, id="id").tolist())
+    there = cluster.evaluate(policy, frame_of(spark, new), target, **case.roles)
+    assert figures(there, _DRAWN) == pytest.approx(figures(mr.evaluate(policy, new, target, **case.roles), _DRAWN))

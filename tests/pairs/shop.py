@@ -151,7 +151,9 @@ class Case(NamedTuple):
         return self.kind.options | self.roles | options
 
     def table(self, seed):
-        table, target = sales(seed), self.kind.target
+        # A log shows each outcome under one action only, so a proof for each region needs more rows.
+        is_large = self.has("per group") and "propensity" in self.kind.options
+        table, target = sales(seed, 2_400) if is_large else sales(seed), self.kind.target
         if self.has("unlabelled"):
             table = table.with_columns(pl.when(pl.col("id") % 7 > 0).then(target).alias(target))
         return pl.concat([table] * 2) if self.has("copies") and not seed else table
@@ -159,6 +161,14 @@ class Case(NamedTuple):
     def fit_with(self, fit, table):
         with warnings.catch_warnings(action="ignore", category=mr.MinriskWarning):
             return fit(self.criterion, table, self.kind.target, **self.options)
+
+    @property
+    def sql_refusal(self):
+        if self.has("explore"):
+            return "cannot repeat its draws"
+        is_linear = self.kind.target == "spend" and not any("P(" in text for text in self.limits)
+        is_quantile = self.kind.is_numeric and not self.limits
+        return None if self.kind.target == "visit" or self.has("leaves") or is_linear or is_quantile else "closed form"
 
     @property
     def refusal(self):
@@ -186,6 +196,15 @@ CASES += [
     for feature in FEATURES
     if feature != way
 ]
+
+ON_SPARK = [
+    Case("campaign", ("quota", "groups", "against")),
+    Case("campaign on a number", ("explore", "counts", "unlabelled")),
+    Case("named actions", ("leaves", "weights", "loss by row")),
+    Case("given forecast", ("quota", "time", "realised loss")),
+    Case("service level", ("per group", "against")),
+]
+"""Spark takes a second or two for each step, so each of these has several features."""
 
 
 @cache

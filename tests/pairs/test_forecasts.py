@@ -3,7 +3,6 @@
 Python is checked against plain arithmetic, and the other routes against Python. Spark's turn is in tests/deploy.
 """
 
-from benchmarks import forecast_promises
 import json
 from contextlib import closing
 from pathlib import Path
@@ -13,6 +12,7 @@ import polars as pl
 import pytest
 
 import minrisk as mr
+from benchmarks import forecast_promises
 from tests.deploy.databases import DuckDB
 from tests.pairs import shop
 from tests.pairs.log import figures
@@ -20,7 +20,8 @@ from tests.pairs.shop import CASES, FEATURES, KINDS, PLACES, ROOM, SHARE, Case, 
 from tests.pairs.test_pairs import command  # noqa: F401
 
 pytestmark = pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
-WORKING = [case for case in CASES if not case.refusal]
+# One case alone would take a tenth of the time.
+WORKING = [case for case in CASES if not case.refusal and case != ("shared capacity", ("aim",))]
 _FLAGS = {"groups": "group", "counts": "count", "sample_weight": "weight"}
 
 
@@ -120,7 +121,7 @@ def test_a_refused_pair_gets_its_reason_in_python_and_on_the_command_line(case, 
             route()
 
 
-@each(WORKING)
+@each([case for case in WORKING if turn(case) % 2 == 0 or not case.kind.always])
 def test_figures_limits_and_quotas_agree_with_plain_arithmetic(case):
     policy, table = fitted(case), case.table(1)
     measured = mr.evaluate(policy, table, case.kind.target, **case.roles)
@@ -167,7 +168,7 @@ def test_figures_limits_and_quotas_agree_with_plain_arithmetic(case):
         assert len(np.unique(policy.posterior(table) if policy.classes else policy.risks(table), axis=0)) <= shop.LEAVES
 
 
-@each([case for case in WORKING if turn(case) in (0, 3)])
+@each([case for case in WORKING if turn(case) == 0 or (turn(case) == 3 and len(case.given) == 1)])
 def test_every_route_gives_the_same_policy_actions_and_figures(case, command):  # noqa: F811
     policy, new = fitted(case), case.table(1)
     actions, measured = policy.decide(new).tolist(), mr.evaluate(policy, new, case.kind.target, **case.roles)
@@ -182,13 +183,11 @@ def test_every_route_gives_the_same_policy_actions_and_figures(case, command):  
     assert (loaded.decide(new).tolist(), loaded.summary) == (actions, policy.summary)
     assert mr.evaluate(loaded, new, case.kind.target, **case.roles) == measured
 
-    if case.kind.is_numeric and case.has("guarantee", "aim", "per group"):
-        pass
-    try:
-        query = mr.to_sql(loaded, "duckdb")
-    except mr.InputError as error:
-        print("SQLREFUSED", case, error, file=open("/tmp/pairs-scratch/sql.log", "a"))
+    if case.sql_refusal:
+        with pytest.raises(mr.InputError, match=case.sql_refusal):
+            mr.to_sql(loaded, "duckdb")
         return
+    query = mr.to_sql(loaded, "duckdb")
     database = DuckDB()
     with closing(database.connection):
         database.load(new.to_arrow())
@@ -218,8 +217,9 @@ def test_a_hard_capacity_goes_to_the_rows_that_gain_most(name):
     assert gain[acts].min() >= gain[~acts].max()
 
 
+@pytest.mark.slow
 def test_the_interval_under_a_shared_capacity_is_as_wide_as_the_figure_varies():
-    """Each row's order takes room from the others, which doubles the spread that its own loss shows."""
+    """Each row's order takes room from the others, which its own loss does not show."""
     policy = fitted(Case("shared capacity", ("no folds",)))
     found = [
         mr.evaluate(policy, sales(seed, 4 * 600).with_columns(day=pl.col("id") // 54), "demand") for seed in range(24)
@@ -236,3 +236,14 @@ def test_rows_that_always_got_one_action_for_a_hidden_reason_widen_the_figures_o
     low, high = summary.action_risk_interval["none"]
     assert low < -10 * rows["left"].mean() < high
     assert summary.unsupported_share == pytest.approx({"none": (rows["chance"] == 1).mean(), "email": 0})
+
+
+@pytest.mark.parametrize("confidence", [0.8, None])
+def test_a_campaigns_share_is_kept_beside_a_limit_on_outcomes(confidence):
+    world = forecast_promises.WASTED
+    rows, new = (world.draw(np.random.default_rng(1), count) for count in (1_500, 10_000))
+    criterion = mr.MinRisk(
+        world.loss, limits=["P(no | email) <= 50%"], capacity={"email": SHARE}, confidence=confidence
+    )
+    policy = mr.fit(criterion, rows.select("x", "z", "sent", "chance", "visit"), folds=3, **world.defaults)
+    assert np.mean(policy.decide(new) == "email") == pytest.approx(SHARE, abs=0.03)

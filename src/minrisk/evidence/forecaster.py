@@ -27,6 +27,10 @@ class Forecaster(Evidence):
     def predict(self, rows: Rows) -> list[Predictive]:
         """One distribution for each action; or a single one, if no action changes it."""
 
+    def suits(self, loss: Loss, changes_outcome: bool) -> bool:
+        """Whether it forecasts what this loss reads. A stored policy's parts must agree."""
+        return not loss.classes and not changes_outcome
+
     def solved(self, loss: Loss, rows: Rows) -> tuple[Floats, Floats | None] | None:
         """The expected losses, k × n, and any best amounts; if it can give them more exactly than `predict` would."""
         return None

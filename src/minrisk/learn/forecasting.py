@@ -11,8 +11,9 @@ from minrisk.basics.errors import InfeasibleError, InputError
 from minrisk.basics.messages import option
 from minrisk.data.cases import Cases
 from minrisk.data.splits import Split, measuring
+from minrisk.decision.belief import ClassBelief
 from minrisk.decision.forecast_belief import ForecastBelief, Forecasted
-from minrisk.decision.scored import with_groups
+from minrisk.decision.scored import Scored, with_groups
 from minrisk.decision.stakes import Stakes
 from minrisk.evidence.base import Training
 from minrisk.evidence.forecaster import CrossForecast, Forecaster
@@ -67,6 +68,18 @@ def judged(task: Task, belief: ForecastBelief, cases: Cases) -> Forecasted:
         cases = with_chances(cases, task.features, loss.actions)
     found = belief.judged(loss, cases, task.roles.realised_for(loss))
     return replace(found, losses=with_groups(found.losses, task.goal.grouping, cases.rows))
+
+
+def for_shares(task: Task, belief: ClassBelief, cases: Scored) -> Scored:
+    """Each fit sees effects of its own size, so a price that is to keep a share must be set on that fit's."""
+    goal = task.goal
+    if not isinstance(belief, ForecastBelief) or all(one.limit.reads_classes for one in goal.constraints):
+        return cases
+    own = judged(task, belief, replace(cases, labels=None, realised=None))
+    if not any(limit.reads_classes for limit in goal.limits):
+        return own
+    # What was paid for an amount holds only for the amounts that its fold tried.
+    return cases if goal.loss.choice else replace(cases, losses=own.losses)
 
 
 def suited_to(task: Task, model: Any) -> Task:

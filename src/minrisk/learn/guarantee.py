@@ -18,6 +18,7 @@ from minrisk.evidence.calibration.maps import Uncalibrated
 from minrisk.evidence.scores import Scores
 from minrisk.learn.assemble import decider_of
 from minrisk.learn.crossfit import CrossFit
+from minrisk.learn.forecasting import for_shares
 from minrisk.learn.holdout import SHARE_BESIDE_CALIBRATION, certifying_split, first_share, is_by_class, share_needed
 from minrisk.learn.inputs import Task
 from minrisk.learn.leaves import shortened
@@ -74,7 +75,7 @@ def with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter, h
     proving, rest = joined(task, learnt.certifying, held_others), joined(task, learnt.scored, other_others)
     quotas = UnderQuotas.of(task, belief, rest)
     goal, under_quotas = quotas.goal, quotas.actions_on([proving, rest]) if quotas.can_hurt else None
-    tuning = belief.sample(_to_tune_on(task, learnt, proving, rest, from_outside), goal)
+    tuning = belief.sample(for_shares(task, belief, _to_tune_on(task, learnt, proving, rest, from_outside)), goal)
     certifier = Certifier(goal, belief.sample(proving, goal), _known_prior(task), under_quotas)
     lacks_labels = others is not None and any(one.limit.reads_classes for one in goal.certified.values())
     mixes_classes = any(one.limit.label is None for one in goal.certified.values())

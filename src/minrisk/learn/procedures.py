@@ -19,7 +19,7 @@ from minrisk.evidence.numbers.given import Forecast, given_forecast
 from minrisk.evidence.scores import Scores
 from minrisk.learn.assemble import decider_of
 from minrisk.learn.crossfit import CrossFit
-from minrisk.learn.forecasting import belief_of, cross_forecasted, judged
+from minrisk.learn.forecasting import belief_of, cross_forecasted, for_shares, judged
 from minrisk.learn.inputs import Task
 from minrisk.learn.quotas import UnderQuotas
 from minrisk.learn.score_rows import score_labelled, score_unlabelled
@@ -132,9 +132,8 @@ def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -
 
     def for_rule(cases: Scored, train: Ints, own: ClassBelief = belief) -> Scored:
         some = cases if len(train) == len(cases) else cases.take(train)
-        if isinstance(own, ForecastBelief) and goal.constraints and not any(one.reads_classes for one in goal.limits):
-            # Each fit sees effects of its own size, so a price that is to keep a share must be set on that fit's.
-            return judged(task, own, replace(some, labels=None, realised=None))
+        if (own_view := for_shares(task, own, some)) is not some:
+            return own_view
         if cases.times is not None and not isinstance(model, Scores):
             alike = cases.take(scored_alike(cases, splits, train))
             some = alike if len(alike) and alike.shares.all() else some

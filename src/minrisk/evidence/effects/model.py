@@ -18,6 +18,7 @@ from minrisk.evidence.models.logistic.model import Logistic
 from minrisk.evidence.models.trees.model import BoostedTrees
 from minrisk.evidence.numbers.shape import Shape
 from minrisk.evidence.scores import AnswerColumns, ScoreColumns
+from minrisk.theory.loss import Loss
 from minrisk.theory.posterior import posterior
 from minrisk.theory.predictive import Predictive
 
@@ -93,6 +94,9 @@ class LearntEffects(Effects):
         )
         self._require_inputs(name for term in self.terms for name in term.function.columns)
 
+    def suits(self, loss: Loss, changes_outcome: bool) -> bool:
+        return changes_outcome and self.terms[0].loadings.shape[:2] == (len(loss.actions), len(loss.classes) or 1)
+
     @property
     def title(self) -> str:
         kinds = {term.function.kind for term in self.terms if term.function.columns}
@@ -148,6 +152,10 @@ class ScoredEffects(Effects):
             require(isinstance(one.evidence, ScoreColumns | AnswerColumns), "a member must be columns of scores")
             require(one.calibration.suits(one.evidence.class_count), "a member's calibration must suit the classes")
         self._require_inputs(name for one in self.members for name in one.evidence.columns)
+
+    def suits(self, loss: Loss, changes_outcome: bool) -> bool:
+        shape = len(self.members), self.members[0].evidence.class_count
+        return changes_outcome and shape == (len(loss.actions), len(loss.classes))
 
     @property
     def required_columns(self) -> tuple[str, ...]:

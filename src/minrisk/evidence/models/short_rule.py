@@ -13,6 +13,7 @@ from minrisk.evidence.contributions import Contributions
 from minrisk.evidence.forecaster import Forecaster
 from minrisk.evidence.models.forks import Fork, leaf_count, leaves_of, paths
 from minrisk.evidence.models.trees.tree import Feature
+from minrisk.theory.loss import Loss
 from minrisk.theory.posterior import log_posterior
 from minrisk.theory.predictive import Predictive
 
@@ -86,6 +87,10 @@ class ShortForecast(Forecaster):
     @property
     def columns(self) -> tuple[str, ...]:
         return self.tree.columns
+
+    def suits(self, loss: Loss, changes_outcome: bool) -> bool:
+        forecasts, values, _ = self.values.shape
+        return forecasts == (len(loss.actions) if changes_outcome else 1) and len(loss.classes) in (0, values)
 
     def predict(self, rows: Rows) -> list[Predictive]:
         leaves = self.tree.leaves(rows)

@@ -35,6 +35,10 @@ class Drawn(Forecaster):
     def predict(self, rows: Rows) -> list[Predictive]:
         raise InputError("This needs the draws, and a policy from draws keeps only its answer. Solve again with them.")
 
+    def suits(self, loss: Loss, changes_outcome: bool) -> bool:
+        is_whole = len(self.risks) == len(loss.actions) and (self.amount is None) == (loss.choice is None)
+        return is_whole and super().suits(loss, changes_outcome)
+
     def solved(self, loss: Loss, rows: Rows) -> tuple[Floats, Floats | None]:
         amounts = None if self.amount is None else np.full(len(rows), self.amount)
         return np.repeat(self.risks[:, None], len(rows), axis=1), amounts

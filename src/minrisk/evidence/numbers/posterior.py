@@ -81,6 +81,9 @@ class Posterior(Forecaster):
         with in_far_tails():
             return [as_predictive(self._checked(self.cells(self._read(rows)).refined(largest_share=1 / 256), rows))]
 
+    def suits(self, loss: Loss, changes_outcome: bool) -> bool:
+        return loss.unknowns == (self.unknown,) and not loss.columns and super().suits(loss, changes_outcome)
+
     def solved(self, loss: Loss, rows: Rows) -> tuple[Floats, Floats | None]:
         x, first, back = np.unique(self._read(rows), axis=1, return_index=True, return_inverse=True)
         risks, amounts = np.empty((len(loss.actions), len(first))), np.empty(len(first))

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from minrisk.basics.errors import InputError
 from minrisk.data.grouping import Grouping
 from minrisk.decision.belief import ClassBelief, Novelty
 from minrisk.decision.decider import Decider
@@ -106,16 +107,18 @@ def to_decider(stored: StoredPolicy) -> Decider:
             return table(rule)
         return ThresholdRule(rule.thresholds, np.array([actions.index(action) for action in rule.actions]))
 
-    novel = stored.novel
+    novel, loss = stored.novel, _loss_of(stored)
     priors = prior(stored.source_prior), prior(stored.prior), prior(stored.rule_prior)
     novelty = None if novel is None else Novelty(actions.index(novel.action), novel.rate, novel.threshold)
     belief = ClassBelief(stored.evidence, stored.calibration, *priors, novelty)
     if (forecast := stored.forecast) is not None:
         assert isinstance(stored.evidence, Forecaster)
+        if not stored.evidence.suits(loss, forecast.changes_outcome):
+            raise InputError("its forecast does not suit its loss. Restore it from a copy, or make it again.")
         facts: dict[str, Any] = {"changes_outcome": forecast.changes_outcome, "constant": forecast.constant}
         belief = ForecastBelief(stored.evidence, states=states_of(stored.summary), **facts)
     return Decider(
-        _loss_of(stored),
+        loss,
         belief,
         Rule(tuple(map(part, stored.rule)), np.array([rule.share for rule in stored.rule])),
         stored.lookahead,
