@@ -52,7 +52,8 @@ def test_policies_of_other_kinds_are_compared_only_where_their_actions_agree():
 
 @pytest.mark.parametrize("target", [RANDOM.poisson(RANDOM.gamma(6, 15, 3_000)), RANDOM.poisson(40, 3_000), D])
 def test_minimum_error_on_a_quantity_points_to_numeric_losses(target):
-    with pytest.raises(mr.InputError, match=r"looks like a quantity.*formula of the number"):
+    """Whole numbers may yet be classes, so they get a warning, which fails a test as an error does."""
+    with pytest.raises((mr.InputError, mr.MinriskWarning), match=r"looks like a quantity.*formula of the number"):
         mr.fit(mr.MinError(), {"x": np.arange(len(target))}, target)
 
 

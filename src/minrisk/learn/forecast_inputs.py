@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from minrisk.assess.roles import Roles
-from minrisk.basics.errors import InputError
+from minrisk.basics.errors import InputError, warn
 from minrisk.basics.messages import option
+from minrisk.basics.size_limits import MAX_CLASSES
 from minrisk.data.cases import Cases
 from minrisk.data.names import Label, listed, matches
 from minrisk.data.rows import Categories, Rows
@@ -67,24 +68,23 @@ def nothing_to_learn(finding: str) -> InputError:
     )
 
 
-def refuse_quantity(labels: Categories, seen: Sequence[Label], loss: Loss | None, has_scores: bool) -> None:
+def check_not_a_quantity(labels: Categories, seen: Sequence[Label], loss: Loss | None, has_scores: bool) -> None:
     """A target of many numbers, which neither the loss nor a model's scores name as classes."""
     if len(seen) < _MANY_VALUES or any(isinstance(label, str) for label in seen):
         return
-    if loss is None:
-        if has_scores or not _is_spread_like_a_quantity(labels):
-            return
-        problem, otherwise = "minimum error would make each a class", " If they are classes, give a loss for each."
-    else:
-        some = seen[: 10 * _MANY_VALUES]
-        if 2 * sum(bool(matches(label, loss.classes)) for label in some) >= len(some):
-            return
-        problem, otherwise = "the loss is by class", ""
-    raise InputError(
-        f"The target holds {len(seen):,} different numbers, so it looks like a quantity, and {problem}. "
+    finding = f"The target holds {len(seen):,} different numbers, so it looks like a quantity"
+    remedy = (
         f"Write the loss as a formula of the number: one for each action, or with {option('choose')} if the action "
-        f"is a number too. See 'A number as the unknown' in the manual.{otherwise}"
+        "is a number too. See 'A number as the unknown' in the manual."
     )
+    some = seen[: 10 * _MANY_VALUES]
+    if loss is not None and 2 * sum(bool(matches(label, loss.classes)) for label in some) < len(some):
+        raise InputError(f"{finding}, and the loss is by class. {remedy}")
+    if loss is None and not has_scores and _is_spread_like_a_quantity(labels):
+        words = f"{finding}, and without a loss each is a class. {remedy}"
+        if len(seen) > MAX_CLASSES or any(label != int(label) for label in seen):
+            raise InputError(words)
+        warn(words)
 
 
 def _is_spread_like_a_quantity(labels: Categories) -> bool:

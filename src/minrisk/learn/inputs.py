@@ -26,7 +26,7 @@ from minrisk.evidence.models.trees.tree import MOST_LEAVES
 from minrisk.evidence.scores import Scores
 from minrisk.evidence.sequential.base import done_column
 from minrisk.learn.exploring import exploring
-from minrisk.learn.forecast_inputs import about_target, refuse_class_options, refuse_quantity, require_variety
+from minrisk.learn.forecast_inputs import about_target, check_not_a_quantity, refuse_class_options, require_variety
 from minrisk.solver.goal import Goal
 from minrisk.theory.loss import Loss, correct_actions
 from minrisk.theory.loss_values import LossValues
@@ -213,7 +213,7 @@ def _loss_for(criterion: Criterion, labels: Categories, has_scores: bool) -> Los
     seen = classes_of(labels.take(np.flatnonzero(labels.codes >= 0)) if labels.codes.min() < 0 else labels)
     if not seen:
         raise InputError("No row has a label. Check the target.")
-    refuse_quantity(labels, seen, criterion.given_loss, has_scores)
+    check_not_a_quantity(labels, seen, criterion.given_loss, has_scores)
     if len(seen) < 2 and criterion.given_loss is None:
         raise _one_class(seen[0])
     return in_types_of(seen, criterion.loss_for(seen))
