@@ -170,3 +170,31 @@ def test_what_makes_no_sense_is_refused_with_the_cause(criterion, options, messa
     rows = shop(200)
     with pytest.raises(mr.InputError, match=message):
         mr.fit(criterion, rows | {"demand": rows["demand"].round()}, "demand", ignore=["day"], **options)
+
+
+def test_rows_of_one_day_are_one_draw():
+    rows = shop(2_000)
+    rows["demand"] += 20 * np.random.default_rng(3).normal(size=400)[rows["day"]]
+    by_day, by_row = (np.ptp(fitted(rows, time="day", groups=groups).summary.risk_interval) for groups in (None, False))
+    assert by_day > 1.4 * by_row
+
+
+def test_an_interval_allows_for_a_disaster_that_no_shipped_row_had():
+    own, fresh = fitted(shop(3_000), GAUGE), shop(50_000, 1)
+    is_bad, ships = np.abs(fresh["demand"] - 100) > 25, own.decide(fresh) == "ship"
+    lucky = np.flatnonzero(~(is_bad & ships))[:150]
+    _, high = mr.evaluate(own, {name: values[lucky] for name, values in fresh.items()}, "demand").risk_interval
+    assert high > np.where(ships, 20 * is_bad, ~is_bad).mean()
+
+
+def test_last_weeks_sales_are_no_key():
+    rows = shop(3_000)
+    rows["last_week"] = (rows["demand"] + np.random.default_rng(4).normal(0, 3, 3_000)).round()
+    rows["habit"] = (1.1 * rows["last_week"]).round()
+    assert not [note for note in fitted(rows).summary.notes if "one group" in note]
+
+
+def test_swapped_quantiles_are_refused():
+    rows = shop(100) | {"low": np.full(100, 90), "high": np.full(100, 110)}
+    with pytest.raises(mr.InputError, match="which column goes with which level"):
+        fitted(rows, model=mr.Forecast(quantiles={0.1: "high", 0.9: "low"}))

@@ -181,9 +181,12 @@ class Bootstrap:
         """What one more draw could bring. Under a forecast no table says so, and the wildest so far stands in."""
         if JOINT not in self._totals.sums:
             return by_table
-        mean = by_bucket.sum() / self._mass
-        wildest = np.abs(by_bucket - mean * self._totals.sums[MASS]).max() / self._draw_weight
-        return np.array([mean - wildest, mean + wildest])
+        sums, is_taken = self._totals.sums, self._totals.taken[0] > 0
+        every = np.array([by_bucket, *sums[EACH_ACTION][is_taken]])
+        means = every.sum(axis=1) / self._mass
+        wildest = np.abs(every - means[:, None] * sums[MASS]).max(axis=1) / self._draw_weight
+        # An action's rare disaster may have struck only rows that the rule gave another action.
+        return means[0] + np.array([[-1], [1]]) * (wildest.max() if wildest[0] else 0.0)
 
     def _blind(self, end: str, rule: str | int) -> float:
         return self._totals.mean(end.format(rule)) if end.format(rule) in self._totals.sums else 0.0

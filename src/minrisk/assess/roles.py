@@ -11,7 +11,7 @@ from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.errors import InputError, held_warnings
 from minrisk.basics.messages import option
 from minrisk.data.cases import Cases
-from minrisk.data.draws import keys_of
+from minrisk.data.draws import draws_by_key, keys_of
 from minrisk.data.frames import as_array, as_rows
 from minrisk.data.labels import class_index, read_weights
 from minrisk.data.names import Label, listed, matches, position_of, suggestion
@@ -21,7 +21,7 @@ from minrisk.policy.policy import Policy
 from minrisk.theory.loss import Loss
 
 _PER_ROW = ("y", "sample_weight", "counts", "groups", "time", "against", "taken", "propensity")
-_BANDS = 4
+_BANDS, _MANY_TIMES = 4, 100
 _AGAINST = "under the rule to compare against"
 
 
@@ -181,6 +181,11 @@ class Roles:
 
     def _with_values(self, cases: Cases) -> tuple[Cases, Cases]:
         """The labels are bands of the number, which the splits and the checks for copies and keys go by."""
+        if self.groups is None and cases.taken is None and cases.times is not None:
+            times = cases.times.values + 0.0
+            if _MANY_TIMES <= len(np.unique(times)) < 0.9 * len(times):
+                # One day's weather moves every shop's demand, so a day's rows are no separate draws.
+                cases = replace(cases, groups=(draws_by_key(times.view(np.intp), 0) * 2**52).astype(np.intp))
         table, name = _column(self.y, cases.rows, "y")
         values = table.numbers(name)
         table.refuse(np.isinf(values), name, "is infinite. Give a finite number, or remove the row.")

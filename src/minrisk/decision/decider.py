@@ -120,6 +120,11 @@ class Decider:
                 f"{change} would void the guarantee of {' and '.join(certified)}: rows that are refused a test act on "
                 f"less. Limit its share when fitting, or give up the guarantee with {option('confidence', None)}."
             )
+        if certified and self.loss.choice is not None:
+            raise InfeasibleError(
+                f"{change} would void the guarantee of {' and '.join(certified)}: it may cut any "
+                f"{self.loss.choice.name}. Leave it out, or fit again with {option('confidence', None)}."
+            )
         if certified:
             raise InfeasibleError(
                 f"{change} would void the guarantee of {' and '.join(certified)}: no other action can take the rows "

@@ -1,5 +1,7 @@
 """Rows that are not independent, though no groups were named: copies count once, and a key groups its rows."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -10,7 +12,7 @@ from minrisk.assess.copies import INDEPENDENT, copies_of, firsts_of, originals_o
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.roles import group_codes
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.basics.errors import held_warnings, warn
+from minrisk.basics.errors import InfeasibleError, held_warnings, warn
 from minrisk.basics.messages import option
 from minrisk.data.cases import Cases
 from minrisk.data.splits import Splitter, folds
@@ -46,6 +48,9 @@ def with_dependence_found(task: Task, model: Any) -> tuple[Task, list[str]]:
     columns = (*task.features, *task.ignored)
     in_use = {*scores, *map(task.rows.resolve, task.goal.columns)}
     candidates = [name for name in columns if name not in in_use and task.features != (name,)]
+    if task.cases.groups is not None:
+        notes.append(f"Rows of one time count as one group. If they are independent, give {INDEPENDENT}.")
+        return once, notes
     if (key := repeated_key(once.cases, candidates, columns)) is None:
         return once, notes
     codes = group_codes(task.rows.labels(key))
@@ -82,6 +87,21 @@ def _without_copies(task: Task, scores: tuple[str, ...]) -> Task:
     compared = [*scores, *columns, *(name for quota in quotas for name in quota.columns)]
     originals = originals_of(task.rows, compared, [once.cases, skipped])
     return replace(once, copies=np.flatnonzero(originals != np.arange(len(originals))))
+
+
+@contextmanager
+def naming_guessed_groups(task: Task) -> Iterator[None]:
+    """A guarantee may fail for want of groups that the user never named."""
+    try:
+        yield
+    except InfeasibleError as error:
+        if task.key is None and (task.cases.groups is None or task.roles.groups is not None):
+            raise
+        shared = "a time" if task.key is None else f"a value of {task.key!r}"
+        raise InfeasibleError(
+            f"{error.message.marked} Rows that share {shared} count as one group. If the rows are independent, give "
+            f"{INDEPENDENT}."
+        ) from None
 
 
 def for_new_keys(task: Task) -> Task:

@@ -29,7 +29,7 @@ from minrisk.evidence.scores import Scores
 from minrisk.explain.boundaries import with_boundaries
 from minrisk.explain.importance import with_importance
 from minrisk.learn.assemble import problem_summary
-from minrisk.learn.dependence import across_keys, for_new_keys, with_dependence_found
+from minrisk.learn.dependence import across_keys, for_new_keys, naming_guessed_groups, with_dependence_found
 from minrisk.learn.exploring import exploring, warn_if_too_little
 from minrisk.learn.fold_agreement import warn_if_unlike_measured
 from minrisk.learn.forecasting import refuse_unprovable, suited_to
@@ -242,7 +242,8 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
             task, notes = with_dependence_found(task, model)
             notes += check_leaks(task, model)
             if goal.confidence is not None:
-                found = with_guarantee(for_new_keys(task), model, calibrate, splitter, held)
+                with naming_guessed_groups(task):
+                    found = with_guarantee(for_new_keys(task), model, calibrate, splitter, held)
                 if task.cases.times is not None:
                     found = backtested(found, task, model, calibrate, splitter)
             elif task.leaves is not None:

@@ -39,7 +39,8 @@ def first_share(task: Task, model: Any) -> float:
     """The share of the rows to hold out until the others have shown how many the proof needs."""
     cases = task.cases
     if cases.times is not None:
-        return _SHARE_OF_LATEST if cases.groups is None else HALF
+        # Groups that are times themselves have no earlier rows to lose.
+        return _SHARE_OF_LATEST if cases.groups is None or task.roles.groups is None else HALF
     if task.tests is not None or not isinstance(model, Scores):
         return HALF
     if len(task.goal.certified) > 1 or len(cases) > _ROWS_THAT_CAN_SPARE_HALF:

@@ -13,6 +13,7 @@ _MOST_ROWS, _GLANCE, _MOST_COMPARED = 30_000, 256, 30
 _FEWEST_NAMED, _FEWEST_EVEN, _FEWEST_UNEVEN, _VERY_MANY = 10, 15, 30, 100
 """Numbers of values. Fewer make a category."""
 _SOMEWHAT_ALIKE, _MUCH_ALIKE = 0.03, 0.5
+_IN_STEP = 0.9
 _FALSE_ALARM, _FALSE_ALARM_IF_NAMED = 1e-5, 0.01
 _LARGEST_EXACT = 2**53
 """Larger whole numbers, such as 64-bit keys, would run together as floats."""
@@ -47,7 +48,9 @@ def _strength(sample: Cases, name: str, columns: Sequence[str]) -> float:
         return alike
     others = [other for other in columns if other != name and sample.rows.is_numeric(other)][:_MOST_COMPARED]
     ranks = (np.unique(sample.rows.numbers(other), return_inverse=True)[1] for other in others)
-    are_its_own = (_likeness(codes, one[:, None].astype(float)) > _MUCH_ALIKE for one in ranks)
+    # A column that just rises or falls with a measurement, such as last week's sales rounded, is no trait of a key.
+    traits = (one for one in ranks if np.ptp(one) and abs(np.asarray(np.corrcoef(one, codes))[0, 1]) < _IN_STEP)
+    are_its_own = (_likeness(codes, one[:, None].astype(float)) > _MUCH_ALIKE for one in traits)
     has_own_columns = (is_abrupt or alike > _MUCH_ALIKE) and any(are_its_own)
     return alike if has_own_columns else 0.0
 

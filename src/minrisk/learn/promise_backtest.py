@@ -25,6 +25,8 @@ from minrisk.solver.dispatch import is_constant
 from minrisk.summary.record import Summary
 from minrisk.summary.text.limit_words import rate_words
 
+_MUCH_MORE_CAUTIOUS = 0.15
+
 
 def backtested(found: FittedRule, task: Task, model: Any, calibrate: str, splitter: Splitter) -> FittedRule:
     batches, unlabelled, unknown, others = [], [], [], unexplained(task)
@@ -55,8 +57,27 @@ def backtested(found: FittedRule, task: Task, model: Any, calibrate: str, splitt
         )
     if not batches:
         return replace(found, notes=notes)
+    (expected, own), (_, theirs) = _caution(found.batches), _caution(batches)
+    if theirs - own > _MUCH_MORE_CAUTIOUS * abs(expected):
+        notes.append(
+            "The figures are for the latest rows, which certified this policy. The backtest only checks the guarantee: "
+            "its rules had fewer rows to be proved on, and were much more cautious."
+        )
+        return replace(found, notes=notes, earlier=[*batches, *unlabelled])
     notes.append("Each period was decided by a rule that was certified on the labels known before it.")
     return replace(found, measured_on="backtest", batches=batches, notes=notes, unlabelled=unlabelled, rivals=rivals)
+
+
+def _caution(batches: Sequence[DecidedBatch]) -> tuple[float, float]:
+    """The loss per row that the rules expect, and how much of it they accept for their limits. No outcome has a say."""
+    totals = np.zeros(3)
+    for batch in batches:
+        cases, is_number = batch.cases, batch.decider.loss.choice is not None
+        every = batch.decider.judged(Cases(cases.rows, 1)).losses if is_number else cases.losses
+        least = every.conditional_risk(batch.posteriors.T).min(axis=1)
+        expected = (batch.own_losses(cases.losses) * batch.posteriors).sum(axis=0)
+        totals += np.array([np.ones(len(cases)), expected, expected - least]) @ cases.row_weights
+    return totals[1] / totals[0], totals[2] / totals[0]
 
 
 def refuse_if_broken(summary: Summary, task: Task, batches: Sequence[DecidedBatch]) -> None:

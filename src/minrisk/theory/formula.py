@@ -217,5 +217,6 @@ class _Parser:
 
     def closed(self, formula: Formula) -> Formula:
         if not self.accept(")"):
-            raise self.error("a bracket is not closed")
+            is_odd = self.tokens and self.tokens[-1][0] == "symbol"
+            raise self.error(f"{self.tokens[-1][1]!r} is not expected there" if is_odd else "a bracket is not closed")
         return formula

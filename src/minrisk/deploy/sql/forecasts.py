@@ -83,9 +83,9 @@ def _statistic(steps: Steps, form: ClosedForm, belief: Distribution, low: float,
     if form.level is None:
         steps.requirements.append(under > 0)
         return belief.mean_of(steps)
-    steps.requirements.append(under + over >= 0)
+    steps.requirements.append((under >= 0) | (over >= 0))
     ends = []
-    for is_at_end, end in ((under <= 0, low), (over < 0, high)):
+    for is_at_end, end in (((under <= 0) & (over >= 0), low), (over < 0, high)):
         if np.isfinite(end):
             ends.append((is_at_end, end))
         else:

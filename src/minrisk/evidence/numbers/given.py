@@ -19,6 +19,8 @@ from minrisk.evidence.numbers.shape import Shape, Support
 from minrisk.evidence.scores import column_named
 from minrisk.theory.predictive import Predictive
 
+_ROWS_CHECKED = 10_000
+
 
 @dataclass(frozen=True, kw_only=True)
 class Forecast:
@@ -87,6 +89,14 @@ class Forecast:
         if repeated := [name for name in names if names.count(name) > 1]:
             raise InputError(f"The forecast names the column {repeated[0]!r} twice. Name each column once.")
         levels = None if self.quantiles is None else np.array(sorted(self.quantiles), dtype=float)
+        if levels is not None:
+            some = training_matrix(rows.block(0, min(len(rows), _ROWS_CHECKED)), names)
+            if len(crossed := np.flatnonzero((np.diff(some) < 0).sum(axis=0) > max(len(some) / 2, 1))):
+                low, high = crossed[0], crossed[0] + 1
+                raise InputError(
+                    f"In most rows {names[low]!r}, the {levels[low]:g} quantile, is above {names[high]!r}, the "
+                    f"{levels[high]:g} quantile. Check which column goes with which level."
+                )
         return ForecastColumns(names=names, levels=levels)
 
 

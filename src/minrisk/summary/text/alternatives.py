@@ -99,6 +99,8 @@ def comparison_words(summary: Summary, unit: str | None = None) -> list[str]:
         words += f" That is more than chance (95% interval {span((-high, -low), unit)})."
     else:
         words += f" No saving is proven: it could be anywhere from {span((low, high), unit)} (95% interval)."
+    if today.saving < 0 and summary.limit_checks:
+        words += " The policy must keep its limits, and today's rule may break them."
     if summary.choice is not None:
         return [words]
     moves = [
