@@ -25,7 +25,7 @@ from minrisk.solver.dispatch import is_constant
 from minrisk.summary.record import Summary
 from minrisk.summary.text.limit_words import rate_words
 
-_MUCH_MORE_CAUTIOUS = 0.15
+_UNLIKE = 0.15
 
 
 def backtested(found: FittedRule, task: Task, model: Any, calibrate: str, splitter: Splitter) -> FittedRule:
@@ -58,10 +58,10 @@ def backtested(found: FittedRule, task: Task, model: Any, calibrate: str, splitt
     if not batches:
         return replace(found, notes=notes)
     (expected, own), (_, theirs) = _caution(found.batches), _caution(batches)
-    if theirs - own > _MUCH_MORE_CAUTIOUS * abs(expected):
+    if abs(theirs - own) > _UNLIKE * abs(expected):
         notes.append(
             "The figures are for the latest rows, which certified this policy. The backtest only checks the guarantee: "
-            "its rules had fewer rows to be proved on, and were much more cautious."
+            f"its rules were proved on other rows, and are much {'more' if theirs > own else 'less'} cautious."
         )
         return replace(found, notes=notes, earlier=[*batches, *unlabelled])
     notes.append("Each period was decided by a rule that was certified on the labels known before it.")
