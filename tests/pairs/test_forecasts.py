@@ -22,6 +22,7 @@ from tests.pairs.test_pairs import command  # noqa: F401
 pytestmark = pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
 # One case alone would take a tenth of the time.
 WORKING = [case for case in CASES if not case.refusal and case != ("shared capacity", ("aim",))]
+_SLOW_TO_FIT = ("estimated chances", "service level", "shared capacity")
 _FLAGS = {"groups": "group", "counts": "count", "sample_weight": "weight"}
 
 
@@ -121,7 +122,7 @@ def test_a_refused_pair_gets_its_reason_in_python_and_on_the_command_line(case, 
             route()
 
 
-@each([case for case in WORKING if turn(case) % 2 == 0 or not case.kind.always])
+@each([case for case in WORKING if turn(case) % 2 == 0 or case.name not in _SLOW_TO_FIT])
 def test_figures_limits_and_quotas_agree_with_plain_arithmetic(case):
     policy, table = fitted(case), case.table(1)
     measured = mr.evaluate(policy, table, case.kind.target, **case.roles)
