@@ -155,3 +155,39 @@ def test_a_number_may_follow_the_action():
 def test_a_bad_log_is_refused(change, message):
     with pytest.raises(mr.InputError, match=message):
         fitted(log(300) | change)
+
+
+def test_chances_that_the_log_belies_are_set_aside():
+    rows = log(4_000, 6, lambda rows: np.full(len(rows["x"]), 0.8)) | {"chance": np.full(4_000, 0.8)}
+    with pytest.warns(mr.MinriskWarning, match="far more than the logged chances allow"):
+        summary = fitted(rows).summary
+    assert summary.propensity == "estimated"
+    assert covers(summary.action_risk_interval["none"], true_risk(0))
+
+
+def test_a_column_from_after_the_action_is_named():
+    rows = log(2_000)
+    amounts = (rows["sent"] == "email") * np.random.default_rng(0).uniform(1, 3, 2_000)
+    for propensity in ("chance", None):
+        with pytest.raises(mr.InputError, match="'amount'"):
+            fitted(rows | {"amount": amounts}, propensity=propensity)
+    with pytest.warns(mr.MinriskWarning, match="differ in 'clicks'"):
+        fitted(rows | {"clicks": np.random.default_rng(1).poisson(1 + amounts / 2)})
+
+
+def test_an_earlier_campaigns_columns_are_not_taken_for_this_ones(policy):
+    new, old = log(2_000, 8, confounded), log(2_000, 9)
+    rows = new | {"action": new["sent"], "propensity": new["chance"], "sent": old["sent"], "chance": old["chance"]}
+    with pytest.raises(mr.InputError, match="'sent' and 'action' differ"):
+        mr.evaluate(policy, rows, "visit")
+    assert mr.evaluate(policy, rows, "visit", taken="action").risk == mr.evaluate(policy, new, "visit").risk
+
+
+def test_a_logged_chance_under_two_percent_supports_nothing():
+    random, rows = np.random.default_rng(0), log(6_000)
+    own = np.digitize(rows["x"], [-0.5, 0.5])
+    taken = np.where(random.random(6_000) < 0.97, own, (own + random.integers(1, 3, 6_000)) % 3)
+    rows |= {"sent": np.array(["none", "email", "call"])[taken], "chance": np.where(taken == own, 0.97, 0.015)}
+    loss = mr.Loss(LOSS.to_dict() | {"call": {0: 2, 1: -8}})
+    with pytest.raises(mr.InputError, match="nothing to learn"):
+        mr.fit(mr.MinRisk(loss), rows, "visit", taken="sent", propensity="chance", model="logistic")

@@ -17,6 +17,7 @@ from minrisk.theory.loss import Loss
 _MOST_ROWS, _MOST_VALUES, _FEWEST_ROWS, _FIRST_ROWS = 100_000, 2**21, 200, 200
 _BINS, _COMMON = 5, 0.02
 _FEATURES_LEVEL, _OUTCOME_LEVEL = 0.01, 0.001
+_BEYOND_DOUBT = 1e-7
 _SLIGHT = 0.004
 """A χ² per row below this is no rule's doing: it is a correlation of about 0.06."""
 _DRAW, _COUNT, _OUTCOME, _LOGGED, _FEATURES = range(5)
@@ -86,6 +87,12 @@ class ExperimentCheck:
         level = _FEATURES_LEVEL / len(table[_FEATURES:])
         tests = (_association(actions, _cells(values), counts) for values in table[_FEATURES:])
         return not any(chance < level and size > _SLIGHT for chance, size in tests)
+
+
+def differs_by(actions: Ints, rows: Rows, name: str, counts: Floats) -> bool:
+    """Whether a column differs between the actions, by much and beyond any doubt."""
+    chance, size = _association(actions, _cells(_as_numbers(rows, name)), counts)
+    return chance < _BEYOND_DOUBT and size > _SLIGHT
 
 
 def _holds_actions(rows: Rows, name: str, loss: Loss) -> bool:

@@ -1,4 +1,4 @@
-"""The roles that a policy was fitted with. They apply wherever their columns are present, and never cause a refusal."""
+"""The roles that a policy was fitted with. They apply wherever their columns are present and leave no doubt."""
 
 from dataclasses import replace
 from typing import Any
@@ -8,15 +8,19 @@ import numpy as np
 from minrisk.assess.roles import Roles
 from minrisk.assess.timeline import MOST_PERIODS, Timeline
 from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.data.cases import Cases
 from minrisk.data.dates import DAY, MONTH
+from minrisk.data.names import matches
 from minrisk.data.rows import Rows
 from minrisk.data.times import Times, read_times
+from minrisk.decision.earlier import ACTION, SECOND_ACTION
 from minrisk.policy.policy import Policy
 from minrisk.summary.profile import FittedRoles, FittedTimes
 
 _SPANS = {"1min": 60, "1h": 3_600, "1d": DAY, "7d": 7 * DAY, "1mo": MONTH, "3mo": 3 * MONTH, "1y": 12 * MONTH}
 _MOST_FITTED_PERIODS = 40
+PROPENSITY = "propensity"
 
 
 def fitted_roles(roles: Roles, cases: Cases, delay: float, features: tuple[str, ...]) -> FittedRoles:
@@ -59,15 +63,21 @@ def with_remembered(policy: Policy, roles: Roles) -> Roles:
             added["delay"] = f"{times.delay:.0f}s" if times.are_dates else times.delay
     if roles.skips and fitted.unlabelled_at_random:
         added["unlabelled"] = "random"
-    for role in ("taken", "propensity"):
-        if getattr(roles, role) is None and getattr(fitted, role) is not None:
-            added[role] = getattr(fitted, role)
+    if roles.taken is None and fitted.taken is not None:
+        added["taken"] = fitted.taken
+    if roles.propensity is None and isinstance(taken := added.get("taken", roles.taken), str):
+        # A column of chances belongs to one column of actions.
+        pairs = {ACTION: PROPENSITY} | ({fitted.taken: fitted.propensity} if fitted.taken and fitted.propensity else {})
+        if own := matches(taken, list(pairs)):
+            added["propensity"] = list(pairs.values())[own[0]]
     return replace(roles, **added, drivers=fitted.drivers, remembered=(*roles.remembered, *added))
 
 
 def usable_in(policy: Policy, roles: Roles, rows: Rows, timeline: Timeline) -> Roles:
     """Less the remembered roles whose columns are absent. A remembered time that cannot be used is passed over."""
     roles = roles.present_in(rows.columns)
+    if "taken" in roles.remembered and roles.taken is not None:
+        _refuse_two_logs(roles.taken, rows)
     if "time" not in roles.remembered or roles.time is None or (fitted := roles_of(policy).times) is None:
         return roles
     try:
@@ -80,3 +90,15 @@ def usable_in(policy: Policy, roles: Roles, rows: Rows, timeline: Timeline) -> R
         )
         return replace(roles, time=None, delay=None)
     return roles
+
+
+def _refuse_two_logs(remembered: str, rows: Rows) -> None:
+    """A table that `decide` has added to may still hold the actions of an earlier campaign."""
+    for name in (ACTION, SECOND_ACTION):
+        if matches(name, rows.columns):
+            new, old = (rows.categories(column).per_row() for column in (name, remembered))
+            if list(map(str, new)) != list(map(str, old)):
+                raise InputError(
+                    f"The columns {remembered!r} and {name!r} differ, and either could hold the actions that these "
+                    f"outcomes followed. Name it with {option('taken', ...)}."
+                )

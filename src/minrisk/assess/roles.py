@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from minrisk.assess.logged_chances import without_false_chances
 from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.errors import InputError, held_warnings
 from minrisk.basics.messages import option
@@ -17,6 +18,7 @@ from minrisk.data.labels import class_index, read_weights
 from minrisk.data.names import Label, listed, matches, position_of, suggestion
 from minrisk.data.rows import Categories, Rows
 from minrisk.data.times import read_times
+from minrisk.decision.earlier import ACTION, SECOND_ACTION
 from minrisk.policy.policy import Policy
 from minrisk.theory.loss import Loss
 
@@ -67,11 +69,6 @@ class Roles:
     def skips(self) -> bool:
         return self.unlabelled != "error"
 
-    @property
-    def may_estimate_chances(self) -> bool:
-        """That needs all the rows at once: a part of a log that is sorted by action would show one action alone."""
-        return self.taken is not None and (self.propensity is None or "propensity" in self.remembered)
-
     def is_against_log(self, rows: Rows) -> bool:
         """Whether today's rule comes as each row's logged action, and not as a policy or one action for all."""
         if isinstance(self.against, str):
@@ -88,7 +85,8 @@ class Roles:
     def optional(self) -> list[str]:
         """What names a column if the table has one so called. If not, `against` names the action of every row."""
         roles = (role for role in _PER_ROW if role in ("against", *self.remembered))
-        return [*(given for role in roles if isinstance(given := getattr(self, role), str)), *self.drivers]
+        rivals = [ACTION, SECOND_ACTION] if "taken" in self.remembered else []
+        return [*(given for role in roles if isinstance(given := getattr(self, role), str)), *self.drivers, *rivals]
 
     def present_in(self, columns: Sequence[str]) -> "Roles":
         """Less the remembered roles whose columns are absent."""
@@ -166,6 +164,7 @@ class Roles:
             propensity_is_logged=self.propensity is not None,
             by=None if self.by is None else _categories(self.by, rows, "by"),
         )
+        cases = without_false_chances(cases, loss.actions)
         if self.y is None:
             return cases, cases.take(slice(0, 0))
         if not loss.classes:

@@ -52,7 +52,8 @@ def evaluate(
     )
 
     def read() -> Iterator[Any]:
-        first = sys.maxsize if roles.may_estimate_chances else _CELLS_SEARCHED_FOR_COPIES
+        # A log's chances are judged on all its rows: a part of one that is sorted by action shows one action alone.
+        first = _CELLS_SEARCHED_FOR_COPIES if roles.taken is None else sys.maxsize
         batches = read_whole_periods(data, options, wanted, policy.decider, "Evaluating", roles.time, first_cells=first)
         with closing(batches):
             yield from batches

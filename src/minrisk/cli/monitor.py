@@ -1,5 +1,6 @@
 """`minrisk monitor`."""
 
+import sys
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -51,8 +52,9 @@ def monitor(
         for_policy=policy.columns,
         optional=roles.optional,
     )
+    first = 0 if roles.taken is None or target is None else sys.maxsize
     with closing(
-        read_whole_periods(data, reading.options(), wanted, policy.decider, "Monitoring", roles.time)
+        read_whole_periods(data, reading.options(), wanted, policy.decider, "Monitoring", roles.time, first_cells=first)
     ) as batches:
         accumulator = accumulate(policy, batches, roles, watch=watch_for(policy, roles, every))
     result = judge(policy, accumulator, ignored, title, unit)

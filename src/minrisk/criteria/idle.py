@@ -4,6 +4,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.errors import warn
+from minrisk.basics.messages import option
 from minrisk.data.names import listed
 from minrisk.solver.goal import Goal
 from minrisk.theory.loss_values import LossValues, regret
@@ -22,7 +23,8 @@ def warn_of_idle_actions(goal: Goal, losses: LossValues, spared: int | None = No
         subject = f"The action {listed(idle)}" if len(idle) == 1 else f"The actions {listed(idle)}"
         warn(
             f"{subject} can never be best{'' if losses.is_fixed else ' on these rows'}: whatever the probabilities, "
-            "another action costs no more. Check the loss."
+            f"another action costs no more. Check the loss; or, if the action changes the class, give "
+            f"{option('taken', ...)}."
         )
 
 

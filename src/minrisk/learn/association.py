@@ -1,11 +1,15 @@
 """How much one column, alone, says about the class."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.data.cases import Cases
 from minrisk.evidence.thinning import capped_by_class
 
+GIVES_AWAY = 0.95
+"""The share of a blind guess's errors that a column must avoid, alone, to be suspect."""
 _MOST_ROWS = 3_000
 _BINS = 24
 _FEWEST_OF_A_CLASS = 10
@@ -39,6 +43,12 @@ def error_removed(counts: Floats) -> float:
     rival = np.where(shares == first[:, None], second[:, None], first[:, None])
     error = float((shares * (without_one <= rival)).sum()) / classes
     return 1 - error / (1 - 1 / classes)
+
+
+def gives_away_the_action(cases: Cases, name: str) -> bool:
+    assert cases.taken is not None
+    by_action = replace(cases, labels=cases.taken, class_count=int(cases.taken.max()) + 1)
+    return error_removed(class_counts(glance(by_action), name)) >= GIVES_AWAY
 
 
 def is_beyond_chance(counts: Floats) -> bool:

@@ -10,6 +10,7 @@ from minrisk.assess.chances import given_chances, with_chances
 from minrisk.basics.errors import InfeasibleError, InputError
 from minrisk.basics.messages import option
 from minrisk.data.cases import Cases
+from minrisk.data.names import listed
 from minrisk.data.splits import Split, measuring
 from minrisk.decision.belief import ClassBelief
 from minrisk.decision.forecast_belief import ForecastBelief, Forecasted
@@ -20,6 +21,7 @@ from minrisk.evidence.forecaster import CrossForecast, Forecaster
 from minrisk.evidence.models.gaussian.model import Gaussian
 from minrisk.evidence.numbers.given import Forecast
 from minrisk.evidence.scores import Scores
+from minrisk.learn.association import gives_away_the_action
 from minrisk.learn.crossfit import CrossFit
 from minrisk.learn.forecast_inputs import nothing_to_learn
 from minrisk.learn.inputs import Task
@@ -106,7 +108,7 @@ def refuse_unprovable(task: Task) -> None:
     goal, without = task.goal, option("confidence", None)
     certified = [limit for limit in goal.limits if limit.promise == "certified"]
     of_outcomes = [limit.text for limit in certified if limit.reads_classes]
-    if of_outcomes and task.roles.taken is not None and task.roles.propensity is None:
+    if of_outcomes and task.roles.taken is not None and not task.cases.propensity_is_logged:
         raise InfeasibleError(
             f"The limit {of_outcomes[0]} cannot be guaranteed: the chances of the logged actions would be estimated, "
             f"and no data can show that they are right. Give them with {option('propensity', ...)}, or use {without}."
@@ -133,7 +135,13 @@ def _fitted(task: Task, model: Any, calibrate: str, splits: list[Split]) -> tupl
     found = cross_effects(model, training, loss.actions, loss.classes, table, splits, calibrate)
     supported = found.whole.supported(cases.rows.take(np.arange(0, len(cases), 1 + len(cases) // 100_000)))
     if supported is not None and np.mean(supported.sum(axis=0) > 1) < _FEWEST_SUPPORTED:
-        raise nothing_to_learn("Like rows always got the same action")
+        telling = [name for name in task.features if gives_away_the_action(cases, name)]
+        by = (
+            f", going by {listed(telling)} (leave out any column that was filled in after the action)"
+            if telling
+            else ""
+        )
+        raise nothing_to_learn(f"Like rows all but always got the same action{by}")
     if cases.propensity_is_logged:
         # The log's rule may have gone by something that no column shows, and so no model of it can.
         cases = given_chances(cases, found.action_chances)

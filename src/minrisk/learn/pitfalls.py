@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 
 from minrisk.assess.copies import same_rows
-from minrisk.basics.errors import warn
+from minrisk.assess.experiment import differs_by
+from minrisk.basics.errors import InputError, warn
 from minrisk.basics.messages import option
-from minrisk.data.cases import Cases
+from minrisk.data.cases import Cases, group_size
 from minrisk.data.names import listed
 from minrisk.evidence.scores import Scores
-from minrisk.learn.association import class_counts, error_removed, glance
+from minrisk.learn.association import GIVES_AWAY, class_counts, error_removed, gives_away_the_action, glance
 from minrisk.learn.inputs import Task
 from minrisk.learn.screen import holds_dates
 from minrisk.summary.text.phrases import percent
 
-_GIVES_AWAY = 0.95
-"""The share of a blind guess's errors that a column must avoid, alone, to be suspect."""
 _FEWEST_OF_A_CLASS = 10
+_SURE, _MOST_ROWS_BALANCED = 0.95, 50_000
 _BIRTH_NAME = re.compile(r"birth|born|\bdob\b", re.IGNORECASE)
 
 
@@ -34,6 +34,8 @@ def check_leaks(task: Task, model: Any) -> list[str]:
             "intervals are wider than all of them would give."
         )
     _warn_of_leaks(task, sample, features)
+    if cases.taken is not None and cases.propensity is not None:
+        _check_balance(cases, features)
     if task.goal.loss.classes:
         _warn_of_rare_classes(task)
     if cases.times is None:
@@ -53,7 +55,7 @@ def _warn_of_leaks(task: Task, sample: Cases, features: tuple[str, ...]) -> None
                 f"The column {name!r} all but gives away the target. If it is a copy or a part of it, or is known only "
                 f"afterwards, the figures are far too good: leave it out with {option('ignore')}."
             )
-        if sample.values is not None or error_removed(class_counts(sample, name)) < _GIVES_AWAY:
+        if sample.values is not None or error_removed(class_counts(sample, name)) < GIVES_AWAY:
             continue
         if name in of_loss:
             warn(
@@ -67,6 +69,33 @@ def _warn_of_leaks(task: Task, sample: Cases, features: tuple[str, ...]) -> None
                 f"The column {name!r} all but gives away the class. If it is a copy of the target, or is known only "
                 f"afterwards, the figures are far too good: leave it out with {option('ignore')}."
             )
+
+
+def _check_balance(cases: Cases, features: tuple[str, ...]) -> None:
+    """Weighted by the logged chances, the rows of each action are alike in all that was known before it."""
+    assert cases.propensity is not None
+    some = cases.take(np.flatnonzero(cases.propensity < _SURE)[:: 1 + len(cases) // _MOST_ROWS_BALANCED])
+    assert some.taken is not None
+    assert some.propensity is not None
+    if len(some) < 0.9 * min(len(cases), _MOST_ROWS_BALANCED / 2) or not np.ptp(some.taken):
+        return
+    weights, unlike = 1 / some.propensity, []
+    weights *= weights.sum() / (weights @ weights) / group_size(some.groups)
+    for name in features:
+        if gives_away_the_action(some, name):
+            raise InputError(
+                f"The column {name!r} gives away the action taken, though the logged chances say that a lot chose it. "
+                f"So it was filled in afterwards, and would hide what the action does. Leave it out with "
+                f"{option('ignore')}."
+            )
+        if differs_by(some.taken, some.rows, name, weights):
+            unlike.append(name)
+    if unlike:
+        warn(
+            f"The actions' rows differ in {listed(unlike)} by far more than the logged chances explain. Either those "
+            "chances are wrong, or such a column was filled in after the action, which spoils the figures: leave it "
+            f"out with {option('ignore')}."
+        )
 
 
 def _is_the_number(sample: Cases, name: str) -> bool:

@@ -188,19 +188,21 @@ def periods(summary: Summary) -> str:
 def gain(summary: Summary) -> str:
     curve = curves.gain(summary)
     share, gained = curve.policy
+    is_partial = any((summary.unsupported_share or {}).values())
     return (
         f"The rows that are expected to gain most are treated first, and the others get {action_words(curve.action)}. "
         f"The policy treats {percent(share)}, and {loses(-gained, None)} per row by it. The ranking is worth as much "
         "as the curve lies above the dashed line."
+        + (" Rows on which the log hardly tried treating come last, and stay untreated." if is_partial else "")
     )
 
 
 def overlap(summary: Summary) -> str:
-    untried = dict(zip(summary.actions, curves.overlap(summary).share[:, 0].tolist(), strict=True))
+    untried = summary.unsupported_share or dict.fromkeys(summary.actions, 0.0)
     words = f"The log can show what an action does only on rows that had some chance of it, here {summary.propensity}."
     if not untried[rarest := max(untried, key=lambda action: untried[action])]:
         return f"{words} Every action had at least 2% on all the rows, or nearly all."
-    return f"{words} On {percent(untried[rarest])} of the rows, {action_words(rarest)} had under 2%."
+    return f"{words} On {percent(untried[rarest])} of the rows, {action_words(rarest)} counts as hardly tried."
 
 
 def quantiles(summary: Summary) -> str:

@@ -270,8 +270,8 @@ def accumulated(policy: Policy, frame: "DataFrame", roles: Roles, watch: Watch |
     times = other_times(frame, policy.decider, roles.time)
     if quotas := policy.decider.quotas:
         frame = by_whole_periods(frame.select(*map(column, names)), policy.decider, times)
-    elif estimates := roles.taken is not None and roles.propensity is None:
-        # Each partition estimates the log's chances from its own rows, so it must be a large and fair sample.
+    elif estimates := roles.taken is not None:
+        # Each partition judges the log's chances by its own rows, so it must be a large and fair sample.
         frame = frame.repartition(1 + frame.count() // _ROWS_TO_ESTIMATE_CHANCES)
     return merged(frame, names, accumulator, whole=bool(quotas or estimates), other_times=times) or Accumulator(
         policy.summary

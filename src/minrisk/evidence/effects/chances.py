@@ -25,6 +25,7 @@ LEAST_SUPPORT = 0.02
 """An action with a smaller chance in the log is not chosen."""
 
 _FOLDS = 4
+_FEW_CHANCES, _NEAR = 12, 4.0
 _MOST_ROWS_OF_AN_ACTION = 30_000
 _NEVER = 1e-4
 _STRAY = 0.003
@@ -51,7 +52,13 @@ def log_chances(training: Training, actions: Sequence[Label]) -> Floats:
         return np.maximum(chances, is_taken * LEAST_SUPPORT / 2)
     others = 1.0 if len(actions) == 2 else estimated_chances(training, training.features, actions, training.seed)
     shares = np.where(is_taken, 0.0, np.maximum(others, _NEVER))
-    return np.where(is_taken, training.propensity, (1 - training.propensity) * shares / shares.sum(axis=0))
+    chances = np.where(is_taken, training.propensity, (1 - training.propensity) * shares / shares.sum(axis=0))
+    for own, logged in zip(chances, is_taken, strict=True):
+        # Where an action was only ever given at a few chances, an estimate near one of them is that one.
+        if len(actions) > 2 and 0 < len(levels := np.unique(own[logged])) <= _FEW_CHANCES:
+            nearest = levels[np.abs(np.log(np.maximum(own, _NEVER)[:, None] / levels)).argmin(axis=1)]
+            np.copyto(own, nearest, where=(own < _NEAR * nearest) & (nearest < _NEAR * own))
+    return chances
 
 
 def where_tried(training: Training, chances: Floats) -> tuple[Region, ...]:

@@ -66,7 +66,7 @@ def _small(training: Training, values: Floats, choosy: bool) -> dict[str, float]
 Learner = Callable[[Training, Floats], Regression]
 _LINEAR: list[Learner] = [partial(fit_linear, curves=False), fit_linear]
 _TREES: list[Learner] = [partial(_fit_small_trees, choosy=False), partial(_fit_small_trees, choosy=True)]
-LEARNERS = {"auto": _LINEAR + _TREES, "logistic": _LINEAR, "boosted-trees": _TREES}
+LEARNERS = {"auto": _LINEAR + _TREES, "logistic": _LINEAR, "linear": _LINEAR, "boosted-trees": _TREES}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -18,7 +18,7 @@ from minrisk.solver.guarantee.path import safest_first
 from minrisk.solver.trials import Trial, Trials
 from minrisk.theory.rule import Rule
 
-_MOST_LOOSENINGS = 6
+_MOST_LOOSENINGS, _NARROWINGS = 6, 4
 _BARRING = 1e40
 """A penalty that no loss outweighs."""
 
@@ -66,6 +66,13 @@ def certify(propose: Callable[[Goal], tuple[Trials, Dual]], certifier: Certifier
         if isinstance(found, Solution):
             break
         reachable = np.maximum(reachable, found)
+    # Betting bounds are rough far from the limit that their stakes suit, so the advice is narrowed down.
+    for _ in range(_NARROWINGS if isinstance(found, Solution) and certifier.sample.least_chance else 0):
+        middle = np.array([rounded_up(value) for value in (asked + reachable) / 2])
+        looser = goal.with_bounds(dict(enumerate(middle)))
+        with held_warnings():
+            is_proved = isinstance(_test_path(*propose(looser), certifier.aiming_at(looser)), Solution)
+        asked, reachable = (asked, middle) if is_proved else (middle, reachable)
     raise unprovable(goal, reachable)
 
 
