@@ -32,9 +32,11 @@ def turn(case):
 
 
 def each(cases):
-    return pytest.mark.parametrize(
-        "case", [pytest.param(case, id=str(case), marks=[pytest.mark.slow] if turn(case) else []) for case in cases]
-    )
+    def marks(case):
+        is_quick = turn(case) == 0 and len(case.given) == 1 and case.name not in _SLOW_TO_FIT
+        return [] if is_quick else [pytest.mark.slow]
+
+    return pytest.mark.parametrize("case", [pytest.param(case, id=str(case), marks=marks(case)) for case in cases])
 
 
 def loss_file(case, price, name):
