@@ -105,7 +105,10 @@ def explain_forecast(
         draw=None if draw is None else float(draw[0]),
         adjustments=(),
         novel=False,
-        **dict.fromkeys(["log_likelihood", "uncalibrated", "adjusted_loss", "chance"]),
+        log_likelihood=None,
+        uncalibrated=None,
+        adjusted_loss=None,
+        chance=None,
     )
 
 

@@ -13,7 +13,7 @@ from minrisk.deploy.sql.losses import extra_losses, loss_cells
 from minrisk.deploy.sql.posteriors import calibrated, log_posteriors
 from minrisk.deploy.sql.predictive import Distribution, clipped, distribution
 from minrisk.deploy.sql.steps import Steps
-from minrisk.evidence.effects.model import Effects, LearntEffects, ScoredEffects
+from minrisk.evidence.effects.model import Effects, LearntEffects, Region, ScoredEffects
 from minrisk.theory.amounts_form import ClosedForm, closed_form
 from minrisk.theory.amounts_search import bounds
 from minrisk.theory.formula import Formula, Operation, formula_columns
@@ -41,13 +41,17 @@ def forecast_risks(steps: Steps, decider: Decider) -> list[Value]:
         for action, (own, row) in enumerate(zip(chances, cells, strict=True))
     ]
     if isinstance(evidence, Effects) and not all(region is True for region in evidence.tried):
-        regions = [[0.0, 1.0 * one] if isinstance(one, bool) else log_scores(steps, one) for one in evidence.tried]
-        tried = [
-            steps.name("tried", case((as_value(inside) > outside, 1.0), otherwise=0.0)) for outside, inside in regions
-        ]  # type: ignore[arg-type]
+        tried = [steps.name("tried", _within(steps, region)) for region in evidence.tried]
         some = steps.name("tried", total(tried)) > 0
         risks = [case((own.equals(0) & some, _BARRED), otherwise=risk) for own, risk in zip(tried, risks, strict=True)]
     return [steps.name("risk", risk) for risk in risks]
+
+
+def _within(steps: Steps, region: Region) -> Operand:
+    if isinstance(region, bool):
+        return float(region)
+    outside, inside = log_scores(steps, region)
+    return case((inside > outside, 1.0), otherwise=0.0)
 
 
 def best_amount(steps: Steps, decider: Decider) -> Value:

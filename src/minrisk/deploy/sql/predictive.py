@@ -7,8 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from minrisk.basics.arrays import Floats
+from minrisk.basics.errors import InputError
+from minrisk.basics.messages import option
 from minrisk.deploy.sql.columns import number
-from minrisk.deploy.sql.evidence import log_scores, refusal
+from minrisk.deploy.sql.evidence import log_scores
 from minrisk.deploy.sql.expression import Operand, Value, call, case, greatest, is_finite, least, total
 from minrisk.deploy.sql.posteriors import segments
 from minrisk.deploy.sql.steps import Steps
@@ -36,7 +38,10 @@ def distribution(steps: Steps, evidence: Evidence) -> Distribution:
         spread = clipped(steps, _blend(steps, evidence.spread), *SPREADS) if evidence.spread.members else None
         return _shaped(steps, evidence.shape, _blend(steps, evidence.centre), spread)
     if not isinstance(evidence, ForecastColumns):
-        raise refusal(evidence)
+        raise InputError(
+            f"A rule from {evidence.title} cannot be exported to SQL. Write the rule that its summary states, or use "
+            f"{option('decide')}."
+        )
     given = _given(steps, evidence)
     if evidence.shape is None:
         return Distribution(lambda at: _imposed(steps, evidence.support, given.value(at)), given.chances)
