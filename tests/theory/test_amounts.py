@@ -177,6 +177,17 @@ def test_expected_values_are_the_plain_sums(text):
     assert expected_at(formula, FREE, "t", predictive, columns, amounts) == pytest.approx(wanted)
 
 
+@pytest.mark.parametrize("text", ["t > a", "t >= a", "a > t", "t == a", "(t != a) * (1 - (t < a))", "t > a + 1"])
+@pytest.mark.parametrize("widths", [(1, 1), (1, 30), (30, 1), (30, 30)])
+def test_the_chance_of_a_comparison_counts_ties_as_the_plain_sum_does(text, widths):
+    random, formula = np.random.default_rng(0), parse_formula(text)
+    values = np.sort(random.integers(0, 10, (16, widths[0])), axis=0).astype(float)
+    predictive = Predictive(values, random.dirichlet(np.ones(16), widths[1]).T)
+    amounts = np.repeat(np.arange(-1.0, 12)[:, None], len(predictive), axis=1)
+    found = expected_at(formula, FREE, "t", predictive, {}, amounts)
+    assert found == pytest.approx(plain_expected(formula, predictive, {}, amounts), rel=1e-9, abs=0)
+
+
 def test_any_function_of_an_amount_can_be_searched():
     found = least_of(lambda amounts: (amounts - [3, -4e5]) ** 2, FREE, np.zeros((1, 2)))
     assert found == pytest.approx([3, -4e5])

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.theory.amounts_form import ClosedForm, closed_form
+from minrisk.theory.amounts_form import ClosedForm, closed_form, steps_of
 from minrisk.theory.amounts_marks import is_smooth, landmarks
 from minrisk.theory.amounts_search import allowed, bounds, distinct_allowed, least_of, ties
 from minrisk.theory.choice import Choice
@@ -16,7 +16,8 @@ from minrisk.theory.predictive import Predictive
 __all__ = ["ClosedForm", "best_amounts", "candidates", "closed_form", "expected_at", "landmarks", "least_of"]
 
 CANDIDATES = 64
-_MANY_AMOUNTS = 8
+_WORTH_A_SEARCH = 8
+"""With so many amounts and values, running sums are quicker than trying each pair."""
 _IN_CACHE = 2**15
 _BLOCK = 2**18
 """About how many numbers an array holds while a formula is worked out, and while a block of rows is searched."""
@@ -36,12 +37,17 @@ def expected_at(
     """A formula's expected value at K × n amounts. `columns` holds the rows' other columns."""
     rows = _Rows(choice, unknown, predictive, columns)
     amounts = np.broadcast_to(amounts, (len(amounts), max(amounts.shape[1], len(rows))))
-    form = closed_form(formula, choice, unknown) if len(amounts) >= _MANY_AMOUNTS else None
-    if form is None or form.level is None or len(rows) < amounts.shape[1]:
+    if min(len(amounts), len(predictive.values)) < _WORTH_A_SEARCH or len(rows) < amounts.shape[1]:
         return rows.expected(formula, amounts)
+    form, steps = closed_form(formula, choice, unknown), steps_of(formula, choice, unknown)
     found = np.empty(amounts.shape)
     for place, block in rows.blocks():
-        found[:, place] = _by_running_sums(formula, form, block, amounts[:, place])
+        if steps is not None:
+            found[:, place] = _by_tails(steps, block.predictive, amounts[:, place])
+        elif form is not None and form.level is not None:
+            found[:, place] = _by_running_sums(formula, form, block, amounts[:, place])
+        else:
+            found[:, place] = block.expected(formula, amounts[:, place])
     return found
 
 
@@ -81,7 +87,7 @@ def candidates(
     for place, block in rows.blocks():
         points, counts = distinct_allowed(choice, _pool(events or [formula], block, best[place]))
         ranks = np.rint(np.linspace(0, 1, CANDIDATES - 1)[:, None] * (counts - 1)).astype(np.intp)
-        found[:, place] = np.sort(np.vstack([np.take_along_axis(points, ranks, axis=0), best[place]]), axis=0)
+        found[:, place] = np.sort(np.vstack([_at_ranks(points, ranks), best[place]]), axis=0)
     return found
 
 
@@ -125,8 +131,7 @@ class _Rows:
     def quantiles(self, levels: Floats) -> Floats:
         """For each of K × n (or K × 1) levels, the least value with that much chance at or below it."""
         below = np.cumsum(self.predictive.chances, axis=0)
-        ranks = np.array([(below < level * (1 - 1e-12) * below[-1]).sum(axis=0) for level in levels])
-        return np.take_along_axis(self.predictive.values, ranks, axis=0)
+        return _at_ranks(self.predictive.values, _ranks(below, levels * (1 - 1e-12) * below[-1]))
 
     def marks(self, formula: Formula, values: Floats) -> list[Floats]:
         known = {**self.columns, self.unknown: values}
@@ -140,6 +145,22 @@ class _Rows:
 def _slices(count: int, size: int) -> list[slice]:
     size = max(size, 1)
     return [slice(start, start + size) for start in range(0, count, size)]
+
+
+def _ranks(ascending: Floats, keys: Floats, is_counted: np.ufunc = np.less) -> Ints:
+    """How many of a column's values are less than each of its keys: `searchsorted`, on all the columns at once."""
+    width, strides = ascending.shape[1], 2 ** np.arange(len(ascending).bit_length())[::-1]
+    padded = np.full(2 * strides[0] * width, np.nan)
+    padded[: ascending.size] = ascending.ravel()
+    places = np.zeros(keys.shape, np.intp) + np.arange(width)
+    for stride in strides:
+        places += stride * width * is_counted(padded[(stride - 1) * width :].take(places), keys)
+    return places // width
+
+
+def _at_ranks(array: Floats, ranks: Ints) -> Floats:
+    """`take_along_axis`, in a third of its time."""
+    return array.take(ranks * array.shape[1] + np.arange(array.shape[1]))
 
 
 def _levels(count: int, reach: float) -> Floats:
@@ -169,19 +190,26 @@ def _by_closed_form(formula: Formula, form: ClosedForm, rows: _Rows) -> Floats:
 def _by_running_sums(formula: Formula, form: ClosedForm, rows: _Rows, amounts: Floats) -> Floats:
     """The expected loss with one kink: that of hitting the unknown, plus the expected shortfall's and excess's."""
     values, chances = rows.predictive.values, rows.predictive.chances
-    ranks = np.zeros(amounts.shape, np.intp)
-    for stride in 2 ** np.arange(len(values).bit_length())[::-1]:
-        further = np.minimum(ranks + stride, len(values))
-        ranks = np.where(np.take_along_axis(values, further - 1, axis=0) < amounts, further, ranks)
-    middle = values[len(values) // 2]
+    ranks, middle = _ranks(values, amounts), values[len(values) // 2]
     chance, moment = (
         np.insert(np.cumsum(part, axis=0), 0, 0, axis=0) for part in (chances, chances * (values - middle))
     )
-    excess = (amounts - middle) * np.take_along_axis(chance, ranks, axis=0) - np.take_along_axis(moment, ranks, axis=0)
+    excess = (amounts - middle) * _at_ranks(chance, ranks) - _at_ranks(moment, ranks)
     shortfall = excess + moment[-1] - (amounts - middle) * chance[-1]
     known = {**rows.columns, rows.unknown: values, rows.choice.name: values}
     under, over, hit = (evaluate_formula(part, known.__getitem__) for part in (form.under, form.over, formula))
     return np.cumsum(np.where(chances > 0, hit, 0) * chances, axis=0)[-1] + under * shortfall + over * excess
+
+
+def _by_tails(steps: tuple[float, ...], predictive: Predictive, amounts: Floats) -> Floats:
+    """above + (at − above) P(unknown ≥ amount) + (below − at) P(unknown > amount)."""
+    below, at, above = steps
+    tails = np.cumsum(np.insert(predictive.chances[::-1], 0, 0, axis=0), axis=0)[::-1]
+    found = np.broadcast_to(above * tails[0], amounts.shape)
+    for jump, is_counted in ((at - above, np.less), (below - at, np.less_equal)):
+        if jump:
+            found = found + jump * _at_ranks(tails, _ranks(predictive.values, amounts, is_counted))
+    return found
 
 
 def _by_search(formula: Formula, rows: _Rows) -> Floats:

@@ -50,9 +50,25 @@ def closed_form(formula: Formula, choice: Choice, unknown: str) -> ClosedForm | 
         return None
 
 
-def _closed_form(formula: Formula, name: str, unknown: str) -> ClosedForm | None:
+@lru_cache(maxsize=64)
+def steps_of(formula: Formula, choice: Choice, unknown: str) -> tuple[float, ...] | None:
+    """Its values with the amount below, at and above the unknown, if nothing else matters, as in `demand > order`."""
+    try:
+        sides = _sides(formula, choice.name, unknown)
+    except _NoClosedFormError:
+        return None
+    if any(factors for terms in sides for factors in terms):
+        return None
+    return tuple(float(terms.get((), 0)) for terms in sides)
+
+
+def _sides(formula: Formula, name: str, unknown: str) -> list[_Terms]:
     amounts = (_sum([{(unknown,): Fraction(1)}, {(_GAP,): Fraction(side)}]) for side in (-1, 0, 1))
-    below, at, above = (_expand(formula, name, amount) for amount in amounts)
+    return [_expand(formula, name, amount) for amount in amounts]
+
+
+def _closed_form(formula: Formula, name: str, unknown: str) -> ClosedForm | None:
+    below, at, above = _sides(formula, name, unknown)
     sides = _by_gap(_less(below, at)), _by_gap(_less(above, at))
     powers, (under, over) = {power for power, terms in sides if terms}, (terms for _, terms in sides)
     if powers != {1} and not (powers == {2} and under == over):
