@@ -13,6 +13,7 @@ from minrisk.evidence.base import Training
 from minrisk.evidence.categories import category_positions, category_tallies, named_categories
 from minrisk.evidence.features import quiet_solvers, training_matrix
 from minrisk.evidence.models.logistic.model import CategoryEffect, CurveEffect, Effect, LinearEffect, Logistic
+from minrisk.evidence.models.logistic.nearby import NearbyFits
 
 _MOST_CATEGORIES = 500
 _KNOT_QUANTILES = np.array([0.005, 0.05, 0.2, 0.35, 0.5, 0.65, 0.8, 0.95, 0.995])
@@ -183,6 +184,7 @@ def _penalty_for_groups(model: Any, design: Any, training: Training, penalty: fl
 
     labels, weights = training.labels, training.row_weights
     splits = [split for split in folds(training, _GROUP_FOLDS, training.seed) if np.ptp(labels[split.train])]
+    nearby = None if model.solver == "lbfgs" else NearbyFits(model, design, labels, weights, splits)
     # Newton's method ends at the same place from any start. L-BFGS stops early, and would remember the held-out rows.
     models = [
         deepcopy(model).set_params(tol=1e-5)
@@ -192,6 +194,8 @@ def _penalty_for_groups(model: Any, design: Any, training: Training, penalty: fl
     ]
 
     def log_loss(penalty: float) -> float:
+        if nearby is not None and (loss := nearby.held_out_loss(penalty)) is not None:
+            return loss
         loss = 0.0
         for one, (train, test) in zip(models, splits, strict=True):
             _fit(one, design[train], labels[train], weights[train], penalty)
@@ -217,7 +221,9 @@ def _likeliest_penalty(model: Any, design: Any, weights: Floats, penalty: float)
     if design.shape[1] > 1000:
         eigenvalues = curvature @ (design * design)
     else:
-        hessian = design.T @ (design * curvature[:, None])
+        # BLAS multiplies a matrix by its own transpose in half the time.
+        rooted = design * np.sqrt(curvature)[:, None]
+        hessian = rooted.T @ rooted
         eigenvalues = np.linalg.eigvalsh(hessian if isinstance(hessian, np.ndarray) else hessian.toarray()).clip(0)
     determined = free * (eigenvalues / (eigenvalues + penalty)).sum()
     return float(np.clip(determined / ((model.coef_**2).sum() + 1e-12), 1e-2, 1e4))
