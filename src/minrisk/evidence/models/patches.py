@@ -32,14 +32,17 @@ def fit_patches(training: Training) -> MixtureClasses:
         patches = list(_patches(values, size))
         shares.append(np.array([rows.weights[patch].sum() for patch in patches]) / rows.weights.sum())
         # Within a patch rows count alike, or its mean could be one heavy row.
-        means.append(mean + scale * np.array([values[patch].mean(axis=0) for patch in patches]))
-        scatters.append(np.array([np.cov(values[patch].T, bias=True).reshape(d, d) for patch in patches]))
+        centres = np.array([values[patch].mean(axis=0) for patch in patches])
+        deviations = (values[patch] - centre for patch, centre in zip(patches, centres, strict=True))
+        means.append(mean + scale * centres)
+        scatters.append(np.array([own.T @ own / len(own) for own in deviations]))
         gap_variances.append(np.array([gaps[patch].mean(axis=0) for patch in patches]) * variance / scale**2)
-    spectra = np.linalg.eigvalsh(np.concatenate(scatters))
+    decomposed = list(map(np.linalg.eigh, scatters))
+    spectra = np.concatenate([variances for variances, _ in decomposed])
     blur = np.median(_SHARE_OF_SPREAD * spectra.mean(axis=1) + _TIMES_THE_REST * spectra[:, :-_AXES].sum(axis=1) / d)
     mixtures = []
-    for share, mean, scatter, added in zip(shares, means, scatters, gap_variances, strict=True):
-        covariances = _main_axes(scatter) + (added + max(blur, _LEAST_BLUR))[:, :, None] * np.eye(d)
+    for share, mean, own, added in zip(shares, means, decomposed, gap_variances, strict=True):
+        covariances = _main_axes(*own) + (added + max(blur, _LEAST_BLUR))[:, :, None] * np.eye(d)
         covariances *= np.outer(scale, scale)
         mixtures.append(
             GaussianClasses(covariance="full", features=data.features, prior=share, means=mean, covariances=covariances)
@@ -49,17 +52,20 @@ def fit_patches(training: Training) -> MixtureClasses:
 
 def _patches(values: Floats, size: int) -> Iterator[Ints]:
     """The farthest row and its nearest neighbours make a patch, until too few are left for two."""
-    left = np.arange(len(values))
+    values, left = np.ascontiguousarray(values), np.arange(len(values))
     while len(left) >= 2 * size:
-        rest = values[left]
-        farthest = rest[((rest - rest.mean(axis=0)) ** 2).sum(axis=1).round(9).argmax()]
-        order = np.argsort(((rest - farthest) ** 2).sum(axis=1).round(9), kind="stable")
+        rest = values.take(left, axis=0)
+        farthest = rest[_squares(rest - rest.mean(axis=0)).argmax()]
+        order = np.argsort(_squares(rest - farthest), kind="stable")
         yield left[order[:size]]
         left = left[order[size:]]
     yield left
 
 
-def _main_axes(scatters: Floats) -> Floats:
-    variances, axes = np.linalg.eigh(scatters)
+def _squares(deviations: Floats) -> Floats:
+    return np.einsum("ij,ij->i", deviations, deviations).round(9)
+
+
+def _main_axes(variances: Floats, axes: Floats) -> Floats:
     kept = (axes[:, :, -_AXES:] * variances[:, None, -_AXES:].clip(0)) @ axes[:, :, -_AXES:].mT
     return (kept + kept.mT) / 2

@@ -58,7 +58,7 @@ class Covariance:
         with np.errstate(over="ignore"):
             correlation = matrix / self.scale / self.scale[:, None]
         require((np.abs(correlation) < 1 + 1e-9).all(), "a covariance matrix must be positive definite")
-        require(np.allclose(correlation, correlation.T, rtol=0, atol=1e-12), "a covariance matrix must be symmetric")
+        require((np.abs(correlation - correlation.T) <= 1e-12).all(), "a covariance matrix must be symmetric")
         try:
             lower = np.linalg.cholesky(correlation)
         except np.linalg.LinAlgError:

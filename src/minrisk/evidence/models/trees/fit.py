@@ -29,6 +29,7 @@ _COARSE_BINS = 63
 _MORE_ROUNDS = 1.15
 """All the rows bear more rounds than the four fifths that the search had."""
 _FEWEST_FOR_STOPPING = 30
+_LONGEST_STEP = 4.0
 _LARGEST = 1e30
 
 
@@ -120,6 +121,7 @@ def _settings(training: Training, d: int) -> dict[str, Any]:
     n, c = len(training), training.class_count
     objective = {"objective": "binary"} if c == 2 else {"objective": "multiclass", "num_class": c}
     step = 0.2 if _is_plentiful(training) else 0.05 if n * c < 20_000 else 0.1
+    is_even = c > 1 and training.weights is None and training.prior.min() >= 1 / _LONGEST_STEP
     return objective | {
         "learning_rate": min(max(step, 25 / _most_rounds(training)), 0.25),
         "num_leaves": int(np.clip(np.sqrt(n) / 4, 4, MOST_LEAVES)),
@@ -127,8 +129,8 @@ def _settings(training: Training, d: int) -> dict[str, Any]:
         # Among many columns, trying every threshold is most of the time, and mostly finds noise.
         "min_data_in_bin": 1 if n < 255 else 3 if d <= _MANY_COLUMNS else 10,
         "lambda_l2": 30.0 if _is_plentiful(training) else 1.0,
-        # A rare class has almost no curvature, so its Newton steps would overshoot.
-        "max_delta_step": 4.0,
+        # A rare class has almost no curvature, so its Newton steps would overshoot. A cap slows every split.
+        "max_delta_step": 0.0 if is_even else _LONGEST_STEP,
         "feature_fraction": min(max(_COLUMNS_PER_TREE / d, 0.1), 1.0),
         "feature_fraction_bynode": 0.5,
         "bagging_fraction": 0.8 if _FEWEST_FOR_STOPPING <= n < _AMPLE_ROWS else 1.0,
@@ -138,7 +140,7 @@ def _settings(training: Training, d: int) -> dict[str, Any]:
         "feature_pre_filter": False,
         # The folds run side by side instead, and the result does not depend on the number of cores.
         "num_threads": 1,
-        "force_row_wise" if n >= _AMPLE_ROWS else "force_col_wise": True,
+        "force_row_wise" if n >= _AMPLE_ROWS or d <= _MANY_COLUMNS else "force_col_wise": True,
         "bin_construct_sample_cnt": 50_000,
         "deterministic": True,
         "seed": training.seed % 2**31,
