@@ -24,7 +24,7 @@ def same_rows(cases: Cases, columns: Sequence[str], least_share: float) -> Ints 
     """A code that rows share if they are equal in these columns and in time. None if under `least_share` repeat."""
     hashes = np.zeros(len(cases), np.uint64) if cases.times is None else (cases.times.values + 0.0).view(np.uint64)
     for count, name in enumerate(columns, 1):
-        hashes = row_hashes(cases.rows, name, cases.rows.is_numeric(name), hashes)
+        hashes = row_hashes(cases.rows, {name: cases.rows.is_numeric(name)}, hashes)
         # A few columns tell the rows of most tables apart.
         if count in (2, 4, 16, len(columns)) and np.mean(np.diff(np.sort(hashes)) == 0) < least_share:
             return None
@@ -89,10 +89,8 @@ def originals_of(rows: Rows, columns: Sequence[str], kept: Sequence[Cases]) -> I
 
 
 def _value_codes(cases: Cases, columns: Sequence[str]) -> Ints:
-    hashes = np.zeros(len(cases), np.uint64)
-    for name in columns:
-        hashes = row_hashes(cases.rows, name, cases.rows.is_numeric(name), hashes)
-    return np.unique(hashes, return_inverse=True)[1]
+    kinds = {name: cases.rows.is_numeric(name) for name in columns}
+    return np.unique(row_hashes(cases.rows, kinds, np.zeros(len(cases), np.uint64)), return_inverse=True)[1]
 
 
 def _by_confidence(cases: Cases, scores: Sequence[str]) -> Ints:

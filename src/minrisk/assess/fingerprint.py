@@ -55,6 +55,4 @@ def _signed_sums(hashes: np.ndarray, count: int) -> Floats:
 def _hashes(columns: dict[str, bool], cases: Cases) -> np.ndarray:
     assert cases.labels is not None
     hashes = cases.labels.astype(np.uint64) if cases.values is None else (cases.values + 0.0).view(np.uint64)
-    for name, is_numeric in columns.items():
-        hashes = row_hashes(cases.rows, name, is_numeric, hashes)
-    return hashes
+    return row_hashes(cases.rows, columns, hashes)

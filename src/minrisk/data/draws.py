@@ -30,21 +30,25 @@ def keys_of(ids: Categories) -> Ints:
     return (draws_by_id(ids, 0) * 2**52).astype(np.intp)
 
 
-def row_hashes(rows: Rows, name: str, is_numeric: bool, earlier: np.ndarray) -> np.ndarray:
-    """Each row's `earlier` hash, mixed with its value in one more column. Equal values hash alike in any container."""
-    if is_numeric:
-        values: np.ndarray = rows.numbers(name)
-    else:
-        column = rows.categories(name)
-        values = keys_of(Categories(column.codes + 1, ("", *column.values)))
-    hashes = np.empty(len(rows), np.uint64)
+def row_hashes(rows: Rows, columns: Mapping[str, bool], earlier: np.ndarray) -> np.ndarray:
+    """Each row's `earlier` hash, mixed with its values. Equal values hash alike in any container.
+
+    `columns` says whether each holds numbers. A block takes them all in turn, while its rows are in the cache.
+    """
+    read = [rows.numbers(name) if is_numeric else _keys(rows.categories(name)) for name, is_numeric in columns.items()]
+    hashes = earlier.copy()
 
     def fill(start: int, stop: int) -> None:
-        bits = _single_bits(values[start:stop]) if is_numeric else values[start:stop].astype(np.uint64)
-        hashes[start:stop] = _mix(_mix(earlier[start:stop]) ^ bits)
+        for values, is_numeric in zip(read, columns.values(), strict=True):
+            bits = _single_bits(values[start:stop]) if is_numeric else values[start:stop]
+            hashes[start:stop] = _mix(_mix(hashes[start:stop]) ^ bits)
 
-    map_blocks(fill, len(rows), block_rows(8))
+    map_blocks(fill, len(rows), block_rows(16))
     return hashes
+
+
+def _keys(column: Categories) -> np.ndarray:
+    return keys_of(Categories(column.codes + 1, ("", *column.values))).astype(np.uint64)
 
 
 def _single_bits(values: Floats) -> np.ndarray:
@@ -61,17 +65,17 @@ def _uniform(keys: np.ndarray, seed: int) -> Floats:
 def _mix(bits: np.ndarray) -> np.ndarray:
     """SplitMix64. Saved policies rely on these exact draws."""
     bits = bits + np.uint64(0x9E3779B97F4A7C15)
-    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
+    bits ^= bits >> np.uint64(30)
+    bits *= np.uint64(0xBF58476D1CE4E5B9)
+    bits ^= bits >> np.uint64(27)
+    bits *= np.uint64(0x94D049BB133111EB)
+    bits ^= bits >> np.uint64(31)
+    return bits
 
 
 def draws_with_values(draws: Floats, rows: Rows, columns: Mapping[str, bool]) -> Floats:
     """Other draws, which depend on the rows' values too. `columns` says whether each holds numbers."""
-    hashes = (draws * 2**53).astype(np.uint64)
-    for name, is_numeric in columns.items():
-        hashes = row_hashes(rows, name, is_numeric, hashes)
-    return _uniform(hashes, 0)
+    return _uniform(row_hashes(rows, columns, (draws * 2**53).astype(np.uint64)), 0)
 
 
 def second_draws(draws: Floats) -> Floats:
