@@ -1,6 +1,7 @@
 """Noticing a log in which the action changed the outcome, though it is measured as if none could."""
 
 from collections.abc import Sequence
+from itertools import filterfalse
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.messages import option
 from minrisk.data.cases import Cases
 from minrisk.data.draws import draws_by_key, draws_by_number, keys_of
-from minrisk.data.names import matches
+from minrisk.data.names import matches, name_key
 from minrisk.data.rows import Categories, Rows
 from minrisk.summary.record import Summary
 from minrisk.theory.loss import Loss
@@ -38,7 +39,7 @@ class ExperimentCheck:
         if cases.labels is None or cases.taken is not None or not len(cases):
             return
         if not (self._seen or is_logged):
-            self._feature = next((name for name in features if _holds_actions(cases.rows, name, loss)), None)
+            self._feature = _holding_actions(cases.rows, features, loss)
         first, self._seen = self._seen, self._seen + len(cases)
         others = [name for name in features if name != self._feature]
         if not others or (self._feature is None and not is_logged):
@@ -95,15 +96,18 @@ def differs_by(actions: Ints, rows: Rows, name: str, counts: Floats) -> bool:
     return chance < _BEYOND_DOUBT and size > _SLIGHT
 
 
-def _holds_actions(rows: Rows, name: str, loss: Loss) -> bool:
+def _holding_actions(rows: Rows, features: Sequence[str], loss: Loss) -> str | None:
     """Numbers and the classes' names are common in features that are no actions."""
-    words = [one for one in loss.actions if isinstance(one, str) and not matches(one, loss.classes)]
-    if not words or (first := rows.block(0, min(len(rows), _FIRST_ROWS))).is_numeric(name):
-        return False
-    values = set(first.categories(name).per_row())
-    return all(value is not None and matches(value, loss.actions) for value in values) and any(
-        matches(value, words) for value in values if value is not None
-    )
+    common = set(map(name_key, loss.classes))
+    if not (words := [one for one in loss.actions if isinstance(one, str) and name_key(one) not in common]):
+        return None
+    first = rows.block(0, min(len(rows), _FIRST_ROWS))
+    for name in filterfalse(first.is_numeric, features):
+        values = set(first.categories(name).per_row())
+        are_actions = all(value is not None and matches(value, loss.actions) for value in values)
+        if are_actions and any(matches(value, words) for value in values):
+            return name
+    return None
 
 
 def _kept(draws: Floats, width: int) -> Ints:

@@ -81,13 +81,17 @@ class Loss:
         self, actions: tuple[Label, ...], classes: tuple[Label, ...], cells: tuple[tuple[Formula, ...], ...]
     ) -> None:
         self._actions, self._classes, self._cells = actions, classes, cells
-        self._fixed = frozen([[cell if isinstance(cell, float) else 0.0 for cell in row] for row in self._cells])
         self._varying = [
             (i, j, cell)
-            for i, row in enumerate(self._cells)
+            for i, row in enumerate(cells)
+            if set(map(type, row)) != {float}
             for j, cell in enumerate(row)
             if not isinstance(cell, float)
         ]
+        fixed = list(map(list, cells))
+        for i, j, _ in self._varying:
+            fixed[i][j] = 0.0
+        self._fixed = frozen(fixed)
 
     @classmethod
     def choosing(
@@ -452,7 +456,7 @@ def unclear_actions(loss: Loss, correct: Bools) -> Bools:
     One that is cheapest under every class tells nothing. One that is correct for none may be a partial answer, such as
     a parent class or a higher rate. It plainly sets a row aside only if its cost, unlike others', ignores the class.
     """
-    varies = np.array([any(cell != row[0] for cell in row) for row in loss.cells])
+    varies = np.array([row.count(row[0]) < len(row) for row in loss.cells])
     sets_aside = ~varies if varies.any() else np.array([action == REJECT for action in loss.actions])
     is_partial = ~correct.any(axis=0) & ~sets_aside
     stated = loss.correct

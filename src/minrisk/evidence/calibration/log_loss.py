@@ -8,6 +8,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 
 _MOST_STEPS, _MOST_HALVINGS, _MOST_PASSES = 100, 40, 10
+_IN_CACHE = 2**15
 _MANY_CLASSES = 250
 """Where two ways of solving for the biases take as long, for each right-hand side."""
 
@@ -63,13 +64,17 @@ class LogLoss(ABC):
         e, c, n = self.terms.shape
         _, slopes, curves = self.penalty(point[:e], point[e:])
         expected = np.einsum("cn,ecn->en", proba, self.terms)
-        deviations, mass = self.terms - expected[:, None], proba @ self.weights
-        pulls = deviations * proba
-        pulls *= self.weights
+        mass, curve, cross = proba @ self.weights, np.zeros((e, e)), np.empty((e, c))
         slopes = slopes + np.concatenate([(expected - self.own) @ self.weights, mass - self.class_weight])
-        curve = pulls.reshape(e, c * n) @ deviations.reshape(e, c * n).T
+        size = max(_IN_CACHE // (e * n), 1)
+        for some in (slice(start, start + size) for start in range(0, c, size)):
+            deviations = self.terms[:, some] - expected[:, None]
+            pulls = deviations * proba[some]
+            pulls *= self.weights
+            curve += pulls.reshape(e, -1) @ deviations.reshape(e, -1).T
+            cross[:, some] = pulls.sum(axis=2)
         # For any change of a, the best change of b is `free + tied @ change`.
-        cross, free, tied = pulls.sum(axis=2), np.zeros(c), np.zeros((c, e))
+        free, tied = np.zeros(c), np.zeros((c, e))
         if biased:
             diagonal, sides = mass * (1 + 1e-13) + curves[e:], np.column_stack([slopes[e:], cross.T])
             solved = -_solved(diagonal, proba, self.weights, sides)
