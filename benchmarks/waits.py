@@ -32,7 +32,6 @@ from benchmarks.harness import (
     peak_megabytes,
     race,
     seconds,
-    source_at,
 )
 from benchmarks.speed_rules import bayes_action, by_position, posteriors
 from minrisk.basics.parallel import thread_count
@@ -40,7 +39,6 @@ from minrisk.decision.input_check import InputCheck
 from minrisk.evidence.models.trees.dump import from_lightgbm
 from minrisk.evidence.models.trees.tree import Feature
 
-FIRST_RELEASE = "42bd9e2"
 FITS = [(2_000, 20), (20_000, 20), (200_000, 20), (1_000, 500)]
 ONE_FIT = """
 import json, re, sys, time, warnings
@@ -188,21 +186,18 @@ def scorings():
     print(f"`evaluate` under a quota scores each row {times:.2f} times (target: 1)")
 
 
-def one_fit(source, rows, columns):
-    """Seconds, the error on 40,000 new rows, and the process's peak MB. Without `fast`, which 0.1.0 lacks."""
-    environment = os.environ | {"PYTHONPATH": str(source), "MINRISK_FAST": "0"}
+def one_fit(rows, columns):
+    """Seconds, the error on 40,000 new rows, and the process's peak MB. Without `fast`."""
+    environment = os.environ | {"PYTHONPATH": str(ROOT / "src"), "MINRISK_FAST": "0"}
     command = [sys.executable, "-c", ONE_FIT, str(rows), str(columns)]
     return json.loads(subprocess.run(command, env=environment, capture_output=True, check=True).stdout)
 
 
 def fitting():
-    print("\n| default `fit` | now | 0.1.0 | share | error, now / 0.1.0 | peak MB |\n|---|--:|--:|--:|--:|--:|")
-    with source_at(FIRST_RELEASE) as first:
-        for rows, columns in FITS:
-            both = [one_fit(source, rows, columns) for source in (ROOT / "src", first)]
-            times, errors, peaks = zip(*both, strict=True)
-            cells = [*map(duration, times), f"{times[0] / times[1]:.2f}", "{:.4f} / {:.4f}".format(*errors)]
-            print(f"| {rows:,} × {columns} | {' | '.join(cells)} | {peaks[0]:,.0f} / {peaks[1]:,.0f} |", flush=True)
+    print("\n| default `fit` | time | error | peak MB |\n|---|--:|--:|--:|")
+    for rows, columns in FITS:
+        taken, error, peak = one_fit(rows, columns)
+        print(f"| {rows:,} × {columns} | {duration(taken)} | {error:.4f} | {peak:,.0f} |", flush=True)
 
 
 PARTS = {part.__name__: part for part in (deciding, growth, classes, check, groups, scorings, fitting)}
