@@ -24,6 +24,8 @@ INTERNAL = {
     "get_metadata_routing",
     "with_warnings",
     "with_notes",
+    "replace",
+    "require_classes",
 }
 
 

@@ -44,14 +44,15 @@ def test_the_library_names_no_flag_and_refers_only_to_options_in_the_table():
 def test_every_flag_and_argument_in_the_table_exists(name):
     commands = typer.main.get_command(app).commands
     words = {"minrisk", *commands, *(flag for one in commands.values() for part in one.params for flag in part.opts)}
-    assert set(OPTIONS[name].flag.split()) <= words
+    # A word in brackets is a table of the problem file.
+    assert {word for word in OPTIONS[name].flag.split() if word[0] != "[" and word != "or"} <= words
 
     takers = [mr.fit, mr.solve, mr.monitor, mr.to_sql, mr.read_loss, mr.Scores, mr.NeymanPearson]
-    takers += [mr.Loss, mr.Policy.decide, mr.Policy.reasons]
+    takers += [mr.Loss, mr.Loss.choosing, mr.Forecast, mr.Policy.decide, mr.Policy.reasons]
     arguments = {argument for taker in takers for argument in inspect.signature(taker).parameters}
     assert set(re.findall(r"(\w+)=", OPTIONS[name].python)) <= arguments
     for owner, method in re.findall(r"(\w*)\.(\w+)\(", OPTIONS[name].python):
-        assert hasattr({"policy": mr.Policy, "loss": mr.Loss, "": mr.Summary}[owner], method)
+        assert hasattr({"policy": mr.Policy, "loss": mr.Loss, "Loss": mr.Loss, "": mr.Summary}[owner], method)
 
 
 @pytest.mark.parametrize(

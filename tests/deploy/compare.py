@@ -7,7 +7,7 @@ import numpy as np
 
 import minrisk as mr
 from minrisk.basics.errors import held_warnings
-from minrisk.decision.belief import ClassBelief
+from minrisk.decision.belief import Belief
 from minrisk.decision.decider import Decider
 from minrisk.evidence.calibration.maps import Uncalibrated
 from minrisk.evidence.scores import ScoreColumns
@@ -22,7 +22,7 @@ def policy_of(loss, evidence, calibration=None, rule=None, **more):
     rule = Rule.pure(rule or TableRule.plain(len(loss.actions), len(loss.classes)))
     correct = {label: (label,) if label in loss.actions else () for label in loss.classes}
     summary = mr.Summary(criterion="min-risk", classes=loss.classes, actions=loss.actions, correct_actions=correct)
-    return mr.Policy(Decider(loss, ClassBelief(evidence, calibration or Uncalibrated(), **more), rule), summary)
+    return mr.Policy(Decider(loss, Belief(evidence, calibration or Uncalibrated(), **more), rule), summary)
 
 
 def score_columns(scale, *names, offset=None):

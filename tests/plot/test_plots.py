@@ -49,6 +49,10 @@ def source_for(name, awkward):
     policy, rows, labels = awkward[3 if name in ("triangle", "regions") else 2]
     if name == "periods":
         return mr.evaluate(policy, rows, labels, time=np.arange(400) // 100), rows, labels
+    if name in ("gain", "overlap"):
+        loss = mr.Loss({"$5 to $9": {"a": 0, "b": -9}, "_<b>x</b>": {"a": 1, "b": -8}})
+        taken, outcomes = np.random.default_rng(0).choice(loss.actions, 400), np.where(labels == labels[0], "a", "b")
+        policy = mr.fit(mr.MinRisk(loss), rows, outcomes, taken=taken, model="logistic")
     if name == "risk_by_leaves":
         policy = mr.fit(mr.MinError(), rows, labels, model="gaussian", leaves=3)
     if name == "risk_by_limit":

@@ -5,6 +5,7 @@ from scipy.optimize import minimize_scalar
 from scipy.stats import norm
 
 import minrisk as mr
+from minrisk.basics.errors import held_warnings
 from minrisk.cli.app import app
 
 
@@ -75,6 +76,14 @@ def test_thresholds_on_a_score_give_way_to_a_rule_that_keeps_the_capacity():
     assert np.mean(moved.decide(sample([0.4, 0.6], 100_000, seed=2)[0]) == 1) == pytest.approx(0.3, abs=0.02)
 
 
+@pytest.mark.parametrize(("old", "new"), [([0.8, 0.2], [0.4, 0.6]), ([0.6, 0.3, 0.1], [0.2, 0.6, 0.2])])
+def test_without_rows_a_capacity_is_priced_on_the_stored_histogram(old, new, tmp_path):
+    fitted(mr.MinError(capacity={1: 0.1}), old).save(tmp_path / "policy.json")
+    moved = mr.load(tmp_path / "policy.json").with_prior(dict(enumerate(new)))
+    with held_warnings():
+        assert np.mean(moved.decide(sample(new, 50_000)[0]) == 1) == pytest.approx(0.1, abs=0.02)
+
+
 def test_known_distributions_price_a_capacity_as_solving_again_does():
     criterion, classes = mr.MinError(capacity={"b": 0.1}), {"a": norm(0), "b": norm(2)}
     moved = mr.solve(criterion, classes, prior={"b": 0.2}).with_prior({"b": 0.6})
@@ -85,8 +94,9 @@ def test_known_distributions_price_a_capacity_as_solving_again_does():
 
 def test_a_new_prior_is_refused_where_a_capacity_cannot_be_priced_again():
     criterion, shares = mr.MinError(capacity={1: 0.1}), [0.8, 0.2]
-    with pytest.raises(mr.InputError, match=r"that takes rows.*with_prior\('estimate', X\)"):
-        fitted(criterion, shares).with_prior({1: 0.6})
+    novel = mr.fit(criterion, *sample(shares, 500), model="gaussian", novel={0: 0.01})
+    with pytest.raises(mr.InputError, match=r"that takes rows.*with_prior\('estimate'"):
+        novel.with_prior({1: 0.6})
     with pytest.raises(mr.InputError, match="too few of the class '1'"):
         fitted(criterion, shares).with_prior({1: 0.6}, sample([1, 0], 200)[0])
     with pytest.raises(mr.InputError, match="short rule"):

@@ -46,6 +46,9 @@ def copies_of(
             return None
     if n < 2 or not every or (same := same_rows(cases, every, least_share)) is None:
         return None
+    # Rows that differ in the number, or in the action taken, are no copies.
+    outcomes = [one for one in (cases.labels, cases.values, cases.taken) if one is not None]
+    labels = cases.labels if len(outcomes) == 1 else np.unique(outcomes, axis=1, return_inverse=True)[1].ravel()
     repeats, firsts = np.bincount(same), np.unique(same, return_index=True)[1]
     if n > _MOST_REPEATS * len(repeats):
         return None
@@ -60,14 +63,14 @@ def copies_of(
     if (repeats[is_copied] - 1).sum() < least_share * n:
         return None
     # Unlike copies, rows that only tie differ in class, and about as often as they do from the next row.
-    own = cases.labels[firsts]
-    mixed = np.count_nonzero(np.bincount(same, cases.labels != own[same])[is_copied])
+    own = labels[firsts]
+    mixed = np.count_nonzero(np.bincount(same, labels != own[same])[is_copied])
     order = _by_confidence(cases.take(firsts), scores)
     unlike = np.count_nonzero((own[order] != np.roll(own[order], 1))[is_copied[order]])
     if mixed > min(_MOST_DISAGREEING * is_copied.sum(), unlike / 4) or (not columns and unlike < _FEWEST_UNLIKE):
         return None
     # Common rows were copied as often as the others, so each stands for a few originals.
-    alike = np.unique(same * cases.class_count + cases.labels, return_inverse=True)[1]
+    alike = np.unique(same * (labels.max() + 1) + labels, return_inverse=True)[1]
     sizes, order = np.bincount(alike), np.argsort(alike, kind="stable")
     originals = np.where(is_telling[same], 1, np.maximum(np.round(sizes / repeats[is_telling].mean()), 1)[alike])
     return (np.cumsum(sizes) - sizes)[alike] + np.argsort(order) % originals.astype(np.intp)

@@ -36,7 +36,7 @@ class Novelty:
 
 
 @dataclass(frozen=True, eq=False)
-class ClassBelief:
+class Belief:
     """Deciding and enforcing ask a belief for `scored` to `forced`, as they come below. Solving asks for `sample`.
 
     The calibrated evidence gives posteriors under `source_prior`. Users see them under `prior`, and the rule sees
@@ -107,7 +107,7 @@ class ClassBelief:
             explore=goal.explore,
         )
 
-    def with_novelty(self, novel: tuple[int, float] | None, scored: Scored) -> "ClassBelief":
+    def with_novelty(self, novel: tuple[int, float] | None, scored: Scored) -> "Belief":
         """Set the threshold so that less than the rate of these rows fall below it."""
         if novel is None or scored.log_likelihood is None:
             return self

@@ -16,7 +16,7 @@ from minrisk.data.grouping import Grouping
 from minrisk.data.names import Label
 from minrisk.data.reading import Reading
 from minrisk.data.rows import Rows
-from minrisk.decision.belief import ClassBelief
+from minrisk.decision.belief import Belief
 from minrisk.decision.forecast_belief import VALUES_PER_ROW, ForecastBelief
 from minrisk.decision.plan import Plan, plan_of
 from minrisk.decision.quota import with_given
@@ -49,7 +49,7 @@ class Decider:
     """Everything that determines a step: an action, or a test to order first."""
 
     loss: Loss
-    belief: ClassBelief
+    belief: Belief
     rule: Rule
     """Which action to take on stopping."""
     lookahead: Lookahead | None = None

@@ -13,7 +13,7 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.parallel import block_rows, map_blocks
 from minrisk.data.cases import Cases
 from minrisk.data.rows import Rows
-from minrisk.decision.belief import ClassBelief
+from minrisk.decision.belief import Belief
 from minrisk.decision.scored import Scored
 from minrisk.decision.stakes import Stakes, sure_of
 from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
@@ -67,7 +67,7 @@ class Forecasted(Scored):
 
 
 @dataclass(frozen=True, eq=False)
-class ForecastBelief(ClassBelief):
+class ForecastBelief(Belief):
     evidence: Forecaster
     calibration: Calibration = field(default_factory=Uncalibrated)
     states: States = field(kw_only=True)

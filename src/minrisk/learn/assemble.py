@@ -10,7 +10,7 @@ import numpy as np
 from minrisk.criteria.base import Criterion, names_error
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
-from minrisk.decision.belief import ClassBelief
+from minrisk.decision.belief import Belief
 from minrisk.decision.decider import Decider
 from minrisk.decision.forecast_belief import ForecastBelief
 from minrisk.evidence.forecaster import Forecaster
@@ -25,7 +25,7 @@ from minrisk.summary.record import Summary
 from minrisk.theory.loss import Loss, unclear_actions
 
 
-def decider_of(belief: ClassBelief, criterion: Criterion, goal: Goal, solution: Solution, **more: Any) -> Decider:
+def decider_of(belief: Belief, criterion: Criterion, goal: Goal, solution: Solution, **more: Any) -> Decider:
     """`more` are other fields of the decider."""
     multipliers = zip(goal.constraints, solution.dual.multipliers.tolist(), strict=True)
     prices = {one.limit: price for one, price in multipliers if one.limit.is_simple}

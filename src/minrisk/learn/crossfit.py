@@ -12,7 +12,7 @@ from minrisk.basics.parallel import map_blocks
 from minrisk.basics.privacy import EXERCISE_ROWS, FEWEST_IN_AN_EXERCISE
 from minrisk.basics.progress import progress
 from minrisk.data.splits import Split, folds, measuring, scored_alike
-from minrisk.decision.belief import ClassBelief
+from minrisk.decision.belief import Belief
 from minrisk.decision.scored import Scored
 from minrisk.evidence.base import Evidence, Training
 from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
@@ -48,7 +48,7 @@ class CrossFit:
     notes: list[str] = field(default_factory=list)
     fold_models: list[Evidence] = field(default_factory=list)
     """For each fold, the model that scored it; none where the scores came from outside."""
-    fold_beliefs: Sequence[ClassBelief] = ()
+    fold_beliefs: Sequence[Belief] = ()
     scored: Scored | None = None
     """Under a forecast, these two stand in for the scores: each fold's belief, and the cases as those judge them."""
 

@@ -12,7 +12,7 @@ from minrisk.basics.messages import option
 from minrisk.data.cases import Cases
 from minrisk.data.names import listed
 from minrisk.data.splits import Split, measuring
-from minrisk.decision.belief import ClassBelief
+from minrisk.decision.belief import Belief
 from minrisk.decision.forecast_belief import ForecastBelief, Forecasted
 from minrisk.decision.scored import Scored, with_groups
 from minrisk.decision.stakes import Stakes
@@ -72,7 +72,7 @@ def judged(task: Task, belief: ForecastBelief, cases: Cases) -> Forecasted:
     return replace(found, losses=with_groups(found.losses, task.goal.grouping, cases.rows))
 
 
-def for_shares(task: Task, belief: ClassBelief, cases: Scored) -> Scored:
+def for_shares(task: Task, belief: Belief, cases: Scored) -> Scored:
     """Each fit sees effects of its own size, so a price that is to keep a share must be set on that fit's."""
     goal = task.goal
     if not isinstance(belief, ForecastBelief) or all(one.limit.reads_classes for one in goal.constraints):

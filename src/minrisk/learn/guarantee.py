@@ -12,7 +12,7 @@ from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InfeasibleError, held_warnings, warn
 from minrisk.data.splits import Split, Splitter
 from minrisk.data.times import shown_time
-from minrisk.decision.belief import ClassBelief
+from minrisk.decision.belief import Belief
 from minrisk.decision.scored import Scored
 from minrisk.evidence.calibration.maps import Uncalibrated
 from minrisk.evidence.scores import Scores
@@ -50,7 +50,7 @@ class Learnt:
     """A belief, the rows that it came from, scored out of fold, and the `certifying` rows."""
 
     fitted: CrossFit
-    belief: ClassBelief
+    belief: Belief
     scored: Scored
     certifying: Scored
     splits: list[Split]

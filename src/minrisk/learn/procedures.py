@@ -11,7 +11,7 @@ from minrisk.basics.arrays import Ints
 from minrisk.basics.errors import InfeasibleError, InputError, held_warnings
 from minrisk.basics.messages import option
 from minrisk.data.splits import Split, measuring, scored_alike
-from minrisk.decision.belief import ClassBelief
+from minrisk.decision.belief import Belief
 from minrisk.decision.decider import Decider
 from minrisk.decision.forecast_belief import ForecastBelief
 from minrisk.decision.scored import Scored
@@ -80,7 +80,7 @@ def without_labels(task: Task, model: Any, calibrate: str) -> FittedRule:
     )
     if prior is not None and source_prior is not None and not counts_rows:
         scored = replace(scored, weights=weights_for_prior(posterior(scored.raw), source_prior, prior, scored.weights))
-    belief = ClassBelief(fitted.evidence, fitted.calibration, source_prior, prior).with_novelty(task.novel, scored)
+    belief = Belief(fitted.evidence, fitted.calibration, source_prior, prior).with_novelty(task.novel, scored)
     quotas = UnderQuotas.of(task, belief, scored)
     goal, solution = quotas.goal, quotas.aimed_rule(scored)
     decider = decider_of(belief, task.criterion, goal, solution, overflows_safely=quotas.overflows_safely)
@@ -130,7 +130,7 @@ def across_splits(task: Task, model: Any, calibrate: str, splits: list[Split]) -
 
     others = scored_unlabelled(task, unexplained(task), belief)
 
-    def for_rule(cases: Scored, train: Ints, own: ClassBelief = belief) -> Scored:
+    def for_rule(cases: Scored, train: Ints, own: Belief = belief) -> Scored:
         some = cases if len(train) == len(cases) else cases.take(train)
         if (own_view := for_shares(task, own, some)) is not some:
             return own_view
@@ -205,13 +205,13 @@ def _fold_rule(quotas: UnderQuotas, rest: Scored, start: Dual | None) -> Solutio
 
 def learn_posteriors(
     part: Task, whole: Task, model: Any, calibrate: str, splits: list[Split]
-) -> tuple[CrossFit, ClassBelief]:
+) -> tuple[CrossFit, Belief]:
     if part.goal.states is not None:
         return cross_forecasted(part, model, calibrate, splits)
     shares = whole.cases.shares
     fitted = part.fitted_once(splits, lambda: score_labelled(part, model, calibrate, splits, shares), *shares)
     prior = shares if whole.given_prior is None else whole.given_prior
-    return fitted, ClassBelief(fitted.evidence, fitted.calibration, part.cases.shares, prior)
+    return fitted, Belief(fitted.evidence, fitted.calibration, part.cases.shares, prior)
 
 
 def own_scores(task: Task, fitted: CrossFit) -> Scored:

@@ -7,7 +7,7 @@ import numpy as np
 
 from minrisk.assess.quota_checks import caps_on_part
 from minrisk.basics.arrays import Ints
-from minrisk.decision.belief import ClassBelief
+from minrisk.decision.belief import Belief
 from minrisk.decision.decider import Decider
 from minrisk.decision.queue import Queue
 from minrisk.decision.scored import Scored
@@ -34,13 +34,13 @@ class UnderQuotas:
     """
 
     task: Task
-    belief: ClassBelief
+    belief: Belief
     goal: Goal
     overflows_safely: bool = False
     can_hurt: bool = False
 
     @classmethod
-    def of(cls, task: Task, belief: ClassBelief, cases: Scored) -> "UnderQuotas":
+    def of(cls, task: Task, belief: Belief, cases: Scored) -> "UnderQuotas":
         goal, plain = task.goal, cls(task, belief, task.goal)
         rates = [limit for limit in goal.by_limit if not limit.is_capacity]
         if not (rates and plain.quotas) or goal.loss.choice is not None:

@@ -11,7 +11,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import held_warnings
-from minrisk.decision.belief import ClassBelief
+from minrisk.decision.belief import Belief
 from minrisk.decision.decider import Decider
 from minrisk.decision.scored import Scored
 from minrisk.evidence.calibration.maps import Uncalibrated
@@ -72,7 +72,7 @@ class ShortRules:
 
         return replace(self._full.belief.sample(cases, self._goal), ranks_only=False, restricted=actions)
 
-    def belief(self, size: int, rule: PureRule) -> ClassBelief:
+    def belief(self, size: int, rule: PureRule) -> Belief:
         """The tree that `rule` stands for, with its leaves that agree merged."""
         root, chosen = self._best(size, rule)
         root, actions = merged(root, chosen.tolist())
@@ -85,7 +85,7 @@ class ShortRules:
         evidence = ShortRule(features=features, root=root, actions=np.array(actions), masses=masses, tables=tables)
         if (forecast := self._full.forecast) is not None:
             return replace(forecast, evidence=self._with_forecasts(evidence, forecast.evidence, joint[:, 0]))
-        return ClassBelief(evidence, Uncalibrated(), self._full.prior, self._full.prior)
+        return Belief(evidence, Uncalibrated(), self._full.prior, self._full.prior)
 
     def _with_forecasts(self, tree: ShortRule, full: Forecaster, members: Floats) -> ShortForecast:
         def of_leaves(own: Predictive) -> Predictive:

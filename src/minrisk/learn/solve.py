@@ -15,7 +15,7 @@ from minrisk.basics.errors import InfeasibleError, InputError, held_warnings, wa
 from minrisk.basics.messages import option
 from minrisk.criteria.base import Criterion, by_position, checked_criterion
 from minrisk.data.names import Label, as_label, listed
-from minrisk.decision.belief import ClassBelief
+from minrisk.decision.belief import Belief
 from minrisk.decision.decider import Decider
 from minrisk.evidence.calibration.maps import Uncalibrated
 from minrisk.evidence.known.classes import KnownClasses, class_distributions
@@ -126,7 +126,7 @@ def solve(
         known = drawn(known, checked_count(observations, "The number of observations"))
     sequential = known_tests(known, loss, tests, horizon)
     goal = criterion.goal(loss, correct_actions(loss, loss.matrix), tests=list(tests or ()))
-    belief = ClassBelief(sequential or known, Uncalibrated(), vector, vector)
+    belief = Belief(sequential or known, Uncalibrated(), vector, vector)
 
     def assembled(goal: Goal, solution: Solution, costs: Any = None, **more: Any) -> tuple[Decider, Summary]:
         decider = decider_of(belief, criterion, goal, solution, array_columns=known.draw_columns, **more)

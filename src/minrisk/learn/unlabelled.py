@@ -9,7 +9,7 @@ from minrisk.basics.errors import InfeasibleError
 from minrisk.basics.messages import option
 from minrisk.data.cases import Cases
 from minrisk.data.rows import Rows
-from minrisk.decision.belief import ClassBelief
+from minrisk.decision.belief import Belief
 from minrisk.decision.forecast_belief import ForecastBelief
 from minrisk.decision.scored import CostedCases, Scored
 from minrisk.learn.forecasting import judged
@@ -41,11 +41,11 @@ def unexplained(task: Task) -> Cases:
     return some if some.counts is None else replace(some, weights=some.row_weights * some.counts, counts=None)
 
 
-def scored_unlabelled(task: Task, cases: Cases, belief: ClassBelief) -> Scored | None:
+def scored_unlabelled(task: Task, cases: Cases, belief: Belief) -> Scored | None:
     return scored_by(task, cases, belief) if len(cases) else None
 
 
-def scored_by(task: Task, cases: Cases, belief: ClassBelief) -> Scored:
+def scored_by(task: Task, cases: Cases, belief: Belief) -> Scored:
     """Cases that the belief has not learnt from."""
     if isinstance(belief, ForecastBelief):
         return judged(task, belief, cases)

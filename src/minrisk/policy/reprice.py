@@ -16,14 +16,20 @@ from minrisk.exact.populations.base import KnownPopulation
 from minrisk.exact.populations.spaces import space_of
 from minrisk.solver.constraint import constraints_of
 from minrisk.solver.dispatch import find_rule
-from minrisk.solver.goal import Goal
+from minrisk.solver.goal import Goal, Solution
 from minrisk.solver.regret import goal_in_regrets
 from minrisk.solver.sample import Sample
 from minrisk.summary.limits import correct_mask
+from minrisk.summary.profile import Cells
 from minrisk.summary.record import Summary
+from minrisk.theory.loss_values import LossValues
+from minrisk.theory.posterior import safe_log
+from minrisk.theory.prior import prior_shift
+from minrisk.theory.rule import Rule, TableRule
 
 _LEAST_COVERED = 0.98
 """The part of the new population that reweighted rows must stand for."""
+_RISES = np.geomspace(1e-6, 1, 80)
 
 
 def repriced(decider: Decider, summary: Summary, rows: Rows | None, mix: Floats | None) -> Decider:
@@ -44,13 +50,15 @@ def repriced(decider: Decider, summary: Summary, rows: Rows | None, mix: Floats 
             f"A short rule's leaves were chosen to keep {decider.shares[0].text} under the old class shares. Fit again "
             f"with {option('prior')}."
         )
-    elif rows is None or mix is None:
-        raise InputError(
-            f"The capacity {decider.shares[0].text} needs a new price under a new prior, and that takes rows. Fit "
-            f"again with {option('prior')}, or take the prior and the price from a batch with {option('estimate')}."
-        )
-    else:
+    elif rows is not None and mix is not None:
         found = Found(find_rule(goal, _reweighted(decider, goal, rows, mix)))
+    elif summary.profile is not None and summary.profile.cells is not None and decider.belief.novelty is None:
+        found = Found(_on_cells(decider, goal, summary.profile.cells))
+    else:
+        raise InputError(
+            f"The capacity {decider.shares[0].text} needs a new price under a new prior, and here that takes rows. "
+            f"Fit again with {option('prior')}, or give a batch, as in {option('with_prior', 'estimate')}."
+        )
     solution = found.solution
     prices = dict(zip(decider.shares, solution.dual.multipliers.tolist(), strict=True))
     return replace(
@@ -60,6 +68,22 @@ def repriced(decider: Decider, summary: Summary, rows: Rows | None, mix: Floats 
         unpriced=replace(solution.table, price=np.zeros(len(decider.actions))),
         limits=tuple(replace(limit, price=prices.get(limit, limit.price)) for limit in decider.limits),
     )
+
+
+def _on_cells(decider: Decider, goal: Goal, cells: Cells) -> Solution:
+    """A cell pools rows on both sides of its mean, so the price lies half way between two cells."""
+    assert decider.prior is not None
+    scores = safe_log(cells.posterior.T) + prior_shift(cells.prior, decider.prior)
+    weights = decider.prior @ (cells.mass / cells.mass.sum(axis=1, keepdims=True))
+    losses = decider.loss.fixed_values if cells.losses is None else LossValues(cells.losses)
+    solution = find_rule(goal, Sample(scores, losses, None, weights=weights))
+    if solution.rule.is_random or not isinstance(rule := solution.rule.parts[0], TableRule):
+        return solution
+    chosen = rule.choose(scores, losses)
+    same = [
+        rise for rise in _RISES if (replace(rule, price=rule.price * (1 + rise)).choose(scores, losses) == chosen).all()
+    ]
+    return replace(solution, rule=Rule.pure(replace(rule, price=rule.price * (1 + max(same, default=0) / 2))))
 
 
 def _reweighted(decider: Decider, goal: Goal, rows: Rows, mix: Floats) -> Sample:

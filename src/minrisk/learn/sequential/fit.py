@@ -15,7 +15,7 @@ from minrisk.basics.messages import option
 from minrisk.basics.progress import progress
 from minrisk.data.names import listed
 from minrisk.data.splits import Split, Splitter, WarmUp
-from minrisk.decision.belief import ClassBelief
+from minrisk.decision.belief import Belief
 from minrisk.decision.decider import Decider
 from minrisk.decision.sequential.learnt import LearntLookahead
 from minrisk.evidence.base import Evidence, Training
@@ -82,7 +82,7 @@ class _Learner:
         shares = sample.take(among).prior
         evidence = self.blank.replace(models=models, weights=weights, biases=biases)
         prior = shares if self.task.given_prior is None else self.task.given_prior
-        belief = ClassBelief(evidence, Uncalibrated(), shares, prior)
+        belief = Belief(evidence, Uncalibrated(), shares, prior)
         scores = (np.tensordot(weights[seen], self.terms.in_view(seen), 1) + biases[seen] for seen in sets)
         rows = Prospects(
             np.array([belief.posterior(one) for one in scores]),

@@ -9,7 +9,7 @@ import numpy as np
 from minrisk.basics.arrays import Ints
 from minrisk.basics.errors import InfeasibleError, held_warnings
 from minrisk.criteria.with_tests import parted, rule_parted, with_tests
-from minrisk.decision.belief import ClassBelief
+from minrisk.decision.belief import Belief
 from minrisk.decision.decider import Decider
 from minrisk.decision.scored import Scored
 from minrisk.decision.sequential.learnt import LearntLookahead
@@ -75,7 +75,7 @@ class Plans:
     """All that is learnt from one set of rows before any way of choosing tests is."""
 
     asked: Goal
-    belief: ClassBelief
+    belief: Belief
     tests: list[str]
     rows: Prospects
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from minrisk.basics.errors import InputError
 from minrisk.data.grouping import Grouping
-from minrisk.decision.belief import ClassBelief, Novelty
+from minrisk.decision.belief import Belief, Novelty
 from minrisk.decision.decider import Decider
 from minrisk.decision.forecast_belief import ForecastBelief
 from minrisk.evidence.forecaster import Forecaster
@@ -110,7 +110,7 @@ def to_decider(stored: StoredPolicy) -> Decider:
     novel, loss = stored.novel, _loss_of(stored)
     priors = prior(stored.source_prior), prior(stored.prior), prior(stored.rule_prior)
     novelty = None if novel is None else Novelty(actions.index(novel.action), novel.rate, novel.threshold)
-    belief = ClassBelief(stored.evidence, stored.calibration, *priors, novelty)
+    belief = Belief(stored.evidence, stored.calibration, *priors, novelty)
     if (forecast := stored.forecast) is not None:
         assert isinstance(stored.evidence, Forecaster)
         if not stored.evidence.suits(loss, forecast.changes_outcome):
