@@ -91,10 +91,10 @@ class Forecast:
         levels = None if self.quantiles is None else np.array(sorted(self.quantiles), dtype=float)
         if levels is not None:
             some = training_matrix(rows.block(0, min(len(rows), _ROWS_CHECKED)), names)
-            if len(crossed := np.flatnonzero((np.diff(some) < 0).sum(axis=0) > max(len(some) / 2, 1))):
+            if len(crossed := np.flatnonzero((np.diff(some) < 0).sum(axis=0) > max(0.9 * len(some), 1))):
                 low, high = crossed[0], crossed[0] + 1
                 raise InputError(
-                    f"In most rows {names[low]!r}, the {levels[low]:g} quantile, is above {names[high]!r}, the "
+                    f"In nearly every row {names[low]!r}, the {levels[low]:g} quantile, is above {names[high]!r}, the "
                     f"{levels[high]:g} quantile. Check which column goes with which level."
                 )
         return ForecastColumns(names=names, levels=levels)
