@@ -283,15 +283,21 @@ def test_merged_parts_give_the_periods_and_the_cause_of_the_whole(policy):
     assert merged.findings[0].column == whole.findings[0].column == "debt"
 
 
-def test_a_narrowly_broken_limit_gets_a_note_and_no_alarm():
+@pytest.mark.parametrize(
+    ("rows", "approved", "verdict"), [(400, 137, "broken"), (400, 130, "unclear"), (4_000, 1_290, "broken")]
+)
+@pytest.mark.parametrize("time", [None, "month"])
+def test_rows_are_ok_just_when_evaluate_finds_no_limit_broken(rows, approved, verdict, time):
+    # At a rate of 30%, 137 of 400 has a chance of 3.7%. 1,290 of 4,000 is beyond doubt, but slight.
     policy = fitted(0, criterion=mr.MinRisk(LOSS, limits=["P(approve | bad) <= 30%"], confidence=None))
-    rows = loans(8_000, 1).filter(pl.col("y") == "bad")
-    approved = pl.Series(policy.decide(rows) == "approve")
-    # 137 of 400 at a rate of 30% has a chance of 3.7%.
-    result = mr.monitor(policy, pl.concat([rows.filter(approved)[:137], rows.filter(~approved)[:263]]), "y")
-    assert result.overall.limits[0].verdict == "broken"
-    assert "limit" not in [finding.kind for finding in result.findings]
-    assert any("too narrowly" in note for note in result.notes)
+    table = loans(round(rows / policy.summary.prior["bad"] * 1.5), 1)
+    is_bad, is_approved = table["y"] == "bad", pl.Series(policy.decide(table) == "approve")
+    bad = table.filter(is_bad & is_approved)[:approved], table.filter(is_bad & ~is_approved)[: rows - approved]
+    table = pl.concat([*bad, table[: round(len(table) / 1.5)].filter(pl.col("y") == "good")])
+    result = mr.monitor(policy, table, "y", time=time)
+    assert result.overall.limits[0].verdict == mr.evaluate(policy, table, "y").limit_checks[0].verdict == verdict
+    assert result.ok == (verdict != "broken")
+    assert result.ok or "is broken" in result.cause
 
 
 @pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")

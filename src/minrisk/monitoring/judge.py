@@ -44,7 +44,10 @@ from minrisk.summary.record import ByClass, Summary
 from minrisk.summary.text.forecasts import premise_words
 
 _ALPHA = 0.004
-"""Each kind of check's chance of a false alarm, over all the periods. Five kinds and the columns' four make 3.6%."""
+"""Each kind of check's chance of a false alarm, over all the periods. Five kinds and the columns' four make 3.6%.
+
+A limit on all the rows together is judged as `evaluate` judges it.
+"""
 _ALPHA_TO_LAST = 0.05
 """Trouble that was proven needs less proof that it goes on."""
 _FEW_ROWS = 100
@@ -119,7 +122,7 @@ def judge(
         fitted_prior=None if policy.decider.prior is None else named(policy.classes, policy.decider.prior),
         notes=(
             *(premise_words(evaluation) if evaluation and overall.gain is not None else ()),
-            *_notes(whole, overall, findings),
+            *_notes(whole, overall),
             *filter(None, [timeline.passed_over]),
         ),
         evaluation=evaluation,
@@ -187,7 +190,7 @@ def _class_shares(window: Window, findings: tuple[Finding, ...]) -> ByClass[floa
     return named(window.policy.classes, estimate) if is_shown else None
 
 
-def _notes(whole: Window, overall: Span, findings: tuple[Finding, ...]) -> Iterator[str]:
+def _notes(whole: Window, overall: Span) -> Iterator[str]:
     policy, rows, labelled = whole.policy, whole.every_row.rows, whole.labelled.rows
     yield from forecast_notes(whole)
     if not labelled and policy.summary.is_forecast:
@@ -211,9 +214,6 @@ def _notes(whole: Window, overall: Span, findings: tuple[Finding, ...]) -> Itera
         yield f"The real loss is that of the {labelled:,} labelled rows. It is biased if {early} sooner."
     if unchecked := sum(limit.verdict == "unknown" for limit in overall.limits):
         yield f"{unchecked} of the limits cannot be judged on these rows, for want of labels or of rows."
-    for limit in overall.limits:
-        if limit.verdict == "broken" and not any(finding.limit == limit.text for finding in findings):
-            yield f'The limit "{limit.text}" is broken, but too narrowly for an alarm among so many checks. Watch it.'
     if policy.decider.reference is None:
         yield "The policy has no record of the rows that it was made for, so its columns are not checked one by one."
     if policy.summary.action_share is None and policy.summary.action_mean is None:

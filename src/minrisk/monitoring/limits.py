@@ -17,11 +17,12 @@ from minrisk.summary.limits import limits_of
 from minrisk.summary.text.limit_words import limit_name, rate_words
 
 _SIZEABLE = 0.1
-"""A broken limit matters once it is out by this share of the room that it leaves."""
+"""A limit that one period breaks matters once it is out by this share of the room that it leaves."""
+_REFIT = "Refit on rows like these."
 
 
 def checked_limits(window: Window) -> Iterator[tuple[LimitState, Finding | None]]:
-    """Among many periods and checks some limit will seem broken, so a finding needs more proof."""
+    """What `evaluate` calls broken always matters. Among many periods one will seem to be, so those need more proof."""
     for limit in limits_of(window.policy.summary):
         if limit.is_quota:
             continue
@@ -31,6 +32,8 @@ def checked_limits(window: Window) -> Iterator[tuple[LimitState, Finding | None]
         is_unfair = window.has_selected_labels and limit.given.any(axis=0).sum() > 1
         if not (finding and finding.matters) and check.verdict != "held" and not (window.is_period or is_unfair):
             finding = _by_the_labelled(window, limit, rows, check) or finding
+        if not (window.is_period or (finding and finding.matters)) and (broken := _finding(window, check)):
+            finding = broken.replace(matters=True, advice=_REFIT)
         yield LimitState(text=check.text, rate=check.rate, verdict=check.verdict), finding
 
 
@@ -76,7 +79,7 @@ def _finding(window: Window, check: LimitCheck) -> Finding | None:
     matters = excess >= _SIZEABLE * room + swing * abs(room * (1 - room)) ** 0.5
     name = limit_name(window.policy.summary, check)
     message = f"The limit {name} is broken: it is {rate_words(check)}, which chance does not explain."
-    advice = "Refit on rows like these." if matters else "That is slight; refit if it grows."
+    advice = _REFIT if matters else "That is slight; refit if it grows."
     return Finding(kind="limit", limit=check.text, matters=matters, effect=excess, message=message, advice=advice)
 
 
