@@ -13,10 +13,13 @@ def refuges(rates: Sequence[Limit], capped: Bools) -> Bools:
     is_safe = np.ones(len(capped), dtype=bool)
     for limit in rates:
         table = _excess(limit)
-        is_safe &= (table <= table[:, capped].min(axis=1, keepdims=True, initial=np.inf)).all(axis=0)
+        # Where the action changes the class, a row that is moved may have had any class before.
+        is_changed = limit.states is not None and limit.states.classes
+        before = table[:, capped].reshape(1 if is_changed else len(table), -1)
+        is_safe &= (table <= before.min(axis=1, keepdims=True, initial=np.inf)).all(axis=0)
         if limit.kind != "rate":
             # Between groups, a rate that falls does as much harm as one that rises.
-            is_safe &= (table >= table[:, capped].max(axis=1, keepdims=True, initial=-np.inf)).all(axis=0)
+            is_safe &= (table >= before.max(axis=1, keepdims=True, initial=-np.inf)).all(axis=0)
     return is_safe
 
 
