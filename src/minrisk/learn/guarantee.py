@@ -19,7 +19,14 @@ from minrisk.evidence.scores import Scores
 from minrisk.learn.assemble import decider_of
 from minrisk.learn.crossfit import CrossFit
 from minrisk.learn.forecasting import for_shares
-from minrisk.learn.holdout import SHARE_BESIDE_CALIBRATION, certifying_split, first_share, is_by_class, share_needed
+from minrisk.learn.holdout import (
+    FEWEST_EXPECTED,
+    SHARE_BESIDE_CALIBRATION,
+    certifying_split,
+    first_share,
+    is_by_class,
+    share_needed,
+)
 from minrisk.learn.inputs import Task
 from minrisk.learn.leaves import shortened
 from minrisk.learn.procedures import FittedRule, learn_posteriors, own_scores
@@ -40,7 +47,6 @@ from minrisk.theory.prior import weights_for_prior
 
 _WORTH_REFITTING = 0.1
 """The least share of the rows for which the model is fitted again."""
-_FEWEST_EXPECTED = 10
 _FEWEST_MEASURED = 0.25
 """A smaller share of the rows gives rough figures, so the folds of the others are measured too."""
 
@@ -162,8 +168,7 @@ def smaller_share(task: Task, learnt: Learnt, share: float) -> float | None:
     if not isinstance(learnt.belief.calibration, Uncalibrated) and (goal.correct.size > 4 or goal.loss.columns):
         needed = min(needed, SHARE_BESIDE_CALIBRATION)
     if goal.loss.classes and not is_by_class(task):
-        # Rows that are drawn whatever their class must still include the rarest.
-        needed = max(needed, _FEWEST_EXPECTED / task.cases.independent_draws.min())
+        needed = max(needed, FEWEST_EXPECTED / task.cases.independent_draws.min())
     return needed if needed < share - _WORTH_REFITTING else None
 
 

@@ -33,6 +33,8 @@ _LEAST_SHARE = 0.05
 # Outside scores need only a calibration, and a few rows of each class show whether they need that.
 _ROWS_TO_CHECK, _ROWS_TO_CHECK_A_CLASS, _ROWS_THAT_CAN_SPARE_HALF = 200, 30, 20_000
 SHARE_BESIDE_CALIBRATION = 0.7
+FEWEST_EXPECTED = 10
+"""Rows that are drawn whatever their class must still include the rarest."""
 
 
 def first_share(task: Task, model: Any) -> float:
@@ -46,7 +48,11 @@ def first_share(task: Task, model: Any) -> float:
     if len(task.goal.certified) > 1 or len(cases) > _ROWS_THAT_CAN_SPARE_HALF:
         return HALF
     draws = cases.independent_draws
-    return max(1 - max(_ROWS_TO_CHECK / draws.sum(), _ROWS_TO_CHECK_A_CLASS / draws.min()), HALF)
+    # Where a row of any class can count against the limit, a rare class has little say in it.
+    counts_all = all(one.counted.any(axis=1).all() for one in task.goal.certified.values())
+    typical = draws.mean() if counts_all else draws.min()
+    to_check = _ROWS_TO_CHECK / draws.sum(), _ROWS_TO_CHECK_A_CLASS / typical, FEWEST_EXPECTED / draws.min()
+    return max(1 - max(to_check), HALF)
 
 
 def share_needed(task: Task, held: Split, margin: float) -> float:

@@ -19,6 +19,8 @@ _LOOSER = -np.arange(0.5, 3.1, 0.5)
 _FINE_RISES: Floats = np.concatenate([np.arange(0.25, 14, 0.25), RISES[5:]])
 _MOST_RULES = 100
 _SLACK_MARGIN = 2.0
+_ABOUT_AS_SAFE = 0.1
+"""Within this share of the widest margin."""
 _STRICTER = np.exp(-0.2 * np.arange(1, 25) ** 1.3)
 _SURE_MARGIN, _MARGIN_OF_HALF_THE_ROWS = 7.0, 0.7
 
@@ -57,7 +59,9 @@ def safest_first(trials: Trials, start: Dual, certifier: Certifier) -> list[Tria
         return []
     if is_in_doubt:
         # A rule that takes few rows may seem safest, and yet fail by a single error, which would end the testing.
-        path = path[int(_margins(trials, path, draws, more_errors=1).round(1).argmax()) :]
+        # Probabilities are also most hopeful about the surest few, so of rules about as safe, the loosest goes first.
+        safety = _margins(trials, path, draws, more_errors=1)
+        path = path[int(np.flatnonzero(safety >= safety.max() - _ABOUT_AS_SAFE * abs(safety.max()))[-1]) :]
         return [*_stricter_than(path[0], usable, margins), *path]
     if len(goal.constraints) == 1:
         # These rules are nested. The tuning rows cannot tell apart those without an error, and the certifying rows may.
