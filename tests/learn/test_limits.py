@@ -186,7 +186,8 @@ def test_a_conflict_names_its_limits_and_the_nearest_that_can_be_met():
 def test_a_limit_that_is_met_by_an_empty_condition_says_so():
     with pytest.warns(mr.MinriskWarning) as caught:
         policy = fitted("P(bad | approve) <= 1%")
-    assert any("only because no row meets its condition" in str(one.message) for one in caught)
+    [warning] = caught
+    assert "'decline' to everyone" in str(warning.message)
     assert policy.summary.limit_checks[0].rate is None
 
 

@@ -5,11 +5,12 @@ import sqlite3
 import numpy as np
 import polars as pl
 import pytest
-from scipy.special import expit
+from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 
 import minrisk as mr
 from benchmarks import abstention, promises
+from minrisk.data.frames import as_rows
 from tests.support import shared
 
 pytestmark = pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
@@ -145,8 +146,9 @@ def test_a_rate_and_a_quota_hold_together_at_any_volume(with_a_quota, a_day):
 
 
 def test_a_quota_is_priced_into_the_rule_and_its_overflow_is_the_same_in_the_file_and_in_sql(with_a_quota, tmp_path):
-    new = applications(1, 3_000, a_day=600)
-    assert np.mean(with_a_quota.decide(new, limits=["count(review) <= 600 per day"]) == "review") < 0.08
+    new = pl.concat(
+        [applications(1, 3_000, a_day=600), applications(2, 3_000, a_day=60).with_columns(pl.col("day") + 5)]
+    )
     assert "gain least get decline" in printed(with_a_quota.summary)
     with_a_quota.save(tmp_path / "policy.json")
     assert mr.load(tmp_path / "policy.json").decide(new).tolist() == with_a_quota.decide(new).tolist()
@@ -158,6 +160,74 @@ def test_a_quota_is_priced_into_the_rule_and_its_overflow_is_the_same_in_the_fil
     assert [row[-1] for row in found] == with_a_quota.decide(new).tolist()
 
 
+def test_spare_places_go_to_the_declined_rows_that_gain_most_and_no_approval_changes(with_a_quota):
+    new, wider = applications(1, 3_000), ["count(review) <= 30 per day"]
+    with pytest.warns(mr.MinriskWarning, match=r"was set for count\(review\) <= 10 per day"):
+        actions = with_a_quota.decide(new, limits=wider)
+    is_approved = with_a_quota.decide(new) == "approve"
+    assert ((actions == "approve") == is_approved).all()
+    # A review costs the same for all, and declining costs most on the likeliest to be good.
+    ranked = new.with_columns(p=pl.when(pl.Series(~is_approved)).then("p")).select(pl.col("p").rank().over("day"))
+    assert ((actions == "review") == (ranked["p"] <= 30).fill_null(False).to_numpy()).all()
+    # Better rows may be still to come in a period that is decided in parts.
+    in_parts = with_a_quota.decide(new[1:], limits=wider, after=new[:1].with_columns(action=pl.lit("review")))
+    assert np.sum(in_parts == "review") < np.sum(actions == "review") / 2
+
+
+def test_no_row_moves_to_a_spare_place_that_would_hurt_a_rate():
+    limits = ["P(bad | approve) <= 5%", "P(review | good) <= 20%", "count(review) <= 10 per day"]
+    policy, new = mr.fit(mr.MinRisk(THREE, limits=limits), applications(0), "y", model=SCORES), applications(1, 2_000)
+    own = policy.decider.own_steps(as_rows(new))
+    assert (policy.action_index(new, limits=["count(review) <= 200 per day"]) == own).all()
+
+
+@pytest.mark.parametrize(
+    ("room", "reviewed"),
+    [("count(review) <= 10 per day", 0.05), ("count(approve) <= 10 per day", 0.6), ("capacity", 0.05)],
+)
+def test_where_no_approval_can_be_proved_the_other_actions_are_still_used(room, reviewed):
+    random = np.random.default_rng(0)
+    p = random.uniform(0.03, 0.9, 4_000)
+    rows = {"p": p, "day": np.arange(len(p)) // 200, "y": classes(random.random(len(p)) < p)}
+    limits, capacity = ([], {"review": 0.05}) if room == "capacity" else ([room], None)
+    criterion = mr.MinRisk(THREE, limits=["P(bad | approve) <= 2%", *limits], capacity=capacity)
+    actions = mr.fit(criterion, rows, "y", model=SCORES).decide(rows)
+    assert set(actions) == {"decline", "review"}
+    assert np.mean(actions == "review") == pytest.approx(reviewed, rel=0.25)
+
+
+def test_a_policy_of_one_action_says_just_that_and_warns_once():
+    random = np.random.default_rng(0)
+    x, amount = random.normal(size=1_000), random.uniform(1, 9, 1_000)
+    rows = {"x": x, "amount": amount, "y": classes(random.random(1_000) < expit(x))}
+    loss = mr.Loss({"approve": {"good": "1 - amount", "bad": "amount"}, "decline": {"good": 0, "bad": 0}})
+    criterion = mr.MinRisk(loss, limits=["P(bad | approve) <= 1%", "count(approve) <= 50"])
+    summary = mr.fit(criterion, rows, "y", model="logistic").summary
+    assert (summary.rule, summary.feature_direction) == (("always decline",), None)
+    assert summary.limit_checks[1].cost is None
+    [warning] = summary.warnings
+    assert "'decline' to everyone" in warning
+
+
+def test_a_rare_class_takes_few_rows_from_the_proof_of_a_rate_over_all_classes():
+    random = np.random.default_rng(0)
+    p = softmax(random.normal([0, 0, -5], 2, (3_000, 3)), axis=1)
+    rows = {f"p{j}": p[:, j] for j in range(3)} | {"y": (random.random((3_000, 1)) > p.cumsum(axis=1)).sum(axis=1)}
+    policy = mr.fit(mr.MinError(limits=["P(error | not reject) <= 10%"]), rows, "y", model=mr.Scores(proba="p{class}"))
+    assert policy.summary.rows > 2_550
+
+
+def test_a_limit_with_room_to_spare_shows_no_upper_bound():
+    rows = applications(0)
+    slack, binding = (
+        printed(mr.fit(mr.MinRisk(THREE, limits=[f"P(approve | bad) <= {bound}"]), rows, "y", model=SCORES).summary)
+        for bound in (0.6, 0.1)
+    )
+    assert "does not bind" in slack
+    assert "upper bound" not in slack
+    assert "upper bound" in binding
+
+
 def test_without_a_safe_overflow_the_policy_is_certified_as_enforced_or_refused():
     rows, new, rate = applications(0), applications(1, 40_000), "P(approve | bad) <= 30%"
     policy = mr.fit(mr.MinRisk(THREE, limits=[rate, "count(decline or review) <= 90 per day"]), rows, "y", model=SCORES)
@@ -167,6 +237,19 @@ def test_without_a_safe_overflow_the_policy_is_certified_as_enforced_or_refused(
         policy.decide(new, limits=["count(decline or review) <= 20 per day"])
     with pytest.raises(mr.InfeasibleError, match="<= 20 per day enforced"):
         mr.fit(mr.MinRisk(THREE, limits=[rate, "count(decline or review) <= 20 per day"]), rows, "y", model=SCORES)
+
+
+@pytest.mark.slow
+def test_a_quota_on_an_action_that_changes_the_outcome_counts_against_a_rate_of_outcomes():
+    random, count = np.random.default_rng(0), 4_000
+    is_called = random.random(count) < 0.5
+    rows = {"x": random.normal(size=count), "day": np.arange(count) // 100, "chance": np.full(count, 0.5)}
+    rows |= {"got": np.where(is_called, "call", "none"), "y": classes(random.random(count) < 0.3 - 0.25 * is_called)}
+    loss = mr.Loss({"none": {"good": 0, "bad": 10}, "call": {"good": 1, "bad": 11}})
+    # With a tenth of the rows called, 27.5% go bad.
+    criterion = mr.MinRisk(loss, limits=["P(bad) <= 15%", "count(call) <= 10 per day"])
+    with pytest.raises(mr.InfeasibleError, match="10 per day enforced"):
+        mr.fit(criterion, rows, "y", taken="got", propensity="chance", model="logistic")
 
 
 def test_an_aim_beside_a_quota_holds_on_the_given_rows():
@@ -277,6 +360,7 @@ def test_a_limit_that_is_kept_by_approving_nobody_has_a_cost():
     rows = {"p": p, "y": classes(random.random(len(p)) < p)}
     policy = mr.fit(mr.MinRisk(THREE, limits=["P(bad | approve) <= 2%"]), rows, "y", model=SCORES)
     assert set(policy.decide(rows)) == {"decline", "review"}
+    assert any("only because no row meets its condition" in warning for warning in policy.summary.warnings)
     without_approvals = np.minimum(1 - p, 0.45)
     cost = np.mean(without_approvals - np.minimum(without_approvals, 3 * p))
     assert policy.summary.limit_checks[0].cost == pytest.approx(cost, rel=0.3)

@@ -294,6 +294,7 @@ def test_rows_are_ok_just_when_evaluate_finds_no_limit_broken(rows, approved, ve
     is_bad, is_approved = table["y"] == "bad", pl.Series(policy.decide(table) == "approve")
     bad = table.filter(is_bad & is_approved)[:approved], table.filter(is_bad & ~is_approved)[: rows - approved]
     table = pl.concat([*bad, table[: round(len(table) / 1.5)].filter(pl.col("y") == "good")])
+    table = table.with_columns(month=np.random.default_rng(0).integers(6, size=len(table)))
     result = mr.monitor(policy, table, "y", time=time)
     assert result.overall.limits[0].verdict == mr.evaluate(policy, table, "y").limit_checks[0].verdict == verdict
     assert result.ok == (verdict != "broken")

@@ -140,7 +140,8 @@ def in_order(groups: Collection[str | None]) -> list[str | None]:
 
 
 def limit_warnings(summary: Summary) -> list[str]:
-    warnings = []
+    # Of a rule that gives every row one action, `fit` has said just that.
+    warnings, is_constant = [], max((summary.action_share or {}).values(), default=0) > 1 - 1e-9
     for check in summary.limit_checks:
         if check.is_quota or check.verdict in (None, "unknown"):
             continue
@@ -150,7 +151,7 @@ def limit_warnings(summary: Summary) -> list[str]:
                 f"The limit {limit_name(summary, check)} is broken: it is {rate_words(check)}, which is more than "
                 f"sampling error explains. {_remedy(summary, check)}"
             )
-        elif (check.rate is None or empty) and not check.actions:
+        elif (check.rate is None or empty) and not (check.actions or is_constant):
             where = "" if check.rate is None else f" where {check.per} is {listed(empty)}"
             warnings.append(
                 f"The limit {check.text} is met{where} only because no row meets its condition. Loosen it, add rows, "

@@ -193,12 +193,16 @@ class PooledFolds:
         costs, risk = {}, _expected_loss(self.batches)
         for quota, cap in zip(self._quotas, self._caps, strict=True):
             without = self._queue.replay([other for other in self._caps if other is not cap])
-            costs[quota.text] = max(risk - _expected_loss(self._folds(without, np.zeros(len(without)))), 0)
-        # A quota that is priced into the rule has a cost there too.
+            costs[quota.text] = risk - _expected_loss(self._folds(without, np.zeros(len(without))))
+        # A quota that is priced into the rule has a cost there too, of which filling its spare places wins some back.
         checks = [
-            one.replace(cost=costs[one.text] + (one.cost or 0)) if one.is_quota else one for one in summary.limit_checks
+            one.replace(cost=max(costs[one.text] + (one.cost or 0), 0)) if one.is_quota else one
+            for one in summary.limit_checks
         ]
-        if summary.overflow is not None:
+        if self._batches[0].decider.only_action is not None:
+            # Such a rule would be the same with any number of places.
+            checks = [one.replace(cost=None) if one.is_quota else one for one in checks]
+        elif summary.overflow is not None:
             # A rate also decides where the turned-away rows go, so its cost cannot be told from the quota's.
             checks = [one if one.is_quota else one.replace(cost=None) for one in checks]
         return with_peaks(summary.replace(limit_checks=checks), list(map(self._peak, self._quotas, self._caps)))

@@ -103,9 +103,44 @@ class Decider:
         """The rates that the rule was set to keep, and that a change of its actions could break."""
         return tuple(one for one in self.limits if not (one.is_quota or one.is_capacity) and one.test is None)
 
+    @cached_property
+    def only_action(self) -> int | None:
+        """The action that the rule gives whatever a row's scores and columns, if it is such a rule."""
+        part = self.rule.parts[0]
+        if self.rule.is_random or self.tests or self.short_rule is not None or self.belief.novelty is not None:
+            return None
+        if not isinstance(part, TableRule):
+            return int(part.actions[0]) if len(part.actions) == 1 else None
+        varies = isinstance(part, GroupRule) or part.weight.any() or np.ptp(part.penalty, axis=1).any()
+        return None if varies else int((part.penalty[:, 0] + part.price).argmin())
+
     def open_to_overflow(self, capped: Bools) -> Bools:
         """The steps to which a row may be moved from those that are `capped`."""
         return refuges(self.guarded, capped) if self.overflows_safely else np.ones(len(capped), dtype=bool)
+
+    def priced_by_quotas(self, capped: Bools) -> Bools:
+        """The `capped` actions whose price in the rule is no capacity's, and so stands in for a quota."""
+        part = self.rule.parts[self.rule.shares.argmax()]
+        if self.tests or not (self.overflows_safely and isinstance(part, TableRule)):
+            return np.zeros_like(capped)
+        return capped & (part.price > 0) & ~np.any([limit.actions for limit in self.shares], axis=0)
+
+    def filling(self, capped: Bools) -> tuple["Decider", Bools]:
+        """For giving out the places that the rule's own actions leave spare.
+
+        Returns the decider whose risks say who gains most, which charges no price for a place; and, steps × steps,
+        where a row may move from its own step to a place and hurt no rate.
+        """
+        is_priced, moves = self.priced_by_quotas(capped), np.zeros((len(capped), len(capped)), dtype=bool)
+        if not is_priced.any():
+            return self, moves
+        for own in np.flatnonzero(~capped):
+            moves[own] = is_priced & refuges(self.guarded, np.arange(len(capped)) == own)
+        parts = (
+            replace(part, price=part.price * ~is_priced) if isinstance(part, TableRule) else part
+            for part in self.rule.parts
+        )
+        return replace(self, rule=replace(self.rule, parts=tuple(parts))), moves
 
     def keeping_rates(self, more: Sequence[Limit], change: str) -> "Decider":
         """This decider, for a call that caps `more` than its own quotas do, or keeps those in another way."""
@@ -186,7 +221,16 @@ class Decider:
             states = States.of(statements, len(self.classes), self.forecast.states.choice)
         changed = replace(self, limits=with_given(self.limits, texts, self.loss, self.tests, states))
         new = [quota.text for quota in changed.quotas if quota.text not in [own.text for own in self.quotas]]
-        return changed.keeping_rates((), f"The quota {new[0]}") if new else changed
+        if not new:
+            return changed
+        changed = changed.keeping_rates((), f"The quota {new[0]}")
+        for old in self.quotas:
+            if old.text not in [quota.text for quota in changed.quotas] and self.priced_by_quotas(old.actions).any():
+                warn(
+                    f"The rule was set for {old.text}. Its rates hold under another quota too, but a rule that is "
+                    "set for that one may lose less. If the change is to last, fit again."
+                )
+        return changed
 
     @property
     def without_exploring(self) -> "Decider":

@@ -49,7 +49,7 @@ def enforced(
     if not len(rows):
         return settled
     uses = decider.sequential.uses(rows) if decider.tests else np.zeros((len(rows), 0), dtype=np.intp)
-    return Queue.of(decider, rows, draws, order).next_steps(settled, uses, caps)
+    return Queue.of(decider, rows, draws, order).next_steps(settled, uses, caps, are_whole=earlier is None)
 
 
 def _without_prices(decider: Decider) -> Decider:

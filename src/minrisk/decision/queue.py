@@ -38,15 +38,19 @@ class Queue:
         size, starts = decider.block_size, range(0, len(rows), decider.block_size)
         return cls([(decider, rows.block(start, min(start + size, len(rows)))) for start in starts], draws, order)
 
-    def next_steps(self, settled: Ints, uses: Ints, caps: Sequence[Cap]) -> Ints:
-        """`settled`, with a step for each row that is OPEN. A row that has had a test has used one of its places."""
+    def next_steps(self, settled: Ints, uses: Ints, caps: Sequence[Cap], *, are_whole: bool = True) -> Ints:
+        """`settled`, with a step for each row that is OPEN. A row that has had a test has used one of its places.
+
+        Unless the periods `are_whole`, spare places are kept for the rows still to come.
+        """
+        to_fill = capped_by(caps) if caps and are_whole else np.zeros(self._actions + self._tests, dtype=bool)
         if uses.any():
             caps = [replace(cap, room=(cap.room - used_by_tests(cap, uses)).clip(0)) for cap in caps]
         chosen, wanted, settled, uses = settled, settled.copy(), settled.copy(), uses.copy()
         # Column by column, since NumPy is slow along a short row.
         risks, asking = np.empty((len(settled), self._actions + self._tests), order="F"), settled == OPEN
         while asking.any():
-            self._ask(asking, uses, wanted, risks, settled)
+            self._ask(asking, uses, wanted, risks, settled, to_fill)
             if caps and not (is_open := self._blocks[0][0].open_to_overflow(capped_by(caps))).all():
                 capped = np.flatnonzero(asking & capped_by(caps)[wanted])
                 is_allowed = is_open | (np.arange(len(is_open)) == wanted[capped, None])
@@ -68,7 +72,7 @@ class Queue:
         first = self.next_steps(np.full(count, OPEN), np.zeros((count, self._tests), dtype=np.intp), caps)
         return np.column_stack(played(first, after, self._actions, self._tests))
 
-    def _ask(self, asking: Bools, uses: Ints, wanted: Ints, risks: Floats, settled: Ints) -> None:
+    def _ask(self, asking: Bools, uses: Ints, wanted: Ints, risks: Floats, settled: Ints, to_fill: Bools) -> None:
         """Fill in the rule's own steps and the step risks, and settle the novel rows."""
 
         def ask(block: int, _: int) -> None:
@@ -80,9 +84,11 @@ class Queue:
             wanted[index] = own = decider.drawn_steps(cases, None if self._draws is None else self._draws[index])
             if self.on_asking is not None:
                 self.on_asking(index, cases, own)
-            found = decider.step_risks(int(decider.rule.shares.argmax()), cases)
-            # The rule's own step comes out best, whatever the rounding.
-            found[np.arange(len(own)), own] = np.nextafter(found.min(axis=1), -1)
+            unpriced, moves = decider.filling(to_fill)
+            found = unpriced.step_risks(int(decider.rule.shares.argmax()), cases)
+            # The rule's own step comes out best, whatever the rounding, but for the places that a row may move to.
+            rivals = np.where(moves[own], np.inf, found) if moves.any() else found
+            found[np.arange(len(own)), own] = np.nextafter(rivals.min(axis=1), -1)
             risks[index] = found
             if (forced := decider.belief.forced(cases)) is not None:
                 settled[index] = forced

@@ -34,6 +34,8 @@ def with_groups_described(summary: Summary, decider: Decider) -> Summary:
     if decider.forecast is not None:
         return summary.replace(rule=forecast_lines(decider, summary.target))
     is_alike = grouping is None and (not decider.loss.columns or amount_cancels(decider))
+    if decider.only_action is not None and not is_alike:
+        return summary.replace(rule=[f"always {decider.actions[decider.only_action]}"])
     summary = with_rule_described(summary, decider) if is_alike else summary.replace(rule=_by_place(summary, decider))
     if isinstance(decider.evidence, LearntTests):
         typical = summary.amounts[len(summary.amounts) // 2 :][:1]

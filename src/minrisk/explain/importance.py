@@ -28,6 +28,8 @@ def with_importance(summary: Summary, decider: Decider, cases: Cases, seed: int)
     """The largest first, under the policy's prior. Unchanged where the evidence is no model of the features."""
     if decider.evidence.origin is None or not decider.evidence.columns or cases.labels is None:
         return summary
+    if decider.only_action is not None:
+        return summary
     weights = cases.row_weights
     if decider.prior is not None:
         weights = weights * decider.prior[cases.labels] / cases.class_weight[cases.labels]

@@ -13,6 +13,7 @@ from minrisk.summary.limits import correct_mask
 from minrisk.summary.profile import Profile
 from minrisk.summary.record import Summary
 from minrisk.summary.text.findings import is_clearly_miscalibrated
+from minrisk.summary.text.limit_words import overflow_words
 from minrisk.summary.text.phrases import action_words, class_words, either, loses, number, percent
 from minrisk.summary.text.rejects import aside_actions, aside_share
 
@@ -173,7 +174,7 @@ def _undrawn(policy: Policy) -> str:
     """What a picture of the rule leaves out."""
     words = " The rule draws lots, and this is its likeliest draw." if policy.decider.rule.is_random else ""
     if policy.decider.quotas:
-        words += " The quota is not drawn: once it is full, rows get their next best action instead."
+        words += f" The quota is not drawn: once it is full, rows get {overflow_words(policy.summary)} instead."
     return words
 
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from minrisk.basics.errors import warn
+from minrisk.basics.messages import option
 from minrisk.solver.dual import deliver, optimise, plain_solution, solve_goal
-from minrisk.solver.goal import Dual, Goal, Outcome, Solution
+from minrisk.solver.goal import Dual, Goal, Outcome, Solution, action_for_nearly_all
 from minrisk.solver.guarantee.certify import certify
 from minrisk.solver.guarantee.confidence import Certifier
 from minrisk.solver.master_lp import best_mixture
@@ -20,8 +21,6 @@ from minrisk.theory.rule import TableRule
 
 _MOST_ROWS_SEARCHED = 20_000
 """Limits may be many, and take thousands of passes. So the search for them runs on rows that stand for all."""
-_NEARLY_EVERYONE = 0.97
-"""A rule that gives one action to this share of every class is all but constant."""
 
 
 def takes_thresholds(goal: Goal, ranks_only: bool) -> bool:
@@ -161,16 +160,19 @@ def warn_if_indiscriminate(goal: Goal, outcome: Outcome | None, are_free: bool =
             f"{loose[0]:g}, limit the error to {1 - loose[0]:.6g}."
         )
     if (
-        goal.is_firm.any()
-        and not are_free
-        and outcome is not None
-        and (rates := outcome.action_rate.min(axis=0)).max() >= _NEARLY_EVERYONE * (1 - goal.explore)
+        are_free
+        or outcome is None
+        or not goal.is_firm.any()
+        or (action := action_for_nearly_all(goal, outcome)) is None
     ):
-        warn(
-            f"To keep the limits, this rule gives {str(goal.loss.actions[int(rates.argmax())])!r} to "
-            f"{'everyone' if rates.max() > 1 - 1e-9 else 'nearly everyone'}, whatever their class. Loosen a limit, "
-            "add rows, or use evidence that parts the classes better."
-        )
+        return
+    advice = "Loosen a limit, add rows, or use evidence that parts the classes better."
+    if goal.certified:
+        advice += f" To see what the proof costs, fit with {option('confidence', None)}."
+    warn(
+        f"To keep the limits, this rule gives {str(goal.loss.actions[action])!r} to "
+        f"{'everyone' if is_constant(outcome) else 'nearly everyone'}, whatever their class. {advice}"
+    )
 
 
 def _needs_labels(goal: Goal) -> bool:

@@ -20,6 +20,7 @@ SLACK = 1e-9
 """A limit counts as kept when it is exceeded by no more than this share of itself: sums of floats are not exact."""
 LOG_REACH = 600.0
 """Dual values stay within exp(±this), which a float can hold."""
+_NEARLY_EVERYONE = 0.97
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,6 +171,12 @@ class Goal:
     def rule(self, dual: Dual, prior: Floats) -> TableRule:
         """Where no limit is per group: the rule that minimises the Lagrangian."""
         return LimitTables(self, prior, prior[None]).rule(dual)
+
+
+def action_for_nearly_all(goal: Goal, outcome: Outcome) -> int | None:
+    """The action that a rule gives to nearly all the rows of every class, if it has one."""
+    rates = outcome.action_rate.min(axis=0)
+    return int(rates.argmax()) if rates.max() >= _NEARLY_EVERYONE * (1 - goal.explore) else None
 
 
 class LimitTables:

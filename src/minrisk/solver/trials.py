@@ -1,15 +1,17 @@
 """The rules tried on one population, and the best of them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats
+from minrisk.basics.arrays import Bools, Floats
 from minrisk.solver.constraint import ALL_ROWS
 from minrisk.solver.goal import Dual, Goal, LimitTables, Outcome, Population
 from minrisk.theory.rule import TableRule
 
 _STRONGEST_PENALTY = 1e3
+_BARRING = 1e40
+"""A penalty that no loss outweighs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,9 +33,14 @@ Mixture = list[tuple[Trial, float]]
 class Trials:
     """Starts with the constant rules, which keep every mixture's linear programme bounded."""
 
-    def __init__(self, goal: Goal, population: Population, *, is_tuning: bool = False) -> None:
-        """With `is_tuning`, the posteriors may be wrong for the population, and the lower bounds mean nothing."""
-        self.goal, self.population, self.prior = goal, population, population.prior
+    def __init__(
+        self, goal: Goal, population: Population, *, is_tuning: bool = False, barred: Bools | None = None
+    ) -> None:
+        """With `is_tuning`, the posteriors may be wrong for the population, and the lower bounds mean nothing.
+
+        No rule that is made from dual values takes an action that is `barred`.
+        """
+        self.goal, self.population, self.prior, self._barred = goal, population, population.prior, barred
         self._strongest = _STRONGEST_PENALTY * population.loss_range if is_tuning else np.inf
         classes, actions = goal.correct.shape
         constants = [TableRule.constant(action, actions, classes) for action in range(actions)]
@@ -47,7 +54,8 @@ class Trials:
             self._record(rule, None, outcome)
 
     def rule(self, dual: Dual) -> TableRule:
-        return self.tables.rule(dual, self._strongest)
+        rule = self.tables.rule(dual, self._strongest)
+        return rule if self._barred is None else replace(rule, penalty=rule.penalty + _BARRING * self._barred[:, None])
 
     def attempt(self, dual: Dual) -> Trial:
         return self.add(self.rule(dual), dual)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from minrisk.basics.arrays import Bools
 from minrisk.basics.errors import InputError
 from minrisk.basics.messages import option
 from minrisk.decision.decider import Decider
@@ -21,21 +22,29 @@ def within_quota(steps: Steps, decider: Decider, position: Value, actions: list[
     """`position` is that of the rule's own action."""
     quota, own = _only_count(decider), steps.name("choice", position)
     periods = [] if quota.per is None else row_period(steps, quota.per, quota.unit)
-    risks, free = (
-        _risks(steps, decider),
-        np.flatnonzero(~quota.actions & decider.open_to_overflow(quota.actions)).tolist(),
-    )
-    capped = np.flatnonzero(quota.actions).tolist()
-    without = steps.name("risk_without", least(*(risks[i] for i in free)))
-    is_capped = call("in", own, *map(label, capped))
-    gain = greatest(without - least(*(risks[i] for i in capped)), 0.0)
-    named = case(*((own.equals(label(i)), action) for i, action in enumerate(actions)))
-    next_best = case(*((risks[i] <= without, actions[i]) for i in free[:-1]), otherwise=actions[free[-1]])
+    unpriced, moves = decider.filling(quota.actions)
+    risks = _risks(steps, unpriced)
+
+    def best(among: Bools) -> tuple[Value, Value]:
+        """The least of these actions' risks, and the first action that has it."""
+        *others, last = some = np.flatnonzero(among).tolist()
+        risk = steps.name("least_risk", least(*(risks[i] for i in some)))
+        return risk, case(*((risks[i] <= risk, actions[i]) for i in others), otherwise=actions[last])
+
+    without, next_best = best(~quota.actions & decider.open_to_overflow(quota.actions))
+    is_capped = call("in", own, *map(label, np.flatnonzero(quota.actions).tolist()))
+    gains, moved_up = [(is_capped, greatest(without - best(quota.actions)[0], 0.0))], []
+    for i in np.flatnonzero(moves.any(axis=1)).tolist():
+        (placed, place), (staying, _) = best(moves[i]), best(~moves[i])
+        wants_place = own.equals(label(i)) & (placed < staying)
+        gains.append((wants_place, staying - placed))
+        moved_up.append((wants_place, place))
+    named = [(own.equals(label(i)), action) for i, action in enumerate(actions)]
     # Rows that want no place come last, and keep their action whatever their rank.
-    rank = call("rank", call("coalesce", steps.if_decidable(case((is_capped, gain))), -1.0), *periods)
+    rank = call("rank", call("coalesce", steps.if_decidable(case(*gains)), -1.0), *periods)
     return case(
-        (rank <= label(int(quota.bound)), steps.if_decidable(named)),
-        otherwise=steps.if_decidable(case((is_capped, next_best), otherwise=named)),
+        (rank <= label(int(quota.bound)), steps.if_decidable(case(*moved_up, *named))),
+        otherwise=steps.if_decidable(case((is_capped, next_best), *named)),
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -11,16 +12,15 @@ from minrisk.basics.messages import option
 from minrisk.limits.limit import Limit
 from minrisk.solver.conflict import conflict, rounded_up
 from minrisk.solver.constraint import Constraint
-from minrisk.solver.goal import Dual, Goal, Solution
+from minrisk.solver.goal import Dual, Goal, Solution, action_for_nearly_all
 from minrisk.solver.guarantee.binomial_test import BinomialTest, draws_to_prove, too_few_rows
 from minrisk.solver.guarantee.confidence import Certifier
 from minrisk.solver.guarantee.path import safest_first
 from minrisk.solver.trials import Trial, Trials
+from minrisk.solver.tuning import tune
 from minrisk.theory.rule import Rule
 
 _MOST_LOOSENINGS, _NARROWINGS = 6, 4
-_BARRING = 1e40
-"""A penalty that no loss outweighs."""
 
 
 def refuse_unequal_weights(goal: Goal, labels: Ints | Bools, weights: Floats | None) -> None:
@@ -103,11 +103,11 @@ def _test_path(trials: Trials, start: Dual, certifier: Certifier) -> Solution | 
     choices = [] if passed is None else [passed]
     if certifier.sample.forced is None and goal.states is None and not goal.explore:
         untested = [trial for trial in trials.seen if trial.dual is None and _needs_no_test(goal, trial)]
-        if certifier.under_quotas is None:
-            choices += [*untested, *without_counted_actions(trials, start)]
-        else:
+        is_capped: Bools | bool = False
+        if certifier.under_quotas is not None:
             is_capped = np.any([limit.actions for limit in goal.limits if limit.is_quota], axis=0)
-            choices += [trial for trial in untested if not trial.outcome.action_rate[0] @ is_capped]
+            untested = [trial for trial in untested if not trial.outcome.action_rate[0] @ is_capped]
+        choices += [*untested, *without_counted_actions(trials, start, is_capped)]
     if not choices:
         nearest = candidates[0] if candidates else trials.best()
         reachable = np.nan_to_num(goal.values(nearest.outcome, trials.prior))
@@ -115,21 +115,36 @@ def _test_path(trials: Trials, start: Dual, certifier: Certifier) -> Solution | 
             reachable[position] = max(reachable[position], bound)
         return reachable
     chosen = min(choices, key=lambda trial: trial.value)
-    _warn_if_dear(trials, chosen)
+    if action_for_nearly_all(goal, chosen.outcome) is None:
+        _warn_if_dear(trials, chosen)
     dual = chosen.dual or start
     bounds = {position: _proved(certifier, one) for position, one in goal.certified.items()}
     return Solution(Rule.pure(chosen.rule), dual, trials.rule(dual), chosen.outcome, error_bounds=bounds)
 
 
-def without_counted_actions(trials: Trials, start: Dual) -> list[Trial]:
-    """A rule that never blocks keeps any precision of its blocks, and may still choose well among its other actions."""
+def without_counted_actions(trials: Trials, start: Dual, is_capped: Bools | bool = False) -> list[Trial]:
+    """A rule that never blocks keeps any precision of its blocks, and may still choose well among its other actions.
+
+    One of those must be free to take the rows that a quota turns away.
+    """
     goal = trials.goal
     is_barred = np.logical_or.reduce([one.actions for one in goal.certified.values()])
-    if np.count_nonzero(~is_barred[: len(goal.limits[0].actions)]) < 2:
+    is_left = ~is_barred[: len(goal.limits[0].actions)]
+    if np.count_nonzero(is_left) < 2 or not (is_left & np.logical_not(is_capped)).any():
         return []
-    dual = Dual(start.prior, start.multipliers * ~goal.is_firm)
-    rule = trials.rule(dual)
-    trial = trials.add(replace(rule, penalty=rule.penalty + _BARRING * is_barred[:, None]), dual)
+    # More rows now ask for the other actions, so their capacities need new prices.
+    capacities = replace(goal, constraints=tuple(compress(goal.constraints, ~goal.is_firm)))
+    barring = Trials(capacities, trials.population, is_tuning=True, barred=is_barred)
+    prices = Dual(start.prior, start.multipliers[~goal.is_firm])
+    best = barring.attempt(prices)
+    if capacities.constraints:
+        tune(barring, prices, first_step=0.3)
+        best = barring.best()
+    if best.dual is None:
+        return []
+    multipliers = np.zeros(len(goal.constraints))
+    multipliers[~goal.is_firm] = best.dual.multipliers
+    trial = trials.add(best.rule, Dual(best.dual.prior, multipliers))
     return [] if goal.excess(trial.rates) else [trial]
 
 

@@ -52,6 +52,11 @@ def rate_words(check: LimitCheck) -> str:
     return f"{value} ({percent(rates[low])} for {low}, {percent(rates[high])} for {high})"
 
 
+def overflow_words(summary: Summary) -> str:
+    """What the rows get that a quota turns away."""
+    return "their next best action" if summary.overflow is None else either(summary.overflow)
+
+
 def _cap_words(summary: Summary, check: LimitCheck) -> str | None:
     if not check.actions:
         return None
@@ -63,14 +68,15 @@ def _cap_words(summary: Summary, check: LimitCheck) -> str | None:
 
 def _promise(summary: Summary, check: LimitCheck, text: str) -> str:
     if check.promise == "enforced":
-        instead = "their next best action" if summary.overflow is None else either(summary.overflow)
+        instead = overflow_words(summary)
         cut = f"rows that gain least get {instead}" if summary.choice is None else "units that gain least are cut"
         return f"Enforced when deciding: {text}. The {cut}."
     if summary.measured_on in ("exact", "simulation"):
         return f"{text}." if text == check.text else f"{text[0].upper()}{text[1:]}."
     if check.promise == "aimed" or summary.confidence is None:
         return f"Aim, with no guarantee: {text}."
-    if check.upper_bound is not None:
+    # The bound is the most that any rule could have had and passed, which says little of one with room to spare.
+    if check.upper_bound is not None and check.cost != 0:
         text += f" (upper bound {percent(check.upper_bound, check.limit)})"
     if summary.certified_on is not None:
         text += ", while rows stay like those from {} to {}".format(*summary.certified_on)
