@@ -3,11 +3,13 @@
 import pickle
 
 import numpy as np
+import polars as pl
 import pytest
 from scipy.special import expit
 from scipy.stats import binom
 
 import minrisk as mr
+from tests.support import shared
 
 LOSS = mr.Loss({"none": {0: 0, 1: -10}, "email": {0: 1, 1: -9}})
 
@@ -191,3 +193,13 @@ def test_a_logged_chance_under_two_percent_supports_nothing():
     loss = mr.Loss(LOSS.to_dict() | {"call": {0: 2, 1: -8}})
     with pytest.raises(mr.InputError, match="nothing to learn"):
         mr.fit(mr.MinRisk(loss), rows, "visit", taken="sent", propensity="chance", model="logistic")
+
+
+@pytest.mark.slow
+def test_each_of_hillstroms_emails_gains_what_its_arm_did():
+    rows = pl.read_parquet(shared("data/hillstrom_email.parquet"))
+    gains = {"none": 1.062, "mens": 1.328, "womens": 1.014}
+    loss = mr.Loss({name: {0: 0.5 * (name != "none"), 1: 0.5 * (name != "none") - 10} for name in gains})
+    summary = mr.fit(mr.MinRisk(loss), rows, "visit", taken="email", ignore=["spend"], model="logistic").summary
+    assert summary.action_risk == pytest.approx({name: -gain for name, gain in gains.items()}, abs=0.015)
+    assert "not proven better than giving every row mens" in str(summary)
