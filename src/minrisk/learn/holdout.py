@@ -48,9 +48,8 @@ def first_share(task: Task, model: Any) -> float:
     if len(task.goal.certified) > 1 or len(cases) > _ROWS_THAT_CAN_SPARE_HALF:
         return HALF
     draws = cases.independent_draws
-    # Where a row of any class can count against the limit, a rare class has little say in it.
-    counts_all = all(one.counted.any(axis=1).all() for one in task.goal.certified.values())
-    typical = draws.mean() if counts_all else draws.min()
+    # A rare class has little say in an error over all the classes.
+    typical = draws.mean() if task.goal.certifies_errors else draws.min()
     to_check = _ROWS_TO_CHECK / draws.sum(), _ROWS_TO_CHECK_A_CLASS / typical, FEWEST_EXPECTED / draws.min()
     return max(1 - max(to_check), HALF)
 

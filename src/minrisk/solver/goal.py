@@ -131,6 +131,11 @@ class Goal:
         """The constraints that a guarantee covers, by position."""
         return {position: one for position, one in enumerate(self.constraints) if one.limit.promise == "certified"}
 
+    @property
+    def certifies_errors(self) -> bool:
+        """Whether a row of any class can count against each certified limit, as against the error among answers."""
+        return all(one.counted.any(axis=1).all() for one in self.certified.values())
+
     @cached_property
     def is_firm(self) -> Bools:
         """Which constraints are more than capacities, so that a rule with room to spare is the better for it."""

@@ -59,9 +59,12 @@ def safest_first(trials: Trials, start: Dual, certifier: Certifier) -> list[Tria
         return []
     if is_in_doubt:
         # A rule that takes few rows may seem safest, and yet fail by a single error, which would end the testing.
-        # Probabilities are also most hopeful about the surest few, so of rules about as safe, the loosest goes first.
         safety = _margins(trials, path, draws, more_errors=1)
-        path = path[int(np.flatnonzero(safety >= safety.max() - _ABOUT_AS_SAFE * abs(safety.max()))[-1]) :]
+        first = safety.round(1).argmax()
+        if goal.certifies_errors:
+            # The surest few answers are seldom as sure as they claim, so of rules about as safe, the loosest is first.
+            first = np.flatnonzero(safety >= safety.max() - _ABOUT_AS_SAFE * abs(safety.max()))[-1]
+        path = path[int(first) :]
         return [*_stricter_than(path[0], usable, margins), *path]
     if len(goal.constraints) == 1:
         # These rules are nested. The tuning rows cannot tell apart those without an error, and the certifying rows may.
