@@ -66,12 +66,13 @@ class LogLoss(ABC):
         expected = np.einsum("cn,ecn->en", proba, self.terms)
         mass, curve, cross = proba @ self.weights, np.zeros((e, e)), np.empty((e, c))
         slopes = slopes + np.concatenate([(expected - self.own) @ self.weights, mass - self.class_weight])
-        size = max(_IN_CACHE // (e * n), 1)
+        size = max(_IN_CACHE // (max(e, 1) * n), 1)
         for some in (slice(start, start + size) for start in range(0, c, size)):
             deviations = self.terms[:, some] - expected[:, None]
             pulls = deviations * proba[some]
             pulls *= self.weights
-            curve += pulls.reshape(e, -1) @ deviations.reshape(e, -1).T
+            flat = e, proba[some].size
+            curve += pulls.reshape(flat) @ deviations.reshape(flat).T
             cross[:, some] = pulls.sum(axis=2)
         # For any change of a, the best change of b is `free + tied @ change`.
         free, tied = np.zeros(c), np.zeros((c, e))
