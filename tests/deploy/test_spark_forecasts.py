@@ -8,7 +8,12 @@ from minrisk.deploy import spark as mrs
 from tests.learn.test_campaigns import LOSS, confounded, log
 from tests.learn.test_numbers import STOCK, shop
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("spark")]
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.xdist_group("spark"),
+    pytest.mark.filterwarnings("ignore:PySpark does not yet fully support pandas:FutureWarning"),
+    pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning"),
+]
 
 
 def test_amounts_under_a_capacity_are_those_in_memory(spark):

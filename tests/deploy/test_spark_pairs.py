@@ -89,6 +89,4 @@ def test_a_forecast_has_the_policy_actions_and_figures_of_one_machine(spark, cas
     assert [row.action for row in decided] == pytest.approx(policy.decide(new, id="id").tolist())
     there = cluster.evaluate(policy, frame_of(spark, new), target, **case.roles)
     here = mr.evaluate(policy, new, target, **case.roles)
-    # Among rows that gain alike from the last of a shared capacity, their order decides, and Spark has its own.
-    tolerance = 0.01 if case.kind.is_numeric and case.has("quota") else 1e-6
-    assert figures(there, _DRAWN) == pytest.approx(figures(here, _DRAWN), rel=tolerance, abs=1e-12)
+    assert figures(there, _DRAWN) == pytest.approx(figures(here, _DRAWN))

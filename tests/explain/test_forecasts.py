@@ -44,17 +44,20 @@ def test_a_short_rule_keeps_to_what_the_log_tried():
 
 
 @pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
 def test_a_short_rule_on_a_number_keeps_its_guarantee():
-    fresh, runs, broken = shop(50_000, 999), 20, 0
+    fresh, runs, broken, shares = shop(50_000, 999), 20, 0, []
     for seed in range(runs):
         limits = ["P(demand > 115 | ship) <= 3%"]
         policy = numbers.fitted(
             shop(2_000, seed), mr.Loss({"ship": "demand > 115", "scrap": 0.3}), limits=limits, confidence=0.9, leaves=2
         )
         ships = policy.decide(fresh) == "ship"
-        assert ships.mean() > 0.2
-        broken += np.mean(fresh["demand"][ships] > 115) > 0.03
+        shares.append(ships.mean())
+        broken += np.sum(fresh["demand"][ships] > 115) > 0.03 * ships.sum()
     assert broken <= binom.ppf(0.99, runs, 0.1)
+    # Where the proof fails by chance, the rule ships nothing.
+    assert np.quantile(shares, 0.25) > 0.2
 
 
 def test_a_short_rule_on_a_number_is_measured_at_each_value():

@@ -111,6 +111,14 @@ def test_a_service_level_is_broken_no_more_often_than_allowed(tails):
     assert broken <= binom.ppf(0.99, runs, 0.1)
 
 
+@pytest.mark.parametrize("step", [None, 1])
+def test_a_shared_capacity_does_not_depend_on_the_order_of_the_rows(step):
+    loss = mr.Loss.choosing("order", "4 * max(demand - order, 0) + max(order - demand, 0)", low=0, step=step)
+    own, rows = fitted(shop(400), loss, limits=["sum(order) <= 500 per day"]), shop(200, 1)
+    backwards = own.decide({name: column[::-1] for name, column in rows.items()})
+    assert backwards[::-1] == pytest.approx(own.decide(rows))
+
+
 def test_a_shared_capacity_is_the_optimum_of_a_linear_programme():
     draws = np.random.default_rng(0).uniform(0, 50, (6, 8)).round()
     names = [f"d{at}" for at in range(8)]

@@ -91,8 +91,12 @@ def _within(blocks: Sequence[tuple[Decider, Rows]], index: Ints, cap: Cap) -> Fl
     priced = [Operation("*", (_PRICE.format(at), state)) for at, state in enumerate(stakes.states.formulas)]
     formula = Operation("+", (stakes.formula, *priced)) if priced else stakes.formula
     assert decider.loss.choice is not None
-    terms = formula, decider.loss.choice, stakes.unknown, Predictive.joined(beliefs), joined
-    return share_out(*terms, cap.periods[index], cap.room, cap.amounts[index])
+    belief = Predictive.joined(beliefs)
+    # Of rows that gain alike from the last unit, the largest forecast takes it, in whatever order they came.
+    order = np.lexsort((*joined.values(), cap.amounts[index], -belief.mean_of(belief.values)))
+    joined, index = {name: column[order] for name, column in joined.items()}, index[order]
+    terms = formula, decider.loss.choice, stakes.unknown, belief.take(order), joined
+    return share_out(*terms, cap.periods[index], cap.room, cap.amounts[index])[np.argsort(order)]
 
 
 def risks_at(decider: Decider, rows: Rows, amounts: Floats) -> Floats:

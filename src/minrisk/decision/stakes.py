@@ -35,8 +35,11 @@ class Stakes:
     def table(self, beliefs: Sequence[Predictive], amounts: Floats | None = None) -> LossValues:
         """From one distribution, or one for each action. Where the action is a number, at these `amounts`."""
         if amounts is not None:
-            means = [self._at_amounts(one, beliefs[0], amounts) for one in (self.formula, *self.states.formulas)]
-            losses, chances = means[0], np.stack([1 - sum(means[1:], np.zeros(amounts.shape)), *means[1:]], axis=1)
+            # Among candidates, a rule must be able to make up for a forecast that is too narrow.
+            wide = beliefs[0].with_far_tails() if len(amounts) > 1 else beliefs[0]
+            others = [self._at_amounts(one, wide, amounts) for one in self.states.formulas]
+            losses = self._at_amounts(self.formula, beliefs[0], amounts)
+            chances = np.stack([1 - sum(others, np.zeros(amounts.shape)), *others], axis=1)
         else:
             own = list(beliefs) * (len(self.loss.actions) // len(beliefs))
             losses = np.array([self._by_row(one.mean_of(self._results(at, one))) for at, one in enumerate(own)])

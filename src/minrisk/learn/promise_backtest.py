@@ -57,11 +57,11 @@ def backtested(found: FittedRule, task: Task, model: Any, calibrate: str, splitt
         )
     if not batches:
         return replace(found, notes=notes)
-    (expected, own), (_, theirs) = _caution(found.batches), _caution(batches)
-    if abs(theirs - own) > _UNLIKE * abs(expected):
+    (expected, latest), (_, theirs) = _caution(found.batches), _caution(batches)
+    if abs(theirs - latest) > _UNLIKE * abs(expected):
         notes.append(
             "The figures are for the latest rows, which certified this policy. The backtest only checks the guarantee: "
-            f"its rules were proved on other rows, and are much {'more' if theirs > own else 'less'} cautious."
+            f"its rules were proved on other rows, and are much {'more' if theirs > latest else 'less'} cautious."
         )
         return replace(found, notes=notes, earlier=[*batches, *unlabelled])
     notes.append("Each period was decided by a rule that was certified on the labels known before it.")

@@ -154,12 +154,11 @@ def _fill(rows: _Sharing, lean: Floats, rich: Floats, free: Floats) -> Floats:
     amounts = _top_up(rows, np.where((extra > 0) & (taken <= spare[rows.periods]), rich, lean), rich, free)
     if rows.choice.step is not None:
         return amounts
-    # Under a smooth loss it is better for every row to go part of the way.
+    # Under a smooth loss it is better for every row to go part of the way. It also treats equal rows alike.
     blend = lean + np.fmin(spare / rows.total(extra), 1)[rows.periods] * extra / rows.sizes
     blend = allowed(rows.choice, blend)
-    return np.where(
-        ties(rows.total(rows.losses(amounts)), rows.total(rows.losses(blend)))[rows.periods], amounts, blend
-    )
+    is_as_good = ties(rows.total(rows.losses(blend)), rows.total(rows.losses(amounts)))
+    return np.where(is_as_good[rows.periods], blend, amounts)
 
 
 def _top_up(rows: _Sharing, amounts: Floats, rich: Floats, free: Floats) -> Floats:

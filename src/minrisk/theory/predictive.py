@@ -8,6 +8,9 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 
+_FAR_WIDTHS = np.array([[0.1], [0.3], [1.0], [3.0], [15.0]])
+_FAR_SHARES = np.array([[7e-3], [2e-3], [6e-4], [1e-4], [2e-5]])
+
 
 @dataclass(frozen=True, eq=False)
 class Predictive:
@@ -41,6 +44,18 @@ class Predictive:
         below, totals = (np.append(0, np.cumsum(one[order])) / chances.sum() for one in (chances, chances * values))
         means = np.diff(np.interp(np.linspace(0, 1, slices + 1), below, totals)) * slices
         return Predictive(np.maximum.accumulate(means)[:, None], np.full((slices, 1), 1 / slices))
+
+    def with_far_tails(self) -> "Predictive":
+        """A hundredth of each end's chance moves far out, so that a price on an event still tells beyond the ends."""
+        if len(self.values) == 1:
+            return self
+        first, last, chances = self.values[:1], self.values[-1:], self.chances.copy()
+        below, above = first - _FAR_WIDTHS[::-1] * (last - first), last + _FAR_WIDTHS * (last - first)
+        chances[[0, -1]] *= 1 - _FAR_SHARES.sum()
+        return Predictive(
+            np.vstack([np.where(first >= 0, np.maximum(below, 0), below), self.values, above]),
+            np.vstack([_FAR_SHARES[::-1] * self.chances[0], chances, _FAR_SHARES * self.chances[-1]]),
+        )
 
     def mean_of(self, results: Floats | float) -> Floats:
         """The expectation of something that was worked out at each of the `values`."""

@@ -101,12 +101,14 @@ def _test_path(trials: Trials, start: Dual, certifier: Certifier) -> Solution | 
             break
         passed = trial
     choices = [] if passed is None else [passed]
-    if certifier.sample.forced is None and goal.states is None and not goal.explore:
+    # Elsewhere a row may be given an action that the rule never names.
+    is_obeyed = certifier.sample.forced is None and not certifier.sample.least_chance and not goal.explore
+    if is_obeyed and goal.loss.choice is None:
         untested = [trial for trial in trials.seen if trial.dual is None and _needs_no_test(goal, trial)]
         is_capped: Bools | bool = False
         if certifier.under_quotas is not None:
             is_capped = np.any([limit.actions for limit in goal.limits if limit.is_quota], axis=0)
-            untested = [trial for trial in untested if not trial.outcome.action_rate[0] @ is_capped]
+            untested = [trial for trial in untested if not trial.outcome.action_rate.sum(axis=0) @ is_capped]
         choices += [*untested, *without_counted_actions(trials, start, is_capped)]
     if not choices:
         nearest = candidates[0] if candidates else trials.best()
@@ -166,7 +168,7 @@ def _warn_if_dear(trials: Trials, chosen: Trial) -> None:
 
 def _needs_no_test(goal: Goal, constant: Trial) -> bool:
     """Whether one action for every row keeps the limits on any rows at all."""
-    action = int(constant.outcome.action_rate[0].argmax())
+    action = int(constant.outcome.action_rate.sum(axis=0).argmax())
 
     def is_kept(one: Constraint) -> bool:
         counted, given = one.counted[:, action], one.given[:, action]
