@@ -44,6 +44,14 @@ def test_a_rare_category_that_pushes_hardest_is_named_and_not_taken_for_a_gap():
     assert summary.feature_direction == {"last": 'towards decline when "missing"'}
 
 
+def test_a_feature_that_the_loss_reads_gets_no_direction():
+    loss = mr.Loss({"approve": {"good": "-debt", "bad": "debt"}, "decline": {"good": 0, "bad": 0}})
+    summary = mr.fit(mr.MinRisk(loss), applicants(0), "outcome", model="naive-bayes", folds=2).summary
+    assert "debt" in summary.feature_importance
+    assert "debt" not in summary.feature_direction
+    assert "towards decline when low" in summary.feature_direction["age"]
+
+
 def test_too_few_rows_to_check_an_outline_give_none():
     rows = {"size": list(range(20)), "kind": ["small"] * 10 + ["large"] * 10}
     summary = mr.fit(mr.MinError(), rows, "kind", model="gaussian-shared").summary

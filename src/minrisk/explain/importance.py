@@ -51,6 +51,8 @@ def with_importance(summary: Summary, decider: Decider, cases: Cases, seed: int)
     sizes = np.average(np.abs(contributions), axis=0, weights=weights[sample])
     ranked = np.argsort(-sizes, kind="stable")
     main = [i for i in ranked[:_MOST_DIRECTED] if sizes[i] > sizes.max() / 10]
+    # Contributions go through the chances only. A column of the loss may push the other way there.
+    main = [i for i in main if names[i] not in decider.loss.columns]
     usual = {i: np.average(sides * contributions[:, [i]], axis=0, weights=weights[sample]) for i in main}
     # A heavy row is sampled many times over, and must count once towards the rows that a named level needs.
     sample, once = np.unique(sample, return_index=True)
