@@ -60,6 +60,23 @@ def test_it_targets_those_who_respond_and_says_what_that_brings(policy):
     assert covers(summary.action_risk_interval["none"], true_risk(0))
     assert summary.effective_rows == pytest.approx(3_000, rel=0.05)
     assert "Targeting is proven better" in str(summary)
+
+
+def test_under_a_limit_targeting_is_set_beside_a_draw_by_lot():
+    loss = mr.Loss({"none": {0: 0, 1: -10}, "email": {0: 0, 1: -10}})
+    criterion = mr.MinRisk(loss, limits=["count(email) <= 1000"])
+    summary = mr.fit(criterion, log(4_000), "visit", taken="sent", propensity="chance", model="linear").summary
+    by_lot = 0.25 * summary.action_risk["email"] + 0.75 * summary.action_risk["none"]
+    words = " ".join(str(summary).split())
+    assert "Targeting is" not in words
+    assert f"given out by lot with no targeting, would lose {by_lot:.2f}." in words
+    assert "trees" not in summary.model
+
+
+def test_a_short_rule_gives_its_own_shares():
+    rows = log(1_500)
+    policy = mr.fit(mr.MinRisk(LOSS), rows, "visit", taken="sent", propensity="chance", model="logistic", leaves=4)
+    assert policy.summary.action_share["email"] == pytest.approx(np.mean(policy.decide(rows) == "email"), abs=1e-4)
     assert policy.posterior({"x": [1.0], "z": [0.0]}).shape == (1, 2, 2)
 
 

@@ -51,6 +51,7 @@ from minrisk.solver.costs import limit_costs
 from minrisk.solver.dispatch import warn_if_indiscriminate
 from minrisk.solver.goal import Goal
 from minrisk.solver.trials import blended
+from minrisk.summary.figures import named
 from minrisk.summary.profile import Profile
 from minrisk.summary.record import Candidate, Summary
 from minrisk.summary.text.phrases import is_bare
@@ -300,7 +301,11 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
     cases = (
         task.cases if found.measured_on is None else rationed(decider, task.cases, task.rows, task.sampled, task.copies)
     )
-    return Policy(replace(decider, reference=reference_of(decider, cases, summary, task.seed)), summary)
+    reference = reference_of(decider, cases, summary, task.seed)
+    if task.leaves is not None and summary.is_forecast and reference and reference.action_shares is not None:
+        # Each fold grew a tree of its own, maybe with other actions. Shares need no outcomes, so give this tree's.
+        summary = summary.replace(action_share=named(summary.actions, reference.action_shares))
+    return Policy(replace(decider, reference=reference), summary)
 
 
 def _unless_an_experiment(summary: Summary, task: Task, model: Any, decider: Decider) -> Summary:

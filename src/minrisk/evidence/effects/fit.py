@@ -128,7 +128,7 @@ def _trial(model: str, training: Training, chances: Floats, split: Split) -> tup
     if training.values is None:
         # From scores to chances, by the slopes of the softmax.
         moves = held.predicted * (moves - (moves * held.predicted).sum(axis=2, keepdims=True))
-    if model != "logistic":
+    if LEARNERS[model] is not _LINEAR:
         # These would replace the shared model, so they answer for the level of the outcome too.
         moves[-1] = _residuals(list(_apart(some, k)), held, held.chances.T).predicted - held.predicted
     return held.errors, moves
@@ -154,7 +154,7 @@ def _residuals(shared: list[Term], training: Training, chances: Floats) -> _Resi
 def _shared(model: str, training: Training, k: int) -> list[Term]:
     """Each action only adds a constant to the scores."""
     terms = _shared_line(training if model != "boosted-trees" else replace(training, features=()), k)
-    if model == "logistic":
+    if LEARNERS[model] is _LINEAR:
         return terms
     starts = _scores(terms, training.rows)[_taken(training), :, np.arange(len(training))]
     return [*terms, _shared_trees(training, starts, k)]

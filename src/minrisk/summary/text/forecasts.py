@@ -46,7 +46,12 @@ def targeting_words(summary: Summary) -> list[str]:
     if single is None or summary.effective_rows is None:
         return []
     verdict = "proven" if interval is not None and interval[0] > 0 else "not proven"
-    return [f"Targeting is {verdict} better than giving every row {action_words(single)}."]
+    comparison = f"is {verdict} better than giving every row {action_words(single)}."
+    if single == summary.baseline_action or not (summary.action_share and summary.action_risk):
+        return [f"Targeting {comparison}"]
+    # The limits bar the best single action, so even a draw by lot may beat the one that is left.
+    by_lot = sum(share * summary.action_risk[action] for action, share in summary.action_share.items())
+    return [f"The policy {comparison} Its shares, given out by lot with no targeting, would lose {number(by_lot)}."]
 
 
 def forecast_words(summary: Summary) -> list[str]:

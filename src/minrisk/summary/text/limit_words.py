@@ -70,7 +70,8 @@ def _promise(summary: Summary, check: LimitCheck, text: str) -> str:
     if check.promise == "enforced":
         instead = overflow_words(summary)
         cut = f"rows that gain least get {instead}" if summary.choice is None else "units that gain least are cut"
-        return f"Enforced when deciding: {text}. The {cut}."
+        spare = "" if summary.overflow is None else f", and spare places may go to rows that the rule gives {instead}"
+        return f"Enforced when deciding: {text}. The {cut}{spare}."
     if summary.measured_on in ("exact", "simulation"):
         return f"{text}." if text == check.text else f"{text[0].upper()}{text[1:]}."
     if check.promise == "aimed" or summary.confidence is None:
