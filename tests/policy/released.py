@@ -2,20 +2,23 @@
 
 import pytest
 
+# A search fixes a least point only to about the root of the rounding error, which varies with the libraries.
+SEARCHED = {"prior-amount": 1e-7}
 
-def assert_holds(found, expected):
+
+def assert_holds(found, expected, rel=0):
     """All that was expected, though a record may have gained keys since."""
     if isinstance(expected, dict):
         if "criterion" in expected:
             found, expected = _comparable(found, expected)
         for key in expected:
-            assert_holds(found[key], expected[key])
+            assert_holds(found[key], expected[key], rel)
     elif isinstance(expected, list):
         for pair in zip(found, expected, strict=True):
-            assert_holds(*pair)
+            assert_holds(*pair, rel)
     else:
         assert type(found) is type(expected)
-        assert found == pytest.approx(expected, abs=1e-12)
+        assert found == pytest.approx(expected, abs=1e-12, rel=rel if isinstance(expected, float) else None)
 
 
 def _comparable(found, expected):

@@ -10,7 +10,7 @@ import minrisk as mr
 from minrisk.evidence.kinds import KINDS
 from minrisk.policy.file.schema import FORMAT_VERSION, StoredPolicy
 from minrisk.policy.file.upgrade import upgraded
-from tests.policy.released import assert_holds
+from tests.policy.released import SEARCHED, assert_holds
 from tests.policy.samples import MAKERS, behaviour, contents, first_contributions, input_for, make, table
 
 HERE = Path(__file__).parent
@@ -31,8 +31,9 @@ def test_a_released_file_opens_whole_and_decides_as_it_did(path, tmp_path):
     recorded, policy = json.loads((path.parents[1] / "expected.json").read_text()), mr.load(path)
     rows = input_for(path.stem, recorded["rows"])
     expected, found = recorded["policies"][path.stem], behaviour(policy, rows)
+    rel = SEARCHED.get(path.stem, 1e-9)
     for key, values in found.items():
-        assert values == (expected[key] if isinstance(values[0], str) else pytest.approx(expected[key], rel=1e-9))
+        assert values == (expected[key] if isinstance(values[0], str) else pytest.approx(expected[key], rel=rel))
     if "contributions" in expected:
         assert first_contributions(policy, rows) == pytest.approx(expected["contributions"], rel=1e-9)
     assert policy.decide([]).tolist() == []

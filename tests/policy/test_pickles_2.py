@@ -11,7 +11,7 @@ from sklearn.base import clone
 import minrisk as mr
 from tests.policy import samples
 from tests.policy.pickles_2 import make
-from tests.policy.released import assert_holds
+from tests.policy.released import SEARCHED, assert_holds
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 HERE = Path(__file__).parent
@@ -32,7 +32,7 @@ def old(name, release="pickles_2"):
 def test_a_policy_pickled_by_a_release_behaves_as_it_did(release, name):
     policy = old(name, release)
     assert type(policy) is mr.Policy
-    assert_holds(make.behaviour(name, policy), EXPECTED[release][name])
+    assert_holds(make.behaviour(name, policy), EXPECTED[release][name], SEARCHED.get(name, 0))
 
 
 @pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
