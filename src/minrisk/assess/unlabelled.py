@@ -49,6 +49,8 @@ class Unlabelled:
             assumption = (
                 f"The figures cover the others. To check that today's rule did not pick them, give {option('against')}."
             )
+            if any(check.kind == "rate" for check in summary.limit_checks):
+                assumption += f" A limit's rate allows for the worst labels, unless you give {option('at_random')}."
             return summary.with_notes(f"{skipped} {assumption}")
         scale = labelled_rows / totals.rows
         every = self._weight + scale * totals.taken_by(AGAINST).sum(axis=0)

@@ -209,8 +209,8 @@ class ScoreColumns(Evidence):
         if len(values) and np.isnan(values.min()):
             row, column = np.argwhere(np.isnan(values))[0]
             raise InputError(
-                f"In {rows.place(row)}, the score in column {self.columns[column]!r} is missing. Fill it in, or name "
-                f"an action for such rows when you decide, with {option('on_missing')}."
+                f"In {rows.place(row)}, the score in column {self.columns[column]!r} is missing. Fill it in, or leave "
+                f"the row out. Only deciding can give such rows an action, with {option('on_missing')}."
             )
         return values
 

@@ -213,7 +213,11 @@ def _notes(whole: Window, overall: Span) -> Iterator[str]:
         early = "some outcomes are known" if policy.summary.is_forecast else "one class is labelled"
         yield f"The real loss is that of the {labelled:,} labelled rows. It is biased if {early} sooner."
     if unchecked := sum(limit.verdict == "unknown" for limit in overall.limits):
-        yield f"{unchecked} of the limits cannot be judged on these rows, for want of labels or of rows."
+        remedy = f" If labels are missing by pure chance, give {option('at_random')}."
+        yield (
+            f"{unchecked} of the limits cannot be judged on these rows, for want of labels or of rows."
+            + (remedy if 0 < labelled < rows and not whole.at_random else "")
+        )
     if policy.decider.reference is None:
         yield "The policy has no record of the rows that it was made for, so its columns are not checked one by one."
     if policy.summary.action_share is None and policy.summary.action_mean is None:
