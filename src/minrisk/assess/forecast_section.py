@@ -174,10 +174,8 @@ class ForecastSection:
 def forecast_intervals(summary: Summary, totals: Totals, bootstrap: Bootstrap) -> dict[str, Any]:
     found: dict[str, Any] = {"point_saving_interval": bootstrap.saving_over(POINT) if POINT in totals.sums else None}
     if summary.choice is not None:
-        return found | (
-            {"baseline_saving_interval": bootstrap.saving_over(CONSTANT) if CONSTANT in totals.sums else None}
-            if CONSTANT in totals.sums
-            else {}
-        )
+        if CONSTANT in totals.sums:
+            found["baseline_saving_interval"] = bootstrap.saving_over(CONSTANT)
+        return found
     by_action = {action: bootstrap.single_action_risk(at) for at, action in enumerate(summary.actions)}
     return found | {"action_risk_interval": by_action}

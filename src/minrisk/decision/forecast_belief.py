@@ -15,7 +15,7 @@ from minrisk.data.cases import Cases
 from minrisk.data.rows import Rows
 from minrisk.decision.belief import Belief
 from minrisk.decision.scored import Scored
-from minrisk.decision.stakes import Stakes, sure_of
+from minrisk.decision.stakes import Stakes
 from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
 from minrisk.evidence.forecaster import Forecaster
 from minrisk.limits.states import States
@@ -23,7 +23,7 @@ from minrisk.solver.goal import Goal
 from minrisk.solver.sample import Sample
 from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import LossValues
-from minrisk.theory.predictive import Predictive
+from minrisk.theory.predictive import Predictive, sure_of
 
 VALUES_PER_ROW = 128
 """About how many a forecast holds."""

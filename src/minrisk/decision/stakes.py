@@ -13,7 +13,7 @@ from minrisk.theory.amounts import best_amounts, candidates, expected_at, least_
 from minrisk.theory.formula import Formula, evaluate_formula, formula_text, parse_formula
 from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import LossValues
-from minrisk.theory.predictive import Predictive
+from minrisk.theory.predictive import Predictive, sure_of
 
 _MOST_ROWS_FOR_A_CONSTANT = 5_000
 
@@ -120,7 +120,3 @@ class Stakes:
 
     def _by_row(self, values: Floats) -> Floats:
         return np.broadcast_to(values, len(self.rows))
-
-
-def sure_of(values: Floats) -> Predictive:
-    return Predictive(values[None], np.ones((1, 1)))

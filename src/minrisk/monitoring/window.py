@@ -18,16 +18,17 @@ from minrisk.data.cases import Cases
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.decision.actions import draws_of
-from minrisk.decision.amounts import by_rule, shared_out
+from minrisk.decision.amounts import by_rule, risks_at, shared_out
 from minrisk.decision.decider import Decider
 from minrisk.decision.queue import Queue
 from minrisk.decision.quota import cap_of
 from minrisk.decision.reference import levelled
-from minrisk.decision.stakes import Stakes, sure_of
+from minrisk.decision.stakes import Stakes
 from minrisk.monitoring.restore import restored
 from minrisk.policy.policy import Policy
 from minrisk.stats.shares import EXACT, normal_tail, share_chance
 from minrisk.summary.record import Interval
+from minrisk.theory.predictive import sure_of
 from minrisk.theory.prior import estimate_prior
 
 SIZEABLE_SHARE = 0.025
@@ -242,7 +243,7 @@ class Window:
 def risks_of(decider: Decider, rows: Rows, chosen: np.ndarray) -> Floats:
     """What each row is expected to lose by its action."""
     if decider.loss.choice is not None:
-        return np.asarray(decider.judged(Cases(rows, 1, amounts=chosen)).losses.array[0, 0])
+        return risks_at(decider, rows, chosen)[:, 0]
     risks = decider.belief.losses(decider.loss, rows).conditional_risk(decider.belief.posterior_of(rows))
     return np.asarray(risks[np.arange(len(rows)), chosen])
 

@@ -60,3 +60,7 @@ class Predictive:
     def mean_of(self, results: Floats | float) -> Floats:
         """The expectation of something that was worked out at each of the `values`."""
         return np.einsum("mn,mn->n", *np.broadcast_arrays(results, self.chances))
+
+
+def sure_of(values: Floats) -> Predictive:
+    return Predictive(values[None], np.ones((1, 1)))

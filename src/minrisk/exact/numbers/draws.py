@@ -11,7 +11,7 @@ from minrisk.basics.errors import InputError
 from minrisk.theory.amounts import best_amounts, landmarks, least_of
 from minrisk.theory.formula import evaluate_formula
 from minrisk.theory.loss import Loss
-from minrisk.theory.predictive import Predictive
+from minrisk.theory.predictive import sure_of
 
 _FOLDS, _TRIED = 10, 128
 _KNOTS = (2, 4, 8, 16, 32, 64)
@@ -38,7 +38,7 @@ def amounts_if_known(loss: Loss, draws: dict[str, Floats]) -> Floats | None:
     """Each draw's own best amount. None if someone who knew could gain without limit."""
     assert loss.choice is not None
     first, *others = loss.unknowns
-    sure = Predictive(draws[first][None], np.ones((1, 1)))
+    sure = sure_of(draws[first])
     with suppress(InputError):
         return best_amounts(loss.cells[0][0], loss.choice, first, sure, {name: draws[name] for name in others})
     return None

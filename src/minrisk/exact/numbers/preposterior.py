@@ -16,7 +16,7 @@ from minrisk.exact.populations.changes import action_changes
 from minrisk.theory.amounts import best_amounts
 from minrisk.theory.formula import Operation
 from minrisk.theory.loss import Loss
-from minrisk.theory.predictive import Predictive
+from minrisk.theory.predictive import sure_of
 
 _TAILS = np.array([0, 1e-15, 1e-6, 1e-2])
 _MOST_MARKS = 400
@@ -79,7 +79,7 @@ class Preposterior:
                 losses = [function_of(formula, self.loss, None)(row, values) for (formula,) in self.loss.cells]
                 return np.min(np.broadcast_arrays(*losses), axis=0)
             flat, formula = values.ravel(), self.loss.cells[0][0]
-            sure = Predictive(flat[None], np.ones((1, 1)))
+            sure = sure_of(flat)
             amounts = best_amounts(formula, choice, self.posterior.unknown, sure, {})
             return function_of(formula, self.loss, amounts)(np.arange(len(flat)), flat).reshape(values.shape)
 
