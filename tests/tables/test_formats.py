@@ -127,7 +127,7 @@ def test_a_workbook_holds_text_as_text_and_numbers_as_numbers(saved, tmp_path):
     notes = ["=1+1", "{=A1}", "<r>a&b</r>", "mailto:a"]
     lines = [f"00{row},{2**62 + row},0.{row + 1},{note}\n" for row, note in enumerate(notes)]
     path = write(saved("id,long,p,=note\n" + "".join(lines)), tmp_path / "out.xlsx", "@call")
-    columns = zip(*load_workbook(path).get_sheet_by_index(0).to_python(), strict=True)
+    columns = zip(*load_workbook(path).get_sheet_by_index(0, load_merged_cells=False).to_python(), strict=True)
     assert {name: cells for name, *cells in columns} == {
         "id": ["000", "001", "002", "003"],
         "long": [str(2**62 + row) for row in range(4)],
@@ -141,7 +141,9 @@ def test_a_workbook_holds_text_as_text_and_numbers_as_numbers(saved, tmp_path):
 
 def test_a_workbook_keeps_the_types_of_parquet(tmp_path):
     pl.DataFrame({"day": [date(2024, 1, 2)], "ok": [True], "code": ["12"]}).write_parquet(tmp_path / "in.parquet")
-    sheet = load_workbook(write(tmp_path / "in.parquet", tmp_path / "out.xlsx")).get_sheet_by_index(0)
+    sheet = load_workbook(write(tmp_path / "in.parquet", tmp_path / "out.xlsx")).get_sheet_by_index(
+        0, load_merged_cells=False
+    )
     assert sheet.to_python()[1] == [date(2024, 1, 2), True, "12", "go"]
 
 

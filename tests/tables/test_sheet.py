@@ -184,7 +184,11 @@ def test_times_and_durations_reach_csv_as_they_were(workbook):
 
 
 def test_every_cell_keeps_its_type_from_workbook_to_workbook(workbook):
-    written = load_workbook(decided(workbook(Data=KINDS), "out.xlsx")).get_sheet_by_index(0).to_python()
+    written = (
+        load_workbook(decided(workbook(Data=KINDS), "out.xlsx"))
+        .get_sheet_by_index(0, load_merged_cells=False)
+        .to_python()
+    )
     assert repr([row[:-1] for row in written]) == repr(KINDS)
 
 

@@ -77,13 +77,14 @@ def _chosen_sheet(book: CalamineWorkbook, path: str, options: ReadOptions, wante
     names = list(tabs)
     if options.sheet is not None:
         names = [names[position_of(options.sheet, names, "sheet", path)]]
-    ods_areas = ods_merged_areas(path) if path.lower().endswith(".ods") else {}
+    is_ods = path.lower().endswith(".ods")
+    ods_areas = ods_merged_areas(path) if is_ods else {}
     sheets = []
     for name in names:
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=not is_ods)
         cells = np.array(sheet.to_python(skip_empty_area=False), dtype=object)
         if cells.size:
-            sheets.append(_Sheet(name, cells, sheet.merged_cell_ranges or ods_areas.get(name, [])))
+            sheets.append(_Sheet(name, cells, ods_areas.get(name, []) if is_ods else sheet.merged_cell_ranges))
     if not sheets:
         raise InputError(f"In {path}, sheet {listed(names)} is empty. It needs a header row and rows of data.")
     fitting = [sheet for sheet in sheets if wanted.header_row(sheet.sample())[1]]
