@@ -210,7 +210,7 @@ def test_bad_arguments_of_fit_are_named():
         classifier.decide(X)
     with pytest.raises(mr.InputError, match="Give that column's values"):
         classifier.fit(X.assign(status=y), "status")
-    with pytest.raises(mr.InputError, match=r"row 1 .* the class .* is missing"):
+    with pytest.raises(mr.InputError, match=r"row 1 .* is missing, and every row needs its class"):
         classifier.fit(X, [None, *y[1:]])
     with pytest.raises(mr.InputError, match="spell each class one way"):
         classifier.fit(X, ["Good", *y[1:]])

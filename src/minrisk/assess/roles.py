@@ -13,8 +13,8 @@ from minrisk.basics.errors import InputError, held_warnings
 from minrisk.basics.messages import option
 from minrisk.data.cases import Cases
 from minrisk.data.draws import draws_by_key, keys_of
-from minrisk.data.frames import as_array, as_rows
-from minrisk.data.labels import class_index, read_weights
+from minrisk.data.frames import as_array
+from minrisk.data.labels import class_index, column_of, index_among, labels_of, read_weights
 from minrisk.data.names import Label, listed, matches, position_of, suggestion
 from minrisk.data.rows import Categories, Rows
 from minrisk.data.times import read_times
@@ -24,7 +24,7 @@ from minrisk.theory.loss import Loss
 
 _PER_ROW = ("y", "sample_weight", "counts", "groups", "time", "against", "taken", "propensity")
 _BANDS, _MANY_TIMES = 4, 100
-_AGAINST = "under the rule to compare against"
+_AGAINST = ", under the rule to compare against"
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -136,7 +136,7 @@ class Roles:
 
     def labels(self, rows: Rows) -> Categories:
         """A label that is missing is an error, or else has the code −1."""
-        labels = _categories(self.y, rows, "y")
+        labels = labels_of(self.y, rows, "y")
         self._require_outcomes(rows, labels.codes < 0)
         return labels
 
@@ -155,14 +155,14 @@ class Roles:
             weights=read_weights(self.sample_weight, rows),
             positions=np.arange(len(rows)),
             groups=self._groups(rows),
-            times=None if self.time is None else read_times(*_column(self.time, rows, "time")),
-            counts=None if self.counts is None else _counts(*_column(self.counts, rows, "counts")),
+            times=None if self.time is None else read_times(*column_of(self.time, rows, "time")),
+            counts=None if self.counts is None else _counts(*column_of(self.counts, rows, "counts")),
             logged=logged,
             taken=taken,
             logged_is_taken=taken is not None and (self.against is None or self._is_the_log(logged, taken)),
             propensity=None if self.propensity is None or taken is None else _chances(self.propensity, rows),
             propensity_is_logged=self.propensity is not None,
-            by=None if self.by is None else _categories(self.by, rows, "by"),
+            by=None if self.by is None else labels_of(self.by, rows, "by"),
         )
         cases = without_false_chances(cases, loss.actions)
         if self.y is None:
@@ -185,7 +185,7 @@ class Roles:
             if _MANY_TIMES <= len(np.unique(times)) < 0.9 * len(times):
                 # One day's weather moves every shop's demand, so a day's rows are no separate draws.
                 cases = replace(cases, groups=(draws_by_key(times.view(np.intp), 0) * 2**52).astype(np.intp))
-        table, name = _column(self.y, cases.rows, "y")
+        table, name = column_of(self.y, cases.rows, "y")
         values = table.numbers(name)
         table.refuse(np.isinf(values), name, "is infinite. Give a finite number, or remove the row.")
         self._require_outcomes(cases.rows, is_missing := np.isnan(values))
@@ -224,7 +224,7 @@ class Roles:
             return None
         if "groups" in self.remembered:
             return group_codes(rows.labels(self.groups))
-        return keys_of(_complete(self.groups, rows, "groups", "group"))
+        return keys_of(labels_of(self.groups, rows, "groups", "group"))
 
     def _logged(self, rows: Rows, loss: Loss) -> np.ndarray:
         """Today's action for each row, as a position among our actions, whose losses are known; or as a number."""
@@ -239,7 +239,7 @@ class Roles:
             with held_warnings():
                 if loss.choice is None:
                     chosen = theirs.action_index(rows, id=rows.row_numbers() if theirs.decider.explore else None)
-                    return _positions(Categories(chosen, theirs.actions), rows, loss.actions, _AGAINST)
+                    return index_among(Categories(chosen, theirs.actions), loss.actions, rows, "action", _AGAINST)
                 theirs = theirs.decide(rows)
         is_constant = isinstance(theirs, Real) or (isinstance(theirs, str) and not matches(theirs, rows.columns))
         if loss.choice is not None:
@@ -250,27 +250,19 @@ class Roles:
 
 
 def _actions(given: Any, rows: Rows, argument: str, actions: tuple[Label, ...]) -> Ints:
-    where = _AGAINST if argument == "against" else "among the actions taken"
-    return _positions(_complete(given, rows, argument, "logged action"), rows, actions, where)
-
-
-def _positions(theirs: Categories, rows: Rows, actions: tuple[Label, ...], where: str) -> Ints:
-    positions = np.zeros(len(theirs.values), np.intp)
-    for code in np.unique(theirs.codes):
-        place = f"{rows.place(int((theirs.codes == code).argmax()))}, {where}"
-        positions[code] = position_of(theirs.values[code], actions, "action", place)
-    return positions[theirs.codes]
+    where = _AGAINST if argument == "against" else ", among the actions taken"
+    return index_among(labels_of(given, rows, argument, "logged action"), actions, rows, "action", where)
 
 
 def _amounts(given: Any, rows: Rows, choice: str) -> Floats:
-    table, name = _column(given, rows, "against")
+    table, name = column_of(given, rows, "against")
     amounts = table.numbers(name)
     table.refuse(~np.isfinite(amounts), name, f"is no number, and every row needs today's {choice}. Fill it in.")
     return amounts
 
 
 def _chances(given: Any, rows: Rows) -> Floats:
-    table, name = _column(given, rows, "propensity")
+    table, name = column_of(given, rows, "propensity")
     chances = table.numbers(name)
     problem = "is no chance of the action that was taken. Give a number above 0 and at most 1, such as 0.5."
     table.refuse(~((chances > 0) & (chances <= 1)), name, problem)
@@ -292,30 +284,6 @@ def _constant_action(name: str, rows: Rows, actions: tuple[Label, ...]) -> int:
     return position_of(name, actions, "action", "the rule to compare against")
 
 
-def _column(given: Any, rows: Rows, argument: str) -> tuple[Rows, str]:
-    """A table and the name of its column that holds the values."""
-    if isinstance(given, str):
-        return rows, given
-    values = as_array(given)
-    if values.shape not in ((len(rows),), (len(rows), 1)):
-        raise InputError(
-            f"{argument} must name a column, or hold one value for each of the {len(rows):,} rows; its shape is "
-            f"{values.shape}."
-        )
-    return as_rows({argument: given if values.ndim == 1 else values[:, 0]}), argument
-
-
-def _categories(given: Any, rows: Rows, argument: str) -> Categories:
-    table, name = _column(given, rows, argument)
-    return table.labels(name)
-
-
-def _complete(given: Any, rows: Rows, argument: str, what: str) -> Categories:
-    values, name = _categories(given, rows, argument), given if isinstance(given, str) else argument
-    rows.refuse(values.codes < 0, name, f"is missing, and every row needs its {what}. Fill it in, or remove the row.")
-    return values
-
-
 def _counts(rows: Rows, name: str) -> Floats:
     counts = rows.numbers(name)
     is_count = (counts >= 0) & (counts <= 1e15) & (counts == np.floor(counts))
@@ -331,5 +299,5 @@ def _column_holding(given: Any, rows: Rows) -> str | None:
     name = getattr(given, "name", None)
     if not isinstance(name, str) or name not in rows.columns or len(as_array(given)) != len(rows):
         return None
-    own, other = rows.labels(name), _column(given, rows, name)[0].read_as(rows.reading).labels(name)
+    own, other = rows.labels(name), column_of(given, rows, name)[0].read_as(rows.reading).labels(name)
     return name if own.values == other.values and np.array_equal(own.codes, other.codes) else None

@@ -11,11 +11,10 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.data.columns import ColumnRows, quick_floats
 from minrisk.data.containers import as_array as as_array
-from minrisk.data.containers import distinct_values, is_series, library_of
+from minrisk.data.containers import is_series, library_of
 from minrisk.data.names import listed, name_key
 from minrisk.data.numerals import without_codes
-from minrisk.data.rows import Categories, Rows, Subset, picked
-from minrisk.data.values import plain_value, renamed
+from minrisk.data.rows import Rows, Subset, picked
 
 # A longer series is a column, whatever its index holds.
 _MOST_FIELDS = 10_000
@@ -66,11 +65,6 @@ def is_unnamed(data: Any) -> bool:
 @lru_cache(maxsize=32)
 def default_names(width: int) -> tuple[str, ...]:
     return ("x",) if width == 1 else tuple(f"x{position + 1}" for position in range(width))
-
-
-def categories_of(values: np.ndarray) -> Categories:
-    """An array of labels or keys. As in `Rows.labels`, its text is taken as it is."""
-    return renamed(distinct_values(values), plain_value)
 
 
 class _HeldRows(ColumnRows):

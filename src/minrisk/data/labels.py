@@ -8,28 +8,42 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.basics.size_limits import MAX_CLASSES, check_limit
-from minrisk.data.frames import as_array, as_rows, categories_of
-from minrisk.data.names import Label, name_key, position_of, sorted_labels
+from minrisk.data.containers import is_series
+from minrisk.data.frames import MappingRows, as_array
+from minrisk.data.names import Label, matches, name_key, sorted_labels, unmatched
 from minrisk.data.rows import Categories, Rows
 
 
+def column_of(given: Any, rows: Rows, argument: str) -> tuple[Rows, str]:
+    """A table and the name of its column. `given` holds one value per row, or names the column of `rows` that does."""
+    if isinstance(given, str):
+        return rows, given
+    values = as_array(given)
+    if values.shape not in ((len(rows),), (len(rows), 1)):
+        raise InputError(
+            f"{argument} must name a column, or hold one value for each of the {len(rows):,} rows; its shape is "
+            f"{values.shape}."
+        )
+    column = given if is_series(given) else np.asarray(values).reshape(-1)
+    return MappingRows({argument: column}, len(rows)), argument
+
+
+def labels_of(given: Any, rows: Rows, argument: str, what: str | None = None) -> Categories:
+    """The same column as classes or keys. With `what`, every row needs one, and that is the message's word for it."""
+    table, name = column_of(given, rows, argument)
+    values = table.labels(name)
+    if what is not None:
+        problem = f"is missing, and every row needs its {what}. Fill it in, or remove the row."
+        rows.refuse(values.codes < 0, name, problem)
+    return values
+
+
 def read_labels(y: Any, rows: Rows) -> Categories:
-    """`y` holds one label per row, or names the column that does."""
-    return _complete(y, rows, "y", "class")
+    return labels_of(y, rows, "y", "class")
 
 
 def read_ids(ids: Any, rows: Rows) -> Categories:
-    """`ids` holds one key per row, or names the column that does."""
-    return _complete(ids, rows, "id", "id")
-
-
-def _complete(given: Any, rows: Rows, argument: str, what: str) -> Categories:
-    values = rows.labels(given) if isinstance(given, str) else categories_of(_one_per_row(given, rows, argument))
-    if len(rows) and values.codes.min() < 0:
-        where = f"column {given!r}" if isinstance(given, str) else argument
-        row = int(values.codes.argmin())
-        raise InputError(f"In {rows.place(row)}, the {what} ({where}) is missing. Fill it in, or remove the row.")
-    return values
+    return labels_of(ids, rows, "id", "id")
 
 
 def classes_of(labels: Categories) -> tuple[Label, ...]:
@@ -42,36 +56,27 @@ def classes_of(labels: Categories) -> tuple[Label, ...]:
     return sorted_labels(spellings.values())
 
 
-def class_index(labels: Categories, classes: Sequence[Label], rows: Rows) -> Ints:
-    """Each row's position in `classes`."""
+def index_among(labels: Categories, names: Sequence[Label], rows: Rows, what: str, where: str = "") -> Ints:
+    """Each row's position among the `names` of classes or actions (`what`). In a message, `where` follows the row."""
     lookup = np.arange(len(labels.values))
     for code in np.flatnonzero(np.bincount(labels.codes)):
-        try:
-            lookup[code] = position_of(labels.values[code], classes, "class", "the labels")
-        except InputError:
+        found = matches(labels.values[code], names)
+        if len(found) != 1:
             place = rows.place(int((labels.codes == code).argmax()))
-            position_of(labels.values[code], classes, "class", place)
-            raise
+            raise unmatched(labels.values[code], names, what, place + where)
+        lookup[code] = found[0]
     return labels.codes if (lookup == np.arange(len(lookup))).all() else lookup[labels.codes]
+
+
+def class_index(labels: Categories, classes: Sequence[Label], rows: Rows) -> Ints:
+    return index_among(labels, classes, rows, "class")
 
 
 def read_weights(sample_weight: Any, rows: Rows) -> Floats | None:
     """`sample_weight` holds one weight per row, or names the column that does."""
     if sample_weight is None:
         return None
-    if isinstance(sample_weight, str):
-        name, weights = sample_weight, rows.numbers(sample_weight)
-    else:
-        name = "sample_weight"
-        weights = as_rows({name: _one_per_row(sample_weight, rows, name)}).numbers(name)
+    table, name = column_of(sample_weight, rows, "sample_weight")
+    weights = table.numbers(name)
     rows.refuse(~np.isfinite(weights) | (weights < 0), name, "is not a weight. Give a finite number, 0 or more.")
     return weights
-
-
-def _one_per_row(values: Any, rows: Rows, name: str) -> np.ndarray:
-    array = as_array(values)
-    if array.shape not in ((len(rows),), (len(rows), 1)):
-        raise InputError(
-            f"{name} must hold one value for each of the {len(rows):,} rows, but its shape is {array.shape}."
-        )
-    return array.reshape(-1)

@@ -48,14 +48,19 @@ def matches(name: object, names: Sequence[Label]) -> list[int]:
 def position_of(name: object, names: Sequence[Label], what: str, where: str) -> int:
     """The position of a class, action or column (`what`) that was named in `where`."""
     found = matches(name, names)
-    if len(found) == 1:
-        return found[0]
-    if found:
-        raise InputError(
+    if len(found) != 1:
+        raise unmatched(name, names, what, where)
+    return found[0]
+
+
+def unmatched(name: object, names: Sequence[Label], what: str, where: str) -> InputError:
+    """For a name that means none of the `names`, or several."""
+    if found := matches(name, names):
+        return InputError(
             f"The {what} {str(name)!r} in {where} could be any of {listed(names[i] for i in found)}. "
             "Spell it exactly, or rename one of them."
         )
-    raise InputError(f"Unknown {what} {str(name)!r} in {where}. {suggestion(name, names)}")
+    return InputError(f"Unknown {what} {str(name)!r} in {where}. {suggestion(name, names)}")
 
 
 def absent_column(name: str, needed: Sequence[str], columns: Sequence[str], source: str) -> InputError:

@@ -9,7 +9,8 @@ from minrisk.basics.errors import InputError, warn
 from minrisk.basics.messages import option
 from minrisk.data.containers import is_series
 from minrisk.data.frames import ArrayRows, as_rows, is_unnamed
-from minrisk.data.names import listed, matches, position_of
+from minrisk.data.labels import index_among
+from minrisk.data.names import listed, matches
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import reading_of
 from minrisk.decision.decider import Decider
@@ -50,12 +51,7 @@ def read_earlier(decider: Decider, after: Any) -> Earlier | None:
     rows.refuse(actions.codes < 0, ACTION, "is missing. Give the action that the row got, or leave the row out.")
     if decider.loss.choice is not None:
         return Earlier(rows, rows.numbers(ACTION)[:, None])
-    took = np.zeros((len(rows), len(decider.steps)), dtype=bool)
-    for code in np.unique(actions.codes):
-        is_own = actions.codes == code
-        took[is_own, position_of(actions.values[code], decider.steps, "action", rows.place(int(is_own.argmax())))] = (
-            True
-        )
+    took = index_among(actions, decider.steps, rows, "action")[:, None] == np.arange(len(decider.steps))
     if decider.tests:
         # A row that has reached its action shows its tests by their results.
         took[:, len(decider.actions) :] |= decider.sequential.uses(rows) > 0
