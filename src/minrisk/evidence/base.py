@@ -1,10 +1,10 @@
 """What every source of evidence supplies, and what every model is trained on."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Annotated, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import AfterValidator
@@ -75,6 +75,11 @@ class Evidence(Record):
 
     def require_storable(self) -> None:
         """Raise an InputError if a policy file cannot hold this."""
+        if source := next(_sources(self), None):
+            raise InputError(
+                f"This policy cannot be saved: {source.where} is a Python object, and a policy file holds no code. "
+                "Use a distribution that scipy.stats knows by name, a table or a mixture; or solve again where needed."
+            )
 
     @property
     def required_columns(self) -> tuple[str, ...]:
@@ -98,6 +103,16 @@ class Evidence(Record):
     def title(self) -> str:
         """What it is, in a few words."""
         return self.kind
+
+
+def _sources(record: Record) -> Iterator[Any]:
+    """The callers' own objects that it holds, at any depth. `known/python_objects.py` says what a source is."""
+    for name, value in record:
+        if name == "source":
+            yield value
+        for part in value if isinstance(value, tuple) else [value]:
+            if isinstance(part, Record):
+                yield from _sources(part)
 
 
 class ClassDensities(Evidence):
@@ -151,3 +166,7 @@ class Training(Cases):
     def is_grouped(self) -> bool:
         """Whether a model's inner choices must leave out whole groups. A lone group cannot be left out."""
         return 1 < self.group_count < len(self)
+
+    def regrouped(self) -> Self:
+        """For inner splits: unless it `is_grouped`, its rows count one by one."""
+        return self if self.is_grouped else replace(self, groups=None)

@@ -14,7 +14,7 @@ from minrisk.basics.errors import InputError
 from minrisk.basics.record import require
 from minrisk.data.frames import ArrayRows
 from minrisk.data.rows import Rows, Subset
-from minrisk.evidence.base import Training
+from minrisk.evidence.base import Evidence, Training
 
 FARTHEST = 1e100
 """How many standard deviations from the centre a row can lie before it is drawn in, so that squares stay finite."""
@@ -29,10 +29,24 @@ def _distinct(names: tuple[str, ...]) -> tuple[str, ...]:
 Names = Annotated[tuple[str, ...], AfterValidator(_distinct)]
 
 
+class Composite(Evidence):
+    """Made of other evidence, each part of which reads some of the columns."""
+
+    inputs: Names
+    """All the parts' columns, in the order of the table that it was fitted on."""
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.inputs
+
+    def positions_of(self, names: Iterable[str]) -> list[int]:
+        return [self.inputs.index(name) for name in names]
+
+
 def finite_matrix(rows: Rows, names: Sequence[str]) -> Floats:
     """Numeric columns, NaN where missing. An infinite value is an error."""
     values = rows.matrix(names)
-    _refuse(np.isinf(values), rows, names, "is infinite. Give a finite number, or leave it empty.")
+    refuse_cells(np.isinf(values), rows, names, "is infinite. Give a finite number, or leave it empty.")
     return values
 
 
@@ -40,11 +54,12 @@ def training_matrix(rows: Rows, names: Sequence[str]) -> Floats:
     """`finite_matrix`, for values whose variance will be taken."""
     values = finite_matrix(rows, names)
     problem = f"is beyond ±{_LARGEST_IN_TRAINING:g}, too large to fit a model to. Rescale it, or leave it empty."
-    _refuse(np.abs(values) > _LARGEST_IN_TRAINING, rows, names, problem)
+    refuse_cells(np.abs(values) > _LARGEST_IN_TRAINING, rows, names, problem)
     return values
 
 
-def _refuse(bad: np.ndarray, rows: Rows, names: Sequence[str], problem: str) -> None:
+def refuse_cells(bad: np.ndarray, rows: Rows, names: Sequence[str], problem: str) -> None:
+    """`Rows.refuse`, for the first cell of n × `names` where `bad` holds."""
     # On one row, this takes a fifth of the time of `any`.
     if np.count_nonzero(bad):
         column = int(bad[bad.any(axis=1).argmax()].argmax())

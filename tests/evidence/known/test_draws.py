@@ -60,3 +60,14 @@ def test_draws_in_hand_and_tests_to_buy_go_together():
     policy = mr.solve(mr.MinError(), classes, observations=2, tests={"more": mr.Test(0.01, classes=classes)})
     assert policy.decide([[0, 0], [0, 1], [1, 1]]).tolist() == ["a", "more", "b"]
     assert policy.summary.error == pytest.approx(stats.binom.cdf(1, 3, 0.7))
+
+
+def test_counts_of_a_python_object_cannot_be_saved(tmp_path):
+    class Coin(stats.rv_discrete):
+        def _pmf(self, k, p):
+            return np.where(k == 1, p, 1 - p)
+
+    coin = Coin(a=0, b=1)
+    policy = mr.solve(mr.MinError(), {"a": coin(0.3), "b": coin(0.6)}, observations=N)
+    with pytest.raises(mr.InputError, match="cannot be saved: class 'a' is a Python object"):
+        policy.save(tmp_path / "policy.json")

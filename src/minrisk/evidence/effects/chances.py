@@ -10,14 +10,14 @@ from minrisk.data.cases import Cases, group_size
 from minrisk.data.names import Label
 from minrisk.data.splits import Split, folds
 from minrisk.evidence.base import Training
-from minrisk.evidence.effects.model import Function, Region
+from minrisk.evidence.effects.model import Region
 from minrisk.evidence.features import read_once
 from minrisk.evidence.models.logistic.fit import fit_logistic
 from minrisk.evidence.models.logistic.model import Logistic
 from minrisk.evidence.models.trees.fit import fit_boosted_trees
 from minrisk.evidence.models.trees.model import BoostedTrees
 from minrisk.evidence.models.trees.tree import MOST_LEAVES, Feature
-from minrisk.evidence.numbers.regressions import fit_trees
+from minrisk.evidence.numbers.regressions import Function, fit_trees
 from minrisk.evidence.thinning import capped_by_class
 from minrisk.theory.posterior import posterior
 
@@ -84,8 +84,7 @@ def where_tried(training: Training, chances: Floats) -> tuple[Region, ...]:
 
 def _of_labels(training: Training, labels: Ints, count: int) -> Training:
     """The log chose for each row, whatever its weight."""
-    groups = training.groups if training.is_grouped else None
-    return replace(training, labels=labels, class_count=count, weights=None, groups=groups)
+    return replace(training.regrouped(), labels=labels, class_count=count, weights=None)
 
 
 def _cross_fitted(log: Training) -> tuple[Callable[[Training], Function], Floats]:

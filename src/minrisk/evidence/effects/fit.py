@@ -98,14 +98,14 @@ def fit_effects(
     model: str, training: Training, chances: Floats, paid: Floats | None
 ) -> tuple[list[Term], tuple[Shape, ...]]:
     """`chances` are the log's, k × n. `paid` is the loss, k × c × n or k × c × 1, and None for a number."""
-    training, k = _regrouped(training), len(chances)
+    training, k = training.regrouped(), len(chances)
     splits = folds(training, _FOLDS, training.seed)[: 1 if training.group_count >= _AMPLE_ROWS else None]
     trials = [_trial(model, training, chances, split) for split in splits if len(split.train)]
     tested = np.concatenate([split.test for split in splits if len(split.train)])
     errors, moves = (np.concatenate(parts, axis=-2) for parts in zip(*trials, strict=True))
     paid = paid if paid is None or paid.shape[2] == 1 else paid[:, :, tested]
     gauge = partial(_gauged, paid, training.row_weights[tested])
-    *weights, apart = _mixing_weights(gauge(errors), np.column_stack([gauge(move) for move in moves]))
+    *weights, apart = _rival_weights(gauge(errors), np.column_stack([gauge(move) for move in moves]))
     shared = _shared(model, training, k)
     left = _residuals(shared, training, chances)
     terms = _scaled(shared, 1 - apart) + _scaled(_apart(training, k), apart)
@@ -116,7 +116,7 @@ def fit_effects(
 
 def _trial(model: str, training: Training, chances: Floats, split: Split) -> tuple[Floats, Floats]:
     """On the test rows: the shared model's errors, n × c, and how each rival would move its predictions, m × n × c."""
-    k, some = len(chances), _regrouped(training.take(split.train))
+    k, some = len(chances), training.take(split.train).regrouped()
     shared = _shared(model, some, k)
     left = _residuals(shared, some, chances[:, split.train])
     held = _residuals(shared, training.take(split.test), chances[:, split.test])
@@ -140,11 +140,6 @@ def _shapes(held: Training, errors: Floats, k: int) -> tuple[Shape, ...]:
     values, support = held.values, Support.of(held.values)
     chosen = (own if own.sum() >= _FEWEST_FOR_A_SHAPE else slice(None) for own in _taken(held) == np.arange(k)[:, None])
     return tuple(Errors((values - errors)[own], values[own], held.row_weights[own], support).shape() for own in chosen)
-
-
-def _regrouped(training: Training) -> Training:
-    """A lone group cannot be left out, so its rows count one by one."""
-    return training if training.is_grouped else replace(training, groups=None)
 
 
 def _residuals(shared: list[Term], training: Training, chances: Floats) -> _Residuals:
@@ -254,7 +249,7 @@ def _differences(learner: Learner, left: _Residuals) -> Iterator[Term]:
             yield Term(function=fitted.function, loadings=np.outer(by_action, np.eye(c)[j])[:, :, None])
 
 
-def _mixing_weights(errors: Floats, moves: Floats) -> Floats:
+def _rival_weights(errors: Floats, moves: Floats) -> Floats:
     """How much of each column gives the least R-loss. The last replaces the shared model, so it has 1 at most."""
     from scipy.optimize import lsq_linear
 

@@ -2,27 +2,25 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable
-from typing import Annotated, ClassVar, Literal
+from typing import ClassVar, Literal
 
 import numpy as np
-from pydantic import Field
 
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.record import Record, Tensor, require
 from minrisk.data.rows import Rows
+from minrisk.evidence.base import Evidence
 from minrisk.evidence.contributions import Contributions
-from minrisk.evidence.features import Names
+from minrisk.evidence.features import Composite
 from minrisk.evidence.forecaster import Forecaster
 from minrisk.evidence.models.average import Member
-from minrisk.evidence.models.logistic.model import Logistic
-from minrisk.evidence.models.trees.model import BoostedTrees
+from minrisk.evidence.numbers.regressions import Function
 from minrisk.evidence.numbers.shape import Shape
 from minrisk.evidence.scores import AnswerColumns, ScoreColumns
 from minrisk.theory.loss import Loss
 from minrisk.theory.posterior import posterior
 from minrisk.theory.predictive import Predictive
 
-Function = Annotated[Logistic | BoostedTrees, Field(discriminator="kind")]
 Region = Function | bool
 """Everywhere, nowhere, or where the second of two scores is the higher."""
 
@@ -46,15 +44,9 @@ class Term(Record):
         return self.loadings @ self.function.log_scores(rows).T
 
 
-class Effects(Forecaster):
-    inputs: Names
-    """The columns, in the order of the table that it was fitted on."""
+class Effects(Composite, Forecaster):
     tried: tuple[Region, ...]
     """For each action, where the log tried it often enough."""
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return self.inputs
 
     def supported(self, rows: Rows) -> Bools | None:
         if all(one is True for one in self.tried):
@@ -68,12 +60,11 @@ class Effects(Forecaster):
     def predict(self, rows: Rows) -> list[Predictive]:
         return [Predictive(np.arange(len(own), dtype=float)[:, None], posterior(own.T).T) for own in self.scores(rows)]
 
-    def _require_inputs(self, read: Iterable[str]) -> None:
+    def _require_inputs(self, parts: Iterable[Evidence]) -> None:
         regions = [one for one in self.tried if not isinstance(one, bool)]
         require(all(one.class_count == 2 for one in regions), "where an action was tried must have two scores")
-        require(
-            set(self.inputs) == set(read).union(*(one.columns for one in regions)), "inputs must be the columns read"
-        )
+        read = {name for part in (*parts, *regions) for name in part.columns}
+        require(set(self.inputs) == read, "inputs must be the columns read")
 
 
 class LearntEffects(Effects):
@@ -89,10 +80,9 @@ class LearntEffects(Effects):
         require(len({term.loadings.shape[:2] for term in self.terms}) == 1, "the terms must have one shape")
         k, c, _ = self.terms[0].loadings.shape
         require(k == len(self.tried), "the terms must cover every action")
-        require(
-            len(self.shapes) == (k if c == 1 else 0), "a number must have a shape for each action, and classes none"
-        )
-        self._require_inputs(name for term in self.terms for name in term.function.columns)
+        shape_count = k if c == 1 else 0
+        require(len(self.shapes) == shape_count, "a number must have a shape for each action, and classes none")
+        self._require_inputs(term.function for term in self.terms)
 
     def suits(self, loss: Loss, changes_outcome: bool) -> bool:
         return changes_outcome and self.terms[0].loadings.shape[:2] == (len(loss.actions), len(loss.classes) or 1)
@@ -101,9 +91,8 @@ class LearntEffects(Effects):
     def title(self) -> str:
         kinds = {term.function.kind for term in self.terms if term.function.columns}
         names = {"logistic": "regression", "boosted-trees": "boosted trees"}
-        return (
-            f"each action's outcome, by {' and '.join(names[kind] for kind in names if kind in kinds) or 'its average'}"
-        )
+        method = " and ".join(names[kind] for kind in names if kind in kinds) or "its average"
+        return f"each action's outcome, by {method}"
 
     def scores(self, rows: Rows) -> Floats:
         return sum((term.on(rows) for term in self.terms[1:]), self.terms[0].on(rows))
@@ -120,7 +109,7 @@ class LearntEffects(Effects):
         for term in self.terms:
             own = term.function.contributions(rows)
             start += term.loadings @ own.start
-            parts[:, [self.inputs.index(name) for name in term.function.columns]] += term.loadings[:, None] @ own.parts
+            parts[:, self.positions_of(term.function.columns)] += term.loadings[:, None] @ own.parts
         return [Contributions(*pair) for pair in zip(start, parts, strict=True)]
 
 
@@ -151,7 +140,7 @@ class ScoredEffects(Effects):
         for one in self.members:
             require(isinstance(one.evidence, ScoreColumns | AnswerColumns), "a member must be columns of scores")
             require(one.calibration.suits(one.evidence.class_count), "a member's calibration must suit the classes")
-        self._require_inputs(name for one in self.members for name in one.evidence.columns)
+        self._require_inputs(one.evidence for one in self.members)
 
     def suits(self, loss: Loss, changes_outcome: bool) -> bool:
         shape = len(self.members), self.members[0].evidence.class_count

@@ -8,7 +8,7 @@ import numpy as np
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.record import Record
 
-Axis: TypeAlias = Literal["continuous", "discrete", "on a simplex", "on a sphere"]
+AxisKind: TypeAlias = Literal["continuous", "discrete", "on a simplex", "on a sphere"]
 """What a density is taken against. Densities of different sorts cannot be compared."""
 
 
@@ -19,7 +19,7 @@ class Distribution(Record):
 
     @property
     @abstractmethod
-    def axes(self) -> tuple[Axis, ...]: ...
+    def axes(self) -> tuple[AxisKind, ...]: ...
 
     @abstractmethod
     def log_density(self, x: Floats) -> Floats:
@@ -67,7 +67,7 @@ class Nothing(Distribution):
     """No observation at all."""
 
     kind: Literal["none"] = "none"
-    axes: ClassVar[tuple[Axis, ...]] = ()
+    axes: ClassVar[tuple[AxisKind, ...]] = ()
 
     def log_density(self, x: Floats) -> Floats:
         return np.zeros(len(x))

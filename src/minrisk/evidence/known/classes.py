@@ -1,6 +1,6 @@
 """Evidence from class distributions that are known."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, Literal
 
@@ -16,11 +16,11 @@ from minrisk.data.names import name_key
 from minrisk.data.rows import Rows
 from minrisk.evidence.base import ClassDensities
 from minrisk.evidence.features import finite_matrix
-from minrisk.evidence.known.base import Axis, Distribution
+from minrisk.evidence.known.base import AxisKind
 from minrisk.evidence.known.compound import AnyDistribution, require_alike, shared_landmarks, shared_words
 from minrisk.evidence.known.read import distribution_of
 from minrisk.evidence.known.statistic import Statistic
-from minrisk.evidence.known.table import code_of, codes_in
+from minrisk.evidence.known.table import FIRST_WORD, code_of, codes_in
 
 _UNDERFLOW = -700.0
 
@@ -40,7 +40,7 @@ class KnownClasses(ClassDensities):
         require(len(self.columns) == len(self.axes), "statistic must have the axes of the distributions")
 
     @property
-    def axes(self) -> tuple[Axis, ...]:
+    def axes(self) -> tuple[AxisKind, ...]:
         return self.distributions[0].axes
 
     @cached_property
@@ -102,7 +102,8 @@ class KnownClasses(ClassDensities):
         logs = self.log_densities(points)
         if (unusable := self.unusable(points, logs)).any():
             row = int(unusable.argmax())
-            raise InputError(f"In {rows.place(row)}, {self._fault(rows.block(row, row + 1), points[row], logs[row])}")
+            fault = self.fault(rows.block(row, row + 1), dict(enumerate(self.columns)), points[row])
+            raise InputError(f"In {rows.place(row)}, {fault}")
         return logs
 
     def log_densities(self, points: Floats) -> Floats:
@@ -118,9 +119,6 @@ class KnownClasses(ClassDensities):
                 unusable[far] |= (logs[far, j] == -np.inf) & one.covers(points[far, 0])
         return unusable
 
-    def require_storable(self) -> None:
-        require_named(self.distributions)
-
     def points(self, rows: Rows) -> Floats:
         """The rows as the distributions take them, with codes in place of words."""
         if self.statistic is not None and not self.statistic.is_given_in(rows):
@@ -134,12 +132,13 @@ class KnownClasses(ClassDensities):
                 rows.refuse(np.isnan(points[axis]), name, f"{problem} {remedy}")
         return points.T
 
-    def _fault(self, row: Rows, point: Floats, logs: Floats) -> str:
+    def fault(self, row: Rows, names: Mapping[int, str], point: Floats) -> str:
+        """Why a `point` is `unusable`. It was read from this one row, and `names` are the columns of its axes."""
         described = []
-        for name, words, x in zip(self.columns, self.words, point, strict=True):
-            if not np.isnan(x):
-                value = repr(row.categories(name).values[row.categories(name).codes[0]]) if words else f"{x:.12g}"
-                described.append(f"{name} = {value}")
+        for axis in np.flatnonzero(~np.isnan(point)).tolist():
+            is_word = self.words[axis] or point[axis] >= FIRST_WORD
+            value = repr(row.categories(names[axis]).per_row()[0]) if is_word else f"{point[axis]:.12g}"
+            described.append(f"{names[axis]} = {value}")
         values = ", ".join(described)
         if self.axes == ("continuous",) and any(one.covers(point)[0] for one in self.distributions):
             return f"{values} lies too far in the tails for the densities to be computed. Check the value and its unit."
@@ -156,18 +155,3 @@ def class_distributions(given: Mapping[Any, Any], places: list[str], source: str
     except ValueError as error:
         raise InputError(f"The classes{source} must share one observation, but {error}.") from None
     return distributions
-
-
-def require_named(distributions: tuple[Distribution, ...]) -> None:
-    if source := next(_sources(distributions), None):
-        raise InputError(
-            f"This policy cannot be saved: {source.where} is a Python object, and a policy file holds no code. "
-            "Use a distribution that scipy.stats knows by name, a table or a mixture; or solve again where needed."
-        )
-
-
-def _sources(distributions: tuple[Distribution, ...]) -> Iterator[Any]:
-    for one in distributions:
-        if hasattr(one, "source"):
-            yield one.source
-        yield from _sources(one.parts)

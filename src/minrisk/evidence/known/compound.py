@@ -8,7 +8,7 @@ from pydantic import Field
 
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.record import Vector, require
-from minrisk.evidence.known.base import Axis, Distribution, Nothing
+from minrisk.evidence.known.base import AxisKind, Distribution, Nothing
 from minrisk.evidence.known.multivariate import MultivariateNormal, ScipyVector
 from minrisk.evidence.known.python_objects import ForeignUnivariate, Sampled
 from minrisk.evidence.known.table import PmfTable, pick, require_shares
@@ -43,7 +43,7 @@ class Mixture(_Compound):
         require_alike(self.components, [f"component {m + 1}" for m in range(len(self.components))])
 
     @property
-    def axes(self) -> tuple[Axis, ...]:
+    def axes(self) -> tuple[AxisKind, ...]:
         return self.components[0].axes
 
     @property
@@ -81,7 +81,7 @@ class Independent(_Compound):
         require(len(self.parts) > 1 and all(part.axes for part in self.parts), "each component needs an observation")
 
     @property
-    def axes(self) -> tuple[Axis, ...]:
+    def axes(self) -> tuple[AxisKind, ...]:
         return tuple(axis for part in self.components for axis in part.axes)
 
     @property

@@ -9,7 +9,7 @@ from minrisk.basics.size_limits import MAX_GAUSSIAN_DIMENSION, check_limit
 from minrisk.data.names import category_text
 from minrisk.evidence.known.classes import KnownClasses
 from minrisk.evidence.known.compound import Independent, all_normals, shared_landmarks
-from minrisk.evidence.known.multivariate import MultivariateNormal, ScipyVector
+from minrisk.evidence.known.multivariate import ScipyVector, normal_of
 from minrisk.evidence.known.statistic import MOST_DRAWS, Statistic
 from minrisk.evidence.known.univariate import Scipy
 
@@ -39,10 +39,7 @@ def _of_normals(known: KnownClasses, n: int) -> Reduction | None:
         return None
     means, covariances = map(np.array, zip(*normals, strict=True))
     if (covariances == covariances[0]).all():
-        cov = covariances[0] / n
-        if len(known.axes) > 1:
-            return {"name": "mean"}, [MultivariateNormal(mean=mean, cov=cov) for mean in means]
-        return {"name": "mean"}, [_scipy("norm", loc=mean[0], scale=cov[0, 0] ** 0.5) for mean in means]
+        return {"name": "mean"}, [normal_of(mean, covariances[0] / n) for mean in means]
     if len(known.axes) > 1 or (means != means[0]).any():
         return None
     squares = [_scipy("gamma", a=n / 2, scale=2 * variance) for variance in covariances.ravel()]

@@ -8,12 +8,12 @@ import numpy as np
 from minrisk.basics.arrays import Floats
 from minrisk.basics.record import Matrix, Vector, require
 from minrisk.basics.size_limits import MAX_GAUSSIAN_DIMENSION
-from minrisk.evidence.known.base import Axis, Distribution
+from minrisk.evidence.known.base import AxisKind, Distribution
 from minrisk.evidence.known.table import require_shares
-from minrisk.evidence.known.univariate import LARGEST_COUNT, MOST_LEVELS
+from minrisk.evidence.known.univariate import LARGEST_COUNT, MOST_LEVELS, Scipy
 from minrisk.evidence.models.gaussian.normal import Covariance, gap_groups
 
-VECTOR_FAMILIES: dict[str, tuple[Axis, tuple[str, ...]]] = {
+VECTOR_FAMILIES: dict[str, tuple[AxisKind, tuple[str, ...]]] = {
     "dirichlet": ("on a simplex", ("alpha",)),
     "dirichlet_multinomial": ("discrete", ("alpha", "n")),
     "multinomial": ("discrete", ("p", "n")),
@@ -39,7 +39,7 @@ class MultivariateNormal(Distribution):
         _require_covariance(self.cov, d, "cov")
 
     @property
-    def axes(self) -> tuple[Axis, ...]:
+    def axes(self) -> tuple[AxisKind, ...]:
         return tuple("continuous" for _ in self.mean)
 
     def log_density(self, x: Floats) -> Floats:
@@ -57,6 +57,12 @@ class MultivariateNormal(Distribution):
     @cached_property
     def _covariance(self) -> Covariance:
         return Covariance(self.cov)
+
+
+def normal_of(mean: Floats, cov: Floats) -> MultivariateNormal | Scipy:
+    """N(mean, cov). Of one variable it is SciPy's, which has a distribution function."""
+    normal = MultivariateNormal(mean=mean, cov=cov)
+    return normal if len(mean) > 1 else Scipy(name="norm", parameters={"loc": mean[0], "scale": cov[0, 0] ** 0.5})
 
 
 class ScipyVector(Distribution):
@@ -87,7 +93,7 @@ class ScipyVector(Distribution):
         require(self._frozen is not None, "SciPy refuses these parameters")
 
     @property
-    def axes(self) -> tuple[Axis, ...]:
+    def axes(self) -> tuple[AxisKind, ...]:
         axis, (first, *_) = VECTOR_FAMILIES[self.name]
         return (axis,) * len(self._arrays[first])
 

@@ -11,7 +11,7 @@ from pydantic import InstanceOf
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
-from minrisk.evidence.known.base import Axis, Distribution
+from minrisk.evidence.known.base import AxisKind, Distribution
 from minrisk.evidence.known.integrated import Integral
 from minrisk.evidence.known.univariate import Univariate, in_far_tails
 
@@ -49,7 +49,7 @@ class Sampled(Distribution):
     source: InstanceOf[Source]
 
     @property
-    def axes(self) -> tuple[Axis, ...]:
+    def axes(self) -> tuple[AxisKind, ...]:
         discrete = self._method(DENSITY_METHODS)[0] == "logpmf"
         return ("discrete" if discrete else "continuous",) * self._pilot.shape[1]
 

@@ -15,7 +15,7 @@ from minrisk.data.names import category_text, listed, suggestion
 from minrisk.evidence.known.base import Distribution, Nothing
 from minrisk.evidence.known.compound import Independent, Mixture
 from minrisk.evidence.known.from_objects import described
-from minrisk.evidence.known.multivariate import VECTOR_FAMILIES, MultivariateNormal, ScipyVector
+from minrisk.evidence.known.multivariate import VECTOR_FAMILIES, ScipyVector, normal_of
 from minrisk.evidence.known.table import PmfTable
 from minrisk.evidence.known.univariate import Scipy, parameter_names, scipy_family
 
@@ -138,8 +138,7 @@ def _numbers(value: Any, key: str, where: str) -> Any:
 def _normal(mean: np.ndarray, cov: np.ndarray) -> Distribution:
     """As in SciPy, `cov` may be one variance for all, or a list of variances."""
     matrix = cov * np.eye(len(mean)) if cov.ndim == 0 else np.diag(cov) if cov.ndim == 1 else cov
-    normal = MultivariateNormal(mean=mean, cov=matrix)
-    return normal if len(mean) > 1 else Scipy(name="norm", parameters={"loc": mean[0], "scale": matrix[0, 0] ** 0.5})
+    return normal_of(mean, matrix)
 
 
 def _table(pmf: Any, where: str) -> PmfTable:

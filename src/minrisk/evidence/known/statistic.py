@@ -12,7 +12,7 @@ from minrisk.basics.record import Record, require
 from minrisk.data.frames import default_names
 from minrisk.data.names import listed, name_key
 from minrisk.data.rows import Rows
-from minrisk.evidence.features import finite_matrix
+from minrisk.evidence.features import finite_matrix, refuse_cells
 from minrisk.evidence.known.compound import AnyDistribution, require_alike, shared_words
 from minrisk.evidence.known.table import code_of, codes_in
 
@@ -61,9 +61,8 @@ class Statistic(Record):
         points = draws.reshape(-1, self._width)
         is_possible = np.any([one.log_density(points) > -np.inf for one in self.one], axis=0)
         is_bad = (np.isnan(points) | ~is_possible[:, None]).reshape(len(rows), -1)
-        for column in np.flatnonzero(is_bad.any(axis=0))[:1].tolist():
-            problem = f"is missing, or cannot occur. The policy is for exactly {self.draws:,} draws."
-            rows.refuse(is_bad[:, column], self.draw_columns[column], problem)
+        problem = f"is missing, or cannot occur. The policy is for exactly {self.draws:,} draws."
+        refuse_cells(is_bad, rows, self.draw_columns, problem)
         if self.name == "count":
             return (draws == [code_of(value) for value in self.values]).sum(axis=1).astype(float)
         if self.name == "sum_of_squares":

@@ -10,7 +10,7 @@ from minrisk.basics.arrays import Floats
 from minrisk.basics.record import require
 from minrisk.data.names import name_key
 from minrisk.data.rows import Rows
-from minrisk.evidence.known.base import Axis, Distribution
+from minrisk.evidence.known.base import AxisKind, Distribution
 from minrisk.theory.posterior import safe_log
 
 FIRST_WORD = 2.0**1000
@@ -50,7 +50,7 @@ class PmfTable(Distribution):
     """P(X = value) = pmf[value]. Values are numbers or words."""
 
     kind: Literal["table"] = "table"
-    axes: ClassVar[tuple[Axis, ...]] = ("discrete",)
+    axes: ClassVar[tuple[AxisKind, ...]] = ("discrete",)
     pmf: dict[str, float]
 
     def model_post_init(self, _: object) -> None:

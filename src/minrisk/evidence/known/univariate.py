@@ -13,7 +13,7 @@ from pydantic import Field, PlainSerializer
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.errors import InputError
 from minrisk.basics.record import require
-from minrisk.evidence.known.base import Axis, Distribution
+from minrisk.evidence.known.base import AxisKind, Distribution
 from minrisk.evidence.known.integrated import Integral
 from minrisk.evidence.known.table import pick
 
@@ -42,7 +42,7 @@ class Univariate(Distribution):
     def frozen(self) -> Any: ...
 
     @property
-    def axes(self) -> tuple[Axis, ...]:
+    def axes(self) -> tuple[AxisKind, ...]:
         return ("discrete",) if hasattr(self.frozen.dist, "logpmf") else ("continuous",)
 
     def log_density(self, x: Floats) -> Floats:

@@ -8,10 +8,10 @@ import numpy as np
 from minrisk.basics.arrays import Floats
 from minrisk.basics.record import Record, require
 from minrisk.data.rows import Rows
-from minrisk.evidence.base import Evidence, Shares
+from minrisk.evidence.base import Shares
 from minrisk.evidence.calibration.maps import Calibration
 from minrisk.evidence.contributions import Contributions, logarithmic_mean
-from minrisk.evidence.features import Names
+from minrisk.evidence.features import Composite
 from minrisk.evidence.kinds import AnyEvidence
 from minrisk.theory.posterior import log_posterior, log_sum_exp
 
@@ -23,12 +23,10 @@ class Member(Record):
     calibration: Calibration
 
 
-class Average(Evidence):
+class Average(Composite):
     """P(j|x) = Σ_m weights[m] · P_m(j|x)."""
 
     kind: Literal["average"] = "average"
-    inputs: Names
-    """The members' columns, in the order of the table that they were fitted on."""
     members: tuple[Member, ...]
     weights: Shares
 
@@ -40,10 +38,6 @@ class Average(Evidence):
             require(member.calibration.suits(self.class_count), "a member's calibration must suit the classes")
         read = {name for member in self.members for name in member.evidence.columns}
         require(set(self.inputs) == read, "inputs must be the members' columns")
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return self.inputs
 
     @property
     def class_count(self) -> int:
@@ -69,7 +63,7 @@ class Average(Evidence):
             scores = member.evidence.contributions(rows).calibrated(member.calibration)
             own = scores.posterior()
             start += weight * own.start
-            moves[[self.inputs.index(name) for name in member.evidence.columns]] += weight * own.parts
+            moves[self.positions_of(member.evidence.columns)] += weight * own.parts
             ends.append(scores.end)
         log_start = np.log(np.maximum(start, 1e-300))
         return Contributions(log_start, moves / logarithmic_mean(log_start, averaged(ends, self.weights)).T)

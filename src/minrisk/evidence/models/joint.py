@@ -8,29 +8,23 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.record import require
 from minrisk.data.rows import Rows
-from minrisk.evidence.base import Evidence, Training
+from minrisk.evidence.base import Training
 from minrisk.evidence.contributions import Contributions
-from minrisk.evidence.features import Names, training_matrix
+from minrisk.evidence.features import Composite, Names, training_matrix
 from minrisk.evidence.models.naive_bayes import NaiveBayes, NormalTerm, fit_naive_bayes
 from minrisk.evidence.thinning import capped_by_class, distinct_rows
 
 
-class JointClasses(Evidence):
+class JointClasses(Composite):
     """p(x|j) = p(`features`|j) · p(the other columns|j). The prior is that of `discrete`."""
 
     has_densities: ClassVar[bool] = True
     origin: ClassVar[str] = "the prior"
-    inputs: Names
-    """All the columns, in the order of the table that it was fitted on."""
     features: Names
     discrete: NaiveBayes
 
     def model_post_init(self, _: object) -> None:
         require(sorted(self.features + self.discrete.columns) == sorted(self.inputs), "each input must have one model")
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return self.inputs
 
     @property
     def class_count(self) -> int:
@@ -46,9 +40,9 @@ class JointClasses(Evidence):
 
     def contributions(self, rows: Rows) -> Contributions:
         parts = np.empty((len(self.inputs), self.class_count, len(rows)))
-        parts[[self.inputs.index(name) for name in self.discrete.columns]] = self.discrete.log_likelihood_parts(rows)
+        parts[self.positions_of(self.discrete.columns)] = self.discrete.log_likelihood_parts(rows)
         if self.features:
-            parts[[self.inputs.index(name) for name in self.features]] = self.joint_parts(rows)
+            parts[self.positions_of(self.features)] = self.joint_parts(rows)
         return Contributions(np.log(self.discrete.prior), parts)
 
     def log_scores(self, rows: Rows) -> Floats:

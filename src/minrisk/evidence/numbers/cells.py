@@ -144,9 +144,8 @@ class Cells:
     def doubts(self, rim: tuple[float, float]) -> Floats:
         """For each row, the share of its integrals that has not settled, or that lies beyond the `rim`."""
         is_outside = (self.points < rim[0]) | (self.points > rim[1])
-        return np.bincount(self.row, self._errors + self._shares(abs(self._terms) * self.widths * is_outside)).astype(
-            float
-        )
+        outside = self._shares(abs(self._terms) * self.widths * is_outside)
+        return np.bincount(self.row, self._errors + outside).astype(float)
 
     @cached_property
     def _peaks(self) -> Floats:

@@ -12,7 +12,7 @@ from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.basics.record import Vector, require
 from minrisk.data.rows import Rows
-from minrisk.evidence.features import Names, training_matrix
+from minrisk.evidence.features import Names, refuse_cells, training_matrix
 from minrisk.evidence.forecaster import Forecaster
 from minrisk.evidence.numbers.levels import LEVELS, edges_around, interpolation
 from minrisk.evidence.numbers.shape import Shape, Support
@@ -167,9 +167,7 @@ class ForecastColumns(Forecaster):
     def read(self, rows: Rows) -> Floats:
         """n × columns, each row in order."""
         values = training_matrix(rows, self.names)
-        gaps = np.isnan(values)
-        column = int(gaps.any(axis=0).argmax())
-        rows.refuse(gaps[:, column], self.names[column], "is empty. Give every row its forecast.")
+        refuse_cells(np.isnan(values), rows, self.names, "is empty. Give every row its forecast.")
         return np.sort(values, axis=1)
 
     @cached_property

@@ -12,9 +12,8 @@ from minrisk.basics.record import require
 from minrisk.data.filled import FilledRows
 from minrisk.data.names import name_key
 from minrisk.data.rows import Rows
-from minrisk.evidence.features import finite_matrix
+from minrisk.evidence.features import finite_matrix, refuse_cells
 from minrisk.evidence.forecaster import Forecaster
-from minrisk.evidence.known.classes import require_named
 from minrisk.evidence.known.compound import AnyDistribution
 from minrisk.evidence.known.statistic import Statistic
 from minrisk.evidence.known.univariate import Univariate, has_own, in_far_tails
@@ -73,9 +72,6 @@ class Posterior(Forecaster):
         if self.statistic is None or not len(rows) or self.statistic.is_given_in(rows):
             return rows
         return FilledRows(rows, {self.columns[0]: self.statistic.of_draws(rows)[:, 0]})
-
-    def require_storable(self) -> None:
-        require_named((self.prior,))
 
     def predict(self, rows: Rows) -> list[Predictive]:
         with in_far_tails():
@@ -167,10 +163,9 @@ class Posterior(Forecaster):
         return slivers
 
     def _read(self, rows: Rows) -> Floats:
-        x = finite_matrix(self.completed(rows), self.columns).T
-        for name, own in zip(self.columns, x, strict=True):
-            rows.refuse(np.isnan(own), name, f"is missing. Fill it in, or decide with {option('on_missing')}.")
-        return x
+        x = finite_matrix(self.completed(rows), self.columns)
+        refuse_cells(np.isnan(x), rows, self.columns, f"is missing. Fill it in, or decide with {option('on_missing')}.")
+        return x.T
 
     def _checked(self, cells: Cells, rows: Rows) -> Cells:
         if self.likelihood is None:
@@ -181,9 +176,8 @@ class Posterior(Forecaster):
         rows.refuse(logs == -np.inf, name, f"cannot occur{others} under this prior and measurement. {remedy}")
         # Where SciPy takes the log of a density that has underflowed, the true peak may be lost.
         families = [self.likelihood.family, *([self.prior.frozen.dist] if isinstance(self.prior, Univariate) else [])]
-        is_lost = (logs < _UNDERFLOW * len(self.columns)) & ~np.all(
-            [has_own(one, "_logpmf" if hasattr(one, "logpmf") else "_logpdf") for one in families]
-        )
+        is_in_logs = all(has_own(one, "_logpmf" if hasattr(one, "logpmf") else "_logpdf") for one in families)
+        is_lost = (logs < _UNDERFLOW * len(self.columns)) & (not is_in_logs)
         problem = f"lies too far in the tails{others} for the expected loss to be computed. {remedy}"
         rows.refuse(is_lost | ~self.is_settled(cells), name, problem)
         return cells

@@ -20,9 +20,11 @@ from minrisk.evidence.models.trees.model import BoostedTrees
 _PENALTIES = np.geomspace(1e6, 1e-3, 28)
 _PENALTY_FOLDS = 5
 
+Function = Annotated[Logistic | BoostedTrees, Field(discriminator="kind")]
+
 
 class Regression(Record):
-    function: Annotated[Logistic | BoostedTrees, Field(discriminator="kind")]
+    function: Function
     """Its one score is the prediction."""
 
     def model_post_init(self, _: object) -> None:
@@ -66,9 +68,8 @@ def _of_one_class(training: Training) -> Training:
 
 def ridge(design: Any, values: Floats, training: Training) -> Floats:
     """The coefficients and then the intercept, under the penalty that held-out rows or groups favour."""
-    cases, weights = training if training.is_grouped else replace(training, groups=None), training.row_weights
-    errors = np.zeros(len(_PENALTIES))
-    for train, test in folds(cases, _PENALTY_FOLDS, training.seed):
+    weights, errors = training.row_weights, np.zeros(len(_PENALTIES))
+    for train, test in folds(training.regrouped(), _PENALTY_FOLDS, training.seed):
         path = _ridge_path(design[train], values[train], weights[train])
         errors += weights[test] @ (design[test] @ path[:-1] + path[-1] - values[test, None]) ** 2
     return _ridge_path(design, values, weights)[:, errors.argmin()]

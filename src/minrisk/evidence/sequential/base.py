@@ -1,9 +1,9 @@
 """Evidence of which some must be bought: what any source of priced tests supplies."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from abc import abstractmethod
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -34,15 +34,13 @@ def done_column(test: str) -> str:
     return f"{test}_done"
 
 
-class Results(ABC):
+class Results(NamedTuple):
     """What some rows hold, read once. A replay asks what they say with only some of it in view."""
 
     counts: Ints
     """How many results of each test each row has, n × tests."""
-
-    @abstractmethod
-    def log_scores(self, index: Ints, seen: Ints) -> Floats:
-        """For the rows `index`, from what is free and the first `seen` results of each test (len(index) × tests)."""
+    log_scores: Callable[[Ints, Ints], Floats]
+    """Of `(index, seen)`: for those rows, from what is free and the first `seen` results of each test."""
 
 
 class SequentialEvidence(Evidence):

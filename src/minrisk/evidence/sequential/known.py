@@ -62,8 +62,9 @@ class KnownTest(Offer):
         if len(given):
             own = self._log_densities(given)
             for bad in np.flatnonzero(self.known.unusable(given, own))[:1].tolist():
-                columns = [name for (use, _), name in names.items() if uses[use] == slot[bad]]
-                raise _impossible(rows, int(row[bad]), columns)
+                columns = {axis: name for (use, axis), name in names.items() if uses[use] == slot[bad]}
+                fault = self.known.fault(rows.take(row[[bad]]), columns, given[bad])
+                raise InputError(f"In {rows.place(int(row[bad]))}, {fault}")
             logs[np.cumsum(is_given, axis=0)[is_given], row] = own
         return is_given.sum(axis=0), np.cumsum(logs, axis=0)
 
@@ -136,38 +137,25 @@ class KnownTests(SequentialEvidence):
     def holds_results(self, column: str) -> bool:
         return any(test.place_of(column) is not None for test in self.tests)
 
-    def results(self, rows: Rows) -> "KnownResults":
+    def results(self, rows: Rows) -> Results:
         if rows.columns and not self.columns and rows.columns == default_names(len(rows.columns)):
             raise InputError(
                 "Columns without names do not say which test each result is of. Pass a table with named columns, "
                 f"such as {{{self.tests[0].columns(1)[0]!r}: [...]}}."
             )
-        return KnownResults(self, rows)
+        free = self.free.log_scores(rows)
+        counts, by_test = zip(*(test.results(rows) for test in self.tests), strict=True)
 
-    def log_likelihood(self, rows: Rows) -> Floats:
-        return self.log_scores(rows) - np.log(self.free.prior)
+        def log_scores(index: Ints, seen: Ints) -> Floats:
+            return sum((logs[uses, index] for logs, uses in zip(by_test, seen.T, strict=True)), free[index])
 
-    def require_storable(self) -> None:
-        for known in (self.free, *(test.known for test in self.tests)):
-            known.require_storable()
-
-
-class KnownResults(Results):
-    def __init__(self, evidence: KnownTests, rows: Rows) -> None:
-        self._free = evidence.free.log_scores(rows)
-        counts, self._logs = zip(*(test.results(rows) for test in evidence.tests), strict=True)
-        self.counts = np.array(counts).T
-        if (is_impossible := np.isneginf(self.log_scores(np.arange(len(rows)), self.counts)).all(axis=1)).any():
+        results = Results(np.array(counts).T, log_scores)
+        if (is_impossible := np.isneginf(log_scores(np.arange(len(rows)), results.counts)).all(axis=1)).any():
             raise InputError(
                 f"In {rows.place(int(is_impossible.argmax()))}, the results contradict each other: no class can "
                 "produce them all. Correct one, or widen a distribution."
             )
+        return results
 
-    def log_scores(self, index: Ints, seen: Ints) -> Floats:
-        return sum((logs[uses, index] for logs, uses in zip(self._logs, seen.T, strict=True)), self._free[index])
-
-
-def _impossible(rows: Rows, row: int, names: list[str]) -> InputError:
-    cells = ((name, rows.block(row, row + 1).categories(name)) for name in names)
-    values = ", ".join(f"{name} = {cell.values[cell.codes[0]]!r}" for name, cell in cells if cell.codes[0] >= 0)
-    return InputError(f"In {rows.place(row)}, no class can produce {values}. Correct it, or widen a distribution.")
+    def log_likelihood(self, rows: Rows) -> Floats:
+        return self.log_scores(rows) - np.log(self.free.prior)

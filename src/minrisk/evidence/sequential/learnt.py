@@ -139,10 +139,6 @@ class LearntTests(SequentialEvidence):
     def holds_results(self, column: str) -> bool:
         return any(matches(column, test.columns) for test in self.tests)
 
-    def require_storable(self) -> None:
-        for model in self.models:
-            model.require_storable()
-
     def prices(self, rows: Rows) -> LossValues:
         if not self._price_columns:
             fixed = [[evaluate_formula(one, float) for one in test.formulas] for test in self.tests]
@@ -150,7 +146,17 @@ class LearntTests(SequentialEvidence):
         return LossValues(np.array([test.prices(rows) for test in self.tests]))
 
     def results(self, rows: Rows) -> Results:
-        return _Results(self, rows)
+        def log_scores(index: Ints, seen: Ints) -> Floats:
+            some, shown, sets = rows.take(index), seen > 0, set_of(seen)
+            terms = model_terms(self.models, in_view(self.tests, some, shown))
+            terms += score_terms(self.free_scores, self.tests, some, shown)
+            # Column by column, which is the fastest for all that follows.
+            scores = self.biases.T.take(sets, axis=1)
+            for weights, term in zip(self.weights.T, terms, strict=True):
+                scores += weights[sets] * term.T
+            return scores.T
+
+        return Results(done_tests(self.tests, rows).astype(np.intp), log_scores)
 
 
 def done_tests(tests: Sequence[LearntTest], rows: Rows) -> Bools:
@@ -183,19 +189,3 @@ def _terms_of(source: Evidence, rows: Rows) -> tuple[Floats, Bools]:
     if isinstance(source, ScoreColumns) and source.scale == "score":
         return (scores - scores.max(axis=1)[:, None]).clip(-_LARGEST), is_answer
     return np.maximum(log_posterior(scores), _LEAST_LOG), is_answer
-
-
-class _Results(Results):
-    def __init__(self, evidence: LearntTests, rows: Rows) -> None:
-        self._evidence, self._rows = evidence, rows
-        self.counts = done_tests(evidence.tests, rows).astype(np.intp)
-
-    def log_scores(self, index: Ints, seen: Ints) -> Floats:
-        own, rows, shown, sets = self._evidence, self._rows.take(index), seen > 0, set_of(seen)
-        terms = model_terms(own.models, in_view(own.tests, rows, shown))
-        terms += score_terms(own.free_scores, own.tests, rows, shown)
-        # Column by column, which is the fastest for all that follows.
-        scores = own.biases.T.take(sets, axis=1)
-        for weights, term in zip(own.weights.T, terms, strict=True):
-            scores += weights[sets] * term.T
-        return scores.T

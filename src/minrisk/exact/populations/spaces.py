@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from minrisk.data.names import Label
 from minrisk.evidence.known.classes import KnownClasses
 from minrisk.evidence.known.compound import all_normals
-from minrisk.evidence.known.univariate import Scipy
+from minrisk.evidence.known.multivariate import normal_of
 from minrisk.exact.populations.base import Space
 from minrisk.exact.populations.line import Line
 from minrisk.exact.populations.points import enumerated
@@ -25,5 +25,5 @@ def space_of(known: KnownClasses, classes: Sequence[Label]) -> Space:
 def _first_axis(known: KnownClasses) -> KnownClasses:
     """Between Gaussians that are alike, x says nothing, and one axis of it is enough to share out the actions."""
     mean, cov = all_normals(known.distributions)[0]
-    marginal = Scipy(name="norm", parameters={"loc": mean[0], "scale": cov[0, 0] ** 0.5})
+    marginal = normal_of(mean[:1], cov[:1, :1])
     return known.replace(distributions=(marginal, marginal))

@@ -1,6 +1,8 @@
 """Two classes: backward induction on a fine grid of the log likelihood ratio, for results of any kind."""
 
+from collections.abc import Callable
 from functools import cached_property
+from typing import TypeAlias
 
 import numpy as np
 
@@ -22,22 +24,15 @@ _ROUNDING = 1e-13
 _MOST_PASSES = 100
 
 
-class Kernels:
-    """Each test's kernels, kept for the grids that were used last."""
+Kernels: TypeAlias = Callable[[int, float, int, str], Kernel]
+"""`kernel_of` for one design."""
 
-    def __init__(self, design: Design) -> None:
-        self.design = design
-        self._kept: dict[tuple[int, float, int, str], Kernel] = {}
 
-    def get(self, test: int, spacing: float, size: int, kind: str) -> Kernel:
-        """`kind` is `sharp`, `blurred`, or `slices` for the results that are not atoms, blurred."""
-        if (kernel := self._kept.get(key := (test, spacing, size, kind))) is None:
-            if len(self._kept) > 24 * len(self.design.tests):
-                self._kept = {}
-            one = self.design.tests[test]
-            masses = one.masses[~one.is_atom] if kind == "slices" else one.masses
-            kernel = self._kept[key] = Kernel(masses, spacing, size, sharpen=kind == "sharp")
-        return kernel
+def kernel_of(design: Design, test: int, spacing: float, size: int, kind: str) -> Kernel:
+    """`kind` is `sharp`, `blurred`, or `slices` for the results that are not atoms, blurred."""
+    one = design.tests[test]
+    masses = one.masses[~one.is_atom] if kind == "slices" else one.masses
+    return Kernel(masses, spacing, size, sharpen=kind == "sharp")
 
 
 class Grid:
@@ -60,7 +55,7 @@ class Grid:
         self._regrets: dict[tuple[float, ...], Floats] = {}
 
     def kernel(self, test: int, kind: str) -> Kernel:
-        return self._kernels.get(test, self.spacing, self.size, kind)
+        return self._kernels(test, self.spacing, self.size, kind)
 
     def holds(self, ratios: Floats) -> Bools:
         return (self.ratios[0] <= ratios) & (ratios <= self.ratios[-1])

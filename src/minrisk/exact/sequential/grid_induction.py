@@ -1,11 +1,13 @@
 """The policy that a grid's regrets give, at any ratio."""
 
+from functools import lru_cache, partial
+
 import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.exact.populations.changes import without_idle_cuts
 from minrisk.exact.sequential.experiment import joint, keys_of
-from minrisk.exact.sequential.grid import Grid, Kernels
+from minrisk.exact.sequential.grid import Grid, kernel_of
 from minrisk.exact.sequential.grid_flow import GridFlow
 from minrisk.exact.sequential.induction import Design, Induction, Stakes
 from minrisk.exact.sequential.kernel import ratios_of
@@ -18,7 +20,9 @@ class OnGrid:
     """The method, with `size` points."""
 
     def __init__(self, design: Design, size: int) -> None:
-        self.design, self.size, self._kernels = design, size, Kernels(design)
+        self.design, self.size = design, size
+        # Nearby stakes have grids with the same spacing.
+        self._kernels = lru_cache(24 * len(design.tests))(partial(kernel_of, design))
 
     def solve(self, stakes: Stakes) -> "GridInduction":
         return GridInduction(self.design, Grid(self._kernels, stakes, self.size))

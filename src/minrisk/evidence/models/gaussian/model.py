@@ -42,10 +42,9 @@ class GaussianClasses(ClassDensities):
         c, d = len(self.prior), len(self.features)
         shape = {"full": (c, d, d), "shared": (1, d, d), "diagonal": (c, 1, d)}[self.covariance]
         require(self.means.shape == (c, d), f"means must be {c} × {d}")
-        require(self.covariances.shape == shape or self.covariances.size == d == 0, f"covariances must be {shape}")
-        if d:
-            require_near(self.means, self._variances)
-            require(self.covariance == "diagonal" or self.normals, "covariances must be positive definite")
+        require(self.covariances.shape == shape, f"covariances must be {shape}")
+        require_near(self.means, self._variances)
+        require(self.covariance == "diagonal" or self.normals, "covariances must be positive definite")
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -57,8 +56,6 @@ class GaussianClasses(ClassDensities):
 
     def covariance_of(self, j: int) -> Floats:
         """Σ_j, d × d."""
-        if not self.features:
-            return np.zeros((0, 0))
         stored = self.covariances[j % len(self.covariances)]
         return np.diag(stored[0]) if self.covariance == "diagonal" else stored
 
@@ -78,13 +75,9 @@ class GaussianClasses(ClassDensities):
         return scores.T
 
     def log_likelihood(self, rows: Rows) -> Floats:
-        if not self.features:
-            return np.zeros((len(rows), self.class_count))
         return self._log_densities(self._within_reach(finite_matrix(rows, self.features)))
 
     def log_likelihood_parts(self, rows: Rows) -> Floats:
-        if not self.features:
-            return np.zeros((0, self.class_count, len(rows)))
         values = self._within_reach(finite_matrix(rows, self.features))
         if self.covariance == "diagonal":
             return normal_log_density(values.T[:, None], self.means.T[:, :, None], self._variances.T[:, :, None])

@@ -8,6 +8,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.data.splits import Split
 from minrisk.evidence.calibration.select import log_losses
+from minrisk.theory.posterior import posterior
 
 _SETTLED = 1e-3
 _LEAST_PROGRESS = 0.6
@@ -56,10 +57,8 @@ class NearbyFits:
 
     def _proba(self, fitted: Floats) -> Floats:
         """Of the classes that have coefficients, by class and row."""
-        odds = self._to_classes @ fitted @ self._columns
-        odds -= odds.max(axis=0)
-        np.exp(odds, out=odds)
-        return np.asarray(odds[-len(fitted) :] / odds.sum(axis=0))
+        scores = self._to_classes @ fitted @ self._columns
+        return posterior(scores.T).T[-len(fitted) :]
 
 
 def _hessian(columns: Floats, proba: Floats, weights: Floats) -> Floats:

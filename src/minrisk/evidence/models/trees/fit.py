@@ -1,7 +1,6 @@
 """Fitting boosted trees with LightGBM."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -166,7 +165,7 @@ def _grown(dataset: Callable[..., Any], training: Training, settings: dict[str, 
     lightgbm = load_lightgbm()
     if "num_iterations" in settings or len(training) < _FEWEST_FOR_STOPPING:
         return lightgbm.train({"num_iterations": 100} | settings, dataset(params=settings)).dump_model()
-    cases = training if training.is_grouped else replace(training, groups=None)
+    cases = training.regrouped()
     if cases.group_count >= _AMPLE_ROWS:
         booster, rounds = _stopped(dataset, cases, settings, folds(cases, 10, training.seed)[:1], stride=1)
         return booster.dump_model(rounds)

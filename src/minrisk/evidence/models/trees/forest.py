@@ -6,7 +6,7 @@ holds, for each interval between a feature's thresholds, the leaves that the spl
 
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import groupby
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -70,15 +70,12 @@ class Forest:
     def _lay_out_leaves(self) -> None:
         """A run is a grove's consecutive trees of one output: the grove, the first tree, the stop and the output."""
         self._leaves = np.zeros((len(self.groves), GROVE_TREES, MOST_LEAVES))
-        runs = []
+        runs: list[tuple[int, ...]] = []
         for number, grove in enumerate(self.groves):
             for place, tree in enumerate(grove.trees):
                 self._leaves[number, place, : len(tree.leaves)] = tree.leaves
-            first = 0
-            for output, alike in groupby(tree.output for tree in grove.trees):
-                stop = first + len(list(alike))
-                runs.append((number, first, stop, output))
-                first = stop
+            outputs, firsts = np.unique([tree.output for tree in grove.trees], return_index=True)
+            runs += zip(repeat(number), firsts, [*firsts[1:], len(grove.trees)], outputs)
         self._runs = np.array(runs, np.uint32)
         self._first_leaf = MOST_LEAVES * np.arange(len(self.groves) * GROVE_TREES).reshape(-1, GROVE_TREES)
         # The trees that only fill up the last grove have leaves of 0, so they may join any output.
