@@ -38,19 +38,37 @@ def test_a_limit_is_put_in_words_unless_they_would_blur_it(summary, text, words)
     assert words in plain_limit(summary, text)
 
 
+TWO, THREE = {"good": norm(0), "bad": norm(2)}, {"a": norm(0), "b": norm(2), "c": norm(4)}
+BANDS = {"pass": {"good": 0, "bad": 10}, "flag": {"good": 2, "bad": 0}, "review": {"good": 0.5, "bad": 0.5}}
+
+
 @pytest.mark.parametrize(
-    ("line", "words"),
+    ("criterion", "classes", "words"),
     [
-        ("a when 0.05 < P(bad) ≤ 0.151", "a when the chance of bad is between 5% and 15.1%"),
-        ("a when P(bad) ≤ 0.07 or ≥ 0.9", "a when the chance of bad is at most 7% or is at least 90%"),
-        ("order t while P(bad) is between 1e-05 and 0.8", "order t while the chance of bad is between 0.001% and 80%"),
-        ("a when P(bad) > 0.2; b otherwise", "a when the chance of bad is over 20%; b otherwise"),
-        ("a, but b when its probability is below 0.8", "a, but b when its chance is below 80%"),
-        ("a when x > 0.5", "a when x > 0.5"),
+        (mr.MinRisk(BANDS), TWO, "review when the chance of bad is between 5% and 75%"),
+        (mr.MinRisk(BANDS), TWO, "flag when the chance of bad is at least 75%"),
+        (mr.MinError(), TWO, "bad when the chance of bad is over 50%"),
+        (mr.MinError(reject=0.2), THREE, "choose the most probable class, but reject when its chance is below 80%"),
+        (mr.MinError(), {"good": None, "bad": None}, "always good"),
     ],
 )
-def test_every_form_of_threshold_reads_as_a_chance(summary, line, words):
-    assert rule_words(summary.replace(rule=(line,))) == [words]
+def test_every_form_of_threshold_reads_as_a_chance(criterion, classes, words):
+    assert words in rule_words(mr.solve(criterion, classes))
+
+
+def test_the_bands_of_a_repeated_test_read_as_chances():
+    policy = mr.solve(mr.MinError(), list(TWO), tests={"t": mr.Test(0.05, classes=TWO, repeat="unlimited")})
+    low, high = (f"{100 * end:.4g}%" for end in policy.summary.test_between)
+    assert rule_words(policy)[:3] == (
+        f"order t while the chance of bad is between {low} and {high}",
+        f"good when the chance of bad is at most {low}",
+        f"bad when the chance of bad is at least {high}",
+    )
+
+
+def test_a_name_that_looks_like_a_threshold_is_left_alone():
+    loss = {"P(bad) > 0.9, wait": {"good": 0, "bad": 1}, "stop": {"good": 1, "bad": 0}}
+    assert "P(bad) > 0.9, wait otherwise" in rule_words(mr.solve(mr.MinRisk(loss), TWO))
 
 
 def test_an_error_limit_has_its_cost_in_the_unit():
@@ -104,5 +122,5 @@ def test_an_owner_reads_gains_and_the_name_of_the_target():
         f"gains ${-summary.risk:.0f}, and the rule in use today gains ${today:.0f}."
         in comparison_words(summary, "$")[0]
     )
-    assert "the chance of Default = 1 is" in rule_words(summary)[0]
+    assert "the chance of Default = 1 is" in rule_words(policy)[0]
     assert plain_limit(summary, "P(1 | approve) <= 3%") == "at most 3% of the rows that get approve have Default = 1"

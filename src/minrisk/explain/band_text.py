@@ -1,6 +1,7 @@
 """A two-class rule under a fixed loss, as bands of the posterior or of the user's own column."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from minrisk.decision.decider import Decider
 from minrisk.evidence.scores import ScoreColumns
 from minrisk.exact.populations.changes import exact_changes
 from minrisk.explain.cuts import Cut, Quantity, exact_cut, value_of
+from minrisk.explain.wording import NOTATION, Wording
 from minrisk.theory.bayes import TIE
 from minrisk.theory.posterior import log_odds, two_class_scores
 from minrisk.theory.rule import PureRule, TableRule, ThresholdRule, bands
@@ -25,12 +27,13 @@ def posterior_bands(decider: Decider, rule: PureRule) -> tuple[Floats, Ints]:
     return _seen_odds(decider, rule.thresholds), rule.actions
 
 
-def posterior_words(decider: Decider, rule: PureRule) -> list[str]:
+def posterior_words(decider: Decider, rule: PureRule, wording: Wording) -> list[str]:
     """For reading at a glance: a cut that is no round number is rounded."""
     quantity, cuts, actions = _posterior_cuts(decider, rule)
-    label = decider.loss.classes[1]
-    subject = f"P({label})" if quantity == "probability" else f"the log-odds of {label}"
-    return _sentences(subject, cuts, [decider.actions[i] for i in actions])
+    label, names = decider.classes[1], [decider.actions[i] for i in actions]
+    if quantity == "probability":
+        return _sentences(wording.chance(label), cuts, names, wording)
+    return _sentences(f"the log-odds of {label}", cuts, names, replace(wording, for_owner=False))
 
 
 def is_rounded(decider: Decider, rule: PureRule) -> bool:
@@ -38,7 +41,7 @@ def is_rounded(decider: Decider, rule: PureRule) -> bool:
     return not all(cut.is_exact for cut in _posterior_cuts(decider, rule)[1])
 
 
-def column_words(decider: Decider, rule: PureRule) -> list[str] | None:
+def column_words(decider: Decider, rule: PureRule, wording: Wording = NOTATION) -> list[str] | None:
     """The bands on one column of scores, with all the digits that they need; None if no column settles the action."""
     evidence = decider.evidence
     if not isinstance(evidence, ScoreColumns) or (len(evidence.columns) > 1 and evidence.scale != "proba"):
@@ -53,7 +56,9 @@ def column_words(decider: Decider, rule: PureRule) -> list[str] | None:
     # Undoing a score's calibration finds the last score of the lower band, so its ties go as a threshold's do.
     ties_go_up = np.diff(actions) < 0 if isinstance(rule, TableRule) and quantity != "score" else [falls] * len(values)
     cuts = [exact_cut(float(value), quantity, bool(up)) for value, up in zip(values, ties_go_up, strict=True)]
-    return _sentences(evidence.columns[-1], cuts, [decider.actions[i] for i in actions])
+    return _sentences(
+        evidence.columns[-1], cuts, [decider.actions[i] for i in actions], replace(wording, for_owner=False)
+    )
 
 
 def moves_scores(decider: Decider) -> bool:
@@ -95,18 +100,15 @@ def _posterior_cuts(decider: Decider, rule: PureRule) -> tuple[Quantity, list[Cu
     return quantity, cuts, actions
 
 
-def always(action: Label) -> str:
-    return f"always {action}"
-
-
-def _sentences(quantity: str, cuts: list[Cut], actions: Sequence[Label]) -> list[str]:
+def _sentences(subject: str, cuts: list[Cut], actions: Sequence[Label], wording: Wording) -> list[str]:
     if not cuts:
-        return [always(actions[0])]
-    lines = [f"{actions[-1]} when {quantity} {'≥' if cuts[-1].goes_up else '>'} {cuts[-1].text}"]
+        return [f"always {actions[0]}"]
+    ge, le = ("≥", "≤") if wording.tells_ties else (">", "<")
+    lines = [f"{actions[-1]} when {subject} {wording.beyond(ge if cuts[-1].goes_up else '>', cuts[-1].text)}"]
     for band in range(len(cuts) - 1, 0, -1):
         low, high = cuts[band - 1], cuts[band]
-        where = f"{quantity} is between {low.text} and {high.text}"
-        if low.is_exact:
-            where = f"{low.text} {'≤' if low.goes_up else '<'} {quantity} {'<' if high.goes_up else '≤'} {high.text}"
+        where = f"{subject} {wording.between(low.text, high.text)}"
+        if low.is_exact and not wording.for_owner:
+            where = f"{low.text} {le if low.goes_up else '<'} {subject} {'<' if high.goes_up else le} {high.text}"
         lines.append(f"{actions[band]} when {where}")
     return [*lines, f"{actions[0]} otherwise"]

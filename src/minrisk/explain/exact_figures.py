@@ -11,14 +11,15 @@ from minrisk.exact.populations.points import Enumeration
 from minrisk.exact.populations.simulation import Simulation
 from minrisk.exact.populations.spaces import space_of
 from minrisk.exact.populations.two_gaussians import two_gaussians
-from minrisk.explain.band_text import always
 from minrisk.explain.region_text import (
+    MOST_STRETCHES,
     with_intervals,
     with_no_observation,
     with_outcomes,
     with_split_described,
     with_values,
 )
+from minrisk.explain.rule_text import has_dominant_action
 from minrisk.solver.goal import Outcome
 from minrisk.summary.figures import named, with_figures
 from minrisk.summary.limits import Allowance, class_actions, correct_mask
@@ -60,15 +61,14 @@ def remeasure(decider: Decider, summary: Summary, space: Space | None = None) ->
             summary = _with_doubt(summary, space, parts, shares, prior, losses)
         elif not known.columns:
             summary = with_no_observation(summary, parts, shares)
-        elif len(known.columns) == 1:
-            summary = with_values(summary, known.columns[0], space.values[:, 0], known.words[0], parts, shares)
-        elif split is not None:
-            summary = with_outcomes(summary, known, space.values, parts[0])
+        elif len(known.columns) == 1 and not known.words[0]:
+            summary = with_values(summary, known.columns[0], space.values[:, 0], parts, shares)
+        elif len(known.columns) == 1 or (split is not None and len(space.values) <= MOST_STRETCHES):
+            summary = with_outcomes(summary, known, space.values, parts, shares)
     if split is not None:
         return with_split_described(summary, split, known.columns)
     # A posterior of exactly 0 or 1 lies in no band of the thresholds, and may get an action of its own.
-    is_misworded = summary.rule[0] in map(always, summary.actions) and np.count_nonzero(prior @ rate > 1e-12) > 1
-    if is_misworded and not decider.rule.is_random:
+    if has_dominant_action(decider) and np.count_nonzero(prior @ rate > 1e-12) > 1:
         summary = summary.replace(rule=summary.regions or (f"{summary.rule[0]}, except where x rules a class out",))
     return summary
 
@@ -112,7 +112,7 @@ def _with_doubt(
         return np.hypot(spread, at_stake @ weights * 2 / space.points_per_class)
 
     is_measured = (is_error & (points >= _FEW_POINTS)).any(axis=1)
-    if (is_thin.any(axis=1) & ~is_measured).any() and _FEW_POINTS_NOTE not in summary.notes:
+    if (is_thin.any(axis=1) & ~is_measured).any():
         summary = summary.with_notes(_FEW_POINTS_NOTE)
     class_errors = standard_error(is_error.astype(float), np.eye(len(prior)))
     least_loss = float(prior @ losses.min(axis=0))

@@ -1,4 +1,4 @@
-"""A rule that differs from group to group, or with a row's amounts, in words."""
+"""Any rule in words. One that differs from group to group, or with a row's amounts, is given for each."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,45 +12,54 @@ from minrisk.evidence.sequential.learnt import LearntTests
 from minrisk.explain.amounts import Amounts, with_fixed_loss
 from minrisk.explain.forecast_text import forecast_lines
 from minrisk.explain.leaf_text import leaf_lines
-from minrisk.explain.rule_text import amount_cancels, describe, with_rule_described
+from minrisk.explain.rule_text import amount_cancels, describe, with_thresholds
 from minrisk.explain.sequential.protocol import protocol_lines
+from minrisk.explain.wording import NOTATION, Wording
 from minrisk.summary.record import Summary
 from minrisk.summary.text.phrases import short
 
 _MOST_LISTED = 12
 
 
-def with_groups_described(summary: Summary, decider: Decider) -> Summary:
+def with_rule_described(summary: Summary, decider: Decider) -> Summary:
     grouping, short_rule = decider.grouping, decider.short_rule
     if grouping is not None and (short_rule is None or set(grouping.values) & set(short_rule.columns)):
-        note = (
+        summary = summary.with_notes(
             f"A limit per group makes the rule read {' and '.join(grouping.values)}, and treat rows differently by it. "
             "The law forbids that in some uses, such as lending by sex or race."
         )
-        summary = summary if note in summary.notes else summary.with_notes(note)
     if short_rule is not None:
         lines = leaf_lines(short_rule.root, short_rule.features, short_rule.actions.tolist(), decider.actions)
         return summary.replace(rule=lines, outline=lines, outline_agreement=1.0)
     if decider.forecast is not None:
         return summary.replace(rule=forecast_lines(decider, summary.target))
-    is_alike = grouping is None and (not decider.loss.columns or amount_cancels(decider))
-    if decider.only_action is not None and not is_alike:
-        return summary.replace(rule=[f"always {decider.actions[decider.only_action]}"])
-    summary = with_rule_described(summary, decider) if is_alike else summary.replace(rule=_by_place(summary, decider))
+    summary = summary.replace(rule=lines_on_posteriors(summary, decider, NOTATION))
+    return with_thresholds(summary, decider) if _is_alike(decider) else summary
+
+
+def _is_alike(decider: Decider) -> bool:
+    """Whether every row has the same cut-offs."""
+    return decider.grouping is None and (not decider.loss.columns or amount_cancels(decider))
+
+
+def lines_on_posteriors(summary: Summary, decider: Decider, wording: Wording) -> tuple[str, ...]:
+    lines = describe(decider, wording) if _is_alike(decider) else _by_place(summary, decider, wording)
     if isinstance(decider.evidence, LearntTests):
         typical = summary.amounts[len(summary.amounts) // 2 :][:1]
         for place, fixed in islice(_places(decider, typical), 1):
-            return summary.replace(rule=protocol_lines(fixed, typical[0] if typical else {}, place, summary.rule))
-    return summary
+            return protocol_lines(fixed, typical[0] if typical else {}, place, lines, wording)
+    return lines
 
 
-def _by_place(summary: Summary, decider: Decider) -> tuple[str, ...]:
+def _by_place(summary: Summary, decider: Decider, wording: Wording) -> tuple[str, ...]:
     """Groups that have the same rule share a line."""
+    if decider.only_action is not None:
+        return (f"always {decider.actions[decider.only_action]}",)
     amounts = summary.amounts if decider.loss.columns else ()
     places = list(islice(_places(decider, amounts), _MOST_LISTED + 1))
     lines: dict[str, list[dict[str, str]]] = {}
     for place, fixed in places[:_MOST_LISTED]:
-        lines.setdefault(", ".join(describe(fixed)), []).append(place)
+        lines.setdefault(", ".join(describe(fixed, wording)), []).append(place)
     rule = [f"where {_either(where)}: {words}" for words, where in lines.items()]
     if decider.loss.columns or len(places) > _MOST_LISTED:
         others = "other values of" if rule else "the values of"

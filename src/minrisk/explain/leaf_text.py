@@ -8,7 +8,6 @@ from math import inf
 from minrisk.data.names import Label
 from minrisk.evidence.models.forks import Fork, Path, merged, paths
 from minrisk.evidence.models.trees.tree import Feature
-from minrisk.explain.band_text import always
 
 _MISREAD = re.compile(
     r'[,;{}()"]|^\s|\s$|^$|\b(missing|blank|empty|new|other|otherwise|and|or|not|in|is|if|when)\b', re.IGNORECASE
@@ -30,7 +29,7 @@ def leaf_lines(
     """No row meets two lines. Sentences then say where new categories go, and gaps outside `gapless` columns."""
     root, actions = merged(root, actions)
     if root is None:
-        return [always(names[actions[0]])]
+        return [f"always {names[actions[0]]}"]
     leaves, categories = list(paths(root)), {feature.column: feature.categories for feature in features}
     forks = [fork for path in leaves for fork, _ in path]
     stand_ins = {

@@ -12,7 +12,7 @@ from minrisk.evidence.known.split import SplitByX, Stretches
 from minrisk.exact.populations.changes import local_widths, rounded
 from minrisk.summary.record import Summary
 
-_MOST_STRETCHES = 12
+MOST_STRETCHES = 12
 
 
 def with_intervals(
@@ -41,38 +41,33 @@ def with_intervals(
     return summary.replace(boundaries=boundaries, regions=_sentences(stretches, summary.actions))
 
 
-def with_values(
-    summary: Summary, column: str, values: Floats, words: dict[float, str], parts: list[Ints], shares: Floats
-) -> Summary:
+def with_values(summary: Summary, column: str, values: Floats, parts: list[Ints], shares: Floats) -> Summary:
     """A discrete x. `parts` are the actions that each part of the rule takes at the ascending `values`."""
     chances = _chances(parts, shares, len(summary.actions))
-    if words:
-        by_value = dict(zip(values.tolist(), chances, strict=True))
-        names = {value: f"{value:.12g}" for value in by_value if value not in words} | words
-        places = [(by_value[value], f"{column} = {name}") for value, name in names.items() if value in by_value]
-        return summary.replace(regions=_sentences(places, summary.actions))
-    stretches = []
-    for start, stop in pairwise([*_run_starts(chances), len(values)]):
-        low, high = f"{values[start]:.12g}", f"{values[stop - 1]:.12g}"
-        place = between(column, low if start else "", high if stop < len(values) else "", "≤")
-        stretches.append((chances[start], f"{column} = {low}" if low == high else place))
+    runs = pairwise([*_run_starts(chances), len(values)])
+    stretches = [(chances[start], among(column, values, start, stop)) for start, stop in runs]
     return summary.replace(regions=_sentences(stretches, summary.actions))
 
 
-def with_outcomes(summary: Summary, known: KnownClasses, outcomes: Floats, chosen: Ints) -> Summary:
-    """A discrete vector, with the action at each of its `outcomes`."""
-    if len(outcomes) > _MOST_STRETCHES:
-        return summary
-    texts = [f"({', '.join(known.columns)}) = {known.spelt(outcome)}" for outcome in outcomes]
-    places = list(zip(np.eye(len(summary.actions))[chosen], texts, strict=True))
+def with_outcomes(summary: Summary, known: KnownClasses, values: Floats, parts: list[Ints], shares: Floats) -> Summary:
+    """The same where x is a word or a vector, whose `values` have no order."""
+    chances = _chances(parts, shares, len(summary.actions))
+    name = known.columns[0] if len(known.columns) == 1 else f"({', '.join(known.columns)})"
+    places = [(chances[at], f"{name} = {words}") for at, words in spelt_outcomes(known, values).items()]
     return summary.replace(regions=_sentences(places, summary.actions))
+
+
+def spelt_outcomes(known: KnownClasses, values: Floats) -> dict[int, str]:
+    """Each one's text, by its position. Words come in the order in which they were given."""
+    order = {word: place for place, word in enumerate(known.words[0].values())}
+    return dict(sorted(enumerate(map(known.spelt, values.tolist())), key=lambda item: order.get(item[1], -1)))
 
 
 def with_split_described(summary: Summary, split: SplitByX, columns: Sequence[str]) -> Summary:
     """No threshold on the posteriors gives such a rule, so its regions are its words, if they are few enough."""
     if isinstance(split, Stretches):
-        cuts = ", ".join(f"{cut:.7g}" for cut in split.cuts[:_MOST_STRETCHES])
-        more = ", …" if len(split.cuts) > _MOST_STRETCHES else ""
+        cuts = ", ".join(f"{cut:.7g}" for cut in split.cuts[:MOST_STRETCHES])
+        more = ", …" if len(split.cuts) > MOST_STRETCHES else ""
         words = f"take the action of least adjusted loss, and split ties by {columns[split.axis]}, at {cuts}{more}"
     else:
         words = f"take the action that the policy lists for the outcome ({len(split.actions):,} are listed)"
@@ -111,9 +106,17 @@ def between(column: str, low: str, high: str, less: str) -> str:
     return f"{column} {less} {high}" if high else f"{column} has any value"
 
 
+def among(column: str, values: Floats, start: int, stop: int) -> str:
+    """A slice of all the ascending `values` that the column can have."""
+    low, high = f"{values[start]:.12g}", f"{values[stop - 1]:.12g}"
+    if low == high:
+        return f"{column} = {low}"
+    return between(column, low if start else "", high if stop < len(values) else "", "≤")
+
+
 def _sentences(stretches: list[tuple[Floats, str]], actions: Sequence[Label]) -> tuple[str, ...]:
     """One sentence for each choice, naming everywhere that it is made. None if they would be too many to read."""
-    if len(stretches) > max(_MOST_STRETCHES, 2 * len(actions)):
+    if len(stretches) > max(MOST_STRETCHES, 2 * len(actions)):
         return ()
     places: dict[str, list[str]] = {}
     for chances, place in stretches:

@@ -7,7 +7,8 @@ import numpy as np
 from minrisk.basics.arrays import Floats
 from minrisk.decision.decider import Decider
 from minrisk.evidence.scores import ScoreColumns
-from minrisk.explain.band_text import always, column_words, is_rounded, moves_scores, posterior_bands, posterior_words
+from minrisk.explain.band_text import column_words, is_rounded, moves_scores, posterior_bands, posterior_words
+from minrisk.explain.wording import Wording
 from minrisk.summary.limits import correct_mask
 from minrisk.summary.record import Summary
 from minrisk.summary.text.phrases import either
@@ -15,21 +16,19 @@ from minrisk.theory.formula import Formula, Operation, evaluate_formula, formula
 from minrisk.theory.loss import Loss, correct_actions
 from minrisk.theory.rule import PureRule, TableRule, ThresholdRule
 
-ITS_PROBABILITY, TOP_PROBABILITY = "its probability", "the top class's probability"
-"""With P(CLASS), the names by which a rule's words refer to a probability. The report gives them plainer ones."""
 _MOST_PARTS = 3
 _MOST_CUTS = 12
 _MOST_ACTIONS_COSTED = 30
 
 
-def with_rule_described(summary: Summary, decider: Decider) -> Summary:
-    """Fill in the rule's words and its likelihood-ratio threshold."""
+def with_thresholds(summary: Summary, decider: Decider) -> Summary:
+    """Those on the likelihood ratio, and on the user's own column where the rule's words would mislead about it."""
     [part, *others] = decider.rule.parts
     has_one_table = isinstance(part, TableRule) and not others
     is_on_scores = isinstance(decider.evidence, ScoreColumns) and _has_bands(decider) and has_one_table
     if is_on_scores and (moves_scores(decider) or is_rounded(decider, part)):
         summary = summary.replace(regions=tuple(column_words(decider, part) or ()))
-    return summary.replace(rule=describe(decider), likelihood_ratio_threshold=_likelihood_ratio(summary, decider))
+    return summary.replace(likelihood_ratio_threshold=_likelihood_ratio(summary, decider))
 
 
 def likelihood_ratio_threshold(log_odds_threshold: float, prior: Floats) -> float:
@@ -57,15 +56,22 @@ def amount_cancels(decider: Decider) -> bool:
     return len(decider.classes) == 2 and not is_charged and _without_common_factor(decider.loss) is not None
 
 
-def describe(decider: Decider) -> tuple[str, ...]:
+def has_dominant_action(decider: Decider) -> bool:
+    """Whether, under a fixed loss, the rule has one action that is the best for every class."""
+    [part, *others] = decider.rule.parts
+    assert isinstance(part, TableRule)
+    return not others and not part.regrets(decider.loss.fixed_values).array.any(axis=1).all()
+
+
+def describe(decider: Decider, wording: Wording) -> tuple[str, ...]:
     """Of a rule that is the same for every row: its loss is fixed, or `amount_cancels`."""
     rule = decider.rule
     if not rule.is_random:
-        lines = _describe_part(decider, rule.parts[0])
+        lines = _describe_part(decider, rule.parts[0], wording)
     elif len(rule.parts) <= _MOST_PARTS and _has_bands(decider):
-        lines = _describe_draws(decider)
+        lines = _describe_draws(decider, wording)
     else:
-        lines = _describe_part(decider, rule.parts[rule.shares.argmax()])
+        lines = _describe_part(decider, rule.parts[rule.shares.argmax()], wording)
         lines.append(f"but with probability {1 - rule.shares.max():.4g}, a row draws other cut-offs")
     if decider.belief.novelty is not None:
         action, rate = decider.loss.actions[decider.belief.novelty.action], decider.belief.novelty.rate
@@ -73,11 +79,11 @@ def describe(decider: Decider) -> tuple[str, ...]:
     return tuple(lines)
 
 
-def _describe_draws(decider: Decider) -> list[str]:
+def _describe_draws(decider: Decider, wording: Wording) -> list[str]:
     parts, shares = decider.rule.parts, decider.rule.shares
-    words = [_describe_part(decider, part) for part in parts]
-    plain, *others = ([line.replace("≥", ">").replace("≤", "<") for line in own] for own in words)
+    plain, *others = (_describe_part(decider, part, replace(wording, tells_ties=False)) for part in parts)
     if any(other != plain for other in others):
+        words = [_describe_part(decider, part, wording) for part in parts]
         return [f"with probability {share:.4g}: {', '.join(own)}" for own, share in zip(words, shares, strict=True)]
     # The parts differ only on the rows that tie at a threshold.
     cuts, actions = zip(*(posterior_bands(decider, part) for part in parts), strict=True)
@@ -90,26 +96,26 @@ def _describe_draws(decider: Decider) -> list[str]:
     return [*plain, f"right at the threshold, {action} with probability {chance:.4g}"]
 
 
-def _describe_part(decider: Decider, rule: PureRule) -> list[str]:
+def _describe_part(decider: Decider, rule: PureRule, wording: Wording) -> list[str]:
     if isinstance(rule, ThresholdRule):
-        return column_words(decider, rule) or posterior_words(decider, rule)
+        return column_words(decider, rule, wording) or posterior_words(decider, rule, wording)
     if _has_bands(decider):
-        return posterior_words(decider, rule)
+        return posterior_words(decider, rule, wording)
     if decider.loss.columns and (factored := _without_common_factor(decider.loss)):
         multiples, amount = factored
-        return [*posterior_words(replace(decider, loss=multiples), rule), f"the same for any {amount} above 0"]
-    return _table_words(decider, rule.regrets(decider.loss.fixed_values).array * decider.belief.rescale)
+        return [*posterior_words(replace(decider, loss=multiples), rule, wording), f"the same for any {amount} above 0"]
+    return _table_words(decider, rule.regrets(decider.loss.fixed_values).array * decider.belief.rescale, wording)
 
 
 def _has_bands(decider: Decider) -> bool:
     return len(decider.loss.classes) == 2 and not decider.loss.columns
 
 
-def _table_words(decider: Decider, regrets: Floats) -> list[str]:
+def _table_words(decider: Decider, regrets: Floats, wording: Wording) -> list[str]:
     """More than two classes, from the regrets under W."""
     actions, classes, own = decider.actions, decider.classes, regrets.argmin(axis=0)
     if (is_free := ~regrets.any(axis=1)).any():
-        return [always(actions[is_free.argmax()])]
+        return [f"always {actions[is_free.argmax()]}"]
     answers, others = regrets[own], np.setdiff1d(range(len(actions)), own)
     rejects = regrets[others] / answers.max(initial=1e-300)
     is_even = np.allclose(answers, answers.max() * (1 - np.eye(len(classes))), rtol=1e-9, atol=0)
@@ -119,11 +125,11 @@ def _table_words(decider: Decider, regrets: Floats) -> list[str]:
             pairs = [f"{actions[i]} for {label}" for i, label in zip(own, classes, strict=True)]
             words += f" ({', '.join(pairs[:_MOST_CUTS])}{', …' if len(pairs) > _MOST_CUTS else ''})"
         if len(others) and (least := 1 - rejects.min()) > 0:
-            words += f", but {actions[others[rejects[:, 0].argmin()]]} when {ITS_PROBABILITY} is below {_cut(least)}"
+            doubt = f"its {'chance' if wording.for_owner else 'probability'} is below {wording.cut(_cut(least))}"
+            words += f", but {actions[others[rejects[:, 0].argmin()]]} when {doubt}"
         return [words]
-    lines = [
-        f"{actions[i]} when P({classes[j]}) > {_sure_above(regrets, i, j)}" for j, i in enumerate(own[:_MOST_CUTS])
-    ]
+    sure = [wording.beyond(">", _sure_above(regrets, i, j)) for j, i in enumerate(own[:_MOST_CUTS])]
+    lines = [f"{actions[own[j]]} when {wording.chance(classes[j])} {where}" for j, where in enumerate(sure)]
     if len(classes) > _MOST_CUTS:
         lines.append(f"and likewise for {len(classes) - _MOST_CUTS:,} more classes")
     in_doubt = f", which may be {either([actions[i] for i in others])}" if len(others) else ""

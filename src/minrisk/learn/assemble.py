@@ -15,7 +15,7 @@ from minrisk.decision.decider import Decider
 from minrisk.decision.forecast_belief import ForecastBelief
 from minrisk.evidence.forecaster import Forecaster
 from minrisk.explain.amounts import round_amounts
-from minrisk.explain.group_text import with_groups_described
+from minrisk.explain.group_text import with_rule_described
 from minrisk.limits.limit import Limit
 from minrisk.solver.dual import plain_solution
 from minrisk.solver.goal import Goal, Solution
@@ -71,7 +71,7 @@ def problem_summary(
     if (forecast := decider.forecast) is not None:
         facts: dict[str, Any] = {"changes_outcome": forecast.changes_outcome, "choice": forecast.states.choice}
         summary = Summary(**common, **facts, correct_actions=dict.fromkeys(classes, ()), defines_errors=False)
-        return with_groups_described(summary.replace(target=target), decider)
+        return with_rule_described(summary.replace(target=target), decider)
     ranges = {} if goal.prior_range is None else dict(zip(classes, zip(*goal.prior_range, strict=True), strict=True))
     summary = Summary(
         **common,
@@ -89,7 +89,7 @@ def problem_summary(
         calibration=decider.belief.calibration.method,
         least_favorable_prior=None if goal.prior_range is None else named(classes, solution.dual.prior),
     )
-    summary = with_groups_described(summary, decider)
+    summary = with_rule_described(summary, decider)
     return summary.replace(likelihood_ratio_threshold=None, regions=()) if decider.tests else summary
 
 

@@ -63,8 +63,7 @@ def tree(policy: Policy, *, ax: Axes | None = None) -> Axes:
         value = rolled_back(node, induction, losses, policy.summary.is_plain) / chances[node]
         labels[node] = _label(decider, node) + ("" if np.isnan(value) else f": {short(value)}")
         for branch in node.branches:
-            result = text(branch.when.rpartition(" = ")[2], 24)
-            results[branch] = f"{result} ({percent(chances[branch] / chances[node])})"
+            results[branch] = f"{text(branch.result, 24)} ({percent(chances[branch] / chances[node])})"
     # Each column is as wide as its longest result and its longest step, in letters.
     starts, end = [], 0.0
     for depth in range(max(depth for depth, _ in nodes) + 1):

@@ -13,7 +13,7 @@ from minrisk.decision.batches import incomplete, posteriors, read_rows
 from minrisk.decision.decider import Decider
 from minrisk.decision.reference import levelled
 from minrisk.evidence.models.short_rule import ShortRule
-from minrisk.explain.group_text import with_groups_described
+from minrisk.explain.group_text import with_rule_described
 from minrisk.policy.mixture_fit import misfit
 from minrisk.policy.reprice import repriced
 from minrisk.summary.figures import named, prior_ends, stored_outcome, with_figures, without_figures
@@ -69,7 +69,7 @@ def with_prior(decider: Decider, old: Summary, prior: Any, X: Any) -> tuple[Deci
         decider, summary = _without_void_promises(decider, summary)
     if not keeps_rule:
         summary = summary.replace(boundaries=None, regions=(), gap=None, determinism_cost=None)
-    summary, measured = with_groups_described(summary, decider), stored_outcome(old)
+    summary, measured = with_rule_described(summary, decider), stored_outcome(old)
     if decider.evidence.kind == "known":
         from minrisk.explain.exact_figures import remeasure
 

@@ -1,18 +1,19 @@
 """The first screen's sentences, for a reader who is no statistician."""
 
-import re
 from datetime import date
-from functools import partial
 
-from minrisk.explain.rule_text import ITS_PROBABILITY, TOP_PROBABILITY
+from minrisk.evidence.sequential.known import KnownTests
+from minrisk.explain.group_text import lines_on_posteriors
+from minrisk.explain.rule_text import has_dominant_action
+from minrisk.explain.sequential.bands import bands_of_parts
+from minrisk.explain.sequential.rule_text import rule_lines
+from minrisk.explain.wording import Wording
+from minrisk.policy.policy import Policy
 from minrisk.summary.record import Summary
 from minrisk.summary.text.alternatives import TODAY, Alternative, alternatives, is_proven
 from minrisk.summary.text.phrases import action_words, amount, class_words, loses, measured_words, percent, period_words
 
-_MOST_NAMED, _MOST_CHANCES = 5, 12
-_NUMBER = r"\d+(?:\.\d+)?(?:e-\d+)?"
-_CONFIDENCES = {ITS_PROBABILITY: "its chance", TOP_PROBABILITY: "the likeliest class's chance"}
-_SIGNS = {"≥": "is at least", ">": "is over", "≤": "is at most"}
+_MOST_NAMED = 5
 _MEASUREMENTS = {
     "exact": "The figures are worked out exactly from the given distributions",
     "simulation": "The figures are simulated from the given distributions",
@@ -51,29 +52,17 @@ def data_words(summary: Summary, data_name: str | None) -> str:
     return f"{_MEASUREMENTS[summary.measured_on].format(rows=rows)}. {written}"
 
 
-def rule_words(summary: Summary) -> list[str]:
-    """The rule, with "P(bad) ≥ 0.5" as "the chance of bad is at least 50%". Other forms stay as they are."""
-    lines = list(summary.rule)
-    if summary.rule == summary.outline:
-        # A short rule reads columns, whatever they are called.
-        return lines
-    beliefs = {
-        f"P({label})": f"the chance of {class_words(label, summary.target)}"
-        for label in summary.classes[:_MOST_CHANCES]
-    }
-    for name, words in (beliefs | _CONFIDENCES).items():
-        belief = re.escape(name)
-        between = rf"({_NUMBER}) [<≤] ({belief}) [<≤] ({_NUMBER})"
-        lines = [re.sub(between, r"\2 is between \1 and \3", line) for line in lines]
-        # Every number from a probability's name to the end of its clause is a cut of it.
-        form = rf"{belief} ([a-z≥>≤\d. -]*\d)(?=[,;]|$)"
-        lines = [re.sub(form, partial(_condition, words), line) for line in lines]
-    return lines
-
-
-def _condition(belief: str, found: re.Match[str]) -> str:
-    bands = re.sub(_NUMBER, lambda number: f"{100 * float(number[0]):.12g}%", found[1])
-    return f"{belief} {re.sub('[≥>≤]', lambda sign: _SIGNS[sign[0]], bands)}"
+def rule_words(policy: Policy) -> tuple[str, ...]:
+    """The rule, with its probabilities as chances in percent. A rule in other terms stays as it is."""
+    summary, decider = policy.summary, policy.decider
+    wording = Wording(for_owner=True, target=summary.target)
+    if isinstance(decider.evidence, KnownTests):
+        return rule_lines(decider, bands_of_parts(decider, summary.is_plain), wording)
+    is_known = decider.evidence.kind == "known"
+    is_on_x = is_known and (decider.split is not None or not decider.columns or has_dominant_action(decider))
+    if is_on_x or decider.short_rule is not None or decider.forecast is not None:
+        return summary.rule
+    return lines_on_posteriors(summary, decider, wording)
 
 
 def headline(summary: Summary, unit: str | None) -> list[str]:

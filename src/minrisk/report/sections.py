@@ -5,7 +5,7 @@ from typing import Any
 
 from minrisk.limits.limit import Limit
 from minrisk.policy.policy import Policy
-from minrisk.report.opening import bar_words, rule_words
+from minrisk.report.opening import bar_words
 from minrisk.summary.limits import limits_of
 from minrisk.summary.record import SafeRange, Summary
 from minrisk.summary.text.alternatives import alternatives
@@ -85,7 +85,8 @@ def moving_limits(summary: Summary) -> list[Limit]:
     return [limit for limit in limits_of(summary) if not limit.is_quota and limit.label is None]
 
 
-def method(policy: Policy, summary: Summary) -> list[tuple[str, str]]:
+def method(policy: Policy, summary: Summary, rule: tuple[str, ...]) -> list[tuple[str, str]]:
+    """`rule` is as the first screen words it."""
     columns = ", ".join(policy.columns[:_MOST_COLUMNS]) or "none"
     if len(policy.columns) > _MOST_COLUMNS:
         columns += f" and {len(policy.columns) - _MOST_COLUMNS:,} more"
@@ -96,7 +97,7 @@ def method(policy: Policy, summary: Summary) -> list[tuple[str, str]]:
         ("Columns read", columns),
         ("Evidence", summary.model or ""),
     ]
-    if rule_words(summary) != list(summary.rule):
+    if rule != summary.rule:
         items.append(("Rule", "; ".join(summary.rule)))
     if summary.calibration not in (None, "none"):
         items.append(("Calibration", str(summary.calibration)))

@@ -122,6 +122,7 @@ def write_report(
         _HELPERS,
         policy=policy,
         summary=summary,
+        rule=opening.rule_words(policy),
         warnings=list(dict.fromkeys(warnings)),
         notes=list(dict.fromkeys(notes)),
         importance=importance_table(policy.summary.feature_importance),

@@ -400,7 +400,8 @@ class Summary(Figures):
         return self.replace(warnings=(*self.warnings, *messages)) if messages else self
 
     def with_notes(self, *messages: str) -> Self:
-        return self.replace(notes=(*self.notes, *messages)) if messages else self
+        """A note that is there already is not made again."""
+        return self.replace(notes=tuple(dict.fromkeys([*self.notes, *messages]))) if messages else self
 
     def to_dict(self) -> dict[str, Any]:
         """Give the figures as plain data.

@@ -3,12 +3,18 @@
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
+from minrisk.decision.decider import Decider
+from minrisk.decision.sequential.known import inductions_of
 from minrisk.exact.sequential.graph_induction import GraphInduction
 from minrisk.exact.sequential.grid_induction import GridInduction
 from minrisk.exact.sequential.induction import Induction
 from minrisk.exact.sequential.methods import grid_for
 from minrisk.theory.posterior import posterior, two_class_scores
 
+Bands = tuple[Floats, Ints]
+
+MOST_PARTS = 3
+"""Of a random rule, to be put in words one by one."""
 _HAIR = 1e-6
 _MOST_ROUNDS = 4
 _MOST_MOVES = 200_000
@@ -19,7 +25,13 @@ def on_grid(policy: Induction) -> GridInduction:
     return policy if isinstance(policy, GridInduction) else grid_for(policy.design).solve(policy.stakes)
 
 
-def first_bands(policy: Induction, refine: bool) -> tuple[Floats, Ints]:
+def bands_of_parts(decider: Decider, refine: bool) -> list[Bands | None]:
+    policies = inductions_of(decider)
+    has_bands = len(decider.classes) == 2 and len(policies) <= MOST_PARTS
+    return [first_bands(policy, refine) if has_bands else None for policy in policies]
+
+
+def first_bands(policy: Induction, refine: bool) -> Bands:
     """Before any test: the ratios at which the step changes, ascending, and the step in each band.
 
     A grid's ratios are good to about four decimals. `refine` makes those at which testing starts and ends exact.

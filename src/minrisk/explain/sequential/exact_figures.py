@@ -13,8 +13,9 @@ from minrisk.exact.sequential.fixed_sets import FixedSet, best_fixed_set, regret
 from minrisk.exact.sequential.induction import Design, Stakes, TooLargeError
 from minrisk.exact.sequential.wald import cheapest_fixed_set, wald_bounds
 from minrisk.explain.exact_figures import with_standard_errors
-from minrisk.explain.sequential.bands import first_bands
-from minrisk.explain.sequential.rule_text import Bands, rule_lines, second_posterior
+from minrisk.explain.sequential.bands import Bands, bands_of_parts
+from minrisk.explain.sequential.rule_text import rule_lines, second_posterior
+from minrisk.explain.wording import NOTATION
 from minrisk.solver.goal import Outcome
 from minrisk.summary.figures import named, with_figures
 from minrisk.summary.limits import correct_mask
@@ -46,9 +47,8 @@ def remeasure_tests(decider: Decider, summary: Summary, solver_gap: float | None
         summary = _with_doubt(summary, replicates, losses, prior)
     if solver_gap is not None or summary.is_plain:
         summary = summary.replace(gap=(solver_gap or 0.0) + float(shares @ [policy.gap() for policy in policies]))
-    has_bands = len(prior) == 2 and len(policies) <= 3
-    bands = [first_bands(policy, summary.is_plain) if has_bands else None for policy in policies]
-    summary = summary.replace(rule=rule_lines(decider, policies, bands), likelihood_ratio_threshold=None, regions=())
+    bands = bands_of_parts(decider, summary.is_plain)
+    summary = summary.replace(rule=rule_lines(decider, bands, NOTATION), likelihood_ratio_threshold=None, regions=())
     if len(bands) == 1 and bands[0] is not None:
         summary = summary.replace(**_testing_band(decider, bands[0]))
     stakes = Stakes(regret(losses[:actions]) * prior, evidence.costs * prior)

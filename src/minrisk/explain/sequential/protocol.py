@@ -1,6 +1,6 @@
 """Tests that were learnt from rows, in words: who gets which first, and what each result leads to."""
 
-from itertools import groupby
+from itertools import pairwise
 
 import numpy as np
 
@@ -9,8 +9,8 @@ from minrisk.decision.decider import Decider
 from minrisk.decision.sequential.lookahead import Standing
 from minrisk.evidence.sequential.learnt import LearntTests
 from minrisk.explain.amounts import Amounts, row_of
-from minrisk.explain.rule_text import TOP_PROBABILITY
-from minrisk.explain.sequential.rule_text import price_line
+from minrisk.explain.wording import Wording
+from minrisk.summary.text.sequential import price_line
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.next_step import STOP, stages_of
 from minrisk.theory.rule import TableRule
@@ -20,13 +20,14 @@ _STEP = 0.001
 
 
 def protocol_lines(
-    decider: Decider, amounts: Amounts, place: dict[str, str], ending: tuple[str, ...]
+    decider: Decider, amounts: Amounts, place: dict[str, str], ending: tuple[str, ...], wording: Wording
 ) -> tuple[str, ...]:
     """`decider` has the loss at the `amounts`, which `place` puts in words. `ending` is the rule for the actions."""
     evidence, row = decider.evidence, row_of(amounts)
     assert isinstance(evidence, LearntTests)
     prices, is_two = LossValues(evidence.prices(row).by_row[:, :, 0]), len(decider.classes) == 2
-    belief = f"P({decider.classes[1]})" if is_two else TOP_PROBABILITY
+    top = "the likeliest class's chance" if wording.for_owner else "the top class's probability"
+    belief = wording.chance(decider.classes[1]) if is_two else top
     stages, lines = [tuple[int, ...]()], list[str]()
     for done in stages:
         if len(lines) == _MOST_STAGES:
@@ -35,13 +36,10 @@ def protocol_lines(
         chances, posteriors = _beliefs(decider)
         if not done and not evidence.free_columns:
             chances, posteriors = chances[:1], decider.belief.posterior_of(row)
-        bands = _bands(chances, _ordered(decider, done, posteriors, prices))
-        orders = [
-            f"order {decider.tests[test]}" + (f" when {belief} {where}" if where else "")
-            for test, where in bands.items()
-        ]
-        if orders:
+        bands = _bands(chances, _ordered(decider, done, posteriors, prices), belief, wording)
+        if bands:
             opening = f"after {' and '.join(decider.tests[test] for test in done)}" if done else "first"
+            orders = [f"order {decider.tests[test]}{where}" for test, where in bands.items()]
             lines.append(f"{opening}: {'; '.join(orders)}")
         stages += [then for test in bands if (then := tuple(sorted([*done, test]))) not in stages]
     opening = "when no test is due" if lines else "order no test"
@@ -81,15 +79,11 @@ def _ordered(decider: Decider, done: tuple[int, ...], posteriors: Floats, prices
     return decider.planners[0].ordered(standing)
 
 
-def _bands(chances: Floats, ordered: Ints) -> dict[int, str]:
-    """Where each test is ordered; nothing if that is everywhere."""
-    bands: dict[int, list[str]] = {}
-    for test, run in groupby(range(len(ordered)), ordered.tolist().__getitem__):
-        places = list(run)
-        low = f"{chances[places[0]] - _STEP / 2:.3g}" if places[0] else ""
-        high = f"{chances[places[-1]] + _STEP / 2:.3g}" if places[-1] + 1 < len(ordered) else ""
-        where = (
-            f"is between {low} and {high}" if low and high else f"is over {low}" if low else high and f"is below {high}"
-        )
-        bands.setdefault(test, []).append(where)
-    return {test: " or ".join(where).replace(" or is ", " or ") for test, where in bands.items() if test != STOP}
+def _bands(chances: Floats, ordered: Ints, belief: str, wording: Wording) -> dict[int, str]:
+    """The clause that says when each test is ordered; empty if that is always."""
+    starts, bands = np.flatnonzero(np.diff(ordered)) + 1, dict[int, str]()
+    edges = ["", *(wording.cut(f"{chance - _STEP / 2:.3g}") for chance in chances[starts]), ""]
+    for test, (low, high) in zip(ordered[np.r_[0, starts]].tolist(), pairwise(edges), strict=True):
+        where = f"between {low} and {high}" if low and high else f"over {low}" if low else f"below {high}"
+        bands[test] = f"{bands[test]} or {where}" if test in bands else f" when {belief} is {where}"
+    return {test: clause if len(starts) else "" for test, clause in bands.items() if test != STOP}

@@ -1,52 +1,44 @@
 """A policy that orders tests, in words: as a tree, or as "test while P(bad) is between…"."""
 
-from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.decision.decider import Decider
+from minrisk.decision.sequential.known import inductions_of
 from minrisk.evidence.sequential.known import KnownTests
 from minrisk.exact.sequential.induction import Induction
 from minrisk.explain.rule_text import describe
+from minrisk.explain.sequential.bands import MOST_PARTS, Bands
 from minrisk.explain.sequential.tree import LOOK, Node, is_whole, tree_of
-from minrisk.summary.text.phrases import short
-from minrisk.summary.text.sequential import probability
+from minrisk.explain.wording import Wording
+from minrisk.summary.text.sequential import price_line, probability
 from minrisk.theory.posterior import posterior, two_class_scores
 
-Bands = tuple[Floats, Ints]
-
 MOST_NODES = 24
-_MOST_PARTS = 3
 _LATER_STEPS = "after each result, a further test is ordered if it is expected to save more than its price"
 
 
-def rule_lines(decider: Decider, policies: list[Induction], bands: list[Bands | None]) -> tuple[str, ...]:
+def rule_lines(decider: Decider, bands: list[Bands | None], wording: Wording) -> tuple[str, ...]:
     assert isinstance(decider.evidence, KnownTests)
-    return (*_drawn_lines(decider, policies, bands), price_line(decider.tests, decider.evidence.costs.tolist()))
+    return (*_drawn_lines(decider, bands, wording), price_line(decider.tests, decider.evidence.costs.tolist()))
 
 
-def price_line(tests: Sequence[str], costs: Sequence[Sequence[float | str]]) -> str:
-    """`costs` has each test's price under each class."""
-    texts = [dict.fromkeys(cost if isinstance(cost, str) else short(cost, 12) for cost in own) for own in costs]
-    prices = [" or ".join(own) + (" by class" if len(own) > 1 else "") for own in texts]
-    return "prices: " + ", ".join(f"{test} {price}" for test, price in zip(tests, prices, strict=True))
-
-
-def _drawn_lines(decider: Decider, policies: list[Induction], bands: list[Bands | None]) -> tuple[str, ...]:
-    if len(policies) > _MOST_PARTS:
-        likeliest, share = int(decider.rule.shares.argmax()), decider.rule.shares.max()
-        others = f"but with probability {1 - share:.4g}, a row draws other cut-offs"
-        return (*_part_lines(decider, policies[likeliest], bands[likeliest]), others)
-    parts = [_part_lines(decider, policy, own) for policy, own in zip(policies, bands, strict=True)]
+def _drawn_lines(decider: Decider, bands: list[Bands | None], wording: Wording) -> list[str]:
+    policies, shares = inductions_of(decider), decider.rule.shares
+    if len(policies) > MOST_PARTS:
+        others = f"but with probability {1 - shares.max():.4g}, a row draws other cut-offs"
+        return [*_part_lines(decider, policies[shares.argmax()], None, wording), others]
+    parts = [_part_lines(decider, policy, own, wording) for policy, own in zip(policies, bands, strict=True)]
     if len(parts) == 1:
-        return tuple(parts[0])
-    lines = []
-    for share, own in zip(decider.rule.shares, parts, strict=True):
-        lines += [f"with probability {share:.4g}:", *(f"│ {line}" for line in own)]
+        return parts[0]
     if all(own == parts[0] for own in parts):
-        return (*parts[0], "rows right at a threshold draw their side at random")
-    return tuple(lines)
+        return [*parts[0], "rows right at a threshold draw their side at random"]
+    lines = []
+    for share, own in zip(shares, parts, strict=True):
+        lines += [f"with probability {share:.4g}:", *(f"│ {line}" for line in own)]
+    return lines
 
 
 def step_words(decider: Decider, step: int) -> str:
@@ -59,19 +51,18 @@ def second_posterior(decider: Decider, ratios: Floats) -> Floats:
     return posterior(two_class_scores(ratios) + np.log(decider.prior))[:, 1]
 
 
-def _part_lines(decider: Decider, policy: Induction, bands: Bands | None) -> list[str]:
+def _part_lines(decider: Decider, policy: Induction, bands: Bands | None, wording: Wording) -> list[str]:
     assert isinstance(decider.evidence, KnownTests)
-    root = tree_of(policy, decider.evidence, MOST_NODES)
-    if bands is not None and root.branches and np.isinf(policy.design.first).all():
-        return _band_lines(decider, policy.design.first, *bands)
-    if is_whole(root, len(decider.actions)):
-        if root.branches:
-            return _tree_lines(decider, root)
+    root, first = tree_of(policy, decider.evidence, MOST_NODES), policy.design.first
+    fits = is_whole(root, len(decider.actions))
+    if fits and not root.branches:
         return [f"always {step_words(decider, root.step)}, with no test"]
-    if bands is not None:
-        return _band_lines(decider, policy.design.first, *bands)
+    if bands is not None and (np.isinf(first).all() or not fits):
+        return _band_lines(decider, first, *bands, wording)
+    if fits:
+        return _tree_lines(decider, root)
     lines = _tree_lines(decider, tree_of(policy, decider.evidence, MOST_NODES // 2))
-    return [*lines, _LATER_STEPS, _ending(decider)]
+    return [*lines, _LATER_STEPS, _ending(decider, wording)]
 
 
 def _tree_lines(decider: Decider, root: Node) -> list[str]:
@@ -84,22 +75,22 @@ def _tree_lines(decider: Decider, root: Node) -> list[str]:
     return lines
 
 
-def _band_lines(decider: Decider, first: Floats, cuts: Floats, steps: Ints) -> list[str]:
-    belief, edges = f"P({decider.classes[1]})", ["", *map(probability, second_posterior(decider, cuts).tolist()), ""]
+def _band_lines(decider: Decider, first: Floats, cuts: Floats, steps: Ints, wording: Wording) -> list[str]:
+    belief = wording.chance(decider.classes[1])
+    edges = ["", *map(probability, second_posterior(decider, cuts).tolist()), ""]
     never_changes, lines = bool(np.isinf(first).all()), dict[int, str]()
-    for place, step in enumerate(steps.tolist()):
-        low, high = edges[place : place + 2]
-        where = f"is between {low} and {high}" if low and high else f"≥ {low}" if low else f"≤ {high}"
+    for step, (low, high) in zip(steps.tolist(), pairwise(edges), strict=True):
+        where = wording.between(low, high) if low and high else wording.beyond("≥" if low else "≤", low or high or "1")
         when = "while" if never_changes and step >= len(decider.actions) else "when"
         opening = f"{lines[step]} or" if step in lines else f"{step_words(decider, step)} {when} {belief}"
         lines[step] = f"{opening} {where}"
     ordered = [lines[step] for step in sorted(lines, key=lambda step: step < len(decider.actions))]
     if first[-1] == 1:
-        return [*ordered, _ending(decider)]
+        return [*ordered, _ending(decider, wording)]
     if never_changes:
         return ordered
-    return ["before any test:", *(f"│ {line}" for line in ordered), _LATER_STEPS, _ending(decider)]
+    return ["before any test:", *(f"│ {line}" for line in ordered), _LATER_STEPS, _ending(decider, wording)]
 
 
-def _ending(decider: Decider) -> str:
-    return f"after the last test: {'; '.join(describe(decider))}"
+def _ending(decider: Decider, wording: Wording) -> str:
+    return f"after the last test: {'; '.join(describe(decider, wording))}"

@@ -3,7 +3,6 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from minrisk.exact.sequential.experiment import relative_logs
 from minrisk.exact.sequential.induction import Induction
 from minrisk.exact.sequential.results import slices_of
 from minrisk.exact.sequential.stages import after
-from minrisk.explain.region_text import between
+from minrisk.explain.region_text import among, between, spelt_outcomes
 
 LOOK = -1
 """The step at the root, where something is seen for free."""
@@ -29,6 +28,8 @@ class Node:
     """`step` is taken `when` the last result was so. An order without `branches` goes on in ways that are not shown."""
 
     when: str
+    result: str
+    """The same, without the test's name where that can be left out."""
     step: int
     stage: Floats
     masses: Floats
@@ -55,7 +56,7 @@ def tree_of(policy: Induction, evidence: KnownTests, most_nodes: int) -> Node:
     """Breadth first, for as long as there is room."""
     actions, first, ones = len(policy.stakes.regrets), policy.design.first, np.ones(evidence.class_count)
     step = LOOK if evidence.columns else int(policy.steps(first, relative_logs(ones[None]))[0])
-    root, room = Node("", step, first, ones[None]), most_nodes - 1
+    root, room = Node("", "", step, first, ones[None]), most_nodes - 1
     waiting, outcomes = deque([root]), dict[int, _Outcomes | None]()
     while waiting:
         node = waiting.popleft()
@@ -102,11 +103,8 @@ def _outcomes_of(known: KnownClasses) -> _Outcomes | None:
         return None
     if len(known.axes) == 1 and not known.words[0]:
         return _Outcomes(every.masses.T, values=every.values[:, 0])
-    texts = list(map(known.spelt, every.values.tolist()))
-    # Words are kept in the order in which they were given.
-    order = {word: place for place, word in enumerate(known.words[0].values())}
-    places = sorted(range(len(texts)), key=lambda place: order.get(texts[place], -1))
-    return _Outcomes(every.masses.T[places], words=[texts[place] for place in places])
+    words = spelt_outcomes(known, every.values)
+    return _Outcomes(every.masses.T[list(words)], words=list(words.values()))
 
 
 def _branches(policy: Induction, name: str, outcomes: _Outcomes, stage: Floats, masses: Floats) -> list[Node]:
@@ -117,27 +115,27 @@ def _branches(policy: Induction, name: str, outcomes: _Outcomes, stage: Floats, 
     is_alone = goes_on & (goes_on.sum() <= 8 and not outcomes.is_continuous)
     if outcomes.words is not None:
         groups = np.where(is_alone, -1 - np.arange(len(steps)), steps)
-        members = [np.flatnonzero(groups == group) for group in dict.fromkeys(groups.tolist())]
-        texts = [f"{name} = {' or '.join(outcomes.words[i] for i in possible[own])}" for own in members]
     else:
-        assert outcomes.values is not None
-        starts = np.flatnonzero(np.append(True, (steps[1:] != steps[:-1]) | is_alone[1:]))
-        members = [np.arange(start, stop) for start, stop in pairwise([*starts, len(steps)])]
-        texts = [_stretch(name, outcomes.values[possible], own, outcomes.is_continuous) for own in members]
+        groups = np.cumsum(np.append(True, (steps[1:] != steps[:-1]) | is_alone[1:]))
+    members = [np.flatnonzero(groups == group) for group in dict.fromkeys(groups.tolist())]
     return [
-        Node(text, int(steps[own[0]]), stage, masses[possible[own]]) for text, own in zip(texts, members, strict=True)
+        Node(*_words(name, outcomes, possible, own), int(steps[own[0]]), stage, masses[possible[own]])
+        for own in members
     ]
 
 
-def _stretch(name: str, values: Floats, members: Ints, is_continuous: bool) -> str:
-    first, last = members[0], members[-1]
-    if first == last and not is_continuous:
-        return f"{name} = {values[first]:.12g}"
-    if is_continuous:
-        low, high = (_cut(values, place) for place in (first, last + 1))
-    else:
-        low, high = f"{values[first]:.12g}" if first else "", f"{values[last]:.12g}" if last + 1 < len(values) else ""
-    return between(name, low, high, "<" if is_continuous else "≤") if low or high else f"any {name}"
+def _words(name: str, outcomes: _Outcomes, possible: Ints, members: Ints) -> tuple[str, str]:
+    """A node's `when` and `result`, for these `members` of the `possible` outcomes."""
+    if outcomes.words is not None:
+        result = " or ".join(outcomes.words[i] for i in possible[members])
+        return f"{name} = {result}", result
+    assert outcomes.values is not None
+    values, start, stop = outcomes.values[possible], members[0], members[-1] + 1
+    if outcomes.is_continuous:
+        when = between(name, _cut(values, start), _cut(values, stop), "<")
+        return when, when
+    when = among(name, values, start, stop)
+    return when, f"{values[start]:.12g}" if len(members) == 1 else when
 
 
 def _cut(values: Floats, place: int) -> str:

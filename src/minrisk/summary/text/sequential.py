@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from minrisk.summary.text.phrases import number, short
@@ -24,6 +25,13 @@ def sequential_cells(summary: Summary) -> tuple[list[str], list[list[str]]] | No
     return ["test", *columns], rows
 
 
+def price_line(tests: Sequence[str], costs: Sequence[Sequence[float | str]]) -> str:
+    """`costs` has each test's price under each class."""
+    texts = [dict.fromkeys(cost if isinstance(cost, str) else short(cost, 12) for cost in own) for own in costs]
+    prices = [" or ".join(own) + (" by class" if len(own) > 1 else "") for own in texts]
+    return "prices: " + ", ".join(f"{test} {price}" for test, price in zip(tests, prices, strict=True))
+
+
 def fixed_set_words(uses: dict[str, int]) -> str:
     return " and ".join(test if count == 1 else f"{count:,} × {test}" for test, count in uses.items()) or "no test"
 
@@ -37,11 +45,10 @@ def sequential_words(summary: Summary) -> list[str]:
         )
     if summary.alone_risk:
         lines.append("A test's loss alone is that of giving it, and no other, to every row, with no limit kept.")
-    if summary.test_between is not None:
+    # With `stop_bounds`, the rule itself is these two cuts.
+    if summary.test_between is not None and summary.stop_bounds is None:
         low, high = (probability(end) for end in summary.test_between)
-        rule_gives_both = any({low, high} <= set(line.split()) for line in summary.rule)
-        if not rule_gives_both:
-            lines.append(f"A first test pays while P({summary.classes[1]}) is between {low} and {high}.")
+        lines.append(f"A first test pays while P({summary.classes[1]}) is between {low} and {high}.")
     if summary.wald_bounds is not None:
         first, second = summary.classes
         own = (
