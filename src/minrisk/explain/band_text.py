@@ -1,12 +1,10 @@
 """A two-class rule under a fixed loss, as bands of the posterior or of the user's own column."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.data.names import Label
 from minrisk.decision.decider import Decider
 from minrisk.evidence.scores import ScoreColumns
 from minrisk.exact.populations.changes import exact_changes
@@ -30,10 +28,10 @@ def posterior_bands(decider: Decider, rule: PureRule) -> tuple[Floats, Ints]:
 def posterior_words(decider: Decider, rule: PureRule, wording: Wording) -> list[str]:
     """For reading at a glance: a cut that is no round number is rounded."""
     quantity, cuts, actions = _posterior_cuts(decider, rule)
-    label, names = decider.classes[1], [decider.actions[i] for i in actions]
     if quantity == "probability":
-        return _sentences(wording.chance(label), cuts, names, wording)
-    return _sentences(f"the log-odds of {label}", cuts, names, replace(wording, for_owner=False))
+        return _sentences(decider, wording.chance(decider.classes[1]), cuts, actions, wording)
+    subject = f"the log-odds of {decider.classes[1]}"
+    return _sentences(decider, subject, cuts, actions, replace(wording, for_owner=False))
 
 
 def is_rounded(decider: Decider, rule: PureRule) -> bool:
@@ -56,9 +54,7 @@ def column_words(decider: Decider, rule: PureRule, wording: Wording = NOTATION) 
     # Undoing a score's calibration finds the last score of the lower band, so its ties go as a threshold's do.
     ties_go_up = np.diff(actions) < 0 if isinstance(rule, TableRule) and quantity != "score" else [falls] * len(values)
     cuts = [exact_cut(float(value), quantity, bool(up)) for value, up in zip(values, ties_go_up, strict=True)]
-    return _sentences(
-        evidence.columns[-1], cuts, [decider.actions[i] for i in actions], replace(wording, for_owner=False)
-    )
+    return _sentences(decider, evidence.columns[-1], cuts, actions, replace(wording, for_owner=False))
 
 
 def moves_scores(decider: Decider) -> bool:
@@ -100,7 +96,8 @@ def _posterior_cuts(decider: Decider, rule: PureRule) -> tuple[Quantity, list[Cu
     return quantity, cuts, actions
 
 
-def _sentences(subject: str, cuts: list[Cut], actions: Sequence[Label], wording: Wording) -> list[str]:
+def _sentences(decider: Decider, subject: str, cuts: list[Cut], chosen: Ints, wording: Wording) -> list[str]:
+    actions = [decider.actions[i] for i in chosen]
     if not cuts:
         return [f"always {actions[0]}"]
     ge, le = ("≥", "≤") if wording.tells_ties else (">", "<")

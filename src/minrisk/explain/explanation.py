@@ -6,15 +6,14 @@ from typing import Any
 
 from minrisk.data.names import Label
 from minrisk.explain.reasons import SETTLED, Reason, observation
-from minrisk.summary.text.findings import Table
-from minrisk.summary.text.layout import printable, table_lines, wrapped
+from minrisk.summary.text.layout import Table, page, table_lines, wrapped
 
 _MOST_COLUMNS = 6
 _MOST_VALUES = 12
 _MOST_REASONS = 8
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, kw_only=True)
 class Explanation:
     """One decision, step by step, as `Policy.explain` returns it. Print it, or read its attributes.
 
@@ -76,17 +75,17 @@ class Explanation:
 
     observed: dict[str, Label | None]
     prior: dict[Label, float] | None
-    log_likelihood: dict[Label, float] | None
-    uncalibrated: dict[Label, float] | None
+    log_likelihood: dict[Label, float] | None = None
+    uncalibrated: dict[Label, float] | None = None
     posterior: dict[Label, float]
     loss: dict[Label, dict[Label, float]]
     risk: dict[Label, float]
-    adjusted_loss: dict[Label, dict[Label, float]] | None
+    adjusted_loss: dict[Label, dict[Label, float]] | None = None
     adjusted_risk: dict[Label, float] | None
-    adjustments: tuple[str, ...]
+    adjustments: tuple[str, ...] = ()
     draw: float | None
-    chance: dict[Label, float] | None
-    novel: bool
+    chance: dict[Label, float] | None = None
+    novel: bool = False
     action: Label
     runner_up: Label | None
     margin: float | None
@@ -116,23 +115,17 @@ class Explanation:
         return asdict(self) | {"log_likelihood": logs or None}
 
     def __repr__(self) -> str:
-        sections = [
-            wrapped([self._observed()], indent=""),
-            table_lines(self._posteriors()),
-            table_lines(_risks("Conditional risk: R(action|x) = Σ loss × posterior", self.loss, self.risk, "risk")),
-        ]
+        decision = wrapped([f"Decision: {self._decision()}"], indent="")
+        return page([wrapped([self._observed()], indent=""), *self._tables(), self._reasons(), decision])
+
+    def _tables(self) -> list[list[str]]:
+        risks = _risks("Conditional risk: R(action|x) = Σ loss × posterior", self.loss, self.risk, "risk")
+        tables = [table_lines(self._posteriors()), table_lines(risks)]
         if self.adjusted_loss is not None and self.adjusted_risk is not None:
             heading = "The criterion adjusts the loss"
             table = table_lines(_risks(heading, self.adjusted_loss, self.adjusted_risk, "adjusted risk"))
-            sections.append(table + wrapped([f"Here {'; '.join(self.adjustments)}."]) if self.adjustments else table)
-        if reasons := self._reasons():
-            sections.append(reasons)
-        sections += self._more_tables()
-        sections.append(wrapped([f"Decision: {self._decision()}"], indent=""))
-        return "\n\n".join("\n".join(map(printable, lines)) for lines in sections)
-
-    def _more_tables(self) -> list[list[str]]:
-        return []
+            tables.append(table + wrapped([f"Here {'; '.join(self.adjustments)}."]) if self.adjustments else table)
+        return tables
 
     def _compared(self) -> dict[Label, float]:
         return self.adjusted_risk or self.risk

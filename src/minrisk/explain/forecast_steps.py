@@ -15,9 +15,8 @@ from minrisk.evidence.numbers.drawn import Drawn
 from minrisk.evidence.numbers.posterior import Posterior
 from minrisk.explain.explanation import Explanation
 from minrisk.explain.reasons import SETTLED, Reasons
-from minrisk.summary.figures import named
-from minrisk.summary.text.findings import Table
-from minrisk.summary.text.layout import printable, table_lines, wrapped
+from minrisk.summary.figures import named, named_table
+from minrisk.summary.text.layout import Table, table_lines
 from minrisk.theory.formula import formula_text
 from minrisk.theory.predictive import Predictive
 
@@ -36,20 +35,14 @@ class ForecastExplanation(Explanation):
     """Each of those distributions, with its name."""
     unsupported: tuple[Label, ...] = ()
 
-    def __repr__(self) -> str:
+    def _tables(self) -> list[list[str]]:
         keys = list(dict.fromkeys(key for _, own in reversed(self.beliefs) for key in own))
         rows = [[name, *(f"{own[key]:.7g}" if key in own else "none" for key in keys)] for name, own in self.beliefs]
         heading = f"Belief about {self.unknown}"
         if self.prior and self.posterior:
             heading = f"Posterior: p({self.unknown}|x) ∝ prior × likelihood"
-        sections = [
-            wrapped([self._observed()], indent=""),
-            table_lines(Table(heading, [str(self.unknown), *map(str, keys)], rows)) if rows else [],
-            table_lines(self._risks(), words_last=True),
-            self._reasons(),
-            wrapped([f"Decision: {self._decision()}"], indent=""),
-        ]
-        return "\n\n".join("\n".join(map(printable, lines)) for lines in sections if lines)
+        beliefs = Table(heading, [str(self.unknown), *map(str, keys)], rows) if rows else None
+        return [table_lines(beliefs), table_lines(self._risks())]
 
     def _decision(self) -> str:
         if self.settled_by in ("support", "lot"):
@@ -68,7 +61,7 @@ class ForecastExplanation(Explanation):
             )
             note = " (hardly tried on such rows)" if action in self.unsupported else ""
             rows.append([str(action), *(f"{own[action] + 0:.7g}" for own in columns.values()), f"{cells}{note}"])
-        return Table("Conditional risk: R(action|x) = E[loss|x]", ["action", *columns, "loss"], rows)
+        return Table("Conditional risk: R(action|x) = E[loss|x]", ["action", *columns, "loss"], rows, words_last=True)
 
 
 def explain_forecast(
@@ -79,10 +72,7 @@ def explain_forecast(
     risks, adjusted = (one.array[:, 0, 0] for one in (losses, decider.belief.table(rule, replace(losses, barred=None))))
     cells: dict[Label, Any] = {action: formula_text(row[0]) for action, row in zip(actions, loss.cells, strict=True)}
     if loss.classes:
-        cells = {
-            action: named(loss.classes, row[:, 0])
-            for action, row in zip(actions, loss.values(rows).by_row, strict=True)
-        }
+        cells = named_table(actions, loss.classes, loss.values(rows).by_row[:, :, 0])
     prior, posterior, beliefs = _beliefs(decider, rows)
     has_reasons, read = decider.evidence.origin is not None, decider.evidence.completed(rows)
     return ForecastExplanation(
@@ -103,12 +93,6 @@ def explain_forecast(
         settled_by=found.settled_by[0],
         unknown=next(iter(loss.unknowns), target or "the class"),
         draw=None if draw is None else float(draw[0]),
-        adjustments=(),
-        novel=False,
-        log_likelihood=None,
-        uncalibrated=None,
-        adjusted_loss=None,
-        chance=None,
     )
 
 

@@ -12,7 +12,7 @@ from minrisk.evidence.features import read_once
 from minrisk.explain.leaf_text import category_words
 from minrisk.explain.margins import margins
 from minrisk.summary.record import Summary
-from minrisk.summary.text.findings import Table
+from minrisk.summary.text.layout import Table
 from minrisk.summary.text.phrases import number, percent
 
 # A row's contributions cost several times its scores, so only a sample keeps them a small part of a fit.

@@ -13,6 +13,7 @@ from minrisk.data.rows import Rows
 from minrisk.decision.actions import draws_of
 from minrisk.decision.decider import Decider
 from minrisk.explain.margins import CAUSES, features_of, margins, origin_of
+from minrisk.summary.figures import stored_outcome
 from minrisk.summary.record import Summary
 from minrisk.summary.text.layout import printable
 from minrisk.theory.loss_values import LossValues
@@ -163,7 +164,9 @@ def reasons(
     draws = draws_of(decider, rows, id, seed, first_row)
     draws = np.zeros(len(rows)) if draws is None else draws
     is_number = decider.loss.choice is not None
-    found = margins(decider, rows, np.zeros(len(rows), np.intp) if is_number else taken, draws, _typical_loss(summary))
+    stored = stored_outcome(summary) if summary is not None and decider.loss.columns else None
+    typical = None if stored is None else LossValues(stored[1])
+    found = margins(decider, rows, np.zeros(len(rows), np.intp) if is_number else taken, draws, typical)
     features = features_of(decider)
     top = _strongest(np.abs(found.contributions) if is_number else found.contributions, int(n))
     if is_number:
@@ -220,10 +223,3 @@ def _result_columns(decider: Decider, rows: Rows, test: int) -> tuple[str, ...]:
 def _values(rows: Rows, columns: tuple[str, ...]) -> Any:
     read = [rows.categories(name).per_row() for name in columns]
     return read[0] if len(read) == 1 else [", ".join(map(str, row)) for row in zip(*read, strict=True)]
-
-
-def _typical_loss(summary: Summary | None) -> LossValues | None:
-    if summary is None or summary.mean_loss is None:
-        return None
-    table = np.array([[summary.mean_loss[i][j] for j in summary.classes] for i in summary.actions], dtype=float)
-    return None if np.isnan(table).any() else LossValues(table)

@@ -11,6 +11,7 @@ from minrisk.evidence.known.classes import KnownClasses
 from minrisk.evidence.known.split import SplitByX, Stretches
 from minrisk.exact.populations.changes import local_widths, rounded
 from minrisk.summary.record import Summary
+from minrisk.summary.text.phrases import first_of
 
 MOST_STRETCHES = 12
 
@@ -66,9 +67,8 @@ def spelt_outcomes(known: KnownClasses, values: Floats) -> dict[int, str]:
 def with_split_described(summary: Summary, split: SplitByX, columns: Sequence[str]) -> Summary:
     """No threshold on the posteriors gives such a rule, so its regions are its words, if they are few enough."""
     if isinstance(split, Stretches):
-        cuts = ", ".join(f"{cut:.7g}" for cut in split.cuts[:MOST_STRETCHES])
-        more = ", …" if len(split.cuts) > MOST_STRETCHES else ""
-        words = f"take the action of least adjusted loss, and split ties by {columns[split.axis]}, at {cuts}{more}"
+        cuts = first_of([f"{cut:.7g}" for cut in split.cuts], MOST_STRETCHES)
+        words = f"take the action of least adjusted loss, and split ties by {columns[split.axis]}, at {cuts}"
     else:
         words = f"take the action that the policy lists for the outcome ({len(split.actions):,} are listed)"
     return summary.replace(rule=summary.regions or (words,), likelihood_ratio_threshold=None)

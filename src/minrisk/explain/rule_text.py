@@ -11,7 +11,7 @@ from minrisk.explain.band_text import column_words, is_rounded, moves_scores, po
 from minrisk.explain.wording import Wording
 from minrisk.summary.limits import correct_mask
 from minrisk.summary.record import Summary
-from minrisk.summary.text.phrases import either
+from minrisk.summary.text.phrases import either, first_of
 from minrisk.theory.formula import Formula, Operation, evaluate_formula, formula_columns, formula_text
 from minrisk.theory.loss import Loss, correct_actions
 from minrisk.theory.rule import PureRule, TableRule, ThresholdRule
@@ -123,7 +123,7 @@ def _table_words(decider: Decider, regrets: Floats, wording: Wording) -> list[st
         words = "choose the most probable class"
         if tuple(actions[i] for i in own) != classes:
             pairs = [f"{actions[i]} for {label}" for i, label in zip(own, classes, strict=True)]
-            words += f" ({', '.join(pairs[:_MOST_CUTS])}{', …' if len(pairs) > _MOST_CUTS else ''})"
+            words += f" ({first_of(pairs, _MOST_CUTS)})"
         if len(others) and (least := 1 - rejects.min()) > 0:
             doubt = f"its {'chance' if wording.for_owner else 'probability'} is below {wording.cut(_cut(least))}"
             words += f", but {actions[others[rejects[:, 0].argmin()]]} when {doubt}"

@@ -4,9 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError, warn
-from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.decision import batches
 from minrisk.decision.actions import draws_of
@@ -15,7 +13,7 @@ from minrisk.decision.decider import Decider
 from minrisk.explain.explanation import Explanation
 from minrisk.explain.reasons import reasons
 from minrisk.explain.sequential.next_step import StepExplanation, weighed_tests
-from minrisk.summary.figures import named
+from minrisk.summary.figures import named, named_table
 from minrisk.summary.record import Summary
 from minrisk.theory.posterior import posterior
 from minrisk.theory.rule import TableRule
@@ -63,9 +61,9 @@ def explain(
         log_likelihood=None if likelihood is None else named(classes, likelihood[0]),
         uncalibrated=named(classes, posterior(cases.raw + belief.shift)[0]) if is_calibrated else None,
         posterior=named(classes, posteriors),
-        loss=_by_action(decider, plain),
+        loss=named_table(actions, classes, plain),
         risk=named(actions, plain @ posteriors),
-        adjusted_loss=_by_action(decider, table) if adjusted else None,
+        adjusted_loss=named_table(actions, classes, table) if adjusted else None,
         adjusted_risk=named(actions, table @ posteriors) if adjusted else None,
         adjustments=_adjustments(decider, part) if adjusted else (),
         draw=None if draw is None else float(draw[0]),
@@ -99,10 +97,6 @@ def _reasons(decider: Decider, summary: Summary | None, rows: Rows, chosen: int,
         return {"settled_by": "novelty"}
     start = float(found.start[0])
     return {"reasons": tuple(found[0]), "start": start, "origin": found.origin, "settled_by": found.settled_by[0]}
-
-
-def _by_action(decider: Decider, table: Floats) -> dict[Label, dict[Label, float]]:
-    return {action: named(decider.classes, row) for action, row in zip(decider.actions, table, strict=True)}
 
 
 def _adjustments(decider: Decider, rule: Any) -> tuple[str, ...]:

@@ -11,8 +11,7 @@ from minrisk.basics.messages import Message, option
 from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.limits.text import parse_limit
 from minrisk.summary.record import Interval
-from minrisk.summary.text.findings import Table
-from minrisk.summary.text.layout import printable, table_lines, wrapped
+from minrisk.summary.text.layout import Table, page, table_lines, wrapped
 from minrisk.summary.text.phrases import amount, number, percent, short
 
 if TYPE_CHECKING:
@@ -123,7 +122,7 @@ def limit_table(result: Monitoring) -> Table | None:
         rows.append(
             [limit.text, "" if limit.rate is None else words(limit.rate), _VERDICTS[limit.verdict or "unknown"]]
         )
-    return Table("Limits", [], rows) if rows else None
+    return Table("Limits", [], rows, words_last=True) if rows else None
 
 
 def period_table(result: Monitoring, most: int | None = None) -> Table | None:
@@ -152,12 +151,12 @@ def monitoring_text(result: Monitoring) -> str:
         [*filter(None, [result.title]), headline(result)],
         wrapped([f"{question}: {words}" for question, words in lead(result)]),
         table_lines(overall_table(result)),
-        table_lines(limit_table(result), words_last=True),
+        table_lines(limit_table(result)),
         table_lines(period_table(result, _MOST_PERIODS)),
         wrapped(_first(others), indent=""),
         wrapped([f"Note: {note}" for note in (*_first(slight), *result.notes)], indent=""),
     ]
-    return "\n\n".join("\n".join(map(printable, lines)) for lines in sections if lines)
+    return page(sections)
 
 
 def _first(messages: list[str]) -> list[str]:

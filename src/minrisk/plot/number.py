@@ -15,7 +15,7 @@ from minrisk.evidence.known.univariate import in_far_tails
 from minrisk.evidence.numbers.cells import Cells
 from minrisk.evidence.numbers.posterior import Posterior
 from minrisk.exact.numbers.preposterior import Preposterior
-from minrisk.plot.style import DOTTED, GREY, INK, action_colour, axes, finish, text, tint
+from minrisk.plot.style import GREY, INK, action_colour, axes, finish, paint_bands, text
 from minrisk.policy.policy import Policy
 
 _POINTS = 300
@@ -62,12 +62,9 @@ def rule_along_x(policy: Policy, posterior: Posterior, ax: Axes | None) -> Axes:
         return finish(ax)
     for position, action in enumerate(policy.actions):
         key += ax.plot(x, risks[position], style, color=action_colour(position), markersize=3, label=text(action))
-    edges = [x[0], *(edge for edge in boundaries if x[0] < edge < x[-1]), x[-1]]
-    for low, high in pairwise(edges):
-        taken = int(risks[:, abs(x - (low + high) / 2).argmin()].argmin())
-        ax.axvspan(low, high, color=tint(action_colour(taken), 0.15), zorder=0, linewidth=0)
-    for edge in edges[1:-1]:
-        ax.axvline(edge, **DOTTED)
+    edges = np.array([x[0], *(edge for edge in boundaries if x[0] < edge < x[-1]), x[-1]])
+    middles = [abs(x - (low + high) / 2).argmin() for low, high in pairwise(edges)]
+    paint_bands(ax, edges, risks[:, middles].argmin(axis=0))
     return finish(ax, key)
 
 

@@ -14,7 +14,7 @@ from minrisk.basics.privacy import FEWEST_ROWS, pools_of_enough
 from minrisk.evidence.numbers.posterior import Posterior
 from minrisk.plot.number import beliefs
 from minrisk.plot.space import Space
-from minrisk.plot.style import GREY, INK, action_colour, action_key, axes, class_colour, finish, text, tint
+from minrisk.plot.style import GREY, action_key, axes, class_colour, finish, paint_bands, text, tint
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.limits import correct_mask
 
@@ -141,10 +141,6 @@ def _draw_regions(ax: Axes, space: Space, x: Floats, chosen: Ints, is_discrete: 
     else:
         edges = np.r_[x[0], (x[changes - 1] + x[changes]) / 2, x[-1]]
     actions = chosen[np.r_[0, changes]]
-    for action, low, high in zip(actions, edges[:-1], edges[1:], strict=True):
-        if action >= 0:
-            ax.axvspan(low, high, color=tint(action_colour(action), 0.12), linewidth=0, zorder=0)
-    for edge in edges[1:-1][(actions[1:] >= 0) & (actions[:-1] >= 0)]:
-        ax.axvline(edge, color=INK, linewidth=0.7, linestyle=":")
+    paint_bands(ax, edges, actions, 0.12)
     ax.set_xlim(edges[0], edges[-1])
     return action_key(space.policy.summary, np.unique(actions[actions >= 0]), 0.12)

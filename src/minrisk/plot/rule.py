@@ -11,7 +11,7 @@ from minrisk.basics.errors import InputError
 from minrisk.evidence.numbers.posterior import Posterior
 from minrisk.explain.band_text import posterior_bands
 from minrisk.plot.number import rule_along_x
-from minrisk.plot.style import INK, action_colour, action_key, axes, finish, text, tint
+from minrisk.plot.style import INK, action_colour, action_key, axes, finish, paint_bands, text, tint
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.figures import positive_class
 from minrisk.summary.text.phrases import action_words
@@ -71,11 +71,10 @@ def conditional_risk(policy: Policy, *, ax: Axes | None = None) -> Axes:
     highest = -np.inf
     for i, low, high in zip(actions, edges[:-1], edges[1:], strict=True):
         inside = (shares >= low) & (shares <= high)
-        ax.axvspan(low, high, color=tint(action_colour(i), 0.15), linewidth=0, zorder=0)
         ax.plot(shares[inside], risks[i, inside], color=action_colour(i), linewidth=3.5, solid_capstyle="butt")
         highest = max(highest, risks[i, inside].max())
+    paint_bands(ax, edges, actions)
     for place, edge in enumerate(edges[1:-1]):
-        ax.axvline(edge, color=INK, linewidth=0.7, linestyle=":")
         label = f"\u00a0{edge:.3g}" if edge < 0.995 else f"\u00a01 − {1 - edge:.2g}"
         ax.text(edge, 0.98 - 0.07 * (place % 3), label, transform=ax.get_xaxis_transform(), va="top", size="small")
     lowest = losses.min()

@@ -1,6 +1,7 @@
 """What all plots share: colours, and names that stay text."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from math import ceil
 from typing import Any
 
@@ -11,7 +12,7 @@ from matplotlib.colors import to_rgb
 from matplotlib.patches import Patch
 from matplotlib.text import Text
 
-from minrisk.basics.arrays import Ints
+from minrisk.basics.arrays import Floats, Ints
 from minrisk.summary.limits import class_actions
 from minrisk.summary.record import Summary
 from minrisk.summary.text.phrases import action_words
@@ -81,6 +82,15 @@ def name_periods(ax: Axes, names: Sequence[str]) -> None:
 def as_percent(*axes_of_shares: Any) -> None:
     for axis in axes_of_shares:
         axis.set_major_formatter(lambda share, _: f"{100 * share:.6g}%")
+
+
+def paint_bands(ax: Axes, edges: Floats, actions: Ints, strength: float = 0.15) -> None:
+    """Tint each band along x by its action, and dot the lines between them. A band of action −1 stays blank."""
+    for action, (low, high) in zip(actions, pairwise(edges), strict=True):
+        if action >= 0:
+            ax.axvspan(low, high, color=tint(action_colour(action), strength), linewidth=0, zorder=0)
+    for edge in edges[1:-1][(actions[1:] >= 0) & (actions[:-1] >= 0)]:
+        ax.axvline(edge, color=INK, linewidth=0.7, linestyle=":")
 
 
 def action_key(summary: Summary, actions: Sequence[int] | Ints, strength: float = 0.3) -> list[Artist]:

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import partial
 
-from minrisk.basics.atomic import atomic_file
 from minrisk.monitoring import text
 from minrisk.monitoring.record import Monitoring
 from minrisk.plot import monitoring as plots
 from minrisk.plot import reliability
 from minrisk.report.charts import Plot, drawn, of_forecast
-from minrisk.report.templates import TEMPLATES
+from minrisk.report.templates import write_page
 
 
 def write_monitoring_report(
@@ -26,10 +25,7 @@ def write_monitoring_report(
     """One HTML file that works offline, and holds no row."""
     result = result.replace(title=title or result.title, unit=unit or result.unit)
     names = {"data_name": data_name, "policy_name": policy_name, "today": datetime.now(UTC).date()}
-    template = TEMPLATES.get_template("monitor.html.j2")
-    page = template.render(result=result, text=text, charts=drawn(_plots(result)), **names)
-    with atomic_file(path) as stream:
-        stream.write(page.encode(errors="replace"))
+    write_page("monitor.html.j2", path, result=result, text=text, charts=drawn(_plots(result)), **names)
 
 
 def _plots(result: Monitoring) -> Iterator[Plot]:

@@ -10,7 +10,7 @@ from minrisk.explain.sequential.rule_text import rule_lines
 from minrisk.explain.wording import Wording
 from minrisk.policy.policy import Policy
 from minrisk.summary.record import Summary
-from minrisk.summary.text.alternatives import TODAY, Alternative, alternatives, is_proven
+from minrisk.summary.text.alternatives import Alternative, alternatives, is_proven
 from minrisk.summary.text.phrases import action_words, amount, class_words, loses, measured_words, percent, period_words
 
 _MOST_NAMED = 5
@@ -78,8 +78,8 @@ def headline(summary: Summary, unit: str | None) -> list[str]:
         return [f"The policy {result}.", "It is the Bayes rule: no rule does better on these distributions."]
     if not (others := alternatives(summary)):
         return [f"The policy {loses(summary.risk, unit)} per row."]
-    other = others[0] if others[0].name == TODAY else min(others, key=lambda one: one.risk)
-    name = TODAY if other.name == TODAY else f"the best simple rule ({other.name})"
+    other = others[0] if others[0].is_today else min(others, key=lambda one: one.risk)
+    name = other.name if other.is_today else f"the best simple rule ({other.name})"
     saving = other.risk - summary.risk
     if abs(saving) <= 1e-9 * abs(other.risk):
         return [f"The policy {'gains' if summary.risk < 0 else 'loses'} as much as {name}."]
@@ -91,20 +91,6 @@ def headline(summary: Summary, unit: str | None) -> list[str]:
         return [f"The policy {verb} {amount(saving, unit)} per row over {name}."]
     doubt = "" if is_proven(summary, other) else ", but the saving is not proven"
     return [f"The policy saved {amount(saving, unit)} per row over {name}{doubt}.", _certainty(summary, other, unit)]
-
-
-def bar_words(summary: Summary, other: Alternative | None, unit: str | None) -> str:
-    """What goes under the bar of the policy (None), or of an alternative."""
-    if other is None:
-        if not (summary.risk_interval and summary.rows):
-            return ""
-        return "probably between {} and {}".format(*(amount(end, unit) for end in summary.risk_interval))
-    saving = other.risk - (summary.risk or 0)
-    if abs(saving) <= 1e-9 * abs(other.risk):
-        return "the same"
-    if saving < 0:
-        return f"the policy costs {amount(-saving, unit)} more"
-    return f"the policy saves {amount(saving, unit)}{'' if is_proven(summary, other) else ': not proven'}"
 
 
 def bars_note(summary: Summary) -> str:

@@ -5,11 +5,11 @@ from typing import Any
 
 from minrisk.limits.limit import Limit
 from minrisk.policy.policy import Policy
-from minrisk.report.opening import bar_words
 from minrisk.summary.limits import limits_of
 from minrisk.summary.record import SafeRange, Summary
-from minrisk.summary.text.alternatives import alternatives
-from minrisk.summary.text.findings import Table, range_name, range_words
+from minrisk.summary.text.alternatives import alternatives, saving_words
+from minrisk.summary.text.findings import range_name, range_words
+from minrisk.summary.text.layout import Table
 from minrisk.summary.text.phrases import about, amount, measured_words, number, percent, short
 from minrisk.summary.text.rejects import error_cells, error_header
 
@@ -38,10 +38,11 @@ def risk_bars(summary: Summary, unit: str | None) -> list[tuple[Any, ...]]:
         low, high = (100 * (value - min(ends)) / (max(ends) - min(ends) or 1) for value in sorted([first, second]))
         return round(low, 2), round(high - low, 2)
 
-    own = ("this policy", amount(summary.risk, unit), bar_words(summary, None, unit))
+    likely = " and ".join(amount(end, unit) for end in summary.risk_interval or ())
+    own = ("this policy", amount(summary.risk, unit), f"probably between {likely}" if likely and summary.rows else "")
     bars = [(own, places(0, summary.risk), summary.risk_interval and places(*summary.risk_interval))]
     for other in others:
-        words = (other.name, amount(other.risk, unit), bar_words(summary, other, unit))
+        words = (other.name, amount(other.risk, unit), saving_words(summary, other, unit, 3, brief=True))
         bars.append((words, places(0, other.risk), None))
     return bars
 
@@ -64,7 +65,7 @@ def class_table(summary: Summary) -> Table | None:
         name = "95% interval" if len(names) == 1 else "95% interval of both"
         columns[name] = [" to ".join(map(percent, intervals.get(label) or ())) for label in classes]
     columns["loss per row"] = ["" if risk is None else number(risk) for risk in map(summary.class_risk.get, classes)]
-    return Table("", list(columns), [list(row) for row in zip(*columns.values(), strict=True)])
+    return Table.of_columns("", columns)
 
 
 def range_table(summary: Summary) -> Table | None:

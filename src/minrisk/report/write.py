@@ -6,7 +6,6 @@ from typing import Any
 
 from minrisk.assess.curve_inputs import summary_of
 from minrisk.assess.evaluate import evaluate
-from minrisk.basics.atomic import atomic_file
 from minrisk.basics.errors import InputError
 from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.explain.importance import importance_table
@@ -18,7 +17,7 @@ from minrisk.report.command import refit_command
 from minrisk.report.monitor import write_monitoring_report
 from minrisk.report.panel import panel_data
 from minrisk.report.refits import figures, refits
-from minrisk.report.templates import TEMPLATES
+from minrisk.report.templates import write_page
 from minrisk.report.textbook import distribution_words, frames
 from minrisk.summary.record import Summary
 from minrisk.summary.text import findings, forecasts
@@ -118,8 +117,10 @@ def write_report(
         summary = summary.replace(profile=summary.profile.replace(fine_cells=None))
     # Rows that the policy was only evaluated on are not the ones to fit it on again.
     refit = refit_command(policy, command, data_name if is_own else None, y if isinstance(y, str) else None)
-    page = TEMPLATES.get_template("report.html.j2").render(
-        _HELPERS,
+    write_page(
+        "report.html.j2",
+        path,
+        **_HELPERS,
         policy=policy,
         summary=summary,
         rule=opening.rule_words(policy),
@@ -135,8 +136,6 @@ def write_report(
         panel=panel_data(policy, summary, refit.words, unit),
         lacking=refit.lacking,
     )
-    with atomic_file(path) as stream:
-        stream.write(page.encode(errors="replace"))
 
 
 def _problem(summary: Summary) -> tuple[object, ...]:

@@ -49,6 +49,10 @@ def named(names: Sequence[Label], values: Floats) -> dict[Label, Any]:
     return {name: None if value != value else value for name, value in zip(names, values.tolist(), strict=True)}
 
 
+def named_table(rows: Sequence[Label], columns: Sequence[Label], table: Floats) -> dict[Label, Any]:
+    return {name: named(columns, row) for name, row in zip(rows, table, strict=True)}
+
+
 def prior_ends(summary: Summary) -> tuple[Floats, Floats]:
     """The lower and upper ends of the priors that minimax guards against."""
     ends = np.array([(summary.prior_range or {}).get(label, (0.0, 1.0)) for label in summary.classes])
@@ -98,7 +102,7 @@ def with_figures(
         action_rate={
             label: named(actions, outcome.action_rate[j]) if seen[j] else None for j, label in enumerate(classes)
         },
-        mean_loss={action: named(classes, row) for action, row in zip(actions, mean_loss, strict=True)},
+        mean_loss=named_table(actions, classes, mean_loss),
         **baselines(summary, single_action_risk, by_class),
         worst_case_risk=worst,
         worst_case_regret=worst_regret,

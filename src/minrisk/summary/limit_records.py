@@ -1,6 +1,7 @@
 """How a limit fared. `LimitCheck` is the record; the others are views of it, for the textbook's kinds of limit."""
 
 from collections.abc import Iterable
+from typing import Any, TypeVar
 
 from minrisk.basics.record import Figures
 from minrisk.data.names import Label
@@ -9,6 +10,7 @@ from minrisk.limits.text import QUOTAS, Kind
 from minrisk.limits.verdict import Verdict
 
 LOOSER = 1.1
+_View = TypeVar("_View", bound=Figures)
 
 
 class LimitCheck(Figures):
@@ -45,6 +47,10 @@ class LimitCheck(Figures):
     @property
     def label(self) -> Label | None:
         return self.classes[0] if len(self.classes) == 1 else None
+
+    def viewed_as(self, view: type[_View], **own: Any) -> _View:
+        """The view's fields are this record's of the same name, but for its `own`."""
+        return view(**{name: getattr(self, name) for name in view.model_fields if name not in own}, **own)
 
 
 class ErrorLimit(Figures):
@@ -87,15 +93,4 @@ class LimitCost(Figures):
 
 def checks_of(limits: Iterable[LimitCheck], actions: tuple[Label, ...]) -> tuple[Check, ...]:
     on_actions = (one for one in limits if one.actions and one.actions[0] in actions and len(one.classes) < 2)
-    return tuple(
-        Check(
-            label=one.label,
-            actions=one.actions,
-            limit=one.limit,
-            promise=one.promise,
-            rate=one.rate,
-            verdict=one.verdict,
-        )
-        for one in on_actions
-        if one.rate is not None and one.verdict is not None
-    )
+    return tuple(one.viewed_as(Check) for one in on_actions if one.rate is not None and one.verdict is not None)

@@ -327,18 +327,8 @@ class Summary(Figures):
     @computed_field
     @property
     def limits(self) -> tuple[ErrorLimit, ...]:
-        return tuple(
-            ErrorLimit(
-                label=one.classes[0],
-                actions=one.actions,
-                limit=one.limit,
-                rate=one.rate,
-                bound=one.upper_bound,
-                multiplier=one.multiplier,
-            )
-            for one in self.limit_checks
-            if len(one.classes) == 1 and one.actions[0] in self.actions
-        )
+        on_errors = (one for one in self.limit_checks if len(one.classes) == 1 and one.actions[0] in self.actions)
+        return tuple(one.viewed_as(ErrorLimit, bound=one.upper_bound) for one in on_errors)
 
     @computed_field
     @property
@@ -364,12 +354,10 @@ class Summary(Figures):
     @property
     def test_limits(self) -> tuple[LimitOnTest, ...]:
         return tuple(
-            LimitOnTest(
+            one.viewed_as(
+                LimitOnTest,
                 test=str(one.actions[0]),
                 classes=one.classes or self.classes,
-                limit=one.limit,
-                multiplier=one.multiplier,
-                rate=one.rate,
                 verdict=one.verdict if self.rows else None,
             )
             for one in self.limit_checks
@@ -385,7 +373,7 @@ class Summary(Figures):
     @property
     def limit_costs(self) -> tuple[LimitCost, ...]:
         rates_first = sorted(self.limit_checks, key=lambda one: one.is_quota)
-        return tuple(LimitCost(text=one.text, cost=one.cost) for one in rates_first if one.cost is not None)
+        return tuple(one.viewed_as(LimitCost) for one in rates_first if one.cost is not None)
 
     def _limits_by_class(self) -> dict[Label, ErrorLimit]:
         """A limit goes by its class, or by `class:action` where the class has several."""

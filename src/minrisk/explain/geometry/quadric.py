@@ -1,6 +1,5 @@
 """A decision surface with a formula, and its kind."""
 
-import textwrap
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats
 from minrisk.basics.messages import Message, option
 from minrisk.data.names import Label
-from minrisk.summary.text.layout import printable
+from minrisk.summary.text.layout import page, wrapped
 
 _ROUNDING = 1e-12
 _MOST_PRINTED = 60
@@ -84,10 +83,8 @@ class Surface:
         if len(names) == 2 and all(map(str.isidentifier, names)) and self.b[-1] and not self.A[-1].any():
             rest = polynomial(self.A[:-1, :-1] / -self.b[-1], self.b[:-1] / -self.b[-1], self.c / -self.b[-1], names)
             lines.append(f"that is, {names[-1]} {'>' if self.b[-1] > 0 else '<'} {rest}")
-        wrapper = textwrap.TextWrapper(100, "    ", "      ", break_long_words=False, break_on_hyphens=False)
         heading = f"  {first} beats {second} ({self.kind}{drawn}) where"
-        wrapped = [heading, *(part for line in lines for part in wrapper.wrap(line))]
-        return "\n".join(printable(line).replace(_GLUE, " ") for line in wrapped)
+        return page([[heading, *wrapped(lines, indent="    ")]]).replace(_GLUE, " ")
 
 
 def quadric_kind(A: Floats, b: Floats, c: float) -> str | None:

@@ -11,8 +11,7 @@ from minrisk.decision.decider import Decider
 from minrisk.decision.scored import Scored
 from minrisk.explain.explanation import Explanation
 from minrisk.summary.figures import named
-from minrisk.summary.text.findings import Table
-from minrisk.summary.text.layout import table_lines
+from minrisk.summary.text.layout import Table, table_lines
 
 
 @dataclass(frozen=True, repr=False, kw_only=True)
@@ -25,16 +24,16 @@ class StepExplanation(Explanation):
     test_price: dict[Label, float]
     test_risk: dict[Label, float]
 
-    def _more_tables(self) -> list[list[str]]:
+    def _tables(self) -> list[list[str]]:
         if not self.test_risk:
-            return [["No test is left to order."]]
+            return [*super()._tables(), ["No test is left to order."]]
         rows = [
             [str(test), *(f"{value + 0:.6g}" for value in (price, self.test_risk[test] - price, self.test_risk[test]))]
             for test, price in self.test_price.items()
         ]
         risk = "risk" if self.adjusted_risk is None else "adjusted risk"
         heading = f"Tests: {risk} = price + the expected {risk} of the best policy after it"
-        return [table_lines(Table(heading, ["test", "price", "after it", risk], rows))]
+        return [*super()._tables(), table_lines(Table(heading, ["test", "price", "after it", risk], rows))]
 
     def _compared(self) -> dict[Label, float]:
         return super()._compared() | self.test_risk

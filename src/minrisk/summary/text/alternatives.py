@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from math import isclose
 from typing import TYPE_CHECKING
 
-from minrisk.summary.text.phrases import action_words, amount, loses, number, percent, short, span
+from minrisk.data.names import Label
+from minrisk.summary.text.phrases import action_words, amount, loses, percent, short, span
 from minrisk.summary.text.sequential import fixed_set_words
 
 if TYPE_CHECKING:
@@ -21,6 +22,7 @@ class Alternative:
     name: str
     risk: float
     saving_interval: Interval | None
+    is_today: bool = False
 
 
 def alternatives(summary: Summary) -> list[Alternative]:
@@ -28,7 +30,7 @@ def alternatives(summary: Summary) -> list[Alternative]:
     found, is_unlimited = [], not summary.limit_checks
     # A comparison on some of the rows does not belong beside the figures of all.
     if (today := summary.against) is not None and today.rows is None:
-        found.append(Alternative(TODAY, today.risk, today.saving_interval))
+        found.append(Alternative(TODAY, today.risk, today.saving_interval, is_today=True))
     if summary.fixed_tests and summary.fixed_risk is not None:
         name = f"{fixed_set_words(summary.fixed_tests)} for every row"
         found.append(Alternative(name, summary.fixed_risk, summary.fixed_saving_interval))
@@ -43,30 +45,32 @@ def alternatives(summary: Summary) -> list[Alternative]:
     if not (summary.classes or summary.rows or summary.observations) and summary.risk == summary.baseline_risk:
         # With nothing observed, the policy is the baseline.
         return found
-    if is_unlimited and summary.baseline_risk is not None:
-        action = summary.baseline_action
-        name = (
-            f"always {summary.choice} {short(action, 6)}"
-            if summary.choice and isinstance(action, float)
-            else f"always {action}"
-        )
-        found.append(Alternative(name, summary.baseline_risk, summary.baseline_saving_interval))
-    elif summary.allowed_baseline_risk is not None:
-        name = f"always {summary.allowed_baseline_action}"
-        found.append(Alternative(name, summary.allowed_baseline_risk, summary.allowed_baseline_saving_interval))
+    action, risk, interval = single_action(summary)
+    if risk is not None:
+        words = f"{summary.choice} {short(action, 6)}" if summary.choice and isinstance(action, float) else action
+        found.append(Alternative(f"always {words}", risk, interval))
     return found
 
 
-def saving_words(summary: Summary, other: Alternative, digits: int = 3) -> str:
+def single_action(summary: Summary) -> tuple[Label | None, float | None, Interval | None]:
+    """The best action for every row that keeps the limits, its risk, and the interval of the saving over it."""
+    if summary.limit_checks:
+        return summary.allowed_baseline_action, summary.allowed_baseline_risk, summary.allowed_baseline_saving_interval
+    return summary.baseline_action, summary.baseline_risk, summary.baseline_saving_interval
+
+
+def saving_words(summary: Summary, other: Alternative, unit: str | None, digits: int, *, brief: bool) -> str:
+    """A `brief` one leaves out the interval."""
     saving, interval = other.risk - (summary.risk or 0), other.saving_interval
     if max(abs(saving), *map(abs, interval or (0,))) <= 1e-9 * abs(other.risk):
         return "the same"
     if saving >= 0:
-        words = f"the policy saves {number(saving, digits)}" + (f" ({span(interval)})" if interval else "")
-        doubt = ": not proven" if interval else ", with no interval to prove it"
+        words = f"the policy saves {amount(saving, unit, digits)}"
+        words += f" ({span(interval)})" if interval and not brief else ""
+        doubt = ": not proven" if interval or brief else ", with no interval to prove it"
         return words if is_proven(summary, other) else words + doubt
-    words = f"the policy costs {number(-saving, digits)} more"
-    words += f" ({span((-interval[1], -interval[0]))})" if interval else ""
+    words = f"the policy costs {amount(-saving, unit, digits)} more"
+    words += f" ({span((-interval[1], -interval[0]))})" if interval and not brief else ""
     return f"{words}, for its promises" if summary.traits.keeps_actions else words
 
 

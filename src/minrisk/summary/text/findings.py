@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from minrisk.basics.messages import Message, option
-from minrisk.summary.text.alternatives import alternatives, saving_words
-from minrisk.summary.text.forecasts import action_cells, evppi_cells, forecast_words
+from minrisk.summary.text.alternatives import alternatives, comparison_words, saving_words
+from minrisk.summary.text.forecasts import evppi_table, forecast_table, forecast_words, premise_words
+from minrisk.summary.text.layout import Passage, Table
 from minrisk.summary.text.limit_words import limit_lines
 from minrisk.summary.text.phrases import (
     action_words,
     amount,
     class_words,
     either,
+    first_of,
     measured_words,
     number,
     percent,
@@ -23,21 +24,35 @@ from minrisk.summary.text.phrases import (
     stated_percent,
 )
 from minrisk.summary.text.rejects import aside_actions, aside_share, error_cells, error_header
-from minrisk.summary.text.sequential import sequential_cells, sequential_words
+from minrisk.summary.text.sequential import sequential_words, tests_table
 
 if TYPE_CHECKING:
-    from minrisk.summary.record import SafeRange, Summary
+    from minrisk.summary.record import ImmaturePeriod, Period, SafeRange, Summary
 
 MOST_LISTED = 12
 
 
-@dataclass(frozen=True)
-class Table:
-    """Each row starts with its name."""
-
-    title: str
-    header: list[str]
-    rows: list[list[str]]
+def sections(summary: Summary, *, warnings: bool = True) -> list[Table | Passage | None]:
+    """The rule, what it costs, what it does to each class, and what it promises."""
+    return [
+        Passage(premise_words(summary)),
+        Passage(comparison_words(summary), "Against the rule in use today"),
+        Passage([*summary.rule, *rule_in_features(summary)], "Rule"),
+        outline(summary),
+        Passage(direction_words(summary), "Main features, each with the others unchanged"),
+        risk_table(summary),
+        leaves_table(summary),
+        period_table(summary),
+        evppi_table(summary),
+        tests_table(summary),
+        action_table(summary),
+        Passage(remarks(summary)),
+        Passage(promises(summary), "Promises"),
+        group_table(summary),
+        candidate_table(summary),
+        Passage([f"Note: {note}" for note in summary.notes]),
+        Passage([f"Warning: {warning}" for warning in summary.warnings if warnings]),
+    ]
 
 
 def title(summary: Summary) -> str:
@@ -57,18 +72,19 @@ def risk_table(summary: Summary) -> Table | None:
     doubt = f"({span(summary.risk_interval)})" if summary.risk_interval and summary.rows else ""
     doubt = f"(standard error {summary.standard_error:.1g})" if summary.standard_error else doubt
     rows = [["this policy", number(summary.risk, digits), doubt]]
-    rows += [[one.name, number(one.risk, digits), saving_words(summary, one, digits)] for one in alternatives(summary)]
+    for one in alternatives(summary):
+        rows.append([one.name, number(one.risk, digits), saving_words(summary, one, None, digits, brief=False)])
     heading = f"Loss per row, {measured_words(summary)}"
     if summary.prior_given and summary.measured_on not in ("exact", "simulation"):
         heading += ", at the given prior"
-    return Table(heading + (" (95% intervals)" if summary.risk_interval and summary.has_outcomes else ""), [], rows)
+    heading += " (95% intervals)" if summary.risk_interval and summary.has_outcomes else ""
+    return Table(heading, [], rows, words_last=True)
 
 
 def action_table(summary: Summary) -> Table | None:
     """Actions against classes. A large problem gives only the classes that add most to the risk."""
     if not (summary.action_rate and summary.prior and summary.class_risk):
-        cells = action_cells(summary)
-        return cells and Table("Each action", *cells)
+        return forecast_table(summary)
     prior, risks, errors = summary.prior, summary.class_risk, summary.class_error or {}
     labels, actions = list(summary.classes), summary.actions if len(summary.actions) <= MOST_LISTED else ()
     heading = "Actions taken on each class" if actions else "Errors on each class" if errors else "Loss on each class"
@@ -96,14 +112,6 @@ def leaves_table(summary: Summary) -> Table | None:
     risks = [*summary.risk_by_leaves.items(), ("the full policy", summary.full_risk)]
     rows = [[str(size), number(risk)] for size, risk in risks]
     return Table("What a short rule costs, on the same rows", ["most leaves", "loss"], rows)
-
-
-def sequential_table(summary: Summary) -> Table | None:
-    """What more evidence would bring."""
-    if cells := evppi_cells(summary):
-        return Table("Knowing one column alone (EVPPI)", *cells)
-    cells = sequential_cells(summary)
-    return cells and Table("Tests, per row", *cells)
 
 
 def detection_words(summary: Summary) -> list[str]:
@@ -151,14 +159,14 @@ def rule_in_features(summary: Summary) -> list[str]:
     return lines
 
 
-def outline_words(summary: Summary) -> list[str]:
-    """A heading that keeps the outline apart from the rule, and then its lines. A short rule needs no outline."""
+def outline(summary: Summary) -> Passage | None:
+    """Its title keeps it apart from the rule. A short rule needs no outline."""
     if summary.outline_agreement is None or summary.outline == summary.rule:
-        return []
+        return None
     what = "first step" if summary.tests else "action"
     quotas = ", before any quota" if any(check.is_quota for check in summary.limit_checks) else ""
     agreement = f"it gives the policy's {what} on {percent(summary.outline_agreement)} of held-out rows{quotas}"
-    return [f"In outline (not the rule: {agreement})", *summary.outline]
+    return Passage(summary.outline, f"In outline (not the rule: {agreement})")
 
 
 def direction_words(summary: Summary) -> list[str]:
@@ -225,27 +233,19 @@ def candidate_table(summary: Summary) -> Table | None:
 def period_table(summary: Summary) -> Table | None:
     if not summary.periods:
         return None
-    header, rows = ["period", "rows", "loss", "95% interval"], []
-    for period in summary.periods:
-        interval = span(period.risk_interval) if period.risk_interval else ""
-        row = [period_words(period), f"{period.rows:,}", number(period.risk), interval]
-        if period.against_risk is not None:
-            row.append(number(period.against_risk))
-        if summary.positive is not None:
-            row.append(percent(period.prior[summary.positive]))
-        rows.append(row)
-    if summary.periods[0].against_risk is not None:
-        header.append("today's loss")
+    periods = summary.periods
+    every: list[Period | ImmaturePeriod] = [*periods, *summary.immature_periods]
+    columns = {"period": [period_words(one) for one in every], "rows": [f"{one.rows:,}" for one in every]}
+    if any(one.labelled_share < 1 for one in every):
+        columns["labelled"] = [percent(one.labelled_share) for one in every]
+    columns["loss"] = [number(one.risk) for one in periods] + ["too early"] * len(summary.immature_periods)
+    columns["95% interval"] = [span(one.risk_interval) for one in periods]
+    if periods[0].against_risk is not None:
+        columns["today's loss"] = [number(one.against_risk or 0) for one in periods]
     if summary.positive is not None:
-        header.append(f"share of {class_words(summary.positive, summary.target)}")
-    for late in summary.immature_periods:
-        rows.append([period_words(late), f"{late.rows:,}", "too early", *[""] * (len(header) - 3)])
-    shares = [period.labelled_share for period in summary.periods]
-    shares += [late.labelled_share for late in summary.immature_periods]
-    if min(shares) < 1:
-        for row, cell in zip([header, *rows], ["labelled", *map(percent, shares)], strict=True):
-            row.insert(2, cell)
-    return Table("By period", header, rows)
+        name = f"share of {class_words(summary.positive, summary.target)}"
+        columns[name] = [percent(one.prior[summary.positive]) for one in periods]
+    return Table.of_columns("By period", columns)
 
 
 def group_table(summary: Summary) -> Table | None:
@@ -259,8 +259,8 @@ def group_table(summary: Summary) -> Table | None:
     header += [summary.limit_checks[at].text.rpartition(")")[0] + ")" for at in rated]
     rows = []
     for group in summary.groups:
-        interval = span(group.risk_interval) if group.risk_interval else ""
-        row = ["(missing)" if group.name is None else group.name, f"{group.rows:,}", number(group.risk), interval]
+        name = "(missing)" if group.name is None else group.name
+        row = [name, f"{group.rows:,}", number(group.risk), span(group.risk_interval)]
         row += error_cells(summary, group.error, group.action_share)[errors]
         row += [percent(group.action_share[action]) for action in actions]
         checks = [group.limit_checks[at] for at in rated]
@@ -324,9 +324,7 @@ def _minimax(summary: Summary, unit: str | None) -> list[str]:
             )
     if summary.least_favorable_prior:
         shares = sorted(summary.least_favorable_prior.items(), key=lambda item: -item[1])
-        listed = ", ".join(
-            f"{percent(share)} {class_words(label, summary.target)}" for label, share in shares[:MOST_LISTED]
-        )
+        texts = [f"{percent(share)} {class_words(label, summary.target)}" for label, share in shares]
         gap = "" if summary.gap is None else f" The solver's gap is {summary.gap:.2g}."
-        lines.append(f"The least favourable prior is {listed}{', …' if len(shares) > MOST_LISTED else ''}.{gap}")
+        lines.append(f"The least favourable prior is {first_of(texts, MOST_LISTED)}.{gap}")
     return lines

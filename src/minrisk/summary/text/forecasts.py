@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from minrisk.summary.text.alternatives import single_action
+from minrisk.summary.text.layout import Table
 from minrisk.summary.text.phrases import action_words, number, percent, short, span
 
 if TYPE_CHECKING:
@@ -12,21 +14,21 @@ if TYPE_CHECKING:
 _MOST_LISTED = 12
 
 
-def action_cells(summary: Summary) -> tuple[list[str], list[list[str]]] | None:
-    """A header and rows: each named action's share, and the loss of giving it to every row."""
+def forecast_table(summary: Summary) -> Table | None:
+    """Each named action's share, and the loss of giving it to every row."""
     if not (summary.action_risk and summary.action_share):
         return None
-    shares, intervals, untried = summary.action_share, summary.action_risk_interval, summary.unsupported_share or {}
-    header, rows = ["action", "policy's share", "loss if given to all"], []
-    if summary.chance_best is not None:
-        header, shares = ["action", "chance of being best", "expected loss"], summary.chance_best
-    header += ["95% interval"] * bool(intervals) + ["hardly tried on"] * any(untried.values())
-    for action in sorted(summary.actions, key=lambda action: len(shares) > _MOST_LISTED and -shares[action]):
-        row = [str(action), percent(shares[action]), number(summary.action_risk[action])]
-        if intervals:
-            row.append(span(interval) if (interval := intervals[action]) else "")
-        rows.append([*row, percent(untried.get(action, 0))][: len(header)])
-    return header, rows[:_MOST_LISTED]
+    shares, untried = summary.chance_best or summary.action_share, summary.unsupported_share or {}
+    actions = sorted(summary.actions, key=lambda action: len(shares) > _MOST_LISTED and -shares[action])[:_MOST_LISTED]
+    share = "chance of being best" if summary.chance_best else "policy's share"
+    loss = "expected loss" if summary.chance_best else "loss if given to all"
+    columns = {"action": [str(action) for action in actions], share: [percent(shares[action]) for action in actions]}
+    columns[loss] = [number(summary.action_risk[action]) for action in actions]
+    if intervals := summary.action_risk_interval:
+        columns["95% interval"] = [span(intervals[action]) for action in actions]
+    if any(untried.values()):
+        columns["hardly tried on"] = [percent(untried.get(action, 0)) for action in actions]
+    return Table.of_columns("Each action", columns)
 
 
 def premise_words(summary: Summary) -> list[str]:
@@ -40,9 +42,7 @@ def premise_words(summary: Summary) -> list[str]:
 
 
 def targeting_words(summary: Summary) -> list[str]:
-    single, interval = summary.baseline_action, summary.baseline_saving_interval
-    if summary.limit_checks:
-        single, interval = summary.allowed_baseline_action, summary.allowed_baseline_saving_interval
+    single, _, interval = single_action(summary)
     if single is None or summary.effective_rows is None:
         return []
     verdict = "proven" if interval is not None and interval[0] > 0 else "not proven"
@@ -54,13 +54,13 @@ def targeting_words(summary: Summary) -> list[str]:
     return [f"The policy {comparison} Its shares, given out by lot with no targeting, would lose {number(by_lot)}."]
 
 
-def forecast_words(summary: Summary) -> list[str]:
+def forecast_words(summary: Summary, *, with_targeting: bool = True) -> list[str]:
     lines = _information_words(summary)
     if summary.action_mean is not None:
         lines.append(f"The mean {summary.choice} is {number(summary.action_mean)}.")
     if not summary.changes_outcome or summary.effective_rows is None:
         return lines
-    lines += targeting_words(summary)
+    lines += targeting_words(summary) if with_targeting else []
     lines.append(
         "Only the rows whose logged action is the policy's show what it brings. They are worth "
         f"{summary.effective_rows:,.0f} rows."
@@ -73,12 +73,13 @@ def forecast_words(summary: Summary) -> list[str]:
     return lines
 
 
-def evppi_cells(summary: Summary) -> tuple[list[str], list[list[str]]] | None:
+def evppi_table(summary: Summary) -> Table | None:
     if summary.evppi is None or summary.evppi_standard_error is None:
         return None
     worth, errors = summary.evppi, summary.evppi_standard_error
     names = sorted(worth, key=lambda name: -worth[name])[:_MOST_LISTED]
-    return ["column", "worth", "standard error"], [[name, number(worth[name]), f"{errors[name]:.1g}"] for name in names]
+    rows = [[name, number(worth[name]), f"{errors[name]:.1g}"] for name in names]
+    return Table("Knowing one column alone (EVPPI)", ["column", "worth", "standard error"], rows)
 
 
 def _information_words(summary: Summary) -> list[str]:

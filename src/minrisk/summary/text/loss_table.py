@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from minrisk.summary.text.findings import Table
+from minrisk.summary.text.layout import Table
 from minrisk.theory.loss import Loss
 
 _MOST_IN_FULL, _MOST_EXCEPTIONS = 400, 300

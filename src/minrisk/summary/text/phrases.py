@@ -72,8 +72,8 @@ def stated_percent(share: float) -> str:
     return f"{short(100 * share, 6)}%"
 
 
-def span(interval: Interval, unit: str | None = None) -> str:
-    return f"{amount(interval[0], unit)} to {amount(interval[1], unit)}"
+def span(interval: Interval | None, unit: str | None = None) -> str:
+    return " to ".join(amount(end, unit) for end in interval or ())
 
 
 def period_words(period: Period | ImmaturePeriod, gap: str = " ") -> str:
@@ -99,6 +99,10 @@ def is_bare(name: Label) -> bool:
     """Whether a name, such as 1 or "yes", says nothing by itself."""
     text = str(name)
     return text.isascii() and (sum(map(str.isalpha, text)) < 2 or text.lower() in ("true", "false", "yes", "no"))
+
+
+def first_of(texts: Sequence[str], most: int) -> str:
+    return ", ".join(texts[:most]) + (", …" if len(texts) > most else "")
 
 
 def either(names: Sequence[Label]) -> str:

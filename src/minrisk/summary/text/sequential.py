@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from minrisk.summary.text.layout import Table
 from minrisk.summary.text.phrases import number, short
 
 if TYPE_CHECKING:
@@ -13,8 +14,7 @@ if TYPE_CHECKING:
 _MOST_CLASSES = 6
 
 
-def sequential_cells(summary: Summary) -> tuple[list[str], list[list[str]]] | None:
-    """The header and the rows of the table of tests."""
+def tests_table(summary: Summary) -> Table | None:
     if not (summary.tests_used and summary.cost_by_test and summary.class_tests_used):
         return None
     by_class = summary.class_tests_used if len(summary.classes) <= _MOST_CLASSES else {}
@@ -22,7 +22,7 @@ def sequential_cells(summary: Summary) -> tuple[list[str], list[list[str]]] | No
     columns = {"uses": summary.tests_used} | {f"if {label}": own or {} for label, own in by_class.items()}
     columns |= {name: own for name, own in figures.items() if own}
     rows = [[test, *(short(own[test], 4) if test in own else "" for own in columns.values())] for test in summary.tests]
-    return ["test", *columns], rows
+    return Table("Tests, per row", ["test", *columns], rows)
 
 
 def price_line(tests: Sequence[str], costs: Sequence[Sequence[float | str]]) -> str:
