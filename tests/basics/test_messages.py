@@ -11,7 +11,7 @@ import typer
 
 import minrisk as mr
 from minrisk.basics.messages import Message, on_command_line, option
-from minrisk.basics.options import OPTIONS
+from minrisk.basics.options import OPTIONS, spelling_of
 from minrisk.basics.parallel import map_blocks
 from minrisk.cli.app import app
 
@@ -29,29 +29,40 @@ def library_nodes():
             yield from ((name, node) for node in nodes if node not in docstrings)
 
 
-def test_the_library_names_no_flag_and_refers_only_to_options_in_the_table():
-    flags, referred = [], set()
-    for name, node in library_nodes():
-        if isinstance(node, ast.Constant) and re.search(r"(?<![-\w])--[a-z]|in Python", str(node.value)):
-            flags.append(f"{name}:{node.lineno}")
-        if isinstance(node, ast.Call) and getattr(node.func, "id", "") in ("option", "worded"):
-            referred |= {node.args[0].value} if isinstance(node.args[0], ast.Constant) else set()
+def referred_options():
+    calls = [node for _, node in library_nodes() if isinstance(node, ast.Call)]
+    firsts = [call.args[0] for call in calls if getattr(call.func, "id", "") in ("option", "worded")]
+    return {first.value for first in firsts if isinstance(first, ast.Constant)}
+
+
+def test_the_library_names_no_flag():
+    flags = [
+        f"{name}:{node.lineno}"
+        for name, node in library_nodes()
+        if isinstance(node, ast.Constant) and re.search(r"(?<![-\w])--[a-z]|in Python", str(node.value))
+    ]
     assert flags == [], "Refer to the option with minrisk.basics.messages.option."
-    assert {"confidence", "y"} <= referred <= set(OPTIONS)
 
 
-@pytest.mark.parametrize("name", OPTIONS)
-def test_every_flag_and_argument_in_the_table_exists(name):
+def test_every_option_that_is_listed_or_referred_to_exists():
+    names = referred_options()
+    assert {"confidence", "y"} <= names
+    # The library holds the last of these in variables.
+    for name in (*names, *OPTIONS, "low", "high", "novel", "tests", "observations", "not_missing"):
+        assert_exists(spelling_of(name))
+
+
+def assert_exists(spelling):
     commands = typer.main.get_command(app).commands
     words = {"minrisk", *commands, *(flag for one in commands.values() for part in one.params for flag in part.opts)}
     # A word in brackets is a table of the problem file.
-    assert {word for word in OPTIONS[name].flag.split() if word[0] != "[" and word != "or"} <= words
+    assert {word for word in spelling.flag.split() if word[0] != "[" and word != "or"} <= words
 
     takers = [mr.fit, mr.solve, mr.monitor, mr.to_sql, mr.read_loss, mr.Scores, mr.NeymanPearson]
     takers += [mr.Loss, mr.Loss.choosing, mr.Forecast, mr.Policy.decide, mr.Policy.reasons]
     arguments = {argument for taker in takers for argument in inspect.signature(taker).parameters}
-    assert set(re.findall(r"(\w+)=", OPTIONS[name].python)) <= arguments
-    for owner, method in re.findall(r"(\w*)\.(\w+)\(", OPTIONS[name].python):
+    assert set(re.findall(r"(\w+)=", spelling.python)) <= arguments
+    for owner, method in re.findall(r"(\w*)\.(\w+)\(", spelling.python):
         assert hasattr({"policy": mr.Policy, "loss": mr.Loss, "Loss": mr.Loss, "": mr.Summary}[owner], method)
 
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, Literal, Self, TypeAlias
 
-from minrisk.basics.options import OPTIONS
+from minrisk.basics.options import spelling_of
 
 Kind: TypeAlias = Literal["general", "method", "flattery", "input", "infeasible", "run"]
 """`method` says how the model or the rule was chosen, and `flattery` that the figures may be too good. The last three
@@ -35,8 +35,8 @@ def on_command_line(**other_flags: str) -> Iterator[None]:
 
 
 def option(name: str, *value: Any) -> str:
-    """Refer to one of `OPTIONS`, in text that will become a `Message`. The value `...` shows what form one takes."""
-    spelling = OPTIONS[name]
+    """Refer to an option, in text that will become a `Message`. The value `...` shows what form one takes."""
+    spelling = spelling_of(name)
     spelling = spelling._replace(flag=(_other_flags.get() or {}).get(name, spelling.flag))
     return worded(name, python=spelling.in_python(*value), command_line=spelling.on_command_line(*value))
 
