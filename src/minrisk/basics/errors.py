@@ -59,6 +59,15 @@ class MinriskWarning(_WithMessage, UserWarning):
     """The result stands, but something about it deserves a look."""
 
 
+@contextmanager
+def prefixed(words: str) -> Iterator[None]:
+    """Put `words`, which say where the fault is, before the message of an `InputError`."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(words + error.message.marked) from None
+
+
 _collector: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
 
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
-from minrisk.basics.errors import InputError
+from minrisk.basics.errors import InputError, prefixed
 from minrisk.basics.messages import option
 from minrisk.data.numerals import Notation, read_number, readings, why_no_number
 from minrisk.tables.numbers import Decimals
@@ -55,10 +55,8 @@ def _read_formula(text: str, notation: Notation) -> Formula:
         comma = notation.mark == ","
     else:
         comma = has_comma and (";" in text or not _parses(text, decimal_comma=False))
-    try:
+    with prefixed("is not usable. "):
         formula = parse_formula(text, decimal_comma=comma)
-    except InputError as error:
-        raise InputError(f"is not usable. {error}") from None
     for digits in numbers:
         settled = notation.mark is not None and notation.mark in digits and (comma or "." in digits)
         if len(readings(digits)) == 2 and not settled:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import cache, partial
 from typing import NamedTuple
 
-from minrisk.basics.errors import InputError
+from minrisk.basics.errors import InputError, prefixed
 from minrisk.basics.messages import option
 from minrisk.basics.size_limits import MAX_ACTIONS, MAX_CLASSES, check_limit
 from minrisk.data.names import Label, listed, name_key
@@ -119,14 +119,12 @@ def read_loss_with(
     if len(currencies(texts)) > 1 and len(signs := currencies(filter(readings, texts))) > 1:
         raise InputError(f"{rows.source} mixes the currencies {listed(sorted(signs))}. Convert the losses to one.")
     labels = dict.fromkeys(cell.label for cell in cells)
-    try:
+    with prefixed(f"In {rows.source}: "):
         if None in labels and choice is not None and list(table) == [choice.name]:
             return Loss.choosing(choice.name, str(table[choice.name][""]))
         if None in labels:
             return Loss({action: losses[""] for action, losses in table.items()})
         return Loss({action: dict.fromkeys(labels, "") | losses for action, losses in table.items()})
-    except InputError as error:
-        raise InputError(f"In {rows.source}: {error}") from None
 
 
 def _refuse_totals(table: dict[str, dict[str, float | str]], source: str) -> None:

@@ -6,9 +6,9 @@ import tomllib
 import unicodedata
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeGuard
 
-from minrisk.basics.errors import InputError
+from minrisk.basics.errors import InputError, prefixed
 from minrisk.basics.messages import option
 from minrisk.basics.size_limits import check_limit
 from minrisk.data.names import suggestion
@@ -55,7 +55,7 @@ def read_problem(path: str | os.PathLike[str], has_draws: bool = False) -> Probl
             raise InputError(f"[{misfits[0]}] in {path} does not go with {other}. Remove one of them.")
         return Problem(loss=loss) if has_draws else _of_number(content, loss, path)
     classes = content.get("classes")
-    if not isinstance(classes, dict) or len(classes) < 2 or not all(isinstance(one, dict) for one in classes.values()):
+    if not _are_sections(classes) or len(classes) < 2:
         raise InputError(
             f"{path} needs two classes or more. Give each its own section, headed [classes.NAME]; or give a number "
             "its prior, headed [unknown.NAME]."
@@ -71,11 +71,7 @@ def read_problem(path: str | os.PathLike[str], has_draws: bool = False) -> Probl
 
 def _of_number(content: dict[str, Any], loss: Loss | None, path: str | os.PathLike[str]) -> Problem:
     sections, measurement = content.get("unknown"), content.get("measurement")
-    if (
-        not isinstance(sections, dict)
-        or not sections
-        or not all(one and isinstance(one, dict) for one in sections.values())
-    ):
+    if not _are_sections(sections) or not sections or not all(sections.values()):
         raise InputError(
             f'{path} needs a prior: a section headed [unknown.NAME], with a line such as distribution = "norm".'
         )
@@ -86,10 +82,8 @@ def _of_number(content: dict[str, Any], loss: Loss | None, path: str | os.PathLi
         raise InputError(
             f'In [measurement] of {path}, the distribution is not named. Add a line such as distribution = "norm".'
         )
-    try:
+    with prefixed(f"In {path}: "):
         return Problem(loss=loss, unknown=unknown, measurement=Measurement(**measurement))
-    except InputError as error:
-        raise InputError(f"In {path}: {error}") from None
 
 
 def read_tests_file(path: str | os.PathLike[str]) -> dict[str, Test]:
@@ -98,6 +92,10 @@ def read_tests_file(path: str | os.PathLike[str]) -> dict[str, Test]:
     if set(content) != {"tests"} or not content["tests"]:
         raise InputError(f"{path} must hold a section for each test, headed [tests.NAME], and nothing else.")
     return _read_tests(content["tests"], path)
+
+
+def _are_sections(value: Any) -> TypeGuard[dict[str, dict[str, Any]]]:
+    return isinstance(value, dict) and all(isinstance(one, dict) for one in value.values())
 
 
 def _parsed(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -145,18 +143,16 @@ def _loss(table: Any, correct: Any, path: str | os.PathLike[str]) -> Loss:
             f"In {path}, the loss needs a section per action, headed [loss.ACTION], with a line per class; or, under "
             "[loss], a line per action with its formula."
         )
-    try:
+    with prefixed(f"In [loss] of {path}: "):
         if not isinstance(table.get("choose"), str) or "formula" not in table:
             return Loss(table, correct=correct)
         if others := [key for key in table if key not in _OF_CHOICE]:
             raise InputError(f"The key {others[0]!r} is unknown. {suggestion(others[0], _OF_CHOICE)}")
         return Loss.choosing(table["choose"], table["formula"], **{key: table.get(key) for key in _OF_CHOICE[2:]})
-    except InputError as error:
-        raise InputError(f"In [loss] of {path}: {error}") from None
 
 
 def _read_tests(sections: Any, path: str | os.PathLike[str]) -> dict[str, Test]:
-    if not isinstance(sections, dict) or not all(isinstance(section, dict) for section in sections.values()):
+    if not _are_sections(sections):
         raise InputError(f"In {path}, give each test its own section, headed [tests.NAME].")
     return {name: _test(section, f"[tests.{name}] of {path}") for name, section in sections.items()}
 
@@ -170,7 +166,7 @@ def _test(section: dict[str, Any], where: str) -> Test:
     scores = {key: section[key] for key in _OF_SCORES if key in section}
     is_learnt = (scores or "columns" in section) and "classes" not in section
     classes = None if is_learnt else _distributions(section.get("classes"), where)
-    try:
+    with prefixed(f"In {where}: "):
         return Test(
             section["cost"],
             classes=classes,
@@ -178,12 +174,10 @@ def _test(section: dict[str, Any], where: str) -> Test:
             scores=Scores(**scores) if scores else None,
             repeat=section.get("repeat", 1),
         )
-    except InputError as error:
-        raise InputError(f"In {where}: {error}") from None
 
 
 def _distributions(classes: Any, where: str) -> dict[str, Any]:
-    if not classes or not isinstance(classes, dict) or not all(isinstance(one, dict) for one in classes.values()):
+    if not _are_sections(classes) or not classes:
         raise InputError(
             f"In {where}, give the result's distribution under each class, with a line such as "
             'classes.bad = { distribution = "bernoulli", p = 0.3 }. For fit, give what it reveals: columns = ["TSH"].'
