@@ -96,13 +96,12 @@ class ColumnRows(Rows):
             ) from None
 
     def _categories(self, name: str) -> Categories:
-        return self._named(name, category_of, self.reading.missing_in(name) | self.reading.usual_missing_in(name))
+        return self._named(name, category_of, self.reading.all_missing_in(name))
 
     def _written(self, name: str) -> Categories:
         if not self.reading.missing and (numbers := typed_numbers(self.column(name))) is not None:
             return distinct_values(numbers)
-        missing = self.reading.missing_in(name) | self.reading.usual_missing_in(name)
-        return self._named(name, written_value, missing, keep_zones=True)
+        return self._named(name, written_value, self.reading.all_missing_in(name), keep_zones=True)
 
     def _named(
         self, name: str, name_of: Callable[[Any], Label | None], missing: frozenset[str], keep_zones: bool = False

@@ -42,9 +42,10 @@ class Reading:
         """The user's own words and codes for a missing value. A code matches by its value: −999 is also −999.0."""
         return frozenset(word for name, word in self.missing if name is None or _same(name, column))
 
-    def usual_missing_in(self, column: str) -> frozenset[str]:
-        """The `MISSING_WORDS` that are no categories of this column."""
-        return MISSING_WORDS - {word for name, word in self.not_missing if name is None or _same(name, column)}
+    def all_missing_in(self, column: str) -> frozenset[str]:
+        """The user's own, and the `MISSING_WORDS` that are no categories of this column."""
+        kept = {word for name, word in self.not_missing if name is None or _same(name, column)}
+        return self.missing_in(column) | (MISSING_WORDS - kept)
 
     def named_columns(self) -> list[tuple[str, str]]:
         """Each column that it names, with the argument that does."""

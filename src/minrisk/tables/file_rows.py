@@ -100,7 +100,7 @@ class FileRows(ColumnRows):
     def _categories(self, name: str) -> Categories:
         decimals = self.layout.decimals
         has_commas = (decimals.stated or decimals.separator != ",") and self.notation(name).mark != "."
-        missing = self.reading.missing_in(name) | self.reading.usual_missing_in(name)
+        missing = self.reading.all_missing_in(name)
         column = self._named(name, _with_decimal_point if has_commas else category_of, missing)
         is_whole = all(isinstance(value, str) and _PLAIN_INTEGER.fullmatch(value) for value in column.values)
         if is_whole and not self.reading.is_text(name):

@@ -25,7 +25,7 @@ def category(steps: Steps, column: str, categories: Sequence[str], pooled: bool 
     """The code of the row's category."""
     known = matcher(tuple(categories))
     lowered = _by_lower_case(known)
-    text = trimmed(steps, as_text(column))
+    text = trimmed(steps, as_text(steps, column))
     if any(map(_DATE.match, lowered)):
         text = call("coalesce", idiom(steps.engine.utc, Value("column", (column,))), text)
     if any(map(_DURATION.match, categories)):
@@ -36,12 +36,6 @@ def category(steps: Steps, column: str, categories: Sequence[str], pooled: bool 
     is_code = call("trim", lower, label("0123456789")).equals(label("e"))
     value = steps.name("value", case((~is_code, idiom(steps.engine.number, text))))
 
-    own_words = steps.reading.missing_in(column)
-    gaps = {"", *steps.reading.usual_missing_in(column), *own_words, *(category_of(word) or "" for word in own_words)}
-    branches = [(one_of(call("coalesce", text, label("")), sorted(map(str, gaps))), label(GAP))]
-    if codes := missing_codes(own_words):
-        branches.append((one_of(value, codes), label(GAP)))
-
     # Each table leaves out what a later one finds just as well, so that most categories take one branch.
     numbers = {float(key): at for key, at in known.numbers.items() if abs(key) < _LARGEST_EXACT}
     long_numbers = {str(key): at for key, at in known.numbers.items() if key >= _LARGEST_EXACT}
@@ -49,12 +43,21 @@ def category(steps: Steps, column: str, categories: Sequence[str], pooled: bool 
     lowered = {key: at for key, at in lowered.items() if not (_is_whole(key) and numbers.get(int(key)) == at)}
     # 7.00 is 7, even where 07 is another category or 1 means yes.
     with_point = {f"{key}.": at for key, at in (lowered | exact).items() if _is_whole(key)}
+    branches = [(is_missing(steps, column, text, value), label(GAP))]
     branches += _branches(steps, text, exact)
     branches += _branches(steps, call("rtrim", text, label("0")), with_point)
     branches += _branches(steps, lower, lowered)
     branches += _branches(steps, value, numbers)
     branches += _branches(steps, call("ltrim", text, label("+0")), long_numbers)
     return steps.name("category", case(*branches, otherwise=label(len(categories) + 1)) if pooled else case(*branches))
+
+
+def is_missing(steps: Steps, column: str, text: Value, value: Value) -> Value:
+    """Whether a category or a time is missing, from its trimmed `text` and the number that this spells."""
+    own_words = steps.reading.missing_in(column)
+    words = {"", *steps.reading.all_missing_in(column), *(str(category_of(word) or "") for word in own_words)}
+    is_word, codes = one_of(call("coalesce", text, label("")), sorted(words)), missing_codes(own_words)
+    return is_word | (~value.is_null() & one_of(value, codes)) if codes else is_word
 
 
 def looked_up(code: Value, values: Sequence[float], gap: float = 0.0) -> Value:

@@ -24,7 +24,7 @@ def number(steps: Steps, column: str) -> Value:
 
 def feature(steps: Steps, column: str) -> Value:
     """A model's numeric column, NULL at a gap. An infinite value or a word leaves the row without an action."""
-    x, text = steps.name("input", number(steps, column)), trimmed(steps, as_text(column))
+    x, text = steps.name("input", number(steps, column)), trimmed(steps, as_text(steps, column))
     # Leaving out the dashes keeps the query in ASCII. A row with one gets no action.
     usual_words = sorted(word for word in NO_NUMBER if word.isascii())
     is_gap = one_of(call("lower", text), usual_words)
@@ -36,8 +36,8 @@ def feature(steps: Steps, column: str) -> Value:
     return steps.name("feature", case((is_finite(x), x)))
 
 
-def as_text(column: str) -> Value:
-    return call("text", Value("column", (column,)))
+def as_text(steps: Steps, column: str) -> Value:
+    return idiom(steps.engine.text, Value("column", (column,)))
 
 
 def trimmed(steps: Steps, text: Value) -> Value:

@@ -64,9 +64,7 @@ def best_amount(steps: Steps, decider: Decider) -> Value:
         raise _no_closed_form(f"the best {choice.name} is neither a quantile nor the mean of {loss.unknowns[0]}")
     _require_inputs(steps, decider)
     belief, (low, high) = distribution(steps, decider.evidence), bounds(choice)
-    amount = clipped(
-        steps, _statistic(steps, form, belief, low, high), *(x if np.isfinite(x) else None for x in (low, high))
-    )
+    amount = clipped(steps, _statistic(steps, form, belief, low, high), low, high)
     if choice.step is None:
         return amount
     origin, known = choice.low or 0.0, loss.unknowns[0]

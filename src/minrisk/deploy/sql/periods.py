@@ -3,9 +3,9 @@
 from string import digits
 
 from minrisk.data.dates import DAY, MONTH
-from minrisk.data.numerals import missing_codes
 from minrisk.data.quota_periods import LONG_NAMES, counts_days, holds_keys, meant_unit
 from minrisk.data.times import SECONDS
+from minrisk.deploy.sql.categories import is_missing
 from minrisk.deploy.sql.columns import as_text, trimmed
 from minrisk.deploy.sql.dates import Moment, moment, month_of
 from minrisk.deploy.sql.expression import Value, call, case, idiom, label, one_of
@@ -21,15 +21,12 @@ def row_period(outer: Steps, column: str, unit: str | None) -> list[Value]:
     text = steps.name("text", trimmed(steps, LOOKED_UP))
     lower = steps.name("text", call("lower", text))
     value = steps.name("value", idiom(steps.engine.number, lower))
-    own_words = steps.reading.missing_in(column)
-    is_gap = one_of(text, sorted({"", *own_words, *steps.reading.usual_missing_in(column)}))
-    if codes := missing_codes(own_words):
-        is_gap |= ~value.is_null() & one_of(value, codes)
+    is_gap = is_missing(steps, column, text, value)
     lower = steps.name("text", case((~is_gap & ~lower.equals(label("nan")), lower)))
     number = steps.name("value", case((~lower.is_null() & value.between(1e4, 1e19), value)))
     time = moment(steps, lower, number, SECONDS[unit] if unit else None)
     parts = [_by_unit(steps, unit, time)] if unit else _by_value(steps, column, lower, value, time)
-    period = outer.look_up(as_text(column), steps, parts)
+    period = outer.look_up(as_text(outer, column), steps, parts)
     outer.requirements.append(~period[0].is_null())
     return period
 

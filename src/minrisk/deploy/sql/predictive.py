@@ -53,8 +53,8 @@ def distribution(steps: Steps, evidence: Evidence) -> Distribution:
 
 
 def clipped(steps: Steps, x: Value, low: float | None, high: float | None) -> Value:
-    x = x if low is None else greatest(x, low)
-    return steps.name("within", x if high is None else least(x, high))
+    x = x if low is None or low == -np.inf else greatest(x, low)
+    return steps.name("within", x if high is None or high == np.inf else least(x, high))
 
 
 def _blend(steps: Steps, blend: Blend) -> Value:

@@ -14,7 +14,7 @@ from minrisk.basics.errors import InputError
 from minrisk.basics.messages import option
 from minrisk.data.names import listed
 from minrisk.deploy.sql.engines import ENGINES, Engine
-from minrisk.deploy.sql.expression import Value, idiom
+from minrisk.deploy.sql.expression import Value
 from minrisk.deploy.sql.steps import LOOKED_UP, PREFIX, Lookup, Steps
 
 _SOURCE = "src"
@@ -192,8 +192,6 @@ def _node(value: Value, engine: Engine, within: int = 0) -> Any:
         case "idiom":
             parsed, x = _parsed(operands[0], engine.dialect), _node(operands[1], engine)
             return parsed.transform(lambda node: x.copy() if isinstance(node, exp.Column) else node)
-        case "text":
-            return _node(idiom(engine.text, operands[0]), engine)
         case "subquery":
             return exp.Subquery(this=operands[0])
         case "negate":
