@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections.abc import Sequence
+from contextlib import closing
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -16,7 +17,7 @@ from minrisk.tables.file_rows import FileRows
 from minrisk.tables.header import Wanted
 from minrisk.tables.loss_cells import loss_notation, read_cell
 from minrisk.tables.options import ReadOptions
-from minrisk.tables.read import read_whole
+from minrisk.tables.read import joined, read_batches
 from minrisk.theory.choice import Choice
 from minrisk.theory.loss import Loss
 
@@ -95,9 +96,10 @@ def read_loss_with(
     path: str | os.PathLike[str], options: ReadOptions, classes: Sequence[Label] | None, choice: Choice | None = None
 ) -> Loss:
     """Where the action is a number, the file has one line: that `choice`, and its formula."""
-    rows = read_whole(path, options, Wanted(hints=tuple(_ROLES)), _check_size)
+    with closing(read_batches(path, options, Wanted(hints=tuple(_ROLES)))) as batches:
+        rows = joined(list(map(_within_size, batches)))
     columns = _columns(rows)
-    cells = _formula_cells(columns) or _long_cells(columns, rows.source) or _wide_cells(columns, rows, classes)
+    cells = _long_cells(columns, rows.source) or _wide_cells(columns, rows, classes)
     texts = {cell.text for cell in cells}
     notation = loss_notation(texts, rows.layout.decimals)
     read = cache(partial(read_cell, notation=notation))
@@ -143,10 +145,12 @@ def _refuse_totals(table: dict[str, dict[str, float | str]], source: str) -> Non
                 raise InputError(f"In {source}, {last!r} is the sum of the other losses. Remove it, or rename it.")
 
 
-def _check_size(batch: FileRows) -> None:
+def _within_size(batch: FileRows) -> FileRows:
+    """The wrong file is refused before the rest of it is read."""
     keys = {_ROLES.get(name_key(name)) for name in batch.columns}
     most = MAX_ACTIONS * MAX_CLASSES if {"action", "class"} <= keys else max(MAX_ACTIONS, MAX_CLASSES)
     check_limit(batch.offset + len(batch), most, f"rows or more in {batch.source}", _WRONG_FILE)
+    return batch
 
 
 def _check_counts(actions: int, labels: int, source: str) -> None:
@@ -160,33 +164,21 @@ def _columns(rows: FileRows) -> list[_Column]:
         _Column(name.strip(), ["" if cell is None else str(cell).strip() for cell in cells])
         for name, cells in zip(rows.layout.header, rows.frame, strict=True)
     ]
-    columns = [column for column in columns if column.name or any(column.cells)]
-    if len(columns) < 3 and not _formula_cells(columns):
-        raise InputError(
-            f"{rows.source} has {len(columns)} column(s). A loss file has one of names, headed 'action', and one for "
-            "each class; or, where the unknown is a number, one of formulas, headed 'loss'. If it has, name the "
-            f"character between them with {option('separator')}."
-        )
-    return columns
-
-
-def _formula_cells(columns: list[_Column]) -> list[_Cell] | None:
-    """Those of a file with just the columns `action` and `loss`."""
-    kept = [column for column in columns if not _holds_notes(column)]
-    actions = [column for column in kept if _ROLES.get(name_key(column.name)) == "action"]
-    losses = [column for column in kept if name_key(column.name) in _LOSS_NAMES]
-    if (len(kept), len(actions), len(losses)) != (2, 1, 1):
-        return None
-    pairs = zip(actions[0].cells, losses[0].cells, strict=True)
-    return [_Cell(_name(action), None, text, row) for row, (action, text) in enumerate(pairs)]
+    return [column for column in columns if column.name or any(column.cells)]
 
 
 def _long_cells(columns: list[_Column], source: str) -> list[_Cell] | None:
+    """Those of a file with the columns `action`, `class` and `loss`; or, for a number, just `action` and `loss`."""
     roles = {_ROLES.get(name_key(column.name)): column for column in columns}
     losses = [column for column in columns if name_key(column.name) in _LOSS_NAMES]
-    if "action" not in roles or "class" not in roles or len(losses) != 1:
+    if "action" not in roles or len(losses) != 1:
         return None
-    actions, labels = [_name(cell) for cell in roles["action"].cells], [_name(cell) for cell in roles["class"].cells]
+    actions = [_name(cell) for cell in roles["action"].cells]
+    if sum(not _holds_notes(column) for column in columns) == 2:
+        return [_Cell(action, None, losses[0].cells[row], row) for row, action in enumerate(actions)]
+    if "class" not in roles:
+        return None
+    labels = [_name(cell) for cell in roles["class"].cells]
     if len(set(actions)) * len(set(labels)) > len(actions):
         # Cells would be missing, so names that differ only in case are one name.
         actions, labels = _one_spelling(actions), _one_spelling(labels)
@@ -195,6 +187,12 @@ def _long_cells(columns: list[_Column], source: str) -> list[_Cell] | None:
 
 
 def _wide_cells(columns: list[_Column], rows: FileRows, classes: Sequence[Label] | None) -> list[_Cell]:
+    if len(columns) < 3:
+        raise InputError(
+            f"{rows.source} has {len(columns)} column(s). A loss file has one of names, headed 'action', and one for "
+            "each class; or, where the unknown is a number, one of formulas, headed 'loss'. If it has, name the "
+            f"character between them with {option('separator')}."
+        )
     marked = [column for column in columns if name_key(column.name) in _ROLES]
     side = next((one for one in marked if one is columns[0] or not any(map(readings, one.cells))), columns[0])
     others = [column for column in columns if column is not side and not _holds_notes(column)]

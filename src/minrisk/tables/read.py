@@ -3,8 +3,8 @@
 import os
 import sys
 import zlib
-from collections.abc import Callable, Generator, Iterator, Sequence
-from contextlib import closing, nullcontext
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -56,17 +56,8 @@ def read_batches(
         raise InputError(f"Cannot read {source}: {reason}. Check the name, and that the file is whole.") from None
 
 
-def read_whole(
-    path: str | os.PathLike[str], options: ReadOptions, wanted: Wanted, check: Callable[[FileRows], None] | None = None
-) -> FileRows:
-    """`check` sees each batch as it comes, and may refuse the file before the rest is read."""
-    batches = []
-    with closing(read_batches(path, options, wanted)) as coming:
-        for batch in coming:
-            if check is not None:
-                check(batch)
-            batches.append(batch)
-    return joined(batches)
+def read_whole(path: str | os.PathLike[str], options: ReadOptions, wanted: Wanted) -> FileRows:
+    return joined(list(read_batches(path, options, wanted)))
 
 
 def joined(batches: Sequence[FileRows]) -> FileRows:
