@@ -10,7 +10,7 @@ import pytest
 import typer
 
 import minrisk as mr
-from minrisk.basics.messages import Message, on_command_line, option
+from minrisk.basics.messages import Message, on_command_line, option, spelt
 from minrisk.basics.options import OPTIONS, spelling_of
 from minrisk.basics.parallel import map_blocks
 from minrisk.cli.app import app
@@ -99,7 +99,7 @@ def test_users_text_is_never_respelt():
     names = "--confidence none, confidence=None, {option('y')} and \\1"
     with on_command_line():
         message = Message(f"{names}: {option('time', '--every')}")
-    assert (message, message.python) == (f"{names}: --time --every", f"{names}: time='--every'")
+    assert (message, spelt(message.marked, "python")) == (f"{names}: --time --every", f"{names}: time='--every'")
 
 
 def test_threads_speak_as_their_caller_does(monkeypatch):

@@ -43,11 +43,12 @@ def option(name: str, *value: Any) -> str:
 
 def worded(name: str, *, python: str, command_line: str) -> str:
     """As `option`, where the front ends need different words. Each may refer to options."""
-    python, command_line = _spelt(python, "python"), _spelt(command_line, "command_line")
+    python, command_line = spelt(python, "python"), spelt(command_line, "command_line")
     return f"{_OPEN}{name}{_PART}{python}{_PART}{command_line}{_CLOSE}"
 
 
-def _spelt(text: str, front_end: str) -> str:
+def spelt(text: str, front_end: Literal["python", "command_line"]) -> str:
+    """Marked text as one front end words it."""
     return _MARK.sub(lambda mark: mark[front_end], text)
 
 
@@ -62,7 +63,7 @@ class Message(str):
         if isinstance(text, Message):
             kind = kind or text.kind
             text = text.marked
-        message = super().__new__(cls, _spelt(text, "python" if _other_flags.get() is None else "command_line"))
+        message = super().__new__(cls, spelt(text, "python" if _other_flags.get() is None else "command_line"))
         message.marked, message.kind = text, kind or "general"
         return message
 
@@ -73,11 +74,3 @@ class Message(str):
     def option(self) -> str | None:
         """The first option that it refers to."""
         return mark["option"] if (mark := _MARK.search(self.marked)) else None
-
-    @property
-    def python(self) -> str:
-        return _spelt(self.marked, "python")
-
-    @property
-    def command_line(self) -> str:
-        return _spelt(self.marked, "command_line")

@@ -4,7 +4,7 @@ from typing import Annotated, Any, TypeAlias
 
 from pydantic import Field, PlainSerializer, PlainValidator, SerializationInfo
 
-from minrisk.basics.messages import Kind, Message, worded
+from minrisk.basics.messages import Kind, Message, spelt, worded
 from minrisk.basics.record import Record
 
 
@@ -30,8 +30,10 @@ def _written(text: str, info: SerializationInfo) -> str | dict[str, str]:
     message = Message(text)
     if not info.round_trip or (message.kind == "general" and message.option is None):
         return str(message)
-    stored = {"text": message.python, "kind": message.kind}
-    return stored | {"option": message.option, "command_line": message.command_line} if message.option else stored
+    stored = {"text": spelt(message.marked, "python"), "kind": message.kind}
+    if message.option is None:
+        return stored
+    return stored | {"option": message.option, "command_line": spelt(message.marked, "command_line")}
 
 
 StoredMessage: TypeAlias = Annotated[str, PlainValidator(_read), PlainSerializer(_written)]

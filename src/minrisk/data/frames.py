@@ -132,10 +132,7 @@ class FrameRows(_HeldRows):
         super().__init__(tuple(map(str, self._keys)), range(len(frame)))
 
     def column(self, name: str) -> Any:
-        position, table = self.position(name), self._frame.to_native()
-        if library_of(table) == "polars":
-            return table.to_series(position)
-        return table.column(position) if library_of(table) == "pyarrow" else table[self._keys[position]]
+        return self._frame.to_native()[self._keys[self.position(name)]]
 
 
 class _WidePandasRows(FrameRows):

@@ -10,7 +10,7 @@ from minrisk.basics.messages import option
 from minrisk.data.dates import DAY, MONTH
 from minrisk.data.times import Times, duration
 
-_CALENDAR = (("s", 1), ("m", 1), ("h", 1), ("D", 1), ("M", 1), ("M", 3), ("Y", 1), ("Y", 5), ("Y", 50), ("Y", 500))
+_CALENDAR = (1, 60, 3_600, DAY, *(months * MONTH for months in (1, 3, 12, 60, 600, 6_000)))
 _WIDTHS = [step * 10.0**power for power in range(-9, 300) for step in (1, 5)]
 
 _FIRST_MONDAY = 4 * DAY
@@ -41,11 +41,7 @@ def level_count(are_dates: bool) -> int:
 
 def bins(times: Floats, are_dates: bool, level: int) -> Floats:
     """A number for the hour, day, month or like that each time falls in. It rises with the time."""
-    if not are_dates:
-        return np.floor(times / _WIDTHS[level])
-    unit, size = _CALENDAR[level]
-    moments = np.floor(times).astype("datetime64[s]").astype(f"datetime64[{unit}]")
-    return (moments.astype(np.int64) // size).astype(float)
+    return calendar_periods(times, _CALENDAR[level]) if are_dates else np.floor(times / _WIDTHS[level])
 
 
 def period_starts(times: Floats, rows: Floats, are_dates: bool, count: int) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.basics.errors import InputError
+from minrisk.basics.errors import InputError, prefixed
 from minrisk.data.names import listed
 from minrisk.evidence.known.read import check_keys
 from minrisk.evidence.known.univariate import scipy_family
@@ -87,10 +87,8 @@ class Measurement:
 def _number_or_formula(given: Any, key: str) -> float | str:
     value = given
     if isinstance(given, str):
-        try:
+        with prefixed(f"In the measurement's {key}: "):
             formula = parse_formula(given)
-        except InputError as error:
-            raise InputError(f"In the measurement's {key}: {error}") from None
         if formula_columns(formula):
             return formula_text(formula)
         value = evaluate_formula(formula, str)
