@@ -43,7 +43,7 @@ def category(steps: Steps, column: str, categories: Sequence[str], pooled: bool 
     lowered = {key: at for key, at in lowered.items() if not (_is_whole(key) and numbers.get(int(key)) == at)}
     # 7.00 is 7, even where 07 is another category or 1 means yes.
     with_point = {f"{key}.": at for key, at in (lowered | exact).items() if _is_whole(key)}
-    branches = [(is_missing(steps, column, text, value), label(GAP))]
+    branches = [(is_missing(steps, column, call("coalesce", text, label("")), value), label(GAP))]
     branches += _branches(steps, text, exact)
     branches += _branches(steps, call("rtrim", text, label("0")), with_point)
     branches += _branches(steps, lower, lowered)
@@ -56,7 +56,7 @@ def is_missing(steps: Steps, column: str, text: Value, value: Value) -> Value:
     """Whether a category or a time is missing, from its trimmed `text` and the number that this spells."""
     own_words = steps.reading.missing_in(column)
     words = {"", *steps.reading.all_missing_in(column), *(str(category_of(word) or "") for word in own_words)}
-    is_word, codes = one_of(call("coalesce", text, label("")), sorted(words)), missing_codes(own_words)
+    is_word, codes = one_of(text, sorted(words)), missing_codes(own_words)
     return is_word | (~value.is_null() & one_of(value, codes)) if codes else is_word
 
 
