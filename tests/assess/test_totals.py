@@ -50,7 +50,7 @@ def test_a_single_stratum_gives_the_plain_means(shop):
 def test_a_single_stratum_gives_the_usual_intervals(shop):
     expected, paid, usual, totals = shop
     own, baseline = paid[ROWS, expected.argmin(axis=1)], paid.mean(axis=0).argmin()
-    bootstrap = Bootstrap(totals, Weighting.own(totals), 0)
+    bootstrap = Bootstrap(totals, Weighting.of(totals), 0)
     for interval, values in (
         (bootstrap.risk(), own),
         (bootstrap.single_action_saving(baseline), paid[:, baseline] - own),

@@ -254,7 +254,7 @@ def test_a_rate_and_the_rows_that_it_is_worth_are_those_of_evaluate(groups):
     watched, evaluated = (accumulate(policy, [as_rows(rows)], roles, watch=one) for one in (Watch(None), None))
     [limit] = limits_of(policy.summary)
     rate, worth, *_ = watched.measured().rate(limit)
-    assert (rate, worth) == measured_rate(evaluated.totals, Weighting.own(evaluated.totals), limit.counted, limit.given)
+    assert (rate, worth) == measured_rate(evaluated.totals, Weighting.of(evaluated.totals), limit.counted, limit.given)
     assert rate == pytest.approx((policy.decide(rows) == "decline").mean())
     assert worth == pytest.approx(2_000 if groups is None else 2_000 / 6, rel=0.2)
 

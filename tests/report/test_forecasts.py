@@ -7,8 +7,7 @@ from scipy.stats import norm, poisson
 
 import minrisk as mr
 from minrisk.assess.evaluate import evaluate_batches
-from minrisk.assess.remembered import with_remembered
-from minrisk.assess.roles import Roles
+from minrisk.assess.remembered import roles_for
 from minrisk.data.frames import as_rows
 
 SPEND = mr.Loss({"email": "1 - spend", "none": "-spend"})
@@ -65,7 +64,7 @@ def test_the_overlap_is_that_of_the_log(offer):
 
 
 def test_batches_give_the_same_pictures(offer):
-    rows, roles = as_rows(log(900, 1)), with_remembered(offer, Roles(y="spend"))
+    rows, roles = as_rows(log(900, 1)), roles_for(offer, y="spend")
     whole, parts = (
         evaluate_batches(offer, lambda own=own: own, roles) for own in ([rows], [rows.block(0, 7), rows.block(7, 900)])
     )

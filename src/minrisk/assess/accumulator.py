@@ -7,14 +7,15 @@ from functools import partial
 
 import numpy as np
 
-from minrisk.assess.class_section import ClassSection, class_outcomes, expected_outcomes
+from minrisk.assess.class_section import ClassSection
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.experiment import ExperimentCheck
-from minrisk.assess.forecast_section import ForecastSection, forecast_outcomes, with_amounts
+from minrisk.assess.forecast_section import ForecastSection
 from minrisk.assess.intervals import Weighting
-from minrisk.assess.limit_checks import Measured
+from minrisk.assess.limit_checks import MeasuredRows
+from minrisk.assess.row_outcomes import expected_outcomes
 from minrisk.assess.timeline import Stretch, Timeline
-from minrisk.assess.totals import Outcomes, Parts, Totals
+from minrisk.assess.totals import Outcomes, Totals
 from minrisk.assess.unlabelled import Unlabelled
 from minrisk.assess.watch import Watch
 from minrisk.basics.arrays import Floats, Ints
@@ -60,8 +61,10 @@ class Accumulator:
         else:
             # There may be many more periods, and each one's limits are checked.
             self.timeline = Timeline(partial(_stretch, classes, actions, max(1_024 // classes, 64), 1), watch.period_of)
-        self.classes = ClassSection(np.zeros(1, np.intp) if summary.is_forecast else class_actions(summary), actions)
-        self.forecast = ForecastSection(actions) if summary.is_forecast else None
+        self.section = (
+            ForecastSection(actions) if summary.is_forecast else ClassSection(class_actions(summary), actions)
+        )
+        """What only this kind of belief has."""
         self.unlabelled = Unlabelled(actions)
         self.experiment = ExperimentCheck()
         self.digest = 0
@@ -78,13 +81,10 @@ class Accumulator:
     def totals(self) -> Totals:
         return self.whole.totals
 
-    @property
-    def limit_groups(self) -> dict[str, Parts]:
-        """By the values of each column that a limit holds per value of."""
-        return {column: parts for column, parts in self.totals.parts.items() if column is not None}
-
-    def measured(self, weighting: Weighting | None = None) -> Measured:
-        return Measured(self.totals, self.whole.every_row if self.takes_every_row else None, weighting, self.at_random)
+    def measured(self, weighting: Weighting | None = None) -> MeasuredRows:
+        return MeasuredRows(
+            self.totals, self.whole.every_row if self.takes_every_row else None, weighting, self.at_random
+        )
 
     def add(self, batch: DecidedBatch) -> None:
         for block in self.blocks(batch):
@@ -99,17 +99,8 @@ class Accumulator:
         is_measured = cases.labels is not None or not self.takes_every_row
         for start in range(0, len(cases), size):
             some = batch if len(cases) <= size else batch.take(slice(start, start + size))
-            outcomes = self._outcomes(some) if is_measured else None
-            yield Block(some, outcomes, self._expected(some) if self.takes_every_row else None)
-
-    def _outcomes(self, batch: DecidedBatch) -> Outcomes:
-        if self.forecast is not None:
-            return forecast_outcomes(batch)
-        return class_outcomes(batch, batch.cases.paid, self.classes.class_action)
-
-    def _expected(self, batch: DecidedBatch) -> Outcomes:
-        outcomes = expected_outcomes(batch)
-        return outcomes if self.forecast is None else with_amounts(outcomes, batch)
+            outcomes = self.section.outcomes(some) if is_measured else None
+            yield Block(some, outcomes, expected_outcomes(some) if self.takes_every_row else None)
 
     def add_block(self, block: Block) -> None:
         cases, is_measured = block.batch.cases, block.outcomes is not None
@@ -123,10 +114,8 @@ class Accumulator:
             periods = self.timeline.split(cases.times)
         for period, rows in periods:
             _add(self.timeline.stretches[period], block, bucket_draws[rows], rows if len(periods) > 1 else None)
-        if is_measured and self.forecast is not None:
-            self.forecast.add(block.batch)
-        elif is_measured:
-            self.classes.add(block.batch, draws)
+        if is_measured:
+            self.section.add(block.batch, draws)
         if self.watch is not None:
             self.watch.add(block.batch, draws, periods, len(self.timeline.stretches))
 
@@ -140,9 +129,7 @@ class Accumulator:
         self.unlabelled.merge(other.unlabelled)
         self.experiment.merge(other.experiment)
         if other.totals.rows:
-            self.classes.merge(other.classes)
-            if self.forecast is not None and other.forecast is not None:
-                self.forecast.merge(other.forecast)
+            self.section.merge(other.section)  # type: ignore[arg-type]
         if self.watch is not None and other.watch is not None:
             self.watch.merge(other.watch, len(self.timeline.stretches))
         return self

@@ -88,9 +88,8 @@ def _treated_instead(cases: Forecasted, action: int) -> tuple[Floats, Floats]:
     keys = np.ldexp(np.round(fractions * 2 * _STEPS_PER_DOUBLING), exponents)
     weights, gains = cases.row_weights, scores[action] - scores[best, rows]
     blind = (cases.blind[:, :, action] - cases.blind[rows, ::-1, best]).T * (best != action)
-    counts = np.ones(len(cases)) if cases.counts is None else cases.counts
     squared = [weights**2 * gains**power for power in range(3)]
-    return keys, np.array([counts, weights, weights * gains, *(weights * blind), *squared])
+    return keys, np.array([cases.row_counts, weights, weights * gains, *(weights * blind), *squared])
 
 
 def _variance(sums: Floats, whole: Floats) -> Floats:

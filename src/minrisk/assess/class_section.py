@@ -7,32 +7,16 @@ import numpy as np
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.histogram import Histogram
 from minrisk.assess.reservoir import Drawn, Reservoir
+from minrisk.assess.row_outcomes import ALONE, FORESEEN, decisions_of, step_moments
 from minrisk.assess.totals import AGAINST, CROWDING, EXPECTED, PAID, SQUARED, Outcomes, Totals
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.data.rows import Categories
 from minrisk.stats.thinning import thinned
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.posterior import log_posterior
 
 MOST_PROBABLE = "most probable"
 """A rival: the action that goes with the most probable class."""
-PAID_SQUARED, EXPECTED_SQUARED, FORESEEN, LEAST = "paid squared", "expected squared", "foreseen", "least"
-"""Moments. The last two are the variance that the belief gives the loss, times the row's weight; and the loss that it
-expects of a rule that knew the unknown."""
-USES, SPENT, ALONE, SPENDING, LACKED = "uses of {}", "spent on {}", "only {}", "spending", "lacked"
-"""Moments of a policy that orders tests: three for each test, by its position; what all of them cost; and the rows that
-lacked a result."""
-
 _MOST_VALUES, _MOST_ROWS = 2**21, 100_000
-
-
-def expected_outcomes(batch: DecidedBatch) -> Outcomes:
-    """What is known as soon as the rows are decided, in a single stratum."""
-    losses, posteriors = batch.cases.losses, batch.posteriors
-    expected = np.einsum("cn,cn->n", batch.own_losses(losses), posteriors)
-    least = np.einsum("cn,cn->n", losses.by_row.min(axis=0), posteriors)
-    moments = {EXPECTED: expected, EXPECTED_SQUARED: expected**2, LEAST: least}
-    return replace(decisions_of(batch), moments=moments | _of_tests(batch, (batch.spent * posteriors).sum(axis=1)))
 
 
 def class_outcomes(batch: DecidedBatch, losses: LossValues, class_action: Ints) -> Outcomes:
@@ -48,7 +32,7 @@ def class_outcomes(batch: DecidedBatch, losses: LossValues, class_action: Ints) 
             membership=batch.posteriors,
             paid=None if losses.is_fixed else losses.array,
             series={PAID: own},
-            moments=_of_tests(batch, batch.spent),
+            moments=step_moments(batch, batch.spent),
             rivals=rivals,
         )
     decided_on = own if losses is cases.losses else batch.own_losses(cases.losses)
@@ -60,39 +44,16 @@ def class_outcomes(batch: DecidedBatch, losses: LossValues, class_action: Ints) 
         series[CROWDING] = cases.crowding
     if cases.logged is not None:
         rivals[AGAINST] = cases.logged
-    of_tests = _of_tests(batch, batch.spent[:, labels, np.arange(len(labels))])
+    of_tests = step_moments(batch, batch.spent[:, labels, np.arange(len(labels))])
     of_tests |= {ALONE.format(test): batch.paid_with_only(test, losses) for test in range(len(batch.decider.tests))}
     return replace(
         decisions,
         strata=labels.astype(np.intp, copy=False),
         paid=None if losses.is_fixed else losses.at_classes(labels),
         series=series,
-        moments={PAID_SQUARED: paid**2, FORESEEN: cases.row_weights * variance} | of_tests,
+        moments={SQUARED.format(PAID): paid**2, FORESEEN: cases.row_weights * variance} | of_tests,
         rivals=rivals,
     )
-
-
-def _of_tests(batch: DecidedBatch, spent: Floats) -> dict[str, Floats]:
-    if not batch.decider.tests:
-        return {}
-    cases, moments = batch.cases, {SPENDING: spent.sum(axis=0)}
-    moments |= {USES.format(test): uses for test, uses in enumerate(batch.replay.uses)}
-    moments |= {SQUARED.format(name): values**2 for name, values in moments.items()}
-    # These are counted, whatever they weigh.
-    moments[LACKED] = batch.replay.lacked * (1 if cases.counts is None else cases.counts) / cases.row_weights
-    return moments | {SPENT.format(test): own for test, own in enumerate(spent)}
-
-
-def decisions_of(batch: DecidedBatch) -> Outcomes:
-    """The breakdowns are by `Cases.by`, which has no name, and by each column that a limit holds per value of."""
-    cases, grouping = batch.cases, batch.decider.grouping
-    breakdowns: dict[str | None, Categories] = {} if cases.by is None else {None: cases.by}
-    if grouping is not None and cases.losses.groups is not None:
-        for (column, values), groups in zip(grouping.values.items(), cases.losses.groups.T, strict=True):
-            seen = grouping.seen(column)
-            breakdowns[column] = Categories(np.where(groups == seen.stop, -1, groups - seen.start), values)
-    has_groups, weights = cases.groups is not None, cases.row_weights
-    return Outcomes(batch.choices, weights, counts=cases.counts, has_groups=has_groups, breakdowns=breakdowns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,6 +93,9 @@ class ClassSection:
         self.prior: Floats | None = None
         """What the posteriors were made under."""
         self.has_labels, self.is_calibrated = True, False
+
+    def outcomes(self, batch: DecidedBatch) -> Outcomes:
+        return class_outcomes(batch, batch.cases.paid, self.class_action)
 
     def add(self, batch: DecidedBatch, draws: Floats) -> None:
         cases = batch.cases

@@ -60,6 +60,10 @@ class DecidedBatch:
         first, *others = (share * losses.of_actions(chosen) for share, chosen in self.choices)
         return sum([*others, *self.spent], first)
 
+    def expected_losses(self) -> Floats:
+        """What the belief expects each row to lose."""
+        return np.asarray(np.einsum("cn,cn->n", self.own_losses(self.cases.losses), self.posteriors))
+
     def ordering(self, test: int) -> Ints:
         """The rows that order this test, and hold its result."""
         assert self.cases.tested is not None

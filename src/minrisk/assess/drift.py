@@ -25,7 +25,7 @@ def with_periods(summary: Summary, timeline: Timeline, whole: Weighting, varianc
         if not (totals := stretch.totals).rows:
             continue
         # A period is weighted on its own, so that no other period's labels touch its figures.
-        weighting = whole if whole.is_known and totals.mass.all() else Weighting.own(totals)
+        weighting = Weighting.of(totals, whole.prior if whole.is_known else None)
         prior, bootstrap = weighting.prior, Bootstrap(totals, weighting, seed)
         periods.append(
             Period(

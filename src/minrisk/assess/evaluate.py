@@ -15,7 +15,7 @@ from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.fingerprint import digest
 from minrisk.assess.maturity import Immature
 from minrisk.assess.quota_checks import with_peaks, with_quotas_enforced
-from minrisk.assess.remembered import usable_in, with_remembered
+from minrisk.assess.remembered import roles_for, usable_in
 from minrisk.assess.roles import Roles
 from minrisk.assess.summarise import summarise
 from minrisk.assess.watch import Watch
@@ -111,7 +111,8 @@ def evaluate(
     0.25
     """
     rows = read_rows(checked_policy(policy).decider, X)
-    roles = Roles(
+    roles = roles_for(
+        policy,
         y=y,
         sample_weight=sample_weight,
         counts=counts,
@@ -124,7 +125,7 @@ def evaluate(
         taken=taken,
         propensity=propensity,
     )
-    return evaluate_batches(policy, lambda: [rows], with_remembered(policy, roles), reweight)
+    return evaluate_batches(policy, lambda: [rows], roles, reweight)
 
 
 def evaluate_batches(
@@ -175,7 +176,6 @@ def accumulate(
     decider, accumulator = policy.decider, Accumulator(policy.summary, seed, None, watch, roles.unlabelled)
     realised, fitted_on = roles.realised_for(decider.loss), _fingerprint(policy)
     seen, passed, check = 0, 0, InputCheck(decider)
-    roles.refuse_counts_under(bool(decider.quotas))
     for batch in filter(len, batches):
         rows = read_rows(decider, batch)
         roles = usable_in(policy, roles, rows, accumulator.timeline)
@@ -205,13 +205,9 @@ def accumulate(
         elif len(cases):
             # More rows than were fitted on are other rows, and need no hashing.
             accumulator.digest += 1
-        for part in filter(len, [cases, skipped] if accumulator.takes_every_row else [cases]):
-            _add_cases(
-                accumulator,
-                decider,
-                part if part.counts is None else spread_out(part),
-                realised if part is cases else None,
-            )
+        _add_cases(accumulator, decider, cases, realised)
+        if accumulator.takes_every_row:
+            _add_cases(accumulator, decider, skipped, None)
         check.add(rows)
     with held_warnings() as accumulator.input_warnings:
         check.warn()
@@ -256,6 +252,8 @@ def _add_cases(accumulator: Accumulator, decider: Decider, cases: Cases, realise
     def decided(some: Cases, start: int, stop: int) -> list[Block]:
         return list(accumulator.blocks(DecidedBatch.of(decider, some.take(slice(start, stop)), realised_loss)))
 
+    if cases.counts is not None and len(cases):
+        cases = spread_out(cases)
     # Scoring runs on every core, a few blocks at a time so that memory stays bounded.
     at_once = _BLOCKS_AT_ONCE * decider.block_size
     for first in range(0, len(cases), at_once):

@@ -11,7 +11,8 @@ from minrisk.basics.messages import option
 from minrisk.data.cases import Cases
 from minrisk.data.draws import draws_by_key, draws_by_number, keys_of
 from minrisk.data.names import matches, name_key
-from minrisk.data.rows import Categories, Rows
+from minrisk.data.rows import Rows
+from minrisk.stats.independence import independence
 from minrisk.summary.record import Summary
 from minrisk.theory.loss import Loss
 
@@ -48,7 +49,7 @@ class ExperimentCheck:
         some = cases.take(kept := _kept(draws, _FEATURES + len(others)))
         columns = [
             draws[kept],
-            np.ones(len(some)) if some.counts is None else some.counts,
+            some.row_counts,
             some.labels if some.values is None else some.values,
             some.logged if self._feature is None else _as_numbers(some.rows, self._feature),
             *(_as_numbers(some.rows, name) for name in others),
@@ -118,8 +119,7 @@ def _as_numbers(rows: Rows, name: str) -> Floats:
     """A category gets the same number in every batch."""
     if rows.is_numeric(name):
         return np.nan_to_num(rows.numbers(name), nan=-np.inf)
-    column = rows.categories(name)
-    return keys_of(Categories(column.codes + 1, ("", *column.values))).astype(float)
+    return keys_of(rows.categories(name)).astype(float)
 
 
 def _cells(values: Floats) -> Ints:
@@ -132,14 +132,6 @@ def _cells(values: Floats) -> Ints:
 
 
 def _association(first: Ints, second: Ints, counts: Floats) -> tuple[float, float]:
-    """Pearson's test of independence: its p-value, and the χ² per row beyond what chance gives."""
-    from scipy.special import chdtrc
-
     table = np.zeros((first.max() + 1, second.max() + 1))
     np.add.at(table, (first, second), counts)
-    table = table[table.any(axis=1)][:, table.any(axis=0)]
-    if not (freedom := (table.shape[0] - 1) * (table.shape[1] - 1)):
-        return 1.0, 0.0
-    expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / table.sum()
-    statistic = float(((table - expected) ** 2 / expected).sum())
-    return float(chdtrc(freedom, statistic)), (statistic - freedom) / float(table.sum())
+    return independence(table)

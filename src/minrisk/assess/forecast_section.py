@@ -7,9 +7,8 @@ import numpy as np
 
 from minrisk.assess.campaign import CampaignSums
 from minrisk.assess.chances import with_chances
-from minrisk.assess.class_section import FORESEEN, PAID_SQUARED, decisions_of
 from minrisk.assess.decided_batch import DecidedBatch
-from minrisk.assess.intervals import Bootstrap
+from minrisk.assess.row_outcomes import AMOUNT, FORESEEN, decisions_of, step_moments
 from minrisk.assess.totals import ABOVE, AGAINST, BELOW, CROWDING, EXPECTED, PAID, SQUARED, Outcomes, Totals
 from minrisk.basics.arrays import Floats
 from minrisk.basics.privacy import FEWEST_ROWS
@@ -21,9 +20,9 @@ from minrisk.summary.text.phrases import percent
 
 POINT, CONSTANT = "point", "constant"
 """Rivals: acting on the point forecast; and the best single number."""
-AMOUNT, SEEN, UNTRIED, BLIND = "amount", "seen", "untried {}", "blind"
-"""Moments: the number chosen; a row's weight in showing what the rule brings; whether the log hardly tried an action,
-by its position; and whether that is the rule's."""
+SEEN, UNTRIED, BLIND = "seen", "untried {}", "blind"
+"""Moments: a row's weight in showing what the rule brings; whether the log hardly tried an action, by its position;
+and whether that is the rule's."""
 UNEXPLORED, TRIED = "unexplored", "tried {}"
 """Moments: whether the log tried only one action on such a row; and whether it gave this row an action that the rule
 would not, by its position."""
@@ -36,40 +35,7 @@ _MOST_PICTURED = 12
 """Actions."""
 
 
-def forecast_outcomes(batch: DecidedBatch) -> Outcomes:
-    """Without outcomes, each row pays what is expected of it."""
-    cases = batch.cases
-    assert isinstance(cases, Forecasted)
-    paid, expected = batch.own_losses(cases.paid)[0], batch.own_losses(cases.losses)[0]
-    series = {PAID: paid, EXPECTED: expected} | ({} if cases.crowding is None else {CROWDING: cases.crowding})
-    moments = {PAID_SQUARED: paid**2, FORESEEN: cases.row_weights * (paid - expected) ** 2}
-    if cases.ranks is not None and cases.values is not None and cases.foreseen is not None:
-        series[UNDER] = _below_quantiles(cases.ranks).mean(axis=0)
-        moments |= {VALUE: cases.values, FORECAST: cases.foreseen}
-    given = {AGAINST: cases.logged_loss, POINT: cases.point_loss, CONSTANT: cases.constant_loss}
-    rival_losses = {name: losses for name, losses in given.items() if losses is not None}
-    rivals = dict.fromkeys(rival_losses, batch.choices[0][1])
-    if cases.logged is not None and AGAINST in rivals and cases.losses.amounts is None:
-        rivals[AGAINST] = cases.logged
-    outcomes = replace(
-        decisions_of(batch),
-        paid=cases.paid.array[:, 0],
-        states=cases.paid.chances,
-        series=series,
-        moments=moments | _of_log(batch, cases),
-        rivals=rivals,
-        rival_losses=rival_losses,
-    )
-    return with_amounts(outcomes, batch)
-
-
-def with_amounts(outcomes: Outcomes, batch: DecidedBatch) -> Outcomes:
-    if (amounts := batch.cases.losses.amounts) is None:
-        return outcomes
-    return replace(outcomes, moments=outcomes.moments | {AMOUNT: amounts[0], SQUARED.format(AMOUNT): amounts[0] ** 2})
-
-
-def _below_quantiles(ranks: Floats) -> Floats:
+def below_quantiles(ranks: Floats) -> Floats:
     """Levels × n. A value that ties with a quantile, as a count may, is below it in part (Czado and others, 2009)."""
     lower, no_higher = ranks.T
     return np.asarray(((_LEVELS[:, None] - lower) / np.maximum(no_higher - lower, 1e-12)).clip(0, 1))
@@ -107,19 +73,44 @@ class ForecastSection:
 
     def __init__(self, actions: int) -> None:
         self.constant: float | None = None
-        self.has_outcomes, self.is_logged = True, True
+        self.has_labels, self.is_logged = True, True
         self.below = np.zeros(len(_LEVELS))
         """The weight that fell below each quantile."""
         self.campaign = CampaignSums(actions) if actions <= _MOST_PICTURED else None
 
-    def add(self, batch: DecidedBatch) -> None:
-        assert batch.decider.forecast is not None
-        self.constant, self.has_outcomes = batch.decider.forecast.constant, batch.cases.labels is not None
-        self.is_logged &= batch.cases.propensity_is_logged
+    def outcomes(self, batch: DecidedBatch) -> Outcomes:
+        """Without outcomes, each row pays what is expected of it."""
         cases = batch.cases
         assert isinstance(cases, Forecasted)
+        paid, expected = batch.own_losses(cases.paid)[0], batch.own_losses(cases.losses)[0]
+        series = {PAID: paid, EXPECTED: expected} | ({} if cases.crowding is None else {CROWDING: cases.crowding})
+        moments = {SQUARED.format(PAID): paid**2, FORESEEN: cases.row_weights * (paid - expected) ** 2}
+        if cases.ranks is not None and cases.values is not None and cases.foreseen is not None:
+            series[UNDER] = below_quantiles(cases.ranks).mean(axis=0)
+            moments |= {VALUE: cases.values, FORECAST: cases.foreseen}
+        given = {AGAINST: cases.logged_loss, POINT: cases.point_loss, CONSTANT: cases.constant_loss}
+        rival_losses = {name: losses for name, losses in given.items() if losses is not None}
+        rivals = dict.fromkeys(rival_losses, batch.choices[0][1])
+        if cases.logged is not None and AGAINST in rivals and cases.losses.amounts is None:
+            rivals[AGAINST] = cases.logged
+        return replace(
+            decisions_of(batch),
+            paid=cases.paid.array[:, 0],
+            states=cases.paid.chances,
+            series=series,
+            moments=moments | step_moments(batch, batch.spent) | _of_log(batch, cases),
+            rivals=rivals,
+            rival_losses=rival_losses,
+        )
+
+    def add(self, batch: DecidedBatch, draws: Floats) -> None:
+        cases = batch.cases
+        assert isinstance(cases, Forecasted)
+        assert batch.decider.forecast is not None
+        self.constant, self.has_labels = batch.decider.forecast.constant, cases.labels is not None
+        self.is_logged &= cases.propensity_is_logged
         if cases.ranks is not None:
-            self.below += _below_quantiles(cases.ranks) @ cases.row_weights
+            self.below += below_quantiles(cases.ranks) @ cases.row_weights
         if self.campaign is not None and cases.outlays is not None:
             if cases.action_chances is None:
                 # Scores need only the logged chance of the action taken, but the overlap shows those of all.
@@ -128,7 +119,7 @@ class ForecastSection:
             self.campaign.add(cases)
 
     def merge(self, other: "ForecastSection") -> None:
-        self.constant, self.has_outcomes = other.constant, other.has_outcomes
+        self.constant, self.has_labels = other.constant, other.has_labels
         self.is_logged &= other.is_logged
         self.below += other.below
         if self.campaign is not None and other.campaign is not None:
@@ -169,13 +160,3 @@ class ForecastSection:
             f"On {percent(blind)} of the rows, this log hardly tried the policy's action. There the figures are only "
             "the model's word, and the intervals allow for any outcome. Measure on a log that explores."
         )
-
-
-def forecast_intervals(summary: Summary, totals: Totals, bootstrap: Bootstrap) -> dict[str, Any]:
-    found: dict[str, Any] = {"point_saving_interval": bootstrap.saving_over(POINT) if POINT in totals.sums else None}
-    if summary.choice is not None:
-        if CONSTANT in totals.sums:
-            found["baseline_saving_interval"] = bootstrap.saving_over(CONSTANT)
-        return found
-    by_action = {action: bootstrap.single_action_risk(at) for at, action in enumerate(summary.actions)}
-    return found | {"action_risk_interval": by_action}

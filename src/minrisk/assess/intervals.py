@@ -35,9 +35,11 @@ class Weighting:
     is_known: bool = False
 
     @classmethod
-    def own(cls, totals: Totals) -> "Weighting":
-        """As the rows are mixed."""
-        return cls(totals.mass / totals.mass.sum())
+    def of(cls, totals: Totals, prior: Floats | None = None, is_known: bool = True) -> "Weighting":
+        """As the rows are mixed, unless there is a `prior` and every stratum has rows."""
+        if prior is None or not totals.mass.all():
+            return cls(totals.mass / totals.mass.sum())
+        return cls(prior, is_known)
 
     def mean(self, totals: Totals, series: str) -> float:
         return float(self.of_rows(totals) @ totals.total(series))
@@ -126,7 +128,7 @@ class Bootstrap:
     """
 
     def __init__(self, totals: Totals, weighting: Weighting, seed: int) -> None:
-        seen = totals.mass > 0
+        self.weighting, self.seed, seen = weighting, seed, totals.mass > 0
         self._totals, self._seen, self._is_filled = totals, seen, totals.sums[MASS].any(axis=1)
         buckets = int(self._is_filled.sum())
         self._draws, self._extra = (_drawn_again if buckets <= _MOST_BUCKETS_KEPT else _drawn)(buckets, seed)
@@ -146,16 +148,19 @@ class Bootstrap:
     def risk(self) -> Interval | None:
         interval = self._interval(self._paid, self._outcomes(self._totals.sums[PAID], self._taken))
         # Widening for groups or for a quota must not suggest a gain where no action has one.
-        has_gains = min(self._losses.min(), self._totals.sums[PAID].min()) < 0 or self._blind(BELOW, PAID) < 0
+        has_gains = min(self._losses.min(), self._totals.sums[PAID].min()) < 0 or self._totals.blind(BELOW, PAID) < 0
         if interval is None:
             return None
-        low, high = interval[0] + self._blind(BELOW, PAID), interval[1] + self._blind(ABOVE, PAID)
+        low, high = interval[0] + self._totals.blind(BELOW, PAID), interval[1] + self._totals.blind(ABOVE, PAID)
         return low if has_gains else max(low, 0.0), high
 
     def single_action_risk(self, action: int) -> Interval | None:
         own = self._totals.sums[EACH_ACTION][action]
         interval = self._interval(self._replicated(own), self._outcomes(own, self._losses[[action]]))
-        return interval and (interval[0] + self._blind(BELOW, action), interval[1] + self._blind(ABOVE, action))
+        return interval and (
+            interval[0] + self._totals.blind(BELOW, action),
+            interval[1] + self._totals.blind(ABOVE, action),
+        )
 
     def risk_variance(self) -> float:
         return float(self._average(self._paid, self._masses).var()) * self._widening**2
@@ -166,6 +171,8 @@ class Bootstrap:
         return self._saving(theirs, self._losses[action] - self._taken, action)
 
     def saving_over(self, rival: str) -> Interval | None:
+        if rival not in self._totals.sums:
+            return None
         theirs, own = np.nonzero(self._totals.sums[rival, "met"])
         return self._saving(self._totals.sums[rival], self._losses[theirs] - self._losses[own], rival)
 
@@ -173,8 +180,8 @@ class Bootstrap:
         outcomes = self._outcomes(theirs - self._totals.sums[PAID], outcomes)
         interval = self._interval(self._replicated(theirs) - self._paid, outcomes)
         return interval and (
-            interval[0] + self._blind(BELOW, rival) - self._blind(ABOVE, PAID),
-            interval[1] + self._blind(ABOVE, rival) - self._blind(BELOW, PAID),
+            interval[0] + self._totals.blind(BELOW, rival) - self._totals.blind(ABOVE, PAID),
+            interval[1] + self._totals.blind(ABOVE, rival) - self._totals.blind(BELOW, PAID),
         )
 
     def _outcomes(self, by_bucket: Floats, by_table: Floats) -> Floats:
@@ -187,9 +194,6 @@ class Bootstrap:
         wildest = np.abs(every - means[:, None] * sums[MASS]).max(axis=1) / self._draw_weight
         # An action's rare disaster may have struck only rows that the rule gave another action.
         return means[0] + np.array([[-1], [1]]) * (wildest.max() if wildest[0] else 0.0)
-
-    def _blind(self, end: str, rule: str | int) -> float:
-        return self._totals.mean(end.format(rule)) if end.format(rule) in self._totals.sums else 0.0
 
     def worst_case(self, low: Floats, high: Floats) -> Interval | None:
         """The largest of several noisy risks is biased upwards, so the lower end rests on bounds that hold together."""

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from minrisk.assess.class_section import SPENDING, USES
 from minrisk.assess.forecast_section import BLIND, are_scores
 from minrisk.assess.intervals import Weighting, measured_rate, rate_of_states
+from minrisk.assess.row_outcomes import SPENDING, USES
 from minrisk.assess.totals import JOINT, SQUARED, Totals
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.messages import option
@@ -27,7 +27,7 @@ JUST_FITTED = ("backtest", "cross-validation", "training")
 
 
 @dataclass(frozen=True)
-class Measured:
+class MeasuredRows:
     """The totals of the rows that have a label and, where some may have none, of all the rows."""
 
     labelled: Totals | None
@@ -40,12 +40,12 @@ class Measured:
     def values_of(self, column: str) -> list[str | None]:
         return in_order({name for one in (self.labelled, self.every_row) if one for name in one.parts.get(column, {})})
 
-    def part(self, column: str | None, value: str | None) -> "Measured":
+    def part(self, column: str | None, value: str | None) -> "MeasuredRows":
         labelled, every_row = (one and one.parts.get(column, {}).get(value) for one in (self.labelled, self.every_row))
         weighting = None
         if self.weighting and self.labelled and labelled:
             weighting = self.weighting.within(self.labelled, labelled)
-        return Measured(labelled, every_row, weighting, self.at_random)
+        return MeasuredRows(labelled, every_row, weighting, self.at_random)
 
     def rate(self, limit: Limit) -> Rate | None:
         """None if no row meets the limit's condition."""
@@ -73,7 +73,7 @@ def _rate(totals: Totals | None, weighting: Weighting | None, limit: Limit) -> R
         return None
     if limit.states is not None and limit.reads_classes:
         return _rate_of_states(totals, limit)
-    weighting, strata = weighting or Weighting.own(totals), len(totals.mass)
+    weighting, strata = weighting or Weighting.of(totals), len(totals.mass)
     found = measured_rate(totals, weighting, limit.counted[:strata], limit.given[:strata])
     if found is None or limit.test is None:
         return found and Rate(*found)
@@ -114,7 +114,7 @@ def _range_of(limit: Limit, taken: Floats, unlabelled: Floats) -> tuple[float, f
 
 def check_limits(
     summary: Summary,
-    rows: Measured,
+    rows: MeasuredRows,
     fitted_rows: float | None = None,
     alpha: float = FALSE_ALARM,
 ) -> tuple[LimitCheck, ...]:

@@ -16,7 +16,7 @@ def without_false_chances(cases: Cases, actions: tuple[Label, ...]) -> Cases:
     """Weighted by one over their chance, an action's rows stand for all on which it was possible, and for no more."""
     if cases.taken is None or cases.propensity is None or not len(cases) or not np.ptp(cases.taken):
         return cases
-    counts = np.ones(len(cases)) if cases.counts is None else cases.counts
+    counts = cases.row_counts
     for at, action in enumerate(actions):
         is_taken = cases.taken == at
         excess = is_taken / cases.propensity - 1

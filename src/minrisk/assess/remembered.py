@@ -14,13 +14,12 @@ from minrisk.data.dates import DAY, MONTH
 from minrisk.data.names import matches
 from minrisk.data.rows import Rows
 from minrisk.data.times import Times, read_times
-from minrisk.decision.earlier import ACTION, SECOND_ACTION
-from minrisk.policy.policy import Policy
+from minrisk.decision.earlier import ACTION, PROPENSITY, SECOND_ACTION
+from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.profile import FittedRoles, FittedTimes
 
 _SPANS = {"1min": 60, "1h": 3_600, "1d": DAY, "7d": 7 * DAY, "1mo": MONTH, "3mo": 3 * MONTH, "1y": 12 * MONTH}
 _MOST_FITTED_PERIODS = 40
-PROPENSITY = "propensity"
 
 
 def fitted_roles(roles: Roles, cases: Cases, delay: float, features: tuple[str, ...]) -> FittedRoles:
@@ -52,25 +51,21 @@ def roles_of(policy: Policy) -> FittedRoles:
     return FittedRoles() if policy.summary.profile is None else policy.summary.profile.roles
 
 
-def with_remembered(policy: Policy, roles: Roles) -> Roles:
-    """The caller's roles, and the policy's where the caller gave none."""
-    fitted, added = roles_of(policy), dict[str, Any]()
-    if roles.groups is None and fitted.groups is not None:
-        added["groups"] = fitted.groups
-    if roles.time is None and (times := fitted.times) is not None:
-        added["time"] = times.column
-        if times.delay:
-            added["delay"] = f"{times.delay:.0f}s" if times.are_dates else times.delay
-    if roles.skips and fitted.unlabelled_at_random:
+def roles_for(policy: Policy, **given: Any) -> Roles:
+    """The caller's roles, and the policy's where the caller gave none. They are checked before any row is read."""
+    fitted = roles_of(checked_policy(policy))
+    own: dict[str, Any] = {"groups": fitted.groups, "time": fitted.times and fitted.times.column, "taken": fitted.taken}
+    added = {role: name for role, name in own.items() if given.get(role) is None and name is not None}
+    if given.get("unlabelled") == "skip" and fitted.unlabelled_at_random:
         added["unlabelled"] = "random"
-    if roles.taken is None and fitted.taken is not None:
-        added["taken"] = fitted.taken
-    if roles.propensity is None and isinstance(taken := added.get("taken", roles.taken), str):
+    if given.get("propensity") is None and isinstance(taken := added.get("taken", given.get("taken")), str):
         # A column of chances belongs to one column of actions.
         pairs = {ACTION: PROPENSITY} | ({fitted.taken: fitted.propensity} if fitted.taken and fitted.propensity else {})
-        if own := matches(taken, list(pairs)):
-            added["propensity"] = list(pairs.values())[own[0]]
-    return replace(roles, **added, drivers=fitted.drivers, remembered=(*roles.remembered, *added))
+        if found := matches(taken, list(pairs)):
+            added["propensity"] = list(pairs.values())[found[0]]
+    roles = Roles(**given | added, drivers=fitted.drivers, remembered=tuple(added))
+    roles.refuse_counts_under(bool(policy.decider.quotas))
+    return roles
 
 
 def usable_in(policy: Policy, roles: Roles, rows: Rows, timeline: Timeline) -> Roles:
@@ -88,7 +83,7 @@ def usable_in(policy: Policy, roles: Roles, rows: Rows, timeline: Timeline) -> R
         timeline.passed_over = (
             f"The column {roles.time!r} was passed over, so there are no periods. {error.message.marked}"
         )
-        return replace(roles, time=None, delay=None)
+        return replace(roles, time=None)
     return roles
 
 

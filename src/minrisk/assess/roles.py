@@ -14,7 +14,7 @@ from minrisk.basics.messages import option
 from minrisk.data.cases import Cases
 from minrisk.data.draws import draws_by_key, keys_of
 from minrisk.data.frames import as_array
-from minrisk.data.labels import class_index, column_of, index_among, labels_of, read_weights
+from minrisk.data.labels import class_index, column_of, index_among, labels_of, numbers_of, read_weights
 from minrisk.data.names import Label, listed, matches, position_of, suggestion
 from minrisk.data.rows import Categories, Rows
 from minrisk.data.times import read_times
@@ -90,12 +90,10 @@ class Roles:
 
     def present_in(self, columns: Sequence[str]) -> "Roles":
         """Less the remembered roles whose columns are absent."""
-        roles, absent = self, set(self.optional) - set(self.optional_in(columns))
-        for role in ("groups", "propensity", "taken"):
-            if role in self.remembered and isinstance(name := getattr(self, role), str) and name in absent:
+        roles = self
+        for role in ("groups", "time", "propensity", "taken"):
+            if role in self.remembered and isinstance(name := getattr(self, role), str) and not matches(name, columns):
                 roles = replace(roles, **{role: None})  # type: ignore[arg-type]
-        if "time" in self.remembered and self.time in absent:
-            roles = replace(roles, time=None, delay=None)
         return roles
 
     def optional_in(self, columns: Sequence[str]) -> list[str]:
@@ -156,7 +154,7 @@ class Roles:
             positions=np.arange(len(rows)),
             groups=self._groups(rows),
             times=None if self.time is None else read_times(*column_of(self.time, rows, "time")),
-            counts=None if self.counts is None else _counts(*column_of(self.counts, rows, "counts")),
+            counts=None if self.counts is None else _counts(self.counts, rows),
             logged=logged,
             taken=taken,
             logged_is_taken=taken is not None and (self.against is None or self._is_the_log(logged, taken)),
@@ -185,9 +183,8 @@ class Roles:
             if _MANY_TIMES <= len(np.unique(times)) < 0.9 * len(times):
                 # One day's weather moves every shop's demand, so a day's rows are no separate draws.
                 cases = replace(cases, groups=(draws_by_key(times.view(np.intp), 0) * 2**52).astype(np.intp))
-        table, name = column_of(self.y, cases.rows, "y")
-        values = table.numbers(name)
-        table.refuse(np.isinf(values), name, "is infinite. Give a finite number, or remove the row.")
+        problem = "is infinite. Give a finite number, or remove the row."
+        values = numbers_of(self.y, cases.rows, "y", lambda own: ~np.isinf(own), problem)
         self._require_outcomes(cases.rows, is_missing := np.isnan(values))
         values = values[~is_missing]
         edges = np.quantile(values, np.arange(1, _BANDS) / _BANDS, method="lower") if len(values) else values
@@ -243,7 +240,9 @@ class Roles:
                 theirs = theirs.decide(rows)
         is_constant = isinstance(theirs, Real) or (isinstance(theirs, str) and not matches(theirs, rows.columns))
         if loss.choice is not None:
-            return _amounts(np.full(len(rows), theirs) if is_constant else theirs, rows, loss.choice.name)
+            problem = f"is no number, and every row needs today's {loss.choice.name}. Fill it in."
+            amounts = np.full(len(rows), theirs) if is_constant else theirs
+            return numbers_of(amounts, rows, "against", np.isfinite, problem)
         if is_constant and isinstance(theirs, str):
             return np.full(len(rows), _constant_action(theirs, rows, loss.actions), np.intp)
         return _actions(theirs, rows, "against", loss.actions)
@@ -254,25 +253,14 @@ def _actions(given: Any, rows: Rows, argument: str, actions: tuple[Label, ...]) 
     return index_among(labels_of(given, rows, argument, "logged action"), actions, rows, "action", where)
 
 
-def _amounts(given: Any, rows: Rows, choice: str) -> Floats:
-    table, name = column_of(given, rows, "against")
-    amounts = table.numbers(name)
-    table.refuse(~np.isfinite(amounts), name, f"is no number, and every row needs today's {choice}. Fill it in.")
-    return amounts
-
-
 def _chances(given: Any, rows: Rows) -> Floats:
-    table, name = column_of(given, rows, "propensity")
-    chances = table.numbers(name)
     problem = "is no chance of the action that was taken. Give a number above 0 and at most 1, such as 0.5."
-    table.refuse(~((chances > 0) & (chances <= 1)), name, problem)
-    return chances
+    return numbers_of(given, rows, "propensity", lambda own: (own > 0) & (own <= 1), problem)
 
 
 def group_codes(keys: Categories) -> Ints:
     """A row with no key is a group of its own."""
-    codes = keys_of(Categories(keys.codes + 1, ("", *keys.values)))
-    return np.where(keys.codes < 0, np.arange(len(codes)), codes)
+    return np.where(keys.codes < 0, np.arange(len(keys.codes)), keys_of(keys))
 
 
 def _constant_action(name: str, rows: Rows, actions: tuple[Label, ...]) -> int:
@@ -284,15 +272,9 @@ def _constant_action(name: str, rows: Rows, actions: tuple[Label, ...]) -> int:
     return position_of(name, actions, "action", "the rule to compare against")
 
 
-def _counts(rows: Rows, name: str) -> Floats:
-    counts = rows.numbers(name)
-    is_count = (counts >= 0) & (counts <= 1e15) & (counts == np.floor(counts))
-    rows.refuse(
-        ~is_count,
-        name,
-        f"is not a count. Give a whole number, 0 or more; for other weights, use {option('sample_weight')}.",
-    )
-    return counts
+def _counts(given: Any, rows: Rows) -> Floats:
+    problem = f"is not a count. Give a whole number, 0 or more; for other weights, use {option('sample_weight')}."
+    return numbers_of(given, rows, "counts", lambda own: (own >= 0) & (own <= 1e15) & (own == np.floor(own)), problem)
 
 
 def _column_holding(given: Any, rows: Rows) -> str | None:

@@ -1,6 +1,7 @@
 """Aggregates for a solved policy, from weighted points that stand for its distributions."""
 
 from minrisk.assess.accumulator import Accumulator
+from minrisk.assess.class_section import ClassSection
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.summarise import with_profile
 from minrisk.data.cases import Cases
@@ -19,7 +20,8 @@ def with_solved_profile(summary: Summary, decider: Decider) -> Summary:
     accumulator.add(
         DecidedBatch.of(decider, Cases(rows, len(decider.classes), weights=weights * decider.prior[labels]))
     )
-    return with_profile(summary, accumulator, decider.prior)
+    assert isinstance(accumulator.section, ClassSection)
+    return with_profile(summary, accumulator.totals, accumulator.section, decider.prior)
 
 
 def with_solved_ranges(summary: Summary, decider: Decider) -> Summary:

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from minrisk.assess.accumulator import Accumulator
-from minrisk.assess.class_section import ALONE, FORESEEN, LACKED, MOST_PROBABLE, SPENT, USES
+from minrisk.assess.class_section import MOST_PROBABLE, ClassSection
 from minrisk.assess.drift import with_periods
-from minrisk.assess.forecast_section import CONSTANT, forecast_intervals
+from minrisk.assess.forecast_section import CONSTANT, POINT, ForecastSection
 from minrisk.assess.intervals import FEWEST_GROUPS, Bootstrap, Weighting, measured_rate
 from minrisk.assess.limit_checks import check_limits, in_order, limit_warnings
 from minrisk.assess.posterior_bins import ordered_cells, pooled_cells
@@ -19,6 +19,7 @@ from minrisk.assess.reliability import (
     miscalibration_loss,
     reliability,
 )
+from minrisk.assess.row_outcomes import ALONE, FORESEEN, LACKED, SPENT, USES
 from minrisk.assess.safe_ranges import safe_ranges
 from minrisk.assess.totals import AGAINST, EACH_STATE, EXPECTED, PAID, Totals
 from minrisk.basics.arrays import Floats
@@ -49,20 +50,23 @@ def summarise(
 
     What deserves a warning is added to `warnings`, and left to the caller to issue.
     """
-    totals = accumulator.totals
+    totals, section = accumulator.totals, accumulator.section
     if not totals.rows:
         wanted = "rows with a label" if accumulator.unlabelled.rows else "rows, with a weight above 0"
         raise InputError(f"There are no rows to measure the policy on. Give {wanted}.")
     seen = totals.mass > 0
     if prior is not None and summary.prior_given and not seen.all():
         absent = listed(label for label, has_rows in zip(summary.classes, seen, strict=True) if not has_rows)
-        prior = None
         summary = summary.replace(prior_given=False).with_warnings(
             f"No row has class {absent}, so the figures cannot be reweighted to the prior. They are for the class "
             "shares of these rows."
         )
-    weighting = Weighting(prior, summary.prior_given) if prior is not None and seen.all() else Weighting.own(totals)
-    summary = _with_means(summary.replace(rows=totals.rows), accumulator, weighting, measured_on)
+    weighting = Weighting.of(totals, prior, summary.prior_given)
+    summary = _with_means(summary.replace(rows=totals.rows), totals, weighting, measured_on)
+    if isinstance(section, ForecastSection):
+        summary = section.described(summary, totals)
+    else:
+        summary = with_profile(_with_most_probable(summary, totals, weighting), totals, section, weighting.prior)
     if summary.explore and summary.risk is not None:
         action_risks = np.nan_to_num(totals.mean_loss()) @ weighting.prior
         summary = summary.replace(explore_cost=cost_of_exploring(summary.risk, action_risks, summary.explore))
@@ -71,8 +75,7 @@ def summarise(
     checks = check_limits(summary, accumulator.measured(weighting), fitted_rows)
     summary = summary.replace(limit_checks=checks, unlabelled_rows=accumulator.unlabelled.rows or None)
     summary = summary.with_warnings(*limit_warnings(summary))
-    summary = summary if summary.is_forecast else with_profile(summary, accumulator, weighting.prior)
-    if not (accumulator.classes.has_labels if accumulator.forecast is None else accumulator.forecast.has_outcomes):
+    if not section.has_labels:
         return summary
     bootstrap = Bootstrap(totals, weighting, accumulator.seed)
     summary = summary.replace(
@@ -89,48 +92,32 @@ def summarise(
         summary = with_periods(summary, accumulator.timeline, weighting, bootstrap.risk_variance(), accumulator.seed)
     if totals.rows < _FEWEST_TO_JUDGE or bootstrap.has_too_few_groups:
         return summary
-    if summary.is_forecast:
+    if isinstance(section, ForecastSection):
         return summary.replace(promised_risk=totals.mean(EXPECTED))
-    return _with_promise(summary, accumulator, weighting, bootstrap)
+    return _with_promise(summary, totals, section, bootstrap)
 
 
-def _with_means(summary: Summary, accumulator: Accumulator, weighting: Weighting, measured_on: MeasuredOn) -> Summary:
-    totals = accumulator.totals
-    if accumulator.forecast is not None:
-        summary = _with_own_figures(summary, totals, weighting, measured_on, _by_part(accumulator, _each_state))
-        return accumulator.forecast.described(summary, totals)
-    per_unit = weighting.of_rows(totals)[:, None]
-    joints = _by_part(accumulator, lambda part: part.taken * per_unit)
-    summary = _with_own_figures(summary, totals, weighting, measured_on, joints)
-    return summary.replace(
-        most_probable_risk=weighting.mean(totals, MOST_PROBABLE),
-        most_probable_is_allowed=Allowance(summary).allows(
-            _by_part(accumulator, lambda part: part.taken_by(MOST_PROBABLE) * per_unit)
-        ),
-    )
-
-
-def _with_own_figures(
-    summary: Summary, totals: Totals, weighting: Weighting, measured_on: MeasuredOn, joints: Joints | None = None
-) -> Summary:
+def _with_means(summary: Summary, totals: Totals, weighting: Weighting, measured_on: MeasuredOn) -> Summary:
     """Those that a part of the rows has too."""
     if not summary.is_forecast:
+        joints = _by_part(totals, lambda part: part.taken * weighting.of_rows(totals)[:, None])
         return with_figures(summary, totals.outcome(), weighting.prior, totals.mean_loss(), measured_on, joints)
     return summary.replace(
         measured_on=measured_on,
         risk=totals.mean(PAID),
         action_share=named(summary.actions, totals.per_stratum(totals.taken)[0]),
-        **baselines(summary, totals.mean_loss()[:, 0], joints or {None: [_each_state(totals)]}),
+        **baselines(summary, totals.mean_loss()[:, 0], _by_part(totals, lambda part: part.sums[EACH_STATE].clip(0))),
     )
 
 
-def _each_state(totals: Totals) -> Floats:
-    return totals.sums[EACH_STATE].clip(0)
+def _with_most_probable(summary: Summary, totals: Totals, weighting: Weighting) -> Summary:
+    joints = _by_part(totals, lambda part: part.taken_by(MOST_PROBABLE) * weighting.of_rows(totals)[:, None])
+    risk, is_allowed = weighting.mean(totals, MOST_PROBABLE), Allowance(summary).allows(joints)
+    return summary.replace(most_probable_risk=risk, most_probable_is_allowed=is_allowed)
 
 
-def with_profile(summary: Summary, accumulator: Accumulator, prior: Floats) -> Summary:
+def with_profile(summary: Summary, totals: Totals, section: ClassSection, prior: Floats) -> Summary:
     """Add the aggregates for plots, and the safe ranges that are found from the same rows."""
-    totals, section = accumulator.totals, accumulator.classes
     sample, decided_on = section.reservoir.rows(), section.forecast if section.forecast.rows else totals
     made_under = prior if section.prior is None else section.prior
     are_rows = summary.measured_on not in ("exact", "simulation")
@@ -181,19 +168,20 @@ def _with_tests(summary: Summary, totals: Totals, weighting: Weighting) -> Summa
     )
 
 
-def _by_part(accumulator: Accumulator, joint: Callable[[Totals], Floats]) -> Joints:
-    parts = {None: [accumulator.totals]} | {name: [*some.values()] for name, some in accumulator.limit_groups.items()}
-    return {name: list(map(joint, some)) for name, some in parts.items()}
+def _by_part(totals: Totals, joint: Callable[[Totals], Floats]) -> Joints:
+    """Over all the rows, and by the values of each column that a limit holds per value of."""
+    parts = {column: some.values() for column, some in totals.parts.items()} | {None: [totals]}
+    return {column: list(map(joint, some)) for column, some in parts.items()}
 
 
-def _with_promise(summary: Summary, accumulator: Accumulator, weighting: Weighting, bootstrap: Bootstrap) -> Summary:
+def _with_promise(summary: Summary, totals: Totals, section: ClassSection, bootstrap: Bootstrap) -> Summary:
     """Add the risk that the posteriors promise; and a warning, if the policy does not deliver it."""
-    totals, section, prior, lost = accumulator.totals, accumulator.classes, weighting.prior, None
+    weighting, prior, lost = bootstrap.weighting, bootstrap.weighting.prior, None
     seen, promised = totals.mass > 0, weighting.mean(totals, EXPECTED)
     # Recalibrating on some rows and testing on others proves nothing where the rows are not independent.
     are_independent = not totals.has_groups and summary.drift is None
     if summary.is_plain and not summary.tests and seen.all() and are_independent and not section.forecast.rows:
-        lost = miscalibration_loss(section.reservoir.rows().reweighted(prior), totals.fixed_loss, accumulator.seed)
+        lost = miscalibration_loss(section.reservoir.rows().reweighted(prior), totals.fixed_loss, bootstrap.seed)
     summary = summary.replace(promised_risk=promised, miscalibration_loss=lost)
     # With few mistakes the bootstrap sees too little spread, and with overconfident posteriors they expect too little.
     expected_variance = float(weighting.of_rows(totals) ** 2 @ totals.total(FORESEEN))
@@ -217,17 +205,21 @@ def _with_promise(summary: Summary, accumulator: Accumulator, weighting: Weighti
 
 def _intervals(summary: Summary, totals: Totals, weighting: Weighting, bootstrap: Bootstrap) -> dict[str, Any]:
     def saving(action: Any) -> Interval | None:
-        return (
-            None if action is None or summary.choice else bootstrap.single_action_saving(summary.actions.index(action))
-        )
+        if action is None:
+            return None
+        if summary.choice:
+            return bootstrap.saving_over(CONSTANT)
+        return bootstrap.single_action_saving(summary.actions.index(action))
 
     found = {
         "risk_interval": bootstrap.risk(),
         "baseline_saving_interval": saving(summary.baseline_action),
         "allowed_baseline_saving_interval": saving(summary.allowed_baseline_action),
+        "point_saving_interval": bootstrap.saving_over(POINT),
     }
     if summary.is_forecast:
-        return found | forecast_intervals(summary, totals, bootstrap)
+        by_action = {action: bootstrap.single_action_risk(at) for at, action in enumerate(summary.action_risk or ())}
+        return found | {"action_risk_interval": by_action or None}
     errors = zip((summary.class_error or {}).items(), _effective_rows(summary, totals, weighting), strict=False)
     return found | {
         "class_rows": dict(zip(summary.classes, totals.total("rows").round().astype(int).tolist(), strict=True)),
@@ -271,7 +263,7 @@ def _groups(
     for name in in_order(parts := accumulator.totals.parts.get(None, {})):
         totals = parts[name]
         shares = weighting.within(accumulator.totals, totals)
-        own = _with_own_figures(problem, totals, shares, "held-out")
+        own = _with_means(problem, totals, shares, "held-out")
         own = own.replace(baseline_risk=totals.mean(CONSTANT)) if CONSTANT in totals.sums else own
         keys = "classes", "actions", "risk", "baseline_risk", "error", "class_error", "action_share"
         groups.append(

@@ -65,24 +65,9 @@ class Outcomes:
     """Columns for each of whose values there are totals too."""
 
     def take(self, index: Ints) -> "Outcomes":
-        def some(values: np.ndarray) -> np.ndarray:
-            return values if values.shape[-1] == 1 else values.take(index, axis=-1)
-
-        return replace(
-            self,
-            choices=[(share, some(chosen)) for share, chosen in self.choices],
-            weights=some(self.weights),
-            paid=None if self.paid is None else some(self.paid),
-            series={name: some(values) for name, values in self.series.items()},
-            moments={name: some(values) for name, values in self.moments.items()},
-            rivals={name: some(actions) for name, actions in self.rivals.items()},
-            rival_losses={name: some(values) for name, values in self.rival_losses.items()},
-            states=None if self.states is None else some(self.states),
-            strata=some(self.strata),
-            membership=None if self.membership is None else some(self.membership),
-            counts=None if self.counts is None else some(self.counts),
-            breakdowns={column: values.take(index) for column, values in self.breakdowns.items()},
-        )
+        by_row = {name: _part(values, index) for name, values in vars(self).items() if name != "fixed_loss"}
+        by_row["choices"] = [(share, _part(chosen, index)) for share, chosen in self.choices]
+        return replace(self, **by_row)
 
     def cost(self, actions: Ints) -> Floats:
         """What these actions, one for each row, would have cost."""
@@ -90,6 +75,14 @@ class Outcomes:
             return self.fixed_loss.take(actions * self.fixed_loss.shape[1] + self.strata)
         assert self.paid is not None
         return self.paid[actions, ..., np.arange(len(actions))].T
+
+
+def _part(values: Any, index: Ints) -> Any:
+    if isinstance(values, dict):
+        return {name: _part(own, index) for name, own in values.items()}
+    if isinstance(values, np.ndarray):
+        return values if values.shape[-1] == 1 else values.take(index, axis=-1)
+    return values.take(index) if isinstance(values, Categories) else values
 
 
 class Totals:
@@ -169,6 +162,14 @@ class Totals:
         """Over all the rows, as they are mixed."""
         return float(self.total(name).sum() / self.mass.sum())
 
+    def spread(self, name: str) -> float:
+        """The variance of one row's value, if its squares are a moment too."""
+        return max(self.mean(SQUARED.format(name)) - self.mean(name) ** 2, 0)
+
+    def blind(self, end: str, rule: str | int) -> float:
+        """How far BELOW or ABOVE its figure a loss could be, where a log hardly tried the action."""
+        return self.mean(end.format(rule)) if end.format(rule) in self.sums else 0.0
+
     def variance(self, by_bucket: Floats) -> float:
         """Of the mean of a series, or of a difference of two, from the spread between the buckets."""
         totals, mass = by_bucket.sum(axis=-1), self.sums[MASS].sum(axis=-1)
@@ -187,9 +188,8 @@ class Totals:
         """The weight that took each action, strata × k."""
         return np.asarray(self.sums["taken"].sum(axis=0))
 
-    def taken_by(self, rival: str | None) -> Floats:
-        """The same for a rival; None is the rule itself."""
-        return self.taken if rival is None else self.sums[rival, "taken"]
+    def taken_by(self, rival: str) -> Floats:
+        return self.sums[rival, "taken"]
 
     @property
     def effective_rows(self) -> Floats:

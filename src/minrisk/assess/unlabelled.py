@@ -25,11 +25,10 @@ class Unlabelled:
         """The policy's total loss on these rows, if each had its cheapest class, and if each had its dearest."""
 
     def add(self, decider: Decider, cases: Cases) -> None:
-        counts = np.ones(len(cases)) if cases.counts is None else cases.counts
-        self.rows += round(counts.sum())
+        self.rows += cases.case_count
         if cases.logged is None or not len(cases) or decider.loss.choice is not None:
             return
-        weights, batch = cases.row_weights * counts, DecidedBatch.of(decider, cases)
+        weights, batch = cases.row_weights * cases.row_counts, DecidedBatch.of(decider, cases)
         losses = batch.own_losses(batch.cases.losses)
         self._least_and_most += [weights @ losses.min(axis=0), weights @ losses.max(axis=0)]
         self._weight += np.bincount(cases.logged, weights, len(self._weight))

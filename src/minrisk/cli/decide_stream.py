@@ -18,10 +18,9 @@ from minrisk.data.names import Label
 from minrisk.decision.actions import action_index, propensities
 from minrisk.decision.amounts import amounts_for, risks_at
 from minrisk.decision.batches import incomplete, read_rows, reading_of
-from minrisk.decision.earlier import SECOND_ACTION, earlier_columns, read_earlier
+from minrisk.decision.earlier import PROPENSITY, SECOND_ACTION, earlier_columns, read_earlier
 from minrisk.decision.input_check import InputCheck
 from minrisk.decision.quota import Earlier
-from minrisk.deploy.output import PROPENSITY
 from minrisk.policy.policy import Policy
 from minrisk.tables.file_rows import FileRows
 from minrisk.tables.header import Wanted

@@ -39,13 +39,12 @@ def evaluate(
 ) -> None:
     """Measure a policy on labelled rows, and check its promises."""
     from minrisk.assess.evaluate import evaluate_batches
-    from minrisk.assess.remembered import with_remembered
-    from minrisk.assess.roles import Roles
+    from minrisk.assess.remembered import roles_for
     from minrisk.tables.header import Wanted
     from minrisk.tables.whole_periods import read_whole_periods
 
     policy, options = loaded(policy_path, prior), reading.options()
-    roles = with_remembered(policy, Roles(y=target, by=by, **log.arguments(loss_reading.options(options), policy.loss)))
+    roles = roles_for(policy, y=target, by=by, **log.arguments(loss_reading.options(options), policy.loss))
     needed = list(dict.fromkeys([*policy.decider.columns_in(()), *roles.columns]))
     wanted = Wanted(
         needed, only=not policy.decider.has_optional_columns, for_policy=policy.columns, optional=roles.optional

@@ -72,6 +72,10 @@ class Cases:
         return np.ones(len(self)) if self.weights is None else self.weights
 
     @property
+    def row_counts(self) -> Floats:
+        return np.ones(len(self)) if self.counts is None else self.counts
+
+    @property
     def case_count(self) -> int:
         return len(self) if self.counts is None else round(self.counts.sum())
 

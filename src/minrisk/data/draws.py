@@ -26,8 +26,8 @@ def draws_by_key(keys: Ints, seed: int) -> Floats:
 
 
 def keys_of(ids: Categories) -> Ints:
-    """A whole number for each row that depends on its id alone, and so is the same in every batch."""
-    return (draws_by_id(ids, 0) * 2**52).astype(np.intp)
+    """A whole number for each row that depends on its id alone, and so is the same in every batch. Gaps share one."""
+    return (draws_by_id(Categories(ids.codes + 1, ("", *ids.values)), 0) * 2**52).astype(np.intp)
 
 
 def row_hashes(rows: Rows, columns: Mapping[str, bool], earlier: np.ndarray) -> np.ndarray:
@@ -35,23 +35,21 @@ def row_hashes(rows: Rows, columns: Mapping[str, bool], earlier: np.ndarray) -> 
 
     `columns` says whether each holds numbers. A block takes them all in turn, while its rows are in the cache.
     """
-    read = [rows.numbers(name) if is_numeric else _keys(rows.categories(name)) for name, is_numeric in columns.items()]
+    read = [
+        rows.numbers(name) if is_numeric else keys_of(rows.categories(name)) for name, is_numeric in columns.items()
+    ]
     hashes = earlier.copy()
 
     def fill(start: int, stop: int) -> None:
         for values, is_numeric in zip(read, columns.values(), strict=True):
-            bits = _single_bits(values[start:stop]) if is_numeric else values[start:stop]
+            bits = _single_bits(values[start:stop]) if is_numeric else values[start:stop].astype(np.uint64)
             hashes[start:stop] = _mix(_mix(hashes[start:stop]) ^ bits)
 
     map_blocks(fill, len(rows), block_rows(16))
     return hashes
 
 
-def _keys(column: Categories) -> np.ndarray:
-    return keys_of(Categories(column.codes + 1, ("", *column.values))).astype(np.uint64)
-
-
-def _single_bits(values: Floats) -> np.ndarray:
+def _single_bits(values: np.ndarray) -> np.ndarray:
     """Single precision forgives the last digits, which a round trip through text may change. A gap counts as −∞."""
     with np.errstate(over="ignore"):
         return (np.fmax(values.astype(np.float32), -np.inf) + np.float32(0)).view(np.uint32)

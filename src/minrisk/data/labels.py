@@ -1,11 +1,11 @@
 """The caller's labels and weights, checked and turned into arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.basics.size_limits import MAX_CLASSES, check_limit
 from minrisk.data.containers import is_series
@@ -35,6 +35,14 @@ def labels_of(given: Any, rows: Rows, argument: str, what: str | None = None) ->
     if what is not None:
         problem = f"is missing, and every row needs its {what}. Fill it in, or remove the row."
         rows.refuse(values.codes < 0, name, problem)
+    return values
+
+
+def numbers_of(given: Any, rows: Rows, argument: str, is_usable: Callable[[Floats], Bools], problem: str) -> Floats:
+    """The same column as numbers. `problem` is said of the first that is not usable."""
+    table, name = column_of(given, rows, argument)
+    values = table.numbers(name)
+    rows.refuse(~is_usable(values), name, problem)
     return values
 
 
@@ -76,7 +84,5 @@ def read_weights(sample_weight: Any, rows: Rows) -> Floats | None:
     """`sample_weight` holds one weight per row, or names the column that does."""
     if sample_weight is None:
         return None
-    table, name = column_of(sample_weight, rows, "sample_weight")
-    weights = table.numbers(name)
-    rows.refuse(~np.isfinite(weights) | (weights < 0), name, "is not a weight. Give a finite number, 0 or more.")
-    return weights
+    problem = "is not a weight. Give a finite number, 0 or more."
+    return numbers_of(sample_weight, rows, "sample_weight", lambda own: np.isfinite(own) & (own >= 0), problem)

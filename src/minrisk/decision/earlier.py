@@ -16,7 +16,8 @@ from minrisk.decision.batches import reading_of
 from minrisk.decision.decider import Decider
 from minrisk.decision.quota import Earlier
 
-ACTION, SECOND_ACTION = "action", "action_2"
+ACTION, SECOND_ACTION, PROPENSITY = "action", "action_2", "propensity"
+"""The columns that `decide` adds: the action, under either name; and its chance, if the policy explores."""
 
 
 def earlier_columns(decider: Decider) -> list[str]:

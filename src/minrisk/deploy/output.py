@@ -6,9 +6,6 @@ from minrisk.basics.errors import InputError
 from minrisk.basics.messages import option
 from minrisk.data.names import Label
 
-PROPENSITY = "propensity"
-"""The second column of a policy that explores."""
-
 
 def column_values(actions: Sequence[Label]) -> list[Label]:
     """A column has one type, so actions of several, such as 0, 1 and 'reject', all become text."""

@@ -7,6 +7,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.data.cases import Cases
 from minrisk.evidence.thinning import capped_by_class
+from minrisk.stats.independence import independence
 
 GIVES_AWAY = 0.95
 """The share of a blind guess's errors that a column must avoid, alone, to be suspect."""
@@ -52,13 +53,7 @@ def gives_away_the_action(cases: Cases, name: str) -> bool:
 
 
 def is_beyond_chance(counts: Floats) -> bool:
-    """Pearson's test, at about one in ten thousand."""
-    from scipy.special import chdtrc
-
-    counts = counts[:, counts.any(axis=0)]
-    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    freedom = (counts.shape[0] - 1) * (counts.shape[1] - 1)
-    return freedom > 0 and chdtrc(freedom, ((counts - expected) ** 2 / expected).sum()) < 1e-4
+    return independence(counts)[0] < 1e-4
 
 
 def _number_cells(x: Floats, bins: int) -> Ints:

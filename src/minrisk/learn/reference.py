@@ -146,8 +146,7 @@ def _own_figures(decider: Decider, cases: Cases, sample: _Sample, summary: Summa
         return {}
     weights = weights / weights.sum()
     shares = sum(share * np.bincount(chosen, weights, len(decider.actions)) for share, chosen in batch.choices)
-    expected = (batch.own_losses(batch.cases.losses) * batch.posteriors).sum(axis=0)
-    figures = {"action_shares": np.round(shares, 5), "expected_loss": float(f"{expected @ weights:.6g}")}
+    figures = {"action_shares": np.round(shares, 5), "expected_loss": float(f"{batch.expected_losses() @ weights:.6g}")}
     if (amounts := batch.cases.losses.amounts) is not None:
         figures["action_mean"] = float(f"{amounts[0] @ weights:.6g}")
     return figures

@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from minrisk.assess.decided_batch import DecidedBatch
-from minrisk.assess.forecast_section import AMOUNT, UNDER, forecast_outcomes
-from minrisk.assess.totals import EXPECTED, PAID
+from minrisk.assess.forecast_section import below_quantiles
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.data.cases import Cases
 from minrisk.data.dates import DAY, MONTH
 from minrisk.data.periods import calendar_periods
 from minrisk.decision.decider import Decider
+from minrisk.decision.forecast_belief import Forecasted
 from minrisk.decision.reference import Column, Reference, Swing
 
 _MOST_ROWS, _MOST_VALUES = 20_000, 1_000_000
@@ -78,31 +78,21 @@ def _by_calendar(cases: Cases, reference: Reference) -> Iterator[tuple[float, bo
 
 
 def _outcomes(decider: Decider, cases: Cases) -> dict[str, np.ndarray]:
-    if decider.forecast is not None:
-        return _under_a_forecast(decider, cases)
-    batch = DecidedBatch.of(decider, Cases(cases.rows, len(decider.classes), decided=cases.decided))
-    losses = batch.own_losses(batch.cases.losses)
-    expected = (losses * batch.posteriors).sum(axis=0)
-    outcomes = {"actions": batch.choices[0][1].astype(np.intp), "expected_loss": expected}
-    if decider.tests:
-        outcomes["tests"] = batch.replay.uses.sum(axis=0)
-    if cases.labels is not None:
-        paid = losses[cases.labels, np.arange(len(cases))]
-        outcomes |= {"loss": paid, "calibration": paid - expected}
-    return outcomes
-
-
-def _under_a_forecast(decider: Decider, cases: Cases) -> dict[str, np.ndarray]:
     if cases.taken is not None and cases.propensity is None:
         # The scores need only one of their two models to be right, so each action's plain share will do.
         cases = replace(cases, propensity=np.bincount(cases.taken)[cases.taken] / len(cases))
-    own = forecast_outcomes(DecidedBatch.of(decider, cases))
-    paid, expected = own.series[PAID], own.series[EXPECTED]
-    outcomes = {"actions": own.moments.get(AMOUNT, own.choices[0][1].astype(np.intp)), "expected_loss": expected}
-    if cases.labels is not None:
+    # Monitoring knows no realised loss, so that is left behind.
+    batch = DecidedBatch.of(decider, cases.viewed_as(Cases))
+    judged, expected = batch.cases, batch.expected_losses()
+    actions = batch.choices[0][1].astype(np.intp) if judged.losses.amounts is None else judged.losses.amounts[0]
+    outcomes = {"actions": actions, "expected_loss": expected}
+    if decider.tests:
+        outcomes["tests"] = batch.replay.uses.sum(axis=0)
+    if judged.labels is not None:
+        paid = batch.own_losses(judged.paid)[judged.labels, np.arange(len(judged))]
         outcomes |= {"loss": paid, "calibration": paid - expected}
-    if UNDER in own.series:
-        outcomes["bias"] = own.series[UNDER]
+    if isinstance(judged, Forecasted) and judged.ranks is not None:
+        outcomes["bias"] = below_quantiles(judged.ranks).mean(axis=0)
     return outcomes
 
 

@@ -18,7 +18,7 @@ from minrisk.decision.decider import Decider
 from minrisk.decision.input_check import ColumnCheck, Fault, known_and_deciding
 from minrisk.decision.reference import CategoryColumn, Column
 from minrisk.monitoring.chance import Move, column_move, moved_share
-from minrisk.monitoring.record import Finding
+from minrisk.monitoring.record import Finding, Kind
 from minrisk.monitoring.restore import restored
 from minrisk.monitoring.window import SIZEABLE_GROWTH, SIZEABLE_SHARE, Window, is_sizeable, risks_of
 from minrisk.policy.mixture_fit import misfit
@@ -49,9 +49,9 @@ class _Change:
     matters: bool
     words: str
 
-    @property
-    def figures(self) -> dict[str, Any]:
-        return {"decisions": self.decisions, "cost": self.cost, "effect": self.effect}
+    def finding(self, kind: Kind, matters: bool, message: str, **more: Any) -> Finding:
+        figures: dict[str, Any] = {"decisions": self.decisions, "cost": self.cost, "effect": self.effect}
+        return Finding(kind=kind, matters=matters, message=message, **figures, **more)
 
 
 def causes(window: Window, actions_moved: bool) -> list[Finding]:
@@ -78,7 +78,7 @@ def causes(window: Window, actions_moved: bool) -> list[Finding]:
         unforeseen = moved_in(moves_under(posteriors @ (fitted / prior)))
         moved = [name for name in moved if name in unforeseen]
     check = ColumnCheck(window.policy.decider)
-    faults = {one.column: one for one in reversed(check.faults(check.shares(window.rows), len(window.sample) / size))}
+    faults = {one.column: one for one in reversed(check.faults(check.shares(window.rows), window.effective_sample))}
     faults = {name: fault for name, fault in faults.items() if name in columns}
     forgotten = {
         name: one for name in columns if name not in faults and (one := _unknown_values(window, columns[name]))
@@ -116,9 +116,7 @@ def _volume_findings(window: Window, actions_moved: bool) -> Iterator[Finding]:
             advice = (
                 f"Raise the quota to about {short(growth * quota.bound, 2)}, or bear the cost. A refit adds no room."
             )
-            yield Finding(
-                kind="volume", limit=quota.text, matters=True, message=message, advice=advice, **change.figures
-            )
+            yield change.finding("volume", True, message, advice=advice, limit=quota.text)
 
 
 def _unknown_values(window: Window, column: Column) -> Finding | None:
@@ -127,11 +125,8 @@ def _unknown_values(window: Window, column: Column) -> Finding | None:
         return None
     known = known_and_deciding(window.decider, window.rows, column.name).get("known", 0)
     # The model learnt its values from the fitted rows, so it knows up to twice as many of those as of new ones.
-    decisions, rows = (
-        column.deciding * (1 - known / column.known),
-        len(window.sample) / group_size(window.sample.groups),
-    )
-    gap = share_gap(max(known, min(FEWEST_ROWS / len(window.sample), 1)), rows, column.known / 2)
+    decisions = column.deciding * (1 - known / column.known)
+    gap = share_gap(max(known, min(FEWEST_ROWS / len(window.sample), 1)), window.effective_sample, column.known / 2)
     if decisions < SIZEABLE_SHARE or normal_tail(-gap, 1) > min(window.alpha, 0.001):
         return None
     message = (
@@ -167,9 +162,9 @@ def _is_new_mixture(window: Window) -> bool:
     if not any(map(is_sizeable, estimate, window.decider.prior)):
         return False
     if window.labelled.rows and not window.has_selected_labels:
-        seen, rows = Weighting.own(window.labelled).prior, window.effective_labels
+        seen, rows = Weighting.of(window.labelled).prior, window.effective_labels
         # The estimate is far less sure than a count of as many labels.
-        estimate_rows = len(window.sample) / group_size(window.sample.groups) / 10
+        estimate_rows = window.effective_sample / 10
         if any(share_chance(seen[j], rows, estimate[j], estimate_rows) < 0.001 for j in range(len(seen))):
             return False
     return misfit(window.decider, window.policy.summary, window.rows, window.sample.posteriors.T, estimate) is None
@@ -236,15 +231,7 @@ def _column_finding(window: Window, column: Column, bins: Ints, sign: Fault | Mo
         size = f"only {percent(change.decisions)} of the decisions" if change.decisions else "no action"
         effect = f"That changes {size}{'' if remedy else ', so nothing need be done'}"
     message, matters = f"Column {column.name!r} {how}. {effect}.", matters and not helps
-    return Finding(
-        kind="column",
-        column=column.name,
-        matters=matters,
-        helps=helps,
-        message=message,
-        advice=advice,
-        **change.figures,
-    )
+    return change.finding("column", matters, message, advice=advice, column=column.name, helps=helps)
 
 
 def _lowers_the_loss(window: Window, unmoved: Rows) -> bool:
@@ -316,4 +303,4 @@ def _prior_finding(window: Window, is_clear: bool) -> Finding:
         advice = f"Apply the new prior with {remedy}."
     else:
         advice = "A new prior would hardly lower the loss."
-    return Finding(kind="prior", matters=matters, message=message, advice=advice, **change.figures)
+    return change.finding("prior", matters, message, advice=advice)

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from minrisk.assess.campaign import gain_over
-from minrisk.assess.forecast_section import AMOUNT, BLIND, FORECAST, TRIED, UNDER, UNEXPLORED, VALUE, are_scores
-from minrisk.assess.totals import ABOVE, BELOW, PAID, SQUARED
+from minrisk.assess.forecast_section import BLIND, FORECAST, TRIED, UNDER, UNEXPLORED, VALUE, are_scores
+from minrisk.assess.row_outcomes import AMOUNT
+from minrisk.assess.totals import ABOVE, BELOW, PAID
 from minrisk.basics.messages import option
 from minrisk.monitoring.record import Finding
 from minrisk.monitoring.window import FEWEST_JUDGED, SIZEABLE_SHARE, Window, fitted_action_mean
@@ -25,17 +26,11 @@ _SIZEABLE_FALL = 1 / 3
 _FEW_UNSEEN = 0.05
 
 
-def forecast_findings(window: Window) -> Iterator[Finding]:
-    if window.labelled.rows >= FEWEST_JUDGED:
-        yield from _bias(window)
-        yield from _lost_gain(window)
-
-
 def amount_findings(window: Window) -> Iterator[Finding]:
     if (fitted := fitted_action_mean(window.policy)) is None or window.every_row.rows < FEWEST_JUDGED:
         return
     now = window.every_row.mean(AMOUNT)
-    usual, spread = float(np.clip(now, *fitted)), max(window.every_row.mean(SQUARED.format(AMOUNT)) - now**2, 0)
+    usual, spread = float(np.clip(now, *fitted)), window.every_row.spread(AMOUNT)
     leeway, ignored = window.swing("actions") * spread**0.5, window.ignored_effect[0]
     move = abs(now - np.clip(now, usual - leeway + min(ignored, 0), usual + leeway + max(ignored, 0)))
     chance = 2 * normal_tail(move, spread * (1 / window.effective_rows + 1 / window.fitted_rows))
@@ -54,7 +49,7 @@ def bias_of(window: Window) -> tuple[float, float]:
     return float(abs(now - np.clip(now, min(ends), max(ends)))), variance
 
 
-def _bias(window: Window) -> Iterator[Finding]:
+def bias_findings(window: Window) -> Iterator[Finding]:
     if UNDER not in (totals := window.labelled).sums:
         return
     bias, variance = bias_of(window)
@@ -69,20 +64,20 @@ def _bias(window: Window) -> Iterator[Finding]:
         yield Finding(kind="bias", matters=True, effect=bias, message=message, advice=advice)
 
 
-def campaign_of(policy: Policy) -> Campaign | None:
+def fitted_campaign(policy: Policy) -> Campaign | None:
     return (policy.summary.profile or Profile()).campaign
 
 
 def fitted_gain(policy: Policy) -> float | None:
     """Over giving every row the action that stands for doing nothing."""
-    if (campaign := campaign_of(policy)) is None or policy.summary.action_risk is None:
+    if (campaign := fitted_campaign(policy)) is None or policy.summary.action_risk is None:
         return None
     return policy.summary.action_risk[policy.actions[campaign.untreated]] - (policy.summary.risk or 0)
 
 
 def shown_gain(window: Window) -> float | None:
     """The same on these rows, if their log can show it."""
-    totals, campaign = window.labelled, campaign_of(window.policy)
+    totals, campaign = window.labelled, fitted_campaign(window.policy)
     if campaign is None or not are_scores(totals) or max(map(totals.mean, (UNEXPLORED, BLIND))) >= _FEW_UNSEEN:
         return None
     return gain_over(totals, campaign.untreated)[0]
@@ -90,17 +85,17 @@ def shown_gain(window: Window) -> float | None:
 
 def fall_in_gain(window: Window) -> tuple[float, float] | None:
     """With the kindest outcomes for what the log hardly tried; and the variance of that."""
-    campaign, fitted = campaign_of(window.policy), fitted_gain(window.policy)
+    campaign, fitted = fitted_campaign(window.policy), fitted_gain(window.policy)
     if campaign is None or fitted is None or not are_scores(window.labelled):
         return None
     gain, variance = gain_over(window.labelled, campaign.untreated)
-    most = gain + window.blind(ABOVE, campaign.untreated) - window.blind(BELOW, PAID)
+    most = gain + window.labelled.blind(ABOVE, campaign.untreated) - window.labelled.blind(BELOW, PAID)
     # The rule varies with the fitted rows too.
     return fitted - most, variance + 2 * campaign.gain_error**2
 
 
-def _lost_gain(window: Window) -> Iterator[Finding]:
-    campaign, fitted, found = campaign_of(window.policy), fitted_gain(window.policy), fall_in_gain(window)
+def gain_findings(window: Window) -> Iterator[Finding]:
+    campaign, fitted, found = fitted_campaign(window.policy), fitted_gain(window.policy), fall_in_gain(window)
     if campaign is None or fitted is None or found is None or not _has_tried_enough(window, campaign.untreated):
         return
     fall, variance = found

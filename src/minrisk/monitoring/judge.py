@@ -6,10 +6,9 @@ from copy import deepcopy
 import numpy as np
 
 from minrisk.assess.accumulator import Accumulator
-from minrisk.assess.class_section import SPENDING, USES
 from minrisk.assess.evaluate import evaluate_accumulated
-from minrisk.assess.forecast_section import AMOUNT
 from minrisk.assess.intervals import Weighting
+from minrisk.assess.row_outcomes import AMOUNT, SPENDING, USES
 from minrisk.assess.timeline import Stretch
 from minrisk.assess.totals import PAID
 from minrisk.assess.watch import InputSample
@@ -17,14 +16,7 @@ from minrisk.basics.errors import InputError, held_warnings
 from minrisk.basics.messages import option
 from minrisk.data.times import shown_time
 from minrisk.monitoring.causes import causes
-from minrisk.monitoring.forecasts import (
-    amount_findings,
-    campaign_of,
-    fitted_gain,
-    forecast_findings,
-    forecast_notes,
-    shown_gain,
-)
+from minrisk.monitoring.forecasts import amount_findings, fitted_campaign, fitted_gain, forecast_notes, shown_gain
 from minrisk.monitoring.history import Judged, history
 from minrisk.monitoring.limits import checked_limits
 from minrisk.monitoring.mending import has_mended
@@ -116,7 +108,7 @@ def judge(
         fitted_action_mean=fitted_action_mean(policy),
         fitted_risk=policy.summary.risk,
         fitted_gain=fitted_gain(policy),
-        untreated=None if (campaign := campaign_of(policy)) is None else policy.actions[campaign.untreated],
+        untreated=None if (campaign := fitted_campaign(policy)) is None else policy.actions[campaign.untreated],
         fitted_tests_used=policy.summary.tests_used,
         fitted_test_cost=policy.summary.test_cost,
         fitted_prior=None if policy.decider.prior is None else named(policy.classes, policy.decider.prior),
@@ -151,7 +143,7 @@ def _judged(window: Window, times: _Times, evaluation: Summary | None) -> Judged
     findings = [*causes(window, bool(of_actions)), *findings_of_tests(window)]
     if any(one.helps for one in findings) and not any(one.matters for one in findings):
         of_actions = [one.replace(matters=one.matters and one.decisions >= SIZEABLE_SHARE) for one in of_actions]
-    findings += [*of_actions, *loss_findings(window, evaluation), *forecast_findings(window)]
+    findings += [*of_actions, *loss_findings(window, evaluation)]
     findings += [finding for _, finding in checked if finding is not None]
     ok = not any(finding.matters for finding in findings)
     span = Span(
@@ -181,7 +173,7 @@ def _class_shares(window: Window, findings: tuple[Finding, ...]) -> ByClass[floa
     """The labels' own, if all are in. Otherwise the estimate, unless it is far off and the columns do not back it."""
     estimate, prior = window.estimated_prior, window.decider.prior
     if window.labelled.rows == window.every_row.rows and window.decider.forecast is None:
-        return named(window.policy.classes, Weighting.own(window.labelled).prior)
+        return named(window.policy.classes, Weighting.of(window.labelled).prior)
     if estimate is None or prior is None:
         return None
     is_spoilt = any(one.kind == "column" and one.matters for one in findings)

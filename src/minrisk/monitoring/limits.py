@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from minrisk.assess.evaluate import figures_prior
 from minrisk.assess.intervals import Weighting
-from minrisk.assess.limit_checks import Measured, check_limits
+from minrisk.assess.limit_checks import MeasuredRows, check_limits
 from minrisk.basics.messages import option
 from minrisk.limits.limit import Limit
 from minrisk.limits.verdict import FALSE_ALARM
@@ -51,18 +51,16 @@ def limit_excess(window: Window, text: str) -> tuple[float, float] | None:
     return (check.rate - limit.bound) * (1 if limit.at_most else -1), variance
 
 
-def _measured(window: Window, limit: Limit) -> Measured:
+def _measured(window: Window, limit: Limit) -> MeasuredRows:
     """Rows that are too recent for a label would only dilute a rate that needs one."""
     labelled, every_row = window.labelled, window.every_row
     if window.settled and limit.reads_classes:
         labelled, every_row = window.settled.totals, window.settled.every_row
-    prior = figures_prior(window.policy, None)
-    has_every_class = labelled.rows and labelled.mass.all()
-    weighting = Weighting(prior, is_known=True) if prior is not None and has_every_class else None
-    return Measured(labelled, every_row, weighting, window.at_random)
+    weighting = Weighting.of(labelled, figures_prior(window.policy, None)) if labelled.rows else None
+    return MeasuredRows(labelled, every_row, weighting, window.at_random)
 
 
-def _check(window: Window, limit: Limit, rows: Measured, alpha: float = FALSE_ALARM) -> LimitCheck:
+def _check(window: Window, limit: Limit, rows: MeasuredRows, alpha: float = FALSE_ALARM) -> LimitCheck:
     checks = check_limits(without_figures(window.policy.summary), rows, window.policy.summary.rows, alpha)
     return next(check for check in checks if check.text == limit.text)
 
@@ -83,7 +81,7 @@ def _finding(window: Window, check: LimitCheck) -> Finding | None:
     return Finding(kind="limit", limit=check.text, matters=matters, effect=excess, message=message, advice=advice)
 
 
-def _by_the_labelled(window: Window, limit: Limit, rows: Measured, check: LimitCheck) -> Finding | None:
+def _by_the_labelled(window: Window, limit: Limit, rows: MeasuredRows, check: LimitCheck) -> Finding | None:
     """`check` is with the kindest labels for the rows that lack one."""
     alone = _check(
         window, limit, replace(rows, at_random=True), window.alpha if check.verdict == "broken" else FALSE_ALARM

@@ -1,6 +1,5 @@
 """Whether later rows prove that a broken limit or a high loss is over. That they fail to show it is no proof."""
 
-from minrisk.assess.class_section import PAID_SQUARED
 from minrisk.assess.totals import EXPECTED, PAID
 from minrisk.monitoring.forecasts import bias_of, fall_in_gain, shown_gain
 from minrisk.monitoring.limits import limit_excess
@@ -36,5 +35,5 @@ def _loss_excess(window: Window, finding: Finding) -> tuple[float, float] | None
         return bias_of(window)
     if finding.kind == "gain":
         return None if shown_gain(window) is None else fall_in_gain(window)
-    paid, usual = totals.mean(PAID), fitted if finding.kind == "loss" and fitted is not None else totals.mean(EXPECTED)
-    return paid - usual, max(totals.mean(PAID_SQUARED) - paid**2, 0) / window.effective_labels
+    usual = fitted if finding.kind == "loss" and fitted is not None else totals.mean(EXPECTED)
+    return totals.mean(PAID) - usual, totals.spread(PAID) / window.effective_labels

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from minrisk.assess.evaluate import accumulate
-from minrisk.assess.remembered import roles_of, with_remembered
+from minrisk.assess.remembered import roles_for, roles_of
 from minrisk.assess.roles import Roles
 from minrisk.assess.watch import Watch
 from minrisk.basics.errors import InputError
@@ -14,7 +14,7 @@ from minrisk.data.names import position_of
 from minrisk.decision.batches import read_rows
 from minrisk.monitoring.judge import judge
 from minrisk.monitoring.record import Monitoring
-from minrisk.policy.policy import Policy, checked_policy
+from minrisk.policy.policy import Policy
 
 
 def monitor(
@@ -102,18 +102,14 @@ def monitoring_roles(
     """The arguments, checked before any row is read."""
     if y is None and unlabelled == "skip":
         unlabelled = "error"
-    fitted = roles_of(checked_policy(policy))
-    taken = fitted.taken if taken is None and propensity is not None else taken
-    roles = Roles(
-        y=y, time=time, groups=groups, counts=counts, unlabelled=unlabelled, taken=taken, propensity=propensity
+    roles = roles_for(
+        policy, y=y, time=time, groups=groups, counts=counts, unlabelled=unlabelled, taken=taken, propensity=propensity
     )
-    roles = with_remembered(policy, roles)
     if y is None:
         # They serve only to read outcomes, and rows that are still to be acted on have neither.
         roles = replace(roles, taken=None, propensity=None)
     if every is not None and roles.time is None:
         raise InputError(f"Periods need each row's time. Give {option('time', ...)}, or leave out {option('every')}.")
-    roles.refuse_counts_under(bool(policy.decider.quotas))
     return roles
 
 

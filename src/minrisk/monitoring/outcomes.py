@@ -4,11 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from minrisk.assess.class_section import EXPECTED_SQUARED, FORESEEN, PAID_SQUARED
 from minrisk.assess.intervals import Weighting
 from minrisk.assess.reliability import is_broken_promise
+from minrisk.assess.row_outcomes import FORESEEN
 from minrisk.assess.totals import BELOW, EXPECTED, PAID
 from minrisk.basics.messages import option
+from minrisk.monitoring.forecasts import bias_findings, gain_findings
 from minrisk.monitoring.record import Finding
 from minrisk.monitoring.window import FEWEST_JUDGED, Window, fitted_action_shares, fitted_expected_loss, is_sizeable
 from minrisk.stats.shares import normal_tail, share_chance
@@ -53,17 +54,19 @@ def loss_findings(window: Window, evaluation: Summary | None) -> Iterator[Findin
         yield from _expected_loss(window)
     if window.labelled.rows >= FEWEST_JUDGED:
         yield from _paid_loss(window, evaluation)
+        yield from bias_findings(window)
+        yield from gain_findings(window)
 
 
 def _expected_loss(window: Window) -> Iterator[Finding]:
     if (fitted := fitted_expected_loss(window.policy)) is None:
         return
-    now, usual = window.expected_loss, fitted[1]
-    spread = max(window.every_row.mean(EXPECTED_SQUARED) - now**2, 0)
+    now, usual, spread = window.expected_loss, fitted[1], window.every_row.spread(EXPECTED)
     leeway = window.swing("expected_loss") * spread**0.5 + max(window.ignored_effect[-1], 0)
     if _has_risen(window, now - usual - leeway, spread * (1 / window.effective_rows + 1 / window.fitted_rows)):
+        belief = "forecast" if window.decider.forecast else "probabilities"
         message = (
-            f"By its own {window.belief} the policy {_against(window, now, usual)} when fitted: these rows are harder, "
+            f"By its own {belief} the policy {_against(window, now, usual)} when fitted: these rows are harder, "
             "or more is at stake."
         )
         effect = (now - usual) / window.avoidable
@@ -75,10 +78,10 @@ def _paid_loss(window: Window, evaluation: Summary | None) -> Iterator[Finding]:
     paid, promised = totals.mean(PAID), totals.mean(EXPECTED)
     foreseen = float(totals.total(FORESEEN).sum() / totals.total("squared weight").sum())
     # With few mistakes the rows show too little spread, and overconfident posteriors foresee too little.
-    spread = max(totals.mean(PAID_SQUARED) - paid**2, foreseen)
+    spread = max(totals.spread(PAID), foreseen)
     variance = spread / window.effective_labels
     if summary.risk is not None and not window.has_selected_labels:
-        rise = paid + window.blind(BELOW, PAID) - summary.risk
+        rise = paid + window.labelled.blind(BELOW, PAID) - summary.risk
         leeway = window.swing("loss") * spread**0.5 + max(window.ignored_effect[-1], 0)
         if _has_risen(window, rise - leeway, variance + spread / window.fitted_labels):
             message = f"The policy {_against(window, paid, summary.risk)} when fitted."
@@ -113,7 +116,7 @@ def _beyond_the_forecast(window: Window, spread: float) -> Iterator[Finding]:
     """A forecast may have promised too much from the start, and the fit's figures allowed for that."""
     paid, promised, summary = window.labelled.mean(PAID), window.labelled.mean(EXPECTED), window.policy.summary
     usual = 0.0 if summary.risk is None or summary.promised_risk is None else summary.risk - summary.promised_risk
-    gap = paid + window.blind(BELOW, PAID) - promised - max(usual, 0)
+    gap = paid + window.labelled.blind(BELOW, PAID) - promised - max(usual, 0)
     surprises = window.labelled.sums[PAID] - window.labelled.sums[EXPECTED]
     variance = window.spread_of(surprises, spread) * (1 / window.effective_labels + 1 / window.fitted_labels)
     if _has_risen(window, gap - window.swing("calibration") * spread**0.5, variance):
@@ -133,7 +136,7 @@ def _other_class_shares(window: Window) -> str:
     prior = window.decider.prior
     if prior is None:
         return ""
-    seen = Weighting.own(window.labelled).prior
+    seen = Weighting.of(window.labelled).prior
     most = int((seen - prior).argmax())
     if (
         not is_sizeable(seen[most], prior[most])

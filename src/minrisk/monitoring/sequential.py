@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from minrisk.assess.class_section import LACKED, SPENDING, USES
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.limit_checks import mean_of
+from minrisk.assess.row_outcomes import LACKED, SPENDING, USES
 from minrisk.data.cases import Cases, group_size
 from minrisk.monitoring.causes import move_words
 from minrisk.monitoring.chance import column_move, moved_share

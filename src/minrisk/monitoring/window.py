@@ -6,15 +6,15 @@ from functools import cached_property
 
 import numpy as np
 
-from minrisk.assess.class_section import LEAST, PAID_SQUARED
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.forecast_section import SEEN, are_scores
+from minrisk.assess.row_outcomes import LEAST
 from minrisk.assess.timeline import Stretch
 from minrisk.assess.totals import ABOVE, EXPECTED, PAID, SQUARED, Totals
 from minrisk.assess.watch import InputSample
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InfeasibleError, InputError, held_warnings
-from minrisk.data.cases import Cases
+from minrisk.data.cases import Cases, group_size
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.decision.actions import draws_of
@@ -101,8 +101,7 @@ class Window:
         totals, fitted = self.labelled, self.policy.summary.risk
         if fitted is None or totals.rows < FEWEST_JUDGED or self.has_selected_labels:
             return False
-        spread = max(totals.mean(PAID_SQUARED) - totals.mean(PAID) ** 2, 0)
-        paid = totals.mean(PAID) + self.blind(ABOVE, PAID)
+        paid, spread = totals.mean(PAID) + totals.blind(ABOVE, PAID), totals.spread(PAID)
         chance = normal_tail(fitted - paid, spread * (1 / self.effective_labels + 1 / self.fitted_rows))
         return (
             chance < max(self.alpha, 0.01)
@@ -167,10 +166,6 @@ class Window:
             least -= at_stake(self.decider, self.rows.take(some))
         return max(self.expected_loss - least, 1e-9 * abs(least), 1e-300)
 
-    def blind(self, end: str, rule: str | int) -> float:
-        """How far from its figure a loss could be, where the log hardly tried the action."""
-        return self.labelled.mean(end.format(rule)) if are_scores(self.labelled) else 0.0
-
     def spread_of(self, by_bucket: Floats, of_a_row: float) -> float:
         """The variance of one independent draw. Enough groups show their own, which may be far below a row's."""
         from scipy.special import ndtri, stdtrit
@@ -179,10 +174,6 @@ class Window:
             return of_a_row
         widening = float(stdtrit(groups - 1, self.alpha / 2) / ndtri(self.alpha / 2)) ** 2 * groups / (groups - 1)
         return min(self.labelled.variance(by_bucket) * self.effective_labels * widening, of_a_row)
-
-    @property
-    def belief(self) -> str:
-        return "forecast" if self.decider.forecast else "probabilities"
 
     @cached_property
     def posteriors(self) -> Floats:
@@ -200,6 +191,10 @@ class Window:
     def effective_rows(self) -> float:
         """How many independent rows these are sure to be worth."""
         return float(self.every_row.effective_draws[0])
+
+    @cached_property
+    def effective_sample(self) -> float:
+        return len(self.sample) / group_size(self.sample.groups)
 
     @property
     def effective_labels(self) -> float:

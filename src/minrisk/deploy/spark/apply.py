@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from minrisk.assess.accumulator import Accumulator
 from minrisk.assess.evaluate import accumulate, evaluate_passes, figures_prior
 from minrisk.assess.evaluate import evaluate as evaluate_in_memory
-from minrisk.assess.remembered import with_remembered
+from minrisk.assess.remembered import roles_for
 from minrisk.assess.roles import Roles
 from minrisk.assess.watch import Watch
 from minrisk.basics.errors import InputError, held_warnings
@@ -18,8 +18,8 @@ from minrisk.data.names import Label, matches
 from minrisk.data.rows import Rows
 from minrisk.decision.actions import propensities
 from minrisk.decision.batches import read_rows
-from minrisk.decision.earlier import earlier_columns, read_earlier
-from minrisk.deploy.output import PROPENSITY, check_free, column_values
+from minrisk.decision.earlier import PROPENSITY, earlier_columns, read_earlier
+from minrisk.deploy.output import check_free, column_values
 from minrisk.deploy.spark.batches import (
     BatchRows,
     as_one,
@@ -201,8 +201,7 @@ def evaluate(
         raise InputError("Evaluating needs labels. Give the name of their column as y.")
     signature(evaluate_in_memory).bind(policy, frame, y, **roles)
     prior = figures_prior(checked_policy(policy), reweight)
-    given = with_remembered(policy, Roles(y=y, **roles))
-    return evaluate_passes(policy, partial(accumulated, policy, frame), given, prior)
+    return evaluate_passes(policy, partial(accumulated, policy, frame), roles_for(policy, y=y, **roles), prior)
 
 
 def monitor(

@@ -66,10 +66,7 @@ class HeldOut:
         totals = Totals(cases.class_count, len(paid), _BUCKETS)
         draws = draws_by_number(0, len(index), cases.seed) if cases.groups is None else draws_by_key(cases.groups, 0)
         totals.add(outcomes, draws)
-        weighting = (
-            Weighting(prior, is_known=True) if prior is not None and totals.mass.all() else Weighting.own(totals)
-        )
-        bootstrap = Bootstrap(totals, weighting, cases.seed)
+        bootstrap = Bootstrap(totals, Weighting.of(totals, prior), cases.seed)
         return bootstrap.single_action_saving(1), bootstrap.single_action_saving(2)
 
     def risks(self, cases: Training, prior: Floats | None) -> tuple[list[float], float, Floats, float]:
