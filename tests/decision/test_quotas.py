@@ -161,6 +161,45 @@ def test_a_budgets_unit_changes_no_action(unit):
     assert decided(1).count("review") == 15
 
 
+@pytest.mark.parametrize("beside", [[], ["count(review) <= 1000000"]])
+@pytest.mark.parametrize("spare_rows", [0, 5])
+@pytest.mark.parametrize(
+    ("cost", "budget", "places"),
+    [
+        (0.1, 0.3, 3),
+        (0.1, 0.2999999999999, 2),
+        (0.29, 29, 100),
+        (20 / 60, 1, 3),
+        (40 / 60, 2, 3),
+        (1.1 * 0.1, 0.33, 3),
+        (0.1, 10_000, 100_000),
+        (50_000_000.01, 500_000_000.09, 9),
+        (1e300, 0.3, 0),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+def test_a_budget_in_fractions_gives_just_its_places(cost, budget, places, spare_rows, beside):
+    rows = pd.DataFrame({"p": np.linspace(0.5, 0.9, places + spare_rows), "amount": 100, "cost": cost})
+    actions = fitted().decide(rows, limits=[f"sum(cost | review) <= {budget}", *beside])
+    assert (actions == "review").sum() == places
+
+
+def test_the_last_place_of_a_budget_is_given_beside_another_quota_and_after_other_rows():
+    policy, rows = fitted(), pd.DataFrame({"p": np.linspace(0.5, 0.9, 8), "amount": 100, "cost": 0.1})
+    limits = ["sum(cost | review) <= 0.3", "count(review) <= 5"]
+    assert (policy.decide(rows, limits=limits) == "review").sum() == 3
+    earlier = rows[:2].assign(action="review")
+    assert (policy.decide(rows, limits=limits[:1], after=earlier) == "review").sum() == 1
+
+
+@pytest.mark.filterwarnings("ignore::minrisk.MinriskWarning")
+def test_a_budgets_peak_is_in_its_own_unit():
+    rows = payments().assign(cost=0.1)
+    policy = fitted("sum(cost | review) <= 0.3 per day", rows=rows, y="y")
+    for summary in (policy.summary, mr.evaluate(policy, rows, "y")):
+        assert summary.limit_checks[0].rate == 0.3
+
+
 def test_the_action_suggested_for_incomplete_rows_is_under_no_quota():
     random = np.random.default_rng(0)
     p = random.random(3_000)

@@ -28,7 +28,7 @@ _A_LITTLE = 0.01
 
 def peaks_of(caps: Iterable[Cap], decided: Ints) -> list[float]:
     """The most of each cap that any period uses."""
-    return [float(_used(cap, decided).max()) for cap in caps]
+    return [float(_used(cap, decided).max() / cap.scale) for cap in caps]
 
 
 def _used(cap: Cap, decided: Ints) -> Floats:

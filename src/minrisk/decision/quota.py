@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 
 import numpy as np
 
@@ -33,13 +34,24 @@ def cap_of(quota: Limit, rows: Rows, share: float = 1.0, earlier: Earlier | None
     if earlier is not None and units.any():
         tables.append(earlier.rows.where(units != 0))
     periods, *used = _periods(quota, tables)
-    room = np.full(periods.max(initial=0) + 1, share * quota.bound)
+    scale = _scale(quota)
+    room = np.full(periods.max(initial=0) + 1, share * quota.bound * scale)
+    if quota.amount is None or scale != 1:
+        room = room.round()
     for codes, table in zip(used, tables[1:], strict=True):
-        room = np.maximum(
-            room - np.bincount(codes, units[units != 0] * _amounts(quota, table), len(room))[: len(room)], 0
-        )
-    room = room.round() if quota.amount is None else room
-    return Cap(quota.steps, periods, _amounts(quota, rows), room, f"the limit {quota.text}")
+        spent = np.bincount(codes, units[units != 0] * _amounts(quota, table, scale), len(room))
+        room = np.maximum(room - spent[: len(room)], 0)
+    return Cap(quota.steps, periods, _amounts(quota, rows, scale), room, f"the limit {quota.text}", scale)
+
+
+def _scale(quota: Limit) -> float:
+    """A budget is counted in whole units of its bound's 15th digit, since 0.1 + 0.1 + 0.1 is more than 0.3 in floats.
+
+    A count is whole already, and a number that is chosen may be any fraction.
+    """
+    if quota.amount is None or not quota.bound or (quota.states is not None and quota.states.choice is not None):
+        return 1.0
+    return 10.0 ** min(14 - Decimal(repr(quota.bound)).adjusted(), 300)
 
 
 def _periods(quota: Limit, tables: Sequence[Rows]) -> list[Ints]:
@@ -51,7 +63,7 @@ def _periods(quota: Limit, tables: Sequence[Rows]) -> list[Ints]:
     return [np.searchsorted(names, column.values)[column.codes] for column in columns]
 
 
-def _amounts(quota: Limit, rows: Rows) -> Floats:
+def _amounts(quota: Limit, rows: Rows, scale: float) -> Floats:
     if quota.amount is None:
         return np.ones(len(rows))
     amounts = np.broadcast_to(evaluate_formula(quota.amount, rows.numbers), len(rows))
@@ -62,7 +74,10 @@ def _amounts(quota: Limit, rows: Rows) -> Floats:
             f"In {rows.place(row)}, {formula_text(quota.amount)} is {found}, and the limit {quota.text} adds it up. "
             "Give a finite number, 0 or more."
         )
-    return amounts
+    if scale == 1:
+        return amounts
+    # Rounded down, so that three thirds fit; but not 0.29 × 100 to 28. An amount that cannot fit must not overflow.
+    return np.floor(np.minimum(amounts, 1e200 / scale) * scale * (1 + 2 * np.finfo(float).eps))
 
 
 def with_given(

@@ -23,6 +23,8 @@ class Cap:
     room: Floats
     name: str = "the limit"
     """As a message words it."""
+    scale: float = 1.0
+    """By how much `amounts` and `room` were multiplied, to make a budget's sums whole and so exact."""
 
     @property
     def is_count(self) -> bool:
@@ -31,8 +33,9 @@ class Cap:
     def used(self, chosen: Ints) -> Floats:
         return self.used_by(self.actions[chosen])
 
-    def used_by(self, is_counted: Bools) -> Floats:
-        return np.bincount(self.periods, self.amounts * is_counted, len(self.room)).astype(float)
+    def used_by(self, units: Bools | Floats) -> Floats:
+        """From whether each row counts; or, where the action is a number, from that number."""
+        return np.bincount(self.periods, self.amounts * units, len(self.room)).astype(float)
 
     def is_over(self, chosen: Ints) -> Bools:
         return self.used(chosen) > self.room
@@ -78,9 +81,7 @@ def _within_one(regrets: Floats, chosen: Ints, cap: Cap) -> Ints:
     result = chosen.copy()
     result[rows] = otherwise
     for period, waiting in zip(periods, np.split(rows[order], starts[1:]), strict=True):
-        # The margin allows for adding the amounts up in another order.
-        is_whole = cap.room[period] < 2**53 and (cap.amounts[waiting] == np.floor(cap.amounts[waiting])).all()
-        room = cap.room[period] * (1 if is_whole else 1 - 1e-13)
+        room = cap.room[period]
         while len(waiting := waiting[cap.amounts[waiting] <= room]):
             used = np.cumsum(cap.amounts[waiting])
             count = int(np.searchsorted(used, room, side="right"))
