@@ -16,7 +16,7 @@ from minrisk.limits.read import read_limit
 from minrisk.limits.text import parse_limit
 from minrisk.policy.file.damage import CHECKSUM, checksum
 from minrisk.tables.problem_file import read_problem, read_tests_file
-from minrisk.theory.amounts import best_amounts
+from minrisk.theory.amounts import AmountProblem, best_amounts
 from minrisk.theory.choice import Choice
 from minrisk.theory.formula import evaluate_formula, formula_columns, formula_text, parse_formula
 from minrisk.theory.predictive import Predictive
@@ -142,7 +142,7 @@ def _use_formula(text, path):
     np.testing.assert_equal(*(evaluate_formula(one, lambda name: 1.5 + len(name)) for one in (formula, again)))
     if set(formula_columns(formula)) == {"amount", "x"}:
         predictive = Predictive(np.array([[-1.0], [2.0], [5.5]]), np.array([[0.2], [0.5], [0.3]]))
-        assert 0 <= best_amounts(formula, Choice("amount", 0, 9), "x", predictive, {})[0] <= 9
+        assert 0 <= best_amounts(AmountProblem(formula, Choice("amount", 0, 9), "x", predictive, {}))[0] <= 9
 
 
 def _use_duration(text, path):

@@ -3,7 +3,9 @@ import pytest
 from scipy import stats
 
 from minrisk import InputError
-from minrisk.theory.amounts import best_amounts, candidates, closed_form, expected_at, least_of
+from minrisk.theory.amounts import AmountProblem, best_amounts, candidates, expected_at
+from minrisk.theory.amounts_form import closed_form
+from minrisk.theory.amounts_search import least_of
 from minrisk.theory.choice import Choice
 from minrisk.theory.formula import evaluate_formula, formula_text, parse_formula
 from minrisk.theory.predictive import Predictive
@@ -54,7 +56,7 @@ def plain_expected(formula, predictive, columns, amounts):
 
 
 def best(text, predictive, choice=FREE, **columns):
-    return best_amounts(parse_formula(text), choice, "t", predictive, columns)
+    return best_amounts(AmountProblem(parse_formula(text), choice, "t", predictive, columns))
 
 
 def evenly(*values):
@@ -76,7 +78,7 @@ def test_other_losses_have_no_closed_form(text):
 @pytest.mark.parametrize("text", [*CLOSED, *OPEN])
 def test_no_allowed_amount_beats_the_best(text, choice):
     formula, (predictive, columns) = parse_formula(text), problem()
-    found = best_amounts(formula, choice, "t", predictive, columns)
+    found = best_amounts(AmountProblem(formula, choice, "t", predictive, columns))
     high = choice.high or 90
     grid = np.arange(choice.low, high, choice.step or 0.03)[:, None] * np.ones(len(found))
     if choice.step:
@@ -164,8 +166,9 @@ def test_a_value_with_no_chance_counts_for_nothing():
 def test_a_rows_answer_does_not_depend_on_the_others(text, step):
     formula, choice, (predictive, columns) = parse_formula(text), Choice("a", 0, step=step), problem(5)
     for find in (best_amounts, candidates):
-        together = find(formula, choice, "t", predictive, columns)
-        alone = find(formula, choice, "t", predictive.take([3]), {name: one[[3]] for name, one in columns.items()})
+        together = find(AmountProblem(formula, choice, "t", predictive, columns))
+        own = {name: one[[3]] for name, one in columns.items()}
+        alone = find(AmountProblem(formula, choice, "t", predictive.take([3]), own))
         np.testing.assert_array_equal(together[..., [3]], alone)
 
 
@@ -174,7 +177,7 @@ def test_expected_values_are_the_plain_sums(text):
     formula, (predictive, columns) = parse_formula(text), problem(300)
     amounts = np.random.default_rng(0).uniform(0, 40, (9, 300))
     wanted = plain_expected(parse_formula(f"({text}) + 0 * a"), predictive, columns, amounts)
-    assert expected_at(formula, FREE, "t", predictive, columns, amounts) == pytest.approx(wanted)
+    assert expected_at(AmountProblem(formula, FREE, "t", predictive, columns), amounts) == pytest.approx(wanted)
 
 
 @pytest.mark.parametrize("text", ["t > a", "t >= a", "a > t", "t == a", "(t != a) * (1 - (t < a))", "t > a + 1"])
@@ -184,7 +187,7 @@ def test_the_chance_of_a_comparison_counts_ties_as_the_plain_sum_does(text, widt
     values = np.sort(random.integers(0, 10, (16, widths[0])), axis=0).astype(float)
     predictive = Predictive(values, random.dirichlet(np.ones(16), widths[1]).T)
     amounts = np.repeat(np.arange(-1.0, 12)[:, None], len(predictive), axis=1)
-    found = expected_at(formula, FREE, "t", predictive, {}, amounts)
+    found = expected_at(AmountProblem(formula, FREE, "t", predictive, {}), amounts)
     assert found == pytest.approx(plain_expected(formula, predictive, {}, amounts), rel=1e-9, abs=0)
 
 
@@ -197,16 +200,16 @@ def test_any_function_of_an_amount_can_be_searched():
 def test_candidates_hold_the_best_amount_and_reach_any_rate(text, event):
     formula, event, choice = parse_formula(text), parse_formula(event), Choice("a", 0)
     predictive = evenly(*stats.gamma(4, scale=4).ppf(np.linspace(0.002, 0.998, 250)))
-    found = candidates(formula, choice, "t", predictive, {}, [event])
+    found = candidates(AmountProblem(formula, choice, "t", predictive, {}), [event])
     assert found.shape == (64, 1)
     assert found[0] == 0
     assert (np.diff(found, axis=0) >= 0).all()
     assert best(text, predictive, choice) in found
-    rates = expected_at(event, choice, "t", predictive, {}, found)
+    rates = expected_at(AmountProblem(event, choice, "t", predictive, {}), found)
     for wanted in (0, 0.01, 0.05, 0.1, 0.5):
         assert np.abs(rates - wanted).min() <= 0.25 * wanted
 
 
 def test_few_steps_are_all_candidates():
-    found = candidates(parse_formula(STOCK), Choice("a", 0.1, 0.45, 0.1), "t", evenly(1, 2), {})
+    found = candidates(AmountProblem(parse_formula(STOCK), Choice("a", 0.1, 0.45, 0.1), "t", evenly(1, 2), {}))
     assert found[:, 0].tolist() == [0.1, 0.2, 0.3, 0.4]

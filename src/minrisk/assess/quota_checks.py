@@ -12,7 +12,7 @@ from minrisk.data.cases import Cases
 from minrisk.data.draws import draws_by_number
 from minrisk.data.rows import Rows
 from minrisk.decision.actions import draws_of
-from minrisk.decision.amounts import risks_at, shared_out, used_by_amounts
+from minrisk.decision.amounts import risks_at, shared_out
 from minrisk.decision.decider import Decider
 from minrisk.decision.queue import Queue, used_by_tests
 from minrisk.decision.quota import cap_of
@@ -63,8 +63,8 @@ def crowding_of_amounts(blocks: Sequence[tuple[Decider, Rows]], cap: Cap, amount
         for own in (amounts, amounts + step * can_grow)
     )
     gains = np.bincount(cap.periods, amounts * (now - raised) / step * (cap.amounts > 0), len(cap.room))
-    worth = (gains / np.maximum(used_by_amounts(cap, amounts * can_grow), 1e-300)).clip(0)
-    usual = used_by_amounts(cap, amounts) / _competing(cap, None)
+    worth = (gains / np.maximum(cap.used_by(amounts * can_grow), 1e-300)).clip(0)
+    usual = cap.used_by(amounts) / _competing(cap, None)
     return np.asarray(worth[cap.periods] * (cap.amounts * amounts - usual[cap.periods]))
 
 
@@ -83,7 +83,7 @@ def with_quotas_enforced(
     volumes = _volumes(caps, None)
     if decider.loss.choice is not None:
         amounts = shared_out([(decider, rows)], caps)
-        accumulator.quota_peaks = np.maximum(accumulator.quota_peaks, used_by_amounts(caps[0], amounts).max())
+        accumulator.quota_peaks = np.maximum(accumulator.quota_peaks, caps[0].used_by(amounts).max())
         crowded = crowding_of_amounts([(decider, rows)], caps[0], amounts)
         places = [(one, own[one.positions]) for one in parts]
         return [replace(one, amounts=amounts[at], crowding=crowded[at], volumes=volumes[at]) for one, at in places]
@@ -234,7 +234,7 @@ class PooledAmounts:
             DecidedBatch.of(one.decider, replace(one.cases, amounts=own, crowding=more), realised)
             for one, own, more in zip(batches, np.split(amounts, ends), np.split(crowded, ends), strict=True)
         ]
-        self._peak = quota.bound * float((used_by_amounts(cap, amounts) / np.maximum(cap.room, 1e-300)).max())
+        self._peak = quota.bound * float((cap.used_by(amounts) / np.maximum(cap.room, 1e-300)).max())
         self._cost = max(_expected_loss(self.batches) - _expected_loss(batches), 0)
 
     def described(self, summary: Summary) -> Summary:

@@ -8,7 +8,6 @@ import numpy as np
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.solver.constraint import Constraint
 from minrisk.solver.goal import Goal, Outcome, Solution
-from minrisk.theory.group_rule import GroupRule
 from minrisk.theory.loss import Loss
 from minrisk.theory.rule import PureRule, Rule, TableRule
 
@@ -38,7 +37,7 @@ def rule_parted(rule: PureRule, actions: int) -> tuple[TableRule, Floats]:
     """The rule on stopping; and what it adds to the tests' prices, tests × c."""
     assert isinstance(rule, TableRule)
     stopping = replace(rule, penalty=rule.penalty[:actions], price=rule.price[:actions])
-    if isinstance(stopping, GroupRule):
+    if stopping.group_penalty is not None:
         stopping = replace(stopping, group_penalty=stopping.group_penalty[:, :actions])
     return stopping, (rule.penalty + rule.price[:, None])[actions:]
 

@@ -18,8 +18,8 @@ from minrisk.decision.quota import Earlier, cap_of
 from minrisk.decision.stakes import Stakes
 from minrisk.solver.assignment import Cap
 from minrisk.solver.shared_amount import share_out
+from minrisk.theory.amounts import AmountProblem
 from minrisk.theory.formula import Operation
-from minrisk.theory.group_rule import GroupRule
 from minrisk.theory.predictive import Predictive
 from minrisk.theory.rule import TableRule
 
@@ -62,7 +62,7 @@ def shared_out(blocks: Sequence[tuple[Decider, Rows]], caps: Sequence[Cap]) -> F
     """Consecutive blocks of rows, each with its decider, as the folds of a fit have."""
     amounts = np.concatenate([by_rule(decider, rows) for decider, rows in blocks])
     for cap in caps:
-        tight = np.flatnonzero((used_by_amounts(cap, amounts) > cap.room)[cap.periods])
+        tight = np.flatnonzero((cap.used_by(amounts) > cap.room)[cap.periods])
         tight = tight[np.argsort(cap.periods[tight], kind="stable")]
         # A few whole periods at a time, since each row's forecast must be held while its period is shared out.
         firsts = np.searchsorted(cap.periods[tight], cap.periods[tight[_ROWS_AT_ONCE::_ROWS_AT_ONCE]])
@@ -81,22 +81,21 @@ def _within(blocks: Sequence[tuple[Decider, Rows]], index: Ints, cap: Cap) -> Fl
             stakes, [rule] = Stakes(decider.loss, decider.forecast.states, own), decider.rule.parts
             assert isinstance(rule, TableRule)
             prices = rule.penalty[0, :, None] + np.zeros(len(own))
-            if isinstance(rule, GroupRule) and decider.grouping is not None:
+            if rule.group_penalty is not None and decider.grouping is not None:
                 prices += rule.group_penalty[decider.grouping.groups(own), 0].sum(axis=1).T
             beliefs.append(decider.forecast.evidence.predict(own)[0])
             columns.append(
                 stakes.columns | {_PRICE.format(at): price for at, price in enumerate(prices[1:] - prices[0])}
             )
     joined = {name: np.concatenate([own[name] for own in columns]) for name in columns[0]}
-    priced = [Operation("*", (_PRICE.format(at), state)) for at, state in enumerate(stakes.states.formulas)]
-    formula = Operation("+", (stakes.formula, *priced)) if priced else stakes.formula
-    assert decider.loss.choice is not None
     belief = Predictive.joined(beliefs)
+    problem = AmountProblem.of(decider.loss, belief, joined)
+    priced = [Operation("*", (_PRICE.format(at), state)) for at, state in enumerate(stakes.states.formulas)]
+    if priced:
+        problem = replace(problem, formula=Operation("+", (problem.formula, *priced)))
     # Of rows that gain alike from the last unit, the largest forecast takes it, in whatever order they came.
     order = np.lexsort((*joined.values(), cap.amounts[index], -belief.mean_of(belief.values)))
-    joined, index = {name: column[order] for name, column in joined.items()}, index[order]
-    terms = formula, decider.loss.choice, stakes.unknown, belief.take(order), joined
-    return share_out(*terms, cap.periods[index], cap.room, cap.amounts[index])[np.argsort(order)]
+    return share_out(problem.take(order), cap.take(index[order]))[np.argsort(order)]
 
 
 def risks_at(decider: Decider, rows: Rows, amounts: Floats) -> Floats:
@@ -104,12 +103,8 @@ def risks_at(decider: Decider, rows: Rows, amounts: Floats) -> Floats:
     return decider.judged(Cases(rows, 1, amounts=amounts.astype(float))).losses.array[0].T
 
 
-def used_by_amounts(cap: Cap, amounts: Floats) -> Floats:
-    return np.bincount(cap.periods, cap.amounts * amounts, len(cap.room)).astype(float)
-
-
 def _less(cap: Cap, amounts: Floats) -> Cap:
-    if ((room := cap.room - used_by_amounts(cap, amounts)) < 0).any():
+    if ((room := cap.room - cap.used_by(amounts)) < 0).any():
         raise InfeasibleError(f"Incomplete rows alone take more than {cap.name} allows. Give them less, or allow more.")
     return replace(cap, room=room)
 

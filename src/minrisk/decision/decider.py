@@ -30,10 +30,7 @@ from minrisk.evidence.models.short_rule import ShortForecast, ShortRule
 from minrisk.evidence.sequential.base import SequentialEvidence
 from minrisk.limits.limit import Limit
 from minrisk.limits.overflow import refuges
-from minrisk.limits.states import States
-from minrisk.limits.text import parse_limit
 from minrisk.theory.exploring import explored, with_exploring
-from minrisk.theory.group_rule import GroupRule
 from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.next_step import STOP
@@ -81,13 +78,12 @@ class Decider:
             refuse_exploring(self.loss, self.limits, bool(self.tests))
         for quota in self.quotas:
             self.refuse_leaves(f"The quota {quota.text}", "Use a policy that was fitted without leaves.")
+            if self.tests:
+                self._check_rationed(quota)
         if self.loss.choice is not None and len(self.quotas) > 1:
             raise InputError(
                 f"The {self.loss.choice.name} can be shared out under one capacity only. Keep the tighter."
             )
-        if self.tests:
-            for quota in self.quotas:
-                self._check_rationed(quota)
 
     @cached_property
     def quotas(self) -> tuple[Limit, ...]:
@@ -111,7 +107,7 @@ class Decider:
             return None
         if not isinstance(part, TableRule):
             return int(part.actions[0]) if len(part.actions) == 1 else None
-        varies = isinstance(part, GroupRule) or part.weight.any() or np.ptp(part.penalty, axis=1).any()
+        varies = part.group_penalty is not None or part.weight.any() or np.ptp(part.penalty, axis=1).any()
         return None if varies else int((part.penalty[:, 0] + part.price).argmin())
 
     def open_to_overflow(self, capped: Bools) -> Bools:
@@ -150,24 +146,21 @@ class Decider:
         certified = [limit.text for limit in self.guarded if limit.promise == "certified"]
         if (certified or self.overflows_safely) and not self.tests and (refuges(self.guarded, capped) & ~capped).any():
             return replace(self, overflows_safely=True)
-        if certified and self.tests:
-            raise InfeasibleError(
-                f"{change} would void the guarantee of {' and '.join(certified)}: rows that are refused a test act on "
-                f"less. Limit its share when fitting, or give up the guarantee with {option('confidence', None)}."
+        if not certified:
+            warn(f"{change} changes actions after the rule, so {self.guarded[0].text}, which is an aim, may not hold.")
+            return replace(self, overflows_safely=False)
+        if self.tests:
+            why = "rows that are refused a test act on less. Limit its share when fitting, or give up the guarantee"
+        elif self.loss.choice is not None:
+            why = f"it may cut any {self.loss.choice.name}. Leave it out, or fit again"
+        else:
+            why = (
+                "no other action can take the rows that are turned away and leave that rate unhurt. Fit again with the "
+                "quota among the limits, and decide whole periods; or give up the guarantee"
             )
-        if certified and self.loss.choice is not None:
-            raise InfeasibleError(
-                f"{change} would void the guarantee of {' and '.join(certified)}: it may cut any "
-                f"{self.loss.choice.name}. Leave it out, or fit again with {option('confidence', None)}."
-            )
-        if certified:
-            raise InfeasibleError(
-                f"{change} would void the guarantee of {' and '.join(certified)}: no other action can take the rows "
-                "that are turned away and leave that rate unhurt. Fit again with the quota among the limits, and "
-                f"decide whole periods; or give up the guarantee with {option('confidence', None)}."
-            )
-        warn(f"{change} changes actions after the rule, so {self.guarded[0].text}, which is an aim, may not hold.")
-        return replace(self, overflows_safely=False)
+        raise InfeasibleError(
+            f"{change} would void the guarantee of {' and '.join(certified)}: {why} with {option('confidence', None)}."
+        )
 
     @property
     def evidence(self) -> Evidence:
@@ -205,9 +198,7 @@ class Decider:
     def limit_columns(self) -> tuple[str, ...]:
         """The columns that the limits read."""
         of_quotas = (name for quota in self.quotas for name in quota.columns)
-        compared = (
-            (name for name in self.forecast.states.names if name not in self.loss.unknowns) if self.forecast else ()
-        )
+        compared = self.forecast.states.columns(self.loss) if self.forecast else ()
         return (*(self.grouping.values if self.grouping else ()), *of_quotas, *compared)
 
     def with_quotas(self, texts: str | Iterable[str] | None) -> "Decider":
@@ -215,10 +206,7 @@ class Decider:
         if not texts:
             return self
         texts = [texts] if isinstance(texts, str) else list(texts)
-        states = None
-        if self.forecast is not None:
-            statements = map(parse_limit, [*(limit.text for limit in self.limits), *texts])
-            states = States.of(statements, len(self.classes), self.forecast.states.choice)
+        states = None if self.forecast is None else self.forecast.states
         changed = replace(self, limits=with_given(self.limits, texts, self.loss, self.tests, states))
         new = [quota.text for quota in changed.quotas if quota.text not in [own.text for own in self.quotas]]
         if not new:
@@ -247,8 +235,8 @@ class Decider:
 
     def within(self, groups: Ints) -> "Decider":
         """What this does to the rows in these groups, one of each column, as a decider that reads no group."""
-        parts = tuple(part.within(groups) if isinstance(part, GroupRule) else part for part in self.rule.parts)
-        unpriced = self.unpriced.within(groups) if isinstance(self.unpriced, GroupRule) else self.unpriced
+        parts = tuple(part.within(groups) if isinstance(part, TableRule) else part for part in self.rule.parts)
+        unpriced = self.unpriced and self.unpriced.within(groups)
         return replace(self, rule=replace(self.rule, parts=parts), unpriced=unpriced, grouping=None)
 
     @cached_property

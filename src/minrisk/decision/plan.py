@@ -6,7 +6,6 @@ from typing import TypeAlias
 import numpy as np
 
 from minrisk.basics.arrays import Floats
-from minrisk.theory.group_rule import GroupRule
 from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.rule import PureRule, TableRule, ThresholdRule
@@ -28,7 +27,7 @@ Where every row has the same W, the plan is its regrets. For one row, working th
 
 
 def plan_of(rule: PureRule, loss: Loss, rule_shift: Floats) -> Plan:
-    if isinstance(rule, ThresholdRule | GroupRule) or loss.columns or len(rule_shift) == 1:
+    if isinstance(rule, ThresholdRule) or rule.group_penalty is not None or loss.columns or len(rule_shift) == 1:
         return rule
     regrets = rule.regrets(loss.fixed_values)
     weights, is_square = regrets.array.max(axis=0), len(loss.actions) == len(loss.classes)

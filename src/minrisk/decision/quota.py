@@ -14,7 +14,7 @@ from minrisk.data.rows import Rows
 from minrisk.limits.limit import Limit
 from minrisk.limits.read import read_limit
 from minrisk.limits.states import States
-from minrisk.limits.text import QUOTAS, parse_limit
+from minrisk.limits.text import parse_limit
 from minrisk.solver.assignment import Cap
 from minrisk.theory.formula import evaluate_formula, formula_text
 from minrisk.theory.loss import Loss
@@ -90,11 +90,13 @@ def with_given(
         return limit.is_quota, limit.steps.tobytes(), name_key(formula_text(limit.amount or 1.0)), periods
 
     statements = [parse_limit(text) for text in texts]
-    if rates := [one.text for one in statements if one.kind not in QUOTAS]:
+    if rates := [one.text for one in statements if not one.is_quota]:
         raise InputError(
             f"The limit {rates[0]} is a rate, which is built into the rule: give it to fit. Only a count or a sum can "
             "be given when deciding."
         )
+    if states is not None:
+        states = States.of([*own, *statements], states.classes, states.choice)
     no_action_is_correct = np.zeros((len(states or loss.classes), len(loss.actions)), dtype=bool)
     names = loss.classes, loss.actions, no_action_is_correct, tests
     given = [read_limit(one, *names, states=states) for one in statements]

@@ -1,6 +1,7 @@
 """A loss and the limits' states on some rows, averaged over any distribution of the unknown."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from minrisk.basics.errors import InputError
 from minrisk.basics.messages import option
 from minrisk.data.rows import Rows
 from minrisk.limits.states import States
-from minrisk.theory.amounts import best_amounts, candidates, expected_at, least_of
+from minrisk.theory.amounts import AmountProblem, best_amounts, candidates, expected_at
+from minrisk.theory.amounts_search import least_of
 from minrisk.theory.formula import Formula, evaluate_formula, formula_text, parse_formula
 from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import LossValues
@@ -24,7 +26,7 @@ class Stakes:
     def __init__(self, loss: Loss, states: States, rows: Rows, labels: Ints | None = None) -> None:
         self.loss, self.states, self.rows = loss, states, rows
         self._table = loss.values(rows, labels).by_row if loss.classes else None
-        names = () if loss.classes else (*loss.columns, *(name for name in states.names if name not in loss.unknowns))
+        names = () if loss.classes else (*loss.columns, *states.columns(loss))
         self.columns = {name: rows.numbers(name) for name in names}
         for name, values in self.columns.items():
             problem = (
@@ -36,9 +38,9 @@ class Stakes:
         """From one distribution, or one for each action. Where the action is a number, at these `amounts`."""
         if amounts is not None:
             # Among candidates, a rule must be able to make up for a forecast that is too narrow.
-            wide = beliefs[0].with_far_tails() if len(amounts) > 1 else beliefs[0]
-            others = [self._at_amounts(one, wide, amounts) for one in self.states.formulas]
-            losses = self._at_amounts(self.formula, beliefs[0], amounts)
+            wide = self.problem(beliefs[0].with_far_tails() if len(amounts) > 1 else beliefs[0])
+            others = [expected_at(replace(wide, formula=one), amounts) for one in self.states.formulas]
+            losses = expected_at(self.problem(beliefs[0]), amounts)
             chances = np.stack([1 - sum(others, np.zeros(amounts.shape)), *others], axis=1)
         else:
             own = list(beliefs) * (len(self.loss.actions) // len(beliefs))
@@ -62,7 +64,7 @@ class Stakes:
         """Each row's action of least expected loss: a position, or the number itself."""
         if self.loss.choice is None:
             return self.table([belief]).array[:, 0].argmin(axis=0)
-        return self._by_row(best_amounts(self.formula, self.loss.choice, self.unknown, belief, self.columns))
+        return self._by_row(best_amounts(self.problem(belief)))
 
     def best_constant(self, values: Floats, weights: Floats) -> float:
         """The one amount that would have lost least on all these rows."""
@@ -70,12 +72,12 @@ class Stakes:
         assert choice is not None
         if not self.loss.columns:
             every = Predictive(values[order, None], weights[order, None] / weights.sum())
-            return float(best_amounts(self.formula, choice, self.unknown, every, {})[0])
+            return float(best_amounts(AmountProblem.of(self.loss, every, {}))[0])
         some = order[:: 1 + len(order) // _MOST_ROWS_FOR_A_CONSTANT]
-        seen, columns = sure_of(values[some]), {name: column[some] for name, column in self.columns.items()}
+        seen = self.problem(sure_of(values)).take(some)
 
         def mean_loss(amounts: Floats) -> Floats:
-            return expected_at(self.formula, choice, self.unknown, seen, columns, amounts) @ weights[some, None]
+            return expected_at(seen, amounts) @ weights[some, None]
 
         return float(least_of(mean_loss, choice, np.quantile(values, np.linspace(0, 1, 33))[:, None])[0])
 
@@ -86,21 +88,21 @@ class Stakes:
         if not self.states.comparisons:
             return self.best(belief)[None]
         events = list(map(parse_formula, self.states.comparisons))
-        return candidates(self.formula, self.loss.choice, self.unknown, belief, self.columns, events)
+        return candidates(self.problem(belief), events)
 
     def paid(self, actions: np.ndarray, seen: Predictive) -> Floats:
         """What these actions, one for each row, lose where the outcome is as `seen`."""
         if self.loss.choice is not None:
-            return self._at_amounts(self.formula, seen, actions[None])[0]
+            return expected_at(self.problem(seen), actions[None])[0]
         return self.table([seen]).of_actions(actions)[0]
+
+    def problem(self, belief: Predictive) -> AmountProblem:
+        """Where the action is a number."""
+        return AmountProblem.of(self.loss, belief, self.columns)
 
     @property
     def unknown(self) -> str:
         return self.loss.unknowns[0]
-
-    @property
-    def formula(self) -> Formula:
-        return self.loss.cells[0][0]
 
     def _results(self, action: int, belief: Predictive) -> Floats:
         return self._evaluated(self.loss.cells[action][0], belief) if self._table is None else self._table[action]
@@ -113,10 +115,6 @@ class Stakes:
 
     def _evaluated(self, formula: Formula, belief: Predictive) -> Floats:
         return np.asarray(evaluate_formula(formula, {**self.columns, self.unknown: belief.values}.__getitem__))
-
-    def _at_amounts(self, formula: Formula, belief: Predictive, amounts: Floats) -> Floats:
-        assert self.loss.choice is not None
-        return expected_at(formula, self.loss.choice, self.unknown, belief, self.columns, amounts)
 
     def _by_row(self, values: Floats) -> Floats:
         return np.broadcast_to(values, len(self.rows))

@@ -37,7 +37,7 @@ def forecast_parts(decider: Decider, rule: PureRule, rows: Rows) -> Floats:
         if loss.choice is not None:
             # Steps would hide a small push.
             free = replace(loss.choice, step=None)
-            return best_amounts(stakes.formula, free, stakes.unknown, some[0], stakes.columns)[None]
+            return best_amounts(replace(stakes.problem(some[0]), choice=free))[None]
         return rule.table(replace(stakes.table(some), groups=groups)).array[:, 0]
 
     parts = np.array([own.parts[:, 0] for own in moves])

@@ -8,32 +8,24 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools
 from minrisk.limits.states import States
-from minrisk.limits.text import QUOTAS, Kind
-from minrisk.theory.formula import Formula, formula_columns
+from minrisk.limits.text import Statement
+from minrisk.theory.formula import formula_columns
 
 Promise: TypeAlias = Literal["certified", "enforced", "aimed"]
 """It holds on new rows with the confidence; `decide` keeps it exactly; or it held on the rows given."""
 
 
-@dataclass(frozen=True, eq=False)
-class Limit:
-    """Every flag and text ends as one of these. What is done with it follows from its shape, never its spelling."""
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Limit(Statement):
+    """A statement whose names are matched, and whose `text` is in one spelling, however it was typed.
 
-    text: str
-    """In one spelling, however it was typed."""
-    kind: Kind
+    Every flag and text ends as one of these. What is done with it follows from its shape, never its spelling.
+    """
+
     counted: Bools
     """Its table: 1 where a row counts, by class and action, c × k. It lies within `given`."""
     given: Bools
     """Where a row meets the condition, c × k."""
-    at_most: bool
-    bound: float
-    per: str | None
-    """The column of the groups or, for a quota, of the periods."""
-    unit: str | None
-    """The day, month or like of that column's times. Without it, each value is a period."""
-    amount: Formula | None
-    """What a row adds to a `sum`."""
     promise: Promise
     tests: Bools
     """Marks the test whose use is counted, if one is, in place of any action. A `mean` adds up the prices of all."""
@@ -41,11 +33,6 @@ class Limit:
     """μ: what the rule charges for each unit of it."""
     states: States | None = None
     """Under a forecast: what the c rows of its tables stand for. The rule then decides how many cases are in each."""
-
-    @property
-    def is_quota(self) -> bool:
-        """A count or a sum, which `decide` enforces row by row. The others are rates, which the rule is set to keep."""
-        return self.kind in QUOTAS
 
     @cached_property
     def classes(self) -> Bools:
@@ -69,6 +56,7 @@ class Limit:
 
     @property
     def columns(self) -> list[str]:
+        """Not those that it compares, which its `states` can tell from the unknown."""
         return [*([] if self.per is None else [self.per]), *formula_columns(self.amount or 0.0)]
 
     @cached_property

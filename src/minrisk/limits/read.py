@@ -1,7 +1,7 @@
 """From a limit's text to its table, by matching its names to the classes, the actions and the tests."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import reduce
 
@@ -15,7 +15,6 @@ from minrisk.limits.states import States
 from minrisk.limits.text import (
     COMPARISON,
     EVERY_ROW,
-    QUOTAS,
     TEST_COST,
     Event,
     Name,
@@ -49,7 +48,7 @@ def read_limit(
     given = np.ones_like(correct) if statement.condition is None else events.mask(statement.condition)
     counted = events.mask(statement.event) & given
     amount = statement.amount
-    if kind in QUOTAS and states is not None and states.choice is not None:
+    if statement.is_quota and states is not None and states.choice is not None:
         amount = _unit_size(statement, states.choice)
     elif problem := _problem(statement, counted, given, is_forecast=states is not None):
         raise mistake(statement.text, None, problem)
@@ -58,7 +57,7 @@ def read_limit(
         inside += f" | {events.text(statement.condition)}"
     if statement.amount is not None:
         inside = " | ".join(filter(None, [formula_text(statement.amount), inside]))
-    if kind in QUOTAS:
+    if statement.is_quota:
         quantity, bound, promise = f"{kind}({inside})", _number_text(statement.bound), "enforced"
     else:
         quantity, bound = f"{'' if kind == 'rate' else f'{kind} '}P({inside})", percent_text(statement.bound)
@@ -68,20 +67,9 @@ def read_limit(
     text = f"{quantity} {'<=' if statement.at_most else '>='} {bound}{per}"
     # A policy stores this spelling, which may be longer than the one that was typed.
     check_limit(len(text), MAX_FORMULA_LENGTH, "characters in a limit, written out", "Split it into several limits.")
-    return Limit(
-        text,
-        kind,
-        counted[:, : len(actions)],
-        given[:, : len(actions)],
-        statement.at_most,
-        statement.bound,
-        statement.per,
-        statement.unit,
-        amount,
-        promise,
-        np.arange(len(tests)) == test,
-        states=states,
-    )
+    stated, is_counted_test = replace(statement, text=text, amount=amount), np.arange(len(tests)) == test
+    counted, given = counted[:, : len(actions)], given[:, : len(actions)]
+    return Limit(**vars(stated), counted=counted, given=given, promise=promise, tests=is_counted_test, states=states)
 
 
 def _unit_size(statement: Statement, choice: str) -> Formula:
@@ -107,8 +95,9 @@ def _budget(statement: Statement, correct: Bools, tests: int) -> Limit:
         raise mistake(statement.text, None, f"a mean is one budget for all the rows, as in mean({TEST_COST}) <= 0.002.")
     if not tests:
         raise mistake(statement.text, None, "there are no tests to pay for. Give tests, or leave the limit out.")
-    text, every = f"mean({TEST_COST}) <= {_number_text(statement.bound)}", np.ones_like(correct)
-    return Limit(text, "mean", ~every, every, True, statement.bound, None, None, None, "aimed", np.ones(tests, bool))
+    stated = replace(statement, text=f"mean({TEST_COST}) <= {_number_text(statement.bound)}")
+    every = np.ones_like(correct)
+    return Limit(**vars(stated), counted=~every, given=every, promise="aimed", tests=np.ones(tests, bool))
 
 
 def _number_text(value: float) -> str:
@@ -119,11 +108,10 @@ def _test_counted(statement: Statement, classes: Sequence[Label], tests: Sequenc
     event, conditions = statement.event, names_in(statement.condition)
     if not any(matches(name, tests) for name in statement.names):
         return None
-    is_quota = statement.kind in QUOTAS
-    is_a_cap = is_quota or (statement.kind == "rate" and statement.at_most and statement.per is None)
+    is_a_cap = statement.is_quota or (statement.kind == "rate" and statement.at_most and statement.per is None)
     if is_a_cap and isinstance(event, Name) and all(matches(name, classes) for name in conditions):
         return matches(event.text, tests)[0]
-    if is_quota:
+    if statement.is_quota:
         raise mistake(statement.text, None, "it counts a test together with something else. Give each test its own.")
     raise mistake(statement.text, None, "a test's use is limited as P(TEST) <= 20%, or as P(TEST | CLASS) <= 20%.")
 
@@ -136,7 +124,7 @@ def percent_text(share: float) -> str:
 def _problem(statement: Statement, counted: Bools, given: Bools, is_forecast: bool) -> str | None:
     if names_in(statement.event, EVERY_ROW):
         return "expected '|' and the action whose amounts count, as in sum(amount | approve)."
-    if statement.kind in QUOTAS:
+    if statement.is_quota:
         if (counted != counted[0]).any():
             return f"a {statement.kind} is enforced while deciding, when no outcome is known. Name actions only."
         return None if names_an_action(counted) else "it must count some of the actions, and leave some other free."
@@ -169,11 +157,9 @@ class _Events:
     def mask(self, event: Event) -> Bools:
         if not isinstance(event, Name):
             parts = [self.mask(part) for part in event.parts]
-            return (
-                ~parts[0]
-                if event.word == "not"
-                else reduce(np.logical_and if event.word == "and" else np.logical_or, parts)
-            )
+            if event.word == "not":
+                return ~parts[0]
+            return reduce(np.logical_and if event.word == "and" else np.logical_or, parts)
         if event.role == EVERY_ROW:
             return np.ones_like(self.correct)
         if event.role == COMPARISON:

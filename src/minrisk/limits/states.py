@@ -10,6 +10,7 @@ from minrisk.basics.arrays import Bools
 from minrisk.basics.size_limits import MAX_COMPARISONS, check_limit
 from minrisk.limits.text import COMPARISON, Statement, names_in
 from minrisk.theory.formula import Formula, Operation, formula_columns, parse_formula
+from minrisk.theory.loss import Loss
 
 
 @dataclass(frozen=True)
@@ -51,3 +52,7 @@ class States:
         return [
             name for text in self.comparisons for name in formula_columns(parse_formula(text)) if name != self.choice
         ]
+
+    def columns(self, loss: Loss) -> list[str]:
+        """Those of the `names` that are columns."""
+        return [name for name in self.names if name not in loss.unknowns]

@@ -51,7 +51,7 @@ class Join(NamedTuple):
 Event: TypeAlias = Name | Join
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Statement:
     """A limit as it was written. Its names are matched later, once the classes and actions are known."""
 
@@ -60,12 +60,18 @@ class Statement:
     event: Event
     condition: Event | None
     amount: Formula | None
-    """What a `sum` adds up."""
+    """What a row adds to a `sum`."""
     at_most: bool
     bound: float
     per: str | None
+    """The column of the groups or, for a quota, of the periods."""
     unit: str | None
-    """In `per day(created)`, `per` is created and this is day."""
+    """In `per day(created)`, `per` is created and this is day. Without it, each value is a period."""
+
+    @property
+    def is_quota(self) -> bool:
+        """A count or a sum, which `decide` enforces row by row. The others are rates, which the rule is set to keep."""
+        return self.kind in QUOTAS
 
     @property
     def columns(self) -> list[str]:

@@ -464,14 +464,8 @@ class Policy:
 
         rows = batches.read_rows(self.decider, X)
         draw = {key: how[key] for key in ("id", "seed") if key in how}
-        return reasons(
-            self.decider,
-            self.summary,
-            rows,
-            n,
-            (self.decide if self.loss.choice else self.action_index)(X, **how),
-            **draw,
-        )
+        decide = self.decide if self.loss.choice else self.action_index
+        return reasons(self.decider, self.summary, rows, n, decide(X, **how), **draw)
 
     def surfaces(self) -> "tuple[Surface, ...]":
         """Give the decision surfaces g_i(x) = g_j(x) as formulas.

@@ -6,8 +6,9 @@ import numpy as np
 
 from minrisk.basics.errors import held_warnings
 from minrisk.limits.limit import Limit
-from minrisk.solver.dual import optimise, solve_goal
+from minrisk.solver.dual import optimise
 from minrisk.solver.goal import Goal, Outcome, Population
+from minrisk.theory.rule import TableRule
 
 
 def limit_costs(goal: Goal, population: Population, delivered: Outcome, multipliers: np.ndarray) -> dict[Limit, float]:
@@ -34,9 +35,7 @@ def limit_costs(goal: Goal, population: Population, delivered: Outcome, multipli
 def best_outcome(goal: Goal, population: Population) -> Outcome:
     """That of the best rule, random or not."""
     if goal.is_plain:
-        outcome = solve_goal(goal, population).outcome
-        assert outcome is not None
-        return outcome
+        return population.outcome(TableRule.plain(*goal.correct.T.shape))
     with held_warnings():
         optimum = optimise(goal, population)
     return optimum.trials.blend(optimum.mixture)

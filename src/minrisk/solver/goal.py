@@ -11,7 +11,6 @@ from minrisk.data.grouping import Grouping
 from minrisk.limits.limit import Limit
 from minrisk.limits.states import States
 from minrisk.solver.constraint import ALL_ROWS, Constraint
-from minrisk.theory.group_rule import GroupRule
 from minrisk.theory.loss import Loss
 from minrisk.theory.prior import worst_prior
 from minrisk.theory.rule import Rule, TableRule
@@ -94,7 +93,7 @@ class Goal:
     @property
     def columns(self) -> list[str]:
         """Those that the loss and the limits read."""
-        compared = (name for name in self.states.names if name not in self.loss.unknowns) if self.states else ()
+        compared = self.states.columns(self.loss) if self.states else ()
         return [*self.loss.columns, *(name for limit in self.limits for name in limit.columns), *compared]
 
     @property
@@ -232,7 +231,7 @@ class LimitTables:
             # A group that was never seen is treated as strictly as the strictest that was.
             unseen = grouping.seen(grouping.names[self._groups[terms[0]]][0]).stop
             by_group[unseen] += penalties[terms[int(penalties[terms].max(axis=(1, 2)).argmax())]]
-        return GroupRule(*parts, by_group[:ALL_ROWS].transpose(0, 2, 1))
+        return TableRule(*parts, by_group[:ALL_ROWS].transpose(0, 2, 1))
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,6 @@ from minrisk.basics.arrays import Floats
 from minrisk.solver.constraint import ALL_ROWS, Constraint
 from minrisk.solver.goal import Dual
 from minrisk.solver.trials import Trials
-from minrisk.theory.group_rule import GroupRule
 
 _SIZES = np.geomspace(3e-3, 30, 40)
 _WORTH_TRYING = 2e-3
@@ -28,7 +27,7 @@ def recombine(trials: Trials, start: Dual, least: float) -> None:
     if not goal.excess(best.rates) and best.value < least + _WORTH_TRYING * scale:
         return
     base = trials.rule(start)
-    assert isinstance(base, GroupRule)
+    assert base.group_penalty is not None
     per_group = {one.limit: one for one in goal.constraints if one.group != ALL_ROWS}
     tables = [_own_table(one) for one in per_group.values()]
     steps = scale * np.concatenate([_SIZES, -_SIZES])

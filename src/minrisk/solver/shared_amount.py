@@ -3,7 +3,6 @@
 Each period gets a price for room, at which its rows' own best amounts just fit.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,52 +10,45 @@ import numpy as np
 from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.errors import InfeasibleError, InputError
 from minrisk.basics.messages import option
-from minrisk.theory.amounts import best_amounts, expected_at
+from minrisk.solver.assignment import Cap
+from minrisk.theory.amounts import AmountProblem, best_amounts, expected_at
 from minrisk.theory.amounts_search import allowed, ties
-from minrisk.theory.choice import Choice
-from minrisk.theory.formula import Formula, Operation
-from minrisk.theory.predictive import Predictive
+from minrisk.theory.formula import Operation
 
 _PRICE = "\0price"
 _MOST_PRICES = 200
 _MOST_TOP_UPS = 32
 _GAP = 1e-10
 """How near the least loss is near enough, as a share of what the capacity costs."""
+_HAIR = 1e-7
+"""Of the room that the smallest step takes."""
 _EPSILON = np.finfo(float).eps
 
 
-def share_out(
-    formula: Formula,
-    choice: Choice,
-    unknown: str,
-    predictive: Predictive,
-    columns: Mapping[str, Floats],
-    periods: Ints,
-    room: Floats,
-    sizes: Floats | float = 1.0,
-) -> Floats:
+def share_out(problem: AmountProblem, cap: Cap) -> Floats:
     """Each row's amount, such that in each period Σ size × amount ≤ room, in whatever order it is added up.
 
-    `periods` gives each row's place in `room`. A price on an event, such as running short, belongs in `formula`. A
-    period whose best amounts fit keeps them. Otherwise the total expected loss is the least possible for a convex loss,
-    with no step or with equal sizes; and else within what one row's change is worth.
+    The sizes are the cap's `amounts`. A price on an event, such as running short, belongs in the formula. A period
+    whose best amounts fit keeps them. Otherwise the total expected loss is the least possible for a convex loss, with
+    no step or with equal sizes; and else within what one row's change is worth.
     """
+    choice, periods, sizes = problem.choice, cap.periods, cap.amounts
     if choice.low is None:
         raise InputError(
             f"Rows share a capacity, so {choice.name} needs a least value: one row could make room for the others by "
             f"going below 0. Give {option('low', 0)}."
         )
-    sizes = np.broadcast_to(sizes, len(periods))
-    if not (usable := np.isfinite(sizes) & (sizes >= 0)).all():
-        raise InputError(f"A unit of {choice.name} takes {sizes[usable.argmin()]:g} of the capacity. Give 0 or more.")
-    rows = _Sharing(formula, choice, unknown, predictive, columns, periods, np.asarray(room, float), sizes)
+    rows = _Sharing(problem, periods, cap.room, sizes)
     needed = rows.total(sizes * choice.low)
     if (short := (needed - rows.room > 1e-12 * np.abs(needed)) & (rows.total(sizes) > 0)).any():
         raise InfeasibleError(
             f"With every {choice.name} at its least, {choice.low:g}, the rows take {needed[short][0]:.12g}, but there "
             f"is room for {rows.room[short][0]:.12g}. Raise the capacity, or lower {option('low')}."
         )
-    amounts = np.array(np.broadcast_to(best_amounts(formula, choice, unknown, predictive, columns), len(periods)))
+    if choice.step is not None:
+        # In floats, three steps of 0.1 are more than 0.3. That must not cost a period its last step.
+        rows = replace(rows, room=rows.room + _HAIR * choice.step * sizes.min(where=sizes > 0, initial=sizes.max()))
+    amounts = np.array(np.broadcast_to(best_amounts(problem), len(periods)))
     if len(tight := np.flatnonzero(~rows.fit(amounts)[periods] & (sizes > 0))):
         amounts[tight] = _squeeze(rows.take(tight), np.full(len(tight), choice.low), amounts[tight])
     return amounts
@@ -64,11 +56,7 @@ def share_out(
 
 @dataclass(frozen=True)
 class _Sharing:
-    formula: Formula
-    choice: Choice
-    unknown: str
-    predictive: Predictive
-    columns: Mapping[str, Floats]
+    problem: AmountProblem
     periods: Ints
     room: Floats
     sizes: Floats
@@ -77,13 +65,7 @@ class _Sharing:
         """`index` is ascending."""
         if len(index) == len(self.periods):
             return self
-        return replace(
-            self,
-            predictive=self.predictive.take(index),
-            columns={name: column[index] for name, column in self.columns.items()},
-            periods=self.periods[index],
-            sizes=self.sizes[index],
-        )
+        return _Sharing(self.problem.take(index), self.periods[index], self.room, self.sizes[index])
 
     def total(self, terms: Floats) -> Floats:
         return np.bincount(self.periods, terms, len(self.room)).astype(float)
@@ -98,13 +80,13 @@ class _Sharing:
         return self.total(terms) + np.where(is_exact, 0, self.rounding(amounts)) <= self.room
 
     def losses(self, amounts: Floats) -> Floats:
-        found = expected_at(self.formula, self.choice, self.unknown, self.predictive, self.columns, amounts[None])[0]
+        found = expected_at(self.problem, amounts[None])[0]
         return np.where(np.isnan(found), np.inf, found)
 
     def best_at(self, prices: Floats) -> Floats:
-        priced = Operation("+", (self.formula, Operation("*", (_PRICE, self.choice.name))))
-        columns = {**self.columns, _PRICE: prices[self.periods] * self.sizes}
-        return best_amounts(priced, self.choice, self.unknown, self.predictive, columns)
+        priced = Operation("+", (self.problem.formula, Operation("*", (_PRICE, self.problem.choice.name))))
+        columns = {**self.problem.columns, _PRICE: prices[self.periods] * self.sizes}
+        return best_amounts(replace(self.problem, formula=priced, columns=columns))
 
 
 def _squeeze(rows: _Sharing, lows: Floats, free: Floats) -> Floats:
@@ -152,11 +134,11 @@ def _fill(rows: _Sharing, lean: Floats, rich: Floats, free: Floats) -> Floats:
     taken = np.empty(len(lean))
     taken[order] = np.concatenate([np.cumsum(part) for part in np.split(extra[order], starts)])
     amounts = _top_up(rows, np.where((extra > 0) & (taken <= spare[rows.periods]), rich, lean), rich, free)
-    if rows.choice.step is not None:
+    if rows.problem.choice.step is not None:
         return amounts
     # Under a smooth loss it is better for every row to go part of the way. It also treats equal rows alike.
     blend = lean + np.fmin(spare / rows.total(extra), 1)[rows.periods] * extra / rows.sizes
-    blend = allowed(rows.choice, blend)
+    blend = allowed(rows.problem.choice, blend)
     is_as_good = ties(rows.total(rows.losses(blend)), rows.total(rows.losses(amounts)))
     return np.where(is_as_good[rows.periods], blend, amounts)
 
@@ -167,7 +149,7 @@ def _top_up(rows: _Sharing, amounts: Floats, rich: Floats, free: Floats) -> Floa
     for _ in range(_MOST_TOP_UPS):
         some, now = rows.take(index), amounts[index]
         spare = np.maximum(some.room - some.total(some.sizes * now), 0)
-        most = allowed(rows.choice, now + spare[some.periods] / some.sizes)
+        most = allowed(rows.problem.choice, now + spare[some.periods] / some.sizes)
         offers = np.minimum([rich[index], free[index]], most)
         gains = some.losses(now) - np.array([some.losses(offer) for offer in offers])
         gains = np.where((gains > 0) & (offers > now), gains, 0)

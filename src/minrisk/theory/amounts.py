@@ -1,7 +1,7 @@
 """The amount of least expected loss, where the action is a number. No row's answer depends on another row."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,9 +11,8 @@ from minrisk.theory.amounts_marks import is_smooth, landmarks
 from minrisk.theory.amounts_search import allowed, bounds, distinct_allowed, least_of, ties
 from minrisk.theory.choice import Choice
 from minrisk.theory.formula import Formula, evaluate_formula, formula_columns
+from minrisk.theory.loss import Loss
 from minrisk.theory.predictive import Predictive
-
-__all__ = ["ClosedForm", "best_amounts", "candidates", "closed_form", "expected_at", "landmarks", "least_of"]
 
 CANDIDATES = 64
 _WORTH_A_SEARCH = 8
@@ -26,91 +25,34 @@ _MOST_VALUES = 300
 _BEYOND = np.array([0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 1, 2, 4, 16, 1000])[:, None]
 
 
-def expected_at(
-    formula: Formula,
-    choice: Choice,
-    unknown: str,
-    predictive: Predictive,
-    columns: Mapping[str, Floats],
-    amounts: Floats,
-) -> Floats:
-    """A formula's expected value at K × n amounts. `columns` holds the rows' other columns."""
-    rows = _Rows(choice, unknown, predictive, columns)
-    amounts = np.broadcast_to(amounts, (len(amounts), max(amounts.shape[1], len(rows))))
-    if min(len(amounts), len(predictive.values)) < _WORTH_A_SEARCH or len(rows) < amounts.shape[1]:
-        return rows.expected(formula, amounts)
-    form, steps = closed_form(formula, choice, unknown), steps_of(formula, choice, unknown)
-    found = np.empty(amounts.shape)
-    for place, block in rows.blocks():
-        if steps is not None:
-            found[:, place] = _by_tails(steps, block.predictive, amounts[:, place])
-        elif form is not None and form.level is not None:
-            found[:, place] = _by_running_sums(formula, form, block, amounts[:, place])
-        else:
-            found[:, place] = block.expected(formula, amounts[:, place])
-    return found
-
-
-def best_amounts(
-    formula: Formula, choice: Choice, unknown: str, predictive: Predictive, columns: Mapping[str, Floats]
-) -> Floats:
-    """Each row's allowed amount of least expected loss; the least amount, if several tie."""
-    rows, form = _Rows(choice, unknown, predictive, columns), closed_form(formula, choice, unknown)
-    best = np.full(len(rows), np.nan)
-    for place, block in rows.blocks():
-        if form is not None:
-            best[place] = _by_closed_form(formula, form, block)
-        if len(left := np.flatnonzero(np.isnan(best[place]))):
-            best[place][left] = _by_search(formula, block.take(left))
-    return best
-
-
-def candidates(
-    formula: Formula,
-    choice: Choice,
-    unknown: str,
-    predictive: Predictive,
-    columns: Mapping[str, Floats],
-    events: Sequence[Formula] = (),
-) -> Floats:
-    """K × n allowed amounts, ascending, for a rule that puts a price on some `events`, such as `demand > order`.
-
-    They hold each row's best amount, and those at which the events (or else the loss) turn for the values of the
-    unknown: densest in the tails, and reaching far beyond. K depends only on the choice, so a row may repeat amounts.
-    """
-    rows, (low, high) = _Rows(choice, unknown, predictive, columns), bounds(choice)
-    if choice.step is not None and (steps := np.rint((high - low) / choice.step)) < CANDIDATES:
-        every = allowed(choice, low + (np.arange(steps + 1) + 0.5) * choice.step)
-        return np.repeat(every[:, None], len(rows), axis=1)
-    best = best_amounts(formula, choice, unknown, predictive, columns)
-    found = np.empty((CANDIDATES, len(rows)))
-    for place, block in rows.blocks():
-        points, counts = distinct_allowed(choice, _pool(events or [formula], block, best[place]))
-        ranks = np.rint(np.linspace(0, 1, CANDIDATES - 1)[:, None] * (counts - 1)).astype(np.intp)
-        found[:, place] = np.sort(np.vstack([_at_ranks(points, ranks), best[place]]), axis=0)
-    return found
-
-
 @dataclass(frozen=True)
-class _Rows:
+class AmountProblem:
+    """A formula of the amount and the unknown, on some rows: what is believed of each, and its other `columns`."""
+
+    formula: Formula
     choice: Choice
     unknown: str
     predictive: Predictive
     columns: Mapping[str, Floats]
 
+    @classmethod
+    def of(cls, loss: Loss, predictive: Predictive, columns: Mapping[str, Floats]) -> "AmountProblem":
+        assert loss.choice is not None
+        return cls(loss.cells[0][0], loss.choice, loss.unknowns[0], predictive, columns)
+
     def __len__(self) -> int:
         sizes = [part.shape[1] for part in (self.predictive.values, self.predictive.chances)]
         return int(np.broadcast_shapes(*sizes, *map(len, self.columns.values()))[0])
 
-    def take(self, index: Ints | slice) -> "_Rows":
+    def take(self, index: Ints | slice) -> "AmountProblem":
         columns = {name: column if len(column) == 1 else column[index] for name, column in self.columns.items()}
-        return _Rows(self.choice, self.unknown, self.predictive.take(index), columns)
+        return replace(self, predictive=self.predictive.take(index), columns=columns)
 
-    def blocks(self) -> Iterator[tuple[slice, "_Rows"]]:
+    def blocks(self) -> Iterator[tuple[slice, "AmountProblem"]]:
         for place in _slices(len(self), _BLOCK // max(len(self.predictive.values), CANDIDATES)):
             yield place, self.take(place)
 
-    def expected(self, formula: Formula, amounts: Floats) -> Floats:
+    def expected(self, amounts: Floats) -> Floats:
         """Each sum runs along memory, so that its rounding is the same whatever the other rows."""
         found, each = np.empty(amounts.shape), len(self.predictive.values)
         for place in _slices(amounts.shape[1], _IN_CACHE // (each * max(len(amounts), 1))):
@@ -122,7 +64,7 @@ class _Rows:
             for some in _slices(len(amounts), _IN_CACHE // each):
                 known[self.choice.name] = np.ascontiguousarray(amounts[some, place])[:, :, None]
                 with np.errstate(all="ignore"):
-                    terms = np.multiply(evaluate_formula(formula, known.__getitem__), chances, order="C")
+                    terms = np.multiply(evaluate_formula(self.formula, known.__getitem__), chances, order="C")
                     if impossible.any():
                         np.copyto(terms, 0.0, where=impossible)
                     found[some, place] = terms.sum(axis=-1)
@@ -140,6 +82,55 @@ class _Rows:
 
     def widened(self, array: Floats) -> Floats:
         return np.broadcast_to(array, (len(array), len(self)))
+
+
+def expected_at(rows: AmountProblem, amounts: Floats) -> Floats:
+    """The formula's expected value at K × n amounts."""
+    amounts = np.broadcast_to(amounts, (len(amounts), max(amounts.shape[1], len(rows))))
+    if min(len(amounts), len(rows.predictive.values)) < _WORTH_A_SEARCH or len(rows) < amounts.shape[1]:
+        return rows.expected(amounts)
+    form = closed_form(rows.formula, rows.choice, rows.unknown)
+    steps = steps_of(rows.formula, rows.choice, rows.unknown)
+    found = np.empty(amounts.shape)
+    for place, block in rows.blocks():
+        if steps is not None:
+            found[:, place] = _by_tails(steps, block.predictive, amounts[:, place])
+        elif form is not None and form.level is not None:
+            found[:, place] = _by_running_sums(form, block, amounts[:, place])
+        else:
+            found[:, place] = block.expected(amounts[:, place])
+    return found
+
+
+def best_amounts(rows: AmountProblem) -> Floats:
+    """Each row's allowed amount of least expected loss; the least amount, if several tie."""
+    form = closed_form(rows.formula, rows.choice, rows.unknown)
+    best = np.full(len(rows), np.nan)
+    for place, block in rows.blocks():
+        if form is not None:
+            best[place] = _by_closed_form(form, block)
+        if len(left := np.flatnonzero(np.isnan(best[place]))):
+            best[place][left] = _by_search(block.take(left))
+    return best
+
+
+def candidates(rows: AmountProblem, events: Sequence[Formula] = ()) -> Floats:
+    """K × n allowed amounts, ascending, for a rule that puts a price on some `events`, such as `demand > order`.
+
+    They hold each row's best amount, and those at which the events (or else the loss) turn for the values of the
+    unknown: densest in the tails, and reaching far beyond. K depends only on the choice, so a row may repeat amounts.
+    """
+    choice, (low, high) = rows.choice, bounds(rows.choice)
+    if choice.step is not None and (steps := np.rint((high - low) / choice.step)) < CANDIDATES:
+        every = allowed(choice, low + (np.arange(steps + 1) + 0.5) * choice.step)
+        return np.repeat(every[:, None], len(rows), axis=1)
+    best = best_amounts(rows)
+    found = np.empty((CANDIDATES, len(rows)))
+    for place, block in rows.blocks():
+        points, counts = distinct_allowed(choice, _pool(events or [rows.formula], block, best[place]))
+        ranks = np.rint(np.linspace(0, 1, CANDIDATES - 1)[:, None] * (counts - 1)).astype(np.intp)
+        found[:, place] = np.sort(np.vstack([_at_ranks(points, ranks), best[place]]), axis=0)
+    return found
 
 
 def _slices(count: int, size: int) -> list[slice]:
@@ -168,26 +159,27 @@ def _levels(count: int, reach: float) -> Floats:
     return np.array([1e-12, *1 / (1 + np.exp(np.linspace(reach, -reach, count - 2))), 1.0])[:, None]
 
 
-def _by_closed_form(formula: Formula, form: ClosedForm, rows: _Rows) -> Floats:
+def _by_closed_form(form: ClosedForm, rows: AmountProblem) -> Floats:
     """NaN for a row whose loss is concave, unbounded or undefined."""
     under, over = (
         np.broadcast_to(evaluate_formula(part, rows.columns.__getitem__), len(rows)) for part in (form.under, form.over)
     )
     with np.errstate(all="ignore"):
         if form.level is None:
-            best = np.where(under > 0, rows.expected(rows.unknown, np.zeros((1, len(rows))))[0], np.nan)
+            mean = replace(rows, formula=rows.unknown).expected(np.zeros((1, len(rows))))[0]
+            best = np.where(under > 0, mean, np.nan)
         else:
             quantile = rows.quantiles(np.clip(under / (under + over), 0, 1)[None])[0]
             best = np.select([under + over < 0, under <= 0, over < 0], [np.nan, -np.inf, np.inf], quantile)
         best = np.where(np.isfinite(under + over), best, np.nan)
     lower, upper = allowed(rows.choice, best), allowed(rows.choice, best, up=True)
     if len(between := np.flatnonzero(lower < upper)):
-        losses = rows.take(between).expected(formula, np.array([lower[between], upper[between]]))
+        losses = rows.take(between).expected(np.array([lower[between], upper[between]]))
         lower[between] = np.where(ties(*losses), lower[between], upper[between])
     return np.where(np.isfinite(lower), lower, np.nan)
 
 
-def _by_running_sums(formula: Formula, form: ClosedForm, rows: _Rows, amounts: Floats) -> Floats:
+def _by_running_sums(form: ClosedForm, rows: AmountProblem, amounts: Floats) -> Floats:
     """The expected loss with one kink: that of hitting the unknown, plus the expected shortfall's and excess's."""
     values, chances = rows.predictive.values, rows.predictive.chances
     ranks, middle = _ranks(values, amounts), values[len(values) // 2]
@@ -197,7 +189,7 @@ def _by_running_sums(formula: Formula, form: ClosedForm, rows: _Rows, amounts: F
     excess = (amounts - middle) * _at_ranks(chance, ranks) - _at_ranks(moment, ranks)
     shortfall = excess + moment[-1] - (amounts - middle) * chance[-1]
     known = {**rows.columns, rows.unknown: values, rows.choice.name: values}
-    under, over, hit = (evaluate_formula(part, known.__getitem__) for part in (form.under, form.over, formula))
+    under, over, hit = (evaluate_formula(part, known.__getitem__) for part in (form.under, form.over, rows.formula))
     return np.cumsum(np.where(chances > 0, hit, 0) * chances, axis=0)[-1] + under * shortfall + over * excess
 
 
@@ -212,18 +204,18 @@ def _by_tails(steps: tuple[float, ...], predictive: Predictive, amounts: Floats)
     return found
 
 
-def _by_search(formula: Formula, rows: _Rows) -> Floats:
+def _by_search(rows: AmountProblem) -> Floats:
     def place(row: int) -> str:
-        read = [name for name in rows.columns if name in formula_columns(formula)]
+        read = [name for name in rows.columns if name in formula_columns(rows.formula)]
         facts = [f"{name} is {np.broadcast_to(rows.columns[name], len(rows))[row]:g}" for name in read]
         return f" where {' and '.join(facts)}" if facts else ""
 
     def search(*starts: Floats) -> Floats:
         typical = rows.widened(rows.quantiles(_levels(5, 2)))
         tried = np.vstack([typical, *starts])
-        return least_of(lambda amounts: rows.expected(formula, amounts), rows.choice, tried, place)
+        return least_of(rows.expected, rows.choice, tried, place)
 
-    values = rows.predictive.values
+    formula, values = rows.formula, rows.predictive.values
     if is_smooth(formula, rows.choice.name):
         return search(*rows.marks(formula, rows.quantiles(_levels(32, 4))))
     if len(values) <= _MOST_VALUES:
@@ -237,7 +229,7 @@ def _by_search(formula: Formula, rows: _Rows) -> Floats:
     return search(rough[None], *near)
 
 
-def _pool(formulas: Sequence[Formula], rows: _Rows, best: Floats) -> Floats:
+def _pool(formulas: Sequence[Formula], rows: AmountProblem, best: Floats) -> Floats:
     """More amounts than are wanted, to be thinned evenly."""
     values = rows.quantiles(_levels(128, 6))
     moving = [marks for formula in formulas for marks in rows.marks(formula, values) if len(marks) > 1]

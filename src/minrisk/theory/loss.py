@@ -386,34 +386,21 @@ class Loss:
         >>> loss.reordered(["block", "pass"], None).matrix.tolist()
         [[1.0, 0.0], [0.0, 9.0]]
         """
+        if classes is not None and len(classes):
+            self.require_classes("An order of classes")
+        actions, rows = self.actions if actions is None else actions, list(self.to_dict().values())
+        table = {action: rows[position_of(action, self.actions, "action", "actions=")] for action in actions}
         if not self.classes:
-            return self._with_actions(self.actions if actions is None else actions, classes)
-        table = [list(row.values()) for row in self.to_dict().values()]
-        moved = Loss(
-            {
-                action: {
-                    label: table[position_of(action, self.actions, "action", "actions=")][
-                        position_of(label, self.classes, "class", "classes=")
-                    ]
-                    for label in (self.classes if classes is None else classes)
-                }
-                for action in (self.actions if actions is None else actions)
-            }
-        )
+            return self if self.choice is not None else Loss(table).about(self.unknowns)
+        classes = self.classes if classes is None else classes
+        own = {label: self.classes[position_of(label, self.classes, "class", "classes=")] for label in classes}
+        moved = Loss({action: {label: row[own[label]] for label in classes} for action, row in table.items()})
         correct = {
             action: [label for label in labels if matches(label, moved.classes)]
             for action, labels in self._correct
             if matches(action, moved.actions)
         }
         return Loss(moved.to_dict(), correct=correct) if correct else moved
-
-    def _with_actions(self, actions: Sequence[Any], classes: Sequence[Any] | None) -> "Loss":
-        """`reordered`, of a loss about a number."""
-        if classes is not None and len(classes):
-            self.require_classes("An order of classes")
-        formulas = list(self.to_dict().values())
-        moved = {action: formulas[position_of(action, self.actions, "action", "actions=")] for action in actions}
-        return self if self.choice is not None else Loss(moved).about(self.unknowns)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Loss) and self._identity() == other._identity()

@@ -63,16 +63,13 @@ def margin(scores: Floats, resolution: float) -> Floats:
     return resolution * (1 + np.minimum(np.abs(scores), 1e300))
 
 
-def cut_costs(table: Floats, actions: Ints, below: Floats) -> list[Floats]:
-    """The total loss is a constant plus one term per cut: what the rows below it pay for the lower action."""
-    return [(table[lower] - table[upper]) @ below for lower, upper in pairwise(actions)]
-
-
 def least_risk_cuts(table: Floats, below: Floats, totals: Floats) -> tuple[Ints, Ints]:
     """The cuts, and the bands' actions, of least total loss. `table` is the loss per unit of each class's weight."""
     actions = bands(table)[1]
     cuts = []
-    for (lower, upper), cost in zip(pairwise(actions), cut_costs(table, actions, below), strict=True):
+    for lower, upper in pairwise(actions):
+        # The total loss is a constant plus one term per cut: what the rows below it pay for the lower action.
+        cost = (table[lower] - table[upper]) @ below
         best = np.flatnonzero(cost <= cost.min() + TIE * (np.abs(table[lower] - table[upper]) @ totals))
         cuts.append(best[-1] if lower < upper else best[0])
     return np.maximum.accumulate(np.array(cuts, dtype=np.intp)), actions

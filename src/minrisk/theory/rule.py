@@ -18,6 +18,8 @@ class TableRule:
     weight: Floats
     penalty: Floats
     price: Floats
+    group_penalty: Floats | None = None
+    """Where limits hold per group: W gains `group_penalty[g]`, k × c, for each group g that the row is in."""
 
     @classmethod
     def plain(cls, actions: int, classes: int) -> "TableRule":
@@ -34,7 +36,17 @@ class TableRule:
         """W."""
         penalty = losses.expecting(LossValues(self.penalty + self.price[:, None]))
         table = losses.scaled(self.weight[: losses.shape[1]]) + penalty
+        if self.group_penalty is not None:
+            assert losses.groups is not None, "A rule per group needs the rows' groups, or must be fixed by `within`."
+            for column in losses.groups.T:
+                table += losses.expecting(LossValues(self.group_penalty.transpose(1, 2, 0).take(column, axis=2)))
         return table if losses.barred is None else LossValues(np.where(losses.barred[:, None], np.inf, table.array))
+
+    def within(self, groups: Ints) -> "TableRule":
+        """The rule for the rows that are in these groups, one of each column."""
+        if self.group_penalty is None:
+            return self
+        return TableRule(self.weight, self.penalty + self.group_penalty[groups].sum(axis=0), self.price)
 
     def regrets(self, losses: LossValues) -> LossValues:
         # Taking the regret first keeps a small penalty from being rounded away beside a large common loss.

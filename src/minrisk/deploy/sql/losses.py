@@ -8,7 +8,6 @@ from minrisk.deploy.sql.columns import number
 from minrisk.deploy.sql.expression import Operand, Value, case, is_finite, label, least
 from minrisk.deploy.sql.formulas import formula_value
 from minrisk.deploy.sql.steps import Steps
-from minrisk.theory.group_rule import GroupRule
 from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.rule import TableRule
@@ -49,7 +48,7 @@ def regrets(
 def extra_losses(steps: Steps, rule: TableRule, grouping: Grouping | None, j: int) -> list[Operand]:
     """What the limits add to each action's loss under one class."""
     extra: list[Operand] = (rule.penalty[:, j] + rule.price).tolist()
-    if grouping is None or not isinstance(rule, GroupRule):
+    if grouping is None or rule.group_penalty is None:
         return extra
     for column, values in grouping.values.items():
         code, seen = category(steps, column, values), grouping.seen(column)

@@ -8,7 +8,7 @@ from scipy.optimize.elementwise import bracket_minimum, find_minimum
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.evidence.numbers.cells import NEGLIGIBLE, Cells, Function
-from minrisk.theory.amounts import best_amounts
+from minrisk.theory.amounts import AmountProblem, best_amounts
 from minrisk.theory.amounts_search import allowed, bounds
 from minrisk.theory.formula import COMPARISONS, Formula, Operation, evaluate_formula
 from minrisk.theory.loss import Loss
@@ -66,7 +66,7 @@ def _best(cells: Cells, loss: Loss) -> Floats:
     """The search over all the amounts sees only points. So what it finds is sharpened on the exact integral."""
     choice, belief = loss.choice, as_predictive(cells)
     assert choice is not None
-    found = np.broadcast_to(best_amounts(loss.cells[0][0], choice, loss.unknowns[0], belief, {}), len(belief))
+    found = np.broadcast_to(best_amounts(AmountProblem.of(loss, belief, {})), len(belief))
     low, high = bounds(choice)
 
     def risk(amounts: Floats, row: Ints) -> Floats:

@@ -8,7 +8,9 @@ from scipy import sparse
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
-from minrisk.theory.amounts import best_amounts, landmarks, least_of
+from minrisk.theory.amounts import AmountProblem, best_amounts
+from minrisk.theory.amounts_marks import landmarks
+from minrisk.theory.amounts_search import least_of
 from minrisk.theory.formula import evaluate_formula
 from minrisk.theory.loss import Loss
 from minrisk.theory.predictive import sure_of
@@ -36,11 +38,10 @@ def best_amount(loss: Loss, draws: dict[str, Floats]) -> float:
 
 def amounts_if_known(loss: Loss, draws: dict[str, Floats]) -> Floats | None:
     """Each draw's own best amount. None if someone who knew could gain without limit."""
-    assert loss.choice is not None
     first, *others = loss.unknowns
     sure = sure_of(draws[first])
     with suppress(InputError):
-        return best_amounts(loss.cells[0][0], loss.choice, first, sure, {name: draws[name] for name in others})
+        return best_amounts(AmountProblem.of(loss, sure, {name: draws[name] for name in others}))
     return None
 
 

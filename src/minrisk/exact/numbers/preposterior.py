@@ -13,7 +13,7 @@ from minrisk.evidence.numbers.expected import at_amounts, function_of, with_loss
 from minrisk.evidence.numbers.likelihood import Likelihood
 from minrisk.evidence.numbers.posterior import BLOCK, MOST_DOUBT, Posterior
 from minrisk.exact.populations.changes import action_changes
-from minrisk.theory.amounts import best_amounts
+from minrisk.theory.amounts import AmountProblem, best_amounts
 from minrisk.theory.formula import Operation
 from minrisk.theory.loss import Loss
 from minrisk.theory.predictive import sure_of
@@ -80,7 +80,7 @@ class Preposterior:
                 return np.min(np.broadcast_arrays(*losses), axis=0)
             flat, formula = values.ravel(), self.loss.cells[0][0]
             sure = sure_of(flat)
-            amounts = best_amounts(formula, choice, self.posterior.unknown, sure, {})
+            amounts = best_amounts(AmountProblem(formula, choice, self.posterior.unknown, sure, {}))
             return function_of(formula, self.loss, amounts)(np.arange(len(flat)), flat).reshape(values.shape)
 
         try:

@@ -54,7 +54,8 @@ class LearntPopulation:
         untested = self._rows.in_turn(np.zeros(0, np.intp)).replace(**terms)
         rows = self._rows.under(stopping, untested)
         # Rules that differ by a fraction of the precision share a lookahead.
-        key = b"".join(np.arcsinh(1e30 * np.minimum(one, 1e250)).round(2).tobytes() for one in vars(rule).values())
+        tables = (one for one in vars(rule).values() if one is not None)
+        key = b"".join(np.arcsinh(1e30 * np.minimum(one, 1e250)).round(2).tobytes() for one in tables)
         if key not in self._fitted:
             self._fitted[key] = self._method(rows) if rows.stopping[1][0].any() else untested
         return stopping, self._fitted[key].replace(**terms), rows
