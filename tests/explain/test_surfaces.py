@@ -146,3 +146,12 @@ def test_other_fitted_policies_have_no_boundaries():
     for columns in (["size", "dry weight"], ["smokes"], ["colour"]):
         policy = mr.fit(mr.MinError(), {name: table[name] for name in columns}, y, model="naive-bayes", folds=2)
         assert policy.summary.boundaries is None
+
+
+def test_exploring_leaves_the_regions_those_of_the_rule():
+    labels = np.arange(600) % 2
+    rows = {"x": np.random.default_rng(0).normal(2 * labels)}
+    own, exploring = (
+        mr.fit(mr.MinError(), rows, labels, model="gaussian-shared", **more) for more in ({}, {"explore": 0.4})
+    )
+    assert exploring.summary.regions == own.summary.regions != ()

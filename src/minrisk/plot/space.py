@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 
 from minrisk.assess.curve_inputs import refuse_forecasts
-from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
-from minrisk.data.cases import Cases
 from minrisk.data.frames import as_rows
 from minrisk.data.labels import class_index, read_labels
 from minrisk.data.rows import Rows
@@ -18,7 +16,7 @@ from minrisk.decision.batches import read_rows
 from minrisk.evidence.known.classes import KnownClasses
 from minrisk.evidence.known.table import codes_in
 from minrisk.exact.populations.weighted import weighted_rows
-from minrisk.explain.geometry.tracing import actions_at
+from minrisk.explain.geometry.tracing import actions_at, actions_of_part
 from minrisk.policy.policy import Policy, checked_policy
 
 _MOST_ROWS = 40_000
@@ -95,8 +93,7 @@ class Space:
             return self.known.log_densities(points), actions_at(decider, points)
         rows = as_rows(columns)
         logs = decider.evidence.log_likelihood(rows) if decider.evidence.has_densities else None
-        batch = DecidedBatch.of(decider, Cases(rows, len(decider.classes)))
-        return logs, batch.choices[int(decider.rule.shares.argmax())][1].astype(np.intp)
+        return logs, actions_of_part(decider, rows).astype(np.intp)
 
     def _typical(self, name: str) -> Any:
         """The median, or the commonest category."""

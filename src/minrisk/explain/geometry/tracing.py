@@ -10,6 +10,7 @@ from minrisk.basics.errors import InputError
 from minrisk.criteria.base import by_position, checked_mapping
 from minrisk.data.frames import as_rows
 from minrisk.data.names import Label, listed
+from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
 from minrisk.evidence.known.classes import KnownClasses
 
@@ -49,19 +50,20 @@ def trace_surfaces(decider: Decider, limits: Mapping[str, tuple[float, float]]) 
 
 
 def actions_at(decider: Decider, points: Floats, part: int | None = None) -> Ints:
-    """The actions' positions at points in the order of `decider.columns`; −1 where no class can produce the point.
-
-    A random rule uses the given `part`, or else its likeliest.
-    """
+    """The actions' positions at points in the order of `decider.columns`; −1 where no class can produce the point."""
     evidence = decider.evidence
     rows, usable = as_rows(points, decider.columns), np.ones(len(points), dtype=bool)
     if isinstance(evidence, KnownClasses):
         rows, usable = evidence.rows_of(points), ~evidence.unusable(points, evidence.log_densities(points))
-    shares, chosen = decider.rule.shares, np.full(len(points), -1)
-    draw = np.full(int(usable.sum()), (np.cumsum(shares) - shares / 2)[shares.argmax() if part is None else part])
-    if len(draw):
-        chosen[usable] = decider.choose(rows.where(usable), draw)
+    chosen = np.full(len(points), -1)
+    if usable.any():
+        chosen[usable] = actions_of_part(decider, rows.where(usable), part)
     return chosen
+
+
+def actions_of_part(decider: Decider, rows: Rows, part: int | None = None) -> Ints:
+    """With no exploring. A random rule uses the given `part`, or else its likeliest."""
+    return decider.next_steps(int(decider.rule.shares.argmax()) if part is None else part, decider.scored(rows))
 
 
 def _checked_limits(decider: Decider, limits: Any) -> Floats:
