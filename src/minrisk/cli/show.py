@@ -11,7 +11,7 @@ def show(policy_path: flags.PolicyPath, json: flags.Json = False) -> None:
     """Print a policy: its rule, its figures, its loss, the features that matter and its decision surfaces."""
     from minrisk.explain.importance import importance_table
     from minrisk.policy.policy import load
-    from minrisk.summary.text.layout import printable, table_lines, wrapped
+    from minrisk.summary.text.layout import page, table_lines, wrapped
     from minrisk.summary.text.loss_table import loss_table
 
     policy = load(policy_path)
@@ -29,9 +29,8 @@ def show(policy_path: flags.PolicyPath, json: flags.Json = False) -> None:
     print_summary(policy.summary, as_json=False)
     results = ", besides the results of the tests" if policy.tests else ""
     columns = wrapped([f"Columns read: {', '.join(policy.columns) or 'none'}{results}"], indent="")
-    print("", *map(printable, [*table_lines(loss_table(policy.loss)), "", *columns]), sep="\n")
-    if importance := table_lines(importance_table(policy.summary.feature_importance, policy.summary.choice)):
-        print("", *map(printable, importance), sep="\n")
+    importance = importance_table(policy.summary.feature_importance, policy.summary.choice)
+    print("", page([table_lines(loss_table(policy.loss)), columns, table_lines(importance)]), sep="\n")
     if surfaces:
         print("\nDecision surfaces", *surfaces[:_MOST_SURFACES], sep="\n")
     if len(surfaces) > _MOST_SURFACES:

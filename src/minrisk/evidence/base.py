@@ -26,6 +26,9 @@ def _shares(shares: Floats) -> Floats:
 
 Shares = Annotated[Vector, AfterValidator(_shares)]
 
+NO_OBSERVATION = "no observation"
+"""The title of known classes of which nothing is seen."""
+
 
 class Evidence(Record):
     """Turns rows into log posteriors. A subclass is plain data, validated on loading, and is listed in `kinds`.

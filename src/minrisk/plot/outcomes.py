@@ -21,8 +21,8 @@ from minrisk.plot.style import (
     name_periods,
     text,
     tint,
-    width,
 )
+from minrisk.summary.text.layout import width_of
 from minrisk.summary.text.phrases import percent, period_words, short
 
 MOST_ANNOTATED, MOST_BARS, _MOST_TICKS = 12, 15, 20
@@ -79,7 +79,7 @@ def actions(source: Source, *, ax: Axes | None = None) -> Axes:
     for axis, names in ((ax.xaxis, summary.actions), (ax.yaxis, summary.classes)):
         ticks = range(0, len(names), ceil(len(names) / _MOST_TICKS))
         axis.set_ticks(ticks, [text(names[tick], 18) for tick in ticks], size="medium" if annotated else "small")
-    widths = np.array([width(label.get_text()) for label in ax.get_xticklabels()])
+    widths = np.array([width_of(label.get_text()) for label in ax.get_xticklabels()])
     if (widths[1:] + widths[:-1]).max() / 2 * len(widths) > 40:
         for label in ax.get_xticklabels():
             label.set(rotation=40, horizontalalignment="right", rotation_mode="anchor")

@@ -14,8 +14,9 @@ from minrisk.exact.sequential.stages import after, available
 from minrisk.explain.sequential.bands import on_grid
 from minrisk.explain.sequential.rule_text import second_posterior, step_words
 from minrisk.explain.sequential.tree import LOOK, Node, rolled_back, tree_of
-from minrisk.plot.style import GREY, INK, action_colour, axes, finish, swatch, text, tint, width
+from minrisk.plot.style import GREY, INK, action_colour, axes, finish, swatch, text, tint
 from minrisk.policy.policy import Policy, checked_policy
+from minrisk.summary.text.layout import width_of
 from minrisk.summary.text.phrases import percent, short
 
 _MOST_NODES = 21
@@ -68,14 +69,14 @@ def tree(policy: Policy, *, ax: Axes | None = None) -> Axes:
     starts, end = [], 0.0
     for depth in range(max(depth for depth, _ in nodes) + 1):
         own = [node for at, node in nodes if at == depth]
-        starts.append(end + (max(width(results[node]) for node in own) + 4 if depth else 0))
-        end = starts[-1] + max(width(labels[node]) for node in own) + 3
+        starts.append(end + (max(width_of(results[node]) for node in own) + 4 if depth else 0))
+        end = starts[-1] + max(width_of(labels[node]) for node in own) + 3
     heights = {node: -float(place) for place, node in enumerate(node for _, node in nodes if not node.branches)}
     size = float(np.clip(8.0 * _LETTERS_ACROSS / end, 4.5, 9))
     for depth, node in reversed(nodes):
         if node.branches:
             heights[node] = (heights[node.branches[0]] + heights[node.branches[-1]]) / 2
-            fork = starts[depth + 1] - max(width(results[one]) for at, one in nodes if at == depth + 1) - 3.5
+            fork = starts[depth + 1] - max(width_of(results[one]) for at, one in nodes if at == depth + 1) - 3.5
         for branch in node.branches:
             path = [starts[depth] + 1, fork, fork, starts[depth + 1]], [heights[node]] * 2 + [heights[branch]] * 2
             ax.plot(*path, color=GREY, linewidth=0.8, zorder=1)

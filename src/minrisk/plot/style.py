@@ -15,6 +15,7 @@ from matplotlib.text import Text
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.summary.limits import class_actions
 from minrisk.summary.record import Summary
+from minrisk.summary.text.layout import width_of
 from minrisk.summary.text.phrases import action_words
 
 INK, GREY, FAINT = "#1f2933", "#7b8794", "#cbd2d9"
@@ -52,11 +53,6 @@ def text(name: object, longest: int = 28) -> str:
     plain = "".join(char if char.isprintable() else " " for char in str(name))
     plain = plain if len(plain) <= longest else plain[: longest - 1] + "…"
     return plain.replace("$", r"\$") if rcParams["text.parse_math"] else plain
-
-
-def width(label: str) -> int:
-    """Roughly, in Latin letters: an East Asian character is as wide as two."""
-    return sum(2 if char > "\u2e80" else 1 for char in label)
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -106,7 +102,7 @@ def finish(ax: Axes, key: Sequence[Artist] = ()) -> Axes:
     """Put the labels of the `key` above the plot, where they hide nothing, and find a font for every script."""
     if 0 < len(key) <= MOST_NAMED + 4:
         labels = [str(artist.get_label()) for artist in key]
-        widths = [6 + width(label) for label in labels]
+        widths = [6 + width_of(label) for label in labels]
         ax.legend(
             key,
             labels,

@@ -61,15 +61,14 @@ def triangle(policy: Policy) -> str:
 
 def actions(summary: Summary) -> str:
     measured = Measured.of(summary, "The report")
-    rates, losses = measured.outcome.action_rate, measured.mean_loss
+    rates, losses, paid = measured.outcome.action_rate, measured.mean_loss, (summary.profile or Profile()).paid
     words = "Each cell gives the share of a class that gets an action and, below, the loss on each such row."
-    if (summary.profile or Profile()).paid is not None:
+    if paid is not None:
         words = "Each cell gives the share of a class that gets an action and, below, those rows' mean loss."
     if max(rates.shape) > MOST_PRICED:
         words = "Each cell gives the share of a class that gets an action."
     if max(rates.shape) > MOST_ANNOTATED:
         words = "The darker a cell, the more of that class gets that action."
-    paid = (summary.profile or Profile()).paid
     paid = rates * losses.T if paid is None else paid
     excess = measured.prior[:, None] * (paid - rates * losses.min(axis=0)[:, None]) * ~correct_mask(summary)
     j, i = divmod(int(excess.argmax()), len(losses))

@@ -41,19 +41,14 @@ def refits(policy: Policy, command: list[str]) -> list[Refits]:
         return []
     summary, uses = policy.summary, policy.summary.tests_used or {}
     binding = [check for check in summary.limit_checks if check.cost != 0 and not check.is_quota]
-    found = [
-        Refits(
-            f"The limit that {plain_limit(summary, check.text)}",
-            "bound",
-            [*_at_bounds(origin, summary, check, command)],
-        )
-        for check in sorted(binding, key=lambda check: -(check.cost or 0))[:_MOST_LIMITS]
-    ]
-    return found + [
-        Refits(f"The price of {test}", "price", [*_at_prices(origin, summary, test)])
-        for test in sorted(uses, key=lambda test: -uses[test])[:_MOST_TESTS]
-        if origin.tests[test].cost != 0
-    ]
+    found = []
+    for check in sorted(binding, key=lambda check: -(check.cost or 0))[:_MOST_LIMITS]:
+        title = f"The limit that {plain_limit(summary, check.text)}"
+        found.append(Refits(title, "bound", [*_at_bounds(origin, summary, check, command)]))
+    for test in sorted(uses, key=lambda test: -uses[test])[:_MOST_TESTS]:
+        if origin.tests[test].cost != 0:
+            found.append(Refits(f"The price of {test}", "price", [*_at_prices(origin, summary, test)]))
+    return found
 
 
 def figures(summary: Summary, unit: str | None) -> dict[str, str]:

@@ -10,37 +10,9 @@ from minrisk.data.names import Label, name_key
 from minrisk.limits.limit import Limit
 from minrisk.solver.goal import Outcome
 from minrisk.summary.limits import Allowance, Joints, Rates, checked, correct_mask, exact_rate
-from minrisk.summary.record import MeasuredOn, Summary
+from minrisk.summary.record import STATED, MeasuredOn, Summary
 from minrisk.theory.prior import worst_prior
 
-_PROBLEM = (
-    *(
-        "criterion",
-        "classes",
-        "actions",
-        "correct_actions",
-        "prior",
-        "prior_given",
-        "confidence",
-        "certified_on",
-        "overflow",
-        "prior_range",
-    ),
-    *("rule", "amounts", "model", "calibration", "least_favorable_prior", "gap", "determinism_cost"),
-    *(
-        "likelihood_ratio_threshold",
-        "boundaries",
-        "regions",
-        "positive",
-        "profile",
-        "tests",
-        "target",
-        "defines_errors",
-        "changes_outcome",
-        "choice",
-        "explore",
-    ),
-)
 _YES = ("1", "true", "yes", "y", "positive", "pos")
 
 
@@ -64,7 +36,8 @@ def without_figures(summary: Summary) -> Summary:
     limits = tuple(
         check.replace(rate=None, verdict=None, rates=None, looser_gain=None) for check in summary.limit_checks
     )
-    return Summary(**{key: summary[key] for key in _PROBLEM}, limit_checks=limits)
+    stated = {key: summary[key] for key, field in Summary.model_fields.items() if STATED in field.metadata}
+    return Summary(**stated, limit_checks=limits)
 
 
 def with_figures(

@@ -69,12 +69,8 @@ def checked(
     for check, limit in zip(summary.limit_checks, limits_of(summary), strict=True):
         if not limit.is_quota and (rates := measure(limit)) is not None:
             value, verdict = judged(limit, list(filter(None, rates.values())), alpha / rate_count, fitted_rows)
-            by_group = (
-                None
-                if None in rates
-                else {name: None if rate is None or rate.unsure else rate.value for name, rate in rates.items()}
-            )
-            check = check.replace(rate=value, verdict=verdict, rates=by_group)
+            by_group = {name: None if rate is None or rate.unsure else rate.value for name, rate in rates.items()}
+            check = check.replace(rate=value, verdict=verdict, rates=None if None in rates else by_group)
         checks.append(check)
     return tuple(checks)
 

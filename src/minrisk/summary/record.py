@@ -31,6 +31,9 @@ def _keyed_by(field: str, values: dict[Label, Any], info: ValidationInfo) -> dic
 
 ByClass = Annotated[dict[Label, T], AfterValidator(partial(_keyed_by, "classes"))]
 ByAction = Annotated[dict[Label, T], AfterValidator(partial(_keyed_by, "actions"))]
+STATED = "stated"
+Stated = Annotated[T, STATED]
+"""A field of the problem or its rule. It stays when the policy is measured again."""
 
 
 class Candidate(Record):
@@ -136,36 +139,36 @@ class Summary(Figures):
     (0.1587, 'exact')
     """
 
-    criterion: str
-    classes: tuple[Label, ...]
-    actions: tuple[Label, ...]
-    correct_actions: ByClass[tuple[Label, ...]]
-    defines_errors: bool = True
+    criterion: Stated[str]
+    classes: Stated[tuple[Label, ...]]
+    actions: Stated[tuple[Label, ...]]
+    correct_actions: Stated[ByClass[tuple[Label, ...]]]
+    defines_errors: Stated[bool] = True
     """Whether every action is plainly right, wrong or set aside. If not, there are no error rates."""
-    target: str | None = None
+    target: Stated[str | None] = None
     """The column that held the classes, if their names are bare, as 0 and 1 are; or the unknown number."""
-    changes_outcome: bool = False
+    changes_outcome: Stated[bool] = False
     """Whether the class or the number is what follows the action."""
-    choice: str | None = None
+    choice: Stated[str | None] = None
     """The name of the action, if it is a number."""
-    prior: ByClass[float] | None = None
-    prior_given: bool = False
-    confidence: float | None = None
-    certified_on: tuple[str | int | float, str | int | float] | None = None
+    prior: Stated[ByClass[float] | None] = None
+    prior_given: Stated[bool] = False
+    confidence: Stated[float | None] = None
+    certified_on: Stated[tuple[str | int | float, str | int | float] | None] = None
     """The first and the last time of the rows that certified the limits."""
-    overflow: tuple[Label, ...] | None = None
+    overflow: Stated[tuple[Label, ...] | None] = None
     """The actions for rows that a quota turns away, if others would raise a limited rate."""
-    prior_range: ByClass[tuple[float, float]] | None = None
+    prior_range: Stated[ByClass[tuple[float, float]] | None] = None
 
-    rule: tuple[str, ...] = ()
-    amounts: tuple[dict[str, float], ...] = ()
+    rule: Stated[tuple[str, ...]] = ()
+    amounts: Stated[tuple[dict[str, float], ...]] = ()
     """Round values, from small to large, of the columns that the loss or a price reads. `rule` is stated at them."""
-    regions: tuple[str, ...] = ()
+    regions: Stated[tuple[str, ...]] = ()
     outline: tuple[str, ...] = ()
     """A few plain conditions that come close to the rule, and are not the rule."""
     outline_agreement: Annotated[float, Field(ge=0, le=1)] | None = None
-    model: str | None = None
-    calibration: str | None = None
+    model: Stated[str | None] = None
+    calibration: Stated[str | None] = None
     candidates: tuple[Candidate, ...] = ()
     feature_importance: dict[str, Annotated[float, Field(ge=0)]] | None = None
     feature_direction: dict[str, str] | None = None
@@ -220,7 +223,7 @@ class Summary(Figures):
     unsupported_share: ByAction[float] | None = None
     effective_rows: float | None = None
 
-    positive: Label | None = None
+    positive: Stated[Label | None] = None
     sensitivity: float | None = None
     specificity: float | None = None
     positive_predictive_value: float | None = None
@@ -229,13 +232,13 @@ class Summary(Figures):
     worst_case_risk: float | None = None
     worst_case_interval: Interval | None = None
     worst_case_regret: float | None = None
-    least_favorable_prior: ByClass[float] | None = None
-    gap: float | None = None
-    determinism_cost: float | None = None
-    explore: float | None = None
+    least_favorable_prior: Stated[ByClass[float] | None] = None
+    gap: Stated[float | None] = None
+    determinism_cost: Stated[float | None] = None
+    explore: Stated[float | None] = None
     explore_cost: float | None = None
-    likelihood_ratio_threshold: float | None = None
-    boundaries: list[float] | None = None
+    likelihood_ratio_threshold: Stated[float | None] = None
+    boundaries: Stated[list[float] | None] = None
 
     observations: int | None = None
     """Of a measurement: how many are used."""
@@ -251,7 +254,7 @@ class Summary(Figures):
     bhattacharyya_bound: float | None = None
     chernoff_bound: float | None = None
 
-    tests: tuple[str, ...] = ()
+    tests: Stated[tuple[str, ...]] = ()
     test_cost: float | None = None
     cost_by_test: dict[str, float] | None = None
     tests_used: dict[str, float] | None = None
@@ -270,7 +273,7 @@ class Summary(Figures):
 
     warnings: tuple[StoredMessage, ...] = ()
     notes: tuple[StoredMessage, ...] = ()
-    profile: Profile | None = Field(default=None, repr=False)
+    profile: Stated[Profile | None] = Field(default=None, repr=False)
 
     @model_validator(mode="after")
     def _check(self) -> Self:

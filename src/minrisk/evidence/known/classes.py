@@ -14,7 +14,7 @@ from minrisk.data.filled import FilledRows
 from minrisk.data.frames import ArrayRows, default_names
 from minrisk.data.names import name_key
 from minrisk.data.rows import Rows
-from minrisk.evidence.base import ClassDensities
+from minrisk.evidence.base import NO_OBSERVATION, ClassDensities
 from minrisk.evidence.features import finite_matrix
 from minrisk.evidence.known.base import AxisKind
 from minrisk.evidence.known.compound import AnyDistribution, require_alike, shared_landmarks, shared_words
@@ -72,7 +72,7 @@ class KnownClasses(ClassDensities):
 
     @property
     def title(self) -> str:
-        return "known distributions" if self.axes else "no observation"
+        return "known distributions" if self.axes else NO_OBSERVATION
 
     @cached_property
     def words(self) -> list[dict[float, str]]:

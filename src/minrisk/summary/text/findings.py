@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from minrisk.basics.messages import Message, option
+from minrisk.evidence.base import NO_OBSERVATION
 from minrisk.summary.text.alternatives import alternatives, comparison_words, saving_words
 from minrisk.summary.text.forecasts import evppi_table, forecast_table, forecast_words, premise_words
 from minrisk.summary.text.layout import Passage, Table
@@ -118,7 +119,7 @@ def detection_words(summary: Summary) -> list[str]:
     """Left out where rows are set aside: a sick row that is sent for a test is neither caught nor missed."""
     if aside_share(summary, summary.action_share) > 0:
         return []
-    if summary.positive is None or summary.sensitivity is None or summary.model == "no observation":
+    if summary.positive is None or summary.sensitivity is None or summary.model == NO_OBSERVATION:
         return []
     figures = [
         ("sensitivity", summary.sensitivity),
