@@ -56,6 +56,17 @@ def test_a_mass_at_zero_keeps_its_chance_and_the_mean():
     assert belief.mean_of(belief.values) == pytest.approx(new, rel=0.1)
 
 
+@pytest.mark.parametrize("usual", [10, 30])
+def test_rare_zeros_do_not_drag_down_the_forecasts_of_small_counts(usual):
+    rng = np.random.default_rng(0)
+    centres, new = rng.lognormal(np.log(usual), 1, (2, 3000))
+    belief, fresh = fitted(centres, rng.poisson(centres)).predict(new), rng.poisson(new)
+    is_small = new < np.quantile(new, 0.15)
+    assert belief.mean_of(belief.values == 0)[is_small].mean() == pytest.approx(np.mean(fresh[is_small] == 0), abs=0.05)
+    median = quantile(belief, 0.5)
+    assert np.mean(fresh < median) < 0.5 < np.mean(fresh <= median)
+
+
 def test_a_centre_on_the_wrong_scale_is_corrected_also_beyond_those_seen():
     rng = np.random.default_rng(0)
     centres, new = rng.uniform(-5, 5, 3000), np.array([-3.0, 4.0, 40.0])

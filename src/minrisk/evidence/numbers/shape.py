@@ -6,13 +6,14 @@ from typing import Self
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.privacy import FEWEST_ROWS, blurred, pools_of_enough
 from minrisk.basics.record import Matrix, Record, Vector, require
 from minrisk.evidence.numbers.levels import CHANCES, EDGES, LEVELS, smooth_quantiles
 from minrisk.theory.predictive import Predictive
 
 _KNOTS = 25
+_TINY = 1e-300
 _MOST_BINS = 20
 _POOLED_ROWS = 300
 """A bin's own errors and those of all the rows have equal say in its shape when it has so many rows."""
@@ -103,12 +104,8 @@ class Errors:
         self._slope, self._mean = _calibrated(centres, values, weights, support)
         above = values != support.low
         self._has_mass = FEWEST_ROWS <= np.count_nonzero(above) <= len(values) - FEWEST_ROWS
-        means = self._mean(centres)
         if self._has_mass:
-            bins = _Bins(means, weights, 2 * min(above.sum(), (~above).sum()))
-            # No bin is certain to be at the bound.
-            shares = (bins.rows * bins.mean(above * 1.0) + 0.5 * above.mean()) / (bins.rows + 0.5)
-            self._shares = np.append(support.low or 0.0, bins.places), np.append(0.0, shares)
+            self._share_above = _chance_above(self._mean(centres) - (support.low or 0.0), above, weights)
         self.rows = np.flatnonzero(above) if self._has_mass else np.arange(len(values))
         self.takes_spreads = 2 * len(self.rows) > len(values)
         self._centres, self._weights = centres[self.rows], weights[self.rows]
@@ -151,7 +148,8 @@ class Errors:
         means = self._mean(centres)
         if not self._has_mass:
             return means, np.ones(len(means))
-        low, shares = self._support.low or 0.0, np.interp(means, *self._shares).clip(1e-12)
+        low = self._support.low or 0.0
+        shares = self._share_above(means - low)
         return low + (means - low) / shares, shares
 
     def _scaled(self, errors: Floats) -> tuple["_Bins", Floats, Floats]:
@@ -224,6 +222,25 @@ def _calibrated(
     low = -np.inf if support.low is None else support.low + (seen.min() - support.low) / 4
     high = np.inf if support.high is None else support.high - (support.high - seen.max()) / 4
     return 1 + tilt, lambda x: (x + bias + tilt * (x - middle) + np.interp(x, bins.places, bends)).clip(low, high)
+
+
+def _chance_above(excess: Floats, is_above: Bools, weights: Floats) -> Callable[[Floats], Floats]:
+    """The chance of a value above the lower bound, as a function of the mean's `excess` over that bound.
+
+    Its odds are a power of the excess between bins, and in proportion to it below the first. The chance itself is no
+    straight line: where the bound is rare, it is near 1 for all but the smallest means.
+    """
+    bins = _Bins(excess, weights, 2 * min(is_above.sum(), (~is_above).sum()))
+    # No bin is certain to be at the bound, or above it.
+    shares = (bins.rows * bins.mean(is_above.astype(float)) + 0.5 * is_above.mean()) / (bins.rows + 0.5)
+    log_places, log_odds = np.log(bins.places.clip(_TINY)), np.log(shares / (1 - shares))
+
+    def chance(wanted: Floats) -> Floats:
+        logs = np.log(wanted.clip(_TINY))
+        odds = np.exp(np.interp(logs, log_places, log_odds) + np.minimum(logs - log_places[0], 0))
+        return (odds / (1 + odds)).clip(1e-12)
+
+    return chance
 
 
 def _beyond_chance(estimate: Floats | float, variance: Floats | float) -> Floats:
