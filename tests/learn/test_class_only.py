@@ -66,5 +66,5 @@ def test_minimum_error_on_a_quantity_points_to_numeric_losses(target):
     ],
 )
 def test_class_numbers_are_not_taken_for_a_quantity(target):
-    task = read_task(mr.MinError(), {"x": np.arange(len(target))}, target, None)
+    task = read_task(mr.MinError(), {"x": np.arange(len(target))}, target, "auto")
     assert len(task.goal.loss.classes) == len(set(target))

@@ -4,7 +4,9 @@ import pytest
 import minrisk as mr
 from minrisk.data import splits
 from minrisk.data.frames import as_rows
-from minrisk.learn.crossfit import cross_calibrate, cross_fit
+from minrisk.learn.crossfit import cross_fit
+from minrisk.learn.inputs import read_task
+from minrisk.learn.score_rows import score_labelled
 from tests.evidence.samples import blobs, fit, training
 
 
@@ -20,14 +22,24 @@ def test_each_row_is_scored_by_the_fit_that_left_it_out():
         assert fitted.log_likelihood[fold] == pytest.approx(model.log_likelihood(as_rows(X[fold])))
 
 
-def test_a_folds_calibration_ignores_its_own_labels():
+@pytest.mark.parametrize("is_outside", [False, True])
+def test_a_folds_calibration_ignores_its_own_labels(is_outside):
     X, y = blobs()
     folds, evidence = splits.folds(training(X, y), 3, 0), mr.Gaussian()(training(X, y))
     changed = y.copy()
     changed[folds[0].test] = 0
-    first, second = (cross_calibrate(evidence, X, training(X, labels), folds, "affine") for labels in (y, changed))
-    assert first.by_fold[0][1] == second.by_fold[0][1]
-    assert first.by_fold[1][1] != second.by_fold[1][1]
+
+    def calibrations(labels):
+        if is_outside:
+            task = read_task(mr.MinError(), X, labels, mr.Scores(logit={0: "x1", 1: "x2", 2: "x3"}), calibrate="affine")
+            fitted = score_labelled(task, folds, task.cases.shares)
+        else:
+            fitted = cross_fit(lambda _: evidence, training(X, labels), folds, "affine")
+        return [fold.calibration for fold in fitted.folds]
+
+    first, second = calibrations(y), calibrations(changed)
+    assert first[0] == second[0]
+    assert first[1] != second[1]
 
 
 def test_a_callers_model_gets_every_column_and_its_weights_as_given():

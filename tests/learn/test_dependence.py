@@ -66,7 +66,7 @@ def test_copies_do_not_narrow_the_interval_of_evaluate():
 def test_a_key_is_found_by_its_values_and_no_measurement_is(name, target, key):
     rows = pl.read_csv(shared(f"data/{name}.csv"), infer_schema_length=None)
     rows = rows.rename({"subject_id": key}) if key else rows
-    assert with_dependence_found(read_task(mr.MinError(), rows, target, None), "auto")[0].key == key
+    assert with_dependence_found(read_task(mr.MinError(), rows, target, "auto"))[0].key == key
 
 
 def test_shops_are_decided_as_if_they_recur_and_measured_as_if_they_do_not():

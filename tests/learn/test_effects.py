@@ -17,7 +17,8 @@ from tests.campaigns import NO_EFFECT, WORLDS
 from tests.support import shared
 
 ACTIONS = ["none", "email"]
-PAID = np.array([[0, -10], [0.5, -9.5]])[:, :, None]
+LOSS = mr.Loss({"none": {0: 0, 1: -10}, "email": {0: 0.5, 1: -9.5}})
+OF_AMOUNT = mr.Loss({"none": "-spent", "email": "0.5 - spent"})
 
 
 def training_of(table, taken, labels, classes=2, **more):
@@ -25,7 +26,7 @@ def training_of(table, taken, labels, classes=2, **more):
 
 
 def fitted(training, model="auto", splits=(), calibrate="auto"):
-    return cross_effects(model, training, ACTIONS, [0, 1], PAID, splits, calibrate)
+    return cross_effects(model, training, LOSS, splits, calibrate)
 
 
 def buying(evidence, table):
@@ -43,8 +44,8 @@ def from_world(world, rows, seed=0):
 def test_most_of_the_gain_from_targeting_is_found(name, model):
     world = WORLDS[name]
     prices, new = np.array(list(world.prices.values()))[:, None], world.log(5000, 99)
-    paid = (prices - [0, 10])[:, :, None]
-    result = cross_effects(model, from_world(world, 8000)[1], list(world.prices), [0, 1], paid, [], "auto")
+    loss = mr.Loss({action: {0: price, 1: price - 10} for action, price in world.prices.items()})
+    result = cross_effects(model, from_world(world, 8000)[1], loss, [], "auto")
     assert world.missed(new, (10 * buying(result.whole, new.table) - prices).argmax(axis=0)) < 0.3
 
 
@@ -53,7 +54,7 @@ def test_a_log_that_favours_likely_buyers_shows_no_effect_where_there_is_none():
     result = fitted(training)
     assert log.bought[log.taken == 1].mean() - log.bought[log.taken == 0].mean() > 0.1
     assert np.abs(np.diff(buying(result.whole, log.table), axis=0)).mean() < 0.025
-    assert np.abs(result.propensity - log.propensity).mean() < 0.025
+    assert np.abs(result.action_chances[np.arange(8000), log.taken] - log.propensity).mean() < 0.025
 
 
 def test_a_splits_model_knows_nothing_of_the_outcomes_that_it_is_tested_on():
@@ -80,9 +81,8 @@ def test_three_classes_and_a_category_get_their_true_chances():
     truth = np.array([softmax([0 * x, 0.5 * x, a * np.where(shop == "a", 1, -1)], axis=0) for a in (0, 1)])
     labels = (random.random(n) > truth[taken, :, np.arange(n)].T.cumsum(axis=0)[:-1]).sum(axis=0)
     training = training_of({"x": x, "shop": shop}, taken, labels, 3)
-    whole = cross_effects(
-        "logistic", training, ACTIONS, [0, 1, 2], -np.ones((2, 3, 1)).cumsum(axis=1), [], "auto"
-    ).whole
+    loss = mr.Loss({action: {0: -1, 1: -2, 2: -3} for action in ACTIONS})
+    whole = cross_effects("logistic", training, loss, [], "auto").whole
     assert np.abs([one.chances for one in whole.predict(training.rows)] - truth).mean() < 0.02
 
 
@@ -118,7 +118,7 @@ def test_a_mostly_zero_amount_keeps_its_mean_and_its_zeros():
     log, training = from_world(WORLDS["segment"], 6000)
     spent = log.bought * np.random.default_rng(0).gamma(8, 5, 6000)
     training = replace(training, values=spent)
-    whole = cross_effects("auto", training, ACTIONS, [], None, [], "auto").whole
+    whole = cross_effects("auto", training, OF_AMOUNT, [], "auto").whole
     means = whole.scores(training.rows)[:, 0].clip(0)
     for one, mean, truth in zip(whole.predict(training.rows), means, log.truth, strict=True):
         assert one.mean_of(one.values) == pytest.approx(mean)
@@ -161,8 +161,7 @@ def test_an_awkward_log_gives_sound_chances(name, is_number):
     training = awkward_logs()[name]
     if is_number:
         training = replace(training, values=2.5 * training.labels)
-    classes, paid = ([], None) if is_number else ([0, 1], PAID)
-    result = cross_effects("auto", training, ACTIONS, classes, paid, folds(training, 2, 0), "auto")
+    result = cross_effects("auto", training, OF_AMOUNT if is_number else LOSS, folds(training, 2, 0), "auto")
     for evidence in (result.whole, *result.by_split):
         for one in evidence.predict(training.rows):
             assert one.chances.sum(axis=0) == pytest.approx(1)

@@ -54,7 +54,7 @@ def test_with_times_a_guarantee_is_described_and_costed_on_the_latest_rows():
     criterion = mr.MinRisk(loss, limits=["P(approve | bad) <= 1%"])
     policy = mr.fit(criterion, rows, "y", model=mr.Scores(proba={"bad": "p"}), calibrate="none", time="day", folds=0)
     task = read_task(criterion, rows, "y", mr.Scores(proba={"bad": "p"}), time="day")
-    held = certifying_split(task, first_share(task, None)).test
+    held = certifying_split(task, first_share(task)).test
     assert day[held].min() >= 900
     latest = {name: values[held] for name, values in rows.items()}
     is_approved, is_bad = policy.decide(latest) == "approve", latest["y"] == "bad"

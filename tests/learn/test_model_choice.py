@@ -23,7 +23,7 @@ def test_a_good_candidate_beats_noise_however_overconfident_it_is():
     scores, y = honest(2000, 3)
     choice = chosen({"noise": scores[::-1], "good": 50 * scores}, y)
     assert list(choice.members) == ["good"]
-    assert [(name, won) for name, _, won in choice.comparison] == [("noise", False), ("good", True)]
+    assert [(one.model, one.chosen) for one in choice.candidates] == [("noise", False), ("good", True)]
 
 
 def test_candidates_that_err_differently_are_averaged():
@@ -34,7 +34,9 @@ def test_candidates_that_err_differently_are_averaged():
     parts = [posterior(choice.members[name].apply(rivals[name])) for name in "ab"]
     assert choice.shares == pytest.approx(0.5, abs=0.1)
     assert choice.scores(rivals) == pytest.approx(safe_log(np.average(parts, axis=0, weights=choice.shares)))
-    assert choice.comparison[-1] == ("average", pytest.approx(log_losses(choice.scores(rivals), y).mean()), True)
+    average = choice.candidates[-1]
+    assert (average.model, average.chosen) == ("average", True)
+    assert average.log_loss == pytest.approx(log_losses(choice.scores(rivals), y).mean())
     assert len(chosen(rivals, y, may_average=False).members) == 1
 
 
@@ -56,7 +58,7 @@ def test_kernel_densities_are_never_chosen_and_are_named_where_they_would_clearl
     rivals = {"other": scores + noise * np.random.default_rng(1).normal(size=scores.shape), "kernel": scores}
     choice = chosen(rivals, y)
     assert list(choice.members) == ["other"]
-    (_, own, _), (_, better, _) = choice.comparison
+    own, better = (one.log_loss for one in choice.candidates)
     gain = f"model='kernel' would lower the log loss by {1 - better / own:.0%}"
     assert [note.startswith(gain) for note in choice.notes] == [True] * is_named
     assert "other" not in losers(rivals, training(y, y), np.arange(3000), may_calibrate=True)
@@ -93,8 +95,8 @@ def test_the_choice_does_not_flatter_the_figures(monkeypatch):
         folds = splits.folds(training(X, y), 4, seed)
         fitted = crossfit.cross_fit("auto", training(X, y), folds, "none")
         flattered.append(fitted.scores.argmax(axis=1) != y)
-        for (_, fold), (scores, _) in zip(folds, fitted.by_fold, strict=True):
-            reported.append(scores[fold].argmax(axis=1) != y[fold])
+        for (_, fold), own in zip(folds, fitted.folds, strict=True):
+            reported.append(own.scores[fold].argmax(axis=1) != y[fold])
     assert np.mean(flattered) < 0.38
     assert np.mean(reported) == pytest.approx(0.5, abs=0.04)
 

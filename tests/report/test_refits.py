@@ -11,7 +11,7 @@ from scipy import stats
 
 import minrisk as mr
 from minrisk.cli.app import app
-from minrisk.learn import procedures
+from minrisk.learn import score_rows
 from minrisk.summary.text.phrases import number, percent
 from tests.assess.problems import BY_AMOUNT, LOAN, loans
 from tests.report.test_browser import set_prior
@@ -57,9 +57,9 @@ def test_another_bound_shows_what_its_command_delivers_and_a_new_share_voids_the
 
 @pytest.mark.usefixtures("no_charts")
 def test_a_bound_that_fit_refuses_is_refused_and_no_model_is_fitted_twice(opened, tmp_path, monkeypatch):
-    rows, sizes, score = loans(600), [], procedures.score_labelled
+    rows, sizes, score = loans(600), [], score_rows.score_labelled
     monkeypatch.setattr(
-        procedures, "score_labelled", lambda part, *more: sizes.append(len(part.cases)) or score(part, *more)
+        score_rows, "score_labelled", lambda part, *more: sizes.append(len(part.cases)) or score(part, *more)
     )
 
     def fit(bound):

@@ -1,5 +1,6 @@
 import re
 import warnings
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +10,6 @@ from sklearn.datasets import load_iris
 import minrisk as mr
 from benchmarks import guarantees
 from benchmarks.guarantees import SCENARIOS, draw, logits
-from minrisk.data.splits import splitter_of
 from minrisk.learn.fit import fit_task
 from minrisk.learn.inputs import read_task
 from minrisk.stats.binomial import allowed_errors, upper_bound
@@ -52,8 +52,8 @@ def test_the_model_never_sees_the_rows_that_certify(criterion):
         seen.update(training.rows.numbers("x1").tolist())
         return mr.Gaussian()(training)
 
-    task = read_task(criterion, {"x1": X["x1"], "x2": X["x2"]}, y, None)
-    policy = fit_task(task, spy, "auto", splitter_of(5, 0))
+    task = read_task(criterion, {"x1": X["x1"], "x2": X["x2"]}, y, "auto", folds=5)
+    policy = fit_task(replace(task, model=spy))
     unseen = np.array([value not in seen for value in X["x1"].tolist()])
     assert (policy.summary.measured_on, policy.summary.rows) == ("held-out", unseen.sum())
     errors = policy.decide(X)[unseen & (y == 0)] != 0

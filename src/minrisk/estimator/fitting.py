@@ -21,7 +21,6 @@ from minrisk.estimator.common_scale import gauge_rows, rescaled, runs_backwards
 from minrisk.estimator.cv import cv_splits, positions_of, rule_splits
 from minrisk.estimator.metadata import refuses_weights
 from minrisk.estimator.model_output import Output, Trained, classes_of, held_out_output, model_name, settings, train
-from minrisk.evidence.calibration.select import check_method
 from minrisk.learn.fit import fit_task
 from minrisk.learn.guarantee import learn, smaller_share
 from minrisk.learn.holdout import HALF, certifying_split
@@ -65,12 +64,13 @@ class Request:
         return cv_splits(self.cv, cases, self.seed, self.X, self.y, self.splitter_params)
 
     def task(self, values: Floats) -> Task:
-        table, scores, weights = self.table(values), self.output.scores(), self.sample_weight
+        table, scores, weights = self.table(values), self.output.scores(self.trained_prior), self.sample_weight
         task = read_task(
             self.criterion,
             table,
             self.y,
             scores,
+            calibrate=_calibration(self),
             prior=self.prior,
             sample_weight=weights,
             # The folds are dealt before the scores exist, so no row may be dropped or regrouped.
@@ -88,7 +88,6 @@ class Request:
 
 
 def fit_policy(request: Request) -> tuple[Trained, Policy]:
-    check_method(request.calibrate)
     fit = _fit_around_frozen if isinstance(request.model, FrozenEstimator) else _fit_with_model
     with held_warnings() as warnings:
         try:
@@ -130,13 +129,12 @@ def _fit_around_frozen(request: Request) -> tuple[Trained, Policy, list[str]]:
             )
         return rule_splits(splits, cases, request.seed)
 
-    policy = fit_task(task, request.output.scores(request.trained_prior), _calibration(request), folds)
-    return trained, policy, []
+    return trained, fit_task(replace(task, splitter=folds)), []
 
 
 def _fit_with_model(request: Request, share: float = HALF) -> tuple[Trained, Policy, list[str]]:
     assert request.y is not None
-    output, calibrate, notes = request.output, _calibration(request), []
+    output, notes = request.output, []
     values = np.zeros((len(request.y), len(output.names)))
     task = request.task(values)
     rows, cases = positions_of(task.cases), _for_splitting(request, task.cases)
@@ -157,21 +155,22 @@ def _fit_with_model(request: Request, share: float = HALF) -> tuple[Trained, Pol
     if not splits or certifying is not None:
         rest = rows[certifying.test] if splits and certifying else rows
         values[rest] = output.on_rows(trained, request.X, rest)
-    if not splits and calibrate == "auto":
+    if not splits and task.calibrate == "auto":
         # On its own training rows a model looks better than it is.
-        calibrate = "none"
-    elif not splits and calibrate != "none":
+        task = replace(task, calibrate="none")
+    elif not splits and task.calibrate != "none":
         notes.append("With cv=0 the calibration was fitted on the model's training rows, so it may be overconfident.")
     scores = output.scores(_trained_prior(request, task, learning))
-    task = replace(task, cases=replace(task.cases, rows=as_rows(request.table(values)).take(rows)))
+    with_output = replace(task.cases, rows=as_rows(request.table(values)).take(rows))
+    task = replace(task, cases=with_output, model=scores, splitter=lambda _: folds)
     if len(scored) < len(learning):
         task = task.on(np.searchsorted(rows, scored))
     if certifying is not None and splits:
         with held_warnings():
-            smaller = smaller_share(task, learn(task, scores, calibrate, lambda _: folds, certifying), share)
+            smaller = smaller_share(task, learn(task, certifying), certifying, share)
         if smaller is not None:
             return _fit_with_model(request, smaller)
-    return trained, fit_task(task, scores, calibrate, lambda _: folds, certifying), notes
+    return trained, fit_task(task, certifying), notes
 
 
 def _train_and_score(request: Request, learning: Ints, splits: list[Split], values: Floats) -> Trained:

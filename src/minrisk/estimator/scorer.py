@@ -114,7 +114,8 @@ class RiskScorer(BaseEstimator):  # type: ignore[misc]
 
 def _best_value(criterion: Criterion, rows: Rows, y: np.ndarray, weights: Floats | None, scores: Scores) -> float:
     """What the criterion minimises, under the best rule for these rows. A guarantee's margin is left out."""
-    task = read_task(replace(criterion, confidence=None), rows, y, scores, sample_weight=weights, groups=False)
+    aimed = replace(criterion, confidence=None)
+    task = read_task(aimed, rows, y, scores, calibrate="none", sample_weight=weights, groups=False)
     with held_warnings():
-        class_risk = fit_task(task, scores, "none", lambda cases: []).summary.class_risk or {}
+        class_risk = fit_task(task).summary.class_risk or {}
     return float(task.goal.value(np.array([class_risk[label] for label in task.goal.loss.classes]), task.cases.shares))

@@ -1,7 +1,6 @@
 """Evidence about an unknown that is no fixed class: a number, or anything that the action changes."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -46,12 +45,3 @@ class Forecaster(Evidence):
     def supported(self, rows: Rows) -> Bools | None:
         """Whether each action was tried often enough on such rows to be chosen, k × n. None if all always were."""
         return None
-
-
-@dataclass(frozen=True, eq=False)
-class CrossForecast:
-    whole: Forecaster
-    """Fitted on all the rows."""
-    by_split: list[Forecaster]
-    """For each split that measures, what would have been fitted and chosen without its test rows' outcomes."""
-    notes: list[str] = field(default_factory=list)

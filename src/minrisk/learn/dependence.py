@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InfeasibleError, held_warnings, warn
 from minrisk.basics.messages import option
 from minrisk.data.cases import Cases
-from minrisk.data.splits import Splitter, folds
+from minrisk.data.splits import folds
 from minrisk.decision.decider import Decider
 from minrisk.evidence.base import Training
 from minrisk.evidence.scores import Scores
@@ -29,11 +28,11 @@ _MANY_COPIES = 0.15
 _INNER_FOLDS = 3
 
 
-def with_dependence_found(task: Task, model: Any) -> tuple[Task, list[str]]:
+def with_dependence_found(task: Task) -> tuple[Task, list[str]]:
     """The task without its copies and with a key's groups, and notes that say so."""
     if task.roles.groups is not None or task.lines.counts is not None:
         return task, []
-    scores = tuple(model.named_columns(task.rows).values()) if isinstance(model, Scores) else ()
+    scores = tuple(task.model.named_columns(task.rows).values()) if isinstance(task.model, Scores) else ()
     once, notes = _without_copies(task, scores), []
     if extra := len(task.cases) - len(once.cases):
         words = f"{extra:,} of the {len(task.cases):,} rows are copies of others. Each row was used once."
@@ -111,16 +110,16 @@ def for_new_keys(task: Task) -> Task:
     return replace(task, features=tuple(name for name in task.features if name != task.key))
 
 
-def across_keys(task: Task, model: Any, calibrate: str, splitter: Splitter) -> FittedRule:
+def across_keys(task: Task) -> FittedRule:
     """Values cannot tell whether keys will recur. So the fit may learn from the key, and is measured on new ones."""
     groups = task.cases.groups
     assert groups is not None
 
     def fitted(some: Task) -> FittedRule:
-        return across_splits(some, model, calibrate, splitter(some.cases))
+        return across_splits(some, task.splitter(some.cases))
 
     def refitted(some: Task) -> Decider:
-        return across_splits(some, model, calibrate, folds(some.cases, _INNER_FOLDS, task.seed)).decider
+        return across_splits(some, folds(some.cases, _INNER_FOLDS, task.seed)).decider
 
     def grouped(batch: DecidedBatch) -> DecidedBatch:
         own = groups[np.searchsorted(_positions(task.cases), _positions(batch.cases))]
@@ -144,7 +143,7 @@ def across_keys(task: Task, model: Any, calibrate: str, splitter: Splitter) -> F
             with held_warnings():
                 batches = [
                     DecidedBatch.of(refitted(loose.on(train)), cases.take(test), realised)
-                    for train, test in splitter(task.cases)
+                    for train, test in task.splitter(task.cases)
                 ]
             found = replace(found, batches=batches)
             note = (

@@ -1,92 +1,59 @@
 """Fitting what each action does, so that every row is judged by a fit that has not seen its outcome."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import replace
 
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.basics.messages import option
-from minrisk.basics.parallel import map_blocks
-from minrisk.basics.progress import progress
 from minrisk.data.names import Label, listed, position_of
-from minrisk.data.splits import Split, measuring
+from minrisk.data.splits import Split
 from minrisk.evidence.base import Evidence, Training
-from minrisk.evidence.calibration.select import check_method
 from minrisk.evidence.effects.chances import log_chances, where_tried
 from minrisk.evidence.effects.fit import LEARNERS, fit_effects
 from minrisk.evidence.effects.model import Effects, LearntEffects, Region, ScoredEffects
-from minrisk.evidence.features import in_order, quiet_solvers, read_once
-from minrisk.evidence.forecaster import CrossForecast, Forecaster
+from minrisk.evidence.features import in_order
+from minrisk.evidence.forecaster import Forecaster
 from minrisk.evidence.models.average import Member
 from minrisk.evidence.scores import Scores
-from minrisk.evidence.thinning import counting_rows
-from minrisk.learn.crossfit import calibration_on
+from minrisk.learn.crossfit import CrossForecast, calibration_on, part_of, run_jobs, trains_of
+from minrisk.learn.score_rows import calibration_for, offset_of
 from minrisk.learn.screen import screened
-from minrisk.theory.prior import prior_shift, prior_vector
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class CrossEffects(CrossForecast):
-    propensity: Floats
-    """Each row's chance of the action taken: the logged one, or an estimate by a model that did not see the row."""
-    action_chances: Floats
-    """Of every action, n × k."""
+from minrisk.theory.loss import Loss
 
 
 def cross_effects(
-    model: str | Mapping[Label, Scores],
-    training: Training,
-    actions: Sequence[Label],
-    classes: Sequence[Label],
-    paid: Floats | None,
-    splits: Sequence[Split],
-    calibrate: str,
-) -> CrossEffects:
-    """`paid` is the loss on the rows, k × c × n or k × c × 1. For a number it is None, and there are no `classes`."""
-    assert training.taken is not None
+    model: str | Mapping[Label, Scores], training: Training, loss: Loss, splits: Sequence[Split], calibrate: str
+) -> CrossForecast:
+    actions, classes = loss.actions, loss.classes
+    losses = loss.values(training.rows) if classes else None
     _check(model, classes, calibrate)
-    training, notes = screened(
-        replace(training, rows=read_once(training.rows), weights=counting_rows(training.weights))
-    )
-    if isinstance(model, str):
-        fit = partial(_learnt, model)
-    else:
+    training, notes = screened(training)
+    if not isinstance(model, str):
         given = _by_action(model, actions)
-        fit = partial(_scored, given, classes, calibrate)
         # The log may well have gone by these scores.
         read = [name for one in given for name in one.bind(training.rows, classes, np.zeros(len(classes))).columns]
         training, notes = replace(training, features=in_order([*training.features, *read], training.rows.columns)), []
     chances = log_chances(training, actions)
     tried = where_tried(training, chances)
 
-    def fitted_on(train: Ints | None) -> Forecaster:
-        if train is None:
-            return fit(training, chances, paid, tried)
-        # A fold's model is not stored, and should know the categories that the final one will.
-        some = training.take(train).with_fewest_times(max(len(train) / len(training), 0.5))
-        # An earlier period knows only how the log chose until then.
-        own = chances[:, train] if training.times is None else log_chances(some, actions)
-        own_paid = paid if paid is None or paid.shape[2] == 1 else paid[:, :, train]
-        return fit(some, own, own_paid, tried if training.times is None else where_tried(some, own))
+    def fitted_on(train: Ints) -> Forecaster:
+        some, own, regions = part_of(training, train), chances[:, train], tried
+        if training.times is not None and some is not training:
+            # An earlier period knows only how the log chose until then.
+            own = log_chances(some, actions)
+            regions = where_tried(some, own)
+        if not isinstance(model, str):
+            return _scored(given, classes, calibrate, some, regions)
+        return _learnt(model, some, own, None if losses is None else losses.take(train).by_row, regions)
 
-    trains = [None, *(split.train for split in measuring(splits))]
-    with progress("Fitting", len(trains)) as advance, quiet_solvers():
-
-        def run(position: int, _: int) -> Forecaster:
-            fitted = fitted_on(trains[position])
-            advance(1)
-            return fitted
-
-        whole, *by_split = map_blocks(run, len(trains), 1)
-    propensity = chances[training.taken, np.arange(len(training))]
-    return CrossEffects(whole, by_split, notes, propensity=propensity, action_chances=chances.T)
+    whole, *by_split = run_jobs("Fitting", fitted_on, trains_of(training, splits))
+    return CrossForecast(whole, by_split, notes, chances.T)
 
 
 def _check(model: object, classes: Sequence[Label], calibrate: str) -> None:
-    check_method(calibrate)
     if isinstance(model, Mapping) and all(isinstance(one, Scores) for one in model.values()):
         if not classes:
             raise InputError(f"Scores are for classes, and the outcome is a number. Leave out {option('model')}.")
@@ -123,25 +90,16 @@ def _learnt(model: str, training: Training, chances: Floats, paid: Floats | None
 
 
 def _scored(
-    given: list[Scores],
-    classes: Sequence[Label],
-    calibrate: str,
-    training: Training,
-    _chances: Floats,
-    _paid: Floats | None,
-    tried: tuple[Region, ...],
+    given: list[Scores], classes: Sequence[Label], calibrate: str, training: Training, tried: tuple[Region, ...]
 ) -> Effects:
     """Each action's scores are calibrated on the rows that took it."""
     members = []
     for action, scores in enumerate(given):
         own = training.take(np.flatnonzero(training.taken == action))
-        offset = np.log(own.prior) if scores.scale == "loglik" else np.zeros(len(classes))
-        if scores.trained_prior is not None:
-            offset = prior_shift(prior_vector(scores.trained_prior, classes, "the trained prior"), own.prior)
-        evidence = scores.bind(training.rows, classes, offset)
-        # A score of unknown scale is no probability until it is calibrated.
-        method = "isotonic" if scores.scale == "score" and calibrate in ("auto", "none") else calibrate
-        calibration = calibration_on(method, evidence.log_scores(own.rows), own, slice(None))
+        evidence = scores.bind(training.rows, classes, offset_of(scores, classes, own.prior, own.prior))
+        calibration = calibration_on(
+            calibration_for(scores, calibrate), evidence.log_scores(own.rows), own, slice(None)
+        )
         members.append(Member(evidence=evidence, calibration=calibration))
     inputs = _inputs(training, [*tried, *(member.evidence for member in members)])
     return ScoredEffects(inputs=inputs, tried=tried, members=tuple(members))

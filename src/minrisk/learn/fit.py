@@ -14,13 +14,13 @@ from minrisk.assess.maturity import Immature
 from minrisk.assess.quota_checks import PooledAmounts, PooledFolds, rationed
 from minrisk.assess.remembered import fitted_roles
 from minrisk.assess.summarise import summarise
-from minrisk.basics.errors import InputError, held_warnings, warn
+from minrisk.basics.errors import held_warnings, warn
 from minrisk.basics.parallel import one_blas_thread
 from minrisk.basics.progress import progress
 from minrisk.criteria.base import Criterion
 from minrisk.criteria.idle import warn_of_idle_actions
 from minrisk.data.reading import Reading
-from minrisk.data.splits import Split, Splitter, splitter_of
+from minrisk.data.splits import Split
 from minrisk.decision.decider import Decider
 from minrisk.evidence.calibration.select import FLAT
 from minrisk.evidence.models.gaussian.model import Gaussian
@@ -30,12 +30,12 @@ from minrisk.explain.boundaries import with_boundaries
 from minrisk.explain.importance import with_importance
 from minrisk.learn.assemble import problem_summary
 from minrisk.learn.dependence import across_keys, for_new_keys, naming_guessed_groups, with_dependence_found
-from minrisk.learn.exploring import exploring, warn_if_too_little
+from minrisk.learn.exploring import warn_if_too_little
 from minrisk.learn.fold_agreement import warn_if_unlike_measured
-from minrisk.learn.forecasting import refuse_unprovable, suited_to
+from minrisk.learn.forecasting import refuse_unprovable, suited_to_model
 from minrisk.learn.guarantee import with_guarantee
 from minrisk.learn.holdout import is_by_class
-from minrisk.learn.inputs import Task, read_task
+from minrisk.learn.inputs import Task, goal_of, read_task
 from minrisk.learn.leaves import shortened, with_cost_of_shortness
 from minrisk.learn.outline import with_outline
 from minrisk.learn.pitfalls import check_leaks
@@ -53,7 +53,7 @@ from minrisk.solver.goal import Goal
 from minrisk.solver.trials import blended
 from minrisk.summary.figures import named
 from minrisk.summary.profile import Profile
-from minrisk.summary.record import Candidate, Summary
+from minrisk.summary.record import Summary
 from minrisk.summary.text.phrases import is_bare
 from minrisk.theory.loss import Loss
 
@@ -176,7 +176,9 @@ def fit(
         criterion,
         X,
         y,
-        scores_of(model),
+        model,
+        calibrate=calibrate,
+        folds=folds,
         prior=prior,
         ignore=ignore,
         novel=novel,
@@ -196,41 +198,21 @@ def fit(
         propensity=propensity,
         explore=explore,
     )
-    splitter = splitter_of(folds, task.seed, task.delay)
     if not (task.goal.limits or task.tests):
-        return fit_task(task, model, calibrate, splitter)
+        return fit_task(task)
     task = replace(task, fits={})
 
     def again(other: Criterion, offers: Any) -> Policy:
-        loss, rows = task.goal.loss, task.cases.rows
-        goal = (
-            other.forecast_goal(loss, rows)
-            if task.goal.states
-            else other.goal(loss, task.goal.correct, rows, list(offers or ()))
-        )
-        goal = exploring(goal, explore, bool(offers))
-        return fit_task(replace(task, criterion=other, goal=goal, tests=offers), model, calibrate, splitter)
+        goal = goal_of(other, task.goal.loss, task.cases, list(offers or ()), explore)
+        return fit_task(replace(task, criterion=other, goal=goal, tests=offers))
 
-    return replace(fit_task(task, model, calibrate, splitter), origin=Origin(criterion, task.tests, again))
-
-
-def scores_of(model: object) -> Scores | None:
-    """`model` if it names columns of scores; None if it is to be fitted."""
-    if not isinstance(model, str | Scores | Gaussian | Forecast | Mapping):
-        raise InputError(
-            f"model must be a name such as 'gaussian', or Scores(...), not {type(model).__name__}. For a scikit-learn "
-            "classifier, use DecisionClassifier(criterion, model=...)."
-        )
-    return model if isinstance(model, Scores) else None
+    return replace(fit_task(task), origin=Origin(criterion, task.tests, again))
 
 
 @one_blas_thread
-def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: Split | None = None) -> Policy:
-    """`model` may also be any function from a `Training` to an `Evidence`.
-
-    A caller that fits the model behind `Scores` itself passes as `held` the `certifying_split` that it kept to.
-    """
-    goal, notes, task = task.goal, list[str](), suited_to(task, model)
+def fit_task(task: Task, held: Split | None = None) -> Policy:
+    """A caller that fits the model behind `Scores` itself passes as `held` the `certifying_split` that it kept to."""
+    goal, notes, task = task.goal, list[str](), suited_to_model(task)
     immature = Immature.among(task.lines, task.skipped, task.roles)
     task = replace(task, cases=task.cases.before(immature.start), skipped=task.skipped.before(immature.start))
     with held_warnings() as warnings, progress("Finding the policy", None):
@@ -238,23 +220,11 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
         refuse_unprovable(task)
         warn_if_too_little(goal)
         if task.cases.labels is None:
-            found = without_labels(task, model, calibrate)
+            found = without_labels(task)
         else:
-            task, notes = with_dependence_found(task, model)
-            notes += check_leaks(task, model)
-            if goal.confidence is not None:
-                with naming_guessed_groups(task):
-                    found = with_guarantee(for_new_keys(task), model, calibrate, splitter, held)
-                if task.cases.times is not None:
-                    found = backtested(found, task, model, calibrate, splitter)
-            elif task.leaves is not None:
-                found = across_splits(for_new_keys(task), model, calibrate, splitter(task.cases))
-            elif task.tests is not None:
-                found = with_learnt_tests(for_new_keys(task), model, calibrate, splitter)
-            elif task.key is not None and not isinstance(model, Scores):
-                found = across_keys(task, model, calibrate, splitter)
-            else:
-                found = across_splits(task, model, calibrate, splitter(task.cases))
+            task, notes = with_dependence_found(task)
+            notes += check_leaks(task)
+            found = _from_labels(task, held)
         if task.leaves is not None and goal.confidence is None:
             found = shortened(task, found)
         goal = found.goal or goal
@@ -282,19 +252,16 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
         target=next(iter(goal.loss.unknowns), task.target),
     )
     summary = summary.replace(
-        candidates=tuple(
-            Candidate(model=name, log_loss=loss, chosen=won, dropped=name in found.fitted.dropped)
-            for name, loss, won in found.fitted.comparison
-        ),
+        candidates=tuple(found.learnt.candidates),
         warnings=tuple(warnings),
-        notes=(*summary.notes, *notes, *found.fitted.notes, *found.notes),
+        notes=(*summary.notes, *notes, *found.learnt.notes, *found.notes),
         **found.figures,
     )
     problem, summary = summary.replace(confidence=None), immature.described(_measured(summary, task, found))
     summary = fairly_compared(
         summary, task, found.batches, lambda some: _measured(problem, task, replace(found, batches=some))
     )
-    summary = _unless_an_experiment(summary, task, model, decider)
+    summary = _unless_an_experiment(summary, task, decider)
     summary = _explained(_remembering(summary, task, found), task, replace(found, decider=decider))
     for message in summary.warnings:
         warn(message)
@@ -308,8 +275,20 @@ def fit_task(task: Task, model: Any, calibrate: str, splitter: Splitter, held: S
     return Policy(replace(decider, reference=reference), summary)
 
 
-def _unless_an_experiment(summary: Summary, task: Task, model: Any, decider: Decider) -> Summary:
-    features = () if isinstance(model, Scores) or decider.tests else task.features
+def _from_labels(task: Task, held: Split | None) -> FittedRule:
+    if task.goal.confidence is not None:
+        with naming_guessed_groups(task):
+            found = with_guarantee(for_new_keys(task), held)
+        return found if task.cases.times is None else backtested(found, task)
+    if task.tests is not None:
+        return with_learnt_tests(for_new_keys(task))
+    if task.key is not None and task.leaves is None and not isinstance(task.model, Scores):
+        return across_keys(task)
+    return across_splits(for_new_keys(task), task.splitter(task.cases))
+
+
+def _unless_an_experiment(summary: Summary, task: Task, decider: Decider) -> Summary:
+    features = () if isinstance(task.model, Scores) or decider.tests else task.features
     check, columns = ExperimentCheck(), list(dict.fromkeys([*features, *decider.deciding_columns]))
     check.add(task.cases, columns, decider.loss, task.roles.is_against_log(task.rows), task.seed)
     return check.described(summary)
@@ -318,7 +297,7 @@ def _unless_an_experiment(summary: Summary, task: Task, model: Any, decider: Dec
 def _explained(summary: Summary, task: Task, found: FittedRule) -> Summary:
     if not summary.is_forecast:
         summary = with_boundaries(summary, found.decider, task.cases.rows)
-    if found.fitted.scores is not None:
+    if found.learnt.is_out_of_fold:
         summary = with_importance(summary, found.decider, task.cases, task.seed)
     if task.leaves is not None:
         return with_cost_of_shortness(summary, found)
@@ -342,7 +321,7 @@ def _measured(summary: Summary, task: Task, found: FittedRule) -> Summary:
     starts = None
     if found.measured_on == "backtest":
         starts = np.array([batch.cases.times.values.min() for batch in found.batches if batch.cases.times])
-    accumulator = Accumulator(summary, task.seed, starts, unlabelled=task.unlabelled)
+    accumulator = Accumulator(summary, task.seed, starts, unlabelled=task.roles.unlabelled)
     accumulator.unlabelled.add(found.decider, task.skipped)
     batches = [*found.batches, *found.unlabelled]
     if (pooled := _pooled(task, batches) if found.decider.quotas else None) is not None:

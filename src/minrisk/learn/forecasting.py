@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -16,44 +15,39 @@ from minrisk.decision.belief import Belief
 from minrisk.decision.forecast_belief import ForecastBelief, Forecasted
 from minrisk.decision.scored import Scored, with_groups
 from minrisk.decision.stakes import Stakes
-from minrisk.evidence.base import Training
-from minrisk.evidence.forecaster import CrossForecast, Forecaster
+from minrisk.evidence.forecaster import Forecaster
 from minrisk.evidence.models.gaussian.model import Gaussian
-from minrisk.evidence.numbers.given import Forecast
+from minrisk.evidence.numbers.given import Forecast, given_forecast
 from minrisk.evidence.scores import Scores
 from minrisk.learn.association import gives_away_the_action
-from minrisk.learn.crossfit import CrossFit
+from minrisk.learn.crossfit import CrossForecast
 from minrisk.learn.forecast_inputs import nothing_to_learn
 from minrisk.learn.inputs import Task
+from minrisk.learn.learnt import Learnt
 
 _FEWEST_SUPPORTED = 0.02
 """So thin a band of rows is only where the model of the log's rule is unsure of its edge."""
 
 
-def cross_forecasted(task: Task, model: Any, calibrate: str, splits: list[Split]) -> tuple[CrossFit, ForecastBelief]:
-    cases, found = task.fitted_once(splits, lambda: _fitted(task, model, calibrate, splits))
-    belief, measured = belief_of(task, found.whole, cases), measuring(splits)
-    folds = [belief_of(task, one, cases.take(split.train)) for one, split in zip(found.by_split, measured, strict=True)]
-    parts = list(zip(folds, (split.test for split in measured), strict=True))
+def cross_forecasted(task: Task, splits: list[Split]) -> Learnt:
+    cases, found = task.fitted_once(splits, lambda: _fitted(task, splits))
+    belief, measured = _belief_of(task, found.whole, cases), measuring(splits)
+    if not splits:
+        return Learnt(belief, judged(task, belief, cases), found.notes)
+    beliefs = [
+        _belief_of(task, one, cases.take(split.train)) for one, split in zip(found.by_split, measured, strict=True)
+    ]
+    parts = list(zip(beliefs, (split.test for split in measured), strict=True))
     # The rows before a backtest's first period are in no figure, and only help to set the rules of later ones.
-    if len(early := np.setdiff1d(np.arange(len(cases)), np.concatenate([[], *(test for _, test in parts)]))):
-        parts.append((folds[0] if folds else belief, early))
+    if len(early := np.setdiff1d(np.arange(len(cases)), np.concatenate([test for _, test in parts]))):
+        parts.append((beliefs[0], early))
     order = np.argsort(np.concatenate([test for _, test in parts]))
     scored = Forecasted.joined(cases, [judged(task, own, cases.take(test)) for own, test in parts], order)
-    fitted = CrossFit(
-        found.whole,
-        belief.calibration,
-        scored.raw if splits else None,
-        [(scored.raw, belief.calibration)] * len(folds),
-        notes=found.notes,
-        fold_models=list(found.by_split),
-        fold_beliefs=folds,
-        scored=scored,
-    )
-    return fitted, belief
+    folds = [(split, own, scored) for split, own in zip(measured, beliefs, strict=True)]
+    return Learnt(belief, scored, found.notes, folds=folds, is_out_of_fold=True)
 
 
-def belief_of(task: Task, evidence: Forecaster, learnt_from: Cases) -> ForecastBelief:
+def _belief_of(task: Task, evidence: Forecaster, learnt_from: Cases) -> ForecastBelief:
     goal, constant = task.goal, None
     assert goal.states is not None
     if goal.loss.choice is not None and learnt_from.values is not None:
@@ -75,7 +69,8 @@ def judged(task: Task, belief: ForecastBelief, cases: Cases) -> Forecasted:
 def for_shares(task: Task, belief: Belief, cases: Scored) -> Scored:
     """Each fit sees effects of its own size, so a price that is to keep a share must be set on that fit's."""
     goal = task.goal
-    if not isinstance(belief, ForecastBelief) or all(one.limit.reads_classes for one in goal.constraints):
+    has_shares = not all(one.limit.reads_classes for one in goal.constraints)
+    if not isinstance(belief, ForecastBelief) or cases.labels is None or not has_shares:
         return cases
     own = judged(task, belief, replace(cases, labels=None, realised=None))
     if not any(limit.reads_classes for limit in goal.limits):
@@ -84,9 +79,9 @@ def for_shares(task: Task, belief: Belief, cases: Scored) -> Scored:
     return cases if goal.loss.choice else replace(cases, losses=own.losses)
 
 
-def suited_to(task: Task, model: Any) -> Task:
+def suited_to_model(task: Task) -> Task:
     """A user's forecast is all that the policy reads of a row."""
-    is_number, is_changed = not task.goal.loss.classes, task.roles.taken is not None
+    model, is_number, is_changed = task.model, not task.goal.loss.classes, task.roles.taken is not None
     if isinstance(model, Mapping) != is_changed and not isinstance(model, str):
         raise InputError(
             f"With {option('taken')}, each action has its own outcome. So a model's scores come in one set for each, "
@@ -121,18 +116,20 @@ def refuse_unprovable(task: Task) -> None:
         )
 
 
-def _fitted(task: Task, model: Any, calibrate: str, splits: list[Split]) -> tuple[Cases, CrossForecast]:
+def _fitted(task: Task, splits: list[Split]) -> tuple[Cases, CrossForecast]:
     """The cases come back with the chances of their actions."""
-    cases, loss = task.cases, task.goal.loss
-    training = cases.viewed_as(Training, features=task.features, seed=task.seed)
+    cases = task.cases
+    if cases.labels is None:
+        if not isinstance(task.model, Forecast):
+            raise InputError(f"A forecast is learnt from the true values. Give {option('y', ...)}.")
+        return cases, CrossForecast(given_forecast(task.model, cases.rows))
     if cases.taken is None:
         from minrisk.learn.forecasts import cross_forecast
 
-        return cases, cross_forecast(model, training, splits, calibrate)
+        return cases, cross_forecast(task.model, task.training, splits, task.calibrate)
     from minrisk.learn.effects import cross_effects
 
-    table = loss.values(cases.rows).by_row if loss.classes else None
-    found = cross_effects(model, training, loss.actions, loss.classes, table, splits, calibrate)
+    found = cross_effects(task.model, task.training, task.goal.loss, splits, task.calibrate)
     supported = found.whole.supported(cases.rows.take(np.arange(0, len(cases), 1 + len(cases) // 100_000)))
     if supported is not None and np.mean(supported.sum(axis=0) > 1) < _FEWEST_SUPPORTED:
         telling = [name for name in task.features if gives_away_the_action(cases, name)]
@@ -142,7 +139,7 @@ def _fitted(task: Task, model: Any, calibrate: str, splits: list[Split]) -> tupl
             else ""
         )
         raise nothing_to_learn(f"Like rows all but always got the same action{by}")
-    if cases.propensity_is_logged:
-        # The log's rule may have gone by something that no column shows, and so no model of it can.
-        cases = given_chances(cases, found.action_chances)
-    return replace(cases, propensity=found.propensity, action_chances=found.action_chances), found
+    assert found.action_chances is not None
+    chanced = given_chances(cases, found.action_chances)
+    # A logged rule may have gone by something that no column shows, and so no model of it can say what was untried.
+    return chanced if cases.propensity_is_logged else replace(chanced, untried=None), found

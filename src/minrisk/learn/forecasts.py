@@ -11,18 +11,18 @@ from minrisk.basics.errors import InputError
 from minrisk.basics.messages import option
 from minrisk.basics.parallel import block_rows, map_blocks
 from minrisk.basics.privacy import FEWEST_ROWS
-from minrisk.basics.progress import progress
 from minrisk.data.names import suggestion
-from minrisk.data.splits import Split, backtest, folds, measuring, scored_alike
+from minrisk.data.splits import Split, backtest, folds, scored_alike
 from minrisk.evidence.base import Training
 from minrisk.evidence.features import in_order, read_once
-from minrisk.evidence.forecaster import CrossForecast, Forecaster
+from minrisk.evidence.forecaster import Forecaster
 from minrisk.evidence.numbers.given import Forecast, ForecastColumns, given_forecast
 from minrisk.evidence.numbers.learnt import SPREADS, Blend, LearntForecast
 from minrisk.evidence.numbers.levels import LEVELS
 from minrisk.evidence.numbers.regressions import Regression, fit_linear, fit_trees
 from minrisk.evidence.numbers.shape import Errors, Support, passing_bias, tamed
 from minrisk.evidence.thinning import counting_rows
+from minrisk.learn.crossfit import CrossForecast, part_of, run_jobs, trains_of
 from minrisk.learn.screen import screened
 
 Fitter: TypeAlias = Callable[[Training, Floats], Regression]
@@ -43,16 +43,14 @@ _LARGEST_SIZE = 5.0
 
 def cross_forecast(model: str | Forecast, training: Training, splits: Sequence[Split], calibrate: str) -> CrossForecast:
     _check(model, training, calibrate)
-    training = replace(training, rows=read_once(training.rows), weights=counting_rows(training.weights))
-    trains = [np.arange(len(training)), *(split.train for split in measuring(splits))]
-    notes: list[str] = []
-    fitted: list[Forecaster]
+    trains = trains_of(training, splits)
     if isinstance(model, Forecast):
-        fitted = [_from_columns(model, training.take(train), calibrate) for train in trains]
-    else:
-        training, notes = screened(training)
-        fitted = _from_features(MODELS[model], training, splits, trains)
-    return CrossForecast(fitted[0], fitted[1:], notes)
+        training = replace(training, rows=read_once(training.rows), weights=counting_rows(training.weights))
+        given = [_from_columns(model, training.take(train), calibrate) for train in trains]
+        return CrossForecast(given[0], given[1:])
+    training, notes = screened(training)
+    whole, *by_split = _from_features(MODELS[model], training, splits, trains)
+    return CrossForecast(whole, by_split, notes)
 
 
 def _check(model: object, training: Training, calibrate: str) -> None:
@@ -84,27 +82,21 @@ def _from_features(
     wanted = {rows.tobytes(): rows for train, inner in plans for rows in (train, *(split.train for split in inner))}
 
     def regressions(rows: Ints) -> list[Regression]:
-        # A fold's model is not stored, and should know the categories that the final one will.
-        part = training.take(rows).with_fewest_times(max(len(rows) / len(training), 0.5))
-        members = [fit(part, tamed(_values(part))) for fit in fitters]
-        advance(1)
-        return members
+        part = part_of(training, rows)
+        return [fit(part, tamed(_values(part))) for fit in fitters]
 
-    def forecaster(train: Ints, inner: list[Split]) -> Forecaster:
+    def forecaster(plan: tuple[Ints, list[Split]]) -> Forecaster:
+        train, inner = plan
         tested = np.concatenate([split.test for split in inner])
         predicted = np.vstack([_predictions(fits[rows.tobytes()], training.take(test)) for rows, test in inner])
         alike = np.isin(tested, scored_alike(training, inner, train))
         kept = alike if np.count_nonzero(alike) >= FEWEST_ROWS else slice(None)
         periods = np.arange(len(inner)).repeat([len(split.test) for split in inner])
         cases, support = training.take(tested[kept]), Support.of(_values(training)[train])
-        learnt = _learnt(fitters, fits[train.tobytes()], cases, predicted[kept], periods[kept], support)
-        advance(1)
-        return learnt
+        return _learnt(fitters, fits[train.tobytes()], cases, predicted[kept], periods[kept], support)
 
-    jobs = list(wanted.values())
-    with progress("Fitting", len(jobs) + len(plans)) as advance:
-        fits = dict(zip(wanted, map_blocks(lambda i, _: regressions(jobs[i]), len(jobs), 1), strict=True))
-        return map_blocks(lambda i, _: forecaster(*plans[i]), len(plans), 1)
+    fits = dict(zip(wanted, run_jobs("Fitting", regressions, list(wanted.values())), strict=True))
+    return run_jobs("Fitting the errors", forecaster, plans)
 
 
 def _inner_splits(training: Training, splits: Sequence[Split], train: Ints) -> list[Split]:

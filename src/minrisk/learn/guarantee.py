@@ -2,22 +2,19 @@
 
 from collections.abc import Callable
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InfeasibleError, held_warnings, warn
-from minrisk.data.splits import Split, Splitter
+from minrisk.data.splits import Split
 from minrisk.data.times import shown_time
 from minrisk.decision.belief import Belief
 from minrisk.decision.scored import Scored
 from minrisk.evidence.calibration.maps import Uncalibrated
 from minrisk.evidence.scores import Scores
-from minrisk.learn.assemble import decider_of
-from minrisk.learn.crossfit import CrossFit
 from minrisk.learn.forecasting import for_shares
 from minrisk.learn.holdout import (
     FEWEST_EXPECTED,
@@ -28,10 +25,11 @@ from minrisk.learn.holdout import (
     share_needed,
 )
 from minrisk.learn.inputs import Task
+from minrisk.learn.learnt import Learnt
 from minrisk.learn.leaves import shortened
-from minrisk.learn.procedures import FittedRule, learn_posteriors, own_scores
+from minrisk.learn.procedures import FittedRule, learn_belief
 from minrisk.learn.quotas import UnderQuotas
-from minrisk.learn.sequential.fit import plans_to_certify
+from minrisk.learn.sequential.fit import plans_of
 from minrisk.learn.sequential.population import Plans
 from minrisk.learn.unlabelled import cannot_certify, held_with, joined, scored_by, scored_unlabelled, unexplained
 from minrisk.solver.dispatch import find_certified_rule, is_constant, takes_thresholds
@@ -51,37 +49,22 @@ _FEWEST_MEASURED = 0.25
 """A smaller share of the rows gives rough figures, so the folds of the others are measured too."""
 
 
-@dataclass(frozen=True, eq=False)
-class Learnt:
-    """A belief, the rows that it came from, scored out of fold, and the `certifying` rows."""
-
-    fitted: CrossFit
-    belief: Belief
-    scored: Scored
-    certifying: Scored
-    splits: list[Split]
-    held: Split | None
-    """None where all the rows certify."""
-    plans: Plans | None = None
-    """Where there are tests: what the rules are proposed from."""
-
-
-def with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter, held: Split | None = None) -> FittedRule:
-    cases, from_outside = task.cases, isinstance(model, Scores) and held is None
-    assert cases.labels is not None
-    refuse_unequal_weights(task.goal, cases.labels, cases.weights)
-    learnt = (
-        _learnt_to_certify(task, model, calibrate, splitter)
-        if held is None
-        else learn(task, model, calibrate, splitter, held)
-    )
+def with_guarantee(task: Task, held: Split | None = None) -> FittedRule:
+    cases, from_outside = task.cases, isinstance(task.model, Scores) and held is None
+    refuse_unequal_weights(task.goal, task.training.labels, cases.weights)
+    learnt, held = _learnt_to_certify(task) if held is None else (learn(task, held), held)
     belief, others = learnt.belief, scored_unlabelled(task, unexplained(task), learnt.belief)
-    is_held = held_with(task, learnt.certifying)
+    certifying = learnt.scored if held is None else scored_by(task, cases.take(held.test), belief)
+    is_held = held_with(task, certifying)
     held_others, other_others = (others and others.where(side) for side in (is_held, ~is_held))
-    proving, rest = joined(task, learnt.certifying, held_others), joined(task, learnt.scored, other_others)
+    proving, rest = joined(task, certifying, held_others), joined(task, learnt.scored, other_others)
     quotas = UnderQuotas.of(task, belief, rest)
     goal, under_quotas = quotas.goal, quotas.actions_on([proving, rest]) if quotas.can_hurt else None
-    tuning = belief.sample(for_shares(task, belief, _to_tune_on(task, learnt, proving, rest, from_outside)), goal)
+    tuned_on = _without_labels(task, belief, proving) if held is None else rest
+    if held is not None and from_outside and len(rest) < 0.9 * len(proving):
+        # The certifying rows' scores, without their labels, fill in between the few rows that checked outside scores.
+        tuned_on = joined(task, rest, replace(proving, labels=None))
+    tuning = belief.sample(for_shares(task, belief, tuned_on), goal)
     certifier = Certifier(goal, belief.sample(proving, goal), _known_prior(task), under_quotas)
     lacks_labels = others is not None and any(one.limit.reads_classes for one in goal.certified.values())
     mixes_classes = any(one.limit.label is None for one in goal.certified.values())
@@ -90,12 +73,12 @@ def with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter, h
     ):
         raise cannot_certify(task)
     try:
-        if learnt.plans is None:
+        if isinstance(learnt, Plans):
+            solution, lookahead = learnt.certified(certifier, proving)
+            goal = replace(goal, constraints=learnt.goal.constraints)
+        else:
             with nullcontext() if task.leaves is None else held_warnings():
                 solution, lookahead = find_certified_rule(tuning, certifier, task.seed), None
-        else:
-            solution, lookahead = learnt.plans.certified(certifier, proving)
-            goal = replace(goal, constraints=learnt.plans.goal.constraints)
     except InfeasibleError as error:
         if lacks_labels:
             raise cannot_certify(task) from None
@@ -105,9 +88,9 @@ def with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter, h
     if lacks_labels and is_constant(solution.outcome):
         raise cannot_certify(task)
     figures, notes = {}, [_assumptions(task, from_outside, under_quotas is not None)]
-    if learnt.held is not None:
-        notes.append(f"{len(learnt.certifying):,} of the {len(cases):,} rows were held out to certify it.")
-    if (times := learnt.certifying.times) is not None and lookahead is None:
+    if held is not None:
+        notes.append(f"{len(certifying):,} of the {len(cases):,} rows were held out to certify it.")
+    if (times := certifying.times) is not None and lookahead is None:
         # Many tuning rows are old, and were scored by earlier fits. Only the latest show what this policy does.
         tuning, latest, rule = certifier.sample, certifier.sample.under_labels(), solution.rule
         solution = replace(solution, outcome=blended([latest.outcome(part) for part in rule.parts], rule.shares))
@@ -115,24 +98,17 @@ def with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter, h
         figures["certified_on"] = [shown_time(end(times.values.tolist()), times.are_dates) for end in (min, max)]
     if goal.randomize and not solution.rule.is_random:
         notes.append("The rule is deterministic: no random rule that the guarantee covers was better.")
-    decider = decider_of(
-        belief, task.criterion, goal, solution, overflows_safely=quotas.overflows_safely, lookahead=lookahead
-    )
-    batches = [DecidedBatch(decider, learnt.certifying)]
-    measured_on: MeasuredOn = "training" if learnt.held is None else "held-out"
-    if (
-        learnt.splits
-        and times is None
-        and task.leaves is None
-        and len(learnt.certifying) < _FEWEST_MEASURED * len(cases)
-    ):
+    decider = replace(quotas, goal=goal).decider(solution, lookahead=lookahead)
+    batches = [DecidedBatch(decider, certifying)]
+    measured_on: MeasuredOn = "training" if held is None else "held-out"
+    if learnt.folds and times is None and task.leaves is None and len(certifying) < _FEWEST_MEASURED * len(cases):
         measured_on, held_others = "cross-validation", others
-        for split, (raw, calibration) in zip(learnt.splits, learnt.fitted.by_fold, strict=True):
-            own = replace(decider, belief=replace(decider.belief, calibration=calibration))
-            batches.append(DecidedBatch(own, replace(learnt.scored, raw=raw).take(split.test)))
+        for split, fold, scored in learnt.folds:
+            own = replace(decider, belief=replace(decider.belief, calibration=fold.calibration))
+            batches.append(DecidedBatch(own, scored.take(split.test)))
     unlabelled = [DecidedBatch(decider, held_others)] if held_others else []
     sample = None if decider.tests else tuning
-    found = FittedRule(learnt.fitted, solution, decider, measured_on, batches, notes, sample, figures, unlabelled, goal)
+    found = FittedRule(learnt, solution, decider, measured_on, batches, notes, sample, figures, unlabelled, goal)
 
     def certified(sample_of: Callable[[Scored], Sample]) -> Solution:
         return find_certified_rule(sample_of(rest), Certifier(goal, sample_of(proving), _known_prior(task)), task.seed)
@@ -140,30 +116,22 @@ def with_guarantee(task: Task, model: Any, calibrate: str, splitter: Splitter, h
     return found if task.leaves is None else shortened(task, replace(found, pasts=[(decider, rest)]), certified)
 
 
-def learn(task: Task, model: Any, calibrate: str, splitter: Splitter, held: Split | None) -> Learnt:
+def learn(task: Task, held: Split | None) -> Learnt:
+    """From the rows that are not `held` out. With None, all the rows certify, and nothing may be fitted to them."""
     rest = task if held is None else task.on(held.train)
-    if task.tests is None:
-        splits, plans = [] if held is None else splitter(rest.cases), None
-        fitted, belief = learn_posteriors(rest, task, model, calibrate, splits)
-    else:
-        splits, plans = [], plans_to_certify(rest, task, model, calibrate, splitter)
-        fitted, belief = CrossFit(plans.belief.evidence, Uncalibrated()), plans.belief
-    scored = own_scores(rest, fitted)
-    certifying = scored if held is None else scored_by(task, task.cases.take(held.test), belief)
-    return Learnt(fitted, belief.with_novelty(task.novel, scored), scored, certifying, splits, held, plans)
+    if task.tests is not None:
+        return plans_of(replace(rest, given_prior=task.prior_or(task.cases.shares)))
+    return learn_belief(rest, [] if held is None else task.splitter(rest.cases), task.cases)
 
 
-def smaller_share(task: Task, learnt: Learnt, share: float) -> float | None:
+def smaller_share(task: Task, learnt: Learnt, held: Split, share: float) -> float | None:
     """If a smaller share of the rows had better certify. No held-out label has a say, so the guarantee stands."""
     goal, needed = task.goal, share
-    assert learnt.held is not None
     if goal.explore and (barred := learnt.scored.losses.barred) is not None and barred.any():
         # The margin would take the model's word for untried actions, and the proof does not.
         return None
-    if learnt.fitted.scores is not None and not (
-        len(unexplained(task)) and any(one.reads_classes for one in goal.limits)
-    ):
-        needed = share_needed(task, learnt.held, free_margin(goal, learnt.belief.sample(learnt.scored, goal)))
+    if learnt.is_out_of_fold and not (len(unexplained(task)) and any(one.reads_classes for one in goal.limits)):
+        needed = share_needed(task, held, free_margin(goal, learnt.belief.sample(learnt.scored, goal)))
     # With two classes and two actions, any calibration leads to the same few thresholds.
     if not isinstance(learnt.belief.calibration, Uncalibrated) and (goal.correct.size > 4 or goal.loss.columns):
         needed = min(needed, SHARE_BESIDE_CALIBRATION)
@@ -172,25 +140,25 @@ def smaller_share(task: Task, learnt: Learnt, share: float) -> float | None:
     return needed if needed < share - _WORTH_REFITTING else None
 
 
-def _learnt_to_certify(task: Task, model: Any, calibrate: str, splitter: Splitter) -> Learnt:
-    if _all_may_certify(task, model, calibrate):
-        return learn(task, model, calibrate, splitter, None)
-    # A short rule is learnt from the rows, even where the scores are not.
-    share = first_share(task, model if task.leaves is None else None)
+def _learnt_to_certify(task: Task) -> tuple[Learnt, Split | None]:
+    if _all_may_certify(task):
+        return learn(task, None), None
+    share = first_share(task)
     while True:
+        held = certifying_split(task, share)
         with held_warnings() as warnings:
-            learnt = learn(task, model, calibrate, splitter, certifying_split(task, share))
-        if (smaller := smaller_share(task, learnt, share)) is None:
+            learnt = learn(task, held)
+        if (smaller := smaller_share(task, learnt, held, share)) is None:
             break
         share = smaller
     for message in warnings:
         warn(message)
-    return learnt
+    return learnt, held
 
 
-def _all_may_certify(task: Task, model: Any, calibrate: str) -> bool:
+def _all_may_certify(task: Task) -> bool:
     """Whether the rules come in an order that no label has a say in."""
-    goal, cases = task.goal, task.cases
+    goal, cases, model = task.goal, task.cases, task.model
     if not isinstance(model, Scores) or task.novel is not None or cases.times is not None or len(unexplained(task)):
         return False
     if task.tests is not None or task.leaves is not None or any(limit.is_quota for limit in goal.limits):
@@ -198,15 +166,13 @@ def _all_may_certify(task: Task, model: Any, calibrate: str) -> bool:
     if cases.groups is None and takes_thresholds(goal, False):
         return True
     # One limit's rules are nested. Several would each be tuned to the luck of these very rows.
-    is_as_given = calibrate == "none" and model.scale in ("proba", "logit") and cases.weights is None
+    is_as_given = task.calibrate == "none" and model.scale in ("proba", "logit") and cases.weights is None
     return is_as_given and len(goal.certified) == 1 and (model.trained_prior is None or task.given_prior is not None)
 
 
-def _to_tune_on(task: Task, learnt: Learnt, proving: Scored, rest: Scored, from_outside: bool) -> Scored:
-    """The certifying rows' scores, without their labels, fill in between the few rows that checked outside scores."""
-    belief, unlabelled = learnt.belief, replace(proving, labels=None)
-    if learnt.held is not None:
-        return joined(task, rest, unlabelled) if from_outside and len(rest) < 0.9 * len(proving) else rest
+def _without_labels(task: Task, belief: Belief, proving: Scored) -> Scored:
+    """Where all the rows certify, their scores alone may propose the rules."""
+    unlabelled = replace(proving, labels=None)
     if (prior := task.given_prior) is None or belief.source_prior is None:
         return unlabelled
     return replace(unlabelled, weights=weights_for_prior(posterior(proving.raw), belief.source_prior, prior, None))

@@ -2,7 +2,6 @@
 
 from math import ceil
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 
@@ -37,13 +36,14 @@ FEWEST_EXPECTED = 10
 """Rows that are drawn whatever their class must still include the rarest."""
 
 
-def first_share(task: Task, model: Any) -> float:
+def first_share(task: Task) -> float:
     """The share of the rows to hold out until the others have shown how many the proof needs."""
     cases = task.cases
     if cases.times is not None:
         # Groups that are times themselves have no earlier rows to lose.
         return _SHARE_OF_LATEST if cases.groups is None or task.roles.groups is None else HALF
-    if task.tests is not None or not isinstance(model, Scores):
+    # A short rule is learnt from the rows, even where the scores are not.
+    if task.tests is not None or task.leaves is not None or not isinstance(task.model, Scores):
         return HALF
     if len(task.goal.certified) > 1 or len(cases) > _ROWS_THAT_CAN_SPARE_HALF:
         return HALF

@@ -19,10 +19,14 @@ from minrisk.data.labels import classes_of
 from minrisk.data.names import Label, as_label, listed, matches, name_key, position_of, sorted_labels
 from minrisk.data.reading import Reading
 from minrisk.data.rows import Categories, Rows
-from minrisk.data.splits import Split
+from minrisk.data.splits import Split, Splitter, splitter_of
 from minrisk.data.times import duration
-from minrisk.decision.scored import CostedCases
+from minrisk.decision.scored import CostedCases, with_groups
+from minrisk.evidence.base import Training
+from minrisk.evidence.calibration.select import check_method
+from minrisk.evidence.models.gaussian.model import Gaussian
 from minrisk.evidence.models.trees.tree import MOST_LEAVES
+from minrisk.evidence.numbers.given import Forecast
 from minrisk.evidence.scores import Scores
 from minrisk.evidence.sequential.base import done_column
 from minrisk.learn.exploring import exploring
@@ -41,6 +45,10 @@ class Task:
     goal: Goal
     cases: CostedCases
     """The rows of positive weight."""
+    model: Any
+    """As `fit` takes it; or any function from a `Training` to an `Evidence`."""
+    calibrate: str
+    splitter: Splitter
     features: tuple[str, ...]
     array_columns: tuple[str, ...] | None
     given_prior: Floats | None
@@ -64,12 +72,16 @@ class Task:
     """As the caller gave them, but for `groups` once a `key` is found."""
     target: str | None = None
     """The column of the labels, if it was named."""
-    unlabelled: str = "error"
-    """As the caller gave it."""
     sampled: float = 1.0
     """The share that `rows` are of a larger table."""
     fits: dict[tuple[object, ...], Any] | None = None
     """Where models are kept, if the task may be done again with another bound or price."""
+    key: str | None = None
+    """The column that was found to group the rows."""
+    copies: Ints | None = None
+    """The positions of the `rows` that only repeat another, and so use up no quota."""
+    leaves: int | None = None
+    """The most that the policy may have, if it is to be a short rule."""
 
     def fitted_once(self, splits: Sequence[Split], fit: Callable[[], T], *key: object) -> T:
         """`fit` may depend on the cases, the splits and the `key`, but on no bound or price."""
@@ -81,12 +93,13 @@ class Task:
             self.fits[key] = fit()
         return cast(T, self.fits[key])
 
-    key: str | None = None
-    """The column that was found to group the rows."""
-    copies: Ints | None = None
-    """The positions of the `rows` that only repeat another, and so use up no quota."""
-    leaves: int | None = None
-    """The most that the policy may have, if it is to be a short rule."""
+    def prior_or(self, shares: Floats) -> Floats:
+        """The class shares to decide under."""
+        return shares if self.given_prior is None else self.given_prior
+
+    @property
+    def training(self) -> Training:
+        return self.cases.viewed_as(Training, features=self.features, seed=self.seed)
 
     def on(self, index: Ints) -> "Task":
         """The same task, on some of its cases."""
@@ -97,8 +110,10 @@ def read_task(
     criterion: Any,
     X: Any,
     y: Any,
-    scores: Scores | None,
+    model: Any,
     *,
+    calibrate: str = "auto",
+    folds: Any = 0,
     prior: Mapping[Any, float] | None = None,
     ignore: Iterable[Any] = (),
     novel: Mapping[Any, float] | None = None,
@@ -109,8 +124,8 @@ def read_task(
     explore: Any = 0.0,
     **other_roles: Any,
 ) -> Task:
-    """`scores` is None where a model will be fitted to the features."""
-    criterion, rows = checked_criterion(criterion), as_rows(X)
+    scores, criterion, rows = scores_of(model), checked_criterion(criterion), as_rows(X)
+    check_method(calibrate)
     if reading is not None:
         rows.require(column for column, _ in reading.named_columns())
         rows = rows.read_as(reading)
@@ -127,7 +142,8 @@ def read_task(
     else:
         labels = roles.labels(rows)
         loss = _loss_for(criterion, labels, scores is not None)
-    if isinstance(roles.y, str) and rows.resolve(roles.y) in map(rows.resolve, loss.columns):
+    target = rows.resolve(roles.y) if isinstance(roles.y, str) else None
+    if target is not None and target in map(rows.resolve, loss.columns):
         raise InputError(f"The loss reads the target {roles.y!r}, which is unknown when deciding. Use another column.")
     realised = roles.realised_for(loss)
     hindsight = {*map(rows.resolve, realised.columns)} - {*map(rows.resolve, loss.columns)} if realised else set()
@@ -149,35 +165,34 @@ def read_task(
         raise InputError("Every weight is zero. Give some rows a positive weight or count.")
     if is_number or roles.taken is not None:
         refuse_class_options(loss, roles, prior=prior, novel=novel, tests=tests or None)
+        require_variety(given, loss)
         # What each action is expected to lose comes from the forecast, later.
         cases = given.viewed_as(CostedCases, losses=LossValues(np.zeros((len(loss.actions), 1))))
-        goal = criterion.forecast_goal(loss, cases.rows)
-        require_variety(cases, loss)
     else:
         paid = None if realised is None else realised.values(given.rows, given.labels)
         cases = given.viewed_as(CostedCases, losses=loss.values(given.rows), realised=paid)
-        goal = None
     if loss.classes:
         _require_every_class(cases, loss.classes)
-    goal = goal or criterion.goal(loss, correct_actions(loss, cases.mean_loss()), cases.rows, test_names)
-    goal = exploring(goal, explore, bool(tests))
+    goal = goal_of(criterion, loss, cases, test_names, explore)
     roles.refuse_counts_under(any(limit.is_quota for limit in goal.limits))
-    if isinstance(roles.y, str) and rows.resolve(roles.y) in map(rows.resolve, goal.columns):
+    if target is not None and target in map(rows.resolve, goal.columns):
         raise InputError(
             f"A limit reads the target {roles.y!r}, which is unknown when deciding. Write P(ACTION | CLASS)."
         )
-    if goal.grouping is not None:
-        cases = replace(cases, losses=replace(cases.losses, groups=goal.grouping.groups(cases.rows)))
+    delay = duration(roles.delay, cases.times, "The delay") if cases.times and roles.delay is not None else 0.0
     return Task(
         criterion,
         goal,
-        cases,
+        replace(cases, losses=with_groups(cases.losses, goal.grouping, cases.rows)),
+        model,
+        calibrate,
+        splitter_of(folds, int(seed), delay),
         features,
         inputs if scores is None or is_unnamed(X) else None,
         None if prior is None else prior_vector(prior, loss.classes),
         _novel(novel, loss),
         int(seed),
-        duration(roles.delay, cases.times, "The delay") if cases.times and roles.delay is not None else 0.0,
+        delay,
         lines,
         skipped,
         rows,
@@ -185,10 +200,27 @@ def read_task(
         tuple(name for name in rows.columns if name in hindsight - ignored),
         None if tests == {} else tests,
         roles,
-        rows.resolve(roles.y) if isinstance(roles.y, str) else None,
-        roles.unlabelled,
+        target,
         leaves=None if leaves is None else _leaves(leaves, goal, bool(tests), novel is not None),
     )
+
+
+def scores_of(model: object) -> Scores | None:
+    """`model` if it names columns of scores; None if it is to be fitted."""
+    if not isinstance(model, str | Scores | Gaussian | Forecast | Mapping):
+        raise InputError(
+            f"model must be a name such as 'gaussian', or Scores(...), not {type(model).__name__}. For a scikit-learn "
+            "classifier, use DecisionClassifier(criterion, model=...)."
+        )
+    return model if isinstance(model, Scores) else None
+
+
+def goal_of(criterion: Criterion, loss: Loss, cases: CostedCases, tests: Sequence[str], explore: Any) -> Goal:
+    if loss.classes and cases.taken is None:
+        goal = criterion.goal(loss, correct_actions(loss, cases.mean_loss()), cases.rows, tests)
+    else:
+        goal = criterion.forecast_goal(loss, cases.rows)
+    return exploring(goal, explore, bool(tests))
 
 
 def _leaves(leaves: Any, goal: Goal, has_tests: bool, has_novel: bool) -> int:

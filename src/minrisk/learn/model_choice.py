@@ -20,6 +20,7 @@ from minrisk.evidence.models.patches import fit_patches
 from minrisk.evidence.models.registry import MODELS, Fitter
 from minrisk.evidence.models.trees.fit import load_lightgbm
 from minrisk.evidence.thinning import capped_by_class
+from minrisk.summary.record import Candidate
 
 _MOST_JOINT_COLUMNS = 100
 _MOST_KERNEL_ROWS = 20_000
@@ -75,7 +76,7 @@ class Choice:
 
     members: dict[str, Calibration]
     shares: Floats
-    comparison: list[tuple[str, float, bool]]
+    candidates: list[Candidate]
     forgone: tuple[float, float] | None
     """The log loss of this and of the yardstick, if that is clearly less."""
 
@@ -160,10 +161,12 @@ def choose(
             members, shares, loss = without
     yardstick = float(losses.means[names.index(YARDSTICK)]) if YARDSTICK in names else np.inf
     forgone = (loss, yardstick) if losses.is_clearly_less(yardstick, loss) else None
-    comparison = [(name, float(losses.means[m]), members.tolist() == [m]) for m, name in enumerate(names)]
+    compared = [
+        Candidate(model=name, log_loss=losses.means[m], chosen=members.tolist() == [m]) for m, name in enumerate(names)
+    ]
     if len(members) > 1:
-        comparison.append(("average", loss, True))
-    return Choice({names[m]: losses.calibrations[names[m]] for m in members}, shares, comparison, forgone)
+        compared.append(Candidate(model="average", log_loss=loss, chosen=True))
+    return Choice({names[m]: losses.calibrations[names[m]] for m in members}, shares, compared, forgone)
 
 
 def best_blend(losses: Losses, among: Ints, may_average: bool) -> tuple[Ints, Floats, float]:

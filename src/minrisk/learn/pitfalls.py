@@ -1,7 +1,6 @@
 """What would make a fit's figures flatter it: leaks, rare classes, dates and counts that are not named as such."""
 
 import re
-from typing import Any
 
 import numpy as np
 
@@ -22,10 +21,10 @@ _SURE, _MOST_ROWS_BALANCED = 0.95, 50_000
 _BIRTH_NAME = re.compile(r"birth|born|\bdob\b", re.IGNORECASE)
 
 
-def check_leaks(task: Task, model: Any) -> list[str]:
+def check_leaks(task: Task) -> list[str]:
     """Notes on the task. What deserves a warning gets one."""
     cases, sample, notes = task.cases, glance(task.cases), []
-    features = () if isinstance(model, Scores) else task.features
+    features = () if isinstance(task.model, Scores) else task.features
     if task.hindsight and features:
         notes.append(f"Only the realised loss reads {listed(task.hindsight)}, so the model was not given it.")
     if cases.counts is not None:
@@ -43,7 +42,7 @@ def check_leaks(task: Task, model: Any) -> list[str]:
     if task.lines.counts is not None:
         return notes
     if cases.weights is not None:
-        _warn_if_weights_are_counts(cases, features or tuple(model.named_columns(cases.rows).values()))
+        _warn_if_weights_are_counts(cases, features or tuple(task.model.named_columns(cases.rows).values()))
     return notes
 
 

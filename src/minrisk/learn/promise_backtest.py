@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from minrisk.assess.limit_checks import check_limits
 from minrisk.basics.errors import InfeasibleError, InputError, held_warnings
 from minrisk.basics.messages import option
 from minrisk.data.cases import Cases
-from minrisk.data.splits import Splitter, measuring
+from minrisk.data.splits import measuring
 from minrisk.data.times import shown_time
 from minrisk.learn.guarantee import with_guarantee
 from minrisk.learn.inputs import Task
@@ -28,15 +27,15 @@ from minrisk.summary.text.limit_words import rate_words
 _UNLIKE = 0.15
 
 
-def backtested(found: FittedRule, task: Task, model: Any, calibrate: str, splitter: Splitter) -> FittedRule:
+def backtested(found: FittedRule, task: Task) -> FittedRule:
     batches, unlabelled, unknown, others = [], [], [], unexplained(task)
     rivals = []
-    for split in measuring(splitter(task.cases)):
+    for split in measuring(task.splitter(task.cases)):
         past, period = task.cases.take(split.train), task.cases.take(split.test)
         if not len(period := period.where(~is_too_recent(task, period))):
             continue
         earlier = replace(task, cases=past, skipped=_during(others, past), delay=0.0)
-        if (own := _certified(earlier, model, calibrate, splitter)) is None:
+        if (own := _certified(earlier)) is None:
             unknown.append(period)
             continue
         batches.append(DecidedBatch(own.decider, scored_by(task, period, own.decider.belief)))
@@ -84,7 +83,7 @@ def refuse_if_broken(summary: Summary, task: Task, batches: Sequence[DecidedBatc
     """In all the periods together, or in any one, allowing for their number."""
     periods = [batch.cases for batch in batches if batch.cases.labels is not None]
     for some in [periods, *([period] for period in reversed(periods))]:
-        accumulator = Accumulator(summary, task.seed, unlabelled=task.unlabelled)
+        accumulator = Accumulator(summary, task.seed, unlabelled=task.roles.unlabelled)
         for batch in batches:
             if any(is_during(batch.cases, period).all() for period in some):
                 accumulator.add(batch)
@@ -99,12 +98,12 @@ def refuse_if_broken(summary: Summary, task: Task, batches: Sequence[DecidedBatc
                 )
 
 
-def _certified(past: Task, model: Any, calibrate: str, splitter: Splitter) -> FittedRule | None:
+def _certified(past: Task) -> FittedRule | None:
     if not past.cases.shares.all():
         return None
     try:
         with held_warnings():
-            found = with_guarantee(past, model, calibrate, splitter)
+            found = with_guarantee(past)
     except (InfeasibleError, InputError):
         return None
     return None if is_constant(found.solution.outcome) else found

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from minrisk.decision.belief import Belief
 from minrisk.decision.decider import Decider
 from minrisk.decision.queue import Queue
 from minrisk.decision.scored import Scored
+from minrisk.learn.assemble import decider_of
 from minrisk.learn.inputs import Task
 from minrisk.limits.limit import Limit
 from minrisk.limits.overflow import refuges
@@ -61,6 +63,10 @@ class UnderQuotas:
     @property
     def quotas(self) -> list[Limit]:
         return [limit for limit in self.goal.limits if limit.is_quota]
+
+    def decider(self, solution: Solution, **more: Any) -> Decider:
+        criterion = self.task.criterion
+        return decider_of(self.belief, criterion, self.goal, solution, overflows_safely=self.overflows_safely, **more)
 
     def caps(self, blocks: Sequence[Scored]) -> list[Cap]:
         return caps_on_part(self.quotas, self.task.rows, _positions(blocks), self.task.sampled, self.task.copies)

@@ -13,6 +13,8 @@ from minrisk.data.dates import fitting, readings_of
 from minrisk.data.names import listed
 from minrisk.data.rows import Rows, Subset
 from minrisk.evidence.base import Training
+from minrisk.evidence.features import read_once
+from minrisk.evidence.thinning import counting_rows
 from minrisk.learn.association import class_counts, glance, is_beyond_chance
 
 _GLANCE = 256
@@ -38,8 +40,8 @@ _FREE_TEXT = "free text. To use it, give minrisk the scores of a model that read
 
 
 def screened(training: Training) -> tuple[Training, list[str]]:
-    """The training set without such columns, and a sentence for each kind that was left out."""
-    rows = training.rows
+    """The training set as our models take it, without such columns; and a sentence for each kind that was left out."""
+    rows = read_once(training.rows)
     flaws = {
         name: _number_flaw(training, name) if rows.is_numeric(name) else _text_flaw(rows, name)
         for name in training.features
@@ -64,8 +66,8 @@ def screened(training: Training) -> tuple[Training, list[str]]:
         )
     if codes := [name for name in features if holds_codes(rows, name)]:
         notes.append(f"The numbers in {listed(codes)} look like codes, and were used as categories.")
-        training = replace(training, rows=_WithCodes(rows, codes))
-    return (replace(training, features=features) if notes else training), notes
+        rows = _WithCodes(rows, codes)
+    return replace(training, rows=rows, features=features, weights=counting_rows(training.weights)), notes
 
 
 def usable_columns(training: Training) -> tuple[str, ...]:
@@ -112,11 +114,9 @@ class _WithCodes(Subset):
 
 
 def _key_values(rows: Rows, name: str) -> int:
-    """How many values a column has, if it is named like a key and holds whole numbers or text; else 0."""
+    """How many values a column of numbers has, if it is named like a key and holds whole numbers; else 0."""
     if not is_named_like_key(name):
         return 0
-    if not rows.is_numeric(name):
-        return int(np.count_nonzero(np.bincount(rows.categories(name).codes + 1)[1:]))
     x = rows.numbers(name)
     x = x[~np.isnan(x)]
     return len(np.unique(x)) if (x == np.floor(x)).all() else 0

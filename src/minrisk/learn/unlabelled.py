@@ -11,7 +11,7 @@ from minrisk.data.cases import Cases
 from minrisk.data.rows import Rows
 from minrisk.decision.belief import Belief
 from minrisk.decision.forecast_belief import ForecastBelief
-from minrisk.decision.scored import CostedCases, Scored
+from minrisk.decision.scored import CostedCases, Scored, with_groups
 from minrisk.learn.forecasting import judged
 from minrisk.learn.inputs import Task
 from minrisk.theory.loss_values import LossValues
@@ -34,7 +34,7 @@ def is_during(cases: Cases, period: Cases) -> Bools:
 def unexplained(task: Task) -> Cases:
     """The rows whose want of a label is due neither to the delay nor, by the user's word, to pure chance."""
     skipped = task.skipped
-    if task.unlabelled == "random" or not task.goal.limits or not len(skipped):
+    if task.roles.unlabelled == "random" or not task.goal.limits or not len(skipped):
         return skipped.take(slice(0, 0))
     counts = np.ones(len(skipped)) if skipped.counts is None else skipped.counts
     some = skipped.where(~is_too_recent(task, skipped) & (skipped.row_weights * counts > 0))
@@ -79,8 +79,7 @@ def joined(task: Task, first: Scored, second: Scored | None) -> Scored:
 
 
 def _losses(task: Task, rows: Rows) -> LossValues:
-    grouping = task.goal.grouping
-    return replace(task.goal.loss.values(rows), groups=None if grouping is None else grouping.groups(rows))
+    return with_groups(task.goal.loss.values(rows), task.goal.grouping, rows)
 
 
 def held_with(task: Task, held: Cases) -> Bools:

@@ -19,16 +19,14 @@ from minrisk.data.rows import Rows
 from minrisk.data.splits import splitter_of
 from minrisk.deploy.spark.batches import BatchRows, column, header_of, resolved, with_plain_names
 from minrisk.deploy.spark.pooled import Labelling, PooledGaussian, PooledNaiveBayes
-from minrisk.evidence.base import Training
 from minrisk.evidence.calibration.select import check_method
 from minrisk.evidence.models.gaussian.model import Gaussian
 from minrisk.evidence.models.registry import Fitter, fitter_of
 from minrisk.evidence.scores import Scores
-from minrisk.evidence.thinning import counting_rows
 from minrisk.learn.dependence import with_dependence_found
 from minrisk.learn.fit import fit as fit_in_memory
-from minrisk.learn.fit import fit_task, scores_of
-from minrisk.learn.inputs import Task, read_task
+from minrisk.learn.fit import fit_task
+from minrisk.learn.inputs import Task, read_task, scores_of
 from minrisk.learn.screen import screened
 from minrisk.policy.policy import Policy
 
@@ -142,14 +140,12 @@ def fit(
     if y is not None and rest is not None and not is_number:
         _require_every_class(totals, BatchRows.of(table), y)
     options |= {"ignore": set(ignored) & set(frame.columns), "seed": seed, "reading": reading}
-    task = read_task(criterion, BatchRows.of(table), y, scores, **options)
-    splitter = splitter_of(folds, seed, task.delay)
+    task = read_task(criterion, BatchRows.of(table), y, model, calibrate=calibrate, folds=folds, **options)
     if rest is None:
-        return fit_task(task, model, calibrate, splitter)
+        return fit_task(task)
 
     notes = [f"The rule and the figures come from a random sample of {len(table):,} of the {rows:,} rows."]
     task, prior_given = replace(task, sampled=len(table) / rows), task.given_prior is not None
-    fitter: object = model
     if spec is not None and y is not None and _is_independent(task):
         labelling, left_out = _labelling(task, y, weight)
         notes += [f"The model's statistics include the other {rows - len(table):,}.", *left_out]
@@ -157,8 +153,8 @@ def fit(
             PooledGaussian(rest, labelling, spec) if isinstance(spec, Gaussian) else PooledNaiveBayes(rest, labelling)
         )
         shares = task.given_prior if prior_given else _shares(totals, labelling.classes)
-        task = replace(task, features=labelling.features, given_prior=shares)
-    policy = fit_task(task, fitter, calibrate, splitter)
+        task = replace(task, model=fitter, features=labelling.features, given_prior=shares)
+    policy = fit_task(task)
     summary = policy.summary.replace(prior_given=prior_given, notes=(*notes, *policy.summary.notes))
     return replace(policy, summary=summary)
 
@@ -166,7 +162,7 @@ def fit(
 def _is_independent(task: Task) -> bool:
     """If not, the rows outside the sample would give a model the answers to those within it."""
     with held_warnings():
-        return with_dependence_found(task, None)[0] is task
+        return with_dependence_found(task)[0] is task
 
 
 def _mergeable(model: str | Scores | Gaussian) -> Fitter | None:
@@ -235,9 +231,8 @@ def _require_every_class(counts: Rows, sample: Rows, y: str) -> None:
 def _labelling(task: Task, y: str, weight: str | None) -> tuple[Labelling, list[str]]:
     """Columns are screened on the sample, before an identifier's values could be counted across the cluster."""
     cases, classes = task.cases, task.goal.loss.classes
-    training, notes = screened(cases.viewed_as(Training, features=task.features))
-    counting = counting_rows(cases.weights)
-    scale = 1.0 if counting is None or cases.weights is None else float(counting[0] / cases.weights[0])
+    training, notes = screened(task.training)
+    scale = float(training.row_weights[0] / cases.row_weights[0])
     numeric = frozenset(filter(training.rows.is_numeric, training.features))
     return Labelling(training.features, classes, y, weight, scale, task.lines.rows.reading, numeric), notes
 

@@ -14,18 +14,16 @@ from minrisk.basics.errors import InfeasibleError, InputError
 from minrisk.basics.messages import option
 from minrisk.basics.progress import progress
 from minrisk.data.names import listed
-from minrisk.data.splits import Split, Splitter, WarmUp
+from minrisk.data.splits import Split, WarmUp
 from minrisk.decision.belief import Belief
 from minrisk.decision.decider import Decider
 from minrisk.decision.sequential.learnt import LearntLookahead
 from minrisk.evidence.base import Evidence, Training
 from minrisk.evidence.calibration.maps import Uncalibrated
-from minrisk.evidence.features import read_once
 from minrisk.evidence.scores import Scores
 from minrisk.evidence.sequential.learnt import TERMS_OF_SCORES, LearntTest, LearntTests, done_tests
-from minrisk.evidence.thinning import capped_by_class, counting_rows
+from minrisk.evidence.thinning import capped_by_class
 from minrisk.learn.assemble import decider_of
-from minrisk.learn.crossfit import CrossFit
 from minrisk.learn.inputs import Task
 from minrisk.learn.procedures import FittedRule
 from minrisk.learn.screen import screened
@@ -49,20 +47,19 @@ _MOST_POSTERIORS = 10_000_000
 
 
 class _Learner:
-    def __init__(self, task: Task, model: Any, calibrate: str, splitter: Splitter) -> None:
-        _refuse_options(task, calibrate)
+    def __init__(self, task: Task) -> None:
+        _refuse_options(task)
         self.task, cases, tests = task, task.cases, learnt_tests(task)
         self.is_complete = np.logical_and.reduce(done_tests(tests, cases.rows).T)
         _require_complete_rows(task, self.is_complete)
-        self.splits = splits = splitter(cases)
+        self.splits = splits = task.splitter(cases)
         if not splits:
             raise InputError(f"Tests are chosen on out-of-fold results. Leave out {option('folds', 0)}.")
-        free = bound_scores(task, model, cases.rows) if isinstance(model, Scores) else None
+        free = bound_scores(task, task.model, cases.rows) if isinstance(task.model, Scores) else None
         self.blank = _without_models(tests, free, cases.class_count)
-        training = cases.viewed_as(Training, features=task.features, seed=task.seed)
-        training, self.notes = _screened(training, tests, free)
+        training, self.notes = _screened(task.training, tests, free)
         *self.fold_models, self.models = task.fitted_once(
-            splits, lambda: fitted_models("auto" if free else model, tests, training, splits)
+            splits, lambda: fitted_models("auto" if free else task.model, tests, training, splits)
         )
         most = min(_MOST_POSTERIORS // self.blank.biases.size, _MOST_PLANNED_ROWS) // cases.class_count
         self.kept, weights = capped_by_class(training.labels, training.weights, max(most, 100), task.seed)
@@ -81,7 +78,7 @@ class _Learner:
         weights, biases = map(np.array, zip(*(self.terms.fused(seen, sample, among) for seen in sets), strict=True))
         shares = sample.take(among).prior
         evidence = self.blank.replace(models=models, weights=weights, biases=biases)
-        prior = shares if self.task.given_prior is None else self.task.given_prior
+        prior = self.task.prior_or(shares)
         belief = Belief(evidence, Uncalibrated(), shares, prior)
         scores = (np.tensordot(weights[seen], self.terms.in_view(seen), 1) + biases[seen] for seen in sets)
         rows = Prospects(
@@ -95,7 +92,8 @@ class _Learner:
         own = rows.take(among)
         if not own.is_complete.any():
             raise InputError("One of the splits has no row with every test's result to learn from. Add such rows.")
-        return Plans(self.task.goal, belief, [test.name for test in evidence.tests], own), rows
+        names = [test.name for test in evidence.tests]
+        return Plans(belief, self.task.cases, asked=self.task.goal, tests=names, rows=own), rows
 
     def whole(self) -> tuple[Plans, Prospects]:
         return self.fit(self.models, np.arange(len(self.task.cases)))
@@ -111,17 +109,16 @@ class _Learner:
         return [DecidedBatch.of(decider, cases)] if len(cases) and not isinstance(split, WarmUp) else []
 
 
-def plans_to_certify(part: Task, whole: Task, model: Any, calibrate: str, splitter: Splitter) -> Plans:
-    prior = whole.cases.shares if whole.given_prior is None else whole.given_prior
-    return _Learner(replace(part, given_prior=prior), model, calibrate, splitter).whole()[0]
+def plans_of(task: Task) -> Plans:
+    return _Learner(task).whole()[0]
 
 
-def with_learnt_tests(task: Task, model: Any, calibrate: str, splitter: Splitter) -> FittedRule:
+def with_learnt_tests(task: Task) -> FittedRule:
     """Each split's way of choosing tests is picked, and fitted, without its test rows' labels.
 
     Under limits on actions there is only looking ahead: of several ways, the one that broke them most would lose least.
     """
-    learner, compares = _Learner(task, model, calibrate, splitter), not task.goal.constraints
+    learner, compares = _Learner(task), not task.goal.constraints
     methods, splits = _METHODS if compares else _METHODS[-1:], learner.splits
     fits, batches, held_out = [], [], HeldOut(len(learner.kept), len(learner.blank.tests))
     with progress("Planning", len(splits) + 1) as advance:
@@ -170,8 +167,7 @@ def with_learnt_tests(task: Task, model: Any, calibrate: str, splitter: Splitter
     others = None if compares else scored_unlabelled(task, unexplained(task), decider.belief)
     unlabelled = [DecidedBatch(decider, others)] if others else []
     measured_on: MeasuredOn = "cross-validation" if task.cases.times is None else "backtest"
-    fitted = CrossFit(decider.evidence, Uncalibrated())
-    return FittedRule(fitted, solution, decider, measured_on, batches, notes, figures=figures, unlabelled=unlabelled)
+    return FittedRule(final, solution, decider, measured_on, batches, notes, figures=figures, unlabelled=unlabelled)
 
 
 def _delivered_uses(
@@ -205,13 +201,10 @@ def _screened(training: Training, tests: Sequence[LearntTest], free: Evidence | 
     """With the features that a model is to read. Beside free scores, those are only what tests reveal."""
     is_revealed = {name: test.scores is None for test in tests for name in test.columns}
     features = tuple(name for name in training.features if is_revealed.get(name, free is None))
-    training = replace(
-        training, features=features, rows=read_once(training.rows), weights=counting_rows(training.weights)
-    )
-    return screened(training) if features else (training, [])
+    return screened(replace(training, features=features))
 
 
-def _refuse_options(task: Task, calibrate: str) -> None:
+def _refuse_options(task: Task) -> None:
     if not task.goal.has_free_rule:
         raise InputError(
             "Tests that are learnt from rows go with MinRisk or MinError. State any bound on a class's errors as a "
@@ -224,7 +217,7 @@ def _refuse_options(task: Task, calibrate: str) -> None:
         )
     if task.novel is not None:
         raise InputError(f"An action for novel rows does not go with tests. Leave out {option('novel')}.")
-    if calibrate != "auto":
+    if task.calibrate != "auto":
         raise InputError(f"With tests, each set of results has its own calibration. Leave out {option('calibrate')}.")
 
 

@@ -7,12 +7,9 @@ from typing import Any
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.basics.parallel import map_blocks
-from minrisk.basics.progress import progress
 from minrisk.data.splits import Split
 from minrisk.evidence.base import Evidence, Training
 from minrisk.evidence.calibration.log_loss import LogLoss
-from minrisk.evidence.features import quiet_solvers
 from minrisk.evidence.models.registry import Fitter, fitter_of
 from minrisk.evidence.sequential.learnt import (
     LearntTest,
@@ -24,6 +21,7 @@ from minrisk.evidence.sequential.learnt import (
     score_terms,
     set_of,
 )
+from minrisk.learn.crossfit import run_jobs
 from minrisk.learn.model_choice import candidates
 
 _AUTO = ("logistic", "boosted-trees")
@@ -43,14 +41,7 @@ def fitted_models(
     fitters = _fitters(model, training)
     stacked, origin = _with_tests_hidden(tests, training)
     parts = [*(stacked.take(np.flatnonzero(np.isin(origin, split.train))) for split in splits), stacked]
-    with progress("Fitting", len(parts)) as advance, quiet_solvers():
-
-        def fit(part: int, _: int) -> tuple[Evidence, ...]:
-            models = tuple(fitter(parts[part]) for fitter in fitters)
-            advance(1)
-            return models
-
-        return map_blocks(fit, len(parts), 1)
+    return run_jobs("Fitting", lambda part: tuple(fitter(part) for fitter in fitters), parts)
 
 
 def _fitters(model: Any, training: Training) -> list[Fitter]:

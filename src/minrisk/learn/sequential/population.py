@@ -9,10 +9,10 @@ import numpy as np
 from minrisk.basics.arrays import Ints
 from minrisk.basics.errors import InfeasibleError, held_warnings
 from minrisk.criteria.with_tests import parted, rule_parted, with_tests
-from minrisk.decision.belief import Belief
 from minrisk.decision.decider import Decider
 from minrisk.decision.scored import Scored
 from minrisk.decision.sequential.learnt import LearntLookahead
+from minrisk.learn.learnt import Learnt
 from minrisk.learn.sequential.lookaheads import Prospects, looking_ahead
 from minrisk.solver.dual import deliver, optimise, plain_solution
 from minrisk.solver.goal import Dual, Goal, Outcome, Solution
@@ -71,12 +71,11 @@ class LearntPopulation:
         return Outcome(means @ taken, means @ (self._risks[each, actions] + spent), by_group)
 
 
-@dataclass(frozen=True, eq=False)
-class Plans:
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Plans(Learnt):
     """All that is learnt from one set of rows before any way of choosing tests is."""
 
     asked: Goal
-    belief: Belief
     tests: list[str]
     rows: Prospects
 
