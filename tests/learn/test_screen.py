@@ -1,6 +1,10 @@
+from dataclasses import replace
+
 import numpy as np
+import pyarrow as pa
 import pytest
 
+from minrisk.deploy.spark.batches import BatchRows
 from minrisk.learn.screen import screened
 from tests.evidence.samples import fit, training
 
@@ -59,6 +63,14 @@ def test_columns_that_only_resemble_them_are_kept(name, column):
 def test_measurements_held_as_text_are_noticed_and_codes_are_not(column, noticed):
     notes = screened(training({"x": USEFUL, "a": column}, Y))[1]
     assert any("'a' holds numbers as text" in note for note in notes) == noticed
+
+
+def test_a_note_on_a_stray_word_holds_none_of_its_rows_values():
+    table = {"x": USEFUL, "a": [*USEFUL[:6].astype(str), "lost", *USEFUL[7:].astype(str)]}
+    some = replace(training(table, Y), rows=BatchRows.of(pa.table(table))).take(np.arange(2, N))
+    [note] = [note for note in screened(some)[1] if "numbers as text" in note]
+    assert "beside a word in row 7," in note
+    assert "lost" not in note
 
 
 def test_a_lone_column_that_counts_is_the_feature():

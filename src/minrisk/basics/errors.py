@@ -3,7 +3,7 @@
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
 from minrisk.basics.messages import Kind, Message
@@ -60,24 +60,30 @@ class MinriskWarning(_WithMessage, UserWarning):
 
 
 @contextmanager
-def prefixed(words: str) -> Iterator[None]:
-    """Put `words`, which say where the fault is, before the message of an `InputError`."""
+def amended(kind: type[InputError | InfeasibleError], before: str = "", after: str = "") -> Iterator[None]:
+    """Add what only the caller knows to the message of an error of this kind."""
     try:
         yield
-    except InputError as error:
-        raise InputError(words + error.message.marked) from None
+    except kind as error:
+        raise kind(before + error.message.marked + after) from None
+
+
+def prefixed(words: str) -> AbstractContextManager[None]:
+    """Put `words`, which say where the fault is, before the message of an `InputError`."""
+    return amended(InputError, before=words)
 
 
 _collector: ContextVar[list[str] | None] = ContextVar("warnings", default=None)
 
 
-def warn(message: str) -> None:
-    """Issue a warning, or hand it to the enclosing `held_warnings`."""
-    message, held = Message(message), _collector.get()
-    if held is None:
-        warnings.warn(MinriskWarning(message), stacklevel=_levels_to_caller())
-    elif message not in held:
-        held.append(message)
+def warn(*messages: str) -> None:
+    """Issue each as a warning, or hand it to the enclosing `held_warnings`."""
+    held = _collector.get()
+    for message in map(Message, messages):
+        if held is None:
+            warnings.warn(MinriskWarning(message), stacklevel=_levels_to_caller())
+        elif message not in held:
+            held.append(message)
 
 
 def _levels_to_caller() -> int:

@@ -61,6 +61,9 @@ class Criterion:
             named = checked_mapping(self.capacity, "capacity", "{'review': 0.05}")
             shares = {name: checked_share(share, f"The capacity of {str(name)!r}") for name, share in named.items()}
             object.__setattr__(self, "capacity", shares)
+        loss: Any = self.given_loss
+        if not isinstance(loss, Loss) and (loss is not None or self.rests_on_loss):
+            object.__setattr__(self, "loss", Loss(loss))
 
     @property
     def given_loss(self) -> Loss | None:
@@ -184,10 +187,6 @@ def checked_criterion(criterion: object) -> Criterion:
             f"NeymanPearson(max_error); not {type(criterion).__name__}."
         )
     return criterion
-
-
-def as_loss(loss: Any) -> Loss:
-    return loss if isinstance(loss, Loss) else Loss(loss)
 
 
 def checked_share(value: Any, what: str, example: float = 0.05) -> float:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from minrisk.criteria.base import Criterion, as_loss
+from minrisk.criteria.base import Criterion
 from minrisk.theory.loss import Loss
 
 
@@ -43,7 +43,3 @@ class MinRisk(Criterion):
     aim = "The least expected loss: each row gets the action that is cheapest, given its probabilities."
     rests_on_loss = True
     loss: Loss
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        object.__setattr__(self, "loss", as_loss(self.loss))

@@ -8,7 +8,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools
 from minrisk.basics.errors import InputError
-from minrisk.criteria.base import Criterion, as_loss, by_position, checked_mapping
+from minrisk.criteria.base import Criterion, by_position, checked_mapping
 from minrisk.data.rows import Rows
 from minrisk.solver.goal import Goal
 from minrisk.theory.loss import Loss
@@ -63,8 +63,6 @@ class Minimax(Criterion):
         if self.regret:
             for trait in ("name", "counts_regret"):
                 object.__setattr__(self, trait, getattr(MinimaxRegret, trait))
-        if self.loss is not None:
-            object.__setattr__(self, "loss", as_loss(self.loss))
         if self.prior_range is not None:
             ranges = checked_mapping(self.prior_range, "prior_range", "{'bad': (0.01, 0.2)}")
             object.__setattr__(self, "prior_range", {label: _interval(label, ends) for label, ends in ranges.items()})

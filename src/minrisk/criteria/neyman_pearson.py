@@ -9,13 +9,7 @@ import numpy as np
 from minrisk.basics.arrays import Bools
 from minrisk.basics.errors import InputError
 from minrisk.basics.messages import option
-from minrisk.criteria.base import (
-    Criterion,
-    as_loss,
-    by_position,
-    checked_mapping,
-    checked_share,
-)
+from minrisk.criteria.base import Criterion, by_position, checked_mapping, checked_share
 from minrisk.data.names import matches
 from minrisk.data.rows import Rows
 from minrisk.limits.read import share_text
@@ -75,8 +69,6 @@ class NeymanPearson(Criterion):
         if not (given or self.limits) or any(rate == {} for rate in given.values()):
             raise InputError(_NEEDS_A_LIMIT)
         object.__setattr__(self, "max_error", {label: _rates(label, rate) for label, rate in given.items()})
-        if self.loss is not None:
-            object.__setattr__(self, "loss", as_loss(self.loss))
 
     def own_limits(self, loss: Loss, correct: Bools) -> list[str]:
         texts = []

@@ -23,7 +23,7 @@ from minrisk.data.labels import read_ids, read_labels
 from minrisk.data.names import Label, as_label, label_array, position_of
 from minrisk.estimator.fitting import Request, fit_policy
 from minrisk.estimator.metadata import route
-from minrisk.estimator.model_output import Output, Trained, check_model, classes_of, column_of
+from minrisk.estimator.model_output import Output, Trained, check_model, column_of, model_classes
 from minrisk.policy.old_pickles import classifier_state
 
 _PARTS = {"_output": Output, "_trained": Trained}
@@ -132,7 +132,7 @@ class DecisionClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  #
                 raise InputError(f"{name} is {value!r}. Give that column's values, and take it out of X.")
         y = None if y is None and is_frozen else _checked_labels(y)
         X, y, sample_weight, groups = indexable(X, y, sample_weight, groups)
-        classes = classes_of(self.model, y) if is_frozen else np.unique(y)
+        classes = model_classes(self.model, y) if is_frozen else np.unique(y)
         if len(classes) < 2:
             raise InputError("y holds only one class, so there is nothing to tell apart. Give rows of two or more.")
         output = Output(tuple(map(as_label, classes)), hasattr(self.model, "predict_proba"))

@@ -20,7 +20,7 @@ from minrisk.data.splits import Split
 from minrisk.estimator.common_scale import gauge_rows, rescaled, runs_backwards
 from minrisk.estimator.cv import cv_splits, positions_of, rule_splits
 from minrisk.estimator.metadata import refuses_weights
-from minrisk.estimator.model_output import Output, Trained, classes_of, held_out_output, model_name, settings, train
+from minrisk.estimator.model_output import Output, Trained, held_out_output, model_classes, model_name, settings, train
 from minrisk.learn.fit import fit_task
 from minrisk.learn.guarantee import learn, smaller_share
 from minrisk.learn.holdout import HALF, certifying_split
@@ -64,15 +64,14 @@ class Request:
         return cv_splits(self.cv, cases, self.seed, self.X, self.y, self.splitter_params)
 
     def task(self, values: Floats) -> Task:
-        table, scores, weights = self.table(values), self.output.scores(self.trained_prior), self.sample_weight
         task = read_task(
             self.criterion,
-            table,
+            self.table(values),
             self.y,
-            scores,
+            self.output.scores(self.trained_prior),
             calibrate=_calibration(self),
             prior=self.prior,
-            sample_weight=weights,
+            sample_weight=self.sample_weight,
             # The folds are dealt before the scores exist, so no row may be dropped or regrouped.
             groups=False if self.groups is None else self.groups,
             seed=self.seed,
@@ -104,14 +103,13 @@ def fit_policy(request: Request) -> tuple[Trained, Policy]:
     if trained.is_backwards:
         notes[-1] += " Its sign is reversed, since it ran backwards on its training rows. Try scaling the features."
     summary = policy.summary.replace(model=name, warnings=tuple(warnings), notes=(*policy.summary.notes, *notes))
-    for message in warnings:
-        warn(message)
+    warn(*warnings)
     return trained, replace(policy, summary=summary)
 
 
 def _fit_around_frozen(request: Request) -> tuple[Trained, Policy, list[str]]:
     """Its output is like any outside scores. `cv` serves only to measure the calibration and the rule."""
-    trained = Trained(request.model, classes_of(request.model, request.y))
+    trained = Trained(request.model, model_classes(request.model, request.y))
     if request.y is not None and not any(matches(label, request.output.classes) for label in set(request.y)):
         raise InputError(
             f"The frozen model's classes are {listed(request.output.classes)}, and y holds none of them. Give y, and "

@@ -53,7 +53,7 @@ def _thawed(model: Any) -> Any:
     return model.estimator if isinstance(model, FrozenEstimator) else model
 
 
-def classes_of(fitted: Any, y: Any) -> np.ndarray:
+def model_classes(fitted: Any, y: Any) -> np.ndarray:
     """A fitted model's classes. XGBoost calls False and True 0 and 1."""
     classes = np.asarray(fitted.classes_)
     return classes.astype(bool) if y is not None and y.dtype == bool and classes.tolist() == [0, 1] else classes
@@ -151,7 +151,7 @@ def train(model: Any, X: Any, y: np.ndarray, params: Mapping[str, Any], rows: In
             raise
         classes, codes = np.unique(y, return_inverse=True)
         return replace(trained, model=_fresh(model).fit(X, codes, **params), classes=classes)
-    return replace(trained, classes=classes_of(trained.model, y))
+    return replace(trained, classes=model_classes(trained.model, y))
 
 
 def _fresh(model: Any) -> Any:

@@ -17,7 +17,7 @@ from minrisk.data.frames import as_rows
 from minrisk.data.labels import class_index, read_labels, read_weights
 from minrisk.data.names import as_label
 from minrisk.data.rows import Rows
-from minrisk.estimator.model_output import Output, Trained, classes_of, model_name
+from minrisk.estimator.model_output import Output, Trained, model_classes, model_name
 from minrisk.evidence.scores import Scores
 from minrisk.learn.fit import fit_task
 from minrisk.learn.inputs import read_task
@@ -80,7 +80,7 @@ class RiskScorer(BaseEstimator):  # type: ignore[misc]
                 "calibrates its decision function."
             )
         check_consistent_length(X, y := column_or_1d(y))
-        classes = classes_of(estimator, y)
+        classes = model_classes(estimator, y)
         known = tuple(map(as_label, classes))
         labels = read_labels("y", as_rows({"y": y}))
         loss = self.criterion.loss_for(list(dict.fromkeys(known + labels.values)))

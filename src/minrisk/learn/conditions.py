@@ -1,6 +1,5 @@
 """The plain conditions that a short tree may use: round cuts in numbers, and sets of categories."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -8,9 +7,10 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.privacy import FEWEST_ROWS
-from minrisk.data.names import category_text
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
+from minrisk.evidence.base import Training
+from minrisk.evidence.categories import category_tallies, named_categories
 from minrisk.evidence.models.forks import Fork, reach
 from minrisk.evidence.models.trees.tree import Feature
 from minrisk.learn.screen import holds_codes
@@ -63,12 +63,8 @@ def _feature(decider: Decider, rows: Rows, name: str) -> Feature:
     is_amount = name in (*decider.evidence.required_columns, *decider.loss.columns)
     if is_amount or (rows.is_numeric(name) and not (is_group or holds_codes(rows, name))):
         return Feature(column=name)
-    column, counts = rows.categories(name), Counter[str]()
-    for code, count in zip(*np.unique(column.codes[column.codes >= 0], return_counts=True), strict=True):
-        counts[category_text(column.values[code])] += count
-    commonest = sorted(counts, key=lambda text: (-counts[text], text))[:_MOST_CATEGORIES]
-    named = sorted(text for text in commonest if counts[text] >= FEWEST_ROWS)
-    return Feature(column=name, categories=tuple(named), pooled=True)
+    tallies = category_tallies(Training(rows, 1, labels=np.zeros(len(rows), np.intp), features=(name,)), name)
+    return Feature(column=name, categories=named_categories(tallies, FEWEST_ROWS, _MOST_CATEGORIES)[0], pooled=True)
 
 
 def _on_numbers(x: Floats, most: int) -> Iterator[tuple[dict[str, Any], Bools]]:

@@ -21,7 +21,7 @@ from minrisk.evidence.forecaster import Forecaster
 from minrisk.evidence.models.gaussian.model import Gaussian
 from minrisk.evidence.models.kernel import KernelClasses
 from minrisk.evidence.models.registry import Fitter, fitter_of
-from minrisk.learn.model_choice import YARDSTICK, Choice, candidates, choose
+from minrisk.learn.model_choice import YARDSTICK, Selection, candidates, choose
 from minrisk.learn.racing import losers
 from minrisk.learn.screen import screened
 from minrisk.summary.record import Candidate
@@ -178,7 +178,7 @@ def _out_of_fold(fits: _Fits, splits: Sequence[Split], calibrate: str) -> CrossF
     training, may_calibrate, dropped = fits.training, calibrate != "none", {}
     remaining = splits or folds(training, _FOLDS_TO_CHOOSE, training.seed)
     # The slowest models are listed last and start first, so that the cores finish together.
-    names = list(reversed(fits.fitters))
+    names = list(fits.fitters)[::-1]
     # A backtest's first fits see few rows, and say little of the later ones.
     if _NAMED not in names and training.times is None and not fits.densities:
         first, *remaining = remaining
@@ -191,7 +191,7 @@ def _out_of_fold(fits: _Fits, splits: Sequence[Split], calibrate: str) -> CrossF
 
     def chosen_on(job: tuple[Ints, dict[str, Evidence]]) -> CrossFit:
         train, models = job
-        rows, choice = scored_alike(training, splits, train), Choice({_NAMED: Uncalibrated()}, np.ones(1), [], None)
+        rows, choice = scored_alike(training, splits, train), Selection({_NAMED: Uncalibrated()}, np.ones(1), [], None)
         if _NAMED not in names:
             # Some model must be chosen, even where no earlier fit was much like this one.
             judging = rows if len(rows) else train

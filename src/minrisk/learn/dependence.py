@@ -1,7 +1,5 @@
 """Rows that are not independent, though no groups were named: copies count once, and a key groups its rows."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -10,10 +8,9 @@ from minrisk.assess.chances import with_chances
 from minrisk.assess.copies import INDEPENDENT, copies_of, firsts_of, originals_of, same_rows
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.roles import group_codes
-from minrisk.basics.arrays import Floats, Ints
-from minrisk.basics.errors import InfeasibleError, held_warnings, warn
+from minrisk.basics.arrays import Floats
+from minrisk.basics.errors import held_warnings, warn
 from minrisk.basics.messages import option
-from minrisk.data.cases import Cases
 from minrisk.data.splits import folds
 from minrisk.decision.decider import Decider
 from minrisk.evidence.base import Training
@@ -88,19 +85,12 @@ def _without_copies(task: Task, scores: tuple[str, ...]) -> Task:
     return replace(once, copies=np.flatnonzero(originals != np.arange(len(originals))))
 
 
-@contextmanager
-def naming_guessed_groups(task: Task) -> Iterator[None]:
-    """A guarantee may fail for want of groups that the user never named."""
-    try:
-        yield
-    except InfeasibleError as error:
-        if task.key is None and (task.cases.groups is None or task.roles.groups is not None):
-            raise
-        shared = "a time" if task.key is None else f"a value of {task.key!r}"
-        raise InfeasibleError(
-            f"{error.message.marked} Rows that share {shared} count as one group. If the rows are independent, give "
-            f"{INDEPENDENT}."
-        ) from None
+def guessed_groups(task: Task) -> str:
+    """What to add to a guarantee's failure, which may be for want of groups that the user never named."""
+    if task.key is None and (task.cases.groups is None or task.roles.groups is not None):
+        return ""
+    shared = "a time" if task.key is None else f"a value of {task.key!r}"
+    return f" Rows that share {shared} count as one group. If the rows are independent, give {INDEPENDENT}."
 
 
 def for_new_keys(task: Task) -> Task:
@@ -112,8 +102,8 @@ def for_new_keys(task: Task) -> Task:
 
 def across_keys(task: Task) -> FittedRule:
     """Values cannot tell whether keys will recur. So the fit may learn from the key, and is measured on new ones."""
-    groups = task.cases.groups
-    assert groups is not None
+    assert task.key is not None
+    codes = group_codes(task.rows.labels(task.key))
 
     def fitted(some: Task) -> FittedRule:
         return across_splits(some, task.splitter(some.cases))
@@ -122,8 +112,7 @@ def across_keys(task: Task) -> FittedRule:
         return across_splits(some, folds(some.cases, _INNER_FOLDS, task.seed)).decider
 
     def grouped(batch: DecidedBatch) -> DecidedBatch:
-        own = groups[np.searchsorted(_positions(task.cases), _positions(batch.cases))]
-        return DecidedBatch(batch.decider, replace(batch.cases, groups=own), batch.replay)
+        return DecidedBatch(batch.decider, replace(batch.cases, groups=codes[batch.cases.positions]), batch.replay)
 
     loose = replace(task, cases=replace(task.cases, groups=None))
     with held_warnings() as warnings:
@@ -152,8 +141,7 @@ def across_keys(task: Task) -> FittedRule:
                 f"{option('groups', task.key)} fits for them, and gives {number((gains + on_known).mean())}."
             )
             found = replace(found, notes=[note, *found.notes], figures={"known_key_risk": float(on_known.mean())})
-    for message in warnings:
-        warn(message)
+    warn(*warnings)
     return found
 
 
@@ -167,8 +155,3 @@ def _paid(task: Task, found: FittedRule) -> Floats:
     if task.given_prior is not None:
         weights = weights * (task.given_prior / cases.shares)[cases.labels]
     return paid[cases.positions] * weights / weights.mean()
-
-
-def _positions(cases: Cases) -> Ints:
-    assert cases.positions is not None
-    return cases.positions

@@ -14,7 +14,7 @@ from minrisk.assess.maturity import Immature
 from minrisk.assess.quota_checks import PooledAmounts, PooledFolds, rationed
 from minrisk.assess.remembered import fitted_roles
 from minrisk.assess.summarise import summarise
-from minrisk.basics.errors import held_warnings, warn
+from minrisk.basics.errors import InfeasibleError, amended, held_warnings, warn
 from minrisk.basics.parallel import one_blas_thread
 from minrisk.basics.progress import progress
 from minrisk.criteria.base import Criterion
@@ -29,7 +29,7 @@ from minrisk.evidence.scores import Scores
 from minrisk.explain.boundaries import with_boundaries
 from minrisk.explain.importance import with_importance
 from minrisk.learn.assemble import problem_summary
-from minrisk.learn.dependence import across_keys, for_new_keys, naming_guessed_groups, with_dependence_found
+from minrisk.learn.dependence import across_keys, for_new_keys, guessed_groups, with_dependence_found
 from minrisk.learn.exploring import warn_if_too_little
 from minrisk.learn.fold_agreement import warn_if_unlike_measured
 from minrisk.learn.forecasting import refuse_unprovable, suited_to_model
@@ -263,8 +263,7 @@ def fit_task(task: Task, held: Split | None = None) -> Policy:
     )
     summary = _unless_an_experiment(summary, task, decider)
     summary = _explained(_remembering(summary, task, found), task, replace(found, decider=decider))
-    for message in summary.warnings:
-        warn(message)
+    warn(*summary.warnings)
     cases = (
         task.cases if found.measured_on is None else rationed(decider, task.cases, task.rows, task.sampled, task.copies)
     )
@@ -277,7 +276,7 @@ def fit_task(task: Task, held: Split | None = None) -> Policy:
 
 def _from_labels(task: Task, held: Split | None) -> FittedRule:
     if task.goal.confidence is not None:
-        with naming_guessed_groups(task):
+        with amended(InfeasibleError, after=guessed_groups(task)):
             found = with_guarantee(for_new_keys(task), held)
         return found if task.cases.times is None else backtested(found, task)
     if task.tests is not None:

@@ -25,9 +25,9 @@ from minrisk.evidence.thinning import counting_rows
 from minrisk.learn.crossfit import CrossForecast, part_of, run_jobs, trains_of
 from minrisk.learn.screen import screened
 
-Fitter: TypeAlias = Callable[[Training, Floats], Regression]
+Regressor: TypeAlias = Callable[[Training, Floats], Regression]
 
-MODELS: dict[str, tuple[Fitter, ...]] = {
+REGRESSORS: dict[str, tuple[Regressor, ...]] = {
     "auto": (fit_linear, fit_trees),
     "linear": (fit_linear,),
     "boosted-trees": (fit_trees,),
@@ -49,14 +49,14 @@ def cross_forecast(model: str | Forecast, training: Training, splits: Sequence[S
         given = [_from_columns(model, training.take(train), calibrate) for train in trains]
         return CrossForecast(given[0], given[1:])
     training, notes = screened(training)
-    whole, *by_split = _from_features(MODELS[model], training, splits, trains)
+    whole, *by_split = _from_features(REGRESSORS[model], training, splits, trains)
     return CrossForecast(whole, by_split, notes)
 
 
 def _check(model: object, training: Training, calibrate: str) -> None:
-    if not isinstance(model, Forecast) and not (isinstance(model, str) and model in MODELS):
+    if not isinstance(model, Forecast) and not (isinstance(model, str) and model in REGRESSORS):
         raise InputError(
-            f"The unknown is a number, and {model!r} is no model of one. {suggestion(str(model), list(MODELS))} "
+            f"The unknown is a number, and {model!r} is no model of one. {suggestion(str(model), list(REGRESSORS))} "
             "To use a model of your own, give the columns that hold its forecast."
         )
     if calibrate not in ("auto", "none"):
@@ -76,7 +76,7 @@ def _values(training: Training) -> Floats:
 
 
 def _from_features(
-    fitters: Sequence[Fitter], training: Training, splits: Sequence[Split], trains: list[Ints]
+    fitters: Sequence[Regressor], training: Training, splits: Sequence[Split], trains: list[Ints]
 ) -> list[Forecaster]:
     plans = [(train, _inner_splits(training, splits, train)) for train in trains]
     wanted = {rows.tobytes(): rows for train, inner in plans for rows in (train, *(split.train for split in inner))}
@@ -128,7 +128,7 @@ def _predictions(members: Sequence[Regression], cases: Training) -> Floats:
 
 
 def _learnt(
-    fitters: Sequence[Fitter],
+    fitters: Sequence[Regressor],
     members: list[Regression],
     cases: Training,
     predicted: Floats,
@@ -149,7 +149,7 @@ def _learnt(
     )
 
 
-def _spread(fitters: Sequence[Fitter], cases: Training, errors: Errors) -> tuple[Blend, Floats | None]:
+def _spread(fitters: Sequence[Regressor], cases: Training, errors: Errors) -> tuple[Blend, Floats | None]:
     """What the features say of an error's size beyond what the centre does; and that for each case, out of fold."""
     level = Blend(constant=1.0, weights=np.zeros(0), members=())
     sizes = np.minimum(errors.sizes(), _LARGEST_SIZE)

@@ -151,8 +151,7 @@ def _learnt_to_certify(task: Task) -> tuple[Learnt, Split | None]:
         if (smaller := smaller_share(task, learnt, held, share)) is None:
             break
         share = smaller
-    for message in warnings:
-        warn(message)
+    warn(*warnings)
     return learnt, held
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from minrisk.assess.roles import Roles
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.basics.errors import InputError
+from minrisk.basics.errors import InputError, amended
 from minrisk.basics.messages import option
 from minrisk.criteria.base import Criterion, checked_criterion, checked_mapping, checked_share
 from minrisk.data.cases import Cases
@@ -317,8 +317,6 @@ def _novel(novel: Any, loss: Loss) -> tuple[int, float] | None:
     if len(given) != 1:
         raise InputError(f"Novel rows take one action, but {len(given)} are named. Give one ACTION=RATE.")
     [(action, rate)] = given.items()
-    try:
+    with amended(InputError, after=f" Or add it to the loss; {option('reject', ...)} adds 'reject'."):
         position = position_of(action, loss.actions, "action", "novel")
-    except InputError as error:
-        raise InputError(f"{error} Or add it to the loss; {option('reject', ...)} adds 'reject'.") from None
     return position, checked_share(rate, "The rate of novel rows")

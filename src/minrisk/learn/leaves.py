@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 
 from minrisk.assess.decided_batch import DecidedBatch
-from minrisk.basics.errors import InfeasibleError, held_warnings
+from minrisk.basics.errors import InfeasibleError, amended, held_warnings
 from minrisk.basics.messages import option
 from minrisk.decision.decider import Decider
 from minrisk.decision.scored import Scored
@@ -48,12 +48,8 @@ def shortened(task: Task, full: FittedRule, certified: Solver | None = None) -> 
 
     (_, whole), *pasts = full.pasts
     final = ShortRules(full.decider, goal, whole, most, task.seed)
-    try:
+    with amended(InfeasibleError, f"With {option('leaves', most)}: ", " More leaves may also do."):
         solution = replace(solved(final, whole, most), gap=None, determinism_cost=None)
-    except InfeasibleError as error:
-        raise InfeasibleError(
-            f"With {option('leaves', most)}: {error.message.marked} More leaves may also do."
-        ) from None
     notes, rivals = list(full.notes), []
     for batch, (teacher, past) in zip(full.batches, pasts or full.pasts, strict=True):
         trees = final if past is whole else ShortRules(teacher, goal, past, most, task.seed)

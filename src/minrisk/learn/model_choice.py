@@ -71,7 +71,7 @@ def _trees_can_be_fitted() -> bool:
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class Selection:
     """One candidate as it is, or an average of several after a calibration of each."""
 
     members: dict[str, Calibration]
@@ -108,7 +108,7 @@ class Choice:
 
 
 @dataclass(frozen=True, eq=False)
-class Losses:
+class LogLosses:
     """Each candidate's log loss on some rows, after a calibration of its own."""
 
     calibrations: dict[str, Calibration]
@@ -119,7 +119,7 @@ class Losses:
     rows_per_draw: float
 
     @classmethod
-    def of(cls, scores: Mapping[str, Floats], training: Training, rows: Ints, may_calibrate: bool) -> "Losses":
+    def of(cls, scores: Mapping[str, Floats], training: Training, rows: Ints, may_calibrate: bool) -> "LogLosses":
         most = max(50_000 // training.class_count, 100)
         weights = None if training.weights is None else training.weights[rows]
         kept, weights = capped_by_class(training.labels[rows], weights, most, training.seed)
@@ -150,9 +150,9 @@ class Losses:
 
 def choose(
     scores: Mapping[str, Floats], training: Training, rows: Ints, *, may_average: bool, may_calibrate: bool
-) -> Choice:
+) -> Selection:
     """The least log loss on `rows`, each candidate calibrated first. No other row's label is read."""
-    losses, names = Losses.of(scores, training, rows, may_calibrate), list(scores)
+    losses, names = LogLosses.of(scores, training, rows, may_calibrate), list(scores)
     allowed = np.flatnonzero(np.array(names) != YARDSTICK)
     members, shares, loss = best_blend(losses, allowed, may_average)
     if len(allowed) > 1 and BULKY in (names[m] for m in members):
@@ -166,10 +166,10 @@ def choose(
     ]
     if len(members) > 1:
         compared.append(Candidate(model="average", log_loss=loss, chosen=True))
-    return Choice({names[m]: losses.calibrations[names[m]] for m in members}, shares, compared, forgone)
+    return Selection({names[m]: losses.calibrations[names[m]] for m in members}, shares, compared, forgone)
 
 
-def best_blend(losses: Losses, among: Ints, may_average: bool) -> tuple[Ints, Floats, float]:
+def best_blend(losses: LogLosses, among: Ints, may_average: bool) -> tuple[Ints, Floats, float]:
     """The members, their shares and their mean log loss. A tie goes to the first single model."""
     alone, weights = losses.means[among], losses.weights
     best = int(np.argmin(alone.round(9)))

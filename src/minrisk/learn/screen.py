@@ -41,7 +41,8 @@ _FREE_TEXT = "free text. To use it, give minrisk the scores of a model that read
 
 def screened(training: Training) -> tuple[Training, list[str]]:
     """The training set as our models take it, without such columns; and a sentence for each kind that was left out."""
-    rows = read_once(training.rows)
+    rows, given = read_once(training.rows), training.rows
+    training = replace(training, rows=rows, weights=counting_rows(training.weights))
     flaws = {
         name: _number_flaw(training, name) if rows.is_numeric(name) else _text_flaw(rows, name)
         for name in training.features
@@ -57,7 +58,7 @@ def screened(training: Training) -> tuple[Training, list[str]]:
         if names := [name for name in flaws if flaws[name] == flaw]:
             subject = f"column {listed(names)}: it has" if len(names) == 1 else f"columns {listed(names)}: each has"
             notes.append(f"Left out the {subject} {flaw}.")
-    notes += [note for name in flaws if not rows.is_numeric(name) and (note := _numbers_as_text(rows, name))]
+    notes += [note for name in flaws if not rows.is_numeric(name) and (note := _numbers_as_text(rows, name, given))]
     features = tuple(name for name in flaws if not flaws[name])
     if pooled := [name for name in features if not rows.is_numeric(name) and _rare_share(rows, name) > _MUCH_POOLED]:
         notes.append(
@@ -67,7 +68,7 @@ def screened(training: Training) -> tuple[Training, list[str]]:
     if codes := [name for name in features if holds_codes(rows, name)]:
         notes.append(f"The numbers in {listed(codes)} look like codes, and were used as categories.")
         rows = _WithCodes(rows, codes)
-    return replace(training, rows=rows, features=features, weights=counting_rows(training.weights)), notes
+    return replace(training, rows=rows, features=features), notes
 
 
 def usable_columns(training: Training) -> tuple[str, ...]:
@@ -148,7 +149,7 @@ def _rare_share(rows: Rows, name: str) -> float:
     return float(counts[counts < FEWEST_ROWS].sum() / len(rows))
 
 
-def _numbers_as_text(rows: Rows, name: str) -> str | None:
+def _numbers_as_text(rows: Rows, name: str, given: Rows) -> str | None:
     """Whole numbers alone may well be codes. Fractions, or a stray word among numbers, suggest a measurement."""
     column = rows.categories(name)
     values = [str(value).strip() for value in column.values[:_GLANCE]]
@@ -159,12 +160,12 @@ def _numbers_as_text(rows: Rows, name: str) -> str | None:
         return None
     beside = ""
     if words:
-        # The note is stored, so a rare word goes by its place.
+        # The note is stored, so a rare word goes by its row's number. A `place` may show a path, or the row's values.
         has_it = column.codes == values.index(words[0])
         if has_it.sum() >= FEWEST_ROWS:
             beside = f", beside {words[0]!r}"
         elif has_it.any():
-            beside = f", beside a word in {rows.place(int(has_it.argmax())).replace(f' of {rows.source}', '')}"
+            beside = f", beside a word in row {given.row_numbers()[has_it.argmax()] + 1}"
     return (
         f"The column {name!r} holds numbers as text{beside}, so their order and size were not used. "
         "If it is a measurement, convert it to numbers."

@@ -143,10 +143,9 @@ def solve(
         except TooLargeError as error:
             too_large = error
             continue
-        for message in dict.fromkeys(warnings):
-            warn(message)
+        warn(*warnings)
         origin = Origin(criterion, tests, again) if goal.limits or tests else None
-        return Policy(decider, summary.with_warnings(*dict.fromkeys(warnings)), origin)
+        return Policy(decider, summary.with_warnings(*warnings), origin)
     raise too_large
 
 
@@ -159,7 +158,7 @@ def _of_number(criterion: Criterion, unknown: Any, measurement: Any, observation
     from minrisk.learn.solve_draws import solve_draws
     from minrisk.learn.solve_prior import solve_prior
 
-    loss = getattr(criterion, "loss", None)
+    loss = criterion.given_loss
     if loss is None or loss.classes:
         raise InputError(
             "A number as the unknown needs minimum risk, with a loss that is a formula of it: one for each action, or "
@@ -229,7 +228,7 @@ def _looser_gains(goal: Goal, found: Found, search: Callable[[Goal], Found], pri
 
 def _loss_and_order(criterion: Criterion, distributions: Any) -> tuple[Loss, dict[Label, Any]]:
     """The loss, and the distributions in the order of its classes."""
-    if (stated := getattr(criterion, "loss", None)) is not None and not stated.classes:
+    if (stated := criterion.given_loss) is not None and not stated.classes:
         raise InputError(
             f"The loss is a formula of a number. Give that number's prior or draws with {option('unknown')}."
         )

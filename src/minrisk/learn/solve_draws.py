@@ -50,8 +50,7 @@ def solve_draws(criterion: Criterion, loss: Loss, table: Any) -> Policy:
         amounts = np.unique(np.quantile(known, np.linspace(0.001, 0.999, _RIVALS), method="nearest"))
         rivals = np.array([losses[0], *(_losses(loss, 0, draws, one) for one in amounts)])
         summary = _with_worth(summary, draws, losses[0], _losses(loss, 0, draws, known), rivals)
-    for message in summary.warnings:
-        warn(message)
+    warn(*summary.warnings)
     return Policy(decider, with_rule_in_words(summary, ()))
 
 

@@ -91,8 +91,7 @@ def with_prior(decider: Decider, old: Summary, prior: Any, X: Any) -> tuple[Deci
     if changed and decider.reference is not None:
         decider = replace(decider, reference=decider.reference.replace(action_shares=None, expected_loss=None))
     warnings = doubts + warnings
-    for message in warnings:
-        warn(message)
+    warn(*warnings)
     return decider, summary.replace(warnings=tuple(warnings))
 
 

@@ -91,10 +91,6 @@ class Test:
             raise InputError(f"A test's columns are {self.columns!r}. Give one name or more, as in ['TSH'].")
         object.__setattr__(self, "columns", columns)
 
-    @property
-    def most_uses(self) -> int | None:
-        return None if isinstance(self.repeat, str) else int(self.repeat)
-
 
 def checked_count(value: Any, what: str, otherwise: str = "") -> int:
     if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= 10**9:

@@ -52,4 +52,5 @@ def _known(name: str, test: Test, classes: tuple[Label, ...]) -> KnownTest:
     if gaps := [word for words in shared_words(distributions) for word in words if word in MISSING_WORDS]:
         raise InputError(f"The test {name!r} has a result {gaps[0]!r}, which tables read as not done. Rename it.")
     cost = np.array(costs_by_class(name, test, classes), dtype=float)
-    return KnownTest(name=name, repeat=test.most_uses, cost=cost, distributions=distributions)
+    repeat = None if isinstance(test.repeat, str) else int(test.repeat)
+    return KnownTest(name=name, repeat=repeat, cost=cost, distributions=distributions)
