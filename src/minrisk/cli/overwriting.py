@@ -18,9 +18,8 @@ _FILE_METAVARS = {"FILE", "DATA"}
 
 
 class _File(NamedTuple):
-    role: str
-    path: str | None
-    """None for a standard stream."""
+    name: str
+    """Its flag and its path, for a message."""
     identity: Hashable | None
     """The same by any path or link. None for a device or a pipe, which holds nothing to lose."""
     is_written: bool
@@ -30,13 +29,11 @@ def check_files(context: typer.Context) -> None:
     """A parameter is a file if it is a `Path`, or its help calls it FILE or DATA. So a new flag needs no listing."""
     seen: dict[Hashable, _File] = {}
     for file in sorted(_files(context), key=lambda file: file.is_written):
-        if file.is_written and file.path is not None:
-            _require_writable(Path(file.path))
         if file.identity is None:
             continue
         other = seen.setdefault(file.identity, file)
         if file.is_written and other is not file:
-            raise InputError(f"{_named(file)} would overwrite {_named(other)}: they are one file. Write to another.")
+            raise InputError(f"{file.name} would overwrite {other.name}: they are one file. Write to another.")
 
 
 def refuse_repeated_files(given: Sequence[Any]) -> None:
@@ -56,21 +53,19 @@ def _files(context: typer.Context) -> Iterator[_File]:
         role, is_written = flag if flag.startswith("-") else str(parameter.metavar), flag in _OUTPUTS
         given = context.params[name]
         for path in map(str, filter(None, given if isinstance(given, list | tuple) else [given])):
-            prints_by_path |= is_written and path == "/dev/stdout"
+            if is_written:
+                _require_writable(Path(path))
+                prints_by_path |= path == "/dev/stdout"
             if path == "-" and not is_written:
-                yield _File("standard input", None, _stream_identity(sys.stdin), is_written=False)
+                yield _File("standard input", _stream_identity(sys.stdin), is_written=False)
             else:
-                yield _File(role, path, _path_identity(path), is_written)
+                yield _File(f"{role} {path}", _path_identity(path), is_written)
     if not prints_by_path:
-        yield _File("Standard output", None, _stream_identity(sys.stdout), is_written=True)
+        yield _File("Standard output", _stream_identity(sys.stdout), is_written=True)
 
 
 def _holds_paths(annotation: Any) -> bool:
     return annotation is Path or any(map(_holds_paths, get_args(annotation)))
-
-
-def _named(file: _File) -> str:
-    return file.role if file.path is None else f"{file.role} {file.path}"
 
 
 def _path_identity(path: str) -> Hashable | None:

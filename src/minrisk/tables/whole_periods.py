@@ -49,7 +49,7 @@ def read_whole_periods(
         time = time if time is not None and matches(time, first.columns) else None
         names = [name for name in (time, *(quota.per for quota in quotas)) if name is not None]
         times = OtherTimes(map(first.resolve, names)).add(first)
-        batches: Iterator[FileRows] = chain([first], rest)
+        batches = chain([first], rest)
         if beside is not None:
             times.add(beside)
         # A pipe cannot be read twice.
@@ -63,22 +63,11 @@ def read_whole_periods(
                 for batch in ahead:
                     if times.add(batch).are_settled:
                         break
-        shown = partial(_shown, times, reading)
+        shown, cuts = partial(_shown, times, reading), None
         if quotas:
             with held_warnings(), closing(read()) as ahead:
-                batches = _cut(batches, _cuts(map(shown, ahead), quotas))
-        yield from map(shown, _with_large_first(batches, first_cells))
-
-
-def _with_large_first(batches: Iterator[FileRows], cells: int) -> Iterator[FileRows]:
-    first: list[FileRows] = []
-    while cells > 0 and (batch := next(batches, None)) is not None:
-        first.append(batch)
-        cells -= len(batch) * len(batch.columns)
-    if first:
-        first[:] = [joined(first)]
-        yield first.pop()
-    yield from batches
+                cuts = _cuts(map(shown, ahead), quotas)
+        yield from map(shown, _cut(batches, cuts, first_cells))
 
 
 def _shown(times: OtherTimes, reading: Reading, batch: FileRows) -> FileRows:
@@ -87,10 +76,14 @@ def _shown(times: OtherTimes, reading: Reading, batch: FileRows) -> FileRows:
     return batch
 
 
-def _cut(batches: Iterable[FileRows], cuts: Ints) -> Iterator[FileRows]:
+def _cut(batches: Iterable[FileRows], cuts: Ints | None, first_cells: int) -> Iterator[FileRows]:
+    """The same rows in batches that end at one of the `cuts`, or anywhere if None; and none before `first_cells`."""
     waiting: list[FileRows] = []
     for batch in batches:
-        whole = int(cuts[np.searchsorted(cuts, batch.offset + len(batch), side="right") - 1]) - batch.offset
+        end = batch.offset + len(batch)
+        if cuts is not None:
+            end = int(cuts[np.searchsorted(cuts, end, side="right") - 1])
+        whole = end - batch.offset if end * len(batch.columns) >= first_cells else 0
         if whole > 0:
             yield joined([*waiting, batch.part(0, whole)])
             waiting = []
