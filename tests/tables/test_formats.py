@@ -11,12 +11,13 @@ import pytest
 from python_calamine import load_workbook
 
 from minrisk import InputError, read_loss
+from minrisk.data.rows import Categories
 from minrisk.tables import sheet_sink
 from minrisk.tables.header import Wanted
 from minrisk.tables.options import ReadOptions
 from minrisk.tables.problem_file import read_problem
 from minrisk.tables.read import read_batches, read_table
-from minrisk.tables.write import Named, table_writer
+from minrisk.tables.write import table_writer
 
 
 def read(path, *needed, **options):
@@ -26,7 +27,7 @@ def read(path, *needed, **options):
 def write(source, path, action="go"):
     with table_writer(path) as add:
         for rows in read_batches(source, ReadOptions(), Wanted()):
-            add(rows, {"action": Named(np.zeros(len(rows), int), [action])})
+            add(rows, {"action": Categories(np.zeros(len(rows), int), (action,))})
     return path
 
 

@@ -6,10 +6,11 @@ import pytest
 from python_calamine import load_workbook
 
 from minrisk import InputError, MinriskWarning, read_loss
+from minrisk.data.rows import Categories
 from minrisk.tables.header import Wanted
 from minrisk.tables.options import ReadOptions
 from minrisk.tables.read import read_table
-from minrisk.tables.write import Named, table_writer
+from minrisk.tables.write import table_writer
 
 TABLE = [["id", "p"], ["007", 0.25]]
 
@@ -85,7 +86,7 @@ def rewritten(path, old, new):
 def decided(path, name):
     rows = read(path)
     with table_writer(path.with_name(name)) as write:
-        write(rows, {"action": Named(np.zeros(len(rows), int), ["go"])})
+        write(rows, {"action": Categories(np.zeros(len(rows), int), ("go",))})
     return path.with_name(name)
 
 

@@ -15,16 +15,17 @@ import pyarrow.parquet as pq
 import pytest
 
 from minrisk import InputError, MinriskWarning
+from minrisk.data.rows import Categories
 from minrisk.tables.header import Wanted
 from minrisk.tables.options import ReadOptions
 from minrisk.tables.read import read_batches, read_table
-from minrisk.tables.write import Named, table_writer
+from minrisk.tables.write import table_writer
 
 
 def copy(source, output, name="go", fail_after=None):
     with table_writer(output) as write:
         for rows in read_batches(source, ReadOptions(), Wanted(["p"])):
-            write(rows, {"action": Named(np.zeros(len(rows), np.intp), [name])})
+            write(rows, {"action": Categories(np.zeros(len(rows), np.intp), (name,))})
             if fail_after is not None and rows.offset > fail_after:
                 raise KeyboardInterrupt
 

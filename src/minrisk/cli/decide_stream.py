@@ -2,23 +2,22 @@
 
 import sys
 from collections import Counter
-from collections.abc import Generator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import polars as pl
 
-from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.cli.decide_flags import PRIOR_FORM, DecideFlags
 from minrisk.cli.pairs import shares
 from minrisk.data.names import Label
+from minrisk.data.rows import Categories
 from minrisk.decision.actions import action_index, propensities
 from minrisk.decision.amounts import amounts_for, risks_at
-from minrisk.decision.batches import incomplete, read_rows, reading_of
-from minrisk.decision.earlier import PROPENSITY, SECOND_ACTION, earlier_columns, read_earlier
+from minrisk.decision.batches import incomplete, read_rows
+from minrisk.decision.earlier import ACTION, PROPENSITY, SECOND_ACTION, earlier_columns, read_earlier
 from minrisk.decision.input_check import InputCheck
 from minrisk.decision.quota import Earlier
 from minrisk.policy.policy import Policy
@@ -26,8 +25,8 @@ from minrisk.tables.file_rows import FileRows
 from minrisk.tables.header import Wanted
 from minrisk.tables.options import ReadOptions
 from minrisk.tables.read import NoRowsError, read_batches, read_whole
-from minrisk.tables.whole_periods import read_whole_periods
-from minrisk.tables.write import Added, Named, table_writer
+from minrisk.tables.whole_periods import ALL_CELLS, read_whole_periods
+from minrisk.tables.write import Added, table_writer
 from minrisk.theory.choice import Choice
 
 # With many classes, the details of one batch would be far larger than the batch.
@@ -36,54 +35,41 @@ _CELLS_PER_WRITE = 2**21
 
 def decide_file(policy: Policy, data: str, options: ReadOptions, asked: DecideFlags) -> Counter[Label]:
     """Write each row of `data` with its action, and count the rows of each."""
-    wanted, output, reasons = _wanted(policy, asked.id), asked.output, asked.reasons
     earlier = None if asked.after is None else _earlier(policy, asked.after, options)
     counts = np.zeros(len(policy.decider.steps), np.intp)
-    if asked.reads_whole:
-        batches = _one_batch(data, options, wanted)
-    else:
-        # A progress bar would be drawn over rows that go to the terminal.
-        on_screen = output is None and sys.stdout.isatty()
-        beside = None if earlier is None else earlier.rows
-        batches = read_whole_periods(
-            data, options, wanted, policy.decider, None if on_screen else "Deciding", beside=beside
-        )
+    # A progress bar would be drawn over rows that go to the terminal.
+    description = None if asked.output is None and sys.stdout.isatty() else "Deciding"
+    beside = None if earlier is None else earlier.rows
+    cells = ALL_CELLS if asked.reads_whole else 0
+    batches = read_whole_periods(
+        data, options, _wanted(policy, asked.id), policy.decider, description, beside=beside, first_cells=cells
+    )
     added_width = 1 + len(policy.classes) + len(policy.actions) if asked.details else 1
-    if reasons is not None:
+    if asked.reasons is not None:
         from minrisk.explain.reasons import check_count
 
-        check_count(policy.decider, reasons)
-        added_width += 3 * reasons + 4
+        check_count(policy.decider, asked.reasons)
+        added_width += 3 * asked.reasons + 4
     check = InputCheck(policy.decider)
     how: dict[str, Any] = {name: getattr(asked, name) for name in ("id", "seed", "hard_capacity", "on_missing")}
-    with table_writer(output) as write, closing(batches):
-        for batch in batches:
-            rows = batch.read_as(reading_of(policy.decider))
+    with table_writer(asked.output) as write, closing(batches):
+        for rows in batches:
             if asked.estimates_prior:
                 policy = _with_estimated_prior(policy, rows)
             elif asked.reads_whole and (prior := shares(asked.prior, "--prior", PRIOR_FORM)):
                 policy = policy.with_prior(prior, rows)
             read = read_rows(policy.decider, rows)
-            amounts, index = None, np.zeros(len(rows), np.intp)
             if policy.loss.choice is None or asked.hard_capacity:
-                index = action_index(policy.decider, read, **how, first_row=rows.offset, earlier=earlier, stream=check)
+                taken = action_index(policy.decider, read, **how, first_row=rows.offset, earlier=earlier, stream=check)
+                counts += np.bincount(taken, minlength=len(counts))
             else:
-                amounts = _as_written(
-                    amounts_for(policy.decider, read, asked.on_missing, earlier, check), policy.loss.choice
-                )
-            counts += np.bincount(index, minlength=len(counts))
+                amounts = amounts_for(policy.decider, read, asked.on_missing, earlier, check)
+                taken = _as_written(amounts, policy.loss.choice)
+                counts += len(rows)
             size = max(_CELLS_PER_WRITE // (rows.frame.width + added_width), 1)
             for start in range(0, len(rows), size):
                 part = rows.part(start, start + size)
-                taken = index[start : start + size]
-                own = None if amounts is None else amounts[start : start + size]
-                added: Added = {"action": Named(taken, policy.decider.steps) if own is None else own}
-                if policy.decider.explore:
-                    usable = read_rows(policy.decider, part)
-                    added[PROPENSITY] = propensities(policy.decider, usable, taken, asked.on_missing)
-                added |= _details(policy, part, own) if asked.details else {}
-                taken = taken if own is None else own
-                write(part, added if reasons is None else added | _reason_columns(policy, part, reasons, taken, how))
+                write(part, _added(policy, part, taken[start : start + size], asked))
     check.warn()
     return Counter(dict(zip(policy.decider.steps, counts.tolist(), strict=True)))
 
@@ -117,10 +103,6 @@ def _earlier(policy: Policy, path: Path, options: ReadOptions) -> Earlier | None
         return None
 
 
-def _one_batch(data: str, options: ReadOptions, wanted: Wanted) -> Generator[FileRows, None, None]:
-    yield read_whole(data, options, wanted)
-
-
 def _with_estimated_prior(policy: Policy, rows: FileRows) -> Policy:
     policy = policy.with_prior("estimate", rows)
     listed = ", ".join(f"{label} {share:.4g}" for label, share in (policy.summary.prior or {}).items())
@@ -134,7 +116,24 @@ def _as_written(amounts: Floats, choice: Choice) -> np.ndarray:
     return amounts.astype(np.int64) if is_whole and (amounts == amounts.round()).all() else amounts
 
 
-def _details(policy: Policy, rows: FileRows, amounts: Floats | None) -> dict[str, Floats]:
+def _added(policy: Policy, rows: FileRows, taken: np.ndarray, asked: DecideFlags) -> Added:
+    """`taken` are these rows' actions: their positions, or the numbers themselves."""
+    decider = policy.decider
+    added: Added = {ACTION: taken if policy.loss.choice else Categories(taken, decider.steps)}
+    if decider.explore:
+        added[PROPENSITY] = propensities(decider, read_rows(decider, rows), taken, asked.on_missing)
+    if asked.details:
+        added |= _details(policy, rows, taken)
+    if asked.reasons is not None:
+        from minrisk.explain.reasons import reasons
+
+        draw: dict[str, Any] = {"id": asked.id, "seed": asked.seed, "first_row": rows.offset}
+        columns = reasons(decider, policy.summary, rows, asked.reasons, taken, **draw).to_dict()
+        added |= {name: values for name, values in columns.items() if name != ACTION}
+    return added
+
+
+def _details(policy: Policy, rows: FileRows, taken: np.ndarray) -> dict[str, Floats]:
     after = [f"_if_{action}" for action in policy.actions] if policy.summary.changes_outcome else [""]
     names = [f"posterior_{label}{words}" for words in after for label in policy.classes]
     names += [f"risk_{action}" for action in policy.actions]
@@ -142,26 +141,7 @@ def _details(policy: Policy, rows: FileRows, amounts: Floats | None) -> dict[str
     complete = ~incomplete(policy.decider, rows)
     if complete.any():
         usable = rows.where(complete)
-        risks = policy.risks(usable) if amounts is None else risks_at(policy.decider, usable, amounts[complete])
+        risks = risks_at(policy.decider, usable, taken[complete]) if policy.loss.choice else policy.risks(usable)
         posteriors = [policy.posterior(usable).reshape(len(usable), -1)] if policy.classes else []
         values[:, complete] = np.hstack([*posteriors, risks]).T
     return dict(zip(names, values, strict=True))
-
-
-def _reason_columns(policy: Policy, rows: FileRows, count: int, taken: Ints, how: dict[str, Any]) -> Added:
-    """`taken` are these rows' actions, and `how` is what `Policy.action_index` was given to find them."""
-    from minrisk.explain.reasons import reasons
-
-    draw = {"id": how["id"], "seed": how["seed"], "first_row": rows.offset}
-    columns = reasons(policy.decider, policy.summary, rows, count, taken, **draw).to_dict()
-    del columns["action"]
-    return {name: _as_text(values) if values.dtype == object else values for name, values in columns.items()}
-
-
-def _as_text(values: np.ndarray) -> Named:
-    """One column of reasons holds numbers and categories alike, and must have the same type in every batch."""
-    positions: dict[str, int] = {}
-    index = [None if value is None else positions.setdefault(str(value), len(positions)) for value in values.tolist()]
-    # A null position gives an empty cell. The last name only makes a column of nothing but those a column of text.
-    nullable: Any = pl.Series(index, dtype=pl.UInt32)
-    return Named(nullable, [*positions, ""])

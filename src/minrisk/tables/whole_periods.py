@@ -1,6 +1,7 @@
 """Batches that read their times one way, and part no quota's period. On a file sorted by period, memory stays flat."""
 
 import os
+import sys
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
@@ -8,6 +9,7 @@ from itertools import chain
 
 import numpy as np
 
+from minrisk.assess.roles import Roles
 from minrisk.basics.arrays import Ints
 from minrisk.basics.errors import held_warnings
 from minrisk.data.names import Label, matches
@@ -23,6 +25,19 @@ from minrisk.tables.header import Wanted
 from minrisk.tables.options import ReadOptions
 from minrisk.tables.read import joined, read_batches
 
+ALL_CELLS = sys.maxsize
+
+
+def read_to_measure(
+    path: str, options: ReadOptions, decider: Decider, roles: Roles, description: str, first_cells: int = 0
+) -> Generator[FileRows, None, None]:
+    """The columns that `evaluate` and `monitor` read."""
+    needed = list(dict.fromkeys([*decider.columns_in(()), *roles.columns]))
+    wanted = Wanted(needed, only=not decider.has_optional_columns, for_policy=decider.columns, optional=roles.optional)
+    # A log's chances are judged on all its rows: a part of one that is sorted by action shows one action alone.
+    cells = first_cells if roles.taken is None else ALL_CELLS
+    return read_whole_periods(path, options, wanted, decider, description, roles.time, first_cells=cells)
+
 
 def read_whole_periods(
     path: str,
@@ -36,7 +51,7 @@ def read_whole_periods(
 ) -> Generator[FileRows, None, None]:
     """`time` names a column of times. The rows `beside` share the periods of the decider's quotas.
 
-    The first batch has at least `first_cells`, if the file does.
+    The first batch has at least `first_cells`, if the file does. With `ALL_CELLS` it is the only one.
     """
     quotas, reading = decider.quotas, reading_of(decider)
 
@@ -53,9 +68,8 @@ def read_whole_periods(
         if beside is not None:
             times.add(beside)
         # A pipe cannot be read twice.
-        if any(quota.per is None for quota in quotas) or (
-            not os.path.isfile(path) and (quotas or not times.are_settled)
-        ):
+        cannot_look_ahead = not os.path.isfile(path) and (quotas or not times.are_settled)
+        if first_cells == ALL_CELLS or cannot_look_ahead or any(quota.per is None for quota in quotas):
             yield joined(list(batches)).read_as(reading)
             return
         if not times.are_settled:

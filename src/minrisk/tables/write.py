@@ -4,21 +4,22 @@ import gzip
 import io
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from functools import partial
 from operator import call
 from pathlib import Path
 from typing import Any, BinaryIO, TypeAlias
 
+import numpy as np
 import polars as pl
 
-from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.atomic import atomic_file, is_closed_pipe
 from minrisk.basics.errors import InputError, warn
-from minrisk.data.names import Label, name_key
+from minrisk.data.names import name_key
+from minrisk.data.rows import Categories
+from minrisk.data.values import renamed
 from minrisk.tables.file_rows import FileRows
 from minrisk.tables.foreign import FOREIGN_FORMATS
 from minrisk.tables.json_lines import json_lines_of
@@ -30,16 +31,8 @@ _FORMULA = re.compile(r"[\t\r]|\s*[=+@＝＋＠－-]")
 _SIGNED_NUMBER = re.compile(r"[+-](?:(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?%?)?")
 
 
-@dataclass(frozen=True)
-class Named:
-    """A column of our own names, as positions in `names`."""
-
-    index: Ints
-    names: Sequence[Label]
-
-
-Added: TypeAlias = dict[str, Named | Floats]
-"""New columns by name. NaN is written as an empty cell."""
+Added: TypeAlias = dict[str, Categories | np.ndarray]
+"""New columns by name. An array of objects is written as text. NaN and None are empty cells."""
 
 
 @contextmanager
@@ -121,13 +114,16 @@ def _free_names(wanted: list[str], rows: FileRows) -> list[str]:
     return names
 
 
-def _series(name: str, values: Named | Floats, *, for_csv: bool) -> pl.Series:
-    if not isinstance(values, Named):
-        return pl.Series(name, values, nan_to_null=True)
-    if for_csv:
-        return pl.Series(name, [_inert(str(label)) for label in values.names]).gather(values.index)
-    alike = len({type(label) for label in values.names}) == 1
-    return pl.Series(name, [label if alike else str(label) for label in values.names]).gather(values.index)
+def _series(name: str, column: Categories | np.ndarray, *, for_csv: bool) -> pl.Series:
+    if isinstance(column, np.ndarray):
+        if column.dtype != object:
+            return pl.Series(name, column, nan_to_null=True)
+        # It may hold numbers and categories alike, and must have the same type in every batch.
+        column = renamed(Categories(np.arange(len(column)), tuple(column)), lambda x: None if x is None else str(x))
+    values = [_inert(str(value)) for value in column.values] if for_csv else list(column.values)
+    if len(set(map(type, values))) > 1:
+        values = list(map(str, values))
+    return pl.Series(name, [*values, None], None if values else pl.String).gather(column.codes)
 
 
 def _write_csv(stream: BinaryIO, separator: str, rows: FileRows, added: list[pl.Series], first: bool) -> None:
