@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import minrisk as mr
+from minrisk.basics.errors import InputError
 from minrisk.cli import flags
 from minrisk.cli.criterion import CriterionFlags
 from minrisk.cli.evidence_flags import FEATURES, EvidenceFlags
@@ -45,31 +46,41 @@ def fit(
         str, flag("--calibrate", "NAME", "auto (the default), none, affine, temperature or isotonic.", _FITTING)
     ] = "auto",
     folds: Annotated[int, flag("--folds", "N", "Folds, or periods with --time; 0 skips. Default: 5.", _FITTING)] = 5,
+    output: flags.PolicyOutput = None,
     out: OutputFlags,
     reading: flags.TrainingDataFlags,
     loss_reading: flags.LossFileFlags,
 ) -> None:
     """Find the best policy from labelled rows or a model's scores, and say how good it is."""
-    from minrisk.cli.fit_inputs import read_inputs
+    from minrisk.assess.roles import Roles
+    from minrisk.cli.fit_inputs import labelled_rows, loss_in_file, loss_unless_unclear, wanted_columns
     from minrisk.tables.problem_file import read_tests_file
+    from minrisk.tables.read import read_table
 
     model = evidence.chosen(is_by_action=log.taken is not None)
     offered = None if tests is None else read_tests_file(tests)
     options = reading.options()
-    given = read_inputs(
-        data,
-        options,
-        best.choosing() or best.loss,
-        loss_reading.options(options),
-        model,
-        target,
-        log,
-        [*(ignore or ()), *best.columns],
-        reads_all=bool(offered),
-    )
+    loss_options, loss = loss_reading.options(options), best.choosing()
+    others = [*(ignore or ()), *best.columns]
+    if target is None and not isinstance(model, mr.Scores | mr.Forecast):
+        raise InputError(
+            "Say which column holds the class with --target COLUMN, or name another model's output with "
+            "--proba CLASS=COLUMN."
+        )
+    if best.loss is not None:
+        loss = loss_unless_unclear(best.loss, loss_options)
+    arguments = log.arguments(loss_options, loss)
+    roles = Roles(y=target, **arguments)
+    # Any column may be a key, or tell copies from ties; and a loss that is still to be read may name any.
+    seeks_groups = target is not None and log.group is None
+    reads_all = bool(offered) or seeks_groups or (best.loss is not None and loss is None)
+    rows = read_table(data, options, wanted_columns(model, roles, loss, others, reads_all))
+    labelled, classes = labelled_rows(rows, model, roles, loss)
+    if best.loss is not None and loss is None:
+        loss = loss_in_file(best.loss, loss_options, classes)
     policy = mr.fit(
-        best.criterion(given.loss, given.classes),
-        given.rows,
+        best.criterion(loss, classes),
+        rows,
         target,
         model=model,
         calibrate=calibrate,
@@ -82,8 +93,8 @@ def fit(
         tests=offered,
         leaves=leaves,
         explore=explore,
-        **given.roles,
+        **arguments,
     )
-    out.deliver(context, policy, given.labelled, target, data)
-    if out.output is None and not out.json:
+    out.deliver(context, policy, output, data, X=labelled, y=target)
+    if output is None and not out.json:
         tell("The policy was not saved. To decide with it, add -o policy.json")

@@ -48,9 +48,7 @@ Data = Annotated[
 ]
 Seed = Annotated[int, flag("--seed", "N", "Seed for everything random. Default: 0.")]
 NewPrior = Annotated[Repeated, flag("--prior", "CLASS=P", "Give the policy new class shares first.")]
-Report = Annotated[Path | None, flag("--report", "HTML", "Write a report for the decision's owner.", "Output")]
-Title = Annotated[str | None, flag("--title", "TEXT", "The report's heading.", "Output")]
-Unit = Annotated[str | None, flag("--unit", "TEXT", "What the report's losses are in, such as minutes.", "Output")]
+PolicyOutput = Annotated[Path | None, flag("--output -o", "POLICY", "Save the policy here.", "Output")]
 Json = Annotated[bool, flag("--json", None, "Print the summary as JSON.", "Output")]
 
 _FILES = "Reading files"

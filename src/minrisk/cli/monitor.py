@@ -1,6 +1,5 @@
 """`minrisk monitor`."""
 
-import sys
 from contextlib import closing
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +7,7 @@ from typing import Annotated
 from minrisk.cli import flags
 from minrisk.cli.flags import flag
 from minrisk.cli.log_flags import GROUP_HELP, groups_of
-from minrisk.cli.outputs import print_json, report_names, tell
+from minrisk.cli.outputs import OutputFlags
 from minrisk.cli.policy_file import loaded
 
 CHECK_FAILED = 4
@@ -28,45 +27,27 @@ def monitor(
     propensity: Annotated[str | None, flag("--propensity", "COLUMN", "The chance that this action had.")] = None,
     ignore: Annotated[flags.Repeated, flag("--ignore", "COLUMN", "A column that is known to move.")] = None,
     prior: flags.NewPrior = None,
-    report: flags.Report = None,
-    title: flags.Title = None,
-    unit: flags.Unit = None,
-    json: flags.Json = False,
     *,
+    out: OutputFlags,
     reading: flags.DataFlags,
 ) -> None:
     """Check that a policy is still right, with or without labels. Exits with 4 if it is not now."""
     from minrisk.assess.evaluate import accumulate
     from minrisk.monitoring.judge import judge
     from minrisk.monitoring.monitor import ignored_columns, monitoring_roles, watch_for
-    from minrisk.tables.header import Wanted
-    from minrisk.tables.whole_periods import read_whole_periods
+    from minrisk.tables.whole_periods import read_to_measure
 
     policy = loaded(policy_path, prior)
     unlabelled = "random" if at_random else "skip"
     roles = monitoring_roles(policy, target, time, every, groups_of(group), count, unlabelled, taken, propensity)
     ignored = ignored_columns(policy, ignore)
-    wanted = Wanted(
-        list(dict.fromkeys([*policy.columns, *roles.columns])),
-        only=not policy.tests,
-        for_policy=policy.columns,
-        optional=roles.optional,
-    )
-    first = 0 if roles.taken is None or target is None else sys.maxsize
-    with closing(
-        read_whole_periods(data, reading.options(), wanted, policy.decider, "Monitoring", roles.time, first_cells=first)
-    ) as batches:
+    with closing(read_to_measure(data, reading.options(), policy.decider, roles, "Monitoring")) as batches:
         accumulator = accumulate(policy, batches, roles, watch=watch_for(policy, roles, every))
-    result = judge(policy, accumulator, ignored, title, unit)
-    if report is not None:
+    result = judge(policy, accumulator, ignored, out.title, out.unit)
+    if out.report is not None:
         from minrisk.report.monitor import write_monitoring_report
 
-        write_monitoring_report(result, report, **report_names(title, unit, data), policy_name=Path(policy_path).name)
-    if json:
-        print_json(result.to_dict())
-    else:
-        print(result)
-    if report is not None:
-        tell(f"Wrote the report to {report}")
+        write_monitoring_report(result, out.report, **out.report_names(data), policy_name=Path(policy_path).name)
+    out.show(result)
     if not result.ok:
         raise SystemExit(CHECK_FAILED)

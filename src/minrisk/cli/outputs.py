@@ -4,34 +4,32 @@ import json
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import minrisk as mr
-from minrisk.cli.flags import Json, Report, Title, Unit, flag
+from minrisk.cli.flags import Json, flag
+
+if TYPE_CHECKING:
+    from minrisk.monitoring.record import Monitoring
 
 _OF_THE_OUTPUT = {"--output", "--report", "--title", "--unit", "--json"}
 _OF_THE_LOSS = {"--loss", "--reject", "--loss-encoding", "--loss-sheet", "--loss-separator", "--loss-decimal"}
 _OF_FILES = {"--encoding", "--sheet", "--separator", "--decimal"}
 
 
-def report_names(title: str | None, unit: str | None, data: str) -> dict[str, Any]:
-    """A report is passed on to others, so it names the data's file but not its folder."""
-    return {"title": title, "unit": unit, "data_name": None if data == "-" else Path(data).name}
-
-
 def print_json(content: Any) -> None:
     print(json.dumps(content, indent=2, allow_nan=False))
 
 
-def print_summary(summary: "mr.Summary", as_json: bool) -> None:
+def print_summary(result: "mr.Summary | Monitoring", as_json: bool) -> None:
     from minrisk.summary.text.terminal import summary_text
 
     if as_json:
-        print_json(summary.to_dict())
+        print_json(result.to_dict())
     else:
-        print(summary_text(summary, warnings=False))
+        print(summary_text(result, warnings=False) if isinstance(result, mr.Summary) else result)
 
 
 def tell(message: str) -> None:
@@ -42,29 +40,37 @@ def tell(message: str) -> None:
 
 @dataclass(frozen=True)
 class OutputFlags:
-    """Where a new policy goes."""
+    """How a command gives its figures."""
 
-    output: Annotated[Path | None, flag("--output -o", "POLICY", "Save the policy here.", "Output")]
-    report: Report
-    title: Title = None
-    unit: Unit = None
+    report: Annotated[Path | None, flag("--report", "HTML", "Write a report for the decision's owner.", "Output")]
+    title: Annotated[str | None, flag("--title", "TEXT", "The report's heading.", "Output")]
+    unit: Annotated[str | None, flag("--unit", "TEXT", "What the report's losses are in, such as minutes.", "Output")]
     json: Json = False
 
-    def deliver(
-        self, context: typer.Context, policy: "mr.Policy", rows: Any = None, target: str | None = None, data: str = "-"
-    ) -> None:
-        if self.report is not None:
-            names = report_names(self.title, self.unit, data)
-            mr.write_report(
-                policy, self.report, rows, target, summary=policy.summary, command=_given_command(context), **names
-            )
-        if self.output is not None:
-            policy.save(self.output)
-        print_summary(policy.summary, self.json)
-        if self.output is not None:
-            tell(f"Saved the policy to {self.output}")
+    def report_names(self, data: str) -> dict[str, Any]:
+        """A report is passed on to others, so it names the data's file but not its folder."""
+        return {"title": self.title, "unit": self.unit, "data_name": None if data == "-" else Path(data).name}
+
+    def show(self, result: "mr.Summary | Monitoring", saved_to: Path | None = None) -> None:
+        """Print the figures, and say which files were written."""
+        print_summary(result, self.json)
+        if saved_to is not None:
+            tell(f"Saved the policy to {saved_to}")
         if self.report is not None:
             tell(f"Wrote the report to {self.report}")
+
+    def deliver(
+        self, context: typer.Context, policy: "mr.Policy", output: Path | None, data: str = "-", **fitted_on: Any
+    ) -> None:
+        """Report, save and print a new policy. `fitted_on` holds the report's `X` and `y`."""
+        if self.report is not None:
+            names = self.report_names(data)
+            mr.write_report(
+                policy, self.report, **fitted_on, summary=policy.summary, command=_given_command(context), **names
+            )
+        if output is not None:
+            policy.save(output)
+        self.show(policy.summary, output)
 
 
 def _given_command(context: typer.Context) -> list[str]:

@@ -9,7 +9,7 @@ import typer
 import minrisk as mr
 from minrisk.basics.errors import InputError
 from minrisk.cli.criterion import CriterionFlags
-from minrisk.cli.flags import FileFlags, Seed, flag
+from minrisk.cli.flags import FileFlags, PolicyOutput, Seed, flag
 from minrisk.cli.outputs import OutputFlags
 from minrisk.cli.pairs import shares
 
@@ -32,6 +32,7 @@ def solve(
     observations: _Observations = None,
     seed: Seed = 0,
     best: CriterionFlags,
+    output: PolicyOutput = None,
     out: OutputFlags,
     files: FileFlags,
 ) -> None:
@@ -60,4 +61,4 @@ def solve(
         "horizon": horizon,
         "observations": int(observations) if observations and observations.isdecimal() else observations,
     }
-    out.deliver(context, mr.solve(criterion, stated.distributions, **evidence, seed=seed))
+    out.deliver(context, mr.solve(criterion, stated.distributions, **evidence, seed=seed), output)
