@@ -21,7 +21,6 @@ from minrisk.limits.limit import Limit
 from minrisk.limits.read import read_limit
 from minrisk.limits.text import parse_limit
 from minrisk.policy.policy import Policy
-from minrisk.solver.constraint import constraints_of
 from minrisk.solver.costs import best_outcome
 from minrisk.solver.goal import Goal, Population
 from minrisk.solver.sample import Sample
@@ -39,9 +38,8 @@ def goal_of(policy: Policy) -> Goal:
     policy.decider.refuse_tests("Moving a limit", "Solve again with another bound.")
     summary, loss, grouping = policy.summary, policy.loss, policy.decider.grouping
     correct, limits = correct_mask(summary), tuple(limit for limit in limits_of(summary) if not limit.is_quota)
-    constraints = tuple(one for limit in limits for one in constraints_of(limit, grouping))
     prior_range = prior_ends(summary) if summary.traits.guards_worst_case else None
-    return Goal(loss, correct, np.ones(len(correct), dtype=bool), limits, constraints, prior_range, grouping=grouping)
+    return Goal.of(loss, correct, limits, prior_range=prior_range, grouping=grouping)
 
 
 def limit_named(goal: Goal, name: str | int) -> Limit:

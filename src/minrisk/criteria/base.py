@@ -19,7 +19,6 @@ from minrisk.limits.limit import Limit, Promise
 from minrisk.limits.read import read_limit, share_text
 from minrisk.limits.states import States
 from minrisk.limits.text import Statement, mistake, parse_limit, quoted
-from minrisk.solver.constraint import constraints_of
 from minrisk.solver.goal import Goal
 from minrisk.theory.loss import Loss, unclear_actions
 
@@ -104,24 +103,14 @@ class Criterion:
     def _goal(self, loss: Loss, correct: Bools, rows: Rows | None, tests: Sequence[str], states: States | None) -> Goal:
         limits = self._read_limits(loss, correct, rows, tests, states)
         rates = [limit for limit in limits if not limit.is_quota and limit.test is None]
+        confidence = self.confidence if any(limit.promise == "certified" for limit in limits) else None
         grouping = _grouping_of(rates, rows)
-        constraints = tuple(one for limit in rates for one in constraints_of(limit, grouping))
+        goal = Goal.of(loss, correct, limits, grouping=grouping, states=states)
         remedy = (
             "A limit per group makes one for each group, and a ratio or difference one for each pair. Merge groups."
         )
-        check_limit(sum(not one.limit.is_simple for one in constraints), MAX_LIMIT_TABLES, "rates to keep", remedy)
-        confidence = self.confidence if any(limit.promise == "certified" for limit in limits) else None
-        return Goal(
-            loss,
-            correct,
-            np.ones(len(correct) if states is None else 1, dtype=bool),
-            limits,
-            constraints,
-            confidence=confidence,
-            randomize=self.randomize,
-            grouping=grouping,
-            states=states,
-        )
+        check_limit(sum(not one.limit.is_simple for one in goal.constraints), MAX_LIMIT_TABLES, "rates to keep", remedy)
+        return replace(goal, confidence=confidence, randomize=self.randomize)
 
     def own_limits(self, loss: Loss, correct: Bools) -> list[str]:
         """The texts that the criterion's own arguments stand for."""

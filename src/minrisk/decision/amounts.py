@@ -47,7 +47,7 @@ def amounts_for(
     return amounts
 
 
-def by_rule(decider: Decider, rows: Rows) -> Floats:
+def amounts_by_rule(decider: Decider, rows: Rows) -> Floats:
     """Whatever the quota."""
 
     def of_block(block: Rows) -> Floats:
@@ -60,7 +60,7 @@ def by_rule(decider: Decider, rows: Rows) -> Floats:
 
 def shared_out(blocks: Sequence[tuple[Decider, Rows]], caps: Sequence[Cap]) -> Floats:
     """Consecutive blocks of rows, each with its decider, as the folds of a fit have."""
-    amounts = np.concatenate([by_rule(decider, rows) for decider, rows in blocks])
+    amounts = np.concatenate([amounts_by_rule(decider, rows) for decider, rows in blocks])
     for cap in caps:
         tight = np.flatnonzero((cap.used_by(amounts) > cap.room)[cap.periods])
         tight = tight[np.argsort(cap.periods[tight], kind="stable")]

@@ -8,7 +8,7 @@ from minrisk.basics.errors import InputError, warn
 from minrisk.data.rows import Rows
 from minrisk.decision import batches
 from minrisk.decision.actions import draws_of
-from minrisk.decision.amounts import by_rule as by_amount
+from minrisk.decision.amounts import amounts_by_rule
 from minrisk.decision.decider import Decider
 from minrisk.explain.explanation import Explanation
 from minrisk.explain.reasons import reasons
@@ -33,7 +33,7 @@ def explain(
     if decider.forecast is not None:
         from minrisk.explain.forecast_steps import explain_forecast
 
-        action = by_amount(decider, rows) if decider.loss.choice else decider.choose(rows, draw)
+        action = amounts_by_rule(decider, rows) if decider.loss.choice else decider.choose(rows, draw)
         how = {"id": id, "seed": seed, "first_row": first_row}
         found = reasons(decider, summary, rows, max(len(decider.columns), 1), action, **how)
         return explain_forecast(decider, rows, found, draw, None if summary is None else summary.target)

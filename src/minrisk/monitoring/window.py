@@ -18,7 +18,7 @@ from minrisk.data.cases import Cases, group_size
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.decision.actions import draws_of
-from minrisk.decision.amounts import by_rule, risks_at, shared_out
+from minrisk.decision.amounts import amounts_by_rule, risks_at, shared_out
 from minrisk.decision.decider import Decider
 from minrisk.decision.queue import Queue
 from minrisk.decision.quota import cap_of
@@ -124,7 +124,7 @@ class Window:
     def choose(self, decider: Decider, rows: Rows) -> np.ndarray:
         """A random rule gets the same draws each time, so that only the rows change its actions."""
         if decider.loss.choice is not None:
-            return by_rule(decider, rows)
+            return amounts_by_rule(decider, rows)
         if decider.tests:
             return DecidedBatch.of(decider, Cases(rows, len(decider.classes))).replay.actions[0]
         return decider.choose(rows, np.random.default_rng(0).random(len(rows)) if decider.rule.is_random else None)

@@ -14,10 +14,8 @@ from minrisk.evidence.known.classes import KnownClasses
 from minrisk.exact.deterministic.search import Found, best_rule
 from minrisk.exact.populations.base import KnownPopulation
 from minrisk.exact.populations.spaces import space_of
-from minrisk.solver.constraint import constraints_of
 from minrisk.solver.dispatch import find_rule
 from minrisk.solver.goal import Goal, Solution
-from minrisk.solver.regret import goal_in_regrets
 from minrisk.solver.sample import Sample
 from minrisk.summary.limits import correct_mask
 from minrisk.summary.profile import Cells
@@ -34,15 +32,10 @@ _RISES = np.geomspace(1e-6, 1, 80)
 
 def repriced(decider: Decider, summary: Summary, rows: Rows | None, mix: Floats | None) -> Decider:
     """`decider` has the new prior already, and `mix` holds the class shares of `rows`."""
-    constraints = tuple(one for limit in decider.shares for one in constraints_of(limit, None))
-    weighed = np.ones(len(decider.classes), dtype=bool)
-    goal = Goal(
-        decider.loss, correct_mask(summary), weighed, decider.shares, constraints, randomize=decider.rule.is_random
-    )
-    goal = replace(goal, explore=decider.explore)
+    goal = Goal.of(decider.loss, correct_mask(summary), decider.shares)
+    goal = replace(goal, randomize=decider.rule.is_random, explore=decider.explore)
     if isinstance(known := decider.evidence, KnownClasses):
         assert decider.prior is not None
-        goal = goal_in_regrets(goal)
         population = KnownPopulation(space_of(known, decider.classes), decider.prior, goal.loss.matrix)
         found = best_rule(goal, population, is_ordered=not all(known.words))
     elif decider.short_rule is not None:

@@ -1,5 +1,6 @@
 """A policy under other priors, without refitting."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -65,10 +66,9 @@ def with_prior(decider: Decider, old: Summary, prior: Any, X: Any) -> tuple[Deci
             for check, one in pairs
         )
         summary = summary.replace(limit_checks=tuple(checks))
+        summary = summary.replace(boundaries=None, regions=(), gap=None, determinism_cost=None)
     if changed:
         decider, summary = _without_void_promises(decider, summary)
-    if not keeps_rule:
-        summary = summary.replace(boundaries=None, regions=(), gap=None, determinism_cost=None)
     summary, measured = with_rule_described(summary, decider), stored_outcome(old)
     if decider.evidence.kind == "known":
         from minrisk.explain.exact_figures import remeasure
@@ -86,11 +86,9 @@ def with_prior(decider: Decider, old: Summary, prior: Any, X: Any) -> tuple[Deci
         summary = summary.replace(notes=(note,))
     if changed and (decider.keeps_actions or decider.tests):
         _refuse_passed_shares(decider, old, summary)
-    with held_warnings() as warnings:
-        _check_promises(summary, vector, changed, [one.text for one in old.limit_checks if one.promise == "certified"])
     if changed and decider.reference is not None:
         decider = replace(decider, reference=decider.reference.replace(action_shares=None, expected_loss=None))
-    warnings = doubts + warnings
+    warnings = [*doubts, *_lapsed_promises(old, summary, vector, changed)]
     warn(*warnings)
     return decider, summary.replace(warnings=tuple(warnings))
 
@@ -114,26 +112,21 @@ def _is_the_rules_own(decider: Decider, prior: Floats) -> bool:
 
 def _rows_and_mix(decider: Decider, summary: Summary, X: Any) -> tuple[Rows, Floats, list[str]]:
     """The complete rows, their estimated class shares, and any doubts about those."""
+    assert decider.prior is not None
     with held_warnings() as doubts:
         rows = read_rows(decider, X)
         whole = rows.where(~incomplete(decider, rows))
-        mix = _estimate(decider, summary, whole)
+        if not len(whole):
+            raise InputError("There are no complete rows to estimate the priors from.")
+        found = posteriors(decider, whole)
+        mix = estimate_prior(levelled(found, decider.reference.levels if decider.reference else None), decider.prior)
+        if (unexplained := misfit(decider, summary, whole, found, mix)) is not None:
+            warn(
+                f"The estimated priors cannot be trusted: no mix of the classes explains {unexplained} in these rows, "
+                "so more has changed than the class shares. Check the columns, give the shares with "
+                f"{option('with_prior', ...)}, or fit again on newer rows."
+            )
     return whole, mix, doubts
-
-
-def _estimate(decider: Decider, summary: Summary, whole: Rows) -> Floats:
-    assert decider.prior is not None
-    if not len(whole):
-        raise InputError("There are no complete rows to estimate the priors from.")
-    found = posteriors(decider, whole)
-    estimate = estimate_prior(levelled(found, decider.reference.levels if decider.reference else None), decider.prior)
-    if (unexplained := misfit(decider, summary, whole, found, estimate)) is not None:
-        warn(
-            f"The estimated priors cannot be trusted: no mix of the classes explains {unexplained} in these rows, so "
-            "more has changed than the class shares. Check the columns, give the shares with "
-            f"{option('with_prior', ...)}, or fit again on newer rows."
-        )
-    return estimate
 
 
 def _with_leaves_decided_again(decider: Decider, rule: ShortRule) -> Decider:
@@ -162,22 +155,21 @@ def _refuse_passed_shares(decider: Decider, old: Summary, new: Summary) -> None:
         )
 
 
-def _check_promises(summary: Summary, prior: Floats, changed: bool, certified: list[str]) -> None:
+def _lapsed_promises(old: Summary, summary: Summary, prior: Floats, changed: bool) -> Iterator[str]:
     low, high = prior_ends(summary)
     for j in np.flatnonzero((prior < low - 1e-9) | (prior > high + 1e-9)):
-        warn(
+        yield (
             f"The prior of {str(summary.classes[j])!r}, {prior[j]:.3g}, is outside the prior range {low[j]:g} to "
             f"{high[j]:g}, so the worst-case risk does not cover it. Fit again with a wider range."
         )
     if not changed:
         return
-    for limit, check in zip(limits_of(summary), summary.limit_checks, strict=True):
-        if limit.is_quota or limit.label is not None or (limit.text not in certified and check.verdict == "held"):
-            continue
-        if limit.is_share and limit.text not in certified:
+    for limit, check in zip(limits_of(old), summary.limit_checks, strict=True):
+        is_still_kept = limit.promise != "certified" and (check.verdict == "held" or limit.is_share)
+        if limit.is_quota or limit.label is not None or is_still_kept:
             continue
         now = "may no longer hold" if check.rate is None else f"is now {percent(check.rate, check.limit)}"
-        warn(
+        yield (
             f"The limit {limit.text} moves with the class shares, so the new prior voids it: it {now}. Fit again with "
             "this prior."
         )

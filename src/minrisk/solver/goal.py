@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from minrisk.basics.arrays import Bools, Floats
 from minrisk.data.grouping import Grouping
 from minrisk.limits.limit import Limit
 from minrisk.limits.states import States
-from minrisk.solver.constraint import ALL_ROWS, Constraint
+from minrisk.solver.constraint import ALL_ROWS, Constraint, constraints_of
 from minrisk.theory.loss import Loss
 from minrisk.theory.prior import worst_prior
 from minrisk.theory.rule import Rule, TableRule
@@ -89,6 +89,13 @@ class Goal:
     """Under a forecast. There is then one stratum, and an outcome's `action_rate` is P(state, action)."""
     explore: float = 0.0
     """The share of the rows that get another action than the rule's. The limits are on what they really get."""
+
+    @classmethod
+    def of(cls, loss: Loss, correct: Bools, limits: tuple[Limit, ...], **more: Any) -> "Goal":
+        """Every class is weighed, and each limit on the rate of some actions becomes constraints."""
+        goal = cls(loss, correct, np.ones(1 if more.get("states") else len(correct), dtype=bool), limits, **more)
+        rates = (limit for limit in limits if not limit.is_quota and limit.test is None)
+        return replace(goal, constraints=tuple(one for rate in rates for one in constraints_of(rate, goal.grouping)))
 
     @property
     def columns(self) -> list[str]:

@@ -9,7 +9,6 @@ import numpy as np
 from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.errors import InfeasibleError, InputError, held_warnings, warn
 from minrisk.basics.messages import option
-from minrisk.limits.limit import Limit
 from minrisk.solver.conflict import conflict, rounded_up
 from minrisk.solver.constraint import Constraint
 from minrisk.solver.goal import Dual, Goal, Solution, action_for_nearly_all
@@ -78,12 +77,10 @@ def certify(propose: Callable[[Goal], tuple[Trials, Dual]], certifier: Certifier
 
 def _require_draws(certifier: Certifier) -> None:
     goal, in_clusters = certifier.goal, certifier.sample.clusters is not None
-    needs: dict[Limit, int] = {}
     for one in goal.certified.values():
-        if one.limit not in needs:
-            needs[one.limit] = draws_to_prove(one, certifier.alpha)
-        if (draws := certifier.draws(one, one.group)) < needs[one.limit]:
-            raise too_few_rows(goal, one, draws, needs[one.limit], " among those that certify the rule", in_clusters)
+        draws, needed = certifier.draws(one, one.group), draws_to_prove(one, certifier.alpha)
+        if draws < needed:
+            raise too_few_rows(goal, one, draws, needed, " among those that certify the rule", in_clusters)
 
 
 def _test_path(trials: Trials, start: Dual, certifier: Certifier) -> Solution | Floats:
@@ -184,10 +181,6 @@ def _proved(certifier: Certifier, constraint: Constraint) -> float:
 
 
 def unprovable(goal: Goal, reachable: Floats) -> InfeasibleError:
-    remedy = f"Loosen a limit, add rows, or use {option('confidence', None)}."
-    return conflict(
-        goal,
-        reachable,
-        f"These allow for the confidence of {goal.confidence:g}. {remedy}",
-        found="could be proved to meet",
-    )
+    advice = f"Loosen a limit, add rows, or use {option('confidence', None)}."
+    remedy = f"These allow for the confidence of {goal.confidence:g}. {advice}"
+    return conflict(goal, reachable, remedy, found="could be proved to meet")
