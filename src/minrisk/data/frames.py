@@ -1,6 +1,6 @@
 """Callers' arrays, dicts, records and data frames as `Rows`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
 from numbers import Real
 from typing import Any
@@ -52,7 +52,8 @@ def as_rows(data: Any, names: Sequence[str] | None = None) -> Rows:
         raise InputError(
             f"X must be an array, a dict of columns, or a pandas, Polars or Arrow table, not {type(data).__name__}."
         )
-    return _WidePandasRows(frame) if library_of(data) == "pandas" and frame.shape[1] >= _WIDE else FrameRows(frame)
+    kind = _WidePandasRows if library_of(data) == "pandas" and frame.shape[1] >= _WIDE else MappingRows
+    return kind(frame.to_native(), len(frame), frame.columns)
 
 
 def is_unnamed(data: Any) -> bool:
@@ -114,28 +115,17 @@ class ArrayRows(_HeldRows):
 
 
 class MappingRows(_HeldRows):
-    """Arrays or series by name."""
+    """Arrays or series by name: a dict of them, or a data frame with its `keys`."""
 
-    def __init__(self, columns: Mapping[str, Any], length: int) -> None:
-        super().__init__(tuple(columns), range(length))
-        self._columns = columns
-
-    def column(self, name: str) -> Any:
-        return self._columns[self.resolve(name)]
-
-
-class FrameRows(_HeldRows):
-    """A narwhals data frame."""
-
-    def __init__(self, frame: Any) -> None:
-        self._frame, self._keys = frame, frame.columns
-        super().__init__(tuple(map(str, self._keys)), range(len(frame)))
+    def __init__(self, table: Any, length: int, keys: Iterable[Any] | None = None) -> None:
+        self._table, self._keys = table, tuple(table if keys is None else keys)
+        super().__init__(tuple(map(str, self._keys)), range(length))
 
     def column(self, name: str) -> Any:
-        return self._frame.to_native()[self._keys[self.position(name)]]
+        return self._table[self._keys[self.position(name)]]
 
 
-class _WidePandasRows(FrameRows):
+class _WidePandasRows(MappingRows):
     """pandas takes as long to hand out one column as to copy a block of thousands of numbers."""
 
     def matrix(self, names: Sequence[str]) -> Floats:
@@ -155,11 +145,11 @@ class _WidePandasRows(FrameRows):
         positions = self.positions(names)
         if not self._is_plain[positions].all():
             return None
-        return self._frame.to_native().iloc[index].iloc[:, positions].to_numpy(np.float64)
+        return self._table.iloc[index].iloc[:, positions].to_numpy(np.float64)
 
     @cached_property
     def _is_plain(self) -> np.ndarray:
-        return np.array([isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in self._frame.to_native().dtypes])
+        return np.array([isinstance(kind, np.dtype) and kind.kind in "iuf" for kind in self._table.dtypes])
 
 
 class _WidePandasPart(Subset):

@@ -6,7 +6,7 @@ from functools import reduce
 from typing import TYPE_CHECKING, Any, Protocol, Self, TypeVar
 
 from minrisk.basics.errors import InputError
-from minrisk.data.frames import FrameRows, as_rows
+from minrisk.data.frames import MappingRows, as_rows
 from minrisk.data.rows import Rows
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ class Mergeable(Protocol):
 M = TypeVar("M", bound=Mergeable)
 
 
-class BatchRows(FrameRows):
+class BatchRows(MappingRows):
     """A DataFrame's rows have no numbers, so a message shows a row's first values instead."""
 
     source = SOURCE
@@ -36,10 +36,10 @@ class BatchRows(FrameRows):
         cls, batch: Any, names: Sequence[str] = (), other_times: Mapping[str, Sequence[str]] | None = None
     ) -> "BatchRows":
         """`batch` is an Arrow table or record batch, and `names` replace those of its columns."""
-        import narwhals as nw
         import pyarrow as pa
 
-        rows = cls(nw.from_native(pa.table(batch.columns, names=list(names or batch.column_names)), eager_only=True))
+        table = pa.table(batch.columns, names=list(names or batch.column_names))
+        rows = cls(table, len(table), table.column_names)
         rows.other_times = other_times or {}
         return rows
 
@@ -47,7 +47,7 @@ class BatchRows(FrameRows):
         return super().is_numeric(name) if self.numeric is None else name in self.numeric
 
     def place(self, row: int) -> str:
-        shown = zip(self.columns[:_VALUES_SHOWN], self._frame.row(int(row)), strict=False)
+        shown = [(name, self._table[name][int(row)].as_py()) for name in self.columns[:_VALUES_SHOWN]]
         return f"the row with {', '.join(f'{name} = {value!r:.40}' for name, value in shown)}"
 
 
