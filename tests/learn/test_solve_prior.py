@@ -279,3 +279,22 @@ def test_evaluating_on_rows_drawn_from_the_problem_gives_its_risks():
     t = rng.beta(2, 2, 3000)
     measured = mr.evaluate(policy, {"x": rng.binomial(10, t), "t": t}, "t")
     assert (measured.risk, measured.baseline_risk) == close((policy.summary.risk, 0.05), 0.08)
+
+
+def test_evaluating_and_monitoring_count_what_measuring_costs():
+    free, policy = (
+        solved(LAUNCH, stats.norm(5, 20), mr.Measurement("norm", loc="t", scale=10, cost=cost)) for cost in (0, 3000)
+    )
+    rng = np.random.default_rng(0)
+    t = rng.normal(5, 20, 60)
+    rows = {"x": rng.normal(t, 10), "t": t - 30}
+    with_price, without = mr.evaluate(policy, rows, "t", against=free), mr.evaluate(free, rows, "t", against=policy)
+    assert (with_price.risk - without.risk, with_price.test_cost) == close((3000, 3000))
+    assert (with_price.against.saving, without.against.saving) == close((-3000, 3000))
+    watched = [mr.monitor(one, rows, "t") for one in (policy, free)]
+    assert (watched[0].overall.risk, watched[0].overall.expected_loss) == close(
+        (with_price.risk, with_price.promised_risk)
+    )
+    # The price hides no part of a rise in the loss.
+    rises = [[(one.cost, one.effect) for one in result.findings if one.kind == "loss"] for result in watched]
+    assert rises[0][0] == close(rises[1][0])

@@ -62,7 +62,7 @@ class DecidedBatch:
 
     def expected_losses(self) -> Floats:
         """What the belief expects each row to lose."""
-        return np.asarray(np.einsum("cn,cn->n", self.own_losses(self.cases.losses), self.posteriors))
+        return np.asarray(np.einsum("cn,cn->n", self.own_losses(self.cases.losses), self.posteriors) + self.cases.price)
 
     def ordering(self, test: int) -> Ints:
         """The rows that order this test, and hold its result."""

@@ -218,6 +218,8 @@ def evaluate_accumulated(policy: Policy, accumulator: Accumulator, prior: Floats
     """The summary of a finished accumulator. Its warnings are issued."""
     problem = without_figures(policy.summary).replace(prior_given=prior is not None, profile=None)
     problem = problem.replace(warnings=tuple(accumulator.input_warnings))
+    if policy.summary.observations:
+        problem = problem.replace(observations=policy.summary.observations, test_cost=policy.summary.test_cost)
     summary = summarise(problem, accumulator, "held-out", prior=prior, fitted_rows=policy.summary.rows)
     summary = accumulator.unlabelled.described(summary, accumulator.totals, accumulator.totals.rows)
     summary = accumulator.experiment.described(with_peaks(summary, accumulator.quota_peaks))

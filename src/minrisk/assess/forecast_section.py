@@ -82,7 +82,7 @@ class ForecastSection:
         """Without outcomes, each row pays what is expected of it."""
         cases = batch.cases
         assert isinstance(cases, Forecasted)
-        paid, expected = batch.own_losses(cases.paid)[0], batch.own_losses(cases.losses)[0]
+        paid, expected = (batch.own_losses(losses)[0] + cases.price for losses in (cases.paid, cases.losses))
         series = {PAID: paid, EXPECTED: expected} | ({} if cases.crowding is None else {CROWDING: cases.crowding})
         moments = {SQUARED.format(PAID): paid**2, FORESEEN: cases.row_weights * (paid - expected) ** 2}
         if cases.ranks is not None and cases.values is not None and cases.foreseen is not None:
@@ -90,6 +90,8 @@ class ForecastSection:
             moments |= {VALUE: cases.values, FORECAST: cases.foreseen}
         given = {AGAINST: cases.logged_loss, POINT: cases.point_loss, CONSTANT: cases.constant_loss}
         rival_losses = {name: losses for name, losses in given.items() if losses is not None}
+        if AGAINST in rival_losses:
+            rival_losses[AGAINST] = rival_losses[AGAINST] + cases.logged_price
         rivals = dict.fromkeys(rival_losses, batch.choices[0][1])
         if cases.logged is not None and AGAINST in rivals and cases.losses.amounts is None:
             rivals[AGAINST] = cases.logged

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.assess.roles import Roles
+from minrisk.assess.roles import Roles, measuring_price
 from minrisk.assess.timeline import MOST_PERIODS, Timeline
 from minrisk.basics.errors import InputError
 from minrisk.basics.messages import option
@@ -63,7 +63,7 @@ def roles_for(policy: Policy, **given: Any) -> Roles:
         pairs = {ACTION: PROPENSITY} | ({fitted.taken: fitted.propensity} if fitted.taken and fitted.propensity else {})
         if found := matches(taken, list(pairs)):
             added["propensity"] = list(pairs.values())[found[0]]
-    roles = Roles(**given | added, drivers=fitted.drivers, remembered=tuple(added))
+    roles = Roles(**given | added, drivers=fitted.drivers, price=measuring_price(policy), remembered=tuple(added))
     roles.refuse_counts_under(bool(policy.decider.quotas))
     return roles
 

@@ -42,6 +42,8 @@ class Roles:
     propensity: Any = None
     drivers: tuple[str, ...] = ()
     """The columns that may have driven the actions taken."""
+    price: float = 0.0
+    """What the policy pays to measure a row."""
     by: Any = None
     unlabelled: str = "error"
     realised_loss: Loss | Mapping[Any, Any] | None = None
@@ -156,6 +158,8 @@ class Roles:
             times=None if self.time is None else read_times(*column_of(self.time, rows, "time")),
             counts=None if self.counts is None else _counts(self.counts, rows),
             logged=logged,
+            price=self.price,
+            logged_price=measuring_price(self.against) if isinstance(self.against, Policy) else 0.0,
             taken=taken,
             logged_is_taken=taken is not None and (self.against is None or self._is_the_log(logged, taken)),
             propensity=None if self.propensity is None or taken is None else _chances(self.propensity, rows),
@@ -246,6 +250,11 @@ class Roles:
         if is_constant and isinstance(theirs, str):
             return np.full(len(rows), _constant_action(theirs, rows, loss.actions), np.intp)
         return _actions(theirs, rows, "against", loss.actions)
+
+
+def measuring_price(policy: Policy) -> float:
+    """That of its `Measurement`. The prices of tests are paid row by row instead."""
+    return (policy.summary.test_cost or 0.0) if policy.summary.observations else 0.0
 
 
 def _actions(given: Any, rows: Rows, argument: str, actions: tuple[Label, ...]) -> Ints:

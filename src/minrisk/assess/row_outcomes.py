@@ -20,7 +20,7 @@ lacked a result."""
 def expected_outcomes(batch: DecidedBatch) -> Outcomes:
     """What is known as soon as the rows are decided, in a single stratum."""
     expected, posteriors = batch.expected_losses(), batch.posteriors
-    least = np.einsum("cn,cn->n", batch.cases.losses.by_row.min(axis=0), posteriors)
+    least = np.einsum("cn,cn->n", batch.cases.losses.by_row.min(axis=0), posteriors) + batch.cases.price
     moments = {EXPECTED: expected, SQUARED.format(EXPECTED): expected**2, LEAST: least}
     return replace(decisions_of(batch), moments=moments | step_moments(batch, (batch.spent * posteriors).sum(axis=1)))
 

@@ -30,6 +30,9 @@ class Cases:
     """How many independent cases each row stands for, where they were too many to get a row each."""
     logged: np.ndarray | None = None
     """The action that the rule in use today takes: its position, or the number itself."""
+    price: float = 0.0
+    logged_price: float = 0.0
+    """What the policy, and the rule in use today, pay to measure each row before they act."""
     decided: Ints | None = None
     """Where a quota makes them depend on the other rows: each row's action, and then its uses of each test."""
     crowding: Floats | None = None
