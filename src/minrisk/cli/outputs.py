@@ -23,7 +23,7 @@ def print_json(content: Any) -> None:
     print(json.dumps(content, indent=2, allow_nan=False))
 
 
-def print_summary(result: "mr.Summary | Monitoring", as_json: bool) -> None:
+def print_result(result: "mr.Summary | Monitoring", as_json: bool) -> None:
     from minrisk.summary.text.terminal import summary_text
 
     if as_json:
@@ -53,7 +53,7 @@ class OutputFlags:
 
     def show(self, result: "mr.Summary | Monitoring", saved_to: Path | None = None) -> None:
         """Print the figures, and say which files were written."""
-        print_summary(result, self.json)
+        print_result(result, self.json)
         if saved_to is not None:
             tell(f"Saved the policy to {saved_to}")
         if self.report is not None:

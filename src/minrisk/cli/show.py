@@ -2,7 +2,7 @@
 
 from minrisk.basics.errors import warn
 from minrisk.cli import flags
-from minrisk.cli.outputs import print_json, print_summary
+from minrisk.cli.outputs import print_json, print_result
 
 _MOST_SURFACES = 20
 
@@ -26,7 +26,7 @@ def show(policy_path: flags.PolicyPath, json: flags.Json = False) -> None:
         more = {"columns": policy.columns, "loss": loss, "surfaces": [surface.to_dict() for surface in surfaces]}
         print_json(policy.summary.to_dict() | more)
         return
-    print_summary(policy.summary, as_json=False)
+    print_result(policy.summary, as_json=False)
     results = ", besides the results of the tests" if policy.tests else ""
     columns = wrapped([f"Columns read: {', '.join(policy.columns) or 'none'}{results}"], indent="")
     importance = importance_table(policy.summary.feature_importance, policy.summary.choice)
