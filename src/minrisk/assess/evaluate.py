@@ -177,7 +177,7 @@ def accumulate(
     realised, fitted_on = roles.realised_for(decider.loss), _fingerprint(policy)
     seen, passed, check = 0, 0, InputCheck(decider)
     for batch in filter(len, batches):
-        rows = read_rows(decider, batch)
+        rows = decider.evidence.completed(read_rows(decider, batch))
         roles = usable_in(policy, roles, rows, accumulator.timeline)
         cases, skipped = roles.read(rows, decider.loss)
         require_taken(decider, cases)

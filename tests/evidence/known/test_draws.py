@@ -71,3 +71,12 @@ def test_counts_of_a_python_object_cannot_be_saved(tmp_path):
     policy = mr.solve(mr.MinError(), {"a": coin(0.3), "b": coin(0.6)}, observations=N)
     with pytest.raises(mr.InputError, match="cannot be saved: class 'a' is a Python object"):
         policy.save(tmp_path / "policy.json")
+
+
+@pytest.mark.parametrize("measure", [mr.evaluate, mr.monitor])
+def test_the_draws_are_measured_as_their_mean_is(measure):
+    policy = mr.solve(mr.MinError(), {"a": stats.norm(0), "b": stats.norm(1)}, observations=N)
+    labels = np.arange(300) % 2
+    draws, y = stats.norm(labels).rvs((N, 300), random_state=0), np.array(["a", "b"])[labels]
+    by_draws = measure(policy, {f"x{n}": values for n, values in enumerate(draws, 1)}, y)
+    assert str(by_draws) == str(measure(policy, {"mean": draws.mean(axis=0)}, y))
