@@ -6,7 +6,7 @@ from minrisk.assess.totals import EACH_ACTION, PAID, Totals
 from minrisk.basics.arrays import Floats
 from minrisk.basics.privacy import FEWEST_ROWS, pools_of_enough
 from minrisk.decision.forecast_belief import Forecasted
-from minrisk.summary.profile import Campaign, Gain, Overlap
+from minrisk.summary.profile import Campaign, GainCurve, Overlap
 
 _EDGES = np.array([0, 0.02, *np.arange(1, 21) / 20])
 _STEPS_PER_DOUBLING, _POINTS = 256, 25
@@ -65,7 +65,7 @@ class _Ranking:
         self.keys, bins = np.unique(np.append(self.keys, keys), return_inverse=True)
         self.sums = np.array([np.bincount(bins, own) for own in np.hstack([self.sums, sums])])
 
-    def curve(self, widening: float) -> Gain:
+    def curve(self, widening: float) -> GainCurve:
         descending = self.sums[:, ::-1]
         rows, mass = descending[:2]
         points = ((np.cumsum(mass) - mass / 2) / mass.sum() * _POINTS).astype(np.intp)
@@ -73,7 +73,7 @@ class _Ranking:
         running = np.array([np.append(0, np.bincount(pools, own).cumsum()) for own in descending])
         _, mass, gain, below, above, *_ = running / running[1, -1]
         reach = _Z * widening * np.sqrt(_variance(running, running[:, -1]))
-        return Gain(share=mass, gain=gain, low=gain - reach + below, high=gain + reach + above)
+        return GainCurve(share=mass, gain=gain, low=gain - reach + below, high=gain + reach + above)
 
 
 def _treated_instead(cases: Forecasted, action: int) -> tuple[Floats, Floats]:

@@ -28,8 +28,8 @@ from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.data.names import Label, listed
 from minrisk.stats.binomial import binomial_interval
 from minrisk.summary.figures import baselines, named, prior_ends, with_figures, without_figures
-from minrisk.summary.limits import Allowance, Joints, correct_mask
-from minrisk.summary.profile import Forecast, Profile
+from minrisk.summary.limits import Joints, correct_mask, limits_of, would_keep
+from minrisk.summary.profile import DecidedLoss, Profile
 from minrisk.summary.record import Comparison, Group, Interval, MeasuredOn, Summary
 from minrisk.summary.sequential import with_use_checks, with_uses
 from minrisk.summary.text.phrases import number
@@ -112,7 +112,7 @@ def _with_means(summary: Summary, totals: Totals, weighting: Weighting, measured
 
 def _with_most_probable(summary: Summary, totals: Totals, weighting: Weighting) -> Summary:
     joints = _by_part(totals, lambda part: part.taken_by(MOST_PROBABLE) * weighting.of_rows(totals)[:, None])
-    risk, is_allowed = weighting.mean(totals, MOST_PROBABLE), Allowance(summary).allows(joints)
+    risk, is_allowed = weighting.mean(totals, MOST_PROBABLE), would_keep(limits_of(summary), joints)
     return summary.replace(most_probable_risk=risk, most_probable_is_allowed=is_allowed)
 
 
@@ -123,7 +123,7 @@ def with_profile(summary: Summary, totals: Totals, section: ClassSection, prior:
     are_rows = summary.measured_on not in ("exact", "simulation")
     cells = fine = ranges = after = before = forecast = None
     if section.forecast.rows and totals.mass.all():
-        forecast = Forecast(mean_loss=decided_on.mean_loss(), paid=decided_on.paid_by_action())
+        forecast = DecidedLoss(mean_loss=decided_on.mean_loss(), paid=decided_on.paid_by_action())
     # Under another loss or prior, other tests would be ordered; so the posteriors here say nothing of that.
     if totals.mass.all() and prior.max() < 1 and not summary.tests:
         # Posteriors are right, if at all, on rows mixed as under their own prior.

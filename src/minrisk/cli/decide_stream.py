@@ -14,7 +14,7 @@ from minrisk.cli.decide_flags import PRIOR_FORM, DecideFlags
 from minrisk.cli.pairs import shares
 from minrisk.data.names import Label
 from minrisk.data.rows import Categories
-from minrisk.decision.actions import action_index, propensities
+from minrisk.decision.actions import action_index, draws_of, propensities
 from minrisk.decision.amounts import amounts_for, risks_at
 from minrisk.decision.batches import incomplete, read_rows
 from minrisk.decision.earlier import ACTION, PROPENSITY, SECOND_ACTION, earlier_columns, read_earlier
@@ -127,8 +127,8 @@ def _added(policy: Policy, rows: FileRows, taken: np.ndarray, asked: DecideFlags
     if asked.reasons is not None:
         from minrisk.explain.reasons import reasons
 
-        draw: dict[str, Any] = {"id": asked.id, "seed": asked.seed, "first_row": rows.offset}
-        columns = reasons(decider, policy.summary, rows, asked.reasons, taken, **draw).to_dict()
+        draws = draws_of(decider, rows, asked.id, asked.seed, rows.offset)
+        columns = reasons(decider, policy.summary, rows, asked.reasons, taken, draws).to_dict()
         added |= {name: values for name, values in columns.items() if name != ACTION}
     return added
 

@@ -22,7 +22,7 @@ from minrisk.explain.region_text import (
 from minrisk.explain.rule_text import has_dominant_action
 from minrisk.solver.goal import Outcome
 from minrisk.summary.figures import named, with_figures
-from minrisk.summary.limits import Allowance, class_actions, correct_mask
+from minrisk.summary.limits import class_actions, correct_mask, limits_of, would_keep
 from minrisk.summary.record import MeasuredOn, Summary
 from minrisk.theory.loss_values import regret
 from minrisk.theory.rule import TableRule
@@ -82,7 +82,7 @@ def _with_least_figures(summary: Summary, known: KnownClasses, space: Space, pri
         bayes_risk=float(prior @ (space.action_rate(regret(losses) * prior) * losses.T).sum(axis=1)),
         bayes_error=float(prior @ (most_probable * wrong).sum(axis=1)),
         most_probable_risk=float((joint * losses.T).sum()),
-        most_probable_is_allowed=Allowance(summary).allows({None: [joint]}),
+        most_probable_is_allowed=would_keep(limits_of(summary), {None: [joint]}),
     )
     if (gaussians := two_gaussians(known)) is None:
         return summary

@@ -65,10 +65,10 @@ class ForecastExplanation(Explanation):
 
 
 def explain_forecast(
-    decider: Decider, rows: Rows, found: Reasons, draw: Floats | None, target: str | None
+    decider: Decider, rows: Rows, found: Reasons, drawn: int, draw: Floats | None, target: str | None
 ) -> ForecastExplanation:
     actions, losses, loss = decider.actions, decider.at_amounts(decider.scored(rows)).losses, decider.loss
-    rule = decider.rule.parts[0 if draw is None else int(decider.rule.part_for(draw)[0])]
+    rule = decider.rule.parts[drawn]
     risks, adjusted = (one.array[:, 0, 0] for one in (losses, decider.belief.table(rule, replace(losses, barred=None))))
     cells: dict[Label, Any] = {action: formula_text(row[0]) for action, row in zip(actions, loss.cells, strict=True)}
     if loss.classes:

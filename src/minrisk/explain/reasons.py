@@ -10,7 +10,6 @@ from minrisk.basics.errors import InputError
 from minrisk.basics.messages import option
 from minrisk.data.names import Label, matches
 from minrisk.data.rows import Rows
-from minrisk.decision.actions import draws_of
 from minrisk.decision.decider import Decider
 from minrisk.explain.margins import CAUSES, features_of, margins, origin_of
 from minrisk.summary.figures import stored_outcome
@@ -148,20 +147,11 @@ class Reasons:
 
 
 def reasons(
-    decider: Decider,
-    summary: Summary | None,
-    rows: Rows,
-    n: int,
-    taken: np.ndarray,
-    *,
-    id: Any = None,
-    seed: int = 0,
-    first_row: int = 0,
+    decider: Decider, summary: Summary | None, rows: Rows, n: int, taken: np.ndarray, draws: Floats | None
 ) -> Reasons:
-    """`taken` are the actions or amounts really given. `id`, `seed` and `first_row` are those of `decide`."""
+    """`taken` are the actions or amounts really given, and `draws` those that they were given by."""
     rows = decider.evidence.completed(rows)
     check_count(decider, n)
-    draws = draws_of(decider, rows, id, seed, first_row)
     draws = np.zeros(len(rows)) if draws is None else draws
     is_number = decider.loss.choice is not None
     stored = stored_outcome(summary) if summary is not None and decider.loss.columns else None

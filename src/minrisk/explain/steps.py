@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError, warn
 from minrisk.data.rows import Rows
 from minrisk.decision import batches
@@ -30,16 +31,15 @@ def explain(
     rows = _one_row(decider, row)
     id = id if id is None or isinstance(id, str) or np.ndim(id) else [id]
     draw = draws_of(decider, rows, id, seed, first_row)
+    drawn = 0 if draw is None else int(decider.rule.part_for(draw)[0])
+    taken = amounts_by_rule(decider, rows) if decider.loss.choice else decider.choose(rows, draw)
     if decider.forecast is not None:
         from minrisk.explain.forecast_steps import explain_forecast
 
-        action = amounts_by_rule(decider, rows) if decider.loss.choice else decider.choose(rows, draw)
-        how = {"id": id, "seed": seed, "first_row": first_row}
-        found = reasons(decider, summary, rows, max(len(decider.columns), 1), action, **how)
-        return explain_forecast(decider, rows, found, draw, None if summary is None else summary.target)
+        found = reasons(decider, summary, rows, max(len(decider.columns), 1), taken, draw)
+        return explain_forecast(decider, rows, found, drawn, draw, None if summary is None else summary.target)
     belief, cases = decider.belief, decider.scored(rows)
-    drawn = 0 if draw is None else int(decider.rule.part_for(draw)[0])
-    chosen, part = int(decider.choose(rows, draw)[0]), decider.rule.parts[drawn]
+    chosen, part = int(taken[0]), decider.rule.parts[drawn]
     posteriors = belief.posterior(cases.raw)[0]
     table, plain = (one.by_row[:, :, 0] for one in (belief.table(part, cases.losses), cases.losses))
     likelihood = decider.evidence.log_likelihood(rows) if decider.evidence.has_densities else None
@@ -52,7 +52,7 @@ def explain(
     if decider.tests:
         more = weighed_tests(decider, drawn, cases, regrets, least_loss=float(table.min(axis=0) @ posteriors))
     else:
-        more = _reasons(decider, summary, rows, chosen, id=id, seed=seed, first_row=first_row)
+        more = _reasons(decider, summary, rows, taken, draw)
     if decider.explore and chosen != decider.own_steps(rows, draw)[0]:
         more["settled_by"] = "explore"
     return (StepExplanation if decider.tests else Explanation)(
@@ -86,13 +86,15 @@ def _one_row(decider: Decider, row: Any) -> Rows:
     return rows
 
 
-def _reasons(decider: Decider, summary: Summary | None, rows: Rows, chosen: int, **draw: Any) -> dict[str, Any]:
+def _reasons(
+    decider: Decider, summary: Summary | None, rows: Rows, taken: np.ndarray, draw: Floats | None
+) -> dict[str, Any]:
     """The other steps are of use even where the policy can give no reasons."""
     try:
         decider.evidence.require_contributions()
     except InputError as error:
         return {"no_reasons": str(error)}
-    found = reasons(decider, summary, rows, max(len(decider.columns), 1), np.array([chosen]), **draw)
+    found = reasons(decider, summary, rows, max(len(decider.columns), 1), taken, draw)
     if found.settled_by[0] == "novelty":
         return {"settled_by": "novelty"}
     start = float(found.start[0])

@@ -14,7 +14,7 @@ from minrisk.basics.parallel import thread_count
 from minrisk.criteria.base import Criterion
 from minrisk.data.names import Label, label_array
 from minrisk.decision import batches
-from minrisk.decision.actions import action_index, chances
+from minrisk.decision.actions import action_index, chances, draws_of
 from minrisk.decision.amounts import amounts_for
 from minrisk.decision.decider import Decider
 from minrisk.decision.earlier import earlier_for
@@ -463,9 +463,9 @@ class Policy:
         from minrisk.explain.reasons import reasons
 
         rows = batches.read_rows(self.decider, X)
-        draw = {key: how[key] for key in ("id", "seed") if key in how}
-        decide = self.decide if self.loss.choice else self.action_index
-        return reasons(self.decider, self.summary, rows, n, decide(X, **how), **draw)
+        taken = self.decide(X, **how) if self.loss.choice else self.action_index(X, **how)
+        draws = draws_of(self.decider, rows, how.get("id"), how.get("seed", 0))
+        return reasons(self.decider, self.summary, rows, n, taken, draws)
 
     def surfaces(self) -> "tuple[Surface, ...]":
         """Give the decision surfaces g_i(x) = g_j(x) as formulas.

@@ -9,7 +9,7 @@ from minrisk.basics.arrays import Floats
 from minrisk.data.names import Label, name_key
 from minrisk.limits.limit import Limit
 from minrisk.solver.goal import Outcome
-from minrisk.summary.limits import Allowance, Joints, Rates, checked, correct_mask, exact_rate
+from minrisk.summary.limits import Joints, Rates, best_single_action, checked, correct_mask, exact_rate, limits_of
 from minrisk.summary.record import STATED, MeasuredOn, Summary
 from minrisk.theory.prior import worst_prior
 
@@ -86,7 +86,7 @@ def with_figures(
 
 def baselines(summary: Summary, risks: Floats, joints: Joints) -> dict[str, Any]:
     """The best action for every row, and the best that keeps the limits, from each one's `risks` and `joints`."""
-    allowed = Allowance(summary).best_single_action(joints, risks)
+    allowed = best_single_action(limits_of(summary), joints, risks)
     return {
         "baseline_risk": float(risks.min()),
         "baseline_action": summary.actions[int(risks.argmin())],

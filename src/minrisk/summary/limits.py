@@ -80,25 +80,21 @@ def exact_rate(limit: Limit, joint: Floats) -> Rate | None:
     return Rate(float(joint[limit.counted].sum() / meeting)) if meeting > 0 else None
 
 
-class Allowance:
-    """Tells whether some other rule, which orders no test, would keep a summary's limits."""
+def would_keep(limits: Sequence[Limit], joints: Joints) -> bool:
+    """Whether some other rule, which orders no test and has these `joints`, would keep the limits."""
+    return all(_keeps(limit, joints) for limit in limits)
 
-    def __init__(self, summary: Summary) -> None:
-        self._limits = limits_of(summary)
 
-    def allows(self, joints: Joints) -> bool:
-        return all(_keeps(limit, joints) for limit in self._limits)
+def best_single_action(limits: Sequence[Limit], joints: Joints, risks: Floats) -> int | None:
+    """The action of least risk that keeps the limits when every row takes it.
 
-    def best_single_action(self, joints: Joints, risks: Floats) -> int | None:
-        """The action of least risk that keeps the limits when every row takes it.
-
-        Each column of the `joints` is P(class) under that action, or there is one column for all.
-        """
-        for action in np.argsort(risks, kind="stable").tolist():
-            alone = np.arange(len(risks)) == action
-            if self.allows({key: [one * alone for one in parts] for key, parts in joints.items()}):
-                return action
-        return None
+    Each column of the `joints` is P(class) under that action, or there is one column for all.
+    """
+    for action in np.argsort(risks, kind="stable").tolist():
+        alone = np.arange(len(risks)) == action
+        if would_keep(limits, {key: [one * alone for one in parts] for key, parts in joints.items()}):
+            return action
+    return None
 
 
 def _keeps(limit: Limit, joints: Joints) -> bool:

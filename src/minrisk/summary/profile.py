@@ -75,7 +75,7 @@ class FittedRoles(Record):
     """The columns from which the chances of the actions taken are estimated."""
 
 
-class Forecast(Record):
+class DecidedLoss(Record):
     """The rows' figures under the loss that the policy decides on, where a realised loss gives the summary's."""
 
     mean_loss: Matrix
@@ -84,7 +84,7 @@ class Forecast(Record):
     """Each action's part of each class's risk, c × k."""
 
 
-class Gain(Record):
+class GainCurve(Record):
     """What treating the most promising rows brings, per row of all, over giving every row one action."""
 
     share: Vector
@@ -118,7 +118,7 @@ class Campaign(Record):
 
     untreated: int = Field(ge=0)
     """The position of the action that costs least for a given outcome, which stands for doing nothing."""
-    gains: tuple[Gain, ...]
+    gains: tuple[GainCurve, ...]
     """Over each action in turn."""
     gain_error: float
     """The standard error of the policy's own gain over the `untreated` action."""
@@ -138,7 +138,7 @@ class Profile(Record):
     """The same, but a cell may be one row. They serve the curves in memory, and reach no file."""
     paid: Matrix | None = None
     """Each action's part of each class's risk, c × k, where the loss depends on the row."""
-    forecast: Forecast | None = None
+    forecast: DecidedLoss | None = None
     campaign: Campaign | None = None
     reliability: Reliability | None = None
     """Of the second class's posterior with two classes, else of the largest posterior. Of a number: how often it fell
