@@ -12,6 +12,7 @@ from minrisk.summary.text.findings import promises
 from minrisk.summary.text.phrases import about, amount
 from minrisk.summary.text.plain_limits import plain_limit
 from tests.assess.problems import BY_AMOUNT, LOAN, REVIEWED, loan_policy, loans
+from tests.support import ROOT
 
 SCORES = mr.Scores(proba={"bad": "p"})
 
@@ -69,6 +70,12 @@ def test_the_bands_of_a_repeated_test_read_as_chances():
 def test_a_name_that_looks_like_a_threshold_is_left_alone():
     loss = {"P(bad) > 0.9, wait": {"good": 0, "bad": 1}, "stop": {"good": 1, "bad": 0}}
     assert "P(bad) > 0.9, wait otherwise" in rule_words(mr.solve(mr.MinRisk(loss), TWO))
+
+
+@pytest.mark.parametrize("name", ["learnt-tests", "per-group"])
+def test_a_stored_policy_that_knows_no_amounts_keeps_its_own_words(name):
+    policy = mr.load(ROOT / "tests" / "policy" / "format_2" / "policies" / f"{name}.json")
+    assert rule_words(policy) == policy.summary.rule
 
 
 def test_an_error_limit_has_its_cost_in_the_unit():

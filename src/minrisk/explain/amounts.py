@@ -16,9 +16,13 @@ Amounts = dict[str, float]
 _MOST_ROWS = 100_000
 
 
-def round_amounts(decider: Decider, rows: Rows) -> tuple[Amounts, ...]:
+def amount_columns(decider: Decider) -> list[str]:
     tests = decider.evidence.tests if isinstance(decider.evidence, LearntTests) else ()
-    names = dict.fromkeys([*decider.loss.columns, *(name for test in tests for name in test.price_columns)])
+    return list(dict.fromkeys([*decider.loss.columns, *(name for test in tests for name in test.price_columns)]))
+
+
+def round_amounts(decider: Decider, rows: Rows) -> tuple[Amounts, ...]:
+    names = amount_columns(decider)
     columns = [_round_means(rows.numbers(name)[:: 1 + len(rows) // _MOST_ROWS]) for name in names]
     return tuple(dict(zip(names, values, strict=True)) for values in dict.fromkeys(zip(*columns, strict=True)))
 

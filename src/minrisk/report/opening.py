@@ -3,6 +3,7 @@
 from datetime import date
 
 from minrisk.evidence.sequential.known import KnownTests
+from minrisk.explain.amounts import amount_columns
 from minrisk.explain.group_text import lines_on_posteriors
 from minrisk.explain.rule_text import has_dominant_action
 from minrisk.explain.sequential.bands import bands_of_parts
@@ -60,7 +61,9 @@ def rule_words(policy: Policy) -> tuple[str, ...]:
         return rule_lines(decider, bands_of_parts(decider, summary.is_plain), wording)
     is_known = decider.evidence.kind == "known"
     is_on_x = is_known and (decider.split is not None or not decider.columns or has_dominant_action(decider))
-    if is_on_x or decider.short_rule is not None or decider.forecast is not None:
+    # A policy of an earlier release knows no amounts to state its rule at.
+    lacks_amounts = bool(amount_columns(decider)) and not summary.amounts
+    if is_on_x or lacks_amounts or decider.short_rule is not None or decider.forecast is not None:
         return summary.rule
     return lines_on_posteriors(summary, decider, wording)
 
