@@ -7,7 +7,14 @@ from typing import Any
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from minrisk.assess.curve_inputs import Measured, Source, campaign_of, refuse_forecasts, require_classes, summary_of
+from minrisk.assess.curve_inputs import (
+    Measured,
+    Source,
+    campaign_of,
+    require_classes,
+    require_fixed_classes,
+    summary_of,
+)
 from minrisk.assess.limit_sweep import goal_of, limit_named, population_of, sweep
 from minrisk.assess.what_if import bayes_outcome, cell_losses, class_shares, pooled_by_rank, shifted_posteriors
 from minrisk.basics.arrays import Floats
@@ -366,7 +373,7 @@ def reliability(source: Source, *, calibrated: bool = True) -> Reliability:
     bins = profile.reliability if calibrated else profile.raw_reliability or profile.reliability
     if bins is None:
         if summary.classes:
-            refuse_forecasts(summary, "Reliability")
+            require_fixed_classes(summary, "Reliability")
         raise InputError(
             "Reliability needs probabilities and labels, for 10 rows or more. Pass evaluate(policy, X, y)."
         )

@@ -28,7 +28,7 @@ class Measured:
     @classmethod
     def of(cls, source: Source, what: str) -> "Measured":
         summary = summary_of(source)
-        refuse_forecasts(summary, what)
+        require_fixed_classes(summary, what)
         if (stored := stored_outcome(summary)) is None or summary.prior is None:
             raise InputError(
                 f"{what} needs figures for every class, and there are none. Pass evaluate(policy, X, y), on rows of "
@@ -79,12 +79,12 @@ def decided_risk(summary: Summary) -> float:
 
 
 def require_classes(summary: Summary, count: int, what: str) -> None:
-    refuse_forecasts(summary, what)
+    require_fixed_classes(summary, what)
     if len(summary.classes) != count:
         raise InputError(f"{what} is for {count} classes, and this problem has {len(summary.classes)}.")
 
 
-def refuse_forecasts(summary: Summary, what: str) -> None:
+def require_fixed_classes(summary: Summary, what: str) -> None:
     if summary.changes_outcome:
         raise InputError(f"{what} needs fixed classes, and this policy's action changes the outcome. Use plot.gain.")
     if summary.is_forecast:

@@ -57,15 +57,13 @@ class Unlabelled:
         summary = summary.replace(all_rows_risk_bounds=None if summary.is_forecast else bounds).with_notes(skipped)
         if (dependence := _dependence(summary, self._weight, every, rows)) is None:
             return summary
-        every_row = (
-            ""
-            if summary.is_forecast
-            else f" Over all the rows, the policy's loss could be anywhere from {span(bounds)}."
-        )
-        return summary.with_warnings(
+        warning = (
             f"Whether a row has a label depends on today's action: {dependence}. So the figures cover only the "
-            f"labelled rows.{every_row}"
+            "labelled rows."
         )
+        if not summary.is_forecast:
+            warning += f" Over all the rows, the policy's loss could be anywhere from {span(bounds)}."
+        return summary.with_warnings(warning)
 
 
 def _dependence(summary: Summary, without: Floats, every: Floats, rows: int) -> str | None:

@@ -55,12 +55,10 @@ class _Change:
 
 
 def causes(window: Window, actions_moved: bool) -> list[Finding]:
-    reference = window.decider.reference
-    columns = {one.name: one for one in reference.columns if one.name not in window.ignore} if reference else {}
+    columns = {one.name: one for one in window.reference.columns if one.name not in window.ignore}
     bins = {name: column.bins(window.rows) for name, column in columns.items()}
-    sampled = reference.sampled if reference else 0
+    sampled, size = window.reference.sampled, group_size(window.sample.groups)
     columns = {name: _less_luck(column, bins[name], sampled) for name, column in columns.items()}
-    size = group_size(window.sample.groups)
 
     def moves_under(weights: Floats) -> dict[str, Move]:
         return {
@@ -101,9 +99,8 @@ def _volume_findings(window: Window, actions_moved: bool) -> Iterator[Finding]:
     """More rows for the same room. A period that is no busier than a fitted one is only named as the actions' cause."""
     decider, rows = window.policy.decider, window.rows
     for place in np.flatnonzero(window.growth > SIZEABLE_GROWTH):
-        assert decider.reference is not None
         quota, growth = decider.quotas[place], window.growth[place]
-        usual, busiest = decider.reference.volumes[quota.text]
+        usual, busiest = window.reference.volumes[quota.text]
         if not (actions_moved or growth * usual > SIZEABLE_GROWTH * busiest):
             continue
         roomier = window.ration(decider, rows, np.where(np.arange(len(decider.quotas)) == place, growth, 1))

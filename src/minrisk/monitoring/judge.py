@@ -214,7 +214,7 @@ def _notes(whole: Window, overall: Span) -> Iterator[str]:
         yield "The policy has no record of the rows that it was made for, so its columns are not checked one by one."
     if policy.summary.action_share is None and policy.summary.action_mean is None:
         yield "The policy has no figures of its own, as after a new prior, so actions and loss are compared with none."
-    if whole.sample.groups is None and policy.decider.reference and policy.decider.reference.group_size > 1:
+    if whole.sample.groups is None and whole.reference.group_size > 1:
         yield (
             "The policy was fitted on rows that came in groups. If these do too, name them with "
             f"{option('groups', ...)}, or chance may be taken for a change."

@@ -32,7 +32,7 @@ def findings_of_tests(window: Window) -> Iterator[Finding]:
 
 def _results(window: Window) -> Iterator[Finding]:
     decider, groups = window.decider, window.sample.groups
-    fitted = decider.reference.ordered if decider.reference else {}
+    fitted = window.reference.ordered
     batch = DecidedBatch.of(decider, Cases(window.rows, len(decider.classes)))
     alpha = window.alpha / max(sum(len(one.columns) + 1 for one in fitted.values()), 1)
     # A quota picks its rows by the day's other rows, so they are not those that the rule alone would pick.

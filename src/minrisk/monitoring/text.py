@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from minrisk.basics.messages import Message, option
 from minrisk.basics.privacy import FEWEST_ROWS
+from minrisk.data.names import Label
 from minrisk.limits.text import parse_limit
 from minrisk.summary.record import Interval
 from minrisk.summary.text.layout import Table, page, table_lines, wrapped
@@ -75,11 +76,9 @@ def money(result: Monitoring) -> tuple[str, int]:
 
 def overall_table(result: Monitoring) -> Table:
     now, shares, prior = result.overall, result.fitted_action_share, result.fitted_prior
-    actions = sorted(result.actions, key=lambda action: -now.action_share[action])[:_MOST_NAMES]
     rows = [
         [f"given {action}", percent(now.action_share[action]), _range(percent, shares[action] if shares else None)]
-        for action in result.actions
-        if action in actions
+        for action in _commonest(now.action_share)
     ]
     if now.action_mean is not None:
         rows = [[f"mean {result.actions[0]}", number(now.action_mean), _range(number, result.fitted_action_mean)]]
@@ -87,12 +86,8 @@ def overall_table(result: Monitoring) -> Table:
         rows += [
             [f"uses of {test} per row", short(uses, 3), short(usual[test], 3)] for test, uses in now.tests_used.items()
         ]
-        rows.append(
-            [
-                "cost of tests per row",
-                *(amount(one or 0, result.unit) for one in (now.test_cost, result.fitted_test_cost)),
-            ]
-        )
+        costs = (amount(one or 0, result.unit) for one in (now.test_cost, result.fitted_test_cost))
+        rows.append(["cost of tests per row", *costs])
     (noun, sign), words = money(result), partial(_loss, result)
     rows.append(
         [f"expected {noun} per row", words(now.expected_loss), _range(words, result.fitted_expected_loss, sign)]
@@ -103,13 +98,15 @@ def overall_table(result: Monitoring) -> Table:
         gains = (amount(gain, result.unit) for gain in (now.gain, result.fitted_gain))
         rows.append([f"gain over always {result.untreated}", *gains])
     if (estimate := now.estimated_prior) and prior:
-        labels = sorted(result.classes, key=lambda label: -estimate[label])[:_MOST_NAMES]
-        rows += [
-            [f"class {label}, estimated", percent(estimate[label]), percent(prior[label])]
-            for label in result.classes
-            if label in labels
-        ]
+        for label in _commonest(estimate):
+            rows.append([f"class {label}, estimated", percent(estimate[label]), percent(prior[label])])
     return Table("All the rows", ["", "these rows", "when fitted"], rows)
+
+
+def _commonest(shares: dict[Label, float]) -> list[Label]:
+    """In the order that they came in."""
+    largest = sorted(shares, key=lambda name: -shares[name])[:_MOST_NAMES]
+    return [name for name in shares if name in largest]
 
 
 def limit_table(result: Monitoring) -> Table | None:

@@ -19,10 +19,11 @@ from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.decision.actions import draws_of
 from minrisk.decision.amounts import amounts_by_rule, risks_at, shared_out
+from minrisk.decision.batches import risks
 from minrisk.decision.decider import Decider
 from minrisk.decision.queue import Queue
 from minrisk.decision.quota import cap_of
-from minrisk.decision.reference import levelled
+from minrisk.decision.reference import Reference, levelled
 from minrisk.decision.stakes import Stakes
 from minrisk.monitoring.restore import restored
 from minrisk.policy.policy import Policy
@@ -63,7 +64,7 @@ class Window:
     def swing(self, name: str, is_column: bool = False) -> float:
         """How far a column or a figure strayed in the fitted periods. Over many periods, that evens out."""
         reaches = [0.0]
-        for swing in self.decider.reference.swings if self.decider.reference else ():
+        for swing in self.reference.swings:
             periods = self.length / swing.span if swing.are_dates == self.are_dates else 0
             reaches.append((swing.columns if is_column else swing.figures).get(name, 0) / max(periods / 2, 1))
         return max(reaches)
@@ -82,10 +83,9 @@ class Window:
     @cached_property
     def ignored_effect(self) -> Floats:
         """What the moves of the ignored columns, and a fall in the volume under a quota, add to the `outcome`."""
-        columns = self.decider.reference.columns if self.decider.reference else ()
         values = {
             one.name: restored(one, self.sample.columns[one.name], one.bins(self.rows))
-            for one in columns
+            for one in self.reference.columns
             if one.name in self.ignore
         }
         fall = np.where(self.growth < 1 / SIZEABLE_GROWTH, self.growth, 1)
@@ -112,6 +112,11 @@ class Window:
     def decider(self) -> Decider:
         """A sample holds no whole period, so quotas are left to `ration`."""
         return self.policy.decider.without_quotas
+
+    @cached_property
+    def reference(self) -> Reference:
+        """It is empty for a policy that has none."""
+        return self.decider.reference or Reference(rows=1, sampled=1, columns=())
 
     @cached_property
     def rows(self) -> Rows:
@@ -144,7 +149,7 @@ class Window:
     @cached_property
     def growth(self) -> Floats:
         """For each quota, the rows in a period as a multiple of the fitted ones."""
-        fitted, quotas = self.decider.reference.volumes if self.decider.reference else {}, self.policy.decider.quotas
+        fitted, quotas = self.reference.volumes, self.policy.decider.quotas
         now = () if self.sample.volumes is None else 1 / (1 / self.sample.volumes).mean(axis=1)
         pairs = zip(quotas, now, strict=True)
         return np.array([rows / fitted[quota.text][0] if quota.text in fitted else 1.0 for quota, rows in pairs])
@@ -178,7 +183,7 @@ class Window:
     @cached_property
     def posteriors(self) -> Floats:
         """The sample's, n × c, as class shares are estimated from them."""
-        return levelled(self.sample.posteriors.T, self.decider.reference.levels if self.decider.reference else None)
+        return levelled(self.sample.posteriors.T, self.reference.levels)
 
     @cached_property
     def estimated_prior(self) -> Floats | None:
@@ -209,7 +214,7 @@ class Window:
         if summary.calibration == "isotonic" and self.decider.reference is None:
             # Its steps settle only as the cube root of the rows, and nothing says where the final ones fell.
             return summary.rows ** (2 / 3) / 2
-        return summary.rows / 2 / (self.decider.reference.group_size if self.decider.reference else 1)
+        return summary.rows / 2 / self.reference.group_size
 
     @property
     def fitted_labels(self) -> float:
@@ -239,8 +244,7 @@ def risks_of(decider: Decider, rows: Rows, chosen: np.ndarray) -> Floats:
     """What each row is expected to lose by its action."""
     if decider.loss.choice is not None:
         return risks_at(decider, rows, chosen)[:, 0]
-    risks = decider.belief.losses(decider.loss, rows).conditional_risk(decider.belief.posterior_of(rows))
-    return np.asarray(risks[np.arange(len(rows)), chosen])
+    return np.asarray(risks(decider, rows)[np.arange(len(rows)), chosen])
 
 
 def at_stake(decider: Decider, rows: Rows) -> float:

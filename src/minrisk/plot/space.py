@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.assess.curve_inputs import refuse_forecasts
+from minrisk.assess.curve_inputs import require_fixed_classes
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.data.frames import as_rows
@@ -34,7 +34,7 @@ class Space:
     def of(cls, policy: Policy, X: Any, y: Any) -> "Space":
         evidence = checked_policy(policy).decider.evidence
         policy.decider.refuse_tests("This plot", "Use plot.tree or plot.boundaries.")
-        refuse_forecasts(policy.summary, "This plot")
+        require_fixed_classes(policy.summary, "This plot")
         if not evidence.columns:
             raise InputError("This policy reads no feature, so there is nothing to plot it against.")
         if isinstance(evidence, KnownClasses):
