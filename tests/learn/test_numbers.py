@@ -206,3 +206,10 @@ def test_swapped_quantiles_are_refused():
     rows = shop(100) | {"low": np.full(100, 90), "high": np.full(100, 110)}
     with pytest.raises(mr.InputError, match="which column goes with which level"):
         fitted(rows, model=mr.Forecast(quantiles={0.1: "high", 0.9: "low"}))
+
+
+def test_weighted_rows_need_no_features():
+    demand, weights = shop(400)["demand"], np.random.default_rng(0).uniform(0.5, 1.5, 400)
+    policy = mr.fit(mr.MinRisk(STOCK), {"demand": demand, "w": weights}, "demand", sample_weight="w", model="linear")
+    best = np.quantile(demand, 0.8, weights=weights, method="inverted_cdf")
+    assert policy.decide({"w": [1.0]})[0] == pytest.approx(best, abs=2)

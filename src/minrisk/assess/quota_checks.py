@@ -1,14 +1,15 @@
 """Measuring a policy with its quotas enforced, as `decide` would enforce them."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from minrisk.assess.accumulator import Accumulator
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.data.cases import Cases
+from minrisk.data.cases import Cases, positions_of
 from minrisk.data.draws import draws_by_number
 from minrisk.data.rows import Rows
 from minrisk.decision.actions import draws_of
@@ -24,6 +25,8 @@ from minrisk.theory.loss import Loss
 
 _A_LITTLE = 0.01
 """Of the mean amount."""
+_Enforced: TypeAlias = tuple[list[DecidedBatch], list[Floats], list[float]]
+"""Batches under some caps; and for each cap, its use in each period and the expected loss without it."""
 
 
 def peaks_of(caps: Iterable[Cap], decided: Ints) -> list[float]:
@@ -116,19 +119,6 @@ def _scored_once(decider: Decider, queue: Queue, caps: Sequence[Cap], rows: int)
     return decided, crowding(caps, expected, wanted, decided[:, 0]), raw
 
 
-def rationed(decider: Decider, cases: Cases, rows: Rows, sampled: float, copies: Ints | None) -> Cases:
-    """The fitted cases, as the delivered policy decides them with their share of each period's room."""
-    if not decider.quotas:
-        return cases
-    assert cases.positions is not None
-    caps = caps_on_part(decider.quotas, rows, cases.positions, sampled, copies)
-    volumes = _volumes([cap_of(quota, rows) for quota in decider.quotas], copies)[cases.positions] / sampled
-    if decider.loss.choice is not None:
-        return replace(cases, amounts=shared_out([(decider, cases.rows)], caps), volumes=volumes)
-    decided = Queue.of(decider, cases.rows, draws_of(decider, cases.rows, None, 0)).replay(caps)
-    return replace(cases, decided=decided, volumes=volumes)
-
-
 def _volumes(caps: Iterable[Cap], copies: Ints | None) -> Floats:
     return np.column_stack([_competing(cap, copies)[cap.periods] for cap in caps])
 
@@ -151,99 +141,114 @@ def with_peaks(summary: Summary, peaks: Sequence[float] | Floats) -> Summary:
     return summary.replace(limit_checks=tuple(checks))
 
 
-def caps_on_part(
-    quotas: Sequence[Limit], rows: Rows, positions: Ints, sampled: float, copies: Ints | None
-) -> list[Cap]:
-    """Those of `rows` at `positions` get their share of each period's room, and those at `copies` have none.
+@dataclass(frozen=True, eq=False)
+class Competitors:
+    """The rows of a fit, as they compete for the quotas' places."""
 
-    `rows` are a `sampled` share of all.
-    """
-    caps = []
-    for quota in quotas:
-        whole = cap_of(quota, rows)
-        part, periods = whole.take(positions), len(whole.room)
-        share = np.bincount(part.periods, minlength=periods) / _competing(whole, copies)
-        room = whole.room * share * sampled
-        # What rounding takes from one period goes to the next.
-        caps.append(replace(part, room=np.diff(np.cumsum(room).round(), prepend=0) if quota.amount is None else room))
-    return caps
+    rows: Rows
+    sampled: float = 1.0
+    """The share that they are of a larger table."""
+    copies: Ints | None = None
+    """The positions of those that only repeat another, and so use up no quota."""
+
+    def caps(self, quotas: Sequence[Limit], positions: Ints) -> list[Cap]:
+        """The rows at these `positions` get their share of each period's room."""
+        caps = []
+        for quota in quotas:
+            whole = cap_of(quota, self.rows)
+            part, periods = whole.take(positions), len(whole.room)
+            share = np.bincount(part.periods, minlength=periods) / _competing(whole, self.copies)
+            room = whole.room * share * self.sampled
+            # What rounding takes from one period goes to the next.
+            places = np.diff(np.cumsum(room).round(), prepend=0)
+            caps.append(replace(part, room=places if quota.amount is None else room))
+        return caps
+
+    def rationed(self, decider: Decider, cases: Cases) -> Cases:
+        """The fitted cases, as the delivered policy decides them with their share of each period's room."""
+        if not decider.quotas:
+            return cases
+        caps, whole = (
+            self.caps(decider.quotas, positions_of(cases)),
+            [cap_of(quota, self.rows) for quota in decider.quotas],
+        )
+        volumes = _volumes(whole, self.copies)[cases.positions] / self.sampled
+        if decider.loss.choice is not None:
+            return replace(cases, amounts=shared_out([(decider, cases.rows)], caps), volumes=volumes)
+        decided = Queue.of(decider, cases.rows, draws_of(decider, cases.rows, None, 0)).replay(caps)
+        return replace(cases, decided=decided, volumes=volumes)
 
 
 class PooledFolds:
     """A period's rows are spread over the folds, so the folds' risks are pooled before its places are given out."""
 
-    def __init__(
-        self, batches: Sequence[DecidedBatch], rows: Rows, sampled: float, copies: Ints | None, seed: int
-    ) -> None:
-        self._batches, self._quotas = batches, batches[0].decider.quotas
-        positions = np.concatenate([batch.cases.positions for batch in batches if batch.cases.positions is not None])
-        self._caps = caps_on_part(self._quotas, rows, positions, sampled, copies)
-        draws = draws_by_number(0, len(positions), seed)
-        self._queue = Queue([(batch.decider, batch.cases) for batch in batches], draws, positions)
-        self._decided = self._queue.replay(self._caps)
-        crowded = np.zeros(len(positions))
-        if not batches[0].decider.tests:
-            # The rule's risks give out the places, but they include other limits' penalties, which nobody pays.
-            expected = np.concatenate([one.cases.losses.conditional_risk(one.posteriors.T) for one in batches])
-            crowded = crowding(self._caps, expected, self._queue.replay([])[:, 0], self._decided[:, 0])
-        self.batches = self._folds(self._decided, crowded)
+    def __init__(self, batches: list[DecidedBatch], competitors: Competitors, seed: int, realised: Loss | None) -> None:
+        self._decider, positions = batches[0].decider, positions_of(*(batch.cases for batch in batches))
+        self._caps = competitors.caps(self._decider.quotas, positions)
+        if self._decider.loss.choice is None:
+            self.batches, self._used, self._risks_without = _queued(batches, self._caps, positions, seed)
+        else:
+            self.batches, self._used, self._risks_without = _with_amounts(batches, self._caps[0], realised)
 
     def described(self, summary: Summary) -> Summary:
         """With each quota's peak and its cost: the rise in expected loss, with the rule and the other quotas kept."""
-        costs, risk = {}, _expected_loss(self.batches)
-        for quota, cap in zip(self._quotas, self._caps, strict=True):
-            without = self._queue.replay([other for other in self._caps if other is not cap])
-            costs[quota.text] = risk - _expected_loss(self._folds(without, np.zeros(len(without))))
+        quotas, risk = self._decider.quotas, _expected_loss(self.batches)
+        costs = {quota.text: risk - without for quota, without in zip(quotas, self._risks_without, strict=True)}
         # A quota that is priced into the rule has a cost there too, of which filling its spare places wins some back.
         checks = [
             one.replace(cost=max(costs[one.text] + (one.cost or 0), 0)) if one.is_quota else one
             for one in summary.limit_checks
         ]
-        if self._batches[0].decider.only_action is not None:
+        if self._decider.only_action is not None:
             # Such a rule would be the same with any number of places.
             checks = [one.replace(cost=None) if one.is_quota else one for one in checks]
         elif summary.overflow is not None:
             # A rate also decides where the turned-away rows go, so its cost cannot be told from the quota's.
             checks = [one if one.is_quota else one.replace(cost=None) for one in checks]
-        return with_peaks(summary.replace(limit_checks=checks), list(map(self._peak, self._quotas, self._caps)))
+        return with_peaks(summary.replace(limit_checks=checks), list(map(_peak, quotas, self._caps, self._used)))
 
-    def _peak(self, quota: Limit, cap: Cap) -> float:
-        """These rows had only their share of each period's room, so their use is scaled up to the whole."""
-        peak = quota.bound * (_used(cap, self._decided) / np.maximum(cap.room, 1e-300)).max()
-        return float(peak if quota.amount is not None else round(peak))
 
-    def _folds(self, decided: Ints, crowded: Floats) -> list[DecidedBatch]:
-        ends = np.cumsum([len(batch.cases) for batch in self._batches])[:-1]
-        parts = zip(self._batches, np.split(decided, ends), np.split(crowded, ends), strict=True)
+def _peak(quota: Limit, cap: Cap, used: Floats) -> float:
+    """These rows had only their share of each period's room, so their use is scaled up to the whole."""
+    peak = quota.bound * (used / np.maximum(cap.room, 1e-300)).max()
+    return float(peak if quota.amount is not None else round(peak))
+
+
+def _queued(batches: list[DecidedBatch], caps: list[Cap], positions: Ints, seed: int) -> _Enforced:
+    def folds(decided: Ints, crowded: Floats) -> list[DecidedBatch]:
+        parts = _parts(batches, decided, crowded)
         return [DecidedBatch(one.decider, replace(one.cases, decided=own, crowding=more)) for one, own, more in parts]
 
+    draws, uncrowded = draws_by_number(0, len(positions), seed), np.zeros(len(positions))
+    queue = Queue([(batch.decider, batch.cases) for batch in batches], draws, positions)
+    decided, crowded = queue.replay(caps), uncrowded
+    if not batches[0].decider.tests:
+        # The rule's risks give out the places, but they include other limits' penalties, which nobody pays.
+        expected = np.concatenate([one.cases.losses.conditional_risk(one.posteriors.T) for one in batches])
+        crowded = crowding(caps, expected, queue.replay([])[:, 0], decided[:, 0])
+    without_each = (queue.replay([other for other in caps if other is not cap]) for cap in caps)
+    risks = [_expected_loss(folds(without, uncrowded)) for without in without_each]
+    return folds(decided, crowded), [_used(cap, decided) for cap in caps], risks
 
-class PooledAmounts:
-    """The same, where the action is a number."""
 
-    def __init__(
-        self, batches: Sequence[DecidedBatch], rows: Rows, sampled: float, copies: Ints | None, realised: Loss | None
-    ) -> None:
-        [quota] = batches[0].decider.quotas
-        positions = np.concatenate([batch.cases.positions for batch in batches if batch.cases.positions is not None])
-        [cap] = caps_on_part([quota], rows, positions, sampled, copies)
-        blocks = [(batch.decider, batch.cases.rows) for batch in batches]
-        amounts, ends = shared_out(blocks, [cap]), np.cumsum([len(batch.cases) for batch in batches])[:-1]
-        crowded = crowding_of_amounts(blocks, cap, amounts)
-        self.batches = [
-            DecidedBatch.of(one.decider, replace(one.cases, amounts=own, crowding=more), realised)
-            for one, own, more in zip(batches, np.split(amounts, ends), np.split(crowded, ends), strict=True)
-        ]
-        self._peak = quota.bound * float((cap.used_by(amounts) / np.maximum(cap.room, 1e-300)).max())
-        self._cost = max(_expected_loss(self.batches) - _expected_loss(batches), 0)
+def _with_amounts(batches: list[DecidedBatch], cap: Cap, realised: Loss | None) -> _Enforced:
+    """An action that is a number has one quota."""
+    blocks = [(batch.decider, batch.cases.rows) for batch in batches]
+    amounts = shared_out(blocks, [cap])
+    folds = [
+        DecidedBatch.of(one.decider, replace(one.cases, amounts=own, crowding=more), realised)
+        for one, own, more in _parts(batches, amounts, crowding_of_amounts(blocks, cap, amounts))
+    ]
+    return folds, [cap.used_by(amounts)], [_expected_loss(batches)]
 
-    def described(self, summary: Summary) -> Summary:
-        checks = [one.replace(cost=self._cost) if one.is_quota else one for one in summary.limit_checks]
-        return with_peaks(summary.replace(limit_checks=checks), [self._peak])
+
+def _parts(
+    batches: list[DecidedBatch], given: np.ndarray, crowded: Floats
+) -> Iterable[tuple[DecidedBatch, Any, Floats]]:
+    ends = np.cumsum([len(batch.cases) for batch in batches])[:-1]
+    return zip(batches, np.split(given, ends), np.split(crowded, ends), strict=True)
 
 
 def _expected_loss(batches: Sequence[DecidedBatch]) -> float:
-    total = sum(
-        (one.own_losses(one.cases.losses) * one.posteriors).sum(axis=0) @ one.cases.row_weights for one in batches
-    )
+    total = sum(one.expected_losses() @ one.cases.row_weights for one in batches)
     return float(total / sum(one.cases.row_weights.sum() for one in batches))

@@ -114,6 +114,11 @@ class Cases:
         return mass / mass.sum()
 
 
+def positions_of(*parts: Cases) -> Ints:
+    """Where the rows of each part, one part after another, stood in the caller's table."""
+    return np.concatenate([part.positions for part in parts if part.positions is not None])
+
+
 def group_size(groups: Ints | None) -> float:
     """The size of the average row's group. If a group's rows were all alike, n rows would be worth n over this."""
     if groups is None or not len(groups):

@@ -8,7 +8,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Ints
 from minrisk.basics.errors import InputError
-from minrisk.data.cases import Cases
+from minrisk.data.cases import Cases, positions_of
 from minrisk.data.splits import Split, folds, splitter_of
 
 # Calibration and rule are found again for each fold, which leave-one-out would make quadratic.
@@ -39,11 +39,6 @@ def rule_splits(splits: list[Split], tested: Cases, seed: int) -> list[Split]:
     count = min(len(splits), _MOST_RULE_FOLDS)
     pooled = (np.sort(np.concatenate([split.test for split in splits[first::count]])) for first in range(count))
     return [Split.holding_out(np.searchsorted(positions_of(tested), rows), len(tested)) for rows in pooled]
-
-
-def positions_of(cases: Cases) -> Ints:
-    assert cases.positions is not None
-    return cases.positions
 
 
 def _kept_to(rows: Ints, total: int, splits: Iterable[Any]) -> list[Split]:

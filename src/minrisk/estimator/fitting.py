@@ -12,13 +12,13 @@ from sklearn.utils.parallel import Parallel, delayed
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError, held_warnings, warn
 from minrisk.criteria.base import Criterion
-from minrisk.data.cases import Cases
+from minrisk.data.cases import Cases, positions_of
 from minrisk.data.frames import as_rows
 from minrisk.data.labels import read_ids
 from minrisk.data.names import listed, matches
 from minrisk.data.splits import Split
 from minrisk.estimator.common_scale import gauge_rows, rescaled, runs_backwards
-from minrisk.estimator.cv import cv_splits, positions_of, rule_splits
+from minrisk.estimator.cv import cv_splits, rule_splits
 from minrisk.estimator.metadata import refuses_weights
 from minrisk.estimator.model_output import Output, Trained, held_out_output, model_classes, model_name, settings, train
 from minrisk.learn.fit import fit_task

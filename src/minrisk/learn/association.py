@@ -1,11 +1,10 @@
 """How much one column, alone, says about the class."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.data.cases import Cases
+from minrisk.evidence.base import Training
 from minrisk.evidence.thinning import capped_by_class
 from minrisk.stats.independence import independence
 
@@ -16,15 +15,13 @@ _BINS = 24
 _FEWEST_OF_A_CLASS = 10
 
 
-def glance(cases: Cases) -> Cases:
+def glance(cases: Training) -> Training:
     """Enough rows of each class to judge a column by."""
-    assert cases.labels is not None
     return cases.take(capped_by_class(cases.labels, None, max(_MOST_ROWS // cases.class_count, 20), 0)[0])
 
 
-def class_counts(cases: Cases, name: str) -> Floats:
+def class_counts(cases: Training, name: str) -> Floats:
     """Rows by cell and class. A cell is a category, a range of numbers, one common number, or the missing values."""
-    assert cases.labels is not None
     if cases.rows.is_numeric(name):
         cells = _number_cells(cases.rows.numbers(name), min(_BINS, max(len(cases) // 20, 2)))
     else:
@@ -48,7 +45,7 @@ def error_removed(counts: Floats) -> float:
 
 def gives_away_the_action(cases: Cases, name: str) -> bool:
     assert cases.taken is not None
-    by_action = replace(cases, labels=cases.taken, class_count=int(cases.taken.max()) + 1)
+    by_action = cases.viewed_as(Training, labels=cases.taken, class_count=int(cases.taken.max()) + 1, features=(name,))
     return error_removed(class_counts(glance(by_action), name)) >= GIVES_AWAY
 
 

@@ -14,11 +14,11 @@ from minrisk.basics.messages import option
 from minrisk.data.splits import folds
 from minrisk.decision.decider import Decider
 from minrisk.evidence.base import Training
-from minrisk.evidence.scores import Scores
 from minrisk.learn.inputs import Task
 from minrisk.learn.keys import repeated_key
 from minrisk.learn.procedures import FittedRule, across_splits
 from minrisk.learn.screen import usable_columns
+from minrisk.learn.unlabelled import batches_of
 from minrisk.summary.text.phrases import number
 
 _MANY_COPIES = 0.15
@@ -29,12 +29,12 @@ def with_dependence_found(task: Task) -> tuple[Task, list[str]]:
     """The task without its copies and with a key's groups, and notes that say so."""
     if task.roles.groups is not None or task.lines.counts is not None:
         return task, []
-    scores = tuple(task.model.named_columns(task.rows).values()) if isinstance(task.model, Scores) else ()
+    scores = task.score_columns
     once, notes = _without_copies(task, scores), []
     if extra := len(task.cases) - len(once.cases):
         words = f"{extra:,} of the {len(task.cases):,} rows are copies of others. Each row was used once."
-        if once.copies is not None:
-            read = dict.fromkeys(name for limit in task.goal.limits if limit.is_quota for name in limit.columns)
+        if task.goal.quotas:
+            read = dict.fromkeys(name for quota in task.goal.quotas for name in quota.columns)
             alike = f" with the same {' and '.join(map(repr, read))}" if read else ""
             words += f" Copies{alike} use up no quota."
         if extra < _MANY_COPIES * len(task.cases):
@@ -47,7 +47,7 @@ def with_dependence_found(task: Task) -> tuple[Task, list[str]]:
     if task.cases.groups is not None:
         notes.append(f"Rows of one time count as one group. If they are independent, give {INDEPENDENT}.")
         return once, notes
-    if (key := repeated_key(once.cases, candidates, columns)) is None:
+    if (key := repeated_key(once.training, candidates, columns)) is None:
         return once, notes
     codes = group_codes(task.rows.labels(key))
     cases = replace(once.cases, groups=codes[once.cases.positions])
@@ -77,12 +77,13 @@ def _without_copies(task: Task, scores: tuple[str, ...]) -> Task:
     if len(skipped) > 1 and (same := same_rows(skipped, (*scores, *columns), 0)) is not None:
         skipped = skipped.take(firsts_of(same))
     once = replace(task.on(firsts_of(copies)), skipped=skipped)
-    if not (quotas := [limit for limit in task.goal.limits if limit.is_quota]):
+    if not task.goal.quotas:
         return once
     # A case that comes again in another period, or for another amount, does compete for a place.
-    compared = [*scores, *columns, *(name for quota in quotas for name in quota.columns)]
+    compared = [*scores, *columns, *(name for quota in task.goal.quotas for name in quota.columns)]
     originals = originals_of(task.rows, compared, [once.cases, skipped])
-    return replace(once, copies=np.flatnonzero(originals != np.arange(len(originals))))
+    repeats = np.flatnonzero(originals != np.arange(len(originals)))
+    return replace(once, competitors=replace(task.competitors, copies=repeats))
 
 
 def guessed_groups(task: Task) -> str:
@@ -127,13 +128,10 @@ def across_keys(task: Task) -> FittedRule:
         if gains.mean() <= gains.std() / np.sqrt(len(gains)):
             found, warnings = without_key, other_warnings
         else:
-            realised = task.roles.realised_for(task.goal.loss)
-            cases = with_chances(task.cases, for_new_keys(task).features, task.goal.loss.actions)
+            cases, batches = with_chances(task.cases, for_new_keys(task).features, task.goal.loss.actions), []
             with held_warnings():
-                batches = [
-                    DecidedBatch.of(refitted(loose.on(train)), cases.take(test), realised)
-                    for train, test in task.splitter(task.cases)
-                ]
+                for train, test in task.splitter(task.cases):
+                    batches += batches_of(task, cases.take(test), refitted(loose.on(train)))
             found = replace(found, batches=batches)
             note = (
                 f"The loss per row is {number(_paid(task, found).mean())} on new values of {task.key!r}, and "

@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 
 from minrisk.assess.accumulator import Accumulator
-from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.experiment import ExperimentCheck
 from minrisk.assess.fingerprint import fingerprint_of
 from minrisk.assess.maturity import Immature
-from minrisk.assess.quota_checks import PooledAmounts, PooledFolds, rationed
+from minrisk.assess.quota_checks import PooledFolds
 from minrisk.assess.remembered import fitted_roles
 from minrisk.assess.summarise import summarise
 from minrisk.basics.errors import InfeasibleError, amended, held_warnings, warn
@@ -264,9 +263,7 @@ def fit_task(task: Task, held: Split | None = None) -> Policy:
     summary = _unless_an_experiment(summary, task, decider)
     summary = _explained(_remembering(summary, task, found), task, replace(found, decider=decider))
     warn(*summary.warnings)
-    cases = (
-        task.cases if found.measured_on is None else rationed(decider, task.cases, task.rows, task.sampled, task.copies)
-    )
+    cases = task.cases if found.measured_on is None else task.competitors.rationed(decider, task.cases)
     reference = reference_of(decider, cases, summary, task.seed)
     if task.leaves is not None and summary.is_forecast and reference and reference.action_shares is not None:
         # Each fold grew a tree of its own, maybe with other actions. Shares need no outcomes, so give this tree's.
@@ -322,8 +319,9 @@ def _measured(summary: Summary, task: Task, found: FittedRule) -> Summary:
         starts = np.array([batch.cases.times.values.min() for batch in found.batches if batch.cases.times])
     accumulator = Accumulator(summary, task.seed, starts, unlabelled=task.roles.unlabelled)
     accumulator.unlabelled.add(found.decider, task.skipped)
-    batches = [*found.batches, *found.unlabelled]
-    if (pooled := _pooled(task, batches) if found.decider.quotas else None) is not None:
+    batches, pooled = [*found.batches, *found.unlabelled], None
+    if found.decider.quotas:
+        pooled = PooledFolds(batches, task.competitors, task.seed, task.roles.realised_for(task.goal.loss))
         batches = pooled.batches
     if (found.measured_on == "backtest" or found.earlier) and summary.confidence is not None:
         refuse_if_broken(summary, task, found.earlier or batches)
@@ -343,12 +341,6 @@ def _measured(summary: Summary, task: Task, found: FittedRule) -> Summary:
         return summary
     labelled = len(task.cases) if task.lines.counts is None else task.lines.case_count
     return accumulator.unlabelled.described(summary, accumulator.totals, labelled)
-
-
-def _pooled(task: Task, batches: list[DecidedBatch]) -> PooledFolds | PooledAmounts:
-    if task.goal.loss.choice is None:
-        return PooledFolds(batches, task.rows, task.sampled, task.copies, task.seed)
-    return PooledAmounts(batches, task.rows, task.sampled, task.copies, task.roles.realised_for(task.goal.loss))
 
 
 def _remembering(summary: Summary, task: Task, found: FittedRule) -> Summary:

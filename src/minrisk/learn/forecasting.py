@@ -108,10 +108,9 @@ def refuse_unprovable(task: Task) -> None:
             f"The limit {of_outcomes[0]} cannot be guaranteed: the chances of the logged actions would be estimated, "
             f"and no data can show that they are right. Give them with {option('propensity', ...)}, or use {without}."
         )
-    quotas = [limit.text for limit in goal.limits if limit.is_quota]
-    if certified and quotas and goal.loss.choice is not None:
+    if certified and goal.quotas and goal.loss.choice is not None:
         raise InfeasibleError(
-            f"The limit {certified[0].text} cannot be guaranteed beside {quotas[0]}, which may cut any "
+            f"The limit {certified[0].text} cannot be guaranteed beside {goal.quotas[0].text}, which may cut any "
             f"{goal.loss.choice.name} on a busy day. Keep one of them, or only aim at the rate with {without}."
         )
 

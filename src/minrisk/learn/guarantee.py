@@ -29,8 +29,8 @@ from minrisk.learn.learnt import Learnt
 from minrisk.learn.leaves import shortened
 from minrisk.learn.procedures import FittedRule, learn_belief
 from minrisk.learn.quotas import UnderQuotas
-from minrisk.learn.sequential.fit import plans_of
-from minrisk.learn.sequential.population import Plans
+from minrisk.learn.sequential.fit import planner_of
+from minrisk.learn.sequential.population import Planner
 from minrisk.learn.unlabelled import cannot_certify, held_with, joined, scored_by, scored_unlabelled, unexplained
 from minrisk.solver.dispatch import find_certified_rule, is_constant, takes_thresholds
 from minrisk.solver.goal import Solution
@@ -60,10 +60,7 @@ def with_guarantee(task: Task, held: Split | None = None) -> FittedRule:
     proving, rest = joined(task, certifying, held_others), joined(task, learnt.scored, other_others)
     quotas = UnderQuotas.of(task, belief, rest)
     goal, under_quotas = quotas.goal, quotas.actions_on([proving, rest]) if quotas.can_hurt else None
-    tuned_on = _without_labels(task, belief, proving) if held is None else rest
-    if held is not None and from_outside and len(rest) < 0.9 * len(proving):
-        # The certifying rows' scores, without their labels, fill in between the few rows that checked outside scores.
-        tuned_on = joined(task, rest, replace(proving, labels=None))
+    tuned_on = _to_tune_on(task, belief, proving, None if held is None else rest, from_outside)
     tuning = belief.sample(for_shares(task, belief, tuned_on), goal)
     certifier = Certifier(goal, belief.sample(proving, goal), _known_prior(task), under_quotas)
     lacks_labels = others is not None and any(one.limit.reads_classes for one in goal.certified.values())
@@ -73,7 +70,7 @@ def with_guarantee(task: Task, held: Split | None = None) -> FittedRule:
     ):
         raise cannot_certify(task)
     try:
-        if isinstance(learnt, Plans):
+        if isinstance(learnt, Planner):
             solution, lookahead = learnt.certified(certifier, proving)
             goal = replace(goal, constraints=learnt.goal.constraints)
         else:
@@ -83,7 +80,7 @@ def with_guarantee(task: Task, held: Split | None = None) -> FittedRule:
         if lacks_labels:
             raise cannot_certify(task) from None
         if under_quotas is not None:
-            raise InfeasibleError(f"{error.message.marked} That is with {quotas.quotas[0].text} enforced.") from None
+            raise InfeasibleError(f"{error.message.marked} That is with {goal.quotas[0].text} enforced.") from None
         raise
     if lacks_labels and is_constant(solution.outcome):
         raise cannot_certify(task)
@@ -120,7 +117,7 @@ def learn(task: Task, held: Split | None) -> Learnt:
     """From the rows that are not `held` out. With None, all the rows certify, and nothing may be fitted to them."""
     rest = task if held is None else task.on(held.train)
     if task.tests is not None:
-        return plans_of(replace(rest, given_prior=task.prior_or(task.cases.shares)))
+        return planner_of(replace(rest, given_prior=task.prior_or(task.cases.shares)))
     return learn_belief(rest, [] if held is None else task.splitter(rest.cases), task.cases)
 
 
@@ -160,7 +157,7 @@ def _all_may_certify(task: Task) -> bool:
     goal, cases, model = task.goal, task.cases, task.model
     if not isinstance(model, Scores) or task.novel is not None or cases.times is not None or len(unexplained(task)):
         return False
-    if task.tests is not None or task.leaves is not None or any(limit.is_quota for limit in goal.limits):
+    if task.tests is not None or task.leaves is not None or goal.quotas:
         return False
     if cases.groups is None and takes_thresholds(goal, False):
         return True
@@ -169,9 +166,11 @@ def _all_may_certify(task: Task) -> bool:
     return is_as_given and len(goal.certified) == 1 and (model.trained_prior is None or task.given_prior is not None)
 
 
-def _without_labels(task: Task, belief: Belief, proving: Scored) -> Scored:
-    """Where all the rows certify, their scores alone may propose the rules."""
+def _to_tune_on(task: Task, belief: Belief, proving: Scored, rest: Scored | None, from_outside: bool) -> Scored:
+    """The certifying rows' scores, without their labels, fill in between the few rows that checked outside scores."""
     unlabelled = replace(proving, labels=None)
+    if rest is not None:
+        return joined(task, rest, unlabelled) if from_outside and len(rest) < 0.9 * len(proving) else rest
     if (prior := task.given_prior) is None or belief.source_prior is None:
         return unlabelled
     return replace(unlabelled, weights=weights_for_prior(posterior(proving.raw), belief.source_prior, prior, None))

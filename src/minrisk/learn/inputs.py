@@ -7,6 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from minrisk.assess.quota_checks import Competitors
 from minrisk.assess.roles import Roles
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError, amended
@@ -63,6 +64,7 @@ class Task:
     """The rows that have no label yet."""
     rows: Rows
     """The caller's whole table."""
+    competitors: Competitors
     ignored: tuple[str, ...]
     hindsight: tuple[str, ...]
     """The columns that only the realised loss reads."""
@@ -72,14 +74,10 @@ class Task:
     """As the caller gave them, but for `groups` once a `key` is found."""
     target: str | None = None
     """The column of the labels, if it was named."""
-    sampled: float = 1.0
-    """The share that `rows` are of a larger table."""
     fits: dict[tuple[object, ...], Any] | None = None
     """Where models are kept, if the task may be done again with another bound or price."""
     key: str | None = None
     """The column that was found to group the rows."""
-    copies: Ints | None = None
-    """The positions of the `rows` that only repeat another, and so use up no quota."""
     leaves: int | None = None
     """The most that the policy may have, if it is to be a short rule."""
 
@@ -96,6 +94,11 @@ class Task:
     def prior_or(self, shares: Floats) -> Floats:
         """The class shares to decide under."""
         return shares if self.given_prior is None else self.given_prior
+
+    @property
+    def score_columns(self) -> tuple[str, ...]:
+        """Those that another model has filled."""
+        return tuple(self.model.named_columns(self.rows).values()) if isinstance(self.model, Scores) else ()
 
     @property
     def training(self) -> Training:
@@ -174,7 +177,7 @@ def read_task(
     if loss.classes:
         _require_every_class(cases, loss.classes)
     goal = goal_of(criterion, loss, cases, test_names, explore)
-    roles.refuse_counts_under(any(limit.is_quota for limit in goal.limits))
+    roles.refuse_counts_under(bool(goal.quotas))
     if target is not None and target in map(rows.resolve, goal.columns):
         raise InputError(
             f"A limit reads the target {roles.y!r}, which is unknown when deciding. Write P(ACTION | CLASS)."
@@ -196,6 +199,7 @@ def read_task(
         lines,
         skipped,
         rows,
+        Competitors(rows),
         tuple(name for name in inputs if name in ignored),
         tuple(name for name in rows.columns if name in hindsight - ignored),
         None if tests == {} else tests,
@@ -228,7 +232,7 @@ def _leaves(leaves: Any, goal: Goal, has_tests: bool, has_novel: bool) -> int:
         raise InputError(f"{option('leaves', leaves)} is not usable. Give a whole number from 2 to {MOST_LEAVES}.")
     conflicts = {
         "a quota: the rows of a leaf are alike, so it cannot say which get the places. Limit a share instead, with "
-        f"{option('capacity', ...)}": any(limit.is_quota for limit in goal.limits),
+        f"{option('capacity', ...)}": bool(goal.quotas),
         "tests: it gives each row its action at once. Drop one of the two; a policy with tests prints its own "
         "protocol": has_tests,
         f"{option('novel')}: novelty is judged by the full model, and not by plain conditions. Drop one": has_novel,

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.data.cases import Cases, group_size
+from minrisk.data.cases import group_size
 from minrisk.data.rows import Rows
+from minrisk.evidence.base import Training
 from minrisk.learn.screen import holds_dates, is_named_like_key, is_plainly_measured
 
 _MOST_ROWS, _GLANCE, _MOST_COMPARED = 30_000, 256, 30
@@ -19,7 +20,7 @@ _LARGEST_EXACT = 2**53
 """Larger whole numbers, such as 64-bit keys, would run together as floats."""
 
 
-def repeated_key(cases: Cases, candidates: Sequence[str], columns: Sequence[str]) -> str | None:
+def repeated_key(cases: Training, candidates: Sequence[str], columns: Sequence[str]) -> str | None:
     """The candidate whose values hold rows of like class, and that is neither a measurement nor a plain category."""
     if not (candidates := [name for name in candidates if not is_plainly_measured(cases.rows, name)]):
         return None
@@ -29,9 +30,8 @@ def repeated_key(cases: Cases, candidates: Sequence[str], columns: Sequence[str]
     return max(keys, key=lambda name: (is_named_like_key(name), strengths[name]), default=None)
 
 
-def _strength(sample: Cases, name: str, columns: Sequence[str]) -> float:
+def _strength(sample: Training, name: str, columns: Sequence[str]) -> float:
     """How alike in class the rows of one value are; 0 if the column is no key."""
-    assert sample.labels is not None
     is_named = is_named_like_key(name)
     if (codes := _codes(sample.rows, name, is_named)) is None:
         return 0.0

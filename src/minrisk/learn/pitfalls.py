@@ -10,6 +10,7 @@ from minrisk.basics.errors import InputError, warn
 from minrisk.basics.messages import option
 from minrisk.data.cases import Cases, group_size
 from minrisk.data.names import listed
+from minrisk.evidence.base import Training
 from minrisk.evidence.scores import Scores
 from minrisk.learn.association import GIVES_AWAY, class_counts, error_removed, gives_away_the_action, glance
 from minrisk.learn.inputs import Task
@@ -23,7 +24,7 @@ _BIRTH_NAME = re.compile(r"birth|born|\bdob\b", re.IGNORECASE)
 
 def check_leaks(task: Task) -> list[str]:
     """Notes on the task. What deserves a warning gets one."""
-    cases, sample, notes = task.cases, glance(task.cases), []
+    cases, sample, notes = task.cases, glance(task.training), []
     features = () if isinstance(task.model, Scores) else task.features
     if task.hindsight and features:
         notes.append(f"Only the realised loss reads {listed(task.hindsight)}, so the model was not given it.")
@@ -39,14 +40,12 @@ def check_leaks(task: Task) -> list[str]:
         _warn_of_rare_classes(task)
     if cases.times is None:
         notes += _hints_of_time(task, features)
-    if task.lines.counts is not None:
-        return notes
-    if cases.weights is not None:
-        _warn_if_weights_are_counts(cases, features or tuple(task.model.named_columns(cases.rows).values()))
+    if task.lines.counts is None and cases.weights is not None:
+        _warn_if_weights_are_counts(task.training, features or task.score_columns)
     return notes
 
 
-def _warn_of_leaks(task: Task, sample: Cases, features: tuple[str, ...]) -> None:
+def _warn_of_leaks(task: Task, sample: Training, features: tuple[str, ...]) -> None:
     of_loss = [sample.rows.resolve(name) for name in task.goal.loss.columns]
     for name in dict.fromkeys([*of_loss, *features]):
         if sample.values is not None and _is_the_number(sample, name):
@@ -150,9 +149,8 @@ def _hints_of_time(task: Task, features: tuple[str, ...]) -> list[str]:
     return notes
 
 
-def _warn_if_weights_are_counts(cases: Cases, columns: tuple[str, ...]) -> None:
+def _warn_if_weights_are_counts(cases: Training, columns: tuple[str, ...]) -> None:
     """A table of counts has one line for each set of values and class, and so most sets of values on several lines."""
-    assert cases.labels is not None
     weights = cases.row_weights
     if (weights != np.floor(weights)).any() or weights.mean() < 2 or (same := same_rows(cases, columns, 0.2)) is None:
         return

@@ -18,7 +18,7 @@ from minrisk.data.times import shown_time
 from minrisk.learn.guarantee import with_guarantee
 from minrisk.learn.inputs import Task
 from minrisk.learn.procedures import FittedRule
-from minrisk.learn.unlabelled import is_during, is_too_recent, scored_by, scored_unlabelled, unexplained
+from minrisk.learn.unlabelled import batches_of, is_during, is_too_recent, unexplained
 from minrisk.limits.verdict import FALSE_ALARM
 from minrisk.solver.dispatch import is_constant
 from minrisk.summary.record import Summary
@@ -38,13 +38,11 @@ def backtested(found: FittedRule, task: Task) -> FittedRule:
         if (own := _certified(earlier)) is None:
             unknown.append(period)
             continue
-        batches.append(DecidedBatch(own.decider, scored_by(task, period, own.decider.belief)))
+        period = with_chances(period, task.features, task.goal.loss.actions)
+        batches += batches_of(task, period, own.decider)
+        unlabelled += batches_of(task, _during(others, period), own.decider)
         if own.rivals:
-            realised = task.roles.realised_for(task.goal.loss)
-            known = with_chances(period, task.features, task.goal.loss.actions)
-            rivals.append({key: DecidedBatch.of(one.decider, known, realised) for key, one in own.rivals[0].items()})
-        if (scored := scored_unlabelled(task, _during(others, period), own.decider.belief)) is not None:
-            unlabelled.append(DecidedBatch(own.decider, scored))
+            rivals.append({key: batches_of(task, period, one.decider)[0] for key, one in own.rivals[0].items()})
     notes = list(found.notes)
     if is_constant(found.solution.outcome):
         # The earlier rules' figures are not its own, but may show why nothing better could be proved.
@@ -74,7 +72,7 @@ def _caution(batches: Sequence[DecidedBatch]) -> tuple[float, float]:
         cases, is_number = batch.cases, batch.decider.loss.choice is not None
         every = batch.decider.judged(Cases(cases.rows, 1)).losses if is_number else cases.losses
         least = every.conditional_risk(batch.posteriors.T).min(axis=1)
-        expected = (batch.own_losses(cases.losses) * batch.posteriors).sum(axis=0)
+        expected = batch.expected_losses()
         totals += np.array([np.ones(len(cases)), expected, expected - least]) @ cases.row_weights
     return totals[1] / totals[0], totals[2] / totals[0]
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.assess.quota_checks import caps_on_part
 from minrisk.basics.arrays import Ints
+from minrisk.data.cases import positions_of
 from minrisk.decision.belief import Belief
 from minrisk.decision.decider import Decider
 from minrisk.decision.queue import Queue
@@ -45,7 +45,7 @@ class UnderQuotas:
     def of(cls, task: Task, belief: Belief, cases: Scored) -> "UnderQuotas":
         goal, plain = task.goal, cls(task, belief, task.goal)
         rates = [limit for limit in goal.by_limit if not limit.is_capacity]
-        if not (rates and plain.quotas) or goal.loss.choice is not None:
+        if not (rates and goal.quotas) or goal.loss.choice is not None:
             return plain
         enforced, caps = replace(plain, can_hurt=True), plain.caps([cases])
         is_free, is_safe = ~capped_by(caps), refuges(rates, capped_by(caps))
@@ -55,34 +55,29 @@ class UnderQuotas:
         ways = sample, replace(sample, forced=enforced.actions_on([cases])(free))
         if min(free_margin(goal, one) for one in ways) > _SLACK_MARGIN:
             return enforced
-        shares = [one for pair in zip(plain.quotas, caps, strict=True) for one in constraints_of(_share(*pair), None)]
+        shares = [one for pair in zip(goal.quotas, caps, strict=True) for one in constraints_of(_share(*pair), None)]
         priced = replace(goal, constraints=(*goal.constraints, *(one for one in shares if one.bound < 1)))
         has_refuge = bool(is_safe[is_free].any())
         return cls(task, belief, priced, overflows_safely=has_refuge, can_hurt=not has_refuge)
-
-    @property
-    def quotas(self) -> list[Limit]:
-        return [limit for limit in self.goal.limits if limit.is_quota]
 
     def decider(self, solution: Solution, **more: Any) -> Decider:
         criterion = self.task.criterion
         return decider_of(self.belief, criterion, self.goal, solution, overflows_safely=self.overflows_safely, **more)
 
     def caps(self, blocks: Sequence[Scored]) -> list[Cap]:
-        return caps_on_part(self.quotas, self.task.rows, _positions(blocks), self.task.sampled, self.task.copies)
+        return self.task.competitors.caps(self.goal.quotas, positions_of(*blocks))
 
     def actions_on(self, blocks: Sequence[Scored]) -> Callable[[PureRule], Ints]:
         """What the first block's rows get under a rule, when the rows of all the blocks compete for the places."""
         caps, belief = self.caps(blocks), replace(self.belief, rule_prior=self.belief.prior)
         if self.goal.certified:
             # A quota without periods may meet an input of any size, so a guarantee must hold with no room at all.
-            caps = [
-                cap if one.per else replace(cap, room=0 * cap.room) for one, cap in zip(self.quotas, caps, strict=True)
-            ]
+            pairs = zip(self.goal.quotas, caps, strict=True)
+            caps = [cap if quota.per else replace(cap, room=0 * cap.room) for quota, cap in pairs]
 
         def actions(rule: PureRule) -> Ints:
             decider = Decider(self.goal.loss, belief, Rule.pure(rule), grouping=self.goal.grouping)
-            queue = Queue([(decider, block) for block in blocks], None, _positions(blocks))
+            queue = Queue([(decider, block) for block in blocks], None, positions_of(*blocks))
             return queue.replay(caps)[: len(blocks[0]), 0]
 
         return actions
@@ -105,7 +100,7 @@ class UnderQuotas:
                 max(one.bound - 1.5 * more, one.bound / 2) for one, more in zip(asked.constraints, over, strict=True)
             ]
             asked = asked.with_bounds(dict(enumerate(tighter)))
-        raise conflict(self.goal, values, f"That is with {self.quotas[0].text} enforced. Loosen it, or the rate.")
+        raise conflict(self.goal, values, f"That is with {self.goal.quotas[0].text} enforced. Loosen it, or the rate.")
 
 
 def _share(quota: Limit, cap: Cap) -> Limit:
@@ -114,7 +109,3 @@ def _share(quota: Limit, cap: Cap) -> Limit:
     places = np.minimum(cap.room / max(cap.amounts.mean(), 1e-300), rows).sum()
     share = max(float(places / rows.sum()), 1e-9)
     return replace(quota, kind="rate", bound=share, per=None, unit=None, amount=None, promise="aimed")
-
-
-def _positions(blocks: Sequence[Scored]) -> Ints:
-    return np.concatenate([block.positions for block in blocks if block.positions is not None])

@@ -4,12 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.arrays import Bools
 from minrisk.basics.errors import InfeasibleError
 from minrisk.basics.messages import option
-from minrisk.data.cases import Cases
+from minrisk.data.cases import Cases, positions_of
 from minrisk.data.rows import Rows
 from minrisk.decision.belief import Belief
+from minrisk.decision.decider import Decider
 from minrisk.decision.forecast_belief import ForecastBelief
 from minrisk.decision.scored import CostedCases, Scored, with_groups
 from minrisk.learn.forecasting import judged
@@ -54,12 +56,16 @@ def scored_by(task: Task, cases: Cases, belief: Belief) -> Scored:
     return cases.scored_by(belief.evidence, task.novel is not None)
 
 
+def batches_of(task: Task, cases: Cases, decider: Decider) -> list[DecidedBatch]:
+    """Cases that the decider has not learnt from, as one batch; or as none, if there are no cases."""
+    return [DecidedBatch(decider, scored_by(task, cases, decider.belief))] if len(cases) else []
+
+
 def joined(task: Task, first: Scored, second: Scored | None) -> Scored:
     """Both, as a rule is found on them. Rows without a label get −1. A forecast's rule is found on the first."""
     if second is None or not len(second) or task.goal.states is not None:
         return first
-    parts = first, second
-    positions = np.concatenate([one.positions for one in parts if one.positions is not None])
+    parts, positions = (first, second), positions_of(first, second)
     rows, groups, densities = task.rows.take(positions), None, None
     if first.groups is not None:
         groups = np.append(first.groups, -1 - np.arange(len(second)) if second.groups is None else second.groups)

@@ -104,6 +104,10 @@ class Goal:
         return [*self.loss.columns, *(name for limit in self.limits for name in limit.columns), *compared]
 
     @property
+    def quotas(self) -> list[Limit]:
+        return [limit for limit in self.limits if limit.is_quota]
+
+    @property
     def is_plain(self) -> bool:
         """Whether W = λ answers it."""
         return not self.constraints and self.prior_range is None

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from minrisk.assess.quota_checks import Competitors
 from minrisk.assess.roles import Roles
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError, held_warnings
@@ -145,7 +146,8 @@ def fit(
         return fit_task(task)
 
     notes = [f"The rule and the figures come from a random sample of {len(table):,} of the {rows:,} rows."]
-    task, prior_given = replace(task, sampled=len(table) / rows), task.given_prior is not None
+    task = replace(task, competitors=Competitors(task.rows, len(table) / rows))
+    prior_given = task.given_prior is not None
     if spec is not None and y is not None and _is_independent(task):
         labelling, left_out = _labelling(task, y, weight)
         notes += [f"The model's statistics include the other {rows - len(table):,}.", *left_out]

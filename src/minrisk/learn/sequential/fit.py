@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from minrisk.assess.decided_batch import DecidedBatch
-from minrisk.assess.quota_checks import rationed
 from minrisk.basics.arrays import Bools, Ints
 from minrisk.basics.errors import InfeasibleError, InputError
 from minrisk.basics.messages import option
@@ -31,9 +30,9 @@ from minrisk.learn.sequential.fusion import Terms, fitted_models
 from minrisk.learn.sequential.held_out import HeldOut
 from minrisk.learn.sequential.lookaheads import Prospects, fixed_set, looking_ahead, threshold_cascade
 from minrisk.learn.sequential.offers import bound_scores, learnt_tests
-from minrisk.learn.sequential.population import Plans, Way
+from minrisk.learn.sequential.population import Planner, Way
 from minrisk.learn.sequential.words import choice_note, lacking_note
-from minrisk.learn.unlabelled import scored_unlabelled, unexplained
+from minrisk.learn.unlabelled import batches_of, unexplained
 from minrisk.summary.figures import named
 from minrisk.summary.record import MeasuredOn
 from minrisk.summary.sequential import use_figures
@@ -72,7 +71,7 @@ class _Learner:
         """Where these cases are in `sample`."""
         return np.flatnonzero(np.isin(self.kept, index))
 
-    def fit(self, models: tuple[Evidence, ...], train: Ints) -> tuple[Plans, Prospects]:
+    def fit(self, models: tuple[Evidence, ...], train: Ints) -> tuple[Planner, Prospects]:
         """No label is read but those of the cases `train`. The prospects are of all of `sample`."""
         among, sets, sample = self.among(train), range(len(self.blank.biases)), self.sample
         weights, biases = map(np.array, zip(*(self.terms.fused(seen, sample, among) for seen in sets), strict=True))
@@ -93,23 +92,23 @@ class _Learner:
         if not own.is_complete.any():
             raise InputError("One of the splits has no row with every test's result to learn from. Add such rows.")
         names = [test.name for test in evidence.tests]
-        return Plans(belief, self.task.cases, asked=self.task.goal, tests=names, rows=own), rows
+        return Planner(belief, self.task.cases, asked=self.task.goal, tests=names, rows=own), rows
 
-    def whole(self) -> tuple[Plans, Prospects]:
+    def whole(self) -> tuple[Planner, Prospects]:
         return self.fit(self.models, np.arange(len(self.task.cases)))
 
-    def decider(self, plans: Plans, ways: Sequence[Way], method: int) -> Decider:
+    def decider(self, planner: Planner, ways: Sequence[Way], method: int) -> Decider:
         solution, lookahead = ways[method]
-        goal = replace(self.task.goal, constraints=plans.goal.constraints)
+        goal = replace(self.task.goal, constraints=planner.goal.constraints)
         lookahead = lookahead.replace(gains=ways[-1][1].gains)
-        return decider_of(plans.belief, self.task.criterion, goal, solution, lookahead=lookahead)
+        return decider_of(planner.belief, self.task.criterion, goal, solution, lookahead=lookahead)
 
     def measuring(self, decider: Decider, split: Split) -> list[DecidedBatch]:
         cases = self.task.cases.take(split.test[self.is_complete[split.test]])
         return [DecidedBatch.of(decider, cases)] if len(cases) and not isinstance(split, WarmUp) else []
 
 
-def plans_of(task: Task) -> Plans:
+def planner_of(task: Task) -> Planner:
     return _Learner(task).whole()[0]
 
 
@@ -123,10 +122,10 @@ def with_learnt_tests(task: Task) -> FittedRule:
     fits, batches, held_out = [], [], HeldOut(len(learner.kept), len(learner.blank.tests))
     with progress("Planning", len(splits) + 1) as advance:
         for models, split in zip(learner.fold_models, splits, strict=True):
-            (plans, rows), test = learner.fit(models, split.train), learner.among(split.test)
+            (planner, rows), test = learner.fit(models, split.train), learner.among(split.test)
             # A fold may be too small to keep limits that all the rows can.
             with suppress(InfeasibleError):
-                fits.append((plans, ways := [plans.aimed(method) for method in methods], split))
+                fits.append((planner, ways := [planner.aimed(method) for method in methods], split))
                 if compares:
                     cases = task.cases.take(learner.kept[test])
                     held_out.add(test, rows.take(test), ways, cases, not isinstance(split, WarmUp))
@@ -136,15 +135,15 @@ def with_learnt_tests(task: Task) -> FittedRule:
     notes = [*learner.notes, *lacking_note(learner.is_complete)]
     if len(fits) < len(splits):
         notes.append("The figures leave out the splits that had no rule within the limits, so they may be optimistic.")
-    for plans, ways, split in fits:
+    for planner, ways, split in fits:
         method = held_out.choose(learner.among(split.train), learner.among(split.test))
-        batches += learner.measuring(learner.decider(plans, ways, method), split)
+        batches += learner.measuring(learner.decider(planner, ways, method), split)
     if not batches:
         raise InputError("No split has both a rule and rows with every test's result to measure it on. Add such rows.")
     method = held_out.best(np.arange(len(learner.kept)))
     decider, (solution, lookahead) = learner.decider(final, final_ways, method), final_ways[method]
     complete = np.flatnonzero(prospects.is_complete)
-    decided = rationed(decider, task.cases, task.rows, task.sampled, task.copies).decided
+    decided = task.competitors.rationed(decider, task.cases).decided
     uses = None if decided is None else decided[learner.kept[complete], 1:]
     figures = _delivered_uses(decider, prospects.take(complete), lookahead, uses)
     if compares:
@@ -164,8 +163,7 @@ def with_learnt_tests(task: Task) -> FittedRule:
             if (fixed := final_ways[0][1].cascade) is not None:
                 fixed_tests = {decider.tests[test]: 1 for test in fixed.tests}
                 figures |= {"fixed_risk": risks[0], "fixed_tests": fixed_tests, "fixed_saving_interval": over_fixed}
-    others = None if compares else scored_unlabelled(task, unexplained(task), decider.belief)
-    unlabelled = [DecidedBatch(decider, others)] if others else []
+    unlabelled = [] if compares else batches_of(task, unexplained(task), decider)
     measured_on: MeasuredOn = "cross-validation" if task.cases.times is None else "backtest"
     return FittedRule(final, solution, decider, measured_on, batches, notes, figures=figures, unlabelled=unlabelled)
 
@@ -210,10 +208,10 @@ def _refuse_options(task: Task) -> None:
             "Tests that are learnt from rows go with MinRisk or MinError. State any bound on a class's errors as a "
             "limit, such as P(error | CLASS) <= 5%, or give known distributions to solve."
         )
-    if task.goal.certified and (quotas := [limit.text for limit in task.goal.limits if limit.is_quota]):
+    if task.goal.certified and (quotas := task.goal.quotas):
         raise InfeasibleError(
-            f"No guarantee holds under {quotas[0]} where tests are ordered, since a busy period leaves rows to act on "
-            f"less. Limit a share instead, or give up the guarantee with {option('confidence', None)}."
+            f"No guarantee holds under {quotas[0].text} where tests are ordered, since a busy period leaves rows to "
+            f"act on less. Limit a share instead, or give up the guarantee with {option('confidence', None)}."
         )
     if task.novel is not None:
         raise InputError(f"An action for novel rows does not go with tests. Leave out {option('novel')}.")

@@ -20,7 +20,7 @@ def learnt_tests(task: Task) -> tuple[LearntTest, ...]:
     found = tuple(_learnt(task, name, test) for name, test in given.items())
     needed_first = [*loss.columns, *(name for test in found for name in test.price_columns)]
     rows.require(needed_first)
-    for quota in (limit for limit in task.goal.limits if limit.is_quota):
+    for quota in task.goal.quotas:
         rows.require(quota.columns)
         if any(matches(name, test.columns) for name in quota.columns for test in found):
             raise InputError(f"The limit {quota.text} reads a test's result. Use columns known from the start.")

@@ -72,7 +72,7 @@ class LearntPopulation:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Plans(Learnt):
+class Planner(Learnt):
     """All that is learnt from one set of rows before any way of choosing tests is."""
 
     asked: Goal
