@@ -22,7 +22,7 @@ class BeliefGraph:
     A class whose log-likelihood is `reach` below the best is dropped. That can only lower the regret.
     """
 
-    def __init__(self, tests: tuple[Experiment, ...], reach: float = np.inf, most_moves: int = MOST_MOVES) -> None:
+    def __init__(self, tests: tuple[Experiment, ...], reach: float, most_moves: int) -> None:
         classes = tests[0].masses.shape[1]
         self._tests, self._reach = tests, reach
         self._most_moves = min(most_moves, _MOST_VALUES // classes)

@@ -1,6 +1,6 @@
 """Exact backward induction for discrete results, with any number of classes."""
 
-from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -12,22 +12,17 @@ from minrisk.exact.sequential.induction import Design, Induction, Stakes, TooLar
 from minrisk.theory.next_step import STOP
 
 
-@dataclass(eq=False)
 class Exact:
     """The method. It keeps its graph from one solution to the next, so only the latest may be asked anything."""
 
-    design: Design
-    tolerance: float = 1e-11
-    """The chance of going beyond what has been explored."""
-    reach: float = np.inf
-    most_moves: int = MOST_MOVES
-
-    def __post_init__(self) -> None:
+    def __init__(
+        self, design: Design, tolerance: float = 1e-11, reach: float = np.inf, most_moves: int = MOST_MOVES
+    ) -> None:
+        """`tolerance` is the chance of going beyond what has been explored. The last two are the graph's."""
+        self.design, self.tolerance = design, tolerance
+        self.new_graph = partial(BeliefGraph, design.tests, reach, most_moves)
         self.graph = self.new_graph()
         self.latest: Ints | None = None
-
-    def new_graph(self) -> BeliefGraph:
-        return BeliefGraph(self.design.tests, self.reach, self.most_moves)
 
     def solve(self, stakes: Stakes) -> Induction:
         return GraphInduction(self, stakes)
