@@ -1,8 +1,7 @@
 """Learning the distribution of a number: from all the rows, and again without each split's test rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TypeAlias
 
 import numpy as np
 
@@ -17,15 +16,13 @@ from minrisk.evidence.base import Training
 from minrisk.evidence.features import in_order, read_once
 from minrisk.evidence.forecaster import Forecaster
 from minrisk.evidence.numbers.given import Forecast, ForecastColumns, given_forecast
-from minrisk.evidence.numbers.learnt import SPREADS, Blend, LearntForecast
+from minrisk.evidence.numbers.learnt import SPREADS, Blend, Function, LearntForecast, Regression
 from minrisk.evidence.numbers.levels import LEVELS
-from minrisk.evidence.numbers.regressions import Regression, fit_linear, fit_trees
+from minrisk.evidence.numbers.regressions import Regressor, fit_linear, fit_trees
 from minrisk.evidence.numbers.shape import Errors, Support, passing_bias, tamed
 from minrisk.evidence.thinning import counting_rows
 from minrisk.learn.crossfit import CrossForecast, part_of, run_jobs, trains_of
 from minrisk.learn.screen import screened
-
-Regressor: TypeAlias = Callable[[Training, Floats], Regression]
 
 REGRESSORS: dict[str, tuple[Regressor, ...]] = {
     "auto": (fit_linear, fit_trees),
@@ -81,7 +78,7 @@ def _from_features(
     plans = [(train, _inner_splits(training, splits, train)) for train in trains]
     wanted = {rows.tobytes(): rows for train, inner in plans for rows in (train, *(split.train for split in inner))}
 
-    def regressions(rows: Ints) -> list[Regression]:
+    def regressions(rows: Ints) -> list[Function]:
         part = part_of(training, rows)
         return [fit(part, tamed(_values(part))) for fit in fitters]
 
@@ -119,17 +116,16 @@ def _inner_splits(training: Training, splits: Sequence[Split], train: Ints) -> l
 
 def _folds(training: Training, count: int) -> list[Split]:
     """They go by the rows' groups alone, since bands depend on other rows' values."""
-    groups = training.groups if training.is_grouped else None
-    return folds(replace(training, labels=np.zeros_like(training.labels), groups=groups), count, training.seed)
+    return folds(replace(training.regrouped(), labels=np.zeros_like(training.labels)), count, training.seed)
 
 
-def _predictions(members: Sequence[Regression], cases: Training) -> Floats:
-    return np.column_stack([member.function.in_blocks(member.predict, cases.rows) for member in members])
+def _predictions(members: Sequence[Function], cases: Training) -> Floats:
+    return np.hstack([member.in_blocks(member.log_scores, cases.rows) for member in members])
 
 
 def _learnt(
     fitters: Sequence[Regressor],
-    members: list[Regression],
+    members: list[Function],
     cases: Training,
     predicted: Floats,
     periods: Ints,
@@ -137,13 +133,14 @@ def _learnt(
 ) -> LearntForecast:
     """`predicted` holds what the like of each member, fitted without them, gave the `cases`."""
     weights = _mixing_weights(predicted, tamed(_values(cases)), cases.row_weights)
-    centre = Blend(weights=weights[weights > 0], members=tuple(members[i] for i in np.flatnonzero(weights)))
+    used = tuple(Regression(function=members[i]) for i in np.flatnonzero(weights))
+    centre = Blend(weights=weights[weights > 0], members=used)
     centres = predicted @ weights
     if cases.times is not None:
         centres += passing_bias(centres, _values(cases), cases.row_weights, periods)
     errors = Errors(centres, _values(cases), cases.row_weights, support)
     spread, spreads = _spread(fitters, cases.take(errors.rows), errors)
-    read = (name for member in (*centre.members, *spread.members) for name in member.columns)
+    read = (name for member in (*centre.members, *spread.members) for name in member.function.columns)
     return LearntForecast(
         features=in_order(read, cases.features), centre=centre, spread=spread, shape=errors.shape(spreads)
     )
@@ -164,7 +161,7 @@ def _spread(fitters: Sequence[Regressor], cases: Training, errors: Errors) -> tu
     if not _is_gain((sizes - 1) ** 2 - (sizes - spreads) ** 2, cases):
         return level, None
     used = np.flatnonzero(weights[1:]).tolist()
-    members = tuple(fitters[i](cases, sizes) for i in used)
+    members = tuple(Regression(function=fitters[i](cases, sizes)) for i in used)
     return Blend(constant=weights[0], weights=weights[1:][used], members=members), spreads
 
 

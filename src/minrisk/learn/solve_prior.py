@@ -57,9 +57,8 @@ def solve_prior(
     if not np.isfinite(measured.risk):
         raise InputError(_INFINITE.format(name=name))
 
-    draw_columns = None if (statistic := problem.posterior.statistic) is None else statistic.draw_columns
     constant = float(amounts[0]) if amounts is not None and np.isfinite(baseline.risk) else None
-    decider, summary = plain_forecast(criterion, loss, problem.posterior, constant, draw_columns)
+    decider, summary = plain_forecast(criterion, loss, problem.posterior, constant, problem.posterior.draw_columns)
     cost = None if measurement is None else float(measurement.costs(np.array([count]))[0])
     summary = summary.replace(
         measured_on="exact" if measured.standard_error is None else "simulation",

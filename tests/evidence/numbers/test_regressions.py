@@ -3,7 +3,8 @@ import pytest
 
 from minrisk.data.frames import as_rows
 from minrisk.evidence.base import Training
-from minrisk.evidence.numbers.regressions import Regression, fit_linear, fit_trees
+from minrisk.evidence.numbers.learnt import Regression
+from minrisk.evidence.numbers.regressions import fit_linear, fit_trees
 
 
 def table(n=600):
@@ -18,7 +19,7 @@ def table(n=600):
 @pytest.mark.parametrize(("unit", "origin"), [(1, 0), (1e-9, 0), (1e3, 1e12)])
 def test_a_planted_mean_is_found_in_any_units(fit, unit, origin):
     training, mean, values = table()
-    predicted = fit(training, origin + unit * values).predict(training.rows)
+    predicted = fit(training, origin + unit * values).log_scores(training.rows)[:, 0]
     assert np.sqrt(np.mean(((predicted - origin) / unit - mean) ** 2)) < 0.25
 
 
@@ -26,5 +27,5 @@ def test_a_planted_mean_is_found_in_any_units(fit, unit, origin):
 def test_a_stored_regression_predicts_the_sum_of_its_contributions(fit):
     training, _, values = table()
     fitted = fit(training, values)
-    stored = Regression.model_validate_json(fitted.model_dump_json())
-    assert stored.contributions(training.rows).end[:, 0] == pytest.approx(fitted.predict(training.rows))
+    stored = Regression.model_validate_json(Regression(function=fitted).model_dump_json()).function
+    assert stored.contributions(training.rows).end[:, 0] == pytest.approx(fitted.log_scores(training.rows)[:, 0])

@@ -17,7 +17,8 @@ from minrisk.evidence.models.logistic.model import Logistic
 from minrisk.evidence.models.trees.fit import fit_boosted_trees
 from minrisk.evidence.models.trees.model import BoostedTrees
 from minrisk.evidence.models.trees.tree import MOST_LEAVES, Feature
-from minrisk.evidence.numbers.regressions import Function, fit_trees
+from minrisk.evidence.numbers.learnt import Function
+from minrisk.evidence.numbers.regressions import fit_trees
 from minrisk.evidence.thinning import capped_by_class
 from minrisk.theory.posterior import posterior
 
@@ -128,11 +129,10 @@ def _fit_rule(log: Training) -> BoostedTrees:
     settings = {"num_iterations": 1, "learning_rate": 1.0, "lambda_l2": 0.0, "num_leaves": MOST_LEAVES}
     settings |= {"bagging_fraction": 1.0, "feature_fraction": 1.0, "feature_fraction_bynode": 1.0}
     settings |= {"max_bin": 20_000, "min_data_in_bin": 1, "min_gain_to_split": _SPLIT_CHI_SQUARE}
-    fits = [fit_trees(log, (log.labels == j).astype(float), **settings).function for j in range(log.class_count)]
+    fits = [fit_trees(log, (log.labels == j).astype(float), **settings) for j in range(log.class_count)]
     intercepts, trees = np.zeros(len(fits)), []
     features: tuple[Feature, ...] = ()
     for j, fit in enumerate(fits):
-        assert isinstance(fit, BoostedTrees)
         if fit.trees:
             features, (tree,) = fit.features, fit.trees
             trees.append(tree.replace(output=j, leaves=np.log(np.maximum(fit.intercepts + tree.leaves, _NEVER))))

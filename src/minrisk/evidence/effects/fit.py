@@ -4,7 +4,7 @@ The R-loss (Nie and Wager, 2021) judges a term θ by Σ (y − ŷ − [θ_taken 
 What the shared model gets wrong about a row is then only noise, even if the log favoured such rows.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from itertools import combinations
@@ -20,7 +20,8 @@ from minrisk.evidence.effects.model import Term
 from minrisk.evidence.models.logistic.fit import class_coefficients, coded, decoded, side_by_side
 from minrisk.evidence.models.logistic.model import Logistic
 from minrisk.evidence.models.trees.fit import boosted, fit_boosted_trees
-from minrisk.evidence.numbers.regressions import Regression, fit_linear, fit_trees, ridge
+from minrisk.evidence.models.trees.model import BoostedTrees
+from minrisk.evidence.numbers.regressions import Regressor, fit_linear, fit_trees, ridge
 from minrisk.evidence.numbers.shape import Errors, Shape, Support
 from minrisk.theory.posterior import posterior
 
@@ -37,7 +38,7 @@ _BESIDE_THE_LOSS = 0.3
 _FEWEST_FOR_A_SHAPE = 100
 
 
-def _fit_small_trees(training: Training, values: Floats, choosy: bool) -> Regression:
+def _fit_small_trees(training: Training, values: Floats, choosy: bool) -> BoostedTrees:
     return fit_trees(training, values, **_small(training, values, choosy))
 
 
@@ -63,9 +64,8 @@ def _small(training: Training, values: Floats, choosy: bool) -> dict[str, float]
     }
 
 
-Learner = Callable[[Training, Floats], Regression]
-_LINEAR: list[Learner] = [partial(fit_linear, curves=False), fit_linear]
-_TREES: list[Learner] = [partial(_fit_small_trees, choosy=False), partial(_fit_small_trees, choosy=True)]
+_LINEAR: list[Regressor] = [partial(fit_linear, curves=False), fit_linear]
+_TREES: list[Regressor] = [partial(_fit_small_trees, choosy=False), partial(_fit_small_trees, choosy=True)]
 LEARNERS = {"auto": _LINEAR + _TREES, "logistic": _LINEAR, "linear": _LINEAR, "boosted-trees": _TREES}
 
 
@@ -207,7 +207,7 @@ def _shared_trees(training: Training, scores: Floats, k: int) -> Term:
     """Boosted on from `scores`."""
     c = scores.shape[1]
     if training.values is not None:
-        trees = fit_trees(training, training.values - scores[:, 0]).function
+        trees = fit_trees(training, training.values - scores[:, 0])
     else:
         trees = boosted(training, training.labels, np.zeros(c), scores[:, 1] - scores[:, 0] if c == 2 else scores, {})
     return Term(function=trees, loadings=_for_all(k, c))
@@ -219,14 +219,14 @@ def _apart(training: Training, k: int) -> Iterator[Term]:
         is_own = _taken(training) == action
         own = training.where(is_own) if is_own.sum() >= training.fewest_rows else training
         if own.values is not None:
-            trees = fit_trees(own, own.values, **_small(own, own.values, choosy=True) | _APART).function
+            trees = fit_trees(own, own.values, **_small(own, own.values, choosy=True) | _APART)
         else:
             settings = _small(own, 1.0 * (own.labels == own.class_weight.argmax()), choosy=True)
             trees = fit_boosted_trees(own, **settings | _APART | _FOR_LOG_LOSS)
         yield Term(function=trees, loadings=np.eye(k)[action, :, None, None] * np.eye(trees.class_count))
 
 
-def _differences(learner: Learner, left: _Residuals) -> Iterator[Term]:
+def _differences(learner: Regressor, left: _Residuals) -> Iterator[Term]:
     """For pairs of actions, the difference in each score that has the least R-loss on the rows that took either."""
     k, c, taken = left.chances.shape[1], left.errors.shape[1], _taken(left)
     counts = np.bincount(taken, minlength=k)
@@ -246,7 +246,7 @@ def _differences(learner: Learner, left: _Residuals) -> Iterator[Term]:
             weights = both.row_weights * both.slopes[:, j] * surprise**2
             steps = both.errors[:, j] / (both.slopes[:, j] * surprise)
             fitted = learner(replace(both, weights=weights / weights.mean()), steps)
-            yield Term(function=fitted.function, loadings=np.outer(by_action, np.eye(c)[j])[:, :, None])
+            yield Term(function=fitted, loadings=np.outer(by_action, np.eye(c)[j])[:, :, None])
 
 
 def _rival_weights(errors: Floats, moves: Floats) -> Floats:

@@ -14,7 +14,7 @@ from minrisk.evidence.contributions import Contributions
 from minrisk.evidence.features import Composite
 from minrisk.evidence.forecaster import Forecaster
 from minrisk.evidence.models.average import Member
-from minrisk.evidence.numbers.regressions import Function
+from minrisk.evidence.numbers.learnt import Function
 from minrisk.evidence.numbers.shape import Shape
 from minrisk.evidence.scores import AnswerColumns, ScoreColumns
 from minrisk.theory.loss import Loss

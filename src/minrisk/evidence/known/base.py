@@ -37,11 +37,6 @@ class Distribution(Record):
     def takes_gaps(self) -> bool:
         return True
 
-    @property
-    def parts(self) -> tuple["Distribution", ...]:
-        """The distributions that it is built from."""
-        return ()
-
     def landmarks(self) -> list[Floats] | None:
         """Per axis: a discrete one's values; a continuous one's quantiles and edges. None if they are not known."""
         return None

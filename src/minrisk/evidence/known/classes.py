@@ -1,6 +1,6 @@
 """Evidence from class distributions that are known."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any, Literal
 
@@ -10,22 +10,20 @@ from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.errors import InputError
 from minrisk.basics.messages import option
 from minrisk.basics.record import require
-from minrisk.data.filled import FilledRows
 from minrisk.data.frames import ArrayRows, default_names
-from minrisk.data.names import name_key
 from minrisk.data.rows import Rows
 from minrisk.evidence.base import NO_OBSERVATION, ClassDensities
 from minrisk.evidence.features import finite_matrix
 from minrisk.evidence.known.base import AxisKind
 from minrisk.evidence.known.compound import AnyDistribution, require_alike, shared_landmarks, shared_words
 from minrisk.evidence.known.read import distribution_of
-from minrisk.evidence.known.statistic import Statistic
+from minrisk.evidence.known.statistic import OfDraws, Statistic
 from minrisk.evidence.known.table import FIRST_WORD, code_of, codes_in
 
 _UNDERFLOW = -700.0
 
 
-class KnownClasses(ClassDensities):
+class KnownClasses(ClassDensities, OfDraws):
     """log_scores_j = log p(x|j) + log prior[j], with p(x|j) from `distributions`. `seed` drives any simulation."""
 
     kind: Literal["known"] = "known"
@@ -46,23 +44,6 @@ class KnownClasses(ClassDensities):
     @cached_property
     def columns(self) -> tuple[str, ...]:
         return default_names(len(self.axes)) if self.statistic is None else self.statistic.columns
-
-    @property
-    def needed_columns(self) -> tuple[str, ...]:
-        return self.columns if self.statistic is None else ()
-
-    @property
-    def draw_columns(self) -> tuple[str, ...] | None:
-        return None if self.statistic is None else self.statistic.draw_columns
-
-    def completed(self, rows: Rows) -> Rows:
-        if self.statistic is None or not len(rows) or self.statistic.is_given_in(rows):
-            return rows
-        return FilledRows(rows, dict(zip(self.columns, self.statistic.of_draws(rows).T, strict=True)))
-
-    def optional_columns(self, names: Sequence[str]) -> list[str]:
-        read = () if self.statistic is None else {*map(name_key, self.columns), *self.statistic.draw_columns}
-        return [name for name in names if name_key(name) in read]
 
     @cached_property
     def required_columns(self) -> tuple[str, ...]:

@@ -20,10 +20,6 @@ class _Compound(Distribution):
     components: tuple["AnyDistribution", ...] = Field(min_length=1)
 
     @property
-    def parts(self) -> tuple[Distribution, ...]:
-        return self.components
-
-    @property
     def takes_gaps(self) -> bool:
         return all(part.takes_gaps for part in self.components)
 
@@ -78,7 +74,8 @@ class Independent(_Compound):
     kind: Literal["independent"] = "independent"
 
     def model_post_init(self, _: object) -> None:
-        require(len(self.parts) > 1 and all(part.axes for part in self.parts), "each component needs an observation")
+        are_observed = all(part.axes for part in self.components)
+        require(len(self.components) > 1 and are_observed, "each component needs an observation")
 
     @property
     def axes(self) -> tuple[AxisKind, ...]:

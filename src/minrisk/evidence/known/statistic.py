@@ -1,7 +1,8 @@
 """A sufficient statistic of some independent draws: it tells of the class all that they do."""
 
+from collections.abc import Sequence
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from pydantic import Field
@@ -9,9 +10,11 @@ from pydantic import Field
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.basics.record import Record, require
+from minrisk.data.filled import FilledRows
 from minrisk.data.frames import default_names
 from minrisk.data.names import listed, name_key
 from minrisk.data.rows import Rows
+from minrisk.evidence.base import Evidence
 from minrisk.evidence.features import finite_matrix, refuse_cells
 from minrisk.evidence.known.compound import AnyDistribution, require_alike, shared_words
 from minrisk.evidence.known.table import code_of, codes_in
@@ -77,3 +80,29 @@ class Statistic(Record):
     @property
     def _width(self) -> int:
         return len(self.one[0].axes)
+
+
+class OfDraws(Evidence):
+    """Where `columns` are a `statistic`, rows may hold either it or the draws. A subclass supplies `statistic`."""
+
+    if TYPE_CHECKING:
+
+        @property
+        def statistic(self) -> Statistic | None: ...
+
+    @property
+    def draw_columns(self) -> tuple[str, ...] | None:
+        return None if self.statistic is None else self.statistic.draw_columns
+
+    @property
+    def needed_columns(self) -> tuple[str, ...]:
+        return self.columns if self.statistic is None else ()
+
+    def optional_columns(self, names: Sequence[str]) -> list[str]:
+        read = () if self.statistic is None else {*map(name_key, self.columns), *self.statistic.draw_columns}
+        return [name for name in names if name_key(name) in read]
+
+    def completed(self, rows: Rows) -> Rows:
+        if self.statistic is None or not len(rows) or self.statistic.is_given_in(rows):
+            return rows
+        return FilledRows(rows, dict(zip(self.columns, self.statistic.of_draws(rows).T, strict=True)))

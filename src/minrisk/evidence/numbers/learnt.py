@@ -1,9 +1,10 @@
 """A number's distribution from a row's features: regressions for its centre and its spread, and a shape."""
 
 from functools import cached_property
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
+from pydantic import Field
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.record import Record, Vector, require
@@ -11,12 +12,23 @@ from minrisk.data.rows import Rows
 from minrisk.evidence.contributions import Contributions
 from minrisk.evidence.features import Names
 from minrisk.evidence.forecaster import Forecaster
-from minrisk.evidence.numbers.regressions import Regression
+from minrisk.evidence.models.logistic.model import Logistic
+from minrisk.evidence.models.trees.model import BoostedTrees
 from minrisk.evidence.numbers.shape import Shape
 from minrisk.theory.predictive import Predictive
 
 SPREADS = (0.25, 4.0)
 """The least and the greatest that a row is given."""
+
+Function = Annotated[Logistic | BoostedTrees, Field(discriminator="kind")]
+
+
+class Regression(Record):
+    function: Function
+    """Its one score is the prediction."""
+
+    def model_post_init(self, _: object) -> None:
+        require(self.function.class_count == 1, "a regression must have one output")
 
 
 class Blend(Record):
@@ -30,8 +42,8 @@ class Blend(Record):
         require(len(self.weights) == len(self.members), "weights must have one entry per member")
 
     def predict(self, rows: Rows) -> Floats:
-        parts = (weight * member.predict(rows) for weight, member in zip(self.weights, self.members, strict=True))
-        return sum(parts, np.full(len(rows), self.constant))
+        predictions = (member.function.log_scores(rows)[:, 0] for member in self.members)
+        return sum(map(np.multiply, self.weights, predictions), np.full(len(rows), self.constant))
 
 
 class LearntForecast(Forecaster):
@@ -43,7 +55,7 @@ class LearntForecast(Forecaster):
     shape: Shape
 
     def model_post_init(self, _: object) -> None:
-        read = {name for member in (*self.centre.members, *self.spread.members) for name in member.columns}
+        read = {name for member in (*self.centre.members, *self.spread.members) for name in member.function.columns}
         require(read == set(self.features), "features must be the columns that the regressions read")
 
     @property
@@ -67,7 +79,7 @@ class LearntForecast(Forecaster):
         """Of `points`."""
         start, parts = np.array([self.centre.constant]), np.zeros((len(self.columns), 1, len(rows)))
         for weight, member in zip(self.centre.weights, self.centre.members, strict=True):
-            own = member.contributions(rows)
+            own = member.function.contributions(rows)
             start += weight * own.start
-            parts[[self.columns.index(name) for name in member.columns]] += weight * own.parts
+            parts[[self.columns.index(name) for name in member.function.columns]] += weight * own.parts
         return Contributions(start, parts)

@@ -1,6 +1,5 @@
 """Bayes' rule for one unknown number: p(t | x) ∝ p(t) p(x | t), integrated numerically."""
 
-from collections.abc import Sequence
 from functools import cached_property
 from typing import Literal
 
@@ -9,13 +8,11 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.messages import option
 from minrisk.basics.record import require
-from minrisk.data.filled import FilledRows
-from minrisk.data.names import name_key
 from minrisk.data.rows import Rows
 from minrisk.evidence.features import finite_matrix, refuse_cells
 from minrisk.evidence.forecaster import Forecaster
 from minrisk.evidence.known.compound import AnyDistribution
-from minrisk.evidence.known.statistic import Statistic
+from minrisk.evidence.known.statistic import OfDraws, Statistic
 from minrisk.evidence.known.univariate import Univariate, has_own, in_far_tails
 from minrisk.evidence.numbers.cells import FINEST, Cells
 from minrisk.evidence.numbers.expected import as_predictive, with_losses
@@ -31,7 +28,7 @@ _REACH = 16.0 ** np.arange(16)
 _UNDERFLOW = -650
 
 
-class Posterior(Forecaster):
+class Posterior(Forecaster, OfDraws):
     """Without a `likelihood`, every row has the prior."""
 
     kind: Literal["posterior"] = "posterior"
@@ -57,21 +54,8 @@ class Posterior(Forecaster):
         return None if self.likelihood is None else self.likelihood.statistic
 
     @property
-    def needed_columns(self) -> tuple[str, ...]:
-        return self.columns if self.statistic is None else ()
-
-    @property
     def required_columns(self) -> tuple[str, ...]:
         return self.needed_columns
-
-    def optional_columns(self, names: Sequence[str]) -> list[str]:
-        read = () if self.statistic is None else {*self.columns, *self.statistic.draw_columns}
-        return [name for name in names if name_key(name) in read]
-
-    def completed(self, rows: Rows) -> Rows:
-        if self.statistic is None or not len(rows) or self.statistic.is_given_in(rows):
-            return rows
-        return FilledRows(rows, {self.columns[0]: self.statistic.of_draws(rows)[:, 0]})
 
     def predict(self, rows: Rows) -> list[Predictive]:
         with in_far_tails():

@@ -1,57 +1,37 @@
 """The mean of a number as a function of a row: linear, or boosted trees. Both are stored as a class's score is."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Annotated, Any
+from typing import Any, TypeAlias
 
 import numpy as np
-from pydantic import Field
 
 from minrisk.basics.arrays import Floats
-from minrisk.basics.record import Record, require
-from minrisk.data.rows import Rows
 from minrisk.data.splits import folds
 from minrisk.evidence.base import Training
-from minrisk.evidence.contributions import Contributions
 from minrisk.evidence.models.logistic.fit import coded, decoded, side_by_side
 from minrisk.evidence.models.logistic.model import Logistic
 from minrisk.evidence.models.trees.fit import boosted
 from minrisk.evidence.models.trees.model import BoostedTrees
+from minrisk.evidence.numbers.learnt import Function
 
 _PENALTIES = np.geomspace(1e6, 1e-3, 28)
 _PENALTY_FOLDS = 5
 
-Function = Annotated[Logistic | BoostedTrees, Field(discriminator="kind")]
+Regressor: TypeAlias = Callable[[Training, Floats], Function]
+"""Fits one value for each row. The one score of its result is the prediction."""
 
 
-class Regression(Record):
-    function: Function
-    """Its one score is the prediction."""
-
-    def model_post_init(self, _: object) -> None:
-        require(self.function.class_count == 1, "a regression must have one output")
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return self.function.columns
-
-    def predict(self, rows: Rows) -> Floats:
-        return self.function.log_scores(rows)[:, 0]
-
-    def contributions(self, rows: Rows) -> Contributions:
-        """`predict`, from the average training row, as those of a single class."""
-        return self.function.contributions(rows)
-
-
-def fit_linear(training: Training, values: Floats, curves: bool = True) -> Regression:
+def fit_linear(training: Training, values: Floats, curves: bool = True) -> Logistic:
     """Ridge regression of `values`, one for each row. With `curves`, a numeric column's line may bend."""
     training = _of_one_class(training)
     codings, mean = coded(training, curves), np.average(values, weights=training.weights)
     if not codings or not np.ptp(values):
-        return Regression(function=Logistic(intercepts=np.array([mean]), terms=()))
-    return Regression(function=decoded(codings, ridge(side_by_side(codings), values, training)[None]))
+        return Logistic(intercepts=np.array([mean]), terms=())
+    return decoded(codings, ridge(side_by_side(codings), values, training)[None])
 
 
-def fit_trees(training: Training, values: Floats, **changes: Any) -> Regression:
+def fit_trees(training: Training, values: Floats, **changes: Any) -> BoostedTrees:
     """Boosted trees for the squared error of `values`, one for each row. `changes` are to LightGBM's settings."""
     mean = np.average(values, weights=training.weights)
     # LightGBM holds its targets in single precision, and its settings are made for a scale of about 1.
@@ -59,7 +39,7 @@ def fit_trees(training: Training, values: Floats, **changes: Any) -> Regression:
     settings = {"objective": "regression", "max_delta_step": 0.0} | changes
     unit = boosted(_of_one_class(training), (values - mean) / scale, np.zeros(1), np.zeros(len(values)), settings)
     trees = tuple(tree.replace(leaves=scale * tree.leaves) for tree in unit.trees)
-    return Regression(function=unit.replace(intercepts=mean + scale * unit.intercepts, trees=trees))
+    return unit.replace(intercepts=mean + scale * unit.intercepts, trees=trees)
 
 
 def _of_one_class(training: Training) -> Training:

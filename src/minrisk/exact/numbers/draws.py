@@ -31,9 +31,8 @@ def best_amount(loss: Loss, draws: dict[str, Floats]) -> float:
     marks = np.concatenate([*landmarks(formula, choice.name, draws.__getitem__), draws[loss.unknowns[0]]])
     marks = np.unique(marks[np.isfinite(marks)])
     rough = least_of(mean_loss, choice, marks[np.linspace(0, len(marks) - 1, _TRIED).astype(int), None])
-    return float(
-        least_of(mean_loss, choice, np.append(rough, marks[np.argsort(abs(marks - rough))[:_TRIED]])[:, None])[0]
-    )
+    nearest = marks[np.argsort(abs(marks - rough))[:_TRIED]]
+    return float(least_of(mean_loss, choice, np.append(rough, nearest)[:, None])[0])
 
 
 def amounts_if_known(loss: Loss, draws: dict[str, Floats]) -> Floats | None:

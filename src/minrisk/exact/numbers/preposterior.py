@@ -41,23 +41,18 @@ class Preposterior:
 
     def at(self, x: Floats) -> tuple[Floats, Floats, Floats]:
         """For each column of x: log p(x), the risks (k × n; NaN unless they settle), and any best amount."""
-        logs, risks, amounts = (
-            np.full(x.shape[1], -np.inf),
-            np.zeros((len(self.loss.actions), x.shape[1])),
-            np.zeros(x.shape[1]),
-        )
-        for start in range(0, x.shape[1], BLOCK):
-            block = np.arange(start, min(start + BLOCK, x.shape[1]))
+        n = x.shape[1]
+        logs, risks, amounts = np.full(n, -np.inf), np.zeros((len(self.loss.actions), n)), np.zeros(n)
+        for start in range(0, n, BLOCK):
+            block = np.arange(start, min(start + BLOCK, n))
             cells = self.posterior.cells(x[:, block])
             if not (is_possible := np.isfinite(cells.log_totals)).any():
                 continue
             if not is_possible.all():
                 cells = self.posterior.cells(x[:, (block := block[is_possible])])
             cells, amounts[block] = with_losses(cells, self.loss)
-            logs[block], risks[:, block] = (
-                cells.log_totals,
-                np.where(self.posterior.is_settled(cells), cells.means, np.nan),
-            )
+            logs[block] = cells.log_totals
+            risks[:, block] = np.where(self.posterior.is_settled(cells), cells.means, np.nan)
         return logs, risks, amounts
 
     @cached_property
@@ -147,9 +142,8 @@ class Preposterior:
     def _marks(self) -> Floats:
         """Values of the unknown from all over the prior."""
         prior, has_chance = self.prior, self.prior.chances > 1e-26
-        marks = np.unique(
-            prior.points[has_chance] if prior.is_discrete else prior.points[has_chance.any(axis=1)][:, [0, -1]]
-        )
+        points = prior.points[has_chance] if prior.is_discrete else prior.points[has_chance.any(axis=1)][:, [0, -1]]
+        marks = np.unique(points)
         marks = np.append(marks[: -1 : 1 + len(marks) // _MOST_MARKS], marks[-1])
         low, middle, high = self._likelihood.at(marks, "ppf", np.array([[0.25], [0.5], [0.75]]))
         # Far enough out, floats cannot tell an observation from its neighbours.

@@ -31,7 +31,8 @@ class Exact:
 class GraphInduction(Induction):
     def __init__(self, method: Exact, stakes: Stakes) -> None:
         super().__init__(method.design, stakes)
-        self._method, graph, free = method, method.graph, method.design.free
+        graph, free = method.graph, method.design.free
+        self._method, self.graph = method, graph
         stages = np.tile(self.design.first, (len(free), 1))
         self._starts = graph.find(stages, free.logs)
         if (self._starts < 0).any():
@@ -45,14 +46,14 @@ class GraphInduction(Induction):
     def regrets_of_tests(self, stages: Floats, logs: Floats) -> Floats:
         if self._known is None:
             self._known = self._policy.regrets_of_tests(), self._policy.doubts() <= 100 * self._method.tolerance
-        (regrets, is_settled), nodes = self._known, self._policy.graph.find(stages, logs)
+        (regrets, is_settled), nodes = self._known, self.graph.find(stages, logs)
         regrets = regrets[nodes]
         if len(others := np.flatnonzero((nodes < 0) | ~is_settled[nodes])):
             regrets[others] = self._afresh(stages[others], logs[others])
         return regrets
 
     def follow(self) -> Floats:
-        graph, ordered, actions = self._policy.graph, self._policy.ordered, len(self.stakes.regrets)
+        graph, ordered, actions = self.graph, self._policy.ordered, len(self.stakes.regrets)
         visits = self._policy.visits(self._arrivals)
         met = np.flatnonzero(visits)
         steps = np.where(ordered[met] == STOP, self.stakes.actions(graph.logs[met]), actions + ordered[met])
@@ -61,10 +62,6 @@ class GraphInduction(Induction):
 
     def gap(self) -> float:
         return 0.0
-
-    @property
-    def move_count(self) -> int:
-        return self._policy.graph.move_count
 
     def least_regret(self) -> float:
         return float(self._arrivals @ self._policy.regret)

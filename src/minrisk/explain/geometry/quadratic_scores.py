@@ -95,11 +95,12 @@ def _logistic_term(term: Effect) -> Quadratics | None:
 def _known_blocks(known: KnownClasses) -> list[Quadratics | None]:
     if (whole := _known_block(known, 0, known.distributions)) is not None:
         return [whole]
-    layouts = {tuple(len(part.axes) for part in one.parts) for one in known.distributions}
-    if len(layouts) > 1 or not all(isinstance(one, Independent) for one in known.distributions):
+    by_class = [one.components for one in known.distributions if isinstance(one, Independent)]
+    layouts = {tuple(len(part.axes) for part in parts) for parts in by_class}
+    if len(layouts) > 1 or len(by_class) < known.class_count:
         return [None]
     starts = np.cumsum([0, *layouts.pop()]).tolist()
-    components = zip(*(one.parts for one in known.distributions), strict=True)
+    components = zip(*by_class, strict=True)
     return [_known_block(known, start, parts) for start, parts in zip(starts, components, strict=False)]
 
 
