@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 
@@ -23,22 +23,48 @@ from minrisk.solver.assignment import Cap
 from minrisk.summary.record import Summary
 from minrisk.theory.loss import Loss
 
+C = TypeVar("C", bound=Cases)
 _A_LITTLE = 0.01
 """Of the mean amount."""
-_Enforced: TypeAlias = tuple[list[DecidedBatch], list[Floats], list[float]]
-"""Batches under some caps; and for each cap, its use in each period and the expected loss without it."""
+_Blocks: TypeAlias = Sequence[tuple[Decider, Rows]]
+"""Consecutive blocks of rows, each with its decider, as the folds of a fit have."""
+_Places: TypeAlias = dict[str, np.ndarray]
+"""By name, the fields of `Cases` that say what the rows get under their quotas, and what that costs the others."""
 
 
-def peaks_of(caps: Iterable[Cap], decided: Ints) -> list[float]:
-    """The most of each cap that any period uses."""
-    return [float(_used(cap, decided).max() / cap.scale) for cap in caps]
+def _places(blocks: _Blocks, queue: Queue, caps: Sequence[Cap]) -> tuple[_Places, list[Floats]]:
+    """With each cap's use in each period. The `queue` holds the same rows; a number is shared out without it."""
+    decider = blocks[0][0]
+    if decider.loss.choice is not None:
+        [cap], amounts = caps, shared_out(blocks, caps)
+        return {"amounts": amounts, "crowding": _crowding_of_amounts(blocks, cap, amounts)}, [cap.used_by(amounts)]
+    places = {"decided": queue.replay(caps)} if decider.tests else _scored_once(decider, queue, caps)
+    chosen, uses = places["decided"][:, 0], places["decided"][:, 1:]
+    return places, [cap.used(chosen) + used_by_tests(cap, uses) for cap in caps]
 
 
-def _used(cap: Cap, decided: Ints) -> Floats:
-    return cap.used(decided[:, 0]) + used_by_tests(cap, decided[:, 1:])
+def _scored_once(decider: Decider, queue: Queue, caps: Sequence[Cap]) -> _Places:
+    rows = len(caps[0].periods)
+    raw, expected = np.empty((rows, decider.evidence.class_count), order="F"), np.empty((rows, len(decider.actions)))
+    wanted = np.empty(rows, dtype=np.intp)
+
+    def keep(asked: Decider, index: Ints | slice, cases: Scored, own: Ints) -> None:
+        raw[index], wanted[index] = cases.raw, own
+        # The rule's risks give out the places, but they include other limits' penalties, which nobody pays.
+        expected[index] = cases.losses.conditional_risk(asked.belief.posterior(cases.raw))
+
+    queue.on_asking = keep
+    decided = queue.replay(caps)
+    queue.on_asking = None
+    return {"decided": decided, "crowding": _crowding(caps, expected, wanted, decided[:, 0]), "known_scores": raw}
 
 
-def crowding(caps: Iterable[Cap], expected: Floats, wanted: Ints, chosen: Ints) -> Floats:
+def _placed(cases: C, places: _Places, index: Ints) -> C:
+    """Scores stay in column-major order."""
+    return replace(cases, **{name: own.T.take(index, axis=-1).T for name, own in places.items()})  # type: ignore[arg-type]
+
+
+def _crowding(caps: Iterable[Cap], expected: Floats, wanted: Ints, chosen: Ints) -> Floats:
     """`Cases.crowding`, from the n × k `expected` losses and the actions before and after the caps.
 
     A unit of room is worth what the first row to be turned away would have gained by it.
@@ -54,7 +80,7 @@ def crowding(caps: Iterable[Cap], expected: Floats, wanted: Ints, chosen: Ints) 
     return total
 
 
-def crowding_of_amounts(blocks: Sequence[tuple[Decider, Rows]], cap: Cap, amounts: Floats) -> Floats:
+def _crowding_of_amounts(blocks: _Blocks, cap: Cap, amounts: Floats) -> Floats:
     """The same for a number. A unit of room is worth what a little more would gain the rows that have some."""
     choice = blocks[0][0].loss.choice
     assert choice is not None
@@ -83,40 +109,11 @@ def with_quotas_enforced(
         distinct, own = np.unique(originals, return_inverse=True)
         rows = rows.take(distinct)
     caps, draws = [cap_of(quota, rows) for quota in decider.quotas], draws_of(decider, rows, None, 0)
-    volumes = _volumes(caps, None)
-    if decider.loss.choice is not None:
-        amounts = shared_out([(decider, rows)], caps)
-        accumulator.quota_peaks = np.maximum(accumulator.quota_peaks, caps[0].used_by(amounts).max())
-        crowded = crowding_of_amounts([(decider, rows)], caps[0], amounts)
-        places = [(one, own[one.positions]) for one in parts]
-        return [replace(one, amounts=amounts[at], crowding=crowded[at], volumes=volumes[at]) for one, at in places]
-    queue = Queue.of(decider, rows, draws)
-    if decider.tests:
-        decided, crowded, raw = queue.replay(caps), np.zeros(len(rows)), None
-    else:
-        decided, crowded, raw = _scored_once(decider, queue, caps, len(rows))
-    accumulator.quota_peaks = np.maximum(accumulator.quota_peaks, peaks_of(caps, decided))
-
-    def with_places(cases: Cases) -> Cases:
-        at = own[cases.positions]
-        known = None if raw is None else raw.T.take(at, axis=1).T
-        return replace(cases, decided=decided[at], crowding=crowded[at], volumes=volumes[at], known_scores=known)
-
-    return list(map(with_places, parts))
-
-
-def _scored_once(decider: Decider, queue: Queue, caps: Sequence[Cap], rows: int) -> tuple[Ints, Floats, Floats]:
-    """`Cases.decided`, `crowding` and `known_scores`."""
-    raw, expected = np.empty((rows, decider.evidence.class_count), order="F"), np.empty((rows, len(decider.actions)))
-    wanted = np.empty(rows, dtype=np.intp)
-
-    def keep(index: Ints | slice, cases: Scored, own: Ints) -> None:
-        raw[index], wanted[index] = cases.raw, own
-        expected[index] = cases.losses.conditional_risk(decider.belief.posterior(cases.raw))
-
-    queue.on_asking = keep
-    decided = queue.replay(caps)
-    return decided, crowding(caps, expected, wanted, decided[:, 0]), raw
+    places, used = _places([(decider, rows)], Queue.of(decider, rows, draws), caps)
+    peaks = [by_period.max() / cap.scale for cap, by_period in zip(caps, used, strict=True)]
+    accumulator.quota_peaks = np.maximum(accumulator.quota_peaks, peaks)
+    places["volumes"] = _volumes(caps, None)
+    return [_placed(cases, places, own[cases.positions]) for cases in parts]
 
 
 def _volumes(caps: Iterable[Cap], copies: Ints | None) -> Floats:
@@ -168,10 +165,8 @@ class Competitors:
         """The fitted cases, as the delivered policy decides them with their share of each period's room."""
         if not decider.quotas:
             return cases
-        caps, whole = (
-            self.caps(decider.quotas, positions_of(cases)),
-            [cap_of(quota, self.rows) for quota in decider.quotas],
-        )
+        caps = self.caps(decider.quotas, positions_of(cases))
+        whole = [cap_of(quota, self.rows) for quota in decider.quotas]
         volumes = _volumes(whole, self.copies)[cases.positions] / self.sampled
         if decider.loss.choice is not None:
             return replace(cases, amounts=shared_out([(decider, cases.rows)], caps), volumes=volumes)
@@ -185,15 +180,15 @@ class PooledFolds:
     def __init__(self, batches: list[DecidedBatch], competitors: Competitors, seed: int, realised: Loss | None) -> None:
         self._decider, positions = batches[0].decider, positions_of(*(batch.cases for batch in batches))
         self._caps = competitors.caps(self._decider.quotas, positions)
-        if self._decider.loss.choice is None:
-            self.batches, self._used, self._risks_without = _queued(batches, self._caps, positions, seed)
-        else:
-            self.batches, self._used, self._risks_without = _with_amounts(batches, self._caps[0], realised)
+        self._given, self._realised, draws = batches, realised, draws_by_number(0, len(positions), seed)
+        self._queue = Queue([(batch.decider, batch.cases) for batch in batches], draws, positions)
+        places, self._used = _places([(batch.decider, batch.cases.rows) for batch in batches], self._queue, self._caps)
+        self.batches = self._folds(places)
 
     def described(self, summary: Summary) -> Summary:
         """With each quota's peak and its cost: the rise in expected loss, with the rule and the other quotas kept."""
         quotas, risk = self._decider.quotas, _expected_loss(self.batches)
-        costs = {quota.text: risk - without for quota, without in zip(quotas, self._risks_without, strict=True)}
+        costs = {quota.text: risk - self._risk_without(cap) for quota, cap in zip(quotas, self._caps, strict=True)}
         # A quota that is priced into the rule has a cost there too, of which filling its spare places wins some back.
         checks = [
             one.replace(cost=max(costs[one.text] + (one.cost or 0), 0)) if one.is_quota else one
@@ -207,46 +202,28 @@ class PooledFolds:
             checks = [one if one.is_quota else one.replace(cost=None) for one in checks]
         return with_peaks(summary.replace(limit_checks=checks), list(map(_peak, quotas, self._caps, self._used)))
 
+    def _risk_without(self, cap: Cap) -> float:
+        if self._decider.loss.choice is not None:
+            return _expected_loss(self._given)
+        decided = self._queue.replay([other for other in self._caps if other is not cap])
+        return _expected_loss(self._folds({"decided": decided}))
+
+    def _folds(self, places: _Places) -> list[DecidedBatch]:
+        folds, start = [], 0
+        for batch in self._given:
+            cases = _placed(batch.cases, places, start + np.arange(len(batch.cases)))
+            if "amounts" in places:
+                # The cases hold the losses of the amounts that they had before.
+                cases = batch.decider.judged(cases, self._realised)
+            folds.append(DecidedBatch(batch.decider, cases))
+            start += len(cases)
+        return folds
+
 
 def _peak(quota: Limit, cap: Cap, used: Floats) -> float:
     """These rows had only their share of each period's room, so their use is scaled up to the whole."""
     peak = quota.bound * (used / np.maximum(cap.room, 1e-300)).max()
     return float(peak if quota.amount is not None else round(peak))
-
-
-def _queued(batches: list[DecidedBatch], caps: list[Cap], positions: Ints, seed: int) -> _Enforced:
-    def folds(decided: Ints, crowded: Floats) -> list[DecidedBatch]:
-        parts = _parts(batches, decided, crowded)
-        return [DecidedBatch(one.decider, replace(one.cases, decided=own, crowding=more)) for one, own, more in parts]
-
-    draws, uncrowded = draws_by_number(0, len(positions), seed), np.zeros(len(positions))
-    queue = Queue([(batch.decider, batch.cases) for batch in batches], draws, positions)
-    decided, crowded = queue.replay(caps), uncrowded
-    if not batches[0].decider.tests:
-        # The rule's risks give out the places, but they include other limits' penalties, which nobody pays.
-        expected = np.concatenate([one.cases.losses.conditional_risk(one.posteriors.T) for one in batches])
-        crowded = crowding(caps, expected, queue.replay([])[:, 0], decided[:, 0])
-    without_each = (queue.replay([other for other in caps if other is not cap]) for cap in caps)
-    risks = [_expected_loss(folds(without, uncrowded)) for without in without_each]
-    return folds(decided, crowded), [_used(cap, decided) for cap in caps], risks
-
-
-def _with_amounts(batches: list[DecidedBatch], cap: Cap, realised: Loss | None) -> _Enforced:
-    """An action that is a number has one quota."""
-    blocks = [(batch.decider, batch.cases.rows) for batch in batches]
-    amounts = shared_out(blocks, [cap])
-    folds = [
-        DecidedBatch.of(one.decider, replace(one.cases, amounts=own, crowding=more), realised)
-        for one, own, more in _parts(batches, amounts, crowding_of_amounts(blocks, cap, amounts))
-    ]
-    return folds, [cap.used_by(amounts)], [_expected_loss(batches)]
-
-
-def _parts(
-    batches: list[DecidedBatch], given: np.ndarray, crowded: Floats
-) -> Iterable[tuple[DecidedBatch, Any, Floats]]:
-    ends = np.cumsum([len(batch.cases) for batch in batches])[:-1]
-    return zip(batches, np.split(given, ends), np.split(crowded, ends), strict=True)
 
 
 def _expected_loss(batches: Sequence[DecidedBatch]) -> float:

@@ -190,9 +190,8 @@ def _with_promise(summary: Summary, totals: Totals, section: ClassSection, boots
     draws = totals.effective_draws.max() if totals.has_groups else totals.effective_rows.sum()
     shares = changed_shares(summary, prior, section.prior, float(draws))
     if not is_broken_promise(promised, summary.risk or 0, variance, least_possible):
-        return (
-            summary.with_notes(shares) if shares and summary.is_plain and summary.measured_on != "backtest" else summary
-        )
+        is_noted = summary.is_plain and summary.measured_on != "backtest"
+        return summary.with_notes(shares) if shares and is_noted else summary
     if summary.drift is not None:
         return summary
     if section.forecast.rows:

@@ -29,8 +29,8 @@ class Queue:
     ) -> None:
         self._blocks, self._draws, self._starts = blocks, draws, np.cumsum([0, *(len(rows) for _, rows in blocks)])
         self._order = np.arange(self._starts[-1]) if order is None else np.argsort(order, kind="stable")
-        self.on_asking: Callable[[Ints | slice, Scored, Ints], None] | None = None
-        """It is shown some rows' positions, scores and own steps, so that nobody need score them again."""
+        self.on_asking: Callable[[Decider, Ints | slice, Scored, Ints], None] | None = None
+        """It is shown some rows' decider, positions, scores and own steps, so that nobody need score them again."""
         self._actions, self._tests = len(blocks[0][0].actions), len(blocks[0][0].tests)
 
     @classmethod
@@ -83,7 +83,7 @@ class Queue:
             cases = rows.after(uses[index]) if isinstance(rows, Scored) else decider.scored(rows, uses[index])
             wanted[index] = own = decider.drawn_steps(cases, None if self._draws is None else self._draws[index])
             if self.on_asking is not None:
-                self.on_asking(index, cases, own)
+                self.on_asking(decider, index, cases, own)
             unpriced, moves = decider.filling(to_fill)
             found = unpriced.step_risks(int(decider.rule.shares.argmax()), cases)
             # The rule's own step comes out best, whatever the rounding, but for the places that a row may move to.
