@@ -234,8 +234,7 @@ def evaluate_accumulated(policy: Policy, accumulator: Accumulator, prior: Floats
     if (fitted_on := _fingerprint(policy)) is not None and fitted_on.digest == accumulator.digest % 2**48:
         words = "These are the rows that the policy was fitted on, so the figures may flatter it."
         summary = summary.with_notes(Message(words, "flattery"))
-    for message in summary.warnings:
-        warn(message)
+    warn(*summary.warnings)
     return summary
 
 

@@ -15,8 +15,7 @@ def show(policy_path: flags.PolicyPath, json: flags.Json = False) -> None:
     from minrisk.summary.text.loss_table import loss_table
 
     policy = load(policy_path)
-    for message in policy.summary.warnings:
-        warn(message)
+    warn(*policy.summary.warnings)
     surfaces = () if policy.summary.is_forecast else policy.surfaces()
     if json:
         loss = {
