@@ -12,10 +12,10 @@ import minrisk as mr
 from benchmarks.monitor import LOSS, caught, false_alarms, fitted, later_sba_loans, loans, shifted
 from minrisk.assess.evaluate import accumulate
 from minrisk.assess.intervals import Weighting, measured_rate
+from minrisk.assess.remembered import roles_for
 from minrisk.assess.watch import Watch
 from minrisk.data.frames import as_rows
 from minrisk.monitoring.judge import judge
-from minrisk.monitoring.monitor import monitoring_roles
 from minrisk.summary.limits import limits_of
 from tests.support import ROOT, shared
 
@@ -142,7 +142,7 @@ def test_periods_follow_the_calendar_and_a_finding_names_those_that_show_it(poli
 
 
 def test_batches_change_nothing_and_the_accumulator_does_not_grow_with_the_rows(policy):
-    table, roles = shifted(loans(160_000, 1), "debt", "mean", 0.3), monitoring_roles(policy, None, "month", 6)
+    table, roles = shifted(loans(160_000, 1), "debt", "mean", 0.3), roles_for(policy, time="month")
 
     def accumulated(rows, size):
         return accumulate(policy, map(as_rows, rows.iter_slices(size)), roles, watch=Watch(6))
@@ -250,7 +250,7 @@ def test_counts_are_refused_under_a_quota(policy):
 def test_a_rate_and_the_rows_that_it_is_worth_are_those_of_evaluate(groups):
     policy = fitted(0, 1_000, criterion=mr.MinRisk(LOSS, limits=["P(decline) <= 30%"], confidence=None))
     rows = loans(400, 1).with_row_index("customer")[np.random.default_rng(0).integers(400, size=2_000)]
-    roles = monitoring_roles(policy, "y", None, None, groups)
+    roles = roles_for(policy, y="y", groups=groups, unlabelled="skip")
     watched, evaluated = (accumulate(policy, [as_rows(rows)], roles, watch=one) for one in (Watch(None), None))
     [limit] = limits_of(policy.summary)
     rate, worth, *_ = watched.measured().rate(limit)
@@ -271,7 +271,10 @@ def test_decide_and_monitor_name_the_same_fault_and_remedy_whatever_it_changes(p
 
 
 def test_merged_parts_give_the_periods_and_the_cause_of_the_whole(policy):
-    table, roles = shifted(loans(12_000, 1), "debt", "mean", 0.6), monitoring_roles(policy, "y", "month", 3)
+    table, roles = (
+        shifted(loans(12_000, 1), "debt", "mean", 0.6),
+        roles_for(policy, y="y", time="month", unlabelled="skip"),
+    )
     table = table.with_columns(y=pl.when(pl.col("month") < 9).then("y"))
     parts = [table[:0], table[7_000:], table[:7_000]]
     first, *others = (accumulate(policy, [as_rows(part)], roles, seed, Watch(3)) for seed, part in enumerate(parts))

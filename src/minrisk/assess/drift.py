@@ -18,8 +18,6 @@ _SIZEABLE = 0.1
 
 def with_periods(summary: Summary, timeline: Timeline, whole: Weighting, variance: float, seed: int) -> Summary:
     """`variance` is that of the overall risk. Under drift, the overall intervals are taken away."""
-    if timeline.passed_over:
-        return summary
     periods, variances, class_risks, priors = [], [], [], []
     for stretch in timeline.in_order() if summary.measured_on == "backtest" else timeline.few():
         if not (totals := stretch.totals).rows:

@@ -88,7 +88,7 @@ def summarise(
             f"The rows measured come from fewer than {FEWEST_GROUPS} groups, so there is no saying how sure the "
             "figures are, and they have no intervals. Add rows from more groups."
         )
-    if accumulator.timeline.stretches:
+    if accumulator.timeline.in_order():
         summary = with_periods(summary, accumulator.timeline, weighting, bootstrap.risk_variance(), accumulator.seed)
     if totals.rows < _FEWEST_TO_JUDGE or bootstrap.has_too_few_groups:
         return summary

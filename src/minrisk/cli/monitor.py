@@ -34,15 +34,17 @@ def monitor(
     """Check that a policy is still right, with or without labels. Exits with 4 if it is not now."""
     from minrisk.assess.evaluate import accumulate
     from minrisk.monitoring.judge import judge
-    from minrisk.monitoring.monitor import ignored_columns, monitoring_roles, watch_for
+    from minrisk.monitoring.monitor import ignored_columns, roles_and_watch
     from minrisk.tables.whole_periods import read_to_measure
 
     policy = loaded(policy_path, prior)
-    unlabelled = "random" if at_random else "skip"
-    roles = monitoring_roles(policy, target, time, every, groups_of(group), count, unlabelled, taken, propensity)
+    unlabelled, groups = "random" if at_random else "skip", groups_of(group)
+    roles, watch = roles_and_watch(
+        policy, target, every, unlabelled, time=time, groups=groups, counts=count, taken=taken, propensity=propensity
+    )
     ignored = ignored_columns(policy, ignore)
     with closing(read_to_measure(data, reading.options(), policy.decider, roles, "Monitoring")) as batches:
-        accumulator = accumulate(policy, batches, roles, watch=watch_for(policy, roles, every))
+        accumulator = accumulate(policy, batches, roles, watch=watch)
     result = judge(policy, accumulator, ignored, out.title, out.unit)
     if out.report is not None:
         from minrisk.report.monitor import write_monitoring_report

@@ -83,42 +83,28 @@ def monitor(
     >>> result.ok, result.findings[0].column
     (False, 'debt')
     """
-    roles = monitoring_roles(policy, y, time, every, groups, counts, unlabelled, taken, propensity)
+    roles, watch = roles_and_watch(
+        policy, y, every, unlabelled, time=time, groups=groups, counts=counts, taken=taken, propensity=propensity
+    )
     rows, ignored = read_rows(policy.decider, X), ignored_columns(policy, ignore)
-    return judge(policy, accumulate(policy, [rows], roles, watch=watch_for(policy, roles, every)), ignored, title, unit)
+    return judge(policy, accumulate(policy, [rows], roles, watch=watch), ignored, title, unit)
 
 
-def monitoring_roles(
-    policy: Policy,
-    y: Any,
-    time: Any,
-    every: Any,
-    groups: Any = None,
-    counts: Any = None,
-    unlabelled: str = "skip",
-    taken: Any = None,
-    propensity: Any = None,
-) -> Roles:
+def roles_and_watch(policy: Policy, y: Any, every: Any, unlabelled: str, **columns: Any) -> tuple[Roles, Watch]:
     """The arguments, checked before any row is read."""
     if y is None and unlabelled == "skip":
         unlabelled = "error"
-    roles = roles_for(
-        policy, y=y, time=time, groups=groups, counts=counts, unlabelled=unlabelled, taken=taken, propensity=propensity
-    )
+    roles = roles_for(policy, y=y, unlabelled=unlabelled, **columns)
     if y is None:
         # They serve only to read outcomes, and rows that are still to be acted on have neither.
         roles = replace(roles, taken=None, propensity=None)
     if every is not None and roles.time is None:
         raise InputError(f"Periods need each row's time. Give {option('time', ...)}, or leave out {option('every')}.")
-    return roles
+    fitted = roles_of(policy).times
+    return roles, Watch(fitted.every if every is None and fitted and "time" in roles.remembered else every)
 
 
 def ignored_columns(policy: Policy, ignore: str | Sequence[str] | None) -> tuple[str, ...]:
     names = [ignore] if isinstance(ignore, str) else ignore or ()
     columns = [*policy.columns, *(policy.decider.evidence.optional_columns(names) if policy.tests else ())]
     return tuple(columns[position_of(name, columns, "column", option("ignore"))] for name in names)
-
-
-def watch_for(policy: Policy, roles: Roles, every: Any) -> Watch:
-    fitted = roles_of(policy).times
-    return Watch(fitted.every if every is None and fitted and "time" in roles.remembered else every)

@@ -32,7 +32,7 @@ from minrisk.deploy.spark.batches import (
 )
 from minrisk.deploy.spark.periods import by_whole_periods, other_times
 from minrisk.monitoring.judge import judge
-from minrisk.monitoring.monitor import ignored_columns, monitoring_roles, watch_for
+from minrisk.monitoring.monitor import ignored_columns, roles_and_watch
 from minrisk.monitoring.record import Monitoring
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.record import Summary
@@ -250,9 +250,11 @@ def monitor(
     >>> policy = mr.load("screening.json")  # doctest: +SKIP
     >>> print(mrs.monitor(policy, cases, time="date", every="7d"))  # doctest: +SKIP
     """
-    roles = monitoring_roles(policy, y, time, every, groups, counts, unlabelled, taken, propensity)
+    roles, watch = roles_and_watch(
+        policy, y, every, unlabelled, time=time, groups=groups, counts=counts, taken=taken, propensity=propensity
+    )
     ignored = ignored_columns(policy, ignore)
-    return judge(policy, accumulated(policy, frame, roles, watch_for(policy, roles, every)), ignored, title, unit)
+    return judge(policy, accumulated(policy, frame, roles, watch), ignored, title, unit)
 
 
 def accumulated(policy: Policy, frame: "DataFrame", roles: Roles, watch: Watch | None = None) -> Accumulator:
