@@ -211,3 +211,10 @@ def test_under_a_quota_each_row_is_scored_once():
         summary = mr.evaluate(policy, table, "y")
     assert sum(len(call.args[1]) for call in score.call_args_list) == len(x)
     assert summary.risk == pytest.approx(np.mean(policy.decide(table) != table["y"]))
+
+
+def test_a_propensity_goes_with_the_remembered_column_of_actions():
+    rng = np.random.default_rng(0)
+    log = {"x": rng.normal(size=900), "sent": rng.choice(["a", "b"], 900), "y": rng.normal(size=900)}
+    policy = mr.fit(mr.MinRisk(mr.Loss({"a": "y", "b": "y + 0.1"})), log, "y", taken="sent")
+    assert mr.evaluate(policy, log, "y", propensity=np.full(900, 0.5)).propensity == "logged"
