@@ -3,11 +3,12 @@ import pytest
 from scipy import stats
 
 from minrisk.evidence.numbers.levels import CHANCES, LEVELS, smooth_quantiles
-from minrisk.evidence.numbers.shape import Shape, fit_shape, passing_bias
+from minrisk.evidence.numbers.shape import Errors, Shape, Support, passing_bias
 
 
 def fitted(centres, values):
-    return fit_shape(centres, values.astype(float), np.ones(len(values)))
+    values = values.astype(float)
+    return Errors(centres, values, np.ones(len(values)), Support.of(values)).shape()
 
 
 def quantile(belief, level):

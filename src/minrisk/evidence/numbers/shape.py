@@ -160,11 +160,6 @@ class Errors:
         return bins, scales, errors / np.interp(self._centres, bins.places, scales)
 
 
-def fit_shape(centres: Floats, values: Floats, weights: Floats) -> Shape:
-    """For centres without spreads. None of them may have been fitted to its own row's value."""
-    return Errors(centres, values, weights, Support.of(values)).shape()
-
-
 def passing_bias(centres: Floats, values: Floats, weights: Floats, periods: Ints) -> Floats:
     """The part of the centres' bias, as a line, that the periods do not agree on. The next need not have it."""
     errors, apart = tamed(values - centres), centres - np.average(centres, weights=weights)
