@@ -40,6 +40,16 @@ def test_the_order_is_near_the_true_quantile(policy):
     assert policy.decide({"x": x}) == pytest.approx(80 + 40 * x + (5 + 10 * x) * norm.ppf(0.8), abs=1.5)
 
 
+def test_a_loss_that_falls_without_end_within_its_bounds_is_refused_unless_the_steps_pass_over_it():
+    formula = "abs(demand - order) + 1 / (order - 5.5)"
+    with pytest.raises(mr.InputError, match=r"order nears 5\.5"):
+        fitted(shop(300), mr.Loss.choosing("order", formula, low=0))
+    with pytest.raises(mr.InputError, match=r"order nears 5\.5"):
+        mr.solve(mr.MinRisk(mr.Loss.choosing("order", formula, low=0)), unknown={"demand": shop(300)["demand"]})
+    policy = fitted(shop(300), mr.Loss.choosing("order", formula, low=0, step=1))
+    assert policy.reasons({"x": [0.5]}).action == pytest.approx([100], abs=3)
+
+
 def test_the_figures_are_what_fresh_rows_deliver(policy):
     fresh, summary = shop(100_000, 1), policy.summary
     paid = stocking_loss(policy.decide(fresh), fresh["demand"]).mean()

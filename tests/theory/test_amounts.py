@@ -149,11 +149,29 @@ def test_steps_are_the_numbers_that_one_would_write():
         ("exp(t - a) + 1", "goes up. Give high"),
         ("c * a - 5 * min(a, t)", "where c is -1: .* goes up. Give high"),
         ("log(-t) * a", "undefined"),
+        ("abs(t - a) + 1 / (a - 5)", "falls without end as a nears 5,"),
+        ("(t - a)^2 + 0.001 / (5.3 - a)", "falls without end as a nears 5.3,"),
+        ("(t - a)^2 + (a^2 - 49)^(-1)", "falls without end as a nears -?7,"),
+        ("(t - a)^2 + (c - 1) / (a - t)^2", "where c is -1: .* falls without end"),
     ],
 )
 def test_a_loss_with_no_least_value_is_refused(text, reason):
     with pytest.raises(InputError, match=reason):
         best(text, evenly(1, 2, 3), c=np.array([1.0, -1.0]))
+
+
+@pytest.mark.parametrize(
+    ("text", "choice", "amount"),
+    [
+        ("t / a + a", Choice("a", 0), 2),
+        ("abs(t - a) + 1 / (a - 50)", Choice("a", 0, 20), 4),
+        ("abs(t - a) + 1 / (a - 5)^2 / 100", FREE, 4),
+        ("abs(t - a) + 0.1 / (a - 5.5)", Choice("a", 0, step=1), 4),
+        ("abs(t - a) + (1 - exp(-a)) / a", Choice("a", 0), 4),
+    ],
+)
+def test_a_division_by_zero_that_no_allowed_amount_gains_by_is_harmless(text, choice, amount):
+    assert best(text, evenly(4), choice) == pytest.approx([amount])
 
 
 def test_a_value_with_no_chance_counts_for_nothing():

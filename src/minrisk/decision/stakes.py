@@ -10,12 +10,11 @@ from minrisk.basics.errors import InputError
 from minrisk.basics.messages import option
 from minrisk.data.rows import Rows
 from minrisk.limits.states import States
-from minrisk.theory.amounts import AmountProblem, best_amounts, candidates, expected_at
-from minrisk.theory.amounts_search import least_of
+from minrisk.theory.amounts import AmountProblem, best_amounts, best_for_all, candidates, expected_at
 from minrisk.theory.formula import Formula, evaluate_formula, formula_text, parse_formula
 from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import LossValues
-from minrisk.theory.predictive import Predictive, sure_of
+from minrisk.theory.predictive import Predictive
 
 _MOST_ROWS_FOR_A_CONSTANT = 5_000
 
@@ -68,18 +67,9 @@ class Stakes:
 
     def best_constant(self, values: Floats, weights: Floats) -> float:
         """The one amount that would have lost least on all these rows."""
-        choice, order = self.loss.choice, np.argsort(values)
-        assert choice is not None
-        if not self.loss.columns:
-            every = Predictive(values[order, None], weights[order, None] / weights.sum())
-            return float(best_amounts(AmountProblem.of(self.loss, every, {}))[0])
-        some = order[:: 1 + len(order) // _MOST_ROWS_FOR_A_CONSTANT]
-        seen = self.problem(sure_of(values)).take(some)
-
-        def mean_loss(amounts: Floats) -> Floats:
-            return expected_at(seen, amounts) @ weights[some, None]
-
-        return float(least_of(mean_loss, choice, np.quantile(values, np.linspace(0, 1, 33))[:, None])[0])
+        some = np.argsort(values)[:: 1 + len(values) // _MOST_ROWS_FOR_A_CONSTANT] if self.loss.columns else slice(None)
+        cases = {name: column[some] for name, column in {**self.columns, self.unknown: values}.items()}
+        return best_for_all(self.loss, cases, weights[some])
 
     def amounts(self, belief: Predictive) -> Floats | None:
         """Those among which a rule chooses, if the action is a number."""

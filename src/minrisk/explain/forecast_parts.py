@@ -1,6 +1,7 @@
 """What each feature adds to the expected losses, or to the amount chosen, by the way it moves the forecast."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -34,11 +35,12 @@ def forecast_parts(decider: Decider, rule: PureRule, rows: Rows) -> Floats:
     stakes, beliefs = Stakes(loss, forecast.states, rows), forecast.evidence.predict(rows)
 
     def result(some: list[Predictive]) -> Floats:
-        if loss.choice is not None:
-            # Steps would hide a small push.
-            free = replace(loss.choice, step=None)
-            return best_amounts(replace(stakes.problem(some[0]), choice=free))[None]
-        return rule.table(replace(stakes.table(some), groups=groups)).array[:, 0]
+        if loss.choice is None:
+            return rule.table(replace(stakes.table(some), groups=groups)).array[:, 0]
+        # Steps would hide a small push. But between them, the loss may have no least value.
+        with suppress(InputError):
+            return best_amounts(replace(stakes.problem(some[0]), choice=replace(loss.choice, step=None)))[None]
+        return stakes.best(some[0])[None]
 
     parts = np.array([own.parts[:, 0] for own in moves])
     least = _LEAST_MOVE * np.maximum([np.ptp(one.values, axis=0) for one in beliefs], 1e-9)

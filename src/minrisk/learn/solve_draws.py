@@ -11,12 +11,13 @@ from minrisk.criteria.base import Criterion
 from minrisk.data.frames import MappingRows, as_rows
 from minrisk.data.names import name_key
 from minrisk.evidence.numbers.drawn import Drawn
-from minrisk.exact.numbers.draws import amounts_if_known, best_amount, standard_error, value_of_knowing
+from minrisk.exact.numbers.draws import amounts_if_known, standard_error, value_of_knowing
 from minrisk.explain.number_text import with_rule_in_words
 from minrisk.learn.assemble import plain_forecast
 from minrisk.policy.policy import Policy
 from minrisk.summary.figures import named
 from minrisk.summary.record import Summary
+from minrisk.theory.amounts import best_for_all
 from minrisk.theory.amounts_search import ties
 from minrisk.theory.formula import evaluate_formula, formula_text
 from minrisk.theory.loss import Loss
@@ -32,7 +33,8 @@ def solve_draws(criterion: Criterion, loss: Loss, table: Any) -> Policy:
     if loss.choice is None:
         amount, losses = None, np.array([_losses(loss, action, draws) for action in range(len(loss.actions))])
     else:
-        losses = _losses(loss, 0, draws, amount := best_amount(loss, draws))[None]
+        amount = best_for_all(loss, draws)
+        losses = _losses(loss, 0, draws, amount)[None]
     risks = losses.mean(axis=1)
     best = int(ties(risks, risks.min()).argmax())
     decider, summary = plain_forecast(criterion, loss, Drawn(count=losses.shape[1], risks=risks, amount=amount), amount)
@@ -115,9 +117,8 @@ def _columns(table: Any, loss: Loss) -> dict[str, Floats]:
             is_number = rows.is_numeric(own) and np.isfinite(rows.numbers(own)).all()
             columns[name] = rows.numbers(own) if is_number else rows.categories(own).codes.astype(float)
     chains = [rows.categories(own).codes for name, own in given.items() if name_key(name).lstrip(".") == "chain"]
-    return (
-        {name: values[np.argsort(chains[0], kind="stable")] for name, values in columns.items()} if chains else columns
-    )
+    order = np.argsort(chains[0], kind="stable") if chains else slice(None)
+    return {name: values[order] for name, values in columns.items()}
 
 
 def _losses(loss: Loss, action: int, columns: dict[str, Floats], amounts: Any = None) -> Floats:

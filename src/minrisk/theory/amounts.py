@@ -1,16 +1,16 @@
 """The amount of least expected loss, where the action is a number. No row's answer depends on another row."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.theory.amounts_form import ClosedForm, closed_form, steps_of
-from minrisk.theory.amounts_marks import is_smooth, landmarks
-from minrisk.theory.amounts_search import allowed, bounds, distinct_allowed, least_of, ties
+from minrisk.theory.amounts_marks import divisors, is_smooth, landmarks
+from minrisk.theory.amounts_search import allowed, bounds, distinct_allowed, least_of, refuse_poles, ties
 from minrisk.theory.choice import Choice
-from minrisk.theory.formula import Formula, evaluate_formula, formula_columns
+from minrisk.theory.formula import Formula, Operation, evaluate_formula, formula_columns
 from minrisk.theory.loss import Loss
 from minrisk.theory.predictive import Predictive
 
@@ -34,6 +34,8 @@ class AmountProblem:
     unknown: str
     predictive: Predictive
     columns: Mapping[str, Floats]
+    companions: Mapping[str, Floats] = field(default_factory=dict)
+    """Other unknowns, m × 1: what goes with each value of the first. They allow no closed form."""
 
     @classmethod
     def of(cls, loss: Loss, predictive: Predictive, columns: Mapping[str, Floats]) -> "AmountProblem":
@@ -60,7 +62,7 @@ class AmountProblem:
             chances = np.ascontiguousarray(rows.predictive.chances.T)
             impossible = chances == 0
             known = {name: column[:, None] for name, column in rows.columns.items()}
-            known[self.unknown] = np.ascontiguousarray(rows.predictive.values.T)
+            known |= {name: np.ascontiguousarray(values.T) for name, values in rows.unknowns().items()}
             for some in _slices(len(amounts), _IN_CACHE // each):
                 known[self.choice.name] = np.ascontiguousarray(amounts[some, place])[:, :, None]
                 with np.errstate(all="ignore"):
@@ -70,14 +72,21 @@ class AmountProblem:
                     found[some, place] = terms.sum(axis=-1)
         return found
 
+    def unknowns(self, levels: Floats | None = None) -> dict[str, Floats]:
+        """Their values: all of them, or those that go with the `quantiles` at these levels."""
+        every = {self.unknown: self.predictive.values, **self.companions}
+        if levels is None:
+            return every
+        below = np.cumsum(self.predictive.chances, axis=0)
+        ranks = _ranks(below, levels * (1 - 1e-12) * below[-1])
+        return {name: _at_ranks(values, ranks) for name, values in every.items()}
+
     def quantiles(self, levels: Floats) -> Floats:
         """For each of K × n (or K × 1) levels, the least value with that much chance at or below it."""
-        below = np.cumsum(self.predictive.chances, axis=0)
-        return _at_ranks(self.predictive.values, _ranks(below, levels * (1 - 1e-12) * below[-1]))
+        return self.unknowns(levels)[self.unknown]
 
-    def marks(self, formula: Formula, values: Floats) -> list[Floats]:
-        known = {**self.columns, self.unknown: values}
-        marks = map(np.atleast_2d, landmarks(formula, self.choice.name, known.__getitem__))
+    def marks(self, formula: Formula, unknowns: Mapping[str, Floats]) -> list[Floats]:
+        marks = map(np.atleast_2d, landmarks(formula, self.choice.name, {**self.columns, **unknowns}.__getitem__))
         return [self.widened(mark) for mark in marks]
 
     def widened(self, array: Floats) -> Floats:
@@ -112,6 +121,16 @@ def best_amounts(rows: AmountProblem) -> Floats:
         if len(left := np.flatnonzero(np.isnan(best[place]))):
             best[place][left] = _by_search(block.take(left))
     return best
+
+
+def best_for_all(loss: Loss, cases: Mapping[str, Floats], weights: Floats | None = None) -> float:
+    """The one amount of least mean loss over some cases, such as draws, which hold each name that the loss reads."""
+    order = np.argsort(cases[loss.unknowns[0]])
+    others = {name: cases[name][order, None] for name in (*loss.unknowns, *loss.columns)}
+    chances = np.ones((len(order), 1)) if weights is None else weights[order, None]
+    belief = Predictive(others.pop(loss.unknowns[0]), chances / chances.sum())
+    problem = replace(AmountProblem.of(loss, belief, {}), companions=others)
+    return float((_by_search(problem) if others else best_amounts(problem))[0])
 
 
 def candidates(rows: AmountProblem, events: Sequence[Formula] = ()) -> Floats:
@@ -211,29 +230,30 @@ def _by_search(rows: AmountProblem) -> Floats:
         return f" where {' and '.join(facts)}" if facts else ""
 
     def search(*starts: Floats) -> Floats:
-        typical = rows.widened(rows.quantiles(_levels(5, 2)))
-        tried = np.vstack([typical, *starts])
-        return least_of(rows.expected, rows.choice, tried, place)
+        return least_of(rows.expected, rows.choice, np.vstack([rows.widened(typical[rows.unknown]), *starts]), place)
 
-    formula, values = rows.formula, rows.predictive.values
+    formula, typical = rows.formula, rows.unknowns(_levels(5, 2))
+    for divisor in divisors(formula):
+        for zeros in rows.marks(Operation("abs", (divisor,)), typical):
+            refuse_poles(rows.expected, rows.choice, zeros, place)
     if is_smooth(formula, rows.choice.name):
-        return search(*rows.marks(formula, rows.quantiles(_levels(32, 4))))
-    if len(values) <= _MOST_VALUES:
-        return search(*rows.marks(formula, values))
+        return search(*rows.marks(formula, rows.unknowns(_levels(32, 4))))
+    if len(rows.predictive.values) <= _MOST_VALUES:
+        return search(*rows.marks(formula, rows.unknowns()))
     # Too many to try them all: first some from all over, and then also those nearest to the best of these.
-    rough = search(*rows.marks(formula, rows.quantiles(_levels(48, 4))))
+    rough = search(*rows.marks(formula, rows.unknowns(_levels(48, 4))))
     near = [
         np.take_along_axis(marks, np.argsort(np.abs(marks - rough), axis=0, kind="stable")[:CANDIDATES], axis=0)
-        for marks in rows.marks(formula, values)
+        for marks in rows.marks(formula, rows.unknowns())
     ]
     return search(rough[None], *near)
 
 
 def _pool(formulas: Sequence[Formula], rows: AmountProblem, best: Floats) -> Floats:
     """More amounts than are wanted, to be thinned evenly."""
-    values = rows.quantiles(_levels(128, 6))
+    values = rows.unknowns(_levels(128, 6))
     moving = [marks for formula in formulas for marks in rows.marks(formula, values) if len(marks) > 1]
-    marks = np.vstack([*(moving or [rows.widened(values)]), best])
+    marks = np.vstack([*(moving or [rows.widened(values[rows.unknown])]), best])
     marks = np.where(np.isfinite(marks), marks, best)
     first, last = marks.min(axis=0), marks.max(axis=0)
     width = np.where(last > first, last - first, np.maximum(np.abs(best), 1.0))

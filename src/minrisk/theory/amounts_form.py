@@ -5,6 +5,7 @@ The formula is multiplied out three times: with the amount some gap below the un
 
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache, reduce
@@ -44,39 +45,32 @@ class _NoClosedFormError(Exception):
 @lru_cache(maxsize=64)
 def closed_form(formula: Formula, choice: Choice, unknown: str) -> ClosedForm | None:
     """None also if the loss is concave on every row. With steps, the best is one of the two next to that amount."""
-    try:
-        return _closed_form(formula, choice.name, unknown)
-    except _NoClosedFormError:
-        return None
+    with suppress(_NoClosedFormError):
+        below, at, above = _sides(formula, choice.name, unknown)
+        sides = _by_gap(_less(below, at)), _by_gap(_less(above, at))
+        powers, (under, over) = {power for power, terms in sides if terms}, (terms for _, terms in sides)
+        if powers != {1} and not (powers == {2} and under == over):
+            return None
+        short, excess, both = map(_as_formula, (under, over, _sum([under, over])))
+        if unknown in formula_columns(short) + formula_columns(excess) or (isinstance(both, float) and both <= 0):
+            return None
+        return ClosedForm(short, excess, _folded("/", short, both) if powers == {1} else None)
+    return None
 
 
 @lru_cache(maxsize=64)
 def steps_of(formula: Formula, choice: Choice, unknown: str) -> tuple[float, ...] | None:
     """Its values with the amount below, at and above the unknown, if nothing else matters, as in `demand > order`."""
-    try:
+    with suppress(_NoClosedFormError):
         sides = _sides(formula, choice.name, unknown)
-    except _NoClosedFormError:
-        return None
-    if any(factors for terms in sides for factors in terms):
-        return None
-    return tuple(float(terms.get((), 0)) for terms in sides)
+        if not any(factors for terms in sides for factors in terms):
+            return tuple(float(terms.get((), 0)) for terms in sides)
+    return None
 
 
 def _sides(formula: Formula, name: str, unknown: str) -> list[_Terms]:
     amounts = (_sum([{(unknown,): Fraction(1)}, {(_GAP,): Fraction(side)}]) for side in (-1, 0, 1))
     return [_expand(formula, name, amount) for amount in amounts]
-
-
-def _closed_form(formula: Formula, name: str, unknown: str) -> ClosedForm | None:
-    below, at, above = _sides(formula, name, unknown)
-    sides = _by_gap(_less(below, at)), _by_gap(_less(above, at))
-    powers, (under, over) = {power for power, terms in sides if terms}, (terms for _, terms in sides)
-    if powers != {1} and not (powers == {2} and under == over):
-        return None
-    short, excess, both = map(_as_formula, (under, over, _sum([under, over])))
-    if unknown in formula_columns(short) + formula_columns(excess) or (isinstance(both, float) and both <= 0):
-        return None
-    return ClosedForm(short, excess, _folded("/", short, both) if powers == {1} else None)
 
 
 def _expand(formula: Formula, name: str, amount: _Terms) -> _Terms:

@@ -35,6 +35,19 @@ def is_smooth(formula: Formula, name: str) -> bool:
     return not any(node.operator in _SHARP for node, _ in _turns(formula, name))
 
 
+def divisors(formula: Formula) -> Iterator[Formula]:
+    """What it divides by, or raises to a power that may be negative."""
+    if not isinstance(formula, Operation):
+        return
+    first, *rest = formula.operands
+    if formula.operator == "/":
+        yield from rest
+    elif formula.operator == "^" and not (isinstance(rest[0], float) and rest[0] >= 0):
+        yield first
+    for operand in formula.operands:
+        yield from divisors(operand)
+
+
 def _turns(formula: Formula, name: str) -> Iterator[tuple[Operation, Formula]]:
     """Each operation that is not plain arithmetic on the amount, with what is 0 where it turns."""
     if not isinstance(formula, Operation) or name not in formula_columns(formula):

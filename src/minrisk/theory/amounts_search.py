@@ -107,6 +107,24 @@ def least_of(
     return best
 
 
+@np.errstate(all="ignore")
+def refuse_poles(
+    expected: Callable[[Floats], Floats], choice: Choice, zeros: Floats, where: Callable[[int], str]
+) -> None:
+    """Beside the K × n `zeros` of a divisor, a loss may fall ever faster, in a gap too narrow for a search to find."""
+    for side in (-1, 1):
+        beside = (zeros + side * gap * np.where(zeros == 0, 1.0, np.abs(zeros)) for gap in (1e-4, 1e-7, 1e-10))
+        far, near, nearest = (expected(allowed(choice, amounts)) for amounts in beside)
+        falls = near - nearest > 10 * np.abs(far - near) + 1e-3 * np.abs(near)
+        if falls.any():
+            zero, column = np.argwhere(falls)[0]
+            raise InputError(
+                f"No {choice.name} is best{where(column)}: the expected loss falls without end as {choice.name} nears "
+                f"{zeros[zero, column] + 0:g}, where the formula divides by zero. Check the formula, or keep away "
+                f"from there with {option('low')} or {option('high')}."
+            )
+
+
 def _scouts(choice: Choice, starts: Floats) -> list[Floats]:
     """Amounts just beyond the starts, of every size, and all over the bounds."""
     first, last = starts.min(axis=0), starts.max(axis=0)

@@ -5,34 +5,16 @@ from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
+from scipy.interpolate import BSpline
 
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.theory.amounts import AmountProblem, best_amounts
-from minrisk.theory.amounts_marks import landmarks
-from minrisk.theory.amounts_search import least_of
-from minrisk.theory.formula import evaluate_formula
 from minrisk.theory.loss import Loss
 from minrisk.theory.predictive import sure_of
 
-_FOLDS, _TRIED = 10, 128
+_FOLDS = 10
 _KNOTS = (2, 4, 8, 16, 32, 64)
-
-
-def best_amount(loss: Loss, draws: dict[str, Floats]) -> float:
-    """Of least mean loss. Draws' own kinks are tried: some from all over, and then those nearest to the best."""
-    choice, formula = loss.choice, loss.cells[0][0]
-    assert choice is not None
-
-    def mean_loss(amounts: Floats) -> Floats:
-        each = (evaluate_formula(formula, {**draws, choice.name: amount}.__getitem__) for amount in amounts.flat)
-        return np.reshape([np.mean(losses) for losses in each], amounts.shape)
-
-    marks = np.concatenate([*landmarks(formula, choice.name, draws.__getitem__), draws[loss.unknowns[0]]])
-    marks = np.unique(marks[np.isfinite(marks)])
-    rough = least_of(mean_loss, choice, marks[np.linspace(0, len(marks) - 1, _TRIED).astype(int), None])
-    nearest = marks[np.argsort(abs(marks - rough))[:_TRIED]]
-    return float(least_of(mean_loss, choice, np.append(rough, nearest)[:, None])[0])
 
 
 def amounts_if_known(loss: Loss, draws: dict[str, Floats]) -> Floats | None:
@@ -78,10 +60,7 @@ def value_of_knowing(column: Floats, regrets: Floats) -> tuple[float, float]:
 
 def _hats(column: Floats, knots: Floats) -> sparse.csr_array:
     """The basis of the lines that bend at the knots."""
-    place = np.interp(column, knots, np.arange(len(knots)))
-    left = np.minimum(place.astype(int), len(knots) - 2)
-    shares, places = np.column_stack([left + 1 - place, place - left]), np.column_stack([left, left + 1])
-    return sparse.csr_array((shares.ravel(), places.ravel(), 2 * np.arange(len(column) + 1)), (len(column), len(knots)))
+    return BSpline.design_matrix(column.clip(knots[0], knots[-1]), np.pad(knots, 1, "edge"), k=1)
 
 
 def _out_of_fold(basis: sparse.csr_array, targets: Floats) -> Floats:
