@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from minrisk.assess.campaign import CampaignSums
-from minrisk.assess.chances import with_chances
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.row_outcomes import AMOUNT, FORESEEN, decisions_of, step_moments
 from minrisk.assess.totals import ABOVE, AGAINST, BELOW, CROWDING, EXPECTED, PAID, SQUARED, Outcomes, Totals
@@ -114,10 +113,6 @@ class ForecastSection:
         if cases.ranks is not None:
             self.below += below_quantiles(cases.ranks) @ cases.row_weights
         if self.campaign is not None and cases.outlays is not None:
-            if cases.action_chances is None:
-                # Scores need only the logged chance of the action taken, but the overlap shows those of all.
-                logged = with_chances(cases, batch.decider.evidence.columns, batch.decider.actions)
-                cases = replace(cases, action_chances=logged.action_chances)
             self.campaign.add(cases)
 
     def merge(self, other: "ForecastSection") -> None:

@@ -76,9 +76,8 @@ class ForecastBelief(Belief):
     """Where the action is a number: the best one for all the rows that were fitted on."""
 
     def losses(self, loss: Loss, rows: Rows) -> LossValues:
-        return self._solved(loss, rows) or self._expected(
-            Stakes(loss, self.states, rows), self.evidence.predict(rows), None
-        )
+        solved = self.evidence.solved(loss, rows)
+        return solved or self._expected(Stakes(loss, self.states, rows), self.evidence.predict(rows), None)
 
     def judged(self, loss: Loss, cases: Cases, realised_loss: Loss | None) -> Forecasted:
         """The cases with what each action is expected to lose and, if their outcomes are known, what it paid."""
@@ -94,12 +93,6 @@ class ForecastBelief(Belief):
         realised = None if cases.realised is None else cases.realised.chances
         return replace(super().sample(cases, goal), realised=realised, least_chance=least_chance, untried=cases.untried)
 
-    def _solved(self, loss: Loss, rows: Rows) -> LossValues | None:
-        if (solved := self.evidence.solved(loss, rows)) is None:
-            return None
-        risks, amounts = solved[0][:, None], None if solved[1] is None else solved[1][None]
-        return LossValues(risks, chances=np.ones_like(risks), amounts=amounts)
-
     def _expected(self, stakes: Stakes, beliefs: list[Predictive], amounts: Floats | None) -> LossValues:
         table = stakes.table(beliefs, stakes.amounts(beliefs[0]) if amounts is None else amounts[None])
         supported = self.evidence.supported(stakes.rows)
@@ -107,7 +100,7 @@ class ForecastBelief(Belief):
 
     def _judged(self, loss: Loss, cases: Cases, realised_loss: Loss | None) -> Forecasted:
         stakes, beliefs = Stakes(loss, self.states, cases.rows), self.evidence.predict(cases.rows)
-        expected = self._solved(loss, cases.rows) if cases.amounts is None else None
+        expected = self.evidence.solved(loss, cases.rows) if cases.amounts is None else None
         expected = expected or self._expected(stakes, beliefs, cases.amounts)
         judged = cases.viewed_as(Forecasted, class_count=1, losses=expected, raw=np.zeros((len(cases), 1)))
         if cases.labels is None:

@@ -9,6 +9,7 @@ from minrisk.data.rows import Rows
 from minrisk.evidence.base import Evidence
 from minrisk.evidence.contributions import Contributions
 from minrisk.theory.loss import Loss
+from minrisk.theory.loss_values import LossValues
 from minrisk.theory.predictive import Predictive
 
 
@@ -30,8 +31,8 @@ class Forecaster(Evidence):
         """Whether it forecasts what this loss reads. A stored policy's parts must agree."""
         return not loss.classes and not changes_outcome
 
-    def solved(self, loss: Loss, rows: Rows) -> tuple[Floats, Floats | None] | None:
-        """The expected losses, k × n, and any best amounts; if it can give them more exactly than `predict` would."""
+    def solved(self, loss: Loss, rows: Rows) -> LossValues | None:
+        """The expected losses and any best amounts, if it can give them more exactly than `predict` would."""
         return None
 
     def points(self, rows: Rows) -> Floats | None:

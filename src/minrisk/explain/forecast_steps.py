@@ -11,6 +11,7 @@ from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
 from minrisk.evidence.known.univariate import in_far_tails
+from minrisk.evidence.numbers.cells import Cells
 from minrisk.evidence.numbers.drawn import Drawn
 from minrisk.evidence.numbers.posterior import Posterior
 from minrisk.explain.explanation import Explanation
@@ -103,9 +104,9 @@ def _beliefs(decider: Decider, rows: Rows) -> tuple[Any, Any, dict[str, dict[Any
     if isinstance(evidence, Drawn):
         return None, {}, {}
     if isinstance(evidence, Posterior):
-        x = evidence.completed(rows).matrix(evidence.columns).T
-        prior, posterior = described(evidence.replace(likelihood=None), x[:0]), described(evidence, x) if len(x) else {}
-        return prior, posterior, {"prior": prior} | ({"posterior": posterior} if posterior else {})
+        with in_far_tails():
+            stages = {name: _described(evidence, cells) for name, cells in evidence.stages(rows).items()}
+        return stages["prior"], stages.get("posterior", {}), stages
     each = [
         named(decider.classes, one.chances[:, 0]) if decider.classes else _figures(one)
         for one in forecast.evidence.predict(rows)
@@ -123,12 +124,10 @@ def _figures(belief: Predictive) -> dict[Any, float]:
     return figures | dict(zip(_LEVELS, belief.values[ranks, 0].tolist(), strict=True))
 
 
-def described(posterior: Posterior, x: np.ndarray) -> dict[Any, float]:
-    with in_far_tails():
-        cells, figures = posterior.cells(x), {}
-        first = cells.averaging(lambda _, values: values).refined()
-        if posterior.is_settled(first)[0]:
-            figures["mean"] = mean = float(first.means[0, 0])
-            if posterior.is_settled(second := cells.averaging(lambda _, values: (values - mean) ** 2).refined())[0]:
-                figures["sd"] = float(second.means[0, 0] ** 0.5)
-        return figures | {name: cells.quantile(level) for name, level in _LEVELS.items()}
+def _described(posterior: Posterior, cells: Cells) -> dict[Any, float]:
+    first, figures = cells.averaging(lambda _, values: values).refined(), {}
+    if posterior.is_settled(first)[0]:
+        figures["mean"] = mean = float(first.means[0, 0])
+        if posterior.is_settled(second := cells.averaging(lambda _, values: (values - mean) ** 2).refined())[0]:
+            figures["sd"] = float(second.means[0, 0] ** 0.5)
+    return figures | {name: cells.quantile(level) for name, level in _LEVELS.items()}

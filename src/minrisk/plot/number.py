@@ -23,16 +23,13 @@ _POINTS = 300
 
 def beliefs(policy: Policy, posterior: Posterior, X: Any, ax: Axes | None) -> Axes:
     """The prior; and for one observation the posterior, with the action that it leads to."""
-    shown = {"prior": (posterior.replace(likelihood=None), np.zeros((0, 1)), GREY)}
     steps = None if X is None and posterior.columns else policy.explain({} if X is None else X)
-    if posterior.columns and X is not None:
-        x = posterior.completed(read_rows(policy.decider, X)).matrix(posterior.columns).T
-        shown["posterior"] = posterior, x, action_colour(0)
+    rows = read_rows(policy.decider, X) if posterior.columns and X is not None else None
     ax, key = _axes(ax, posterior.prior.axes == ("discrete",)), list[Artist]()
     with in_far_tails():
-        every = [own.cells(x) for own, x, _ in shown.values()]
-        values = np.unique(np.concatenate([_bulk(cells, 0.003) for cells in every]))
-        for (name, (*_, colour)), cells in zip(shown.items(), every, strict=True):
+        shown = posterior.stages(rows)
+        values = np.unique(np.concatenate([_bulk(cells, 0.003) for cells in shown.values()]))
+        for (name, cells), colour in zip(shown.items(), (GREY, action_colour(0)), strict=False):
             heights = np.exp(cells.integrand(np.zeros(1, np.intp), values)[0] - cells.log_totals[0])
             key += ax.plot(values, heights, "o" if cells.is_discrete else "-", color=colour, markersize=3, label=name)
             if cells.is_discrete:
@@ -42,7 +39,7 @@ def beliefs(policy: Policy, posterior: Posterior, X: Any, ax: Axes | None) -> Ax
     if steps is not None:
         decision = f"{policy.actions[0]} = {steps.action:.5g}" if policy.loss.choice else steps.action
         ax.set_title(text(f"Decision: {decision}", 40), loc="right", size="small")
-    ax.set(xlabel=text(posterior.unknown), ylabel="chance" if every[0].is_discrete else "density", ylim=(0, None))
+    ax.set(xlabel=text(posterior.unknown), ylabel="chance" if cells.is_discrete else "density", ylim=(0, None))
     return finish(ax, key)
 
 
@@ -53,7 +50,7 @@ def rule_along_x(policy: Policy, posterior: Posterior, ax: Axes | None) -> Axes:
     problem, boundaries = Preposterior(posterior, policy.loss), policy.summary.boundaries or []
     with in_far_tails():
         x = _bulk(problem.marginal, 0.005, boundaries)
-        logs, risks, amounts = problem.at(x[None])
+        logs, risks, amounts = posterior.at(policy.loss, x[None])
     is_possible, style = np.isfinite(logs), "o" if problem.marginal.is_discrete else "-"
     x, risks, ax, key = x[is_possible], risks[:, is_possible], _axes(ax, problem.marginal.is_discrete), list[Artist]()
     ax.set(xlabel=text(posterior.columns[0]), ylabel=text(policy.summary.choice or "expected loss, R(action|x)"))

@@ -24,6 +24,12 @@ class LossValues:
     amounts: Floats | None = None
     """Where the action is a number: those that the k actions stand for on each row, k × n."""
 
+    @classmethod
+    def of_risks(cls, risks: Floats, amounts: Floats | None) -> "LossValues":
+        """From the k × n expected losses of a forecast with one state, and each row's amount if it has one."""
+        chances = np.ones_like(risks[:, None])
+        return cls(risks[:, None], chances=chances, amounts=None if amounts is None else amounts[None])
+
     @property
     def is_fixed(self) -> bool:
         return self.array.ndim == 2

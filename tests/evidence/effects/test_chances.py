@@ -28,13 +28,13 @@ def supported(chances, logged):
 def test_an_experiments_chances_are_its_plain_shares():
     log = log_of(np.outer([0.2, 0.3, 0.5], np.ones(N)))
     shares = np.bincount(log.taken) / N
-    assert estimated_chances(log, list(TABLE), "abc") == pytest.approx(np.outer(shares, np.ones(N)))
+    assert estimated_chances(log, 3) == pytest.approx(np.outer(shares, np.ones(N)))
 
 
 def test_a_leaning_logs_chances_are_recovered():
     log = WORLDS["confounded"].log(N, 0)
-    cases = Training(as_rows(log.table), 2, labels=log.bought, features=(), taken=log.taken)
-    assert np.abs(estimated_chances(cases, COLUMNS, "ab") - log.chances).mean() < 0.03
+    cases = Training(as_rows(log.table), 2, labels=log.bought, features=tuple(COLUMNS), taken=log.taken)
+    assert np.abs(estimated_chances(cases, 2) - log.chances).mean() < 0.03
 
 
 @pytest.mark.parametrize("logged", [False, True])

@@ -6,12 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.data.cases import Cases, group_size
+from minrisk.data.cases import group_size
 from minrisk.data.names import Label
 from minrisk.data.splits import Split, folds
 from minrisk.evidence.base import Training
 from minrisk.evidence.effects.model import Region
-from minrisk.evidence.features import read_once
 from minrisk.evidence.models.logistic.fit import fit_logistic
 from minrisk.evidence.models.logistic.model import Logistic
 from minrisk.evidence.models.trees.fit import fit_boosted_trees
@@ -36,11 +35,10 @@ _LUCK = 3.0
 """The log-likelihood, on held-out rows, by which a model must beat a simpler one."""
 
 
-def estimated_chances(cases: Cases, features: Sequence[str], actions: Sequence[Label], seed: int = 0) -> Floats:
+def estimated_chances(training: Training, actions: int) -> Floats:
     """P(a | x), k × n, by models that did not see the row. If no column tells the action, they are its plain share."""
-    assert cases.taken is not None
-    log = cases.viewed_as(Training, rows=read_once(cases.rows), features=tuple(features), seed=seed, labels=cases.taken)
-    return _cross_fitted(_of_labels(log, cases.taken, len(actions)))[1]
+    assert training.taken is not None
+    return _cross_fitted(_of_labels(training, training.taken, actions))[1]
 
 
 def log_chances(training: Training, actions: Sequence[Label]) -> Floats:
@@ -48,10 +46,10 @@ def log_chances(training: Training, actions: Sequence[Label]) -> Floats:
     assert training.taken is not None
     is_taken = training.taken == np.arange(len(actions))[:, None]
     if training.propensity is None:
-        chances = estimated_chances(training, training.features, actions, training.seed)
+        chances = estimated_chances(training, len(actions))
         # A row that surprises the estimate must not outweigh all the others.
         return np.maximum(chances, is_taken * LEAST_SUPPORT / 2)
-    others = 1.0 if len(actions) == 2 else estimated_chances(training, training.features, actions, training.seed)
+    others = 1.0 if len(actions) == 2 else estimated_chances(training, len(actions))
     shares = np.where(is_taken, 0.0, np.maximum(others, _NEVER))
     chances = np.where(is_taken, training.propensity, (1 - training.propensity) * shares / shares.sum(axis=0))
     for own, logged in zip(chances, is_taken, strict=True):

@@ -4,12 +4,12 @@ from typing import Literal
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.basics.record import Vector, require
 from minrisk.data.rows import Rows
 from minrisk.evidence.forecaster import Forecaster
 from minrisk.theory.loss import Loss
+from minrisk.theory.loss_values import LossValues
 from minrisk.theory.predictive import Predictive
 
 
@@ -39,6 +39,6 @@ class Drawn(Forecaster):
         is_whole = len(self.risks) == len(loss.actions) and (self.amount is None) == (loss.choice is None)
         return is_whole and super().suits(loss, changes_outcome)
 
-    def solved(self, loss: Loss, rows: Rows) -> tuple[Floats, Floats | None]:
+    def solved(self, loss: Loss, rows: Rows) -> LossValues:
         amounts = None if self.amount is None else np.full(len(rows), self.amount)
-        return np.repeat(self.risks[:, None], len(rows), axis=1), amounts
+        return LossValues.of_risks(np.repeat(self.risks[:, None], len(rows), axis=1), amounts)

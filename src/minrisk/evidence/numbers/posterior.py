@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.messages import option
 from minrisk.basics.record import require
 from minrisk.data.rows import Rows
@@ -18,11 +18,12 @@ from minrisk.evidence.numbers.cells import FINEST, Cells
 from minrisk.evidence.numbers.expected import as_predictive, with_losses
 from minrisk.evidence.numbers.likelihood import Likelihood
 from minrisk.theory.loss import Loss
+from minrisk.theory.loss_values import LossValues
 from minrisk.theory.predictive import Predictive
 
 MOST_DOUBT = 1e-4
 """The share of an integral that may be unsettled."""
-BLOCK = 256
+_BLOCK = 256
 """Rows that are integrated together."""
 _REACH = 16.0 ** np.arange(16)
 _UNDERFLOW = -650
@@ -59,21 +60,40 @@ class Posterior(Forecaster, OfDraws):
 
     def predict(self, rows: Rows) -> list[Predictive]:
         with in_far_tails():
-            return [as_predictive(self._checked(self.cells(self._read(rows)).refined(largest_share=1 / 256), rows))]
+            cells = self.cells(self._read(rows)).refined(largest_share=1 / 256)
+            self._check(rows, cells.log_totals, self.is_settled(cells))
+            return [as_predictive(cells)]
 
     def suits(self, loss: Loss, changes_outcome: bool) -> bool:
         return loss.unknowns == (self.unknown,) and not loss.columns and super().suits(loss, changes_outcome)
 
-    def solved(self, loss: Loss, rows: Rows) -> tuple[Floats, Floats | None]:
-        x, first, back = np.unique(self._read(rows), axis=1, return_index=True, return_inverse=True)
-        risks, amounts = np.empty((len(loss.actions), len(first))), np.empty(len(first))
+    def solved(self, loss: Loss, rows: Rows) -> LossValues:
         with in_far_tails():
-            for start in range(0, len(first), BLOCK):
-                block = slice(start, start + BLOCK)
-                cells = self._checked(self.cells(x[:, block]), own := rows.take(first[block]))
-                cells, amounts[block] = with_losses(cells, loss)
-                risks[:, block] = self._checked(cells, own).means
-        return risks[:, back.ravel()], None if loss.choice is None else amounts[back.ravel()]
+            logs, risks, amounts = self.at(loss, self._read(rows))
+        self._check(rows, logs, np.isfinite(risks).all(axis=0))
+        return LossValues.of_risks(risks, None if loss.choice is None else amounts)
+
+    def at(self, loss: Loss, x: Floats) -> tuple[Floats, Floats, Floats]:
+        """For each column of x: log p(x), the risks (k × n; NaN unless they settle), and any best amount."""
+        x, back = np.unique(x, axis=1, return_inverse=True)
+        n = x.shape[1]
+        logs, risks, amounts = np.full(n, -np.inf), np.zeros((len(loss.actions), n)), np.zeros(n)
+        for start in range(0, n, _BLOCK):
+            block = np.arange(start, min(start + _BLOCK, n))
+            cells = self.cells(x[:, block])
+            if not (is_possible := np.isfinite(cells.log_totals)).any():
+                continue
+            if not is_possible.all():
+                cells = self.cells(x[:, (block := block[is_possible])])
+            cells, amounts[block] = with_losses(cells, loss)
+            logs[block] = cells.log_totals
+            risks[:, block] = np.where(self.is_settled(cells), cells.means, np.nan)
+        return logs[back.ravel()], risks[:, back.ravel()], amounts[back.ravel()]
+
+    def stages(self, rows: Rows | None = None) -> dict[str, Cells]:
+        """The "prior"; and the "posterior" of a row, if it holds an observation."""
+        found = {"prior": self.replace(likelihood=None).cells(np.zeros((0, 1)))}
+        return found if rows is None or not self.columns else found | {"posterior": self.cells(self._read(rows))}
 
     def cells(self, x: Floats) -> Cells:
         """The posterior for each column of x. Its `log_totals` are log p(x)."""
@@ -151,10 +171,11 @@ class Posterior(Forecaster, OfDraws):
         refuse_cells(np.isnan(x), rows, self.columns, f"is missing. Fill it in, or decide with {option('on_missing')}.")
         return x.T
 
-    def _checked(self, cells: Cells, rows: Rows) -> Cells:
+    def _check(self, rows: Rows, logs: Floats, is_settled: Bools) -> None:
+        """`logs` are each row's log p(x)."""
         if self.likelihood is None:
-            return cells
-        rows, name, logs = self.completed(rows), self.columns[0], cells.log_totals
+            return
+        rows, name = self.completed(rows), self.columns[0]
         others = ", with the other observations," if len(self.columns) > 1 else ""
         remedy = "Check the value and its unit."
         rows.refuse(logs == -np.inf, name, f"cannot occur{others} under this prior and measurement. {remedy}")
@@ -163,5 +184,4 @@ class Posterior(Forecaster, OfDraws):
         is_in_logs = all(has_own(one, "_logpmf" if hasattr(one, "logpmf") else "_logpdf") for one in families)
         is_lost = (logs < _UNDERFLOW * len(self.columns)) & (not is_in_logs)
         problem = f"lies too far in the tails{others} for the expected loss to be computed. {remedy}"
-        rows.refuse(is_lost | ~self.is_settled(cells), name, problem)
-        return cells
+        rows.refuse(is_lost | ~is_settled, name, problem)

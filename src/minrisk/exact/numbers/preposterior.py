@@ -11,7 +11,7 @@ from minrisk.basics.errors import InputError
 from minrisk.evidence.numbers.cells import Cells
 from minrisk.evidence.numbers.expected import at_amounts, function_of, with_losses
 from minrisk.evidence.numbers.likelihood import Likelihood
-from minrisk.evidence.numbers.posterior import BLOCK, MOST_DOUBT, Posterior
+from minrisk.evidence.numbers.posterior import MOST_DOUBT, Posterior
 from minrisk.exact.populations.changes import action_changes
 from minrisk.theory.amounts import AmountProblem, best_amounts
 from minrisk.theory.formula import Operation
@@ -39,26 +39,10 @@ class Preposterior:
     loss: Loss
     tolerance: float = 1e-7
 
-    def at(self, x: Floats) -> tuple[Floats, Floats, Floats]:
-        """For each column of x: log p(x), the risks (k × n; NaN unless they settle), and any best amount."""
-        n = x.shape[1]
-        logs, risks, amounts = np.full(n, -np.inf), np.zeros((len(self.loss.actions), n)), np.zeros(n)
-        for start in range(0, n, BLOCK):
-            block = np.arange(start, min(start + BLOCK, n))
-            cells = self.posterior.cells(x[:, block])
-            if not (is_possible := np.isfinite(cells.log_totals)).any():
-                continue
-            if not is_possible.all():
-                cells = self.posterior.cells(x[:, (block := block[is_possible])])
-            cells, amounts[block] = with_losses(cells, self.loss)
-            logs[block] = cells.log_totals
-            risks[:, block] = np.where(self.posterior.is_settled(cells), cells.means, np.nan)
-        return logs, risks, amounts
-
     @cached_property
     def prior(self) -> Cells:
         """Cut where a named action's loss bends, or meets another's."""
-        cells = self.posterior.replace(likelihood=None).cells(np.zeros((0, 1)))
+        cells = self.posterior.stages()["prior"]
         if self.loss.choice is not None:
             return cells
         cells = at_amounts(cells, self.loss, None)
@@ -70,13 +54,11 @@ class Preposterior:
         """E min_a λ(a, t). NaN if it does not settle."""
 
         def least(row: Ints, values: Floats) -> Floats:
-            if (choice := self.loss.choice) is None:
-                losses = [function_of(formula, self.loss, None)(row, values) for (formula,) in self.loss.cells]
-                return np.min(np.broadcast_arrays(*losses), axis=0)
-            flat, formula = values.ravel(), self.loss.cells[0][0]
-            sure = sure_of(flat)
-            amounts = best_amounts(AmountProblem(formula, choice, self.posterior.unknown, sure, {}))
-            return function_of(formula, self.loss, amounts)(np.arange(len(flat)), flat).reshape(values.shape)
+            amounts, each = None, np.arange(values.size).reshape(values.shape)
+            if self.loss.choice is not None:
+                amounts = best_amounts(AmountProblem.of(self.loss, sure_of(values.ravel()), {}))
+            losses = [function_of(formula, self.loss, amounts)(each, values) for (formula,) in self.loss.cells]
+            return np.min(np.broadcast_arrays(*losses), axis=0)
 
         try:
             cells = self.prior.averaging(least).refined()
@@ -96,9 +78,8 @@ class Preposterior:
         """p(x), with the least risk at each x. Only where x is one number."""
 
         def integrand(_: Ints, x: Floats) -> Floats:
-            distinct, back = np.unique(x, return_inverse=True)
-            logs, risks, _amounts = self.at(distinct[None])
-            return np.array([logs, risks.min(axis=0)])[:, back.reshape(x.shape)]
+            logs, risks, _amounts = self.posterior.at(self.loss, x.reshape(1, -1))
+            return np.array([logs, risks.min(axis=0)]).reshape(2, *x.shape)
 
         cells = Cells.between(self._edges, integrand, self._likelihood.is_discrete)
         return cells.refined(self.tolerance if self.loss.choice is None else 1e-5, tails=False)
@@ -110,7 +91,7 @@ class Preposterior:
         reach = np.ptp(bulk) * 2.0 ** np.arange(-2, 6)
         reach = np.ceil(reach) if self.marginal.is_discrete else reach
         far = np.append(bulk[0] - reach, bulk[-1] + reach)
-        logs, risks, _ = self.at(far[None])
+        logs, risks, _ = self.posterior.at(self.loss, far[None])
         return np.union1d(bulk, far[np.isfinite(logs + risks[0])])
 
     def regions(self) -> tuple[Floats, Ints, Floats]:
@@ -119,12 +100,11 @@ class Preposterior:
 
         def probe(x: Floats) -> tuple[Ints, Floats]:
             x = grid[0] + np.round(x - grid[0]) if cells.is_discrete else x
-            distinct, back = np.unique(x, return_inverse=True)
-            logs, risks, _ = self.at(distinct[None])
+            logs, risks, _ = self.posterior.at(self.loss, x[None])
             first, second = np.sort(risks, axis=0)[:2]
             chosen = (risks <= first + 1e-12 * abs(first)).argmax(axis=0)
             margins = np.nan_to_num((second - first) / (abs(first) + abs(second)))
-            return np.where(np.isfinite(logs + first), chosen, -1)[back], margins[back]
+            return np.where(np.isfinite(logs + first), chosen, -1), margins
 
         cuts, actions = action_changes(probe, grid, probe(grid))
         for cut in cuts:
@@ -174,7 +154,7 @@ class Preposterior:
         prior, n, rng = self.posterior.prior, len(self.posterior.columns), np.random.default_rng(seed)
         count = int(np.clip((40_000 if self.loss.choice is None else 5000) // n, 500, 4000))
         values = prior.draw(rng.random((count, prior.draw_width)), rng)[:, 0]
-        _, risks, _ = self.at(self._likelihood.at(values, "ppf", rng.random((n, count))))
+        _, risks, _ = self.posterior.at(self.loss, self._likelihood.at(values, "ppf", rng.random((n, count))))
         least = risks.min(axis=0)
         if not np.isfinite(least).all():
             return Measured(np.inf, np.ones(1))
