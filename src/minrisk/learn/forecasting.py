@@ -132,12 +132,10 @@ def _fitted(task: Task, splits: list[Split]) -> tuple[Cases, CrossForecast]:
     supported = found.whole.supported(cases.rows.take(np.arange(0, len(cases), 1 + len(cases) // 100_000)))
     if supported is not None and np.mean(supported.sum(axis=0) > 1) < _FEWEST_SUPPORTED:
         telling = [name for name in task.features if gives_away_the_action(cases, name)]
-        by = (
-            f", going by {listed(telling)} (leave out any column that was filled in after the action)"
-            if telling
-            else ""
-        )
-        raise nothing_to_learn(f"Like rows all but always got the same action{by}")
+        finding = "Like rows all but always got the same action"
+        if telling:
+            finding += f", going by {listed(telling)} (leave out any column that was filled in after the action)"
+        raise nothing_to_learn(finding)
     assert found.action_chances is not None
     chanced = given_chances(cases, found.action_chances)
     # A logged rule may have gone by something that no column shows, and so no model of it can say what was untried.

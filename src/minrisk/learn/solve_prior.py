@@ -10,7 +10,7 @@ from minrisk.criteria.base import Criterion
 from minrisk.data.names import listed, suggestion
 from minrisk.evidence.known.read import distribution_of
 from minrisk.evidence.known.statistic import MOST_DRAWS
-from minrisk.evidence.numbers.cells import NEGLIGIBLE
+from minrisk.evidence.numbers.cells import NEGLIGIBLE, Cells
 from minrisk.evidence.numbers.expected import with_losses
 from minrisk.evidence.numbers.likelihood import MOST_UNSUMMED, Likelihood
 from minrisk.evidence.numbers.posterior import Posterior
@@ -35,8 +35,8 @@ def solve_prior(
 ) -> Policy:
     """Call it `in_far_tails`."""
     before = Preposterior(_unmeasured(loss, name, prior), loss := loss.about([name]))
-    _check_defined(before, measurement)
     cells, amounts = with_losses(before.prior, loss)
+    _check_defined(cells, loss, measurement)
     risks = cells.means[:, 0] if before.posterior.is_settled(cells)[0] else np.full(len(loss.actions), np.inf)
     best, perfect = int((risks <= risks.min() + 1e-12 * abs(risks.min())).argmax()), before.perfect_risk()
     baseline = Measured(float(risks[best]), np.eye(len(risks))[best])
@@ -104,9 +104,9 @@ def _unmeasured(loss: Loss, name: str, given: Any) -> Posterior:
     return Posterior(unknown=name, prior=prior)
 
 
-def _check_defined(before: Preposterior, measurement: Any) -> None:
+def _check_defined(cells: Cells, loss: Loss, measurement: Any) -> None:
     """The loss and the measurement must make sense wherever the prior may put the unknown."""
-    name, cells = before.posterior.unknown, with_losses(before.prior, before.loss)[0]
+    [name] = loss.unknowns
     if abs(cells.log_totals[0]) > 1e-5:
         raise InputError(
             f"The prior of {name!r} cannot be integrated: its chances add up to {np.exp(cells.log_totals[0]):.6g}. Use "
@@ -122,7 +122,7 @@ def _check_defined(before: Preposterior, measurement: Any) -> None:
                 "the formula, or use a prior that keeps away from there."
             )
 
-    for action, losses in zip(before.loss.actions, cells.found[1:, is_possible], strict=True):
+    for action, losses in zip(loss.actions, cells.found[1:, is_possible], strict=True):
         refuse(np.isnan(losses), f"The loss of {str(action)!r} is no number")
     if measurement is None:
         return

@@ -5,11 +5,10 @@ import numpy as np
 from minrisk.basics.errors import InputError
 from minrisk.basics.messages import option
 from minrisk.decision.decider import Decider
-from minrisk.deploy.sql.columns import number
 from minrisk.deploy.sql.evidence import log_scores, refusal
-from minrisk.deploy.sql.expression import Operand, Value, as_value, bounded_exp, call, case, is_finite, total
+from minrisk.deploy.sql.expression import Operand, Value, as_value, bounded_exp, call, case, total
 from minrisk.deploy.sql.formulas import formula_value
-from minrisk.deploy.sql.losses import extra_losses, loss_cells
+from minrisk.deploy.sql.losses import extra_losses, loss_cells, require_inputs
 from minrisk.deploy.sql.posteriors import calibrated, log_posteriors
 from minrisk.deploy.sql.predictive import Distribution, clipped, distribution
 from minrisk.deploy.sql.steps import Steps
@@ -32,7 +31,7 @@ def forecast_risks(steps: Steps, decider: Decider) -> list[Value]:
         cells = loss_cells(steps, decider.loss)
         chances = [list(map(bounded_exp, log_posteriors(steps, own))) for own in _scores(steps, decider)]
     else:
-        cells, chances = [[cell] for cell in _losses_at_the_mean(steps, decider)], [[as_value(1.0)]] * len(rule.price)
+        cells, chances = _losses_at_the_mean(steps, decider, len(extras)), [[as_value(1.0)]] * len(rule.price)
     risks = [
         total(
             chance * (as_value(cell) * float(rule.weight[0]) + extra[action])
@@ -62,7 +61,7 @@ def best_amount(steps: Steps, decider: Decider) -> Value:
         raise _no_closed_form(f"the {choice.name} is found by a search, to keep a limit")
     if (form := closed_form(loss.cells[0][0], choice, loss.unknowns[0])) is None:
         raise _no_closed_form(f"the best {choice.name} is neither a quantile nor the mean of {loss.unknowns[0]}")
-    _require_inputs(steps, decider)
+    require_inputs(steps, loss)
     belief, (low, high) = distribution(steps, decider.evidence), bounds(choice)
     amount = clipped(steps, _statistic(steps, form, belief, low, high), low, high)
     if choice.step is None:
@@ -119,24 +118,16 @@ def _scores(steps: Steps, decider: Decider) -> list[list[Value]]:
     ]
 
 
-def _losses_at_the_mean(steps: Steps, decider: Decider) -> list[Operand]:
+def _losses_at_the_mean(steps: Steps, decider: Decider, states: int) -> list[list[Operand]]:
     loss, evidence, unknown = decider.loss, decider.evidence, decider.loss.unknowns[0]
-    if not all(_is_linear(cell, unknown) for (cell,) in loss.cells) or (
-        decider.forecast and decider.forecast.states.comparisons
-    ):
+    if states > 1 or not all(_is_linear(cell, unknown) for (cell,) in loss.cells):
         raise _no_closed_form(f"its loss or a limit depends on more than the mean of {unknown}")
-    _require_inputs(steps, decider)
     if isinstance(evidence, LearntEffects):
         pairs = zip(_scores(steps, decider), evidence.shapes, strict=True)
         means = [clipped(steps, mean, shape.support.low, shape.support.high) for (mean,), shape in pairs]
     else:
         means = [distribution(steps, evidence).mean_of(steps)] * len(loss.actions)
-    losses = [
-        steps.name("loss", formula_value(steps, cell, {unknown: y}))
-        for (cell,), y in zip(loss.cells, means, strict=True)
-    ]
-    steps.requirements += map(is_finite, losses)
-    return list(losses)
+    return loss_cells(steps, loss, means)
 
 
 def _is_linear(formula: Formula, name: str) -> bool:
@@ -145,10 +136,6 @@ def _is_linear(formula: Formula, name: str) -> bool:
     reads = [name in formula_columns(part) for part in formula.operands]
     keeps_line = {"+": True, "-": True, "*": sum(reads) == 1, "/": not any(reads[1:])}.get(formula.operator, False)
     return keeps_line and all(_is_linear(part, name) for part in formula.operands)
-
-
-def _require_inputs(steps: Steps, decider: Decider) -> None:
-    steps.requirements += (is_finite(steps.name("input", number(steps, name))) for name in decider.loss.columns)
 
 
 def _no_closed_form(why: str) -> InputError:

@@ -1,5 +1,7 @@
 """The loss of a row, and the regrets that the rule weighs."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from minrisk.data.grouping import Grouping
@@ -13,15 +15,21 @@ from minrisk.theory.loss_values import LossValues
 from minrisk.theory.rule import TableRule
 
 
-def loss_cells(steps: Steps, loss: Loss) -> list[list[Operand]]:
-    """λ_ij, actions × classes. As in `Loss.values`, the columns and the results must be finite."""
-    inputs = [steps.name("input", number(steps, column)) for column in loss.columns]
+def loss_cells(steps: Steps, loss: Loss, unknowns: Sequence[Value] = ()) -> list[list[Operand]]:
+    """λ_ij, actions × classes, which must be finite. Of a number, `unknowns` are its value under each action."""
+    require_inputs(steps, loss)
+    known = [{loss.unknowns[0]: value} for value in unknowns] or [{}] * len(loss.actions)
     cells: list[list[Operand]] = [
-        [cell if isinstance(cell, float) else steps.name("loss", formula_value(steps, cell)) for cell in row]
-        for row in loss.cells
+        [cell if isinstance(cell, float) else steps.name("loss", formula_value(steps, cell, own)) for cell in row]
+        for row, own in zip(loss.cells, known, strict=True)
     ]
-    steps.requirements += map(is_finite, inputs + [cell for row in cells for cell in row if isinstance(cell, Value)])
+    steps.requirements += (is_finite(cell) for row in cells for cell in row if isinstance(cell, Value))
     return cells
+
+
+def require_inputs(steps: Steps, loss: Loss) -> None:
+    """As in `Loss.values`, the columns must be finite."""
+    steps.requirements += (is_finite(steps.name("input", number(steps, column))) for column in loss.columns)
 
 
 def regrets(

@@ -70,7 +70,7 @@ class Posterior(Forecaster, OfDraws):
     def solved(self, loss: Loss, rows: Rows) -> LossValues:
         with in_far_tails():
             logs, risks, amounts = self.at(loss, self._read(rows))
-        self._check(rows, logs, np.isfinite(risks).all(axis=0))
+        self._check(rows, logs, np.isfinite(risks.sum(axis=0)))
         return LossValues.of_risks(risks, None if loss.choice is None else amounts)
 
     def at(self, loss: Loss, x: Floats) -> tuple[Floats, Floats, Floats]:
