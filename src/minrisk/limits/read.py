@@ -12,17 +12,7 @@ from minrisk.basics.size_limits import MAX_FORMULA_LENGTH, check_limit
 from minrisk.data.names import Label, matches, name_key, suggestion
 from minrisk.limits.limit import Limit, Promise, names_an_action
 from minrisk.limits.states import States
-from minrisk.limits.text import (
-    COMPARISON,
-    EVERY_ROW,
-    TEST_COST,
-    Event,
-    Name,
-    Statement,
-    mistake,
-    names_in,
-    quoted,
-)
+from minrisk.limits.text import COMPARISON, TEST_COST, Event, Name, Statement, mistake, names_in, quoted
 from minrisk.theory.formula import Formula, Operation, formula_columns, formula_text
 
 _ERROR = "error"
@@ -45,18 +35,15 @@ def read_limit(
     if test is not None:
         promise, correct = "aimed", np.pad(correct, ((0, 0), (0, len(tests))))
     events = _Events(statement.text, classes, actions if test is None else [*actions, *tests], correct, states)
-    given = np.ones_like(correct) if statement.condition is None else events.mask(statement.condition)
-    counted = events.mask(statement.event) & given
-    amount = statement.amount
+    given, condition_text = events.read(statement.condition)
+    happens, event_text = events.read(statement.event)
+    counted, amount = happens & given, statement.amount
     if statement.is_quota and states is not None and states.choice is not None:
         amount = _unit_size(statement, states.choice)
     elif problem := _problem(statement, counted, given, is_forecast=states is not None):
         raise mistake(statement.text, None, problem)
-    inside = events.text(statement.event)
-    if statement.condition is not None:
-        inside += f" | {events.text(statement.condition)}"
-    if statement.amount is not None:
-        inside = " | ".join(filter(None, [formula_text(statement.amount), inside]))
+    amount_text = "" if statement.amount is None else formula_text(statement.amount)
+    inside = " | ".join(filter(None, [amount_text, event_text, condition_text]))
     if statement.is_quota:
         quantity, bound, promise = f"{kind}({inside})", _number_text(statement.bound), "enforced"
     else:
@@ -76,7 +63,7 @@ def _unit_size(statement: Statement, choice: str) -> Formula:
     """What each unit of a chosen number adds to a sum."""
     amount = statement.amount
     factors = amount.operands if isinstance(amount, Operation) and amount.operator == "*" else (amount,)
-    if choice not in factors or formula_columns(amount or 0.0).count(choice) > 1 or any(statement.names):
+    if choice not in factors or formula_columns(amount or 0.0).count(choice) > 1 or statement.names:
         problem = f"a capacity adds up the {choice}, as in sum({choice}) <= 500 or sum({choice} * size) <= 500."
         raise mistake(statement.text, None, problem)
     return Operation("*", (1.0, *(factor for factor in factors if factor is not None and factor != choice)))
@@ -122,7 +109,7 @@ def percent_text(share: float) -> str:
 
 
 def _problem(statement: Statement, counted: Bools, given: Bools, is_forecast: bool) -> str | None:
-    if names_in(statement.event, EVERY_ROW):
+    if statement.event is None:
         return "expected '|' and the action whose amounts count, as in sum(amount | approve)."
     if statement.is_quota:
         if (counted != counted[0]).any():
@@ -154,38 +141,31 @@ class _Events:
     correct: Bools
     states: States | None
 
-    def mask(self, event: Event) -> Bools:
-        if not isinstance(event, Name):
-            parts = [self.mask(part) for part in event.parts]
-            if event.word == "not":
-                return ~parts[0]
-            return reduce(np.logical_and if event.word == "and" else np.logical_or, parts)
-        if event.role == EVERY_ROW:
-            return np.ones_like(self.correct)
-        if event.role == COMPARISON:
+    def read(self, event: Event | None, within: int = 0) -> tuple[Bools, str]:
+        """Where it happens, c × k; and its one spelling, inside an operator that binds as tightly as `within`."""
+        if event is None:
+            return np.ones_like(self.correct), ""
+        if isinstance(event, Name):
+            return self._read_name(event)
+        masks, texts = zip(*(self.read(part, _BINDING[event.word]) for part in event.parts), strict=True)
+        if event.word == "not":
+            return ~masks[0], f"not {texts[0]}"
+        mask = reduce(np.logical_and if event.word == "and" else np.logical_or, masks)
+        text = f" {event.word} ".join(texts)
+        return mask, f"({text})" if _BINDING[event.word] < within else text
+
+    def _read_name(self, name: Name) -> tuple[Bools, str]:
+        if name.role == COMPARISON:
             if self.states is None or self.classes:
                 problem = "a comparison needs a number as the unknown. Name a class or an action; or use 'per COLUMN'."
-                raise mistake(self.limit, event.place, problem)
-            return np.outer(self.states.where(event.text), np.ones(len(self.actions), bool))
-        role, position = self._meaning(event)
+                raise mistake(self.limit, name.place, problem)
+            return np.outer(self.states.where(name.text), np.ones(len(self.actions), bool)), name.text
+        role, position = self._meaning(name)
         if role == _ERROR:
-            return ~self.correct
-        mask = np.zeros_like(self.correct)
+            return ~self.correct, _ERROR
+        mask, label = np.zeros_like(self.correct), (self.classes if role == "class" else self.actions)[position]
         (mask if role == "class" else mask.T)[position] = True
-        return mask
-
-    def text(self, event: Event, within: int = 0) -> str:
-        if isinstance(event, Name):
-            if event.role in (COMPARISON, EVERY_ROW):
-                return event.text
-            role, position = self._meaning(event)
-            if role == _ERROR:
-                return _ERROR
-            name = (self.classes if role == "class" else self.actions)[position]
-            return f"{role}={quoted(name)}" if len(self._meanings(str(name))) > 1 else quoted(name)
-        parts = [self.text(part, _BINDING[event.word]) for part in event.parts]
-        text = f"not {parts[0]}" if event.word == "not" else f" {event.word} ".join(parts)
-        return f"({text})" if _BINDING[event.word] < within else text
+        return mask, f"{role}={quoted(label)}" if len(self._meanings(str(label))) > 1 else quoted(label)
 
     def _meanings(self, text: str) -> list[tuple[str, int]]:
         found = [("class", j) for j in matches(text, self.classes)] + [

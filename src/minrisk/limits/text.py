@@ -18,7 +18,7 @@ QUOTAS = ("count", "sum")
 """The kinds that are enforced while deciding. The others are built into the rule."""
 TEST_COST = "test_cost"
 """What a `mean` is of: all that a row's tests cost."""
-COMPARISON, EVERY_ROW = "comparison", "every row"
+COMPARISON = "comparison"
 
 _KEYWORDS = ("and", "or", "not")
 _SPELLINGS = {"≤": "<=", "≦": "<=", "⩽": "<=", "=<": "<=", "≥": ">=", "≧": ">=", "⩾": ">=", "=>": ">=", "∣": "|"}
@@ -33,7 +33,7 @@ _FORMS = "P(EVENT | CONDITION) <= 3%, count(ACTION) <= 5 per day(COLUMN), or sum
 class Name(NamedTuple):
     """A class, an action or `error`. `role` is "class" or "action" where the text says which.
 
-    It may also be a COMPARISON, such as `demand > order`; or EVERY_ROW, in a sum that names no action.
+    It may also be a COMPARISON, such as `demand > order`.
     """
 
     text: str
@@ -57,7 +57,8 @@ class Statement:
 
     text: str
     kind: Kind
-    event: Event
+    event: Event | None
+    """None in a sum that names no action."""
     condition: Event | None
     amount: Formula | None
     """What a row adds to a `sum`."""
@@ -129,8 +130,7 @@ class _Parser:
         self._expect("(", "'('")
         if kind == "sum":
             amount = self._formula(self._formula_length("|"))
-        names_rows = kind != "sum" or self._accept("|")
-        event = self._either(0) if names_rows else Name("", EVERY_ROW, self._place)
+        event = self._either(0) if kind != "sum" or self._accept("|") else None
         if kind not in QUOTAS and self._accept("|"):
             condition = self._either(0)
         self._expect(")", "')', 'and' or 'or'. A name with symbols in it goes in `backticks`")

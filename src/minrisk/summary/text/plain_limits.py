@@ -18,9 +18,8 @@ def plain_limit(summary: Summary, text: str) -> str:
     limit = parse_limit(text)
     if limit.kind == "mean":
         return f"the tests cost at most {short(limit.bound, 12)} per row, on average"
-    event = _event_words(summary, limit.event)
-    condition = "" if limit.condition is None else _event_words(summary, limit.condition)
-    if event is None or condition is None or not any(limit.names):
+    event, condition = _event_words(summary, limit.event), _event_words(summary, limit.condition)
+    if not event or condition is None:
         return text
     rows = f"the rows that {condition}" if condition else "all rows"
     each = "" if limit.per is None else f", for each {limit.per}"
@@ -40,7 +39,9 @@ def plain_limit(summary: Summary, text: str) -> str:
     return f"{share} differs by at most {bound.removesuffix('%')} percentage points from one {limit.per} to another"
 
 
-def _event_words(summary: Summary, event: Event) -> str | None:
+def _event_words(summary: Summary, event: Event | None) -> str | None:
+    if event is None:
+        return ""
     if isinstance(event, Name):
         return _name_words(summary, event)
     parts = [part for part in event.parts if isinstance(part, Name)]
