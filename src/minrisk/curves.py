@@ -16,7 +16,7 @@ from minrisk.assess.curve_inputs import (
     summary_of,
 )
 from minrisk.assess.limit_sweep import goal_of, limit_named, population_of, sweep
-from minrisk.assess.what_if import bayes_outcome, cell_losses, class_shares, pooled_by_rank, shifted_posteriors
+from minrisk.assess.what_if import bayes_outcome, cell_losses, pooled_by_rank, shifted_posteriors
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.data.names import Label, position_of
@@ -323,7 +323,7 @@ def risk_by_rejection(source: Source, action: Any = None) -> RiskByRejection:
     measured = Measured.of(source, what).as_decided()
     actions, cells = measured.summary.actions, measured.cells(what)
     aside = reject_action(measured.summary) if action is None else position_of(action, actions, "action", "action")
-    losses, joint = cell_losses(cells, measured.mean_loss), class_shares(cells) * measured.prior[:, None]
+    losses, joint = cell_losses(cells, measured.mean_loss), cells.class_shares * measured.prior[:, None]
     expected = LossValues(losses).conditional_risk(shifted_posteriors(cells, measured.prior).T).T
     paid, mass = np.einsum("kcn,cn->kn", losses, joint), joint.sum(axis=0)
     others = np.array([i for i in range(len(actions)) if i != aside])
@@ -489,5 +489,5 @@ def _rates_above(cells: Cells, prior: Floats, positive: int) -> tuple[Floats, Fl
     # Near 1 the posterior has lost the digits that its complement still has.
     order = np.lexsort((posteriors[1 - positive], -posteriors[positive]))
     last = np.append(np.diff(posteriors[:, order]).any(axis=0), True)
-    rates = np.cumsum(class_shares(cells)[:, order], axis=1)[:, last]
+    rates = np.cumsum(cells.class_shares[:, order], axis=1)[:, last]
     return posteriors[positive, order][last], np.hstack([np.zeros((2, 1)), rates.clip(0, 1)])

@@ -9,10 +9,10 @@ from minrisk.assess.forecast_section import BLIND, are_scores
 from minrisk.assess.intervals import Weighting, measured_rate, rate_of_states
 from minrisk.assess.row_outcomes import SPENDING, USES
 from minrisk.assess.totals import JOINT, SQUARED, Totals
-from minrisk.basics.arrays import Bools, Floats
+from minrisk.basics.arrays import Floats
 from minrisk.basics.messages import option
 from minrisk.data.names import listed, sorted_labels
-from minrisk.limits.limit import Limit
+from minrisk.limits.limit import Limit, rate_among, with_unknown
 from minrisk.limits.verdict import FALSE_ALARM, Rate
 from minrisk.summary.limit_records import LimitCheck
 from minrisk.summary.limits import Rates, checked
@@ -100,16 +100,11 @@ def mean_of(totals: Totals, moment: str, weights: Floats, rows: float) -> Rate:
 
 def _range_of(limit: Limit, taken: Floats, unlabelled: Floats) -> tuple[float, float]:
     """The least and the most that a rate can be. `taken` is by class and action, and `unlabelled` by action."""
-    passed = limit.given & ~limit.counted
-
-    def most(these: Bools, others: Bools) -> float:
-        raising = taken[these].sum() + unlabelled @ these.any(axis=0)
-        lowering = taken[others].sum() + unlabelled @ others.all(axis=0)
-        return float(raising / (raising + lowering)) if raising else 0.0
-
     if not unlabelled @ limit.given.any(axis=0):
         return 0.0, 0.0
-    return 1 - most(passed, limit.counted), most(limit.counted, passed)
+    joint, sides = np.vstack([taken, unlabelled]), (limit.given & ~limit.counted, limit.counted)
+    passed, counted = np.nan_to_num([rate_among(joint, *with_unknown(side, limit.given)) for side in sides]).tolist()
+    return 1 - passed, counted
 
 
 def check_limits(

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from minrisk.assess.curve_inputs import Measured
-from minrisk.assess.what_if import class_shares
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.basics.messages import option
@@ -27,7 +26,6 @@ from minrisk.solver.sample import Sample
 from minrisk.summary.figures import prior_ends
 from minrisk.summary.limits import correct_mask, limits_of
 from minrisk.summary.profile import Profile
-from minrisk.theory.loss_values import LossValues
 
 _MOST_ROWS = 4_000
 _POINTS = 12
@@ -78,13 +76,8 @@ def population_of(policy: Policy, X: Any) -> Population:
     elif decider.grouping is not None:
         raise InputError("A policy holds no rows, and a limit per group needs them for its curve. Pass X.")
     else:
-        measured = Measured.of(policy, "The loss against a limit").as_decided()
-        cells = measured.cells("The loss against a limit")
-        weights = measured.prior @ class_shares(cells)
-        scores = np.log(np.maximum(cells.posterior.T * measured.prior / cells.prior, 1e-300))
-        sample = Sample(
-            scores, LossValues(measured.mean_loss if cells.losses is None else cells.losses), None, weights=weights
-        )
+        measured = Measured.of(policy, "The loss against a limit")
+        sample = measured.cells("The loss against a limit").as_sample(measured.prior, policy.loss)
     scores = _calibration(policy).apply(sample.log_scores)
     return replace(sample, log_scores=scores, explore=decider.explore).for_costing(_MOST_ROWS)
 
@@ -94,10 +87,9 @@ def _calibration(policy: Policy) -> Calibration:
     summary, prior = policy.summary, policy.decider.prior
     if summary.class_rows is None or prior is None or (cells := (summary.profile or Profile()).cells) is None:
         return Uncalibrated()
-    rows = class_shares(cells) * prior[:, None] * (summary.rows or 1)
+    rows = cells.class_shares * prior[:, None] * (summary.rows or 1)
     labels, cell = np.nonzero(rows)
-    scores = np.log(np.maximum(cells.posterior.T * prior / cells.prior, 1e-300))
-    return fit_affine("affine", scores[cell], labels, rows[labels, cell])
+    return fit_affine("affine", cells.as_sample(prior, policy.loss).log_scores[cell], labels, rows[labels, cell])
 
 
 def sweep(goal: Goal, limit: Limit, population: Population) -> tuple[Floats, Floats, float]:
@@ -116,7 +108,7 @@ def sweep(goal: Goal, limit: Limit, population: Population) -> tuple[Floats, Flo
     def least(moved: float) -> float:
         asked = goal.with_bounds(dict.fromkeys(np.flatnonzero(own).tolist(), moved))
         outcome = best_outcome(asked, population)
-        if (goal.values(outcome, population.prior) > [one.bound + 1e-4 for one in asked.constraints]).any():
+        if (goal.values(outcome, population.prior) > asked.value_bounds + 1e-4).any():
             return np.nan
         return float(goal.value(outcome.class_risk, population.prior))
 

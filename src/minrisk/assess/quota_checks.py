@@ -20,6 +20,7 @@ from minrisk.decision.quota import cap_of
 from minrisk.decision.scored import Scored
 from minrisk.limits.limit import Limit
 from minrisk.solver.assignment import Cap
+from minrisk.summary.limits import with_limit_figures
 from minrisk.summary.record import Summary
 from minrisk.theory.loss import Loss
 
@@ -128,14 +129,9 @@ def _competing(cap: Cap, copies: Ints | None) -> Floats:
 
 def with_peaks(summary: Summary, peaks: Sequence[float] | Floats) -> Summary:
     """`peaks` are in the order of the summary's quotas."""
-    if not len(peaks):
-        return summary
-    left = iter(peaks)
-    checks = (
-        check.replace(rate=float(next(left)), verdict="held") if check.is_quota else check
-        for check in summary.limit_checks
-    )
-    return summary.replace(limit_checks=tuple(checks))
+    quotas = [check.text for check in summary.limit_checks if check.is_quota]
+    rates = dict(zip(quotas, map(float, peaks), strict=True))
+    return with_limit_figures(summary, rate=rates, verdict=dict.fromkeys(quotas, "held")) if quotas else summary
 
 
 @dataclass(frozen=True, eq=False)
@@ -188,19 +184,17 @@ class PooledFolds:
     def described(self, summary: Summary) -> Summary:
         """With each quota's peak and its cost: the rise in expected loss, with the rule and the other quotas kept."""
         quotas, risk = self._decider.quotas, _expected_loss(self.batches)
-        costs = {quota.text: risk - self._risk_without(cap) for quota, cap in zip(quotas, self._caps, strict=True)}
         # A quota that is priced into the rule has a cost there too, of which filling its spare places wins some back.
-        checks = [
-            one.replace(cost=max(costs[one.text] + (one.cost or 0), 0)) if one.is_quota else one
-            for one in summary.limit_checks
-        ]
+        in_rule, costs = {check.text: check.cost or 0 for check in summary.limit_checks}, dict[str, float | None]()
+        for quota, cap in zip(quotas, self._caps, strict=True):
+            costs[quota.text] = max(risk - self._risk_without(cap) + in_rule[quota.text], 0)
         if self._decider.only_action is not None:
             # Such a rule would be the same with any number of places.
-            checks = [one.replace(cost=None) if one.is_quota else one for one in checks]
+            costs = dict.fromkeys(costs)
         elif summary.overflow is not None:
             # A rate also decides where the turned-away rows go, so its cost cannot be told from the quota's.
-            checks = [one if one.is_quota else one.replace(cost=None) for one in checks]
-        return with_peaks(summary.replace(limit_checks=checks), list(map(_peak, quotas, self._caps, self._used)))
+            costs = dict.fromkeys(in_rule) | costs
+        return with_peaks(with_limit_figures(summary, cost=costs), list(map(_peak, quotas, self._caps, self._used)))
 
     def _risk_without(self, cap: Cap) -> float:
         if self._decider.loss.choice is not None:

@@ -9,11 +9,6 @@ from minrisk.theory.bayes import least_regret
 from minrisk.theory.loss_values import LossValues
 
 
-def class_shares(cells: Cells) -> Floats:
-    """P(cell|j)."""
-    return cells.mass / cells.mass.sum(axis=1, keepdims=True)
-
-
 def shifted_posteriors(cells: Cells, prior: Floats) -> Floats:
     """P(j|cell) under `prior`, c × cells. A class with prior 0 still counts where nothing else is possible."""
     joint = cells.posterior * (np.maximum(prior, 1e-30) / cells.prior)[:, None]
@@ -29,7 +24,7 @@ def cell_losses(cells: Cells, mean_loss: Floats) -> Floats:
 def bayes_outcome(cells: Cells, losses: Floats, prior: Floats) -> Outcome:
     """What the Bayes rule does, for `losses` of k × c × cells."""
     chosen = least_regret(LossValues(losses).regret().conditional_risk(shifted_posteriors(cells, prior).T).T)
-    shares, paid = class_shares(cells), losses[chosen, :, np.arange(len(chosen))].T
+    shares, paid = cells.class_shares, losses[chosen, :, np.arange(len(chosen))].T
     return Outcome(shares @ (chosen[:, None] == np.arange(len(losses))), (shares * paid).sum(axis=1))
 
 
@@ -42,7 +37,7 @@ def pooled_by_rank(cells: Cells) -> Cells:
 
     posteriors = shifted_posteriors(cells, cells.prior)
     rank = np.unique(np.stack([posteriors[1], -posteriors[0]]), axis=1, return_inverse=True)[1].ravel()
-    shares = np.array([np.bincount(rank, row) for row in class_shares(cells)])
+    shares = np.array([np.bincount(rank, row) for row in cells.class_shares])
     shares = shares[:, shares.any(axis=0)]
     starts = isotonic_regression(shares[1] / shares.sum(axis=0), weights=shares.sum(axis=0)).blocks[:-1]
     pooled = np.add.reduceat(shares, starts, axis=1)

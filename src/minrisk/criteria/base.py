@@ -102,10 +102,8 @@ class Criterion:
 
     def _goal(self, loss: Loss, correct: Bools, rows: Rows | None, tests: Sequence[str], states: States | None) -> Goal:
         limits = self._read_limits(loss, correct, rows, tests, states)
-        rates = [limit for limit in limits if not limit.is_quota and limit.test is None]
         confidence = self.confidence if any(limit.promise == "certified" for limit in limits) else None
-        grouping = _grouping_of(rates, rows)
-        goal = Goal.of(loss, correct, limits, grouping=grouping, states=states)
+        goal = Goal.of(loss, correct, limits, grouping=_grouping_of(limits, rows), states=states)
         remedy = (
             "A limit per group makes one for each group, and a ratio or difference one for each pair. Merge groups."
         )
@@ -149,8 +147,8 @@ def _hides_errors(loss: Loss, correct: Bools) -> bool:
     return ignores_class and bool((correct.all(axis=0) & unclear_actions(loss, correct)).any())
 
 
-def _grouping_of(rates: Sequence[Limit], rows: Rows | None) -> Grouping | None:
-    if not (per_group := [rate for rate in rates if rate.per is not None]):
+def _grouping_of(limits: Sequence[Limit], rows: Rows | None) -> Grouping | None:
+    if not (per_group := [limit for limit in limits if limit.per is not None and not limit.is_quota]):
         return None
     if rows is None:
         raise InputError(

@@ -20,8 +20,9 @@ from minrisk.solver.guarantee.binomial_test import binomial_tests
 from minrisk.solver.guarantee.certify import refuse_unequal_weights
 from minrisk.solver.order_statistic import is_textbook, order_statistic_rule
 from minrisk.solver.regret import goal_in_regrets
-from minrisk.solver.roc import fence_alpha, is_fenced, threshold_solution
+from minrisk.solver.roc import is_fenced, threshold_solution
 from minrisk.solver.sample import Sample
+from minrisk.summary.figures import named
 from minrisk.theory.loss import Loss, correct_actions
 from minrisk.theory.posterior import two_class_scores
 from minrisk.theory.prior import prior_vector
@@ -116,16 +117,15 @@ def best_thresholds(
     for part, share in zip(_parts(rule), rule.shares, strict=True):
         chances[np.arange(len(chances)), part.choose(np.append(thresholds, np.inf))] += share
     above = [totals, *(_mass(scores > threshold, is_positive, weights) for threshold in thresholds), np.zeros(2)]
-    rate = (-np.diff(above, axis=0) / totals).T @ chances
-    class_risk = (rate * loss.matrix.T).sum(axis=1)
-    warn_if_indiscriminate(goal, Outcome(rate, class_risk))
+    outcome = Outcome.of((-np.diff(above, axis=0) / totals).T @ chances, loss.matrix)
+    warn_if_indiscriminate(goal, outcome)
     return OperatingPoint(
         tuple(thresholds.tolist()),
         tuple(loss.actions[i] for i in chances.argmax(axis=1)),
         tuple({loss.actions[i]: float(band[i]) for i in np.flatnonzero(band)} for band in chances),
-        float(shares @ class_risk),
-        dict(zip(loss.classes, class_risk.tolist(), strict=True)),
-        dict(zip(loss.classes, (rate * ~goal.correct).sum(axis=1).tolist(), strict=True)),
+        float(shares @ outcome.class_risk),
+        named(loss.classes, outcome.class_risk),
+        named(loss.classes, (outcome.action_rate * ~goal.correct).sum(axis=1)),
     )
 
 
@@ -145,7 +145,7 @@ def _best_rule(
                 "confidence=None."
             )
         if is_textbook(goal):
-            [test] = binomial_tests(goal, _mass(np.True_, is_positive, None).astype(int), fence_alpha(goal)).values()
+            [test] = binomial_tests(goal, is_positive).values()
             limited = scores.compress(is_positive if goal.constraints[0].limit.label else ~is_positive)
             return order_statistic_rule(goal, limited, test.allowed, 0.0, seed)
     labels, losses = is_positive.astype(np.intp), goal.loss.fixed_values

@@ -15,8 +15,7 @@ from minrisk.learn.inputs import Task
 from minrisk.learn.unlabelled import is_too_recent, unexplained
 from minrisk.solver.constraint import ALL_ROWS
 from minrisk.solver.dispatch import takes_thresholds
-from minrisk.solver.guarantee.binomial_test import draws_to_prove, too_few_rows
-from minrisk.solver.roc import fence_alpha
+from minrisk.solver.guarantee.binomial_test import draws_to_prove, fence_alpha, require_draws
 
 HALF = 0.5
 _FEWEST_TO_LEARN_FROM = 10
@@ -128,9 +127,8 @@ def _sizes(task: Task, cases: Cases, share: float) -> Ints:
             held = np.maximum(held, share * counts)
             continue
         draws, fewest = int(counts[label]), int(needed[label]) + _FEWEST_TO_LEARN_FROM
-        if draws < fewest:
-            why = f" ({needed[label]:,} to certify the rule, and {_FEWEST_TO_LEARN_FROM} others to learn it from)"
-            raise too_few_rows(goal, one, draws, fewest, why, in_groups)
+        why = f" ({needed[label]:,} to certify the rule, and {_FEWEST_TO_LEARN_FROM} others to learn it from)"
+        require_draws(goal, one, draws, fewest, why, in_groups)
         has_few = in_groups and share == HALF and draws * one.bound < _FEW_ERRORS
         wanted = min((_SHARE_OF_FEW_GROUPS if has_few else share) * draws, _AMPLE_ERRORS / one.bound)
         held[label] = max(held[label], needed[label], wanted)

@@ -34,13 +34,13 @@ def backtested(found: FittedRule, task: Task) -> FittedRule:
         past, period = task.cases.take(split.train), task.cases.take(split.test)
         if not len(period := period.where(~is_too_recent(task, period))):
             continue
-        earlier = replace(task, cases=past, skipped=_during(others, past), delay=0.0)
+        earlier = replace(task, cases=past, skipped=others.where(is_during(others, past)), delay=0.0)
         if (own := _certified(earlier)) is None:
             unknown.append(period)
             continue
         period = with_chances(period, task.features, task.goal.loss.actions)
         batches += batches_of(task, period, own.decider)
-        unlabelled += batches_of(task, _during(others, period), own.decider)
+        unlabelled += batches_of(task, others.where(is_during(others, period)), own.decider)
         if own.rivals:
             rivals.append({key: batches_of(task, period, one.decider)[0] for key, one in own.rivals[0].items()})
     notes = list(found.notes)
@@ -105,10 +105,6 @@ def _certified(past: Task) -> FittedRule | None:
     except (InfeasibleError, InputError):
         return None
     return None if is_constant(found.solution.outcome) else found
-
-
-def _during(cases: Cases, period: Cases) -> Cases:
-    return cases.take(np.flatnonzero(is_during(cases, period)))
 
 
 def _dates(periods: Sequence[Cases]) -> str:

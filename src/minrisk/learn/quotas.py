@@ -85,7 +85,6 @@ class UnderQuotas:
     def aimed_rule(self, cases: Scored, start: Dual | None = None, *, is_final: bool = True) -> Solution:
         """The best rule that keeps the limits on these cases, with the quotas enforced."""
         asked, sample = self.goal, self.belief.sample(cases, self.goal)
-        bounds = np.array([one.bound for one in asked.constraints])
         for _ in range(_MOST_TIGHTENINGS):
             solution = find_rule(asked, sample, self.task.seed, start, is_final=is_final)
             if not self.can_hurt:
@@ -94,11 +93,9 @@ class UnderQuotas:
             moved = replace(sample, forced=self.actions_on([cases])(likeliest))
             population = moved.under_posteriors() if cases.labels is None else moved.under_labels()
             values = self.goal.values(population.outcome(likeliest), population.prior)
-            if not (over := np.nan_to_num(values - bounds).clip(0) * asked.is_firm).any():
+            if not (over := np.nan_to_num(values - self.goal.value_bounds).clip(0) * asked.is_firm).any():
                 return solution
-            tighter = [
-                max(one.bound - 1.5 * more, one.bound / 2) for one, more in zip(asked.constraints, over, strict=True)
-            ]
+            tighter = np.maximum(asked.value_bounds - 1.5 * over, asked.value_bounds / 2)
             asked = asked.with_bounds(dict(enumerate(tighter)))
         raise conflict(self.goal, values, f"That is with {self.goal.quotas[0].text} enforced. Loosen it, or the rate.")
 

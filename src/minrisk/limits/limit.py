@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from minrisk.basics.arrays import Bools
+from minrisk.basics.arrays import Bools, Floats
 from minrisk.limits.states import States
 from minrisk.limits.text import Statement
 from minrisk.theory.formula import formula_columns
@@ -81,6 +81,11 @@ class Limit(Statement):
         return self.kind == "rate" and self.per is None and not self.condition_moves and is_block
 
     @property
+    def moves_with_prior(self) -> bool:
+        """Whether other class shares void it. Only a quota, or a rate within one class, stays as it is."""
+        return not self.is_quota and self.label is None
+
+    @property
     def is_error_limit(self) -> bool:
         """Whether it bounds the actions on one class, as Neyman and Pearson's does."""
         return self.is_simple and self.label is not None and self.test is None
@@ -94,6 +99,18 @@ class Limit(Statement):
     def is_capacity(self) -> bool:
         """A share of the rows, or a use of tests, that a price keeps on average. Room to spare is worth nothing."""
         return (self.is_share or self.test is not None) and self.promise == "aimed"
+
+
+def rate_among(joint: Floats, counted: Bools, given: Bools, amounts: Floats | float = 1.0) -> Floats:
+    """P(counted | given), from the weight by class and action on the last two axes. NaN where none is `given`."""
+    meeting = joint[..., given].sum(axis=-1)
+    return (amounts * joint)[..., counted].sum(axis=-1) / np.where(meeting > 0, meeting, np.nan)
+
+
+def with_unknown(counted: Bools, given: Bools) -> tuple[Bools, Bools]:
+    """With one more class, for the rows whose own is unknown. They count as whichever would be worst for the limit."""
+    may_count = counted.any(axis=0)
+    return np.vstack([counted, may_count]), np.vstack([given, may_count | given.all(axis=0)])
 
 
 def names_an_action(mask: Bools) -> bool:

@@ -18,11 +18,7 @@ from minrisk.solver.dispatch import find_rule
 from minrisk.solver.goal import Goal, Solution
 from minrisk.solver.sample import Sample
 from minrisk.summary.limits import correct_mask
-from minrisk.summary.profile import Cells
 from minrisk.summary.record import Summary
-from minrisk.theory.loss_values import LossValues
-from minrisk.theory.posterior import safe_log
-from minrisk.theory.prior import prior_shift
 from minrisk.theory.rule import Rule, TableRule
 
 _LEAST_COVERED = 0.98
@@ -32,10 +28,10 @@ _RISES = np.geomspace(1e-6, 1, 80)
 
 def repriced(decider: Decider, summary: Summary, rows: Rows | None, mix: Floats | None) -> Decider:
     """`decider` has the new prior already, and `mix` holds the class shares of `rows`."""
+    assert decider.prior is not None
     goal = Goal.of(decider.loss, correct_mask(summary), decider.shares)
     goal = replace(goal, randomize=decider.rule.is_random, explore=decider.explore)
     if isinstance(known := decider.evidence, KnownClasses):
-        assert decider.prior is not None
         population = KnownPopulation(space_of(known, decider.classes), decider.prior, goal.loss.matrix)
         found = best_rule(goal, population, is_ordered=not all(known.words))
     elif decider.short_rule is not None:
@@ -46,7 +42,7 @@ def repriced(decider: Decider, summary: Summary, rows: Rows | None, mix: Floats 
     elif rows is not None and mix is not None:
         found = Found(find_rule(goal, _reweighted(decider, goal, rows, mix)))
     elif summary.profile is not None and summary.profile.cells is not None and decider.belief.novelty is None:
-        found = Found(_on_cells(decider, goal, summary.profile.cells))
+        found = Found(_on_cells(goal, summary.profile.cells.as_sample(decider.prior, decider.loss)))
     else:
         raise InputError(
             f"The capacity {decider.shares[0].text} needs a new price under a new prior, and here that takes rows. "
@@ -63,19 +59,14 @@ def repriced(decider: Decider, summary: Summary, rows: Rows | None, mix: Floats 
     )
 
 
-def _on_cells(decider: Decider, goal: Goal, cells: Cells) -> Solution:
+def _on_cells(goal: Goal, cells: Sample) -> Solution:
     """A cell pools rows on both sides of its mean, so the price lies half way between two cells."""
-    assert decider.prior is not None
-    scores = safe_log(cells.posterior.T) + prior_shift(cells.prior, decider.prior)
-    weights = decider.prior @ (cells.mass / cells.mass.sum(axis=1, keepdims=True))
-    losses = decider.loss.fixed_values if cells.losses is None else LossValues(cells.losses)
-    solution = find_rule(goal, Sample(scores, losses, None, weights=weights))
+    solution = find_rule(goal, cells)
     if solution.rule.is_random or not isinstance(rule := solution.rule.parts[0], TableRule):
         return solution
-    chosen = rule.choose(scores, losses)
-    same = [
-        rise for rise in _RISES if (replace(rule, price=rule.price * (1 + rise)).choose(scores, losses) == chosen).all()
-    ]
+    chosen = rule.choose(cells.log_scores, cells.losses)
+    dearer = {rise: replace(rule, price=rule.price * (1 + rise)) for rise in _RISES}
+    same = [rise for rise, other in dearer.items() if (other.choose(cells.log_scores, cells.losses) == chosen).all()]
     return replace(solution, rule=Rule.pure(replace(rule, price=rule.price * (1 + max(same, default=0) / 2))))
 
 

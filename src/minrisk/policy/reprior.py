@@ -18,7 +18,7 @@ from minrisk.explain.group_text import with_rule_described
 from minrisk.policy.mixture_fit import misfit
 from minrisk.policy.reprice import repriced
 from minrisk.summary.figures import named, prior_ends, stored_outcome, with_figures, without_figures
-from minrisk.summary.limits import limits_of, record_of
+from minrisk.summary.limits import limits_of, with_limit_figures
 from minrisk.summary.record import Summary
 from minrisk.summary.text.phrases import percent
 from minrisk.theory.prior import estimate_prior, prior_vector
@@ -60,12 +60,8 @@ def with_prior(decider: Decider, old: Summary, prior: Any, X: Any) -> tuple[Deci
             decider = replace(decider, rule=Rule.pure(TableRule.plain(len(decider.actions), len(decider.classes))))
     summary = without_figures(old).replace(prior=named(decider.classes, vector), prior_given=True)
     if not keeps_rule:
-        pairs = zip(summary.limit_checks, decider.limits, strict=True)
-        checks = (
-            record_of(one, decider.classes, decider.actions, decider.tests) if one.is_share else check
-            for check, one in pairs
-        )
-        summary = summary.replace(limit_checks=tuple(checks))
+        prices = {one.text: one.price for one in decider.limits if one.is_share}
+        summary = with_limit_figures(summary, multiplier=prices, cost=dict.fromkeys(prices))
         summary = summary.replace(boundaries=None, regions=(), gap=None, determinism_cost=None)
     if changed:
         decider, summary = _without_void_promises(decider, summary)
@@ -94,13 +90,10 @@ def with_prior(decider: Decider, old: Summary, prior: Any, X: Any) -> tuple[Deci
 
 
 def _without_void_promises(decider: Decider, summary: Summary) -> tuple[Decider, Summary]:
-    """Only a rate within one class stays as it is."""
-    limits = tuple(
-        one if one.is_quota or one.label is not None else replace(one, promise="aimed") for one in decider.limits
-    )
-    checks = [check.replace(promise=one.promise) for check, one in zip(summary.limit_checks, limits, strict=True)]
+    limits = tuple(replace(one, promise="aimed") if one.moves_with_prior else one for one in decider.limits)
+    summary = with_limit_figures(summary, promise={one.text: one.promise for one in limits})
     confidence = summary.confidence if any(one.promise == "certified" for one in limits) else None
-    return replace(decider, limits=limits), summary.replace(limit_checks=checks, confidence=confidence)
+    return replace(decider, limits=limits), summary.replace(confidence=confidence)
 
 
 def _is_the_rules_own(decider: Decider, prior: Floats) -> bool:
@@ -141,7 +134,7 @@ def _with_leaves_decided_again(decider: Decider, rule: ShortRule) -> Decider:
 def _refuse_passed_shares(decider: Decider, old: Summary, new: Summary) -> None:
     """For a rule that is not priced again: one that keeps its actions, or orders tests."""
     for limit, before, after in zip(decider.limits, old.limit_checks, new.limit_checks, strict=True):
-        if not limit.is_capacity or limit.label is not None or limit.is_quota or after.verdict == "held":
+        if not (limit.is_capacity and limit.moves_with_prior) or after.verdict == "held":
             continue
         if after.rate is not None and before.rate is not None and after.rate <= before.rate:
             continue
@@ -166,7 +159,7 @@ def _lapsed_promises(old: Summary, summary: Summary, prior: Floats, changed: boo
         return
     for limit, check in zip(limits_of(old), summary.limit_checks, strict=True):
         is_still_kept = limit.promise != "certified" and (check.verdict == "held" or limit.is_share)
-        if limit.is_quota or limit.label is not None or is_still_kept:
+        if is_still_kept or not limit.moves_with_prior:
             continue
         now = "may no longer hold" if check.rate is None else f"is now {percent(check.rate, check.limit)}"
         yield (

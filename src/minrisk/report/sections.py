@@ -82,8 +82,7 @@ def range_table(summary: Summary) -> Table | None:
 
 
 def moving_limits(summary: Summary) -> list[Limit]:
-    """Those that other class shares void. Only a rate within one class stays as it is."""
-    return [limit for limit in limits_of(summary) if not limit.is_quota and limit.label is None]
+    return [limit for limit in limits_of(summary) if limit.moves_with_prior]
 
 
 def method(policy: Policy, summary: Summary, rule: tuple[str, ...]) -> list[tuple[str, str]]:

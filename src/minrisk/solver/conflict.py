@@ -13,7 +13,7 @@ def conflict(
     goal: Goal, nearest: Floats, remedy: str = "", involved: Bools | None = None, found: str = "was found that meets"
 ) -> InfeasibleError:
     """`nearest` are values of the limits that can be met together. `involved` marks those that pull on each other."""
-    is_over = nearest > np.array([one.bound for one in goal.constraints]) * (1 + SLACK) + 1e-15
+    is_over = nearest > goal.value_bounds * (1 + SLACK) + 1e-15
     parts, named = [], []
     for limit, is_own in goal.by_limit.items():
         own = np.flatnonzero(is_own).tolist()
@@ -45,6 +45,7 @@ def in_group(goal: Goal, constraint: Constraint, group: int | None = None) -> st
     return f" ({value!r} against {goal.grouping.names[constraint.rival][1]!r})"
 
 
-def rounded_up(rate: float) -> float:
-    unit = 10.0 ** (np.floor(np.log10(rate)) - 2)
-    return min(float(np.ceil(rate / unit - 1e-6) * unit), 1.0)
+def rounded_up(rates: Floats) -> Floats:
+    """To three digits."""
+    unit = 10.0 ** (np.floor(np.log10(rates)) - 2)
+    return np.minimum(np.ceil(rates / unit - 1e-6) * unit, 1.0)

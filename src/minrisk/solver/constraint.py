@@ -8,7 +8,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.data.grouping import Grouping
-from minrisk.limits.limit import Limit
+from minrisk.limits.limit import Limit, rate_among
 
 ALL_ROWS = -1
 """The group that every row is in. Arrays by group have it last."""
@@ -65,16 +65,14 @@ class Constraint:
         lead = 1 - bound if self.limit.kind == "ratio" else 1.0
         return [(self.group, lead * self.counted / sizes[0]), (self.rival, -1.0 * self.counted / sizes[1])]
 
-    def rate(self, joint: Floats, group: int) -> float:
-        """From P(group, class, action). NaN where no row meets the condition."""
-        meeting = joint[group][self.given].sum()
-        return float((self.amounts * joint[group])[self.counted].sum() / meeting) if meeting > 0 else np.nan
+    def rate(self, joint: Floats, group: int) -> Floats:
+        """From P(group, class, action) on the last three axes. NaN where no row meets the condition."""
+        return rate_among(joint[..., group, :, :], self.counted, self.given, self.amounts)
 
     def value(self, joint: Floats) -> float:
-        rival = None if self.rival is None else self.rate(joint, self.rival)
-        return self.combined(self.rate(joint, self.group), rival)
+        return self.combined(*(float(self.rate(joint, group)) for group in self.groups))
 
-    def combined(self, own: float, rival: float | None) -> float:
+    def combined(self, own: float, rival: float | None = None) -> float:
         """The value, from the rates of its group and its rival."""
         if rival is None:
             return own

@@ -16,8 +16,7 @@ def limit_costs(goal: Goal, population: Population, delivered: Outcome, multipli
     # A cost is in loss per row, even where the criterion minimises the error of only some classes.
     goal = replace(goal, weighed=np.ones_like(goal.weighed))
     value, levels = float(goal.value(delivered.class_risk, population.prior)), goal.values(delivered, population.prior)
-    bounds = [one.bound for one in goal.constraints]
-    reached = np.clip(np.where(multipliers > 0, levels, np.maximum(levels, bounds)), 1e-9, 1)
+    reached = np.clip(np.where(multipliers > 0, levels, np.maximum(levels, goal.value_bounds)), 1e-9, 1)
     held = goal.with_bounds({position: level for position, level in enumerate(reached.tolist()) if not np.isnan(level)})
     costs = {}
     for limit, own in goal.by_limit.items():

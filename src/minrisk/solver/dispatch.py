@@ -8,12 +8,13 @@ from minrisk.basics.errors import warn
 from minrisk.basics.messages import option
 from minrisk.solver.dual import deliver, optimise, plain_solution, solve_goal
 from minrisk.solver.goal import Dual, Goal, Outcome, Solution, action_for_nearly_all
+from minrisk.solver.guarantee.binomial_test import binomial_tests
 from minrisk.solver.guarantee.certify import certify
 from minrisk.solver.guarantee.confidence import Certifier
 from minrisk.solver.master_lp import best_mixture
 from minrisk.solver.recombine import recombine
 from minrisk.solver.regret import goal_in_regrets, sample_in_regrets
-from minrisk.solver.roc import fence_tests, is_fenced, threshold_solution
+from minrisk.solver.roc import is_fenced, threshold_solution
 from minrisk.solver.sample import Sample
 from minrisk.solver.trials import Trials
 from minrisk.solver.tuning import overshoot, tune
@@ -58,7 +59,7 @@ def find_rule(
     tune(trials, solution.dual, first_step=0.004, passes=24)
     if goal.excess(trials.best().rates):
         tune(trials, solution.dual, first_step=0.05, passes=40)
-    _recombine(trials, solution.dual)
+    recombine(trials, solution.dual)
     best = trials.best()
     if best.dual is not None:
         # Tuning gives every limit a trace of a multiplier, which would make it seem to bind.
@@ -73,7 +74,7 @@ def _free_rule_if_it_keeps(goal: Goal, sample: Sample) -> Solution | None:
         return None
     plain, population = plain_solution(goal, np.ones(len(goal.weighed))), sample.under_labels()
     outcome = population.outcome(plain.table)
-    if (goal.values(outcome, population.prior) > [one.bound for one in goal.constraints]).any():
+    if (goal.values(outcome, population.prior) > goal.value_bounds).any():
         return None
     return replace(plain, dual=Dual(population.prior, np.zeros(len(goal.constraints))), outcome=outcome)
 
@@ -85,7 +86,7 @@ def find_certified_rule(tuning: Sample, certifier: Certifier, seed: int) -> Solu
     if is_plain_sample and tuning.restricted is None and takes_thresholds(goal, tuning.ranks_only):
         # Every threshold with few enough errors is proved, so these rows may choose among them too.
         goal, certifying = goal_in_regrets(goal), sample_in_regrets(goal, certifying)
-        solution, tests = threshold_solution(goal, certifying, seed), fence_tests(goal, certifying)
+        solution, tests = threshold_solution(goal, certifying, seed), binomial_tests(goal, certifier.labels)
         free = _free_rule_if_it_keeps(goal.with_bounds({at: test.most for at, test in tests.items()}), certifying)
         return solution if free is None else replace(free, error_bounds=solution.error_bounds)
     goal, tuning = goal_in_regrets(goal), sample_in_regrets(goal, tuning)
@@ -135,14 +136,9 @@ def _tuned_on_labels(goal: Goal, sample: Sample, start: Dual | None) -> Solution
     tune(trials, trials.best().dual or start, first_step=0.05, passes=40)
     if goal.is_firm.any():
         overshoot(trials, trials.best().dual or start)
-    _recombine(trials, start)
+    recombine(trials, start)
     best = trials.plainest(trials.best())
     return replace(deliver(trials, best, best_mixture(trials), best.dual or start, gap), start=start)
-
-
-def _recombine(trials: Trials, start: Dual) -> None:
-    if trials.goal.grouping is not None and not trials.goal.randomize:
-        recombine(trials, start, min(trial.value for trial in trials.seen))
 
 
 def is_constant(outcome: Outcome | None) -> bool:
@@ -159,12 +155,8 @@ def warn_if_indiscriminate(goal: Goal, outcome: Outcome | None, are_free: bool =
             f"A limit of {loose[0]:g} lets most of a class's rows go wrong. For a sensitivity or specificity of "
             f"{loose[0]:g}, limit the error to {1 - loose[0]:.6g}."
         )
-    if (
-        are_free
-        or outcome is None
-        or not goal.is_firm.any()
-        or (action := action_for_nearly_all(goal, outcome)) is None
-    ):
+    action = None if outcome is None else action_for_nearly_all(goal, outcome)
+    if action is None or are_free or not goal.is_firm.any():
         return
     advice = "Loosen a limit, add rows, or use evidence that parts the classes better."
     if goal.certified:

@@ -123,6 +123,11 @@ class Goal:
         return np.array([one.mean_bound for one in self.constraints])
 
     @cached_property
+    def value_bounds(self) -> Floats:
+        """On the constraints' own `values`."""
+        return np.array([one.bound for one in self.constraints])
+
+    @cached_property
     def scales(self) -> Floats:
         return np.array([one.scale for one in self.constraints])
 
@@ -182,10 +187,6 @@ class Goal:
         """Where no limit is per group: each one's coefficients on P(action|class), limits × c × k."""
         tables = [table * prior[:, None] for one in self.constraints for _, table in one.tables(prior[None])]
         return np.array(tables).reshape(-1, *self.correct.shape)
-
-    def rule(self, dual: Dual, prior: Floats) -> TableRule:
-        """Where no limit is per group: the rule that minimises the Lagrangian."""
-        return LimitTables(self, prior, prior[None]).rule(dual)
 
 
 def action_for_nearly_all(goal: Goal, outcome: Outcome) -> int | None:

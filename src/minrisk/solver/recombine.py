@@ -19,11 +19,12 @@ _WORTH_TRYING = 2e-3
 """The share of the loss's range by which the best deterministic rule so far must fall short."""
 
 
-def recombine(trials: Trials, start: Dual, least: float) -> None:
-    """Adds the rule to `trials`, if there is one. No rule's value is below `least`."""
-    goal, best, scale = trials.goal, trials.best(), trials.population.loss_range
-    if goal.grouping is None or len(goal.grouping.values) > 1:
+def recombine(trials: Trials, start: Dual, least: float | None = None) -> None:
+    """Adds the rule to `trials`, if there is one. No rule's value is below `least`, or else below the least seen."""
+    goal, scale = trials.goal, trials.population.loss_range
+    if goal.randomize or goal.grouping is None or len(goal.grouping.values) > 1:
         return
+    best, least = trials.best(), min(trial.value for trial in trials.seen) if least is None else least
     if not goal.excess(best.rates) and best.value < least + _WORTH_TRYING * scale:
         return
     base = trials.rule(start)

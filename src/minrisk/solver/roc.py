@@ -5,13 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.basics.messages import option
-from minrisk.solver.conflict import conflict
-from minrisk.solver.dual import optimise, plain_solution
+from minrisk.solver.dual import deliver, optimise, plain_solution
 from minrisk.solver.goal import Dual, Goal, Outcome, Solution
 from minrisk.solver.guarantee.binomial_test import BinomialTest, binomial_tests
 from minrisk.solver.guarantee.certify import unprovable
-from minrisk.solver.master_lp import FEASIBLE
 from minrisk.solver.order_statistic import is_textbook, order_statistic_rule
 from minrisk.solver.sample import RowPopulation, Sample
 from minrisk.solver.trials import best_position
@@ -42,17 +39,6 @@ def is_fenced(goal: Goal) -> bool:
     )
 
 
-def fence_alpha(goal: Goal) -> float:
-    """Each limit has its own order statistic, so they share the chance of failure."""
-    assert goal.confidence is not None
-    return (1 - goal.confidence) / len(goal.certified)
-
-
-def fence_tests(goal: Goal, sample: Sample) -> dict[int, BinomialTest]:
-    assert sample.labels is not None
-    return binomial_tests(goal, np.bincount(sample.labels, minlength=2), fence_alpha(goal))
-
-
 def threshold_solution(goal: Goal, sample: Sample, seed: int) -> Solution:
     roc = _Roc(goal, sample)
     if goal.is_plain:
@@ -60,16 +46,17 @@ def threshold_solution(goal: Goal, sample: Sample, seed: int) -> Solution:
         return replace(plain_solution(goal, roc.prior), rule=Rule.pure(roc.ladder.rule(cuts, actions)))
     if goal.confidence is None:
         return roc.solve(goal, {})
-    tests = fence_tests(goal, sample)
-    solution = roc.solve(goal, tests)
+    tests = binomial_tests(goal, roc.labels)
+    # A mixture reaches beyond the order statistics, so no guarantee would cover it.
+    solution = roc.solve(replace(goal, randomize=False), tests)
     if is_textbook(goal):
         label, odds = goal.constraints[0].limit.label, roc.odds
         if sample.forced is not None:
             errs = goal.constraints[0].actions[sample.forced] == (label == 0)
             odds = np.where(sample.forced < 0, odds, np.where(errs, np.inf, -np.inf))
         rule = order_statistic_rule(goal, odds[roc.labels == label], tests[0].allowed, roc.resolution, seed)
-        solution = replace(solution, rule=rule, determinism_cost=None if rule.is_random else solution.determinism_cost)
-    return replace(solution, error_bounds={position: test.proved for position, test in tests.items()})
+        solution = replace(solution, rule=rule)
+    return replace(solution, determinism_cost=None, error_bounds={at: test.proved for at, test in tests.items()})
 
 
 class _Roc:
@@ -94,33 +81,24 @@ class _Roc:
     def solve(self, asked: Goal, tests: dict[int, BinomialTest]) -> Solution:
         goal = asked.with_bounds({i: test.most for i, test in tests.items()})
         corners = self._hull()
-        population = self._hull_population(corners)
-        optimum = optimise(goal, population)
-        trials, table = optimum.trials, goal.rule(optimum.dual, self.prior)
-        mixed = trials.blend(optimum.mixture)
-        starts = [mixed, *(trial.outcome for trial, _ in optimum.mixture)]
+        optimum = optimise(goal, self._hull_population(corners))
+        trials, multipliers = optimum.trials, optimum.dual.multipliers
+        # A limit that costs nothing leaves the search at its lowest multiplier, which stands for 0.
+        dual = Dual(optimum.dual.prior, np.where(multipliers < 1e-200, 0, multipliers))
+        starts = [trials.blend(optimum.mixture), *(trial.outcome for trial, _ in optimum.mixture)]
         cuts = np.array([self._descend(goal, self._cuts_like(outcome)) for outcome in starts])
         best = cuts[self._best(goal, list(cuts.T))]
-        outcome = self._outcome(best)
-        feasible = not goal.excess(trials.rates(outcome))
-        cost = trials.value(outcome) - trials.value(mixed)
-        cost = cost if cost > 1e-9 * population.loss_range else 0.0
-        # A mixture reaches beyond the order statistics, so no guarantee would cover it.
-        can_mix = not tests and goal.excess(trials.rates(mixed)) <= FEASIBLE
-        if goal.randomize and can_mix and (cost or not feasible):
-            parts = tuple(self._thresholds_of(trial.rule, corners) for trial, _ in optimum.mixture)
-            shares = np.array([share for _, share in optimum.mixture])
-            return Solution(Rule(parts, shares), optimum.dual, table, mixed, optimum.gap)
-        if not feasible:
-            rates = trials.rates(outcome)
+        # The solver weighs the best cuts by their outcome, and knows rules only as tables. They become thresholds.
+        pure = trials.record(trials.rule(dual), dual, self._outcome(best))
+        if tests and goal.excess(pure.rates):
             for position, test in tests.items():
-                rates[position] = test.bound(round(rates[position] * test.rows))
-            remedy = f"A random rule can meet them on these rows: add {option('randomize')}." if can_mix else ""
-            raise unprovable(asked, rates) if tests else conflict(asked, rates, remedy)
-        rule = Rule.pure(self.ladder.rule(best, self.order))
-        # A limit that costs nothing leaves the search at its lowest multiplier, which stands for 0.
-        dual = Dual(optimum.dual.prior, np.where(optimum.dual.multipliers < 1e-200, 0, optimum.dual.multipliers))
-        return Solution(rule, dual, table, outcome, optimum.gap, None if tests else cost)
+                pure.rates[position] = test.bound(round(pure.rates[position] * test.rows))
+            raise unprovable(asked, pure.rates)
+        solution = deliver(trials, pure, optimum.mixture, dual, optimum.gap)
+        if solution.outcome is pure.outcome:
+            return replace(solution, rule=Rule.pure(self.ladder.rule(best, self.order)))
+        parts = tuple(self._thresholds_of(trial.rule, corners) for trial, _ in optimum.mixture)
+        return replace(solution, rule=replace(solution.rule, parts=parts))
 
     def _hull(self) -> Ints:
         """The cuts at the corners of the ROC convex hull: the block ends of an isotonic fit."""

@@ -51,7 +51,7 @@ class Trials:
         self.tables, self._mass = LimitTables(goal, self.prior, mass), mass
         self.seen: list[Trial] = []
         for rule, outcome in zip(constants, outcomes, strict=True):
-            self._record(rule, None, outcome)
+            self.record(rule, None, outcome)
 
     def rule(self, dual: Dual) -> TableRule:
         rule = self.tables.rule(dual, self._strongest)
@@ -66,7 +66,7 @@ class Trials:
 
     def add(self, rule: TableRule, near: Dual | None) -> Trial:
         """Try any rule, such as one found on another population. `near` are the dual values that it was made from."""
-        return self._record(rule, near, self.population.outcome(rule))
+        return self.record(rule, near, self.population.outcome(rule))
 
     def lagrangian(self, dual: Dual, outcome: Outcome) -> float:
         """Σ_j prior_j R_j + Σ_l multiplier_l (rate_l − bound_l)."""
@@ -96,7 +96,8 @@ class Trials:
     def rates(self, outcome: Outcome) -> Floats:
         return self.tables.means(outcome)
 
-    def _record(self, rule: TableRule, dual: Dual | None, outcome: Outcome) -> Trial:
+    def record(self, rule: TableRule, dual: Dual | None, outcome: Outcome) -> Trial:
+        """`add`, where the outcome is known already."""
         lower_bound = -np.inf if dual is None else self.lagrangian(dual, outcome)
         self.seen.append(Trial(rule, dual, outcome, self.value(outcome), self.rates(outcome), lower_bound))
         return self.seen[-1]

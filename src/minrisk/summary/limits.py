@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import compress
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.data.names import Label
-from minrisk.limits.limit import Limit
+from minrisk.limits.limit import Limit, rate_among
 from minrisk.limits.read import read_limit
 from minrisk.limits.states import States
 from minrisk.limits.text import parse_limit
@@ -75,9 +75,17 @@ def checked(
     return tuple(checks)
 
 
+def with_limit_figures(summary: Summary, **figures: Mapping[str, Any]) -> Summary:
+    """Each of the `figures` is a field of `LimitCheck`, by the limit's text. A limit that it omits keeps its own."""
+    checks = []
+    for check in summary.limit_checks:
+        checks.append(check.replace(**{key: own[check.text] for key, own in figures.items() if check.text in own}))
+    return summary.replace(limit_checks=tuple(checks))
+
+
 def exact_rate(limit: Limit, joint: Floats) -> Rate | None:
-    meeting = joint[limit.given].sum()
-    return Rate(float(joint[limit.counted].sum() / meeting)) if meeting > 0 else None
+    rate = float(rate_among(joint, limit.counted, limit.given))
+    return None if np.isnan(rate) else Rate(rate)
 
 
 def would_keep(limits: Sequence[Limit], joints: Joints) -> bool:

@@ -5,7 +5,11 @@ from typing import Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
+from minrisk.basics.arrays import Floats
 from minrisk.basics.record import Matrix, Record, Tensor, Vector, require
+from minrisk.solver.sample import Sample
+from minrisk.theory.loss import Loss
+from minrisk.theory.loss_values import LossValues
 
 
 class Reliability(Record):
@@ -41,6 +45,17 @@ class Cells(Record):
         require((self.prior > 0).all() and (self.mass >= 0).all() and self.mass.any(axis=1).all(), "a class is empty")
         require((self.posterior >= 0).all() and np.all(self.posterior.any(axis=0)), "a cell has no posterior")
         return self
+
+    @property
+    def class_shares(self) -> Floats:
+        """P(cell|j)."""
+        return self.mass / self.mass.sum(axis=1, keepdims=True)
+
+    def as_sample(self, prior: Floats, loss: Loss) -> Sample:
+        """A row for each cell, with the classes mixed as under `prior`. `loss` is the one that is decided on."""
+        scores = np.log(np.maximum(self.posterior.T * prior / self.prior, 1e-300))
+        losses = loss.fixed_values if self.losses is None else LossValues(self.losses)
+        return Sample(scores, losses, None, weights=prior @ self.class_shares)
 
 
 class Fingerprint(Record):

@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from minrisk.basics.arrays import Ints
+import numpy as np
+
+from minrisk.basics.arrays import Bools, Ints
 from minrisk.basics.errors import InfeasibleError
 from minrisk.basics.messages import option
 from minrisk.solver.conflict import in_group
@@ -38,13 +40,18 @@ class BinomialTest:
         return self.bound(self.allowed)
 
 
-def binomial_tests(goal: Goal, counts: Ints, alpha: float) -> dict[int, BinomialTest]:
-    """A test for each limit on a class's errors, by position, given how many rows of each class certify."""
-    tests = {}
+def fence_alpha(goal: Goal) -> float:
+    """Each limit has its own order statistic, so they share the chance of failure."""
+    assert goal.confidence is not None
+    return (1 - goal.confidence) / len(goal.certified)
+
+
+def binomial_tests(goal: Goal, labels: Ints | Bools) -> dict[int, BinomialTest]:
+    """A test for each limit on the errors of one of two classes, by position. The rows with these `labels` certify."""
+    tests, alpha, in_second = {}, fence_alpha(goal), int(np.count_nonzero(labels))
     for position, one in goal.certified.items():
-        rows, needed = int(counts[one.limit.label]), draws_to_prove(one, alpha)
-        if rows < needed:
-            raise too_few_rows(goal, one, rows, needed)
+        rows = in_second if one.limit.label else len(labels) - in_second
+        require_draws(goal, one, rows, draws_to_prove(one, alpha))
         tests[position] = BinomialTest(rows, one.bound, alpha)
     return tests
 
@@ -59,13 +66,15 @@ def draws_to_prove(constraint: Constraint, alpha: float) -> int:
     return rows_needed(constraint.bound, alpha if constraint.rival is None else alpha / 2)
 
 
-def too_few_rows(
+def require_draws(
     goal: Goal, constraint: Constraint, rows: int, needed: int, why: str = "", in_clusters: bool = False
-) -> InfeasibleError:
+) -> None:
+    if rows >= needed:
+        return
     unit, whose = "groups" if in_clusters else "rows", in_group(goal, constraint, constraint.group)
     if (label := constraint.limit.label) is not None:
         whose = f" {'with' if in_clusters else 'of'} class {str(goal.loss.classes[label])!r}{whose}"
-    return InfeasibleError(
+    raise InfeasibleError(
         f"Too few {unit}{whose} to guarantee {constraint.limit.text} with confidence {goal.confidence:g}: there are "
         f"{rows:,}, and {needed:,} are needed{why}. Add {unit}, loosen the limit or the confidence, or give up the "
         f"guarantee with {option('confidence', None)}."

@@ -12,7 +12,7 @@ from minrisk.basics.messages import option
 from minrisk.solver.conflict import conflict, rounded_up
 from minrisk.solver.constraint import Constraint
 from minrisk.solver.goal import Dual, Goal, Solution, action_for_nearly_all
-from minrisk.solver.guarantee.binomial_test import BinomialTest, draws_to_prove, too_few_rows
+from minrisk.solver.guarantee.binomial_test import BinomialTest, draws_to_prove, require_draws
 from minrisk.solver.guarantee.confidence import Certifier
 from minrisk.solver.guarantee.path import safest_first
 from minrisk.solver.trials import Trial, Trials
@@ -43,19 +43,17 @@ def certify(propose: Callable[[Goal], tuple[Trials, Dual]], certifier: Certifier
 
     `propose` gives the rules that were tried for a goal, and the dual values to set out from.
     """
-    goal = certifier.goal
-    _require_draws(certifier)
+    goal, in_clusters = certifier.goal, certifier.sample.clusters is not None
+    for one in goal.certified.values():
+        draws, needed = certifier.draws(one, one.group), draws_to_prove(one, certifier.alpha)
+        require_draws(goal, one, draws, needed, " among those that certify the rule", in_clusters)
     found = _test_path(*propose(goal), certifier)
     if isinstance(found, Solution):
         return found
-    asked, reachable = np.array([one.bound for one in goal.constraints]), found
+    asked, reachable = goal.value_bounds, found
     for _ in range(_MOST_LOOSENINGS):
         # Looser limits give another path, whose first rule may fail in turn, so the advice is tried as it is given.
-        loosened = [
-            rounded_up(min(1.05 * value, 0.999)) if value > bound else bound
-            for value, bound in zip(reachable, asked, strict=True)
-        ]
-        reachable = np.array(loosened)
+        reachable = np.where(reachable > asked, rounded_up(np.clip(1.05 * reachable, 1e-300, 0.999)), asked)
         # A limit per group is stated with one bound for all the groups.
         for own in goal.by_limit.values():
             reachable[own] = reachable[own].max()
@@ -67,20 +65,12 @@ def certify(propose: Callable[[Goal], tuple[Trials, Dual]], certifier: Certifier
         reachable = np.maximum(reachable, found)
     # Betting bounds are rough far from the limit that their stakes suit, so the advice is narrowed down.
     for _ in range(_NARROWINGS if isinstance(found, Solution) and certifier.sample.least_chance else 0):
-        middle = np.array([rounded_up(value) for value in (asked + reachable) / 2])
+        middle = rounded_up((asked + reachable) / 2)
         looser = goal.with_bounds(dict(enumerate(middle)))
         with held_warnings():
             is_proved = isinstance(_test_path(*propose(looser), certifier.aiming_at(looser)), Solution)
         asked, reachable = (asked, middle) if is_proved else (middle, reachable)
     raise unprovable(goal, reachable)
-
-
-def _require_draws(certifier: Certifier) -> None:
-    goal, in_clusters = certifier.goal, certifier.sample.clusters is not None
-    for one in goal.certified.values():
-        draws, needed = certifier.draws(one, one.group), draws_to_prove(one, certifier.alpha)
-        if draws < needed:
-            raise too_few_rows(goal, one, draws, needed, " among those that certify the rule", in_clusters)
 
 
 def _test_path(trials: Trials, start: Dual, certifier: Certifier) -> Solution | Floats:
@@ -92,9 +82,7 @@ def _test_path(trials: Trials, start: Dual, certifier: Certifier) -> Solution | 
     goal, candidates = trials.goal, safest_first(trials, start, certifier)
     passed = None
     for trial in candidates:
-        if any(
-            bound > goal.constraints[position].bound for position, bound in certifier.upper_bounds(trial.rule).items()
-        ):
+        if any(bound > goal.value_bounds[position] for position, bound in certifier.upper_bounds(trial.rule).items()):
             break
         passed = trial
     choices = [] if passed is None else [passed]

@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats, Ints
-from minrisk.limits.limit import Limit
+from minrisk.limits.limit import Limit, with_unknown
 from minrisk.solver.constraint import ALL_ROWS, Constraint
 from minrisk.solver.goal import Goal
 from minrisk.solver.sample import Sample
@@ -49,11 +49,11 @@ class Certifier:
         assert goal.confidence is not None
         self.goal, self.sample, self.alpha, self.under_quotas = goal, sample, 1 - goal.confidence, under_quotas
         self._prior, self._choose = known_prior, replayed or sample.under_labels().choose
-        self._labels = sample.labels % (len(goal.correct) + 1)
+        self.labels = sample.labels % (len(goal.correct) + 1)
         self._clusters = None if sample.clusters is None else np.unique(sample.clusters, return_inverse=True)[1]
         if sample.least_chance is not None and self._clusters is None:
-            self._clusters = np.random.default_rng(0).permutation(len(self._labels))
-        self._any_rule = self._counter(np.zeros(len(self._labels), np.intp))
+            self._clusters = np.random.default_rng(0).permutation(len(self.labels))
+        self._any_rule = self._counter(np.zeros(len(self.labels), np.intp))
 
     def aiming_at(self, goal: Goal, replayed: Callable[[PureRule], Ints] | None = None) -> "Certifier":
         return Certifier(goal, self.sample, self._prior, self.under_quotas, replayed or self._choose)
@@ -84,8 +84,8 @@ class Certifier:
     def _overruled(self) -> Ints:
         """The action that exploring forces on a row, or −1. Drawn as in service, so the counts stay binomial."""
         actions, random = len(self.goal.loss.actions), np.random.default_rng(_EXPLORING_SEED)
-        is_overruled = random.random(len(self._labels)) < overruled_share(self.goal.explore, actions)
-        return np.where(is_overruled, random.integers(actions, size=len(self._labels)), -1)
+        is_overruled = random.random(len(self.labels)) < overruled_share(self.goal.explore, actions)
+        return np.where(is_overruled, random.integers(actions, size=len(self.labels)), -1)
 
     def _bounds(self, count: Counter) -> dict[int, float]:
         @cache
@@ -99,7 +99,7 @@ class Certifier:
             alpha = self.alpha / (1 if one.rival is None else 2)
             if self.sample.least_chance is None or not limit.reads_classes:
                 return self._most(count, counted, given, group, alpha)
-            hits, rows = (count(mask, group) for mask in _with_unknown(counted, given))
+            hits, rows = (count(mask, group) for mask in with_unknown(counted, given))
             if self.sample.clusters is not None:
                 return normal_upper_bound(hits, rows, alpha)
             near = one.bound if one.rival is None else 0.5
@@ -115,7 +115,7 @@ class Certifier:
         """An upper bound on P(counted | given, group)."""
         classes = np.flatnonzero(given.any(axis=1))
         if self._prior is None or len(classes) == 1:
-            counted, given = _with_unknown(counted, given)
+            counted, given = with_unknown(counted, given)
             return self._share_at_most(count(counted, group), count(given, group), alpha)
         # The rate is A / (A + B). Each class's part of A is bounded from above, and its part of B from below.
         parts = [(j, mask) for mask in (counted, given & ~counted) for j in classes if mask[j].any()]
@@ -137,7 +137,7 @@ class Certifier:
 
     def _counter(self, chosen: Ints) -> Counter:
         (classes, actions), groups, clusters = self.goal.correct.shape, self.sample.losses.groups, self._clusters
-        cells, in_states = self._labels * actions + chosen, None
+        cells, in_states = self.labels * actions + chosen, None
         if (realised := self.sample.realised) is not None:
             untried = self.sample.untried
             is_unknown = np.zeros(len(chosen), bool) if untried is None else untried[np.arange(len(chosen)), chosen]
@@ -162,9 +162,3 @@ class Certifier:
             return np.bincount(clusters[rows], hits[rows], clusters.max() + 1).astype(float)
 
         return count
-
-
-def _with_unknown(counted: Bools, given: Bools) -> tuple[Bools, Bools]:
-    """A row whose class is unknown counts as whichever would be worst for the limit."""
-    may_count = counted.any(axis=0)
-    return np.vstack([counted, may_count]), np.vstack([given, may_count | given.all(axis=0)])

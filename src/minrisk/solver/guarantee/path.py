@@ -157,9 +157,7 @@ def _margins(trials: Trials, some: list[Trial], draws: dict[int, list[int]], mor
 
 
 def _rates(constraint: Constraint, joints: Floats, group: int) -> Floats:
-    own = joints[:, group]
-    rates = own[:, constraint.counted].sum(axis=1) / np.maximum(own[:, constraint.given].sum(axis=1), 1e-300)
-    return np.clip(rates, 0, 1)
+    return np.nan_to_num(constraint.rate(joints, group)).clip(0, 1)
 
 
 def _meeting(constraint: Constraint, joints: Floats) -> Floats:
