@@ -119,22 +119,12 @@ def _checked(evidence: Evidence, training: Training) -> list[str]:
     return []
 
 
-def calibration_on(method: str, scores: Floats, training: Training, rows: Ints | slice) -> Calibration:
-    if method == "none":
-        return Uncalibrated()
-    weights = None if training.weights is None else training.weights[rows]
-    groups = None if training.groups is None else training.groups[rows]
-    return fit_calibration(
-        method, scores[rows], training.labels[rows], weights, training.seed, groups, training.times is not None
-    )
-
-
 def _without_folds(evidence: Evidence, training: Training, calibrate: str) -> CrossFit:
     if calibrate in ("auto", "none"):
         return CrossFit(evidence, Uncalibrated())
     scores = evidence.in_blocks(evidence.log_scores, training.rows)
     note = "The calibration was fitted on the model's own training rows, so it may be overconfident."
-    return CrossFit(evidence, calibration_on(calibrate, scores, training, slice(None)), notes=[note])
+    return CrossFit(evidence, fit_calibration(calibrate, scores, training, slice(None)), notes=[note])
 
 
 class _Fits:
@@ -191,7 +181,7 @@ def _out_of_fold(fits: _Fits, splits: Sequence[Split], calibrate: str) -> CrossF
 
     def chosen_on(job: tuple[Ints, dict[str, Evidence]]) -> CrossFit:
         train, models = job
-        rows, choice = scored_alike(training, splits, train), Selection({_NAMED: Uncalibrated()}, np.ones(1), [], None)
+        rows, choice = scored_alike(training, splits, train), Selection({_NAMED: Uncalibrated()}, np.ones(1), [], [])
         if _NAMED not in names:
             # Some model must be chosen, even where no earlier fit was much like this one.
             judging = rows if len(rows) else train
@@ -199,7 +189,7 @@ def _out_of_fold(fits: _Fits, splits: Sequence[Split], calibrate: str) -> CrossF
         combined = choice.scores(scores)
         return CrossFit(
             choice.evidence(models, training.features),
-            calibration_on(calibrate, combined, training, rows),
+            fit_calibration(calibrate, combined, training, rows),
             combined if splits else None,
             fits.densities.get(next(iter(choice.members))),
             candidates=choice.candidates,

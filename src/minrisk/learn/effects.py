@@ -11,6 +11,7 @@ from minrisk.basics.messages import option
 from minrisk.data.names import Label, listed, position_of
 from minrisk.data.splits import Split
 from minrisk.evidence.base import Evidence, Training
+from minrisk.evidence.calibration.select import fit_calibration
 from minrisk.evidence.effects.chances import log_chances, where_tried
 from minrisk.evidence.effects.fit import LEARNERS, fit_effects
 from minrisk.evidence.effects.model import Effects, LearntEffects, Region, ScoredEffects
@@ -18,7 +19,7 @@ from minrisk.evidence.features import in_order
 from minrisk.evidence.forecaster import Forecaster
 from minrisk.evidence.models.average import Member
 from minrisk.evidence.scores import Scores
-from minrisk.learn.crossfit import CrossForecast, calibration_on, part_of, run_jobs, trains_of
+from minrisk.learn.crossfit import CrossForecast, part_of, run_jobs, trains_of
 from minrisk.learn.score_rows import calibration_for, offset_of
 from minrisk.learn.screen import screened
 from minrisk.theory.loss import Loss
@@ -97,9 +98,8 @@ def _scored(
     for action, scores in enumerate(given):
         own = training.take(np.flatnonzero(training.taken == action))
         evidence = scores.bind(training.rows, classes, offset_of(scores, classes, own.prior, own.prior))
-        calibration = calibration_on(
-            calibration_for(scores, calibrate), evidence.log_scores(own.rows), own, slice(None)
-        )
+        method = calibration_for(scores, calibrate)
+        calibration = fit_calibration(method, evidence.log_scores(own.rows), own, slice(None))
         members.append(Member(evidence=evidence, calibration=calibration))
     inputs = _inputs(training, [*tried, *(member.evidence for member in members)])
     return ScoredEffects(inputs=inputs, tried=tried, members=tuple(members))

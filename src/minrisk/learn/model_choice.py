@@ -1,7 +1,7 @@
 """The model 'auto': which candidates to try, and what to make of their out-of-fold scores."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from importlib import import_module
 
@@ -77,22 +77,7 @@ class Selection:
     members: dict[str, Calibration]
     shares: Floats
     candidates: list[Candidate]
-    forgone: tuple[float, float] | None
-    """The log loss of this and of the yardstick, if that is clearly less."""
-
-    @property
-    def notes(self) -> list[str]:
-        ranked = sorted(zip(self.shares, self.members, strict=True), reverse=True)
-        parts = ", ".join(f"{share:.0%} {name}" for share, name in ranked)
-        notes: list[str] = [Message(f"The average is {parts}.", "method")] if len(ranked) > 1 else []
-        if self.forgone is not None:
-            own, better = self.forgone
-            words = (
-                f"{option('model', 'kernel')} would lower the log loss by {1 - better / own:.0%}, from {own:.3g} to "
-                f"{better:.3g}. It stores the training rows in the policy, so it is used only if you name it."
-            )
-            notes.append(Message(words))
-        return notes
+    notes: list[str]
 
     def scores(self, scores: Mapping[str, Floats]) -> Floats:
         if len(self.members) == 1:
@@ -123,17 +108,17 @@ class LogLosses:
         most = max(50_000 // training.class_count, 100)
         weights = None if training.weights is None else training.weights[rows]
         kept, weights = capped_by_class(training.labels[rows], weights, most, training.seed)
-        rows, method, are_forecasts = rows[kept], "auto" if may_calibrate else "none", training.times is not None
-        labels, groups = training.labels[rows], None if training.groups is None else training.groups[rows]
+        rows, method = rows[kept], "auto" if may_calibrate else "none"
+        some = replace(training.take(rows), weights=weights)
         calibrations, by_row = {}, np.empty((len(scores), len(rows)))
         for m, name in enumerate(scores):
             own = np.asfortranarray(scores[name][rows])
-            calibrations[name] = fit_calibration(method, own, labels, weights, training.seed, groups, are_forecasts)
-            by_row[m] = log_losses(calibrations[name].apply(own), labels)
+            calibrations[name] = fit_calibration(method, own, some, slice(None))
+            by_row[m] = log_losses(calibrations[name].apply(own), some.labels)
         weights = weights / weights.mean()
         leader = list(scores)[int(np.argmin(by_row @ weights))]
-        rows_per_draw = design_effect(calibrations[leader].apply(scores[leader][rows]), labels, weights, groups)
-        return cls(calibrations, by_row, weights, rows_per_draw)
+        effect = design_effect(calibrations[leader].apply(scores[leader][rows]), some.labels, weights, some.groups)
+        return cls(calibrations, by_row, weights, rows_per_draw=effect)
 
     @cached_property
     def means(self) -> Floats:
@@ -159,14 +144,23 @@ def choose(
         without = best_blend(losses, allowed[allowed != names.index(BULKY)], may_average)
         if not losses.is_clearly_less(loss, without[2]):
             members, shares, loss = without
-    yardstick = float(losses.means[names.index(YARDSTICK)]) if YARDSTICK in names else np.inf
-    forgone = (loss, yardstick) if losses.is_clearly_less(yardstick, loss) else None
     compared = [
         Candidate(model=name, log_loss=losses.means[m], chosen=members.tolist() == [m]) for m, name in enumerate(names)
     ]
+    chosen, notes = {names[m]: losses.calibrations[names[m]] for m in members}, list[str]()
     if len(members) > 1:
         compared.append(Candidate(model="average", log_loss=loss, chosen=True))
-    return Selection({names[m]: losses.calibrations[names[m]] for m in members}, shares, compared, forgone)
+        ranked = sorted(zip(shares, chosen, strict=True), reverse=True)
+        parts = ", ".join(f"{share:.0%} {name}" for share, name in ranked)
+        notes.append(Message(f"The average is {parts}.", "method"))
+    yardstick = float(losses.means[names.index(YARDSTICK)]) if YARDSTICK in names else np.inf
+    if losses.is_clearly_less(yardstick, loss):
+        words = (
+            f"{option('model', 'kernel')} would lower the log loss by {1 - yardstick / loss:.0%}, from {loss:.3g} to "
+            f"{yardstick:.3g}. It stores the training rows in the policy, so it is used only if you name it."
+        )
+        notes.append(Message(words))
+    return Selection(chosen, shares, compared, notes)
 
 
 def best_blend(losses: LogLosses, among: Ints, may_average: bool) -> tuple[Ints, Floats, float]:

@@ -14,9 +14,10 @@ from minrisk.decision.belief import Belief
 from minrisk.decision.scored import Scored
 from minrisk.evidence.base import Evidence
 from minrisk.evidence.calibration.maps import Uncalibrated
+from minrisk.evidence.calibration.select import fit_calibration
 from minrisk.evidence.models.registry import has_densities
 from minrisk.evidence.scores import Scores
-from minrisk.learn.crossfit import CrossFit, calibration_on, cross_fit
+from minrisk.learn.crossfit import CrossFit, cross_fit
 from minrisk.learn.inputs import Task
 from minrisk.learn.learnt import Learnt
 from minrisk.theory.posterior import log_posterior, posterior
@@ -58,8 +59,8 @@ def score_labelled(task: Task, splits: list[Split], all_shares: Floats) -> Cross
             # Each period knows only the class shares of its own past.
             shares = training.take(split.train).prior
             scores = scores + (offset_of(model, classes, shares, shares) - offset)
-        folds.append(CrossFit(evidence, calibration_on(method, scores, training, split.train), scores))
-    calibration = calibration_on(method, scored.raw, training, slice(None))
+        folds.append(CrossFit(evidence, fit_calibration(method, scores, training, split.train), scores))
+    calibration = fit_calibration(method, scored.raw, training, slice(None))
     return CrossFit(evidence, calibration, scored.raw, scored.log_likelihood, folds)
 
 

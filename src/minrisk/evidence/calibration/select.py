@@ -5,6 +5,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.data.names import suggestion
+from minrisk.evidence.base import Training
 from minrisk.evidence.calibration.affine import fit_affine
 from minrisk.evidence.calibration.isotonic import fit_isotonic
 from minrisk.evidence.calibration.maps import Affine, Calibration, Uncalibrated
@@ -27,30 +28,22 @@ def check_method(method: str) -> None:
         raise InputError(f"Unknown calibration {method!r}. {suggestion(method, METHODS)}")
 
 
-def fit_calibration(
-    method: str,
-    log_scores: Floats,
-    labels: Ints,
-    weights: Floats | None,
-    seed: int,
-    groups: Ints | None = None,
-    are_forecasts: bool = False,
-) -> Calibration:
-    """Fit on scores for rows that the model had not seen. In a backtest, they `are_forecasts` of earlier fits."""
-    check_method(method)
-    if method == "none" or not len(labels):
+def fit_calibration(method: str, log_scores: Floats, training: Training, rows: Ints | slice) -> Calibration:
+    """Fit on those `rows` of the scores and the cases. The scores come from models that had not seen their rows."""
+    if method == "none" or not len(training.labels[rows]):
         return Uncalibrated()
-    c = log_scores.shape[1]
-    kept, weights = capped_by_class(labels, counting_rows(weights), min(max(1_000_000 // c**2, 100), 100_000), seed)
-    log_scores, labels = np.asfortranarray(log_scores[kept]), labels[kept]
-    groups = None if groups is None else groups[kept]
+    some, c = training.take(rows), training.class_count
+    most = min(max(1_000_000 // c**2, 100), 100_000)
+    kept, weights = capped_by_class(some.labels, counting_rows(some.weights), most, training.seed)
+    log_scores, labels = np.asfortranarray(log_scores[rows][kept]), some.labels[kept]
+    groups = None if some.groups is None else some.groups[kept]
     if method == "isotonic":
         return fit_isotonic(log_scores, labels, weights)
     if method == "auto":
         best, cases = _best(log_scores, labels, weights, groups), np.sort(np.bincount(labels, minlength=2))[-2]
-        # That fits to a few early cases had no skill says little of a later fit.
+        # In a backtest, that fits to a few early cases had no skill says little of a later fit.
         says_little = cases < 10 or (cases < 100 and getattr(best, "scale", 1.0) < 0.1)
-        return Uncalibrated() if are_forecasts and says_little else best
+        return Uncalibrated() if training.times is not None and says_little else best
     return fit_affine("affine" if method == "affine" else "temperature", log_scores, labels, weights)
 
 
