@@ -1,5 +1,6 @@
 """The base of every value that is stored in a policy file: frozen, and validated where it enters."""
 
+from collections.abc import Iterator
 from functools import partial
 from typing import Annotated, Any, Self
 
@@ -29,6 +30,16 @@ class Figures(Record):
         if key not in type(self).model_fields and key not in type(self).model_computed_fields:
             raise KeyError(key)
         return getattr(self, key)
+
+
+def records_in(value: object) -> Iterator[Record]:
+    """The value, if it is a record, and every record that it holds at any depth."""
+    if isinstance(value, Record):
+        yield value
+        value = [getattr(value, name) for name in type(value).model_fields]
+    if isinstance(value, tuple | list):
+        for item in value:
+            yield from records_in(item)
 
 
 def require(condition: object, rule: str) -> None:

@@ -1,6 +1,7 @@
 """A decider, applied to any number of rows, one block at a time."""
 
 from collections.abc import Callable, Iterator
+from itertools import product
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -8,11 +9,12 @@ import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.parallel import map_blocks
-from minrisk.basics.record import Record
+from minrisk.basics.record import records_in
 from minrisk.data.frames import as_array, as_rows, is_unnamed
 from minrisk.data.reading import MISSING_WORDS, Reading
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
+from minrisk.evidence.base import Evidence
 
 _readings: WeakKeyDictionary[Decider, Reading] = WeakKeyDictionary()
 
@@ -37,25 +39,19 @@ def read_rows(decider: Decider, X: Any) -> Rows:
 def reading_of(decider: Decider) -> Reading:
     """How the decider's columns are read. A word such as NA is no gap where the model holds it as a category."""
     if decider not in _readings:
-        known = dict.fromkeys(_categories_in(decider.evidence, decider.evidence.columns))
+        known = dict.fromkeys(_categories_in(decider.evidence))
         kept = tuple(pair for pair in known if pair[1] in MISSING_WORDS)
         _readings[decider] = decider.reading | Reading(not_missing=kept)
     return _readings[decider]
 
 
-def _categories_in(part: object, columns: tuple[str, ...]) -> Iterator[tuple[str, str]]:
+def _categories_in(evidence: Evidence) -> Iterator[tuple[str, str]]:
     """Each column and category in a model, or in the tables of known distributions."""
-    if isinstance(part, tuple | list):
-        for item in part:
-            yield from _categories_in(item, columns)
-    elif isinstance(part, Record):
-        fields = {name: getattr(part, name) for name in type(part).model_fields}
+    for fields in map(vars, records_in(evidence)):
         if "column" in fields:
-            yield from ((fields["column"], word) for word in fields.get("categories") or ())
+            yield from product([fields["column"]], fields.get("categories") or ())
         elif "pmf" in fields:
-            yield from ((column, word) for column in columns for word in fields["pmf"])
-        else:
-            yield from _categories_in(tuple(fields.values()), columns)
+            yield from product(evidence.columns, fields["pmf"])
 
 
 def incomplete(decider: Decider, rows: Rows) -> Bools:
@@ -73,11 +69,6 @@ def per_row(decider: Decider, rows: Rows, width: int, compute: Callable[[Rows], 
     if len(rows):
         map_blocks(fill, len(rows), decider.block_size)
     return result
-
-
-def log_likelihoods(decider: Decider, rows: Rows) -> Floats:
-    """log p(x|j), rows × classes."""
-    return per_row(decider, rows, len(decider.classes), decider.evidence.log_likelihood)
 
 
 def posteriors(decider: Decider, rows: Rows) -> Floats:

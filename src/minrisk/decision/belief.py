@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from minrisk.basics.arrays import Bools, Floats, Ints
+from minrisk.basics.arrays import Floats, Ints
 from minrisk.data.rows import Rows
 from minrisk.decision.plan import LargestScore, Plan, regrets_of
 from minrisk.decision.scored import Scored
@@ -30,9 +30,6 @@ class Novelty:
     action: int
     rate: float
     threshold: float
-
-    def flags(self, log_likelihood: Floats) -> Bools:
-        return log_likelihood.max(axis=1) < self.threshold
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +86,7 @@ class Belief:
         """The action of each novel row, whatever the rule says; −1 for the others."""
         if self.novelty is None or cases.log_likelihood is None:
             return None
-        return np.where(self.novelty.flags(cases.log_likelihood), self.novelty.action, -1)
+        return np.where(cases.log_likelihood.max(axis=1) < self.novelty.threshold, self.novelty.action, -1)
 
     def sample(self, cases: Scored, goal: Goal) -> Sample:
         """The cases as the solver sees them."""

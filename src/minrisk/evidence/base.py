@@ -1,10 +1,10 @@
 """What every source of evidence supplies, and what every model is trained on."""
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, ClassVar, Self
 
 import numpy as np
 from pydantic import AfterValidator
@@ -13,7 +13,7 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.basics.parallel import block_rows, map_blocks
 from minrisk.basics.privacy import FEWEST_ROWS
-from minrisk.basics.record import Record, Vector, require
+from minrisk.basics.record import Record, Vector, records_in, require
 from minrisk.data.cases import Cases
 from minrisk.data.rows import Rows
 from minrisk.evidence.contributions import Contributions, unveiled
@@ -65,11 +65,11 @@ class Evidence(Record):
         return None
 
     def contributions(self, rows: Rows) -> Contributions:
-        """`log_scores`, up to a constant per row, with a finite part for each of `columns`. Only with an `origin`."""
-        raise NotImplementedError
+        """`log_scores`, up to a constant per row, with a finite part for each of `columns`. Only with an `origin`.
 
-    def require_contributions(self) -> None:
-        """Raise an InputError if it was stored without what `contributions` needs."""
+        It raises an InputError if the evidence was stored without what this needs.
+        """
+        raise NotImplementedError
 
     def in_blocks(self, method: Callable[[Rows], Floats], rows: Rows) -> Floats:
         """`log_scores` or `log_likelihood`, on any number of rows."""
@@ -78,7 +78,8 @@ class Evidence(Record):
 
     def require_storable(self) -> None:
         """Raise an InputError if a policy file cannot hold this."""
-        if source := next(_sources(self), None):
+        # `known/python_objects.py` says what a source is.
+        if source := next((vars(part)["source"] for part in records_in(self) if "source" in vars(part)), None):
             raise InputError(
                 f"This policy cannot be saved: {source.where} is a Python object, and a policy file holds no code. "
                 "Use a distribution that scipy.stats knows by name, a table or a mixture; or solve again where needed."
@@ -106,16 +107,6 @@ class Evidence(Record):
     def title(self) -> str:
         """What it is, in a few words."""
         return self.kind
-
-
-def _sources(record: Record) -> Iterator[Any]:
-    """The callers' own objects that it holds, at any depth. `known/python_objects.py` says what a source is."""
-    for name, value in record:
-        if name == "source":
-            yield value
-        for part in value if isinstance(value, tuple) else [value]:
-            if isinstance(part, Record):
-                yield from _sources(part)
 
 
 class ClassDensities(Evidence):

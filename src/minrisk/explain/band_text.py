@@ -11,6 +11,7 @@ from minrisk.exact.populations.changes import exact_changes
 from minrisk.explain.cuts import Cut, Quantity, exact_cut, value_of
 from minrisk.explain.wording import NOTATION, Wording
 from minrisk.theory.bayes import TIE
+from minrisk.theory.loss_values import LossValues
 from minrisk.theory.posterior import log_odds, two_class_scores
 from minrisk.theory.rule import PureRule, TableRule, ThresholdRule, bands
 
@@ -18,10 +19,13 @@ _EXTREME = 12.0
 _FARTHEST = 1e304
 
 
-def posterior_bands(decider: Decider, rule: PureRule) -> tuple[Floats, Ints]:
-    """Thresholds on the log-odds of the posterior that users see, and each band's action."""
+def posterior_bands(decider: Decider, rule: PureRule, losses: LossValues | None = None) -> tuple[Floats, Ints]:
+    """Thresholds on the log-odds of the posterior that users see, and each band's action.
+
+    A loss that depends on the row needs fixed `losses` to stand for it.
+    """
     if isinstance(rule, TableRule):
-        return bands(rule.regrets(decider.loss.fixed_values).array * decider.belief.rescale)
+        return bands(rule.regrets(losses or decider.loss.fixed_values).array * decider.belief.rescale)
     return _seen_odds(decider, rule.thresholds), rule.actions
 
 

@@ -41,7 +41,7 @@ def discriminants(decider: Decider, rows: Rows, form: str = "rule") -> Floats:
             f"The form {form!r} needs class densities and priors, and this policy rests on {evidence.title}. "
             "Use the form 'posterior', or a model such as 'gaussian'."
         )
-    log_joint = batches.log_likelihoods(decider, rows) + np.log(prior)
+    log_joint = batches.per_row(decider, rows, len(prior), evidence.log_likelihood) + np.log(prior)
     return log_joint if form == "log-joint" else np.exp(log_joint)
 
 
@@ -57,11 +57,11 @@ def _rule_discriminants(decider: Decider, rows: Rows) -> Floats:
     # The rule parts actions in logs where these sums are equal to rounding. One float's step carries that over.
     tied = np.flatnonzero(values.argmax(axis=1) != chosen)
     values[tied, chosen[tied]] = np.nextafter(values[tied].max(axis=1), np.inf)
-    if decider.belief.novelty is not None:
-        likelihood = batches.log_likelihoods(decider, rows)
-        values[decider.belief.novelty.flags(likelihood), decider.belief.novelty.action] = np.inf
     return values
 
 
 def _adjusted_risks(decider: Decider, part: PureRule, rows: Rows) -> Floats:
-    return decider.belief.table(part, decider.losses(rows)).conditional_risk(decider.belief.posterior_of(rows))
+    """The action of a novel row gets −∞."""
+    belief, cases = decider.belief, decider.scored(rows)
+    risks, forced = belief.expected(cases.raw, belief.table(part, cases.losses)), belief.forced(cases)
+    return risks if forced is None else np.where(forced[:, None] == np.arange(len(decider.actions)), -np.inf, risks)

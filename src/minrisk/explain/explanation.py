@@ -171,12 +171,10 @@ class Explanation:
         return table_lines(Table(heading, [], [*rows, [last, f"{margin:.6g}"]])) + settled
 
     def _decision(self) -> str:
-        if self.settled_by == "explore":
-            return f"{self.action}. {SETTLED['explore']}"
+        if self.settled_by in ("explore", "leaf"):
+            return f"{self.action}. {SETTLED[self.settled_by]}"
         if self.novel:
             return f"{self.action}. The row is novel: it is too unlikely under every class to trust the risks."
-        if self.settled_by == "leaf":
-            return f"{self.action}. {SETTLED['leaf']}"
         if self.by_x:
             return f"{self.action}. The best rule without lots goes by x itself, and takes this action here."
         risk = "risk" if self.adjusted_risk is None else "adjusted risk"

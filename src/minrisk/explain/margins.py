@@ -14,6 +14,7 @@ from minrisk.data.draws import second_draws
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import incomplete
 from minrisk.decision.decider import Decider
+from minrisk.decision.scored import Scored
 from minrisk.evidence.contributions import Contributions
 from minrisk.evidence.scores import ScoreColumns
 from minrisk.explain.forecast_parts import forecast_parts
@@ -54,7 +55,6 @@ def origin_of(decider: Decider) -> str:
 
 def margins(decider: Decider, rows: Rows, taken: Ints, draws: Floats, typical: LossValues | None = None) -> Margins:
     """`taken` are the actions really taken. `draws` select each row's part of the rule. `typical` is the mean loss."""
-    decider.evidence.require_contributions()
     n, width = len(rows), len(features_of(decider))
     missing = np.full(n, CAUSES.index("missing"))
     if decider.short_rule is not None:
@@ -85,15 +85,15 @@ def margins(decider: Decider, rows: Rows, taken: Ints, draws: Floats, typical: L
 def _under_one_part(decider: Decider, part: int, rows: Rows, taken: Ints, typical: LossValues | None) -> Margins:
     if decider.forecast is not None:
         return _under_a_forecast(decider, part, rows, taken)
-    raw, losses = decider.evidence.log_scores(rows), decider.losses(rows)
-    posterior, each = decider.belief.posterior(raw), np.arange(len(rows))
+    cases = decider.scored(rows)
+    posterior, each = decider.belief.posterior(cases.raw), np.arange(len(rows))
     # Regrets keep a small margin from being rounded away beside a large common loss.
-    table = decider.belief.table(decider.rule.parts[part], losses).regret()
+    table = decider.belief.table(decider.rule.parts[part], cases.losses).regret()
     others = table.conditional_risk(posterior)
     others[each, taken] = np.inf
     runner_up = others.argmin(axis=1)
     gain = table.of_actions(runner_up) - table.of_actions(taken)
-    split = _split_posterior(decider, rows, posterior)
+    split = _split_posterior(decider, cases, posterior)
     margin, start = np.einsum("nc,cn->n", posterior, gain), split.start @ gain
     contributions = np.einsum("dcn,cn->nd", split.parts, gain)
     if contributions.size:
@@ -101,9 +101,9 @@ def _under_one_part(decider: Decider, part: int, rows: Rows, taken: Ints, typica
         rest = margin - start - contributions.sum(axis=1)
         matters = np.abs(rest) > 1e-13 * np.abs(gain).max(axis=0)
         contributions[each, np.abs(contributions).argmax(axis=1)] += np.where(matters, rest, 0.0)
-    cause = _causes(decider, part, rows, raw, losses, taken, typical)
+    cause = _causes(decider, part, cases, taken, typical)
     # A row may be set aside because its features all but cancel. A size beyond what is at stake then means nothing.
-    is_set_aside = losses.regret().of_actions(taken).min(axis=0) > 0
+    is_set_aside = cases.losses.regret().of_actions(taken).min(axis=0) > 0
     cancels = np.abs(contributions).max(axis=1, initial=0) > np.ptp(gain, axis=0) * (1 + 1e-9)
     cause = np.maximum(cause, CAUSES.index("doubt") * (is_set_aside & cancels))
     return Margins(runner_up, margin, start, contributions, cause)
@@ -134,19 +134,18 @@ def _under_a_forecast(decider: Decider, part: int, rows: Rows, taken: Ints) -> M
     return Margins(runner_up, margin, margin - contributions.sum(axis=1), contributions, cause)
 
 
-def _split_posterior(decider: Decider, rows: Rows, posterior: Floats) -> Contributions:
+def _split_posterior(decider: Decider, cases: Scored, posterior: Floats) -> Contributions:
     if decider.evidence.origin is not None:
-        scores = decider.evidence.contributions(rows).calibrated(decider.belief.calibration)
+        scores = decider.evidence.contributions(cases.rows).calibrated(decider.belief.calibration)
         return Contributions(scores.start + decider.belief.shift, scores.parts).posterior()
     c = len(decider.classes)
     prior = np.full(c, 1 / c) if decider.prior is None else decider.prior
     if decider.tests:
         # Each test is credited with what it adds to the free columns and to the tests that are listed before it.
-        cases, order = decider.scored(rows), np.arange(len(decider.tests))
-        uses = decider.sequential.uses(rows)
+        uses, order = decider.sequential.uses(cases.rows), np.arange(len(decider.tests))
         stages = [decider.belief.posterior(cases.after(uses * (order < count)).raw).T for count in order]
         stages[: not decider.evidence.columns] = []
-        return Contributions(prior, np.diff([np.outer(prior, np.ones(len(rows))), *stages, posterior.T], axis=0))
+        return Contributions(prior, np.diff([np.outer(prior, np.ones(len(cases))), *stages, posterior.T], axis=0))
     moves = (posterior - prior).T
     if _has_column_per_class(decider):
         return Contributions(prior, np.eye(c)[:, :, None] * moves)
@@ -157,25 +156,21 @@ def _has_column_per_class(decider: Decider) -> bool:
     return isinstance(decider.evidence, ScoreColumns) and decider.evidence.columns == decider.evidence.names
 
 
-def _causes(
-    decider: Decider, part: int, rows: Rows, raw: Floats, losses: LossValues, taken: Ints, typical: LossValues | None
-) -> Ints:
-    by_part = np.array([decider.choose_by(one, raw, losses) for one in range(len(decider.rule.parts))])
-    own, cause = by_part[part], np.zeros(len(rows), np.intp)
+def _causes(decider: Decider, part: int, cases: Scored, taken: Ints, typical: LossValues | None) -> Ints:
+    raw, losses, cause = cases.raw, cases.losses, np.zeros(len(cases), np.intp)
     if decider.short_rule is not None:
-        return np.where(taken == own, cause, CAUSES.index("leaf"))
+        return np.where(taken == decider.choose_by(part, raw, losses), cause, CAUSES.index("leaf"))
+    by_part = np.array([decider.next_steps(one, cases) for one in range(len(decider.rule.parts))])
+    own = by_part[part]
     if decider.loss.columns and typical is not None:
         cause[decider.choose_by(part, raw, replace(typical, groups=losses.groups)) != own] = CAUSES.index("loss")
     elif decider.loss.columns:
         # With no mean loss to compare with, only this much is sure: the action is the best under every class.
-        regrets = decider.belief.table(decider.rule.parts[part], losses).regret().of_actions(own)
+        regrets = decider.belief.table(decider.rule.parts[part], losses).regret().of_actions(taken)
         cause[regrets.max(axis=0) == 0] = CAUSES.index("loss")
     cause[(by_part != own).any(axis=0)] = CAUSES.index("lot")
-    by_x = decider.split_by_x(np.full(len(rows), -1), rows)
-    cause[by_x >= 0] = CAUSES.index("split")
-    cause[taken != np.where(by_x >= 0, by_x, own)] = CAUSES.index("capacity")
-    if decider.tests:
-        cause[decider.next_steps(part, decider.scored(rows)) != taken] = CAUSES.index("capacity")
-    if decider.belief.novelty is not None:
-        cause[decider.belief.novelty.flags(decider.evidence.log_likelihood(rows))] = CAUSES.index("novelty")
+    cause[decider.split_by_x(np.full(len(cases), -1), cases.rows) >= 0] = CAUSES.index("split")
+    cause[taken != own] = CAUSES.index("capacity")
+    if (forced := decider.belief.forced(cases)) is not None:
+        cause[forced >= 0] = CAUSES.index("novelty")
     return cause

@@ -53,8 +53,6 @@ def explain(
         more = weighed_tests(decider, drawn, cases, regrets, least_loss=float(table.min(axis=0) @ posteriors))
     else:
         more = _reasons(decider, summary, rows, taken, draw)
-    if decider.explore and chosen != decider.own_steps(rows, draw)[0]:
-        more["settled_by"] = "explore"
     return (StepExplanation if decider.tests else Explanation)(
         observed={name: rows.categories(name).per_row()[0] for name in decider.columns_in(rows.columns)},
         prior=None if decider.prior is None else named(classes, decider.prior),
@@ -91,10 +89,9 @@ def _reasons(
 ) -> dict[str, Any]:
     """The other steps are of use even where the policy can give no reasons."""
     try:
-        decider.evidence.require_contributions()
+        found = reasons(decider, summary, rows, max(len(decider.columns), 1), taken, draw)
     except InputError as error:
         return {"no_reasons": str(error)}
-    found = reasons(decider, summary, rows, max(len(decider.columns), 1), taken, draw)
     if found.settled_by[0] == "novelty":
         return {"settled_by": "novelty"}
     start = float(found.start[0])

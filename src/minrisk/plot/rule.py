@@ -16,7 +16,7 @@ from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.figures import positive_class
 from minrisk.summary.text.phrases import action_words
 from minrisk.theory.loss_values import LossValues
-from minrisk.theory.rule import PureRule, TableRule, bands
+from minrisk.theory.rule import PureRule
 
 _CORNERS = np.array([[0, 0], [1, 0], [0.5, 3**0.5 / 2]])
 _CROWDED, _FARTHEST = 3.5, 20.0
@@ -157,11 +157,7 @@ def shown_class(policy: Policy) -> int:
 
 def drawn_bands(policy: Policy) -> tuple[Floats, Ints]:
     """Thresholds on the log-odds of `shown_class`, ascending, and the action in each band."""
-    decider, part = policy.decider, _likeliest_part(policy)
-    if isinstance(part, TableRule):
-        thresholds, actions = bands(decider.belief.table(part, LossValues(typical_losses(policy))).array)
-    else:
-        thresholds, actions = posterior_bands(decider, part)
+    thresholds, actions = posterior_bands(policy.decider, _likeliest_part(policy), LossValues(typical_losses(policy)))
     return (thresholds, actions) if shown_class(policy) else (-thresholds[::-1], actions[::-1])
 
 

@@ -68,10 +68,6 @@ class Average(Composite):
         log_start = np.log(np.maximum(start, 1e-300))
         return Contributions(log_start, moves / logarithmic_mean(log_start, averaged(ends, self.weights)).T)
 
-    def require_contributions(self) -> None:
-        for member in self.members:
-            member.evidence.require_contributions()
-
 
 def averaged(log_scores: Sequence[Floats], weights: Floats) -> Floats:
     """log Σ_m w_m P_m(j|x)."""

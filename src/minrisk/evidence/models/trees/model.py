@@ -63,13 +63,6 @@ class BoostedTrees(Evidence):
             shapley.add_to(parts, columns)
         return Contributions(self.intercepts + sum(shapley.mean for shapley in self._shapleys), parts)
 
-    def require_contributions(self) -> None:
-        if any(tree.leaf_rows is None for tree in self.trees):
-            raise InputError(
-                "Reasons need to know how many training rows reached each leaf, and these boosted trees were saved "
-                "without that, in policy format 1. Fit the policy again."
-            )
-
     def _read(self, rows: Rows) -> Floats:
         """n × features, as `Feature.read` gives each."""
         numeric, others = self._kinds
@@ -89,6 +82,11 @@ class BoostedTrees(Evidence):
 
     @cached_property
     def _shapleys(self) -> list[Shapley]:
+        if any(tree.leaf_rows is None for tree in self.trees):
+            raise InputError(
+                "Reasons need to know how many training rows reached each leaf, and these boosted trees were saved "
+                "without that, in policy format 1. Fit the policy again."
+            )
         groves = self._forest.groves if self.trees else []
         return [Shapley(grove.trees, grove.tables, self.class_count) for grove in groves]
 
