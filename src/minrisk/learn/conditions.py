@@ -11,7 +11,7 @@ from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
 from minrisk.evidence.base import Training
 from minrisk.evidence.categories import category_tallies, named_categories
-from minrisk.evidence.models.forks import Fork, reach
+from minrisk.evidence.models.forks import Fork, leaf_count, leaves_of, reach
 from minrisk.evidence.models.trees.tree import Feature
 from minrisk.learn.screen import holds_codes
 from minrisk.solver.tree_search import Shape, best_trees
@@ -42,6 +42,10 @@ class Conditions:
         return {
             one.column: rows.numbers(one.column) if one.categories is None else one.read(rows) for one in self.features
         }
+
+    def members(self, root: Fork | None) -> Floats:
+        """Which leaf holds each of the rows that the conditions were made on, leaves × rows, as 0 or 1."""
+        return 1.0 * (leaves_of(root, self.values, len(self._meets)) == np.arange(leaf_count(root))[:, None])
 
     def contrast(self, costs: Floats) -> float:
         """How far the costs differ between the sides of the most telling condition."""

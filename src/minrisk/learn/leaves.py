@@ -37,11 +37,9 @@ def shortened(task: Task, full: FittedRule, certified: Solver | None = None) -> 
     def solved(trees: ShortRules, past: Scored, size: int) -> Solution:
         if certified is not None:
             return certified(partial(trees.sample, size))
-        return (
-            full.solution
-            if goal.is_plain and not full.decider.belief.ranks_only
-            else find_rule(goal, trees.sample(size, past), task.seed)
-        )
+        if goal.is_plain and not full.decider.belief.ranks_only:
+            return full.solution
+        return find_rule(goal, trees.sample(size, past), task.seed)
 
     def decider(trees: ShortRules, size: int, solution: Solution) -> Decider:
         return decider_of(trees.belief(size, solution.rule.parts[0]), task.criterion, goal, solution)

@@ -6,7 +6,7 @@ from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.data.cases import Cases
 from minrisk.decision.decider import Decider
 from minrisk.evidence.features import read_once
-from minrisk.evidence.models.forks import leaf_count, leaves_of
+from minrisk.evidence.models.forks import leaves_of
 from minrisk.explain.leaf_text import leaf_lines
 from minrisk.learn.conditions import Conditions
 from minrisk.summary.record import Summary
@@ -38,7 +38,7 @@ def with_outline(summary: Summary, decider: Decider, cases: Cases, seed: int) ->
     conditions = Conditions(decider, rows.where(~is_held), names, misses, _CUTS)
     values, root = conditions.read(rows), conditions.best_trees(misses, _LEAVES, (), _WORTH_A_LINE)[-1]
     leaves = leaves_of(root, values, size)
-    chosen = ((leaves[~is_held] == np.arange(leaf_count(root))[:, None]) @ misses).argmin(axis=1)
+    chosen = (conditions.members(root) @ misses).argmin(axis=1)
     words = [*decider.actions, *(f"order {test}" for test in decider.tests)]
     gapless = [name for name in names if np.isnan(values[name]).sum() < FEWEST_ROWS]
     lines = leaf_lines(root, conditions.features, steps[chosen].tolist(), words, gapless)

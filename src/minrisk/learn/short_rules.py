@@ -17,7 +17,7 @@ from minrisk.decision.scored import Scored
 from minrisk.evidence.calibration.maps import Uncalibrated
 from minrisk.evidence.features import read_once
 from minrisk.evidence.forecaster import Forecaster
-from minrisk.evidence.models.forks import Fork, leaf_count, leaves_of, merged, paths
+from minrisk.evidence.models.forks import Fork, leaves_of, merged, paths
 from minrisk.evidence.models.short_rule import ShortForecast, ShortRule
 from minrisk.learn.conditions import Conditions
 from minrisk.solver.dual import optimise
@@ -76,7 +76,7 @@ class ShortRules:
         """The tree that `rule` stands for, with its leaves that agree merged."""
         root, chosen = self._best(size, rule)
         root, actions = merged(root, chosen.tolist())
-        joint, tables = self._members(root)[:, None] * (self._posteriors.T * self._weights), None
+        joint, tables = self._conditions.members(root)[:, None] * (self._posteriors.T * self._weights), None
         masses = joint.sum(axis=2).clip(1e-12)
         if self._full.table_columns and self._full.forecast is None:
             tables = np.einsum("kcn,lcn->lkc", self._table(rule).by_row, joint, optimize=True) / masses[:, None]
@@ -122,18 +122,13 @@ class ShortRules:
         )
         for size, root in enumerate(trees, 1):
             if all(root != other for other, _ in self._grown[size]):
-                self._grown[size].append((root, self._members(root)))
+                self._grown[size].append((root, self._conditions.members(root)))
 
     def _best(self, size: int, rule: PureRule) -> tuple[Fork | None, Ints]:
         costs = self._costs(rule)
         by_leaf = [(root, members @ costs) for root, members in self._grown[size]]
         root, own = min(by_leaf, key=lambda tree: tree[1].min(axis=1).sum())
         return root, own.argmin(axis=1)
-
-    def _members(self, root: Fork | None) -> Floats:
-        return 1.0 * (
-            leaves_of(root, self._conditions.values, len(self._cases)) == np.arange(leaf_count(root))[:, None]
-        )
 
     def _table(self, rule: PureRule) -> LossValues:
         return self._full.belief.table(rule, self._cases.losses).regret()
