@@ -69,15 +69,11 @@ def to_sql(policy: Policy, dialect: str, table: str = "cases", *, output: str = 
     steps = Steps(engine_of(dialect), reading_of(decider))
     check_free(output, policy.columns)
     decider.refuse_tests("SQL", f"Use {option('run')} or minrisk.deploy.spark.decide.")
-    if decider.explore:
+    if decider.explore or decider.rule.is_random:
+        what, cause = ("A policy that explores", "explore") if decider.explore else ("A random rule", "randomize")
         raise InputError(
-            "A policy that explores cannot be exported: SQL cannot repeat its draws. Fit it without "
-            f"{option('explore')}, or use {option('decide')} or minrisk.deploy.spark.decide."
-        )
-    if decider.rule.is_random:
-        raise InputError(
-            f"A random rule cannot be exported: SQL cannot repeat its draws. Fit it without {option('randomize')}, or "
-            f"use {option('decide')} or minrisk.deploy.spark.decide."
+            f"{what} cannot be exported: SQL cannot repeat its draws. Fit it without {option(cause)}, or use "
+            f"{option('decide')} or minrisk.deploy.spark.decide."
         )
     actions = [as_value(one) if isinstance(one, float) else label(one) for one in column_values(decider.loss.actions)]
     if decider.loss.choice is not None:
