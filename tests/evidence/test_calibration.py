@@ -5,8 +5,8 @@ from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression
 
 import minrisk as mr
+from minrisk.data.cases import Cases
 from minrisk.data.frames import as_rows
-from minrisk.evidence.base import Training
 from minrisk.evidence.calibration.select import fit_calibration, log_losses
 from minrisk.theory.posterior import log_odds, posterior, safe_log, two_class_scores
 from tests.evidence.samples import fit
@@ -22,8 +22,7 @@ PUBLISHED = {
 
 
 def calibration_of(method, scores, labels, weights, seed):
-    cases = Training(as_rows(scores), scores.shape[1], labels=labels, weights=weights, features=(), seed=seed)
-    return fit_calibration(method, scores, cases, slice(None))
+    return fit_calibration(method, scores, Cases(as_rows(scores), scores.shape[1], labels, weights), slice(None), seed)
 
 
 def honest(n, c, seed=0):

@@ -6,8 +6,8 @@ from minrisk.assess.class_section import RowSample
 from minrisk.basics.arrays import Floats
 from minrisk.basics.messages import option
 from minrisk.basics.privacy import pools_of_enough
+from minrisk.data.cases import Cases
 from minrisk.data.frames import as_rows
-from minrisk.evidence.base import Training
 from minrisk.evidence.calibration.maps import Calibration
 from minrisk.evidence.calibration.select import fit_calibration
 from minrisk.stats.shares import share_gap
@@ -48,9 +48,8 @@ def miscalibration_loss(sample: RowSample, fixed_loss: Floats | None, seed: int)
     def recalibration(rows: RowSample, method: str) -> Calibration:
         rows = rows.thinned(min(_MOST_RECALIBRATED, 300_000 // len(rows.log_posteriors)))
         weights = rows.weights * rows.weights.sum() / (rows.weights @ rows.weights)
-        scores, c = rows.log_posteriors.T, len(rows.log_posteriors)
-        cases = Training(as_rows(scores), c, labels=rows.strata, weights=weights, features=(), seed=seed)
-        return fit_calibration(method, scores, cases, slice(None))
+        cases = Cases(as_rows(rows.log_posteriors.T), len(rows.log_posteriors), rows.strata, weights)
+        return fit_calibration(method, rows.log_posteriors.T, cases, slice(None), seed)
 
     def paid(rows: RowSample, log_posteriors: Floats) -> Floats:
         table = fixed_loss if rows.losses is None else rows.losses

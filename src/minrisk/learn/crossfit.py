@@ -124,7 +124,7 @@ def _without_folds(evidence: Evidence, training: Training, calibrate: str) -> Cr
         return CrossFit(evidence, Uncalibrated())
     scores = evidence.in_blocks(evidence.log_scores, training.rows)
     note = "The calibration was fitted on the model's own training rows, so it may be overconfident."
-    return CrossFit(evidence, fit_calibration(calibrate, scores, training, slice(None)), notes=[note])
+    return CrossFit(evidence, fit_calibration(calibrate, scores, training, slice(None), training.seed), notes=[note])
 
 
 class _Fits:
@@ -189,7 +189,7 @@ def _out_of_fold(fits: _Fits, splits: Sequence[Split], calibrate: str) -> CrossF
         combined = choice.scores(scores)
         return CrossFit(
             choice.evidence(models, training.features),
-            fit_calibration(calibrate, combined, training, rows),
+            fit_calibration(calibrate, combined, training, rows, training.seed),
             combined if splits else None,
             fits.densities.get(next(iter(choice.members))),
             candidates=choice.candidates,

@@ -99,7 +99,7 @@ def _scored(
         own = training.take(np.flatnonzero(training.taken == action))
         evidence = scores.bind(training.rows, classes, offset_of(scores, classes, own.prior, own.prior))
         method = calibration_for(scores, calibrate)
-        calibration = fit_calibration(method, evidence.log_scores(own.rows), own, slice(None))
+        calibration = fit_calibration(method, evidence.log_scores(own.rows), own, slice(None), training.seed)
         members.append(Member(evidence=evidence, calibration=calibration))
     inputs = _inputs(training, [*tried, *(member.evidence for member in members)])
     return ScoredEffects(inputs=inputs, tried=tried, members=tuple(members))

@@ -113,7 +113,7 @@ class LogLosses:
         calibrations, by_row = {}, np.empty((len(scores), len(rows)))
         for m, name in enumerate(scores):
             own = np.asfortranarray(scores[name][rows])
-            calibrations[name] = fit_calibration(method, own, some, slice(None))
+            calibrations[name] = fit_calibration(method, own, some, slice(None), training.seed)
             by_row[m] = log_losses(calibrations[name].apply(own), some.labels)
         weights = weights / weights.mean()
         leader = list(scores)[int(np.argmin(by_row @ weights))]

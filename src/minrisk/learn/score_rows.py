@@ -59,8 +59,8 @@ def score_labelled(task: Task, splits: list[Split], all_shares: Floats) -> Cross
             # Each period knows only the class shares of its own past.
             shares = training.take(split.train).prior
             scores = scores + (offset_of(model, classes, shares, shares) - offset)
-        folds.append(CrossFit(evidence, fit_calibration(method, scores, training, split.train), scores))
-    calibration = fit_calibration(method, scored.raw, training, slice(None))
+        folds.append(CrossFit(evidence, fit_calibration(method, scores, training, split.train, task.seed), scores))
+    calibration = fit_calibration(method, scored.raw, training, slice(None), task.seed)
     return CrossFit(evidence, calibration, scored.raw, scored.log_likelihood, folds)
 
 

@@ -4,8 +4,8 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
+from minrisk.data.cases import Cases
 from minrisk.data.names import suggestion
-from minrisk.evidence.base import Training
 from minrisk.evidence.calibration.affine import fit_affine
 from minrisk.evidence.calibration.isotonic import fit_isotonic
 from minrisk.evidence.calibration.maps import Affine, Calibration, Uncalibrated
@@ -28,22 +28,23 @@ def check_method(method: str) -> None:
         raise InputError(f"Unknown calibration {method!r}. {suggestion(method, METHODS)}")
 
 
-def fit_calibration(method: str, log_scores: Floats, training: Training, rows: Ints | slice) -> Calibration:
+def fit_calibration(method: str, log_scores: Floats, cases: Cases, rows: Ints | slice, seed: int) -> Calibration:
     """Fit on those `rows` of the scores and the cases. The scores come from models that had not seen their rows."""
-    if method == "none" or not len(training.labels[rows]):
+    assert cases.labels is not None
+    labels, c = cases.labels[rows], cases.class_count
+    if method == "none" or not len(labels):
         return Uncalibrated()
-    some, c = training.take(rows), training.class_count
-    most = min(max(1_000_000 // c**2, 100), 100_000)
-    kept, weights = capped_by_class(some.labels, counting_rows(some.weights), most, training.seed)
-    log_scores, labels = np.asfortranarray(log_scores[rows][kept]), some.labels[kept]
-    groups = None if some.groups is None else some.groups[kept]
+    weights = None if cases.weights is None else counting_rows(cases.weights[rows])
+    kept, weights = capped_by_class(labels, weights, min(max(1_000_000 // c**2, 100), 100_000), seed)
+    log_scores, labels = np.asfortranarray(log_scores[rows][kept]), labels[kept]
+    groups = None if cases.groups is None else cases.groups[rows][kept]
     if method == "isotonic":
         return fit_isotonic(log_scores, labels, weights)
     if method == "auto":
-        best, cases = _best(log_scores, labels, weights, groups), np.sort(np.bincount(labels, minlength=2))[-2]
+        best, rarer = _best(log_scores, labels, weights, groups), np.sort(np.bincount(labels, minlength=2))[-2]
         # In a backtest, that fits to a few early cases had no skill says little of a later fit.
-        says_little = cases < 10 or (cases < 100 and getattr(best, "scale", 1.0) < 0.1)
-        return Uncalibrated() if training.times is not None and says_little else best
+        says_little = rarer < 10 or (rarer < 100 and getattr(best, "scale", 1.0) < 0.1)
+        return Uncalibrated() if cases.times is not None and says_little else best
     return fit_affine("affine" if method == "affine" else "temperature", log_scores, labels, weights)
 
 
