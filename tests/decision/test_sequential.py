@@ -260,3 +260,16 @@ def test_the_commands_solve_decide_and_evaluate(tmp_path, monkeypatch, capsys):
     (tmp_path / "p.toml").write_text(problem.replace("repeat", "repeats"))
     with pytest.raises(mr.InputError, match=r"Unknown key 'repeats' in \[tests.t\]"):
         command("solve p.toml")
+
+
+def test_draws_serve_in_place_of_their_mean_where_there_are_tests_too():
+    free = {"healthy": norm(0, 1), "ill": norm(1, 1)}
+    lab = mr.Test(0.05, classes={"healthy": bernoulli(0.1), "ill": bernoulli(0.8)})
+    policy = mr.solve(mr.MinError(), free, tests={"lab": lab}, observations=2)
+    random = np.random.default_rng(0)
+    is_ill = random.random(200) < 0.5
+    results = {"lab": random.binomial(1, np.where(is_ill, 0.8, 0.1))}
+    draws, y = {"x1": random.normal(is_ill), "x2": random.normal(is_ill)}, np.where(is_ill, "ill", "healthy")
+    means = {"mean": (draws["x1"] + draws["x2"]) / 2}
+    assert str(policy.reasons(draws | results)) == str(policy.reasons(means | results))
+    assert str(mr.monitor(policy, draws | results, y)) == str(mr.monitor(policy, means | results, y))

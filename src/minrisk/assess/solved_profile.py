@@ -22,8 +22,3 @@ def with_solved_profile(summary: Summary, decider: Decider) -> Summary:
     )
     assert isinstance(accumulator.section, ClassSection)
     return with_profile(summary, accumulator.totals, accumulator.section, decider.prior)
-
-
-def with_solved_ranges(summary: Summary, decider: Decider) -> Summary:
-    """The aggregates themselves are not stored: the distributions give them again."""
-    return summary.replace(safe_ranges=with_solved_profile(summary, decider).safe_ranges)

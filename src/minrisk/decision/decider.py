@@ -21,7 +21,7 @@ from minrisk.decision.forecast_belief import VALUES_PER_ROW, ForecastBelief
 from minrisk.decision.plan import Plan, plan_of
 from minrisk.decision.quota import with_given
 from minrisk.decision.reference import Reference
-from minrisk.decision.replay import Replay, played
+from minrisk.decision.replay import Replay
 from minrisk.decision.scored import Scored, Tested, with_groups
 from minrisk.decision.sequential.lookahead import Lookahead, Planner, Standing
 from minrisk.evidence.base import Evidence
@@ -33,7 +33,7 @@ from minrisk.limits.overflow import refuges
 from minrisk.theory.exploring import explored, with_exploring
 from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import LossValues
-from minrisk.theory.next_step import STOP
+from minrisk.theory.next_step import STOP, played
 from minrisk.theory.posterior import posterior
 from minrisk.theory.rule import Rule, TableRule
 

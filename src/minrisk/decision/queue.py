@@ -10,9 +10,9 @@ from minrisk.basics.errors import InfeasibleError
 from minrisk.basics.parallel import map_blocks
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
-from minrisk.decision.replay import played
 from minrisk.decision.scored import Scored
 from minrisk.solver.assignment import Cap, assign_within, capped_by
+from minrisk.theory.next_step import played
 
 OPEN = -1
 """Stands for the step of a row that is still to be decided."""

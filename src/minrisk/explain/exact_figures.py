@@ -61,7 +61,7 @@ def remeasure(decider: Decider, summary: Summary, space: Space | None = None) ->
             summary = _with_doubt(summary, space, parts, shares, prior, losses)
         elif not known.columns:
             summary = with_no_observation(summary, parts, shares)
-        elif len(known.columns) == 1 and not known.words[0]:
+        elif known.is_one_number:
             summary = with_values(summary, known.columns[0], space.values[:, 0], parts, shares)
         elif len(known.columns) == 1 or (split is not None and len(space.values) <= MOST_STRETCHES):
             summary = with_outcomes(summary, known, space.values, parts, shares)
@@ -103,27 +103,32 @@ def _with_doubt(
     rates = np.tensordot(shares, [space.replicate_rates(chosen, actions) for chosen in parts], 1)
     points = np.tensordot(shares, [space.effective_points(chosen.astype(np.intp), actions) for chosen in parts], 1)
     is_thin = (points < _FEW_POINTS) & rates.any(axis=(0, 1))
+    is_measured = (is_error & (points >= _FEW_POINTS)).any(axis=1)
+    if (is_thin.any(axis=1) & ~is_measured).any():
+        summary = summary.with_notes(_FEW_POINTS_NOTE)
+    return with_standard_errors(summary, rates, losses, prior, is_thin * 2 / space.points_per_class)
+
+
+def with_standard_errors(
+    summary: Summary, rates: Floats, losses: Floats, prior: Floats, missed: Floats | float = 0.0
+) -> Summary:
+    """Those of a simulation, and the risk's interval. A step is an action or a test, and has a row of `losses`.
+
+    `rates` is replicates × c × steps. `missed` is the standard error of each rate that their spread does not show.
+    """
 
     def standard_error(values: Floats, weights: Floats) -> Floats:
         """Of Σ_j weights_j E[values_ji | j], for each column of `weights`."""
         means = (rates * values).sum(axis=2)
-        at_stake = (np.abs(values - means.mean(axis=0)[:, None]) * is_thin).max(axis=1)
+        at_stake = (np.abs(values - means.mean(axis=0)[:, None]) * missed).max(axis=1)
         spread = (means @ weights).std(axis=0, ddof=1) / np.sqrt(len(rates))
-        return np.hypot(spread, at_stake @ weights * 2 / space.points_per_class)
+        return np.hypot(spread, at_stake @ weights)
 
-    is_measured = (is_error & (points >= _FEW_POINTS)).any(axis=1)
-    if (is_thin.any(axis=1) & ~is_measured).any():
-        summary = summary.with_notes(_FEW_POINTS_NOTE)
-    class_errors = standard_error(is_error.astype(float), np.eye(len(prior)))
-    least_loss = float(prior @ losses.min(axis=0))
-    return with_standard_errors(summary, float(standard_error(losses.T, prior)), class_errors, least_loss)
-
-
-def with_standard_errors(summary: Summary, of_risk: float, of_classes: Floats, least_loss: float = -np.inf) -> Summary:
-    """Those of a simulation, and the risk's interval."""
+    errors = np.pad(1.0 - correct_mask(summary), ((0, 0), (0, len(summary.tests))))
+    of_risk, least_loss = float(standard_error(losses.T, prior)), prior @ losses[: len(summary.actions)].min(axis=0)
     risk, reach = summary.risk or 0.0, _STANDARD_ERRORS * of_risk
     return summary.replace(
         standard_error=of_risk,
         risk_interval=(max(risk - reach, min(least_loss, risk)), risk + reach),
-        class_standard_error=named(summary.classes, of_classes),
+        class_standard_error=named(summary.classes, standard_error(errors, np.eye(len(prior)))),
     )

@@ -34,7 +34,7 @@ def with_rule_described(summary: Summary, decider: Decider) -> Summary:
     if decider.forecast is not None:
         return summary.replace(rule=forecast_lines(decider, summary.target))
     summary = summary.replace(rule=lines_on_posteriors(summary, decider, NOTATION))
-    return with_thresholds(summary, decider) if _is_alike(decider) else summary
+    return with_thresholds(summary, decider) if _is_alike(decider) and not decider.tests else summary
 
 
 def _is_alike(decider: Decider) -> bool:

@@ -205,9 +205,9 @@ def _strongest(contributions: Floats, n: int) -> Ints:
 
 
 def _result_columns(decider: Decider, rows: Rows, test: int) -> tuple[str, ...]:
-    evidence = decider.sequential
-    uses = range(1, evidence.results(rows).counts[:, test].max() + 1)
-    return tuple(name for use in uses for name in evidence.result_columns(test, use) if matches(name, rows.columns))
+    offer = decider.sequential.tests[test]
+    uses = range(1, decider.sequential.results(rows).counts[:, test].max() + 1)
+    return tuple(name for use in uses for name in offer.result_columns(use) if matches(name, rows.columns))
 
 
 def _values(rows: Rows, columns: tuple[str, ...]) -> Any:

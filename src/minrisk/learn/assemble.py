@@ -89,8 +89,7 @@ def problem_summary(
         calibration=decider.belief.calibration.method,
         least_favorable_prior=None if goal.prior_range is None else named(classes, solution.dual.prior),
     )
-    summary = with_rule_described(summary, decider)
-    return summary.replace(likelihood_ratio_threshold=None, regions=()) if decider.tests else summary
+    return with_rule_described(summary, decider)
 
 
 def plain_forecast(

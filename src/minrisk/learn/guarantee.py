@@ -29,8 +29,8 @@ from minrisk.learn.learnt import Learnt
 from minrisk.learn.leaves import shortened
 from minrisk.learn.procedures import FittedRule, learn_belief
 from minrisk.learn.quotas import UnderQuotas
-from minrisk.learn.sequential.fit import planner_of
-from minrisk.learn.sequential.population import Planner
+from minrisk.learn.sequential.fit import SequenceLearner
+from minrisk.learn.sequential.population import WayFinder
 from minrisk.learn.unlabelled import cannot_certify, held_with, joined, scored_by, scored_unlabelled, unexplained
 from minrisk.solver.dispatch import find_certified_rule, is_constant, takes_thresholds
 from minrisk.solver.goal import Solution
@@ -70,7 +70,7 @@ def with_guarantee(task: Task, held: Split | None = None) -> FittedRule:
     ):
         raise cannot_certify(task)
     try:
-        if isinstance(learnt, Planner):
+        if isinstance(learnt, WayFinder):
             solution, lookahead = learnt.certified(certifier, proving)
             goal = replace(goal, constraints=learnt.goal.constraints)
         else:
@@ -117,7 +117,7 @@ def learn(task: Task, held: Split | None) -> Learnt:
     """From the rows that are not `held` out. With None, all the rows certify, and nothing may be fitted to them."""
     rest = task if held is None else task.on(held.train)
     if task.tests is not None:
-        return planner_of(replace(rest, given_prior=task.prior_or(task.cases.shares)))
+        return SequenceLearner(replace(rest, given_prior=task.prior_or(task.cases.shares))).whole()
     return learn_belief(rest, [] if held is None else task.splitter(rest.cases), task.cases)
 
 

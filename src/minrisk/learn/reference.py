@@ -112,12 +112,10 @@ def _by_test(decider: Decider, cases: Cases, seed: int) -> Iterator[tuple[str, R
     batch = DecidedBatch.of(decider, cases)
     for test, name in enumerate(decider.tests):
         if len(index := batch.ordering(test)) >= _FEWEST_PRESENT:
-            own, columns = cases.take(index), decider.sequential.result_columns(test, 1)
+            own, columns = cases.take(index), decider.sequential.tests[test].result_columns(1)
             agreement = round(float(np.average(batch.take(index).agrees(test), weights=own.weights)), 4)
-            yield (
-                name,
-                _of_columns(decider, own, _sample(decider, own, seed), columns, seed).replace(agreement=agreement),
-            )
+            reference = _of_columns(decider, own, _sample(decider, own, seed), columns, seed)
+            yield name, reference.replace(agreement=agreement)
 
 
 def _of_columns(decider: Decider, cases: Cases, sample: _Sample, names: tuple[str, ...], seed: int) -> Reference:

@@ -9,11 +9,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from minrisk.assess.solved_profile import with_solved_ranges
+from minrisk.assess.solved_profile import with_solved_profile
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InfeasibleError, InputError, held_warnings, warn
 from minrisk.basics.messages import option
-from minrisk.criteria.base import Criterion, by_position, checked_criterion
+from minrisk.criteria.base import Criterion, checked_criterion
 from minrisk.data.names import Label, as_label, listed
 from minrisk.decision.belief import Belief
 from minrisk.decision.decider import Decider
@@ -21,6 +21,7 @@ from minrisk.evidence.calibration.maps import Uncalibrated
 from minrisk.evidence.known.classes import KnownClasses, class_distributions
 from minrisk.evidence.known.draws import drawn
 from minrisk.evidence.known.univariate import in_far_tails
+from minrisk.exact.deterministic.programme import Programme
 from minrisk.exact.deterministic.search import Found, best_rule
 from minrisk.exact.populations.base import KnownPopulation
 from minrisk.exact.populations.spaces import space_of
@@ -28,7 +29,7 @@ from minrisk.exact.sequential.induction import TooLargeError
 from minrisk.explain.exact_figures import remeasure
 from minrisk.learn.assemble import decider_of, problem_summary
 from minrisk.learn.measurement import Measurement
-from minrisk.learn.sequential.given import Test, checked_count
+from minrisk.learn.sequential.given import Test, checked_count, for_each_class
 from minrisk.learn.sequential.known import known_tests
 from minrisk.learn.sequential.solve import Assembler, searches_of
 from minrisk.policy.policy import Origin, Policy
@@ -120,8 +121,7 @@ def solve(
     _refuse("classes", measurement=measurement)
     loss, given = _loss_and_order(criterion, distributions)
     vector = np.full(len(given), 1 / len(given)) if prior is None else prior_vector(prior, loss.classes)
-    places = [f"class {str(label)!r}" for label in given]
-    known = KnownClasses(prior=vector, distributions=class_distributions(given, places), seed=int(seed))
+    known = KnownClasses(prior=vector, distributions=class_distributions(given), seed=int(seed))
     if observations is not None:
         known = drawn(known, checked_count(observations, "The number of observations"))
     sequential = known_tests(known, loss, tests, horizon)
@@ -206,23 +206,19 @@ def _at_once(goal: Goal, known: KnownClasses, assembled: Assembler) -> tuple[Dec
         gains = _looser_gains(solved, found, search, known.prior)
         checks = (check.replace(looser_gain=gains.get(check.text)) for check in summary.limit_checks)
         summary = summary.replace(limit_checks=tuple(checks))
-    return decider, with_solved_ranges(summary, decider)
+    # The aggregates behind the ranges are not stored: the distributions give them again.
+    return decider, summary.replace(safe_ranges=with_solved_profile(summary, decider).safe_ranges)
 
 
 def _looser_gains(goal: Goal, found: Found, search: Callable[[Goal], Found], prior: Floats) -> dict[str, float]:
     """By solving again. A multiplier is only a slope, and a rule on counts moves in jumps."""
-
-    def value(one: Found) -> float:
-        assert one.solution.outcome is not None
-        return float(goal.value(one.solution.outcome.class_risk, prior))
-
-    gains = {}
+    value, gains = Programme(goal, prior).value, {}
     for position, one in enumerate(goal.constraints):
         bound, binds = LOOSER * one.bound, found.solution.dual.multipliers[position] > 0
         if binds and one.limit.is_simple and one.limit.at_most and bound < 1:
             with held_warnings(), suppress(InfeasibleError):
                 if (looser := search(goal.with_bounds({position: bound}))).is_best:
-                    gains[one.limit.text] = max(value(found) - value(looser), 0.0)
+                    gains[one.limit.text] = max(value(found.solution) - value(looser.solution), 0.0)
     return gains
 
 
@@ -244,7 +240,4 @@ def _loss_and_order(criterion: Criterion, distributions: Any) -> tuple[Loss, dic
             f"The loss reads {listed(loss.columns)}, and known distributions have no rows to read from. "
             "Give every cell a number."
         )
-    found = by_position(distributions, loss.classes, "class", "the distributions (the loss has no such class)")
-    if absent := [label for j, label in enumerate(loss.classes) if j not in found]:
-        raise InputError(f"The loss has the class {listed(absent)}, which has no distribution. Give it one.")
-    return loss, {label: found[j] for j, label in enumerate(loss.classes)}
+    return loss, for_each_class(distributions, loss.classes, "distribution")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.basics.arrays import Ints
-from minrisk.basics.errors import InputError, RunError, held_warnings
+from minrisk.basics.errors import InputError, RunError, held_warnings, prefixed
 from minrisk.data.filled import FilledRows, rows_of, with_columns
 from minrisk.data.frames import as_array, as_rows, is_unnamed
 from minrisk.data.names import listed, matches, position_of
@@ -15,8 +15,8 @@ from minrisk.decision.actions import action_index, by_rule, draws_of
 from minrisk.decision.batches import read_rows
 from minrisk.decision.decider import Decider
 from minrisk.decision.earlier import earlier_for
-from minrisk.decision.replay import played
 from minrisk.evidence.sequential.base import done_column
+from minrisk.theory.next_step import played
 
 Function = Callable[[Any], Any]
 
@@ -59,21 +59,19 @@ class Run:
         return with_columns(self._X, self._rows)
 
     def _order(self, test: int, index: Ints) -> None:
-        decider, name = self._decider, self._decider.tests[test]
+        offer, name = self._decider.sequential.tests[test], self._decider.tests[test]
         asked = rows_of(self._X, self._rows, index)
         try:
             returned = self._functions[test](asked)
         except Exception as error:
             raise _CallError(f"The function for {name!r} failed with {type(error).__name__}: {error}") from error
-        try:
-            values = _columns_of(returned, asked, decider.sequential.value_names(test), len(index))
-        except InputError as error:
-            raise _CallError(f"The function for {name!r} returned the wrong rows. {error}") from None
-        offer, is_blank, use = decider.sequential.tests[test], FilledRows.are_blank(values), 0
-        self._rows.fill(done_column(offer.name), index[is_blank], is_blank[is_blank])
+        with prefixed(f"The function for {name!r} returned the wrong rows. "):
+            values = _columns_of(returned, asked, offer.value_names(), len(index))
+        is_blank, use = FilledRows.are_blank(values), 0
+        self._rows.fill(done_column(name), index[is_blank], is_blank[is_blank])
         waiting = np.flatnonzero(~is_blank)
         while len(waiting):
-            columns = decider.sequential.result_columns(test, use := use + 1)
+            columns = offer.result_columns(use := use + 1)
             is_free = self._rows.are_free(columns, index[waiting]) | (offer.repeat == 1)
             for column, own in zip(columns, values, strict=True):
                 self._rows.fill(column, index[waiting[is_free]], own[waiting[is_free]])

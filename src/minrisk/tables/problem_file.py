@@ -60,9 +60,8 @@ def read_problem(path: str | os.PathLike[str], has_draws: bool = False) -> Probl
             f"{path} needs two classes or more. Give each its own section, headed [classes.NAME]; or give a number "
             "its prior, headed [unknown.NAME]."
         )
-    places = [f"[classes.{label}] of {path}" for label in classes]
-    given = {label: _description(one, where) for (label, one), where in zip(classes.items(), places, strict=True)}
-    distributions = dict(zip(classes, class_distributions(given, places, f" of {path}"), strict=True))
+    given = {label: _description(one, f"[classes.{label}] of {path}") for label, one in classes.items()}
+    distributions = dict(zip(classes, class_distributions(given, f" of {path}", "[classes.{}]"), strict=True))
     prior = {label: one["prior"] for label, one in classes.items() if "prior" in one} or None
     if prior is not None:
         prior_vector(prior, list(classes), f"the priors of {path}")
@@ -182,5 +181,5 @@ def _distributions(classes: Any, where: str) -> dict[str, Any]:
             f"In {where}, give the result's distribution under each class, with a line such as "
             'classes.bad = { distribution = "bernoulli", p = 0.3 }. For fit, give what it reveals: columns = ["TSH"].'
         )
-    distributions = class_distributions(classes, [f"classes.{label} of {where}" for label in classes], f" of {where}")
+    distributions = class_distributions(classes, f" of {where}", "classes.{}")
     return dict(zip(classes, distributions, strict=True))

@@ -1,5 +1,6 @@
 """Stop, or order a test? A test is one more action, whose loss is its price plus the risk of the best policy after."""
 
+from collections.abc import Callable
 from functools import reduce
 
 import numpy as np
@@ -24,3 +25,16 @@ def stages_of(left: Floats, left_in_all: Floats | float) -> Floats:
     left = np.maximum(left, 0.0)
     in_all = np.minimum(np.maximum(left_in_all, 0.0), left.sum(axis=-1))[..., None]
     return np.concatenate([np.minimum(left, in_all), in_all], axis=-1)
+
+
+def played(first: Ints, after: Callable[[Ints, Ints, Ints], Ints], actions: int, tests: int) -> tuple[Ints, Ints]:
+    """Each row's action and its uses of each test, n × tests, from its `first` step.
+
+    `after(chosen, going, uses)` gives the next steps of the rows `going`, whose `chosen` step was a test.
+    """
+    # Rules return the narrowest integers that will do, which would overflow as indices into a table.
+    chosen, uses = first.astype(np.intp), np.zeros((len(first), tests), dtype=np.intp)
+    while len(going := np.flatnonzero(chosen >= actions)):
+        uses[going, chosen[going] - actions] += 1
+        chosen[going] = after(chosen, going, uses)
+    return chosen, uses

@@ -144,7 +144,7 @@ LAB = priced(1, PATIENTS, norm(0), norm(1))
         ({}, {"tests": {"wait": LAB}}, "name of an action"),
         ({}, {"tests": {"lab": LAB, "lab_done": LAB}}, "is in use"),
         ({}, {"tests": {"lab": mr.Test(1)}}, "needs the distribution"),
-        ({}, {"tests": {"lab": mr.Test(1, classes={"ill": norm(1)})}}, "'healthy' is missing"),
+        ({}, {"tests": {"lab": mr.Test(1, classes={"ill": norm(1)})}}, "'healthy', which has no distribution"),
         ({}, {"tests": {"lab": priced(1, PATIENTS, norm(0), bernoulli(0.5))}}, "must share one observation"),
         ({}, {"tests": {"lab": priced(0, PATIENTS, norm(0), norm(1), repeat="unlimited")}}, "never be time to stop"),
         ({}, {"tests": [LAB]}, "by name"),

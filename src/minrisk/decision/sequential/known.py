@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from minrisk.decision.decider import Decider
 
 
-class KnownPlanner(Planner):
+class KnownPlanner:
     def __init__(self, induction: Induction, source_prior: Floats, rule_prior: Floats) -> None:
         self.induction, self._log_prior, self._rule_prior = induction, np.log(source_prior), rule_prior
 

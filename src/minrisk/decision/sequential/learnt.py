@@ -11,7 +11,7 @@ from minrisk.evidence.sequential.base import SequentialEvidence
 from minrisk.evidence.sequential.learnt import LearntTests, set_of
 from minrisk.theory.bayes import first_true
 from minrisk.theory.loss_values import LossValues
-from minrisk.theory.next_step import STOP
+from minrisk.theory.next_step import STOP, ordered_test
 
 if TYPE_CHECKING:
     from minrisk.decision.decider import Decider
@@ -63,7 +63,7 @@ class Cascade(Record):
         return chosen
 
 
-class LearntLookahead(Lookahead, Planner):
+class LearntLookahead(Lookahead):
     kind: Literal["learnt"] = "learnt"
     gains: Tensor
     """Sets of tests in view × tests × regressors: what going on with a test gains, before its own price."""
@@ -89,6 +89,7 @@ class LearntLookahead(Lookahead, Planner):
         return np.where(standing.stages[:, :-1] > 0, prices + after, np.inf)
 
     def ordered(self, standing: Standing) -> Ints:
+        regret = standing.regrets.conditional_risk(standing.posteriors).min(axis=1)
         if self.cascade is None:
-            return super().ordered(standing)
-        return self.cascade.ordered(standing.stop_regret(), standing.stages[:, :-1] > 0)
+            return ordered_test(regret, self.regrets_of_tests(standing))
+        return self.cascade.ordered(regret, standing.stages[:, :-1] > 0)

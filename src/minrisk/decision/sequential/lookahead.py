@@ -1,8 +1,8 @@
 """What a policy foresees of its tests. Known distributions and learnt models each supply their own."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Protocol
 
 from pydantic import SerializeAsAny
 
@@ -11,7 +11,6 @@ from minrisk.basics.record import Record, Tensor
 from minrisk.evidence.kinds import by_kind
 from minrisk.evidence.sequential.base import SequentialEvidence
 from minrisk.theory.loss_values import LossValues
-from minrisk.theory.next_step import ordered_test
 
 if TYPE_CHECKING:
     from minrisk.decision.decider import Decider
@@ -37,20 +36,15 @@ class Standing:
     prices: LossValues
     """The tests' rows of W."""
 
-    def stop_regret(self) -> Floats:
-        return self.regrets.conditional_risk(self.posteriors).min(axis=1)
 
-
-class Planner(ABC):
+class Planner(Protocol):
     """The foresight of one part of the rule. It is called on blocks of rows, from several threads."""
 
-    @abstractmethod
     def regrets_of_tests(self, standing: Standing) -> Floats:
         """Each test's price plus the regret of the policy after it, under W; n × tests, and ∞ where no use is left."""
 
     def ordered(self, standing: Standing) -> Ints:
         """The test to order next, or STOP."""
-        return ordered_test(standing.stop_regret(), self.regrets_of_tests(standing))
 
 
 class Lookahead(Record):

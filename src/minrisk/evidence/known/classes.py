@@ -60,6 +60,10 @@ class KnownClasses(ClassDensities, OfDraws):
         """Per column, the values that are words, by their codes."""
         return [{code_of(word): word for word in words} for words in shared_words(self.distributions)]
 
+    @property
+    def is_one_number(self) -> bool:
+        return len(self.axes) == 1 and not self.words[0]
+
     @cached_property
     def line_landmarks(self) -> Floats | None:
         """For one continuous axis with distribution functions: every class's quantiles and edges, ascending."""
@@ -126,9 +130,9 @@ class KnownClasses(ClassDensities, OfDraws):
         return f"no class can produce {values}. Correct the value, or widen a distribution."
 
 
-def class_distributions(given: Mapping[Any, Any], places: list[str], source: str = "") -> tuple[Any, ...]:
-    """Each class's distribution, checked against the others. `places` say where each was given."""
-    distributions = tuple(distribution_of(value, where) for value, where in zip(given.values(), places, strict=True))
+def class_distributions(given: Mapping[Any, Any], source: str = "", place: str = "class {!r}") -> tuple[Any, ...]:
+    """Each class's distribution, checked against the others. Each was given at its `place` in the `source`."""
+    distributions = tuple(distribution_of(value, place.format(str(label)) + source) for label, value in given.items())
     try:
         require_alike(distributions, [f"class {str(label)!r}" for label in given])
     except InputError:

@@ -28,6 +28,14 @@ class Offer(Record):
     name: str = Field(min_length=1)
     repeat: Uses = 1
 
+    @abstractmethod
+    def result_columns(self, use: int) -> tuple[str, ...]:
+        """Where the result of this use goes; the first use is 1."""
+
+    def value_names(self) -> tuple[str, ...]:
+        """What a function that does the test calls the columns that it returns."""
+        return self.result_columns(1)
+
 
 def done_column(test: str) -> str:
     """True there means that the test is not to be ordered again, whether or not it gave a result."""
@@ -58,19 +66,11 @@ class SequentialEvidence(Evidence):
         """What each test costs under each class: tests × c, or for each row."""
 
     @abstractmethod
-    def result_columns(self, test: int, use: int) -> tuple[str, ...]:
-        """Where the result of this use of a test goes; the first use is 1."""
-
-    @abstractmethod
     def holds_results(self, column: str) -> bool: ...
 
     @cached_property
     def first_stage(self) -> Floats:
         return stages_of(np.array([offer.repeat or np.inf for offer in self.tests], float), self.horizon or np.inf)
-
-    def value_names(self, test: int) -> tuple[str, ...]:
-        """What a function that does the test calls the columns that it returns."""
-        return self.result_columns(test, 1)
 
     def log_scores(self, rows: Rows) -> Floats:
         results = self.results(rows)
@@ -78,7 +78,8 @@ class SequentialEvidence(Evidence):
 
     def optional_columns(self, names: Sequence[str]) -> list[str]:
         done = {name_key(done_column(offer.name)) for offer in self.tests}
-        return [name for name in names if name_key(name) in done or self.holds_results(name)]
+        of_tests = [name for name in names if name_key(name) in done or self.holds_results(name)]
+        return [*super().optional_columns(names), *of_tests]
 
     def uses(self, rows: Rows) -> Ints:
         """How often each row has had each test, n × tests. A test that is marked as done counts as one use more."""
@@ -90,8 +91,7 @@ class SequentialEvidence(Evidence):
         for test, offer in enumerate(self.tests):
             if matches(done_column(offer.name), rows.columns):
                 column = rows.categories(done_column(offer.name))
-                words = [name_key(value) for value in column.values]
-                is_unclear = np.array([*(word not in _DONE for word in words), False])[column.codes]
-                rows.refuse(is_unclear, done_column(offer.name), "must say true or false, or be left empty.")
-                closed[:, test] = np.array([*(_DONE.get(word, False) for word in words), False])[column.codes]
+                marks = np.array([*(_DONE.get(name_key(value), -1) for value in column.values), 0])[column.codes]
+                rows.refuse(marks < 0, done_column(offer.name), "must say true or false, or be left empty.")
+                closed[:, test] = marks
         return closed

@@ -1,7 +1,6 @@
 """Priced tests whose results have known distributions, and are independent given the class."""
 
 import re
-from collections.abc import Sequence
 from functools import cached_property
 from typing import ClassVar, Literal
 
@@ -17,6 +16,7 @@ from minrisk.data.rows import Rows
 from minrisk.evidence.features import finite_matrix
 from minrisk.evidence.known.classes import KnownClasses
 from minrisk.evidence.known.compound import AnyDistribution
+from minrisk.evidence.known.statistic import OfDraws, Statistic
 from minrisk.evidence.known.table import codes_in
 from minrisk.evidence.sequential.base import Offer, Results, SequentialEvidence
 from minrisk.theory.loss_values import LossValues
@@ -37,10 +37,13 @@ class KnownTest(Offer):
         count = len(self.distributions)
         return KnownClasses(prior=np.full(count, 1 / count), distributions=self.distributions)
 
-    def columns(self, use: int) -> tuple[str, ...]:
+    def result_columns(self, use: int) -> tuple[str, ...]:
         """`lab`, or `lab_1`, `lab_2`, … if it can be repeated; each with `_x1`, `_x2`, … if a result is a vector."""
         stem = f"{self.name}_{use}" if self.repeat != 1 else self.name
         return (stem,) if len(self.known.axes) == 1 else tuple(f"{stem}_{axis}" for axis in self.known.columns)
+
+    def value_names(self) -> tuple[str, ...]:
+        return (self.name,) if len(self.known.axes) == 1 else self.known.columns
 
     def place_of(self, column: str) -> tuple[int, int] | None:
         """The use and the axis that a column holds, if any. A column without a number counts as use 0."""
@@ -87,7 +90,7 @@ class KnownTest(Offer):
         return re.compile(re.escape(name_key(self.name)) + use + axis)
 
 
-class KnownTests(SequentialEvidence):
+class KnownTests(SequentialEvidence, OfDraws):
     """`free` is what is seen before any test, and holds the prior."""
 
     kind: Literal["known-tests"] = "known-tests"
@@ -106,11 +109,8 @@ class KnownTests(SequentialEvidence):
         return self.free.columns
 
     @property
-    def needed_columns(self) -> tuple[str, ...]:
-        return self.free.needed_columns
-
-    def optional_columns(self, names: Sequence[str]) -> list[str]:
-        return [*self.free.optional_columns(names), *super().optional_columns(names)]
+    def statistic(self) -> Statistic | None:
+        return self.free.statistic
 
     @property
     def required_columns(self) -> tuple[str, ...]:
@@ -127,13 +127,6 @@ class KnownTests(SequentialEvidence):
     def prices(self, rows: Rows) -> LossValues:
         return LossValues(self.costs)
 
-    def result_columns(self, test: int, use: int) -> tuple[str, ...]:
-        return self.tests[test].columns(use)
-
-    def value_names(self, test: int) -> tuple[str, ...]:
-        own = self.tests[test]
-        return (own.name,) if len(own.known.axes) == 1 else own.known.columns
-
     def holds_results(self, column: str) -> bool:
         return any(test.place_of(column) is not None for test in self.tests)
 
@@ -141,7 +134,7 @@ class KnownTests(SequentialEvidence):
         if rows.columns and not self.columns and rows.columns == default_names(len(rows.columns)):
             raise InputError(
                 "Columns without names do not say which test each result is of. Pass a table with named columns, "
-                f"such as {{{self.tests[0].columns(1)[0]!r}: [...]}}."
+                f"such as {{{self.tests[0].result_columns(1)[0]!r}: [...]}}."
             )
         free = self.free.log_scores(rows)
         counts, by_test = zip(*(test.results(rows) for test in self.tests), strict=True)

@@ -60,6 +60,9 @@ class LearntTest(Offer):
     def price_columns(self) -> list[str]:
         return [name for formula in self.formulas for name in formula_columns(formula)]
 
+    def result_columns(self, use: int) -> tuple[str, ...]:
+        return self.columns
+
     def is_done(self, rows: Rows) -> Bools:
         """Whether each row has any of the columns filled in."""
         done = np.zeros(len(rows), dtype=bool)
@@ -132,9 +135,6 @@ class LearntTests(SequentialEvidence):
         titles = [source.title for source in (*self.models, self.free_scores) if source]
         titles += ["the tests' scores"] if any(test.scores for test in self.tests) else []
         return f"{' and '.join(titles) or 'the class shares'}, fused for each set of tests"
-
-    def result_columns(self, test: int, use: int) -> tuple[str, ...]:
-        return self.tests[test].columns
 
     def holds_results(self, column: str) -> bool:
         return any(matches(column, test.columns) for test in self.tests)

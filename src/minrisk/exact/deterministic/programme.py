@@ -3,13 +3,11 @@
 What a rule does to a goal is its *effect*: the class risks, followed by the limits' rates. Effects add over pieces.
 """
 
-from typing import TypeAlias
-
 import highspy
 import numpy as np
 
 from minrisk.basics.arrays import Floats
-from minrisk.solver.goal import SLACK, Goal
+from minrisk.solver.goal import SLACK, Goal, Solution
 
 _OPTIONS: dict[str, bool | float] = {
     "output_flag": False,
@@ -23,9 +21,6 @@ _OPTIONS: dict[str, bool | float] = {
 }
 _INFINITY = highspy.kHighsInf
 
-Standing: TypeAlias = tuple[float, float]
-"""The excess over the limits, then the goal's value. Less is better."""
-
 
 class Programme:
     def __init__(self, goal: Goal, prior: Floats) -> None:
@@ -38,9 +33,14 @@ class Programme:
         """From P(action|class) on the last two axes."""
         return np.einsum("...ck,eck->...e", action_rate, self.coefficients)
 
-    def standing(self, action_rate: Floats) -> Standing:
+    def excess_and_value(self, action_rate: Floats) -> tuple[float, float]:
+        """The excess over the limits, then the goal's value. Less is better."""
         risks, rates = np.split(self.effect(action_rate), [self._classes])
         return float(self.goal.excess(rates)), float(self.goal.value(risks, self.prior))
+
+    def value(self, solution: Solution) -> float:
+        assert solution.outcome is not None
+        return float(self.goal.value(solution.outcome.class_risk, self.prior))
 
     def solve(self, current: Floats, changes: Floats, whole: bool) -> tuple[Floats | None, float]:
         """Each piece's share of each option, or None if none were found that keep the limits; and a bound on the value.

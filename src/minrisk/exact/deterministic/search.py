@@ -44,7 +44,7 @@ def best_rule(goal: Goal, population: KnownPopulation, is_ordered: bool) -> Foun
         found.append(Found(solve_goal(goal, population)))
     except InfeasibleError as error:
         conflict = error
-    plain_value = search.value(found[0].solution) if found else np.inf
+    plain_value = search.programme.value(found[0].solution) if found else np.inf
     # A simulation's points are discrete, so its rule always seems to lose a little by drawing no lots.
     worthwhile = population.space.least_gain * population.loss_range
     lowest = search.least_value - (random.gap or 0.0)
@@ -52,12 +52,12 @@ def best_rule(goal: Goal, population: KnownPopulation, is_ordered: bool) -> Foun
     if plain_value > search.least_value + worthwhile:
         by_x, bound = search.by_x(plain_value, keeps_threshold)
         lowest = max(lowest, bound)
-        if by_x is not None and search.value(by_x.solution) < plain_value - worthwhile:
+        if by_x is not None and search.programme.value(by_x.solution) < plain_value - worthwhile:
             found.append(by_x)
     if not found:
         assert conflict is not None
         raise conflict
-    value = search.value(found[-1].solution)
+    value = search.programme.value(found[-1].solution)
     cost = value - search.least_value
     gap = (random.gap or 0.0) if keeps_threshold else max(value - lowest, 0.0)
     cost = cost if cost > _NEGLIGIBLE * min(population.loss_range, abs(value)) else 0.0
@@ -69,17 +69,13 @@ class _Search:
     def __init__(self, goal: Goal, population: KnownPopulation, random: Solution) -> None:
         self.population, self.random, self.programme = population, random, Programme(goal, population.prior)
         self.parts = [part for part in random.rule.parts if isinstance(part, TableRule)]
-        self.least_value = self.value(random)
-
-    def value(self, solution: Solution) -> float:
-        assert solution.outcome is not None
-        return self.programme.standing(solution.outcome.action_rate)[1]
+        self.least_value = self.programme.value(random)
 
     def by_x(self, plain_value: float, keeps_threshold: bool) -> tuple[Found | None, float]:
         """A rule with a split, if one keeps the limits; and a value that no deterministic rule beats."""
         population, programme, space = self.population, self.programme, self.population.space
         # The safest part decides whatever the split leaves open, such as a row whose x is missing.
-        main = min(self.parts, key=lambda part: programme.standing(population.outcome(part).action_rate))
+        main = min(self.parts, key=lambda part: programme.excess_and_value(population.outcome(part).action_rate))
         split: SplitByX | None = None
         bound = -np.inf
         if not isinstance(space, Enumeration):
@@ -94,7 +90,7 @@ class _Search:
         if split is None:
             return None, bound
         rate = space.split_rate(population.table(main), split)
-        excess, _ = programme.standing(rate)
+        excess, _ = programme.excess_and_value(rate)
         solution = replace(self.random, rule=Rule.pure(main), outcome=Outcome.of(rate, population.losses))
         return None if excess else Found(solution, split), bound
 

@@ -1,7 +1,6 @@
 """A continuous x does the work of lots: where a random rule would draw, cut x in the proportions of its chances."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import groupby
 
 import numpy as np
@@ -15,24 +14,19 @@ from minrisk.exact.populations.changes import local_widths, without_idle_cuts
 _BLOCKS = (1, 2, 4, 16)
 _WINDOWS = (1.0, 1.0, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5)
 
-
-@dataclass(frozen=True, eq=False)
-class _Layout:
-    """Interval s of those that the `cuts` make takes `options[s]`."""
-
-    cuts: Floats
-    options: Ints
+_Layout = tuple[Floats, Ints]
+"""Cuts, and the option that each interval between them takes."""
 
 
 def best_stretches(programme: Programme, axis: Axis, cuts: Floats, chances: Floats, good_enough: float) -> Stretches:
     """`chances`, intervals × options, are the random rule's between the `cuts`. The search ends at `good_enough`."""
     tried = []
     for layout in _layouts(programme, axis, cuts, chances):
-        tried.append((programme.standing(axis.action_rate(layout.cuts, layout.options)), layout))
+        tried.append((programme.excess_and_value(axis.action_rate(*layout)), layout))
         if tried[-1][0] <= (0.0, good_enough):
             break
-    best = min(tried, key=lambda pair: pair[0])[1]
-    return Stretches(axis=axis.position, cuts=best.cuts, tables=axis.tables[best.options])
+    best_cuts, options = min(tried, key=lambda pair: pair[0])[1]
+    return Stretches(axis=axis.position, cuts=best_cuts, tables=axis.tables[options])
 
 
 def _layouts(programme: Programme, axis: Axis, cuts: Floats, chances: Floats) -> Iterator[_Layout]:
@@ -66,7 +60,7 @@ def _shared_out(axis: Axis, cuts: Floats, chances: Floats, blocks: int = 1) -> _
             options.append(option)
     stops = np.maximum.accumulate(ends)
     is_wide = np.diff(stops, prepend=-np.inf) > 0
-    return _Layout(*without_idle_cuts(stops[is_wide][:-1], np.array(options)[is_wide]))
+    return without_idle_cuts(stops[is_wide][:-1], np.array(options)[is_wide])
 
 
 def _used(chances: Floats) -> set[int]:
@@ -75,7 +69,7 @@ def _used(chances: Floats) -> set[int]:
 
 def _moved(programme: Programme, axis: Axis, layout: _Layout, window: float) -> _Layout | None:
     """Let a linear programme hand part of a small cell on either side of each cut to the other side's option."""
-    cuts, options = layout.cuts, layout.options
+    cuts, options = layout
     if not len(cuts):
         return None
     gaps = np.diff(cuts, prepend=-np.inf, append=np.inf)

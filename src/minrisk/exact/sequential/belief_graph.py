@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats, Ints
+from minrisk.exact.sequential.chain import Work
 from minrisk.exact.sequential.experiment import Experiment, keys_of, relative
 from minrisk.exact.sequential.induction import TooLargeError
 from minrisk.exact.sequential.stages import after
@@ -25,12 +26,11 @@ class BeliefGraph:
     def __init__(self, tests: tuple[Experiment, ...], reach: float, most_moves: int) -> None:
         classes = tests[0].masses.shape[1]
         self._tests, self._reach = tests, reach
-        self._most_moves = min(most_moves, _MOST_VALUES // classes)
+        self.work = Work(min(most_moves, _MOST_VALUES // classes), "moves between beliefs")
         self._numbers: dict[int, int] = {}
         self._nodes = [(np.zeros((0, len(tests) + 1)), np.zeros((0, classes)))]
         self._moves = [(np.zeros(0, np.intp), np.zeros(0, np.intp), np.zeros(0))]
         self._expanded = [np.zeros(0, np.intp)]
-        self.move_count = 0
         self._gather()
 
     def __len__(self) -> int:
@@ -62,9 +62,7 @@ class BeliefGraph:
 
     def _expand(self, nodes: Ints, stages: Floats, logs: Floats) -> tuple[Ints, Floats, Floats]:
         """Add the moves from `nodes`, and return the nodes that are new."""
-        self.move_count += int((stages[:, :-1] > 0).sum(axis=0) @ [len(test) for test in self._tests])
-        if self.move_count > self._most_moves:
-            raise TooLargeError.of(self.move_count, self._most_moves, "moves between beliefs")
+        self.work.spend(int((stages[:, :-1] > 0).sum(axis=0) @ [len(test) for test in self._tests]))
         beliefs, before = posterior(logs), (len(self), len(self._nodes))
         for t, test in enumerate(self._tests):
             able = np.flatnonzero(stages[:, t])

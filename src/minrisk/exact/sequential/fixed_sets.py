@@ -1,13 +1,12 @@
 """Tests that are all chosen beforehand: what they are worth, and the best set of them."""
 
 import heapq
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable
 
 import numpy as np
 
 from minrisk.basics.arrays import Floats
-from minrisk.exact.sequential.chain import Budget
+from minrisk.exact.sequential.chain import Work
 from minrisk.exact.sequential.experiment import NEGLIGIBLE, joint, keys_of, merged, relative_logs, totals_by
 from minrisk.exact.sequential.induction import Design, Stakes
 from minrisk.exact.sequential.kernel import binned, ratios_of
@@ -18,57 +17,46 @@ _BINS = 2**14
 _FARTHEST = 60.0
 _SET_WORK, _MOST_WORK = 1_000, 6_000_000
 
-
-@dataclass(frozen=True, eq=False)
-class FixedSet:
-    """`masses` is P(all that is seen | j), results × c; `price` is the mean under the priors."""
-
-    uses: tuple[int, ...]
-    price: float
-    masses: Floats
+LossAfter = Callable[[Floats], float]
+"""From P(all that is seen | j), results × c, to what acting on it loses."""
 
 
-def regret_after(masses: Floats, stakes: Stakes) -> float:
+def regret_after(stakes: Stakes, masses: Floats) -> float:
     """The mean regret of the best action for each result. With nothing bought, that is the EVPI."""
     return float(stakes.stop_regret(masses).sum())
 
 
 def sample_information(design: Design, stakes: Stakes) -> Floats:
     """EVSI: by how much one use of each test lowers the risk, before its price."""
-    before = regret_after(design.free.masses, stakes)
-    gains = np.array([before - regret_after(together(design.free.masses, one.masses), stakes) for one in design.tests])
+    before = regret_after(stakes, design.free.masses)
+    gains = np.array([before - regret_after(stakes, together(design.free.masses, one.masses)) for one in design.tests])
     return np.where(gains > 1e-12 * before, gains, 0.0)
 
 
-def best_fixed_set(design: Design, stakes: Stakes) -> tuple[FixedSet, float]:
-    """The set, and its price plus regret. That has local minima, so each set is tried that costs less."""
-    best, least = FixedSet((), 0.0, design.free.masses), np.inf
-    for one in by_price(design, stakes):
-        if one.price >= least * (1 - 1e-10):
-            break
-        if (total := one.price + regret_after(one.masses, stakes)) < least * (1 - 1e-10):
-            best, least = one, total
-    return best, least
+def best_fixed_set(design: Design, stakes: Stakes, loss_after: LossAfter) -> tuple[tuple[int, ...], float]:
+    """The uses of each test, and their mean price plus the loss after them. It may raise `TooLargeError`.
 
-
-def by_price(design: Design, stakes: Stakes) -> Iterator[FixedSet]:
-    """Every set that may be ordered, cheapest first. It raises `TooLargeError` if it is asked for too many."""
-    prices, budget = stakes.prices.sum(axis=1).tolist(), Budget(_MOST_WORK)
+    That total has local minima, so every set is tried that costs less, cheapest first.
+    """
+    prices, work = stakes.prices.sum(axis=1).tolist(), Work(_MOST_WORK)
     tests = [test.masses for test in design.tests]
     pooled = tests if design.class_count == 2 else [_pooled(test, _FEW) for test in tests]
-    waiting = [(0.0, 0, (0,) * len(prices), -1, design.free.masses)]
-    while waiting:
+    best, least = (0,) * len(prices), np.inf
+    waiting = [(0.0, 0, best, -1, design.free.masses)]
+    while waiting and waiting[0][0] < least * (1 - 1e-10):
         price, count, uses, last, masses = heapq.heappop(waiting)
         if last >= 0:
             test = (tests if len(masses) == 1 else pooled)[last]
-            budget.spend(_SET_WORK + min(len(masses) * len(test), _MOST_PAIRS if design.class_count > 2 else _BINS))
+            work.spend(_SET_WORK + min(len(masses) * len(test), _MOST_PAIRS if design.class_count > 2 else _BINS))
             masses = together(masses, test)
-        yield FixedSet(uses, price, masses)
+        if (total := price + loss_after(masses)) < least * (1 - 1e-10):
+            best, least = uses, total
         # Adding only the last test or a later one makes each set once.
         for t in range(max(last, 0), len(prices)):
             if uses[t] < design.first[t] and count < design.first[-1]:
                 more = (*uses[:t], uses[t] + 1, *uses[t + 1 :])
                 heapq.heappush(waiting, (price + prices[t], count + 1, more, t, masses))
+    return best, least
 
 
 def together(first: Floats, second: Floats) -> Floats:

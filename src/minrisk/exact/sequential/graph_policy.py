@@ -7,7 +7,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.exact.sequential.belief_graph import BeliefGraph
-from minrisk.exact.sequential.chain import ROUNDING, Budget, Chain
+from minrisk.exact.sequential.chain import ROUNDING, Chain, Work
 from minrisk.exact.sequential.induction import Stakes
 from minrisk.theory.next_step import STOP, ordered_test
 
@@ -21,7 +21,7 @@ class GraphPolicy:
     So the regrets are lower bounds; and they are exact where the policy's chance of meeting such a node is nil.
     """
 
-    def __init__(self, graph: BeliefGraph, stakes: Stakes, budget: Budget, guess: Ints | None = None) -> None:
+    def __init__(self, graph: BeliefGraph, stakes: Stakes, work: Work, guess: Ints | None = None) -> None:
         """`guess` is what an earlier policy on this graph ordered."""
         self.graph, self._tests = graph, len(stakes.prices)
         self._prices = stakes.prices_at(graph.stages, graph.beliefs)
@@ -32,27 +32,27 @@ class GraphPolicy:
         self.ordered = np.full(len(graph), STOP)
         if guess is not None:
             self.ordered[: len(guess)] = np.where(is_open[: len(guess)], guess, STOP)
-        self._evaluate(budget)
+        self._evaluate(work)
         open = np.flatnonzero(is_open & graph.is_expanded)
         moves = graph.moves[self._rows(open)]
-        while not np.array_equal(chosen := self._improved(open, moves, budget), self.ordered[open]):
+        while not np.array_equal(chosen := self._improved(open, moves, work), self.ordered[open]):
             self.ordered[open], before = chosen, self.regret
-            self._evaluate(budget)
+            self._evaluate(work)
             if (np.abs(before - self.regret) <= ROUNDING * before).all():
                 break
         # What is asked of the finished policy is not rationed.
-        self._chain.budget = Budget(2**62)
+        self._chain.work = Work(2**62)
 
     @classmethod
     def explored(
         cls, graph: BeliefGraph, stakes: Stakes, starts: Ints, tolerance: float, guess: Ints | None = None
     ) -> "GraphPolicy":
         """Whichever test is ordered at one of `starts`, an unexplored node follows with a chance below `tolerance`."""
-        starts, rounds, budget = np.unique(starts), 16, Budget()
+        starts, rounds, work = np.unique(starts), 16, Work()
         if len(nodes := starts[~graph.is_expanded[starts]]):
             graph.grow(nodes, rounds, stakes.may_test)
         while True:
-            policy = cls(graph, stakes, budget, guess)
+            policy = cls(graph, stakes, work, guess)
             if not policy.is_unexplored.any():
                 return policy
             met = policy.visits(graph.moves[policy._rows(starts)].sum(axis=0)) * policy.is_unexplored
@@ -83,20 +83,20 @@ class GraphPolicy:
     def _rows(self, nodes: Ints) -> Ints:
         return (nodes[:, None] * self._tests + np.arange(self._tests)).ravel()
 
-    def _evaluate(self, budget: Budget) -> None:
+    def _evaluate(self, work: Work) -> None:
         self._testing = np.flatnonzero(self.ordered != STOP)
         self._moves = self.graph.moves[self._testing * self._tests + self.ordered[self._testing]]
-        self._chain = Chain(self._moves[:, self._testing], budget)
+        self._chain = Chain(self._moves[:, self._testing], work)
         paid = self._on_leaving.copy()
         paid[self._testing] = self._prices[self._testing, self.ordered[self._testing]]
         self.regret = self.expected(paid)
 
-    def _improved(self, open: Ints, moves: Any, budget: Budget) -> Ints:
+    def _improved(self, open: Ints, moves: Any, work: Work) -> Ints:
         """A better choice at the `open` nodes. Sweeps are cheaper than evaluations, so it looks several tests ahead."""
         regret, stop, prices = self.regret.copy(), self._on_leaving[open], self._prices[open]
-        budget.spend(_PASS_WORK)
+        work.spend(_PASS_WORK)
         for _ in range(_SWEEPS):
-            budget.spend(moves.nnz + 4 * prices.size)
+            work.spend(moves.nnz + 4 * prices.size)
             tests = prices + (moves @ regret).reshape(-1, self._tests)
             least = reduce(np.minimum, tests.T, stop)
             if (least >= regret[open] * (1 - 100 * ROUNDING)).all():

@@ -32,7 +32,7 @@ class GridInduction(Induction):
     def __init__(self, design: Design, grid: Grid) -> None:
         super().__init__(design, grid.stakes)
         self.grid = grid
-        self._latest: tuple[bytes, Floats] | None = None
+        self._on_grid = lru_cache(1)(lambda *stage: grid.regrets_of_tests(np.array(stage)))
 
     def may_test(self, stages: Floats, logs: Floats) -> Bools:
         return super().may_test(stages, logs) & self.grid.holds(log_odds(logs))
@@ -44,7 +44,7 @@ class GridInduction(Induction):
         for rows in np.split(order, np.unique(keys[order], return_index=True)[1][1:]):
             stage, near = stages[rows[0]], rows[inside[rows]]
             tests = available(stage)
-            regrets[near[:, None], tests] = self.grid.between_points(self._on_grid(stage)[tests], ratios[near]).T
+            regrets[near[:, None], tests] = self.grid.between_points(self._on_grid(*stage)[tests], ratios[near]).T
             for row in rows[~inside[rows]]:
                 belief = posterior(logs[row : row + 1])
                 for test in tests:
@@ -54,7 +54,7 @@ class GridInduction(Induction):
 
     def bands(self, stage: Floats) -> tuple[Floats, Ints]:
         """The ratios at which the next step changes, ascending, and the step in each band."""
-        grid, regrets = self.grid, np.vstack([self._on_grid(stage), self.grid.stop])
+        grid, regrets = self.grid, np.vstack([self._on_grid(*stage), self.grid.stop])
         ordered = ordered_test(grid.stop, regrets[:-1].T)
         at = np.flatnonzero(ordered[1:] != ordered[:-1])
         # STOP is −1, and so picks the last row. Over P(first), regrets are linear in the ratio itself.
@@ -79,9 +79,3 @@ class GridInduction(Induction):
         inside = self.grid.holds(ratios)
         on_grid = masses[inside].sum(axis=1) * self.grid.between_points(self.grid.least_regret(stage), ratios[inside])
         return float(regrets[~inside].sum() + on_grid.sum())
-
-    def _on_grid(self, stage: Floats) -> Floats:
-        latest = self._latest
-        if latest is None or latest[0] != stage.tobytes():
-            latest = self._latest = stage.tobytes(), self.grid.regrets_of_tests(stage)
-        return latest[1]

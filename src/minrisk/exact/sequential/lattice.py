@@ -101,4 +101,4 @@ def finest_lattice(design: Design, stakes: Stakes) -> Lattice:
 
 def _size(lattice: Lattice) -> int:
     """A node costs about as much as ten moves."""
-    return lattice.exact.graph.move_count + 10 * len(lattice.exact.graph)
+    return lattice.exact.graph.work.spent + 10 * len(lattice.exact.graph)

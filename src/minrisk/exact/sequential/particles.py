@@ -7,6 +7,7 @@ from minrisk.exact.populations.simulation import REPLICATES
 from minrisk.exact.sequential.experiment import Experiment, relative_logs
 from minrisk.exact.sequential.induction import Induction
 from minrisk.exact.sequential.stages import after
+from minrisk.theory.next_step import played
 
 _PATHS = 2**10
 _MOST_VALUES = 2**21
@@ -19,20 +20,19 @@ def simulate(policy: Induction) -> Floats:
     paths = max(min(_PATHS, _MOST_VALUES // classes**2 // REPLICATES), 16)
     replicate = np.repeat(np.arange(REPLICATES), paths)
     masses = _observe(np.ones((len(replicate), classes)), design.free, _even_draws(replicate, rng))
-    stages, uses = np.tile(design.first, (len(masses), 1)), np.zeros((len(masses), count))
+    stages = np.tile(design.first, (len(masses), 1))
+
+    def next_steps(chosen: Ints, going: Ints, _: Ints) -> Ints:
+        for test in np.unique(chosen[going] - actions).tolist():
+            own = going[chosen[going] == actions + test]
+            masses[own] = _observe(masses[own], design.tests[test], _even_draws(replicate[own], rng))
+            stages[own] = after(stages[own], test)
+        return policy.steps(stages[going], relative_logs(masses[going]))
+
+    chosen, uses = played(policy.steps(stages, relative_logs(masses)), next_steps, actions, count)
     totals = np.zeros((REPLICATES, actions + count, classes))
-    while len(masses):
-        steps = policy.steps(stages, relative_logs(masses))
-        ended, going = np.flatnonzero(steps < actions), np.flatnonzero(steps >= actions)
-        np.add.at(totals, (replicate[ended], steps[ended]), masses[ended])
-        np.add.at(totals[:, actions:], replicate[ended], uses[ended, :, None] * masses[ended, None])
-        masses, stages, uses, replicate = masses[going], stages[going], uses[going], replicate[going]
-        tests = steps[going] - actions
-        for t in np.unique(tests).tolist():
-            own = np.flatnonzero(tests == t)
-            masses[own] = _observe(masses[own], design.tests[t], _even_draws(replicate[own], rng))
-            stages[own] = after(stages[own], t)
-            uses[own, t] += 1
+    np.add.at(totals, (replicate, chosen), masses)
+    np.add.at(totals[:, actions:], replicate, uses[:, :, None] * masses[:, None])
     rates = totals.swapaxes(1, 2)
     return rates / rates[:, :, :actions].sum(axis=2, keepdims=True)
 

@@ -6,9 +6,8 @@ from minrisk.basics.arrays import Floats
 from minrisk.evidence.known.classes import KnownClasses
 from minrisk.evidence.known.univariate import Scipy, in_far_tails
 from minrisk.evidence.sequential.known import KnownTests
-from minrisk.exact.populations.line import sliced
-from minrisk.exact.populations.points import enumerated
 from minrisk.exact.populations.simulation import Simulation
+from minrisk.exact.populations.spaces import points_of
 from minrisk.exact.sequential.experiment import Experiment, keys_of, relative
 from minrisk.exact.sequential.induction import Design, TooLargeError
 from minrisk.exact.sequential.stages import MOST_STAGES, stage_count
@@ -27,25 +26,22 @@ def design_of(evidence: KnownTests) -> Design:
 
 def experiment_of(known: KnownClasses) -> Experiment:
     known = _along_one_line(known) or known
-    if known.line_landmarks is not None:
-        points, masses = slices_of(known)
-        return Experiment.of(masses, _is_flat(known, points))
-    if (every := enumerated(known, _MOST_VALUES)) is not None:
-        return Experiment.of(every.masses.T)
+    if (listed := results_of(known)) is not None:
+        points, masses = listed
+        return Experiment.of(masses.T, known.line_landmarks is None or _is_flat(known, points))
     sample = Simulation(known, [f"number {j}" for j in range(1, known.class_count + 1)])
     return Experiment.of(sample.masses.T, is_atom=False, is_simulated=True)
 
 
-def slices_of(known: KnownClasses) -> tuple[Floats, Floats]:
-    """The fine slices of one continuous axis that have any mass: their middles, and their masses (slices × c)."""
-    middles, masses = sliced(known, min(_SLICES, _MOST_VALUES // known.class_count))
-    return middles[masses.any(axis=0)], masses.T[masses.any(axis=0)]
+def results_of(known: KnownClasses, most: int = _MOST_VALUES) -> tuple[Floats, Floats] | None:
+    """`points_of`, with the slices that the induction works on."""
+    return points_of(known, min(_SLICES, _MOST_VALUES // known.class_count), most)
 
 
 def _is_flat(known: KnownClasses, points: Floats) -> np.ndarray:
     """Where the likelihood ratios stay the same from slice to slice, as between two uniform or Laplace densities."""
     with in_far_tails():
-        keys = keys_of(relative(known.log_densities(points[:, None])))
+        keys = keys_of(relative(known.log_densities(points)))
     run = np.cumsum(np.append(True, keys[1:] != keys[:-1]))
     return np.bincount(run)[run] > 2
 

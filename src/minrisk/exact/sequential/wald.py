@@ -3,8 +3,6 @@
 import numpy as np
 
 from minrisk.basics.arrays import Floats
-from minrisk.exact.sequential.fixed_sets import FixedSet, by_price
-from minrisk.exact.sequential.induction import Design, Stakes
 from minrisk.exact.sequential.kernel import ratios_of
 from minrisk.solver.goal import SLACK
 
@@ -15,13 +13,9 @@ def wald_bounds(limits: Floats) -> tuple[float, float]:
     return float(np.log(beta / (1 - alpha))), float(np.log((1 - beta) / alpha))
 
 
-def cheapest_fixed_set(design: Design, stakes: Stakes, limits: Floats) -> FixedSet | None:
-    """With discrete results a larger sample can fail where a smaller one passed, so each size is tried in turn."""
-    return next((one for one in by_price(design, stakes) if _can_keep(one.masses, limits)), None)
-
-
-def _can_keep(masses: Floats, limits: Floats) -> bool:
-    """Whether some threshold on the likelihood ratio keeps both limits."""
+def loss_within(limits: Floats, masses: Floats) -> float:
+    """0 if some threshold on the likelihood ratio keeps both limits, else ∞."""
     below = np.cumsum(masses[np.argsort(ratios_of(masses))], axis=0)
     first_error, second_error = np.append(1.0, 1 - below[:, 0]), np.append(0.0, below[:, 1])
-    return bool(((first_error <= limits[0] * (1 + SLACK)) & (second_error <= limits[1] * (1 + SLACK))).any())
+    is_kept = (first_error <= limits[0] * (1 + SLACK)) & (second_error <= limits[1] * (1 + SLACK))
+    return 0.0 if is_kept.any() else np.inf

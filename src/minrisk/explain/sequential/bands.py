@@ -37,7 +37,7 @@ def first_bands(policy: Induction, refine: bool) -> Bands:
     A grid's ratios are good to about four decimals. `refine` makes those at which testing starts and ends exact.
     """
     cuts, steps = on_grid(policy).bands(policy.design.first)
-    if refine and isinstance(policy, GraphInduction) and policy.graph.move_count <= _MOST_MOVES:
+    if refine and isinstance(policy, GraphInduction) and policy.graph.work.spent <= _MOST_MOVES:
         is_edge = np.diff(steps >= len(policy.stakes.regrets))
         cuts[is_edge] = _edges_of_testing(policy, cuts[is_edge])
     return cuts, steps

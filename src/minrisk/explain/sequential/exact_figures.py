@@ -1,24 +1,22 @@
 """The figures of a policy whose tests have known distributions."""
 
-from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats
 from minrisk.decision.decider import Decider
 from minrisk.decision.sequential.known import inductions_of
 from minrisk.evidence.sequential.known import KnownTests
-from minrisk.exact.sequential.fixed_sets import FixedSet, best_fixed_set, regret_after, sample_information
+from minrisk.exact.sequential.fixed_sets import LossAfter, best_fixed_set, regret_after, sample_information
 from minrisk.exact.sequential.induction import Design, Stakes, TooLargeError
-from minrisk.exact.sequential.wald import cheapest_fixed_set, wald_bounds
+from minrisk.exact.sequential.wald import loss_within, wald_bounds
 from minrisk.explain.exact_figures import with_standard_errors
 from minrisk.explain.sequential.bands import Bands, bands_of_parts
 from minrisk.explain.sequential.rule_text import rule_lines, second_posterior
 from minrisk.explain.wording import NOTATION
 from minrisk.solver.goal import Outcome
 from minrisk.summary.figures import named, with_figures
-from minrisk.summary.limits import correct_mask
 from minrisk.summary.record import MeasuredOn, Summary
 from minrisk.summary.sequential import with_uses
 from minrisk.theory.loss_values import regret
@@ -44,27 +42,18 @@ def remeasure_tests(decider: Decider, summary: Summary, solver_gap: float | None
     summary = with_figures(summary, outcome, prior, losses[:actions], measured_on)
     summary = with_uses(summary, rates[:, actions:], rates[:, actions:] * evidence.costs.T, prior)
     if len(replicates) > 1:
-        summary = _with_doubt(summary, replicates, losses, prior)
+        summary = with_standard_errors(summary, replicates, losses, prior)
     if solver_gap is not None or summary.is_plain:
         summary = summary.replace(gap=(solver_gap or 0.0) + float(shares @ [policy.gap() for policy in policies]))
     bands = bands_of_parts(decider, summary.is_plain)
-    summary = summary.replace(rule=rule_lines(decider, bands, NOTATION), likelihood_ratio_threshold=None, regions=())
+    summary = summary.replace(rule=rule_lines(decider, bands, NOTATION))
     if len(bands) == 1 and bands[0] is not None:
         summary = summary.replace(**_testing_band(decider, bands[0]))
     stakes = Stakes(regret(losses[:actions]) * prior, evidence.costs * prior)
-    if stakes.regrets.any():
-        summary = _with_worth(summary, design, stakes, least_loss=float(losses[:actions].min(axis=0) @ prior))
-    else:
-        summary = _with_fixed_sample(summary, design, stakes)
+    with_rivals = _with_worth if stakes.regrets.any() else _with_fixed_sample
+    summary = with_rivals(summary, design, stakes, least_loss=float(losses[:actions].min(axis=0) @ prior))
     summary = summary.with_notes(_INDEPENDENT)
     return summary.with_notes(_SAMPLED) if is_sampled else summary
-
-
-def _with_doubt(summary: Summary, replicates: Floats, losses: Floats, prior: Floats) -> Summary:
-    risks = (replicates * losses.T).sum(axis=2) @ prior
-    errors = (replicates[:, :, : len(summary.actions)] * ~correct_mask(summary)).sum(axis=2)
-    of_risk, of_classes = (values.std(axis=0, ddof=1) / np.sqrt(len(values)) for values in (risks, errors))
-    return with_standard_errors(summary, float(of_risk), of_classes)
 
 
 def _testing_band(decider: Decider, bands: Bands) -> dict[str, Any]:
@@ -79,18 +68,15 @@ def _testing_band(decider: Decider, bands: Bands) -> dict[str, Any]:
 
 def _with_worth(summary: Summary, design: Design, stakes: Stakes, least_loss: float) -> Summary:
     """The value of information is that to the least risk at this prior, whatever the criterion."""
-    evpi = regret_after(design.free.masses, stakes)
+    evpi = regret_after(stakes, design.free.masses)
     summary = summary.replace(evpi=evpi, evsi=named(summary.tests, sample_information(design, stakes)))
     if not summary.is_plain:
         return summary
     summary = summary.replace(untested_risk=least_loss + evpi)
-    with suppress(TooLargeError):
-        fixed, total = best_fixed_set(design, stakes)
-        return _with_fixed_set(summary, fixed, least_loss + total)
-    return summary.with_notes(_TOO_MANY_SETS)
+    return _with_fixed_set(summary, design, stakes, partial(regret_after, stakes), least_loss)
 
 
-def _with_fixed_sample(summary: Summary, design: Design, stakes: Stakes) -> Summary:
+def _with_fixed_sample(summary: Summary, design: Design, stakes: Stakes, least_loss: float) -> Summary:
     """Two classes, no loss, and a limit on each one's error: the problem that Wald's test was made for."""
     stated = [(limit.label, limit.actions) for limit in summary.limits]
     pairs = list(zip(summary.classes, [(action,) for action in summary.actions[::-1]], strict=False))
@@ -100,12 +86,13 @@ def _with_fixed_sample(summary: Summary, design: Design, stakes: Stakes) -> Summ
     summary = summary.replace(wald_bounds=wald_bounds(limits))
     if len(summary.limit_checks) > len(pairs):
         return summary
-    with suppress(TooLargeError):
-        fixed = cheapest_fixed_set(design, stakes, limits)
-        return summary if fixed is None else _with_fixed_set(summary, fixed, fixed.price)
-    return summary.with_notes(_TOO_MANY_SETS)
+    return _with_fixed_set(summary, design, stakes, partial(loss_within, limits), least_loss)
 
 
-def _with_fixed_set(summary: Summary, fixed: FixedSet, risk: float) -> Summary:
-    uses = {test: count for test, count in zip(summary.tests, fixed.uses, strict=True) if count}
-    return summary.replace(fixed_tests=uses, fixed_risk=risk)
+def _with_fixed_set(summary: Summary, design: Design, stakes: Stakes, loss: LossAfter, least_loss: float) -> Summary:
+    try:
+        uses, total = best_fixed_set(design, stakes, loss)
+    except TooLargeError:
+        return summary.with_notes(_TOO_MANY_SETS)
+    tests = {test: count for test, count in zip(summary.tests, uses, strict=True) if count}
+    return summary.replace(fixed_tests=tests, fixed_risk=least_loss + total) if total < np.inf else summary

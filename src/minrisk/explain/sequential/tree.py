@@ -9,10 +9,9 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.evidence.known.classes import KnownClasses
 from minrisk.evidence.sequential.known import KnownTests
-from minrisk.exact.populations.points import enumerated
 from minrisk.exact.sequential.experiment import relative_logs
 from minrisk.exact.sequential.induction import Induction
-from minrisk.exact.sequential.results import slices_of
+from minrisk.exact.sequential.results import results_of
 from minrisk.exact.sequential.stages import after
 from minrisk.explain.region_text import among, between, spelt_outcomes
 
@@ -42,33 +41,24 @@ class Node:
             yield from branch.walk(depth + 1)
 
 
-@dataclass(frozen=True, eq=False)
-class _Outcomes:
-    """Each result's masses, results × c, with either its words or its place on a line."""
-
-    masses: Floats
-    words: list[str] | None = None
-    values: Floats | None = None
-    is_continuous: bool = False
-
-
 def tree_of(policy: Induction, evidence: KnownTests, most_nodes: int) -> Node:
     """Breadth first, for as long as there is room."""
     actions, first, ones = len(policy.stakes.regrets), policy.design.first, np.ones(evidence.class_count)
     step = LOOK if evidence.columns else int(policy.steps(first, relative_logs(ones[None]))[0])
     root, room = Node("", "", step, first, ones[None]), most_nodes - 1
-    waiting, outcomes = deque([root]), dict[int, _Outcomes | None]()
+    waiting, outcomes = deque([root]), dict[int, tuple[Floats, Floats] | None]()
     while waiting:
         node = waiting.popleft()
         if len(node.masses) > 1 or 0 <= node.step < actions:
             continue
         test = None if node.step == LOOK else evidence.tests[node.step - actions]
+        name, known = (", ".join(evidence.columns), evidence.free) if test is None else (test.name, test.known)
         if node.step not in outcomes:
-            outcomes[node.step] = _outcomes_of(evidence.free if test is None else test.known)
+            outcomes[node.step] = _outcomes_of(known)
         if (own := outcomes[node.step]) is not None:
+            values, masses = own
             stage = node.stage if test is None else after(node.stage, node.step - actions)
-            name = test.name if test is not None else ", ".join(evidence.columns)
-            if len(branches := _branches(policy, name, own, stage, node.masses * own.masses)) > room:
+            if len(branches := _branches(policy, name, known, values, stage, node.masses * masses)) > room:
                 break
             node.branches, room = branches, room - len(branches)
             waiting += branches
@@ -95,47 +85,43 @@ def is_whole(root: Node, actions: int) -> bool:
     return all(node.branches or 0 <= node.step < actions for _, node in root.walk())
 
 
-def _outcomes_of(known: KnownClasses) -> _Outcomes | None:
-    if known.line_landmarks is not None:
-        values, masses = slices_of(known)
-        return _Outcomes(masses, values=values, is_continuous=True)
-    if (every := enumerated(known, _MOST_VALUES)) is None:
+def _outcomes_of(known: KnownClasses) -> tuple[Floats, Floats] | None:
+    """The results and their masses (results × c), with words in the order given; None if they are too many."""
+    if (listed := results_of(known, _MOST_VALUES)) is None:
         return None
-    if len(known.axes) == 1 and not known.words[0]:
-        return _Outcomes(every.masses.T, values=every.values[:, 0])
-    words = spelt_outcomes(known, every.values)
-    return _Outcomes(every.masses.T[list(words)], words=list(words.values()))
+    values, masses = listed
+    order = slice(None) if known.is_one_number else list(spelt_outcomes(known, values))
+    return values[order], masses.T[order]
 
 
-def _branches(policy: Induction, name: str, outcomes: _Outcomes, stage: Floats, masses: Floats) -> list[Node]:
+def _branches(
+    policy: Induction, name: str, known: KnownClasses, values: Floats, stage: Floats, masses: Floats
+) -> list[Node]:
     """Results that end in one action share a branch. Each that leads to a test has its own, unless they are many."""
-    possible = np.flatnonzero(masses.max(axis=1) > _RARE * masses.sum(axis=0).max())
-    steps = policy.steps(stage, relative_logs(masses[possible]))
+    is_possible = masses.max(axis=1) > _RARE * masses.sum(axis=0).max()
+    values, masses = values[is_possible], masses[is_possible]
+    steps = policy.steps(stage, relative_logs(masses))
     goes_on = steps >= len(policy.stakes.regrets)
-    is_alone = goes_on & (goes_on.sum() <= 8 and not outcomes.is_continuous)
-    if outcomes.words is not None:
+    is_alone = goes_on & (goes_on.sum() <= 8 and known.line_landmarks is None)
+    if not known.is_one_number:
         groups = np.where(is_alone, -1 - np.arange(len(steps)), steps)
     else:
         groups = np.cumsum(np.append(True, (steps[1:] != steps[:-1]) | is_alone[1:]))
     members = [np.flatnonzero(groups == group) for group in dict.fromkeys(groups.tolist())]
-    return [
-        Node(*_words(name, outcomes, possible, own), int(steps[own[0]]), stage, masses[possible[own]])
-        for own in members
-    ]
+    return [Node(*_words(name, known, values, own), int(steps[own[0]]), stage, masses[own]) for own in members]
 
 
-def _words(name: str, outcomes: _Outcomes, possible: Ints, members: Ints) -> tuple[str, str]:
-    """A node's `when` and `result`, for these `members` of the `possible` outcomes."""
-    if outcomes.words is not None:
-        result = " or ".join(outcomes.words[i] for i in possible[members])
+def _words(name: str, known: KnownClasses, values: Floats, members: Ints) -> tuple[str, str]:
+    """A node's `when` and `result`, for these `members` of the possible `values`."""
+    if not known.is_one_number:
+        result = " or ".join(map(known.spelt, values[members].tolist()))
         return f"{name} = {result}", result
-    assert outcomes.values is not None
-    values, start, stop = outcomes.values[possible], members[0], members[-1] + 1
-    if outcomes.is_continuous:
-        when = between(name, _cut(values, start), _cut(values, stop), "<")
+    line, start, stop = values[:, 0], members[0], members[-1] + 1
+    if known.line_landmarks is not None:
+        when = between(name, _cut(line, start), _cut(line, stop), "<")
         return when, when
-    when = among(name, values, start, stop)
-    return when, f"{values[start]:.12g}" if len(members) == 1 else when
+    when = among(name, line, start, stop)
+    return when, f"{line[start]:.12g}" if len(members) == 1 else when
 
 
 def _cut(values: Floats, place: int) -> str:

@@ -30,7 +30,7 @@ from minrisk.learn.sequential.fusion import Terms, fitted_models
 from minrisk.learn.sequential.held_out import HeldOut
 from minrisk.learn.sequential.lookaheads import Prospects, fixed_set, looking_ahead, threshold_cascade
 from minrisk.learn.sequential.offers import bound_scores, learnt_tests
-from minrisk.learn.sequential.population import Planner, Way
+from minrisk.learn.sequential.population import Way, WayFinder
 from minrisk.learn.sequential.words import choice_note, lacking_note
 from minrisk.learn.unlabelled import batches_of, unexplained
 from minrisk.summary.figures import named
@@ -45,7 +45,9 @@ _MOST_PLANNED_ROWS = 50_000
 _MOST_POSTERIORS = 10_000_000
 
 
-class _Learner:
+class SequenceLearner:
+    """The models of a task with tests, fitted once for each split and once on all the rows."""
+
     def __init__(self, task: Task) -> None:
         _refuse_options(task)
         self.task, cases, tests = task, task.cases, learnt_tests(task)
@@ -65,16 +67,16 @@ class _Learner:
         self.sample = replace(training.take(self.kept), weights=weights)
         """The rows that the fusions and lookaheads are fitted to."""
         folds = [(models, self.among(split.test)) for models, split in zip(self.fold_models, splits, strict=True)]
-        self.terms = Terms.of(self.blank, self.sample, folds)
+        self.terms = Terms(self.blank, self.sample, folds)
 
     def among(self, index: Ints) -> Ints:
         """Where these cases are in `sample`."""
         return np.flatnonzero(np.isin(self.kept, index))
 
-    def fit(self, models: tuple[Evidence, ...], train: Ints) -> tuple[Planner, Prospects]:
+    def fit(self, models: tuple[Evidence, ...], train: Ints) -> tuple[WayFinder, Prospects]:
         """No label is read but those of the cases `train`. The prospects are of all of `sample`."""
         among, sets, sample = self.among(train), range(len(self.blank.biases)), self.sample
-        weights, biases = map(np.array, zip(*(self.terms.fused(seen, sample, among) for seen in sets), strict=True))
+        weights, biases = map(np.array, zip(*(self.terms.fused(seen, among) for seen in sets), strict=True))
         shares = sample.take(among).prior
         evidence = self.blank.replace(models=models, weights=weights, biases=biases)
         prior = self.task.prior_or(shares)
@@ -92,24 +94,20 @@ class _Learner:
         if not own.is_complete.any():
             raise InputError("One of the splits has no row with every test's result to learn from. Add such rows.")
         names = [test.name for test in evidence.tests]
-        return Planner(belief, self.task.cases, asked=self.task.goal, tests=names, rows=own), rows
+        return WayFinder(belief, self.task.cases, asked=self.task.goal, tests=names, rows=own), rows
 
-    def whole(self) -> tuple[Planner, Prospects]:
-        return self.fit(self.models, np.arange(len(self.task.cases)))
+    def whole(self) -> WayFinder:
+        return self.fit(self.models, np.arange(len(self.task.cases)))[0]
 
-    def decider(self, planner: Planner, ways: Sequence[Way], method: int) -> Decider:
+    def decider(self, finder: WayFinder, ways: Sequence[Way], method: int) -> Decider:
         solution, lookahead = ways[method]
-        goal = replace(self.task.goal, constraints=planner.goal.constraints)
+        goal = replace(self.task.goal, constraints=finder.goal.constraints)
         lookahead = lookahead.replace(gains=ways[-1][1].gains)
-        return decider_of(planner.belief, self.task.criterion, goal, solution, lookahead=lookahead)
+        return decider_of(finder.belief, self.task.criterion, goal, solution, lookahead=lookahead)
 
     def measuring(self, decider: Decider, split: Split) -> list[DecidedBatch]:
         cases = self.task.cases.take(split.test[self.is_complete[split.test]])
         return [DecidedBatch.of(decider, cases)] if len(cases) and not isinstance(split, WarmUp) else []
-
-
-def planner_of(task: Task) -> Planner:
-    return _Learner(task).whole()[0]
 
 
 def with_learnt_tests(task: Task) -> FittedRule:
@@ -117,37 +115,37 @@ def with_learnt_tests(task: Task) -> FittedRule:
 
     Under limits on actions there is only looking ahead: of several ways, the one that broke them most would lose least.
     """
-    learner, compares = _Learner(task), not task.goal.constraints
+    learner, compares = SequenceLearner(task), not task.goal.constraints
     methods, splits = _METHODS if compares else _METHODS[-1:], learner.splits
-    fits, batches, held_out = [], [], HeldOut(len(learner.kept), len(learner.blank.tests))
+    fits, batches, held_out = [], [], HeldOut(learner.sample, len(learner.blank.tests), task.given_prior)
     with progress("Planning", len(splits) + 1) as advance:
         for models, split in zip(learner.fold_models, splits, strict=True):
-            (planner, rows), test = learner.fit(models, split.train), learner.among(split.test)
+            (finder, rows), test = learner.fit(models, split.train), learner.among(split.test)
             # A fold may be too small to keep limits that all the rows can.
             with suppress(InfeasibleError):
-                fits.append((planner, ways := [planner.aimed(method) for method in methods], split))
+                fits.append((finder, ways := [finder.aimed(method) for method in methods], split))
                 if compares:
                     cases = task.cases.take(learner.kept[test])
                     held_out.add(test, rows.take(test), ways, cases, not isinstance(split, WarmUp))
             advance(1)
-        final, prospects = learner.whole()
+        final = learner.whole()
         final_ways = [final.aimed(method) for method in methods]
     notes = [*learner.notes, *lacking_note(learner.is_complete)]
     if len(fits) < len(splits):
         notes.append("The figures leave out the splits that had no rule within the limits, so they may be optimistic.")
-    for planner, ways, split in fits:
+    for finder, ways, split in fits:
         method = held_out.choose(learner.among(split.train), learner.among(split.test))
-        batches += learner.measuring(learner.decider(planner, ways, method), split)
+        batches += learner.measuring(learner.decider(finder, ways, method), split)
     if not batches:
         raise InputError("No split has both a rule and rows with every test's result to measure it on. Add such rows.")
     method = held_out.best(np.arange(len(learner.kept)))
     decider, (solution, lookahead) = learner.decider(final, final_ways, method), final_ways[method]
-    complete = np.flatnonzero(prospects.is_complete)
+    complete = np.flatnonzero(final.rows.is_complete)
     decided = task.competitors.rationed(decider, task.cases).decided
     uses = None if decided is None else decided[learner.kept[complete], 1:]
-    figures = _delivered_uses(decider, prospects.take(complete), lookahead, uses)
+    figures = _delivered_uses(decider, final.rows.take(complete), lookahead, uses)
     if compares:
-        risks, untested, alone, perfect = held_out.risks(learner.sample, task.given_prior)
+        risks, untested, alone, perfect = held_out.risks()
         notes.append(choice_note(risks, method))
         figures |= {
             "untested_risk": untested,
@@ -157,9 +155,7 @@ def with_learnt_tests(task: Task) -> FittedRule:
         if decider.quotas:
             notes.append("That comparison was made without the quotas. The policy's own figures are with them.")
         else:
-            figures["untested_saving_interval"], over_fixed = held_out.saving_intervals(
-                learner.sample, task.given_prior
-            )
+            figures["untested_saving_interval"], over_fixed = held_out.saving_intervals()
             if (fixed := final_ways[0][1].cascade) is not None:
                 fixed_tests = {decider.tests[test]: 1 for test in fixed.tests}
                 figures |= {"fixed_risk": risks[0], "fixed_tests": fixed_tests, "fixed_saving_interval": over_fixed}

@@ -1,7 +1,7 @@
 """The posteriors for every set of tests: models that are fitted with tests hidden, and a fusion for each set."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -73,64 +73,51 @@ def _with_tests_hidden(tests: Sequence[LearntTest], training: Training) -> tuple
     return replace(stacked, rows=rows, weights=stacked.row_weights / copies, groups=groups), origin
 
 
-@dataclass(frozen=True, eq=False)
 class Terms:
-    """What each source says of each row, from models that have not seen the row."""
+    """What each source says of each of the cases, from models that have not seen the case."""
 
-    of_models: dict[int, Floats]
-    """For each set of the tests that reveal columns, models × n × c."""
-    of_scores: Floats
-    needs: Ints
-    """For each term of the scores, the set that it needs in view."""
-    units: Floats
-    """For each of them, the square of its natural unit."""
-    revealing: int
-    done: Ints
-    """The set of tests whose results each row has."""
-    last: dict[int, Floats] = field(default_factory=dict)
-    """Each set's latest fusion, from which the next fold's search starts."""
-
-    @classmethod
-    def of(cls, blank: LearntTests, cases: Training, folds: Sequence[tuple[Sequence[Evidence], Ints]]) -> "Terms":
+    def __init__(self, blank: LearntTests, cases: Training, folds: Sequence[tuple[Sequence[Evidence], Ints]]) -> None:
         """`folds` are models, each with the cases that they may score."""
         tests, shape = blank.tests, (len(cases), cases.class_count)
-        done = done_tests(tests, cases.rows)
-        revealing = sum(1 << t for t, test in enumerate(tests) if test.scores is None)
-        of_models = {
-            int(one): np.zeros((len(folds[0][0]), *shape)) for one in np.unique(np.arange(2 ** len(tests)) & revealing)
-        }
+        self._cases, done = cases, done_tests(tests, cases.rows)
+        self.done = set_of(done)
+        """The set of tests whose results each row has."""
+        self._revealing = sum(1 << t for t, test in enumerate(tests) if test.scores is None)
+        sets = np.unique(np.arange(2 ** len(tests)) & self._revealing).tolist()
+        self._of_models = {one: np.zeros((len(folds[0][0]), *shape)) for one in sets}
+        """For each set of the tests that reveal columns, models × n × c."""
         for models, index in folds:
             if not models or not len(index):
                 continue
             rows = cases.rows.take(index)
-            for one, terms in of_models.items():
-                terms[:, index] = model_terms(
-                    models, in_view(tests, rows, members_of(np.full(len(index), one), len(tests)))
-                )
-        of_scores = np.reshape(score_terms(blank.free_scores, tests, cases.rows, done), (-1, *shape))
+            for one, terms in self._of_models.items():
+                seen = members_of(np.full(len(index), one), len(tests))
+                terms[:, index] = model_terms(models, in_view(tests, rows, seen))
+        self._of_scores = np.reshape(score_terms(blank.free_scores, tests, cases.rows, done), (-1, *shape))
         sources = [(0, blank.free_scores), *((1 << t, test.scores) for t, test in enumerate(tests))]
-        needs = np.array([need for need, source in sources if source for _ in range(2)], dtype=np.intp)
+        self._needs = np.array([need for need, source in sources if source for _ in range(2)], dtype=np.intp)
+        """For each term of the scores, the set that it needs in view."""
         is_scaled = [getattr(source, "scale", "") != "score" for _, source in sources if source for _ in range(2)]
-        units = np.where(is_scaled, 1.0, np.maximum((of_scores**2).mean(axis=(1, 2)), 1e-200))
-        return cls(of_models, of_scores, needs, units, revealing, set_of(done))
+        self._units = np.where(is_scaled, 1.0, np.maximum((self._of_scores**2).mean(axis=(1, 2)), 1e-200))
+        """For each of them, the square of its natural unit."""
+        self._last: dict[int, Floats] = {}
+        """Each set's latest fusion, from which the next fold's search starts."""
 
     def in_view(self, seen: int) -> Floats:
         """Terms × n × c."""
-        return np.concatenate(
-            [self.of_models[seen & self.revealing], self.of_scores * (self.needs & ~seen == 0)[:, None, None]]
-        )
+        is_shown = self._needs & ~seen == 0
+        return np.concatenate([self._of_models[seen & self._revealing], self._of_scores * is_shown[:, None, None]])
 
-    def fused(self, seen: int, cases: Training, among: Ints) -> tuple[Floats, Floats]:
+    def fused(self, seen: int, among: Ints) -> tuple[Floats, Floats]:
         """The weights and biases for the set `seen`, from those of the cases `among` that have its results."""
-        index, terms = among[self.done[among] & seen == seen], self.in_view(seen)
-        units = np.concatenate([np.ones(len(terms) - len(self.units)), self.units])
+        cases, index, terms = self._cases, among[self.done[among] & seen == seen], self.in_view(seen)
+        units = np.concatenate([np.ones(len(terms) - len(self._units)), self._units])
         used, weights = terms.any(axis=(1, 2)), np.zeros(len(terms))
         scales = np.sqrt(units[used])
         scaled = np.ascontiguousarray(terms[used].transpose(0, 2, 1)[:, :, index]) / scales[:, None, None]
-        start = self.last.get(seen, np.zeros(len(scales) + cases.class_count))
-        self.last[seen] = found = _Fusion(scaled, cases.labels[index], cases.row_weights[index]).least(
-            [start], _CONVERGED
-        )[1]
+        start = self._last.get(seen, np.zeros(len(scales) + cases.class_count))
+        fusion = _Fusion(scaled, cases.labels[index], cases.row_weights[index])
+        self._last[seen] = found = fusion.least([start], _CONVERGED)[1]
         weights[used] = found[: len(scales)] / scales
         return weights, found[len(scales) :]
 

@@ -100,14 +100,15 @@ def checked_count(value: Any, what: str, otherwise: str = "") -> int:
 
 def costs_by_class(name: str, test: Test, classes: Sequence[Label]) -> tuple[float | str, ...]:
     given = test.cost if isinstance(test.cost, Mapping) else dict.fromkeys(classes, test.cost)
-    costs = for_each_class(given, classes, f"the costs of the test {name!r}").values()
+    costs = for_each_class(given, classes, "cost", f" for the test {name!r}").values()
     return tuple(cost if isinstance(cost, str) else float(cost) for cost in costs)
 
 
-def for_each_class(values: Mapping[Any, Any], classes: Sequence[Label], where: str) -> dict[Label, Any]:
-    found = by_position(values, classes, "class", where)
+def for_each_class(values: Mapping[Any, Any], classes: Sequence[Label], noun: str, of: str = "") -> dict[Label, Any]:
+    """The `values` in the order of the loss's classes. `noun` and `of` say what each is: a cost, for some test."""
+    found = by_position(values, classes, "class", f"the {noun}s{of} (the loss has no such class)")
     if absent := [label for j, label in enumerate(classes) if j not in found]:
-        raise InputError(f"The class {listed(absent)} is missing from {where}. Give one for each class.")
+        raise InputError(f"The loss has the class {listed(absent)}, which has no {noun}{of}. Give it one.")
     return {label: found[j] for j, label in enumerate(classes)}
 
 

@@ -22,7 +22,8 @@ _BUCKETS = 2_048
 class HeldOut:
     """Only rows with every result count, so that all the ways are compared on the same rows."""
 
-    def __init__(self, rows: int, tests: int) -> None:
+    def __init__(self, cases: Training, tests: int, prior: Floats | None) -> None:
+        self._cases, self._prior, rows = cases, prior, len(cases)
         self._weighted = np.zeros((len(METHODS), rows))
         self._paid = np.zeros((len(METHODS) + tests + 2, rows))
         self._is_measured, self._way = np.zeros(rows, dtype=bool), np.zeros(rows, dtype=np.intp)
@@ -47,10 +48,10 @@ class HeldOut:
         self._way[test] = way = self.best(train)
         return way
 
-    def saving_intervals(self, cases: Training, prior: Floats | None) -> tuple[Interval | None, Interval | None]:
+    def saving_intervals(self) -> tuple[Interval | None, Interval | None]:
         """Of the policy's savings over no test and over the best fixed set, paired by row or group."""
         index = np.flatnonzero(self._is_measured)
-        if not len(cases := cases.take(index)):
+        if not len(cases := self._cases.take(index)):
             return None, None
         # To the totals, the policy and its two rivals are three actions, of which every row takes the first.
         paid = np.array([self._paid[way, index] for way in (self._way[index], len(METHODS), 0)])
@@ -66,13 +67,13 @@ class HeldOut:
         totals = Totals(cases.class_count, len(paid), _BUCKETS)
         draws = draws_by_number(0, len(index), cases.seed) if cases.groups is None else draws_by_key(cases.groups, 0)
         totals.add(outcomes, draws)
-        bootstrap = Bootstrap(totals, Weighting.of(totals, prior), cases.seed)
+        bootstrap = Bootstrap(totals, Weighting.of(totals, self._prior), cases.seed)
         return bootstrap.single_action_saving(1), bootstrap.single_action_saving(2)
 
-    def risks(self, cases: Training, prior: Floats | None) -> tuple[list[float], float, Floats, float]:
+    def risks(self) -> tuple[list[float], float, Floats, float]:
         """Of each way; with no test; with each test alone, before its price; and with the class known."""
-        weights = cases.row_weights * self._is_measured
-        if prior is not None and (mass := np.bincount(cases.labels, weights, len(prior))).all():
-            weights = weights * (prior / mass)[cases.labels]
+        labels, prior, weights = self._cases.labels, self._prior, self._cases.row_weights * self._is_measured
+        if prior is not None and (mass := np.bincount(labels, weights, len(prior))).all():
+            weights = weights * (prior / mass)[labels]
         means, ways = self._paid @ weights / weights.sum(), len(METHODS)
         return means[:ways].tolist(), float(means[ways]), means[ways + 1 : -1], float(means[-1])

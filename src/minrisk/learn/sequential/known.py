@@ -30,10 +30,9 @@ def known_tests(free: KnownClasses, loss: Loss, tests: Any, horizon: Any) -> Kno
                 f"The test {test.name!r} is free and has no limit, so it might never be time to stop. Give it a cost "
                 f"above 0 under every class, or a number of repeats; or give {option('horizon', ...)}."
             )
-        others = [
-            column for other in known if other is not test for column in (*other.columns(1), done_column(other.name))
-        ]
-        for column in [*free.columns, *others]:
+        others = [other for other in known if other is not test]
+        taken = [column for other in others for column in (*other.result_columns(1), done_column(other.name))]
+        for column in [*free.columns, *taken]:
             if test.place_of(column) is not None or matches(column, [done_column(test.name)]):
                 raise InputError(
                     f"The column {column!r} is in use, and the test {test.name!r} needs it. Rename the test."
@@ -44,9 +43,8 @@ def known_tests(free: KnownClasses, loss: Loss, tests: Any, horizon: Any) -> Kno
 def _known(name: str, test: Test, classes: tuple[Label, ...]) -> KnownTest:
     if test.classes is None:
         raise InputError(f"The test {name!r} needs the distribution of its result under each class. Give classes=.")
-    given = for_each_class(test.classes, classes, f"the distributions of the test {name!r}")
-    places = [f"class {str(label)!r} of the test {name!r}" for label in classes]
-    distributions = class_distributions(given, places, f" of the test {name!r}")
+    given = for_each_class(test.classes, classes, "distribution", f" for the test {name!r}")
+    distributions = class_distributions(given, f" of the test {name!r}")
     if not distributions[0].axes:
         raise InputError(f"The test {name!r} shows nothing. Give the distribution of its result under each class.")
     if gaps := [word for words in shared_words(distributions) for word in words if word in MISSING_WORDS]:

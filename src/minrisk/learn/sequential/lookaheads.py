@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 
 from minrisk.basics.arrays import Bools, Floats, Ints
-from minrisk.decision.replay import played
 from minrisk.decision.sequential.learnt import (
     ALWAYS,
     Cascade,
@@ -19,7 +18,7 @@ from minrisk.decision.sequential.lookahead import Standing
 from minrisk.evidence.sequential.learnt import members_of, set_of
 from minrisk.theory.bayes import least_regret
 from minrisk.theory.loss_values import LossValues
-from minrisk.theory.next_step import STOP, ordered_test, stages_of
+from minrisk.theory.next_step import STOP, ordered_test, played, stages_of
 from minrisk.theory.rule import TableRule
 
 _RIDGE = 1e-3

@@ -38,8 +38,9 @@ class LearntPopulation:
 
     tolerance, is_continuous = 1e-3, False
 
-    def __init__(self, method: Method, rows: Prospects, groups: int) -> None:
-        self._method, self._rows, self._groups = method, rows, np.arange(groups)
+    def __init__(self, method: Method, rows: Prospects, goal: Goal) -> None:
+        self._method, self._rows = method, rows
+        self._groups = range(0 if goal.grouping is None else len(goal.grouping.names))
         self._fitted = dict[bytes, LearntLookahead]()
         membership = (rows.labels == np.arange(rows.prices.shape[1])[:, None]) * rows.weights * rows.is_complete
         self.prior = np.maximum(membership.sum(axis=1) / membership.sum(), 1e-9)
@@ -72,7 +73,7 @@ class LearntPopulation:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Planner(Learnt):
+class WayFinder(Learnt):
     """All that is learnt from one set of rows before any way of choosing tests is."""
 
     asked: Goal
@@ -91,7 +92,7 @@ class Planner(Learnt):
         goal = self.goal
         if goal.is_plain:
             return plain_solution(self.asked, np.ones(len(goal.correct))), method(self.rows)
-        population = self._population(method)
+        population = LearntPopulation(method, self.rows, goal)
         trials, start = _proposed(goal, population)
         if goal.is_firm.any() and goal.excess(trials.attempt(start).rates):
             overshoot(trials, start)
@@ -107,7 +108,7 @@ class Planner(Learnt):
 
     def certified(self, certifier: Certifier, proving: Scored) -> Way:
         """Each rule is tested by replaying its whole policy on the `proving` rows."""
-        population, loss = self._population(looking_ahead), self.asked.loss
+        population, loss = LearntPopulation(looking_ahead, self.rows, self.goal), self.asked.loss
         cases = proving.scored_by(self.belief.evidence, with_densities=False)
         belief, lacked = replace(self.belief, rule_prior=self.belief.prior), [0]
 
@@ -123,9 +124,6 @@ class Planner(Learnt):
             words = f" Up to {max(lacked):,} rows lacked a result that was ordered, and counted against the limits."
             raise InfeasibleError(error.message.marked + words * any(lacked)) from None
         return self._way(whole, population)
-
-    def _population(self, method: Method) -> LearntPopulation:
-        return LearntPopulation(method, self.rows, 0 if self.asked.grouping is None else len(self.asked.grouping.names))
 
     def _way(self, whole: Solution, population: LearntPopulation) -> Way:
         solution = replace(parted(whole, len(self.asked.loss.actions))[0], determinism_cost=None)
