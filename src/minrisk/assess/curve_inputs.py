@@ -72,8 +72,6 @@ def summary_of(source: Source) -> Summary:
 
 def decided_risk(summary: Summary) -> float:
     """The policy's own point on a curve: its risk under the loss that it decides on."""
-    if (summary.profile or Profile()).forecast is None:
-        return summary.risk or 0
     measured = Measured.of(summary, "This plot").as_decided()
     return float(measured.prior @ measured.outcome.class_risk)
 

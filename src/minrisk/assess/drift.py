@@ -70,7 +70,7 @@ def _is_moving(summary: Summary, own: Floats, typical: Floats) -> bool:
 
 def _with_drift(summary: Summary, class_risks: Floats, priors: Floats) -> Summary:
     """Between the best period and the worst, ΔR = Σ_j ΔP(j) R̄_j + Σ_j P̄(j) ΔR_j. The first sum is the shares' part."""
-    risks = [period.risk for period in summary.periods]
+    periods, risks = summary.periods, [period.risk for period in summary.periods]
     first, second = pair = sorted([int(np.argmin(risks)), int(np.argmax(risks))])
     known = ~np.isnan(class_risks[pair])
     mean_risk = np.nan_to_num(class_risks[pair]).sum(axis=0) / np.maximum(known.sum(axis=0), 1)
@@ -84,7 +84,7 @@ def _with_drift(summary: Summary, class_risks: Floats, priors: Floats) -> Summar
         cause = " The class shares explain none of that."
     else:
         cause = f" A change in the class shares explains about {part:.0%} of that."
-    moves = (f"{number(risks[one])} ({period_words(summary.periods[one])})" for one in pair)
+    moves = (f"{number(one.risk)} ({period_words(one.start, one.end)})" for one in (periods[first], periods[second]))
     warning = (
         f"The loss per row is moving by more than chance, from {' to '.join(moves)}.{cause} The average says little "
         "about the next period, so it is given no interval. Go by the latest periods, and refit often."

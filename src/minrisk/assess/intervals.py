@@ -146,21 +146,15 @@ class Bootstrap:
             self._widening = _widening(float(effective_groups(totals.sums[MASS] @ weighting.of_rows(totals))))
 
     def risk(self) -> Interval | None:
-        interval = self._interval(self._paid, self._outcomes(self._totals.sums[PAID], self._taken))
+        paid, blind = self._totals.sums[PAID], self._blind(PAID)
+        interval = self._interval(self._paid, self._outcomes(paid, self._taken), blind)
         # Widening for groups or for a quota must not suggest a gain where no action has one.
-        has_gains = min(self._losses.min(), self._totals.sums[PAID].min()) < 0 or self._totals.blind(BELOW, PAID) < 0
-        if interval is None:
-            return None
-        low, high = interval[0] + self._totals.blind(BELOW, PAID), interval[1] + self._totals.blind(ABOVE, PAID)
-        return low if has_gains else max(low, 0.0), high
+        has_gains = min(self._losses.min(), paid.min(), blind[0]) < 0
+        return interval if interval is None or has_gains else (max(interval[0], 0.0), interval[1])
 
     def single_action_risk(self, action: int) -> Interval | None:
         own = self._totals.sums[EACH_ACTION][action]
-        interval = self._interval(self._replicated(own), self._outcomes(own, self._losses[[action]]))
-        return interval and (
-            interval[0] + self._totals.blind(BELOW, action),
-            interval[1] + self._totals.blind(ABOVE, action),
-        )
+        return self._interval(self._replicated(own), self._outcomes(own, self._losses[[action]]), self._blind(action))
 
     def risk_variance(self) -> float:
         return float(self._average(self._paid, self._masses).var()) * self._widening**2
@@ -178,11 +172,12 @@ class Bootstrap:
 
     def _saving(self, theirs: Floats, outcomes: Floats, rival: str | int) -> Interval | None:
         outcomes = self._outcomes(theirs - self._totals.sums[PAID], outcomes)
-        interval = self._interval(self._replicated(theirs) - self._paid, outcomes)
-        return interval and (
-            interval[0] + self._totals.blind(BELOW, rival) - self._totals.blind(ABOVE, PAID),
-            interval[1] + self._totals.blind(ABOVE, rival) - self._totals.blind(BELOW, PAID),
-        )
+        blind = self._blind(rival) - self._blind(PAID)[::-1]
+        return self._interval(self._replicated(theirs) - self._paid, outcomes, blind)
+
+    def _blind(self, rule: str | int) -> Floats:
+        """What to add to each end of a loss's interval, where a log hardly tried the action."""
+        return np.array([self._totals.blind(BELOW, rule), self._totals.blind(ABOVE, rule)])
 
     def _outcomes(self, by_bucket: Floats, by_table: Floats) -> Floats:
         """What one more draw could bring. Under a forecast no table says so, and the wildest so far stands in."""
@@ -217,7 +212,7 @@ class Bootstrap:
         # BLAS takes twice as long over two columns together as over one after the other.
         return np.column_stack([self._draws @ own for own in sums.T]) if sums.shape[1] == 2 else self._draws @ sums
 
-    def _interval(self, totals: Floats, outcomes: Floats) -> Interval | None:
+    def _interval(self, totals: Floats, outcomes: Floats, blind: Floats) -> Interval | None:
         """`outcomes` holds the values that a row of each stratum could have had, one stratum to a column."""
         if self.has_too_few_groups:
             return None
@@ -236,7 +231,7 @@ class Bootstrap:
             least, most = min(outcomes.min(), *ends), max(outcomes.max(), *ends)
             reach = (least, most) if self._totals.fixed_loss is not None else (-np.inf, np.inf)
             ends = np.clip(middle + (np.array(ends) - middle) * self._widening, *reach).tolist()
-        return min(ends), max(ends)
+        return float(min(ends) + blind[0]), float(max(ends) + blind[1])
 
     def _average(self, totals: Floats, mass: Floats) -> Floats:
         if self._is_known:

@@ -103,6 +103,9 @@ class Timeline:
         periods = np.searchsorted(starts, [one.first for one in stretches], side="right")
         return list(self._pooled(stretches, periods).values())
 
+    def joined(self, stretches: list[Stretch]) -> Stretch:
+        return self._pooled(stretches, np.zeros(len(stretches)))[0]
+
     def _note_kind(self, are_dates: bool) -> None:
         if self.stretches:
             require_one_kind(are_dates, self.are_dates)

@@ -49,7 +49,7 @@ def monitor(
     if out.report is not None:
         from minrisk.report.monitor import write_monitoring_report
 
-        write_monitoring_report(result, out.report, **out.report_names(data), policy_name=Path(policy_path).name)
+        write_monitoring_report(result, out.report, out.report_names(data)["data_name"], Path(policy_path).name)
     out.show(result)
     if not result.ok:
         raise SystemExit(CHECK_FAILED)

@@ -11,8 +11,8 @@ from minrisk.basics.messages import Message
 from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.monitoring.mending import NEED_PROOF, OF_OUTCOMES
 from minrisk.monitoring.record import Finding, Span
-from minrisk.monitoring.text import span_words
 from minrisk.monitoring.window import FEWEST_JUDGED
+from minrisk.summary.text.phrases import period_words
 
 Judged = tuple[Span, list[Finding]]
 _Mended = Callable[[Finding, int, int], bool]
@@ -150,7 +150,7 @@ def _told(course: _Course, spans: list[Span]) -> Finding:
 
 def _dated(finding: Finding, span: Span) -> Finding:
     text = Message(finding.message).marked
-    return finding.replace(message=f"In {span_words(span)}, {text[0].lower()}{text[1:]}")
+    return finding.replace(message=f"In {period_words(span.start, span.end)}, {text[0].lower()}{text[1:]}")
 
 
 def _joined(*messages: str | None) -> str:

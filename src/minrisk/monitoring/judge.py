@@ -1,7 +1,6 @@
 """From a finished accumulator to the findings."""
 
 from collections.abc import Iterator
-from copy import deepcopy
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from minrisk.assess.accumulator import Accumulator
 from minrisk.assess.evaluate import evaluate_accumulated
 from minrisk.assess.intervals import Weighting
 from minrisk.assess.row_outcomes import AMOUNT, SPENDING, USES
-from minrisk.assess.timeline import Stretch
+from minrisk.assess.timeline import Stretch, Timeline
 from minrisk.assess.totals import PAID
 from minrisk.assess.watch import InputSample
 from minrisk.basics.errors import InputError, held_warnings
@@ -21,7 +20,7 @@ from minrisk.monitoring.history import Judged, history
 from minrisk.monitoring.limits import checked_limits
 from minrisk.monitoring.mending import has_mended
 from minrisk.monitoring.outcomes import action_findings, loss_findings
-from minrisk.monitoring.record import Finding, LimitState, Monitoring, Span, Time
+from minrisk.monitoring.record import Finding, LimitState, Monitoring, Span
 from minrisk.monitoring.sequential import findings_of_tests
 from minrisk.monitoring.window import (
     SIZEABLE_SHARE,
@@ -32,7 +31,7 @@ from minrisk.monitoring.window import (
 )
 from minrisk.policy.policy import Policy
 from minrisk.summary.figures import named
-from minrisk.summary.record import ByClass, Summary
+from minrisk.summary.record import ByClass, Summary, Time
 from minrisk.summary.text.forecasts import premise_words
 
 _ALPHA = 0.004
@@ -64,7 +63,7 @@ def judge(
     alpha = _ALPHA / 2 if len(stretches) > 1 else _ALPHA
 
     def window_of(rows: Stretch, sample: InputSample, alpha: float, is_period: bool = False) -> Window:
-        settled = None if is_period else _settled([one for one in stretches if rows.first <= one.first <= rows.last])
+        settled = None if is_period else _settled(timeline, rows)
         terms = max(rows.last - rows.first, 0), timeline.are_dates, ignore, unit, is_period, settled
         return Window(policy, rows.every_row, rows.totals, sample, alpha, accumulator.at_random, *terms)
 
@@ -72,12 +71,12 @@ def judge(
         return shown_time(rows.first, timeline.are_dates), shown_time(rows.last, timeline.are_dates)
 
     def latest(place: int) -> Judged:
-        rows = _merged(stretches[place:])
+        rows = timeline.joined(stretches[place:])
         return _judged(window_of(rows, watch.sample_from(place), _ALPHA_TO_LAST), times_of(rows), None)
 
     def mended(finding: Finding, first: int, start: int) -> bool:
         parts = stretches[:start], stretches[first:start], stretches[start:]
-        *earlier, later = (window_of(_merged(part), whole.sample, alpha) for part in parts)
+        *earlier, later = (window_of(timeline.joined(part), whole.sample, alpha) for part in parts)
         return has_mended(finding, earlier, later)
 
     if stretches:
@@ -121,20 +120,14 @@ def judge(
     )
 
 
-def _merged(stretches: list[Stretch]) -> Stretch:
-    rows = deepcopy(stretches[0])
-    for one in stretches[1:]:
-        rows.merge(one)
-    return rows
-
-
-def _settled(stretches: list[Stretch]) -> Stretch | None:
+def _settled(timeline: Timeline, rows: Stretch) -> Stretch | None:
     """Up to the last period that has its usual share of labels. None if that is all of them."""
+    stretches = [one for one in timeline.in_order() if rows.first <= one.first <= rows.last]
     shares = np.array([one.totals.rows / max(one.every_row.rows, 1) for one in stretches])
     if not shares.any():
         return None
     end = np.flatnonzero(shares >= _SETTLED * np.median(shares[shares > 0]))[-1] + 1
-    return _merged(stretches[:end]) if end < len(stretches) else None
+    return timeline.joined(stretches[:end]) if end < len(stretches) else None
 
 
 def _judged(window: Window, times: _Times, evaluation: Summary | None) -> Judged:

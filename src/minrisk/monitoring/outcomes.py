@@ -11,8 +11,8 @@ from minrisk.assess.totals import BELOW, EXPECTED, PAID
 from minrisk.basics.messages import option
 from minrisk.monitoring.forecasts import bias_findings, gain_findings
 from minrisk.monitoring.record import Finding
-from minrisk.monitoring.window import FEWEST_JUDGED, Window, fitted_action_shares, fitted_expected_loss, is_sizeable
-from minrisk.stats.shares import normal_tail, share_chance
+from minrisk.monitoring.window import FEWEST_JUDGED, Window, fitted_action_shares, fitted_expected_loss
+from minrisk.stats.shares import normal_tail
 from minrisk.summary.record import Summary
 from minrisk.summary.text.phrases import action_words, amount, loses, percent
 
@@ -29,12 +29,7 @@ def action_findings(window: Window) -> Iterator[Finding]:
     usual = now.clip(*np.array(list(fitted.values())).T)
     leeway, ignored = window.swing("actions") * np.sqrt(abs(usual * (1 - usual))), window.ignored_effect[:-1]
     allowed = now.clip(usual - leeway + np.minimum(ignored, 0), usual + leeway + np.maximum(ignored, 0))
-    moved = [
-        action
-        for action in range(len(usual))
-        if is_sizeable(now[action], allowed[action])
-        and share_chance(now[action], window.effective_rows, allowed[action], window.fitted_rows) < alpha
-    ]
+    moved = [one for one in range(len(usual)) if window.has_moved(now[one], allowed[one], window.effective_rows, alpha)]
     if not moved:
         return
     most = max(moved, key=lambda action: (round(abs(now[action] - usual[action]), 9), now[action] > usual[action]))
@@ -138,10 +133,7 @@ def _other_class_shares(window: Window) -> str:
         return ""
     seen = Weighting.of(window.labelled).prior
     most = int((seen - prior).argmax())
-    if (
-        not is_sizeable(seen[most], prior[most])
-        or share_chance(seen[most], window.effective_labels, prior[most], window.fitted_rows) > 0.001
-    ):
+    if not window.has_moved(seen[most], prior[most], window.effective_labels, 0.001):
         return ""
     label = str(window.policy.classes[most])
     now, expected = percent(seen[most]), percent(prior[most])

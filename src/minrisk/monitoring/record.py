@@ -8,7 +8,7 @@ from minrisk.basics.record import Figures
 from minrisk.basics.stored_message import StoredMessage
 from minrisk.data.names import Label
 from minrisk.limits.verdict import Verdict
-from minrisk.summary.record import ByAction, ByClass, Interval, Summary
+from minrisk.summary.record import ByAction, ByClass, Interval, Summary, Time
 
 Kind: TypeAlias = Literal[
     "column",
@@ -25,7 +25,6 @@ Kind: TypeAlias = Literal[
     "uses",
     "spending",
 ]
-Time: TypeAlias = str | int | float
 
 
 class Finding(Figures):

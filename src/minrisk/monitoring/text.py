@@ -13,20 +13,13 @@ from minrisk.data.names import Label
 from minrisk.limits.text import parse_limit
 from minrisk.summary.record import Interval
 from minrisk.summary.text.layout import Table, page, table_lines, wrapped
-from minrisk.summary.text.phrases import amount, number, percent, short
+from minrisk.summary.text.phrases import amount, number, percent, period_words, short
 
 if TYPE_CHECKING:
-    from minrisk.monitoring.record import Monitoring, Span
+    from minrisk.monitoring.record import Monitoring
 
 _MOST_NAMES, _MOST_PERIODS, _MOST_FINDINGS = 6, 12, 3
 _VERDICTS = {"held": "held", "unclear": "out, but within chance", "broken": "broken", "unknown": "unknown"}
-
-
-def span_words(span: Span) -> str:
-    start, end = str(span.start), str(span.end)
-    if isinstance(span.start, str) and start[:10] != end[:10]:
-        start, end = start[:10], end[:10]
-    return start if start == end else f"{start} to {end}"
 
 
 def headline(result: Monitoring) -> str:
@@ -78,7 +71,7 @@ def overall_table(result: Monitoring) -> Table:
     now, shares, prior = result.overall, result.fitted_action_share, result.fitted_prior
     rows = [
         [f"given {action}", percent(now.action_share[action]), _range(percent, shares[action] if shares else None)]
-        for action in _commonest(now.action_share)
+        for action in commonest(now.action_share)
     ]
     if now.action_mean is not None:
         rows = [[f"mean {result.actions[0]}", number(now.action_mean), _range(number, result.fitted_action_mean)]]
@@ -98,12 +91,12 @@ def overall_table(result: Monitoring) -> Table:
         gains = (amount(gain, result.unit) for gain in (now.gain, result.fitted_gain))
         rows.append([f"gain over always {result.untreated}", *gains])
     if (estimate := now.estimated_prior) and prior:
-        for label in _commonest(estimate):
+        for label in commonest(estimate):
             rows.append([f"class {label}, estimated", percent(estimate[label]), percent(prior[label])])
     return Table("All the rows", ["", "these rows", "when fitted"], rows)
 
 
-def _commonest(shares: dict[Label, float]) -> list[Label]:
+def commonest(shares: dict[Label, float]) -> list[Label]:
     """In the order that they came in."""
     largest = sorted(shares, key=lambda name: -shares[name])[:_MOST_NAMES]
     return [name for name in shares if name in largest]
@@ -136,7 +129,7 @@ def period_table(result: Monitoring, most: int | None = None) -> Table | None:
         if has_labels:
             figures.append(_loss(result, span.risk if span.labelled_rows >= FEWEST_ROWS else None))
         figures = figures if span.rows >= FEWEST_ROWS else [""] * len(figures)
-        rows.append([span_words(span), span.verdict, f"{span.rows:,}", *figures])
+        rows.append([period_words(span.start, span.end), span.verdict, f"{span.rows:,}", *figures])
     return Table("By period" if len(shown) == len(result.periods) else f"The last {most} periods", header, rows)
 
 

@@ -69,6 +69,10 @@ class Window:
             reaches.append((swing.columns if is_column else swing.figures).get(name, 0) / max(periods / 2, 1))
         return max(reaches)
 
+    def has_moved(self, share: float, usual: float, rows: float, alpha: float) -> bool:
+        """Whether a share of so many independent rows is far from the fitted one, and further than chance explains."""
+        return is_sizeable(share, usual) and share_chance(share, rows, usual, self.fitted_rows) < alpha
+
     def outcome(self, rows: Rows, growth: Floats | float = 1.0) -> Floats:
         """The `tally` of these rows' actions, and last their expected loss."""
         chosen = self.ration(self.policy.decider, rows, growth)

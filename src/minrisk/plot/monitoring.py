@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 
 from minrisk.data.names import Label
 from minrisk.monitoring.record import Monitoring
-from minrisk.monitoring.text import money
+from minrisk.monitoring.text import commonest, money
 from minrisk.monitoring.window import FEWEST_JUDGED
 from minrisk.plot.style import action_colour, as_percent, axes, finish, mark_zero, name_periods, text
 from minrisk.summary.record import Interval
@@ -43,25 +43,17 @@ def losses(result: Monitoring, *, ax: Axes | None = None) -> Axes:
 
 
 def moved_columns(result: Monitoring, *, ax: Axes | None = None) -> Axes:
-    lines: list[_Line] = [
-        (
-            one.column,
-            [span.moved_columns.get(one.column) if span.start in one.periods else 0 for span in result.periods],
-            None,
-        )
-        for one in result.findings
-        if one.column and one.periods
-    ]
+    lines: list[_Line] = []
+    for one in result.findings:
+        if one.column and one.periods:
+            shares = [span.moved_columns.get(one.column) if span.start in one.periods else 0 for span in result.periods]
+            lines.append((one.column, shares, None))
     return _over_time(result, lines[:_MOST_LINES], "decisions changed", ax)
 
 
 def _shares(periods: Sequence[Mapping[Label, float]], fitted: Mapping[Label, float | Interval] | None) -> list[_Line]:
-    largest = sorted(periods[0], key=lambda name: -max(shares[name] for shares in periods))[:_MOST_LINES]
-    return [
-        (str(name), [shares[name] for shares in periods], fitted[name] if fitted else None)
-        for name in periods[0]
-        if name in largest
-    ]
+    names = commonest({name: max(shares[name] for shares in periods) for name in periods[0]})
+    return [(str(name), [shares[name] for shares in periods], fitted[name] if fitted else None) for name in names]
 
 
 def _over_time(result: Monitoring, lines: list[_Line], label: str, ax: Axes | None, sign: int | None = None) -> Axes:

@@ -172,7 +172,7 @@ def periods(source: Source, *, ax: Axes | None = None) -> Axes:
         today = np.array([period.against_risk for period in summary.periods], dtype=float)
         key += ax.plot(places, today, "s--", color=GREY, markersize=4, label="the rule in use today")
     mark_zero(ax)
-    name_periods(ax, [period_words(period, gap="\n") for period in summary.periods])
+    name_periods(ax, [period_words(period.start, period.end, gap="\n") for period in summary.periods])
     ax.set(xlim=(-0.4, len(places) - 0.6), ylabel="loss per row")
     return finish(ax, key)
 

@@ -47,14 +47,14 @@ class Chart(NamedTuple):
 def charts(policy: Policy, summary: Summary, X: Any, y: Any) -> dict[str, list[Chart]]:
     """The plots of each section of the report."""
     if summary.is_forecast:
-        return {"periods": drawn(_of_periods(summary)), "plots": drawn(chain(_of_prior(policy), of_forecast(summary)))}
+        return {"periods": drawn(_of_periods(summary)), "plots": drawn(chain(_of_prior(policy), of_belief(summary)))}
     # Known classes are drawn in the textbook's section.
     features = [] if policy.decider.evidence.kind == "known" else of_features(policy, X, y)
     of_rule = [] if policy.tests else chain(features, _of_rule(policy, summary))
     return {
         "periods": drawn(_of_periods(summary)),
         "tests": drawn(_of_tests(policy)),
-        "plots": drawn(chain(of_rule, _of_figures(policy, summary))),
+        "plots": drawn(chain(of_rule, _of_figures(policy, summary), of_belief(summary))),
     }
 
 
@@ -70,14 +70,17 @@ def _of_periods(summary: Summary) -> Iterator[Plot]:
         yield "The loss over time", partial(plot.periods, summary), captions.periods(summary)
 
 
-def of_forecast(summary: Summary, *, with_gain: bool = True) -> Iterator[Plot]:
+def of_belief(summary: Summary, *, with_gain: bool = True) -> Iterator[Plot]:
+    """How far the probabilities or the forecast can be trusted, and what a log shows of them."""
     profile = summary.profile or Profile()
     if profile.campaign is not None:
         if with_gain:
             yield "What targeting gains", partial(plot.gain, summary), captions.gain(summary)
         yield "What the log tried", partial(plot.overlap, summary), captions.overlap(summary)
-    if profile.reliability is not None:
+    if profile.reliability is not None and summary.is_forecast:
         yield "Can the forecast be trusted?", partial(plot.reliability, summary), captions.quantiles(summary)
+    elif profile.reliability is not None:
+        yield "Can the probabilities be trusted?", partial(plot.reliability, summary), captions.reliability(summary)
 
 
 def _of_prior(policy: Policy) -> Iterator[Plot]:
@@ -153,8 +156,6 @@ def _of_figures(policy: Policy, summary: Summary) -> Iterator[Plot]:
                 yield "What setting rows aside buys", draw, captions.risk_by_rejection(summary)
             if two and summary.traits.rests_on_loss and summary.class_rows and not policy.loss.columns:
                 yield "Is the model worth using?", partial(plot.net_benefit, summary), captions.net_benefit(summary)
-    if profile.reliability is not None:
-        yield "Can the probabilities be trusted?", partial(plot.reliability, summary), captions.reliability(summary)
 
 
 def inline_svg(draw: Callable[..., Axes], name: str) -> str:

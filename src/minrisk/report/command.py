@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 from minrisk.evidence.scores import AnswerColumns, ScoreColumns
 from minrisk.policy.policy import Policy
@@ -13,21 +13,17 @@ _OF_LIMITS = ("--limit", "--capacity", "--max-error", "--criterion")
 _OF_ROWS = ["--calibrate", "--folds", "--seed", "--weight", "--count", "--group", "--time", "--delay", "--missing"]
 
 
-class Command(NamedTuple):
-    words: list[str]
-    """Less the prior, which the panel adds."""
-    lacking: list[str]
-    """Flags that the policy may have been made with, and that are not among the words."""
+def refit_command(policy: Policy, given: Sequence[str] | None, data_name: str | None, target: str | None) -> list[str]:
+    """From the `given` words of the command that made the policy; without them, from what the policy records.
 
-
-def refit_command(policy: Policy, given: Sequence[str] | None, data_name: str | None, target: str | None) -> Command:
-    """From the `given` words of the command that made the policy; without them, from what the policy records."""
+    The prior is left for the panel to add.
+    """
     words = list(given or [*_evidence_flags(policy, data_name, target), *_criterion_flags(policy)])
     is_solved = words[0] == "solve"
     words += ["--loss", LOSS_FILE, "--decimal" if is_solved else "--loss-decimal", "point"]
     if "--encoding" in words:
         words += ["--loss-encoding", "utf-8"]
-    return Command(["minrisk", *words, "-o", "what-if.json"], [] if given else _lacking(policy))
+    return ["minrisk", *words, "-o", "what-if.json"]
 
 
 def limit_arguments(checks: Sequence[LimitCheck]) -> dict[str, Any]:
@@ -48,7 +44,8 @@ def with_limit_flags(words: Sequence[str], criterion: str, checks: Sequence[Limi
     return kept + [word for text in arguments["limits"] for word in ("--limit", text)]
 
 
-def _lacking(policy: Policy) -> list[str]:
+def unrecorded_flags(policy: Policy) -> list[str]:
+    """Those that the policy may have been made with, and that it does not record."""
     evidence = policy.decider.evidence
     if evidence.kind == "known":
         return ["--observations", "--seed"]

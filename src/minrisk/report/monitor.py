@@ -8,22 +8,14 @@ from functools import partial
 from minrisk.monitoring import text
 from minrisk.monitoring.record import Monitoring
 from minrisk.plot import monitoring as plots
-from minrisk.plot import reliability
-from minrisk.report.charts import Plot, drawn, of_forecast
+from minrisk.report.charts import Plot, drawn, of_belief
 from minrisk.report.templates import write_page
 
 
 def write_monitoring_report(
-    result: Monitoring,
-    path: str | os.PathLike[str],
-    *,
-    title: str | None = None,
-    unit: str | None = None,
-    data_name: str | None = None,
-    policy_name: str | None = None,
+    result: Monitoring, path: str | os.PathLike[str], data_name: str | None, policy_name: str | None = None
 ) -> None:
     """One HTML file that works offline, and holds no row."""
-    result = result.replace(title=title or result.title, unit=unit or result.unit)
     names = {"data_name": data_name, "policy_name": policy_name, "today": datetime.now(UTC).date()}
     write_page("monitor.html.j2", path, result=result, text=text, charts=drawn(_plots(result)), **names)
 
@@ -40,8 +32,5 @@ def _plots(result: Monitoring) -> Iterator[Plot]:
         if any(finding.kind == "prior" for finding in result.findings):
             caption = "Estimated without labels, and right only if each class's rows are as they were."
             yield "Class shares", partial(plots.class_shares, result), caption
-    if (summary := result.evaluation) and summary.is_forecast:
-        yield from of_forecast(summary, with_gain=result.overall.gain is not None)
-    elif summary and summary.profile and summary.profile.reliability:
-        caption = "On the diagonal, a probability comes true as often as it claims."
-        yield "Can the probabilities be trusted?", partial(reliability, summary), caption
+    if result.evaluation is not None:
+        yield from of_belief(result.evaluation, with_gain=result.overall.gain is not None)

@@ -12,9 +12,17 @@ from minrisk.explain.wording import Wording
 from minrisk.policy.policy import Policy
 from minrisk.summary.record import Summary
 from minrisk.summary.text.alternatives import Alternative, alternatives, is_proven
-from minrisk.summary.text.phrases import action_words, amount, class_words, loses, measured_words, percent, period_words
+from minrisk.summary.text.phrases import (
+    amount,
+    class_words,
+    either,
+    loses,
+    measured_words,
+    one_of,
+    percent,
+    period_words,
+)
 
-_MOST_NAMED = 5
 _MEASUREMENTS = {
     "exact": "The figures are worked out exactly from the given distributions",
     "simulation": "The figures are simulated from the given distributions",
@@ -27,15 +35,14 @@ _MEASUREMENTS = {
 
 
 def decision_words(summary: Summary) -> str:
-    actions = _choices([action_words(action) for action in summary.actions], "actions")
-    classes = _choices([class_words(label, summary.target) for label in summary.classes] or [""], "classes")
+    classes = one_of([class_words(label, summary.target) for label in summary.classes] or [""], "classes")
     unknown = f"its class: {classes}" if summary.classes else summary.target or "the unknown"
     if summary.changes_outcome:
         unknown = f"the outcome, which the action changes: {classes if summary.classes else unknown}"
-    chosen = actions if summary.choice is None else f"a number, {summary.choice}"
+    chosen = either(summary.actions) if summary.choice is None else f"a number, {summary.choice}"
     words = f"For each case (a row of the data), this policy chooses {chosen}, without knowing {unknown}."
     if summary.tests:
-        words += f" It may first pay for {_choices(list(summary.tests), 'tests')}, and the losses include that."
+        words += f" It may first pay for {one_of(summary.tests, 'tests')}, and the losses include that."
     return words
 
 
@@ -48,8 +55,7 @@ def data_words(summary: Summary, data_name: str | None) -> str:
     if data_name:
         rows += f" of {data_name}"
     if summary.periods:
-        whole = period_words(summary.periods[0].replace(end=summary.periods[-1].end))
-        rows += f" ({whole})"
+        rows += f" ({period_words(summary.periods[0].start, summary.periods[-1].end)})"
     return f"{_MEASUREMENTS[summary.measured_on].format(rows=rows)}. {written}"
 
 
@@ -116,9 +122,3 @@ def _certainty(summary: Summary, other: Alternative, unit: str | None) -> str:
             f"That is more than luck: the true saving is probably between {amount(low, unit)} and {amount(high, unit)}."
         )
     return f"It could be luck: the policy may save up to {amount(high, unit)}, or cost up to {amount(-low, unit)} more."
-
-
-def _choices(names: list[str], noun: str) -> str:
-    if len(names) > _MOST_NAMED:
-        return f"one of {len(names):,} {noun}"
-    return f"{', '.join(names[:-1])} or {names[-1]}" if len(names) > 1 else names[0]

@@ -13,7 +13,7 @@ from minrisk.monitoring.record import Monitoring
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.report import opening, sections
 from minrisk.report.charts import charts
-from minrisk.report.command import refit_command
+from minrisk.report.command import refit_command, unrecorded_flags
 from minrisk.report.monitor import write_monitoring_report
 from minrisk.report.panel import panel_data
 from minrisk.report.refits import figures, refits
@@ -91,7 +91,7 @@ def write_report(
     True
     """
     if isinstance(policy, Monitoring):
-        write_monitoring_report(policy, path, title=title, unit=unit, data_name=data_name)
+        write_monitoring_report(policy.replace(title=title or policy.title, unit=unit or policy.unit), path, data_name)
         return
     checked_policy(policy)
     if y is not None and X is None:
@@ -128,13 +128,13 @@ def write_report(
         notes=list(dict.fromkeys(notes)),
         importance=importance_table(policy.summary.feature_importance),
         charts=charts(policy, summary, X, y),
-        refits=refits(policy, refit.words) if is_own else [],
+        refits=refits(policy, refit) if is_own else [],
         frames=frames(policy),
         title=title or findings.title(summary),
         unit=unit,
         data_name=data_name,
-        panel=panel_data(policy, summary, refit.words, unit),
-        lacking=refit.lacking,
+        panel=panel_data(policy, summary, refit, unit),
+        lacking=[] if command else unrecorded_flags(policy),
     )
 
 

@@ -17,6 +17,8 @@ from minrisk.summary.profile import Profile
 T = TypeVar("T")
 MeasuredOn: TypeAlias = Literal["exact", "simulation", "cross-validation", "backtest", "held-out", "training", "model"]
 Interval: TypeAlias = tuple[float, float]
+Time: TypeAlias = str | int | float
+"""An ISO date or a plain number."""
 
 
 def _keyed_by(field: str, values: dict[Label, Any], info: ValidationInfo) -> dict[Label, Any]:
@@ -81,12 +83,12 @@ class Group(Figures):
 
 
 class Period(Figures):
-    """The figures of the rows from `start` to `end`, both included. A time is an ISO date or a plain number."""
+    """The figures of the rows from `start` to `end`, both included."""
 
     classes: tuple[Label, ...]
     actions: tuple[Label, ...]
-    start: str | int | float
-    end: str | int | float
+    start: Time
+    end: Time
     rows: int
     risk: float
     risk_interval: Interval | None
@@ -99,8 +101,8 @@ class Period(Figures):
 class ImmaturePeriod(Figures):
     """Too few of its rows have a label yet for any figure. `rows` are those that have one."""
 
-    start: str | int | float
-    end: str | int | float
+    start: Time
+    end: Time
     rows: int
     labelled_share: float
 
@@ -154,7 +156,7 @@ class Summary(Figures):
     prior: Stated[ByClass[float] | None] = None
     prior_given: Stated[bool] = False
     confidence: Stated[float | None] = None
-    certified_on: Stated[tuple[str | int | float, str | int | float] | None] = None
+    certified_on: Stated[tuple[Time, Time] | None] = None
     """The first and the last time of the rows that certified the limits."""
     overflow: Stated[tuple[Label, ...] | None] = None
     """The actions for rows that a quota turns away, if others would raise a limited rate."""

@@ -236,7 +236,8 @@ def period_table(summary: Summary) -> Table | None:
         return None
     periods = summary.periods
     every: list[Period | ImmaturePeriod] = [*periods, *summary.immature_periods]
-    columns = {"period": [period_words(one) for one in every], "rows": [f"{one.rows:,}" for one in every]}
+    columns = {"period": [period_words(one.start, one.end) for one in every]}
+    columns["rows"] = [f"{one.rows:,}" for one in every]
     if any(one.labelled_share < 1 for one in every):
         columns["labelled"] = [percent(one.labelled_share) for one in every]
     columns["loss"] = [number(one.risk) for one in periods] + ["too early"] * len(summary.immature_periods)

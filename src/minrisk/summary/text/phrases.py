@@ -12,9 +12,9 @@ import numpy as np
 from minrisk.data.names import Label
 
 if TYPE_CHECKING:
-    from minrisk.summary.record import ImmaturePeriod, Interval, Period, Summary
+    from minrisk.summary.record import Interval, Summary, Time
 
-_MOST_NAMED = 4
+_MOST_NAMED = 5
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -45,9 +45,9 @@ def _money(size: float, digits: int) -> str:
     return f"{size:,.2f}".removesuffix(".00") if text[-2:-1] == "." else text
 
 
-def loses(value: float, unit: str | None = None, hedge: str = "") -> str:
+def loses(value: float, unit: str | None = None) -> str:
     """A loss with its verb. One below 0 is a gain."""
-    return f"{'gains' if value < 0 else 'loses'} {hedge}{amount(abs(value), unit)}"
+    return f"{'gains' if value < 0 else 'loses'} {amount(abs(value), unit)}"
 
 
 def about(value: float, unit: str | None) -> str:
@@ -76,10 +76,10 @@ def span(interval: Interval | None, unit: str | None = None) -> str:
     return " to ".join(amount(end, unit) for end in interval or ())
 
 
-def period_words(period: Period | ImmaturePeriod, gap: str = " ") -> str:
+def period_words(first: Time | None, last: Time | None, gap: str = " ") -> str:
     """Dates without their clock times, where the period is longer than a day or two."""
-    start, end = str(period.start), str(period.end)
-    if isinstance(period.start, str) and np.datetime64(end) - np.datetime64(start) > np.timedelta64(2, "D"):
+    start, end = str(first), str(last)
+    if isinstance(first, str) and np.datetime64(end) - np.datetime64(start) > np.timedelta64(2, "D"):
         start, end = start[:10], end[:10]
     return start if start == end else f"{start}{gap}to {end}"
 
@@ -105,11 +105,14 @@ def first_of(texts: Sequence[str], most: int) -> str:
     return ", ".join(texts[:most]) + (", …" if len(texts) > most else "")
 
 
-def either(names: Sequence[Label]) -> str:
-    texts = [action_words(name) for name in names]
-    if len(texts) > _MOST_NAMED:
-        return f"any of {len(texts)} actions"
-    return texts[0] if len(texts) == 1 else f"{', '.join(texts[:-1])} or {texts[-1]}"
+def either(actions: Sequence[Label]) -> str:
+    return one_of([action_words(action) for action in actions], "actions")
+
+
+def one_of(names: Sequence[str], noun: str) -> str:
+    if len(names) > _MOST_NAMED:
+        return f"one of {len(names):,} {noun}"
+    return f"{', '.join(names[:-1])} or {names[-1]}" if len(names) > 1 else names[0]
 
 
 def measured_words(summary: Summary) -> str:
