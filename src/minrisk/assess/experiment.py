@@ -12,7 +12,7 @@ from minrisk.data.cases import Cases
 from minrisk.data.draws import draws_by_key, draws_by_number, keys_of
 from minrisk.data.names import matches, name_key
 from minrisk.data.rows import Rows
-from minrisk.stats.independence import independence
+from minrisk.stats.independence import cells_of, cross_table, independence
 from minrisk.summary.record import Summary
 from minrisk.theory.loss import Loss
 
@@ -83,17 +83,17 @@ class ExperimentCheck:
     def _is_experiment(self) -> bool:
         if (table := self._table) is None or table[_COUNT].sum() < _FEWEST_ROWS:
             return False
-        actions, counts = _cells(table[_LOGGED]), table[_COUNT]
-        if _association(actions, _cells(table[_OUTCOME]), counts)[0] > _OUTCOME_LEVEL:
+        actions, counts = cells_of(table[_LOGGED], _BINS, _COMMON), table[_COUNT]
+        if _association(actions, table[_OUTCOME], counts)[0] > _OUTCOME_LEVEL:
             return False
         level = _FEATURES_LEVEL / len(table[_FEATURES:])
-        tests = (_association(actions, _cells(values), counts) for values in table[_FEATURES:])
+        tests = (_association(actions, values, counts) for values in table[_FEATURES:])
         return not any(chance < level and size > _SLIGHT for chance, size in tests)
 
 
 def differs_by(actions: Ints, rows: Rows, name: str, counts: Floats) -> bool:
     """Whether a column differs between the actions, by much and beyond any doubt."""
-    chance, size = _association(actions, _cells(_as_numbers(rows, name)), counts)
+    chance, size = _association(actions, _as_numbers(rows, name), counts)
     return chance < _BEYOND_DOUBT and size > _SLIGHT
 
 
@@ -122,16 +122,5 @@ def _as_numbers(rows: Rows, name: str) -> Floats:
     return keys_of(rows.categories(name)).astype(float)
 
 
-def _cells(values: Floats) -> Ints:
-    """Each common value is a cell, and the others fall into a few ranges."""
-    _, ranks, repeats = np.unique(values, return_inverse=True, return_counts=True)
-    is_common = repeats >= _COMMON * len(values)
-    rare = np.where(is_common, 0, repeats)
-    ranges = (np.cumsum(rare) - rare) * _BINS // max(rare.sum(), 1)
-    return np.where(is_common, _BINS + np.cumsum(is_common), ranges)[ranks]
-
-
-def _association(first: Ints, second: Ints, counts: Floats) -> tuple[float, float]:
-    table = np.zeros((first.max() + 1, second.max() + 1))
-    np.add.at(table, (first, second), counts)
-    return independence(table)
+def _association(actions: Ints, values: Floats, counts: Floats) -> tuple[float, float]:
+    return independence(cross_table(actions, cells_of(values, _BINS, _COMMON), counts))

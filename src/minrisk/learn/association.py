@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.arrays import Floats
 from minrisk.data.cases import Cases
 from minrisk.evidence.base import Training
 from minrisk.evidence.thinning import capped_by_class
-from minrisk.stats.independence import independence
+from minrisk.stats.independence import cells_of, cross_table, independence
 
 GIVES_AWAY = 0.95
 """The share of a blind guess's errors that a column must avoid, alone, to be suspect."""
@@ -23,12 +23,11 @@ def glance(cases: Training) -> Training:
 def class_counts(cases: Training, name: str) -> Floats:
     """Rows by cell and class. A cell is a category, a range of numbers, one common number, or the missing values."""
     if cases.rows.is_numeric(name):
-        cells = _number_cells(cases.rows.numbers(name), min(_BINS, max(len(cases) // 20, 2)))
+        bins = min(_BINS, max(len(cases) // 20, 2))
+        cells = cells_of(cases.rows.numbers(name), bins, 1 / bins)
     else:
         cells = np.unique(cases.rows.categories(name).codes, return_inverse=True)[1]
-    counts = np.bincount(cells * cases.class_count + cases.labels, minlength=(cells.max() + 1) * cases.class_count)
-    counts = counts.reshape(-1, cases.class_count).astype(float)
-    return counts[counts.sum(axis=1) > 0]
+    return cross_table(cells, cases.labels)
 
 
 def error_removed(counts: Floats) -> float:
@@ -51,11 +50,3 @@ def gives_away_the_action(cases: Cases, name: str) -> bool:
 
 def is_beyond_chance(counts: Floats) -> bool:
     return independence(counts)[0] < 1e-4
-
-
-def _number_cells(x: Floats, bins: int) -> Ints:
-    ranked = np.sort(x[~np.isnan(x)])
-    values, repeats = np.unique(ranked, return_counts=True)
-    common = values if len(values) <= bins else values[repeats >= len(x) / bins]
-    edges = np.unique([*ranked[:: max(len(ranked) // bins, 1)], *common, *np.nextafter(common, np.inf)])
-    return np.where(np.isnan(x), len(edges) + 1, np.searchsorted(edges, x, side="right"))

@@ -2,7 +2,23 @@
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats
+from minrisk.basics.arrays import Floats, Ints
+
+
+def cells_of(values: Floats, ranges: int, common: float) -> Ints:
+    """The gaps are a cell, as is each value that has a `common` share or is one of few. The rest fill the `ranges`."""
+    distinct, ranks, repeats = np.unique(values, return_inverse=True, return_counts=True)
+    is_common = (repeats >= common * len(values)) | np.isnan(distinct) | (len(distinct) <= ranges)
+    rare = np.where(is_common, 0, repeats)
+    places = (np.cumsum(rare) - rare) * ranges // max(rare.sum(), 1)
+    return np.where(is_common, ranges + np.cumsum(is_common), places)[ranks]
+
+
+def cross_table(first: Ints, second: Ints, counts: Floats | float = 1.0) -> Floats:
+    """The rows in each pair of cells."""
+    table = np.zeros((first.max() + 1, second.max() + 1))
+    np.add.at(table, (first, second), counts)
+    return table
 
 
 def independence(table: Floats) -> tuple[float, float]:
