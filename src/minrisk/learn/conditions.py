@@ -1,17 +1,16 @@
 """The plain conditions that a short tree may use: round cuts in numbers, and sets of categories."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
-from minrisk.basics.arrays import Bools, Floats
+from minrisk.basics.arrays import Floats
 from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
 from minrisk.evidence.base import Training
 from minrisk.evidence.categories import category_tallies, named_categories
-from minrisk.evidence.models.forks import Fork, leaf_count, leaves_of, reach
+from minrisk.evidence.models.forks import Fork, leaf_count, leaves_of
 from minrisk.evidence.models.trees.tree import Feature
 from minrisk.learn.screen import holds_codes
 from minrisk.solver.tree_search import Shape, best_trees
@@ -27,15 +26,13 @@ class Conditions:
     def __init__(self, decider: Decider, rows: Rows, names: Sequence[str], costs: Floats, cuts: int) -> None:
         self.features = [_feature(decider, rows, name) for name in names]
         self.values = self.read(rows)
-        self._asked: list[dict[str, Any]] = []
-        meets, columns = [np.empty((0, len(rows)), dtype=bool)], []
-        for position, feature in enumerate(self.features):
+        self._forks: list[Fork] = []
+        for feature in self.features:
             x = self.values[feature.column]
-            for asked, is_met in _on_numbers(x, cuts) if feature.categories is None else _on_sets(feature, x, costs):
-                self._asked.append({"column": feature.column, **asked})
-                meets.append(is_met[None])
-                columns.append(position)
-        self._meets, self._columns = np.ascontiguousarray(np.concatenate(meets).T), np.array(columns, np.intp)
+            self._forks += _on_numbers(feature, x, cuts) if feature.categories is None else _on_sets(feature, x, costs)
+        meets = np.array([fork.is_met(self.values[fork.column]) for fork in self._forks], dtype=bool)
+        self._meets = np.ascontiguousarray(meets.reshape(len(self._forks), len(rows)).T)
+        self._columns = np.array([names.index(fork.column) for fork in self._forks], np.intp)
 
     def read(self, rows: Rows) -> dict[str, Floats]:
         # Unlike a model's feature, another model's log score may be infinite.
@@ -57,9 +54,9 @@ class Conditions:
         return list(map(self._fork, best_trees(self._meets, self._columns, costs, leaves, beams, toll)))
 
     def _fork(self, shape: Shape) -> Fork | None:
-        return (
-            None if shape is None else Fork(**self._asked[shape[0]], yes=self._fork(shape[1]), no=self._fork(shape[2]))
-        )
+        if shape is None:
+            return None
+        return self._forks[shape[0]].replace(yes=self._fork(shape[1]), no=self._fork(shape[2]))
 
 
 def _feature(decider: Decider, rows: Rows, name: str) -> Feature:
@@ -71,17 +68,15 @@ def _feature(decider: Decider, rows: Rows, name: str) -> Feature:
     return Feature(column=name, categories=named_categories(tallies, FEWEST_ROWS, _MOST_CATEGORIES)[0], pooled=True)
 
 
-def _on_numbers(x: Floats, most: int) -> Iterator[tuple[dict[str, Any], Bools]]:
+def _on_numbers(feature: Feature, x: Floats, most: int) -> Iterator[Fork]:
     """Gaps may go either way if there are enough to learn from. Otherwise they go with most of the rows."""
-    is_gap = np.isnan(x)
-    has_gaps = np.count_nonzero(is_gap) >= FEWEST_ROWS
+    has_gaps = np.count_nonzero(np.isnan(x)) >= FEWEST_ROWS
     if has_gaps:
-        yield {"gap": True}, is_gap
+        yield Fork(column=feature.column, gap=True)
     ascending = np.sort(x[np.isfinite(x)])
     for cut in round_cuts(ascending, most):
-        is_below = x <= reach(cut)
         for gap in (False, True) if has_gaps else (bool(ascending[len(ascending) // 2] <= cut),):
-            yield {"cut": cut, "gap": gap}, is_below | is_gap if gap else is_below
+            yield Fork(column=feature.column, cut=cut, gap=gap)
 
 
 def round_cuts(ascending: Floats, most: int) -> list[float]:
@@ -98,7 +93,7 @@ def round_cuts(ascending: Floats, most: int) -> list[float]:
     return [float(f"{cut:.14g}") + 0.0 for cut in rounded[np.arange(len(low)), roundest].tolist()]
 
 
-def _on_sets(feature: Feature, x: Floats, costs: Floats) -> Iterator[tuple[dict[str, Any], Bools]]:
+def _on_sets(feature: Feature, x: Floats, costs: Floats) -> Iterator[Fork]:
     """Each category alone, and those up to each point in the order of their costs.
 
     Rare and unseen categories are in no set. Nor are gaps, unless there are enough to learn from.
@@ -117,5 +112,4 @@ def _on_sets(feature: Feature, x: Floats, costs: Floats) -> Iterator[tuple[dict[
         # The set names the side without the other categories or, if there are none, the side with fewer rows.
         sets.append(min(order[:point], order[point:], key=lambda side: (others in side, counts[side].sum())))
     for members in dict.fromkeys(tuple(sorted(one)) for one in sets if len(seen) > 2 or one is sets[-1]):
-        is_member = np.bincount(members, minlength=gap + 1).astype(bool)
-        yield {"members": [code for code in members if code != gap], "gap": gap in members}, is_member[codes]
+        yield Fork(column=feature.column, members=tuple(code for code in members if code != gap), gap=gap in members)
