@@ -25,7 +25,7 @@ from minrisk.exact.populations.spaces import space_of
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.figures import positive_class, prior_ends
 from minrisk.summary.limits import correct_mask
-from minrisk.summary.profile import Cells, Overlap, Profile, Reliability
+from minrisk.summary.profile import Cells, Overlap, Reliability
 from minrisk.summary.record import Summary
 from minrisk.theory.loss_values import LossValues, regret
 
@@ -369,7 +369,7 @@ def reliability(source: Source, *, calibrated: bool = True) -> Reliability:
     ([0.2, 0.8], [0.2, 0.8])
     """
     summary = summary_of(source)
-    profile = summary.profile or Profile()
+    profile = summary.aggregates
     bins = profile.reliability if calibrated else profile.raw_reliability or profile.reliability
     if bins is None:
         if summary.classes:

@@ -7,7 +7,7 @@ import numpy as np
 from minrisk.basics.arrays import Ints
 from minrisk.basics.messages import option, worded
 from minrisk.data.cases import Cases
-from minrisk.data.draws import row_hashes
+from minrisk.data.draws import row_hashes, some_of
 from minrisk.data.rows import Rows
 
 _FEWEST_COPIES = 0.03
@@ -41,7 +41,7 @@ def copies_of(
     assert cases.labels is not None
     n, every = len(cases), [*scores, *columns]
     if n > 2 * _GLANCE:
-        some = cases.take(np.sort(np.random.default_rng(0).choice(n, _GLANCE, replace=False)))
+        some = cases.take(some_of(n, _GLANCE))
         if copies_of(some, columns, scores, least_share * _GLANCE / n) is None:
             return None
     if n < 2 or not every or (same := same_rows(cases, every, least_share)) is None:

@@ -12,7 +12,7 @@ from minrisk.basics.messages import option
 from minrisk.policy.policy import Policy
 from minrisk.solver.goal import Outcome
 from minrisk.summary.figures import stored_outcome
-from minrisk.summary.profile import Campaign, Cells, Profile
+from minrisk.summary.profile import Campaign, Cells
 from minrisk.summary.record import Summary
 
 Source: TypeAlias = Policy | Summary
@@ -38,14 +38,13 @@ class Measured:
 
     def as_decided(self) -> "Measured":
         """Under the loss that the policy decides on. The cells go with this one, and never with a realised loss."""
-        if (forecast := (self.summary.profile or Profile()).forecast) is None:
+        if (forecast := self.summary.aggregates.forecast) is None:
             return self
         outcome = Outcome(self.outcome.action_rate, forecast.paid.sum(axis=1))
         return replace(self, outcome=outcome, mean_loss=forecast.mean_loss)
 
     def cells(self, what: str) -> Cells:
-        profile = self.summary.profile or Profile()
-        cells = profile.fine_cells or profile.cells
+        cells = self.summary.aggregates.fine_cells or self.summary.aggregates.cells
         if cells is not None:
             return cells
         if self.summary.tests:
@@ -94,6 +93,6 @@ def require_fixed_classes(summary: Summary, what: str) -> None:
 def campaign_of(summary: Summary, what: str) -> Campaign:
     if not summary.changes_outcome:
         raise InputError(f"{what} is for an action that changes the outcome. Fit with {option('taken', ...)}.")
-    if summary.profile is None or summary.profile.campaign is None:
+    if summary.aggregates.campaign is None:
         raise InputError(f"{what} needs the outcomes of 10 rows, and at most 12 actions. Pass evaluate(policy, X, y).")
-    return summary.profile.campaign
+    return summary.aggregates.campaign

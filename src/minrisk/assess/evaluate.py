@@ -32,7 +32,6 @@ from minrisk.decision.input_check import InputCheck
 from minrisk.evidence.scores import AnswerColumns, ScoreColumns
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.figures import without_figures
-from minrisk.summary.profile import Fingerprint
 from minrisk.summary.record import Summary
 from minrisk.theory.loss import Loss
 from minrisk.theory.prior import prior_vector
@@ -174,7 +173,7 @@ def accumulate(
     With `finds_copies`, copies are sought within each batch, if the first has any.
     """
     decider, accumulator = policy.decider, Accumulator(policy.summary, seed, None, watch, roles.unlabelled)
-    realised, fitted_on = roles.realised_for(decider.loss), _fingerprint(policy)
+    realised, fitted_on = roles.realised_for(decider.loss), policy.summary.aggregates.fingerprint
     seen, passed, check = 0, 0, InputCheck(decider)
     for batch in filter(len, batches):
         rows = decider.evidence.completed(read_rows(decider, batch))
@@ -231,7 +230,7 @@ def evaluate_accumulated(policy: Policy, accumulator: Accumulator, prior: Floats
         )
     if accumulator.timeline.passed_over:
         summary = summary.with_notes(accumulator.timeline.passed_over)
-    if (fitted_on := _fingerprint(policy)) is not None and fitted_on.digest == accumulator.digest % 2**48:
+    if (fitted_on := policy.summary.aggregates.fingerprint) and fitted_on.digest == accumulator.digest % 2**48:
         words = "These are the rows that the policy was fitted on, so the figures may flatter it."
         summary = summary.with_notes(Message(words, "flattery"))
     warn(*summary.warnings)
@@ -243,10 +242,6 @@ def _copies(decider: Decider, cases: Cases) -> Ints | None:
         return None
     columns, are_scores = decider.evidence.columns, isinstance(decider.evidence, ScoreColumns | AnswerColumns)
     return copies_of(cases, (), columns) if are_scores else copies_of(cases, columns)
-
-
-def _fingerprint(policy: Policy) -> Fingerprint | None:
-    return None if policy.summary.profile is None else policy.summary.profile.fingerprint
 
 
 def _add_cases(accumulator: Accumulator, decider: Decider, cases: Cases, realised_loss: Loss | None) -> None:

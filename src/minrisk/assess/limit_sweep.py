@@ -25,7 +25,6 @@ from minrisk.solver.goal import Goal, Population
 from minrisk.solver.sample import Sample
 from minrisk.summary.figures import prior_ends
 from minrisk.summary.limits import correct_mask, limits_of
-from minrisk.summary.profile import Profile
 
 _MOST_ROWS = 4_000
 _POINTS = 12
@@ -85,7 +84,7 @@ def population_of(policy: Policy, X: Any) -> Population:
 def _calibration(policy: Policy) -> Calibration:
     """A guarantee needs no true probabilities, so a policy's own may be far off."""
     summary, prior = policy.summary, policy.decider.prior
-    if summary.class_rows is None or prior is None or (cells := (summary.profile or Profile()).cells) is None:
+    if summary.class_rows is None or prior is None or (cells := summary.aggregates.cells) is None:
         return Uncalibrated()
     rows = cells.class_shares * prior[:, None] * (summary.rows or 1)
     labels, cell = np.nonzero(rows)

@@ -48,7 +48,7 @@ def _every(times: Times) -> str | float:
 
 
 def roles_of(policy: Policy) -> FittedRoles:
-    return FittedRoles() if policy.summary.profile is None else policy.summary.profile.roles
+    return policy.summary.aggregates.roles
 
 
 def roles_for(policy: Policy, **given: Any) -> Roles:

@@ -1,6 +1,6 @@
 """Random draws that depend on a seed and a row's key alone, so that batching cannot change them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from hashlib import blake2b
 
 import numpy as np
@@ -23,6 +23,11 @@ def draws_by_id(ids: Categories, seed: int) -> Floats:
 
 def draws_by_key(keys: Ints, seed: int) -> Floats:
     return _uniform(keys.astype(np.uint64), seed)
+
+
+def some_of(count: int, most: int, seed: int | Sequence[int] = 0) -> Ints:
+    """The positions, in order, of a random sample of `most` among `count` rows; all of them if they are fewer."""
+    return np.sort(np.random.default_rng(seed).choice(count, min(count, most), replace=False))
 
 
 def keys_of(ids: Categories) -> Ints:

@@ -11,6 +11,7 @@ from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.basics.arrays import Bools, Floats, Ints, class_order
 from minrisk.basics.privacy import FEWEST_ROWS, means_of_ten, pools_of_enough
 from minrisk.data.cases import Cases, group_size
+from minrisk.data.draws import some_of
 from minrisk.data.names import category_text
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
@@ -104,8 +105,7 @@ def _levels(decider: Decider, cases: Cases, sample: _Sample) -> Floats | None:
 
 
 def _by_test(decider: Decider, cases: Cases, seed: int) -> Iterator[tuple[str, Reference]]:
-    index = np.random.default_rng([seed % 2**64, 4]).choice(len(cases), min(len(cases), _MOST_REPLAYED), replace=False)
-    cases = cases.take(np.sort(index))
+    cases = cases.take(some_of(len(cases), _MOST_REPLAYED, [seed % 2**64, 4]))
     if cases.labels is not None and decider.prior is not None:
         # Which results are usual depends on the class shares, and the policy may have been told to expect others.
         cases = replace(cases, weights=cases.row_weights * decider.prior[cases.labels] / cases.shares[cases.labels])
@@ -151,17 +151,17 @@ def _own_figures(decider: Decider, cases: Cases, sample: _Sample, summary: Summa
 
 
 def _sample(decider: Decider, cases: Cases, seed: int) -> _Sample:
-    random, classes = np.random.default_rng([seed % 2**64, 2]), cases.class_count
+    seeds, classes = [seed % 2**64, 2], cases.class_count
     size = min(_MOST_ROWS, _MOST_VALUES // max(len(decider.columns), 1))
     if cases.labels is None:
-        index = np.sort(random.choice(len(cases), min(size, len(cases)), replace=False))
+        index = some_of(len(cases), size, seeds)
         rows = cases.rows.take(index)
         # The likeliest class stands in for the label.
         labels = decider.evidence.log_scores(rows).argmax(axis=1)
         return _Sample(rows, labels, _weights(cases, index), index)
     room = max(size // classes, 2 * FEWEST_ROWS)
     chance = np.minimum(room / np.maximum(np.bincount(cases.labels), 1), 1)
-    index = np.flatnonzero(random.random(len(cases), dtype=np.float32) < chance[cases.labels])
+    index = np.flatnonzero(np.random.default_rng(seeds).random(len(cases), dtype=np.float32) < chance[cases.labels])
     labels = cases.labels[index]
     return _Sample(cases.rows.take(index), labels, _weights(cases, index) / chance[labels], index)
 

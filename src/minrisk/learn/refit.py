@@ -40,8 +40,8 @@ def fairly_compared(
 
 def _new_to(old: Policy, task: Task) -> Bools | bool:
     """Which of the task's lines the old policy is known not to have learnt from."""
-    profile, lines = old.summary.profile, task.lines
-    if profile is None or (fitted_on := profile.fingerprint) is None:
+    profile, lines = old.summary.aggregates, task.lines
+    if (fitted_on := profile.fingerprint) is None:
         return old.summary.measured_on in ("exact", "simulation", "model")
     if bool(old.classes) != bool(task.goal.loss.classes):
         # Its rows are known by their outcomes, which were of another kind, so only their times can tell.

@@ -12,6 +12,7 @@ from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.data.cases import Cases
 from minrisk.data.dates import DAY, MONTH
+from minrisk.data.draws import some_of
 from minrisk.data.periods import calendar_periods
 from minrisk.decision.decider import Decider
 from minrisk.decision.forecast_belief import Forecasted
@@ -30,8 +31,8 @@ _CALENDAR = [
 
 
 def with_swings(reference: Reference, decider: Decider, cases: Cases, seed: int) -> Reference:
-    size = min(_MOST_ROWS, _MOST_VALUES // max(len(reference.columns), 1), len(cases))
-    cases = cases.take(np.sort(np.random.default_rng([seed % 2**64, 3]).choice(len(cases), size, replace=False)))
+    size = min(_MOST_ROWS, _MOST_VALUES // max(len(reference.columns), 1))
+    cases = cases.take(some_of(len(cases), size, [seed % 2**64, 3]))
     cases = cases.where(cases.row_weights > 0)
     if not (cuts := [*_by_time(cases), *_by_calendar(cases, reference)]):
         return reference

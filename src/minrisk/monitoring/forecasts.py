@@ -13,7 +13,7 @@ from minrisk.monitoring.record import Finding
 from minrisk.monitoring.window import FEWEST_JUDGED, SIZEABLE_SHARE, Window, fitted_action_mean
 from minrisk.policy.policy import Policy
 from minrisk.stats.shares import normal_tail
-from minrisk.summary.profile import Campaign, Profile
+from minrisk.summary.profile import Campaign
 from minrisk.summary.text.phrases import action_words, amount, loses, number, percent
 
 _SIZEABLE_MOVE = 0.1
@@ -42,7 +42,7 @@ def amount_findings(window: Window) -> Iterator[Finding]:
 
 def bias_of(window: Window) -> tuple[float, float]:
     """How far the values' mean rank in their forecasts is from the middle and from the fitted one; and its variance."""
-    fitted = (window.policy.summary.profile or Profile()).reliability
+    fitted = window.policy.summary.aggregates.reliability
     now, ends = window.labelled.mean(UNDER), [0.5, 0.5 if fitted is None else fitted.observed.mean()]
     spread = window.spread_of(window.labelled.sums[UNDER], _RANK_VARIANCE)
     variance = spread * (1 / window.effective_labels + 1 / window.fitted_rows)
@@ -65,7 +65,7 @@ def bias_findings(window: Window) -> Iterator[Finding]:
 
 
 def fitted_campaign(policy: Policy) -> Campaign | None:
-    return (policy.summary.profile or Profile()).campaign
+    return policy.summary.aggregates.campaign
 
 
 def fitted_gain(policy: Policy) -> float | None:

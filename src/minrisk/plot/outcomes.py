@@ -67,7 +67,7 @@ def actions(source: Source, *, ax: Axes | None = None) -> Axes:
     full = np.array([tint(action_colour(i) if annotated else INK, 1) for i in range(count)])
     ax.imshow((1 - strengths[:, :, None] * (1 - full)).clip(0, 1), aspect="auto", interpolation="none")
     if annotated:
-        roomy, paid = max(classes, count) <= MOST_PRICED, summary.profile.paid if summary.profile else None
+        roomy, paid = max(classes, count) <= MOST_PRICED, summary.aggregates.paid
         write = partial(ax.text, ha="center", va="center", color=INK)
         for (j, i), rate in np.ndenumerate(rates):
             # Under per-row losses, the rows that take an action are not typical of their class.

@@ -143,7 +143,7 @@ def typical_losses(policy: Policy) -> Floats:
     if not policy.loss.columns:
         return policy.loss.matrix
     measured = Measured.of(policy.summary, "Drawing a loss that depends on the row").as_decided()
-    cells = None if policy.summary.profile is None else policy.summary.profile.cells
+    cells = policy.summary.aggregates.cells
     if cells is None or cells.losses is None:
         return measured.mean_loss
     # Over all the rows. Each class's own mean would pair a bad row's amount with a good row's, as no row does.

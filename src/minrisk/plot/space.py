@@ -9,6 +9,7 @@ import numpy as np
 from minrisk.assess.curve_inputs import require_fixed_classes
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
+from minrisk.data.draws import some_of
 from minrisk.data.frames import as_rows
 from minrisk.data.labels import class_index, read_labels
 from minrisk.data.rows import Rows
@@ -44,7 +45,7 @@ class Space:
         policy = replace(policy, decider=policy.decider.without_quotas)
         if X is None or not len(rows := read_rows(policy.decider, X)):
             raise InputError("This plot needs rows, to know where the features lie. Pass X, and y to show the classes.")
-        kept = np.sort(np.random.default_rng(0).choice(len(rows), min(len(rows), _MOST_ROWS), replace=False))
+        kept = some_of(len(rows), _MOST_ROWS)
         classes = None if y is None else class_index(read_labels(y, rows), policy.classes, rows)[kept]
         return cls(policy, rows.take(kept), classes)
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from minrisk.basics.arrays import Floats
+from minrisk.data.draws import some_of
 from minrisk.data.names import listed
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import posteriors
@@ -19,9 +20,9 @@ _SIZEABLE_IN_A_COLUMN, _CHANCE_IN_A_COLUMN = 0.1, 2.0
 
 def misfit(decider: Decider, summary: Summary, rows: Rows, found: Floats, estimate: Floats) -> str | None:
     """In words, what the class shares `estimate` leave unexplained in `rows`, whose posteriors are `found`."""
-    some = np.sort(np.random.default_rng(0).choice(len(rows), min(len(rows), _MOST_ROWS), replace=False))
+    some = some_of(len(rows), _MOST_ROWS)
     # Without labels, the mix of classes that the reference describes is not known.
-    had_labels = summary.profile is not None and summary.profile.reliability is not None
+    had_labels = summary.aggregates.reliability is not None
     if had_labels and (moved := _moved_columns(decider, rows.take(some), found[some], estimate)):
         return f"the values of {listed(moved, most=4)}"
     return "how the probabilities are spread" if _posteriors_moved(decider, summary, found[some], estimate) else None
@@ -78,9 +79,9 @@ def _measured(decider: Decider, summary: Summary) -> tuple[Floats, Floats, Float
         assert decider.prior is not None
         rows, labels, weights = weighted_rows(decider.evidence)
         return posteriors(decider, rows), decider.prior, (labels == np.arange(len(decider.classes))[:, None]) * weights
-    if summary.profile is None or (cells := summary.profile.cells) is None:
+    if (cells := summary.aggregates.cells) is None:
         return None
-    return cells.posterior.T, cells.prior, cells.mass / cells.mass.sum(axis=1, keepdims=True)
+    return cells.posterior.T, cells.prior, cells.class_shares
 
 
 def _log_ratios(posterior: Floats, prior: Floats) -> Floats:

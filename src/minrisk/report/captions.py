@@ -10,7 +10,6 @@ from minrisk.plot.outcomes import MOST_ANNOTATED, MOST_PRICED
 from minrisk.plot.rule import drawn_bands
 from minrisk.policy.policy import Policy
 from minrisk.summary.limits import correct_mask
-from minrisk.summary.profile import Profile
 from minrisk.summary.record import Summary
 from minrisk.summary.text.findings import is_clearly_miscalibrated
 from minrisk.summary.text.limit_words import overflow_words
@@ -61,7 +60,7 @@ def triangle(policy: Policy) -> str:
 
 def actions(summary: Summary) -> str:
     measured = Measured.of(summary, "The report")
-    rates, losses, paid = measured.outcome.action_rate, measured.mean_loss, (summary.profile or Profile()).paid
+    rates, losses, paid = measured.outcome.action_rate, measured.mean_loss, summary.aggregates.paid
     words = "Each cell gives the share of a class that gets an action and, below, the loss on each such row."
     if paid is not None:
         words = "Each cell gives the share of a class that gets an action and, below, those rows' mean loss."
@@ -104,7 +103,7 @@ def risk_by_prior(summary: Summary) -> str:
 
 
 def _which_loss(summary: Summary) -> str:
-    if summary.profile is None or summary.profile.forecast is None:
+    if summary.aggregates.forecast is None:
         return ""
     return " This chart goes by the loss that the policy decides on, not the realised loss."
 
@@ -117,7 +116,7 @@ def roc(summary: Summary) -> str:
     for false, true in wider:
         words += f" Counting the rows that get an action in between, that is {percent(true)} and {percent(false)}."
     words += f" The curve is what other thresholds would give; its area is {curve.area:.3f} (guessing gets 0.5)."
-    if (summary.profile or Profile()).paid is not None:
+    if summary.aggregates.paid is not None:
         words += " The policy also weighs each row's own losses, so it may lie off the curve."
     return words
 

@@ -22,7 +22,6 @@ from minrisk.plot.two_features import slice_agreement, telling_columns, why_no_r
 from minrisk.policy.policy import Policy
 from minrisk.report import captions
 from minrisk.summary.figures import stored_outcome
-from minrisk.summary.profile import Profile
 from minrisk.summary.record import Summary
 
 _LEAST_AGREEMENT = 0.7
@@ -72,7 +71,7 @@ def _of_periods(summary: Summary) -> Iterator[Plot]:
 
 def of_belief(summary: Summary, *, with_gain: bool = True) -> Iterator[Plot]:
     """How far the probabilities or the forecast can be trusted, and what a log shows of them."""
-    profile = summary.profile or Profile()
+    profile = summary.aggregates
     if profile.campaign is not None:
         if with_gain:
             yield "What targeting gains", partial(plot.gain, summary), captions.gain(summary)
@@ -140,7 +139,7 @@ def _of_rule(policy: Policy, summary: Summary) -> Iterator[Plot]:
 
 
 def _of_figures(policy: Policy, summary: Summary) -> Iterator[Plot]:
-    profile, two = summary.profile or Profile(), len(summary.classes) == 2
+    profile, two = summary.aggregates, len(summary.classes) == 2
     if stored_outcome(summary) is not None:
         yield "What happens to each class", partial(plot.actions, summary), captions.actions(summary)
         if not two:

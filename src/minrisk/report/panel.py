@@ -11,7 +11,7 @@ from minrisk.policy.policy import Policy
 from minrisk.report.command import LOSS_FILE
 from minrisk.report.sections import moving_limits
 from minrisk.summary.figures import positive_class, stored_outcome
-from minrisk.summary.profile import Cells, Profile
+from minrisk.summary.profile import Cells
 from minrisk.summary.record import Summary
 from minrisk.summary.text.phrases import class_words
 from minrisk.summary.text.plain_limits import plain_limit
@@ -26,7 +26,7 @@ def panel_data(policy: Policy, summary: Summary, command: list[str], unit: str |
     # Under another loss, a short rule would have other conditions.
     if policy.tests or policy.decider.short_rule is not None:
         return None
-    size, profile = len(summary.classes) * len(summary.actions), summary.profile or Profile()
+    size, profile = len(summary.classes) * len(summary.actions), summary.aggregates
     paid = profile.paid if profile.forecast is None else profile.forecast.paid
     if stored_outcome(summary) is None or size > _MOST_CELLS or (policy.loss.columns and paid is None):
         return None

@@ -113,8 +113,7 @@ def write_report(
             f"Groups of under {FEWEST_ROWS} rows are not shown, so that no row can be told: {small:,} of them."
         )
     notes = summary.notes + policy.summary.notes if policy.summary.measured_on else summary.notes
-    if summary.profile is not None:
-        summary = summary.replace(profile=summary.profile.replace(fine_cells=None))
+    summary = summary.replace(profile=summary.aggregates.replace(fine_cells=None))
     # Rows that the policy was only evaluated on are not the ones to fit it on again.
     refit = refit_command(policy, command, data_name if is_own else None, y if isinstance(y, str) else None)
     write_page(

@@ -290,7 +290,7 @@ class Summary(Figures):
         for one in self.limit_checks:
             is_named = set(one.classes) <= set(self.classes) and set(one.actions) <= {*self.actions, *self.tests}
             require(is_named and (one.actions or not one.classes), "a limit must name classes and actions")
-        shape, profile = (len(self.classes), len(self.actions)), self.profile or Profile()
+        shape, profile = (len(self.classes), len(self.actions)), self.aggregates
         if (cells := profile.cells) is not None:
             actions = shape[1] if cells.losses is None else len(cells.losses)
             require((len(cells.prior), actions) == shape, "the profile's cells must cover each class and action")
@@ -311,6 +311,11 @@ class Summary(Figures):
     def traits(self) -> type[Criterion]:
         """The criterion's class, which says what sets it apart from the others."""
         return CRITERIA[self.criterion]
+
+    @property
+    def aggregates(self) -> Profile:
+        """The `profile`; or an empty one, as for a policy that was solved or never measured."""
+        return self.profile or Profile()
 
     @property
     def is_forecast(self) -> bool:
