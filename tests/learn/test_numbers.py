@@ -50,6 +50,15 @@ def test_a_loss_that_falls_without_end_within_its_bounds_is_refused_unless_the_s
     assert policy.reasons({"x": [0.5]}).action == pytest.approx([100], abs=3)
 
 
+def test_incomplete_rows_may_fill_a_fractional_capacity_exactly():
+    rows = {"low": [np.nan, np.nan, np.nan, 2], "high": [np.nan, np.nan, np.nan, 4]}
+    forecast = mr.Forecast(quantiles={0.1: "low", 0.9: "high"})
+    policy = mr.fit(mr.MinRisk(STOCK, limits=["sum(order) <= 0.3"]), {"low": [1, 2], "high": [3, 4]}, model=forecast)
+    assert policy.decide(rows, on_missing=0.1).tolist() == [0.1, 0.1, 0.1, 0]
+    with pytest.raises(mr.InfeasibleError, match="Incomplete rows alone"):
+        policy.decide(rows, on_missing=0.1001)
+
+
 def test_the_figures_are_what_fresh_rows_deliver(policy):
     fresh, summary = shop(100_000, 1), policy.summary
     paid = stocking_loss(policy.decide(fresh), fresh["demand"]).mean()

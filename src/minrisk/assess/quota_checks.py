@@ -13,7 +13,8 @@ from minrisk.data.cases import Cases, positions_of
 from minrisk.data.draws import draws_by_number
 from minrisk.data.rows import Rows
 from minrisk.decision.actions import draws_of
-from minrisk.decision.amounts import risks_at, shared_out
+from minrisk.decision.amounts import shared_out
+from minrisk.decision.batches import risks_of
 from minrisk.decision.decider import Decider
 from minrisk.decision.queue import Queue, used_by_tests
 from minrisk.decision.quota import cap_of
@@ -89,7 +90,7 @@ def _crowding_of_amounts(blocks: _Blocks, cap: Cap, amounts: Floats) -> Floats:
     can_grow = amounts + step <= (np.inf if choice.high is None else choice.high)
     ends = np.cumsum([len(rows) for _, rows in blocks])[:-1]
     now, raised = (
-        np.concatenate([risks_at(*block, part)[:, 0] for block, part in zip(blocks, np.split(own, ends), strict=True)])
+        np.concatenate([risks_of(*block, part) for block, part in zip(blocks, np.split(own, ends), strict=True)])
         for own in (amounts, amounts + step * can_grow)
     )
     gains = np.bincount(cap.periods, amounts * (now - raised) / step * (cap.amounts > 0), len(cap.room))

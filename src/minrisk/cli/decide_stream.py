@@ -14,9 +14,8 @@ from minrisk.cli.decide_flags import PRIOR_FORM, DecideFlags
 from minrisk.cli.pairs import shares
 from minrisk.data.names import Label
 from minrisk.data.rows import Categories
-from minrisk.decision.actions import action_index, draws_of, propensities
-from minrisk.decision.amounts import amounts_for, risks_at
-from minrisk.decision.batches import incomplete, read_rows
+from minrisk.decision.actions import actions_for, draws_of, propensities
+from minrisk.decision.batches import incomplete, read_rows, risks_of
 from minrisk.decision.earlier import ACTION, PROPENSITY, SECOND_ACTION, earlier_columns, read_earlier
 from minrisk.decision.input_check import InputCheck
 from minrisk.decision.quota import Earlier
@@ -59,12 +58,11 @@ def decide_file(policy: Policy, data: str, options: ReadOptions, asked: DecideFl
             elif asked.reads_whole and (prior := shares(asked.prior, "--prior", PRIOR_FORM)):
                 policy = policy.with_prior(prior, rows)
             read = read_rows(policy.decider, rows)
-            if policy.loss.choice is None or asked.hard_capacity:
-                taken = action_index(policy.decider, read, **how, first_row=rows.offset, earlier=earlier, stream=check)
+            taken = actions_for(policy.decider, read, **how, first_row=rows.offset, earlier=earlier, stream=check)
+            if policy.loss.choice is None:
                 counts += np.bincount(taken, minlength=len(counts))
             else:
-                amounts = amounts_for(policy.decider, read, asked.on_missing, earlier, check)
-                taken = _as_written(amounts, policy.loss.choice)
+                taken = _as_written(taken, policy.loss.choice)
                 counts += len(rows)
             size = max(_CELLS_PER_WRITE // (rows.frame.width + added_width), 1)
             for start in range(0, len(rows), size):
@@ -141,7 +139,7 @@ def _details(policy: Policy, rows: FileRows, taken: np.ndarray) -> dict[str, Flo
     complete = ~incomplete(policy.decider, rows)
     if complete.any():
         usable = rows.where(complete)
-        risks = risks_at(policy.decider, usable, taken[complete]) if policy.loss.choice else policy.risks(usable)
+        risks = risks_of(policy.decider, usable, taken[complete]) if policy.loss.choice else policy.risks(usable)
         posteriors = [policy.posterior(usable).reshape(len(usable), -1)] if policy.classes else []
-        values[:, complete] = np.hstack([*posteriors, risks]).T
+        values[:, complete] = np.column_stack([*posteriors, risks]).T
     return dict(zip(names, values, strict=True))

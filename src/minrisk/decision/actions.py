@@ -8,12 +8,12 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InfeasibleError, InputError
 from minrisk.basics.messages import option
-from minrisk.basics.parallel import map_blocks
 from minrisk.data.draws import draws_by_id, draws_by_number, draws_with_values
 from minrisk.data.labels import read_ids
 from minrisk.data.names import Label, listed, position_of
 from minrisk.data.rows import Rows
-from minrisk.decision.batches import incomplete, per_row
+from minrisk.decision.amounts import amounts_for
+from minrisk.decision.batches import by_rule, incomplete, per_row
 from minrisk.decision.decider import Decider
 from minrisk.decision.enforcement import enforced
 from minrisk.decision.input_check import InputCheck, check_input
@@ -23,7 +23,7 @@ from minrisk.limits.overflow import harmless_actions
 _FEWEST_WITHOUT_KEYS, _ROWS_COMPARED = 20, 200
 
 
-def action_index(
+def actions_for(
     decider: Decider,
     rows: Rows,
     *,
@@ -34,12 +34,17 @@ def action_index(
     first_row: int = 0,
     earlier: Earlier | None = None,
     stream: InputCheck | None = None,
-) -> Ints:
-    """If these rows are one batch of a longer input, add them to its `stream`, which warns of the whole."""
-    if decider.loss.choice is not None:
-        name = decider.loss.choice.name
-        remedy = f"Give a limit such as sum({name}) <= 500." if hard_capacity else f"Use {option('decide')}."
-        raise InputError(f"This policy's action is a number, the {name}, which has no position or share. {remedy}")
+) -> np.ndarray:
+    """Each row's position in `steps`; or its amount, if the action is a number.
+
+    If these rows are one batch of a longer input, add them to its `stream`, which warns of the whole.
+    """
+    if (choice := decider.loss.choice) is not None:
+        if hard_capacity:
+            decider.refuse_amounts(f"Give a limit such as sum({choice.name}) <= 500.")
+        amounts = amounts_for(decider, rows, on_missing, earlier)
+        check_input(decider, rows, np.zeros(len(rows), np.intp), stream)
+        return amounts
     fallback = None if on_missing is None else position_of(on_missing, decider.actions, "action", "on_missing")
     if fallback is not None:
         _check_fallback(decider, fallback, hard_capacity)
@@ -112,8 +117,7 @@ def _require_distinct(decider: Decider, rows: Rows) -> None:
 
 def chances(decider: Decider, rows: Rows, on_missing: Label | None = None) -> Floats:
     """How often each row gets each step, rows × steps. An incomplete row never explores."""
-    if decider.loss.choice is not None:
-        raise InputError(f"This policy's action is a number, the {decider.loss.choice.name}. Use {option('decide')}.")
+    decider.refuse_amounts()
     if decider.quotas:
         raise InputError(
             f"Under the quota {decider.quotas[0].text}, a row's action depends on the other rows, so it has no chance "
@@ -131,21 +135,3 @@ def chances(decider: Decider, rows: Rows, on_missing: Label | None = None) -> Fl
 def propensities(decider: Decider, rows: Rows, taken: Ints, on_missing: Label | None = None) -> Floats:
     """The chance of the action that each row was given."""
     return chances(decider, rows, on_missing)[np.arange(len(rows)), taken]
-
-
-def by_rule(decider: Decider, rows: Rows, draws: Floats | None, fallback: int | None = None) -> Ints:
-    """Each row's next step, whatever the quotas. Incomplete rows take `fallback`."""
-    if len(rows) == 1 and fallback is None:
-        return decider.choose(rows, draws)
-    chosen = np.empty(len(rows), dtype=np.intp) if fallback is None else np.full(len(rows), fallback)
-
-    def decide(start: int, stop: int) -> None:
-        block, own = rows.block(start, stop), None if draws is None else draws[start:stop]
-        if fallback is None:
-            chosen[start:stop] = decider.choose(block, own)
-        elif len(whole := np.flatnonzero(~incomplete(decider, block))):
-            chosen[start + whole] = decider.choose(block.take(whole), None if own is None else own[whole])
-
-    if len(chosen):
-        map_blocks(decide, len(chosen), decider.block_size)
-    return chosen

@@ -9,32 +9,25 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InfeasibleError, InputError
 from minrisk.basics.messages import option
-from minrisk.data.cases import Cases
 from minrisk.data.rows import Rows
-from minrisk.decision.batches import incomplete, per_row
+from minrisk.decision.batches import by_rule, incomplete
 from minrisk.decision.decider import Decider
-from minrisk.decision.input_check import InputCheck, check_input
 from minrisk.decision.quota import Earlier, cap_of
+from minrisk.decision.scored import with_groups
 from minrisk.decision.stakes import Stakes
 from minrisk.solver.assignment import Cap
 from minrisk.solver.shared_amount import share_out
 from minrisk.theory.amounts import AmountProblem
 from minrisk.theory.formula import Operation
+from minrisk.theory.loss_values import LossValues
 from minrisk.theory.predictive import Predictive
-from minrisk.theory.rule import TableRule
 
-_ROWS_AT_ONCE = 20_000
+_ROWS_AT_ONCE, _ROUNDING = 20_000, 1e-9
 _PRICE = "\0price of state {}"
 """A name that no column has."""
 
 
-def amounts_for(
-    decider: Decider,
-    rows: Rows,
-    on_missing: object = None,
-    earlier: Earlier | None = None,
-    stream: InputCheck | None = None,
-) -> Floats:
+def amounts_for(decider: Decider, rows: Rows, on_missing: object, earlier: Earlier | None) -> Floats:
     """Incomplete rows take `on_missing`, and the others share what room that leaves."""
     amounts, whole = np.zeros(len(rows)), np.ones(len(rows), dtype=bool)
     if on_missing is not None:
@@ -43,24 +36,12 @@ def amounts_for(
     caps = [cap_of(quota, rows, earlier=earlier) for quota in decider.quotas]
     caps = [_less(cap, amounts).take(np.flatnonzero(whole)) for cap in caps]
     amounts[whole] = shared_out([(decider, rows.where(whole))], caps)
-    check_input(decider, rows, np.zeros(len(rows), np.intp), stream)
     return amounts
-
-
-def amounts_by_rule(decider: Decider, rows: Rows) -> Floats:
-    """Whatever the quota."""
-
-    def of_block(block: Rows) -> Floats:
-        amounts = decider.at_amounts(decider.scored(block)).losses.amounts
-        assert amounts is not None
-        return amounts.T
-
-    return per_row(decider, rows, 1, of_block)[:, 0]
 
 
 def shared_out(blocks: Sequence[tuple[Decider, Rows]], caps: Sequence[Cap]) -> Floats:
     """Consecutive blocks of rows, each with its decider, as the folds of a fit have."""
-    amounts = np.concatenate([amounts_by_rule(decider, rows) for decider, rows in blocks])
+    amounts = np.concatenate([by_rule(decider, rows, None) for decider, rows in blocks])
     for cap in caps:
         tight = np.flatnonzero((cap.used_by(amounts) > cap.room)[cap.periods])
         tight = tight[np.argsort(cap.periods[tight], kind="stable")]
@@ -79,14 +60,10 @@ def _within(blocks: Sequence[tuple[Decider, Rows]], index: Ints, cap: Cap) -> Fl
         if len(own):
             assert decider.forecast is not None
             stakes, [rule] = Stakes(decider.loss, decider.forecast.states, own), decider.rule.parts
-            assert isinstance(rule, TableRule)
-            prices = rule.penalty[0, :, None] + np.zeros(len(own))
-            if rule.group_penalty is not None and decider.grouping is not None:
-                prices += rule.group_penalty[decider.grouping.groups(own), 0].sum(axis=1).T
+            no_loss = with_groups(LossValues(np.zeros((1, len(stakes.states), len(own)))), decider.grouping, own)
+            first, *others = decider.belief.table(rule, no_loss).array[0]
             beliefs.append(decider.forecast.evidence.predict(own)[0])
-            columns.append(
-                stakes.columns | {_PRICE.format(at): price for at, price in enumerate(prices[1:] - prices[0])}
-            )
+            columns.append(stakes.columns | {_PRICE.format(at): price - first for at, price in enumerate(others)})
     joined = {name: np.concatenate([own[name] for own in columns]) for name in columns[0]}
     belief = Predictive.joined(beliefs)
     problem = AmountProblem.of(decider.loss, belief, joined)
@@ -98,15 +75,12 @@ def _within(blocks: Sequence[tuple[Decider, Rows]], index: Ints, cap: Cap) -> Fl
     return share_out(problem.take(order), cap.take(index[order]))[np.argsort(order)]
 
 
-def risks_at(decider: Decider, rows: Rows, amounts: Floats) -> Floats:
-    """The expected loss of each row's amount, n × 1."""
-    return decider.judged(Cases(rows, 1, amounts=amounts.astype(float))).losses.array[0].T
-
-
 def _less(cap: Cap, amounts: Floats) -> Cap:
-    if ((room := cap.room - cap.used_by(amounts)) < 0).any():
+    room = cap.room - cap.used_by(amounts)
+    # In floats, three times 0.1 is more than 0.3.
+    if (room < -_ROUNDING * cap.room).any():
         raise InfeasibleError(f"Incomplete rows alone take more than {cap.name} allows. Give them less, or allow more.")
-    return replace(cap, room=room)
+    return replace(cap, room=room.clip(0))
 
 
 def _fallback(decider: Decider, given: object) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.parallel import map_blocks
 from minrisk.basics.record import records_in
+from minrisk.data.cases import Cases
 from minrisk.data.frames import as_array, as_rows, is_unnamed
 from minrisk.data.reading import MISSING_WORDS, Reading
 from minrisk.data.rows import Rows
@@ -71,6 +72,25 @@ def per_row(decider: Decider, rows: Rows, width: int, compute: Callable[[Rows], 
     return result
 
 
+def by_rule(decider: Decider, rows: Rows, draws: Floats | None, fallback: int | None = None) -> np.ndarray:
+    """Each row's next step or amount, whatever the quotas. Incomplete rows take `fallback`."""
+    if len(rows) == 1 and fallback is None:
+        return decider.choose(rows, draws)
+    dtype = np.intp if decider.loss.choice is None else float
+    chosen = np.empty(len(rows), dtype) if fallback is None else np.full(len(rows), fallback)
+
+    def decide(start: int, stop: int) -> None:
+        block, own = rows.block(start, stop), None if draws is None else draws[start:stop]
+        if fallback is None:
+            chosen[start:stop] = decider.choose(block, own)
+        elif len(whole := np.flatnonzero(~incomplete(decider, block))):
+            chosen[start + whole] = decider.choose(block.take(whole), None if own is None else own[whole])
+
+    if len(chosen):
+        map_blocks(decide, len(chosen), decider.block_size)
+    return chosen
+
+
 def posteriors(decider: Decider, rows: Rows) -> Floats:
     """P(j|x), rows × classes; or P(j|x, a), rows × actions × classes, where the action changes the class."""
     if (forecast := decider.forecast) is None:
@@ -95,3 +115,10 @@ def risks(decider: Decider, rows: Rows) -> Floats:
         return decider.loss.values(block).conditional_risk(decider.belief.posterior_of(block))
 
     return per_row(decider, rows, len(decider.actions), of_block)
+
+
+def risks_of(decider: Decider, rows: Rows, chosen: np.ndarray) -> Floats:
+    """What each row is expected to lose by its action or amount."""
+    if decider.loss.choice is not None:
+        return decider.judged(Cases(rows, 1, amounts=chosen.astype(float))).losses.array[0, 0]
+    return np.asarray(risks(decider, rows)[np.arange(len(rows)), chosen])

@@ -177,6 +177,14 @@ class Decider:
             why = "this policy's action changes the class" if self.classes else "this policy's unknown is a number"
             raise InputError(f"{what} needs fixed classes, and {why}. {remedy}")
 
+    def refuse_amounts(self, remedy: str | None = None) -> None:
+        """For whatever needs the actions to have names."""
+        if self.loss.choice is not None:
+            raise InputError(
+                f"This policy's action is a number, the {self.loss.choice.name}, which has no position or share. "
+                + (remedy or f"Use {option('decide')}.")
+            )
+
     @property
     def prior(self) -> Floats | None:
         return self.belief.prior
@@ -322,8 +330,7 @@ class Decider:
     def judged(self, cases: Cases, realised_loss: Loss | None = None) -> Scored:
         """The cases, read once to be measured: with what was paid, and no test's result in view."""
         if self.forecast is not None:
-            judged = self.forecast.judged(self.loss, cases, realised_loss)
-            return replace(judged, losses=with_groups(judged.losses, self.grouping, cases.rows))
+            return self.forecast.judged(self.loss, cases, realised_loss, self.grouping)
         scored = self.scored(cases.rows, np.zeros((len(cases), len(self.tests)), dtype=np.intp), cases.known_scores)
         read = {name: getattr(scored, name) for name in ("losses", "raw", "log_likelihood", "tested")}
         if realised_loss is not None:
@@ -337,8 +344,12 @@ class Decider:
         chosen = self.choose_by(0, cases.raw, cases.losses).astype(np.intp)
         return replace(cases, losses=cases.losses.only(chosen), realised=cases.realised and cases.realised.only(chosen))
 
-    def choose(self, rows: Rows, draws: Floats | None = None) -> Ints:
-        """Each row's next step, as a position in `steps`. A random rule and exploring need a uniform draw per row."""
+    def choose(self, rows: Rows, draws: Floats | None = None) -> np.ndarray:
+        """Each row's position in `steps`, or its amount. A random rule and exploring need a uniform draw per row."""
+        if self.loss.choice is not None:
+            amounts = self.at_amounts(self.scored(rows)).losses.amounts
+            assert amounts is not None
+            return amounts[0]
         own = self.own_steps(rows, draws)
         if draws is None or not self.explore:
             return own

@@ -12,9 +12,10 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.parallel import block_rows, map_blocks
 from minrisk.data.cases import Cases
+from minrisk.data.grouping import Grouping
 from minrisk.data.rows import Rows
 from minrisk.decision.belief import Belief
-from minrisk.decision.scored import Scored
+from minrisk.decision.scored import Scored, with_groups
 from minrisk.decision.stakes import Stakes
 from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
 from minrisk.evidence.forecaster import Forecaster
@@ -79,14 +80,15 @@ class ForecastBelief(Belief):
         solved = self.evidence.solved(loss, rows)
         return solved or self._expected(Stakes(loss, self.states, rows), self.evidence.predict(rows), None)
 
-    def judged(self, loss: Loss, cases: Cases, realised_loss: Loss | None) -> Forecasted:
+    def judged(self, loss: Loss, cases: Cases, realised_loss: Loss | None, grouping: Grouping | None) -> Forecasted:
         """The cases with what each action is expected to lose and, if their outcomes are known, what it paid."""
 
         def of_block(start: int, stop: int) -> Forecasted:
             return self._judged(loss, cases.take(slice(start, stop)), realised_loss)
 
         parts = map_blocks(of_block, len(cases), block_rows(VALUES_PER_ROW))
-        return parts[0] if len(parts) == 1 else Forecasted.joined(cases, parts)
+        whole = parts[0] if len(parts) == 1 else Forecasted.joined(cases, parts)
+        return replace(whole, losses=with_groups(whole.losses, grouping, cases.rows))
 
     def sample(self, cases: Scored, goal: Goal) -> Sample:
         least_chance = None if cases.propensity is None else float(cases.propensity.min())

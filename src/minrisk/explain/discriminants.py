@@ -10,7 +10,7 @@ from minrisk.data.draws import draws_by_number
 from minrisk.data.names import suggestion
 from minrisk.data.rows import Rows
 from minrisk.decision import batches
-from minrisk.decision.actions import action_index
+from minrisk.decision.actions import actions_for
 from minrisk.decision.decider import Decider
 from minrisk.theory.rule import PureRule
 
@@ -53,7 +53,7 @@ def _rule_discriminants(decider: Decider, rows: Rows) -> Floats:
     for position, part in enumerate(decider.rule.parts):
         some = drawn == position
         values[some] = 0.0 - batches.per_row(decider, rows.where(some), width, partial(_adjusted_risks, decider, part))
-    chosen = action_index(decider.without_quotas.without_exploring, rows)
+    chosen = actions_for(decider.without_quotas.without_exploring, rows)
     # The rule parts actions in logs where these sums are equal to rounding. One float's step carries that over.
     tied = np.flatnonzero(values.argmax(axis=1) != chosen)
     values[tied, chosen[tied]] = np.nextafter(values[tied].max(axis=1), np.inf)

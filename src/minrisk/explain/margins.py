@@ -123,10 +123,8 @@ def _under_a_forecast(decider: Decider, part: int, rows: Rows, taken: Ints) -> M
         runner_up = np.where(np.isfinite(allowed).any(axis=0), allowed.argmin(axis=0), others.argmin(axis=0))
         signs[runner_up, each] = 1.0
         margin = (signs * risks).sum(axis=0)
-        by_part = np.array([decider.next_steps(at, cases) for at in range(len(decider.rule.parts))])
-        cause[(by_part != by_part[part]).any(axis=0)] = CAUSES.index("lot")
-        cause[margin < 0] = CAUSES.index("support" if decider.short_rule is None else "leaf")
-        cause[taken != by_part[part]] = CAUSES.index("capacity")
+        is_overruled = (margin < 0) & (decider.short_rule is None)
+        cause = np.maximum(_causes(decider, part, cases, taken, None), CAUSES.index("support") * is_overruled)
     if decider.evidence.origin is None:
         contributions = margin[:, None][:, : len(features_of(decider))]
     else:
@@ -164,7 +162,7 @@ def _causes(decider: Decider, part: int, cases: Scored, taken: Ints, typical: Lo
     own = by_part[part]
     if decider.loss.columns and typical is not None:
         cause[decider.choose_by(part, raw, replace(typical, groups=losses.groups)) != own] = CAUSES.index("loss")
-    elif decider.loss.columns:
+    elif decider.loss.columns and decider.forecast is None:
         # With no mean loss to compare with, only this much is sure: the action is the best under every class.
         regrets = decider.belief.table(decider.rule.parts[part], losses).regret().of_actions(taken)
         cause[regrets.max(axis=0) == 0] = CAUSES.index("loss")

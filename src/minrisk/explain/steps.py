@@ -9,7 +9,6 @@ from minrisk.basics.errors import InputError, warn
 from minrisk.data.rows import Rows
 from minrisk.decision import batches
 from minrisk.decision.actions import draws_of
-from minrisk.decision.amounts import amounts_by_rule
 from minrisk.decision.decider import Decider
 from minrisk.explain.explanation import Explanation
 from minrisk.explain.reasons import reasons
@@ -32,7 +31,7 @@ def explain(
     id = id if id is None or isinstance(id, str) or np.ndim(id) else [id]
     draw = draws_of(decider, rows, id, seed, first_row)
     drawn = 0 if draw is None else int(decider.rule.part_for(draw)[0])
-    taken = amounts_by_rule(decider, rows) if decider.loss.choice else decider.choose(rows, draw)
+    taken = decider.choose(rows, draw)
     if decider.forecast is not None:
         from minrisk.explain.forecast_steps import explain_forecast
 

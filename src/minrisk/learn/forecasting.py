@@ -13,7 +13,7 @@ from minrisk.data.names import listed
 from minrisk.data.splits import Split, measuring
 from minrisk.decision.belief import Belief
 from minrisk.decision.forecast_belief import ForecastBelief, Forecasted
-from minrisk.decision.scored import Scored, with_groups
+from minrisk.decision.scored import Scored
 from minrisk.decision.stakes import Stakes
 from minrisk.evidence.forecaster import Forecaster
 from minrisk.evidence.models.gaussian.model import Gaussian
@@ -62,8 +62,7 @@ def judged(task: Task, belief: ForecastBelief, cases: Cases) -> Forecasted:
     loss = task.goal.loss
     if cases.action_chances is None and cases.labels is not None:
         cases = with_chances(cases, task.features, loss.actions)
-    found = belief.judged(loss, cases, task.roles.realised_for(loss))
-    return replace(found, losses=with_groups(found.losses, task.goal.grouping, cases.rows))
+    return belief.judged(loss, cases, task.roles.realised_for(loss), task.goal.grouping)
 
 
 def for_shares(task: Task, belief: Belief, cases: Scored) -> Scored:

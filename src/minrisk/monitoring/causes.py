@@ -14,13 +14,14 @@ from minrisk.basics.privacy import FEWEST_ROWS
 from minrisk.data.cases import group_size
 from minrisk.data.names import listed
 from minrisk.data.rows import Rows
+from minrisk.decision.batches import risks_of
 from minrisk.decision.decider import Decider
 from minrisk.decision.input_check import ColumnCheck, Fault, known_and_deciding
 from minrisk.decision.reference import CategoryColumn, Column
 from minrisk.monitoring.chance import Move, column_move, moved_share
 from minrisk.monitoring.record import Finding, Kind
 from minrisk.monitoring.restore import restored
-from minrisk.monitoring.window import SIZEABLE_GROWTH, SIZEABLE_SHARE, Window, is_sizeable, risks_of
+from minrisk.monitoring.window import SIZEABLE_GROWTH, SIZEABLE_SHARE, Window, is_sizeable
 from minrisk.policy.mixture_fit import misfit
 from minrisk.stats.shares import normal_tail, share_chance, share_gap
 from minrisk.summary.figures import named

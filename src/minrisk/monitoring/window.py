@@ -18,8 +18,8 @@ from minrisk.data.cases import Cases, group_size
 from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.decision.actions import draws_of
-from minrisk.decision.amounts import amounts_by_rule, risks_at, shared_out
-from minrisk.decision.batches import risks
+from minrisk.decision.amounts import shared_out
+from minrisk.decision.batches import by_rule, risks_of
 from minrisk.decision.decider import Decider
 from minrisk.decision.queue import Queue
 from minrisk.decision.quota import cap_of
@@ -132,11 +132,9 @@ class Window:
 
     def choose(self, decider: Decider, rows: Rows) -> np.ndarray:
         """A random rule gets the same draws each time, so that only the rows change its actions."""
-        if decider.loss.choice is not None:
-            return amounts_by_rule(decider, rows)
         if decider.tests:
             return DecidedBatch.of(decider, Cases(rows, len(decider.classes))).replay.actions[0]
-        return decider.choose(rows, np.random.default_rng(0).random(len(rows)) if decider.rule.is_random else None)
+        return by_rule(decider, rows, np.random.default_rng(0).random(len(rows)) if decider.rule.is_random else None)
 
     def ration(self, decider: Decider, rows: Rows, growth: Floats | float = 1.0) -> np.ndarray:
         """`choose`, with the rows' shares of their periods' room pooled, as if each quota's volume had not grown."""
@@ -242,13 +240,6 @@ class Window:
             is_sizeable(share, overall) and share_chance(share, rows, rest, self.effective_rows - rows) < 0.01
             for share, rest, overall in shares
         )
-
-
-def risks_of(decider: Decider, rows: Rows, chosen: np.ndarray) -> Floats:
-    """What each row is expected to lose by its action."""
-    if decider.loss.choice is not None:
-        return risks_at(decider, rows, chosen)[:, 0]
-    return np.asarray(risks(decider, rows)[np.arange(len(rows)), chosen])
 
 
 def at_stake(decider: Decider, rows: Rows) -> float:

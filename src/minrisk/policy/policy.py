@@ -14,8 +14,7 @@ from minrisk.basics.parallel import thread_count
 from minrisk.criteria.base import Criterion
 from minrisk.data.names import Label, label_array
 from minrisk.decision import batches
-from minrisk.decision.actions import action_index, chances, draws_of
-from minrisk.decision.amounts import amounts_for
+from minrisk.decision.actions import actions_for, chances, draws_of
 from minrisk.decision.decider import Decider
 from minrisk.decision.earlier import earlier_for
 from minrisk.policy import file
@@ -148,14 +147,8 @@ class Policy:
         >>> policy.decide({"p": [0.05, 0.2]}).tolist()
         ['pass', 'block']
         """
-        if self.loss.choice is not None and not hard_capacity:
-            decider = self.decider.with_quotas(limits)
-            rows = batches.read_rows(decider, X)
-            return amounts_for(decider, rows, on_missing, earlier_for(decider, X, rows, after))
-        chosen = self.action_index(
-            X, id=id, seed=seed, hard_capacity=hard_capacity, on_missing=on_missing, limits=limits, after=after
-        )
-        return self._action_names[chosen]
+        chosen = self._chosen(X, limits, after, id=id, seed=seed, hard_capacity=hard_capacity, on_missing=on_missing)
+        return chosen if self.loss.choice else self._action_names[chosen]
 
     def action_index(
         self,
@@ -212,18 +205,15 @@ class Policy:
         >>> policy.action_index({"p": [0.05, 0.2]}).tolist()
         [0, 1]
         """
+        self.decider.refuse_amounts()
+        return self._chosen(
+            X, limits, after, id=id, seed=seed, hard_capacity=hard_capacity, on_missing=on_missing, first_row=first_row
+        )
+
+    def _chosen(self, X: Any, limits: Iterable[str] = (), after: Any = None, **how: Any) -> np.ndarray:
         decider = self.decider.with_quotas(limits)
         rows = batches.read_rows(decider, X)
-        return action_index(
-            decider,
-            rows,
-            id=id,
-            seed=seed,
-            hard_capacity=hard_capacity,
-            on_missing=on_missing,
-            first_row=first_row,
-            earlier=earlier_for(decider, X, rows, after),
-        )
+        return actions_for(decider, rows, earlier=earlier_for(decider, X, rows, after), **how)
 
     def chances(self, X: Any, *, on_missing: Label | None = None) -> Floats:
         """Give the chance that `decide` gives each row each action. Log that of the action given as its propensity.
@@ -463,7 +453,7 @@ class Policy:
         from minrisk.explain.reasons import reasons
 
         rows = batches.read_rows(self.decider, X)
-        taken = self.decide(X, **how) if self.loss.choice else self.action_index(X, **how)
+        taken = self._chosen(X, **how)
         draws = draws_of(self.decider, rows, how.get("id"), how.get("seed", 0))
         return reasons(self.decider, self.summary, rows, n, taken, draws)
 

@@ -11,8 +11,8 @@ from minrisk.basics.errors import InputError, RunError, held_warnings, prefixed
 from minrisk.data.filled import FilledRows, rows_of, with_columns
 from minrisk.data.frames import as_array, as_rows, is_unnamed
 from minrisk.data.names import listed, matches, position_of
-from minrisk.decision.actions import action_index, by_rule, draws_of
-from minrisk.decision.batches import read_rows
+from minrisk.decision.actions import actions_for, draws_of
+from minrisk.decision.batches import by_rule, read_rows
 from minrisk.decision.decider import Decider
 from minrisk.decision.earlier import earlier_for
 from minrisk.evidence.sequential.base import done_column
@@ -32,7 +32,7 @@ class Run:
 
     def actions(self, id: Any, seed: int, on_missing: Any) -> Ints:
         decider, actions = self._decider, len(self._decider.actions)
-        decide = partial(action_index, decider, self._rows, id=id, seed=seed, on_missing=on_missing)
+        decide = partial(actions_for, decider, self._rows, id=id, seed=seed, on_missing=on_missing)
         first, draws = decide(earlier=self._earlier), draws_of(decider, self._rows, id, seed)
 
         def after(chosen: Ints, going: Ints, _: Ints) -> Ints:
