@@ -12,9 +12,9 @@ from minrisk.basics.messages import option
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import by_rule, incomplete
 from minrisk.decision.decider import Decider
+from minrisk.decision.loss_on_rows import LossOnRows
 from minrisk.decision.quota import Earlier, cap_of
 from minrisk.decision.scored import with_groups
-from minrisk.decision.stakes import Stakes
 from minrisk.solver.assignment import Cap
 from minrisk.solver.shared_amount import share_out
 from minrisk.theory.amounts import AmountProblem
@@ -59,15 +59,15 @@ def _within(blocks: Sequence[tuple[Decider, Rows]], index: Ints, cap: Cap) -> Fl
         start += len(rows)
         if len(own):
             assert decider.forecast is not None
-            stakes, [rule] = Stakes(decider.loss, decider.forecast.states, own), decider.rule.parts
-            no_loss = with_groups(LossValues(np.zeros((1, len(stakes.states), len(own)))), decider.grouping, own)
+            on_rows, [rule] = LossOnRows(decider.loss, decider.forecast.states, own), decider.rule.parts
+            no_loss = with_groups(LossValues(np.zeros((1, len(on_rows.states), len(own)))), decider.grouping, own)
             first, *others = decider.belief.table(rule, no_loss).array[0]
             beliefs.append(decider.forecast.evidence.predict(own)[0])
-            columns.append(stakes.columns | {_PRICE.format(at): price - first for at, price in enumerate(others)})
+            columns.append(on_rows.columns | {_PRICE.format(at): price - first for at, price in enumerate(others)})
     joined = {name: np.concatenate([own[name] for own in columns]) for name in columns[0]}
     belief = Predictive.joined(beliefs)
     problem = AmountProblem.of(decider.loss, belief, joined)
-    priced = [Operation("*", (_PRICE.format(at), state)) for at, state in enumerate(stakes.states.formulas)]
+    priced = [Operation("*", (_PRICE.format(at), state)) for at, state in enumerate(on_rows.states.formulas)]
     if priced:
         problem = replace(problem, formula=Operation("+", (problem.formula, *priced)))
     # Of rows that gain alike from the last unit, the largest forecast takes it, in whatever order they came.

@@ -15,8 +15,8 @@ from minrisk.data.cases import Cases
 from minrisk.data.grouping import Grouping
 from minrisk.data.rows import Rows
 from minrisk.decision.belief import Belief
+from minrisk.decision.loss_on_rows import LossOnRows
 from minrisk.decision.scored import Scored, with_groups
-from minrisk.decision.stakes import Stakes
 from minrisk.evidence.calibration.maps import Calibration, Uncalibrated
 from minrisk.evidence.forecaster import Forecaster
 from minrisk.limits.states import States
@@ -78,7 +78,7 @@ class ForecastBelief(Belief):
 
     def losses(self, loss: Loss, rows: Rows) -> LossValues:
         solved = self.evidence.solved(loss, rows)
-        return solved or self._expected(Stakes(loss, self.states, rows), self.evidence.predict(rows), None)
+        return solved or self._expected(LossOnRows(loss, self.states, rows), self.evidence.predict(rows), None)
 
     def judged(self, loss: Loss, cases: Cases, realised_loss: Loss | None, grouping: Grouping | None) -> Forecasted:
         """The cases with what each action is expected to lose and, if their outcomes are known, what it paid."""
@@ -95,15 +95,15 @@ class ForecastBelief(Belief):
         realised = None if cases.realised is None else cases.realised.chances
         return replace(super().sample(cases, goal), realised=realised, least_chance=least_chance, untried=cases.untried)
 
-    def _expected(self, stakes: Stakes, beliefs: list[Predictive], amounts: Floats | None) -> LossValues:
-        table = stakes.table(beliefs, stakes.amounts(beliefs[0]) if amounts is None else amounts[None])
-        supported = self.evidence.supported(stakes.rows)
+    def _expected(self, on_rows: LossOnRows, beliefs: list[Predictive], amounts: Floats | None) -> LossValues:
+        table = on_rows.table(beliefs, on_rows.amounts(beliefs[0]) if amounts is None else amounts[None])
+        supported = self.evidence.supported(on_rows.rows)
         return table if supported is None else replace(table, barred=~supported & supported.any(axis=0))
 
     def _judged(self, loss: Loss, cases: Cases, realised_loss: Loss | None) -> Forecasted:
-        stakes, beliefs = Stakes(loss, self.states, cases.rows), self.evidence.predict(cases.rows)
+        on_rows, beliefs = LossOnRows(loss, self.states, cases.rows), self.evidence.predict(cases.rows)
         expected = self.evidence.solved(loss, cases.rows) if cases.amounts is None else None
-        expected = expected or self._expected(stakes, beliefs, cases.amounts)
+        expected = expected or self._expected(on_rows, beliefs, cases.amounts)
         judged = cases.viewed_as(Forecasted, class_count=1, losses=expected, raw=np.zeros((len(cases), 1)))
         if cases.labels is None:
             return judged
@@ -113,16 +113,16 @@ class ForecastBelief(Belief):
             if cases.values is None
             else sure_of(cases.values)
         )
-        paying = stakes if realised_loss is None else Stakes(realised_loss, self.states, cases.rows, cases.labels)
+        paying = on_rows if realised_loss is None else LossOnRows(realised_loss, self.states, cases.rows, cases.labels)
         judged = replace(judged, labels=np.zeros(len(cases), np.intp), realised=paying.table([seen], expected.amounts))
         if cases.values is not None:
             judged = _ranked(judged, beliefs, cases.values)
         if self.changes_outcome:
-            return _doubly_robust(judged, stakes.reach(beliefs))
+            return _doubly_robust(judged, on_rows.reach(beliefs))
         points = self.evidence.points(cases.rows)
         others = {
             "logged_loss": cases.logged,
-            "point_loss": None if points is None else stakes.best(sure_of(points)),
+            "point_loss": None if points is None else on_rows.best(sure_of(points)),
             "constant_loss": None if self.constant is None else np.full(len(cases), self.constant),
         }
         paid: dict[str, Any] = {name: paying.paid(own, seen) for name, own in others.items() if own is not None}

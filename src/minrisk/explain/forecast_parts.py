@@ -10,7 +10,7 @@ from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
-from minrisk.decision.stakes import Stakes
+from minrisk.decision.loss_on_rows import LossOnRows
 from minrisk.theory.amounts import best_amounts
 from minrisk.theory.predictive import Predictive
 from minrisk.theory.rule import PureRule, TableRule
@@ -32,15 +32,15 @@ def forecast_parts(decider: Decider, rule: PureRule, rows: Rows) -> Floats:
     if loss.classes:
         table = rule.table(replace(loss.values(rows), groups=groups)).by_row
         return np.stack([(own.posterior().parts * row).sum(axis=1) for own, row in zip(moves, table, strict=True)], 1)
-    stakes, beliefs = Stakes(loss, forecast.states, rows), forecast.evidence.predict(rows)
+    on_rows, beliefs = LossOnRows(loss, forecast.states, rows), forecast.evidence.predict(rows)
 
     def result(some: list[Predictive]) -> Floats:
         if loss.choice is None:
-            return rule.table(replace(stakes.table(some), groups=groups)).array[:, 0]
+            return rule.table(replace(on_rows.table(some), groups=groups)).array[:, 0]
         # Steps would hide a small push. But between them, the loss may have no least value.
         with suppress(InputError):
-            return best_amounts(replace(stakes.problem(some[0]), choice=replace(loss.choice, step=None)))[None]
-        return stakes.best(some[0])[None]
+            return best_amounts(replace(on_rows.problem(some[0]), choice=replace(loss.choice, step=None)))[None]
+        return on_rows.best(some[0])[None]
 
     parts = np.array([own.parts[:, 0] for own in moves])
     least = _LEAST_MOVE * np.maximum([np.ptp(one.values, axis=0) for one in beliefs], 1e-9)

@@ -13,8 +13,8 @@ from minrisk.data.names import listed
 from minrisk.data.splits import Split, measuring
 from minrisk.decision.belief import Belief
 from minrisk.decision.forecast_belief import ForecastBelief, Forecasted
+from minrisk.decision.loss_on_rows import LossOnRows
 from minrisk.decision.scored import Scored
-from minrisk.decision.stakes import Stakes
 from minrisk.evidence.forecaster import Forecaster
 from minrisk.evidence.models.gaussian.model import Gaussian
 from minrisk.evidence.numbers.given import Forecast, given_forecast
@@ -51,7 +51,7 @@ def _belief_of(task: Task, evidence: Forecaster, learnt_from: Cases) -> Forecast
     goal, constant = task.goal, None
     assert goal.states is not None
     if goal.loss.choice is not None and learnt_from.values is not None:
-        constant = Stakes(goal.loss, goal.states, learnt_from.rows).best_constant(
+        constant = LossOnRows(goal.loss, goal.states, learnt_from.rows).best_constant(
             learnt_from.values, learnt_from.row_weights
         )
     changes_outcome = task.roles.taken is not None

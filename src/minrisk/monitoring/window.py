@@ -21,10 +21,10 @@ from minrisk.decision.actions import draws_of
 from minrisk.decision.amounts import shared_out
 from minrisk.decision.batches import by_rule, risks_of
 from minrisk.decision.decider import Decider
+from minrisk.decision.loss_on_rows import LossOnRows
 from minrisk.decision.queue import Queue
 from minrisk.decision.quota import cap_of
 from minrisk.decision.reference import Reference, levelled
-from minrisk.decision.stakes import Stakes
 from minrisk.monitoring.restore import restored
 from minrisk.policy.policy import Policy
 from minrisk.stats.shares import EXACT, normal_tail, share_chance
@@ -249,13 +249,13 @@ def at_stake(decider: Decider, rows: Rows) -> float:
     expected = losses.array[:, 0]
     if forecast.changes_outcome:
         return float(np.ptp(expected, axis=0).mean())
-    (belief,), stakes = forecast.evidence.predict(rows), Stakes(decider.loss, forecast.states, rows)
+    (belief,), on_rows = forecast.evidence.predict(rows), LossOnRows(decider.loss, forecast.states, rows)
     # One draw of each row's number, spread evenly over the quantiles.
     values, chances, _ = np.broadcast_arrays(belief.values, belief.chances, expected[:1])
     places = np.arange(len(rows))
     drawn = sure_of(values[(chances.cumsum(axis=0) > (places + 0.5) / len(rows)).argmax(axis=0), places])
-    own = stakes.paid(stakes.best(belief), drawn)
-    return float(np.mean(own - stakes.paid(stakes.best(drawn), drawn)))
+    own = on_rows.paid(on_rows.best(belief), drawn)
+    return float(np.mean(own - on_rows.paid(on_rows.best(drawn), drawn)))
 
 
 def is_sizeable(share: float, usual: float) -> bool:

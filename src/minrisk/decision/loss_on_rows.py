@@ -19,7 +19,7 @@ from minrisk.theory.predictive import Predictive
 _MOST_ROWS_FOR_A_CONSTANT = 5_000
 
 
-class Stakes:
+class LossOnRows:
     """Hindsight is a distribution too, which is sure of what happened. With the `labels`, only their cells are read."""
 
     def __init__(self, loss: Loss, states: States, rows: Rows, labels: Ints | None = None) -> None:
