@@ -5,7 +5,8 @@ from math import exp, inf, isfinite, log
 from typing import Any
 
 from minrisk.data.names import Label
-from minrisk.explain.reasons import SETTLED, Reason, observation
+from minrisk.explain.margins import SETTLED
+from minrisk.explain.reasons import Reason, observation
 from minrisk.summary.text.layout import Table, page, table_lines, wrapped
 
 _MOST_COLUMNS = 6

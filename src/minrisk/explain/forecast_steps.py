@@ -15,7 +15,8 @@ from minrisk.evidence.numbers.cells import Cells
 from minrisk.evidence.numbers.drawn import Drawn
 from minrisk.evidence.numbers.posterior import Posterior
 from minrisk.explain.explanation import Explanation
-from minrisk.explain.reasons import SETTLED, Reasons
+from minrisk.explain.margins import SETTLED
+from minrisk.explain.reasons import Reasons
 from minrisk.summary.figures import named, named_table
 from minrisk.summary.text.layout import Table, table_lines
 from minrisk.theory.formula import formula_text

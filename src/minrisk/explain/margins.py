@@ -20,11 +20,21 @@ from minrisk.evidence.scores import ScoreColumns
 from minrisk.explain.forecast_parts import forecast_parts
 from minrisk.theory.loss_values import LossValues
 
-CAUSES = (
-    *(None, "loss", "lot", "split", "leaf", "doubt", "support"),
-    *("capacity", "novelty", "explore", "missing", "pending"),
-)
+SETTLED = {
+    "loss": "The loss's own columns settled it: at the average loss, these posteriors would give another action.",
+    "lot": "A random draw settled it: another draw could give another action.",
+    "split": "x itself settled it: the best rule without lots does not go by the posteriors here.",
+    "leaf": "The short rule settled it: all the rows of a leaf take one action, whatever their own amount or group.",
+    "doubt": "Doubt settled it: the features pull hard in opposite directions, and no class is sure enough.",
+    "support": "The log settled it: it hardly tried, on such rows, the action that the model would prefer.",
+    "capacity": "A hard capacity or a quota settled it: the rule alone would give another action.",
+    "novelty": "Novelty settled it: the row is too unlikely under every class.",
+    "explore": "Exploring settled it: the row was drawn to try another action than the rule's own.",
+    "missing": "A missing value settled it: the row takes the action for incomplete rows.",
+    "pending": "Nothing has settled it yet: the row's next step is this test.",
+}
 """What settled an action, if the features alone did not. A later cause overrides an earlier one."""
+CAUSES = (None, *SETTLED)
 
 
 class Margins(NamedTuple):

@@ -11,25 +11,12 @@ from minrisk.basics.messages import option
 from minrisk.data.names import Label, matches
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
-from minrisk.explain.margins import CAUSES, features_of, margins, origin_of
+from minrisk.explain.margins import CAUSES, SETTLED, features_of, margins, origin_of
 from minrisk.summary.figures import stored_outcome
 from minrisk.summary.record import Summary
 from minrisk.summary.text.layout import printable
 from minrisk.theory.loss_values import LossValues
 
-SETTLED = {
-    "loss": "The loss's own columns settled it: at the average loss, these posteriors would give another action.",
-    "lot": "A random draw settled it: another draw could give another action.",
-    "split": "x itself settled it: the best rule without lots does not go by the posteriors here.",
-    "doubt": "Doubt settled it: the features pull hard in opposite directions, and no class is sure enough.",
-    "leaf": "The short rule settled it: all the rows of a leaf take one action, whatever their own amount or group.",
-    "support": "The log settled it: it hardly tried, on such rows, the action that the model would prefer.",
-    "capacity": "A hard capacity or a quota settled it: the rule alone would give another action.",
-    "novelty": "Novelty settled it: the row is too unlikely under every class.",
-    "explore": "Exploring settled it: the row was drawn to try another action than the rule's own.",
-    "missing": "A missing value settled it: the row takes the action for incomplete rows.",
-    "pending": "Nothing has settled it yet: the row's next step is this test.",
-}
 _MOST_ROWS_SHOWN = 10
 # Output keeps the shape that was asked for even where there are fewer features, up to this many reasons.
 _MOST_PADDING = 100
