@@ -21,7 +21,6 @@ from minrisk.evidence.calibration.maps import Uncalibrated
 from minrisk.evidence.known.classes import KnownClasses, class_distributions
 from minrisk.evidence.known.draws import drawn
 from minrisk.evidence.known.univariate import in_far_tails
-from minrisk.exact.deterministic.programme import Programme
 from minrisk.exact.deterministic.search import Found, best_rule
 from minrisk.exact.populations.base import KnownPopulation
 from minrisk.exact.populations.spaces import space_of
@@ -35,8 +34,10 @@ from minrisk.learn.sequential.solve import Assembler, searches_of
 from minrisk.policy.policy import Origin, Policy
 from minrisk.solver.costs import limit_costs
 from minrisk.solver.goal import Goal, Solution
+from minrisk.solver.programme import Programme
 from minrisk.solver.regret import goal_in_regrets
 from minrisk.summary.limit_records import LOOSER
+from minrisk.summary.limits import with_limit_figures
 from minrisk.summary.record import Summary
 from minrisk.theory.loss import Loss, correct_actions
 from minrisk.theory.prior import prior_vector
@@ -203,9 +204,7 @@ def _at_once(goal: Goal, known: KnownClasses, assembled: Assembler) -> tuple[Dec
         summary = summary.with_notes(_UNPROVED.format(gap=found.solution.gap))
     summary = remeasure(decider, summary, space)
     if summary.measured_on == "exact" and found.is_best and len(goal.constraints) <= _MOST_SOLVED_AGAIN:
-        gains = _looser_gains(solved, found, search, known.prior)
-        checks = (check.replace(looser_gain=gains.get(check.text)) for check in summary.limit_checks)
-        summary = summary.replace(limit_checks=tuple(checks))
+        summary = with_limit_figures(summary, looser_gain=_looser_gains(solved, found, search, known.prior))
     # The aggregates behind the ranges are not stored: the distributions give them again.
     return decider, summary.replace(safe_ranges=with_solved_profile(summary, decider).safe_ranges)
 

@@ -3,13 +3,13 @@
 import highspy
 import numpy as np
 
-from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InfeasibleError
 from minrisk.solver.goal import Dual
+from minrisk.solver.programme import add_row, add_worst_case, new_highs
 from minrisk.solver.trials import Mixture, Trial, Trials
 
 FEASIBLE = 1e-9
-_PRIMAL_SIMPLEX: dict[str, bool | float | str] = {"output_flag": False, "presolve": "off", "simplex_strategy": 4}
+_PRIMAL_SIMPLEX: dict[str, float | str] = {"presolve": "off", "simplex_strategy": 4}
 _TOLERANCES = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 
 
@@ -17,7 +17,7 @@ class Master:
     """Minimise the goal's value over mixtures of rules. It is kept alive so that each solve starts from the last.
 
     With limits it first minimises t in `mean ≤ bound + t × scale`; `optimise` then fixes t and turns to the value.
-    For minimax, max over low ≤ P ≤ high of P·R is written as its dual: min s + high·u − low·v, with R = s + u − v.
+    Its rows are one per limit, one per class under minimax, and the shares' sum.
     """
 
     def __init__(self, trials: Trials) -> None:
@@ -25,27 +25,34 @@ class Master:
         self._weights = self._goal.class_weights(trials.prior)
         self._origin = trials.seen[0].outcome.class_risk.min()
         self._columns: list[Trial] = []
-        self._lp = highspy.Highs()  # type: ignore[no-untyped-call]
-        for name, value in (_PRIMAL_SIMPLEX | _TOLERANCES).items():
-            self._lp.setOptionValue(name, value)
         self.seeking_feasibility = bool(self._goal.constraints)
-        self._add_frame()
-        self._first = self._lp.getNumCol()
+        self._lp, self._frame_costs = new_highs(_PRIMAL_SIMPLEX | _TOLERANCES), np.zeros(1)
+        self._lp.addCol(1.0, 0.0, highspy.kHighsInf, 0, np.zeros(0, np.int32), np.zeros(0))
+        for _ in self._goal.constraints:
+            add_row(self._lp, -highspy.kHighsInf, 1.0, -np.ones(1))
+        if (ends := self._goal.prior_range) is not None:
+            none = np.zeros_like(trials.prior)
+            self._frame_costs = np.append(0.0, add_worst_case(self._lp, none[:, None], none, *ends))
+        add_row(self._lp, 1.0, 1.0, np.zeros(0))
         for trial in trials.seen:
             self.add(trial)
+        if not self.seeking_feasibility:
+            self._set_costs()
 
     def add(self, trial: Trial) -> None:
         risks = [] if self._goal.prior_range is None else (trial.outcome.class_risk - self._origin) / self._scale
-        self._add_column(self._cost(trial), np.concatenate([self._goal.usage(trial.rates), risks, [1.0]]))
+        entries = np.concatenate([self._goal.usage(trial.rates), risks, [1.0]])
+        rows = np.flatnonzero(entries).astype(np.int32)
+        status = self._lp.addCol(self._cost(trial), 0.0, highspy.kHighsInf, len(rows), rows, entries[rows])
+        if status == highspy.HighsStatus.kError:
+            raise self._beyond_precision()
         self._columns.append(trial)
 
     def optimise(self) -> None:
         """Leave the search for feasibility, which must have ended with t near 0."""
         self._lp.changeColBounds(0, 0.0, max(self._lp.getSolution().col_value[0], 0.0))
-        self._lp.changeColCost(0, 0.0)
         self.seeking_feasibility = False
-        for column, cost in enumerate([*self._worst_case_costs, *map(self._cost, self._columns)], 1):
-            self._lp.changeColCost(column, cost)
+        self._set_costs()
 
     def solve(self) -> tuple[float, Dual]:
         """The least t, or the least value, and the dual values."""
@@ -65,7 +72,7 @@ class Master:
         return objective * self._scale + self._origin, Dual(weights, of_limits * self._scale / self._goal.scales)
 
     def mixture(self) -> Mixture:
-        shares = np.array(self._lp.getSolution().col_value[self._first :])
+        shares = np.array(self._lp.getSolution().col_value[len(self._frame_costs) :])
         used = np.flatnonzero(shares > 1e-13)
         return [(self._columns[i], float(shares[i] / shares[used].sum())) for i in used]
 
@@ -73,30 +80,9 @@ class Master:
         free = self.seeking_feasibility or self._goal.prior_range is not None
         return 0.0 if free else (trial.value - self._origin) / self._scale
 
-    def _add_frame(self) -> None:
-        """The rows (one per limit, one per class under minimax, and the shares' sum), and the columns t, s, u and v."""
-        ends, infinity = self._goal.prior_range, highspy.kHighsInf
-        limits, classes = len(self._goal.constraints), 0 if ends is None else len(ends[0])
-        for lower, upper in [(-infinity, 1.0)] * limits + [(0.0, 0.0)] * classes + [(1.0, 1.0)]:
-            self._lp.addRow(lower, upper, 0, np.zeros(0, np.int32), np.zeros(0))
-        if limits:
-            self._add_column(1.0, -np.ones(limits))
-        columns = []
-        if ends is not None:
-            columns.append((1.0, -np.ones(classes), -infinity))
-            for unit, low, high in zip(np.eye(classes), *ends, strict=True):
-                columns += [(-low, unit, 0.0), (high, -unit, 0.0)] if high < 1 else [(-low, unit, 0.0)]
-        self._worst_case_costs = [cost for cost, _, _ in columns]
-        for cost, entries, lower in columns:
-            self._add_column(0.0 if limits else cost, np.append(np.zeros(limits), entries), lower)
-
-    def _add_column(self, cost: float, entries: Floats, lower: float = 0.0) -> None:
-        rows = np.flatnonzero(entries).astype(np.int32)
-        if (
-            self._lp.addCol(cost, lower, highspy.kHighsInf, len(rows), rows, entries[rows])
-            == highspy.HighsStatus.kError
-        ):
-            raise self._beyond_precision()
+    def _set_costs(self) -> None:
+        for column, cost in enumerate([*self._frame_costs, *map(self._cost, self._columns)]):
+            self._lp.changeColCost(column, cost)
 
     def _beyond_precision(self) -> InfeasibleError:
         if not len(self._goal.scales):

@@ -4,9 +4,9 @@ import numpy as np
 
 from minrisk.basics.arrays import Ints
 from minrisk.evidence.known.split import Listing
-from minrisk.exact.deterministic.programme import Programme
 from minrisk.exact.populations.points import Enumeration
 from minrisk.solver.goal import Dual
+from minrisk.solver.programme import Programme
 
 MOST_FREE = 256
 """The programme may change the actions of this many outcomes."""

@@ -8,13 +8,13 @@ from minrisk.basics.arrays import Ints
 from minrisk.basics.errors import InfeasibleError
 from minrisk.evidence.known.split import SplitByX
 from minrisk.exact.deterministic.listing import best_listing
-from minrisk.exact.deterministic.programme import Programme
 from minrisk.exact.deterministic.stretches import best_stretches
 from minrisk.exact.deterministic.ties import best_cut
 from minrisk.exact.populations.base import KnownPopulation
 from minrisk.exact.populations.points import Enumeration
 from minrisk.solver.dual import solve_goal
 from minrisk.solver.goal import Goal, Outcome, Solution
+from minrisk.solver.programme import Programme
 from minrisk.theory.rule import Rule, TableRule
 
 _GOLDEN = (5**0.5 - 1) / 2

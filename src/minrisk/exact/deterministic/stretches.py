@@ -7,9 +7,9 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.evidence.known.split import Stretches
-from minrisk.exact.deterministic.programme import Programme
 from minrisk.exact.populations.axis import Axis
 from minrisk.exact.populations.changes import local_widths, without_idle_cuts
+from minrisk.solver.programme import Programme
 
 _BLOCKS = (1, 2, 4, 16)
 _WINDOWS = (1.0, 1.0, 1e-1, 1e-2, 1e-3, 1e-4, 1e-5)

@@ -6,8 +6,8 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats
 from minrisk.evidence.known.split import Stretches
-from minrisk.exact.deterministic.programme import Programme
 from minrisk.exact.populations.points import Enumeration
+from minrisk.solver.programme import Programme
 
 
 def best_cut(programme: Programme, space: Enumeration, tables: list[Floats]) -> Stretches | None:

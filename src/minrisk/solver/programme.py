@@ -1,7 +1,10 @@
 """Give each piece of the sample space one of its options, so as to serve a goal best.
 
 What a rule does to a goal is its *effect*: the class risks, followed by the limits' rates. Effects add over pieces.
+The master programme is built from the same parts.
 """
+
+from collections.abc import Mapping
 
 import highspy
 import numpy as np
@@ -9,8 +12,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats
 from minrisk.solver.goal import SLACK, Goal, Solution
 
-_OPTIONS: dict[str, bool | float] = {
-    "output_flag": False,
+_OPTIONS = {
     "mip_rel_gap": 0.0,
     "mip_abs_gap": 1e-9,
     "mip_feasibility_tolerance": 1e-9,
@@ -53,16 +55,14 @@ class Programme:
         risks, rates = np.split(changes.reshape(count, -1).T, [self._classes])
         # The changes may be far smaller than the solver's tolerances, so each row is measured in its own.
         unit = float(np.abs(risks).max()) or 1.0
-        highs = highspy.Highs()  # type: ignore[no-untyped-call]
-        for name, setting in _OPTIONS.items():
-            highs.setOptionValue(name, setting)
+        highs = new_highs(_OPTIONS)
         highs.addVars(count, np.zeros(count), np.ones(count))
         for columns in np.arange(count, dtype=np.int32).reshape(pieces, options):
             highs.addRow(1.0, 1.0, options, columns, np.ones(options))
         room = self.goal.bounds - current[self._classes :] + (SLACK / 2 * self.goal.scales if whole else 0)
         for row, most, scale in zip(rates, room, self.goal.scales, strict=True):
             size = np.clip(scale, 1e-9 * np.abs(row).max(), np.abs(row).max()) or scale
-            _add_row(highs, -_INFINITY, most / size, row / size)
+            add_row(highs, -_INFINITY, most / size, row / size)
         costs = self._costs(highs, risks / unit, (current[: self._classes] - value) / unit)
         if whole:
             highs.changeColsIntegrality(count, np.arange(count, dtype=np.int32), np.ones(count, dtype=np.uint8))
@@ -71,23 +71,38 @@ class Programme:
         bound = value + unit * (highs.getInfo().mip_dual_bound if whole else float(costs @ shares))
         if whole and (self.goal.prior_range is not None or not self.goal.weighed.all()):
             # The value ignores some classes, so among the best choices take the one of least mean risk.
-            _add_row(highs, -_INFINITY, float(costs @ shares) + 1e-9, costs)
+            add_row(highs, -_INFINITY, float(costs @ shares) + 1e-9, costs)
             better = _minimise(highs, np.pad(self.prior @ risks / unit, (0, len(costs) - count)))
             shares = shares if better is None else better
         return shares[:count].reshape(pieces, options).clip(0, 1), bound
 
     def _costs(self, highs: highspy.Highs, risks: Floats, current: Floats) -> Floats:
-        """For minimax, max over low ≤ P ≤ high of P·R is written as min s + high·u − low·v, with R = s + u − v."""
         if self.goal.prior_range is None:
             return self.goal.class_weights(self.prior) @ risks
-        (low, high), more = self.goal.prior_range, 2 * self._classes
-        highs.addVars(1 + more, np.append(-_INFINITY, np.zeros(more)), np.full(1 + more, _INFINITY))
-        for row, unit, risk in zip(risks, np.eye(self._classes), current, strict=True):
-            _add_row(highs, -risk, -risk, np.concatenate([row, [-1.0], -unit, unit]))
-        return np.concatenate([np.zeros(risks.shape[1]), [1.0], high, -low])
+        return np.append(np.zeros(risks.shape[1]), add_worst_case(highs, risks, current, *self.goal.prior_range))
 
 
-def _add_row(highs: highspy.Highs, lower: float, upper: float, entries: Floats) -> None:
+def new_highs(options: Mapping[str, float | str]) -> highspy.Highs:
+    highs = highspy.Highs()  # type: ignore[no-untyped-call]
+    for name, setting in {"output_flag": False, **options}.items():
+        highs.setOptionValue(name, setting)
+    return highs
+
+
+def add_worst_case(highs: highspy.Highs, risks: Floats, current: Floats, low: Floats, high: Floats) -> Floats:
+    """The max over low ≤ P ≤ high of P·R is written as its dual: min s + high·u − low·v, with R = s + u − v.
+
+    R is `current`, plus `risks` times the variables so far. Adds s, u, v and each class's row, and returns the costs.
+    """
+    # An end of 1 bounds nothing, and its u would only tie with s.
+    uppers = np.concatenate([[_INFINITY], np.where(high < 1, _INFINITY, 0.0), np.full(len(low), _INFINITY)])
+    highs.addVars(len(uppers), np.append(-_INFINITY, np.zeros(2 * len(low))), uppers)
+    for row, unit, risk in zip(risks, np.eye(len(low)), current, strict=True):
+        add_row(highs, -risk, -risk, np.concatenate([row, [-1.0], -unit, unit]))
+    return np.concatenate([[1.0], high, -low])
+
+
+def add_row(highs: highspy.Highs, lower: float, upper: float, entries: Floats) -> None:
     columns = np.flatnonzero(entries).astype(np.int32)
     highs.addRow(lower, upper, len(columns), columns, entries[columns])
 
