@@ -31,7 +31,7 @@ from minrisk.summary.figures import baselines, named, prior_ends, with_figures, 
 from minrisk.summary.limits import Joints, correct_mask, limits_of, would_keep
 from minrisk.summary.profile import DecidedLoss, Profile
 from minrisk.summary.record import Comparison, Group, Interval, MeasuredOn, Summary
-from minrisk.summary.sequential import with_use_checks, with_uses
+from minrisk.summary.sequential import with_uses
 from minrisk.summary.text.phrases import number
 from minrisk.theory.exploring import cost_of_exploring
 
@@ -154,11 +154,9 @@ def _with_tests(summary: Summary, totals: Totals, weighting: Weighting) -> Summa
     alone = {name: weighting.mean(totals, ALONE.format(test)) for test, name in enumerate(summary.tests)}
     if summary.evsi is None:
         summary = summary.replace(alone_risk={name: risk for name, risk in alone.items() if np.isfinite(risk)} or None)
+    # A fit gives the uses of the policy that it delivers, and these rows were decided by the folds' own.
     if summary.tests_used is None:
         summary = with_uses(summary, totals.per_stratum(uses), totals.per_stratum(spent), weighting.prior)
-    else:
-        # A fit gives the uses of the policy that it delivers, and these rows were decided by the folds' own.
-        summary = with_use_checks(summary, weighting.prior)
     if not (lacking := round(totals.total(LACKED).sum())):
         return summary
     return summary.with_warnings(

@@ -64,10 +64,8 @@ def with_guarantee(task: Task, held: Split | None = None) -> FittedRule:
     tuning = belief.sample(for_shares(task, belief, tuned_on), goal)
     certifier = Certifier(goal, belief.sample(proving, goal), _known_prior(task), under_quotas)
     lacks_labels = others is not None and any(one.limit.reads_classes for one in goal.certified.values())
-    mixes_classes = any(one.limit.label is None for one in goal.certified.values())
-    if others is not None and (
-        others.weights is not None or goal.states is not None or (mixes_classes and task.given_prior is not None)
-    ):
+    needs_class_shares = goal.mixes_classes and task.given_prior is not None
+    if others is not None and (others.weights is not None or goal.states is not None or needs_class_shares):
         raise cannot_certify(task)
     try:
         if isinstance(learnt, WayFinder):
@@ -185,9 +183,8 @@ def _known_prior(task: Task) -> Floats | None:
 
 
 def _assumptions(task: Task, from_outside: bool, is_under_quotas: bool) -> str:
-    mixes_classes = any(one.limit.label is None for one in task.goal.certified.values())
     words = "The guarantee is for new rows like those that certified it"
-    if mixes_classes and task.goal.states is None:
+    if task.goal.mixes_classes and task.goal.states is None:
         words += ", with the same class shares" if _known_prior(task) is None else ", with the class shares as given"
     if is_under_quotas:
         words += ", and no more of them to a period"

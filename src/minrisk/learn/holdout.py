@@ -89,7 +89,7 @@ def is_by_class(task: Task) -> bool:
     """Whether so many rows of each class are held out. A rate over several classes needs rows drawn regardless."""
     cases = task.cases
     is_a_plain_sample = cases.groups is None and cases.times is None and not len(unexplained(task))
-    return is_a_plain_sample and all(one.limit.label is not None for one in task.goal.certified.values())
+    return is_a_plain_sample and not task.goal.mixes_classes
 
 
 def _eligible(task: Task) -> Ints:

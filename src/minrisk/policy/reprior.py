@@ -20,7 +20,7 @@ from minrisk.policy.reprice import repriced
 from minrisk.summary.figures import named, prior_ends, stored_outcome, with_figures, without_figures
 from minrisk.summary.limits import limits_of, with_limit_figures
 from minrisk.summary.record import Summary
-from minrisk.summary.text.phrases import percent
+from minrisk.summary.text.limit_words import rate_words
 from minrisk.theory.prior import estimate_prior, prior_vector
 from minrisk.theory.rule import Rule, TableRule, ThresholdRule
 
@@ -138,9 +138,7 @@ def _refuse_passed_shares(decider: Decider, old: Summary, new: Summary) -> None:
             continue
         if after.rate is not None and before.rate is not None and after.rate <= before.rate:
             continue
-        reached = "could be passed"
-        if after.rate is not None:
-            reached = f"would reach {percent(after.rate, after.limit) if limit.kind == 'rate' else f'{after.rate:.3g}'}"
+        reached = "could be passed" if after.rate is None else f"would reach {rate_words(after)}"
         again = "Solve" if decider.evidence.kind in ("known", "known-tests") else "Fit"
         raise InputError(
             f"Under this prior, the limit {limit.text} {reached}, and a new price alone cannot mend this policy. "
@@ -161,7 +159,7 @@ def _lapsed_promises(old: Summary, summary: Summary, prior: Floats, changed: boo
         is_still_kept = limit.promise != "certified" and (check.verdict == "held" or limit.is_share)
         if is_still_kept or not limit.moves_with_prior:
             continue
-        now = "may no longer hold" if check.rate is None else f"is now {percent(check.rate, check.limit)}"
+        now = "may no longer hold" if check.rate is None else f"is now {rate_words(check)}"
         yield (
             f"The limit {limit.text} moves with the class shares, so the new prior voids it: it {now}. Fit again with "
             "this prior."

@@ -74,11 +74,11 @@ def deliver(trials: Trials, best: Trial, mixture: Mixture, dual: Dual, gap: floa
 
 def optimise(goal: Goal, population: Population, precision: float = _PRECISION) -> Optimum:
     """A lone limit's multiplier is found to within `precision` of itself."""
-    trials = Trials(goal, population)
+    trials, ends = Trials(goal, population), goal.prior_range
     if _dimension(goal) == 1:
-        return _two_class_minimax(trials) if goal.prior_range is not None else _one_limit(trials, precision)
+        return _one_limit(trials, precision) if ends is None else _two_class_minimax(trials, *ends)
     optimum = _generate_columns(trials)
-    is_of_one_sort = goal.prior_range is None or not goal.constraints
+    is_of_one_sort = ends is None or not goal.constraints
     if population.is_continuous and is_of_one_sort and (exact := polish(trials, optimum.dual)) and exact.dual:
         return Optimum(trials, [(exact, 1.0)], exact.dual, abs(exact.value - exact.lower_bound))
     return optimum
@@ -152,9 +152,7 @@ def _one_limit(trials: Trials, precision: float) -> Optimum:
     )
 
 
-def _two_class_minimax(trials: Trials) -> Optimum:
-    assert trials.goal.prior_range is not None
-    low, high = trials.goal.prior_range
+def _two_class_minimax(trials: Trials, low: Floats, high: Floats) -> Optimum:
     ends = np.array([max(low[1], 1 - high[0]), min(high[1], 1 - low[0])])
     with np.errstate(divide="ignore"):
         reach = np.clip(np.log(ends) - np.log1p(-ends), -LOG_REACH, LOG_REACH)

@@ -151,6 +151,11 @@ class Goal:
         """Whether a row of any class can count against each certified limit, as against the error among answers."""
         return all(one.counted.any(axis=1).all() for one in self.certified.values())
 
+    @property
+    def mixes_classes(self) -> bool:
+        """Whether a certified limit spans several classes, and so depends on their shares."""
+        return any(one.limit.label is None for one in self.certified.values())
+
     @cached_property
     def is_firm(self) -> Bools:
         """Which constraints are more than capacities, so that a rule with room to spare is the better for it."""

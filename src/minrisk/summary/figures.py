@@ -8,6 +8,7 @@ import numpy as np
 from minrisk.basics.arrays import Floats
 from minrisk.data.names import Label, name_key
 from minrisk.limits.limit import Limit
+from minrisk.limits.verdict import Rate
 from minrisk.solver.goal import Outcome
 from minrisk.summary.limits import Joints, Rates, best_single_action, checked, correct_mask, exact_rate, limits_of
 from minrisk.summary.record import STATED, MeasuredOn, Summary
@@ -62,7 +63,9 @@ def with_figures(
     by_class = {key: [one.sum(axis=1, keepdims=True) for one in parts] for key, parts in joints.items()}
 
     def at_face_value(limit: Limit) -> Rates | None:
-        return {None: exact_rate(limit, joints[None][0])} if limit.per is None and limit.test is None else None
+        if limit.test is not None:
+            return _stated_use(summary, limit, limit.test, prior)
+        return {None: exact_rate(limit, joints[None][0])} if limit.per is None else None
 
     return summary.replace(
         measured_on=measured_on,
@@ -82,6 +85,19 @@ def with_figures(
         limit_checks=checked(summary, at_face_value),
         **(_detection(summary, outcome.action_rate, prior) if len(classes) == 2 and seen.all() else {}),
     )
+
+
+def _stated_use(summary: Summary, limit: Limit, test: int, prior: Floats) -> Rates | None:
+    """A limit on tests, at the uses that the summary gives, if it gives any."""
+    by_class = [(summary.class_tests_used or {}).get(label) for label in summary.classes]
+    weights, name = prior * limit.classes * [own is not None for own in by_class], summary.tests[test]
+    if summary.tests_used is None or not weights.any():
+        return None
+    if limit.kind == "mean":
+        return {None: Rate(summary.test_cost or 0.0)}
+    if limit.classes.all():
+        return {None: Rate(summary.tests_used[name])}
+    return {None: Rate(float(np.average([own[name] if own else 0.0 for own in by_class], weights=weights)))}
 
 
 def baselines(summary: Summary, risks: Floats, joints: Joints) -> dict[str, Any]:

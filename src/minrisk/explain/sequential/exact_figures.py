@@ -39,8 +39,8 @@ def remeasure_tests(decider: Decider, summary: Summary, solver_gap: float | None
     rates, is_sampled = replicates.mean(axis=0), any(one.is_simulated for one in design.experiments)
     outcome = Outcome(rates[:, :actions], (rates * losses.T).sum(axis=1))
     measured_on: MeasuredOn = "simulation" if is_sampled or len(replicates) > 1 else "exact"
-    summary = with_figures(summary, outcome, prior, losses[:actions], measured_on)
     summary = with_uses(summary, rates[:, actions:], rates[:, actions:] * evidence.costs.T, prior)
+    summary = with_figures(summary, outcome, prior, losses[:actions], measured_on)
     if len(replicates) > 1:
         summary = with_standard_errors(summary, replicates, losses, prior)
     if solver_gap is not None or summary.is_plain:
