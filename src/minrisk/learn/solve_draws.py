@@ -30,11 +30,8 @@ _BOOKKEEPING = r"\.?(chain|draw|iteration|sample)|.*__|unnamed: 0|"
 def solve_draws(criterion: Criterion, loss: Loss, table: Any) -> Policy:
     draws = _columns(table, loss)
     loss = loss.about(loss.columns)
-    if loss.choice is None:
-        amount, losses = None, np.array([_losses(loss, action, draws) for action in range(len(loss.actions))])
-    else:
-        amount = best_for_all(loss, draws)
-        losses = _losses(loss, 0, draws, amount)[None]
+    amount = None if loss.choice is None else best_for_all(loss, draws)
+    losses = _losses(loss, draws, amount)
     risks = losses.mean(axis=1)
     best = int(ties(risks, risks.min()).argmax())
     decider, summary = plain_forecast(criterion, loss, Drawn(count=losses.shape[1], risks=risks, amount=amount), amount)
@@ -50,8 +47,8 @@ def solve_draws(criterion: Criterion, loss: Loss, table: Any) -> Policy:
     elif (known := amounts_if_known(loss, draws)) is not None:
         # Someone who knew one column would choose among amounts like those of someone who knew them all.
         amounts = np.unique(np.quantile(known, np.linspace(0.001, 0.999, _RIVALS), method="nearest"))
-        rivals = np.array([losses[0], *(_losses(loss, 0, draws, one) for one in amounts)])
-        summary = _with_worth(summary, draws, losses[0], _losses(loss, 0, draws, known), rivals)
+        rivals = np.vstack([losses, *(_losses(loss, draws, one) for one in amounts)])
+        summary = _with_worth(summary, draws, losses[0], _losses(loss, draws, known)[0], rivals)
     warn(*summary.warnings)
     return Policy(decider, with_rule_in_words(summary, ()))
 
@@ -121,13 +118,15 @@ def _columns(table: Any, loss: Loss) -> dict[str, Floats]:
     return {name: values[order] for name, values in columns.items()}
 
 
-def _losses(loss: Loss, action: int, columns: dict[str, Floats], amounts: Any = None) -> Floats:
-    formula, known = loss.cells[action][0], columns if amounts is None else {**columns, str(loss.actions[0]): amounts}
-    losses = evaluate_formula(formula, known.__getitem__) + np.zeros(len(columns[loss.unknowns[0]]))
+def _losses(loss: Loss, draws: dict[str, Floats], amounts: Any) -> Floats:
+    """Actions × draws."""
+    known, count = draws if amounts is None else {**draws, str(loss.actions[0]): amounts}, len(draws[loss.unknowns[0]])
+    losses = np.array([np.broadcast_to(evaluate_formula(cell, known.__getitem__), count) for (cell,) in loss.cells])
     if not (is_finite := np.isfinite(losses)).all():
-        draw = ", ".join(f"{name} = {columns[name][is_finite.argmin()]:.6g}" for name in loss.unknowns)
+        action, place = np.argwhere(~is_finite)[0]
+        draw = ", ".join(f"{name} = {draws[name][place]:.6g}" for name in loss.unknowns)
         raise InputError(
-            f"The loss {formula_text(formula)!r} is not finite at the draw with {draw}. Check for a division by zero, "
-            "or a log or root of a number that is too low."
+            f"The loss {formula_text(loss.cells[action][0])!r} is not finite at the draw with {draw}. Check for a "
+            "division by zero, or a log or root of a number that is too low."
         )
     return losses

@@ -233,7 +233,7 @@ def _by_search(rows: AmountProblem) -> Floats:
         return least_of(rows.expected, rows.choice, np.vstack([rows.widened(typical[rows.unknown]), *starts]), place)
 
     formula, typical = rows.formula, rows.unknowns(_levels(5, 2))
-    for divisor in divisors(formula):
+    for divisor in divisors(formula, rows.choice.name):
         for zeros in rows.marks(Operation("abs", (divisor,)), typical):
             refuse_poles(rows.expected, rows.choice, zeros, place)
     if is_smooth(formula, rows.choice.name):

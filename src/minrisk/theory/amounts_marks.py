@@ -1,6 +1,6 @@
 """The amounts at which a formula jumps, bends or turns, found by solving its parts for the amount."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import combinations, islice
 from typing import Any
 
@@ -10,7 +10,8 @@ from minrisk.basics.arrays import Floats
 from minrisk.theory.formula import COMPARISONS, Formula, Operation, evaluate_formula, formula_columns
 
 _MOST_MARKS = 32
-_SHARP = ("abs", "min", "max", *COMPARISONS)
+_COMPARING = ("min", "max", *COMPARISONS)
+_SHARP = ("abs", *_COMPARING)
 _NUDGE = 1e-12
 
 
@@ -35,27 +36,32 @@ def is_smooth(formula: Formula, name: str) -> bool:
     return not any(node.operator in _SHARP for node, _ in _turns(formula, name))
 
 
-def divisors(formula: Formula) -> Iterator[Formula]:
+def divisors(formula: Formula, name: str) -> Iterator[Formula]:
     """What it divides by, or raises to a power that may be negative."""
-    if not isinstance(formula, Operation):
-        return
-    first, *rest = formula.operands
-    if formula.operator == "/":
-        yield from rest
-    elif formula.operator == "^" and not (isinstance(rest[0], float) and rest[0] >= 0):
-        yield first
-    for operand in formula.operands:
-        yield from divisors(operand)
+    for node, part in _turns(formula, name):
+        is_positive = isinstance(node.operands[-1], float) and node.operands[-1] >= 0
+        if node.operator == "/" or (node.operator == "^" and not is_positive):
+            yield part
+
+
+def switches(formula: Formula, name: str) -> list[Formula]:
+    """What changes sign where the formula is not smooth, inner parts first."""
+    turns = list(_turns(formula, name))[::-1]
+    # A power may turn back, and so cross the level that it is compared with on both sides of its base's zero.
+    is_compared = any(node.operator in _COMPARING for node, _ in turns)
+    return [part for node, part in turns if node.operator in _SHARP or (node.operator == "^" and is_compared)]
 
 
 def _turns(formula: Formula, name: str) -> Iterator[tuple[Operation, Formula]]:
-    """Each operation that is not plain arithmetic on the amount, with what is 0 where it turns."""
+    """Each operation that is no sum or product of what reads `name`, with what is 0 where it turns."""
     if not isinstance(formula, Operation) or name not in formula_columns(formula):
         return
-    if formula.operator in ("min", "max", *COMPARISONS):
-        parts: list[Formula] = [Operation("-", pair) for pair in combinations(formula.operands, 2)]
+    if formula.operator in _COMPARING:
+        parts: Sequence[Formula] = [Operation("-", pair) for pair in combinations(formula.operands, 2)]
+    elif formula.operator == "/":
+        parts = formula.operands[1:]
     else:
-        parts = [] if formula.operator in ("+", "-", "*", "/") else list(formula.operands)
+        parts = () if formula.operator in ("+", "-", "*") else formula.operands
     yield from ((formula, part) for part in parts if name in formula_columns(part))
     for operand in formula.operands:
         yield from _turns(operand, name)

@@ -1,16 +1,14 @@
 """A loss of one unknown number, averaged over `Cells`. Cells are cut wherever the loss bends or jumps."""
 
-from collections.abc import Iterator
-from itertools import combinations
-
 import numpy as np
 from scipy.optimize.elementwise import bracket_minimum, find_minimum
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.evidence.numbers.cells import NEGLIGIBLE, Cells, Function
 from minrisk.theory.amounts import AmountProblem, best_amounts
+from minrisk.theory.amounts_marks import switches
 from minrisk.theory.amounts_search import allowed, bounds
-from minrisk.theory.formula import COMPARISONS, Formula, Operation, evaluate_formula
+from minrisk.theory.formula import Formula, evaluate_formula
 from minrisk.theory.loss import Loss
 from minrisk.theory.predictive import Predictive
 
@@ -25,23 +23,9 @@ def with_losses(cells: Cells, loss: Loss) -> tuple[Cells, Floats | None]:
 
 def at_amounts(cells: Cells, loss: Loss, amounts: Floats | None) -> Cells:
     formulas = [formula for (formula,) in loss.cells]
-    for switch in dict.fromkeys(switch for formula in formulas for switch in switches(formula)):
+    for switch in dict.fromkeys(switch for formula in formulas for switch in switches(formula, loss.unknowns[0])):
         cells = cells.cut(function_of(switch, loss, amounts))
     return cells.averaging(*(function_of(formula, loss, amounts) for formula in formulas))
-
-
-def switches(formula: Formula, is_compared: bool = False) -> Iterator[Formula]:
-    """What changes sign where the formula is not smooth, inner parts first."""
-    if not isinstance(formula, Operation):
-        return
-    compares = formula.operator in ("min", "max", *COMPARISONS)
-    for part in formula.operands:
-        yield from switches(part, is_compared or compares)
-    if compares:
-        yield from (Operation("-", pair) for pair in combinations(formula.operands, 2))
-    elif formula.operator == "abs" or (formula.operator == "^" and is_compared):
-        # A power may turn back, and so cross a level twice within a cell.
-        yield formula.operands[0]
 
 
 def function_of(formula: Formula, loss: Loss, amounts: Floats | None) -> Function:
