@@ -63,9 +63,8 @@ def problem_summary(
         upper_bound = proved[asked] if limit.promise == "certified" and limit.is_error_limit and limit.at_most else None
         record = record_of(limit, classes, actions, decider.tests)
         checks.append(record.replace(upper_bound=upper_bound, cost=cost_of.get(limit.text)))
-    confidence = goal.confidence if any(check.promise == "certified" for check in checks) else None
     common: dict[str, Any] = {"criterion": criterion.name, "classes": classes, "actions": actions}
-    common |= {"confidence": confidence, "overflow": _overflow(decider), "model": decider.evidence.title}
+    common |= {"confidence": goal.confidence, "overflow": _overflow(decider), "model": decider.evidence.title}
     common |= {"gap": solution.gap, "determinism_cost": solution.determinism_cost, "limit_checks": tuple(checks)}
     common["explore"] = decider.explore or None
     if (forecast := decider.forecast) is not None:

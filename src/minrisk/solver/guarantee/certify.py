@@ -82,25 +82,19 @@ def _test_path(trials: Trials, start: Dual, certifier: Certifier) -> Solution | 
     goal, candidates = trials.goal, safest_first(trials, start, certifier)
     passed = None
     for trial in candidates:
-        if any(bound > goal.value_bounds[position] for position, bound in certifier.upper_bounds(trial.rule).items()):
+        if (certifier.upper_bounds(trial.rule) > goal.value_bounds).any():
             break
         passed = trial
     choices = [] if passed is None else [passed]
     # Elsewhere a row may be given an action that the rule never names.
     is_obeyed = certifier.sample.forced is None and not certifier.sample.least_chance and not goal.explore
     if is_obeyed and goal.loss.choice is None:
-        untested = [trial for trial in trials.seen if trial.dual is None and _needs_no_test(goal, trial)]
-        is_capped: Bools | bool = False
-        if certifier.under_quotas is not None:
-            is_capped = np.any([limit.actions for limit in goal.limits if limit.is_quota], axis=0)
-            untested = [trial for trial in untested if not trial.outcome.action_rate.sum(axis=0) @ is_capped]
+        is_capped = False if certifier.under_quotas is None else np.any([one.actions for one in goal.quotas], axis=0)
+        untested = [trial for trial in trials.seen if trial.dual is None and _needs_no_test(goal, trial, is_capped)]
         choices += [*untested, *without_counted_actions(trials, start, is_capped)]
     if not choices:
         nearest = candidates[0] if candidates else trials.best()
-        reachable = np.nan_to_num(goal.values(nearest.outcome, trials.prior))
-        for position, bound in certifier.upper_bounds(nearest.rule).items():
-            reachable[position] = max(reachable[position], bound)
-        return reachable
+        return np.fmax(np.nan_to_num(goal.values(nearest.outcome, trials.prior)), certifier.upper_bounds(nearest.rule))
     chosen = min(choices, key=lambda trial: trial.value)
     if action_for_nearly_all(goal, chosen.outcome) is None:
         _warn_if_dear(trials, chosen)
@@ -151,15 +145,15 @@ def _warn_if_dear(trials: Trials, chosen: Trial) -> None:
         )
 
 
-def _needs_no_test(goal: Goal, constant: Trial) -> bool:
-    """Whether one action for every row keeps the limits on any rows at all."""
-    action = int(constant.outcome.action_rate.sum(axis=0).argmax())
+def _needs_no_test(goal: Goal, constant: Trial, is_capped: Bools | bool) -> bool:
+    """Whether one action for every row keeps the limits on any rows at all. A quota would turn some of them away."""
+    taken = constant.outcome.action_rate.sum(axis=0)
 
     def is_kept(one: Constraint) -> bool:
-        counted, given = one.counted[:, action], one.given[:, action]
+        counted, given = one.counted[:, taken.argmax()], one.given[:, taken.argmax()]
         return not counted.any() or (one.rival is not None and bool((counted == given).all()))
 
-    return all(map(is_kept, goal.constraints))
+    return not (taken * is_capped).any() and all(map(is_kept, goal.constraints))
 
 
 def _proved(certifier: Certifier, constraint: Constraint) -> float:

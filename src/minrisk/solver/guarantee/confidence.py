@@ -69,16 +69,15 @@ class Certifier:
         is_weighted = self.sample.least_chance is not None and constraint.limit.reads_classes
         return max(self.draws(constraint, group) // (constraint.given.shape[1] if is_weighted else 1), 1)
 
-    def upper_bounds(self, rule: PureRule) -> dict[int, float]:
-        """For each certified limit, by position, a value that the rule's true one exceeds with a chance of `alpha`."""
+    def upper_bounds(self, rule: PureRule) -> Floats:
+        """For each constraint, a value that the rule's true one exceeds with a chance of `alpha`; −∞ if uncertified."""
         chosen = self._choose(rule)
         if self.goal.explore:
             chosen = np.where(self._overruled < 0, chosen, self._overruled)
         bounds = self._bounds(self._counter(chosen))
         if self.under_quotas is None:
             return bounds
-        enforced = self._bounds(self._counter(self.under_quotas(rule)))
-        return {position: max(bound, enforced[position]) for position, bound in bounds.items()}
+        return np.maximum(bounds, self._bounds(self._counter(self.under_quotas(rule))))
 
     @cached_property
     def _overruled(self) -> Ints:
@@ -87,7 +86,7 @@ class Certifier:
         is_overruled = random.random(len(self.labels)) < overruled_share(self.goal.explore, actions)
         return np.where(is_overruled, random.integers(actions, size=len(self.labels)), -1)
 
-    def _bounds(self, count: Counter) -> dict[int, float]:
+    def _bounds(self, count: Counter) -> Floats:
         @cache
         def most(limit: Limit, group: int, is_complement: bool) -> float:
             one = firsts[limit]
@@ -105,7 +104,8 @@ class Certifier:
             near = one.bound if one.rival is None else 0.5
             return betting_upper_bound(hits, rows, 1 / self.sample.least_chance, alpha, near)
 
-        bounds, firsts = {}, {one.limit: one for one in self.goal.certified.values()}
+        firsts = {one.limit: one for one in self.goal.certified.values()}
+        bounds = np.full(len(self.goal.constraints), -np.inf)
         for position, one in self.goal.certified.items():
             rival = None if one.rival is None else 1 - most(one.limit, one.rival, True)
             bounds[position] = one.combined(most(one.limit, one.group, False), rival)
