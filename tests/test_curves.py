@@ -33,7 +33,7 @@ def test_the_histogram_keeps_four_digits_and_the_order_of_far_tails():
         loan_policy().decider, Cases(as_rows({"p": smaller}), 2, np.zeros(len(smaller), dtype=int))
     )
     histogram.add(judged)
-    posteriors, mass = histogram.filled()
+    posteriors, mass, _ = histogram.filled()
     binned, exact = np.repeat(posteriors[1], mass[0].astype(int)), np.sort(smaller)
     assert np.all(np.abs(binned - exact) <= exact * np.select([exact > 1e-4, exact > 1e-16], [5e-4, 5e-3], 0.5))
 

@@ -88,7 +88,7 @@ class ClassSection:
         self.class_action = class_action
         self.reservoir: Reservoir[RowSample] = Reservoir()
         self.histogram: Histogram | None = None
-        self.forecast = Totals(len(class_action), actions)
+        self.as_decided = Totals(len(class_action), actions)
         """Under the loss that the rule decides on. It is filled only where a realised loss gives the other totals."""
         self.prior: Floats | None = None
         """What the posteriors were made under."""
@@ -102,7 +102,7 @@ class ClassSection:
         self.has_labels, self.prior = cases.labels is not None, batch.decider.prior
         self._sample(batch, draws)
         if cases.realised is not None:
-            self.forecast.add(class_outcomes(batch, cases.losses, self.class_action), draws)
+            self.as_decided.add(class_outcomes(batch, cases.losses, self.class_action), draws)
         if cases.class_count == 2 and cases.losses.is_fixed:
             self.histogram = self.histogram or Histogram()
             self.histogram.add(batch)
@@ -110,7 +110,7 @@ class ClassSection:
     def merge(self, other: "ClassSection") -> None:
         self.has_labels, self.prior, self.is_calibrated = other.has_labels, other.prior, other.is_calibrated
         self.reservoir.merge(other.reservoir)
-        self.forecast.merge(other.forecast)
+        self.as_decided.merge(other.as_decided)
         if other.histogram is not None:
             self.histogram = self.histogram or Histogram()
             self.histogram.merge(other.histogram)

@@ -16,15 +16,15 @@ _SIZEABLE = 0.1
 """A move matters if it is this share of the loss that a perfect rule would avoid."""
 
 
-def with_periods(summary: Summary, timeline: Timeline, whole: Weighting, variance: float, seed: int) -> Summary:
-    """`variance` is that of the overall risk. Under drift, the overall intervals are taken away."""
+def with_periods(summary: Summary, timeline: Timeline, whole: Bootstrap) -> Summary:
+    """`whole` is of all the rows. Under drift, the overall intervals are taken away."""
     periods, variances, class_risks, priors = [], [], [], []
     for stretch in timeline.in_order() if summary.measured_on == "backtest" else timeline.few():
         if not (totals := stretch.totals).rows:
             continue
         # A period is weighted on its own, so that no other period's labels touch its figures.
-        weighting = Weighting.of(totals, whole.prior if whole.is_known else None)
-        prior, bootstrap = weighting.prior, Bootstrap(totals, weighting, seed)
+        weighting = Weighting.of(totals, whole.weighting.prior if whole.weighting.is_known else None)
+        prior, bootstrap = weighting.prior, Bootstrap(totals, weighting, whole.seed)
         periods.append(
             Period(
                 classes=summary.classes,
@@ -40,31 +40,29 @@ def with_periods(summary: Summary, timeline: Timeline, whole: Weighting, varianc
                 labelled_share=totals.rows / (totals.rows + stretch.unlabelled),
             )
         )
-        variances.append((bootstrap.risk_variance(), variance * (summary.rows or 0) / totals.rows))
+        variances.append(bootstrap.risk_variance())
         class_risks.append(totals.outcome().class_risk)
         priors.append(prior)
     summary = summary.replace(periods=tuple(periods))
-    if not _is_moving(summary, *np.array(variances).T):
+    if not _is_moving(summary, np.array(variances), whole):
         return summary
     return _with_drift(summary, np.array(class_risks), np.array(priors))
 
 
-def _is_moving(summary: Summary, own: Floats, typical: Floats) -> bool:
-    """Cochran's Q, and a move large enough to matter. The variances are each period's own, and those of like rows."""
+def _is_moving(summary: Summary, own: Floats, whole: Bootstrap) -> bool:
+    """Cochran's Q, and a move large enough to matter. `own` holds each period's variance."""
     from scipy.special import chdtrc
 
     risks = np.array([period.risk for period in summary.periods])
     best, worst = (summary.periods[int(one)].risk_interval for one in (risks.argmin(), risks.argmax()))
     # A period that happened to see no costly mistake would look far surer than it is. Its interval allows for that.
     are_apart = best is not None and worst is not None and best[1] < worst[0]
+    typical = whole.risk_variance() * (summary.rows or 0) / np.array([period.rows for period in summary.periods])
     variances = np.maximum(own, typical / 10 if are_apart else typical)
     if len(risks) < 2 or not variances.min() > 0:
         return False
     spread = float((risks - np.average(risks, weights=1 / variances)) ** 2 @ (1 / variances))
-    least = sum(
-        share * min(row[label] or 0 for row in (summary.mean_loss or {}).values())
-        for label, share in (summary.prior or {}).items()
-    )
+    least = 0 if summary.is_forecast else whole.least_risk
     return chdtrc(len(risks) - 1, spread) < _FALSE_ALARM and np.ptp(risks) > _SIZEABLE * ((summary.risk or 0) - least)
 
 

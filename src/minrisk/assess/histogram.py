@@ -46,11 +46,7 @@ class Histogram:
         self._mass += other._mass
         self._rows += other._rows
 
-    def filled_rows(self) -> Ints:
-        """How many rows are in each of the `filled` bins."""
-        return self._rows[self._mass.any(axis=0)]
-
-    def filled(self) -> tuple[Floats, Floats]:
-        """The posteriors and each class's weight, both 2 × bins, for the bins that have rows."""
+    def filled(self) -> tuple[Floats, Floats, Ints]:
+        """The posteriors and each class's weight, both 2 × bins, and the rows; for the bins that have any."""
         second, used = np.concatenate([_GRID, 1 - _GRID[-2::-1]]), np.flatnonzero(self._mass.sum(axis=0))
-        return np.array([second[-1 - used], second[used]]), self._mass[:, used]
+        return np.array([second[-1 - used], second[used]]), self._mass[:, used], self._rows[used]

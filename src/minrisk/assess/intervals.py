@@ -136,6 +136,8 @@ class Bootstrap:
         self._draw_weight = self._mass / totals.effective_draws[seen]
         self._prior, self._is_known = weighting.prior[seen], weighting.is_known
         self._taken = self._losses[totals.taken.any(axis=0)]
+        self.least_risk = float(self._prior @ self._losses.min(axis=0))
+        """That of a rule that knew each row's stratum."""
         self._masses, self._paid = self._replicated(totals.sums[MASS]), self._replicated(totals.sums[PAID])
         if CROWDING in totals.sums:
             # Under a quota, one more copy of a row that has a place would take some other row's.

@@ -3,6 +3,7 @@
 import numpy as np
 
 from minrisk.assess.class_section import RowSample
+from minrisk.assess.histogram import Histogram
 from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.privacy import FEWEST_ROWS, pools_of_enough
 from minrisk.summary.profile import Cells
@@ -15,18 +16,19 @@ _MOST_ROWS = 30_000
 _NARROW = 1e-3
 
 
-def ordered_cells(
-    posteriors: Floats, mass: Floats, fixed_loss: Floats, prior: Floats, rows: Ints | None = None
-) -> Cells:
+def ordered_cells(histogram: Histogram, fixed_loss: Floats, prior: Floats, are_private: bool) -> Cells | None:
     """Two classes: neighbouring bins are pooled evenly, and not across a threshold of the Bayes rule.
 
-    Given the `rows` in each bin, no cell has too few of them; only for that is a threshold ever crossed.
+    If the rows `are_private`, no cell has too few of them; only for that is a threshold ever crossed.
     """
+    posteriors, mass, rows = histogram.filled()
+    if are_private and rows.sum() < FEWEST_ROWS:
+        return None
     share, cell = (mass / mass.sum(axis=1, keepdims=True)).mean(axis=0), np.arange(mass.shape[1])
     action = least_regret(LossValues(fixed_loss).regret().conditional_risk(posteriors.T).T)
     if len(cell) > _MOST_CELLS:
         cell = _runs(np.floor((np.cumsum(share) - share / 2) * _MOST_CELLS), action)
-    if rows is not None:
+    if are_private:
         cell_rows, band = np.bincount(cell, rows).astype(np.intp), _runs(action)[np.unique(cell, return_index=True)[1]]
         pools = [pools_of_enough(cell_rows[band == one]) for one in range(band[-1] + 1)]
         cell = _runs(np.concatenate(pools), band)[cell]

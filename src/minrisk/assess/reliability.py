@@ -39,7 +39,7 @@ def reliability(log_posteriors: Floats, sample: RowSample) -> Reliability:
     return Reliability(claimed=mean_claimed, observed=observed, share=np.round(mass[mass > 0] / mass.sum(), 6))
 
 
-def miscalibration_loss(sample: RowSample, fixed_loss: Floats | None, seed: int) -> float:
+def miscalibration_loss(sample: RowSample, mean_loss: Floats, seed: int) -> float:
     """The risk of the Bayes rule on the posteriors, less its risk once they are recalibrated.
 
     Each half of the rows is recalibrated on the other. It is 0 where recalibrating gains no more than chance would.
@@ -52,9 +52,7 @@ def miscalibration_loss(sample: RowSample, fixed_loss: Floats | None, seed: int)
         return fit_calibration(method, rows.log_posteriors.T, cases, slice(None), seed)
 
     def paid(rows: RowSample, log_posteriors: Floats) -> Floats:
-        table = fixed_loss if rows.losses is None else rows.losses
-        assert table is not None
-        losses = LossValues(table)
+        losses = LossValues(mean_loss if rows.losses is None else rows.losses)
         return losses.paid(bayes_rule(log_posteriors, losses.regret()), rows.strata)
 
     if (method := recalibration(sample, "auto").method) == "none":

@@ -18,9 +18,7 @@ MOST_CELLS = 400
 _MOST_VALUES = 200_000
 
 
-def safe_ranges(
-    summary: Summary, sample: RowSample, fixed_loss: Floats | None, mean_loss: Floats, prior: Floats
-) -> tuple[SafeRange, ...] | None:
+def safe_ranges(summary: Summary, sample: RowSample, mean_loss: Floats, prior: Floats) -> tuple[SafeRange, ...] | None:
     """None for a loss table too large to go through. No loss is listed if the policy is over 5% out as it stands."""
     # A short rule's posteriors cannot tell what the best policy would do.
     if mean_loss.size > MOST_CELLS or summary.model == ShortRule.title:
@@ -28,8 +26,7 @@ def safe_ranges(
     sample = sample.thinned(min(_MOST_VALUES // mean_loss.size, 10_000))
     likelihood = np.exp(np.maximum(sample.log_posteriors, -100)) * sample.weights
     likelihood /= likelihood.sum(axis=1, keepdims=True)
-    losses = sample.losses if fixed_loss is None else fixed_loss[:, :, None]
-    assert losses is not None
+    losses = mean_loss[:, :, None] if sample.losses is None else sample.losses
     parts, rows = losses * likelihood, np.arange(len(sample.chosen))
     risks, own = prior @ parts, parts[sample.chosen, :, rows].sum(axis=0)
     ranges = []

@@ -89,7 +89,7 @@ def summarise(
             "figures are, and they have no intervals. Add rows from more groups."
         )
     if accumulator.timeline.in_order():
-        summary = with_periods(summary, accumulator.timeline, weighting, bootstrap.risk_variance(), accumulator.seed)
+        summary = with_periods(summary, accumulator.timeline, bootstrap)
     if totals.rows < _FEWEST_TO_JUDGE or bootstrap.has_too_few_groups:
         return summary
     if isinstance(section, ForecastSection):
@@ -118,11 +118,11 @@ def _with_most_probable(summary: Summary, totals: Totals, weighting: Weighting) 
 
 def with_profile(summary: Summary, totals: Totals, section: ClassSection, prior: Floats) -> Summary:
     """Add the aggregates for plots, and the safe ranges that are found from the same rows."""
-    sample, decided_on = section.reservoir.rows(), section.forecast if section.forecast.rows else totals
+    sample, decided_on = section.reservoir.rows(), section.as_decided if section.as_decided.rows else totals
     made_under = prior if section.prior is None else section.prior
     are_rows = summary.measured_on not in ("exact", "simulation")
     cells = fine = ranges = after = before = forecast = None
-    if section.forecast.rows and totals.mass.all():
+    if section.as_decided.rows and totals.mass.all():
         forecast = DecidedLoss(mean_loss=decided_on.mean_loss(), paid=decided_on.paid_by_action())
     # Under another loss or prior, other tests would be ordered; so the posteriors here say nothing of that.
     if totals.mass.all() and prior.max() < 1 and not summary.tests:
@@ -130,13 +130,11 @@ def with_profile(summary: Summary, totals: Totals, section: ClassSection, prior:
         mixed = sample.reweighted(made_under) if section.has_labels else sample
         mean_loss = decided_on.mean_loss()
         if section.histogram is not None:
-            bins, rows = section.histogram.filled(), section.histogram.filled_rows()
-            cells = fine = ordered_cells(*bins, mean_loss, made_under)
-            if are_rows:
-                cells = ordered_cells(*bins, mean_loss, made_under, rows) if rows.sum() >= FEWEST_ROWS else None
+            fine = ordered_cells(section.histogram, mean_loss, made_under, are_private=False)
+            cells = ordered_cells(section.histogram, mean_loss, made_under, are_private=True) if are_rows else fine
         else:
             cells = pooled_cells(mixed, section.has_labels, mean_loss, made_under, FEWEST_ROWS if are_rows else 1)
-        ranges = safe_ranges(summary, mixed, decided_on.fixed_loss, mean_loss, prior)
+        ranges = safe_ranges(summary, mixed, mean_loss, prior)
     if section.has_labels and len(sample) >= FEWEST_ROWS:
         sample = sample.reweighted(prior)
         after = reliability(sample.log_posteriors, sample)
@@ -175,24 +173,23 @@ def _by_part(totals: Totals, joint: Callable[[Totals], Floats]) -> Joints:
 def _with_promise(summary: Summary, totals: Totals, section: ClassSection, bootstrap: Bootstrap) -> Summary:
     """Add the risk that the posteriors promise; and a warning, if the policy does not deliver it."""
     weighting, prior, lost = bootstrap.weighting, bootstrap.weighting.prior, None
-    seen, promised = totals.mass > 0, weighting.mean(totals, EXPECTED)
+    promised = weighting.mean(totals, EXPECTED)
     # Recalibrating on some rows and testing on others proves nothing where the rows are not independent.
     are_independent = not totals.has_groups and summary.drift is None
-    if summary.is_plain and not summary.tests and seen.all() and are_independent and not section.forecast.rows:
-        lost = miscalibration_loss(section.reservoir.rows().reweighted(prior), totals.fixed_loss, bootstrap.seed)
+    if summary.is_plain and not summary.tests and totals.mass.all() and are_independent and not section.as_decided.rows:
+        lost = miscalibration_loss(section.reservoir.rows().reweighted(prior), totals.mean_loss(), bootstrap.seed)
     summary = summary.replace(promised_risk=promised, miscalibration_loss=lost)
     # With few mistakes the bootstrap sees too little spread, and with overconfident posteriors they expect too little.
     expected_variance = float(weighting.of_rows(totals) ** 2 @ totals.total(FORESEEN))
     variance = max(bootstrap.surprise_variance(), expected_variance)
-    least_possible = float(prior[seen] @ totals.mean_loss()[:, seen].min(axis=0))
     draws = totals.effective_draws.max() if totals.has_groups else totals.effective_rows.sum()
     shares = changed_shares(summary, prior, section.prior, float(draws))
-    if not is_broken_promise(promised, summary.risk or 0, variance, least_possible):
+    if not is_broken_promise(promised, summary.risk or 0, variance, bootstrap.least_risk):
         is_noted = summary.is_plain and summary.measured_on != "backtest"
         return summary.with_notes(shares) if shares and is_noted else summary
     if summary.drift is not None:
         return summary
-    if section.forecast.rows:
+    if section.as_decided.rows:
         return summary.with_warnings(
             f"The policy expects a loss of {number(promised)} per row, but the realised loss is "
             f"{number(summary.risk or 0)}. Check that the loss that it decides on is a fair forecast of the one paid."

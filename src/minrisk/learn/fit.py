@@ -51,7 +51,6 @@ from minrisk.solver.dispatch import warn_if_indiscriminate
 from minrisk.solver.goal import Goal
 from minrisk.solver.trials import blended
 from minrisk.summary.figures import named
-from minrisk.summary.profile import Profile
 from minrisk.summary.record import Summary
 from minrisk.summary.text.phrases import is_bare
 from minrisk.theory.loss import Loss
@@ -346,4 +345,4 @@ def _measured(summary: Summary, task: Task, found: FittedRule) -> Summary:
 def _remembering(summary: Summary, task: Task, found: FittedRule) -> Summary:
     fingerprint = None if task.lines.labels is None else fingerprint_of(found.decider, task.lines)
     roles = fitted_roles(task.roles, task.cases, task.delay, task.features)
-    return summary.replace(profile=(summary.profile or Profile()).replace(fingerprint=fingerprint, roles=roles))
+    return summary.replace(profile=summary.aggregates.replace(fingerprint=fingerprint, roles=roles))

@@ -41,8 +41,8 @@ def repriced(decider: Decider, summary: Summary, rows: Rows | None, mix: Floats 
         )
     elif rows is not None and mix is not None:
         found = Found(find_rule(goal, _reweighted(decider, goal, rows, mix)))
-    elif summary.profile is not None and summary.profile.cells is not None and decider.belief.novelty is None:
-        found = Found(_on_cells(goal, summary.profile.cells.as_sample(decider.prior, decider.loss)))
+    elif summary.aggregates.cells is not None and decider.belief.novelty is None:
+        found = Found(_on_cells(goal, summary.aggregates.cells.as_sample(decider.prior, decider.loss)))
     else:
         raise InputError(
             f"The capacity {decider.shares[0].text} needs a new price under a new prior, and here that takes rows. "

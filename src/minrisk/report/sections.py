@@ -11,7 +11,7 @@ from minrisk.summary.text.alternatives import alternatives, saving_words
 from minrisk.summary.text.findings import range_name, range_words
 from minrisk.summary.text.layout import Table
 from minrisk.summary.text.phrases import about, amount, measured_words, number, percent, short
-from minrisk.summary.text.rejects import error_cells, error_header
+from minrisk.summary.text.rejects import error_cells
 
 _MOST_RANGES, _MOST_COLUMNS = 16, 40
 _MEASUREMENTS = {
@@ -57,12 +57,12 @@ def class_table(summary: Summary) -> Table | None:
     columns["share"] = [percent(summary.prior[label]) for label in classes]
     if summary.defines_errors:
         columns["correct action"] = [", ".join(map(str, summary.correct_actions[label][:3])) for label in classes]
-    names, rates = error_header(summary), summary.action_rate or {}
+    rates = summary.action_rate or {}
     errors = [error_cells(summary, (summary.class_error or {}).get(label), rates.get(label)) for label in classes]
-    for position, name in enumerate(names):
-        columns[f"{name} instead" if position else name] = [cells[position] for cells in errors]
+    for position, name in enumerate(errors[0]):
+        columns[f"{name} instead" if position else name] = [cells[name] for cells in errors]
     if intervals := summary.class_error_interval:
-        name = "95% interval" if len(names) == 1 else "95% interval of both"
+        name = "95% interval" if len(errors[0]) == 1 else "95% interval of both"
         columns[name] = [" to ".join(map(percent, intervals.get(label) or ())) for label in classes]
     columns["loss per row"] = ["" if risk is None else number(risk) for risk in map(summary.class_risk.get, classes)]
     return Table.of_columns("", columns)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from minrisk.basics.messages import Message, option
+from minrisk.data.names import Label
 from minrisk.evidence.base import NO_OBSERVATION
 from minrisk.summary.text.alternatives import alternatives, comparison_words, saving_words
 from minrisk.summary.text.forecasts import evppi_table, forecast_table, forecast_words, premise_words
@@ -24,7 +26,7 @@ from minrisk.summary.text.phrases import (
     span,
     stated_percent,
 )
-from minrisk.summary.text.rejects import aside_actions, aside_share, error_cells, error_header
+from minrisk.summary.text.rejects import aside_actions, aside_share, error_cells
 from minrisk.summary.text.sequential import sequential_words, tests_table
 
 if TYPE_CHECKING:
@@ -93,18 +95,19 @@ def action_table(summary: Summary) -> Table | None:
         weighs = not summary.traits.guards_worst_case
         labels = sorted(labels, key=lambda label: -(prior[label] if weighs else 1) * (risks[label] or 0))[:MOST_LISTED]
         heading += f" (the {MOST_LISTED} costliest of {len(summary.classes):,})"
-    columns, rows = [*map(str, actions)] or error_header(summary), []
+
+    def cells(error: float | None, shares: Mapping[Label, float]) -> dict[str, str]:
+        return {str(action): percent(shares[action]) for action in actions} or error_cells(summary, error, shares)
+
+    totals, rows = cells(summary.error or 0, summary.action_share or {}), []
     for label in labels:
-        rates, risk, error = summary.action_rate[label], risks[label], errors.get(label)
+        rates, risk = summary.action_rate[label], risks[label]
         if rates is None or risk is None:
-            rows.append([str(label), "no rows", *[""] * (len(columns) + 1)])
-            continue
-        shares = [percent(rates[action]) for action in actions] or error_cells(summary, error, rates)
-        rows.append([str(label), percent(prior[label]), *shares, number(risk)])
-    totals = [percent((summary.action_share or {})[action]) for action in actions]
-    totals = totals or error_cells(summary, summary.error or 0, summary.action_share)
-    rows.append(["all rows", "", *totals, number(summary.risk or 0)])
-    return Table(heading, ["class", "share", *columns, "loss"], rows)
+            rows.append([str(label), "no rows", *[""] * (len(totals) + 1)])
+        else:
+            rows.append([str(label), percent(prior[label]), *cells(errors.get(label), rates).values(), number(risk)])
+    rows.append(["all rows", "", *totals.values(), number(summary.risk or 0)])
+    return Table(heading, ["class", "share", *totals, "loss"], rows)
 
 
 def leaves_table(summary: Summary) -> Table | None:
@@ -256,14 +259,14 @@ def group_table(summary: Summary) -> Table | None:
     actions = summary.actions if 1 < len(summary.actions) <= 4 else ()
     # Where each action has a column, those that set rows aside need no second one.
     errors = slice(1 if actions else None)
-    header = ["group", "rows", "loss", "95% interval", *error_header(summary)[errors], *map(str, actions)]
+    header = ["group", "rows", "loss", "95% interval", *[*error_cells(summary, None, None)][errors], *map(str, actions)]
     rated = [at for at, check in enumerate(summary.limit_checks) if check.kind == "rate"]
     header += [summary.limit_checks[at].text.rpartition(")")[0] + ")" for at in rated]
     rows = []
     for group in summary.groups:
         name = "(missing)" if group.name is None else group.name
         row = [name, f"{group.rows:,}", number(group.risk), span(group.risk_interval)]
-        row += error_cells(summary, group.error, group.action_share)[errors]
+        row += [*error_cells(summary, group.error, group.action_share).values()][errors]
         row += [percent(group.action_share[action]) for action in actions]
         checks = [group.limit_checks[at] for at in rated]
         row += ["" if check.rate is None else percent(check.rate, check.limit) for check in checks]

@@ -22,20 +22,12 @@ def aside_share(summary: Summary, shares: Mapping[Label, float] | None) -> float
     return sum((shares or {}).get(action, 0) for action in aside_actions(summary))
 
 
-def error_header(summary: Summary) -> list[str]:
+def error_cells(summary: Summary, error: float | None, shares: Mapping[Label, float] | None) -> dict[str, str]:
+    """By their columns' names, for rows with this error and these shares of the actions. Blank if there is no error."""
     if not summary.defines_errors:
-        return []
-    aside = aside_actions(summary)
-    if not aside:
-        return ["error"]
-    return ["wrong", str(aside[0]) if len(aside) == 1 else "set aside"]
-
-
-def error_cells(summary: Summary, error: float | None, shares: Mapping[Label, float] | None) -> list[str]:
-    """What goes under `error_header`, for rows with this error and these shares of the actions."""
-    if error is None or not summary.defines_errors:
-        return [""] * len(error_header(summary))
-    if not aside_actions(summary):
-        return [percent(error)]
-    aside = aside_share(summary, shares)
-    return [percent(max(error - aside, 0)), percent(aside)]
+        return {}
+    figures = {"error": error or 0}
+    if aside := aside_actions(summary):
+        name, share = str(aside[0]) if len(aside) == 1 else "set aside", aside_share(summary, shares)
+        figures = {"wrong": max((error or 0) - share, 0), name: share}
+    return {name: "" if error is None else percent(figure) for name, figure in figures.items()}
