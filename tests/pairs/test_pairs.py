@@ -217,3 +217,10 @@ def test_monitoring_is_quiet_on_like_rows_and_names_a_column_that_moved(pair, co
     flags = [*role_flags(pair), *(["--every=4d"] if "time" in pair else [])]
     printed = command("monitor policy.json", drifted(), "--target=outcome", "--json", *flags)
     assert figures(json.loads(printed)) == pytest.approx(figures(moved))
+
+
+def test_a_conflict_with_a_quota_says_that_its_share_is_of_the_rows():
+    limits = ["P(approve | bad) <= 5%", "P(decline | good) <= 5%", "count(review) <= 3 per day"]
+    criterion, columns = mr.MinRisk(log.LOSS, limits=limits, confidence=None), ["debt", "income", "day", "outcome"]
+    with pytest.raises(mr.InfeasibleError, match=r"% of the rows for count\(review\)"):
+        mr.fit(criterion, log.loans(0)[columns], "outcome", model="logistic", ignore=["day"], folds=0)

@@ -23,6 +23,9 @@ def conflict(
         if is_over[worst]:
             share = rounded_up(nearest[worst]) if limit.at_most else 1 - rounded_up(nearest[worst])
             value = f"{nearest[worst]:.4g}" if limit.kind == "mean" else f"{100 * share:.6g}%"
+            if any(quota.text == limit.text for quota in goal.quotas):
+                # A quota is priced into the rule as a share.
+                value += " of the rows"
             parts.append(f"{value} for {limit.text}{in_group(goal, goal.constraints[worst])}")
     problem = f"No rule {found} {' together with '.join(named) or 'all the limits'}."
     if len(named) != 1:
