@@ -96,3 +96,14 @@ def test_rejects_are_told_apart_from_wrong_answers():
     assert f"all rows {wrong.mean():.1%} {rejected.mean():.1%}" in words(summary)
     assert f"{wrong[labels % 2 == 1].mean():.1%} {rejected[labels % 2 == 1].mean():.1%}" in words(summary)
     assert summary.error == pytest.approx(wrong.mean() + rejected.mean())
+
+
+@pytest.mark.parametrize(("shifts", "is_said"), [({"lab": 2}, False), ({"lab": 2, "strip": 1}, True)])
+def test_the_range_in_which_a_first_test_pays_is_said_unless_the_rule_is_that_range(shifts, is_said):
+    tests = {
+        name: mr.Test(0.01 * shift**2, classes={"ok": stats.norm(), "bad": stats.norm(shift)})
+        for name, shift in shifts.items()
+    }
+    summary = mr.solve(mr.MinError(), ["ok", "bad"], tests=tests).summary
+    assert summary.test_between is not None
+    assert ("A first test pays" in str(summary)) == is_said

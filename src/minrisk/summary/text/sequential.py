@@ -45,8 +45,8 @@ def sequential_words(summary: Summary) -> list[str]:
         )
     if summary.alone_risk:
         lines.append("A test's loss alone is that of giving it, and no other, to every row, with no limit kept.")
-    # With `stop_bounds`, the rule itself is these two cuts.
-    if summary.test_between is not None and summary.stop_bounds is None:
+    # With a single test, or with `stop_bounds`, the rule itself is these two cuts.
+    if summary.test_between is not None and len(summary.tests) > 1 and summary.stop_bounds is None:
         low, high = (probability(end) for end in summary.test_between)
         lines.append(f"A first test pays while P({summary.classes[1]}) is between {low} and {high}.")
     if summary.wald_bounds is not None:
