@@ -8,8 +8,8 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from minrisk.assess.curve_inputs import (
-    Measured,
-    Source,
+    CurveInputs,
+    PolicyOrSummary,
     campaign_of,
     require_classes,
     require_fixed_classes,
@@ -160,7 +160,7 @@ def risk_by_limit(policy: Policy, limit: str | int = 0, X: Any = None) -> RiskBy
     return RiskByLimit(moved.text, stated, bounds, risks)
 
 
-def risk_by_prior(source: Source, label: Any = None) -> RiskByPrior:
+def risk_by_prior(source: PolicyOrSummary, label: Any = None) -> RiskByPrior:
     """Risk against the prior of class `label`: by default the positive class of two, else the rarest.
 
     With two classes and a fixed loss, the best rule on rows is the best threshold in hindsight. Both risks go by the
@@ -193,7 +193,7 @@ def risk_by_prior(source: Source, label: Any = None) -> RiskByPrior:
     """
     is_exact = isinstance(source, Policy) and source.summary.measured_on == "exact" and not source.tests
     exact = source if isinstance(source, Policy) and is_exact else None
-    measured = Measured.of(source if exact is None else exact.summary, _BY_PRIOR).as_decided()
+    measured = CurveInputs.of(source if exact is None else exact.summary, _BY_PRIOR).as_decided()
     summary, present = measured.summary, measured.prior
     j = positive_class(summary, present) if len(present) == 2 else int(present.argmin())
     j = j if label is None else position_of(label, summary.classes, "class", "label")
@@ -216,7 +216,7 @@ def risk_by_prior(source: Source, label: Any = None) -> RiskByPrior:
     return RiskByPrior(summary.classes[j], shares, np.array(list(map(bayes_risk, shares))), fixed, minimax)
 
 
-def roc(source: Source) -> Roc:
+def roc(source: PolicyOrSummary) -> Roc:
     """P(called positive | positive) against P(called positive | negative), for every threshold on the posterior.
 
     Parameters
@@ -251,7 +251,7 @@ def roc(source: Source) -> Roc:
     return Roc(measured.summary.classes[positive], rates[0], rates[1], hull.T, points, area)
 
 
-def net_benefit(source: Source) -> NetBenefit:
+def net_benefit(source: PolicyOrSummary) -> NetBenefit:
     """The decision curve: true positives − false positives · t / (1 − t), per row, for acting when P(positive) > t.
 
     Parameters
@@ -287,7 +287,7 @@ def net_benefit(source: Source) -> NetBenefit:
     return NetBenefit(measured.summary.classes[positive], thresholds, benefit, true - false * odds)
 
 
-def risk_by_rejection(source: Source, action: Any = None) -> RiskByRejection:
+def risk_by_rejection(source: PolicyOrSummary, action: Any = None) -> RiskByRejection:
     """Risk as more rows go to `action`, and the rest take the best of the other actions.
 
     The default is the capped action, else one that is correct for no class. Without either, the rows of
@@ -320,7 +320,7 @@ def risk_by_rejection(source: Source, action: Any = None) -> RiskByRejection:
     ('reject', 0.2)
     """
     what = "Risk against the share rejected"
-    measured = Measured.of(source, what).as_decided()
+    measured = CurveInputs.of(source, what).as_decided()
     actions, cells = measured.summary.actions, measured.cells(what)
     aside = reject_action(measured.summary) if action is None else position_of(action, actions, "action", "action")
     losses, joint = cell_losses(cells, measured.mean_loss), cells.class_shares * measured.prior[:, None]
@@ -336,7 +336,7 @@ def risk_by_rejection(source: Source, action: Any = None) -> RiskByRejection:
     return RiskByRejection(actions[aside], share, remaining, left_paid + np.append(0, np.cumsum(paid[aside, order])))
 
 
-def reliability(source: Source, *, calibrated: bool = True) -> Reliability:
+def reliability(source: PolicyOrSummary, *, calibrated: bool = True) -> Reliability:
     """Bins of rows, with the probability `claimed`, the frequency `observed` and the bin's `share` of the rows.
 
     The claim is the positive class's posterior with two classes, else the largest posterior. Where the unknown is a
@@ -382,7 +382,7 @@ def reliability(source: Source, *, calibrated: bool = True) -> Reliability:
     return Reliability(claimed=1 - bins.claimed[::-1], observed=1 - bins.observed[::-1], share=bins.share[::-1])
 
 
-def gain(source: Source, action: Any = None) -> Gain:
+def gain(source: PolicyOrSummary, action: Any = None) -> Gain:
     """The gain against the share of rows treated, where the action changes the outcome.
 
     Rows are ranked by what their best other action is expected to gain, and measured by doubly robust scores.
@@ -422,7 +422,7 @@ def gain(source: Source, action: Any = None) -> Gain:
     return Gain(name, curve.share, curve.gain, low, high, own)
 
 
-def overlap(source: Source) -> Overlap:
+def overlap(source: PolicyOrSummary) -> Overlap:
     """How the chance that the log gave to each action is spread over the rows.
 
     Parameters
@@ -460,7 +460,7 @@ def reject_action(summary: Summary) -> int | None:
     return max(spare, key=lambda i: (summary.action_share or {}).get(summary.actions[i], 0), default=None)
 
 
-def _measured_bayes(measured: Measured) -> Callable[[Floats], Floats]:
+def _measured_bayes(measured: CurveInputs) -> Callable[[Floats], Floats]:
     """From a prior to the class risks of the best rule for it."""
     cells = measured.cells(_BY_PRIOR)
     if len(measured.prior) == 2 and cells.losses is None:
@@ -477,8 +477,8 @@ def _exact_bayes(policy: Policy) -> Callable[[Floats], Floats]:
     return lambda prior: (space.action_rate(regret(losses) * prior) * losses.T).sum(axis=1)
 
 
-def _two_classes(source: Source, what: str) -> tuple[Measured, Cells, int]:
-    measured = Measured.of(source, what)
+def _two_classes(source: PolicyOrSummary, what: str) -> tuple[CurveInputs, Cells, int]:
+    measured = CurveInputs.of(source, what)
     require_classes(measured.summary, 2, what)
     return measured, measured.cells(what), positive_class(measured.summary, measured.prior)
 

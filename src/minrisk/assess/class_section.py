@@ -6,7 +6,7 @@ import numpy as np
 
 from minrisk.assess.decided_batch import DecidedBatch
 from minrisk.assess.histogram import Histogram
-from minrisk.assess.reservoir import Drawn, Reservoir
+from minrisk.assess.reservoir import Reservoir, SampledRows
 from minrisk.assess.row_outcomes import ALONE, FORESEEN, decisions_of, step_moments
 from minrisk.assess.totals import AGAINST, CROWDING, EXPECTED, PAID, SQUARED, Outcomes, Totals
 from minrisk.basics.arrays import Floats, Ints
@@ -57,7 +57,7 @@ def class_outcomes(batch: DecidedBatch, losses: LossValues, class_action: Ints) 
 
 
 @dataclass(frozen=True, eq=False)
-class RowSample(Drawn):
+class RowSample(SampledRows):
     """Some rows of each class. The strata are their labels, or all 0 if they have none."""
 
     weights: Floats

@@ -15,18 +15,18 @@ from minrisk.summary.figures import stored_outcome
 from minrisk.summary.profile import Campaign, Cells
 from minrisk.summary.record import Summary
 
-Source: TypeAlias = Policy | Summary
+PolicyOrSummary: TypeAlias = Policy | Summary
 
 
 @dataclass(frozen=True, eq=False)
-class Measured:
+class CurveInputs:
     summary: Summary
     outcome: Outcome
     mean_loss: Floats
     prior: Floats
 
     @classmethod
-    def of(cls, source: Source, what: str) -> "Measured":
+    def of(cls, source: PolicyOrSummary, what: str) -> "CurveInputs":
         summary = summary_of(source)
         require_fixed_classes(summary, what)
         if (stored := stored_outcome(summary)) is None or summary.prior is None:
@@ -36,7 +36,7 @@ class Measured:
             )
         return cls(summary, *stored, np.array([summary.prior[label] for label in summary.classes]))
 
-    def as_decided(self) -> "Measured":
+    def as_decided(self) -> "CurveInputs":
         """Under the loss that the policy decides on. The cells go with this one, and never with a realised loss."""
         if (forecast := self.summary.aggregates.forecast) is None:
             return self
@@ -56,7 +56,7 @@ class Measured:
         )
 
 
-def summary_of(source: Source) -> Summary:
+def summary_of(source: PolicyOrSummary) -> Summary:
     """The summary, with the aggregates that a solved policy works out only when they are needed."""
     if isinstance(source, Summary):
         return source
@@ -71,7 +71,7 @@ def summary_of(source: Source) -> Summary:
 
 def decided_risk(summary: Summary) -> float:
     """The policy's own point on a curve: its risk under the loss that it decides on."""
-    measured = Measured.of(summary, "This plot").as_decided()
+    measured = CurveInputs.of(summary, "This plot").as_decided()
     return float(measured.prior @ measured.outcome.class_risk)
 
 

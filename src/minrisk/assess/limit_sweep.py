@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.assess.curve_inputs import Measured
+from minrisk.assess.curve_inputs import CurveInputs
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.basics.messages import option
@@ -75,7 +75,7 @@ def population_of(policy: Policy, X: Any) -> Population:
     elif decider.grouping is not None:
         raise InputError("A policy holds no rows, and a limit per group needs them for its curve. Pass X.")
     else:
-        measured = Measured.of(policy, "The loss against a limit")
+        measured = CurveInputs.of(policy, "The loss against a limit")
         sample = measured.cells("The loss against a limit").as_sample(measured.prior, policy.loss)
     scores = _calibration(policy).apply(sample.log_scores)
     return replace(sample, log_scores=scores, explore=decider.explore).for_costing(_MOST_ROWS)

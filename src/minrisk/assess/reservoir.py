@@ -13,7 +13,7 @@ _MOST_PARTS = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Drawn:
+class SampledRows:
     """Rows, along the last axis of every array. A subclass adds arrays, or dicts of them."""
 
     draws: Floats
@@ -38,14 +38,14 @@ def _combined(combine: Callable[[list[Any]], np.ndarray], parts: list[Any]) -> A
     return None if parts[0] is None else combine(parts)
 
 
-Sample = TypeVar("Sample", bound=Drawn)
+Held = TypeVar("Held", bound=SampledRows)
 
 
-class Reservoir(Generic[Sample]):
+class Reservoir(Generic[Held]):
     """Keeps the rows of each stratum that have the least draws, so neither batching nor merging changes the sample."""
 
     def __init__(self) -> None:
-        self._parts: list[Sample] = []
+        self._parts: list[Held] = []
         self._room, self._trimmed_to, self._strata = sys.maxsize, -1, 1
         self._full, self._cutoffs = np.array([np.inf]), np.ones(1)
         """The strata that have no room left, ascending, and the largest draw of each."""
@@ -55,17 +55,17 @@ class Reservoir(Generic[Sample]):
         self._room, place = min(self._room, room), np.searchsorted(self._full, strata)
         return np.flatnonzero(draws <= np.where(self._full[place] == strata, self._cutoffs[place], 1))
 
-    def add(self, sample: Sample) -> None:
+    def add(self, sample: Held) -> None:
         self._parts.append(sample)
         if len(self._parts) > _MOST_PARTS or sum(map(len, self._parts[1:])) >= self._room * self._strata:
             self.rows()
 
-    def merge(self, other: "Reservoir[Sample]", room: int = sys.maxsize) -> None:
+    def merge(self, other: "Reservoir[Held]", room: int = sys.maxsize) -> None:
         self._room = min(self._room, other._room, room)
         for sample in other._parts:
             self.add(sample)
 
-    def rows(self) -> Sample:
+    def rows(self) -> Held:
         """In the order of their strata, and at random within each."""
         if len(self._parts) == 1 and self._trimmed_to == self._room:
             return self._parts[0]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.assess.decided_batch import DecidedBatch
-from minrisk.assess.reservoir import Drawn, Reservoir
+from minrisk.assess.reservoir import Reservoir, SampledRows
 from minrisk.assess.totals import rows_by_value
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.data.frames import MappingRows
@@ -21,7 +21,7 @@ _SAMPLED, _MOST_PER_PERIOD, _FEWEST_PER_PERIOD, _MOST_VALUES = 5_000, 2_500, 200
 
 
 @dataclass(frozen=True, eq=False)
-class InputSample(Drawn):
+class InputSample(SampledRows):
     """Rows that were copied out of their table: numbers as floats, and categories as objects."""
 
     columns: dict[str, np.ndarray]

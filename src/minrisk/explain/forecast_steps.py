@@ -11,7 +11,7 @@ from minrisk.data.names import Label
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
 from minrisk.evidence.known.univariate import in_far_tails
-from minrisk.evidence.numbers.cells import Cells
+from minrisk.evidence.numbers.cells import Quadrature
 from minrisk.evidence.numbers.drawn import Drawn
 from minrisk.evidence.numbers.posterior import Posterior
 from minrisk.explain.explanation import Explanation
@@ -125,7 +125,7 @@ def _figures(belief: Predictive) -> dict[Any, float]:
     return figures | dict(zip(_LEVELS, belief.values[ranks, 0].tolist(), strict=True))
 
 
-def _described(posterior: Posterior, cells: Cells) -> dict[Any, float]:
+def _described(posterior: Posterior, cells: Quadrature) -> dict[Any, float]:
     first, figures = cells.averaging(lambda _, values: values).refined(), {}
     if posterior.is_settled(first)[0]:
         figures["mean"] = mean = float(first.means[0, 0])

@@ -13,7 +13,7 @@ from minrisk.evidence.categories import category_tallies, named_categories
 from minrisk.evidence.models.forks import Fork, leaf_count, leaves_of
 from minrisk.evidence.models.trees.tree import Feature
 from minrisk.learn.screen import holds_codes
-from minrisk.solver.tree_search import Shape, best_trees
+from minrisk.solver.tree_search import Branching, best_trees
 
 _MOST_CATEGORIES = 30
 _STEPS = np.outer(10.0 ** -np.arange(-1, 12), [1, 0.5]).ravel()
@@ -53,7 +53,7 @@ class Conditions:
         """Of at most 1, 2, … `leaves` leaves."""
         return list(map(self._fork, best_trees(self._meets, self._columns, costs, leaves, beams, toll)))
 
-    def _fork(self, shape: Shape) -> Fork | None:
+    def _fork(self, shape: Branching) -> Fork | None:
         if shape is None:
             return None
         return self._forks[shape[0]].replace(yes=self._fork(shape[1]), no=self._fork(shape[2]))

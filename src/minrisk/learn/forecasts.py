@@ -16,7 +16,7 @@ from minrisk.evidence.base import Training
 from minrisk.evidence.features import in_order, read_once
 from minrisk.evidence.forecaster import Forecaster
 from minrisk.evidence.numbers.given import Forecast, ForecastColumns, given_forecast
-from minrisk.evidence.numbers.learnt import SPREADS, Blend, Function, LearntForecast, Regression
+from minrisk.evidence.numbers.learnt import SPREADS, Blend, LearntForecast, Predictor, Regression
 from minrisk.evidence.numbers.levels import LEVELS
 from minrisk.evidence.numbers.regressions import Regressor, fit_linear, fit_trees
 from minrisk.evidence.numbers.shape import Errors, Support, passing_bias, tamed
@@ -78,7 +78,7 @@ def _from_features(
     plans = [(train, _inner_splits(training, splits, train)) for train in trains]
     wanted = {rows.tobytes(): rows for train, inner in plans for rows in (train, *(split.train for split in inner))}
 
-    def regressions(rows: Ints) -> list[Function]:
+    def regressions(rows: Ints) -> list[Predictor]:
         part = part_of(training, rows)
         return [fit(part, tamed(_values(part))) for fit in fitters]
 
@@ -119,13 +119,13 @@ def _folds(training: Training, count: int) -> list[Split]:
     return folds(replace(training.regrouped(), labels=np.zeros_like(training.labels)), count, training.seed)
 
 
-def _predictions(members: Sequence[Function], cases: Training) -> Floats:
+def _predictions(members: Sequence[Predictor], cases: Training) -> Floats:
     return np.hstack([member.in_blocks(member.log_scores, cases.rows) for member in members])
 
 
 def _learnt(
     fitters: Sequence[Regressor],
-    members: list[Function],
+    members: list[Predictor],
     cases: Training,
     predicted: Floats,
     periods: Ints,

@@ -10,11 +10,11 @@ from minrisk.criteria.base import Criterion
 from minrisk.data.names import listed, suggestion
 from minrisk.evidence.known.read import distribution_of
 from minrisk.evidence.known.statistic import MOST_DRAWS
-from minrisk.evidence.numbers.cells import NEGLIGIBLE, Cells
+from minrisk.evidence.numbers.cells import NEGLIGIBLE, Quadrature
 from minrisk.evidence.numbers.expected import with_losses
 from minrisk.evidence.numbers.likelihood import MOST_UNSUMMED, Likelihood
 from minrisk.evidence.numbers.posterior import Posterior
-from minrisk.exact.numbers.preposterior import Measured, Preposterior
+from minrisk.exact.numbers.preposterior import MeasuredRisk, Preposterior
 from minrisk.exact.numbers.sample_size import best_size
 from minrisk.explain.number_text import with_regions, with_rule_in_words
 from minrisk.learn.assemble import plain_forecast
@@ -39,9 +39,9 @@ def solve_prior(
     _check_defined(cells, loss, measurement)
     risks = cells.means[:, 0] if before.posterior.is_settled(cells)[0] else np.full(len(loss.actions), np.inf)
     best, perfect = int((risks <= risks.min() + 1e-12 * abs(risks.min())).argmax()), before.perfect_risk()
-    baseline = Measured(float(risks[best]), np.eye(len(risks))[best])
+    baseline = MeasuredRisk(float(risks[best]), np.eye(len(risks))[best])
 
-    def after(n: int, **precision: float) -> tuple[Preposterior, Measured]:
+    def after(n: int, **precision: float) -> tuple[Preposterior, MeasuredRisk]:
         if not n:
             return before, baseline
         problem = Preposterior(before.posterior.replace(likelihood=_likelihood(measurement, n)), loss, **precision)
@@ -104,7 +104,7 @@ def _unmeasured(loss: Loss, name: str, given: Any) -> Posterior:
     return Posterior(unknown=name, prior=prior)
 
 
-def _check_defined(cells: Cells, loss: Loss, measurement: Any) -> None:
+def _check_defined(cells: Quadrature, loss: Loss, measurement: Any) -> None:
     """The loss and the measurement must make sense wherever the prior may put the unknown."""
     [name] = loss.unknowns
     if abs(cells.log_totals[0]) > 1e-5:

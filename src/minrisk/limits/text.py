@@ -13,7 +13,7 @@ from minrisk.basics.size_limits import MAX_FORMULA_DEPTH, MAX_FORMULA_LENGTH, ch
 from minrisk.data.quota_periods import UNITS
 from minrisk.theory.formula import Formula, formula_columns, formula_text, parse_formula
 
-Kind: TypeAlias = Literal["rate", "ratio", "difference", "mean", "count", "sum"]
+LimitKind: TypeAlias = Literal["rate", "ratio", "difference", "mean", "count", "sum"]
 QUOTAS = ("count", "sum")
 """The kinds that are enforced while deciding. The others are built into the rule."""
 TEST_COST = "test_cost"
@@ -56,7 +56,7 @@ class Statement:
     """A limit as it was written. Its names are matched later, once the classes and actions are known."""
 
     text: str
-    kind: Kind
+    kind: LimitKind
     event: Event | None
     """None in a sum that names no action."""
     condition: Event | None
@@ -124,7 +124,7 @@ class _Parser:
         word = self._accept("p", "ratio", "difference", "mean", "count", "sum")
         if word is None:
             raise self._mistake(f"a limit starts with P, ratio, difference, mean, count or sum. Write {_FORMS}.")
-        kind, amount, condition = cast("Kind", "rate" if word == "p" else word), None, None
+        kind, amount, condition = cast("LimitKind", "rate" if word == "p" else word), None, None
         if kind in ("ratio", "difference"):
             self._expect("p", f"P(…), as in {kind} P(approve) {'>= 80%' if kind == 'ratio' else '<= 5%'} per sex")
         self._expect("(", "'('")
@@ -161,7 +161,7 @@ class _Parser:
         if not self._accept(word):
             raise self._mistake(f"expected {wanted}.")
 
-    def _per(self, kind: Kind) -> tuple[str, str | None]:
+    def _per(self, kind: LimitKind) -> tuple[str, str | None]:
         place, name = self._place, self._name("a column's name")
         if not self._accept("("):
             return name, None
@@ -241,13 +241,13 @@ class _Parser:
             raise self._mistake(f"expected {wanted}.")
         return self._text[start:end]
 
-    def _comparison(self, kind: Kind) -> bool:
+    def _comparison(self, kind: LimitKind) -> bool:
         allowed = ("<=", ">=") if kind == "rate" else (">=",) if kind == "ratio" else ("<=",)
         if (sign := self._accept(*allowed)) is None:
             raise self._mistake(f"expected {' or '.join(allowed)}.")
         return sign == "<="
 
-    def _bound(self, kind: Kind) -> float:
+    def _bound(self, kind: LimitKind) -> float:
         place, is_share = self._place, kind not in (*QUOTAS, "mean")
         if not _NUMBER.fullmatch(self._next):
             raise self._mistake(f"expected a number, such as {'3% or 0.03' if is_share else '5 or 2e6'}.")

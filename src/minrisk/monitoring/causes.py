@@ -19,7 +19,7 @@ from minrisk.decision.decider import Decider
 from minrisk.decision.input_check import ColumnCheck, Fault, known_and_deciding
 from minrisk.decision.reference import CategoryColumn, Column
 from minrisk.monitoring.chance import Move, column_move, moved_share
-from minrisk.monitoring.record import Finding, Kind
+from minrisk.monitoring.record import Finding, FindingKind
 from minrisk.monitoring.restore import restored
 from minrisk.monitoring.window import SIZEABLE_GROWTH, SIZEABLE_SHARE, Window, is_sizeable
 from minrisk.policy.mixture_fit import misfit
@@ -50,7 +50,7 @@ class _Change:
     matters: bool
     words: str
 
-    def finding(self, kind: Kind, matters: bool, message: str, **more: Any) -> Finding:
+    def finding(self, kind: FindingKind, matters: bool, message: str, **more: Any) -> Finding:
         figures: dict[str, Any] = {"decisions": self.decisions, "cost": self.cost, "effect": self.effect}
         return Finding(kind=kind, matters=matters, message=message, **figures, **more)
 

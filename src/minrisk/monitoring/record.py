@@ -10,7 +10,7 @@ from minrisk.data.names import Label
 from minrisk.limits.verdict import Verdict
 from minrisk.summary.record import ByAction, ByClass, Interval, Summary, Time
 
-Kind: TypeAlias = Literal[
+FindingKind: TypeAlias = Literal[
     "column",
     "prior",
     "volume",
@@ -30,7 +30,7 @@ Kind: TypeAlias = Literal[
 class Finding(Figures):
     """Something that changed by more than chance. One that does not `matter` is a note."""
 
-    kind: Kind
+    kind: FindingKind
     message: StoredMessage
     matters: bool
     advice: StoredMessage | None = None

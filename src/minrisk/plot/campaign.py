@@ -7,12 +7,12 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from minrisk import curves
-from minrisk.assess.curve_inputs import Source, summary_of
+from minrisk.assess.curve_inputs import PolicyOrSummary, summary_of
 from minrisk.plot.style import DOTTED, GREY, INK, action_colour, as_percent, axes, finish, mark_zero, text, tint
 from minrisk.summary.text.phrases import action_words
 
 
-def gain(source: Source, action: Any = None, *, ax: Axes | None = None) -> Axes:
+def gain(source: PolicyOrSummary, action: Any = None, *, ax: Axes | None = None) -> Axes:
     """The gain against the share of rows treated, with its 95% band, the policy's point, and random targeting.
 
     Parameters
@@ -53,7 +53,7 @@ def gain(source: Source, action: Any = None, *, ax: Axes | None = None) -> Axes:
     return finish(ax, key)
 
 
-def overlap(source: Source, *, ax: Axes | None = None) -> Axes:
+def overlap(source: PolicyOrSummary, *, ax: Axes | None = None) -> Axes:
     """The chance that the log gave to each action, over the rows. Below the line at 2%, it was hardly tried.
 
     Parameters

@@ -4,14 +4,14 @@ from textwrap import fill
 
 from matplotlib.axes import Axes
 
-from minrisk.assess.curve_inputs import Source, summary_of
+from minrisk.assess.curve_inputs import PolicyOrSummary, summary_of
 from minrisk.basics.errors import InputError
 from minrisk.plot.style import FAINT, INK, action_colour, axes, finish, text, tint
 from minrisk.summary.text.alternatives import alternatives as rules_beside
 from minrisk.summary.text.phrases import loses
 
 
-def alternatives(source: Source, *, ax: Axes | None = None) -> Axes:
+def alternatives(source: PolicyOrSummary, *, ax: Axes | None = None) -> Axes:
     """The policy's loss, with its 95% interval, beside those of today's rule and of the simple rules.
 
     Parameters

@@ -12,7 +12,7 @@ from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.decision.batches import read_rows
 from minrisk.evidence.known.univariate import in_far_tails
-from minrisk.evidence.numbers.cells import Cells
+from minrisk.evidence.numbers.cells import Quadrature
 from minrisk.evidence.numbers.posterior import Posterior
 from minrisk.exact.numbers.preposterior import Preposterior
 from minrisk.plot.style import GREY, INK, action_colour, axes, finish, paint_bands, text
@@ -72,7 +72,7 @@ def _axes(ax: Axes | None, is_discrete: bool) -> Axes:
     return ax
 
 
-def _bulk(cells: Cells, tail: float, more: Sequence[float] = ()) -> Floats:
+def _bulk(cells: Quadrature, tail: float, more: Sequence[float] = ()) -> Floats:
     """Values across all but the tails, and past any of `more` that lie nearby."""
     low, high = cells.quantile(tail), cells.quantile(1 - tail)
     width = high - low

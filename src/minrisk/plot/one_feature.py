@@ -13,7 +13,7 @@ from minrisk.basics.errors import InputError
 from minrisk.basics.privacy import FEWEST_ROWS, pools_of_enough
 from minrisk.evidence.numbers.posterior import Posterior
 from minrisk.plot.number import beliefs
-from minrisk.plot.space import Space
+from minrisk.plot.space import FeatureSpace
 from minrisk.plot.style import GREY, action_key, axes, class_colour, finish, paint_bands, text, tint
 from minrisk.policy.policy import Policy, checked_policy
 from minrisk.summary.limits import correct_mask
@@ -59,7 +59,7 @@ def densities(policy: Policy, X: Any = None, y: Any = None, *, ax: Axes | None =
     """
     if isinstance(evidence := checked_policy(policy).decider.evidence, Posterior):
         return beliefs(policy, evidence, X, ax)
-    space = Space.of(policy, X, y)
+    space = FeatureSpace.of(policy, X, y)
     if problem := why_no_densities(space):
         raise InputError(problem)
     ax, summary, name = axes(ax), policy.summary, policy.decider.evidence.columns[0]
@@ -86,7 +86,7 @@ def densities(policy: Policy, X: Any = None, y: Any = None, *, ax: Axes | None =
     return finish(ax, key)
 
 
-def why_no_densities(space: Space) -> str | None:
+def why_no_densities(space: FeatureSpace) -> str | None:
     evidence = space.policy.decider.evidence
     if len(evidence.columns) != 1:
         return f"This plot is for one feature, and the policy reads {len(evidence.columns)}. Use regions."
@@ -97,7 +97,7 @@ def why_no_densities(space: Space) -> str | None:
     return None
 
 
-def _on_grid(space: Space, name: str) -> tuple[Floats, Floats, Ints]:
+def _on_grid(space: FeatureSpace, name: str) -> tuple[Floats, Floats, Ints]:
     """Points along a continuous feature, p(x|j) there (else a histogram of the rows), and the action."""
     low, high = space.extent(name)
     evidence, values = space.policy.decider.evidence, space.rows.numbers(name)
@@ -123,7 +123,7 @@ def _evened(counts: Ints) -> Floats:
     return (np.bincount(pools, counts) / np.bincount(pools))[pools]
 
 
-def _on_values(space: Space, name: str) -> tuple[Floats, Floats, Ints]:
+def _on_values(space: FeatureSpace, name: str) -> tuple[Floats, Floats, Ints]:
     """The commonest values of a discrete feature, P(x|j) there, and the action."""
     values, counts = np.unique(space.values(name), return_counts=True)
     x = np.sort(values[np.argsort(-counts, kind="stable")[:_MOST_VALUES]])
@@ -132,7 +132,7 @@ def _on_values(space: Space, name: str) -> tuple[Floats, Floats, Ints]:
     return x, np.exp(logs.T), chosen
 
 
-def _draw_regions(ax: Axes, space: Space, x: Floats, chosen: Ints, is_discrete: bool) -> list[Artist]:
+def _draw_regions(ax: Axes, space: FeatureSpace, x: Floats, chosen: Ints, is_discrete: bool) -> list[Artist]:
     changes = np.flatnonzero(np.diff(chosen)) + 1
     if is_discrete:
         edges = np.r_[0, changes, len(x)] - 0.5

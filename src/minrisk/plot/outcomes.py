@@ -6,7 +6,7 @@ from math import ceil
 import numpy as np
 from matplotlib.axes import Axes
 
-from minrisk.assess.curve_inputs import Measured, Source, summary_of
+from minrisk.assess.curve_inputs import CurveInputs, PolicyOrSummary, summary_of
 from minrisk.basics.errors import InputError
 from minrisk.basics.messages import option
 from minrisk.plot.style import (
@@ -30,7 +30,7 @@ MOST_PRICED = 5
 """With more classes or actions, a cell has no room for its loss."""
 
 
-def actions(source: Source, *, ax: Axes | None = None) -> Axes:
+def actions(source: PolicyOrSummary, *, ax: Axes | None = None) -> Axes:
     """Actions against classes: the share of each class that takes each action, over that cell's loss.
 
     Parameters
@@ -58,7 +58,7 @@ def actions(source: Source, *, ax: Axes | None = None) -> Axes:
     >>> mr.plot.actions(policy).get_xlabel()
     'action taken'
     """
-    measured = Measured.of(source, "This plot")
+    measured = CurveInputs.of(source, "This plot")
     summary, rates, ax = measured.summary, measured.outcome.action_rate, axes(ax)
     classes, count = rates.shape
     annotated = max(classes, count) <= MOST_ANNOTATED
@@ -89,7 +89,7 @@ def actions(source: Source, *, ax: Axes | None = None) -> Axes:
     return finish(ax)
 
 
-def class_risks(source: Source, *, ax: Axes | None = None) -> Axes:
+def class_risks(source: PolicyOrSummary, *, ax: Axes | None = None) -> Axes:
     """Each class's risk R_j beside the overall risk; of many classes, the worst.
 
     Parameters
@@ -117,7 +117,7 @@ def class_risks(source: Source, *, ax: Axes | None = None) -> Axes:
     >>> mr.plot.class_risks(policy).get_xlabel()
     'loss per row of the class'
     """
-    measured = Measured.of(source, "This plot")
+    measured = CurveInputs.of(source, "This plot")
     summary, risks, ax = measured.summary, measured.outcome.class_risk, axes(ax)
     shown = np.argsort(-risks, kind="stable")[:MOST_BARS]
     ax.barh(range(len(shown)), risks[shown], color=[class_colour(summary, j) for j in shown], height=0.7)
@@ -132,7 +132,7 @@ def class_risks(source: Source, *, ax: Axes | None = None) -> Axes:
     return finish(ax, key)
 
 
-def periods(source: Source, *, ax: Axes | None = None) -> Axes:
+def periods(source: PolicyOrSummary, *, ax: Axes | None = None) -> Axes:
     """Each period's loss with its 95% interval, beside that of the rule in use today.
 
     Parameters
@@ -177,7 +177,7 @@ def periods(source: Source, *, ax: Axes | None = None) -> Axes:
     return finish(ax, key)
 
 
-def risk_by_leaves(source: Source, *, ax: Axes | None = None) -> Axes:
+def risk_by_leaves(source: PolicyOrSummary, *, ax: Axes | None = None) -> Axes:
     """The loss of a short rule against its number of leaves, beside that of the full policy on the same rows.
 
     Parameters

@@ -7,7 +7,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from minrisk import curves
-from minrisk.assess.curve_inputs import Source, decided_risk, summary_of
+from minrisk.assess.curve_inputs import PolicyOrSummary, decided_risk, summary_of
 from minrisk.data.names import Label
 from minrisk.plot.style import DOTTED, FAINT, GREY, INK, action_colour, as_percent, axes, finish, text
 from minrisk.policy.policy import Policy
@@ -19,7 +19,7 @@ _LONGEST_TARGET = 12
 _POLICY: dict[str, Any] = {"color": INK, "marker": "o", "linestyle": "", "clip_on": False, "zorder": 5}
 
 
-def risk_by_prior(source: Source, label: Any = None, *, ax: Axes | None = None) -> Axes:
+def risk_by_prior(source: PolicyOrSummary, label: Any = None, *, ax: Axes | None = None) -> Axes:
     """The Bayes risk against one class's prior, the policy's straight line, and the minimax point.
 
     Parameters
@@ -69,7 +69,7 @@ def risk_by_prior(source: Source, label: Any = None, *, ax: Axes | None = None) 
     return finish(ax, key)
 
 
-def roc(source: Source, *, ax: Axes | None = None) -> Axes:
+def roc(source: PolicyOrSummary, *, ax: Axes | None = None) -> Axes:
     """The ROC with its convex hull, the policy's operating point and any limit. A tight limit is zoomed in on.
 
     Parameters
@@ -120,7 +120,7 @@ def roc(source: Source, *, ax: Axes | None = None) -> Axes:
     return finish(ax, key)
 
 
-def risk_by_rejection(source: Source, action: Any = None, *, ax: Axes | None = None) -> Axes:
+def risk_by_rejection(source: PolicyOrSummary, action: Any = None, *, ax: Axes | None = None) -> Axes:
     """Risk against the share of rows that are rejected, or take `action`.
 
     Parameters
@@ -168,7 +168,7 @@ def risk_by_rejection(source: Source, action: Any = None, *, ax: Axes | None = N
     return finish(ax, key)
 
 
-def reliability(source: Source, *, ax: Axes | None = None) -> Axes:
+def reliability(source: PolicyOrSummary, *, ax: Axes | None = None) -> Axes:
     """How often a claimed probability comes true, before and after calibration. Larger marks hold more rows.
 
     Where the unknown is a number: how often it falls below each quantile of its forecast.
@@ -220,7 +220,7 @@ def reliability(source: Source, *, ax: Axes | None = None) -> Axes:
     return finish(ax, key)
 
 
-def net_benefit(source: Source, *, ax: Axes | None = None) -> Axes:
+def net_benefit(source: PolicyOrSummary, *, ax: Axes | None = None) -> Axes:
     """The decision curve: the net benefit of acting above each threshold, beside acting on all rows or on none.
 
     Parameters

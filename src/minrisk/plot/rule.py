@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Polygon
 from scipy.special import expit
 
-from minrisk.assess.curve_inputs import Measured, require_classes
+from minrisk.assess.curve_inputs import CurveInputs, require_classes
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
 from minrisk.evidence.numbers.posterior import Posterior
@@ -142,7 +142,7 @@ def typical_losses(policy: Policy) -> Floats:
     """The loss table, or its mean where it depends on the row."""
     if not policy.loss.columns:
         return policy.loss.matrix
-    measured = Measured.of(policy.summary, "Drawing a loss that depends on the row").as_decided()
+    measured = CurveInputs.of(policy.summary, "Drawing a loss that depends on the row").as_decided()
     cells = policy.summary.aggregates.cells
     if cells is None or cells.losses is None:
         return measured.mean_loss

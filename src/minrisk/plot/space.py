@@ -24,7 +24,7 @@ _MOST_ROWS = 40_000
 
 
 @dataclass(frozen=True, eq=False)
-class Space:
+class FeatureSpace:
     """`rows` are a sample of the user's rows, or of the known distributions."""
 
     policy: Policy
@@ -32,7 +32,7 @@ class Space:
     labels: Ints | None
 
     @classmethod
-    def of(cls, policy: Policy, X: Any, y: Any) -> "Space":
+    def of(cls, policy: Policy, X: Any, y: Any) -> "FeatureSpace":
         evidence = checked_policy(policy).decider.evidence
         policy.decider.refuse_tests("This plot", "Use plot.tree or plot.boundaries.")
         require_fixed_classes(policy.summary, "This plot")

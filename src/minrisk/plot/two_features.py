@@ -12,7 +12,7 @@ from scipy.ndimage import gaussian_filter
 from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.data.names import listed, position_of
-from minrisk.plot.space import Space
+from minrisk.plot.space import FeatureSpace
 from minrisk.plot.style import GREY, INK, MOST_NAMED, action_colour, action_key, axes, class_colour, finish, text, tint
 from minrisk.policy.policy import Policy
 
@@ -59,7 +59,7 @@ def regions(
     >>> mr.plot.regions(policy).get_xlabel()
     'x1'
     """
-    space = Space.of(policy, X, y)
+    space = FeatureSpace.of(policy, X, y)
     if problem := why_no_regions(space):
         raise InputError(problem)
     if columns is not None and (isinstance(columns, str) or len(set(columns)) != 2 or len(columns) != 2):
@@ -90,7 +90,7 @@ def regions(
     return finish(ax, key)
 
 
-def why_no_regions(space: Space) -> str | None:
+def why_no_regions(space: FeatureSpace) -> str | None:
     if getattr(space.policy.decider.evidence, "scale", None) is not None:
         return "This plot is for features, and the policy reads scores. Use conditional_risk or triangle."
     if len(space.numeric) < 2:
@@ -98,7 +98,7 @@ def why_no_regions(space: Space) -> str | None:
     return None
 
 
-def telling_columns(space: Space) -> list[str]:
+def telling_columns(space: FeatureSpace) -> list[str]:
     """The feature that best parts the classes (else the actions), and the one that adds most to it."""
     values = space.rows.matrix(space.numeric)
     values = np.where(np.isfinite(values), values, np.nan)
@@ -117,7 +117,7 @@ def telling_columns(space: Space) -> list[str]:
     return [space.numeric[i] for i in sorted([first, int(scores.argmax())])]
 
 
-def slice_agreement(space: Space, names: Sequence[str]) -> float | None:
+def slice_agreement(space: FeatureSpace, names: Sequence[str]) -> float | None:
     """How often the slice shows a row's real action; 0 if one action for all does about as well, None if whole."""
     if len(space.policy.columns) == 2:
         return None
@@ -127,7 +127,7 @@ def slice_agreement(space: Space, names: Sequence[str]) -> float | None:
     return agreement if 1 - agreement < 0.75 * (1 - np.bincount(real).max() / len(real)) else 0.0
 
 
-def _outline(ax: Axes, points: Floats, grid: tuple[Floats, Floats], space: Space, label: int) -> None:
+def _outline(ax: Axes, points: Floats, grid: tuple[Floats, Floats], space: FeatureSpace, label: int) -> None:
     """Draw the line round most of a class. It comes from a smoothed histogram, so that no row is shown."""
     edges = [np.linspace(axis[0], axis[-1], _BINS + 1) for axis in grid]
     counts = np.histogramdd(points, edges)[0]

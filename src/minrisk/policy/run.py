@@ -18,7 +18,7 @@ from minrisk.decision.earlier import earlier_for
 from minrisk.evidence.sequential.base import done_column
 from minrisk.theory.next_step import played
 
-Function = Callable[[Any], Any]
+TestFunction = Callable[[Any], Any]
 
 
 class Run:
@@ -82,7 +82,7 @@ class _CallError(Exception):
     pass
 
 
-def _by_test(functions: Any, tests: tuple[str, ...]) -> dict[int, Function]:
+def _by_test(functions: Any, tests: tuple[str, ...]) -> dict[int, TestFunction]:
     """Checked before any is called, so that nothing is paid for in vain."""
     if not tests:
         raise InputError("This policy orders no tests, so there is nothing to run. Use policy.decide(X).")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from minrisk import curves
-from minrisk.assess.curve_inputs import Measured
+from minrisk.assess.curve_inputs import CurveInputs
 from minrisk.plot.outcomes import MOST_ANNOTATED, MOST_PRICED
 from minrisk.plot.rule import drawn_bands
 from minrisk.policy.policy import Policy
@@ -59,7 +59,7 @@ def triangle(policy: Policy) -> str:
 
 
 def actions(summary: Summary) -> str:
-    measured = Measured.of(summary, "The report")
+    measured = CurveInputs.of(summary, "The report")
     rates, losses, paid = measured.outcome.action_rate, measured.mean_loss, summary.aggregates.paid
     words = "Each cell gives the share of a class that gets an action and, below, the loss on each such row."
     if paid is not None:
@@ -81,7 +81,7 @@ def actions(summary: Summary) -> str:
 
 
 def class_risks(summary: Summary) -> str:
-    risks = Measured.of(summary, "The report").outcome.class_risk
+    risks = CurveInputs.of(summary, "The report").outcome.class_risk
     ends = (
         f"{number(risks[j])} for {class_words(summary.classes[j], summary.target)}"
         for j in (risks.argmin(), risks.argmax())

@@ -16,7 +16,7 @@ from minrisk import plot
 from minrisk.curves import reject_action
 from minrisk.evidence.sequential.known import KnownTests
 from minrisk.plot.one_feature import why_no_densities
-from minrisk.plot.space import Space
+from minrisk.plot.space import FeatureSpace
 from minrisk.plot.style import INK, MOST_NAMED
 from minrisk.plot.two_features import slice_agreement, telling_columns, why_no_regions
 from minrisk.policy.policy import Policy
@@ -109,7 +109,7 @@ def of_features(policy: Policy, X: Any, y: Any) -> Iterator[Plot]:
     evidence = policy.decider.evidence
     if not evidence.columns or (X is None and evidence.kind != "known"):
         return
-    space = Space.of(policy, X, y)
+    space = FeatureSpace.of(policy, X, y)
     if why_no_densities(space) is None:
         if len(policy.classes) <= MOST_NAMED:
             yield "Where the classes lie", partial(plot.densities, policy, X, y), captions.densities(policy)

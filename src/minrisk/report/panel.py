@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from minrisk.assess.curve_inputs import Measured
+from minrisk.assess.curve_inputs import CurveInputs
 from minrisk.assess.what_if import cell_losses, shifted_posteriors
 from minrisk.limits.limit import Limit
 from minrisk.policy.policy import Policy
@@ -30,7 +30,7 @@ def panel_data(policy: Policy, summary: Summary, command: list[str], unit: str |
     paid = profile.paid if profile.forecast is None else profile.forecast.paid
     if stored_outcome(summary) is None or size > _MOST_CELLS or (policy.loss.columns and paid is None):
         return None
-    measured, cells = Measured.of(summary, "The what-if panel").as_decided(), profile.cells
+    measured, cells = CurveInputs.of(summary, "The what-if panel").as_decided(), profile.cells
     # Each period of a backtest had its own prior, and the cells pool them: there is no one prior to move them from.
     pools_priors = summary.measured_on == "backtest" and not summary.prior_given
     if cells is not None and pools_priors and policy.decider.prior is not None:
@@ -69,7 +69,7 @@ def _promise(summary: Summary, limit: Limit) -> dict[str, Any]:
     return {"words": plain_limit(summary, limit.text), **tables}
 
 
-def _taken(policy: Policy, cells: Cells, measured: Measured) -> list[dict[str, Any]] | None:
+def _taken(policy: Policy, cells: Cells, measured: CurveInputs) -> list[dict[str, Any]] | None:
     """Each part of the rule, with its share and its action in each cell. None if a cell does not settle the action."""
     decider = policy.decider
     if decider.grouping or decider.quotas or decider.belief.novelty or decider.split or decider.explore:

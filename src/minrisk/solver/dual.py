@@ -13,7 +13,7 @@ from minrisk.solver.goal import LOG_REACH, Dual, Goal, Population, Solution
 from minrisk.solver.master_lp import FEASIBLE, Master
 from minrisk.solver.polish import polish
 from minrisk.solver.recombine import recombine
-from minrisk.solver.trials import Mixture, Trial, Trials
+from minrisk.solver.trials import MixedTrials, Trial, Trials
 from minrisk.solver.tuning import tune
 from minrisk.theory.prior import nearest_prior
 from minrisk.theory.rule import Rule, TableRule
@@ -28,7 +28,7 @@ class Optimum:
     """The best mixture of rules; if the limits conflict, the one nearest to keeping them."""
 
     trials: Trials
-    mixture: Mixture
+    mixture: MixedTrials
     dual: Dual
     gap: float
 
@@ -56,7 +56,7 @@ def plain_solution(goal: Goal, prior: Floats) -> Solution:
     return Solution(Rule.pure(rule), Dual(prior, np.zeros(0)), rule)
 
 
-def deliver(trials: Trials, best: Trial, mixture: Mixture, dual: Dual, gap: float | None) -> Solution:
+def deliver(trials: Trials, best: Trial, mixture: MixedTrials, dual: Dual, gap: float | None) -> Solution:
     """The mixture if randomising was asked for and helps; else the `best` pure rule, if it keeps every limit."""
     goal, mixed = trials.goal, trials.blend(mixture)
     feasible, table = not goal.excess(best.rates), trials.rule(dual)

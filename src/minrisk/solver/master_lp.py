@@ -6,7 +6,7 @@ import numpy as np
 from minrisk.basics.errors import InfeasibleError
 from minrisk.solver.goal import Dual
 from minrisk.solver.programme import add_row, add_worst_case, new_highs
-from minrisk.solver.trials import Mixture, Trial, Trials
+from minrisk.solver.trials import MixedTrials, Trial, Trials
 
 FEASIBLE = 1e-9
 _PRIMAL_SIMPLEX: dict[str, float | str] = {"presolve": "off", "simplex_strategy": 4}
@@ -71,7 +71,7 @@ class Master:
         weights = self._weights if self._goal.prior_range is None else of_classes / of_classes.sum()
         return objective * self._scale + self._origin, Dual(weights, of_limits * self._scale / self._goal.scales)
 
-    def mixture(self) -> Mixture:
+    def mixture(self) -> MixedTrials:
         shares = np.array(self._lp.getSolution().col_value[len(self._frame_costs) :])
         used = np.flatnonzero(shares > 1e-13)
         return [(self._columns[i], float(shares[i] / shares[used].sum())) for i in used]
@@ -93,7 +93,7 @@ class Master:
         )
 
 
-def best_mixture(trials: Trials) -> Mixture:
+def best_mixture(trials: Trials) -> MixedTrials:
     """The best mixture of the rules seen that keeps the limits, else the one that is nearest to keeping them."""
     master = Master(trials)
     if master.seeking_feasibility:

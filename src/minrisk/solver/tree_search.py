@@ -13,7 +13,7 @@ import numpy as np
 from minrisk.basics.arrays import Bools, Floats, Ints
 from minrisk.basics.privacy import FEWEST_ROWS
 
-Shape: TypeAlias = "tuple[int, Shape, Shape] | None"
+Branching: TypeAlias = "tuple[int, Branching, Branching] | None"
 """A condition, the tree for the rows that meet it, and the tree for the others. None is a leaf."""
 
 _MOST_PAIRED = 64
@@ -22,12 +22,12 @@ _NEGLIGIBLE = 1e-9
 
 class _Found(NamedTuple):
     cost: float
-    shape: Shape
+    shape: Branching
 
 
 def best_trees(
     meets: Bools, columns: Ints, costs: Floats, leaves: int, beams: Sequence[int], toll: float = 0.0
-) -> list[Shape]:
+) -> list[Branching]:
     """The best tree of at most 1, 2, … `leaves` leaves. Each leaf has ten rows or more, and takes its cheapest action.
 
     `meets` is rows × conditions, and `columns` says which column each condition reads. `beams` says how many conditions
@@ -54,7 +54,7 @@ def _search(meets: Bools, columns: Ints, tallies: Floats, leaves: int, beams: Se
     if leaves < 2 or found[1].cost < _NEGLIGIBLE or not len(kept := _promising(meets, columns, tallies)):
         return found
 
-    def offer(size: int, cost: float, shape: Shape) -> None:
+    def offer(size: int, cost: float, shape: Branching) -> None:
         if size <= leaves and cost < (found[size].cost - _NEGLIGIBLE if size in found else np.inf):
             found[size] = _Found(cost, shape)
 

@@ -27,7 +27,7 @@ class Trial:
     """The Lagrangian at `dual`: no rule that keeps the limits does better."""
 
 
-Mixture = list[tuple[Trial, float]]
+MixedTrials = list[tuple[Trial, float]]
 
 
 class Trials:
@@ -87,7 +87,7 @@ class Trials:
                 trial = without if np.array_equal(without.outcome.by_group, trial.outcome.by_group) else trial
         return trial
 
-    def blend(self, mixture: Mixture) -> Outcome:
+    def blend(self, mixture: MixedTrials) -> Outcome:
         return blended([trial.outcome for trial, _ in mixture], np.array([share for _, share in mixture]))
 
     def value(self, outcome: Outcome) -> float:

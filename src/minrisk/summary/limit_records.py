@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from minrisk.basics.record import Figures
 from minrisk.data.names import Label
 from minrisk.limits.limit import Promise
-from minrisk.limits.text import QUOTAS, Kind
+from minrisk.limits.text import QUOTAS, LimitKind
 from minrisk.limits.verdict import Verdict
 
 LOOSER = 1.1
@@ -21,7 +21,7 @@ class LimitCheck(Figures):
     """
 
     text: str
-    kind: Kind
+    kind: LimitKind
     limit: float
     promise: Promise
     per: str | None = None

@@ -160,10 +160,10 @@ def test_a_rule_that_looks_at_x_serves_like_any_other(classes, limit, x, tmp_pat
 
 
 def test_the_plots_draw_the_cut():
-    from minrisk.plot.space import Space
+    from minrisk.plot.space import FeatureSpace
 
     policy = mr.solve(mr.NeymanPearson({"a": 0.1}), LAPLACE)
-    assert Space.of(policy, None, None).at({"x": np.array([1.6, 1.62])})[1].tolist() == [0, 1]
+    assert FeatureSpace.of(policy, None, None).at({"x": np.array([1.6, 1.62])})[1].tolist() == [0, 1]
     assert policy.trace_surfaces({"x": (0, 3)})["a", "b"].ravel() == pytest.approx([np.log(5)])
 
 

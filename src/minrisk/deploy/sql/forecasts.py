@@ -10,7 +10,7 @@ from minrisk.deploy.sql.expression import Operand, Value, as_value, bounded_exp,
 from minrisk.deploy.sql.formulas import formula_value
 from minrisk.deploy.sql.losses import extra_losses, loss_cells, require_inputs
 from minrisk.deploy.sql.posteriors import calibrated, log_posteriors
-from minrisk.deploy.sql.predictive import Distribution, clipped, distribution
+from minrisk.deploy.sql.predictive import SqlPredictive, clipped, distribution
 from minrisk.deploy.sql.steps import Steps
 from minrisk.evidence.effects.model import Effects, LearntEffects, Region, ScoredEffects
 from minrisk.theory.amounts_form import ClosedForm, closed_form
@@ -78,7 +78,7 @@ def best_amount(steps: Steps, decider: Decider) -> Value:
     )
 
 
-def _statistic(steps: Steps, form: ClosedForm, belief: Distribution, low: float, high: float) -> Value:
+def _statistic(steps: Steps, form: ClosedForm, belief: SqlPredictive, low: float, high: float) -> Value:
     """A row whose loss is concave, or falls without end, gets no action."""
     under, over = (steps.name("cost", formula_value(steps, part)) for part in (form.under, form.over))
     if form.level is None:

@@ -21,7 +21,7 @@ from minrisk.evidence.numbers.levels import CHANCES
 from minrisk.evidence.numbers.shape import Shape, Support
 
 
-class Distribution(NamedTuple):
+class SqlPredictive(NamedTuple):
     value: Callable[[int], Value]
     """By its position, ascending."""
     chances: Floats
@@ -33,7 +33,7 @@ class Distribution(NamedTuple):
         return steps.name("mean", total(terms))
 
 
-def distribution(steps: Steps, evidence: Evidence) -> Distribution:
+def distribution(steps: Steps, evidence: Evidence) -> SqlPredictive:
     if isinstance(evidence, LearntForecast):
         spread = clipped(steps, _blend(steps, evidence.spread), *SPREADS) if evidence.spread.members else None
         return _shaped(steps, evidence.shape, _blend(steps, evidence.centre), spread)
@@ -44,7 +44,7 @@ def distribution(steps: Steps, evidence: Evidence) -> Distribution:
         )
     given = _given(steps, evidence)
     if evidence.shape is None:
-        return Distribution(lambda at: _imposed(steps, evidence.support, given.value(at)), given.chances)
+        return SqlPredictive(lambda at: _imposed(steps, evidence.support, given.value(at)), given.chances)
     mean, spread = given.mean_of(steps), None
     if evidence.usual_deviation:
         deviation = given.mean_of(steps, lambda value: abs(value - mean))
@@ -62,7 +62,7 @@ def _blend(steps: Steps, blend: Blend) -> Value:
     return steps.name("blend", total([blend.constant, *(w * log_scores(steps, one.function)[0] for w, one in parts)]))
 
 
-def _given(steps: Steps, evidence: ForecastColumns) -> Distribution:
+def _given(steps: Steps, evidence: ForecastColumns) -> SqlPredictive:
     inputs = [steps.name("input", number(steps, column)) for column in evidence.names]
     steps.requirements += map(is_finite, inputs)
     ranks = [
@@ -77,7 +77,7 @@ def _given(steps: Steps, evidence: ForecastColumns) -> Distribution:
         for at in range(len(inputs))
     ]
     if evidence.levels is None:
-        return Distribution(ordered.__getitem__, np.full(len(ordered), 1 / len(ordered)))
+        return SqlPredictive(ordered.__getitem__, np.full(len(ordered), 1 / len(ordered)))
     weights, chances = evidence.filling
 
     def filled(at: int) -> Value:
@@ -89,10 +89,10 @@ def _given(steps: Steps, evidence: ForecastColumns) -> Distribution:
             steps.name("value", case((first < 0, x), otherwise=greatest(x, 0.0))) if evidence.tails_stop_at_zero else x
         )
 
-    return Distribution(cache(filled), chances[:, 0])
+    return SqlPredictive(cache(filled), chances[:, 0])
 
 
-def _shaped(steps: Steps, shape: Shape, centre: Value, spread: Value | None) -> Distribution:
+def _shaped(steps: Steps, shape: Shape, centre: Value, spread: Value | None) -> SqlPredictive:
     inside, low = clipped(steps, centre, shape.knots[0], shape.knots[-1]), shape.support.low
 
     def along(heights: Floats) -> Value:
@@ -106,7 +106,7 @@ def _shaped(steps: Steps, shape: Shape, centre: Value, spread: Value | None) -> 
         x = x + steps.name("shift", shift)
         return _imposed(steps, shape.support, x if low is None else case((usual <= low, low), otherwise=x))
 
-    return Distribution(cache(value), CHANCES)
+    return SqlPredictive(cache(value), CHANCES)
 
 
 def _imposed(steps: Steps, support: Support, x: Value) -> Value:

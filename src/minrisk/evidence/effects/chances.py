@@ -16,7 +16,7 @@ from minrisk.evidence.models.logistic.model import Logistic
 from minrisk.evidence.models.trees.fit import fit_boosted_trees
 from minrisk.evidence.models.trees.model import BoostedTrees
 from minrisk.evidence.models.trees.tree import MOST_LEAVES, Feature
-from minrisk.evidence.numbers.learnt import Function
+from minrisk.evidence.numbers.learnt import Predictor
 from minrisk.evidence.numbers.regressions import fit_trees
 from minrisk.evidence.thinning import capped_by_class
 from minrisk.theory.posterior import posterior
@@ -86,9 +86,9 @@ def _of_labels(training: Training, labels: Ints, count: int) -> Training:
     return replace(training.regrouped(), labels=labels, class_count=count, weights=None)
 
 
-def _cross_fitted(log: Training) -> tuple[Callable[[Training], Function], Floats]:
+def _cross_fitted(log: Training) -> tuple[Callable[[Training], Predictor], Floats]:
     """The simplest way to model the labels that no other beats beyond luck, and its chances out of fold."""
-    best: Callable[[Training], Function] = _fit_shares
+    best: Callable[[Training], Predictor] = _fit_shares
     chances = np.repeat(log.prior[:, None], len(log), axis=1)
     if not log.features or np.sort(log.independent_draws)[-2] < _FOLDS:
         return best, chances
@@ -108,7 +108,7 @@ def _cross_fitted(log: Training) -> tuple[Callable[[Training], Function], Floats
     return best, chances
 
 
-def _held_out(fit: Callable[[Training], Function], log: Training, split: Split) -> Floats:
+def _held_out(fit: Callable[[Training], Predictor], log: Training, split: Split) -> Floats:
     model = fit(_thinned(log.take(split.train)))
     return posterior(model.in_blocks(model.log_scores, log.rows.take(split.test))).T
 

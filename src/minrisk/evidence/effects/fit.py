@@ -16,7 +16,7 @@ from minrisk.basics.parallel import block_rows, map_blocks
 from minrisk.data.rows import Rows
 from minrisk.data.splits import Split, folds
 from minrisk.evidence.base import Training
-from minrisk.evidence.effects.model import Term
+from minrisk.evidence.effects.model import EffectTerm
 from minrisk.evidence.models.logistic.fit import class_coefficients, coded, decoded, side_by_side
 from minrisk.evidence.models.logistic.model import Logistic
 from minrisk.evidence.models.trees.fit import boosted, fit_boosted_trees
@@ -96,7 +96,7 @@ class _Residuals(Training):
 
 def fit_effects(
     model: str, training: Training, chances: Floats, paid: Floats | None
-) -> tuple[list[Term], tuple[Shape, ...]]:
+) -> tuple[list[EffectTerm], tuple[Shape, ...]]:
     """`chances` are the log's, k × n. `paid` is the loss, k × c × n or k × c × 1, and None for a number."""
     training, k = training.regrouped(), len(chances)
     splits = folds(training, _FOLDS, training.seed)[: 1 if training.group_count >= _AMPLE_ROWS else None]
@@ -142,11 +142,11 @@ def _shapes(held: Training, errors: Floats, k: int) -> tuple[Shape, ...]:
     return tuple(Errors((values - errors)[own], values[own], held.row_weights[own], support).shape() for own in chosen)
 
 
-def _residuals(shared: list[Term], training: Training, chances: Floats) -> _Residuals:
+def _residuals(shared: list[EffectTerm], training: Training, chances: Floats) -> _Residuals:
     return training.viewed_as(_Residuals, chances=chances.T, shared=_predictions(_scores(shared, training.rows)))
 
 
-def _shared(model: str, training: Training, k: int) -> list[Term]:
+def _shared(model: str, training: Training, k: int) -> list[EffectTerm]:
     """Each action only adds a constant to the scores."""
     terms = _shared_line(training if model != "boosted-trees" else replace(training, features=()), k)
     if LEARNERS[model] is _LINEAR:
@@ -160,7 +160,7 @@ def _taken(training: Training) -> Ints:
     return training.taken
 
 
-def _scores(terms: list[Term], rows: Rows) -> Floats:
+def _scores(terms: list[EffectTerm], rows: Rows) -> Floats:
     """k × c × n."""
 
     def on(start: int, stop: int) -> Floats:
@@ -175,7 +175,7 @@ def _predictions(scores: Floats) -> Floats:
     return np.stack([posterior(own.T) if len(own) > 1 else own.T for own in scores], axis=1)
 
 
-def _scaled(terms: Iterable[Term], weight: float) -> list[Term]:
+def _scaled(terms: Iterable[EffectTerm], weight: float) -> list[EffectTerm]:
     return [term.replace(loadings=weight * term.loadings) for term in terms] if weight else []
 
 
@@ -183,7 +183,7 @@ def _for_all(actions: int, outputs: int) -> Floats:
     return np.tile(np.eye(outputs), (actions, 1, 1))
 
 
-def _shared_line(training: Training, k: int) -> list[Term]:
+def _shared_line(training: Training, k: int) -> list[EffectTerm]:
     codings = coded(training, curves=True)
     scale = _UNPENALISED_LOGISTIC if training.values is None else _UNPENALISED_RIDGE
     # About their means, so that an action without rows gets the average outcome.
@@ -198,22 +198,22 @@ def _shared_line(training: Training, k: int) -> list[Term]:
     shared = decoded(codings, np.delete(table, np.s_[-1 - k : -1], axis=1))
     constants = own @ table[:, -1 - k : -1].T
     return [
-        Term(function=shared, loadings=_for_all(k, len(table))),
-        Term(function=Logistic(intercepts=np.ones(1), terms=()), loadings=constants[:, :, None]),
+        EffectTerm(function=shared, loadings=_for_all(k, len(table))),
+        EffectTerm(function=Logistic(intercepts=np.ones(1), terms=()), loadings=constants[:, :, None]),
     ]
 
 
-def _shared_trees(training: Training, scores: Floats, k: int) -> Term:
+def _shared_trees(training: Training, scores: Floats, k: int) -> EffectTerm:
     """Boosted on from `scores`."""
     c = scores.shape[1]
     if training.values is not None:
         trees = fit_trees(training, training.values - scores[:, 0])
     else:
         trees = boosted(training, training.labels, np.zeros(c), scores[:, 1] - scores[:, 0] if c == 2 else scores, {})
-    return Term(function=trees, loadings=_for_all(k, c))
+    return EffectTerm(function=trees, loadings=_for_all(k, c))
 
 
-def _apart(training: Training, k: int) -> Iterator[Term]:
+def _apart(training: Training, k: int) -> Iterator[EffectTerm]:
     """Trees for each action that share nothing, as suits an offer that alone makes the columns matter."""
     for action in range(k):
         is_own = _taken(training) == action
@@ -223,10 +223,10 @@ def _apart(training: Training, k: int) -> Iterator[Term]:
         else:
             settings = _small(own, 1.0 * (own.labels == own.class_weight.argmax()), choosy=True)
             trees = fit_boosted_trees(own, **settings | _APART | _FOR_LOG_LOSS)
-        yield Term(function=trees, loadings=np.eye(k)[action, :, None, None] * np.eye(trees.class_count))
+        yield EffectTerm(function=trees, loadings=np.eye(k)[action, :, None, None] * np.eye(trees.class_count))
 
 
-def _differences(learner: Regressor, left: _Residuals) -> Iterator[Term]:
+def _differences(learner: Regressor, left: _Residuals) -> Iterator[EffectTerm]:
     """For pairs of actions, the difference in each score that has the least R-loss on the rows that took either."""
     k, c, taken = left.chances.shape[1], left.errors.shape[1], _taken(left)
     counts = np.bincount(taken, minlength=k)
@@ -246,7 +246,7 @@ def _differences(learner: Regressor, left: _Residuals) -> Iterator[Term]:
             weights = both.row_weights * both.slopes[:, j] * surprise**2
             steps = both.errors[:, j] / (both.slopes[:, j] * surprise)
             fitted = learner(replace(both, weights=weights / weights.mean()), steps)
-            yield Term(function=fitted, loadings=np.outer(by_action, np.eye(c)[j])[:, :, None])
+            yield EffectTerm(function=fitted, loadings=np.outer(by_action, np.eye(c)[j])[:, :, None])
 
 
 def _rival_weights(errors: Floats, moves: Floats) -> Floats:

@@ -14,14 +14,14 @@ from minrisk.evidence.contributions import Contributions
 from minrisk.evidence.features import Composite
 from minrisk.evidence.forecaster import Forecaster
 from minrisk.evidence.models.average import Member
-from minrisk.evidence.numbers.learnt import Function
+from minrisk.evidence.numbers.learnt import Predictor
 from minrisk.evidence.numbers.shape import Shape
 from minrisk.evidence.scores import AnswerColumns, ScoreColumns
 from minrisk.theory.loss import Loss
 from minrisk.theory.posterior import posterior
 from minrisk.theory.predictive import Predictive
 
-Region = Function | bool
+Region = Predictor | bool
 """Everywhere, nowhere, or where the second of two scores is the higher."""
 
 
@@ -29,10 +29,10 @@ def is_within(region: Region, rows: Rows) -> Bools:
     return np.full(len(rows), region) if isinstance(region, bool) else region.log_scores(rows).argmax(axis=1) == 1
 
 
-class Term(Record):
+class EffectTerm(Record):
     """Adds Σ_r loadings[a, j, r] · f_r(x) to the score of class j under action a. A number has one score."""
 
-    function: Function
+    function: Predictor
     loadings: Tensor
 
     def model_post_init(self, _: object) -> None:
@@ -72,7 +72,7 @@ class LearntEffects(Effects):
 
     kind: Literal["effects"] = "effects"
     origin: ClassVar[str] = "the average training row"
-    terms: tuple[Term, ...]
+    terms: tuple[EffectTerm, ...]
     shapes: tuple[Shape, ...] = ()
     """For a number: how it varies around each action's mean."""
 

@@ -11,7 +11,7 @@ from scipy.optimize.elementwise import find_root
 
 from minrisk.basics.arrays import Bools, Floats, Ints
 
-Function: TypeAlias = Callable[[Ints, Floats], Floats]
+Integrand: TypeAlias = Callable[[Ints, Floats], Floats]
 """Of each point's row, and the points. The two broadcast together."""
 
 # Gauss-Legendre nodes never come near a cell's ends, so the ends join them, without weight, to show what they miss.
@@ -30,13 +30,13 @@ NEGLIGIBLE = 1e-15
 
 
 @dataclass(frozen=True, eq=False)
-class Cells:
+class Quadrature:
     """Each row's distribution, as intervals from `low` to `high` with ten points in each. Arrays have a line a cell.
 
     `integrand` gives a stack: the log of the density, up to a constant per row, and then each thing to be averaged.
     """
 
-    integrand: Function
+    integrand: Integrand
     is_discrete: bool
     """Then a cell holds `low`, `low + 1`, …, `high`."""
     row: Ints
@@ -49,7 +49,7 @@ class Cells:
     """What `integrand` gave at the points."""
 
     @classmethod
-    def of(cls, integrand: Function, is_discrete: bool, row: Ints, low: Floats, high: Floats) -> Self:
+    def of(cls, integrand: Integrand, is_discrete: bool, row: Ints, low: Floats, high: Floats) -> Self:
         start, stop = low[:, None], high[:, None]
         span = stop - start
         if is_discrete:
@@ -63,12 +63,12 @@ class Cells:
         return cls(integrand, is_discrete, row, low, high, points, widths, integrand(row[:, None], points))
 
     @classmethod
-    def between(cls, edges: Floats, integrand: Function, is_discrete: bool) -> Self:
+    def between(cls, edges: Floats, integrand: Integrand, is_discrete: bool) -> Self:
         """For one row."""
         low, high = (edges, np.append(edges[1:] - 1, edges[-1])) if is_discrete else (edges[:-1], edges[1:])
         return cls.of(integrand, is_discrete, np.zeros(len(low), dtype=np.intp), low, high)
 
-    def averaging(self, *functions: Function) -> Self:
+    def averaging(self, *functions: Integrand) -> Self:
         """The same distribution, with these as the things to be averaged."""
 
         def stacked(logs: Floats, row: Ints, points: Floats) -> Floats:
@@ -77,7 +77,7 @@ class Cells:
         found = stacked(self.found[0], self.row[:, None], self.points)
         return replace(self, integrand=lambda row, at: stacked(self.integrand(row, at)[0], row, at), found=found)
 
-    def cut(self, function: Function, near: float = 0.0) -> Self:
+    def cut(self, function: Integrand, near: float = 0.0) -> Self:
         """With an edge wherever `function` changes sign within a cell, unless it is `near` 0 at an edge already."""
         values = function(self.row[:, None], self.points[:, [0, -1]]) + np.zeros((len(self.row), 2))
         signs = np.where(abs(values) < near, np.nan, np.sign(values))

@@ -1,10 +1,10 @@
-"""A loss of one unknown number, averaged over `Cells`. Cells are cut wherever the loss bends or jumps."""
+"""A loss of one unknown number, averaged by a `Quadrature`. Its cells are cut wherever the loss bends or jumps."""
 
 import numpy as np
 from scipy.optimize.elementwise import bracket_minimum, find_minimum
 
 from minrisk.basics.arrays import Floats, Ints
-from minrisk.evidence.numbers.cells import NEGLIGIBLE, Cells, Function
+from minrisk.evidence.numbers.cells import NEGLIGIBLE, Integrand, Quadrature
 from minrisk.theory.amounts import AmountProblem, best_amounts
 from minrisk.theory.amounts_marks import switches
 from minrisk.theory.amounts_search import allowed, bounds
@@ -13,7 +13,7 @@ from minrisk.theory.loss import Loss
 from minrisk.theory.predictive import Predictive
 
 
-def with_losses(cells: Cells, loss: Loss) -> tuple[Cells, Floats | None]:
+def with_losses(cells: Quadrature, loss: Loss) -> tuple[Quadrature, Floats | None]:
     """Cells whose `means` are each action's expected loss; or, if the action is a number, that of each row's best."""
     amounts = None
     if loss.choice is not None:
@@ -21,14 +21,14 @@ def with_losses(cells: Cells, loss: Loss) -> tuple[Cells, Floats | None]:
     return at_amounts(cells, loss, amounts).refined(), amounts
 
 
-def at_amounts(cells: Cells, loss: Loss, amounts: Floats | None) -> Cells:
+def at_amounts(cells: Quadrature, loss: Loss, amounts: Floats | None) -> Quadrature:
     formulas = [formula for (formula,) in loss.cells]
     for switch in dict.fromkeys(switch for formula in formulas for switch in switches(formula, loss.unknowns[0])):
         cells = cells.cut(function_of(switch, loss, amounts))
     return cells.averaging(*(function_of(formula, loss, amounts) for formula in formulas))
 
 
-def function_of(formula: Formula, loss: Loss, amounts: Floats | None) -> Function:
+def function_of(formula: Formula, loss: Loss, amounts: Floats | None) -> Integrand:
     def function(row: Ints, values: Floats) -> Floats:
         chosen = {} if amounts is None else {loss.actions[0]: amounts[row]}
         return np.asarray(evaluate_formula(formula, lambda name: chosen.get(name, values)))
@@ -36,7 +36,7 @@ def function_of(formula: Formula, loss: Loss, amounts: Floats | None) -> Functio
     return function
 
 
-def as_predictive(cells: Cells) -> Predictive:
+def as_predictive(cells: Quadrature) -> Predictive:
     """The points that have some chance. A row with fewer than others repeats its first, without chance."""
     kept = cells.chances > NEGLIGIBLE
     row, values, chances = cells.row[kept.nonzero()[0]], cells.points[kept], cells.chances[kept]
@@ -46,7 +46,7 @@ def as_predictive(cells: Cells) -> Predictive:
     return Predictive(values[picked], chances[picked] * (places >= 0))
 
 
-def _best(cells: Cells, loss: Loss) -> Floats:
+def _best(cells: Quadrature, loss: Loss) -> Floats:
     """The search over all the amounts sees only points. So what it finds is sharpened on the exact integral."""
     choice, belief = loss.choice, as_predictive(cells)
     assert choice is not None

@@ -20,11 +20,11 @@ from minrisk.theory.predictive import Predictive
 SPREADS = (0.25, 4.0)
 """The least and the greatest that a row is given."""
 
-Function = Annotated[Logistic | BoostedTrees, Field(discriminator="kind")]
+Predictor = Annotated[Logistic | BoostedTrees, Field(discriminator="kind")]
 
 
 class Regression(Record):
-    function: Function
+    function: Predictor
     """Its one score is the prediction."""
 
     def model_post_init(self, _: object) -> None:

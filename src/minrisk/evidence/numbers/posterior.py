@@ -14,7 +14,7 @@ from minrisk.evidence.forecaster import Forecaster
 from minrisk.evidence.known.compound import AnyDistribution
 from minrisk.evidence.known.statistic import OfDraws, Statistic
 from minrisk.evidence.known.univariate import Univariate, has_own, in_far_tails
-from minrisk.evidence.numbers.cells import FINEST, Cells
+from minrisk.evidence.numbers.cells import FINEST, Quadrature
 from minrisk.evidence.numbers.expected import as_predictive, with_losses
 from minrisk.evidence.numbers.likelihood import Likelihood
 from minrisk.theory.loss import Loss
@@ -90,12 +90,12 @@ class Posterior(Forecaster, OfDraws):
             risks[:, block] = np.where(self.is_settled(cells), cells.means, np.nan)
         return logs[back.ravel()], risks[:, back.ravel()], amounts[back.ravel()]
 
-    def stages(self, rows: Rows | None = None) -> dict[str, Cells]:
+    def stages(self, rows: Rows | None = None) -> dict[str, Quadrature]:
         """The "prior"; and the "posterior" of a row, if it holds an observation."""
         found = {"prior": self.replace(likelihood=None).cells(np.zeros((0, 1)))}
         return found if rows is None or not self.columns else found | {"posterior": self.cells(self._read(rows))}
 
-    def cells(self, x: Floats) -> Cells:
+    def cells(self, x: Floats) -> Quadrature:
         """The posterior for each column of x. Its `log_totals` are log p(x)."""
         likelihood, start = self.likelihood, self._start
 
@@ -104,7 +104,7 @@ class Posterior(Forecaster, OfDraws):
             return (logs if likelihood is None else logs + likelihood.log_density(x[:, row], values))[None]
 
         row, low, high = np.repeat(np.arange(x.shape[1]), len(start[0])), *np.tile(start, x.shape[1])
-        cells = Cells.of(log_joint, self.prior.axes == ("discrete",), row, low, high)
+        cells = Quadrature.of(log_joint, self.prior.axes == ("discrete",), row, low, high)
         if likelihood is None:
             return cells.refined()
         # However narrow the likelihood is, it lies where an observation is the median, and ends where one is an end.
@@ -114,7 +114,7 @@ class Posterior(Forecaster, OfDraws):
         cells = cells.cut(lambda row, values: likelihood.at(values, "support")[0] - ordered[0, row])
         return cells.cut(lambda row, values: likelihood.at(values, "support")[1] - ordered[-1, row]).refined()
 
-    def is_settled(self, cells: Cells) -> np.ndarray:
+    def is_settled(self, cells: Quadrature) -> np.ndarray:
         """For each row: whether the integrals are finite, and owe nothing to where we stopped."""
         return np.isfinite(cells.log_totals) & (cells.doubts(self._rim) < MOST_DOUBT)
 

@@ -13,12 +13,12 @@ from minrisk.evidence.models.logistic.fit import coded, decoded, side_by_side
 from minrisk.evidence.models.logistic.model import Logistic
 from minrisk.evidence.models.trees.fit import boosted
 from minrisk.evidence.models.trees.model import BoostedTrees
-from minrisk.evidence.numbers.learnt import Function
+from minrisk.evidence.numbers.learnt import Predictor
 
 _PENALTIES = np.geomspace(1e6, 1e-3, 28)
 _PENALTY_FOLDS = 5
 
-Regressor: TypeAlias = Callable[[Training, Floats], Function]
+Regressor: TypeAlias = Callable[[Training, Floats], Predictor]
 """Fits one value for each row. The one score of its result is the prediction."""
 
 

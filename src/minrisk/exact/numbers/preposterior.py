@@ -8,7 +8,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.errors import InputError
-from minrisk.evidence.numbers.cells import Cells
+from minrisk.evidence.numbers.cells import Quadrature
 from minrisk.evidence.numbers.expected import at_amounts, function_of, with_losses
 from minrisk.evidence.numbers.likelihood import Likelihood
 from minrisk.evidence.numbers.posterior import MOST_DOUBT, Posterior
@@ -23,7 +23,7 @@ _MOST_MARKS = 400
 
 
 @dataclass(frozen=True)
-class Measured:
+class MeasuredRisk:
     """The risk is infinite if its integral does not settle. The cost of measuring is no part of it."""
 
     risk: float
@@ -40,7 +40,7 @@ class Preposterior:
     tolerance: float = 1e-7
 
     @cached_property
-    def prior(self) -> Cells:
+    def prior(self) -> Quadrature:
         """Cut where a named action's loss bends, or meets another's."""
         cells = self.posterior.stages()["prior"]
         if self.loss.choice is not None:
@@ -67,21 +67,21 @@ class Preposterior:
             return np.nan
         return float(cells.means[0, 0]) if self.posterior.is_settled(cells)[0] else np.nan
 
-    def measured(self, seed: int) -> Measured:
+    def measured(self, seed: int) -> MeasuredRisk:
         if len(self.posterior.columns) == 1 and len(self._marks) and abs((cells := self.marginal).log_totals[0]) < 1e-5:
             is_settled = cells.doubts(self._rim)[0] < 10 * MOST_DOUBT
-            return Measured(float(cells.means[0, 0]) if is_settled else np.inf, np.ones(1))
+            return MeasuredRisk(float(cells.means[0, 0]) if is_settled else np.inf, np.ones(1))
         return self._simulated(seed)
 
     @cached_property
-    def marginal(self) -> Cells:
+    def marginal(self) -> Quadrature:
         """p(x), with the least risk at each x. Only where x is one number."""
 
         def integrand(_: Ints, x: Floats) -> Floats:
             logs, risks, _amounts = self.posterior.at(self.loss, x.reshape(1, -1))
             return np.array([logs, risks.min(axis=0)]).reshape(2, *x.shape)
 
-        cells = Cells.between(self._edges, integrand, self._likelihood.is_discrete)
+        cells = Quadrature.between(self._edges, integrand, self._likelihood.is_discrete)
         return cells.refined(self.tolerance if self.loss.choice is None else 1e-5, tails=False)
 
     @cached_property
@@ -149,7 +149,7 @@ class Preposterior:
         points, chances = cells.points.ravel()[order], cells.chances.ravel()[order]
         return points[np.argmax(chances.cumsum() > level)], points[::-1][np.argmax(chances[::-1].cumsum() > level)]
 
-    def _simulated(self, seed: int) -> Measured:
+    def _simulated(self, seed: int) -> MeasuredRisk:
         """The mean of min_a R(a | x). Every number of observations gets the same unknowns, and the same first ones."""
         prior, n, rng = self.posterior.prior, len(self.posterior.columns), np.random.default_rng(seed)
         count = int(np.clip((40_000 if self.loss.choice is None else 5000) // n, 500, 4000))
@@ -157,10 +157,10 @@ class Preposterior:
         _, risks, _ = self.posterior.at(self.loss, self._likelihood.at(values, "ppf", rng.random((n, count))))
         least = risks.min(axis=0)
         if not np.isfinite(least).all():
-            return Measured(np.inf, np.ones(1))
+            return MeasuredRisk(np.inf, np.ones(1))
         if self.loss.choice is None and self.posterior.is_settled(before := with_losses(self.prior, self.loss)[0])[0]:
             # The mean of each action's risk is known, so the part of the noise that they share can be taken out.
             controls = (risks - before.means).T
             least = least - controls @ np.linalg.lstsq(controls - controls.mean(axis=0), least - least.mean())[0]
         shares = np.bincount(risks.argmin(axis=0), minlength=len(risks)) / count
-        return Measured(float(least.mean()), shares, float(least.std(ddof=1) / count**0.5))
+        return MeasuredRisk(float(least.mean()), shares, float(least.std(ddof=1) / count**0.5))

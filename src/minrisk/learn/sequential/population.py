@@ -22,7 +22,7 @@ from minrisk.solver.trials import Trials
 from minrisk.solver.tuning import overshoot, tune
 from minrisk.theory.rule import PureRule, Rule, TableRule
 
-Method = Callable[[Prospects], LearntLookahead]
+LookaheadFitter = Callable[[Prospects], LearntLookahead]
 Way = tuple[Solution, LearntLookahead]
 _PASSES = 12
 _PRECISION, _MOST_RISE = 0.02, 10.0
@@ -38,7 +38,7 @@ class LearntPopulation:
 
     tolerance, is_continuous = 1e-3, False
 
-    def __init__(self, method: Method, rows: Prospects, goal: Goal) -> None:
+    def __init__(self, method: LookaheadFitter, rows: Prospects, goal: Goal) -> None:
         self._method, self._rows = method, rows
         self._groups = range(0 if goal.grouping is None else len(goal.grouping.names))
         self._fitted = dict[bytes, LearntLookahead]()
@@ -87,7 +87,7 @@ class WayFinder(Learnt):
         costs = np.outer(np.arange(len(steps)) == len(self.tests), np.ones(len(self.asked.correct)))
         return replace(with_tests(self.asked, steps, costs), randomize=False)
 
-    def aimed(self, method: Method) -> Way:
+    def aimed(self, method: LookaheadFitter) -> Way:
         """The method's best rule and lookahead that keep the limits on these rows."""
         goal = self.goal
         if goal.is_plain:

@@ -7,7 +7,7 @@ from minrisk.basics.arrays import Floats
 from minrisk.evidence.models.trees.model import BoostedTrees
 from minrisk.evidence.models.trees.tree import Feature, Tree
 
-Node: TypeAlias = dict[str, Any]
+DumpedNode: TypeAlias = dict[str, Any]
 Rescalings: TypeAlias = Mapping[int, Callable[[float], float]]
 """For the features that LightGBM saw on another scale, the way back from its thresholds."""
 
@@ -32,7 +32,7 @@ def from_lightgbm(
     return BoostedTrees(features=tuple(features), intercepts=intercepts, trees=tuple(trees))
 
 
-def _pruned(node: Node, fewest_rows: int) -> Node:
+def _pruned(node: DumpedNode, fewest_rows: int) -> DumpedNode:
     """LightGBM only estimates a leaf's rows while it splits, from their curvature, so some leaves come out smaller."""
     if "split_feature" not in node:
         return node
@@ -44,11 +44,11 @@ def _pruned(node: Node, fewest_rows: int) -> Node:
     return node | {side: _pruned(node[side], fewest_rows) for side in ("left_child", "right_child")}
 
 
-def _rows(node: Node) -> int:
+def _rows(node: DumpedNode) -> int:
     return node["internal_count" if "split_feature" in node else "leaf_count"]
 
 
-def _tree(root: Node, output: int, rescalings: Rescalings) -> Tree:
+def _tree(root: DumpedNode, output: int, rescalings: Rescalings) -> Tree:
     splits, leaves = [root], []
     children: dict[str, list[int]] = {"left": [], "right": []}
     for split in splits:
@@ -78,7 +78,7 @@ def _tree(root: Node, output: int, rescalings: Rescalings) -> Tree:
     return Tree.model_validate(children | fields | {"output": output, "members": members})
 
 
-def _gap_goes_left(split: Node) -> bool:
+def _gap_goes_left(split: DumpedNode) -> bool:
     """Where its sample for bins had no gap, LightGBM learns no side and reads one as 0. Most rows' side is safer."""
     if split["missing_type"] == "NaN":
         return split["default_left"] and split["decision_type"] == "<="
