@@ -134,6 +134,8 @@ def _best_pairs(rows: Ints, actions: Ints, gains: Floats, caps: Sequence[Cap], a
     from scipy.optimize import linprog
     from scipy.sparse import csr_array, vstack
 
+    from minrisk.solver.programme import least_whole
+
     pairs = np.arange(len(rows))
     blocks = [csr_array((np.ones(len(rows)), (np.unique(rows, return_inverse=True)[1], pairs)))]
     most = [np.ones(blocks[0].shape[0])]
@@ -144,12 +146,12 @@ def _best_pairs(rows: Ints, actions: Ints, gains: Floats, caps: Sequence[Cap], a
         blocks.append(csr_array((cap.amounts[rows] * cap.actions[actions] / unit[period], (period, pairs))))
         most.append(cap.room[periods] / unit)
     uses, room = vstack(blocks).tocsr(), np.concatenate(most)
-    programme = {"c": -gains / gains.mean(), "A_ub": uses, "b_ub": room}
-    shares = linprog(**programme, method="highs-ipm").x
+    costs = -gains / gains.mean()
+    shares = linprog(costs, uses, room, method="highs-ipm").x
     is_split = (np.abs(shares - shares.round()) > 1e-6).any()
     if is_split and (are_counts or len(rows) <= _MOST_PAIRS_WITH_SUMS):
         options = {"mip_rel_gap": 0.0} if are_counts else {"mip_rel_gap": 1e-6, "mip_max_nodes": 2_000}
-        whole = linprog(**programme, integrality=1, options=options).x
+        whole = least_whole(costs, uses, np.full(len(room), -np.inf), room, options)
         shares = shares if whole is None else whole
     taken = shares > 1 - 1e-6
     # The solver lets a bound be passed by its tolerance, and a budget may not be.

@@ -5,6 +5,7 @@ The master programme is built from the same parts.
 """
 
 from collections.abc import Mapping
+from typing import Any
 
 import highspy
 import numpy as np
@@ -87,6 +88,20 @@ def new_highs(options: Mapping[str, float | str]) -> highspy.Highs:
     for name, setting in {"output_flag": False, **options}.items():
         highs.setOptionValue(name, setting)
     return highs
+
+
+def least_whole(
+    costs: Floats, matrix: Any, lower: Floats, upper: Floats, options: Mapping[str, float]
+) -> Floats | None:
+    """The x of zeros and ones with the least costs · x and lower ≤ matrix x ≤ upper, if one is found.
+
+    `matrix` is sparse, by rows. SciPy's own copy of this solver may print to standard output, among a user's results.
+    """
+    count, highs = len(costs), new_highs(options)
+    highs.addVars(count, np.zeros(count), np.ones(count))
+    highs.changeColsIntegrality(count, np.arange(count, dtype=np.int32), np.ones(count, dtype=np.uint8))
+    highs.addRows(len(upper), lower, upper, matrix.nnz, matrix.indptr[:-1], matrix.indices, matrix.data)
+    return _minimise(highs, costs)
 
 
 def add_worst_case(highs: highspy.Highs, risks: Floats, current: Floats, low: Floats, high: Floats) -> Floats:

@@ -12,9 +12,11 @@ import numpy as np
 from minrisk.basics.arrays import Floats
 from minrisk.solver.constraint import ALL_ROWS, Constraint
 from minrisk.solver.goal import Dual
+from minrisk.solver.programme import least_whole
 from minrisk.solver.trials import Trials
 
 _SIZES = np.geomspace(3e-3, 30, 40)
+_SEARCH = {"mip_rel_gap": 1e-3, "mip_max_nodes": 300}
 _WORTH_TRYING = 2e-3
 """The share of the loss's range by which the best deterministic rule so far must fall short."""
 
@@ -49,13 +51,13 @@ def _own_table(one: Constraint) -> Floats:
 
 def _pick(risks: Floats, usage: Floats, bounds: Floats) -> list[int] | None:
     """One option for each group. `risks` are groups × options, and `usage` is groups × options × limits."""
-    from scipy.optimize import LinearConstraint, milp
+    from scipy.sparse import csr_array
 
     distinct = [np.unique(np.column_stack(own), axis=0, return_index=True)[1] for own in zip(risks, usage, strict=True)]
     groups, options = np.repeat(np.arange(len(risks)), list(map(len, distinct))), np.concatenate(distinct)
-    one_each = LinearConstraint(groups == np.arange(len(risks))[:, None], 1, 1)
+    one_each = np.ones(len(risks))
+    matrix = np.vstack([groups == np.arange(len(risks))[:, None], usage[groups, options].T])
     # The solver's own tolerance would let a bound be passed.
-    within = LinearConstraint(usage[groups, options].T, ub=bounds - 2e-6 * (bounds > 0))
-    settings = {"mip_rel_gap": 1e-3, "node_limit": 300}
-    found = milp(risks[groups, options], constraints=[one_each, within], integrality=1, bounds=(0, 1), options=settings)
-    return None if found.x is None else options[found.x > 0.5].tolist()
+    lower, upper = np.append(one_each, np.full(len(bounds), -np.inf)), np.append(one_each, bounds - 2e-6 * (bounds > 0))
+    found = least_whole(risks[groups, options], csr_array(matrix), lower, upper, _SEARCH)
+    return None if found is None else options[found > 0.5].tolist()
