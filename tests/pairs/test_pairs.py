@@ -13,6 +13,9 @@ import pytest
 
 import minrisk as mr
 from minrisk.cli.app import app
+from minrisk.learn.inputs import read_task
+from minrisk.learn.procedures import across_splits
+from minrisk.solver.costs import limit_costs
 from tests.deploy.databases import DuckDB
 from tests.pairs import log
 from tests.pairs.log import LAB_PRICE, LOSS, PAIRS, PLACES, drifted, figures, fitted, loans, roles, to_decide
@@ -224,3 +227,15 @@ def test_a_conflict_with_a_quota_says_that_its_share_is_of_the_rows():
     criterion, columns = mr.MinRisk(log.LOSS, limits=limits, confidence=None), ["debt", "income", "day", "outcome"]
     with pytest.raises(mr.InfeasibleError, match=r"% of the rows for count\(review\)"):
         mr.fit(criterion, log.loans(0)[columns], "outcome", model="logistic", ignore=["day"], folds=0)
+
+
+def test_a_slack_limit_s_vanishing_multiplier_does_not_hide_what_another_costs():
+    loss = {"approve": {"good": 0, "bad": 1}, "decline": {"good": 1, "bad": 0}}
+    criterion = mr.MinRisk(loss, limits=["P(approve | bad) <= 10%", "P(bad | approve) <= 40%"], confidence=None)
+    task = read_task(criterion, loans(0)["debt", "income", "outcome"], "outcome", "logistic", folds=2)
+    found = across_splits(task, task.splitter(task.cases))
+    population = found.sample.under_posteriors()
+    delivered, price = population.outcome(found.solution.rule.parts[0]), found.solution.dual.multipliers[0]
+    plain, tuned = (limit_costs(found.goal, population, delivered, np.array([price, slack])) for slack in (0, 1e-190))
+    assert list(tuned.values()) == pytest.approx(list(plain.values()), abs=1e-4)
+    assert next(iter(tuned.values())) > 0.01

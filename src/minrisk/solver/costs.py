@@ -10,13 +10,17 @@ from minrisk.solver.dual import optimise
 from minrisk.solver.goal import Goal, Outcome, Population
 from minrisk.theory.rule import TableRule
 
+_NEGLIGIBLE = 1e-12
+
 
 def limit_costs(goal: Goal, population: Population, delivered: Outcome, multipliers: np.ndarray) -> dict[Limit, float]:
     """The others stay at the values that the `delivered` rule gives them, so a guarantee's margin counts as cost."""
+    # Tuning shrinks a slack limit's multiplier, but never to 0. Beside a loss on every class, that changes nothing.
+    binds = multipliers > (_NEGLIGIBLE * population.loss_range if goal.weighed.all() else 0)
     # A cost is in loss per row, even where the criterion minimises the error of only some classes.
     goal = replace(goal, weighed=np.ones_like(goal.weighed))
     value, levels = float(goal.value(delivered.class_risk, population.prior)), goal.values(delivered, population.prior)
-    reached = np.clip(np.where(multipliers > 0, levels, np.maximum(levels, goal.value_bounds)), 1e-9, 1)
+    reached = np.clip(np.where(binds, levels, np.maximum(levels, goal.value_bounds)), 1e-9, 1)
     held = goal.with_bounds({position: level for position, level in enumerate(reached.tolist()) if not np.isnan(level)})
     costs = {}
     for limit, own in goal.by_limit.items():

@@ -113,6 +113,9 @@ def _slope_words(summary: Summary, check: LimitCheck, multiplier: float, unit: s
     if check.cost == 0 or (is_test and summary.rows):
         # A learnt policy changes in jumps, so its surcharge says little of what a test is worth.
         return "The limit binds: fit without it to see what it costs." if is_test and check.cost is None else None
+    if check.promise == "certified" and not check.classes and check.rate is not None and check.rate < check.limit / 2:
+        # The proof held the rule this far back, and more room is not what it lacks.
+        return None
     if not check.classes and _saves_its_price(summary, multiplier):
         return f"Room for one more row would save about {amount(multiplier, unit)}."
     if check.looser_gain is None:
