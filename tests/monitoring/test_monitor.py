@@ -317,3 +317,13 @@ def test_a_limit_is_judged_at_a_given_prior_as_evaluate_judges_it():
     [watched] = mr.monitor(policy, balanced(1), "y").overall.limits
     assert (watched.rate, watched.verdict) == (pytest.approx(evaluated.rate), evaluated.verdict)
     assert watched.verdict != "broken"
+
+
+def test_a_column_of_few_values_in_another_unit_is_weighed_as_if_it_were_put_back():
+    random = np.random.default_rng(0)
+    rate = random.normal(12, 2.5, 6_000).round(1)
+    rows = pl.DataFrame({"rate": rate, "y": np.where(random.random(6_000) < rate**3 / 20_000, "bad", "good")})
+    own = mr.fit(mr.MinRisk({"go": {"good": 0, "bad": 3}, "stop": {"good": 1, "bad": 0}}), rows, "y", model="logistic")
+    wrong = rows.select(pl.col("rate") * 100)
+    [finding] = [one for one in mr.monitor(own, wrong).findings if one.column == "rate"]
+    assert finding.decisions == pytest.approx(np.mean(own.decide(rows) != own.decide(wrong)), abs=0.025)

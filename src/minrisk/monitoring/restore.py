@@ -45,7 +45,10 @@ def _numbers(column: NumberColumn, values: Floats, random: np.random.Generator) 
 def _quantiles(column: NumberColumn, ascending: Floats, ranks: Floats) -> Floats:
     """The reference gives them only at its edges. Between those, the shape is borrowed from today's values."""
     edges, below = column.edges, np.append(0, np.cumsum(column.shares)) / column.shares.sum()
-    if len(edges) > 1 and len(np.unique(ascending)) > max(len(ascending) / 2, len(edges)):
+    usual = ascending[(column.fences[0] <= ascending) & (ascending <= column.fences[1])]
+    # In another unit, even a column of few values has none to give back.
+    is_remade = 2 * len(usual) < len(ascending) or len(np.unique(ascending)) > max(len(ascending) / 2, len(edges))
+    if len(edges) > 1 and is_remade:
         knots, values = _at(ascending, below[1:-1]), _at(ascending, ranks)
         if (np.diff(knots) > 0).all():
             beyond = (values - values.clip(knots[0], knots[-1])) * np.ptp(edges) / np.ptp(knots)
@@ -55,11 +58,11 @@ def _quantiles(column: NumberColumn, ascending: Floats, ranks: Floats) -> Floats
             )
     # Counts and codes must stay values that occur, so each rank takes one of today's from its bin.
     bins = np.minimum(np.searchsorted(below, ranks, side="right") - 1, len(edges))
-    starts = np.concatenate([[0], np.searchsorted(ascending, edges, side="right"), [len(ascending)]])
+    starts = np.concatenate([[0], np.searchsorted(usual, edges, side="right"), [len(usual)]])
     sizes, within = np.diff(starts)[bins], (ranks - below[bins]) / np.maximum(np.diff(below)[bins], 1e-12)
     donors = starts[bins] + np.minimum(within * sizes, sizes - 1).astype(np.intp)
     top = np.mean([edges[-1] if len(edges) else column.fences[0], column.fences[1]])
-    return np.where(sizes > 0, np.append(ascending, 0)[donors], np.append(edges, top)[bins])
+    return np.where(sizes > 0, np.append(usual, 0)[donors], np.append(edges, top)[bins])
 
 
 def _at(ascending: Floats, ranks: Floats) -> Floats:
