@@ -3,6 +3,8 @@
 import io
 import json
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pandas as pd
@@ -99,3 +101,33 @@ def test_an_answer_needs_one_measure_of_how_sure_it_is_and_no_other_evidence(run
     Path("rows.csv").write_text("said,sure,amount\nok,0.9,20\n")
     with pytest.raises(mr.InputError, match=message):
         run(f"fit rows.csv --loss loss.csv {flags}")
+
+
+def test_explain_ends_with_the_action_that_the_quota_leaves_a_row(run):
+    rows, policy = payments(), fitted("count(review) <= 5 per day")
+    rows.to_csv("rows.csv", index=False)
+    policy.save("policy.json")
+    actions, wanted = policy.decide(rows), fitted().decide(rows)
+    for action in ("review", "pass"):
+        row = ((wanted == "review") & (actions == action)).nonzero()[0][-1]
+        assert run(f"decide policy.json rows.csv --explain {row + 1}").endswith(f"it gets {action}.\n")
+
+
+@pytest.mark.parametrize(("column", "is_feature"), [("day", False), ("branch", True)])
+def test_the_numbers_of_a_quota_s_periods_are_no_feature(run, column, is_feature):
+    payments().drop(columns="id").rename(columns={"day": column}).to_csv("rows.csv", index=False)
+    limit = f"--limit 'count(review) <= 5 per {column}'"
+    said = run(f"fit rows.csv --target y --model logistic --loss loss.csv {limit} --folds 2 -o policy.json")
+    assert (column in mr.load("policy.json").decider.evidence.columns) == is_feature
+    assert ("numbers a quota's periods" in said) != is_feature
+
+
+def test_the_search_under_two_budgets_prints_nothing_among_the_rows():
+    loss = {"pass": {"ok": 0, "fraud": 0}, "review": {"ok": "2 - 0.09 * amount", "fraud": "2 + 0.1 * amount"}}
+    loss["pay"] = {"ok": "-0.12 * amount", "fraud": "0.5 * amount"}
+    criterion = mr.MinRisk(loss, limits=["sum(amount | pay) <= 400.55 per day", "sum(0.1 | review) <= 0.7 per day"])
+    mr.fit(criterion, payments(50), model=SCORES).save("policy.json")
+    payments().to_csv("rows.csv", index=False)
+    command = [sys.executable, "-m", "minrisk", "decide", "policy.json", "rows.csv"]
+    lines = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    assert len(lines) == 1 + len(payments())

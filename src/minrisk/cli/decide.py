@@ -24,7 +24,7 @@ def decide(policy_path: flags.PolicyPath, data: flags.Data, *, asked: DecideFlag
                 "--explain prints one row on its own. Leave out -o, --hard-capacity, --limit, --after and --prior "
                 "estimate."
             )
-        print(explain_row(policy, data, options, asked.explain, asked.id, asked.seed))
+        print(explain_row(policy, data, options, asked.explain, asked))
         return
     counts = decide_file(policy, data, options, asked)
     if asked.output is not None:

@@ -23,7 +23,7 @@ from minrisk.policy.policy import Policy
 from minrisk.tables.file_rows import FileRows
 from minrisk.tables.header import Wanted
 from minrisk.tables.options import ReadOptions
-from minrisk.tables.read import NoRowsError, read_batches, read_whole
+from minrisk.tables.read import NoRowsError, read_whole
 from minrisk.tables.whole_periods import ALL_CELLS, read_whole_periods
 from minrisk.tables.write import Added, table_writer
 from minrisk.theory.choice import Choice
@@ -72,18 +72,28 @@ def decide_file(policy: Policy, data: str, options: ReadOptions, asked: DecideFl
     return Counter(dict(zip(policy.decider.steps, counts.tolist(), strict=True)))
 
 
-def explain_row(policy: Policy, data: str, options: ReadOptions, row: int, id: str | None, seed: int) -> object:
+def explain_row(policy: Policy, data: str, options: ReadOptions, row: int, asked: DecideFlags) -> str:
     """The worked steps for one row, the first being 1."""
-    from minrisk.explain.steps import explain
-
     seen = 0
-    with closing(read_batches(data, options, _wanted(policy, id))) as batches:
+    with closing(read_whole_periods(data, options, _wanted(policy, asked.id), policy.decider, None)) as batches:
         for rows in batches:
             if 0 < row - seen <= len(rows):
-                one = rows.part(row - seen - 1, row - seen)
-                return explain(policy.decider, one, id=id, seed=seed, first_row=row - 1, summary=policy.summary)
+                return _explained(policy, rows, row - seen - 1, asked)
             seen += len(rows)
     raise InputError(f"--explain is {row}, but {data} has {seen:,} rows. Give a number from 1 to {seen}.")
+
+
+def _explained(policy: Policy, rows: FileRows, index: int, asked: DecideFlags) -> str:
+    from minrisk.explain.steps import explain
+
+    decider, one = policy.decider, rows.part(index, index + 1)
+    steps = explain(decider.without_quotas, one, asked.id, asked.seed, one.offset, policy.summary)
+    if not decider.quotas:
+        return str(steps)
+    how: dict[str, Any] = {"id": asked.id, "seed": asked.seed, "on_missing": asked.on_missing}
+    taken = actions_for(decider, read_rows(decider, rows), **how, first_row=rows.offset)[index]
+    action = f"{taken:.6g}" if policy.loss.choice else decider.steps[taken]
+    return f"{steps}\n\nThat is before the quota. Among the other rows of this input, it gets {action}."
 
 
 def _wanted(policy: Policy, id: str | None) -> Wanted:

@@ -41,7 +41,12 @@ def meant_unit(name: str) -> str | None:
 def holds_keys(name: str, is_text: bool) -> bool:
     """Whether under a bare `per COLUMN` the values are names, however much they look like times."""
     words = _words(name)
-    return is_text or meant_unit(name) is None or bool(words & _KEYS and not words & {*UNITS, "date"})
+    return is_text or meant_unit(name) is None or bool(words & _KEYS and not names_periods(name))
+
+
+def names_periods(name: str) -> bool:
+    """Whether `per COLUMN` is per day, month or like, and not per shop or customer."""
+    return bool(_words(name) & {*UNITS, "date"})
 
 
 def counts_days(name: str) -> bool:

@@ -222,6 +222,7 @@ def fit_task(task: Task, held: Split | None = None) -> Policy:
         else:
             task, notes = with_dependence_found(task)
             notes += check_leaks(task)
+            notes += [f"Left out the column {name!r}: it numbers a quota's periods." for name in task.periods]
             found = _from_labels(task, held)
         if task.leaves is not None and goal.confidence is None:
             found = shortened(task, found)

@@ -18,6 +18,7 @@ from minrisk.data.counts import drawn_out
 from minrisk.data.frames import as_rows, is_unnamed
 from minrisk.data.labels import classes_of
 from minrisk.data.names import Label, as_label, listed, matches, name_key, position_of, sorted_labels
+from minrisk.data.quota_periods import names_periods
 from minrisk.data.reading import Reading
 from minrisk.data.rows import Categories, Rows
 from minrisk.data.splits import Split, Splitter, splitter_of
@@ -80,6 +81,8 @@ class Task:
     """The column that was found to group the rows."""
     leaves: int | None = None
     """The most that the policy may have, if it is to be a short rule."""
+    periods: tuple[str, ...] = ()
+    """The columns that were added to `ignored`, since they number a quota's periods."""
 
     def fitted_once(self, splits: Sequence[Split], fit: Callable[[], T], *key: object) -> T:
         """`fit` may depend on the cases, the splits and the `key`, but on no bound or price."""
@@ -183,6 +186,8 @@ def read_task(
             f"A limit reads the target {roles.y!r}, which is unknown when deciding. Write P(ACTION | CLASS)."
         )
     delay = duration(roles.delay, cases.times, "The delay") if cases.times and roles.delay is not None else 0.0
+    periods = _numbered_periods(goal, rows, features) if isinstance(model, str | Gaussian) else ()
+    features, ignored = tuple(name for name in features if name not in periods), {*ignored, *periods}
     return Task(
         criterion,
         goal,
@@ -206,7 +211,15 @@ def read_task(
         roles,
         target,
         leaves=None if leaves is None else _leaves(leaves, goal, bool(tests), novel is not None),
+        periods=periods,
     )
+
+
+def _numbered_periods(goal: Goal, rows: Rows, features: Sequence[str]) -> tuple[str, ...]:
+    """New rows will have later numbers. With nothing else to go on, the period is meant as the feature."""
+    named = {rows.resolve(one.per) for one in goal.quotas if one.per and (one.unit or names_periods(one.per))}
+    periods = tuple(name for name in features if name in named and rows.is_numeric(name))
+    return periods if len(periods) < len(features) else ()
 
 
 def scores_of(model: object) -> Scores | None:
