@@ -232,3 +232,20 @@ def test_weighted_rows_need_no_features():
     policy = mr.fit(mr.MinRisk(STOCK), {"demand": demand, "w": weights}, "demand", sample_weight="w", model="linear")
     best = np.quantile(demand, 0.8, weights=weights, method="inverted_cdf")
     assert policy.decide({"w": [1.0]})[0] == pytest.approx(best, abs=2)
+
+
+@pytest.mark.parametrize("amount", [-1, 2.5, 201])
+def test_incomplete_rows_take_only_an_amount_that_may_be_chosen(amount):
+    packs = fitted(shop(200), mr.Loss.choosing("order", "abs(demand - order)", low=0, high=200, step=1), folds=0)
+    with pytest.raises(mr.InputError, match="outside the bounds or the steps of order"):
+        packs.decide(shop(5), on_missing=amount)
+
+
+@pytest.mark.parametrize("step", [None, 1])
+def test_a_loss_that_divides_by_the_amount_survives_a_point_forecast_below_zero(step):
+    random = np.random.default_rng(0)
+    x, z = random.normal(size=(2, 600))
+    rows = {"x": x, "z": z, "demand": 1 + random.poisson(5 * np.exp(x + z)), "day": np.arange(600)}
+    own = fitted(rows, mr.Loss.choosing("order", "demand * 50 / order + order", low=0, step=step), folds=2)
+    orders = own.decide(rows)
+    assert own.summary.risk == pytest.approx(np.mean(rows["demand"] * 50 / orders + orders), rel=0.1)

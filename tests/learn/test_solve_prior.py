@@ -298,3 +298,25 @@ def test_evaluating_and_monitoring_count_what_measuring_costs():
     # The price hides no part of a rise in the loss.
     rises = [[(one.cost, one.effect) for one in result.findings if one.kind == "loss"] for result in watched]
     assert rises[0][0] == close(rises[1][0])
+
+
+def launching(cost):
+    measurement = mr.Measurement("norm", loc="margin", scale=7, cost=cost)
+    criterion = mr.MinRisk(mr.Loss({"launch": "-1000 * margin", "drop": 0}))
+    return mr.solve(criterion, unknown={"margin": stats.norm(5, 20)}, measurement=measurement)
+
+
+def test_a_cheaper_measurement_saves_just_the_difference():
+    margin = (random := np.random.default_rng(0)).normal(5, 20, 5_000)
+    summary = mr.evaluate(
+        launching(0), {"margin": margin, "x": random.normal(margin, 7)}, "margin", against=launching(70)
+    )
+    assert summary.against.saving_interval == pytest.approx((70, 70))
+    assert "saves 70.0 per row" in str(summary)
+
+
+def test_a_report_does_not_call_a_measurement_that_loses_the_best_rule(tmp_path):
+    mr.write_report(launching(9_000), tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text("utf-8")
+    assert "no rule does better" not in page
+    assert "more per row than the best simple rule (always launch)" in page

@@ -190,7 +190,8 @@ class Bootstrap:
         means = every.sum(axis=1) / self._mass
         wildest = np.abs(every - means[:, None] * sums[MASS]).max(axis=1) / self._draw_weight
         # An action's rare disaster may have struck only rows that the rule gave another action.
-        return means[0] + np.array([[-1], [1]]) * (wildest.max() if wildest[0] else 0.0)
+        varies = wildest[0] > 1e-9 * wildest.max()
+        return means[0] + np.array([[-1], [1]]) * (wildest.max() if varies else 0.0)
 
     def worst_case(self, low: Floats, high: Floats) -> Interval | None:
         """The largest of several noisy risks is biased upwards, so the lower end rests on bounds that hold together."""

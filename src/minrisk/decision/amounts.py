@@ -18,6 +18,7 @@ from minrisk.decision.scored import with_groups
 from minrisk.solver.assignment import Cap
 from minrisk.solver.shared_amount import share_out
 from minrisk.theory.amounts import AmountProblem
+from minrisk.theory.amounts_search import allowed
 from minrisk.theory.formula import Operation
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.predictive import Predictive
@@ -95,4 +96,11 @@ def _fallback(decider: Decider, given: object) -> float:
         amount = np.nan
     if not np.isfinite(amount):
         raise InputError(f"{option('on_missing', given)} is not usable. This policy's action is a number: give one.")
+    choice = decider.loss.choice
+    assert choice is not None
+    if not np.isclose(nearest := allowed(choice, np.array(amount)), amount, rtol=_ROUNDING, atol=0):
+        raise InputError(
+            f"{option('on_missing', given)} is outside the bounds or the steps of {choice.name}. Give one that may be "
+            f"chosen, such as {nearest:g}."
+        )
     return amount

@@ -22,6 +22,7 @@ from minrisk.evidence.forecaster import Forecaster
 from minrisk.limits.states import States
 from minrisk.solver.goal import Goal
 from minrisk.solver.sample import Sample
+from minrisk.theory.amounts_marks import divisors
 from minrisk.theory.loss import Loss
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.predictive import Predictive, sure_of
@@ -119,7 +120,9 @@ class ForecastBelief(Belief):
             judged = _ranked(judged, beliefs, cases.values)
         if self.changes_outcome:
             return _doubly_robust(judged, on_rows.reach(beliefs))
-        points = self.evidence.points(cases.rows)
+        # A point forecast of 0 or less would have such a loss divide by zero, or fall without end.
+        divides = loss.choice is not None and list(divisors(loss.cells[0][0], loss.choice.name))
+        points = None if divides else self.evidence.points(cases.rows)
         others = {
             "logged_loss": cases.logged,
             "point_loss": None if points is None else on_rows.best(sure_of(points)),

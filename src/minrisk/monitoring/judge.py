@@ -205,7 +205,7 @@ def _notes(whole: Window, overall: Span) -> Iterator[str]:
         )
     if policy.decider.reference is None:
         yield "The policy has no record of the rows that it was made for, so its columns are not checked one by one."
-    if policy.summary.action_share is None and policy.summary.action_mean is None:
+    if policy.summary.risk is None:
         yield "The policy has no figures of its own, as after a new prior, so actions and loss are compared with none."
     if whole.sample.groups is None and whole.reference.group_size > 1:
         yield (

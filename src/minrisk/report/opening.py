@@ -78,7 +78,7 @@ def headline(summary: Summary, unit: str | None) -> list[str]:
     """The saving over today's rule, or else over the best of the simple rules, and then how sure that is."""
     if summary.risk is None:
         return []
-    if summary.is_plain and summary.measured_on in ("exact", "simulation") and not summary.tests:
+    if summary.is_plain and summary.measured_on in ("exact", "simulation") and not (summary.tests or summary.test_cost):
         result = (
             f"errs on {percent(summary.risk)} of cases"
             if summary.traits.counts_errors and summary.actions == summary.classes

@@ -114,7 +114,9 @@ def comparison_words(summary: Summary, unit: str | None = None) -> list[str]:
         if share and ours != theirs
     ]
     if not moves:
-        return ["The policy gives every row the action that it gets today."]
+        same = "The policy gives every row the action that it gets today."
+        # They may still pay different prices to measure or to test.
+        return [same] if isclose(own, today.risk) else [words, same]
     moves.sort(key=lambda move: -move[0])
     listed = ", ".join(text for _, text in moves[:_MOST_CHANGES]) + (", …" if len(moves) > _MOST_CHANGES else ".")
     return [words, f"It would treat {percent(sum(share for share, _ in moves))} of rows differently: {listed}"]
