@@ -62,7 +62,7 @@ def test_trees_give_lightgbms_pred_contrib(c):
     booster = lightgbm.train(settings, lightgbm.Dataset(values, y, categorical_feature=[11]), 140 if c == 2 else 45)
     features = [Feature(column=f"x{i}") for i in range(1, 12)]
     features.append(Feature(column="x12", categories=tuple(map(str, range(20)))))
-    model = from_lightgbm(booster.dump_model(), features, np.zeros(c))
+    model = from_lightgbm(booster.dump_model(), features, np.zeros(c), 0, {})
     start, parts = model.contributions(as_rows(values[:300]))
     expected = booster.predict(values[:300], pred_contrib=True, num_threads=1).reshape(300, -1, 13).T
     outputs = slice(c - expected.shape[1], c)

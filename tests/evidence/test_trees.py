@@ -23,7 +23,7 @@ def test_our_arrays_give_what_lightgbm_predicts(c, lightgbm):
     settings = objective | {"num_leaves": 32, "min_data_in_leaf": 2, "min_data_per_group": 5, "verbosity": -1}
     booster = lightgbm.train(settings | {"num_threads": 1}, lightgbm.Dataset(values, y, categorical_feature=[2]), 140)
     features = [Feature(column="x1"), Feature(column="x2"), Feature(column="x3", categories=tuple(map(str, range(20))))]
-    model = from_lightgbm(booster.dump_model(), features, np.zeros(c))
+    model = from_lightgbm(booster.dump_model(), features, np.zeros(c), 0, {})
     on_thresholds = np.concatenate([tree.threshold[tree.feature == 0] for tree in model.trees])[:500]
     # LightGBM splits around zero at ±1e-35, and reads any value that small as zero.
     on_thresholds = on_thresholds[np.abs(on_thresholds) > 1e-30]
@@ -58,7 +58,8 @@ def test_a_gap_that_lightgbm_learnt_no_side_for_goes_with_most_rows(gaps, lightg
     settings = {"objective": "binary", "bin_construct_sample_cnt": 100, "verbosity": -1, "num_threads": 1, "seed": 1}
     dump = lightgbm.train(settings, lightgbm.Dataset(x[:, None], y, params=settings), 40).dump_model()
     assert dump["tree_info"][0]["tree_structure"]["missing_type"] == "None"
-    for model in (from_lightgbm(dump, [Feature(column="x")], np.zeros(2)), fit_boosted_trees(training({"x": x}, y))):
+    copied = from_lightgbm(dump, [Feature(column="x")], np.zeros(2), 0, {})
+    for model in (copied, fit_boosted_trees(training({"x": x}, y))):
         gap, lowest = posteriors(model, {"x": [np.nan, -10]})[:, 1]
         assert gap < 0.2 < 0.7 < lowest
 

@@ -28,6 +28,8 @@ Shares = Annotated[Vector, AfterValidator(_shares)]
 
 NO_OBSERVATION = "no observation"
 """The title of known classes of which nothing is seen."""
+AVERAGE_ROW = "the average training row"
+"""The origin of a model that is fitted without class densities."""
 
 
 class Evidence(Record):
@@ -38,6 +40,8 @@ class Evidence(Record):
 
     kind: str
     has_densities: ClassVar[bool] = False
+    refuses_gaps: ClassVar[bool] = False
+    """In all the columns that it needs. To refuse them in only some, override `required_columns`."""
 
     @property
     @abstractmethod
@@ -88,7 +92,7 @@ class Evidence(Record):
     @property
     def required_columns(self) -> tuple[str, ...]:
         """The numeric columns that may have no gaps."""
-        return ()
+        return self.needed_columns if self.refuses_gaps else ()
 
     @property
     def needed_columns(self) -> tuple[str, ...]:

@@ -171,6 +171,7 @@ class ScoreColumns(Evidence):
     """One column per class, in class order; None for the class that a lone column leaves out."""
 
     kind: str = "scores"
+    refuses_gaps: ClassVar[bool] = True
     scale: Scale
     names: tuple[str | None, ...]
     offset: Vector
@@ -184,10 +185,6 @@ class ScoreColumns(Evidence):
     @property
     def columns(self) -> tuple[str, ...]:
         return tuple(name for name in self.names if name is not None)
-
-    @property
-    def required_columns(self) -> tuple[str, ...]:
-        return self.columns
 
     @property
     def class_count(self) -> int:

@@ -9,7 +9,7 @@ import numpy as np
 from minrisk.basics.arrays import Bools, Floats
 from minrisk.basics.record import Record, Tensor, require
 from minrisk.data.rows import Rows
-from minrisk.evidence.base import Evidence
+from minrisk.evidence.base import AVERAGE_ROW, Evidence
 from minrisk.evidence.contributions import Contributions
 from minrisk.evidence.features import Composite
 from minrisk.evidence.forecaster import Forecaster
@@ -71,7 +71,7 @@ class LearntEffects(Effects):
     """The scores are a sum of terms: some that all the actions share, and some that tell them apart."""
 
     kind: Literal["effects"] = "effects"
-    origin: ClassVar[str] = "the average training row"
+    origin: ClassVar[str] = AVERAGE_ROW
     terms: tuple[EffectTerm, ...]
     shapes: tuple[Shape, ...] = ()
     """For a number: how it varies around each action's mean."""

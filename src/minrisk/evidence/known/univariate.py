@@ -2,7 +2,7 @@
 
 import warnings
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Annotated, Any, Literal, TypeGuard
@@ -156,17 +156,15 @@ class Scipy(Univariate):
     parameters: dict[str, Annotated[_Parameter, _WITH_INFINITY_AS_TEXT]]
 
     def model_post_init(self, _: object) -> None:
-        family = scipy_family(self.name)
-        require(family is not None, f"{self.name!r} is no distribution of one variable in scipy.stats")
         require(self.name != "vonmises", "vonmises repeats along the whole line. Use vonmises_line")
-        shapes, optional = parameter_names(family)
-        require(set(shapes) <= set(self.parameters) <= {*shapes, *optional}, f"{self.name} has other parameters")
+        require_family(self.name, self.parameters)
         for name, value in self.parameters.items():
             if self.name == "poisson_binom" and name == "p":
                 require(isinstance(value, tuple), "p must be a list of probabilities")
             else:
                 require(isinstance(value, float), f"{name} must be one number. For several, use independent components")
         require(np.all(np.greater(self.parameters.get("scale", 1.0), 0)), "scale must be above 0")
+        shapes, _optional = parameter_names(scipy_family(self.name))
         given = ", ".join(f"{name} = {np.array(self.parameters[name]).tolist()}" for name in shapes)
         with in_far_tails():
             require(self._is_proper(), f"{self.name} does not allow {given}. See its page at SciPy")
@@ -219,6 +217,13 @@ def scipy_family(name: str) -> Any:
 def parameter_names(family: Any) -> tuple[list[str], list[str]]:
     """The required parameters and the optional ones, in SciPy's order."""
     return (family.shapes or "").replace(",", " ").split(), ["loc"] if hasattr(family, "logpmf") else ["loc", "scale"]
+
+
+def require_family(name: str, parameters: Iterable[str]) -> None:
+    """For validators: SciPy must know the distribution by this name, and with these parameters."""
+    require(scipy_family(name) is not None, f"{name!r} is no distribution of one variable in scipy.stats")
+    shapes, optional = parameter_names(scipy_family(name))
+    require(set(shapes) <= set(parameters) <= {*shapes, *optional}, f"{name} has other parameters")
 
 
 def has_own(family: Any, method: str) -> bool:

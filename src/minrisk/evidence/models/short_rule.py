@@ -1,6 +1,5 @@
 """A short rule: a tree of plain conditions, whose leaves each have posteriors and one action."""
 
-from functools import cached_property
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -8,23 +7,20 @@ import numpy as np
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.basics.record import IntVector, Matrix, Tensor, require
 from minrisk.data.rows import Rows
-from minrisk.evidence.base import Evidence
 from minrisk.evidence.contributions import Contributions
 from minrisk.evidence.forecaster import Forecaster
 from minrisk.evidence.models.forks import Fork, leaf_count, leaves_of, paths
-from minrisk.evidence.models.trees.tree import Feature
+from minrisk.evidence.models.trees.tree import TreeEvidence
 from minrisk.theory.loss import Loss
 from minrisk.theory.posterior import log_posterior
 from minrisk.theory.predictive import Predictive
 
 
-class ShortRule(Evidence):
+class ShortRule(TreeEvidence):
     """A leaf's action is the best for its rows as a whole. No amount or group moves it: the tree is the whole rule."""
 
     kind: Literal["short-rule"] = "short-rule"
     title: ClassVar[str] = "a short rule"
-    origin: ClassVar[str] = "the average training row"
-    features: tuple[Feature, ...]
     root: Fork | None
     actions: IntVector
     masses: Matrix
@@ -41,10 +37,6 @@ class ShortRule(Evidence):
             named = features[fork.column].categories
             require(set(fork.members) <= set(range(len(named or ()))), "a member must be a category")
             require(named is None or fork.cut is None, "categories have no cut")
-
-    @cached_property
-    def columns(self) -> tuple[str, ...]:
-        return tuple(feature.column for feature in self.features)
 
     @property
     def class_count(self) -> int:

@@ -1,6 +1,6 @@
 """What posterior draws said of one loss. The draws themselves are not kept."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -17,6 +17,7 @@ class Drawn(Forecaster):
     """Each action's mean loss over `count` draws; or, if the action is a number, the best `amount` and its loss."""
 
     kind: Literal["draws"] = "draws"
+    columns: ClassVar[tuple[str, ...]] = ()
     count: int
     risks: Vector
     amount: float | None = None
@@ -27,10 +28,6 @@ class Drawn(Forecaster):
     @property
     def title(self) -> str:
         return f"{self.count:,} draws"
-
-    @property
-    def columns(self) -> tuple[str, ...]:
-        return ()
 
     def predict(self, rows: Rows) -> list[Predictive]:
         raise InputError("This needs the draws, and a policy from draws keeps only its answer. Solve again with them.")

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Real
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -104,6 +104,7 @@ class ForecastColumns(Forecaster):
     """Quantiles at `levels`, or else draws, of which a point is one."""
 
     kind: Literal["forecast"] = "forecast"
+    refuses_gaps: ClassVar[bool] = True
     names: Names
     levels: Vector | None = None
     tails_stop_at_zero: bool = False
@@ -121,10 +122,6 @@ class ForecastColumns(Forecaster):
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return self.names
-
-    @property
-    def required_columns(self) -> tuple[str, ...]:
         return self.names
 
     @property

@@ -9,6 +9,7 @@ from pydantic import Field
 from minrisk.basics.arrays import Floats
 from minrisk.basics.record import Record, Vector, require
 from minrisk.data.rows import Rows
+from minrisk.evidence.base import AVERAGE_ROW
 from minrisk.evidence.contributions import Contributions
 from minrisk.evidence.features import Names
 from minrisk.evidence.forecaster import Forecaster
@@ -48,7 +49,7 @@ class Blend(Record):
 
 class LearntForecast(Forecaster):
     kind: Literal["learnt-forecast"] = "learnt-forecast"
-    origin: ClassVar[str] = "the average training row"
+    origin: ClassVar[str] = AVERAGE_ROW
     features: Names
     centre: Blend
     spread: Blend

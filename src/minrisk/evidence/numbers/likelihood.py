@@ -11,7 +11,7 @@ from minrisk.basics.record import Record, require
 from minrisk.data.frames import default_names
 from minrisk.evidence.known.draws import standard_form, summed
 from minrisk.evidence.known.statistic import MOST_DRAWS, Statistic
-from minrisk.evidence.known.univariate import Scipy, parameter_names, scipy_family
+from minrisk.evidence.known.univariate import Scipy, require_family, scipy_family
 from minrisk.theory.formula import Formula, evaluate_formula, formula_columns, parse_formula
 
 MOST_UNSUMMED = 500
@@ -26,9 +26,7 @@ class Likelihood(Record):
     observations: int = Field(default=1, ge=1, le=MOST_DRAWS)
 
     def model_post_init(self, _: object) -> None:
-        require(scipy_family(self.name) is not None, f"{self.name!r} is no distribution of one variable in scipy.stats")
-        shapes, optional = parameter_names(scipy_family(self.name))
-        require(set(shapes) <= set(self.parameters) <= {*shapes, *optional}, f"{self.name} has other parameters")
+        require_family(self.name, self.parameters)
         require(len(self.columns) <= MOST_UNSUMMED, f"at most {MOST_UNSUMMED} observations can do without a summary")
 
     @cached_property

@@ -1,7 +1,7 @@
 """Bayes' rule for one unknown number: p(t | x) ∝ p(t) p(x | t), integrated numerically."""
 
 from functools import cached_property
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -33,6 +33,7 @@ class Posterior(Forecaster, OfDraws):
     """Without a `likelihood`, every row has the prior."""
 
     kind: Literal["posterior"] = "posterior"
+    refuses_gaps: ClassVar[bool] = True
     unknown: str
     prior: AnyDistribution
     likelihood: Likelihood | None = None
@@ -53,10 +54,6 @@ class Posterior(Forecaster, OfDraws):
     @property
     def statistic(self) -> Statistic | None:
         return None if self.likelihood is None else self.likelihood.statistic
-
-    @property
-    def required_columns(self) -> tuple[str, ...]:
-        return self.needed_columns
 
     def predict(self, rows: Rows) -> list[Predictive]:
         with in_far_tails():

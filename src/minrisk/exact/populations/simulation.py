@@ -67,7 +67,7 @@ class Simulation(Points):
     def replicate_rates(self, chosen: Ints, actions: int) -> Floats:
         """P(action|class) in each replicate, replicates × c × k, given each point's action."""
         cells = chosen.reshape(REPLICATES, -1) + actions * np.arange(REPLICATES)[:, None]
-        counts = np.array([np.bincount(cells.ravel(), masses, REPLICATES * actions) for masses in self.masses])
+        counts = self.rate_of(cells.ravel(), REPLICATES * actions)
         counts = counts.reshape(-1, REPLICATES, actions).swapaxes(0, 1)
         return counts / counts.sum(axis=2, keepdims=True)
 

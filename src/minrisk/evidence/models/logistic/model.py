@@ -8,7 +8,7 @@ from pydantic import Field
 from minrisk.basics.arrays import Floats
 from minrisk.basics.record import Matrix, Record, Vector, require
 from minrisk.data.rows import Rows
-from minrisk.evidence.base import Evidence
+from minrisk.evidence.base import AVERAGE_ROW, Evidence
 from minrisk.evidence.categories import category_positions
 from minrisk.evidence.contributions import Contributions
 from minrisk.evidence.features import Names, finite_matrix
@@ -99,7 +99,7 @@ class Logistic(Evidence):
     """log_scores_j = intercepts[j] + Σ_terms effect_j. The model 'logistic' has no curves; 'auto' also tries them."""
 
     kind: Literal["logistic"] = "logistic"
-    origin: ClassVar[str] = "the average training row"
+    origin: ClassVar[str] = AVERAGE_ROW
     intercepts: Vector
     terms: tuple[Effect, ...]
 

@@ -13,11 +13,7 @@ Rescalings: TypeAlias = Mapping[int, Callable[[float], float]]
 
 
 def from_lightgbm(
-    dump: dict[str, Any],
-    features: Sequence[Feature],
-    intercepts: Floats,
-    fewest_rows: int = 0,
-    rescalings: Rescalings | None = None,
+    dump: dict[str, Any], features: Sequence[Feature], intercepts: Floats, fewest_rows: int, rescalings: Rescalings
 ) -> BoostedTrees:
     """`dump` is `Booster.dump_model()`. No leaf is kept that has under `fewest_rows`."""
     trees, intercepts = [], intercepts.copy()
@@ -26,7 +22,7 @@ def from_lightgbm(
         root = _pruned(info["tree_structure"], fewest_rows)
         output = len(intercepts) - 1 if per_round == 1 else i % per_round
         if "split_feature" in root:
-            trees.append(_tree(root, output, rescalings or {}))
+            trees.append(_tree(root, output, rescalings))
         else:
             intercepts[output] += root["leaf_value"]
     return BoostedTrees(features=tuple(features), intercepts=intercepts, trees=tuple(trees))

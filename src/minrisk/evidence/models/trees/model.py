@@ -9,21 +9,18 @@ from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.basics.record import Vector, require
 from minrisk.data.rows import Rows
-from minrisk.evidence.base import Evidence
 from minrisk.evidence.contributions import Contributions
 from minrisk.evidence.features import finite_matrix
 from minrisk.evidence.models.trees.forest import Forest
 from minrisk.evidence.models.trees.shapley import Shapley
-from minrisk.evidence.models.trees.tree import Feature, Tree
+from minrisk.evidence.models.trees.tree import Tree, TreeEvidence
 
 
-class BoostedTrees(Evidence):
+class BoostedTrees(TreeEvidence):
     """log_scores_j = intercepts[j] + the leaves of the trees whose output is j."""
 
     kind: Literal["boosted-trees"] = "boosted-trees"
     title: ClassVar[str] = "boosted trees"
-    origin: ClassVar[str] = "the average training row"
-    features: tuple[Feature, ...]
     intercepts: Vector
     trees: tuple[Tree, ...]
 
@@ -39,10 +36,6 @@ class BoostedTrees(Evidence):
             require(tree.members.keys() == on_categories, "the splits on categories, and no others, must have members")
             for i, members in tree.members.items():
                 require(all(0 <= member < sizes[used[i]] for member in members), "a member must be a category")
-
-    @cached_property
-    def columns(self) -> tuple[str, ...]:
-        return tuple(feature.column for feature in self.features)
 
     @property
     def class_count(self) -> int:

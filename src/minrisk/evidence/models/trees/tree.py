@@ -1,6 +1,7 @@
 """One decision tree as plain arrays, and the features that it splits on."""
 
-from typing import Annotated
+from functools import cached_property
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -8,6 +9,7 @@ from pydantic import Field
 from minrisk.basics.arrays import Floats
 from minrisk.basics.record import IntVector, Record, Vector, require
 from minrisk.data.rows import Rows
+from minrisk.evidence.base import AVERAGE_ROW, Evidence
 from minrisk.evidence.categories import category_positions
 from minrisk.evidence.features import Names, finite_matrix
 
@@ -32,6 +34,17 @@ class Feature(Record):
             return finite_matrix(rows, [self.column])[:, 0]
         positions = category_positions(rows.categories(self.column), self.categories, self.pooled)
         return np.where(positions < 0, np.nan, positions)
+
+
+class TreeEvidence(Evidence):
+    """One tree or many, whose splits read `features`."""
+
+    origin: ClassVar[str] = AVERAGE_ROW
+    features: tuple[Feature, ...]
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        return tuple(feature.column for feature in self.features)
 
 
 class Tree(Record):
