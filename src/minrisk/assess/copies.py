@@ -6,7 +6,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Ints
 from minrisk.basics.messages import option, worded
-from minrisk.data.cases import Cases
+from minrisk.data.cases import Cases, positions_of
 from minrisk.data.draws import row_hashes, some_of
 from minrisk.data.rows import Rows
 
@@ -38,7 +38,6 @@ def copies_of(
 
     `scores` are another model's columns, which are compared beside the others.
     """
-    assert cases.labels is not None
     n, every = len(cases), [*scores, *columns]
     if n > 2 * _GLANCE:
         some = cases.take(some_of(n, _GLANCE))
@@ -47,8 +46,8 @@ def copies_of(
     if n < 2 or not every or (same := same_rows(cases, every, least_share)) is None:
         return None
     # Rows that differ in the number, or in the action taken, are no copies.
-    outcomes = [one for one in (cases.labels, cases.values, cases.taken) if one is not None]
-    labels = cases.labels if len(outcomes) == 1 else np.unique(outcomes, axis=1, return_inverse=True)[1].ravel()
+    outcomes = [one for one in (cases.known_labels, cases.values, cases.taken) if one is not None]
+    labels = outcomes[0] if len(outcomes) == 1 else np.unique(outcomes, axis=1, return_inverse=True)[1].ravel()
     repeats, firsts = np.bincount(same), np.unique(same, return_index=True)[1]
     if n > _MOST_REPEATS * len(repeats):
         return None
@@ -85,9 +84,8 @@ def originals_of(rows: Rows, columns: Sequence[str], kept: Sequence[Cases]) -> I
     """For each row, the first that equals it in these columns. The `kept` cases are their own originals."""
     same = _value_codes(Cases(rows, 1), list(dict.fromkeys(map(rows.resolve, columns))))
     originals: Ints = np.unique(same, return_index=True)[1][same]
-    for cases in kept:
-        assert cases.positions is not None
-        originals[cases.positions] = cases.positions
+    positions = positions_of(*kept)
+    originals[positions] = positions
     return originals
 
 

@@ -78,14 +78,13 @@ class DecidedBatch:
 
     def paid_with_only(self, test: int, losses: LossValues) -> Floats:
         """What each row would pay for one use of this test and the action of least risk; NaN if any lacks it."""
-        cases, tested = self.cases, self.cases.tested
+        cases, tested, labels = self.cases, self.cases.tested, self.cases.known_labels
         assert tested is not None
-        assert cases.labels is not None
         if not tested.held[:, test].all():
             return np.full(len(cases), np.nan)
         raw = cases.after(np.eye(len(self.decider.tests), dtype=np.intp)[np.full(len(cases), test)]).raw
         actions = bayes_rule(self.decider.belief.log_scores(raw), cases.losses.regret())
-        return losses.paid(actions, cases.labels) + tested.prices.paid(np.full(len(cases), test), cases.labels)
+        return losses.paid(actions, labels) + tested.prices.paid(np.full(len(cases), test), labels)
 
     @cached_property
     def spent(self) -> Floats:

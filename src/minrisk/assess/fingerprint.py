@@ -53,6 +53,5 @@ def _signed_sums(hashes: np.ndarray, count: int) -> Floats:
 
 
 def _hashes(columns: dict[str, bool], cases: Cases) -> np.ndarray:
-    assert cases.labels is not None
-    hashes = cases.labels.astype(np.uint64) if cases.values is None else (cases.values + 0.0).view(np.uint64)
+    hashes = cases.known_labels.astype(np.uint64) if cases.values is None else (cases.values + 0.0).view(np.uint64)
     return row_hashes(cases.rows, columns, hashes)

@@ -64,8 +64,7 @@ def population_of(policy: Policy, X: Any) -> Population:
     """The rows of X, or else the summary's histogram, by posteriors that are calibrated to the measured labels."""
     decider = policy.decider
     if X is None and isinstance(known := decider.evidence, KnownClasses):
-        assert decider.prior is not None
-        return KnownPopulation(space_of(known, policy.classes), decider.prior, policy.loss.matrix)
+        return KnownPopulation(space_of(known, policy.classes), decider.class_prior, policy.loss.matrix)
     if X is not None:
         rows = read_rows(decider, X)
         rows = rows.where(~incomplete(decider, rows))

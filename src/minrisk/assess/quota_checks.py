@@ -23,6 +23,7 @@ from minrisk.limits.limit import Limit
 from minrisk.solver.assignment import Cap
 from minrisk.summary.limits import with_limit_figures
 from minrisk.summary.record import Summary
+from minrisk.theory.choice import Choice
 from minrisk.theory.loss import Loss
 
 C = TypeVar("C", bound=Cases)
@@ -39,7 +40,8 @@ def _places(blocks: _Blocks, queue: Queue, caps: Sequence[Cap]) -> tuple[_Places
     decider = blocks[0][0]
     if decider.loss.choice is not None:
         [cap], amounts = caps, shared_out(blocks, caps)
-        return {"amounts": amounts, "crowding": _crowding_of_amounts(blocks, cap, amounts)}, [cap.used_by(amounts)]
+        crowding = _crowding_of_amounts(blocks, decider.loss.choice, cap, amounts)
+        return {"amounts": amounts, "crowding": crowding}, [cap.used_by(amounts)]
     places = {"decided": queue.replay(caps)} if decider.tests else _scored_once(decider, queue, caps)
     chosen, uses = places["decided"][:, 0], places["decided"][:, 1:]
     return places, [cap.used(chosen) + used_by_tests(cap, uses) for cap in caps]
@@ -82,10 +84,8 @@ def _crowding(caps: Iterable[Cap], expected: Floats, wanted: Ints, chosen: Ints)
     return total
 
 
-def _crowding_of_amounts(blocks: _Blocks, cap: Cap, amounts: Floats) -> Floats:
+def _crowding_of_amounts(blocks: _Blocks, choice: Choice, cap: Cap, amounts: Floats) -> Floats:
     """The same for a number. A unit of room is worth what a little more would gain the rows that have some."""
-    choice = blocks[0][0].loss.choice
-    assert choice is not None
     step = choice.step or _A_LITTLE * float(np.abs(amounts).mean()) or 1.0
     can_grow = amounts + step <= (np.inf if choice.high is None else choice.high)
     ends = np.cumsum([len(rows) for _, rows in blocks])[:-1]

@@ -85,12 +85,9 @@ def changed_shares(summary: Summary, prior: Floats, expected: Floats | None, row
     )
 
 
-def broken_promise_warning(summary: Summary, cause: str | None) -> str:
-    assert summary.promised_risk is not None
-    assert summary.risk is not None
+def broken_promise_warning(summary: Summary, promised: float, delivered: float, cause: str | None) -> str:
     words = (
-        f"The probabilities promise a loss of {number(summary.promised_risk)} per row, but the policy delivers "
-        f"{number(summary.risk)}."
+        f"The probabilities promise a loss of {number(promised)} per row, but the policy delivers {number(delivered)}."
     )
     if summary.miscalibration_loss == 0:
         words += " Recalibrating on these rows would not lower that loss."

@@ -14,11 +14,9 @@ from minrisk.summary.record import Summary
 def with_solved_profile(summary: Summary, decider: Decider) -> Summary:
     """The points are left unlabelled: the posteriors are exact, and say more about rare errors than labels would."""
     assert isinstance(decider.evidence, KnownClasses)
-    assert decider.prior is not None
     rows, labels, weights = weighted_rows(decider.evidence)
+    cases = Cases(rows, len(decider.classes), weights=weights * decider.class_prior[labels])
     accumulator = Accumulator(summary)
-    accumulator.add(
-        DecidedBatch.of(decider, Cases(rows, len(decider.classes), weights=weights * decider.prior[labels]))
-    )
+    accumulator.add(DecidedBatch.of(decider, cases))
     assert isinstance(accumulator.section, ClassSection)
-    return with_profile(summary, accumulator.totals, accumulator.section, decider.prior)
+    return with_profile(summary, accumulator.totals, accumulator.section, decider.class_prior)

@@ -184,7 +184,8 @@ def _with_promise(summary: Summary, totals: Totals, section: ClassSection, boots
     variance = max(bootstrap.surprise_variance(), expected_variance)
     draws = totals.effective_draws.max() if totals.has_groups else totals.effective_rows.sum()
     shares = changed_shares(summary, prior, section.prior, float(draws))
-    if not is_broken_promise(promised, summary.risk or 0, variance, bootstrap.least_risk):
+    delivered = summary.risk or 0
+    if not is_broken_promise(promised, delivered, variance, bootstrap.least_risk):
         is_noted = summary.is_plain and summary.measured_on != "backtest"
         return summary.with_notes(shares) if shares and is_noted else summary
     if summary.drift is not None:
@@ -192,9 +193,9 @@ def _with_promise(summary: Summary, totals: Totals, section: ClassSection, boots
     if section.as_decided.rows:
         return summary.with_warnings(
             f"The policy expects a loss of {number(promised)} per row, but the realised loss is "
-            f"{number(summary.risk or 0)}. Check that the loss that it decides on is a fair forecast of the one paid."
+            f"{number(delivered)}. Check that the loss that it decides on is a fair forecast of the one paid."
         )
-    return summary.with_warnings(broken_promise_warning(summary, shares))
+    return summary.with_warnings(broken_promise_warning(summary, promised, delivered, shares))
 
 
 def _intervals(summary: Summary, totals: Totals, weighting: Weighting, bootstrap: Bootstrap) -> dict[str, Any]:

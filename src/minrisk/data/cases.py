@@ -79,6 +79,18 @@ class Cases:
         return np.ones(len(self)) if self.counts is None else self.counts
 
     @property
+    def known_labels(self) -> Ints:
+        """The labels, where the cases must have them."""
+        assert self.labels is not None
+        return self.labels
+
+    @property
+    def actions_taken(self) -> Ints:
+        """`taken`, where the cases must come from a log of actions."""
+        assert self.taken is not None
+        return self.taken
+
+    @property
     def case_count(self) -> int:
         return len(self) if self.counts is None else round(self.counts.sum())
 
@@ -91,16 +103,14 @@ class Cases:
     @cached_property
     def independent_draws(self) -> Ints:
         """For each class, how many groups hold some of it; without groups, how many rows."""
-        assert self.labels is not None
-        labels = self.labels
+        labels = self.known_labels
         if self.groups is not None:
             labels = np.unique(self.groups * self.class_count + labels) % self.class_count
         return np.bincount(labels, minlength=self.class_count)
 
     @cached_property
     def class_weight(self) -> Floats:
-        assert self.labels is not None
-        return np.bincount(self.labels, self.weights, self.class_count).astype(float)
+        return np.bincount(self.known_labels, self.weights, self.class_count).astype(float)
 
     @property
     def shares(self) -> Floats:

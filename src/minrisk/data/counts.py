@@ -16,15 +16,13 @@ _MOST_TO_FIT, _MOST_TO_MEASURE = 100_000, 1_000_000
 def drawn_out(lines: View, seed: int) -> View:
     """A row for each case, to fit on. Of a very large class, a random sample that is weighted to stand for all."""
     share = _share_kept(lines, _MOST_TO_FIT)
-    assert lines.counts is not None
-    return _repeated(lines, np.random.default_rng(seed).binomial(lines.counts.astype(np.int64), share), 1 / share)
+    return _repeated(lines, np.random.default_rng(seed).binomial(lines.row_counts.astype(np.int64), share), 1 / share)
 
 
 def spread_out(lines: View) -> View:
     """A row for each case, to measure on. In a very large class a row stands for several, so totals stay exact."""
-    assert lines.counts is not None
-    rows = np.ceil(lines.counts * _share_kept(lines, _MOST_TO_MEASURE))
-    return _repeated(lines, rows.astype(np.int64), lines.counts / np.maximum(rows, 1))
+    rows = np.ceil(lines.row_counts * _share_kept(lines, _MOST_TO_MEASURE))
+    return _repeated(lines, rows.astype(np.int64), lines.row_counts / np.maximum(rows, 1))
 
 
 def _share_kept(lines: Cases, most: int) -> np.ndarray:

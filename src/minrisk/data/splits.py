@@ -55,13 +55,12 @@ def measuring(splits: Sequence[Split]) -> list[Split]:
 
 def folds(cases: Cases, count: int, seed: int) -> list[Split]:
     """Each case is tested once, and each fold has about the same class shares."""
-    assert cases.labels is not None
     if cases.groups is None:
         shuffled = np.random.default_rng(seed).permutation(len(cases))
-        dealt = shuffled[np.argsort(cases.labels[shuffled], kind="stable")]
+        dealt = shuffled[np.argsort(cases.known_labels[shuffled], kind="stable")]
         tests = [np.sort(dealt[fold::count]) for fold in range(min(count, len(cases)))]
     else:
-        tests = _group_folds(cases, count, seed)
+        tests = _group_folds(cases, cases.groups, count, seed)
     return [Split.holding_out(test, len(cases)) for test in tests]
 
 
@@ -115,14 +114,13 @@ def holdout(cases: Cases, sizes: Ints, seed: int, *, by_class: bool = True) -> S
 
     Without `by_class`, and always with groups, every case has the same chance of being tested, whatever its class.
     """
-    assert cases.labels is not None
     units = np.arange(len(cases)) if cases.groups is None else np.unique(cases.groups, return_inverse=True)[1]
     place = np.random.default_rng([seed, 1]).permutation(units.max() + 1)[units]
     if cases.groups is not None or not by_class:
         share = float((sizes / np.maximum(cases.independent_draws, 1)).max())
         return Split.holding_out(np.flatnonzero(place < _enough(cases, place, sizes, share)), len(cases))
     shuffled = np.argsort(place)
-    of_classes = (shuffled[cases.labels[shuffled] == j][:size] for j, size in enumerate(sizes))
+    of_classes = (shuffled[cases.known_labels[shuffled] == j][:size] for j, size in enumerate(sizes))
     return Split.holding_out(np.sort(np.concatenate(list(of_classes))), len(cases))
 
 
@@ -134,14 +132,12 @@ def _enough(cases: Cases, place: Ints, sizes: Ints, share: float) -> float:
     return reach
 
 
-def _group_folds(cases: Cases, count: int, seed: int) -> list[Ints]:
+def _group_folds(cases: Cases, groups: Ints, count: int, seed: int) -> list[Ints]:
     """Groups are ranked by the rarest class that they hold, and by how much of it; then dealt out to and fro."""
-    assert cases.labels is not None
-    assert cases.groups is not None
-    distinct, group = np.unique(cases.groups, return_inverse=True)
+    distinct, group = np.unique(groups, return_inverse=True)
     if len(distinct) < 2:
         raise InputError("The rows to cross-validate on are all in one group. Give rows of two groups or more.")
-    rarity = np.argsort(np.argsort(cases.class_weight, kind="stable"))[cases.labels]
+    rarity = np.argsort(np.argsort(cases.class_weight, kind="stable"))[cases.known_labels]
     rarest = np.full(len(distinct), cases.class_count)
     np.minimum.at(rarest, group, rarity)
     held = np.bincount(group, rarity == rarest[group])

@@ -190,6 +190,12 @@ class Decider:
         return self.belief.prior
 
     @property
+    def class_prior(self) -> Floats:
+        """The prior, where there must be one: only a forecast, and outside scores of unknown prior, have none."""
+        assert self.prior is not None
+        return self.prior
+
+    @property
     def classes(self) -> tuple[Label, ...]:
         return self.loss.classes
 
@@ -430,8 +436,7 @@ class Decider:
         return played(self.next_steps(part, start), after, len(self.actions), len(self.tests))
 
     def standing(self, part: int, cases: Scored) -> Standing:
-        belief, rule, tested = self.belief, self.rule.parts[part], cases.tested
-        assert isinstance(rule, TableRule)
+        belief, rule, tested = self.belief, self.rule.table_rule(part), cases.tested
         assert tested is not None
         assert self.lookahead is not None
         return Standing(

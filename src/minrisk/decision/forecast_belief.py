@@ -143,8 +143,7 @@ def _ranked(cases: Forecasted, beliefs: list[Predictive], values: Floats) -> For
 
 def _doubly_robust(cases: Forecasted, reach: Floats) -> Forecasted:
     """Γ_a = expected_a + [taken = a] / chance × (paid − expected_a). Its mean is right if either model is."""
-    expected, seen, taken = cases.losses, cases.paid, cases.taken
-    assert taken is not None
+    expected, seen, taken = cases.losses, cases.paid, cases.actions_taken
     assert cases.propensity is not None
     assert expected.chances is not None
     assert seen.chances is not None

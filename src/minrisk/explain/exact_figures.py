@@ -38,9 +38,8 @@ _STANDARD_ERRORS = 2.04
 
 def remeasure(decider: Decider, summary: Summary, space: Space | None = None) -> Summary:
     """What the rule does under `decider.prior`, where it acts, and what any rule could do. Call it last."""
-    known, prior, losses = decider.evidence, decider.prior, decider.loss.matrix
+    known, prior, losses = decider.evidence, decider.class_prior, decider.loss.matrix
     assert isinstance(known, KnownClasses)
-    assert prior is not None
     assert decider.belief.rule_prior is not None
     space = space or space_of(known, summary.classes)
     population, shares = KnownPopulation(space, decider.belief.rule_prior, losses), decider.rule.shares

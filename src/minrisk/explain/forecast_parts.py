@@ -10,23 +10,22 @@ from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError
 from minrisk.data.rows import Rows
 from minrisk.decision.decider import Decider
+from minrisk.decision.forecast_belief import ForecastBelief
 from minrisk.decision.loss_on_rows import LossOnRows
 from minrisk.theory.amounts import best_amounts
 from minrisk.theory.predictive import Predictive
-from minrisk.theory.rule import PureRule, TableRule
+from minrisk.theory.rule import TableRule
 
 _LEAST_MOVE = 1e-3
 """As a share of a forecast's range."""
 
 
-def forecast_parts(decider: Decider, rule: PureRule, rows: Rows) -> Floats:
+def forecast_parts(decider: Decider, forecast: ForecastBelief, rule: TableRule, rows: Rows) -> Floats:
     """Columns × actions × n, in the loss as the rule adjusts it; or, of a numeric action, in its own unit.
 
     For a number, each part of the centre counts by the chord from the average row's centre to the row's own.
     """
-    forecast, loss = decider.forecast, decider.loss
-    assert forecast is not None
-    assert isinstance(rule, TableRule)
+    loss = decider.loss
     moves = forecast.evidence.action_contributions(rows)
     groups = None if decider.grouping is None else decider.grouping.groups(rows)
     if loss.classes:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from minrisk.decision.decider import Decider
+from minrisk.decision.forecast_belief import ForecastBelief
 from minrisk.summary.text.phrases import action_words, class_words, short
 from minrisk.theory.amounts_form import ClosedForm, closed_form
 from minrisk.theory.choice import Choice
@@ -10,12 +11,11 @@ from minrisk.theory.formula import evaluate_formula, formula_columns, formula_te
 from minrisk.theory.rule import TableRule
 
 
-def forecast_lines(decider: Decider, target: str | None) -> tuple[str, ...]:
-    loss, forecast, [rule, *others] = decider.loss, decider.forecast, decider.rule.parts
-    assert forecast is not None
-    assert isinstance(rule, TableRule)
+def forecast_lines(decider: Decider, forecast: ForecastBelief, target: str | None) -> tuple[str, ...]:
+    loss, rule = decider.loss, decider.rule.table_rule()
     has_prices = decider.grouping is not None or bool(rule.penalty.any() or rule.price.any())
-    if forecast.changes_outcome and not (others or decider.grouping) and (lines := _uplift(decider, rule, target)):
+    is_alike = not (decider.rule.is_random or decider.grouping)
+    if forecast.changes_outcome and is_alike and (lines := _uplift(decider, rule, target)):
         return lines
     unknown = loss.unknowns[0] if loss.unknowns else target or "the class"
     belief = f"{unknown} after each action" if forecast.changes_outcome else unknown

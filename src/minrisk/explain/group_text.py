@@ -32,7 +32,7 @@ def with_rule_described(summary: Summary, decider: Decider) -> Summary:
         lines = leaf_lines(short_rule.root, short_rule.features, short_rule.actions.tolist(), decider.actions)
         return summary.replace(rule=lines, outline=lines, outline_agreement=1.0)
     if decider.forecast is not None:
-        return summary.replace(rule=forecast_lines(decider, summary.target))
+        return summary.replace(rule=forecast_lines(decider, decider.forecast, summary.target))
     summary = summary.replace(rule=lines_on_posteriors(summary, decider, NOTATION))
     return with_thresholds(summary, decider) if _is_alike(decider) and not decider.tests else summary
 

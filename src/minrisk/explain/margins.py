@@ -14,6 +14,7 @@ from minrisk.data.draws import second_draws
 from minrisk.data.rows import Rows
 from minrisk.decision.batches import incomplete
 from minrisk.decision.decider import Decider
+from minrisk.decision.forecast_belief import ForecastBelief
 from minrisk.decision.scored import Scored
 from minrisk.evidence.contributions import Contributions
 from minrisk.evidence.scores import ScoreColumns
@@ -94,7 +95,7 @@ def margins(decider: Decider, rows: Rows, taken: Ints, draws: Floats, typical: L
 
 def _under_one_part(decider: Decider, part: int, rows: Rows, taken: Ints, typical: LossValues | None) -> Margins:
     if decider.forecast is not None:
-        return _under_a_forecast(decider, part, rows, taken)
+        return _under_a_forecast(decider, decider.forecast, part, rows, taken)
     cases = decider.scored(rows)
     posterior, each = decider.belief.posterior(cases.raw), np.arange(len(rows))
     # Regrets keep a small margin from being rounded away beside a large common loss.
@@ -119,9 +120,9 @@ def _under_one_part(decider: Decider, part: int, rows: Rows, taken: Ints, typica
     return Margins(runner_up, margin, start, contributions, cause)
 
 
-def _under_a_forecast(decider: Decider, part: int, rows: Rows, taken: Ints) -> Margins:
+def _under_a_forecast(decider: Decider, forecast: ForecastBelief, part: int, rows: Rows, taken: Ints) -> Margins:
     """A numeric action has no next best. The amount itself is then split, in place of a margin."""
-    cases, rule, each = decider.at_amounts(decider.scored(rows)), decider.rule.parts[part], np.arange(len(rows))
+    cases, rule, each = decider.at_amounts(decider.scored(rows)), decider.rule.table_rule(part), np.arange(len(rows))
     cause, signs = np.zeros(len(rows), np.intp), np.ones((1, len(rows)))
     if cases.losses.amounts is not None:
         runner_up, margin = np.full(len(rows), -1), cases.losses.amounts[0]
@@ -138,7 +139,7 @@ def _under_a_forecast(decider: Decider, part: int, rows: Rows, taken: Ints) -> M
     if decider.evidence.origin is None:
         contributions = margin[:, None][:, : len(features_of(decider))]
     else:
-        contributions = (forecast_parts(decider, rule, rows) * signs).sum(axis=1).T
+        contributions = (forecast_parts(decider, forecast, rule, rows) * signs).sum(axis=1).T
     return Margins(runner_up, margin, margin - contributions.sum(axis=1), contributions, cause)
 
 

@@ -58,9 +58,8 @@ def amount_cancels(decider: Decider) -> bool:
 
 def has_dominant_action(decider: Decider) -> bool:
     """Whether, under a fixed loss, the rule has one action that is the best for every class."""
-    [part, *others] = decider.rule.parts
-    assert isinstance(part, TableRule)
-    return not others and not part.regrets(decider.loss.fixed_values).array.any(axis=1).all()
+    regrets = decider.rule.table_rule().regrets(decider.loss.fixed_values).array
+    return not decider.rule.is_random and not regrets.any(axis=1).all()
 
 
 def describe(decider: Decider, wording: Wording) -> tuple[str, ...]:

@@ -101,10 +101,9 @@ def for_new_keys(task: Task) -> Task:
     return replace(task, features=tuple(name for name in task.features if name != task.key))
 
 
-def across_keys(task: Task) -> FittedRule:
+def across_keys(task: Task, key: str) -> FittedRule:
     """Values cannot tell whether keys will recur. So the fit may learn from the key, and is measured on new ones."""
-    assert task.key is not None
-    codes = group_codes(task.rows.labels(task.key))
+    codes = group_codes(task.rows.labels(key))
 
     def fitted(some: Task) -> FittedRule:
         return across_splits(some, task.splitter(some.cases))
@@ -134,9 +133,9 @@ def across_keys(task: Task) -> FittedRule:
                     batches += batches_of(task, cases.take(test), refitted(loose.on(train)))
             found = replace(found, batches=batches)
             note = (
-                f"The loss per row is {number(_paid(task, found).mean())} on new values of {task.key!r}, and "
+                f"The loss per row is {number(_paid(task, found).mean())} on new values of {key!r}, and "
                 f"{number(on_known.mean())} on those that the policy has learnt from. If only new ones will come, "
-                f"{option('groups', task.key)} fits for them, and gives {number((gains + on_known).mean())}."
+                f"{option('groups', key)} fits for them, and gives {number((gains + on_known).mean())}."
             )
             found = replace(found, notes=[note, *found.notes], figures={"known_key_risk": float(on_known.mean())})
     warn(*warnings)

@@ -279,7 +279,7 @@ def _from_labels(task: Task, held: Split | None) -> FittedRule:
     if task.tests is not None:
         return with_learnt_tests(for_new_keys(task))
     if task.key is not None and task.leaves is None and not isinstance(task.model, Scores):
-        return across_keys(task)
+        return across_keys(task, task.key)
     return across_splits(for_new_keys(task), task.splitter(task.cases))
 
 

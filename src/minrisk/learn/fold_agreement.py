@@ -46,8 +46,7 @@ def _totals(batches: list[DecidedBatch]) -> Totals:
     totals = Totals(len(batches[0].decider.classes), len(batches[0].decider.actions))
     for batch in batches:
         cases = batch.cases
-        assert cases.labels is not None
-        outcomes = Outcomes(batch.choices, cases.row_weights, strata=cases.labels.astype(np.intp))
+        outcomes = Outcomes(batch.choices, cases.row_weights, strata=cases.known_labels.astype(np.intp))
         totals.add(outcomes, np.zeros(len(cases)))
     return totals
 

@@ -6,10 +6,12 @@ import numpy as np
 
 from minrisk.assess.copies import same_rows
 from minrisk.assess.experiment import differs_by
+from minrisk.basics.arrays import Floats
 from minrisk.basics.errors import InputError, warn
 from minrisk.basics.messages import option
 from minrisk.data.cases import Cases, group_size
 from minrisk.data.names import listed
+from minrisk.data.rows import Rows
 from minrisk.evidence.base import Training
 from minrisk.evidence.scores import Scores
 from minrisk.learn.association import GIVES_AWAY, class_counts, error_removed, gives_away_the_action, glance
@@ -48,7 +50,7 @@ def check_leaks(task: Task) -> list[str]:
 def _warn_of_leaks(task: Task, sample: Training, features: tuple[str, ...]) -> None:
     of_loss = [sample.rows.resolve(name) for name in task.goal.loss.columns]
     for name in dict.fromkeys([*of_loss, *features]):
-        if sample.values is not None and _is_the_number(sample, name):
+        if sample.values is not None and _is_the_number(sample.rows, name, sample.values):
             warn(
                 f"The column {name!r} all but gives away the target. If it is a copy or a part of it, or is known only "
                 f"afterwards, the figures are far too good: leave it out with {option('ignore')}."
@@ -73,9 +75,8 @@ def _check_balance(cases: Cases, features: tuple[str, ...]) -> None:
     """Weighted by the logged chances, the rows of each action are alike in all that was known before it."""
     assert cases.propensity is not None
     some = cases.take(np.flatnonzero(cases.propensity < _SURE)[:: 1 + len(cases) // _MOST_ROWS_BALANCED])
-    assert some.taken is not None
     assert some.propensity is not None
-    if len(some) < 0.9 * min(len(cases), _MOST_ROWS_BALANCED / 2) or not np.ptp(some.taken):
+    if len(some) < 0.9 * min(len(cases), _MOST_ROWS_BALANCED / 2) or not np.ptp(some.actions_taken):
         return
     weights, unlike = 1 / some.propensity, []
     weights *= weights.sum() / (weights @ weights) / group_size(some.groups)
@@ -86,7 +87,7 @@ def _check_balance(cases: Cases, features: tuple[str, ...]) -> None:
                 f"So it was filled in afterwards, and would hide what the action does. Leave it out with "
                 f"{option('ignore')}."
             )
-        if differs_by(some.taken, some.rows, name, weights):
+        if differs_by(some.actions_taken, some.rows, name, weights):
             unlike.append(name)
     if unlike:
         warn(
@@ -96,15 +97,14 @@ def _check_balance(cases: Cases, features: tuple[str, ...]) -> None:
         )
 
 
-def _is_the_number(sample: Cases, name: str) -> bool:
+def _is_the_number(rows: Rows, name: str, values: Floats) -> bool:
     """Whether the column equals it in most rows, as sales do demand, or ranks the rows almost just as it does."""
-    assert sample.values is not None
-    if not sample.rows.is_numeric(name) or len(sample) < 3 * _FEWEST_OF_A_CLASS:
+    if not rows.is_numeric(name) or len(rows) < 3 * _FEWEST_OF_A_CLASS:
         return False
-    own = np.nan_to_num(sample.rows.numbers(name), nan=-np.inf)
-    ranks = [np.unique(one, return_inverse=True)[1] for one in (own, sample.values)]
-    is_unusual = sample.values != np.median(sample.values)
-    is_equal = is_unusual.any() and np.mean((own == sample.values)[is_unusual]) > 0.7
+    own = np.nan_to_num(rows.numbers(name), nan=-np.inf)
+    ranks = [np.unique(one, return_inverse=True)[1] for one in (own, values)]
+    is_unusual = values != np.median(values)
+    is_equal = is_unusual.any() and np.mean((own == values)[is_unusual]) > 0.7
     return bool(is_equal or (ranks[0].any() and ranks[1].any() and abs(np.asarray(np.corrcoef(ranks))[0, 1]) > 0.999))
 
 

@@ -155,9 +155,7 @@ def _lead_over_one_column(moves: dict[str, Move], left: dict[str, Move]) -> floa
 
 def _is_new_mixture(window: Window) -> bool:
     estimate = window.estimated_prior
-    assert estimate is not None
-    assert window.decider.prior is not None
-    if not any(map(is_sizeable, estimate, window.decider.prior)):
+    if not any(map(is_sizeable, estimate, window.decider.class_prior)):
         return False
     if window.labelled.rows and not window.has_selected_labels:
         seen, rows = Weighting.of(window.labelled).prior, window.effective_labels
@@ -269,9 +267,7 @@ def move_words(column: Column, bins: Ints, move: Move) -> tuple[str, str | None]
 
 
 def _prior_finding(window: Window, is_clear: bool) -> Finding:
-    policy, estimate, prior = window.policy, window.estimated_prior, window.decider.prior
-    assert estimate is not None
-    assert prior is not None
+    policy, estimate, prior = window.policy, window.estimated_prior, window.decider.class_prior
     most = int((estimate - prior).argmax())
     message = (
         f"The class shares seem to have changed: {str(policy.classes[most])!r} is about {percent(estimate[most])} of "

@@ -131,7 +131,7 @@ def _settled(timeline: Timeline, rows: Stretch) -> Stretch | None:
 
 
 def _judged(window: Window, times: _Times, evaluation: Summary | None) -> Judged:
-    policy, estimate = window.policy, window.estimated_prior
+    policy = window.policy
     checked, of_actions = list(checked_limits(window)), [*action_findings(window), *amount_findings(window)]
     findings = [*causes(window, bool(of_actions)), *findings_of_tests(window)]
     if any(one.helps for one in findings) and not any(one.matters for one in findings):
@@ -154,7 +154,7 @@ def _judged(window: Window, times: _Times, evaluation: Summary | None) -> Judged
         tests_used={name: window.every_row.mean(USES.format(test)) for test, name in enumerate(policy.tests)} or None,
         test_cost=window.every_row.mean(SPENDING) if policy.tests else None,
         expected_loss=window.expected_loss,
-        estimated_prior=None if estimate is None else named(policy.classes, estimate),
+        estimated_prior=None if window.decider.prior is None else named(policy.classes, window.estimated_prior),
         risk=window.labelled.mean(PAID) if window.labelled.rows else None,
         limits=tuple(state for state, _ in checked),
         moved_columns={one.column: None if one.cost is None else one.decisions for one in findings if one.column},
@@ -164,11 +164,11 @@ def _judged(window: Window, times: _Times, evaluation: Summary | None) -> Judged
 
 def _class_shares(window: Window, findings: tuple[Finding, ...]) -> ByClass[float] | None:
     """The labels' own, if all are in. Otherwise the estimate, unless it is far off and the columns do not back it."""
-    estimate, prior = window.estimated_prior, window.decider.prior
     if window.labelled.rows == window.every_row.rows and window.decider.forecast is None:
         return named(window.policy.classes, Weighting.of(window.labelled).prior)
-    if estimate is None or prior is None:
+    if window.decider.prior is None:
         return None
+    estimate, prior = window.estimated_prior, window.decider.prior
     is_spoilt = any(one.kind == "column" and one.matters for one in findings)
     is_backed = any(one.kind == "prior" for one in findings) and not is_spoilt
     is_shown = is_backed or np.abs(estimate - prior).max() < _ALARMING_SHARE

@@ -21,6 +21,7 @@ from minrisk.decision.actions import draws_of
 from minrisk.decision.amounts import shared_out
 from minrisk.decision.batches import by_rule, risks_of
 from minrisk.decision.decider import Decider
+from minrisk.decision.forecast_belief import ForecastBelief
 from minrisk.decision.loss_on_rows import LossOnRows
 from minrisk.decision.queue import Queue
 from minrisk.decision.quota import cap_of
@@ -170,7 +171,7 @@ class Window:
         least = self.every_row.mean(LEAST)
         if self.decider.forecast is not None:
             some = np.argsort(self.sample.draws)[:_ROWS_FOR_STAKES]
-            least -= at_stake(self.decider, self.rows.take(some))
+            least -= at_stake(self.decider, self.decider.forecast, self.rows.take(some))
         return max(self.expected_loss - least, 1e-9 * abs(least), 1e-300)
 
     def spread_of(self, by_bucket: Floats, of_a_row: float) -> float:
@@ -188,11 +189,10 @@ class Window:
         return levelled(self.sample.posteriors.T, self.reference.levels)
 
     @cached_property
-    def estimated_prior(self) -> Floats | None:
-        if self.decider.prior is None:
-            return None
+    def estimated_prior(self) -> Floats:
+        """Only for a policy that has a prior."""
         with held_warnings():
-            return estimate_prior(self.posteriors, self.decider.prior)
+            return estimate_prior(self.posteriors, self.decider.class_prior)
 
     @cached_property
     def effective_rows(self) -> float:
@@ -242,11 +242,9 @@ class Window:
         )
 
 
-def at_stake(decider: Decider, rows: Rows) -> float:
+def at_stake(decider: Decider, forecast: ForecastBelief, rows: Rows) -> float:
     """What knowing the number would save. If the action changes the outcome: the best action's lead over the worst."""
-    forecast, losses = decider.forecast, decider.losses(rows)
-    assert forecast is not None
-    expected = losses.array[:, 0]
+    expected = decider.losses(rows).array[:, 0]
     if forecast.changes_outcome:
         return float(np.ptp(expected, axis=0).mean())
     (belief,), on_rows = forecast.evidence.predict(rows), LossOnRows(decider.loss, forecast.states, rows)

@@ -7,8 +7,7 @@ from matplotlib.ticker import MaxNLocator
 from minrisk.assess.curve_inputs import require_classes
 from minrisk.basics.errors import InputError
 from minrisk.decision.decider import Decider
-from minrisk.decision.sequential.known import inductions_of
-from minrisk.evidence.sequential.known import KnownTests
+from minrisk.decision.sequential.known import inductions_of, known_tests_of
 from minrisk.exact.sequential.induction import Induction
 from minrisk.exact.sequential.stages import after, available
 from minrisk.explain.sequential.bands import on_grid
@@ -53,12 +52,10 @@ def tree(policy: Policy, *, ax: Axes | None = None) -> Axes:
     >>> ax = mr.plot.tree(mr.solve(mr.MinError(), ["well", "ill"], tests={"scan": scan}))
     """
     decider, induction = _solved(policy)
-    assert isinstance(decider.evidence, KnownTests)
-    root, ax = tree_of(induction, decider.evidence, _MOST_NODES), axes(ax)
+    root, ax = tree_of(induction, known_tests_of(decider), _MOST_NODES), axes(ax)
     nodes = list(root.walk())
-    assert decider.prior is not None
-    losses = np.vstack([decider.loss.matrix, decider.evidence.costs]) * decider.prior
-    chances = {node: float(node.masses.sum(axis=0) @ decider.prior) for _, node in nodes}
+    losses = np.vstack([decider.loss.matrix, known_tests_of(decider).costs]) * decider.class_prior
+    chances = {node: float(node.masses.sum(axis=0) @ decider.class_prior) for _, node in nodes}
     labels, results = {}, {root: ""}
     for _, node in nodes:
         value = rolled_back(node, induction, losses, policy.summary.is_plain) / chances[node]

@@ -51,12 +51,11 @@ def _posteriors_moved(decider: Decider, summary: Summary, found: Floats, estimat
     The measure is the Kolmogorov distance for each class's log-odds. Its cuts are soft, since the measured posteriors
     came from other folds' models.
     """
-    assert decider.prior is not None
     if (measured := _measured(decider, summary)) is None:
         return False
     known, made_under, class_shares = measured
     expected, usual, distance = estimate @ class_shares, made_under @ class_shares, 0.0
-    for then, now in zip(_log_ratios(known, made_under).T, _log_ratios(found, decider.prior).T, strict=True):
+    for then, now in zip(_log_ratios(known, made_under).T, _log_ratios(found, decider.class_prior).T, strict=True):
         centre = usual @ then
         spread = max(float(usual @ (then - centre) ** 2) ** 0.5, _LEAST_SPREAD)
         above_then, above_now = (_above_cuts((values - centre) / spread) for values in (then, now))
@@ -76,9 +75,9 @@ def _measured(decider: Decider, summary: Summary) -> tuple[Floats, Floats, Float
         from minrisk.exact.populations.weighted import weighted_rows
 
         assert isinstance(decider.evidence, KnownClasses)
-        assert decider.prior is not None
         rows, labels, weights = weighted_rows(decider.evidence)
-        return posteriors(decider, rows), decider.prior, (labels == np.arange(len(decider.classes))[:, None]) * weights
+        class_shares = (labels == np.arange(len(decider.classes))[:, None]) * weights
+        return posteriors(decider, rows), decider.class_prior, class_shares
     if (cells := summary.aggregates.cells) is None:
         return None
     return cells.posterior.T, cells.prior, cells.class_shares

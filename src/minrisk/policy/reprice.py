@@ -28,11 +28,10 @@ _RISES = np.geomspace(1e-6, 1, 80)
 
 def repriced(decider: Decider, summary: Summary, rows: Rows | None, mix: Floats | None) -> Decider:
     """`decider` has the new prior already, and `mix` holds the class shares of `rows`."""
-    assert decider.prior is not None
     goal = Goal.of(decider.loss, correct_mask(summary), decider.shares)
     goal = replace(goal, randomize=decider.rule.is_random, explore=decider.explore)
     if isinstance(known := decider.evidence, KnownClasses):
-        population = KnownPopulation(space_of(known, decider.classes), decider.prior, goal.loss.matrix)
+        population = KnownPopulation(space_of(known, decider.classes), decider.class_prior, goal.loss.matrix)
         found = best_rule(goal, population, is_ordered=not all(known.words))
     elif decider.short_rule is not None:
         raise InputError(
@@ -42,7 +41,7 @@ def repriced(decider: Decider, summary: Summary, rows: Rows | None, mix: Floats 
     elif rows is not None and mix is not None:
         found = Found(find_rule(goal, _reweighted(decider, goal, rows, mix)))
     elif summary.aggregates.cells is not None and decider.belief.novelty is None:
-        found = Found(_on_cells(goal, summary.aggregates.cells.as_sample(decider.prior, decider.loss)))
+        found = Found(_on_cells(goal, summary.aggregates.cells.as_sample(decider.class_prior, decider.loss)))
     else:
         raise InputError(
             f"The capacity {decider.shares[0].text} needs a new price under a new prior, and here that takes rows. "
@@ -72,12 +71,11 @@ def _on_cells(goal: Goal, cells: Sample) -> Solution:
 
 def _reweighted(decider: Decider, goal: Goal, rows: Rows, mix: Floats) -> Sample:
     """A row weighs p_new(x) / p_rows(x) = 1 / Σ_j P_new(j|x) mix_j / prior_j."""
-    assert decider.prior is not None
     cases = decider.scored(rows)
-    ratios = np.maximum(mix, 1e-12) / np.maximum(decider.prior, 1e-12)
+    ratios = np.maximum(mix, 1e-12) / np.maximum(decider.class_prior, 1e-12)
     weights = 1 / (decider.belief.posterior(cases.raw) @ ratios)
     expected_rows = mix * len(rows)
-    if decider.prior[(expected_rows >= FEWEST_ROWS) | (ratios > 0.5)].sum() < _LEAST_COVERED:
+    if decider.class_prior[(expected_rows >= FEWEST_ROWS) | (ratios > 0.5)].sum() < _LEAST_COVERED:
         scarce = decider.classes[int(ratios.argmin())]
         raise InputError(
             f"These rows seem to hold too few of the class {str(scarce)!r} to price {decider.shares[0].text} under "

@@ -105,14 +105,14 @@ def _is_the_rules_own(decider: Decider, prior: Floats) -> bool:
 
 def _rows_and_mix(decider: Decider, summary: Summary, X: Any) -> tuple[Rows, Floats, list[str]]:
     """The complete rows, their estimated class shares, and any doubts about those."""
-    assert decider.prior is not None
     with held_warnings() as doubts:
         rows = read_rows(decider, X)
         whole = rows.where(~incomplete(decider, rows))
         if not len(whole):
             raise InputError("There are no complete rows to estimate the priors from.")
         found = posteriors(decider, whole)
-        mix = estimate_prior(levelled(found, decider.reference.levels if decider.reference else None), decider.prior)
+        levels = decider.reference.levels if decider.reference else None
+        mix = estimate_prior(levelled(found, levels), decider.class_prior)
         if (unexplained := misfit(decider, summary, whole, found, mix)) is not None:
             warn(
                 f"The estimated priors cannot be trusted: no mix of the classes explains {unexplained} in these rows, "

@@ -64,11 +64,10 @@ def _words(value: Any) -> str:
 
 def _discriminants(policy: Policy, evidence: KnownClasses) -> list[str]:
     """g_i(x) = ln p(x|i) + ln P(i), written out where it is a quadratic."""
-    assert policy.decider.prior is not None
     with np.errstate(divide="ignore"):
-        logs = np.log(policy.decider.prior)
+        logs = np.log(policy.decider.class_prior)
     if not np.isfinite(logs).all() or (scores := quadratic_scores(evidence)) is None:
-        shares = zip(policy.classes, policy.decider.prior, strict=True)
+        shares = zip(policy.classes, policy.decider.class_prior, strict=True)
         return [f"ln p(x|{label}) + ln {short(share, 4)}" for label, share in shares]
     pulls = scores.squares @ scores.centre
     slopes = scores.slopes - 2 * pulls

@@ -104,6 +104,12 @@ class Rule:
     def is_random(self) -> bool:
         return len(self.parts) > 1
 
+    def table_rule(self, part: int = 0) -> TableRule:
+        """One part, where it cannot be thresholds: under a forecast, with tests, or with more than two classes."""
+        rule = self.parts[part]
+        assert isinstance(rule, TableRule)
+        return rule
+
     def part_for(self, draws: Floats) -> Ints:
         """Which part each uniform draw selects."""
         return np.searchsorted(np.cumsum(self.shares)[:-1], draws, side="right")

@@ -38,8 +38,7 @@ class KnownLookahead(Lookahead):
         return isinstance(evidence, KnownTests) and self.recipe.suits(evidence.class_count)
 
     def planners(self, decider: "Decider") -> list[Planner]:
-        evidence, prior = decider.evidence, decider.belief.rule_prior
-        assert isinstance(evidence, KnownTests)
+        evidence, prior = known_tests_of(decider), decider.belief.rule_prior
         assert prior is not None
         design, planners = design_of(evidence), list[Planner]()
         for rule, surcharges in zip(decider.rule.parts, self.surcharges, strict=True):
@@ -48,6 +47,12 @@ class KnownLookahead(Lookahead):
             stakes = Stakes(regrets * prior, prices * prior)
             planners.append(KnownPlanner(self.recipe.method(design).solve(stakes), evidence.free.prior, prior))
         return planners
+
+
+def known_tests_of(decider: "Decider") -> KnownTests:
+    """The evidence, where the policy was solved for tests of known distributions."""
+    assert isinstance(decider.evidence, KnownTests)
+    return decider.evidence
 
 
 def inductions_of(decider: "Decider") -> list[Induction]:

@@ -77,7 +77,7 @@ def to_sql(policy: Policy, dialect: str, table: str = "cases", *, output: str = 
         )
     actions = [as_value(one) if isinstance(one, float) else label(one) for one in column_values(decider.loss.actions)]
     if decider.loss.choice is not None:
-        result = steps.if_decidable(best_amount(steps, decider))
+        result = steps.if_decidable(best_amount(steps, decider, decider.loss.choice))
     elif decider.quotas:
         positions = _action(steps, decider, [label(position) for position in range(len(actions))])
         result = within_quota(steps, decider, positions, actions)

@@ -15,8 +15,8 @@ from minrisk.deploy.sql.steps import Steps
 from minrisk.evidence.effects.model import Effects, LearntEffects, Region, ScoredEffects
 from minrisk.theory.amounts_form import ClosedForm, closed_form
 from minrisk.theory.amounts_search import bounds
+from minrisk.theory.choice import Choice
 from minrisk.theory.formula import Formula, Operation, formula_columns
-from minrisk.theory.rule import TableRule
 
 _BARRED = 1e150
 _ROUNDING = 1e-12
@@ -24,8 +24,7 @@ _ROUNDING = 1e-12
 
 def forecast_risks(steps: Steps, decider: Decider) -> list[Value]:
     """Each named action's expected loss, as the rule adjusts it."""
-    rule, evidence = decider.rule.parts[0], decider.evidence
-    assert isinstance(rule, TableRule)
+    rule, evidence = decider.rule.table_rule(), decider.evidence
     extras = [extra_losses(steps, rule, decider.grouping, state) for state in range(rule.penalty.shape[1])]
     if decider.classes:
         cells = loss_cells(steps, decider.loss)
@@ -53,10 +52,8 @@ def _within(steps: Steps, region: Region) -> Operand:
     return case((inside > outside, 1.0), otherwise=0.0)
 
 
-def best_amount(steps: Steps, decider: Decider) -> Value:
-    loss, choice, rule = decider.loss, decider.loss.choice, decider.rule.parts[0]
-    assert choice is not None
-    assert isinstance(rule, TableRule)
+def best_amount(steps: Steps, decider: Decider, choice: Choice) -> Value:
+    loss, rule = decider.loss, decider.rule.table_rule()
     if decider.quotas or decider.grouping is not None or rule.penalty.any():
         raise _no_closed_form(f"the {choice.name} is found by a search, to keep a limit")
     if (form := closed_form(loss.cells[0][0], choice, loss.unknowns[0])) is None:

@@ -30,8 +30,7 @@ def check_method(method: str) -> None:
 
 def fit_calibration(method: str, log_scores: Floats, cases: Cases, rows: Ints | slice, seed: int) -> Calibration:
     """Fit on those `rows` of the scores and the cases. The scores come from models that had not seen their rows."""
-    assert cases.labels is not None
-    labels, c = cases.labels[rows], cases.class_count
+    labels, c = cases.known_labels[rows], cases.class_count
     if method == "none" or not len(labels):
         return Uncalibrated()
     weights = None if cases.weights is None else counting_rows(cases.weights[rows])

@@ -37,14 +37,12 @@ _LUCK = 3.0
 
 def estimated_chances(training: Training, actions: int) -> Floats:
     """P(a | x), k × n, by models that did not see the row. If no column tells the action, they are its plain share."""
-    assert training.taken is not None
-    return _cross_fitted(_of_labels(training, training.taken, actions))[1]
+    return _cross_fitted(_of_labels(training, training.actions_taken, actions))[1]
 
 
 def log_chances(training: Training, actions: Sequence[Label]) -> Floats:
     """The same, but with the logged chance for the action taken. The others share the rest as estimated."""
-    assert training.taken is not None
-    is_taken = training.taken == np.arange(len(actions))[:, None]
+    is_taken = training.actions_taken == np.arange(len(actions))[:, None]
     if training.propensity is None:
         chances = estimated_chances(training, len(actions))
         # A row that surprises the estimate must not outweigh all the others.
@@ -62,15 +60,14 @@ def log_chances(training: Training, actions: Sequence[Label]) -> Floats:
 
 def where_tried(training: Training, chances: Floats) -> tuple[Region, ...]:
     """For each action, a rule that tells the rows on which its chance was high enough."""
-    assert training.taken is not None
     if training.propensity is None and np.ptp(chances, axis=1).any():
         # Estimates out of fold blur the edge of a hard rule. Its own rows show just where that lies.
-        rule = _fit_rule(_thinned(_of_labels(training, training.taken, len(chances))))
+        rule = _fit_rule(_thinned(_of_labels(training, training.actions_taken, len(chances))))
         chances = np.minimum(chances, posterior(rule.in_blocks(rule.log_scores, training.rows)).T)
     regions: list[Region] = []
     for action, own in enumerate(chances):
         enough = own >= LEAST_SUPPORT * (1 - 1e-9)
-        if np.count_nonzero(enough & (training.taken == action)) < training.fewest_rows:
+        if np.count_nonzero(enough & (training.actions_taken == action)) < training.fewest_rows:
             regions.append(False)
         elif np.count_nonzero(~enough) < training.fewest_rows:
             regions.append(True)

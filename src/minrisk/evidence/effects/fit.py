@@ -11,7 +11,7 @@ from itertools import combinations
 
 import numpy as np
 
-from minrisk.basics.arrays import Floats, Ints
+from minrisk.basics.arrays import Floats
 from minrisk.basics.parallel import block_rows, map_blocks
 from minrisk.data.rows import Rows
 from minrisk.data.splits import Split, folds
@@ -81,7 +81,7 @@ class _Residuals(Training):
     @cached_property
     def predicted(self) -> Floats:
         """Under the action that was taken, n × c."""
-        return self.shared[np.arange(len(self)), _taken(self)]
+        return self.shared[np.arange(len(self)), self.actions_taken]
 
     @cached_property
     def errors(self) -> Floats:
@@ -120,7 +120,7 @@ def _trial(model: str, training: Training, chances: Floats, split: Split) -> tup
     shared = _shared(model, some, k)
     left = _residuals(shared, some, chances[:, split.train])
     held = _residuals(shared, training.take(split.test), chances[:, split.test])
-    surprises = np.eye(k)[_taken(held)] - held.chances
+    surprises = np.eye(k)[held.actions_taken] - held.chances
     moves = np.zeros((len(LEARNERS[model]) + 1, *held.errors.shape))
     for move, learner in zip(moves, LEARNERS[model], strict=False):
         if terms := list(_differences(learner, left)):
@@ -138,7 +138,8 @@ def _shapes(held: Training, errors: Floats, k: int) -> tuple[Shape, ...]:
     """A rare action borrows all the others' errors."""
     assert held.values is not None
     values, support = held.values, Support.of(held.values)
-    chosen = (own if own.sum() >= _FEWEST_FOR_A_SHAPE else slice(None) for own in _taken(held) == np.arange(k)[:, None])
+    is_taken = held.actions_taken == np.arange(k)[:, None]
+    chosen = (own if own.sum() >= _FEWEST_FOR_A_SHAPE else slice(None) for own in is_taken)
     return tuple(Errors((values - errors)[own], values[own], held.row_weights[own], support).shape() for own in chosen)
 
 
@@ -151,13 +152,8 @@ def _shared(model: str, training: Training, k: int) -> list[EffectTerm]:
     terms = _shared_line(training if model != "boosted-trees" else replace(training, features=()), k)
     if LEARNERS[model] is _LINEAR:
         return terms
-    starts = _scores(terms, training.rows)[_taken(training), :, np.arange(len(training))]
+    starts = _scores(terms, training.rows)[training.actions_taken, :, np.arange(len(training))]
     return [*terms, _shared_trees(training, starts, k)]
-
-
-def _taken(training: Training) -> Ints:
-    assert training.taken is not None
-    return training.taken
 
 
 def _scores(terms: list[EffectTerm], rows: Rows) -> Floats:
@@ -187,8 +183,8 @@ def _shared_line(training: Training, k: int) -> list[EffectTerm]:
     codings = coded(training, curves=True)
     scale = _UNPENALISED_LOGISTIC if training.values is None else _UNPENALISED_RIDGE
     # About their means, so that an action without rows gets the average outcome.
-    own = scale * (np.eye(k) - np.bincount(_taken(training), minlength=k) / len(training))
-    design = side_by_side(codings, own[_taken(training)])
+    own = scale * (np.eye(k) - np.bincount(training.actions_taken, minlength=k) / len(training))
+    design = side_by_side(codings, own[training.actions_taken])
     if training.values is not None:
         table = ridge(design, training.values, training)[None]
     elif np.count_nonzero(training.class_weight) > 1:
@@ -216,7 +212,7 @@ def _shared_trees(training: Training, scores: Floats, k: int) -> EffectTerm:
 def _apart(training: Training, k: int) -> Iterator[EffectTerm]:
     """Trees for each action that share nothing, as suits an offer that alone makes the columns matter."""
     for action in range(k):
-        is_own = _taken(training) == action
+        is_own = training.actions_taken == action
         own = training.where(is_own) if is_own.sum() >= training.fewest_rows else training
         if own.values is not None:
             trees = fit_trees(own, own.values, **_small(own, own.values, choosy=True) | _APART)
@@ -228,7 +224,7 @@ def _apart(training: Training, k: int) -> Iterator[EffectTerm]:
 
 def _differences(learner: Regressor, left: _Residuals) -> Iterator[EffectTerm]:
     """For pairs of actions, the difference in each score that has the least R-loss on the rows that took either."""
-    k, c, taken = left.chances.shape[1], left.errors.shape[1], _taken(left)
+    k, c, taken = left.chances.shape[1], left.errors.shape[1], left.actions_taken
     counts = np.bincount(taken, minlength=k)
     tried = [a for a in np.argsort(-counts) if counts[a] >= 2 * left.fewest_rows]
     pairs = list(combinations(tried, 2))[: None if len(tried) <= _MOST_ACTIONS_IN_ALL_PAIRS else len(tried) - 1]

@@ -8,6 +8,7 @@ from minrisk.evidence.numbers.cells import NEGLIGIBLE, Integrand, Quadrature
 from minrisk.theory.amounts import AmountProblem, best_amounts
 from minrisk.theory.amounts_marks import switches
 from minrisk.theory.amounts_search import allowed, bounds
+from minrisk.theory.choice import Choice
 from minrisk.theory.formula import Formula, evaluate_formula
 from minrisk.theory.loss import Loss
 from minrisk.theory.predictive import Predictive
@@ -17,7 +18,7 @@ def with_losses(cells: Quadrature, loss: Loss) -> tuple[Quadrature, Floats | Non
     """Cells whose `means` are each action's expected loss; or, if the action is a number, that of each row's best."""
     amounts = None
     if loss.choice is not None:
-        amounts = _best(cells.refined(largest_share=1 / 16), loss)
+        amounts = _best(cells.refined(largest_share=1 / 16), loss, loss.choice)
     return at_amounts(cells, loss, amounts).refined(), amounts
 
 
@@ -46,10 +47,9 @@ def as_predictive(cells: Quadrature) -> Predictive:
     return Predictive(values[picked], chances[picked] * (places >= 0))
 
 
-def _best(cells: Quadrature, loss: Loss) -> Floats:
+def _best(cells: Quadrature, loss: Loss, choice: Choice) -> Floats:
     """The search over all the amounts sees only points. So what it finds is sharpened on the exact integral."""
-    choice, belief = loss.choice, as_predictive(cells)
-    assert choice is not None
+    belief = as_predictive(cells)
     found = np.broadcast_to(best_amounts(AmountProblem.of(loss, belief, {})), len(belief))
     low, high = bounds(choice)
 

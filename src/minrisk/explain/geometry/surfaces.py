@@ -11,7 +11,6 @@ from minrisk.evidence.calibration.maps import Affine, Uncalibrated
 from minrisk.explain.band_text import as_thresholds
 from minrisk.explain.geometry.quadratic_scores import MOST_COEFFICIENTS, Quadratics, quadratic_scores
 from minrisk.explain.geometry.quadric import Surface, quadric_kind
-from minrisk.theory.rule import PureRule, TableRule
 
 _ROUNDING = 1e-12
 
@@ -27,7 +26,7 @@ def surfaces(decider: Decider) -> tuple[Surface, ...]:
     if decider.loss.columns or decider.split or (scores := quadratic_scores(decider.evidence)) is None:
         return ()
     found: list[Surface] = []
-    for part, share in zip(decider.rule.parts, decider.rule.shares.tolist(), strict=True):
+    for part, share in enumerate(decider.rule.shares.tolist()):
         contests = _band_edges(decider, part) if len(decider.classes) == 2 else _class_pairs(decider, part)
         if contests is None or len(contests) * len(scores.terms) ** 2 > MOST_COEFFICIENTS:
             return ()
@@ -35,22 +34,21 @@ def surfaces(decider: Decider) -> tuple[Surface, ...]:
     return tuple(found)
 
 
-def _band_edges(decider: Decider, rule: PureRule) -> list[Contest]:
+def _band_edges(decider: Decider, part: int) -> list[Contest]:
     """Two classes: every rule is a set of thresholds on the evidence's log-odds, whatever the loss and calibration."""
-    bands = as_thresholds(decider, rule)
+    bands = as_thresholds(decider, decider.rule.parts[part])
     edges = zip(pairwise(bands.actions.tolist()), bands.thresholds.tolist(), strict=True)
     return [(actions, (0, 1), threshold) for actions, threshold in edges if abs(threshold) < 1e300]
 
 
-def _class_pairs(decider: Decider, rule: PureRule) -> list[Contest] | None:
+def _class_pairs(decider: Decider, part: int) -> list[Contest] | None:
     """If W is class-weighted 0-1, the rule takes the largest w_j P(j|x), and each action stands for one class."""
     calibration, scale, shift = decider.belief.calibration, 1.0, decider.belief.rule_shift
     if isinstance(calibration, Affine) and not calibration.floor:
         scale, shift = calibration.scale, calibration.bias + shift
     elif not isinstance(calibration, Uncalibrated):
         return None  # Any other calibration bends the scores out of being quadratic.
-    assert isinstance(rule, TableRule)
-    regrets = rule.regrets(decider.loss.fixed_values).array
+    regrets = decider.rule.table_rule(part).regrets(decider.loss.fixed_values).array
     weights, own = regrets.max(axis=0), regrets.argmin(axis=0)
     weighed = np.flatnonzero(weights > 0)
     zero_one = weights * (np.arange(len(regrets))[:, None] != own)

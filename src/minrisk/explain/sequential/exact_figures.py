@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 
 from minrisk.decision.decider import Decider
-from minrisk.decision.sequential.known import inductions_of
-from minrisk.evidence.sequential.known import KnownTests
+from minrisk.decision.sequential.known import inductions_of, known_tests_of
 from minrisk.exact.sequential.fixed_sets import LossAfter, best_fixed_set, regret_after, sample_information
 from minrisk.exact.sequential.induction import Design, Stakes, TooLargeError
 from minrisk.exact.sequential.wald import loss_within, wald_bounds
@@ -31,9 +30,8 @@ _TOO_MANY_SETS = "There are too many sets of tests to find the best that could b
 
 def remeasure_tests(decider: Decider, summary: Summary, solver_gap: float | None = None) -> Summary:
     """What the policy does under `decider.prior`, its words, and what simpler ways of testing would do."""
-    evidence, prior, shares, policies = decider.evidence, decider.prior, decider.rule.shares, inductions_of(decider)
-    assert isinstance(evidence, KnownTests)
-    assert prior is not None
+    evidence, policies = known_tests_of(decider), inductions_of(decider)
+    prior, shares = decider.class_prior, decider.rule.shares
     design, actions, losses = policies[0].design, len(decider.actions), np.vstack([decider.loss.matrix, evidence.costs])
     replicates = np.tensordot(shares, [policy.replicates for policy in policies], 1)
     rates, is_sampled = replicates.mean(axis=0), any(one.is_simulated for one in design.experiments)

@@ -13,7 +13,6 @@ from minrisk.explain.wording import Wording
 from minrisk.summary.text.sequential import price_line
 from minrisk.theory.loss_values import LossValues
 from minrisk.theory.next_step import STOP, stages_of
-from minrisk.theory.rule import TableRule
 
 _MOST_STAGES = 8
 _STEP = 0.001
@@ -54,8 +53,7 @@ def protocol_lines(
 
 def _swept_class(decider: Decider) -> int:
     """The second of two, or else the commonest."""
-    assert decider.prior is not None
-    return 1 if len(decider.prior) == 2 else int(decider.prior.argmax())
+    return 1 if len(decider.class_prior) == 2 else int(decider.class_prior.argmax())
 
 
 def _beliefs(decider: Decider) -> tuple[Floats, Floats]:
@@ -69,8 +67,7 @@ def _beliefs(decider: Decider) -> tuple[Floats, Floats]:
 
 
 def _ordered(decider: Decider, done: tuple[int, ...], posteriors: Floats, prices: LossValues) -> Ints:
-    rule, lookahead = decider.rule.parts[0], decider.lookahead
-    assert isinstance(rule, TableRule)
+    rule, lookahead = decider.rule.table_rule(), decider.lookahead
     assert lookahead is not None
     seen = np.tile(np.isin(range(len(decider.tests)), done), (len(posteriors), 1)).astype(np.intp)
     regrets = rule.regrets(decider.loss.fixed_values)

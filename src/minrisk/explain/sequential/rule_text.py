@@ -6,8 +6,7 @@ import numpy as np
 
 from minrisk.basics.arrays import Floats, Ints
 from minrisk.decision.decider import Decider
-from minrisk.decision.sequential.known import inductions_of
-from minrisk.evidence.sequential.known import KnownTests
+from minrisk.decision.sequential.known import inductions_of, known_tests_of
 from minrisk.exact.sequential.induction import Induction
 from minrisk.explain.rule_text import describe
 from minrisk.explain.sequential.bands import MOST_PARTS, Bands
@@ -21,8 +20,7 @@ _LATER_STEPS = "after each result, a further test is ordered if it is expected t
 
 
 def rule_lines(decider: Decider, bands: list[Bands | None], wording: Wording) -> tuple[str, ...]:
-    assert isinstance(decider.evidence, KnownTests)
-    return (*_drawn_lines(decider, bands, wording), price_line(decider.tests, decider.evidence.costs.tolist()))
+    return (*_drawn_lines(decider, bands, wording), price_line(decider.tests, known_tests_of(decider).costs.tolist()))
 
 
 def _drawn_lines(decider: Decider, bands: list[Bands | None], wording: Wording) -> list[str]:
@@ -47,13 +45,11 @@ def step_words(decider: Decider, step: int) -> str:
 
 def second_posterior(decider: Decider, ratios: Floats) -> Floats:
     """P(second class) at these log likelihood ratios."""
-    assert decider.prior is not None
-    return posterior(two_class_scores(ratios) + np.log(decider.prior))[:, 1]
+    return posterior(two_class_scores(ratios) + np.log(decider.class_prior))[:, 1]
 
 
 def _part_lines(decider: Decider, policy: Induction, bands: Bands | None, wording: Wording) -> list[str]:
-    assert isinstance(decider.evidence, KnownTests)
-    root, first = tree_of(policy, decider.evidence, MOST_NODES), policy.design.first
+    root, first = tree_of(policy, known_tests_of(decider), MOST_NODES), policy.design.first
     fits = is_whole(root, len(decider.actions))
     if fits and not root.branches:
         return [f"always {step_words(decider, root.step)}, with no test"]
@@ -61,7 +57,7 @@ def _part_lines(decider: Decider, policy: Induction, bands: Bands | None, wordin
         return _band_lines(decider, first, *bands, wording)
     if fits:
         return _tree_lines(decider, root)
-    lines = _tree_lines(decider, tree_of(policy, decider.evidence, MOST_NODES // 2))
+    lines = _tree_lines(decider, tree_of(policy, known_tests_of(decider), MOST_NODES // 2))
     return [*lines, _LATER_STEPS, _ending(decider, wording)]
 
 

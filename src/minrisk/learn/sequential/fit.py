@@ -36,7 +36,6 @@ from minrisk.learn.unlabelled import batches_of, unexplained
 from minrisk.summary.figures import named
 from minrisk.summary.record import MeasuredOn
 from minrisk.summary.sequential import use_figures
-from minrisk.theory.rule import TableRule
 
 _METHODS = (fixed_set, threshold_cascade, looking_ahead)
 """In the order of `METHODS`. A tie goes to the simpler."""
@@ -169,8 +168,7 @@ def _delivered_uses(
 ) -> dict[str, Any]:
     """The folds' own policies may buy quite other tests than the one that is saved. This is that one, on every row."""
     membership = (rows.labels == np.arange(len(decider.classes))[:, None]) * rows.weights
-    [rule] = decider.rule.parts
-    assert isinstance(rule, TableRule)
+    rule = decider.rule.table_rule()
     mass = membership.sum(axis=1)
     uses = rows.members[rows.under(rule, lookahead).ends(lookahead)] if under_quotas is None else under_quotas
     means = membership / np.where(mass > 0, mass, np.nan)[:, None]
