@@ -48,7 +48,8 @@ def test_the_largest_rule_discriminant_and_the_worked_steps_give_the_action():
         values, chosen = policy.discriminants(table), policy.action_index(table)
         assert values.argmax(axis=1).tolist() == chosen.tolist()
         for row in range(0, 300, 7):
-            steps = explain(policy.decider, {name: column[row] for name, column in table.items()}, first_row=row)
+            one = {name: column[row] for name, column in table.items()}
+            steps = explain(policy.decider, policy.summary, one, id=None, seed=0, first_row=row)
             assert steps.action == policy.actions[chosen[row]]
             assert f"Decision: {steps.action}" in str(steps)
             assert list(steps.risk.values()) == pytest.approx(policy.risks(table)[row])

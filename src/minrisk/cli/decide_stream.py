@@ -87,7 +87,7 @@ def _explained(policy: Policy, rows: FileRows, index: int, asked: DecideFlags) -
     from minrisk.explain.steps import explain
 
     decider, one = policy.decider, rows.part(index, index + 1)
-    steps = explain(decider.without_quotas, one, asked.id, asked.seed, one.offset, policy.summary)
+    steps = explain(decider.without_quotas, policy.summary, one, asked.id, asked.seed, one.offset)
     if not decider.quotas:
         return str(steps)
     how: dict[str, Any] = {"id": asked.id, "seed": asked.seed, "on_missing": asked.on_missing}

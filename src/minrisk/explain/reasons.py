@@ -133,15 +133,13 @@ class Reasons:
         return "\n".join(map(printable, lines))
 
 
-def reasons(
-    decider: Decider, summary: Summary | None, rows: Rows, n: int, taken: np.ndarray, draws: Floats | None
-) -> Reasons:
+def reasons(decider: Decider, summary: Summary, rows: Rows, n: int, taken: np.ndarray, draws: Floats | None) -> Reasons:
     """`taken` are the actions or amounts really given, and `draws` those that they were given by."""
     rows = decider.evidence.completed(rows)
     check_count(decider, n)
     draws = np.zeros(len(rows)) if draws is None else draws
     is_number = decider.loss.choice is not None
-    stored = stored_outcome(summary) if summary is not None and decider.loss.columns else None
+    stored = stored_outcome(summary) if decider.loss.columns else None
     typical = None if stored is None else LossValues(stored[1])
     found = margins(decider, rows, np.zeros(len(rows), np.intp) if is_number else taken, draws, typical)
     features = features_of(decider)

@@ -19,9 +19,7 @@ from minrisk.theory.posterior import posterior
 from minrisk.theory.rule import TableRule
 
 
-def explain(
-    decider: Decider, row: Any, id: Any = None, seed: int = 0, first_row: int = 0, summary: Summary | None = None
-) -> Explanation:
+def explain(decider: Decider, summary: Summary, row: Any, id: Any, seed: int, first_row: int = 0) -> Explanation:
     """`id` (a column's name, a number, or a list of one key), `seed` and `first_row` give a random rule its draw."""
     classes, actions = decider.classes, decider.actions
     if decider.quotas:
@@ -36,7 +34,7 @@ def explain(
         from minrisk.explain.forecast_steps import explain_forecast
 
         found = reasons(decider, summary, rows, max(len(decider.columns), 1), taken, draw)
-        return explain_forecast(decider, rows, found, drawn, draw, None if summary is None else summary.target)
+        return explain_forecast(decider, rows, found, drawn, draw, summary.target)
     belief, cases = decider.belief, decider.scored(rows)
     chosen, part = int(taken[0]), decider.rule.parts[drawn]
     posteriors = belief.posterior(cases.raw)[0]
@@ -83,9 +81,7 @@ def _one_row(decider: Decider, row: Any) -> Rows:
     return rows
 
 
-def _reasons(
-    decider: Decider, summary: Summary | None, rows: Rows, taken: np.ndarray, draw: Floats | None
-) -> dict[str, Any]:
+def _reasons(decider: Decider, summary: Summary, rows: Rows, taken: np.ndarray, draw: Floats | None) -> dict[str, Any]:
     """The other steps are of use even where the policy can give no reasons."""
     try:
         found = reasons(decider, summary, rows, max(len(decider.columns), 1), taken, draw)

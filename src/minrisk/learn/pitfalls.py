@@ -37,7 +37,7 @@ def check_leaks(task: Task) -> list[str]:
         )
     _warn_of_leaks(task, sample, features)
     if cases.taken is not None and cases.propensity is not None:
-        _check_balance(cases, features)
+        _check_balance(cases, cases.propensity, features)
     if task.goal.loss.classes:
         _warn_of_rare_classes(task)
     if cases.times is None:
@@ -71,14 +71,13 @@ def _warn_of_leaks(task: Task, sample: Training, features: tuple[str, ...]) -> N
             )
 
 
-def _check_balance(cases: Cases, features: tuple[str, ...]) -> None:
+def _check_balance(cases: Cases, propensity: Floats, features: tuple[str, ...]) -> None:
     """Weighted by the logged chances, the rows of each action are alike in all that was known before it."""
-    assert cases.propensity is not None
-    some = cases.take(np.flatnonzero(cases.propensity < _SURE)[:: 1 + len(cases) // _MOST_ROWS_BALANCED])
-    assert some.propensity is not None
+    index = np.flatnonzero(propensity < _SURE)[:: 1 + len(cases) // _MOST_ROWS_BALANCED]
+    some = cases.take(index)
     if len(some) < 0.9 * min(len(cases), _MOST_ROWS_BALANCED / 2) or not np.ptp(some.actions_taken):
         return
-    weights, unlike = 1 / some.propensity, []
+    weights, unlike = 1 / propensity[index], []
     weights *= weights.sum() / (weights @ weights) / group_size(some.groups)
     for name in features:
         if gives_away_the_action(some, name):

@@ -418,7 +418,7 @@ class Policy:
         """
         from minrisk.explain.steps import explain
 
-        return explain(self.decider, row, id=id, seed=seed, summary=self.summary)
+        return explain(self.decider, self.summary, row, id, seed)
 
     def reasons(self, X: Any, n: int = 3, **how: Any) -> "Reasons":
         """Give the features that pushed each row to its action rather than the next best.
