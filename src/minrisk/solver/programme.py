@@ -97,7 +97,8 @@ def least_whole(
 
     `matrix` is sparse, by rows. SciPy's own copy of this solver may print to standard output, among a user's results.
     """
-    count, highs = len(costs), new_highs(options)
+    # That heuristic looks for a first solution, and on these small problems only costs time.
+    count, highs = len(costs), new_highs({"mip_heuristic_run_feasibility_jump": False, **options})
     highs.addVars(count, np.zeros(count), np.ones(count))
     highs.changeColsIntegrality(count, np.arange(count, dtype=np.int32), np.ones(count, dtype=np.uint8))
     highs.addRows(len(upper), lower, upper, matrix.nnz, matrix.indptr[:-1], matrix.indices, matrix.data)
