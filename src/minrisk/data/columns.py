@@ -88,7 +88,9 @@ class ColumnRows(Rows):
 
     def _distinct(self, name: str, keep_zones: bool = False) -> Categories:
         try:
-            return distinct_values(with_zones_as_text(self.column(name)) if keep_zones else self.column(name))
+            if keep_zones:
+                return distinct_values(with_zones_as_text(self.column(name)))
+            return self._once("distinct", lambda own: distinct_values(self.column(own)), name)
         except TypeError:
             raise InputError(
                 f"Column {name!r} of {self.source} holds lists or the like, not one value per row. Split it into "
