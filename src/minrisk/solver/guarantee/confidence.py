@@ -77,7 +77,7 @@ class Certifier:
         bounds = self._bounds(self._counter(chosen))
         if self.under_quotas is None:
             return bounds
-        return np.maximum(bounds, self._bounds(self._counter(self.under_quotas(rule))))
+        return np.fmax(bounds, self._bounds(self._counter(self.under_quotas(rule))))
 
     @cached_property
     def _overruled(self) -> Ints:
